@@ -1,0 +1,1 @@
+"""Files, git, processes, forges and agents."""

@@ -1,0 +1,1 @@
+"""Where work is published, checked and merged."""

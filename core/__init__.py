@@ -1,0 +1,1 @@
+"""Models and decisions, with no I/O and no Prefect."""

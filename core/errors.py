@@ -1,0 +1,33 @@
+"""Errors that a person can act on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+class Refusal(Exception):
+    """A cause and the way out. The command line prints both, and no traceback."""
+
+    def __init__(self, cause: str, next: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.next = next
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """Something wrong at one place in a file that a person wrote."""
+
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class Invalid(Refusal):
+    """Every problem found in one reading."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self.problems = sorted(set(problems))
+        super().__init__("\n".join(map(str, self.problems)), "correct the file, then run: laneherd validate")

@@ -1,0 +1,33 @@
+"""The field types that config and pipelines share."""
+
+import re
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class Format(BaseModel):
+    """A mapping that people type. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def seconds(value: object) -> float:
+    if not isinstance(value, str) or not value or _DURATION.sub("", value):
+        raise ValueError(f"{value!r} is not a duration; write it like 30s, 5m or 2h")
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(value))
+
+
+def _word(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+Duration = Annotated[float, BeforeValidator(seconds)]
+Word = Annotated[str, BeforeValidator(_word)]
+"""Text that people leave unquoted when it looks like a number or a boolean."""
+EnvName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]

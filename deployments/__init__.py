@@ -1,0 +1,1 @@
+"""The local Prefect server, the worker, and which deployments a board gets."""

@@ -1,0 +1,1 @@
+"""The Prefect flows, and the interpreter that the lane flow runs."""

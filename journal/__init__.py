@@ -1,0 +1,1 @@
+"""The database that records everything, and its migrations."""

@@ -1,0 +1,1 @@
+"""Data only: the built-in pipelines, prompts and the demo's repository."""

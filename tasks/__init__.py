@@ -1,0 +1,1 @@
+"""The steps that pipelines name in `uses:`. Nothing here imports Prefect."""
