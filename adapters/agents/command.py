@@ -1,0 +1,44 @@
+"""Any program as an agent: the prompt goes to its standard input, and its standard output is its message."""
+
+from ..children import Child, Exited, Launch, Running
+from .protocol import Broke, Finished, Reply, Turn, TurnState, Vanished, Working
+
+_REASON_CHARACTERS = 2000
+
+
+class CommandAgent:
+    patience: float | None = None
+
+    def __init__(self, child: Child) -> None:
+        self._child = child
+
+    def begin(self, turn: Turn) -> None:
+        choices = {
+            "LANEHERD_MODEL": turn.model or turn.profile.model,
+            "LANEHERD_EFFORT": turn.effort or turn.profile.effort,
+        }
+        env = {**turn.env, **{name: value for name, value in choices.items() if value}}
+        self._child.send("prompt", turn.prompt.encode())
+        self._child.close_input()
+        self._child.start(Launch(turn.profile.command, turn.worktree, env, turn.secrets))
+
+    def look(self) -> TurnState:
+        match self._child.state():
+            case Running():
+                return Working()
+            case Exited(code=0):
+                return Finished(self._child.stdout().removesuffix("\n"))
+            case Exited(code=code):
+                return Broke(exit_reason("the agent", code, self._child.stderr()))
+            case _:
+                return Vanished()
+
+    def reply(self, dialog: str, reply: Reply) -> None:
+        """A command opens no dialogs."""
+
+
+def exit_reason(who: str, code: int, stderr: str) -> str:
+    said = stderr.strip()
+    if len(said) > _REASON_CHARACTERS:
+        said = "…" + said[-_REASON_CHARACTERS:]
+    return f"{who} exited with code {code}" + (f": {said}" if said else "")

@@ -1,0 +1,272 @@
+"""Programs that outlive the engine.
+
+A child is a directory. A detached supervisor runs the program and keeps its input, output and exit status there, so
+any process can pick up where the one that started it left off.
+"""
+
+import asyncio
+import fcntl
+import hashlib
+import json
+import marshal
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from . import supervisor
+from .supervisor import EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
+
+OUTPUT_BYTES = SEGMENT_BYTES * supervisor.WHOLE_SEGMENTS
+"""At least this much of the end of each stream is kept, and at most one segment more."""
+
+_SHORTEST_SECRET_LINE = 4
+_BIRTH_TOLERANCE = 3.0
+
+Stream = Literal["stdout", "stderr"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    secrets: frozenset[str] = frozenset()
+    """The names in `env` whose values are masked in the output."""
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Unstarted:
+    """The program has certainly not run."""
+
+
+@dataclass(frozen=True)
+class Running:
+    pass
+
+
+@dataclass(frozen=True)
+class Exited:
+    code: int
+    """As in a shell: 127 if the program could not be run, 128 + N if signal N ended it."""
+    seconds: float
+    timed_out: bool
+    cut: bool = False
+    """The beginning of standard output was dropped."""
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The program was started and is gone, and nobody saw how it ended."""
+
+
+ChildState = Unstarted | Running | Exited | Lost
+
+
+@dataclass(frozen=True)
+class _Program:
+    pid: int
+    deadline: float
+
+
+class Child:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory.absolute()
+
+    def start(self, launch: Launch) -> None:
+        """Run the program, unless it has been run in this directory before."""
+        if not launch.argv:
+            raise ValueError("a child needs a program to run")
+        secrets = _spellings(launch.env[name] for name in launch.secrets if name in launch.env)
+        # Through a pipe, since Python would add to an inherited environment and be steered by it.
+        orders = marshal.dumps(
+            (list(launch.argv), str(launch.cwd.absolute()), dict(launch.env), secrets, launch.timeout)
+        )
+        with self._writing():
+            if self.state() != Unstarted():
+                return
+            (self.directory / STOP).unlink(missing_ok=True)
+            with (self.directory / "alive").open("ab") as alive, (self.directory / "supervisor.log").open("ab") as log:
+                # The supervisor inherits the lock, so there is no instant at which it exists and looks dead.
+                fcntl.flock(alive, fcntl.LOCK_EX)
+                subprocess.run(
+                    [sys.executable, "-I", "-S", supervisor.__file__, self.directory, str(alive.fileno())],
+                    input=orders,
+                    stdout=log,
+                    stderr=log,
+                    pass_fds=[alive.fileno()],
+                    start_new_session=True,
+                    check=True,
+                )
+
+    def send(self, name: str, data: bytes) -> None:
+        """Queue a message for standard input. It is dropped if its name was used before or the input is closed."""
+        key = _key(name)
+        with self._writing():
+            earlier = [message.name for message in (self.directory / INPUT).iterdir()]
+            if not (self.directory / INPUT_CLOSED).exists() and not any(other.endswith(key) for other in earlier):
+                self._publish(self.directory / INPUT / f"{len(earlier):09}-{key}", data)
+        self._wake()
+
+    def close_input(self) -> None:
+        """End standard input after the messages so far."""
+        with self._writing():
+            (self.directory / INPUT_CLOSED).touch()
+        self._wake()
+
+    def keep(self, name: str, data: bytes) -> Path:
+        """Store a note with the child. The first under each name stands."""
+        path = self._note(name)
+        with self._writing():
+            if not path.exists():
+                self._publish(path, data)
+        return path
+
+    def kept(self, name: str) -> bytes | None:
+        path = self._note(name)
+        return path.read_bytes() if path.exists() else None
+
+    def state(self) -> ChildState:
+        if exited := self._exited():
+            return exited
+        if self._supervised():
+            return Running()
+        # The supervisor may have finished since the first look.
+        if exited := self._exited():
+            return exited
+        if (self.directory / STARTED).exists():
+            return Running() if self._orphan() else Lost()
+        return Unstarted()
+
+    async def wait(self) -> Exited | Lost:
+        """Call it after `start`: a program that nobody is starting counts as lost."""
+        pause = 0.002
+        while isinstance(state := self.state(), Running):
+            if (orphan := self._orphan()) and time.monotonic() > orphan.deadline:
+                await self.stop()
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.3, 0.1)
+        return state if isinstance(state, Exited) else Lost()
+
+    async def stop(self) -> None:
+        """End the program's process group with TERM, then KILL, and return once it has ended."""
+        if self.state() != Running():
+            return
+        (self.directory / STOP).touch()
+        self._wake()
+        kill_at = None
+        while self.state() == Running():
+            if orphan := self._orphan():
+                if kill_at is None:
+                    kill_at = time.monotonic() + GRACE
+                    signal_group(orphan.pid, signal.SIGTERM)
+                elif time.monotonic() > kill_at:
+                    signal_group(orphan.pid, signal.SIGKILL)
+            await asyncio.sleep(0.02)
+
+    def stdout(self) -> str:
+        """All of it so far. If the beginning was dropped, the first line says so."""
+        return self._text("stdout")
+
+    def stderr(self) -> str:
+        return self._text("stderr")
+
+    def lines(self, offset: int = 0) -> tuple[list[bytes], int]:
+        """The whole lines of standard output from a byte offset on, and the offset to go on from."""
+        start, data = self._read("stdout", offset)
+        *whole, unfinished = data.split(b"\n")
+        if not whole:
+            return [], offset
+        return whole[1:] if start > offset else whole, start + len(data) - len(unfinished)
+
+    def _text(self, stream: Stream) -> str:
+        dropped, data = self._read(stream, 0)
+        notice = f"[laneherd: the first {dropped} bytes of this output were dropped]\n" if dropped else ""
+        return notice + data.decode(errors="replace")
+
+    def _read(self, stream: Stream, offset: int) -> tuple[int, bytes]:
+        """What is left from the offset on, and where that really starts."""
+        start, data = offset, bytearray()
+        for number in sorted(int(path.suffix[1:]) for path in self.directory.glob(f"{stream}.*")):
+            base = number * SEGMENT_BYTES
+            if base + SEGMENT_BYTES <= offset:
+                continue
+            # The supervisor may drop a segment while we read.
+            with suppress(FileNotFoundError), (self.directory / f"{stream}.{number}").open("rb") as segment:
+                if base > start + len(data):
+                    start, data = base, bytearray()
+                segment.seek(start + len(data) - base)
+                data += segment.read()
+        return start, bytes(data)
+
+    def _exited(self) -> Exited | None:
+        if not (self.directory / EXIT).exists():
+            return None
+        code, seconds, timed_out, cut = (self.directory / EXIT).read_text().split()
+        return Exited(int(code), float(seconds), timed_out == "1", cut == "1")
+
+    def _supervised(self) -> bool:
+        with suppress(FileNotFoundError), (self.directory / "alive").open("rb") as alive:
+            try:
+                fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def _orphan(self) -> _Program | None:
+        """The program, if it has outlived its supervisor."""
+        if self._supervised():
+            return None
+        with suppress(FileNotFoundError, psutil.Error):
+            pid, born, deadline, *_host = (self.directory / STARTED).read_bytes().split()
+            process = psutil.Process(int(pid))
+            same = abs(process.create_time() - float(born)) < _BIRTH_TOLERANCE
+            if same and process.status() != psutil.STATUS_ZOMBIE:
+                return _Program(process.pid, float(deadline))
+        return None
+
+    @contextmanager
+    def _writing(self) -> Generator[None]:
+        self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.directory / INPUT).mkdir(exist_ok=True)
+        with (self.directory / "writing").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _publish(self, path: Path, data: bytes) -> None:
+        draft = self.directory / "draft"
+        draft.write_bytes(data)
+        draft.rename(path)
+
+    def _note(self, name: str) -> Path:
+        return self.directory / f"note-{_key(name)}"
+
+    def _wake(self) -> None:
+        # It fails when no supervisor listens, or when it has been woken already.
+        with suppress(OSError), os.fdopen(os.open(self.directory / WAKE, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as bell:
+            bell.write(b"!")
+
+
+def _key(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def _spellings(values: Iterable[str]) -> list[bytes]:
+    """The secrets as programs print them: plain, line by line, in JSON, and in JSON that is quoted in JSON."""
+    spellings: set[str] = set()
+    for value in values:
+        spellings |= {value, value.strip()}
+        # Shorter lines are punctuation, such as the braces of a key file.
+        spellings |= {line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_SECRET_LINE}
+    for _depth in range(2):
+        spellings |= {json.dumps(text, ensure_ascii=only)[1:-1] for text in spellings for only in (True, False)}
+    return [os.fsencode(text) for text in spellings if text.strip()]

@@ -1,0 +1,278 @@
+"""Runs one program for a `Child`, and outlives whoever started it.
+
+This file is run as a script, without site packages, before every command: each import here delays them all. It reads
+its orders from standard input and inherits the lock that tells readers that it is alive.
+"""
+
+# pathlib takes longer to import than everything else here takes to run.
+# ruff: noqa: PTH104, PTH108, PTH110, PTH123, PTH208
+
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+STARTED, EXIT, STOP, WAKE, INPUT, INPUT_CLOSED = "started", "exit", "stop", "wake", "input", "input-closed"
+
+SEGMENT_BYTES = 4 * 2**20
+WHOLE_SEGMENTS = 4
+"""A stream is kept in numbered files: the one being written, and this many before it."""
+
+GRACE = 5.0
+"""Seconds from TERM to KILL for a program that is told to stop."""
+LEFTOVER_GRACE = 1.0
+"""The same for what a program leaves behind in its process group."""
+NAP = 2.0
+"""A sender can die between leaving a message and waking us."""
+PIPE_BYTES = 2**20
+MASK = b"***"
+
+
+class Masker:
+    """Replaces secrets in a stream, wherever its chunks end."""
+
+    def __init__(self, secrets: list[bytes]) -> None:
+        self._secrets = secrets
+        self._held = b""
+
+    def feed(self, chunk: bytes, *, last: bool = False) -> bytes:
+        data, position = self._held + chunk, 0
+        parts: list[bytes] = []
+        undecided = len(data) if last else self._undecided(data, 0)
+        places = {secret: data.find(secret) for secret in self._secrets}
+        while found := [(place, -len(secret)) for secret, place in places.items() if 0 <= place < undecided]:
+            place, minus_length = min(found)
+            parts += [data[position:place], MASK]
+            position = place - minus_length
+            places = {
+                secret: data.find(secret, position) if 0 <= at < position else at for secret, at in places.items()
+            }
+            if position > undecided:
+                undecided = self._undecided(data, position)
+        self._held = data[undecided:]
+        return b"".join([*parts, data[position:undecided]])
+
+    def _undecided(self, data: bytes, start: int) -> int:
+        """Where an end of the last line begins that may yet grow into a secret."""
+        longest = max(map(len, self._secrets), default=0)
+        for place in range(max(start, data.rfind(b"\n") + 1, len(data) - longest), len(data)):
+            end = data[place:]
+            if any(secret != end and secret.startswith(end) for secret in self._secrets):
+                return place
+        return len(data)
+
+
+class Output:
+    """One of the program's streams on its way to disk."""
+
+    def __init__(self, name: str, secrets: list[bytes]) -> None:
+        self._name = name
+        self._masker = Masker(secrets)
+        self.size = 0
+        self.cut = False
+
+    def write(self, chunk: bytes, *, last: bool = False) -> None:
+        data = self._masker.feed(chunk, last=last)
+        while data:
+            number, used = divmod(self.size, SEGMENT_BYTES)
+            with open(f"{self._name}.{number}", "ab") as segment:
+                written = segment.write(data[: SEGMENT_BYTES - used])
+            if not used and number > WHOLE_SEGMENTS:
+                os.unlink(f"{self._name}.{number - WHOLE_SEGMENTS - 1}")
+                self.cut = True
+            self.size += written
+            data = data[written:]
+
+    def finish(self) -> None:
+        self.write(b"", last=True)
+        # Else a power cut could leave an exit status beside half of the output.
+        for name in os.listdir():
+            if name.startswith(f"{self._name}."):
+                _sync(name)
+
+
+class Input:
+    """Feeds the numbered messages to the program without ever blocking."""
+
+    def __init__(self, pipe: int) -> None:
+        os.set_blocking(pipe, False)
+        self.pipe = pipe
+        self.pending = memoryview(b"")
+        self._taken = 0
+        self._open = True
+
+    def refill(self) -> None:
+        if not self._open or self.pending:
+            return
+        # Looked at first, so that no message can slip in between the listing and the end.
+        closed = os.path.exists(INPUT_CLOSED)
+        for name in sorted(os.listdir(INPUT))[self._taken :]:
+            self._taken += 1
+            with open(f"{INPUT}/{name}", "rb") as message:
+                self.pending = memoryview(message.read())
+            if self.pending:
+                return
+        if closed:
+            self._close()
+
+    def push(self) -> None:
+        try:
+            self.pending = self.pending[os.write(self.pipe, self.pending) :]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            self._close()
+
+    def _close(self) -> None:
+        os.close(self.pipe)
+        self._open, self.pending = False, memoryview(b"")
+
+
+class Supervisor:
+    def __init__(
+        self, argv: list[str], cwd: str, env: dict[str, str], secrets: list[bytes], timeout: float | None
+    ) -> None:
+        self._wake = _alarm_bell()
+        self._stdout, self._stderr = Output("stdout", secrets), Output("stderr", secrets)
+        (its_stdin, stdin), (stdout, its_stdout), (stderr, its_stderr) = os.pipe(), os.pipe(), os.pipe()
+        self._input = Input(stdin)
+        self._outputs = {stdout: self._stdout, stderr: self._stderr}
+        self._began = time.monotonic()
+        self._deadline = self._began + (float("inf") if timeout is None else timeout)
+        self._timed_out = False
+        born = time.time()
+        self._pid = os.fork()
+        if not self._pid:
+            try:
+                os.setsid()
+                # Written by the program's own process, so that without this file it has certainly not run.
+                _publish(STARTED, f"{os.getpid()} {born} {self._deadline} {os.uname().nodename}")
+                _sync(".")
+                _become(argv, cwd, env, (its_stdin, its_stdout, its_stderr))
+            finally:
+                os._exit(127)
+        for end in (its_stdin, its_stdout, its_stderr):
+            os.close(end)
+
+    def run(self) -> None:
+        try:
+            code = self._await_exit()
+            seconds = time.monotonic() - self._began
+            self._await_leftovers()
+        finally:
+            signal_group(self._pid, signal.SIGKILL)
+        # One read empties a pipe. Its end may never come, if a process that left the group holds it.
+        self._pump(0)
+        self._stdout.finish()
+        self._stderr.finish()
+        os.unlink(WAKE)
+        _publish(EXIT, f"{code} {seconds} {self._timed_out:d} {self._stdout.cut:d}")
+
+    def _await_exit(self) -> int:
+        kill_at = None
+        while True:
+            ended, status = os.waitpid(self._pid, os.WNOHANG)
+            if ended:
+                code = os.waitstatus_to_exitcode(status)
+                return code if code >= 0 else 128 - code
+            now = time.monotonic()
+            if kill_at is None and (now >= self._deadline or os.path.exists(STOP)):
+                self._timed_out = now >= self._deadline
+                kill_at = now + GRACE
+                self._signal(signal.SIGTERM)
+            elif kill_at is not None and now >= kill_at:
+                kill_at = now + GRACE
+                self._signal(signal.SIGKILL)
+            self._input.refill()
+            self._pump(min(NAP, (kill_at or self._deadline) - now))
+
+    def _signal(self, number: int) -> None:
+        # Just after the fork there is no group yet.
+        if not signal_group(self._pid, number):
+            os.kill(self._pid, number)
+
+    def _await_leftovers(self) -> None:
+        give_up = time.monotonic() + LEFTOVER_GRACE
+        signal_group(self._pid, signal.SIGTERM)
+        while signal_group(self._pid, 0) and time.monotonic() < give_up:
+            self._pump(0.01)
+
+    def _pump(self, patience: float) -> None:
+        feeding = [self._input.pipe] if self._input.pending else []
+        readable, writable, _ = select.select([self._wake, *self._outputs], feeding, [], patience)
+        for pipe in readable:
+            chunk = os.read(pipe, PIPE_BYTES)
+            if pipe == self._wake:
+                continue
+            if chunk:
+                self._outputs[pipe].write(chunk)
+            else:
+                del self._outputs[pipe]
+        if writable:
+            self._input.push()
+
+
+def signal_group(leader: int, number: int) -> bool:
+    """Whether anyone was there to get it."""
+    try:
+        os.killpg(leader, number)
+    except (ProcessLookupError, PermissionError):  # macOS refuses a group of zombies.
+        return False
+    return True
+
+
+def _alarm_bell() -> int:
+    """A descriptor that becomes readable when the program ends or a `Child` has left something for us."""
+    if not os.path.exists(WAKE):
+        os.mkfifo(WAKE)
+    bell = os.open(WAKE, os.O_RDWR | os.O_NONBLOCK)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda number, frame: None)
+    # Ignored signals are inherited, from Python itself and from an engine under nohup.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    return bell
+
+
+def _become(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, int, int]) -> None:
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    attempt = f"enter {cwd}"
+    try:
+        os.chdir(cwd)
+        attempt = f"run {argv[0]}"
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        os.write(2, os.fsencode(f"laneherd: cannot {attempt}: {cause}\n"))
+
+
+def _publish(name: str, text: str) -> None:
+    with open(f"{name}.new", "wb") as draft:
+        draft.write(os.fsencode(text))
+    _sync(f"{name}.new")
+    os.rename(f"{name}.new", name)
+
+
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def main() -> None:
+    os.chdir(sys.argv[1])
+    os.set_inheritable(int(sys.argv[2]), False)
+    orders = marshal.loads(sys.stdin.buffer.read())
+    # The caller reaps this process at once, and init adopts the copy.
+    if not os.fork():
+        Supervisor(*orders).run()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
