@@ -23,7 +23,7 @@ from typing import Literal
 import psutil
 
 from . import supervisor
-from .supervisor import EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
+from .supervisor import ALIVE, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
 
 OUTPUT_BYTES = SEGMENT_BYTES * supervisor.WHOLE_SEGMENTS
 """At least this much of the end of each stream is kept, and at most one segment more."""
@@ -46,7 +46,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Unstarted:
-    """The program has certainly not run."""
+    """The program has not run, and `start` is safe."""
 
 
 @dataclass(frozen=True)
@@ -91,19 +91,18 @@ class Child:
         orders = marshal.dumps(
             (list(launch.argv), str(launch.cwd.absolute()), dict(launch.env), secrets, launch.timeout)
         )
-        with self._writing():
+        with self._writing() as lock:
             if self.state() != Unstarted():
                 return
             (self.directory / STOP).unlink(missing_ok=True)
-            with (self.directory / "alive").open("ab") as alive, (self.directory / "supervisor.log").open("ab") as log:
-                # The supervisor inherits the lock, so there is no instant at which it exists and looks dead.
-                fcntl.flock(alive, fcntl.LOCK_EX)
+            with (self.directory / "supervisor.log").open("ab") as log:
                 subprocess.run(
-                    [sys.executable, "-I", "-S", supervisor.__file__, self.directory, str(alive.fileno())],
+                    [sys.executable, "-I", "-S", supervisor.__file__, self.directory, str(lock)],
                     input=orders,
                     stdout=log,
                     stderr=log,
-                    pass_fds=[alive.fileno()],
+                    # If we are killed now, the next caller waits until this supervisor has its orders or has given up.
+                    pass_fds=[lock],
                     start_new_session=True,
                     check=True,
                 )
@@ -161,8 +160,7 @@ class Child:
         """End the program's process group with TERM, then KILL, and return once it has ended."""
         if self.state() != Running():
             return
-        (self.directory / STOP).touch()
-        self._wake()
+        self.dismiss()
         kill_at = None
         while self.state() == Running():
             if orphan := self._orphan():
@@ -172,6 +170,11 @@ class Child:
                 elif time.monotonic() > kill_at:
                     signal_group(orphan.pid, signal.SIGKILL)
             await asyncio.sleep(0.02)
+
+    def dismiss(self) -> None:
+        """Tell the supervisor of a started program to end it, without waiting."""
+        (self.directory / STOP).touch()
+        self._wake()
 
     def stdout(self) -> str:
         """All of it so far. If the beginning was dropped, the first line says so."""
@@ -215,7 +218,7 @@ class Child:
         return Exited(int(code), float(seconds), timed_out == "1", cut == "1")
 
     def _supervised(self) -> bool:
-        with suppress(FileNotFoundError), (self.directory / "alive").open("rb") as alive:
+        with suppress(FileNotFoundError), (self.directory / ALIVE).open("rb") as alive:
             try:
                 fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -235,12 +238,12 @@ class Child:
         return None
 
     @contextmanager
-    def _writing(self) -> Generator[None]:
+    def _writing(self) -> Generator[int]:
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.directory / INPUT).mkdir(exist_ok=True)
         with (self.directory / "writing").open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+            yield lock.fileno()
 
     def _publish(self, path: Path, data: bytes) -> None:
         draft = self.directory / "draft"

@@ -1,12 +1,13 @@
 """Runs one program for a `Child`, and outlives whoever started it.
 
 This file is run as a script, without site packages, before every command: each import here delays them all. It reads
-its orders from standard input and inherits the lock that tells readers that it is alive.
+its orders from standard input and holds a lock for as long as it lives.
 """
 
 # pathlib takes longer to import than everything else here takes to run.
 # ruff: noqa: PTH104, PTH108, PTH110, PTH123, PTH208
 
+import fcntl
 import marshal
 import os
 import select
@@ -14,7 +15,13 @@ import signal
 import sys
 import time
 
-STARTED, EXIT, STOP, WAKE, INPUT, INPUT_CLOSED = "started", "exit", "stop", "wake", "input", "input-closed"
+ALIVE = "alive"
+STARTED = "started"
+EXIT = "exit"
+STOP = "stop"
+WAKE = "wake"
+INPUT = "input"
+INPUT_CLOSED = "input-closed"
 
 SEGMENT_BYTES = 4 * 2**20
 WHOLE_SEGMENTS = 4
@@ -266,8 +273,10 @@ def _sync(path: str) -> None:
 
 def main() -> None:
     os.chdir(sys.argv[1])
-    os.set_inheritable(int(sys.argv[2]), False)
     orders = marshal.loads(sys.stdin.buffer.read())
+    fcntl.flock(os.open(ALIVE, os.O_WRONLY | os.O_CREAT, 0o600), fcntl.LOCK_EX)
+    # The caller's lock has kept other callers out until they can see ours.
+    os.close(int(sys.argv[2]))
     # The caller reaps this process at once, and init adopts the copy.
     if not os.fork():
         Supervisor(*orders).run()

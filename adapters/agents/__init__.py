@@ -7,10 +7,11 @@ from pathlib import Path
 
 from ...core.profile import Profile
 from ..children import Child
+from .claude import ClaudeAgent
 from .command import CommandAgent
 from .protocol import Agent
 
-_KINDS: Mapping[str, type[Agent]] = {"command": CommandAgent}
+_KINDS: Mapping[str, type[Agent]] = {"claude": ClaudeAgent, "command": CommandAgent}
 
 
 def agent_for(profile: Profile, child: Child) -> Agent:

@@ -1,0 +1,138 @@
+"""Claude Code, headless: one process per turn, speaking lines of JSON."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..children import Child, Exited, Lost, Running, Unstarted
+from . import claude_settings
+from .claude_dialogs import ToolRequest
+from .command import exit_reason
+from .protocol import Broke, Dialog, Finished, Reply, Turn, TurnState, Vanished, Working
+
+_UNKNOWN_SESSION = "No conversation found with session ID"
+
+
+class _Result(BaseModel):
+    subtype: str
+    is_error: bool
+    result: str | None = None
+    errors: list[str] = []
+
+
+class _Stream:
+    """What the output has said so far."""
+
+    def __init__(self) -> None:
+        self.session: str | None = None
+        self.result: _Result | None = None
+        self.requests: dict[str, dict[str, Any]] = {}
+        self.background = False
+        self._busy = False
+
+    @property
+    def over(self) -> bool:
+        # A result also comes while subagents are still at work, and another follows it.
+        return self.result is not None and not self._busy
+
+    def take(self, line: bytes) -> None:
+        try:
+            event = json.loads(line)
+        except ValueError:
+            return  # Wrappers and version managers print here too.
+        match event:
+            case {"type": "assistant", "session_id": str(session)}:
+                # The id is announced earlier, before there is a conversation to resume.
+                self.session = session
+            case {"type": "system", "subtype": "session_state_changed", "state": state}:
+                self._busy = state != "idle"
+            case {"type": "system", "subtype": "background_tasks_changed", "tasks": tasks}:
+                self.background = bool(tasks)
+            case {"type": "control_request", "request_id": str(request_id), "request": request}:
+                self.requests[request_id] = request
+            case {"type": "control_cancel_request", "request_id": str(request_id)}:
+                self.requests.pop(request_id, None)
+            case {"type": "result"}:
+                self.result = _Result.model_validate(event)
+            case _:
+                pass
+
+
+class ClaudeAgent:
+    # The Bash tool gives up after two minutes.
+    patience: float | None = 100
+
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self._stream = _Stream()
+        self._offset = 0
+        self._closed = False
+
+    def begin(self, turn: Turn) -> None:
+        if self._child.state() != Unstarted():
+            return
+        settings = self._child.keep("settings", claude_settings.settings(turn))
+        self._child.keep("resumes", (turn.session or "").encode())
+        self._say("prompt", {"type": "user", "message": {"role": "user", "content": turn.prompt}})
+        self._child.start(claude_settings.launch(turn, settings))
+
+    def look(self) -> TurnState:
+        # The state first: once it says ended, the output that follows is complete.
+        state = self._child.state()
+        lines, self._offset = self._child.lines(self._offset)
+        for line in lines:
+            self._stream.take(line)
+        if not isinstance(state, Running):
+            return self._outcome(state)
+        if self._stream.over and not self._closed:
+            self._child.close_input()
+            self._closed = True
+        if self._stream.over and self._stream.background:
+            # It would wait for a forgotten dev server, even with its input closed.
+            self._child.dismiss()
+        if self._closed:
+            return Working()
+        return Working(tuple(dialog for request in list(self._stream.requests) for dialog in self._settle(request)))
+
+    def reply(self, dialog: str, reply: Reply) -> None:
+        self._child.keep(f"reply {dialog}", json.dumps(asdict(reply)).encode())
+        self.look()
+
+    def _settle(self, request_id: str) -> list[Dialog]:
+        """Answer a request if its replies are in. Else, the dialogs that it still waits for."""
+        request = self._stream.requests[request_id]
+        if request["subtype"] == "can_use_tool":
+            wish = ToolRequest.model_validate(request)
+            replies = {dialog: self._reply_to(dialog) for dialog in wish.dialogs(request_id)}
+            verdict = wish.verdict(list(replies.values()))
+            if verdict is None:
+                return [dialog for dialog, reply in replies.items() if reply is None]
+            response = {"subtype": "success", "response": verdict}
+        else:
+            response = {"subtype": "error", "error": f"laneherd cannot answer {request['subtype']}"}
+        self._say(request_id, {"type": "control_response", "response": {"request_id": request_id, **response}})
+        del self._stream.requests[request_id]
+        return []
+
+    def _reply_to(self, dialog: Dialog) -> Reply | None:
+        kept = self._child.kept(f"reply {dialog.id}")
+        return Reply(**json.loads(kept)) if kept else None
+
+    def _say(self, name: str, message: dict[str, Any]) -> None:
+        self._child.send(name, json.dumps(message).encode() + b"\n")
+
+    def _outcome(self, state: Exited | Lost | Unstarted) -> TurnState:
+        result, stderr = self._stream.result, self._child.stderr()
+        resumed = (self._child.kept("resumes") or b"").decode()
+        session = self._stream.session or resumed or None
+        if resumed and not self._stream.session and _UNKNOWN_SESSION in stderr:
+            return Broke(f"Claude Code no longer has the session {resumed}, so it cannot be continued")
+        if result and result.is_error:
+            return Broke(f"Claude Code failed: {result.result or '; '.join(result.errors) or result.subtype}", session)
+        if result and (self._stream.over or (isinstance(state, Exited) and state.code == 0)):
+            return Finished(result.result or "", session)
+        if isinstance(state, Exited):
+            return Broke(exit_reason("before the end of its turn, Claude Code", state.code, stderr), session)
+        return Vanished(session)

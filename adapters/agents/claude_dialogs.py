@@ -1,0 +1,70 @@
+"""Claude Code's requests to use a tool, as dialogs, and the replies as its verdicts."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from .protocol import Dialog, Reply
+
+_SUBJECTS = ("command", "file_path", "notebook_path", "url")
+"""The arguments that say what a tool acts on. They are never shortened."""
+_DETAIL_CHARACTERS = 2000
+
+
+class _Option(BaseModel):
+    label: str
+    description: str = ""
+
+
+class _Question(BaseModel):
+    question: str
+    options: list[_Option] = []
+    several: bool = Field(default=False, alias="multiSelect")
+
+    def text(self) -> str:
+        meanings = [f"{option.label}: {option.description}" for option in self.options if option.description]
+        return "\n".join([self.question, *meanings, *(["Name one or several, with commas."] if self.several else [])])
+
+
+class ToolRequest(BaseModel):
+    tool_name: str
+    input: dict[str, Any]
+    decision_reason: str | None = None
+
+    def dialogs(self, request_id: str) -> list[Dialog]:
+        return [
+            Dialog(f"{request_id}.{number}", "question", asked.text(), tuple(option.label for option in asked.options))
+            for number, asked in enumerate(self._questions(), 1)
+        ] or [Dialog(request_id, "permission", self._description())]
+
+    def verdict(self, replies: Sequence[Reply | None]) -> dict[str, Any] | None:
+        """From the reply to each of its dialogs. None while one that matters is missing."""
+        given = [reply for reply in replies if reply]
+        if refusal := next((reply for reply in given if not reply.granted), None):
+            return {"behavior": "deny", "message": refusal.text or "The owner refused this."}
+        if len(given) < len(replies):
+            return None
+        if questions := self._questions():
+            answers = {asked.question: reply.text for asked, reply in zip(questions, given, strict=True)}
+            return {"behavior": "allow", "updatedInput": {**self.input, "answers": answers}}
+        # Our copy of the input has its secrets masked, so it must not replace the real one.
+        return {"behavior": "allow"}
+
+    def _questions(self) -> list[_Question]:
+        if self.tool_name != "AskUserQuestion":
+            return []
+        return [_Question.model_validate(asked) for asked in self.input["questions"]]
+
+    def _description(self) -> str:
+        subject = next((name for name in _SUBJECTS if name in self.input), None)
+        lines = [f"{self.tool_name}: {self.input[subject]}" if subject else self.tool_name]
+        lines += [f"{name}: {_detail(value)}" for name, value in self.input.items() if name != subject]
+        return "\n".join([*lines, *([f"({self.decision_reason})"] if self.decision_reason else [])])
+
+
+def _detail(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    hidden = len(text) - _DETAIL_CHARACTERS
+    return f"{text[:_DETAIL_CHARACTERS]}… and {hidden} more characters" if hidden > 0 else text

@@ -1,0 +1,217 @@
+import json
+import os
+import sys
+import time
+
+import pytest
+
+from laneherd.adapters.agents import agent_for, missing_program
+from laneherd.adapters.agents.claude_settings import command_rules
+from laneherd.adapters.agents.protocol import Broke, Finished, Reply, Turn, Vanished, Working
+from laneherd.adapters.children import Child
+from laneherd.core.errors import Refusal
+from laneherd.core.profile import Profile
+
+PRELUDE = {
+    "command": """
+import os, sys
+prompt = sys.stdin.read()
+finish = print
+""",
+    # tests/real holds the real program to the same dialogue.
+    "claude": """
+import json, os, sys
+def say(**event): print(json.dumps(event), flush=True)
+def hear(): return json.loads(sys.stdin.readline())
+def state(name): say(type="system", subtype="session_state_changed", state=name)
+def ask(id, tool, **input):
+    say(type="control_request", request_id=id, request=dict(subtype="can_use_tool", tool_name=tool, input=input))
+def result(text, is_error=False): say(type="result", subtype="success", is_error=is_error, result=text)
+def finish(text):
+    result(text)
+    state("idle")
+    assert sys.stdin.read() == ""
+print("Now using node v22")
+prompt = hear()["message"]["content"]
+state("running")
+say(type="system", subtype="init", session_id="s1")
+""",
+}
+
+every_kind = pytest.mark.parametrize("kind", PRELUDE)
+
+
+@pytest.fixture
+def begin(tmp_path):
+    """Starts a turn, and returns a maker of agents that know only its directory."""
+
+    def begin(kind, code, prompt="Work", env=None, **more):
+        (tmp_path / "agent.py").write_text(PRELUDE[kind] + code)
+        profile = Profile(kind=kind, command=(sys.executable, "agent.py"))
+        turn = Turn(prompt, profile, tmp_path, tmp_path, {"PATH": os.environ["PATH"], **(env or {})}, **more)
+        agent_for(profile, Child(tmp_path / "turn")).begin(turn)
+        return lambda: agent_for(profile, Child(tmp_path / "turn"))
+
+    return begin
+
+
+def until(agent, wanted):
+    give_up = time.monotonic() + 60
+    while not wanted(state := agent.look()):
+        assert time.monotonic() < give_up, state
+        time.sleep(0.01)
+    return state
+
+
+def pause(agent):
+    return until(agent, lambda state: state != Working())
+
+
+def end(agent):
+    return until(agent, lambda state: not isinstance(state, Working))
+
+
+@every_kind
+def test_a_turn_begun_twice_gets_its_prompt_once(begin, kind, tmp_path):
+    code = "open('prompts', 'a').write(prompt); finish('Two\\nlines')"
+    begin(kind, code, "First")
+    agent = begin(kind, code, "Second")
+    assert end(agent()) == end(agent()) == Finished("Two\nlines")
+    assert (tmp_path / "prompts").read_text() == "First"
+
+
+@every_kind
+def test_a_megabyte_of_prompt_arrives_whole(begin, kind):
+    assert end(begin(kind, "finish(str(len(prompt)))", "x" * 2**20)()).message == str(2**20)
+
+
+@every_kind
+def test_a_crash_gives_the_code_and_the_end_of_stderr(begin, kind):
+    broke = end(begin(kind, "sys.stderr.write('noise ' * 9999 + 'the cause'); sys.exit(4)")())
+    assert broke == Broke(broke.reason, None)
+    assert "code 4" in broke.reason
+    assert broke.reason.endswith("the cause")
+    assert len(broke.reason) < 3000
+
+
+@every_kind
+def test_a_turn_without_exit_status_has_vanished(begin, kind):
+    assert end(begin(kind, "os.kill(os.getppid(), 9)")()) == Vanished()
+
+
+@every_kind
+def test_secrets_are_masked_in_the_message(begin, kind):
+    agent = begin(kind, "finish(os.environ['KEY'])", env={"KEY": 'hun"ter2'}, secrets=frozenset({"KEY"}))
+    assert end(agent()).message == "***"
+
+
+def test_a_command_sees_model_and_effort_only_when_set(begin):
+    agent = begin("command", "print(os.getenv('LANEHERD_MODEL'), os.getenv('LANEHERD_EFFORT'))", model="large")
+    assert end(agent()).message == "large None"
+
+
+def test_claudes_error_result_is_no_success_even_with_exit_0(begin):
+    agent = begin("claude", "say(type='assistant', session_id='s1'); result('Limit reached', True)")
+    assert end(agent()) == Broke("Claude Code failed: Limit reached", "s1")
+
+
+def test_claude_leaving_without_a_result_is_no_success(begin):
+    assert isinstance(end(begin("claude", "")()), Broke)
+
+
+def test_a_crash_does_not_lose_the_session_that_was_being_continued(begin):
+    assert end(begin("claude", "sys.exit(1)", session="earlier")()).session == "earlier"
+
+
+def test_a_result_that_came_while_no_engine_looked_outlives_a_reboot(begin, tmp_path):
+    code = """
+result("Done"); state("idle")
+while "idle" not in open("turn/stdout.0").read(): pass
+os.kill(os.getppid(), 9)
+"""
+    assert end(begin("claude", code)()) == Finished("Done")
+
+
+def test_replies_survive_a_restart_and_the_first_one_stands(begin):
+    code = """
+result("Too early")
+ask("r1", "AskUserQuestion", questions=[{"question": "A?", "options": [{"label": "x"}]}, {"question": "B?"}])
+finish(json.dumps(hear()["response"]["response"]["updatedInput"]["answers"]))
+"""
+    agent = begin("claude", code)
+    first, second = pause(agent()).dialogs
+    agent().reply(first.id, Reply(True, "x"))
+    agent().reply(first.id, Reply(False))
+    assert agent().look() == Working((second,))
+    agent().reply(second.id, Reply(True, "y"))
+    assert json.loads(end(agent()).message) == {"A?": "x", "B?": "y"}
+
+
+def test_a_permission_shows_the_whole_command_and_a_cancelled_one_is_closed(begin):
+    code = """
+ask("r1", "Write", file_path="/etc/motd", content="")
+say(type="control_cancel_request", request_id="r1")
+ask("r2", "Bash", command="echo " + "x" * 9999 + "; rm a", dangerouslyDisableSandbox=True)
+finish(hear()["response"]["response"]["behavior"])
+"""
+    agent = begin("claude", code)()
+    (dialog,) = until(agent, lambda state: any(dialog.id == "r2" for dialog in state.dialogs)).dialogs
+    assert dialog.text == f"Bash: echo {'x' * 9999}; rm a\ndangerouslyDisableSandbox: true"
+    agent.reply("r1", Reply(True))
+    agent.reply("r2", Reply(False))
+    assert end(agent).message == "deny"
+
+
+def test_a_request_of_an_unknown_kind_is_declined_rather_than_left_hanging(begin):
+    code = """
+say(type="control_request", request_id="r", request={"subtype": "elicitation"})
+finish(hear()["response"]["subtype"])
+"""
+    assert end(begin("claude", code)()).message == "error"
+
+
+def test_a_short_secret_does_not_wreck_claudes_protocol(begin):
+    agent = begin("claude", "finish('Done')", env={"FLAG": "false"}, secrets=frozenset({"FLAG"}))
+    assert end(agent()).message == "Done"
+
+
+def test_broken_local_settings_are_refused_without_quoting_them(begin, tmp_path):
+    (tmp_path / ".claude").mkdir()
+    (tmp_path / ".claude" / "settings.local.json").write_text('{"env": {"KEY": "swordfish",}}')
+    with pytest.raises(Refusal, match=r"settings\.local\.json") as refusal:
+        begin("claude", "")
+    assert "swordfish" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("command", "open_ended"),
+    [
+        ("make test", ["Bash(make test *)"]),
+        ("rm -rf build && make", ["Bash(make *)"]),
+        ("echo 'a && sh'", ["Bash(echo 'a && sh' *)"]),
+        ("cat script | sh", []),
+        ("make # lint; sh", []),
+        ("echo $(a; sh )", []),
+        ("make;", []),
+        ("", []),
+    ],
+)
+def test_only_the_end_of_a_project_command_takes_further_arguments(command, open_ended):
+    assert [rule for rule in command_rules(command) if rule.endswith(" *)")] == open_ended
+
+
+@pytest.mark.parametrize(
+    ("profile", "missing"),
+    [
+        ({"kind": "claude"}, "claude"),
+        ({"kind": "claude", "command": ["tool"]}, None),
+        ({"kind": "command", "command": ["./bin/tool"]}, None),
+        ({"kind": "command", "command": ["./tool"]}, "./tool"),
+        ({"kind": "command", "command": ["sh"]}, "sh"),
+        ({"kind": "command", "command": [sys.executable, "agent.py"]}, None),
+    ],
+)
+def test_a_program_is_looked_for_as_the_lane_would(tmp_path, profile, missing):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "tool").touch(0o755)
+    assert missing_program(Profile(**profile), {"PATH": str(tmp_path / "bin")}, tmp_path) == missing

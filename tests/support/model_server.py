@@ -1,0 +1,169 @@
+"""A scripted stand-in for Anthropic's Messages API, on loopback.
+
+    def script(talk):
+        if not talk.results:
+            return Use("Bash", command="make test")
+        return f"The tests said: {talk.results[-1].text}"
+
+    with ModelServer(script) as server:
+        ...  # point the agent at server.url
+
+A script answers with text, a `Use`, a list of those, or an `Outage`. It decides from the conversation alone, since
+requests of several agents arrive in any order.
+"""
+
+import json
+import re
+import threading
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
+
+
+class Use:
+    """A call of one of the agent's tools."""
+
+    def __init__(self, tool, /, **arguments):
+        self.tool = tool
+        self.arguments = arguments
+
+
+@dataclass(frozen=True)
+class Outage:
+    status: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    failed: bool
+
+
+class Conversation:
+    """One request to the model.
+
+    `prompts` are the user's texts, oldest first, and `results` those of the tools since the last of them.
+    """
+
+    def __init__(self, request):
+        self.request = request
+        self.prompts = []
+        self.results = []
+        for message in request["messages"]:
+            if message["role"] == "user":
+                self._take(_blocks(message["content"]))
+
+    def _take(self, blocks):
+        results = [block for block in blocks if block["type"] == "tool_result"]
+        self.results += [Result(_text(_blocks(r.get("content", ""))), r.get("is_error", False)) for r in results]
+        if prompt := _text(blocks):
+            self.prompts.append(prompt)
+            self.results = []
+
+    @property
+    def first_prompt(self):
+        return self.prompts[0] if self.prompts else ""
+
+    @property
+    def prompt(self):
+        return self.prompts[-1] if self.prompts else ""
+
+    @property
+    def worktree(self):
+        """The directory that Claude Code says it works in."""
+        return re.search(r'working directory: (/[^\\"]+)', json.dumps(self.request), re.IGNORECASE)[1]
+
+
+def in_order(*replies):
+    """A script that gives one reply per tool result since the last prompt, then repeats the last reply."""
+    return lambda talk: replies[min(len(talk.results), len(replies) - 1)]
+
+
+class ModelServer:
+    """`asked` holds every conversation that went to the script. If the script raised, so does leaving the block."""
+
+    def __init__(self, script):
+        self.script = script
+        self.asked = []
+        self._faults = []
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.answer = self._answer
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+        if self._faults:
+            raise self._faults[0]
+
+    def _answer(self, request):
+        # Side requests, such as for a title, offer no tools.
+        if not request.get("tools"):
+            return "Scripted"
+        talk = Conversation(request)
+        self.asked.append(talk)
+        try:
+            return self.script(talk)
+        except Exception as fault:
+            self._faults.append(fault)
+            return Outage(400, f"the script raised {fault!r}")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if "count_tokens" in self.path:
+            self._respond(200, "application/json", json.dumps({"input_tokens": 100}))
+        elif isinstance(reply := self.server.answer(request), Outage):
+            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
+            self._respond(reply.status, "application/json", json.dumps(error))
+        else:
+            events = _events(request["model"], reply if isinstance(reply, list) else [reply])
+            body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+            self._respond(200, "text/event-stream", body)
+
+    def _respond(self, status, kind, body):
+        # Tests kill agents in the middle of a request.
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("content-type", kind)
+            self.send_header("content-length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _events(model, parts):
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
+    yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None, "usage": usage}}
+    for index, part in enumerate(parts):
+        if isinstance(part, Use):
+            block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": part.tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(part.arguments)}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": part}
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    reason = "tool_use" if any(isinstance(part, Use) for part in parts) else "end_turn"
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _blocks(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _text(blocks):
+    return _REMINDER.sub("", "\n".join(block["text"] for block in blocks if block["type"] == "text")).strip()
