@@ -10,7 +10,7 @@ from .phase_numbers import UnknownPhase
 from .phase_refs import Ref, named_phases, prerequisites
 from .plan import Plan, read_plan
 from .plan_work import board_name, cycle_problems, make_work, plan_work
-from .wording import is_nothing, slug, without_remarks
+from .wording import slug, without_remarks
 from .work import PhaseRef, Work
 
 __all__ = ["Board", "board_name", "is_board", "read_board"]
@@ -139,7 +139,7 @@ def _claims(rows: Sequence[LaneRow], plans: _Plans, path: str) -> tuple[list[_Cl
 
 def _phases(row: LaneRow, plan: Plan) -> list[Ref]:
     text = row.phases.text
-    if (is_nothing(text) and not slug(without_remarks(text))) or slug(without_remarks(text)) in _ALL:
+    if not slug(text) or slug(without_remarks(text)) in _ALL:
         return [Ref()]
     refs = named_phases(row.phases, plan.numbering.titles)
     if not refs:

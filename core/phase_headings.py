@@ -14,7 +14,10 @@ _NUMBERED = re.compile(rf"(phase ?[-#]?|p)({NUMBER})", re.I)
 _LAST = re.compile(r"phase (?:[nx](?: ?[-+] ?\d+)?|final)\b|(?:final|last|letzte|finale) phase\b(?!\s*\w)", re.I)
 _SEVERAL = re.compile(rf"(?:[-–/]| ?[&+] ?| and | und |, )(?:p|phase )?{NUMBER}(?= ?[:–—(]| - |$)", re.I)
 _UNNUMBERED = re.compile(r"phase[ns]? (?:\d|(?:[a-z]|[ivx]+|one|two|three|four|five)\b|[^\s:]+:)", re.I)
-_GAP = re.compile(r"[\s:.)\]|·•→‐‑‒–—−-]*")
+_GAP = re.compile(r"(?:[.)\]](?!\w))?[\s:|·•→‐‑‒–—−-]*")
+_INDIRECT = re.compile(
+    rf"([^:]*?) ?[(\[]phase ({NUMBER})[)\]]\W*$|(?:[^\W\d]+ ?[:–—-]? ){{1,2}}phase ({NUMBER})(?: ?[:–—]| -) (.+)", re.I
+)
 _ASIDE = re.compile(
     r"\b(?:risks?|notes?|overview|summary|progress|status|log|changelog|history|appendix|tests?|testing|verification"
     r"|acceptance|criteria|review|retro\w*|results?|learn\w+|lessons|follow-?ups?|questions|future|out-of-scope"
@@ -81,6 +84,7 @@ def find_phases(blocks: Sequence[Block], path: str) -> tuple[list[PhaseHeading],
     sections = _sections(blocks)
     if sections and sections[0].heading == title and _wraps_phases(sections[0], sections[1:]):
         sections[0].label = None
+    _label_indirect(sections[1:] if title and len(sections) > 1 else sections, title)
     rivals: dict[str, list[tuple[_Section, Label]]] = {}
     for section in sections:
         if section.label and not _is_priority(section, section.label):
@@ -123,6 +127,21 @@ def _sections(blocks: Sequence[Block]) -> list[_Section]:
             for section in above:
                 section.boxes.append(block.line)
     return sections
+
+
+def _label_indirect(sections: Sequence[_Section], title: Heading | None) -> None:
+    """`Import (Phase 2)` and `Build Phase 2: Import` are phases when they have tasks and nothing else is phase 2."""
+    labels = [(section, section.label) for section in sections if section.label]
+    taken = {number for _, label in labels for number in (label.number, *parents(label.number))}
+    holders = {above for section, _ in labels for above in section.above}
+    for section in sections:
+        if section.label or not section.boxes or section in holders or any(above.label for above in section.above):
+            continue
+        found = _INDIRECT.match(undecorated(section.heading.text))
+        if found is None or _is_aside(section, title) or slug(found[0]).startswith("review-gate"):
+            continue
+        if (number := canonical(found[2] or found[3])) not in taken:
+            section.label = Label(number, found[1] or found[4] or "", formal=True)
 
 
 def _wraps_phases(top: _Section, rest: Sequence[_Section]) -> bool:

@@ -9,14 +9,17 @@ from .markdown import Cell
 from .phase_numbers import NUMBER, UnknownPhase, canonical
 from .wording import REMARK, is_nothing, slug
 
-_PREFIX = r"(?:phase[ns]?\s{0,3}[-#]?|p|#)"
+_PREFIX = r"(?:phase[ns]?\s{0,3}[-#]?|p)"
 _REF = re.compile(rf"(?<![\w.])({_PREFIX})?({NUMBER})", re.I)
 _EXPLICIT = re.compile(rf"(?<!\w)(?:phase[ns]?\s?|p){NUMBER}", re.I)
 _RANGE_END = re.compile(rf"(?:[-‐‑‒–—−]{{1,2}}|\.{{2,3}}|…|to\b|through\b|bis\b)\s*({_PREFIX})?({NUMBER})", re.I)
 _TITLE_GAP = re.compile(r"[\s:.–—-]{1,6}")
 _SEPARATOR = re.compile(
-    rf"[;\n,&+·→]|->|\b(?:and|und|then|dann|plus|sowie)\b|(?<=\d) ?/(?= ?{_PREFIX}?\d)|(?<=\d) (?=p\d)", re.I
+    r"[;\n,&+·→]|->|\b(?:and|und|then|dann|plus|sowie)\b|(?<=merged) ?[.–—-] "
+    rf"|(?<=\d) ?/(?= ?{_PREFIX}?\d)|(?<=\d) (?=p\d|\d[\d. ]{{0,200}}$)",
+    re.I,
 )
+_PERSON = re.compile(r"\((?:user|owner|nutzer):", re.I)
 _LEAD = re.compile(r"^(?:after|once|when|needs|requires|nach|sobald)\b:? ?", re.I)
 _MERGED = re.compile(
     r"(?:^| )(?:(?:is|are|both|all|ist|sind) ){0,2}"
@@ -24,6 +27,7 @@ _MERGED = re.compile(
     r"(?: (?:in|into|to|on|nach|auf) \S+)?$",
     re.I,
 )
+_DOUBT = re.compile(r"\b(?:not|or|partly|nicht|oder)\b", re.I)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _NOW = frozenset({"", "now", "immediately", "at-once", "right-away", "start", "sofort", "ab-sofort", "jetzt"})
 _LINK_WORDS = frozenset({"", "of", "in", "from", "plan", "von", "aus"})
@@ -49,15 +53,18 @@ def named_phases(cell: Cell, titles: Mapping[str, str]) -> list[Ref]:
     """What a Phase or Phases cell names. The words after a number are its title, whatever they are."""
     masked = _mask(cell.text, titles)
     refs: list[Ref] = []
+    in_title = False
     for start, end in _entries(masked):
         entry = " ".join(masked[start:end].split())
         ref, rest = _leading_ref(re.sub(r"^\W+", "", entry))
         if _EXPLICIT.search(rest) and (ref or refs):
             raise UnknownPhase(f'cannot tell which phases "{entry}" means; write P1, P2 or P1–P3')
-        if ref:
+        # In "P2 Matching, 3 banks" the title goes on after the comma.
+        if ref and not (in_title and rest[:1].islower() and entry[0].isdigit()):
             refs.append(ref)
+            in_title = bool(rest)
         elif refs:
-            refs += _by_title(entry, titles)
+            refs += [] if in_title else _by_title(entry, titles)
         elif entry:
             whole = _by_title(cell.text, titles)
             if whole or not (refs := _by_title(entry, titles)):
@@ -95,8 +102,10 @@ def prerequisites(cell: Cell, titles: Mapping[str, str], names: Collection[str])
         elif ref.first:
             ref = replace(ref, name=scope.name, href=scope.href)
         refs.append(ref)
-        gates += [m.span() for m in REMARK.finditer(cell.text, start, end) if re.match(r"\((?:User|Owner):", m[0])]
         in_gate, scope = False, Ref() if merged else scope
+    for remark in REMARK.finditer(cell.text):
+        if _PERSON.match(remark[0]) and not any(start <= remark.start() + 1 < end for start, end in gates):
+            gates.append(remark.span())
     return Prerequisites(tuple(refs), tuple(" ".join(cell.text[start:end].split()) for start, end in gates))
 
 
@@ -111,7 +120,7 @@ def _prerequisite(entry: str, merged: bool, href: str | None, names: Collection[
         return Ref(href=href) if merged else None
     ref, rest = _leading_ref(entry.lstrip(":,–—- ") if href else entry)
     if ref and not _EXPLICIT.search(rest):
-        titled = re.match(r"[:–—]|- ", rest) or (merged and _EXPLICIT.match(entry))
+        titled = re.match(r"[:–—]|- ", rest) or (merged and _EXPLICIT.match(entry) and not _DOUBT.search(rest))
         if not rest or titled or (href and slug(rest) in _LINK_WORDS):
             return replace(ref, href=href)
     if slug(entry) in names:
@@ -150,7 +159,13 @@ def _mask(text: str, titles: Mapping[str, str]) -> str:
             end = gap.end() + len(title)
             if text[gap.end() : end].casefold() == title.casefold() and not text[end : end + 1].isalnum():
                 masked = _blank(masked, ref.end(), end)
-    return REMARK.sub(lambda remark: " " * len(remark[0]), masked)
+
+    def blank(remark: re.Match[str]) -> str:
+        # With nothing before it to remark on, "(P1)" is an entry.
+        alone = text[: remark.start()].rstrip(" ")[-1:] in ("", ",", ";")
+        return f" {remark[0][1:-1]} " if alone else " " * len(remark[0])
+
+    return REMARK.sub(blank, masked)
 
 
 def _blank(text: str, start: int, end: int) -> str:

@@ -18,6 +18,7 @@ _COLUMNS = {
         r"(?:depend|deps|requires|needs|prereq|blocked-by|(?:starts?-)?after|waits?-"
         r"|hangt|haengt|abhang|abhaeng|voraussetz|setzt-voraus|benotigt|braucht|(?:startet-)?nach$).*"
     ),
+    "blocks": re.compile(r"blocks|unblocks|blockiert"),
     "writes": re.compile(r"(?:write|schreib).*"),
     "serial": re.compile(r"(?:serial|seriell|serien|marker).*"),
     "model": re.compile(r"(?:recommended-|empfohlenes-)?modell?(?:-?(?:id|recommendation|empfehlung))?"),
@@ -87,7 +88,9 @@ def _table_columns(table: Table) -> dict[str, int]:
     numbered = slug(table.header[0]) in ("", "no", "nr", "id") and all(re.match(r"P?\d", text) for text in firsts)
     if numbered and "phase" in columns:
         columns["number"] = 0
-    elif {"depends", "writes"} <= columns.keys() or (firsts and all(re.match(r"Phase \d", text) for text in firsts)):
+    elif {"depends", "writes"} <= columns.keys() or (
+        firsts and all(re.match(r"(?:Phase |P)\d", text) for text in firsts)
+    ):
         columns.setdefault("phase", 0)
     return columns if "phase" in columns and columns.keys() - {"phase", "number"} else {}
 
@@ -127,6 +130,11 @@ def _apply(
         own.writes += writes
         own.serial += _markers(cells["serial"])
         own.model = own.model or model_name(cells["model"].text)
+        if "blocks" in columns:
+            own.line = own.line or (None if "depends" in columns else row.line)
+            for ref in prerequisites(cells["blocks"], numbering.titles, ()).refs:
+                for later in numbering.resolve(ref.first, ref.last) if ref.first and not ref.href else ():
+                    terms[later].depends_on.append(number)
         if "depends" in columns:
             if own.line is None:
                 own.line = row.line

@@ -10,7 +10,7 @@ from pathspec import PathSpec
 
 MAX_ALTERNATIVES = 256
 MAX_LENGTH = 500
-MAX_STARS = 12
+MAX_STARS = 6
 
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 _CLASS = re.compile(r"\[[!^]?(?:[^\W_](?:-[^\W_])?|[_.])+\]")
@@ -70,18 +70,18 @@ def _reach(glob: _Glob) -> tuple[_Name, ...]:
 
 
 def _matcher(glob: _Glob) -> Callable[[str], bool]:
-    spelled = ["".join(spelling for spelling, _ in name) for name in glob.names]
-    line = "/" + "/".join(spelled)
+    line = "".join("/" + "".join(spelling for spelling, _ in name) for name in glob.names)
     if not glob.file_only:
         return PathSpec.from_lines("gitignore", [line, f"{line}/**"]).match_file
-    whole, name = (PathSpec.from_lines("gitignore", [text]).match_file for text in (line, f"/{spelled[-1]}"))
-    return lambda path: whole(path) and name(path.rpartition("/")[2])
+    # No name holds a NUL, so this keeps the pattern from matching a directory on the way.
+    spec = PathSpec.from_lines("gitignore", [f"{line}\0"])
+    return lambda path: spec.match_file(f"{path}\0")
 
 
 @lru_cache(maxsize=4096)
 def _globs(pattern: str) -> tuple[_Glob, ...]:
-    if len(pattern) > MAX_LENGTH or len(re.findall(r"\*+", pattern)) > MAX_STARS:
-        raise BadPattern(f"a Writes pattern may have {MAX_LENGTH} characters and {MAX_STARS} wildcards; shorten it")
+    if len(pattern) > MAX_LENGTH:
+        raise BadPattern(f"a Writes pattern may have {MAX_LENGTH} characters; shorten it")
     text = re.sub(r"\\(?=[\[\](){}_ ])", "", pattern.strip().removeprefix("!")).replace("\\", "/")
     return tuple(dict.fromkeys(glob for choice in _alternatives(text) for glob in _readings(choice)))
 
@@ -105,6 +105,8 @@ def _readings(pattern: str) -> list[_Glob]:
     parts = [part for part in pattern.split("/") if part not in ("", ".", "...", "…")]
     if ".." in parts:
         raise BadPattern(f'"{pattern}" has "..": write paths from the root of the repository')
+    if len(re.findall(r"\*+", pattern)) > MAX_STARS:
+        raise BadPattern(f'"{pattern}" has more than {MAX_STARS} wildcards; name its directory')
     file_only = bool(parts) and pattern.endswith(parts[-1]) and _FILE.search(parts[-1]) is not None
     if not parts or ("/" not in pattern and re.search(r"[*?]", pattern) and pattern != "**"):
         parts.insert(0, "**")

@@ -11,6 +11,7 @@ _CODE = re.compile(r"`([^`]*)`|<code>([^<]*)</code>")
 _HELD = re.compile("\0(\\d+)\0")
 _SEPARATOR = re.compile(r"[;\n]|,(?![^{}]*\})| (?:and|und|[+&·]) ")
 _PATH_LIKE = re.compile(r"[/*\\]|\.\w{2}|\w\w\.\w|file$")
+_BOLD = re.compile(r"^\*\*([^*/][^*]*)\*\*$")
 _PLACEHOLDER = re.compile(r"<[^<>/]*>")
 
 
@@ -21,13 +22,13 @@ def read_writes(cell: Cell) -> list[str]:
         codes.append(code[1] or code[2] or "")
         return f" \0{len(codes) - 1}\0 "
 
-    if is_nothing(cell.text):
+    if is_nothing(cell.typed):
         return []
     if slug(cell.text) in ("all", "any", "anywhere", "everything", "alles"):
         return ["**"]
     paths: list[str] = []
     for entry in _SEPARATOR.split(REMARK.sub("", _CODE.sub(hold, cell.typed))):
-        words = [word for word in entry.split() if not is_nothing(word)]
+        words = [word for word in _BOLD.sub(r"\1", entry.strip()).split() if not is_nothing(word)]
         found: list[str] = []
         for word in words:
             if held := _HELD.fullmatch(word):
