@@ -10,7 +10,7 @@ from .phase_numbers import UnknownPhase
 from .phase_refs import Ref, named_phases, prerequisites
 from .plan import Plan, read_plan
 from .plan_work import board_name, cycle_problems, make_work, plan_work
-from .wording import slug, without_remarks
+from .wording import fold, without_remarks
 from .work import PhaseRef, Work
 
 __all__ = ["Board", "board_name", "is_board", "read_board"]
@@ -72,9 +72,9 @@ def read_board(text: str, path: str, load: Callable[[str], str | None]) -> Board
     claims, claim_problems = _claims(rows, plans, path)
     problems += claim_problems
 
-    lanes: dict[str, list[_Claim]] = {slug(row.lane): [] for row in rows}
+    lanes: dict[str, list[_Claim]] = {fold(row.lane): [] for row in rows}
     for claim in claims:
-        lanes[slug(claim.row.lane)].append(claim)
+        lanes[fold(claim.row.lane)].append(claim)
     work: list[Work] = []
     lines: list[int] = []
     for claim in claims:
@@ -90,7 +90,7 @@ def read_board(text: str, path: str, load: Callable[[str], str | None]) -> Board
     if problems:
         raise Invalid(problems)
     top = document_title(blocks)
-    named = top is not None and slug(top.text) not in ("", "lanes", "spuren")
+    named = top is not None and fold(top.text) not in ("", "lanes", "spuren")
     return Board(path, top.text if top and named else board_name(path), plans.read, tuple(work))
 
 
@@ -139,7 +139,7 @@ def _claims(rows: Sequence[LaneRow], plans: _Plans, path: str) -> tuple[list[_Cl
 
 def _phases(row: LaneRow, plan: Plan) -> list[Ref]:
     text = row.phases.text
-    if not slug(text) or slug(without_remarks(text)) in _ALL:
+    if not fold(text) or fold(without_remarks(text)) in _ALL:
         return [Ref()]
     refs = named_phases(row.phases, plan.numbering.titles)
     if not refs:
@@ -166,7 +166,7 @@ def _work(claim: _Claim, lanes: Mapping[str, Sequence[_Claim]], plans: _Plans, p
             after += [PhaseRef(plan=plan.path, number=number) for number in _resolve(ref, plan)]
             continue
         others = [other for other in lanes[ref.name] if other.row.lane != row.lane or other.row.line < row.line]
-        if not others and ref.name == slug(row.lane):
+        if not others and ref.name == fold(row.lane):
             raise BadCell(f"lane {row.lane} waits for itself")
         if ref.first and len({other.plan.path for other in others}) > 1:
             raise BadCell(f"lane {ref.name} works on several plans; link the one you mean")

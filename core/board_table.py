@@ -11,7 +11,7 @@ from .errors import Problem
 from .markdown import STRAY_ROW, Block, Cell, Heading, Row, StrayRow, Table
 from .phase_headings import undecorated
 from .phase_refs import is_plan_link
-from .wording import is_nothing, model_name, slug, without_remarks
+from .wording import fold, is_nothing, model_name, without_remarks
 
 MAX_ROWS = 2_000
 MAX_LANE_NAME = 60
@@ -53,7 +53,7 @@ def lane_tables(blocks: Sequence[Block]) -> list[Table | StrayRow]:
     any_header = False
     for block in blocks:
         if isinstance(block, Heading):
-            words = slug(without_remarks(undecorated(block.text))).split("-")
+            words = fold(without_remarks(undecorated(block.text))).split("-")
             if words[0] in ("lanes", "spuren"):
                 level, any_header = block.level, len(words) == 1
             elif level and block.level <= level:
@@ -107,7 +107,7 @@ def resolve_link(href: str, board: str) -> str:
 
 
 def _named(header: Sequence[str]) -> dict[str, int]:
-    names = [slug(without_remarks(text)) for text in header]
+    names = [fold(without_remarks(text)) for text in header]
     matches = [(role, at) for at, name in enumerate(names) for role, word in _COLUMNS.items() if word.fullmatch(name)]
     return dict(reversed(matches))
 
@@ -116,7 +116,7 @@ def _columns(header: Sequence[str]) -> dict[str, int]:
     named = _named(header)
     position = {role: index for index, role in enumerate(_COLUMNS)}
     unnamed = [index for index in range(len(header)) if index not in named.values()]
-    unknown = [index for index in unnamed if not _REMARKS.fullmatch(slug(header[index]))]
+    unknown = [index for index in unnamed if not _REMARKS.fullmatch(fold(header[index]))]
     if all(position[role] == index for role, index in named.items()):
         free = [index for index in unnamed if index in unknown or not header[index] or index == 0]
         return {role: index for role, index in position.items() if index in free} | named
@@ -146,7 +146,7 @@ def _lane(text: str, above: str | None, known: Mapping[str, LaneRow]) -> str:
         if arrow and above:
             return above
         raise BadCell("↳ has no lane above it" if arrow else "this row names no lane; write a name, or ↳")
-    lane = name.lower() if re.fullmatch(r"[A-Za-z0-9_-]+", name) else slug(name)
+    lane = name.lower() if re.fullmatch(r"[A-Za-z0-9_-]+", name) else fold(name)
     harmless = re.fullmatch(r"[^\W_][\w\s./:&+–—-]*", name) and ".." not in name
     if not harmless or not lane.isascii() or len(lane) > MAX_LANE_NAME:
         raise BadCell(f'"{name}" cannot name a lane; use up to {MAX_LANE_NAME} of a-z, 0-9 and hyphens')
@@ -156,7 +156,7 @@ def _lane(text: str, above: str | None, known: Mapping[str, LaneRow]) -> str:
 
 
 def _port(text: str) -> int | None:
-    if is_nothing(text) or slug(text) == "auto":
+    if is_nothing(text) or fold(text) == "auto":
         return None
     found = re.match(r"(?:localhost)?:?(\d{1,5})(?![\w.])", text.strip())
     if found is None or not 0 < int(found[1]) < 65536:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .errors import Problem
 from .markdown import Block, Box, Heading, document_title
 from .phase_numbers import NUMBER, canonical, parents, rank
-from .wording import slug
+from .wording import fold
 
 _ORNAMENT = re.compile(r"(?::\w+:|\[[\w ]{0,12}\]|(?:step|schritt) \d+|[\d.]{1,12}(?=[\s):\ufe0f])|[\W_]){0,24}", re.I)
 _NUMBERED = re.compile(rf"(phase ?[-#]?|p)({NUMBER})", re.I)
@@ -138,7 +138,7 @@ def _label_indirect(sections: Sequence[_Section], title: Heading | None) -> None
         if section.label or not section.boxes or section in holders or any(above.label for above in section.above):
             continue
         found = _INDIRECT.match(undecorated(section.heading.text))
-        if found is None or _is_aside(section, title) or slug(found[0]).startswith("review-gate"):
+        if found is None or _is_aside(section, title) or fold(found[0]).startswith("review-gate"):
             continue
         if (number := canonical(found[2] or found[3])) not in taken:
             section.label = Label(number, found[1] or found[4] or "", formal=True)
@@ -171,7 +171,7 @@ def _is_priority(section: _Section, label: Label) -> bool:
 
 def _is_aside(section: _Section, title: Heading | None) -> bool:
     return any(
-        above.heading != title and not above.label and _ASIDE.search(slug(above.heading.text))
+        above.heading != title and not above.label and _ASIDE.search(fold(above.heading.text))
         for above in section.above
     )
 
@@ -180,12 +180,12 @@ def _is_duplicate(other: _Section, label: Label, real: _Section, real_label: Lab
     if not other.boxes or real in other.above or other in real.above or (real_label.formal and not label.formal):
         return False
     # "Phase 2: Review" is a remark on phase 2, but "Phase 2: Review queue" is a phase.
-    words = slug(label.title).removeprefix(slug(real_label.title)).strip("-")
+    words = fold(label.title).removeprefix(fold(real_label.title)).strip("-")
     if _ASIDE.fullmatch(words) or words == "review-gate" or (not label.formal and _ASIDE.search(words)):
         return False
     if other.above == real.above:
         return True
-    return not _is_aside(other, title) and (slug(label.title) != slug(real_label.title) or not label.title)
+    return not _is_aside(other, title) and (fold(label.title) != fold(real_label.title) or not label.title)
 
 
 def _unnumbered(

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from .markdown import Cell
 from .phase_numbers import NUMBER, UnknownPhase, canonical
-from .wording import REMARK, is_nothing, slug
+from .wording import REMARK, fold, is_nothing
 
 _PREFIX = r"(?:phase[ns]?\s{0,3}[-#]?|p)"
 _REF = re.compile(rf"(?<![\w.])({_PREFIX})?({NUMBER})", re.I)
@@ -88,7 +88,7 @@ def prerequisites(cell: Cell, titles: Mapping[str, str], names: Collection[str])
             in_gate, scope = False, Ref()
         href = next((link.href for link in links if start <= link.start < end), None)
         entry = " ".join(masked[start:end].split()).strip(" .✅✓✔")
-        if not href and (is_nothing(entry) or slug(entry) in _NOW):
+        if not href and (is_nothing(entry) or fold(entry) in _NOW):
             continue
         entry, merged = _MERGED.subn("", _LEAD.sub("", entry))
         ref = _prerequisite(entry, bool(merged), href, names)
@@ -116,16 +116,16 @@ def is_plan_link(href: str) -> bool:
 def _prerequisite(entry: str, merged: bool, href: str | None, names: Collection[str]) -> Ref | None:
     if _DATE.match(entry):
         return None
-    if href and slug(entry) in _LINK_WORDS:
+    if href and fold(entry) in _LINK_WORDS:
         return Ref(href=href) if merged else None
     ref, rest = _leading_ref(entry.lstrip(":,–—- ") if href else entry)
     if ref and not _EXPLICIT.search(rest):
         titled = re.match(r"[:–—]|- ", rest) or (merged and _EXPLICIT.match(entry) and not _DOUBT.search(rest))
-        if not rest or titled or (href and slug(rest) in _LINK_WORDS):
+        if not rest or titled or (href and fold(rest) in _LINK_WORDS):
             return replace(ref, href=href)
-    if slug(entry) in names:
-        return Ref(name=slug(entry))
-    if (found := _EXPLICIT.search(entry)) and (name := slug(entry[: found.start()])) in names:
+    if fold(entry) in names:
+        return Ref(name=fold(entry))
+    if (found := _EXPLICIT.search(entry)) and (name := fold(entry[: found.start()])) in names:
         ref, rest = _leading_ref(entry[found.start() :])
         if ref and (merged or not rest) and not _EXPLICIT.search(rest):
             return replace(ref, name=name)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from .markdown import BOX, Block, Box, Heading, Row, Table, read_blocks
 from .phase_headings import read_label
-from .wording import slug, without_remarks
+from .wording import fold, without_remarks
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _DECISIONS = re.compile(r"\b(?:decisions?|entscheidung(?:en)?)\b")
@@ -53,7 +53,7 @@ def _read(text: str) -> _Version:
         elif isinstance(block, Box):
             version.boxes.setdefault(section, {}).setdefault(block.source.partition("\n")[0].strip(), []).append(block)
         elif isinstance(block, Table) and any(
-            _DECISIONS.search(name) for name in (*section[-1:], slug(block.header[0]))
+            _DECISIONS.search(name) for name in (*section[-1:], fold(block.header[0]))
         ):
             version.decisions.append(block)
     return version
@@ -62,7 +62,7 @@ def _read(text: str) -> _Version:
 def _name(heading: Heading) -> str:
     # By title, so that a tick follows its phase when the other side has renumbered the phases.
     label = read_label(heading.text)
-    return slug(without_remarks(label.title if label else "")) or slug(without_remarks(heading.text))
+    return fold(without_remarks(label.title if label else "")) or fold(without_remarks(heading.text))
 
 
 def _align_ticks(base: _Version, ours: _Version, theirs: _Version) -> None:

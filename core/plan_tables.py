@@ -8,7 +8,7 @@ from .errors import Problem
 from .markdown import STRAY_ROW, Block, Cell, Heading, Row, StrayRow, Table
 from .phase_numbers import Numbering, UnknownPhase
 from .phase_refs import named_phases, prerequisites
-from .wording import is_nothing, model_name, slug, without_remarks
+from .wording import fold, is_nothing, model_name, without_remarks
 from .writes import BadPattern
 from .writes_cell import read_writes
 
@@ -74,7 +74,7 @@ def _columns(header: Sequence[str]) -> dict[str, int]:
     columns: dict[str, int] = {}
     for index, text in enumerate(header):
         for role, pattern in _COLUMNS.items():
-            if pattern.fullmatch(slug(without_remarks(text))):
+            if pattern.fullmatch(fold(without_remarks(text))):
                 columns.setdefault(role, index)
     return columns
 
@@ -82,10 +82,10 @@ def _columns(header: Sequence[str]) -> dict[str, int]:
 def _table_columns(table: Table) -> dict[str, int]:
     """Empty for a table about something else."""
     columns = _columns(table.header)
-    if any(slug(text) in ("lane", "spur", "task", "aufgabe") for text in table.header):
+    if any(fold(text) in ("lane", "spur", "task", "aufgabe") for text in table.header):
         return {}
     firsts = [row.cells[0].text for row in table.rows]
-    numbered = slug(table.header[0]) in ("", "no", "nr", "id") and all(re.match(r"P?\d", text) for text in firsts)
+    numbered = fold(table.header[0]) in ("", "no", "nr", "id") and all(re.match(r"P?\d", text) for text in firsts)
     if numbered and "phase" in columns:
         columns["number"] = 0
     elif {"depends", "writes"} <= columns.keys() or (
@@ -98,19 +98,20 @@ def _table_columns(table: Table) -> dict[str, int]:
 def _subjects(row: Row, columns: Mapping[str, int], numbering: Numbering) -> tuple[str, ...]:
     cell = row.cell(columns["phase"])
     refs = named_phases(cell, numbering.titles) or named_phases(row.cell(columns.get("number")), numbering.titles)
-    if not refs and slug(cell.text) in ("all", "all-phases", "alle"):
+    if not refs and fold(cell.text) in ("all", "all-phases", "alle"):
         return numbering.order
     # A model table may have rows for reviews and the like, but a dependency must not get lost.
     if not refs and any(not is_nothing(row.cell(columns.get(role)).text) for role in ("depends", "writes", "serial")):
         raise UnknownPhase(f'"{cell.text}" is no phase of this plan; start the row with a phase\'s number')
-    return tuple(number for ref in refs if ref.first for number in numbering.resolve(ref.first, ref.last))
+    found = (number for ref in refs if ref.first for number in numbering.resolve(ref.first, ref.last))
+    return tuple(dict.fromkeys(found))
 
 
 def _names(numbering: Numbering) -> dict[str, str | None]:
     """The words that stand for phases in Depends on. None is every earlier phase."""
     by_title: dict[str, list[str]] = {}
     for number, title in numbering.titles.items():
-        by_title.setdefault(slug(without_remarks(title)), []).append(number)
+        by_title.setdefault(fold(without_remarks(title)), []).append(number)
     names: dict[str, str | None] = dict.fromkeys(_EARLIER)
     return names | {title: numbers[0] for title, numbers in by_title.items() if title and len(numbers) == 1}
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from .cycles import find_cycle, spell_cycle
 from .errors import Problem
 from .plan import Phase, Plan
-from .wording import slug, without_remarks
+from .wording import fold, without_remarks
 from .work import PhaseRef, Work
 
 MAX_TITLE = 70
@@ -18,11 +18,11 @@ _GENERIC = frozenset({"board", "sprint", "tasks", "plan", "readme", "index"})
 def board_name(path: str) -> str:
     file = PurePosixPath(path)
     name = file.parent.name if file.stem.casefold() in _GENERIC and file.parent.name else file.stem
-    whole = slug(name)
+    whole = fold(name)
     if whole and whole.isascii() and len(whole) <= 60:
         return whole
     # The checksum keeps apart the names that differ only in what is cut.
-    kept = slug(whole.encode("ascii", "ignore").decode())[:50].rstrip("-")
+    kept = fold(whole.encode("ascii", "ignore").decode())[:50].rstrip("-")
     return f"{kept or 'board'}-{zlib.crc32(name.encode(errors='replace')):08x}"
 
 
@@ -63,7 +63,7 @@ def plan_work(plan: Plan) -> list[Work]:
     parallel = plan.has_dependency_table
     work: list[Work] = []
     for before, phase in zip((None, *plan.phases), plan.phases, strict=False):
-        lane = f"{short}-p{slug(phase.number)}" if parallel else name
+        lane = f"{short}-p{fold(phase.number)}" if parallel else name
         after = [PhaseRef(plan=plan.path, number=before.number)] if before and phase.row is None else []
         work.append(make_work(plan, {phase.number}, lane, after))
     return work

@@ -8,7 +8,7 @@ REMARK = re.compile(r"(?<![^\s`,;])\((?:[^()]|\([^()]*\))*\)(?![\w/])")
 _NOTHING = re.compile(r"none|nothing|no|n/a|nil|tbd|keine[rs]?|nichts|nein|no dependenc(?:y|ies)|")
 
 
-def slug(text: str) -> str:
+def fold(text: str) -> str:
     """Lower-case words, without accents, joined by hyphens."""
     letters = (char for char in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(char))
     return "-".join(re.findall(r"[^\W_]+", "".join(letters)))
@@ -25,4 +25,4 @@ def is_nothing(text: str) -> bool:
 
 def model_name(text: str) -> str | None:
     name = re.split(r"\n| [-–—] ", without_remarks(text))[0].strip()
-    return None if is_nothing(name) or slug(name) in ("", "default", "standard") else name
+    return None if is_nothing(name) or fold(name) in ("", "default", "standard") else name

@@ -3,7 +3,7 @@
 import re
 
 from .markdown import Cell
-from .wording import REMARK, is_nothing, slug
+from .wording import REMARK, fold, is_nothing
 from .writes import BadPattern, check_pattern
 
 _CODE = re.compile(r"`([^`]*)`|<code>([^<]*)</code>")
@@ -24,7 +24,7 @@ def read_writes(cell: Cell) -> list[str]:
 
     if is_nothing(cell.typed):
         return []
-    if slug(cell.text) in ("all", "any", "anywhere", "everything", "alles"):
+    if fold(cell.text) in ("all", "any", "anywhere", "everything", "alles"):
         return ["**"]
     paths: list[str] = []
     for entry in _SEPARATOR.split(REMARK.sub("", _CODE.sub(hold, cell.typed))):

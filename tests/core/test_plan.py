@@ -287,6 +287,11 @@ def test_the_model_table_gives_each_phase_its_model():
     assert (plan.problems, plan.has_dependency_table) == ((), False)
 
 
+def test_a_phase_named_twice_in_a_row_does_not_wait_for_itself():
+    plan = read_plan(f"{TABLE}| 3, P3 | 1 | | |\n{PHASES}", "plan.md")
+    assert (plan.problems, plan.phase("3").depends_on) == ((), ("1",))
+
+
 def test_a_reference_to_a_container_means_its_sub_phases():
     phases = f"{ONE}## Phase 2: API\n### Phase 2.1\n{BOX}### Phase 2.2\n{BOX}## Phase 3\n{BOX}"
     plan = read_plan(f"{TABLE}| 2 | 1 | `api/` | |\n| 3 | 2 | | |\n\n{phases}", "plan.md")
