@@ -1,12 +1,13 @@
 """Work: one mergeable piece, whatever it was read from."""
 
+from dataclasses import dataclass
+
 from pydantic import BaseModel, ConfigDict
 
 
-class PhaseRef(BaseModel):
+@dataclass(frozen=True)
+class PhaseRef:
     """A phase of a plan. Paths are relative to the repository's root."""
-
-    model_config = ConfigDict(frozen=True)
 
     plan: str
     number: str

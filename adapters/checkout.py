@@ -1,0 +1,89 @@
+"""The owner's own checkout: finding it, and reading its config and pipelines."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+from platformdirs import user_config_path
+
+from ..core.config import Config, read_config
+from ..core.detection import detect_commands
+from ..core.errors import Refusal
+from ..core.yaml_file import Document
+from .files import RECIPES, read_document, read_text, yaml_file
+from .git import Git, GitError
+from .home import write_atomically
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    env: Mapping[str, str]
+
+    @classmethod
+    async def around(cls, directory: Path, env: Mapping[str, str]) -> Self | None:
+        """The main checkout of the repository that `directory` is in, also from inside a lane."""
+        git = Git(directory, env)
+        await git.at(Path("/")).require_version()
+        try:
+            top = Path(await git.with_env(LC_ALL="C").text("rev-parse", "--show-toplevel"))
+        except GitError as error:
+            if "not a git repository" in error.output or "cannot change to" in error.output:
+                return None
+            raise
+        main = (await git.worktrees())[0]
+        return cls((main.path if (main.path / ".git").exists() else top).resolve(), env)
+
+    @property
+    def git(self) -> Git:
+        return Git(self.root, self.env)
+
+    async def stored_id(self) -> str | None:
+        file = await self._id_file()
+        return file.read_text().strip() if file.exists() else None
+
+    async def store_new_id(self) -> str:
+        id = uuid4().hex[:12]
+        write_atomically(await self._id_file(), id + "\n")
+        return id
+
+    def read(self, path: str) -> str | None:
+        return read_text(self.root / path, path)
+
+    def config(self) -> Config:
+        user = Path(self.env["XDG_CONFIG_HOME"], "laneherd") if self.env.get("XDG_CONFIG_HOME") else None
+        files = [yaml_file(user or user_config_path("laneherd"), "config"), yaml_file(self.settings, "config")]
+        documents = [document for file in files if (document := read_document(file, self.name_of(file)))]
+        return read_config(detect_commands(lambda name: (self.root / name).exists(), self._skim), documents)
+
+    def pipeline(self, name: str) -> Document:
+        for file in (yaml_file(self.settings / "pipelines", name), RECIPES / "pipelines" / f"{name}.yaml"):
+            if document := read_document(file, self.name_of(file)):
+                return document
+        raise Refusal(f'there is no pipeline "{name}"', f"write .laneherd/pipelines/{name}.yaml")
+
+    @property
+    def settings(self) -> Path:
+        return self.root / ".laneherd"
+
+    def name_of(self, file: Path) -> str:
+        return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else str(file)
+
+    async def base_branch(self, config: Config) -> str:
+        git = self.git
+        default = await git.text("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1))
+        usual = [default.removeprefix("refs/remotes/origin/"), "main", "master", "trunk"]
+        branches = await git.branches()
+        base = config.base_branch or next((b for b in usual if b in branches), None) or await git.current_branch()
+        await git.tip(base or "main")
+        return base or "main"
+
+    def _skim(self, name: str) -> str:
+        """A file of other tools', which we only search for a few words."""
+        file = self.root / name
+        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+
+    async def _id_file(self) -> Path:
+        return await self.git.directory("--git-common-dir") / "laneherd-id"

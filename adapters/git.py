@@ -1,0 +1,154 @@
+"""Running git, and the questions that everyone asks it."""
+
+import asyncio
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from ..core.errors import Refusal
+from ..core.text import plain
+from .environment import for_git
+
+TIMEOUT = 900
+MINIMUM = (2, 38)
+
+
+class GitError(Refusal):
+    def __init__(self, command: str, output: str, cwd: Path) -> None:
+        self.output = plain(output).strip()
+        super().__init__(f"git {command} failed: {self.output[-2000:]}", f"look at: git -C {cwd} status")
+
+
+@dataclass(frozen=True)
+class Worktree:
+    path: Path
+    branch: str | None
+    bare: bool
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str]
+
+    def at(self, cwd: Path) -> Self:
+        return replace(self, cwd=cwd)
+
+    def with_env(self, **variables: str) -> Self:
+        return replace(self, env={**self.env, **variables})
+
+    async def run(
+        self, *args: str | Path, input: bytes = b"", ok: Sequence[int] | None = (0,), index: Path | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """`ok` has the exit codes that are answers; None accepts any."""
+        env = {**for_git(self.env), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true"}
+        if index:
+            env["GIT_INDEX_FILE"] = str(index)
+        command = next(str(arg) for arg in args if str(arg)[0] != "-" and "=" not in str(arg))
+        try:
+            done = await asyncio.to_thread(
+                subprocess.run,
+                ["git", "-C", self.cwd, *args],
+                input=input,
+                capture_output=True,
+                env=env,
+                timeout=TIMEOUT,
+                # A signal to the engine's group must not leave a half-written index.
+                start_new_session=True,
+            )
+        except FileNotFoundError:
+            raise Refusal("git is not on the PATH", "install git 2.38 or later") from None
+        except subprocess.TimeoutExpired:
+            raise GitError(command, f"no end after {TIMEOUT} s", self.cwd) from None
+        if ok is not None and done.returncode not in ok:
+            raise GitError(command, os.fsdecode(done.stderr + done.stdout), self.cwd)
+        return done
+
+    async def text(self, *args: str | Path, input: bytes = b"", ok: Sequence[int] | None = (0,)) -> str:
+        return os.fsdecode((await self.run(*args, input=input, ok=ok)).stdout).rstrip("\n")
+
+    async def names(self, *args: str | Path, ok: Sequence[int] = (0,)) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [os.fsdecode(name) for name in (await self.run(*args, ok=ok)).stdout.split(b"\0") if name]
+
+    async def on_paths(self, *args: str, paths: Sequence[str]) -> None:
+        if paths:
+            listing = b"\0".join(map(os.fsencode, paths))
+            await self.run("--literal-pathspecs", *args, "--pathspec-from-file=-", "--pathspec-file-nul", input=listing)
+
+    async def resolve(self, name: str) -> str | None:
+        return await self.text("rev-parse", "--verify", "--quiet", name, ok=(0, 1)) or None
+
+    async def branch_head(self, branch: str) -> str | None:
+        return await self.resolve(f"refs/heads/{branch}")
+
+    async def tip(self, branch: str) -> str:
+        if head := await self.branch_head(branch):
+            return head
+        raise Refusal(f'the branch "{branch}" does not exist or has no commit', "commit to it, or set base_branch")
+
+    async def branches(self) -> list[str]:
+        return (await self.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).splitlines()
+
+    async def current_branch(self) -> str | None:
+        return (await self.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))).removeprefix("refs/heads/") or None
+
+    async def is_ancestor(self, older: str, newer: str) -> bool:
+        return (await self.run("merge-base", "--is-ancestor", older, newer, ok=(0, 1))).returncode == 0
+
+    async def fork_point(self, one: str, other: str) -> str:
+        return await self.text("merge-base", one, other)
+
+    async def changed(self, old: str, new: str) -> list[str]:
+        """Both names of a renamed file."""
+        return await self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    async def file(self, commit: str, path: str) -> bytes | None:
+        blob = await self.resolve(f"{commit}:{path}")
+        return (await self.run("cat-file", "blob", blob)).stdout if blob else None
+
+    async def store(self, content: bytes) -> str:
+        return await self.text("hash-object", "-w", "--stdin", input=content)
+
+    async def tree_with(self, tree: str, blobs: Mapping[str, str]) -> str:
+        """`tree` with these plain files in it. No index or working file of anyone's is touched."""
+        with TemporaryDirectory() as directory:
+            index = Path(directory, "index")
+            await self.run("read-tree", tree, index=index)
+            for path, blob in blobs.items():
+                await self.run("update-index", "--add", "--cacheinfo", "100644", blob, path, index=index)
+            return (await self.run("write-tree", index=index)).stdout.decode().strip()
+
+    async def commit_tree(self, tree: str, parents: Sequence[str], message: str, *, sign: bool = False) -> str:
+        options = [part for parent in parents for part in ("-p", parent)]
+        if sign and await self.text("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true":
+            options.append("-S")
+        return await (await self.as_author()).text("commit-tree", *options, tree, input=message.encode())
+
+    async def as_author(self) -> Self:
+        """The user's own identity, and ours where git knows of none."""
+        if (await self.run("var", "GIT_COMMITTER_IDENT", ok=None)).returncode == 0:
+            return self
+        ours = {"NAME": "laneherd", "EMAIL": "laneherd@localhost"}
+        return self.with_env(**{f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in ours.items()})
+
+    async def worktrees(self) -> list[Worktree]:
+        """The main one first."""
+        found: list[Worktree] = []
+        for entry in (await self.text("worktree", "list", "--porcelain", "-z")).split("\0\0"):
+            if fields := {name: value for name, _, value in (f.partition(" ") for f in entry.split("\0") if f)}:
+                branch = fields.get("branch", "").removeprefix("refs/heads/") or None
+                found.append(Worktree(Path(fields["worktree"]), branch, "bare" in fields))
+        return found
+
+    async def directory(self, which: str = "--git-dir") -> Path:
+        return Path(await self.text("rev-parse", "--path-format=absolute", which))
+
+    async def require_version(self) -> None:
+        version = (await self.text("version")).split()[2]
+        if tuple(map(int, version.split(".")[:2])) < MINIMUM:
+            raise Refusal(f"git {version} is too old", "install git 2.38 or later")

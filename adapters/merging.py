@@ -1,0 +1,109 @@
+"""Merging commits without a working directory, and telling whether work is merged already."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..core.plan_merge import align
+from .git import Git
+
+MAX_SQUASH_CANDIDATES = 200
+# The markers of a merge that `merge` made name commits, so a file that merely shows markers is not mistaken for one.
+_OUR_MARKERS = "^(<{7}|>{7}) [0-9a-f]{40}"
+
+
+@dataclass(frozen=True)
+class Change:
+    """The commits of one piece of work."""
+
+    head: str
+    start: str
+    """Where its branch began."""
+    plan: str
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    """With conflict markers in the files that conflict."""
+    conflicts: tuple[str, ...] = ()
+
+
+async def taking_start_as_merged(git: Git, base: str, change: Change) -> str:
+    """A commit with the tree of `base`, against which only the work's own commits count as changes.
+
+    Work can start from a commit that the base branch will never contain: the plan's, which lands as a squash.
+    """
+    fork = await git.fork_point(base, change.head)
+    if fork == change.start or not await git.is_ancestor(fork, change.start):
+        return base
+    return await git.commit_tree(f"{base}^{{tree}}", [base, change.start], "Take the plan as merged")
+
+
+async def own_diff(git: Git, base: str, change: Change) -> tuple[str, str]:
+    """The two commits between which the work's own changes lie."""
+    return await git.fork_point(await taking_start_as_merged(git, base, change), change.head), change.head
+
+
+async def merge(git: Git, base: str, change: Change) -> Merge:
+    """Ticks and Decisions rows in the plan never conflict."""
+    tree, *entries = await git.names("merge-tree", "--write-tree", "-z", "--no-messages", base, change.head, ok=(0, 1))
+    stages: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        details, path = entry.split("\t", 1)
+        _, blob, stage = details.split()
+        stages.setdefault(path, {})[stage] = blob
+    if plan := stages.get(change.plan):
+        ancestor = plan.get("1") or await git.resolve(f"{change.start}:{change.plan}")
+        if blob := await merge_plan(git, ancestor, plan.get("2"), plan.get("3")):
+            tree = await git.tree_with(tree, {change.plan: blob})
+            del stages[change.plan]
+    return Merge(tree, tuple(stages))
+
+
+async def merge_plan(git: Git, ancestor: str | None, ours: str | None, theirs: str | None) -> str | None:
+    """From three blobs to a new one. None when they really conflict."""
+    if not (ancestor and ours and theirs):
+        return None
+    contents = [(await git.run("cat-file", "blob", blob)).stdout for blob in (ancestor, ours, theirs)]
+    texts = align(*(content.decode(errors="surrogateescape") for content in contents))
+    with TemporaryDirectory() as directory:
+        files = [Path(directory, name) for name in ("ancestor", "ours", "theirs")]
+        for file, text in zip(files, texts, strict=True):
+            file.write_bytes(text.encode(errors="surrogateescape"))
+        merged = await git.run("merge-file", "--stdout", files[1], files[0], files[2], ok=None)
+    return await git.store(merged.stdout) if merged.returncode == 0 else None
+
+
+async def unresolved(git: Git, base: str, merged: str) -> list[str]:
+    """The files in which `merged` still holds markers from `merge`, and `base` did not."""
+    touched = await git.names("diff-tree", "-r", "-z", "--name-only", f"-G{_OUR_MARKERS}", base, merged)
+    return [path for path in touched if re.search(_OUR_MARKERS.encode(), await git.file(merged, path) or b"", re.M)]
+
+
+def has_markers(file: Path) -> bool:
+    return file.is_file() and re.search(rb"^(<{7}|>{7}) ", file.read_bytes(), re.MULTILINE) is not None
+
+
+async def merged_as(git: Git, base: str, change: Change) -> str | None:
+    """A commit of the base branch that holds all of the work, however it got there.
+
+    Comparing with the tip alone would miss a squash once the base has changed the same lines again.
+    """
+    if await git.is_ancestor(change.head, base):
+        return base
+    fork, _ = await own_diff(git, base, change)
+    files = set(await git.changed(fork, change.head))
+    log = await git.text("log", "--first-parent", "-z", "--name-only", "--no-renames", "--no-show-signature",
+                         "--format=%x01%H", f"{change.head}..{base}")  # fmt: skip
+    candidates: list[str] = []
+    for entry in reversed(log.split("\x01")[1:]):
+        commit, *names = entry.rstrip("\0").replace("\0\n", "\0", 1).split("\0")
+        if names and (set(names) <= files or set(names) >= files):
+            candidates.append(commit)
+    for commit in dict.fromkeys([*candidates[-MAX_SQUASH_CANDIDATES:], base]):
+        result = await merge(git, await taking_start_as_merged(git, commit, change), change)
+        if not result.conflicts and result.tree == await git.resolve(f"{commit}^{{tree}}"):
+            return commit
+    return None

@@ -1,0 +1,158 @@
+"""A worktree that laneherd made: filling it, committing it, and removing it only when nothing would be lost."""
+
+import asyncio
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from ..core.text import one_line
+from . import submodules
+from .git import Git
+from .home import write_atomically
+
+Origin = Literal["copied", "generated"]
+
+
+@dataclass(frozen=True)
+class OwnWorktree:
+    """It knows which of its untracked files are nobody's work: those that were copied in, and those that the
+    project's commands left behind. The list lies in the worktree's own git directory, and goes with it."""
+
+    checkout: Git
+    path: Path
+
+    @property
+    def git(self) -> Git:
+        return self.checkout.at(self.path)
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / ".git").is_file()
+
+    async def create(self, target: str) -> None:
+        """`target` is a branch, or a commit for a detached head."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # --force lets git reuse the entry of a directory that was deleted by hand; it never overwrites files.
+        await self.checkout.run("worktree", "add", "--quiet", "--force", self.path, target)
+
+    async def furnish(self, patterns: Sequence[str]) -> None:
+        """Populate the submodules, and copy the owner's untracked files that match, or that .worktreeinclude lists."""
+        await submodules.populate(self.git, self.checkout)
+        options = [f"--exclude={pattern}" for pattern in patterns]
+        if not options and (self.checkout.cwd / ".worktreeinclude").is_file():
+            options = ["--exclude-from=.worktreeinclude"]
+        wanted = await self.checkout.names("ls-files", "-z", "--others", "--ignored", *options) if options else []
+        # A name that ends in a slash is another repository.
+        names = [name for name in wanted if not name.endswith("/") and not os.path.lexists(self.path / name)]
+        # Noted first, from the original: after a crash in between, a copied secret must not look like work.
+        await self._note("copied", {name: _stamp(self.checkout.cwd / name) for name in names})
+        for name in names:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            await asyncio.to_thread(shutil.copy2, self.checkout.cwd / name, self.path / name, follow_symlinks=False)
+
+    async def note_generated(self, before: Sequence[str]) -> None:
+        """Call after the project's commands, with what `untracked_work` gave before them."""
+        new = set(await self.untracked_work()) - set(before)
+        await self._note("generated", {name: _stamp(self.path / name) for name in new})
+
+    async def untracked_work(self) -> list[str]:
+        copied, generated = await self._noted("copied"), await self._noted("generated")
+        return [
+            name
+            for name in await self.git.names("ls-files", "-z", "--others", "--exclude-standard")
+            if name not in copied and generated.get(name) != _stamp(self.path / name)
+        ]
+
+    async def stage(self) -> None:
+        await self.git.run("add", "--update")
+        await self.git.on_paths("add", paths=await self.untracked_work())
+
+    async def copied(self) -> set[str]:
+        return set(await self._noted("copied"))
+
+    async def unsaved(self) -> str | None:
+        """What exists only in this directory."""
+        status = await self.git.names(
+            "status", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=none"
+        )
+        if status:
+            return f"it has uncommitted changes in {_some([entry[3:] for entry in status])}"
+        if untracked := await self.untracked_work():
+            return f"it has untracked files: {_some(untracked)}"
+        if inner := await submodules.with_own_work(self.git, self.checkout):
+            return f"commits exist only in its submodule {_some(inner)}"
+        return None
+
+    async def reason_to_keep(self, branch: str) -> str | None:
+        """Whether the branch itself is merged is the caller's to know."""
+        if await self.git.current_branch() != branch:
+            return f"it is not on the branch {branch} any more"
+        if unsaved := await self.unsaved():
+            return unsaved
+        copied = await self._noted("copied")
+        if edited := [name for name, stamp in copied.items() if _stamp(self.path / name) not in (stamp, None)]:
+            return f"a copied file was edited: {_some(edited)}"
+        if any(
+            other.path != self.path and other.path.is_relative_to(self.path) for other in await self.git.worktrees()
+        ):
+            return "another worktree lies inside it"
+        if user := await asyncio.to_thread(_process_inside, self.path):
+            return f"it is in use by {user}"
+        return None
+
+    async def set_generated_aside(self, directory: Path) -> bool:
+        """Move what the commands left, and git does not ignore, to `directory`: it may be more than a by-product."""
+        generated = await self._noted("generated")
+        names = [n for n in await self.git.names("ls-files", "-z", "--others", "--exclude-standard") if n in generated]
+        for name in names:
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self.path / name, directory / name)
+        return bool(names)
+
+    async def remove(self) -> None:
+        # Without --force git refuses every worktree that has submodules. A locked one is still refused.
+        await self.checkout.run("worktree", "remove", "--force", self.path)
+        for parent in self.path.parents[:2]:
+            with suppress(OSError):
+                parent.rmdir()
+
+    async def _noted(self, origin: Origin) -> dict[str, str | None]:
+        file = await self._list(origin)
+        return json.loads(file.read_bytes()) if file.exists() else {}
+
+    async def _note(self, origin: Origin, stamps: dict[str, str | None]) -> None:
+        if stamps:
+            write_atomically(await self._list(origin), json.dumps(await self._noted(origin) | stamps))
+
+    async def _list(self, origin: Origin) -> Path:
+        return await self.git.directory() / f"laneherd-{origin}.json"
+
+
+async def delete_branch(git: Git, branch: str, head: str) -> None:
+    """Only while it still points at `head` and is checked out nowhere."""
+    if await git.branch_head(branch) == head and all(worktree.branch != branch for worktree in await git.worktrees()):
+        await git.run("update-ref", "-d", f"refs/heads/{branch}", head)
+
+
+def _stamp(file: Path) -> str | None:
+    if not os.path.lexists(file):
+        return None
+    return f"{file.lstat().st_size}:{file.lstat().st_mtime_ns}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return one_line(", ".join(names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _process_inside(path: Path) -> str | None:
+    for process in psutil.process_iter(["cwd", "name"]):
+        if process.info["cwd"] and Path(process.info["cwd"]).is_relative_to(path):
+            return f"process {process.pid} ({one_line(process.info['name'] or '?')})"
+    return None

@@ -1,0 +1,81 @@
+"""Who is calling, and what they may decide."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import Refusal
+
+RequestKind = Literal["approval", "question", "permission", "failure"]
+Verb = Literal["approve", "reject", "answer"]
+Verdict = Literal["approved", "rejected", "answered"]
+
+FAILURE_ANSWERS = ("retry", "skip", "abandon")
+_YES = ("allow", "approve", "yes")
+_NO = ("deny", "reject", "no")
+
+
+@dataclass(frozen=True)
+class Caller:
+    kind: Literal["owner", "coordinator", "lane"]
+    name: str = ""
+    """A coordinator's name, or the id of a lane's run."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}".strip()
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    text: str
+    caller: Caller
+    relay: str | None = None
+
+
+def refuse_lanes(caller: Caller, action: str) -> None:
+    if caller.kind == "lane":
+        raise Refusal(f"a lane may not {action}", 'put it to the owner: laneherd ask "…"')
+
+
+def decide(id: str, kind: RequestKind, verb: Verb, text: str, caller: Caller, relay: str | None) -> Decision:
+    """What the caller's words mean for this kind of request, if they are the caller's to say."""
+    refuse_lanes(caller, "decide a request")
+    text = text.strip()
+    if verb != "approve" and not text:
+        raise Refusal(f"the {'reason' if verb == 'reject' else 'answer'} is empty", "say it in a few words")
+    verdict, text = _meaning(id, kind, verb, text)
+    if verdict == "approved" and caller.kind == "coordinator" and not (relay and relay.strip()):
+        raise Refusal(
+            "a coordinator approves only with the owner's words",
+            f'ask the owner, then run: laneherd approve {id} --relay "what they said"',
+        )
+    return Decision(verdict, text, caller, relay)
+
+
+def split_answer(text: str) -> tuple[str, str]:
+    """The first word, and what follows it."""
+    word, *rest = text.split(None, 1) or [""]
+    return word.lower().rstrip(":,.;"), "".join(rest)
+
+
+def _meaning(id: str, kind: RequestKind, verb: Verb, text: str) -> tuple[Verdict, str]:
+    word, rest = split_answer(text)
+    if kind == "failure":
+        if verb == "answer" and word in FAILURE_ANSWERS:
+            return "answered", text
+        raise Refusal(
+            f"request {id} is a failure, which is answered with retry, skip or abandon",
+            f'laneherd answer {id} "retry and a hint for the agent"',
+        )
+    if verb == "reject":
+        return "rejected", text
+    if kind == "question":
+        if verb == "answer":
+            return "answered", text
+        raise Refusal(f"request {id} is a question", f'laneherd answer {id} "your answer"')
+    # "yes, but rename it first" is no approval.
+    if verb == "approve" or (word in _YES and not rest):
+        return "approved", ""
+    if word in _NO:
+        return "rejected", rest or "No reason was given."
+    raise Refusal(f"request {id} takes a yes or a no", f'laneherd approve {id}, or laneherd reject {id} --reason "why"')

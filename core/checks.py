@@ -1,0 +1,47 @@
+"""The result of one of the project's commands."""
+
+import re
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from .text import one_line, plain, quoted
+
+_COUNT = re.compile(
+    r"\b\d+ (passed|failed|passing|failing|tests?|errors?|problems?|examples?|warnings?)\b|^[#ℹ] (pass|fail) \d+"
+    r"|\bTests run: \d+",
+    re.IGNORECASE,
+)
+
+
+class Check(BaseModel):
+    name: str
+    command: str
+    exit_code: int
+    seconds: float
+    numbers: str = ""
+    """The command's own closing count, such as `12 passed`."""
+    output: str = ""
+    """The end of it, kept for a red check."""
+
+    @property
+    def green(self) -> bool:
+        return self.exit_code == 0
+
+    def __str__(self) -> str:
+        verdict = "passed" if self.green else f"failed with exit code {self.exit_code}"
+        return f"{self.name} {verdict} in {self.seconds:.1f} s" + (f" ({self.numbers})" if self.numbers else "")
+
+
+def numbers_in(output: str) -> str:
+    lines = [line.strip(" =") for line in plain(output[-4000:]).split("\n")]
+    return one_line("; ".join([line for line in lines if _COUNT.search(line)][-2:]), 120)
+
+
+def describe_red(checks: Sequence[Check]) -> str:
+    return "\n\n".join(
+        f"The {check.name} command `{check.command}` failed with exit code {check.exit_code}. Its output, quoted:\n"
+        + quoted(check.output)
+        for check in checks
+        if not check.green
+    )

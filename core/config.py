@@ -1,0 +1,134 @@
+"""The config format."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator
+
+from .errors import Invalid, Refusal
+from .expressions import expressions_in, secret_name
+from .fields import Duration, EnvName, Format, Word
+from .profile import Profile
+from .yaml_file import Document, suggestion
+
+Policy = Literal["merge", "publish", "never"]
+
+
+def _shell(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("a command is text: put it in quotes, or write null to turn it off")
+    if isinstance(value, str) and "${{" in value:
+        raise ValueError('an expression inside a shell string is refused; pass the value in "lanes.env"')
+    return value.strip() or None if isinstance(value, str) else value
+
+
+def _only_secrets(value: str) -> str:
+    if not all(map(secret_name, expressions_in(value))):
+        raise ValueError("the only expression valid here is ${{ secrets.NAME }}")
+    return value
+
+
+def _inside_the_repository(pattern: str) -> str:
+    if pattern.startswith("~") or ".." in pattern.split("/"):
+        raise ValueError(f'"{pattern}" is outside the repository')
+    return pattern.removeprefix("./")
+
+
+Shell = Annotated[str | None, BeforeValidator(_shell)]
+
+
+class Commands(Format):
+    install: Shell = None
+    lint: Shell = None
+    typecheck: Shell = None
+    test: Shell = None
+    dev: Shell = None
+
+    @property
+    def checks(self) -> dict[str, str]:
+        """Those that judge work, the quickest first."""
+        return self.named("lint", "typecheck", "test")
+
+    def named(self, *names: str) -> dict[str, str]:
+        return {name: command for name in names if (command := getattr(self, name))}
+
+
+class Lanes(Format):
+    max: int = Field(default=4, ge=1, le=1000)
+    max_commands: int = Field(default=2, ge=1, le=1000)
+    command_timeout: Duration = Field(default=3600, gt=0)
+    copied: tuple[Annotated[str, AfterValidator(_inside_the_repository)], ...] = Field(default=(), alias="copy")
+    env: dict[EnvName, Annotated[Word, AfterValidator(_only_secrets)]] = {}
+
+
+class Forge(Format):
+    kind: Literal["local"] = "local"
+
+
+class Watch(Format):
+    every: Duration = Field(default=60, ge=10)
+
+
+class Agents(Format):
+    default: str = "claude"
+    profiles: dict[str, Profile] = Field(default={}, validate_default=True)
+
+    @field_validator("profiles")
+    @classmethod
+    def _with_built_ins(cls, profiles: dict[str, Profile]) -> dict[str, Profile]:
+        return {"claude": Profile(kind="claude"), **profiles}
+
+    def profile(self, name: str | None = None) -> Profile:
+        name = name or self.default
+        if name not in self.profiles:
+            raise Refusal(
+                f'there is no profile "{name}"{suggestion(name, self.profiles)}',
+                "define it under agents.profiles in .laneherd/config.yaml",
+            )
+        return self.profiles[name]
+
+
+class Config(Format):
+    base_branch: Word | None = None
+    commands: Commands = Commands()
+    lanes: Lanes = Lanes()
+    approval: Policy = "merge"
+    forge: Forge = Forge()
+    watch: Watch = Watch()
+    agents: Agents = Agents()
+
+
+def read_config(detected: Mapping[str, str], documents: Sequence[Document]) -> Config:
+    """Each document goes over those before it, key by key, and all of them over the detected commands."""
+    merged: dict[str, Any] = {"commands": dict(detected)}
+    for document in documents:
+        if type(document.data) not in (dict, type(None)):
+            raise Invalid([document.problem((), "the file must be keys with values")])
+        merged = _over(merged, cast(dict[str, Any] | None, document.data) or {})
+
+    def holder(place: tuple[str | int, ...]) -> Document:
+        """The last document that goes furthest towards `place`."""
+        return max(reversed(documents), key=lambda d: sum(place[: n + 1] in d.lines for n in range(len(place))))
+
+    try:
+        config = Config.model_validate(merged)
+    except ValidationError as error:
+        raise Invalid([holder(fault["loc"]).explain(Config, [fault])[0] for fault in error.errors()]) from None
+    try:
+        config.agents.profile()
+    except Refusal as refusal:
+        raise Invalid([holder(("agents", "default")).problem(("agents", "default"), refusal.cause)]) from None
+    return config
+
+
+def _over(below: dict[str, Any], above: dict[str, Any], clears: bool = False) -> dict[str, Any]:
+    merged = dict(below)
+    for key, value in above.items():
+        if isinstance(value, dict):
+            inner: Any = below.get(key)
+            inner = cast(dict[str, Any], inner) if isinstance(inner, dict) else {}
+            merged[key] = _over(inner, cast(dict[str, Any], value), clears=key == "commands")
+        # Elsewhere, a key with nothing after it is a section whose lines are all commented out.
+        elif value is not None or clears:
+            merged[key] = value
+    return merged

@@ -1,0 +1,44 @@
+"""Which commands a repository's own files imply."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, cast
+
+_NODE = {
+    "bun.lock": ("bun", "bun install --frozen-lockfile"),
+    "bun.lockb": ("bun", "bun install --frozen-lockfile"),
+    "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
+    "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
+    "package-lock.json": ("npm", "npm ci"),
+}
+_PYTHON = {"uv.lock": ("uv run", "uv sync --locked"), "poetry.lock": ("poetry run", "poetry install")}
+_CHECKS = ("lint", "typecheck", "test")
+
+
+def detect_commands(exists: Callable[[str], bool], read: Callable[[str], str]) -> dict[str, str]:
+    """`read` gives empty text for a missing file. A Makefile's targets win, as the project's own way in."""
+    commands: dict[str, str] = {}
+    if exists("go.mod"):
+        commands |= {"test": "go test ./..."}
+    if exists("Cargo.lock"):
+        commands |= {"test": "cargo test --locked"}
+    if lock := next(filter(exists, _NODE), None):
+        tool, commands["install"] = _NODE[lock]
+        scripts = _scripts(read("package.json"))
+        commands |= {name: f"{tool} run {name}" for name in (*_CHECKS, "dev") if name in scripts}
+    if lock := next(filter(exists, _PYTHON), None):
+        run, commands["install"] = _PYTHON[lock]
+        if re.search(r"""["'\n]pytest\b(?!-)""", read("pyproject.toml")):
+            commands["test"] = f"{run} pytest"
+    targets = re.findall(r"^([\w-]+)[ \t]*:(?!=)", read("Makefile"), re.MULTILINE)
+    return commands | {name: f"make {name}" for name in _CHECKS if name in targets}
+
+
+def _scripts(package: str) -> set[str]:
+    try:
+        scripts = cast(dict[str, Any], json.loads(package)["scripts"])
+        # `npm init` writes a test script that always fails.
+        return {name for name, command in scripts.items() if "no test specified" not in command}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return set()

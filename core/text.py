@@ -1,0 +1,45 @@
+"""Keeps outside text from becoming anything but text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_BREAKS = re.compile("\r\n|[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Without terminal escapes, control characters or direction overrides, and with one kind of line break."""
+    return _UNPRINTABLE.sub("\ufffd", _BREAKS.sub("\n", _ESCAPES.sub("", text)))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def quoted(text: str, limit: int = 6000) -> str:
+    """The end of some output, marked so that a reader does not take it for our words."""
+    text = plain(text).strip("\n")
+    if len(text) > limit:
+        text = "[earlier output left out]\n" + text[-limit:]
+    return "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
+
+
+def listed(items: Sequence[str], limit: int = 50) -> str:
+    more = [f"… and {len(items) - limit} more"] if len(items) > limit else []
+    return "\n".join(f"- {one_line(item, 300)}" for item in [*items[:limit], *more])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def slug(text: str, limit: int = 40) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:limit].strip("-")
+
+
+def unused(name: str, taken: Iterable[str]) -> str:
+    """`name`, or else the first of `name-2`, `name-3`, … that is free."""
+    taken = set(taken)
+    return next(free for free in [name, *(f"{name}-{n}" for n in range(2, len(taken) + 2))] if free not in taken)

@@ -1,0 +1,114 @@
+"""Gives every job that the journal has due a flow run, and executes it in this process."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable
+from contextlib import suppress
+from contextvars import Context
+from typing import Any, cast
+from uuid import UUID, uuid4
+
+from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.exceptions import Abort, ObjectNotFound, Pause
+from prefect.flow_engine import run_flow
+from prefect.states import Pending
+
+from ..flows import engine_context
+from ..flows.execution import cancel
+from ..journal.wakeups import Job, due, overdue, wake_run
+from ..tasks.services import Services
+from .catalog import FLOWS, Catalog
+
+CANCELLED_IN_PREFECT = "cancelled in Prefect"
+MAX_PAUSE = 30
+
+_log = logging.getLogger(__name__)
+
+
+class Reconciler:
+    def __init__(self, services: Services, client: PrefectClient) -> None:
+        self._services = services
+        self._client = client
+        self._catalog = Catalog(services, client)
+        self._executing: dict[Job, asyncio.Task[None]] = {}
+
+    async def keep_up(self) -> None:
+        journal = self._services.journal
+        async for _ in journal.changes(1):
+            with journal.read() as tx:
+                jobs, late = due(tx), overdue(tx)
+            for id in late:
+                with journal.write() as tx:
+                    wake_run(tx, id)
+            for job in jobs:
+                self.execute(job)
+
+    def execute(self, job: Job, flow_run: FlowRun | None = None) -> bool:
+        """False when the job is being executed already. `flow_run` is one that Prefect made for it."""
+        if job in self._executing:
+            return False
+        # An empty context, so that the flow run does not become a subflow of whatever called.
+        self._executing[job] = asyncio.create_task(self._while_due(job, flow_run), context=Context())
+        return True
+
+    async def _while_due(self, job: Job, flow_run: FlowRun | None) -> None:
+        engine_context.services.set(self._services)
+        pause = 0.5
+        try:
+            while flow_run or self._is_due(job):
+                try:
+                    await self._run(job, flow_run)
+                    pause = 0.5
+                except Exception:
+                    _log.exception("%s broke off, and is tried again", job)
+                    self._catalog.forget()
+                    await asyncio.sleep(pause := min(pause * 2, MAX_PAUSE))
+                flow_run = None
+        finally:
+            del self._executing[job]
+
+    def _is_due(self, job: Job) -> bool:
+        with self._services.journal.read() as tx:
+            return job in due(tx)
+
+    async def _run(self, job: Job, flow_run: FlowRun | None) -> None:
+        flow_run = flow_run or await (self._resume(job, job.run) if job.run else self._create(job, self._name(job)))
+        if flow_run is None:
+            return
+        with suppress(Pause, Abort):
+            state = await cast(Awaitable[State[Any]], run_flow(FLOWS[job.flow], flow_run=flow_run, return_type="state"))
+            # A lane's flow run fails with its work. Any other failure leaves the job due, and must not spin.
+            if not state.is_completed() and self._is_due(job):
+                raise RuntimeError(f"its flow run ended as {state}")
+        if job.flow == "board":
+            await self._catalog.id_for(job)
+
+    async def _resume(self, job: Job, id: str) -> FlowRun | None:
+        """A run keeps one flow run for as long as Prefect has it."""
+        with self._services.journal.read() as tx:
+            run = tx.runs.get(id)
+        if run.flow_run:
+            known = UUID(run.flow_run)
+            with suppress(ObjectNotFound):
+                state = (await self._client.read_flow_run(known)).state
+                if state and (state.is_cancelled() or state.is_cancelling()):
+                    await cancel(self._services, id, CANCELLED_IN_PREFECT)
+                    return None
+                await self._client.set_flow_run_state(known, Pending(), force=True)
+                return await self._client.read_flow_run(known)
+        flow_run = await self._create(job, run.name, {"run": id})
+        with self._services.journal.write() as tx:
+            tx.runs.update(id, flow_run=str(flow_run.id))
+        return flow_run
+
+    async def _create(self, job: Job, name: str, parameters: dict[str, str] | None = None) -> FlowRun:
+        """Born pending, it is ours: no worker's poll sees it."""
+        deployment, key = await self._catalog.id_for(job), uuid4().hex
+        return await self._client.create_flow_run_from_deployment(
+            deployment, name=name, parameters=parameters, state=Pending(), idempotency_key=key
+        )
+
+    def _name(self, job: Job) -> str:
+        with self._services.journal.read() as tx:
+            return f"{job.flow}: {(tx.boards.find(id=job.board) or tx.projects.get(job.project)).name}"

@@ -1,0 +1,76 @@
+"""The local Prefect server: its settings, and starting it. Nothing here imports Prefect."""
+
+import os
+import sys
+
+from filelock import FileLock
+
+from ..adapters.home import LOOPBACK, Endpoints, Home
+from .daemon import Daemon
+
+RETENTION_DAYS = 7
+_QUIET_SERVICES = (
+    "CANCELLATION_CLEANUP",
+    "FOREMAN",
+    "PAUSE_EXPIRATIONS",
+    "REPOSSESSOR",
+    "CLEANUP_RECONCILER",
+    "LATE_RUNS",
+)
+
+
+def start_lock(home: Home) -> FileLock:
+    """Held by whoever starts or stops the server or the engine."""
+    return FileLock(home.lock("start"))
+
+
+def client_variables(endpoints: Endpoints) -> dict[str, str]:
+    return {"PREFECT_API_URL": f"{endpoints.server_url}/api", "PREFECT_API_AUTH_STRING": endpoints.server_auth}
+
+
+def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
+    """For the server and the engine. None of the user's own Prefect settings gets through."""
+    directory = home.directory("prefect")
+    settings = {
+        "HOME": str(directory),
+        "PROFILES_PATH": str(directory / "profiles.toml"),
+        "LOGGING_COLORS": "false",
+        "SERVER_ANALYTICS_ENABLED": "false",
+        "CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+        "TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+        "SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "SERVER_EPHEMERAL_ENABLED": "false",
+        "SERVER_API_HOST": LOOPBACK,
+        "SERVER_API_PORT": str(endpoints.server_port),
+        "SERVER_API_AUTH_STRING": endpoints.server_auth,
+        "SERVER_API_CORS_ALLOWED_ORIGINS": endpoints.server_url,
+        "SERVER_UI_API_URL": "/api",
+        "SERVER_UI_STATIC_DIRECTORY": str(directory / "ui"),
+        "SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(RETENTION_DAYS * 86400),
+        # Every run that was scheduled ahead is submitted after downtime.
+        "SERVER_SERVICES_SCHEDULER_MAX_RUNS": "8",
+        "SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "30",
+        "SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+        "SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
+        "SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+        **{f"SERVER_SERVICES_{service}_LOOP_SECONDS": "120" for service in _QUIET_SERVICES},
+        "WORKER_PREFETCH_SECONDS": "0",
+    }
+    direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK]))
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "LANEHERD_"))},
+        **{f"PREFECT_{name}": value for name, value in settings.items()},
+        **client_variables(endpoints),
+        "LANEHERD_HOME": str(home.path),
+        "DO_NOT_TRACK": "1",
+        "no_proxy": direct,
+        "NO_PROXY": direct,
+    }
+
+
+def start_server(home: Home, endpoints: Endpoints) -> None:
+    argv = [sys.executable, "-P", "-m", "uvicorn", "--factory", "laneherd.deployments.server_app:create"]
+    argv += ["--host", LOOPBACK, "--port", str(endpoints.server_port), "--log-level", "warning"]
+    argv += ["--timeout-graceful-shutdown", "2", "--timeout-keep-alive", "60"]
+    Daemon(home, "server").start(argv, prefect_environment(home, endpoints))

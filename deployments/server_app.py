@@ -1,0 +1,60 @@
+"""Prefect's server as we run it: closed to foreign origins, and patient with its own database."""
+
+import asyncio
+from itertools import count
+
+from prefect.server.api.server import create_app
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..adapters.home import LOOPBACK
+
+_TRIES = 100
+_PAUSE = 0.03
+
+
+def create() -> ASGIApp:
+    prefect = create_app(final=True)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan" and _is_foreign(Headers(scope=scope)):
+            await PlainTextResponse("foreign origin", 403)(scope, receive, send)
+        elif scope["type"] == "http":
+            await _until_unlocked(prefect, scope, receive, send)
+        else:
+            await prefect(scope, receive, send)
+
+    return app
+
+
+def _is_foreign(headers: Headers) -> bool:
+    own = f"http://{headers.get('host')}"
+    return headers.get("host", "").partition(":")[0] not in (LOOPBACK, "localhost") or headers.get("origin", own) != own
+
+
+async def _until_unlocked(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Prefect answers 503 whenever two writers meet in SQLite, and its client then pauses for two seconds or more."""
+    heard: list[Message] = []
+    for tries in count(1):
+        if await _attempt(app, scope, heard, receive, send, last=tries == _TRIES):
+            return
+        await asyncio.sleep(_PAUSE)
+
+
+async def _attempt(app: ASGIApp, scope: Scope, heard: list[Message], receive: Receive, send: Send, last: bool) -> bool:
+    again, locked = iter(list(heard)), False
+
+    async def replay() -> Message:
+        if (message := next(again, None)) is None:
+            heard.append(message := await receive())
+        return message
+
+    async def send_unless_locked(message: Message) -> None:
+        nonlocal locked
+        locked = locked or (message.get("status") == 503 and not last)
+        if not locked:
+            await send(message)
+
+    await app(dict(scope), replay, send_unless_locked)
+    return not locked

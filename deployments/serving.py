@@ -1,0 +1,83 @@
+"""The half of the engine that talks to Prefect: the worker, the reconciler, and the loops that feed them."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+import httpx
+from filelock import Timeout
+from prefect.blocks.system import Secret
+from prefect.client.orchestration import get_client
+
+from ..adapters.home import Endpoints
+from ..journal.events import Subject, emit
+from ..tasks.services import Services
+from .daemon import Daemon
+from .file_changes import FileChanges
+from .reconciler import Reconciler
+from .server import start_lock, start_server
+from .worker import Worker, is_worth_logging
+
+_log = logging.getLogger(__name__)
+
+
+async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], None]) -> None:
+    # Each git command takes a thread, and a lane's commit hook may hold one for minutes.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
+    logging.getLogger("prefect.flow_runs").addFilter(is_worth_logging)
+    await _until_healthy(endpoints)
+    async with get_client() as client, asyncio.TaskGroup() as loops:
+        reconciler = Reconciler(services, client)
+        async with Worker(services, reconciler) as worker:
+            await worker.close_orphans()
+            ready()
+            loops.create_task(_every(1, reconciler.keep_up))
+            loops.create_task(_every(1, FileChanges(services).look))
+            loops.create_task(_every(5, worker.get_and_submit_flow_runs))
+            loops.create_task(_every(5, worker.follow_cancellations))
+            loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
+            await _every(30, worker.sync_with_backend)
+
+
+async def stored_secret(name: str) -> str | None:
+    """The Secret block `slack-url` for the name `SLACK_URL`."""
+    try:
+        return str((await Secret[str].aload(name.lower().replace("_", "-"))).get())
+    except ValueError:
+        return None
+
+
+async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        try:
+            await work()
+        except httpx.HTTPError as error:
+            _log.warning("Prefect's server does not answer: %r", error)
+        except Exception:
+            _log.exception("a loop of the engine raised, and goes on")
+        await asyncio.sleep(seconds)
+
+
+async def _until_healthy(endpoints: Endpoints) -> None:
+    async with httpx.AsyncClient(trust_env=False) as client:
+        while True:
+            with suppress(httpx.HTTPError):
+                (await client.get(f"{endpoints.server_url}/api/health")).raise_for_status()
+                return
+            await asyncio.sleep(0.1)
+
+
+async def _revive_server(services: Services, endpoints: Endpoints) -> None:
+    server = Daemon(services.home, "server")
+    if server.pid():
+        return
+    with suppress(Timeout), start_lock(services.home).acquire(blocking=False):
+        if not server.pid():
+            start_server(services.home, endpoints)
+            with services.journal.write() as tx:
+                for project in {board.project for board in tx.boards.all(state="running")}:
+                    emit(tx, Subject(project), "server.restarted", f"Prefect's server had ended; see {server.log}")
+            await asyncio.wait_for(_until_healthy(endpoints), 60)

@@ -1,0 +1,7 @@
+"""How a flow finds the engine that it runs in. Prefect passes it only its parameters."""
+
+from contextvars import ContextVar
+
+from ..tasks.services import Services
+
+services: ContextVar[Services] = ContextVar("services")

@@ -1,0 +1,13 @@
+"""The merge flow."""
+
+from prefect import flow, get_run_logger
+
+from . import engine_context
+from .queue import work_off
+
+
+@flow(name="merge", persist_result=False)
+async def merge(project: str) -> None:
+    """Merges what is queued for a project, one at a time."""
+    async for outcome in work_off(engine_context.services.get(), project):
+        get_run_logger().info("%s", outcome)

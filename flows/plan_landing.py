@@ -1,0 +1,54 @@
+"""Getting a plan from the owner's checkout to the base branch, as work of its own."""
+
+from ..adapters.boards import Survey
+from ..adapters.checkout import Checkout
+from ..adapters.worktrees import delete_branch
+from ..core.text import listed, one_line
+from ..core.work import Work
+from ..journal import runs
+from ..journal.records import BoardRecord, WorkRecord
+from ..tasks.catalog import checked_pipeline
+from ..tasks.services import Services
+
+
+async def land_plan(
+    services: Services, checkout: Checkout, board: BoardRecord, seen: Survey
+) -> tuple[str | None, str | None]:
+    """Returns the commit from which lanes get the plan meanwhile, and why they may not merge yet.
+
+    A reason with no commit means that the plan was refused, and no lane starts.
+    """
+    with services.journal.write() as tx:
+        for work in tx.works.all(board=board.id, lane=None, state=("started", "failed", "abandoned", "merged")):
+            if work.key != seen.incoming_key and not (work.state == "merged" and tx.runs.get(work.run).ended is None):
+                tx.works.update(work.id, state="removed")
+                runs.end_run(tx, str(work.run), "cancelled", "the plan has changed, or is on the base branch")
+        over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
+        work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
+    for old in over:
+        await delete_branch(checkout.git, str(old.branch), str(old.start))
+        with services.journal.write() as tx:
+            tx.works.update(old.id, branch=None)
+    if seen.incoming_key is None:
+        return None, None
+    work = work or await _start(services, checkout, board, seen, seen.incoming_key)
+    if work.state == "started":
+        return work.start, f"it has yet to reach {board.base}"
+    why = "it was merged and then undone" if work.state == "merged" else one_line(work.reason)
+    return None, f"it is not on {board.base} ({why}); edit it, commit it yourself, or run laneherd start"
+
+
+async def _start(services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, key: str) -> WorkRecord:
+    git, pipeline = checkout.git, checked_pipeline(checkout.pipeline("land-plan"))
+    plan = seen.board.plans[next(iter(seen.incoming))]
+    verb = "Update" if await git.file(seen.tip, plan.path) else "Add"
+    title = one_line(f"{verb} the plan: {plan.title}", 100)
+    message = f"{title}\n\n{listed(list(seen.incoming))}"
+    commit = await git.commit_tree(seen.tree, [seen.tip], message)
+    branch = f"laneherd/plan-{commit[:8]}"
+    await git.run("update-ref", f"refs/heads/{branch}", commit)
+    definition = Work(key=key, lane="", title=title, plan=plan.path, phases=())
+    with services.journal.write() as tx:
+        work = WorkRecord(board=board.id, key=key, definition=definition, message=message, start=commit, branch=branch)
+        run = runs.start_work(tx, tx.works.add(work), "land-plan", pipeline.journalled())
+        return tx.works.get(run.work)

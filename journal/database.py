@@ -1,0 +1,97 @@
+"""The journal: opening it, its transactions, and hearing of its commits."""
+
+import asyncio
+import socket
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Generator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from sqlite3 import Connection as Sqlite
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, create_engine, event
+
+from ..core.errors import Refusal
+from .leases import Lease, check
+from .transaction import Transaction
+
+
+class Journal:
+    """Safe to share between threads. Never await inside a transaction: it would hold up every other writer."""
+
+    def __init__(self, path: Path, clock: Callable[[], float] = time.time) -> None:
+        self.clock = clock
+        self.host = socket.gethostname()
+        self._engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30})
+        event.listen(self._engine, "connect", _prepare)
+        self._commits = 0
+        self._listeners: set[Callable[[], object]] = set()
+        self._writing = threading.Lock()
+        with self.write() as tx:
+            _migrate(tx.connection, path)
+
+    @contextmanager
+    def read(self) -> Generator[Transaction]:
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield Transaction(connection, self.clock(), self.host)
+
+    @contextmanager
+    def write(self, lease: Lease | None = None) -> Generator[Transaction]:
+        """With a lease, raise `Fenced` unless it is still ours."""
+        with self._writing, self._engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            tx = Transaction(connection, self.clock(), self.host)
+            if lease:
+                check(tx, lease)
+            yield tx
+        if tx.changed:
+            self._commits += 1
+            for listener in list(self._listeners):
+                with suppress(RuntimeError):  # Its event loop has just closed.
+                    listener()
+
+    async def changes(self, every: float) -> AsyncIterator[None]:
+        """Yield at once, then after each commit, and at least `every` seconds. No commit goes unnoticed."""
+        loop = asyncio.get_running_loop()
+        committed = asyncio.Event()
+
+        def listener() -> object:
+            return loop.call_soon_threadsafe(committed.set)
+
+        while True:
+            seen = self._commits
+            yield
+            committed.clear()
+            self._listeners.add(listener)
+            try:
+                if self._commits == seen:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(committed.wait(), every)
+                else:
+                    await asyncio.sleep(0)
+            finally:
+                self._listeners.discard(listener)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _prepare(connection: Sqlite, _: object) -> None:
+    # We say BEGIN ourselves: the driver would leave reads and schema changes outside the transaction.
+    connection.isolation_level = None
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")
+
+
+def _migrate(connection: Connection, path: Path) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    if MigrationContext.configure(connection).get_current_revision() not in {None, *known}:
+        raise Refusal(f"{path} was written by a newer laneherd", "upgrade laneherd")
+    command.upgrade(config, "head")

@@ -1,0 +1,67 @@
+"""The outbox. An event is written with the state that it tells of, and each reader keeps its own cursor."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from ..core.text import plain
+from . import schema
+from .records import BoardRecord, CursorRecord, EventRecord, RunRecord
+from .transaction import Transaction
+
+PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What an event or a request is about."""
+
+    project: str
+    board: int | None = None
+    lane: str | None = None
+    run: str | None = None
+    work: int | None = None
+
+
+def about_board(board: BoardRecord) -> Subject:
+    return Subject(board.project, board.id)
+
+
+def about_run(tx: Transaction, run: RunRecord) -> Subject:
+    work = tx.works.find(id=run.work)
+    return Subject(run.project, run.board, work.definition.lane if work and work.lane else None, run.id, run.work)
+
+
+def emit(tx: Transaction, about: Subject, kind: str, text: str, *, wakes: bool = False) -> None:
+    """`wakes` is for what needs a decision, or ends the waiting for one."""
+    where = {"project": about.project, "board": about.board, "lane": about.lane, "run": about.run}
+    tx.events.add(
+        EventRecord.model_validate({**where, "time": tx.now, "kind": kind, "text": plain(text), "wakes": wakes})
+    )
+
+
+def latest(tx: Transaction) -> int:
+    return tx.connection.scalar(select(func.max(schema.events.c.seq))) or 0
+
+
+def cursor(tx: Transaction, reader: str, project: str, board: int | None) -> int:
+    found = tx.cursors.find(id=_cursor_id(reader, project, board))
+    return found.seq if found else 0
+
+
+def unread(tx: Transaction, reader: str, project: str, board: int | None) -> list[EventRecord]:
+    """The next page of one board's events, or of the project's own."""
+    after = cursor(tx, reader, project, board)
+    return tx.events.all(schema.events.c.seq > after, project=project, board=board, limit=PAGE)
+
+
+def advance(tx: Transaction, reader: str, project: str, board: int | None, seq: int) -> None:
+    id = _cursor_id(reader, project, board)
+    if found := tx.cursors.find(id=id):
+        tx.cursors.update(id, seq=max(seq, found.seq))
+    else:
+        tx.cursors.add(CursorRecord(id=id, seq=seq))
+
+
+def _cursor_id(reader: str, project: str, board: int | None) -> str:
+    return f"{project}/{board or ''}/{reader}"

@@ -1,0 +1,62 @@
+"""The first format of the journal."""
+
+from typing import Any
+
+from alembic import op
+from sqlalchemy import JSON, Boolean, Column, Float, Integer, Text, UniqueConstraint
+
+revision = "1"
+down_revision = None
+
+_TYPES: dict[str, Any] = {"bool": Boolean, "float": Float, "int": Integer, "json": JSON, "": Text}
+
+
+def _create(name: str, columns: str, unique: str = "", indexed: str = "") -> None:
+    """A column is `name` for text, or `name:type`. The first is the key."""
+    specs = [spec.partition(":") for spec in columns.split()]
+    op.create_table(
+        name,
+        *(Column[Any](column, _TYPES[kind], primary_key=column == specs[0][0]) for column, _, kind in specs),
+        *([UniqueConstraint(*unique.split(), name=f"uq_{name}")] if unique else []),
+        sqlite_autoincrement=specs[0][2] == "int",
+    )
+    for column in indexed.split():
+        op.create_index(f"ix_{name}_{column}", name, [column])
+
+
+def upgrade() -> None:
+    _create("projects", "id name root", unique="name")
+    _create(
+        "boards",
+        "id:int project name path base state problem hold started_with round:int due:bool files:json",
+        unique="project name",
+    )
+    _create("lanes", "id:int board:int name host port:int worktree sessions:json note", unique="board name")
+    _create(
+        "works",
+        "id:int board:int key lane:int position:int definition:json state reason ready:bool run brief message "
+        "carries start branch worktree verified head checks:json merged_as digest",
+        indexed="board state",
+    )
+    _create(
+        "runs",
+        "id project board:int work:int name pipeline definition:json state activity reason woken:bool "
+        "wake_at:float flow_run outputs:json started:float ended:float",
+        indexed="state woken",
+    )
+    _create("steps", "id:int run key label state result:json started:float ended:float", unique="run key")
+    _create("memos", "id:int run key value:json", unique="run key")
+    _create("children", "id:int run key host directory", unique="run key")
+    _create(
+        "requests",
+        "id:int key project board:int lane run work:int kind topic text head options:json state answer decided_by "
+        "relay delivered:bool opened:float closed:float",
+        unique="key",
+        indexed="run work state",
+    )
+    _create("merges", "id:int key project run work:int head state reason failure:json", unique="key", indexed="state")
+    _create("greens", "id checks:json")
+    _create("events", "seq:int time:float project board:int lane run kind text wakes:bool", indexed="board")
+    _create("cursors", "id seq:int")
+    _create("leases", "name holder host epoch:int")
+    _create("callers", "token kind name")

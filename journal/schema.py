@@ -1,0 +1,62 @@
+"""The tables as they are today. `records.py` says what the columns mean; a change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import JSON, Boolean, Column, Float, Integer, MetaData, Table, Text, UniqueConstraint
+
+metadata = MetaData()
+Json = JSON(none_as_null=True)
+
+
+def _table(name: str, /, *, unique: tuple[str, ...] = (), indexed: tuple[str, ...] = (), **types: Any) -> Table:
+    """The first column is the key. A number there is never given out twice."""
+    key = next(iter(types))
+    columns = [Column[Any](c, kind, primary_key=c == key, index=c in indexed) for c, kind in types.items()]
+    constraints = [UniqueConstraint(*unique, name=f"uq_{name}")] if unique else []
+    return Table(name, metadata, *columns, *constraints, sqlite_autoincrement=types[key] is Integer)
+
+
+# fmt: off
+projects = _table("projects", id=Text, name=Text, root=Text, unique=("name",))
+boards = _table(
+    "boards", id=Integer, project=Text, name=Text, path=Text, base=Text, state=Text, problem=Text, hold=Text,
+    started_with=Text, round=Integer, due=Boolean, files=Json, unique=("project", "name"),
+)
+lanes = _table(
+    "lanes", id=Integer, board=Integer, name=Text, host=Text, port=Integer, worktree=Text, sessions=Json, note=Text,
+    unique=("board", "name"),
+)
+works = _table(
+    "works", id=Integer, board=Integer, key=Text, lane=Integer, position=Integer, definition=Json, state=Text,
+    reason=Text, ready=Boolean, run=Text, brief=Text, message=Text, carries=Text, start=Text, branch=Text,
+    worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, indexed=("board", "state"),
+)
+runs = _table(
+    "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, definition=Json, state=Text,
+    activity=Text, reason=Text, woken=Boolean, wake_at=Float, flow_run=Text, outputs=Json, started=Float, ended=Float,
+    indexed=("state", "woken"),
+)
+steps = _table(
+    "steps", id=Integer, run=Text, key=Text, label=Text, state=Text, result=Json, started=Float, ended=Float,
+    unique=("run", "key"),
+)
+memos = _table("memos", id=Integer, run=Text, key=Text, value=Json, unique=("run", "key"))
+children = _table("children", id=Integer, run=Text, key=Text, host=Text, directory=Text, unique=("run", "key"))
+requests = _table(
+    "requests", id=Integer, key=Text, project=Text, board=Integer, lane=Text, run=Text, work=Integer, kind=Text,
+    topic=Text, text=Text, head=Text, options=Json, state=Text, answer=Text, decided_by=Text, relay=Text,
+    delivered=Boolean, opened=Float, closed=Float, unique=("key",), indexed=("state", "run", "work"),
+)
+merges = _table(
+    "merges", id=Integer, key=Text, project=Text, run=Text, work=Integer, head=Text, state=Text, reason=Text,
+    failure=Json, unique=("key",), indexed=("state",),
+)
+greens = _table("greens", id=Text, checks=Json)
+events = _table(
+    "events", seq=Integer, time=Float, project=Text, board=Integer, lane=Text, run=Text, kind=Text, text=Text,
+    wakes=Boolean, indexed=("board",),
+)
+cursors = _table("cursors", id=Text, seq=Integer)
+leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)
+callers = _table("callers", token=Text, kind=Text, name=Text)
+# fmt: on

@@ -1,0 +1,88 @@
+"""One transaction on the journal, with typed access to every table."""
+
+from typing import Any, Generic, TypeVar, cast
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select, update
+
+from . import records, schema
+
+R = TypeVar("R", bound=records.Record)
+
+
+class Rows(Generic[R]):
+    """A filter's value is matched exactly; a tuple means any of its items."""
+
+    def __init__(self, transaction: "Transaction", table: Table, record: type[R]) -> None:
+        self._transaction = transaction
+        self._table = table
+        self._record = record
+        self._key = next(iter(table.primary_key))
+
+    def all(self, *conditions: ColumnElement[bool], limit: int | None = None, **filters: Any) -> list[R]:
+        query = select(self._table).where(*conditions, *self._matching(filters)).order_by(self._key).limit(limit)
+        return [
+            self._record.model_validate(dict(row)) for row in self._transaction.connection.execute(query).mappings()
+        ]
+
+    def find(self, *conditions: ColumnElement[bool], **filters: Any) -> R | None:
+        return next(iter(self.all(*conditions, limit=1, **filters)), None)
+
+    def get(self, key: int | str | None) -> R:
+        found = self.find(self._key == key)
+        if found is None:
+            raise LookupError(f"the journal has no {key!r} in {self._table.name}")
+        return found
+
+    def add(self, record: R) -> R:
+        values = record.model_dump(mode="json")
+        if values[self._key.name] == 0:
+            del values[self._key.name]
+        key = self._transaction.connection.scalar(insert(self._table).returning(self._key), values)
+        self._transaction.changed = True
+        return record.model_copy(update={self._key.name: key})
+
+    def update(self, key: int | str | None, **values: Any) -> R:
+        """Write what differs. A transaction that changes nothing wakes nobody."""
+        before = self.get(key)
+        after = self._record.model_validate({**dict(before), **values})
+        if changes := {name: getattr(after, name) for name in values if getattr(after, name) != getattr(before, name)}:
+            self._transaction.connection.execute(
+                update(self._table).where(self._key == key), to_jsonable_python(changes)
+            )
+            self._transaction.changed = True
+        return after
+
+    def delete(self, **filters: Any) -> None:
+        if self._transaction.connection.execute(delete(self._table).where(*self._matching(filters))).rowcount:
+            self._transaction.changed = True
+
+    def _matching(self, filters: dict[str, Any]) -> list[ColumnElement[bool]]:
+        columns = self._table.c
+        return [
+            columns[name].in_(cast(tuple[Any, ...], value)) if isinstance(value, tuple) else columns[name] == value
+            for name, value in filters.items()
+        ]
+
+
+class Transaction:
+    def __init__(self, connection: Connection, now: float, host: str) -> None:
+        self.connection = connection
+        self.now = now
+        self.host = host
+        self.changed = False
+        self.projects = Rows(self, schema.projects, records.ProjectRecord)
+        self.boards = Rows(self, schema.boards, records.BoardRecord)
+        self.lanes = Rows(self, schema.lanes, records.LaneRecord)
+        self.works = Rows(self, schema.works, records.WorkRecord)
+        self.runs = Rows(self, schema.runs, records.RunRecord)
+        self.steps = Rows(self, schema.steps, records.StepRecord)
+        self.memos = Rows(self, schema.memos, records.MemoRecord)
+        self.children = Rows(self, schema.children, records.ChildRecord)
+        self.requests = Rows(self, schema.requests, records.RequestRecord)
+        self.merges = Rows(self, schema.merges, records.MergeRecord)
+        self.greens = Rows(self, schema.greens, records.GreenRecord)
+        self.events = Rows(self, schema.events, records.EventRecord)
+        self.cursors = Rows(self, schema.cursors, records.CursorRecord)
+        self.leases = Rows(self, schema.leases, records.LeaseRecord)
+        self.callers = Rows(self, schema.callers, records.CallerRecord)

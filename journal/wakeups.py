@@ -1,0 +1,69 @@
+"""Starting a flow is writing a row: these mark what is due, and `due` lists it for the reconciler."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import or_, true
+
+from . import events, schema
+from .transaction import Transaction
+
+FlowName = Literal["board", "lane", "merge", "report"]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What one flow run executes. No two flow runs execute the same job at once."""
+
+    flow: FlowName
+    project: str
+    board: int | None = None
+    run: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.flow}:{self.run or self.board or self.project}"
+
+
+def wake_run(tx: Transaction, id: str) -> None:
+    run = tx.runs.get(id)
+    if run.state in ("running", "waiting", "parked"):
+        tx.runs.update(id, state="running", woken=True, wake_at=None)
+
+
+def wake_parked(tx: Transaction, project: str) -> None:
+    for run in tx.runs.all(project=project, state="parked"):
+        wake_run(tx, run.id)
+
+
+def overdue(tx: Transaction) -> list[str]:
+    """The runs whose time to look again has come."""
+    return [run.id for run in tx.runs.all(schema.runs.c.wake_at <= tx.now, state=("waiting", "parked"))]
+
+
+def wake_boards(tx: Transaction, project: str) -> None:
+    for board in tx.boards.all(project=project, state="running"):
+        tx.boards.update(board.id, due=True)
+
+
+def offer_seat(tx: Transaction, project: str) -> None:
+    """A lane has stopped working: wake the boards that have work ready for its place."""
+    for board in tx.boards.all(project=project, state="running", due=False):
+        if tx.works.find(board=board.id, state="waiting", ready=True):
+            tx.boards.update(board.id, due=True)
+
+
+def due(tx: Transaction) -> list[Job]:
+    runnable = tx.runs.all(or_(schema.runs.c.state == "running", schema.runs.c.woken == true()))
+    jobs = [Job("lane", run.project, run.board, run.id) for run in runnable]
+    jobs += [Job("merge", project) for project in {entry.project for entry in tx.merges.all(state="queued")}]
+    for board in tx.boards.all():
+        if board.due:
+            jobs.append(Job("board", board.project, board.id))
+        if board.state == "running" or _unreported(tx, board.project, board.id):
+            jobs.append(Job("report", board.project, board.id))
+    return jobs + [Job("report", project.id) for project in tx.projects.all() if _unreported(tx, project.id, None)]
+
+
+def _unreported(tx: Transaction, project: str, board: int | None) -> bool:
+    after = events.cursor(tx, "artifact", project, board)
+    return tx.events.find(schema.events.c.seq > after, project=project, board=board) is not None

@@ -1,0 +1,1 @@
+"""Says how hard a text is to read."""

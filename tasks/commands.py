@@ -1,0 +1,127 @@
+"""Running the project's commands, in a lane's worktree or on a test merge."""
+
+import shutil
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from ..adapters.children import Child
+from ..adapters.git import Git
+from ..adapters.home import Home
+from ..adapters.worktrees import OwnWorktree
+from ..core.checks import Check, numbers_in
+from ..core.text import plain
+from ..journal import leases
+from ..journal.records import GreenRecord
+from .call import LOOK_AGAIN, short_hash
+from .lane import Lane
+
+KEPT_OUTPUT = 6000
+
+
+async def run_in_worktree(lane: Lane, commands: Mapping[str, str]) -> tuple[Check, ...]:
+    if not commands:
+        return ()
+    worktree = lane.worktree
+    untracked = await worktree.untracked_work()
+    before = lane.remember("untracked", lambda _: untracked)
+    checks = await _run(lane, "lane", commands, worktree.path)
+    await worktree.note_generated(before)
+    return checks
+
+
+async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
+    """In a clean checkout of `commit`. A tree that has passed the same commands is not checked again."""
+    commands, git = lane.config.commands, lane.checkout.git
+    if not commands.checks or lane.work.lane is None:
+        return ()
+    tree = await git.resolve(f"{commit}^{{tree}}")
+    id = short_hash(repr((lane.run.id, tree, commands.install, commands.checks, lane.config.lanes.env)))
+    with lane.read() as tx:
+        if green := tx.greens.find(id=id):
+            return green.checks
+    scratch = OwnWorktree(git, _scratch(lane.services.home, lane.run.id))
+    if not (lane.remembers(f"{id}/checked-out") and scratch.exists):
+        with lane.read() as tx:
+            # They test a merge with a base that has moved on while the engine was down.
+            outdated = [c for c in tx.children.all(run=lane.run.id) if c.key.startswith(f"{lane.key}#")]
+        for child in outdated:
+            await Child(Path(child.directory)).stop()
+        await discard_test_merge(lane.services.home, git, lane.run.id)
+        await scratch.create(commit)
+        await scratch.furnish(lane.config.lanes.copied)
+        lane.remember(f"{id}/checked-out", lambda _: True)
+    checks = await _run(lane, id, commands.named("install") | commands.checks, scratch.path)
+    checks = tuple(check for check in checks if check.name != "install" or not check.green)
+    await discard_test_merge(lane.services.home, git, lane.run.id)
+    if all(check.green for check in checks):
+        with lane.write() as tx:
+            tx.greens.add(GreenRecord(id=id, checks=checks))
+    return checks
+
+
+async def discard_test_merge(home: Home, git: Git, run: str) -> None:
+    """Nobody works there, so there is nothing to lose."""
+    path = _scratch(home, run)
+    await git.run("worktree", "remove", "--force", "--force", path, ok=None)
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def _scratch(home: Home, run: str) -> Path:
+    return home.directory("test-merges") / run
+
+
+async def _run(lane: Lane, purpose: str, commands: Mapping[str, str], cwd: Path) -> tuple[Check, ...]:
+    checks: list[Check] = []
+    limit = lane.config.lanes.command_timeout
+    async with _command_slot(lane):
+        for name, command in commands.items():
+            argv = ["sh", "-c", f"exec 2>&1\n{command}"]
+            child, ended = await lane.command(
+                f"{purpose}/{short_hash(name + command)}", argv, cwd, idempotent=True, timeout=limit
+            )
+            output = plain(child.stdout()[-KEPT_OUTPUT:] + child.stderr()[-KEPT_OUTPUT:])
+            if ended.timed_out:
+                output += f"\n[ended after {limit:g} s, the limit of lanes.command_timeout]"
+            code = ended.code or int(ended.timed_out)
+            kept = output if code else ""
+            checks.append(
+                Check(
+                    name=name,
+                    command=command,
+                    exit_code=code,
+                    seconds=ended.seconds,
+                    numbers=numbers_in(output),
+                    output=kept,
+                )
+            )
+            if name == "install" and code:
+                break
+    return tuple(checks)
+
+
+@asynccontextmanager
+async def _command_slot(lane: Lane) -> AsyncGenerator[None]:
+    """A slot stays taken when the engine stops, since the command goes on."""
+    holder = f"{lane.run.id}/{lane.key}"
+    with lane.read() as tx:
+        reason = tx.runs.get(lane.run.id).reason
+    async for _ in lane.services.journal.changes(LOOK_AGAIN):
+        with lane.write() as tx:
+            taken = leases.take_one_of(tx, f"commands:{lane.run.project}", lane.config.lanes.max_commands, holder)
+            tx.runs.update(
+                lane.run.id, reason=reason if taken else "waits for its turn to run commands (lanes.max_commands)"
+            )
+        if taken:
+            break
+
+    def free() -> None:
+        with lane.write() as tx:
+            leases.release(tx, holder)
+
+    try:
+        yield
+    except Exception:
+        free()
+        raise
+    free()

@@ -1,0 +1,97 @@
+"""What a step may use when its run carries work."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..adapters.merging import Change
+from ..adapters.worktrees import OwnWorktree
+from ..core.outcomes import Waiting, failed
+from ..journal import runs
+from ..journal.records import BoardRecord, LaneRecord, WorkRecord
+from .call import LOOK_AGAIN, Call
+
+STOPPED = "the board is stopped; laneherd start continues it"
+
+
+@dataclass
+class Lane(Call):
+    @property
+    def work(self) -> WorkRecord:
+        with self.read() as tx:
+            return tx.works.get(self.run.work)
+
+    @property
+    def board(self) -> BoardRecord:
+        with self.read() as tx:
+            return tx.boards.get(self.run.board)
+
+    @property
+    def record(self) -> LaneRecord:
+        with self.read() as tx:
+            found = tx.lanes.find(id=tx.works.get(self.run.work).lane)
+        if found is None:
+            raise failed("error", "This step needs a lane, and bringing a plan to the base branch has none.", "person")
+        return found
+
+    @property
+    def worktree(self) -> OwnWorktree:
+        path = self.work.worktree
+        if path is None:
+            raise failed("error", "The lane has no worktree: worktree.open has to come first.", "person")
+        if not (worktree := OwnWorktree(self.checkout.git, Path(path))).exists:
+            raise failed(
+                "error", f"The worktree {path} is gone. Abandon the work, and start the board again.", "person"
+            )
+        return worktree
+
+    @property
+    def branch(self) -> str:
+        if (branch := self.work.branch) is None:
+            raise failed("error", "The work has no branch: worktree.open has to come first.", "person")
+        return branch
+
+    def change(self, head: str) -> Change:
+        work = self.work
+        return Change(head, work.start or head, work.definition.plan)
+
+    def facts(self) -> dict[str, Any]:
+        """`work`, `lane` and `config` as expressions see them."""
+        with self.read() as tx:
+            work = tx.works.get(self.run.work)
+            record = tx.lanes.find(id=work.lane)
+            last = not tx.works.find(board=work.board, lane=work.lane, state="waiting")
+        described = work.definition.model_dump(mode="json", include={"title", "plan", "phases", "writes", "model"})
+        place = {"worktree": work.worktree, "branch": work.branch, "base": self.board.base, "last": last}
+        return {
+            "work": {**described, "brief": work.brief},
+            "lane": record and {"name": record.name, "port": record.port, **place},
+            "config": self.config.model_dump(mode="json", by_alias=True),
+        }
+
+    def variables(self) -> dict[str, str]:
+        work = self.work
+        if work.lane is None:
+            return super().variables()
+        return {
+            **super().variables(),
+            "LANEHERD_LANE": work.definition.lane,
+            "LANEHERD_PLAN": work.definition.plan,
+            "LANEHERD_PHASES": " ".join(work.definition.phases),
+            "LANEHERD_PORT": str(self.record.port),
+        }
+
+    def mind_stop(self) -> None:
+        if self.board.state == "stopped":
+            raise Waiting(STOPPED, parked=True)
+
+    async def take_seat(self, reason: str) -> None:
+        """Count against `lanes.max` again, as soon as it allows."""
+        limit = self.config.lanes.max
+        async for _ in self.services.journal.changes(LOOK_AGAIN):
+            self.mind_stop()
+            with self.write() as tx:
+                if len(runs.at_work(tx, self.run.project) - {self.run.id}) < limit:
+                    runs.set_activity(tx, self.run.id, "working", reason)
+                    return
+                runs.set_activity(tx, self.run.id, "waiting", "waits for a free lane (lanes.max)")

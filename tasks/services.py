@@ -1,0 +1,40 @@
+"""What every flow and step in the engine shares."""
+
+import hmac
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+from ..adapters.checkout import Checkout
+from ..adapters.home import Home
+from ..journal.database import Journal
+
+
+@dataclass
+class Services:
+    home: Home
+    journal: Journal
+    owner_token: str
+    stored_secret: Callable[[str], Awaitable[str | None]]
+    environments: dict[str, Mapping[str, str]] = field(default_factory=dict[str, Mapping[str, str]])
+    """What each project's caller handed over. It is never written down."""
+
+    def checkout(self, project: str) -> Checkout:
+        with self.journal.read() as tx:
+            return Checkout(Path(tx.projects.get(project).root), self.environments.get(project, os.environ))
+
+    def checkout_lock(self, project: str) -> AsyncFileLock:
+        """Held while the checkout is fast-forwarded, so that nobody reads its files ahead of its branch."""
+        return AsyncFileLock(self.home.lock(f"checkout-{project}"))
+
+    def token_for(self, run: str) -> str:
+        """The same after a restart, and stored only as a hash."""
+        return hmac.new(self.owner_token.encode(), run.encode(), sha256).hexdigest()
+
+
+def token_hash(token: str) -> str:
+    return sha256(token.encode()).hexdigest()

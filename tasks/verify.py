@@ -1,0 +1,90 @@
+"""lane.verify."""
+
+from pydantic import BaseModel
+
+from ..adapters import merging
+from ..adapters.boards import plan_at
+from ..adapters.git import GitError
+from ..core.checks import Check, describe_red
+from ..core.errors import Invalid
+from ..core.handing_in import faults
+from ..core.outcomes import Failed, failed
+from ..core.text import listed, quoted
+from .commands import run_in_worktree
+from .lane import Lane
+from .registry import NoArguments, step
+
+
+class Verified(BaseModel):
+    head: str
+    checks: tuple[Check, ...]
+
+
+@step("lane.verify")
+async def verify(args: NoArguments, lane: Lane) -> Verified:
+    """Commit on the lane's branch, and require its boxes ticked, its Writes set kept and the commands green."""
+    if (work := lane.work).state == "merged":
+        return Verified(head=str(work.head), checks=work.checks)
+    lane.doing("waiting", "its work is being checked")
+    head = await _commit(lane)
+    head = lane.remember("head", lambda _: head)
+    if found := await _faults(lane, head):
+        raise for_the_agent(lane, "verify", "\n\n".join(found))
+    checks = await run_in_worktree(lane, lane.config.commands.checks)
+    if red := describe_red(checks):
+        raise for_the_agent(lane, "checks", red)
+    with lane.write() as tx:
+        tx.works.update(work.id, checks=checks, verified=head)
+    return Verified(head=head, checks=checks)
+
+
+def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
+    """A failure whose message stands on its own, since a `command` agent remembers nothing."""
+    work = lane.work.definition
+    return failed(
+        kind, f"{what}\n\nPut this right, for {work.title} of {work.plan}. laneherd commits when you end your turn."
+    )
+
+
+async def _commit(lane: Lane) -> str:
+    worktree, branch = lane.worktree, lane.branch
+    git = worktree.git
+    if await git.current_branch() != branch:
+        raise for_the_agent(lane, "verify", f"The worktree is not on its branch {branch}. Bring your work back to it.")
+    if lane.remembers("head"):
+        return await git.tip(branch)
+    unmerged = await git.names("diff", "-z", "--name-only", "--diff-filter=U")
+    if marked := [name for name in unmerged if merging.has_markers(worktree.path / name)]:
+        raise for_the_agent(lane, "conflict", f"These files still have conflict markers:\n{listed(marked)}")
+    await worktree.stage()
+    if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
+        try:
+            await (await git.as_author()).run("commit", "--quiet", "--file=-", input=lane.work.message.encode())
+        except GitError as error:
+            if "failed to write commit object" in error.output or "index.lock" in error.output:
+                raise lane.park(f"git cannot commit in {worktree.path}: {error.output}") from None
+            raise for_the_agent(
+                lane, "commit", f"git refused the commit. Its output, quoted:\n{quoted(error.output)}"
+            ) from None
+    return await git.tip(branch)
+
+
+async def _faults(lane: Lane, head: str) -> list[str]:
+    git, work = lane.checkout.git, lane.work
+    fork, _ = await merging.own_diff(git, await git.tip(lane.board.base), lane.change(head))
+    if marked := await merging.unresolved(git, fork, head):
+        return [f"These files still have conflict markers:\n{listed(marked)}"]
+    changed = await git.changed(fork, head)
+    if work.carries and fork != work.start:
+        # The lane took in the base branch before the plan got there, so the plan's files look like its own.
+        changed = sorted(set(changed) & set(await git.changed(str(work.start), head)))
+    try:
+        before = await plan_at(git, fork, work.definition.plan) or await plan_at(
+            git, str(work.start), work.definition.plan
+        )
+        found = faults(work.definition, before, await plan_at(git, head, work.definition.plan), changed)
+    except Invalid as invalid:
+        found = [invalid.cause]
+    if private := sorted(set(changed) & await lane.worktree.copied()):
+        found.append(f"These files were copied in and must not be committed. Untrack them:\n{listed(private)}")
+    return found

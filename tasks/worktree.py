@@ -1,0 +1,162 @@
+"""worktree.open and worktree.close."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..adapters import merging
+from ..adapters.worktrees import OwnWorktree, delete_branch
+from ..core.checks import describe_red
+from ..core.outcomes import failed
+from ..core.text import slug, unused
+from ..journal.records import WorkRecord
+from ..journal.transaction import Transaction
+from .commands import run_in_worktree
+from .lane import Lane
+from .registry import NoArguments, step
+
+
+class Opened(BaseModel):
+    path: str
+    branch: str
+
+
+class Closed(BaseModel):
+    removed: bool
+    reason: str | None = None
+
+
+@step("worktree.open")
+async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
+    """Create or reuse the lane's worktree, on a fresh branch, with copied files and the install command run."""
+    lane.doing("working", "preparing its worktree")
+    await _create_branch(lane)
+    path = lane.work.worktree
+    if not (path and OwnWorktree(lane.checkout.git, Path(path)).exists):
+        worktree = await _take_over(lane) or await _create_worktree(lane)
+        with lane.write() as tx:
+            for earlier in tx.works.all(worktree=str(worktree.path)):
+                tx.works.update(earlier.id, worktree=None)
+            tx.works.update(lane.run.work, worktree=str(worktree.path))
+    with lane.write() as tx:
+        work = tx.works.get(lane.run.work)
+        for former in tx.lanes.all(worktree=work.worktree):
+            tx.lanes.update(former.id, worktree=None)
+        tx.lanes.update(work.lane, worktree=work.worktree, note=None)
+    await _delete_merged_branches(lane)
+    await lane.worktree.furnish(lane.config.lanes.copied)
+    if red := describe_red(await run_in_worktree(lane, lane.config.commands.named("install"))):
+        raise failed("install", red, "person")
+    return Opened(path=str(lane.worktree.path), branch=lane.branch)
+
+
+@step("worktree.close")
+async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
+    """Remove the lane's worktree and its merged branches. One that holds anything else, or is in use, is kept."""
+    lane.doing("waiting", "closing its worktree")
+    work = lane.work
+    worktree = OwnWorktree(lane.checkout.git, Path(work.worktree)) if work.worktree else None
+    if worktree and worktree.exists:
+        if reason := await worktree.reason_to_keep(lane.branch) or await _unmerged(lane, work):
+            _keep(lane, worktree, reason)
+            return Closed(removed=False, reason=reason)
+        aside = lane.services.home.directory("leftovers") / lane.run.id
+        if await worktree.set_generated_aside(aside):
+            lane.tell("aside", "worktree.leftovers", f"untracked files that the project's commands made are in {aside}")
+        await worktree.remove()
+    elif worktree and not worktree.path.exists():
+        await lane.checkout.git.run("worktree", "remove", worktree.path, ok=None)
+    with lane.write() as tx:
+        tx.works.update(work.id, worktree=None)
+        tx.lanes.update(work.lane, worktree=None, sessions={})
+    await _delete_merged_branches(lane)
+    return Closed(removed=True)
+
+
+async def _create_branch(lane: Lane) -> None:
+    """Work that is tried again goes on with the branch that it has."""
+    git, work = lane.checkout.git, lane.work
+    if work.branch is None or work.start is None:
+        start, existing = await _starting_point(lane, work), await git.branches()
+        with lane.write() as tx:
+            taken = [*existing, *(other.branch or "" for other in tx.works.all(state="started"))]
+            name = unused(f"laneherd/{work.definition.lane}-{slug(work.definition.title) or 'work'}", taken)
+            work = tx.works.update(work.id, branch=name, start=start)
+    if not await git.branch_head(lane.branch):
+        await git.run("branch", "--no-track", lane.branch, work.head or str(work.start))
+
+
+async def _starting_point(lane: Lane, work: WorkRecord) -> str:
+    """The base branch, with the plan if that has yet to get there."""
+    git = lane.checkout.git
+    tip = await git.tip(lane.board.base)
+    if work.carries is None or await git.resolve(f"{work.carries}^") == tip:
+        return work.carries or tip
+    merge = await merging.merge(git, tip, merging.Change(work.carries, work.carries, work.definition.plan))
+    if merge.conflicts or merge.tree == await git.resolve(f"{tip}^{{tree}}"):
+        return tip
+    return await git.commit_tree(merge.tree, [tip], "Add the plan")
+
+
+async def _take_over(lane: Lane) -> OwnWorktree | None:
+    """The worktree of the lane's earlier work, unless something in it would end up in this work's commits."""
+    path = lane.record.worktree
+    if not (path and (worktree := OwnWorktree(lane.checkout.git, Path(path))).exists):
+        return None
+    with lane.read() as tx:
+        earlier = tx.works.find(worktree=path)
+    reason = await worktree.unsaved()
+    if not reason and await worktree.git.current_branch() not in (lane.branch, earlier and earlier.branch):
+        reason = "it is on a branch that is not the lane's"
+    if not reason:
+        switched = await worktree.git.run("switch", "--quiet", "--no-overwrite-ignore", lane.branch, ok=None)
+        reason = "git cannot switch it to the next branch" if switched.returncode else None
+    if reason:
+        _keep(lane, worktree, reason)
+    return None if reason else worktree
+
+
+async def _create_worktree(lane: Lane) -> OwnWorktree:
+    name, board = lane.record.name, lane.board
+
+    def claim(tx: Transaction) -> str:
+        parent = lane.services.home.directory("worktrees") / tx.projects.get(board.project).name / board.name
+        # A path that is in use, or is any other lane's by name, is never chosen.
+        others = {other.name for other in tx.lanes.all(board=board.id)} - {name}
+        return str(parent / unused(name, others | {entry.name for entry in parent.glob("*")}))
+
+    worktree = OwnWorktree(lane.checkout.git, Path(lane.remember("path", claim)))
+    if not worktree.exists:
+        await worktree.create(lane.branch)
+    elif reason := await worktree.unsaved():
+        raise failed(
+            "error", f"Creating {worktree.path} was interrupted, and {reason}. Start the board again.", "person"
+        )
+    return worktree
+
+
+def _keep(lane: Lane, worktree: OwnWorktree, reason: str) -> None:
+    note = f"{worktree.path} is kept: {reason}"
+    lane.tell("kept", "worktree.kept", note)
+    with lane.write() as tx:
+        tx.lanes.update(tx.works.get(lane.run.work).lane, note=note)
+
+
+async def _unmerged(lane: Lane, work: WorkRecord) -> str | None:
+    git = lane.checkout.git
+    head = await git.branch_head(str(work.branch))
+    if head is None or (work.state == "merged" and head == work.head):
+        return None
+    change = merging.Change(head, work.start or head, work.definition.plan)
+    merged = await merging.merged_as(git, await git.tip(lane.board.base), change)
+    return None if merged else f"the branch {work.branch} has commits that are not merged"
+
+
+async def _delete_merged_branches(lane: Lane) -> None:
+    git = lane.checkout.git
+    with lane.read() as tx:
+        finished = tx.works.all(lane=lane.record.id, state="merged", worktree=None)
+    existing = await git.branches()
+    for work in finished:
+        if work.branch in existing and (head := await git.branch_head(work.branch)) and not await _unmerged(lane, work):
+            await delete_branch(git, work.branch, head)

@@ -1,0 +1,136 @@
+"""The API's routes for projects, boards and their events."""
+
+import time
+from pathlib import Path
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from ..core.callers import refuse_lanes
+from ..core.errors import Refusal
+from ..journal import events, schema
+from ..journal.records import ProjectRecord
+from . import boards, reading
+from .access import Addresses, Calling, Engine
+from .projects import boards_named, projects_at, register
+from .read_model import board_view
+from .views import BoardView, EventView, Status
+
+router = APIRouter()
+
+
+class Place(BaseModel):
+    directory: Path
+    board: str | None = None
+
+
+class Arrival(Place):
+    env: dict[str, str]
+
+
+class Watching(Place):
+    everything: bool
+    seconds: float = Field(ge=0, le=60)
+
+
+class Started(BaseModel):
+    id: int
+    seq: int
+    """The last event before this start."""
+
+
+class Progress(BaseModel):
+    events: list[EventView]
+    board: BoardView
+
+
+@router.post("/projects")
+async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> ProjectRecord | None:
+    refuse_lanes(caller, "register a project")
+    return await register(services, arrival.directory, arrival.env)
+
+
+@router.post("/boards/announce")
+async def announce(place: Arrival, caller: Calling, services: Engine) -> boards.Announcement:
+    prospect = await _prospect(place, caller, services)
+    with services.journal.read() as tx:
+        return boards.announce(tx, prospect)
+
+
+@router.post("/boards/start")
+async def start(place: Arrival, caller: Calling, services: Engine) -> Started:
+    prospect = await _prospect(place, caller, services)
+    with services.journal.write() as tx:
+        seq = events.latest(tx)
+        return Started(id=boards.start(tx, prospect).id, seq=seq)
+
+
+@router.post("/boards/stop")
+async def stop(place: Place, caller: Calling, services: Engine) -> list[str]:
+    refuse_lanes(caller, "stop a board")
+    projects = await projects_at(services, place.directory)
+    with services.journal.write() as tx:
+        running = [b for b in boards_named(tx, projects, place.directory, place.board) if b.state == "running"]
+        for board in running:
+            boards.stop(tx, board)
+    return [board.name for board in running]
+
+
+@router.get("/boards")
+async def status(caller: Calling, services: Engine, endpoints: Addresses, directory: Path | None = None) -> Status:
+    projects = await projects_at(services, directory)
+    with services.journal.read() as tx:
+        own = {"id": tx.runs.get(caller.name).board} if caller.kind == "lane" else {}
+        found = tx.boards.all(limit=None, project=tuple(project.id for project in projects), **own)
+        return Status(boards=[board_view(tx, board, endpoints.server_url) for board in found])
+
+
+@router.get("/boards/{id}/progress")
+async def progress(id: int, after: int, caller: Calling, services: Engine, endpoints: Addresses) -> Progress | None:
+    """Waits for events. It moves no cursor, so `watch` still gets them."""
+    refuse_lanes(caller, "follow a board")
+    deadline = time.monotonic() + 20
+    async for _ in services.journal.changes(5):
+        with services.journal.read() as tx:
+            board = tx.boards.get(id)
+            fresh = tx.events.all(schema.events.c.seq > after, board=id)
+            if fresh or board.state != "running" or time.monotonic() > deadline:
+                return Progress(
+                    events=[EventView.of(tx, e) for e in fresh], board=board_view(tx, board, endpoints.server_url)
+                )
+    return None
+
+
+@router.post("/reports")
+async def reports(watching: Watching, caller: Calling, services: Engine) -> list[EventView]:
+    """Waits for a report. It is given again until it is acknowledged."""
+    refuse_lanes(caller, "read the reports")
+    projects = await projects_at(services, watching.directory)
+    # A project that is not known yet has to be looked up again soon.
+    deadline = time.monotonic() + min(watching.seconds, 60 if projects else 1)
+    async for _ in services.journal.changes(min(watching.seconds, 1)):
+        with services.journal.read() as tx:
+            feeds: list[reading.Feed] = [
+                (b.project, b.id) for b in boards_named(tx, projects, watching.directory, watching.board)
+            ]
+            found = reading.pending(
+                tx, caller, feeds + [(project.id, None) for project in projects], watching.everything
+            )
+            if found or time.monotonic() >= deadline:
+                return [EventView.of(tx, event) for event in found]
+    return []
+
+
+@router.post("/reports/acknowledge")
+async def acknowledge(seqs: list[int], caller: Calling, services: Engine) -> None:
+    refuse_lanes(caller, "read the reports")
+    with services.journal.write() as tx:
+        reading.acknowledge(tx, caller, seqs)
+
+
+async def _prospect(place: Arrival, caller: Calling, services: Engine) -> boards.Prospect:
+    refuse_lanes(caller, "start a board")
+    project = await register(services, place.directory, place.env)
+    if project is None:
+        raise Refusal(f"{place.directory} is not in a git repository", "change to one, or run: git init")
+    return await boards.prospect(services, project, place.directory, place.board)

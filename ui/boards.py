@@ -1,0 +1,177 @@
+"""Starting and stopping a board."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..adapters.agents import missing_program
+from ..adapters.boards import Survey, find_boards, survey
+from ..core.config import Config
+from ..core.errors import Refusal
+from ..core.gate import asks
+from ..core.pipeline import Pipeline, walk
+from ..flows.rows import match_rows, reopen
+from ..journal.events import about_board, emit
+from ..journal.records import LIVE, BoardRecord, ProjectRecord
+from ..journal.transaction import Transaction
+from ..journal.wakeups import wake_parked
+from ..tasks.catalog import checked_pipeline
+from ..tasks.services import Services
+from .projects import name_for_board
+
+
+class PlannedRow(BaseModel):
+    lane: str
+    work: str
+    after: list[str]
+    done: bool
+
+
+class Announcement(BaseModel):
+    """What `start` says before anything runs."""
+
+    name: str
+    path: str
+    base: str
+    rows: list[PlannedRow]
+    runs: list[str]
+    pushes: list[str]
+    asks: list[str]
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """A board that has been read and found fit to start."""
+
+    project: ProjectRecord
+    path: str
+    base: str
+    config: Config
+    pipeline: Pipeline
+    seen: Survey
+
+
+async def prospect(services: Services, project: ProjectRecord, directory: Path, wanted: str | None) -> Prospect:
+    checkout = services.checkout(project.id)
+    config, pipeline = checkout.config(), checked_pipeline(checkout.pipeline("lane"))
+    checked_pipeline(checkout.pipeline("land-plan"))
+    with services.journal.read() as tx:
+        path = _board_path(tx, project, directory, wanted)
+        known = tx.boards.find(project=project.id, path=path)
+        in_flight = known if known and tx.runs.find(board=known.id, state=LIVE) else None
+    if in_flight and config.base_branch not in (None, in_flight.base):
+        raise Refusal(
+            f"{in_flight.name} has work under way for {in_flight.base}, and base_branch is now {config.base_branch}",
+            "set base_branch back until that work is merged",
+        )
+    base = in_flight.base if in_flight else await checkout.base_branch(config)
+    async with services.checkout_lock(project.id):
+        seen = await survey(checkout, path, base, known.files if known else ())
+    for name in _profiles(pipeline, config):
+        if program := missing_program(config.agents.profile(name), checkout.env, checkout.root):
+            raise Refusal(
+                f'the agent "{name}" cannot start: {program} is not found',
+                "install it, or choose another agent under agents in .laneherd/config.yaml",
+            )
+    return Prospect(project, path, base, config, pipeline, seen)
+
+
+def announce(tx: Transaction, board: Prospect) -> Announcement:
+    config, seen = board.config, board.seen
+    rows = [
+        PlannedRow(
+            lane=row.lane,
+            work=row.title,
+            after=[*(f"P{n.number}" + ("" if n.plan == row.plan else f" of {n.plan}") for n in row.needs), *row.gates],
+            done=row.builds <= seen.ticked,
+        )
+        for row in seen.board.work
+    ]
+    commands = config.commands.named("install") | config.commands.checks
+    runs = [
+        f"the agent {name}, in at most {config.lanes.max} lanes at once" for name in _profiles(board.pipeline, config)
+    ]
+    runs += [f"{name}: {command}" for name, command in commands.items()]
+    if not config.commands.checks:
+        runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
+    pushes = [f"nothing: work is squashed into your local branch {board.base}"]
+    return Announcement(
+        name=name_for_board(tx, board.project.id, board.path),
+        path=board.path,
+        base=board.base,
+        rows=rows,
+        runs=runs,
+        pushes=pushes,
+        asks=_what_asks(board),
+    )
+
+
+def start(tx: Transaction, board: Prospect) -> BoardRecord:
+    """Starting a board that is running only tries again what has failed or was refused."""
+    project, path = board.project.id, board.path
+    known = tx.boards.find(project=project, path=path)
+    record = known or tx.boards.add(
+        BoardRecord(project=project, name=name_for_board(tx, project, path), path=path, base=board.base)
+    )
+    record = tx.boards.update(
+        record.id, state="running", base=board.base, due=True, round=record.round + 1, problem=None,
+        started_with=board.seen.incoming_key, files=(path, *board.seen.board.plans),
+    )  # fmt: skip
+    reopen(tx, record, board.seen)
+    match_rows(tx, record, board.seen)
+    wake_parked(tx, project)
+    if known is None or known.state != "running":
+        emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
+    return record
+
+
+def stop(tx: Transaction, board: BoardRecord) -> None:
+    tx.boards.update(board.id, state="stopped", due=True)
+    emit(tx, about_board(board), "board.stopped", board.name)
+
+
+def _board_path(tx: Transaction, project: ProjectRecord, directory: Path, wanted: str | None) -> str:
+    root = Path(project.root)
+    if wanted is None:
+        unfinished = [board.path for board in tx.boards.all(project=project.id) if board.state != "done"]
+        if len(unfinished) > 1:
+            raise Refusal(f"several boards are unfinished: {', '.join(unfinished)}", "name one: laneherd start PATH")
+        files = [root / path for path in unfinished] or find_boards(root)
+        if not files:
+            raise Refusal(
+                "found no docs/plans/board-*/board.md, board.md or PLAN.md",
+                "name a board or a plan: laneherd start PATH",
+            )
+        file = files[0]
+    else:
+        file = (directory / wanted).resolve()
+        if not file.is_file() and (known := tx.boards.find(project=project.id, name=wanted)):
+            file = root / known.path
+        elif file.is_dir():
+            file /= "board.md"
+    if not file.is_relative_to(root):
+        raise Refusal(f"{file} is outside the main checkout, {root}", "move it there, and start it from there")
+    return file.relative_to(root).as_posix()
+
+
+def _profiles(pipeline: Pipeline, config: Config) -> list[str]:
+    named = [step.arguments.get("profile") for _, step in walk(pipeline.steps) if step.uses == "agent.prompt"]
+    return list(dict.fromkeys(name or config.agents.default for name in named if "${{" not in str(name)))
+
+
+def _what_asks(board: Prospect) -> list[str]:
+    policy, checked, seen = board.config.approval, bool(board.config.commands.checks), board.seen
+    waits: list[str] = []
+    if seen.incoming:
+        files = ", ".join(seen.incoming)
+        if asks(policy, "merge", checked):
+            waits.append(f"one approval to commit {files} to {board.base}; lanes start meanwhile")
+        else:
+            waits.append(f"not the plan: under approval: never, starting commits {files} to {board.base}")
+    if policy == "publish":
+        waits.append("each piece of work before it is published, and its merge if it has changed since")
+    else:
+        waits.append("each merge" if asks(policy, "merge", checked) else "no merge (approval: never)")
+    waits += [f'the gate "{gate}"' for row in seen.board.work for gate in row.gates if not row.builds <= seen.ticked]
+    return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]

@@ -1,0 +1,43 @@
+"""The command line. A command imports what is slow to load only when it runs, and never Prefect."""
+
+import sys
+import traceback
+from contextlib import suppress
+
+import typer
+
+from ..adapters.home import Home
+from ..core.errors import Refusal
+from ..core.text import one_line, plain
+from .commands import board, demo, engine, files, inbox, watch
+
+app = typer.Typer(
+    help="Runs a herd of coding agents on one repository, from plan to merged work.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for panel, commands in {
+    "Boards": [demo.demo, board.start, board.stop, board.status, watch.watch],
+    "Decisions": [inbox.inbox, inbox.approve, inbox.reject, inbox.answer, inbox.ask],
+    "Files": [files.validate],
+    "Engine": [engine.up, engine.down, engine.env, engine.ui],
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(files.plan, name="plan", rich_help_panel="Files")
+
+
+def main() -> None:
+    try:
+        app(prog_name="laneherd")
+    except Refusal as refusal:
+        sys.exit(plain(f"{refusal.cause}\nNext: {refusal.next}"))
+    except Exception as error:
+        next = "check that LANEHERD_HOME is a directory that you can write"
+        with suppress(OSError), (log := Home.current().log("cli")).open("a") as file:
+            traceback.print_exc(file=file)
+            next = f"look at {log}"
+        sys.exit(f"{type(error).__name__}: {one_line(str(error))}\nNext: {next}")

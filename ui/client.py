@@ -1,0 +1,86 @@
+"""Calling the engine."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from ..adapters.home import Home
+from ..core.callers import Caller
+from ..core.errors import Refusal
+from ..deployments.daemon import Daemon
+
+T = TypeVar("T")
+
+OUTAGE = 12 * 3600
+"""How long a command that is already waiting holds out for the engine to come back."""
+
+
+class EngineDown(Refusal):
+    def __init__(self) -> None:
+        super().__init__("the engine is not running", "laneherd up")
+
+
+def local_caller(coordinator: str | None = None) -> Caller:
+    """As far as the command line can tell, for what it refuses without asking the engine."""
+    if "LANEHERD_TOKEN" in os.environ:
+        return Caller("lane")
+    name = coordinator or os.environ.get("LANEHERD_COORDINATOR")
+    return Caller("coordinator", name) if name else Caller("owner")
+
+
+class Client:
+    def __init__(self, coordinator: str | None = None) -> None:
+        self.home = Home.current()
+        self._caller = local_caller(coordinator)
+
+    @cached_property
+    def _http(self) -> httpx.Client:
+        # Plain HTTP on loopback: loading certificates would only slow every command down.
+        return httpx.Client(trust_env=False, verify=False, timeout=httpx.Timeout(180, connect=5))
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._call("GET", path, params={name: value for name, value in query.items() if value is not None})
+
+    def post(self, path: str, body: Any = None) -> Any:
+        return self._call("POST", path, json=body)
+
+    def through_outages(self, call: Callable[[], T]) -> T:
+        deadline = None
+        while True:
+            try:
+                return call()
+            except EngineDown:
+                if deadline is None:
+                    deadline = time.monotonic() + OUTAGE
+                    print("The engine is not running; waiting for: laneherd up", file=sys.stderr, flush=True)
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.5)
+
+    def _call(self, method: str, path: str, **content: Any) -> Any:
+        endpoints = self.home.endpoints()
+        # Whoever else listens on the engine's port gets no credential.
+        if endpoints is None or not Daemon(self.home, "engine").pid():
+            raise EngineDown
+        token = os.environ["LANEHERD_TOKEN"] if self._caller.kind == "lane" else endpoints.owner_token
+        headers = {"authorization": f"Bearer {quote(token) or '-'}"}
+        if self._caller.kind == "coordinator":
+            headers["laneherd-coordinator"] = quote(self._caller.name.strip() or "unnamed")
+        try:
+            response = self._http.request(method, endpoints.engine_url + path, headers=headers, **content)
+        except httpx.TransportError:
+            raise EngineDown from None
+        if response.status_code == 409:
+            raise Refusal(**response.json())
+        if response.status_code == 401:
+            raise Refusal(response.json()["detail"], "outside a lane, unset LANEHERD_TOKEN")
+        if response.is_server_error:
+            # It is shutting down, and has cut a waiting call short.
+            raise EngineDown
+        return response.raise_for_status().json()

@@ -1,0 +1,113 @@
+"""inbox, approve, reject, answer and ask."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from typer import Argument, Option
+
+from ...core.errors import Refusal
+from ..client import Client, EngineDown, local_caller
+from ..output import Data, request_text, show
+from .options import As, Everywhere, Json
+
+Id = Annotated[str, Argument(metavar="ID", help="From laneherd inbox.")]
+Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, which a coordinator needs to approve.")]
+
+_LONGEST_POLL = 30
+
+
+def inbox(everywhere: Everywhere = False, coordinator: As = None, as_json: Json = False) -> None:
+    """List the requests that wait for a decision."""
+    requests = Client(coordinator).get("/requests", directory=None if everywhere else Path.cwd())
+    show(requests, "\n\n".join(map(request_text, requests)) or "Nothing waits for a decision.", as_json)
+
+
+def approve(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="From laneherd inbox.")],
+    relay: Relay = None,
+    coordinator: As = None,
+    as_json: Json = False,
+) -> None:
+    """Approve merges, pass gates, or allow what an agent asks to do once."""
+    client = Client(coordinator)
+    decided: list[Data] = []
+    refused: list[Refusal] = []
+    for id in dict.fromkeys(ids):
+        try:
+            decided.append(decide(client, id, "approve", relay=relay))
+        except Refusal as refusal:
+            refused.append(refusal)
+    if decided:
+        show(decided, "\n".join(map(_told, decided)), as_json)
+    if refused:
+        raise Refusal("\n".join(dict.fromkeys(refusal.cause for refusal in refused)), refused[0].next)
+
+
+def reject(
+    id: Id,
+    reason: Annotated[str, Option(metavar="TEXT", help="It goes to the agent.")],
+    coordinator: As = None,
+    as_json: Json = False,
+) -> None:
+    """Send work back for repair, or deny what an agent asks to do."""
+    decided = decide(Client(coordinator), id, "reject", reason)
+    show(decided, _told(decided), as_json)
+
+
+def answer(
+    id: Id,
+    text: Annotated[list[str], Argument(metavar="TEXT", help="For a failure: retry and a hint, skip or abandon.")],
+    relay: Relay = None,
+    coordinator: As = None,
+    as_json: Json = False,
+) -> None:
+    """Answer a question or a failure."""
+    decided = decide(Client(coordinator), id, "answer", " ".join(text), relay)
+    show(decided, _told(decided), as_json)
+
+
+def ask(
+    question: Annotated[str, Argument(metavar="QUESTION")],
+    options: Annotated[str, Option(metavar='"A | B"', help="The choices that you see.")] = "",
+    wait: Annotated[
+        float | None,
+        Option(metavar="SECONDS", min=0, envvar="LANEHERD_ASK_WAIT", help="Give up waiting after this long."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """From inside a lane: put a question to the owner, and print the answer."""
+    client = Client()
+    asked: Data = {"question": question.strip(), "options": [o.strip() for o in options.split("|") if o.strip()]}
+    if local_caller().kind != "lane":
+        raise Refusal("only an agent inside a lane can ask", "see what has been asked: laneherd inbox")
+    deadline = time.monotonic() + (float("inf") if wait is None else wait)
+
+    def poll() -> Data:
+        left = max(0, deadline - time.monotonic())
+        return client.post("/questions", asked | {"seconds": min(left, _LONGEST_POLL)})
+
+    while (request := client.through_outages(poll))["state"] == "open" and time.monotonic() < deadline:
+        asked["id"] = int(request["id"])
+    told = {
+        "open": "There is no answer yet. End your turn now: the answer will be your next message.",
+        "answered": request["answer"],
+    }.get(request["state"], f"The question was declined: {request['answer']}")
+    show(request, told, as_json)
+    if request["state"] != "open":
+        # Failing this, the agent hears the answer once more, as its next prompt.
+        with suppress(EngineDown):
+            client.post(f"/questions/{request['id']}/delivered")
+
+
+def decide(client: Client, id: str, verb: str, text: str = "", relay: str | None = None) -> Data:
+    if not id.strip("./"):
+        raise Refusal(f'there is no request "{id}"', "laneherd inbox")
+    return client.post(f"/requests/{quote(id.replace('/', ' '))}", {"verb": verb, "text": text, "relay": relay})
+
+
+def _told(request: Data) -> str:
+    later = " The board is stopped, so it takes effect at the next laneherd start." if request["board_stopped"] else ""
+    return f"Request {request['id']} is {request['state']}.{later}"

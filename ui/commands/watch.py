@@ -1,0 +1,69 @@
+"""watch."""
+
+import json
+import time
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..client import Client
+from ..output import Data, event_text, say
+from .board import status_text
+from .options import As, Json
+
+_LONGEST_POLL = 30
+
+
+def watch(
+    stream: Annotated[bool, Option("--stream", help="Go on after the first report.")] = False,
+    everything: Annotated[bool, Option("--all", help="Wake for routine events too.")] = False,
+    heartbeat: Annotated[
+        float, Option(metavar="MINUTES", min=0, help="Report after this long without one; 0 for never.")
+    ] = 15,
+    board: Annotated[str | None, Option(metavar="PATH", help="Only this board.")] = None,
+    coordinator: As = None,
+    as_json: Json = False,
+) -> None:
+    """Wait for what needs a decision, and print it with all that has happened since the last report."""
+    client = Client(coordinator)
+    client.get("/ready")
+    place = {"directory": str(Path.cwd()), "board": board}
+    while True:
+        events, beat = _next_report(client, place, everything, heartbeat * 60 or float("inf"))
+        status = client.through_outages(partial(client.get, "/boards", directory=Path.cwd()))
+        for event in [*events, *([_heartbeat(status)] if beat else [])]:
+            say(json.dumps(event) if as_json else event_text(event))
+        if not as_json:
+            say("status:\n" + (status_text(status) or "no board has been started here"))
+        # Only what was printed counts as read.
+        client.through_outages(partial(client.post, "/reports/acknowledge", [event["seq"] for event in events]))
+        if not stream:
+            return
+
+
+def _next_report(client: Client, place: Data, everything: bool, quiet: float) -> tuple[list[Data], bool]:
+    """Its events, and whether it is a heartbeat."""
+    deadline = time.monotonic() + quiet
+    while True:
+        left = max(0, deadline - time.monotonic())
+        asked = place | {"everything": everything or not left, "seconds": min(left, _LONGEST_POLL)}
+        events = client.through_outages(partial(client.post, "/reports", asked))
+        if events or not left:
+            return events, not left
+
+
+def _heartbeat(status: Data) -> Data:
+    text = "; ".join(f"{b['name']} {b['state']}, {b['merged']} of {b['total']} merged" for b in status["boards"])
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    return {
+        "seq": None,
+        "time": now,
+        "kind": "heartbeat",
+        "board": None,
+        "lane": None,
+        "run": None,
+        "text": text or "no board",
+    }

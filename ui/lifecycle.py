@@ -1,0 +1,97 @@
+"""Bringing the Prefect server and the engine up and down."""
+
+import os
+import shlex
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from ..adapters.home import Endpoints, Home, write_atomically
+from ..core.callers import refuse_lanes
+from ..core.errors import Refusal
+from ..core.text import one_line
+from ..deployments.daemon import Daemon
+from ..deployments.server import prefect_environment, start_lock, start_server
+from .client import Client, EngineDown, local_caller
+
+START_LIMIT = 300
+_PROGRESS_EVERY = 5
+
+
+def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
+    """Start whichever of the two is not running, and wait until both answer."""
+    refuse_lanes(local_caller(), "start the engine")
+    home = client.home
+    server, engine = Daemon(home, "server"), Daemon(home, "engine")
+    with start_lock(home):
+        known = home.endpoints()
+        if known is None or not (server.pid() and engine.pid()):
+            print(
+                "Starting the engine" + ("; the first time takes up to a minute." if known is None else "."),
+                file=sys.stderr,
+            )
+        if known is None:
+            # Whatever still runs has credentials that nobody knows any more.
+            engine.stop()
+            server.stop()
+        endpoints = known if known and server.pid() else home.claim_endpoint("server_port")
+        if not server.pid():
+            if known and known.server_port != endpoints.server_port:
+                engine.stop()
+            start_server(home, endpoints)
+        if not engine.pid():
+            endpoints = home.claim_endpoint("engine_port")
+            _write_launcher(home)
+            engine.start([sys.executable, "-P", "-m", "laneherd.ui.engine"], prefect_environment(home, endpoints))
+        _wait_until_ready(client, endpoints, [server, engine])
+        return endpoints, {"server": server.pid(), "engine": engine.pid()}
+
+
+def bring_down(home: Home) -> dict[str, int | None]:
+    refuse_lanes(local_caller(), "stop the engine")
+    with start_lock(home):
+        return {name: Daemon(home, name).stop() for name in ("engine", "server")}
+
+
+def arrival(directory: Path) -> dict[str, Any]:
+    """What the engine is told of the caller. A variable that is not text cannot be handed over."""
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if (name + value).encode(errors="ignore") == os.fsencode(name + value)
+    }
+    return {"directory": str(directory), "env": env}
+
+
+def _write_launcher(home: Home) -> None:
+    """The `laneherd` that lanes find first on their PATH, however this one was installed."""
+    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m laneherd "$@"\n'
+    write_atomically(home.directory("bin") / "laneherd", script, 0o700)
+
+
+def _wait_until_ready(client: Client, endpoints: Endpoints, daemons: list[Daemon]) -> None:
+    began = told = time.monotonic()
+    with httpx.Client(trust_env=False, verify=False) as http:
+        while True:
+            waiting_for = "Prefect's server"
+            with suppress(httpx.HTTPError, EngineDown):
+                http.get(f"{endpoints.server_url}/api/health").raise_for_status()
+                waiting_for = "the engine"
+                if client.get("/ready")["ready"]:
+                    return
+            for daemon in daemons:
+                if not daemon.pid():
+                    last = daemon.log.read_text(errors="replace").strip().rpartition("\n")[2]
+                    for other in daemons:
+                        other.stop()
+                    raise Refusal(f"the {daemon.name} ended as it started: {one_line(last)}", f"look at {daemon.log}")
+            if (now := time.monotonic()) > began + START_LIMIT:
+                raise Refusal(f"{waiting_for} has not answered in {START_LIMIT} s", "laneherd down, then laneherd up")
+            if now > told + _PROGRESS_EVERY:
+                told = now
+                print(f"  waiting for {waiting_for} ({now - began:.0f} s)", file=sys.stderr, flush=True)
+            time.sleep(0.1)

@@ -1,0 +1,71 @@
+"""How the API's answers read in a terminal."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.reports import event_lines
+from ..core.text import plain
+
+Data = dict[str, Any]
+
+
+def say(text: str = "") -> None:
+    print(plain(text), flush=True)
+
+
+def show(data: object, text: str, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(data, indent=2), flush=True)
+    else:
+        say(text)
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows)
+
+
+def board_text(board: Data, with_project: bool = False) -> str:
+    name = f"{board['project']}/{board['name']}" if with_project else board["name"]
+    lines = [f"{name}: {board['state']}, {board['merged']} of {board['total']} merged into {board['base']}"]
+    if board["reason"]:
+        lines.append(textwrap.indent(board["reason"], "  "))
+    rows: list[list[str]] = []
+    for lane in board["lanes"]:
+        rows.append([lane["name"], lane["state"], lane["work"], lane["reason"]])
+        later = [row for row in lane["rows"] if row["state"] != "done" and row["work"] != lane["work"]]
+        rows += [["  ↳", row["state"], row["work"], row["reason"]] for row in later]
+    return "\n".join([*lines, table(rows)])
+
+
+def event_text(event: Data) -> str:
+    return event_lines(event["kind"], event["lane"], event["text"])
+
+
+def request_text(request: Data) -> str:
+    id, kind = request["id"], request["kind"]
+    where = "/".join(filter(None, [request["project"], request["board"], request["lane"]]))
+    options = [f"Options: {' | '.join(request['options'])}"] if request["options"] else []
+    how = {
+        "question": f'laneherd answer {id} "…"',
+        "failure": f"laneherd answer {id} {'|'.join(request['options'])}",
+    }.get(kind, f'laneherd approve {id}, or laneherd reject {id} --reason "…"')
+    return f"[{id}] {kind} in {where}\n" + textwrap.indent(
+        "\n".join([request["text"], *options, f"Next: {how}"]), "    "
+    )
+
+
+def announcement_text(announcement: Data) -> str:
+    def when(row: Data) -> str:
+        return "done already" if row["done"] else f"after {', '.join(row['after'])}" if row["after"] else ""
+
+    sections = {"Will run": "runs", "Will push": "pushes", "Will wait for a person": "asks"}
+    return "\n".join(
+        [
+            f"Board {announcement['name']} ({announcement['path']}), into {announcement['base']}:",
+            table([[row["lane"], row["work"], when(row)] for row in announcement["rows"]]),
+            *(f"{title}:\n" + "\n".join(f"  {line}" for line in announcement[key]) for title, key in sections.items()),
+        ]
+    )

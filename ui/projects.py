@@ -1,0 +1,75 @@
+"""Which project a caller is in."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..adapters.checkout import Checkout
+from ..core.board import board_name
+from ..core.errors import Refusal
+from ..core.text import slug, unused
+from ..journal.records import BoardRecord, ProjectRecord
+from ..journal.transaction import Transaction
+from ..journal.wakeups import wake_boards, wake_parked
+from ..tasks.services import Services
+
+
+async def register(services: Services, directory: Path, env: Mapping[str, str]) -> ProjectRecord | None:
+    """None outside a repository. A repository that was moved stays the same project, and a copy is a new one."""
+    checkout = await Checkout.around(directory, env)
+    if checkout is None:
+        return None
+    async with services.checkout_lock("register"):
+        project = await _stored(services, checkout)
+        if project and project.root != str(checkout.root):
+            former = await Checkout.around(Path(project.root), env)
+            if former and former.root != checkout.root and await former.stored_id() == project.id:
+                project = None
+            else:
+                await checkout.git.run("worktree", "repair", ok=None)
+        id = project.id if project else await checkout.store_new_id()
+        services.environments[id] = env
+        with services.journal.write() as tx:
+            if project is None:
+                name = unused(slug(checkout.root.name) or "project", (other.name for other in tx.projects.all()))
+                tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
+            wake_parked(tx, id)
+            wake_boards(tx, id)
+            return tx.projects.update(id, root=str(checkout.root))
+
+
+async def projects_at(services: Services, directory: Path | None) -> list[ProjectRecord]:
+    """The one that `directory` is in, if it is known; all of them from outside a repository."""
+    checkout = directory and await Checkout.around(directory, os.environ)
+    if checkout is None:
+        with services.journal.read() as tx:
+            return tx.projects.all()
+    project = await _stored(services, checkout)
+    return [project] if project and project.root == str(checkout.root) else []
+
+
+def boards_named(
+    tx: Transaction, projects: list[ProjectRecord], directory: Path, wanted: str | None
+) -> list[BoardRecord]:
+    """`wanted` is a board's name or its file."""
+    boards = tx.boards.all(project=tuple(project.id for project in projects))
+    if wanted is None:
+        return boards
+    file = (directory / wanted).resolve()
+    found = [b for b in boards if Path(tx.projects.get(b.project).root, b.path) == file] or [
+        b for b in boards if b.name == wanted
+    ]
+    if not found:
+        raise Refusal(f'no board "{wanted}" has been started here', "laneherd status")
+    return found
+
+
+def name_for_board(tx: Transaction, project: str, path: str) -> str:
+    known = tx.boards.find(project=project, path=path)
+    return known.name if known else unused(board_name(path), (board.name for board in tx.boards.all(project=project)))
+
+
+async def _stored(services: Services, checkout: Checkout) -> ProjectRecord | None:
+    id = await checkout.stored_id()
+    with services.journal.read() as tx:
+        return tx.projects.find(id=id)

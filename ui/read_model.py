@@ -1,0 +1,78 @@
+"""The state of boards and lanes, from the journal alone."""
+
+from ..core.text import one_line
+from ..flows.rows import rows_of
+from ..journal.records import BoardRecord, LaneRecord, WorkRecord
+from ..journal.transaction import Transaction
+from ..tasks.lane import STOPPED
+from .views import BoardView, LaneState, LaneView, RowView
+
+
+def board_view(tx: Transaction, board: BoardRecord, server_url: str) -> BoardView:
+    rows = rows_of(tx, board.id)
+    by_lane: dict[int | None, list[WorkRecord]] = {}
+    for work in rows:
+        by_lane.setdefault(work.lane, []).append(work)
+    return BoardView(
+        **board.model_dump(include={"name", "path", "base", "state"}),
+        project=tx.projects.get(board.project).name,
+        reason=_board_reason(tx, board),
+        merged=sum(work.state == "merged" for work in rows),
+        total=len(rows),
+        lanes=[_lane_view(tx, board, tx.lanes.get(id), works, server_url) for id, works in by_lane.items()],
+    )
+
+
+def _board_reason(tx: Transaction, board: BoardRecord) -> str:
+    if board.problem:
+        return f"no more work starts until this is put right: {board.problem}"
+    if board.hold and board.state != "done":
+        landing = tx.works.find(board=board.id, lane=None, state="started")
+        return f"the plan: {board.hold}" + (f", and {_state(tx, board, landing)[1]}" if landing else "")
+    return {"stopped": STOPPED, "failed": "laneherd start tries again what is not merged"}.get(board.state, "")
+
+
+def _lane_view(
+    tx: Transaction, board: BoardRecord, lane: LaneRecord, works: list[WorkRecord], server_url: str
+) -> LaneView:
+    rows: list[RowView] = []
+    for work in works:
+        state, reason = _state(tx, board, work)
+        flow_run = tx.runs.get(work.run).flow_run if work.run else None
+        url = flow_run and f"{server_url}/runs/flow-run/{flow_run}"
+        row = work.definition
+        rows.append(
+            RowView(work=row.title, plan=row.plan, phases=row.phases, state=state, reason=reason, run=work.run, url=url)
+        )
+    open_rows = [pair for pair in zip(works, rows, strict=True) if pair[1].state != "done"]
+    work, current = min(open_rows, key=lambda pair: pair[0].state == "waiting", default=(works[-1], rows[-1]))
+    return LaneView(
+        name=lane.name,
+        state=current.state,
+        reason="; ".join(filter(None, [current.reason, lane.note])),
+        work=current.work,
+        branch=work.branch,
+        worktree=lane.worktree,
+        port=lane.port,
+        rows=rows,
+    )
+
+
+def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneState, str]:
+    if request := tx.requests.find(work=work.id, state="open"):
+        return (
+            "blocked",
+            f"waits for request {request.id} ({request.kind}): {one_line(request.text.partition(chr(10))[0], 120)}",
+        )
+    run = tx.runs.find(id=work.run, ended=None)
+    if run is None:
+        if work.state == "waiting":
+            return "waiting", STOPPED if board.state == "stopped" else work.reason or "is about to be looked at"
+        return "done" if work.state == "merged" else "failed", one_line(work.reason, 400)
+    if run.state == "parked":
+        return "parked", one_line(run.reason, 400)
+    if work.state == "merged":
+        return "merging", f"{work.reason}, and tidying up"
+    if held := tx.merges.find(run=run.id, state="held"):
+        return "parked" if held.reason == STOPPED else "waiting", one_line(held.reason or "", 400)
+    return run.activity if run.state == "running" or run.activity == "merging" else "waiting", run.reason

@@ -1,0 +1,68 @@
+"""Checking a project's files without the engine."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..adapters.boards import find_boards, read_board_file
+from ..adapters.checkout import Checkout
+from ..adapters.files import read_document, yaml_file
+from ..adapters.git import Git
+from ..core.config import read_config
+from ..core.errors import Invalid, Problem, Refusal
+from ..tasks.catalog import checked_pipeline
+
+_YAML = (".yaml", ".yml")
+
+
+def check_files(paths: Sequence[Path]) -> tuple[list[str], list[Problem]]:
+    """The names of the files that were checked, and all that is wrong with them."""
+    checked: list[str] = []
+    problems: list[Problem] = []
+    if not paths:
+        here = _tree_of(Path.cwd())
+        paths = _usual_files(here)
+        try:
+            here.config()
+        except Invalid as invalid:
+            problems += invalid.problems
+    for path in paths:
+        file = (path / "board.md" if path.is_dir() else path).resolve()
+        if not file.is_file():
+            raise Refusal(
+                f"there is no file {path / 'board.md' if path.is_dir() else path}",
+                "name a board, a plan, a pipeline or a config",
+            )
+        tree = _tree_of(file.parent)
+        checked.append(tree.name_of(file))
+        try:
+            _check(tree, file)
+        except Invalid as invalid:
+            problems += invalid.problems
+    return checked, sorted(set(problems))
+
+
+def _check(tree: Checkout, file: Path) -> None:
+    name = tree.name_of(file)
+    if file.suffix not in _YAML:
+        read_board_file(tree, name)
+    elif file == yaml_file(tree.settings, "config"):
+        tree.config()
+    elif document := read_document(file, name):
+        if file.stem == "config" and file.parent.name != "pipelines":
+            read_config({}, [document])
+        else:
+            checked_pipeline(document)
+
+
+def _usual_files(tree: Checkout) -> list[Path]:
+    settings = [*tree.settings.glob("config.*"), *sorted(tree.settings.glob("pipelines/*"))]
+    return [file for file in settings if file.suffix in _YAML] + find_boards(tree.root)
+
+
+def _tree_of(directory: Path) -> Checkout:
+    """The worktree that holds the directory, so that a lane checks its own copy. Outside git, where the caller is."""
+    top = asyncio.run(Git(directory, os.environ).text("rev-parse", "--show-toplevel", ok=None))
+    outside = Path.cwd() if directory.is_relative_to(Path.cwd()) else Path(directory.anchor)
+    return Checkout(Path(top).resolve() if top else outside, os.environ)
