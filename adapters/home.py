@@ -25,6 +25,11 @@ class Endpoints:
         return f"http://{LOOPBACK}:{self.server_port}"
 
     @property
+    def ui_url(self) -> str:
+        """A link to a page below the bare address leads into Prefect's old UI, which cannot sign in from there."""
+        return f"{self.server_url}/v2"
+
+    @property
     def engine_url(self) -> str:
         return f"http://{LOOPBACK}:{self.engine_port}"
 

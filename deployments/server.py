@@ -44,6 +44,7 @@ def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
         "SERVER_API_PORT": str(endpoints.server_port),
         "SERVER_API_AUTH_STRING": endpoints.server_auth,
         "SERVER_API_CORS_ALLOWED_ORIGINS": endpoints.server_url,
+        "UI_URL": endpoints.ui_url,
         "SERVER_UI_API_URL": "/api",
         "SERVER_UI_STATIC_DIRECTORY": str(directory / "ui"),
         "SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",

@@ -56,5 +56,10 @@ async def _attempt(app: ASGIApp, scope: Scope, heard: list[Message], receive: Re
         if not locked:
             await send(message)
 
-    await app(dict(scope), replay, send_unless_locked)
+    try:
+        await app(dict(scope), replay, send_unless_locked)
+    except Exception:
+        # Starlette raises again what it has just answered.
+        if not locked:
+            raise
     return not locked

@@ -26,14 +26,14 @@ async def land_plan(
         over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
     for old in over:
-        await delete_branch(checkout.git, str(old.branch), str(old.start))
+        await delete_branch(checkout.git, str(old.branch), str(old.carries))
         with services.journal.write() as tx:
             tx.works.update(old.id, branch=None)
     if seen.incoming_key is None:
         return None, None
     work = work or await _start(services, checkout, board, seen, seen.incoming_key)
     if work.state == "started":
-        return work.start, f"it has yet to reach {board.base}"
+        return work.carries, f"it has yet to reach {board.base}"
     why = "it was merged and then undone" if work.state == "merged" else one_line(work.reason)
     return None, f"it is not on {board.base} ({why}); edit it, commit it yourself, or run laneherd start"
 
@@ -49,6 +49,14 @@ async def _start(services: Services, checkout: Checkout, board: BoardRecord, see
     await git.run("update-ref", f"refs/heads/{branch}", commit)
     definition = Work(key=key, lane="", title=title, plan=plan.path, phases=())
     with services.journal.write() as tx:
-        work = WorkRecord(board=board.id, key=key, definition=definition, message=message, start=commit, branch=branch)
+        work = WorkRecord(
+            board=board.id,
+            key=key,
+            definition=definition,
+            message=message,
+            start=seen.tip,
+            carries=commit,
+            branch=branch,
+        )
         run = runs.start_work(tx, tx.works.add(work), "land-plan", pipeline.journalled())
         return tx.works.get(run.work)

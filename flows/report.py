@@ -60,7 +60,11 @@ async def _archive(journal: Journal, project: str, board: int | None, publishing
         ):
             # Indented, it is a code block that nothing in it can close.
             body = "\n".join(f"    {line}" for line in _text(pending).split("\n"))
-            await acreate_markdown_artifact(f"# Report: {slug(name, 100)}\n\n{body}\n", key=slug(f"report {name}", 100))
+            await acreate_markdown_artifact(
+                f"# Report: {slug(name, 100)}\n\n{body}\n",
+                key=slug(f"report {name}", 100),
+                description=f"Up to `{pending[-1].kind}`",
+            )
             with journal.write() as tx:
                 events.advance(tx, "artifact", project, board, pending[-1].seq)
 

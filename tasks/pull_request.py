@@ -67,7 +67,7 @@ def pull_of(lane: Lane, head: str | None = None) -> PullRequest:
     work, board = lane.work, lane.board
     if (head := head or work.head) is None:
         raise failed("error", "Nothing is handed in: pr.publish has to come first.", "person")
-    brings_plan = work.lane is None or (work.carries is not None and board.hold is not None)
+    brings_plan = work.carries is not None and board.hold is not None
     return PullRequest(lane.change(head), lane.branch, board.base, work.message, brings_plan)
 
 

@@ -1,6 +1,41 @@
 import pytest
 
+from support.driver import Driver
+from support.engine import Engine
+from support.project import Project, clean_environment
+
 
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def user_environment(tmp_path_factory):
+    return clean_environment(tmp_path_factory.mktemp("user"))
+
+
+@pytest.fixture
+def project(tmp_path, user_environment):
+    project = Project(tmp_path, dict(user_environment))
+    yield project
+    project.release()
+
+
+@pytest.fixture
+async def herd(project, tmp_path):
+    driver = Driver(project, tmp_path / "home")
+    yield driver
+    await driver.crash()
+    driver.journal.close()
+
+
+@pytest.fixture(scope="session")
+def engine(tmp_path_factory, user_environment):
+    """One Prefect server and one engine for the whole run."""
+    engine = Engine(tmp_path_factory.mktemp("engine") / "home", user_environment)
+    try:
+        engine.run("up")
+        yield engine
+    finally:
+        engine.run("down")

@@ -82,7 +82,7 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
     with services.journal.read() as tx:
         own = {"id": tx.runs.get(caller.name).board} if caller.kind == "lane" else {}
         found = tx.boards.all(limit=None, project=tuple(project.id for project in projects), **own)
-        return Status(boards=[board_view(tx, board, endpoints.server_url) for board in found])
+        return Status(boards=[board_view(tx, board, endpoints.ui_url) for board in found])
 
 
 @router.get("/boards/{id}/progress")
@@ -96,7 +96,7 @@ async def progress(id: int, after: int, caller: Calling, services: Engine, endpo
             fresh = tx.events.all(schema.events.c.seq > after, board=id)
             if fresh or board.state != "running" or time.monotonic() > deadline:
                 return Progress(
-                    events=[EventView.of(tx, e) for e in fresh], board=board_view(tx, board, endpoints.server_url)
+                    events=[EventView.of(tx, e) for e in fresh], board=board_view(tx, board, endpoints.ui_url)
                 )
     return None
 

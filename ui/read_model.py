@@ -8,7 +8,7 @@ from ..tasks.lane import STOPPED
 from .views import BoardView, LaneState, LaneView, RowView
 
 
-def board_view(tx: Transaction, board: BoardRecord, server_url: str) -> BoardView:
+def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
     rows = rows_of(tx, board.id)
     by_lane: dict[int | None, list[WorkRecord]] = {}
     for work in rows:
@@ -19,7 +19,7 @@ def board_view(tx: Transaction, board: BoardRecord, server_url: str) -> BoardVie
         reason=_board_reason(tx, board),
         merged=sum(work.state == "merged" for work in rows),
         total=len(rows),
-        lanes=[_lane_view(tx, board, tx.lanes.get(id), works, server_url) for id, works in by_lane.items()],
+        lanes=[_lane_view(tx, board, tx.lanes.get(id), works, ui_url) for id, works in by_lane.items()],
     )
 
 
@@ -32,14 +32,12 @@ def _board_reason(tx: Transaction, board: BoardRecord) -> str:
     return {"stopped": STOPPED, "failed": "laneherd start tries again what is not merged"}.get(board.state, "")
 
 
-def _lane_view(
-    tx: Transaction, board: BoardRecord, lane: LaneRecord, works: list[WorkRecord], server_url: str
-) -> LaneView:
+def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: list[WorkRecord], ui_url: str) -> LaneView:
     rows: list[RowView] = []
     for work in works:
         state, reason = _state(tx, board, work)
         flow_run = tx.runs.get(work.run).flow_run if work.run else None
-        url = flow_run and f"{server_url}/runs/flow-run/{flow_run}"
+        url = flow_run and f"{ui_url}/runs/flow-run/{flow_run}"
         row = work.definition
         rows.append(
             RowView(work=row.title, plan=row.plan, phases=row.phases, state=state, reason=reason, run=work.run, url=url)

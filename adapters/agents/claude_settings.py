@@ -57,7 +57,7 @@ def launch(turn: Turn, settings_file: Path) -> Launch:
     options = {
         "permission-prompt-tool": "stdio",
         # Always given: the user's defaultMode was chosen for sessions that they watch.
-        "permission-mode": turn.profile.permissions.mode or "manual",
+        "permission-mode": turn.profile.permissions.mode or "acceptEdits",
         "settings": settings_file,
         "model": turn.model or turn.profile.model,
         "effort": turn.effort or turn.profile.effort,

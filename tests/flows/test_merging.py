@@ -1,0 +1,187 @@
+import pytest
+
+from laneherd.core.errors import Refusal
+from support.project import board_text, plan_text
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def asked(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    await herd.start()
+    return herd.inbox[0]
+
+
+async def test_with_no_commands_start_says_so_and_every_merge_asks(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(commands={})
+    await herd.start()
+    assert "nothing will be checked" in herd.announcement.runs[-1]
+    assert ([request.kind for request in herd.inbox], project.merges()) == (["approval"], [])
+
+
+async def test_an_approval_covers_its_commit_with_the_base_cleanly_merged_in(herd, project, asked):
+    project.commit({"elsewhere.txt": "x"})
+    await herd.decide(asked)
+    assert (herd.board.state, len(herd.events("request.approval"))) == ("done", 1)
+    assert project.git("rev-list", "--merges", "main") == ""
+
+
+async def test_a_new_head_supersedes_the_request_and_is_verified(herd, project, asked):
+    project.commit({"bed1/late.txt": "x"}, cwd=project.worktrees()[0])
+    with pytest.raises(Refusal, match="a new commit supersedes it"):
+        await herd.decide(asked)
+    await herd.run()
+    [again] = herd.inbox
+    assert (again.id != asked.id, "late.txt" in again.text, project.merges()) == (True, True, [])
+    assert (herd.performed.count("lane.verify"), len(project.prompts())) == (2, 1)
+
+
+async def test_a_commit_after_the_approval_is_not_merged_under_it(herd, project, asked):
+    await herd.decide(asked, until=lambda: True)
+    project.commit({"bed1/late.txt": "x"}, cwd=project.worktrees()[0])
+    await herd.run()
+    assert (len(herd.inbox), project.merges()) == (1, [])
+
+
+async def test_the_first_decision_wins(herd, project, asked):
+    await herd.decide(asked, until=lambda: True)
+    with pytest.raises(Refusal, match="already approved by owner"):
+        await herd.decide(asked, "reject", "on second thoughts")
+
+
+async def test_an_approved_merge_waits_while_the_board_is_stopped(herd, project, asked):
+    herd.stop()
+    await herd.decide(asked)
+    assert project.merges() == []
+    await herd.start()
+    assert project.merges() == ["Garden: P1 Bed 1"]
+
+
+async def test_work_merged_by_hand_ends_without_a_repair_or_a_second_merge(herd, project, asked):
+    project.git("merge", "--squash", herd.lane().branch)
+    project.git("commit", "--message=By hand")
+    project.commit({"bed1/soil.txt": "changed again\n"})
+    await herd.tick()
+    assert (herd.board.state, herd.inbox, project.merges(), len(project.prompts())) == ("done", [], [], 1)
+    assert (project.worktrees(), project.branches()) == ([], ["main"])
+
+
+async def test_under_publish_one_approval_covers_an_unchanged_head(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="publish")
+    await herd.start()
+    assert herd.events("pr.published") == []
+    await herd.decide(herd.inbox[0])
+    assert herd.board.state == "done"
+
+
+async def test_the_gate_holds_whatever_the_pipeline_leaves_out(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge", commands={"test": "exit 1"})
+    project.pipeline(
+        "steps: [uses: worktree.open, run: touch x && git add x && git commit -m x, uses: pr.publish, uses: merge.wait]"
+    )
+    await herd.start()
+    await herd.decide(herd.inbox[0])
+    assert (herd.board.state, project.merges()) == ("failed", [])
+    assert "exit code 1" in herd.lane().reason
+
+
+async def test_the_owner_s_own_file_is_never_overwritten(herd, project, asked):
+    project.write({"bed1/soil.txt": "mine\n"})
+    await herd.decide(asked)
+    await herd.tick()
+    [obstacle] = herd.inbox
+    assert ("bed1/soil.txt" in obstacle.text, (project.root / "bed1/soil.txt").read_text()) == (True, "mine\n")
+    assert (len(herd.events("request.failure")), len(project.prompts()), project.merges()) == (1, 1, [])
+    await herd.decide(obstacle, "answer", "retry")
+    assert [request.topic for request in herd.inbox] == ["checkout"]
+    (project.root / "bed1/soil.txt").unlink()
+    await herd.tick()
+    assert (herd.board.state, herd.inbox) == ("done", [])
+
+
+async def test_an_owner_on_another_branch_is_left_alone(herd, project, asked):
+    project.git("switch", "--create", "mine")
+    project.write({"README.md": "edited\n"})
+    await herd.decide(asked)
+    assert (herd.board.state, project.git("status", "--porcelain")) == ("done", "M README.md")
+    assert not (project.root / "bed1").exists()
+
+
+async def test_killed_between_the_merge_and_its_record_the_work_is_closed_once(herd, project, asked, monkeypatch):
+    def die(*args):
+        raise InterruptedError
+
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr("laneherd.flows.queue.mark_merged", die)
+        await herd.decide(asked)
+    assert (project.merges(), herd.events("pr.merged")) == (["Garden: P1 Bed 1"], [])
+    await herd.run()
+    assert (project.merges(), len(herd.events("pr.merged")), herd.board.state) == (["Garden: P1 Bed 1"], 1, "done")
+
+
+def plan_request(herd):
+    [request] = [request for request in herd.inbox if request.lane is None]
+    return request
+
+
+@pytest.fixture
+async def fresh(herd, project):
+    project.write({"PLAN.md": plan_text(2), "board.md": board_text(("a", "P1", ""), ("b", "P2", ""))})
+    project.configure(approval="merge")
+    await herd.start("board.md")
+
+
+async def test_a_fresh_plan_lands_through_one_approval_and_lanes_work_meanwhile(herd, project, fresh):
+    lanes = [request for request in herd.inbox if request.lane]
+    assert len(lanes) == 2 and "board.md" not in lanes[0].text
+    for request in lanes:
+        await herd.decide(request)
+    assert (project.merges(), "after the plan" in herd.lane("a").reason) == ([], True)
+    project.commit({"elsewhere.txt": "x"})
+    await herd.decide(plan_request(herd))
+    assert project.merges() == ["Add the plan: Garden", "Garden: P1 Bed 1", "Garden: P2 Bed 2"]
+    assert (project.git("status", "--porcelain"), project.branches(), len(project.prompts())) == ("", ["main"], 2)
+
+
+async def test_a_plan_edited_before_its_approval_is_asked_for_anew(herd, project, fresh):
+    first = plan_request(herd)
+    project.write({"PLAN.md": plan_text(2).replace("# Garden", "# Orchard")})
+    await herd.tick()
+    assert plan_request(herd).id != first.id
+    await herd.approve_all()
+    assert project.on_main("PLAN.md") == plan_text(2).replace("# Garden", "# Orchard").replace("[ ]", "[x]").strip()
+    assert (project.branches(), len(project.prompts())) == (["main"], 2)
+
+
+async def test_a_rejected_plan_stays_off_the_base_branch_until_the_owner_commits_it(herd, project, fresh):
+    await herd.decide(plan_request(herd), "reject", "not yet")
+    await herd.approve_all()
+    assert (project.merges(), "not yet" in herd.board.reason) == ([], True)
+    project.commit({name: (project.root / name).read_text() for name in ("PLAN.md", "board.md")})
+    await herd.tick()
+    assert (project.merges(), project.branches()) == (["Garden: P1 Bed 1", "Garden: P2 Bed 2"], ["main"])
+
+
+async def test_under_never_start_covers_the_plan_but_not_a_later_edit(herd, project):
+    project.write({"PLAN.md": plan_text(1)})
+    project.script("hold(); build()")
+    await herd.start(until=lambda: project.prompts() and project.merges())
+    project.write({"PLAN.md": plan_text(2)})
+    project.release()
+    await herd.tick()
+    assert project.merges() == ["Add the plan: Garden"]
+    await herd.decide(plan_request(herd))
+    assert project.merges()[1:] == ["Update the plan: Garden", "Garden: P1 Bed 1", "Garden: P2 Bed 2"]
+
+
+async def test_a_plan_that_is_only_on_the_owner_s_branch_lands_once(herd, project):
+    project.git("switch", "--create", "mine")
+    project.commit({"PLAN.md": plan_text(2), "private.txt": "x"})
+    await herd.start()
+    assert project.merges() == ["Add the plan: Garden", "Garden: P1 Bed 1", "Garden: P2 Bed 2"]
+    assert "private.txt" not in project.git("ls-tree", "--name-only", "main")

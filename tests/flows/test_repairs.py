@@ -1,0 +1,118 @@
+import pytest
+
+from support.project import plan_text
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cure", "told"),
+    [
+        ("write('bed1/soil.txt')", "", "line 11: Dig bed 1"),
+        ("build(); write('pond.txt')", "os.remove('pond.txt')", "- pond.txt"),
+        ("build(); os.remove('README.md')", "sh('git checkout main -- README.md')", "- README.md"),
+        ("build(); write('bed1/weed')", "os.remove('bed1/weed')", "> found a weed"),
+        ("build(); tick('2')", "sh('git checkout main -- PLAN.md')", "boxes of P2"),
+        (
+            "write('PLAN.md', Path('PLAN.md').read_text().replace('- [ ] Dig bed 1\\n', ''))",
+            "sh('git checkout main -- PLAN.md')",
+            "were removed",
+        ),
+        ("sh('git switch -c mine'); build()", "sh('git switch -')", "not on its branch"),
+    ],
+)
+async def test_a_mistake_goes_back_to_the_agent_and_is_not_merged(herd, project, mistake, cure, told):
+    project.commit({"PLAN.md": plan_text(2, "1 | | bed1/ |\n2 | 1 | bed2/ |")})
+    project.configure(commands={"test": "if test -e bed1/weed; then echo found a weed >&2; exit 3; fi"})
+    project.script(f"if (phase, turn) == ('1', 1):\n  {mistake}\nelse:\n  if phase == '1': {cure or 'pass'}\n  build()")
+    await herd.start()
+    [_, repair] = project.prompts("1")
+    assert told in repair
+    files = project.git("ls-tree", "-r", "--name-only", "main").split()
+    assert files == [".gitignore", "PLAN.md", "README.md", "bed1/soil.txt", "bed2/soil.txt"]
+
+
+async def test_a_commit_hook_s_refusal_goes_back_to_the_agent(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.write({".git/hooks/pre-commit": "#!/bin/sh\ntest -e tidy || { echo be tidy; exit 1; }\n"})
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    project.script("build(); turn > 1 and write('tidy')")
+    await herd.start()
+    assert ("> be tidy" in project.prompts()[1], herd.board.state) == (True, "done")
+
+
+async def test_a_rejection_s_reason_goes_back_and_the_new_head_is_asked_for_anew(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    project.script("build(); write('bed1/depth', str(turn))")
+    await herd.start()
+    [first] = herd.inbox
+    for part in ("bed1/depth", "3 files changed", "test passed", "3 passed", "Garden: P1 Bed 1"):
+        assert part in first.text
+    await herd.decide(first, "reject", "Dig deeper.")
+    [second] = herd.inbox
+    assert ("> Dig deeper." in project.prompts()[1], second.head != first.head, project.merges()) == (True, True, [])
+    await herd.decide(second)
+    assert project.on_main("bed1/depth") == "2"
+
+
+async def test_a_conflict_goes_back_with_its_markers_and_markers_never_land(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "name.txt": "nameless\n"})
+    project.configure(approval="merge")
+    project.script(
+        """
+        if turn == 1: build(); write('name.txt', 'lane\\n')
+        if turn == 3: write('name.txt', ' and '.join(l for l in Path('name.txt').read_text().split('\\n') if l.isalpha()))
+        """
+    )
+    await herd.start()
+    project.commit({"name.txt": "owner\n"})
+    await herd.decide(herd.inbox[0])
+    _, conflict, markers = project.prompts()
+    assert "conflict with the base branch in:\n- name.txt" in conflict
+    assert "still have conflict markers" in markers
+    assert project.merges() == []
+    await herd.approve_all()
+    assert project.on_main("name.txt") == "owner and lane"
+
+
+async def test_two_lanes_that_are_green_alone_and_red_together_do_not_both_land_as_they_are(herd, project):
+    project.commit({"PLAN.md": plan_text(2, "1 | | |\n2 | | |")})
+    project.configure(approval="merge", commands={"test": "test $(ls bed*/tree | wc -l) -lt 2"})
+    project.script(
+        "build(); write(f'bed{phase}/tree') if turn == 1 else (os.remove(f'bed{phase}/tree'), print(os.listdir()))"
+    )
+    await herd.start()
+    await herd.approve_all()
+    assert "fails on a clean merge" in project.prompts()[2]
+    assert "'bed1'" in herd.events("agent.finished")[2].text and "'bed2'" in herd.events("agent.finished")[2].text
+    assert (herd.board.state, len(list(project.root.glob("bed*/tree")))) == ("done", 1)
+
+
+async def test_the_test_merge_has_only_what_is_committed(herd, project):
+    project.commit({"PLAN.md": plan_text(1), ".gitignore": ".laneherd/\nneeded\n"})
+    project.configure(commands={"test": "test -e needed"})
+    project.script("build(); write('needed'); turn > 1 and sh('git add -f needed')")
+    await herd.start()
+    assert (len(project.prompts()), project.on_main("needed")) == (2, "made")
+
+
+async def hopeless(herd, project):
+    project.commit({"PLAN.md": plan_text(2)})
+    project.script("'use a spade' in prompt and build() or phase == '2' and build()")
+    await herd.start()
+    [request] = herd.inbox
+    assert (request.kind, len(project.prompts()), herd.lane().state) == ("failure", 6, "blocked")
+    return request
+
+
+async def test_repairs_end_in_a_request_and_a_retry_carries_its_hint(herd, project):
+    await herd.decide(await hopeless(herd, project), "answer", "retry: use a spade")
+    assert (herd.board.state, len(project.prompts("1"))) == ("done", 7)
+
+
+@pytest.mark.parametrize("answer", ["skip", "abandon"])
+async def test_work_that_is_given_up_is_not_merged_and_nothing_is_built_on_it(herd, project, answer):
+    await herd.decide(await hopeless(herd, project), "answer", answer)
+    assert (herd.board.state, herd.lane().state) == ("failed", "failed")
+    assert (project.merges(), project.prompts("2")) == ([], [])

@@ -1,0 +1,29 @@
+import shutil
+
+from playwright.sync_api import expect, sync_playwright
+
+from support.engine import eventually
+
+
+def test_a_browser_shows_the_deployments_a_named_run_its_steps_and_the_report(engine, tmp_path):
+    board = engine.json("demo", "--dir", tmp_path / "seen")
+    ui = engine.json("ui")
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
+        addresses = []
+        page.on("request", lambda request: addresses.append(request.url.removeprefix("blob:")))
+        page.goto(board["lanes"][1]["rows"][0]["url"])
+        page.locator("input[type=password]").fill(ui["password"])
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("sentences: P2 Sentences", exact=True).first).to_be_visible()
+        page.get_by_role("tab", name="Task Runs").click()
+        for step in ("worktree.open", "agent.prompt", "lane.verify", "pr.wait"):
+            expect(page.get_by_text(step, exact=True).first).to_be_visible()
+        page.goto(f"{ui['url']}/v2/deployments")
+        expect(page.get_by_text("seen.board-demo", exact=True)).to_have_count(3)
+        [last] = eventually(lambda: [a for a in engine.prefect("/artifacts/filter", {}) if "board.done" in a["data"]])
+        page.goto(f"{ui['url']}/v2/artifacts/artifact/{last['id']}")
+        expect(page.get_by_text("=== board.done: board-demo: 4 rows merged into main").first).to_be_visible()
+    assert [address for address in addresses if not address.startswith((ui["url"], "data:"))] == []

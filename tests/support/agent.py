@@ -1,0 +1,46 @@
+"""A `command` agent that notes its prompt and runs the test's script."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+stage = Path(sys.argv[1])
+phase = os.environ.get("LANEHERD_PHASES", "")
+prompt = sys.stdin.read()
+with (stage / "prompts").open("a") as log:
+    log.write(json.dumps([phase, prompt]) + "\n")
+turn = sum(json.loads(line)[0] == phase for line in (stage / "prompts").read_text().splitlines())
+
+
+def write(name, text="made\n"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+def tick(phases=phase):
+    plan = Path(os.environ["LANEHERD_PLAN"])
+    for number in phases.split():
+        plan.write_text(plan.read_text().replace(f"[ ] Dig bed {number}\n", f"[x] Dig bed {number}\n"))
+
+
+def build():
+    for number in phase.split():
+        write(f"bed{number}/soil.txt")
+    tick()
+
+
+def hold(name="go"):
+    """Until the test releases it."""
+    deadline = time.monotonic() + 180
+    while not (stage / name).exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def sh(command):
+    return subprocess.run(command, shell=True, capture_output=True, text=True)
+
+
+exec((stage / "script.py").read_text())

@@ -1,0 +1,111 @@
+"""The engine's own work without Prefect or HTTP: real git, real children, a real journal, and a clock to move."""
+
+import asyncio
+import time
+
+from laneherd.adapters.home import Home
+from laneherd.core.callers import Caller
+from laneherd.flows.execution import execute
+from laneherd.flows.herding import herd
+from laneherd.flows.queue import work_off
+from laneherd.journal.database import Journal
+from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
+from laneherd.tasks.services import Services
+from laneherd.ui import boards
+from laneherd.ui.projects import register
+from laneherd.ui.read_model import board_view
+from laneherd.ui.request_routes import Words, settle
+
+
+class Driver:
+    def __init__(self, project, home):
+        self.project = project
+        self.ahead = 0
+        self.secrets = {}
+        self.performed = []
+        self.executing = {}
+        home = Home(home.resolve())
+        self.journal = Journal(home.journal, lambda: time.time() + self.ahead)
+        self.services = Services(home, self.journal, "owner-token", self._secret)
+
+    async def _secret(self, name):
+        return self.secrets.get(name)
+
+    async def _perform(self, label, body):
+        self.performed.append(label)
+        return await body()
+
+    async def _do(self, job):
+        if job.flow == "board":
+            await herd(self.services, job.board)
+        elif job.flow == "lane":
+            await execute(self.services, job.run, self._perform)
+        else:
+            async for _ in work_off(self.services, job.project):
+                pass
+
+    async def start(self, path="PLAN.md", until=None):
+        self.record = await register(self.services, self.project.root, self.project.env)
+        prospect = await boards.prospect(self.services, self.record, self.project.root, path)
+        with self.journal.write() as tx:
+            self.announcement = boards.announce(tx, prospect)
+            self.board_id = boards.start(tx, prospect).id
+        await self.run(until)
+
+    async def run(self, until=None):
+        """Until nothing is left to do, or `until()` holds."""
+        async with asyncio.timeout(120):
+            while not (until and until()):
+                for job, task in list(self.executing.items()):
+                    if task.done():
+                        self.executing.pop(job).result()
+                with self.journal.write() as tx:
+                    for id in overdue(tx):
+                        wake_run(tx, id)
+                    jobs = [job for job in due(tx) if job.flow != "report" and job not in self.executing]
+                self.executing |= {job: asyncio.create_task(self._do(job)) for job in jobs}
+                if not self.executing:
+                    assert until is None, f"all is at rest, and the condition does not hold: {self.board}"
+                    return
+                await asyncio.wait(self.executing.values(), timeout=0.05, return_when=asyncio.FIRST_COMPLETED)
+
+    async def tick(self, until=None):
+        """What the board's schedule, or a changed file, does."""
+        with self.journal.write() as tx:
+            wake_boards(tx, self.record.id)
+        await self.run(until)
+
+    async def crash(self):
+        for task in self.executing.values():
+            task.cancel()
+        await asyncio.gather(*self.executing.values(), return_exceptions=True)
+        self.executing.clear()
+
+    def stop(self):
+        with self.journal.write() as tx:
+            boards.stop(tx, tx.boards.get(self.board_id))
+
+    async def decide(self, request, verb="approve", text="", until=None):
+        await settle(str(request.id), Words(verb=verb, text=text), Caller("owner"), self.services)
+        await self.run(until)
+
+    async def approve_all(self):
+        while self.inbox:
+            await self.decide(self.inbox[0])
+
+    @property
+    def inbox(self):
+        with self.journal.read() as tx:
+            return tx.requests.all(state="open")
+
+    @property
+    def board(self):
+        with self.journal.read() as tx:
+            return board_view(tx, tx.boards.get(self.board_id), "")
+
+    def lane(self, name="plan"):
+        return next(lane for lane in self.board.lanes if lane.name == name)
+
+    def events(self, kind=None, **filters):
+        with self.journal.read() as tx:
+            return [event for event in tx.events.all(**filters) if kind in (None, event.kind)]

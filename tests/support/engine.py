@@ -1,0 +1,78 @@
+"""The real thing: the command line, the engine and a Prefect server, under a home of their own."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from laneherd.adapters.home import Home
+
+LANEHERD = Path(sys.executable).with_name("laneherd")
+
+
+def eventually(look, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return seen
+
+
+class Engine:
+    def __init__(self, directory, env):
+        self.home = Home(directory.resolve())
+        self.env = env | {"LANEHERD_HOME": str(self.home.path)}
+
+    def spawn(self, *args, cwd=None, env=None, program=LANEHERD):
+        return subprocess.Popen(
+            [program, *map(str, args)],
+            cwd=cwd or self.home.path.parent,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *args, code=0, **how):
+        with self.spawn(*args, **how) as process:
+            try:
+                out, err = process.communicate(timeout=300)
+            finally:
+                process.kill()
+        assert process.returncode == code, out + err
+        return subprocess.CompletedProcess(args, code, out, err)
+
+    def json(self, *args, **how):
+        return json.loads(self.run(*args, "--json", **how).stdout)
+
+    def get(self, path, **query):
+        """For polling, which through the command line would take up a core."""
+        endpoints = self.home.endpoints()
+        headers = {"authorization": f"Bearer {endpoints.owner_token}"}
+        with httpx.Client(trust_env=False, verify=False, timeout=60) as http:
+            return http.get(endpoints.engine_url + path, params=query, headers=headers).raise_for_status().json()
+
+    def prefect(self, path, body=None, method="POST"):
+        endpoints = self.home.endpoints()
+        with httpx.Client(
+            trust_env=False, verify=False, timeout=60, auth=tuple(endpoints.server_auth.split(":"))
+        ) as http:
+            response = http.request(method, f"{endpoints.server_url}/api{path}", json=body)
+        return response.raise_for_status().json()
+
+    def board(self, project):
+        return self.get("/boards", directory=str(project.root))["boards"][0]
+
+    def request(self, project, kind="approval"):
+        def waiting():
+            return [r for r in self.get("/requests", directory=str(project.root)) if r["kind"] == kind]
+
+        return eventually(waiting)[0]
+
+    def finish(self, project):
+        eventually(lambda: self.board(project)["state"] != "running")
+        assert self.board(project)["state"] == "done", self.board(project)

@@ -1,0 +1,43 @@
+import json
+
+import pytest
+
+from support.engine import Engine
+from support.project import board_text, plan_text
+
+
+@pytest.fixture
+def laneherd(project, tmp_path):
+    """With no engine."""
+    return lambda *args, **how: Engine(tmp_path / "home", project.env).run(*args, cwd=project.root, **how)
+
+
+def test_validate_names_every_problem_with_its_file_and_line(laneherd, project):
+    board = board_text(("a", "P1", "P9 merged")) + "| b | | [Gone](gone.md) | P1 | | |\n"
+    project.write({"PLAN.md": plan_text(2), "board.md": board, "loop.md": plan_text(2, "1 | 2 | |\n2 | 1 | |")})
+    project.pipeline("steps:\n- uses: pr.publsh")
+    *problems, next = laneherd("validate", code=1).stderr.splitlines()
+    assert [problem.split(": ")[0] for problem in problems] == [
+        ".laneherd/pipelines/lane.yaml:2",
+        "board.md:7",
+        "board.md:8",
+    ]
+    assert next.startswith("Next: ")
+    [cycle] = json.loads(laneherd("validate", "loop.md", "PLAN.md", "--json", code=1).stdout)["problems"]
+    assert (cycle["file"], cycle["line"], "P1 waits for P2, which waits for P1" in cycle["message"]) == (
+        "loop.md",
+        7,
+        True,
+    )
+
+
+def test_a_plan_saved_on_windows_reads_like_a_clean_one_and_utf_16_is_named(laneherd, project):
+    (project.root / "PLAN.md").write_bytes(plan_text(1).replace("\n", "\r\n").encode("utf-8-sig"))
+    shown = json.loads(laneherd("plan", "show", "PLAN.md", "--json").stdout)
+    assert (shown["title"], shown["phases"][0]["title"], shown["phases"][0]["total"]) == ("Garden", "Bed 1", 1)
+    (project.root / "PLAN.md").write_bytes(plan_text(1).encode("utf-16"))
+    assert laneherd("validate", code=1).stderr.startswith("PLAN.md:1: not UTF-8 text")
+
+
+def test_wrong_usage_exits_with_2(laneherd):
+    assert "--reason" in laneherd("reject", "1", code=2).stderr
