@@ -11,9 +11,9 @@ RECIPES = Path(__file__).parent.parent / "recipes"
 
 def read_text(path: Path, name: str) -> str | None:
     """None for a file that is not there. `name` is what messages call it."""
-    if not path.is_file():
-        return None
     try:
+        if not path.is_file():
+            return None
         with path.open("rb") as file:
             return decode(file.read(MAX_BYTES + 1), name)
     except OSError as error:
@@ -26,7 +26,7 @@ def decode(data: bytes, name: str) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise Invalid([Problem(name, line, "not UTF-8 text; save the file as UTF-8")]) from None
 
 

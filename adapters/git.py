@@ -105,11 +105,20 @@ class Git:
 
     async def changed(self, old: str, new: str) -> list[str]:
         """Both names of a renamed file."""
-        return await self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+        return list(await self.changed_blobs(old, new))
+
+    async def changed_blobs(self, old: str, new: str) -> dict[str, tuple[str, str]]:
+        """By path, the object before and after. A side that lacks the path has an id of zeros."""
+        fields = await self.names("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+        sides = (details.split()[2:4] for details in fields[::2])
+        return {path: (before, after) for path, (before, after) in zip(fields[1::2], sides, strict=True)}
 
     async def file(self, commit: str, path: str) -> bytes | None:
         blob = await self.resolve(f"{commit}:{path}")
-        return (await self.run("cat-file", "blob", blob)).stdout if blob else None
+        # A submodule's commit is not among our objects, and then git fails to name its type.
+        if blob is None or await self.text("cat-file", "-t", blob, ok=None) != "blob":
+            return None
+        return (await self.run("cat-file", "blob", blob)).stdout
 
     async def store(self, content: bytes) -> str:
         return await self.text("hash-object", "-w", "--stdin", input=content)

@@ -1,14 +1,16 @@
 """Merging commits without a working directory, and telling whether work is merged already."""
 
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..core.plan_merge import align
-from .git import Git
+from .git import Git, GitError
 
 MAX_SQUASH_CANDIDATES = 200
+MAX_EARLIER_HEADS = 50
 # The markers of a merge that `merge` made name commits, so a file that merely shows markers is not mistaken for one.
 _OUR_MARKERS = "^(<{7}|>{7}) [0-9a-f]{40}"
 
@@ -48,7 +50,13 @@ async def own_diff(git: Git, base: str, change: Change) -> tuple[str, str]:
 
 async def merge(git: Git, base: str, change: Change) -> Merge:
     """Ticks and Decisions rows in the plan never conflict."""
-    tree, *entries = await git.names("merge-tree", "--write-tree", "-z", "--no-messages", base, change.head, ok=(0, 1))
+    done = await git.run("merge-tree", "--write-tree", "-z", "--no-messages", base, change.head, ok=(0, 1))
+    if not done.stdout:
+        raise GitError("merge-tree", os.fsdecode(done.stderr), git.cwd)
+    tree, *entries = filter(None, os.fsdecode(done.stdout).split("\0"))
+    if done.returncode and not entries:
+        # Git blames no file when, say, one side split up a directory that the other added to.
+        return Merge(tree, ("a directory that was renamed",))
     stages: dict[str, dict[str, str]] = {}
     for entry in entries:
         details, path = entry.split("\t", 1)
@@ -103,7 +111,30 @@ async def merged_as(git: Git, base: str, change: Change) -> str | None:
         if names and (set(names) <= files or set(names) >= files):
             candidates.append(commit)
     for commit in dict.fromkeys([*candidates[-MAX_SQUASH_CANDIDATES:], base]):
-        result = await merge(git, await taking_start_as_merged(git, commit, change), change)
-        if not result.conflicts and result.tree == await git.resolve(f"{commit}^{{tree}}"):
+        if await _holds(git, commit, change) and not await _taken_back(git, commit, fork, change):
             return commit
     return None
+
+
+async def _holds(git: Git, commit: str, change: Change) -> bool:
+    return await _adds_nothing(git, await taking_start_as_merged(git, commit, change), change)
+
+
+async def _adds_nothing(git: Git, onto: str, change: Change) -> bool:
+    result = await merge(git, onto, change)
+    return not result.conflicts and result.tree == await git.resolve(f"{onto}^{{tree}}")
+
+
+async def _taken_back(git: Git, commit: str, fork: str, change: Change) -> bool:
+    """Whether `commit` squashed an earlier head, part of which the work has undone since.
+
+    Seen from the fork, a commit that only undoes is no change, so it would pass for merged.
+    """
+    heads = await git.text("rev-list", "--first-parent", f"--max-count={MAX_EARLIER_HEADS}", "--skip=1",
+                           f"{fork}..{change.head}")  # fmt: skip
+    for earlier in heads.split():
+        if await _holds(git, commit, replace(change, head=earlier)):
+            onto = await git.commit_tree(f"{commit}^{{tree}}", [commit, earlier], "Take an earlier head as merged")
+            if not await _adds_nothing(git, onto, change):
+                return True
+    return False

@@ -84,8 +84,12 @@ class OwnWorktree:
         )
         if status:
             return f"it has uncommitted changes in {_some([entry[3:] for entry in status])}"
+        if hidden := await self._hidden_edits():
+            return f"it has uncommitted changes in {_some(hidden)}"
         if untracked := await self.untracked_work():
             return f"it has untracked files: {_some(untracked)}"
+        if inner := await submodules.with_changes(self.git):
+            return f"it has uncommitted changes in its submodule {_some(inner)}"
         if inner := await submodules.with_own_work(self.git, self.checkout):
             return f"commits exist only in its submodule {_some(inner)}"
         return None
@@ -99,11 +103,13 @@ class OwnWorktree:
         copied = await self._noted("copied")
         if edited := [name for name, stamp in copied.items() if _stamp(self.path / name) not in (stamp, None)]:
             return f"a copied file was edited: {_some(edited)}"
-        if any(
-            other.path != self.path and other.path.is_relative_to(self.path) for other in await self.git.worktrees()
-        ):
+        if (await self.git.directory() / "locked").exists():
+            return "it is locked"
+        # Git and the kernel both report paths with their links resolved.
+        path = self.path.resolve()
+        if any(path in other.path.parents for other in await self.git.worktrees()):
             return "another worktree lies inside it"
-        if user := await asyncio.to_thread(_process_inside, self.path):
+        if user := await asyncio.to_thread(_process_inside, path):
             return f"it is in use by {user}"
         return None
 
@@ -122,6 +128,16 @@ class OwnWorktree:
         for parent in self.path.parents[:2]:
             with suppress(OSError):
                 parent.rmdir()
+
+    async def _hidden_edits(self) -> list[str]:
+        """Status says nothing of a file that is marked skip-worktree or assume-unchanged."""
+        marked = [entry[2:] for entry in await self.git.names("ls-files", "-z", "-v") if entry[0] in "Ssh"]
+        return [
+            name
+            for name in marked
+            if (self.path / name).is_file()
+            and await self.git.text("hash-object", "--", name) != await self.git.resolve(f":0:{name}")
+        ]
 
     async def _noted(self, origin: Origin) -> dict[str, str | None]:
         file = await self._list(origin)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator
 
-from .errors import Invalid, Refusal
+from .errors import Invalid, Problem, Refusal
 from .expressions import expressions_in, secret_name
 from .fields import Duration, EnvName, Format, Word
 from .profile import Profile
@@ -100,7 +100,7 @@ class Config(Format):
 
 def read_config(detected: Mapping[str, str], documents: Sequence[Document]) -> Config:
     """Each document goes over those before it, key by key, and all of them over the detected commands."""
-    merged: dict[str, Any] = {"commands": dict(detected)}
+    merged: dict[str, Any] = {"commands": dict(detected), "agents": {"profiles": {"claude": {"kind": "claude"}}}}
     for document in documents:
         if type(document.data) not in (dict, type(None)):
             raise Invalid([document.problem((), "the file must be keys with values")])
@@ -110,15 +110,28 @@ def read_config(detected: Mapping[str, str], documents: Sequence[Document]) -> C
         """The last document that goes furthest towards `place`."""
         return max(reversed(documents), key=lambda d: sum(place[: n + 1] in d.lines for n in range(len(place))))
 
+    problems = [problem for document in documents for problem in _unknown_keys(document)]
     try:
         config = Config.model_validate(merged)
     except ValidationError as error:
-        raise Invalid([holder(fault["loc"]).explain(Config, [fault])[0] for fault in error.errors()]) from None
+        problems += [holder(fault["loc"]).explain(Config, [fault])[0] for fault in error.errors()]
+        raise Invalid(problems) from None
+    if problems:
+        raise Invalid(problems)
     try:
         config.agents.profile()
     except Refusal as refusal:
         raise Invalid([holder(("agents", "default")).problem(("agents", "default"), refusal.cause)]) from None
     return config
+
+
+def _unknown_keys(document: Document) -> list[Problem]:
+    """Merging would hide those that have no value, or that a later document repeats."""
+    try:
+        Config.model_validate(document.data or {})
+    except ValidationError as error:
+        return document.explain(Config, [fault for fault in error.errors() if fault["type"] == "extra_forbidden"])
+    return []
 
 
 def _over(below: dict[str, Any], above: dict[str, Any], clears: bool = False) -> dict[str, Any]:

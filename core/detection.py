@@ -28,10 +28,12 @@ def detect_commands(exists: Callable[[str], bool], read: Callable[[str], str]) -
         scripts = _scripts(read("package.json"))
         commands |= {name: f"{tool} run {name}" for name in (*_CHECKS, "dev") if name in scripts}
     if lock := next(filter(exists, _PYTHON), None):
-        run, commands["install"] = _PYTHON[lock]
+        run, install = _PYTHON[lock]
+        commands["install"] = " && ".join(filter(None, [commands.get("install"), install]))
         if re.search(r"""["'\n]pytest\b(?!-)""", read("pyproject.toml")):
             commands["test"] = f"{run} pytest"
-    targets = re.findall(r"^([\w-]+)[ \t]*:(?!=)", read("Makefile"), re.MULTILINE)
+    makefile = read("GNUmakefile") or read("makefile") or read("Makefile")
+    targets = " ".join(re.findall(r"^([\w-][\w \t./-]*+):(?!:*=)", makefile, re.MULTILINE)).split()
     return commands | {name: f"make {name}" for name in _CHECKS if name in targets}
 
 
@@ -40,5 +42,5 @@ def _scripts(package: str) -> set[str]:
         scripts = cast(dict[str, Any], json.loads(package)["scripts"])
         # `npm init` writes a test script that always fails.
         return {name for name, command in scripts.items() if "no test specified" not in command}
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return set()

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, cast
 
 import jmespath
-from jmespath.exceptions import JMESPathError
 
-# A quoted string inside an expression may hold the closing braces.
-_EXPRESSION = re.compile(r"""\$\{\{((?:'(?:\\.|[^'\\])*'|`[^`]*`|"(?:\\.|[^"\\])*"|[^'`"])*?)\}\}(?!\})""", re.DOTALL)
+from .text import one_line
+
+# A quoted string is one token, since it may hold braces. A quote that is never closed is a token too.
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\])*+`|"(?:\\.|[^"\\])*+"|['`"{}]""", re.DOTALL)
 _SECRET = re.compile(r"secrets\.([A-Za-z_][A-Za-z0-9_]*)")
 
 Scope = Mapping[str, Any]
@@ -22,9 +23,10 @@ class BadExpression(ValueError):
 def expressions_in(value: Any) -> Iterator[str]:
     """Every expression in a value, however deep."""
     if isinstance(value, str):
-        if "${{" in _EXPRESSION.sub("", value):
+        pieces = _split(value)
+        if "${{" in pieces[-1]:
             raise BadExpression("an expression opens with ${{ and is not closed with }}")
-        yield from (found.strip() for found in _EXPRESSION.findall(value))
+        yield from pieces[1::2]
     elif isinstance(value, dict):
         yield from expressions_in(list(cast(dict[str, Any], value).values()))
     elif isinstance(value, list | tuple):
@@ -35,7 +37,7 @@ def expressions_in(value: Any) -> Iterator[str]:
 def bare(condition: str) -> str:
     """The expression of a key such as `if`, where the braces are optional."""
     whole = _whole(condition.strip())
-    if whole is None and _EXPRESSION.search(condition):
+    if whole is None and len(_split(condition)) > 1:
         raise BadExpression("write the whole condition as one expression, with or without ${{ }} around it")
     return condition if whole is None else whole
 
@@ -52,15 +54,16 @@ def secrets_in(value: Any) -> list[str]:
 def parse(expression: str) -> dict[str, Any]:
     try:
         return cast(dict[str, Any], jmespath.compile(expression).parsed)
-    except (JMESPathError, RecursionError) as error:
-        raise BadExpression(f"bad expression {expression!r}: {str(error).splitlines()[0].rstrip(':')}") from None
+    except (ValueError, RecursionError) as error:
+        raise BadExpression(f"bad expression {_explained(expression, error)}") from None
 
 
 def evaluate(expression: str, scope: Scope) -> Any:
     try:
         return jmespath.search(expression, scope)
-    except (JMESPathError, TypeError) as error:
-        raise BadExpression(f"cannot evaluate {expression!r}: {str(error).splitlines()[0]}") from None
+    # jmespath lets Python's own errors through, as for a slice with a step of 0.
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise BadExpression(f"cannot evaluate {_explained(expression, error)}") from None
 
 
 def holds(condition: str | bool, scope: Scope) -> bool:
@@ -85,8 +88,7 @@ def render(value: Any, scope: Scope) -> Any:
 
 
 def render_text(text: str, scope: Scope, secret: Callable[[str], str] | None = None) -> str:
-    def substitute(found: re.Match[str]) -> str:
-        expression = found[1].strip()
+    def substitute(expression: str) -> str:
         if secret and (name := secret_name(expression)):
             return secret(name)
         value = evaluate(expression, scope)
@@ -94,9 +96,41 @@ def render_text(text: str, scope: Scope, secret: Callable[[str], str] | None = N
             raise BadExpression(f"{expression} is null inside text; give it a default, as in {expression} || ''")
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
-    return _EXPRESSION.sub(substitute, text)
+    return "".join(substitute(piece) if index % 2 else piece for index, piece in enumerate(_split(text)))
+
+
+def _explained(expression: str, error: Exception) -> str:
+    cause = str(error).partition("\n")[0].rstrip(":")
+    return f"{one_line(expression)!r}: {one_line(cause)}"
 
 
 def _whole(text: str) -> str | None:
-    found = _EXPRESSION.match(text)
-    return found[1].strip() if found and found.end() == len(text) else None
+    match _split(text):
+        case ["", expression, ""]:
+            return expression
+        case _:
+            return None
+
+
+def _split(text: str) -> list[str]:
+    """Text and expressions in turn, with text at both ends. An expression that is not closed stays in the last text."""
+    pieces: list[str] = []
+    position = 0
+    while (start := text.find("${{", position)) >= 0 and (end := _closing_braces(text, start + 3)) is not None:
+        pieces += [text[position:start], text[start + 3 : end].strip()]
+        position = end + 2
+    return [*pieces, text[position:]]
+
+
+def _closing_braces(text: str, start: int) -> int | None:
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        if token[0] in ("'", "`", '"'):
+            break
+        if token[0] == "{":
+            depth += 1
+        elif token[0] == "}" and depth:
+            depth -= 1
+        elif text.startswith("}}", token.start()):
+            return token.start()
+    return None

@@ -5,6 +5,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, StringConstraints
 
+from .text import one_line
+
+_MAX_DURATION_LENGTH = 40
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -16,8 +19,8 @@ class Format(BaseModel):
 
 
 def seconds(value: object) -> float:
-    if not isinstance(value, str) or not value or _DURATION.sub("", value):
-        raise ValueError(f"{value!r} is not a duration; write it like 30s, 5m or 2h")
+    if not isinstance(value, str) or not 0 < len(value) <= _MAX_DURATION_LENGTH or _DURATION.sub("", value):
+        raise ValueError(f"{one_line(repr(value), 60)} is not a duration; write it like 30s, 5m or 2h")
     return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(value))
 
 

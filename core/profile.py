@@ -20,8 +20,8 @@ class Profile(Format):
     command: tuple[Word, ...] = ()
     """The program and its arguments. For `claude` it replaces the program's name."""
     terminal: Literal["headless"] = "headless"
-    model: str | None = None
-    effort: str | None = None
+    model: Word | None = None
+    effort: Word | None = None
     permissions: Permissions = Permissions()
 
     @model_validator(mode="after")

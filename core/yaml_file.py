@@ -9,11 +9,14 @@ from typing import Any, TypeVar, cast, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
+from yaml.reader import ReaderError
+from yaml.scanner import ScannerError
 
 from .errors import Invalid, Problem
 
 MAX_DEPTH = 50
 MAX_VALUES = 100_000
+MAX_CHARACTERS = 4_000_000
 
 Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -42,6 +45,8 @@ class Document:
     file: str
     data: Any = None
     lines: dict[Place, int] = field(default_factory=dict[Place, int])
+    characters: int = 0
+    """In its keys and values, with aliases spelled out."""
 
     def problem(self, place: Place, message: str) -> Problem:
         while place and place not in self.lines:
@@ -61,19 +66,16 @@ class Document:
 def read_yaml(text: str, file: str) -> Document:
     document = Document(file)
     try:
-        _refuse_deep_nesting(text, file)
+        _screen(text, file)
         root = yaml.compose(text, yaml.BaseLoader)  # pyright: ignore[reportUnknownMemberType]
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        source = text.split("\n")[line - 1]
-        hint = ""
-        if "\t" in source:
-            hint = "; indent with spaces, not tabs"
-        elif "${{" in source or source.count(": ") > 1:
-            hint = "; put the value in quotes"
-        raise Invalid([Problem(file, line, f"not valid YAML: {error.problem}{hint}")]) from None
-    except yaml.YAMLError as error:
-        raise Invalid([Problem(file, 1, f"not valid YAML: {str(error).splitlines()[0]}")]) from None
+        raise Invalid([_syntax_problem(error, text, file)]) from None
+    except ReaderError as error:
+        line = text.count("\n", 0, cast(int, error.position)) + 1  # pyright: ignore[reportUnknownMemberType]
+        raise Invalid([Problem(file, line, "not valid YAML: the line has a control character")]) from None
+    except (ValueError, OverflowError):
+        # PyYAML hands the number of a \U escape to chr() unchecked.
+        raise Invalid([Problem(file, 1, r"not valid YAML: a \U escape names no character")]) from None
     if root is not None:
         document.data = _value(root, (), document)
     return document
@@ -86,13 +88,39 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"; choose from {', '.join(known)}" if known else ""
 
 
-def _refuse_deep_nesting(text: str, file: str) -> None:
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Problem:
+    # A missing colon, quote or bracket is noticed on a later line than the one that lacks it.
+    unfinished = isinstance(error, ScannerError) or " flow " in (error.context or "")
+    mark = (unfinished and error.context_mark) or error.problem_mark
+    line = mark.line + 1 if mark else 1
+    source = "".join(text.splitlines()[line - 1 : line])
+    hint = ""
+    if "\t" in source:
+        hint = "; indent with spaces, not tabs"
+    elif "${{" in source or "*" in source or source.count(": ") > 1:
+        hint = "; put the value in quotes"
+    return Problem(file, line, f"not valid YAML: {error.problem}{hint}")
+
+
+def _screen(text: str, file: str) -> None:
+    """Refuse what composing would choke on, or silently drop."""
     depth = 0
     for event in cast(Iterable[yaml.Event], yaml.parse(text, yaml.BaseLoader)):  # pyright: ignore[reportUnknownMemberType]
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if depth > MAX_DEPTH:
-            line = event.start_mark.line + 1 if event.start_mark else 1
             raise Invalid([Problem(file, line, f"nested deeper than the limit of {MAX_DEPTH} levels")])
+        # Read as tags, `if: !lane.last` would be no condition and `test: ! grep x` the opposite command.
+        if getattr(event, "tag", None):
+            raise Invalid([Problem(file, line, "YAML reads a leading ! as a tag; put the value in quotes")])
+
+
+def _text(node: yaml.ScalarNode, place: Place, document: Document) -> str:
+    document.characters += len(node.value)
+    if document.characters > MAX_CHARACTERS:
+        message = f"more than the limit of {MAX_CHARACTERS:,} characters, aliases included"
+        raise Invalid([document.problem(place[:1], message)])
+    return node.value
 
 
 def _value(node: yaml.Node, place: Place, document: Document) -> Any:
@@ -102,7 +130,8 @@ def _value(node: yaml.Node, place: Place, document: Document) -> Any:
     if len(place) > MAX_DEPTH:
         raise Invalid([document.problem(place[:1], f"nested deeper than the limit of {MAX_DEPTH} levels")])
     if isinstance(node, yaml.ScalarNode):
-        return node.value if node.style else _scalar(node.value)
+        text = _text(node, place, document)
+        return text if node.style else _scalar(text)
     if isinstance(node, yaml.SequenceNode):
         return [_value(item, (*place, index), document) for index, item in enumerate(node.value)]
     mapping: dict[str, Any] = {}
@@ -110,7 +139,7 @@ def _value(node: yaml.Node, place: Place, document: Document) -> Any:
         line = key.start_mark.line + 1
         if not isinstance(key, yaml.ScalarNode):
             raise Invalid([Problem(document.file, line, "a key must be text; quote a value that starts with {")])
-        if key.value in mapping:
+        if _text(key, place, document) in mapping:
             first = document.lines[*place, key.value]
             raise Invalid([Problem(document.file, line, f'duplicate key "{key.value}", first on line {first}')])
         document.lines[*place, key.value] = line

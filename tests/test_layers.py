@@ -1,0 +1,63 @@
+import ast
+import subprocess
+import sys
+import tomllib
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+LAYERS = ["ui", "deployments", "flows", "tasks", "sources", "adapters", "journal", "core"]
+PURE = {
+    *("__future__", "bisect", "collections", "contextlib", "dataclasses", "difflib", "enum", "functools", "graphlib"),
+    *("hashlib", "heapq", "html", "itertools", "json", "math", "posixpath", "re", "string", "textwrap", "typing"),
+    *("unicodedata", "urllib.parse", "zlib", "pathlib.PurePosixPath", "laneherd.core"),
+    *("jmespath", "markdown_it", "mdit_py_plugins", "pathspec", "pydantic", "pydantic_core", "yaml"),
+}
+
+
+def package_of(file):
+    return ".".join(["laneherd", *file.parent.relative_to(ROOT).parts])
+
+
+def imports(layer):
+    """Each file with each dotted name that it imports, also inside functions."""
+    for file in (ROOT / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((file.name, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package_of(file))
+                yield from ((file.name, f"{module}.{alias.name}") for alias in node.names)
+
+
+def within(name, packages):
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_only_down(layer):
+    above = [f"laneherd.{name}" for name in LAYERS[: LAYERS.index(layer)]]
+    assert [(file, name) for file, name in imports(layer) if within(name, above)] == []
+
+
+def test_core_imports_nothing_that_does_io():
+    found = list(imports("core"))
+    assert ("gate.py", "laneherd.core.checks.Check") in found
+    assert [(file, name) for file, name in found if not within(name, PURE)] == []
+
+
+def test_the_command_line_and_the_steps_load_no_prefect():
+    code = (
+        "import sys, laneherd.ui.cli, laneherd.ui.validation, laneherd.tasks.catalog; print('prefect' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_every_source_package_is_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    tops = {file.parent.name for file in ROOT.glob("*/__init__.py")} - {"recipes"}
+    assert tops <= set(LAYERS)
+    packages = {package_of(file) for layer in LAYERS for file in (ROOT / layer).rglob("*.py")}
+    assert set(listed) == {"laneherd", "laneherd.recipes", *packages}
