@@ -32,9 +32,7 @@ async def _populate(worktree: Git, checkout: Git) -> None:
         elif _is_repository(own):
             wanted = await worktree.text("rev-parse", f":0:{path}")
             await inner.run(*_FROM_A_PATH, "fetch", "--quiet", "--no-recurse-submodules", own.cwd, wanted, ok=None)
-        # Git's default guards against a stranger's repository, and we run this one's commands anyway.
-        chosen = await worktree.text("config", "--get-regexp", r"^protocol\.(file\.)?allow$", ok=(0, 1))
-        await worktree.run(*(() if chosen else _FROM_A_PATH), *_SUBMODULE, "update", "--init", "--", path)
+        await worktree.run(*_SUBMODULE, "update", "--init", "--", path)
         if _is_repository(inner):
             # A directory that was emptied gets its old repository back, with whatever was committed there.
             if fresh and not (cloned := await _cloned(inner)).exists():

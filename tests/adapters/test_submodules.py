@@ -56,15 +56,15 @@ async def test_a_submodule_that_the_owner_never_fetched_is_populated_and_goes_un
     library("tag", "on-no-branch", library.commit({"release": ""}))
     library("switch", "main")
     repo("submodule", "deinit", "--all")
+    repo("config", "--global", "protocol.file.allow", "always")
     worktree, lane = await opened(repo)
     assert (lane.read(f"{LIB}/lib.txt"), await worktree.reason_to_keep("lane")) == ("lib", None)
     await worktree.remove()
     assert not worktree.path.exists()
 
 
-async def test_the_users_ban_on_local_urls_holds(repo, library):
+async def test_git_s_own_ban_on_local_urls_holds_beyond_the_owner_s_copy(repo, library):
     repo("submodule", "deinit", "--all")
-    repo("config", "--global", "protocol.file.allow", "never")
     with pytest.raises(GitError, match="not allowed"):
         await opened(repo)
 

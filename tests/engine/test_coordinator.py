@@ -51,7 +51,8 @@ def test_an_answer_reaches_the_agent_that_asked_whether_it_waits_or_not(engine, 
         """
         if turn == 1:
             write('first', sh('laneherd ask "Which soil?" --options "Clay | Sand"').stdout)
-            write('refused', ' '.join(str(sh(f'laneherd {c}').returncode) for c in ('env', 'ui', 'down', 'stop', 'watch', 'status')))
+            tried = [sh(f'laneherd {command}') for command in ('env', 'ui', 'down', 'stop', 'watch', 'status')]
+            write('refused', ' '.join(str(each.returncode) for each in tried))
             sh('laneherd ask "How deep?" --wait 0')
             mine = json.loads(sh('laneherd inbox --json').stdout)[0]['id']
             write('own', sh(f'laneherd answer {mine} shallow').stderr)

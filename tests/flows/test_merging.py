@@ -82,7 +82,7 @@ async def test_the_gate_holds_whatever_the_pipeline_leaves_out(herd, project):
     project.commit({"PLAN.md": plan_text(1)})
     project.configure(approval="merge", commands={"test": "exit 1"})
     project.pipeline(
-        "steps: [uses: worktree.open, run: touch x && git add x && git commit -m x, uses: pr.publish, uses: merge.wait]"
+        "steps: [uses: worktree.open, run: touch x; git add x; git commit -m x, uses: pr.publish, uses: merge.wait]"
     )
     await herd.start()
     await herd.decide(herd.inbox[0])

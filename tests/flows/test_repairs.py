@@ -62,7 +62,8 @@ async def test_a_conflict_goes_back_with_its_markers_and_markers_never_land(herd
     project.script(
         """
         if turn == 1: build(); write('name.txt', 'lane\\n')
-        if turn == 3: write('name.txt', ' and '.join(l for l in Path('name.txt').read_text().split('\\n') if l.isalpha()))
+        sides = filter(str.isalpha, Path('name.txt').read_text().splitlines())
+        if turn == 3: write('name.txt', ' and '.join(sides))
         """
     )
     await herd.start()

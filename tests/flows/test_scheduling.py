@@ -19,9 +19,7 @@ async def test_a_plan_without_a_table_or_a_board_runs_in_order_and_leaves_nothin
 async def test_the_brief_has_the_plan_the_phases_the_paths_the_port_and_how_to_ask(herd, project):
     board = board_text(("beds", "P1–P2", "")).replace("| beds | |", "| beds | 4321 |").replace("|  | |", "| | big |")
     project.commit({"PLAN.md": plan_text(2, "1 | | bed1/ |\n2 | 1 | bed2/ |"), "board.md": board})
-    project.script(
-        "build(); write('bed1/env', ' '.join(os.environ['LANEHERD_' + n] for n in 'LANE PLAN PHASES MODEL'.split()))"
-    )
+    project.script("build(); sh('echo $LANEHERD_LANE $LANEHERD_PLAN $LANEHERD_PHASES $LANEHERD_MODEL > bed1/env')")
     await herd.start("board.md")
     [brief] = project.prompts()
     for part in ("`PLAN.md`", "Phase 1: Bed 1", "Dig bed 2", "`bed1/`, `bed2/`", "port is 4321", "laneherd ask"):

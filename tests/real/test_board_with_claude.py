@@ -10,7 +10,7 @@ def gardener(outside):
     def reply(talk):
         phase = re.search(r"P(\d) Bed", talk.prompt)[1]
         plan = f"{talk.worktree}/PLAN.md"
-        if "unticked" in talk.prompt or phase == "2":
+        if "are unticked" in talk.prompt or phase == "2":
             script = [
                 Use("Write", file_path=f"{talk.worktree}/bed{phase}/soil.txt", content="loam\n"),
                 Use("Read", file_path=plan),
@@ -54,4 +54,4 @@ def test_claude_code_takes_a_board_to_merged_with_a_question_a_permission_and_a_
     assert "agent.finished plan-p1: Loam, please" in events
     assert re.findall(r"=== request\.(\w+)", events) == ["question", "permission"]
     # The repair went to the session that had the brief.
-    assert any(len(talk.prompts) == 2 and "unticked" in talk.prompt for talk in server.asked)
+    assert any(len(talk.prompts) == 2 and "are unticked" in talk.prompt for talk in server.asked)
