@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from .errors import Invalid, Problem
 from .expressions import BadExpression, bare, expressions_in, parse, secret_name
-from .pipeline import Pipeline, Step, walk
+from .pipeline import Pipeline, Step
 from .yaml_file import Document, Place, suggestion
 
 ROOTS = ("inputs", "steps", "work", "lane", "item", "event", "failure", "config")
@@ -26,7 +26,7 @@ def read_pipeline(document: Document, arguments: Mapping[str, type[BaseModel]]) 
     pipeline = document.read(Pipeline)
     problems: list[Problem] = []
     ids: set[tuple[Place, str]] = set()
-    for place, step in walk(pipeline.steps):
+    for place, step in pipeline.walk():
         if step.id and (place[:-1], step.id) in ids:
             problems.append(document.problem((*place, "id"), f'the id "{step.id}" is used twice in one list'))
         ids.add((place[:-1], step.id or ""))

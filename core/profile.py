@@ -23,6 +23,8 @@ class Profile(Format):
     model: Word | None = None
     effort: Word | None = None
     permissions: Permissions = Permissions()
+    wake: bool = False
+    """The agent may ask to be woken."""
 
     @model_validator(mode="after")
     def _kind_can_keep_it(self) -> Self:

@@ -17,7 +17,7 @@ from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.expressions import Scope, render_text, secrets_in
 from ..core.outcomes import Waiting, failed
-from ..core.pipeline import Pipeline, walk
+from ..core.pipeline import Pipeline
 from ..core.text import one_line
 from ..journal import runs
 from ..journal.events import about_run, emit

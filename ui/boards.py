@@ -10,7 +10,7 @@ from ..adapters.boards import Survey, find_boards, survey
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.gate import asks
-from ..core.pipeline import Pipeline, walk
+from ..core.pipeline import Pipeline
 from ..flows.rows import match_rows, reopen
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, ProjectRecord

@@ -1,0 +1,55 @@
+"""What starts a pipeline by itself."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Self
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, Field, model_validator
+
+from .expressions import holds
+from .fields import Duration, Format
+from .times import Zone
+
+MAX_DEPTH = 5
+"""How many runs one outside cause can start, each through an event of the one before."""
+
+
+def _cron(expression: str) -> str:
+    try:
+        if len(expression.split()) != 5:
+            raise CronSimError("it has five fields: minute, hour, day, month, weekday")
+        next(CronSim(expression, datetime(2000, 1, 1)))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(f'"{expression}" is no cron expression: {str(error).lower() or "it never comes"}') from None
+    return expression
+
+
+class Trigger(Format):
+    cron: Annotated[str, AfterValidator(_cron)] | None = None
+    timezone: Zone | None = Field(default=None, description="For cron; this machine's by default")
+    interval: Annotated[Duration, Field(ge=10)] | None = None
+    event: str | None = Field(default=None, description="A kind of event; * stands for anything")
+    filter: str | None = Field(default=None, description="An expression over `event`")
+    inputs: dict[str, Any] = Field(default={}, alias="with")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if [self.cron, self.interval, self.event].count(None) != 2:
+            raise ValueError('a trigger has exactly one of "cron", "interval" and "event"')
+        if self.timezone and not self.cron:
+            raise ValueError('"timezone" goes with "cron"')
+        if self.filter and not self.event:
+            raise ValueError('"filter" goes with "event"')
+        return self
+
+    @property
+    def kind(self) -> str:
+        return "cron" if self.cron else "event" if self.event else "interval"
+
+    def wants(self, event: Mapping[str, Any]) -> bool:
+        # What is said about triggers starts nothing, or their limit could not end a chain.
+        if not self.event or event["kind"].startswith("trigger.") or not fnmatchcase(event["kind"], self.event):
+            return False
+        return holds(self.filter or True, {"event": event})
