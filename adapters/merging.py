@@ -7,9 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..core.plan_merge import align
+from ..core.text import one_line
 from .git import Git, GitError
 
 MAX_SQUASH_CANDIDATES = 200
+NOTE = ".conflict"
 MAX_EARLIER_HEADS = 50
 # The markers of a merge that `merge` made name commits, so a file that merely shows markers is not mistaken for one.
 _OUR_MARKERS = "^(<{7}|>{7}) [0-9a-f]{40}"
@@ -82,6 +84,21 @@ async def merge_plan(git: Git, ancestor: str | None, ours: str | None, theirs: s
             file.write_bytes(text.encode(errors="surrogateescape"))
         merged = await git.run("merge-file", "--stdout", files[1], files[0], files[2], ok=None)
     return await git.store(merged.stdout) if merged.returncode == 0 else None
+
+
+async def with_every_conflict_marked(git: Git, result: Merge, base: str, head: str) -> str:
+    """The merge's tree, with a note for each conflict that git settles by picking a side: binary, deleted, renamed."""
+    marked = await unresolved(git, base, result.tree)
+    notes = {
+        f"{one_line(path).replace('/', '-')}{NOTE}": await git.store(
+            f"<<<<<<< {base}\nBoth sides changed {one_line(path)}, and git has kept one of them. The base branch is the "
+            f"commit above, and your work the one below.\nPut the right version in place, then delete this file.\n"
+            f">>>>>>> {head}\n".encode()
+        )
+        for path in result.conflicts
+        if path not in marked
+    }
+    return await git.tree_with(result.tree, notes) if notes else result.tree
 
 
 async def unresolved(git: Git, base: str, merged: str) -> list[str]:

@@ -32,6 +32,8 @@ async def _populate(worktree: Git, checkout: Git) -> None:
         elif _is_repository(own):
             wanted = await worktree.text("rev-parse", f":0:{path}")
             await inner.run(*_FROM_A_PATH, "fetch", "--quiet", "--no-recurse-submodules", own.cwd, wanted, ok=None)
+            # Git would fetch from the origin once more, since no ref has the commit.
+            await worktree.run(*_SUBMODULE, "update", "--no-fetch", "--", path, ok=None)
         await worktree.run(*_SUBMODULE, "update", "--init", "--", path)
         if _is_repository(inner):
             # A directory that was emptied gets its old repository back, with whatever was committed there.

@@ -70,12 +70,12 @@ async def _notice_hand_work(services: Services, checkout: Checkout, board: Board
         if not (work.branch and work.start and work.lane):
             continue
         head = await git.branch_head(work.branch)
-        handed_in = head or work.head
-        change = handed_in and handed_in != work.start and merging.Change(handed_in, work.start, work.definition.plan)
-        commit = await merging.merged_as(git, tip, change) if change and work.head else None
+        # Only what was handed in: a branch that is emptied or reset has nothing that the base lacks either.
+        commit = work.head and await merging.merged_as(
+            git, tip, merging.Change(work.head, work.start, work.definition.plan)
+        )
         with services.journal.write() as tx:
             if commit:
-                tx.works.update(work.id, head=handed_in)
                 mark_merged(tx, work.id, commit, f"is found merged into {board.base}")
             elif request.head and request.head != head:
                 withdraw(tx, "a new commit supersedes it", id=request.id)

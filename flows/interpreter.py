@@ -104,7 +104,10 @@ class Interpreter:
         return call.remember("if", lambda _: verdict)
 
     async def _repair(self, retry: Retry, key: str, frame: Frame, failure: Failure) -> None:
-        self._call(key, frame).tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.message)}")
+        call = self._call(key, frame)
+        if call.remember("merged", lambda tx: tx.works.get(self.run.work).state == "merged"):
+            return
+        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.message)}")
         await self._sequence(retry.repair, f"{key}/repair/", replace(frame, failure=failure))
 
     def _delay(self, retry: Retry, key: str, frame: Frame) -> None:
@@ -123,7 +126,7 @@ class Interpreter:
         request = self._call(key, frame).request("failure", "failure", "step", text, options=FAILURE_ANSWERS)
         if request.state == "open":
             raise waiting_for(request)
-        answer, hint = split_answer(request.answer)
+        answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
         if answer == "abandon":
             raise Abandoned(f"abandoned by {request.decided_by}" + (f": {hint}" if hint else ""))
         return hint if answer == "retry" else None

@@ -13,6 +13,7 @@ from ..core.outcomes import Abandoned, Failed, Failure, Waiting
 from ..core.pipeline import Step
 from ..core.text import plain
 from ..core.yaml_file import Document
+from ..journal.leases import release
 from ..journal.records import StepRecord
 from ..tasks.catalog import STEPS
 from ..tasks.lane import Lane
@@ -58,9 +59,11 @@ async def _act_and_record(step: Step, call: Lane, id: int) -> Outcome:
         failure = as_failure(error)
         failure = failure.model_copy(update={"step": step.label, "message": plain(failure.message)})
         with call.write() as tx:
+            release(tx, f"{call.run.id}/{call.key}")
             tx.steps.update(id, state="failed", result=failure.model_dump(mode="json"), ended=tx.now)
         return Failed(failure)
     with call.write() as tx:
+        release(tx, f"{call.run.id}/{call.key}")
         tx.steps.update(id, state="succeeded", result=outputs, ended=tx.now)
     return outputs
 

@@ -28,6 +28,9 @@ async def work_off(services: Services, project: str) -> AsyncIterator[str]:
     """Yields what became of each entry. One that is held or refused keeps nobody behind it waiting."""
     with services.journal.write() as tx:
         lease = leases.take(tx, f"merge:{project}", "queue")
+        # An entry that was being checked when the engine stopped may not be the first now.
+        for entry in tx.merges.all(project=project, state=("queued", "held")):
+            leases.release(tx, f"{entry.run}/merge:{entry.id}")
     while True:
         with services.journal.read() as tx:
             entry = _next(tx, project)
@@ -82,7 +85,7 @@ async def _candidate(lane: Lane, entry: MergeRecord, inspection: Inspection) -> 
         conflicts=inspection.conflicts,
         required=list(lane.config.commands.checks) if lane.work.lane else [],
         checks=inspection.checks,
-        needs_approval=needs_approval(lane, "merge"),
+        needs_approval=await needs_approval(lane, "merge"),
         approved=await is_approved(lane, "merge", entry.head),
         branch_head=await forge_of(lane).head(pull_of(lane, entry.head)),
         hold=_hold(lane, entry),
@@ -95,6 +98,8 @@ def _hold(lane: Lane, entry: MergeRecord) -> str | None:
         board = tx.boards.get(work.board)
         if tx.merges.get(entry.id).state != "queued":
             return "it has left the queue"
+        if tx.requests.find(run=entry.run, topic="checkout", state="answered", delivered=False):
+            return "its lane has an answer to read"
     if board.state == "stopped":
         return STOPPED
     return f"merges after the plan: {board.hold}" if work.lane and board.hold else None

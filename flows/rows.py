@@ -4,7 +4,7 @@ from itertools import count
 
 from ..adapters.boards import Survey
 from ..core.work import PhaseRef, Work
-from ..journal.records import BoardRecord, LaneRecord, WorkRecord
+from ..journal.records import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 from ..journal.requests import withdraw
 from ..journal.transaction import Transaction
 
@@ -41,6 +41,8 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
         if work.run is None or tx.runs.get(work.run).ended is not None:
             tx.works.update(work.id, state="removed")
             withdraw(tx, "its row has left the board", work=work.id)
+        else:
+            tx.works.update(work.id, position=OFF_THE_BOARD)
 
 
 def reopen(tx: Transaction, board: BoardRecord, seen: Survey) -> None:

@@ -16,6 +16,7 @@ from ..journal.events import Subject, about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
 from ..journal.requests import raise_request, withdraw
 from ..journal.transaction import Transaction
+from ..tasks.call import short_hash
 from .rows import merged_phases, rows_of
 
 _PROMPTS = Environment(loader=FileSystemLoader(RECIPES / "prompts"), undefined=StrictUndefined, trim_blocks=True)
@@ -69,7 +70,7 @@ class Launcher:
         earlier = tx.requests.all(work=work.id, topic="gate")
         requests: list[RequestRecord] = []
         for gate in work.definition.gates:
-            stem = f"gate/{work.id}/{gate}/"
+            stem = f"gate/{work.id}/{short_hash(gate)}/"
             same = [request for request in earlier if request.key.startswith(stem)]
             latest = same[-1] if same else None
             if latest and (

@@ -12,6 +12,8 @@ from ..core.work import Work
 RunState = Literal["running", "waiting", "parked", "paused", "completed", "failed", "cancelled"]
 Activity = Literal["working", "waiting", "merging"]
 LIVE: tuple[RunState, ...] = ("running", "waiting", "parked", "paused")
+OFF_THE_BOARD = -1
+"""The position of work that is running and whose row was removed."""
 
 
 class Record(BaseModel):

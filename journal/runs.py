@@ -51,9 +51,10 @@ def at_work(tx: Transaction, project: str) -> set[str]:
 
 
 def set_activity(tx: Transaction, id: str, activity: Activity, reason: str) -> None:
-    run = tx.runs.update(id, activity=activity, reason=reason)
-    if activity != "working":
-        offer_seat(tx, run.project)
+    before = tx.runs.get(id)
+    tx.runs.update(id, activity=activity, reason=reason)
+    if before.activity == "working" != activity:
+        offer_seat(tx, before.project)
 
 
 def rest(tx: Transaction, id: str, waiting: Waiting) -> bool:
@@ -77,7 +78,7 @@ def mark_merged(tx: Transaction, id: int, commit: str, how: str) -> None:
     emit(tx, about_run(tx, run), "pr.merged", f"{work.definition.title} {how} as {commit[:8]}")
     for entry in tx.merges.all(work=id, state=("queued", "held")):
         tx.merges.update(entry.id, state="merged")
-    withdraw(tx, "the work is merged", work=id, topic=("publish", "merge", "checkout"))
+    withdraw(tx, "the work is merged", work=id, topic=("publish", "merge", "checkout", "step"))
     wake_run(tx, run.id)
     wake_boards(tx, run.project)
 

@@ -6,6 +6,7 @@ from ..core.gate import Stage, asks
 from ..core.handing_in import approval_text
 from ..core.outcomes import Abandoned, Failed, Failure
 from ..core.text import quoted
+from ..journal.records import OFF_THE_BOARD
 from ..journal.requests import withdraw
 from .call import waiting_for
 from .lane import Lane
@@ -34,7 +35,7 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     except Failed:
         _withdraw(lane, "a new commit supersedes it")
         raise
-    if not needs_approval(lane, stage) or await is_approved(lane, stage, head):
+    if not await needs_approval(lane, stage) or await is_approved(lane, stage, head):
         _withdraw(lane, "the policy no longer asks for it")
         return
     lane.doing("waiting", "waits for an approval")
@@ -49,12 +50,29 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
         raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{quoted(request.answer)}")
 
 
-def needs_approval(lane: Lane, stage: Stage) -> bool:
+async def needs_approval(lane: Lane, stage: Stage) -> bool:
     work = lane.work
     # No policy covers an edit to the plan that was saved after the owner's `start`.
     if work.lane is None and work.key != lane.board.started_with:
         return stage == "merge"
-    return asks(lane.config.approval, stage, checked=bool(lane.config.commands.checks))
+    checked = bool(lane.config.commands.checks)
+    return asks(lane.config.approval, stage, checked) or (stage == "merge" and await _doubt(lane) is not None)
+
+
+async def _doubt(lane: Lane) -> str | None:
+    """Why the owner may not want this merged, whatever the policy says."""
+    git, work = lane.checkout.git, lane.work
+    if work.lane and work.position == OFF_THE_BOARD:
+        return "Its row is no longer on the board."
+    if work.lane and work.carries and work.head:
+        tip, plan = (
+            await git.tip(lane.board.base),
+            merging.Change(work.carries, f"{work.carries}^", work.definition.plan),
+        )
+        fork, _ = await merging.own_diff(git, tip, lane.change(work.head))
+        if fork != work.start and not await merging.merged_as(git, tip, plan):
+            return "It carries a version of the plan that has not reached the base branch."
+    return None
 
 
 async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
@@ -77,6 +95,7 @@ async def _question(lane: Lane, stage: Stage, head: str) -> str:
         old, _ = await merging.own_diff(git, await git.tip(base), lane.change(head))
         verb = "Merge" if stage == "merge" else "Publish"
         question = f"{verb} {work.definition.title} ({head[:8]}) {'into' if stage == 'merge' else 'for'} {base}?"
+        question += f" {doubt}" if (doubt := await _doubt(lane)) else ""
         unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
     else:
         old = await git.fork_point(await git.tip(base), head)

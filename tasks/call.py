@@ -136,14 +136,18 @@ class Call:
         path = os.pathsep.join([str(home.directory("bin")), self.checkout.env.get("PATH", os.defpath)])
         return {"LANEHERD_HOME": str(home.path), "LANEHERD_TOKEN": token, "LANEHERD_RUN": self.run.id, "PATH": path}
 
+    def inherited(self) -> dict[str, str]:
+        """The project's environment, less what a child gets only by naming it."""
+        steps = Pipeline.model_validate(self.run.definition).steps
+        referenced = secrets_in([self.config.lanes.env, *(step.env for _, step in walk(steps))])
+        return for_children(self.checkout.env, referenced)
+
     async def environment(self) -> Environment:
         given = {**self.config.lanes.env, **self.env}
         secrets = {name: await self._secret(name) for name in secrets_in(given)}
-        steps = Pipeline.model_validate(self.run.definition).steps
-        referenced = secrets_in([self.config.lanes.env, *(step.env for _, step in walk(steps))])
         scope = self.scope()
         own = {name: render_text(value, scope, secrets.__getitem__) for name, value in given.items()}
-        values = {**for_children(self.checkout.env, referenced), **self.variables(), **own}
+        values = {**self.inherited(), **self.variables(), **own}
         # A secret may be only part of a value, as in a URL, and has to be masked wherever it shows up alone.
         alone = {f"LANEHERD_MASK_{n}": value for n, value in enumerate(secrets.values()) if value not in own.values()}
         whole = [name for name, value in own.items() if value in secrets.values()]

@@ -105,7 +105,11 @@ async def prepared_for_repair(lane: Lane, failure: Failure) -> Failed:
     if not await git.is_ancestor(tip, pull.change.head) and await git.current_branch() == pull.branch:
         onto = tip if pull.brings_plan else await merging.taking_start_as_merged(git, tip, pull.change)
         merge = await merging.merge(git, onto, pull.change)
-        commit = await git.commit_tree(merge.tree, [pull.change.head, tip], f"Merge {pull.base} into {pull.branch}")
+        commit = await git.commit_tree(
+            await merging.with_every_conflict_marked(git, merge, tip, pull.change.head),
+            [pull.change.head, tip],
+            f"Merge {pull.base} into {pull.branch}",
+        )
         taken = await git.run("merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", commit, ok=None)
         if taken.returncode:
             note = f"\n\nMerge the branch {pull.base} into your branch first."
@@ -113,4 +117,5 @@ async def prepared_for_repair(lane: Lane, failure: Failure) -> Failed:
             note = f"\n\nThe branch {pull.base} is now merged into your worktree."
             if merge.conflicts:
                 note += f" Resolve the conflict markers: {pull.base}'s side comes first in each, then yours."
+                note += f" A conflict that can have no markers is described in a file that ends in {merging.NOTE}."
     return for_the_agent(lane, failure.kind, failure.message + note)

@@ -1,5 +1,7 @@
 """lane.verify."""
 
+from dataclasses import replace
+
 from pydantic import BaseModel
 
 from ..adapters import merging
@@ -59,7 +61,10 @@ async def _commit(lane: Lane) -> str:
     await worktree.stage()
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
         try:
-            await (await git.as_author()).run("commit", "--quiet", "--file=-", input=lane.work.message.encode())
+            # Its hooks may be the lane's own files, so they see no more than the lane does.
+            await (await replace(git, env=lane.inherited()).as_author()).run(
+                "commit", "--quiet", "--file=-", input=lane.work.message.encode()
+            )
         except GitError as error:
             if "failed to write commit object" in error.output or "index.lock" in error.output:
                 raise lane.park(f"git cannot commit in {worktree.path}: {error.output}") from None
@@ -77,7 +82,10 @@ async def _faults(lane: Lane, head: str) -> list[str]:
     changed = await git.changed(fork, head)
     if work.carries and fork != work.start:
         # The lane took in the base branch before the plan got there, so the plan's files look like its own.
-        changed = sorted(set(changed) & set(await git.changed(str(work.start), head)))
+        carried = set(await git.changed(f"{work.carries}^", work.carries)) - set(
+            await git.changed(str(work.start), head)
+        )
+        changed = [path for path in changed if path not in carried]
     try:
         before = await plan_at(git, fork, work.definition.plan) or await plan_at(
             git, str(work.start), work.definition.plan

@@ -145,7 +145,7 @@ def _keep(lane: Lane, worktree: OwnWorktree, reason: str) -> None:
 async def _unmerged(lane: Lane, work: WorkRecord) -> str | None:
     git = lane.checkout.git
     head = await git.branch_head(str(work.branch))
-    if head is None or (work.state == "merged" and head == work.head):
+    if head is None or (work.merged_as and head == work.head):
         return None
     change = merging.Change(head, work.start or head, work.definition.plan)
     merged = await merging.merged_as(git, await git.tip(lane.board.base), change)

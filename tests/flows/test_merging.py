@@ -185,3 +185,68 @@ async def test_a_plan_that_is_only_on_the_owner_s_branch_lands_once(herd, projec
     await herd.start()
     assert project.merges() == ["Add the plan: Garden", "Garden: P1 Bed 1", "Garden: P2 Bed 2"]
     assert "private.txt" not in project.git("ls-tree", "--name-only", "main")
+
+
+async def test_work_that_was_undone_does_not_read_as_merged(herd, project, asked):
+    project.script("sh('git reset --hard main')")
+    await herd.decide(asked, "reject", "undo it")
+    await herd.tick()
+    assert ([request.kind for request in herd.inbox], herd.events("pr.merged")) == (["failure"], [])
+
+
+async def test_merging_by_hand_settles_a_failure_request_too(herd, project, asked):
+    project.script("sys.exit(1)")
+    await herd.decide(asked, "reject", "no")
+    prompts = len(project.prompts())
+    project.git("merge", herd.lane().branch)
+    await herd.tick()
+    assert (herd.board.state, len(project.prompts())) == ("done", prompts)
+
+
+async def test_ticking_abandoned_work_by_hand_keeps_its_branch(herd, project):
+    project.commit({"PLAN.md": plan_text(2)})
+    project.configure(approval="merge")
+    await herd.start()
+    branch = herd.lane().branch
+    project.script("phase == '2' and build() or phase == '1' and sys.exit(1)")
+    await herd.decide(herd.inbox[0], "reject", "no")
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    project.commit({"PLAN.md": plan_text(2).replace("[ ] Dig bed 1", "[x] Dig bed 1")})
+    await herd.start()
+    await herd.approve_all()
+    assert (herd.board.state, project.branches()) == ("done", [branch, "main"])
+
+
+async def test_work_whose_row_was_removed_asks_before_it_merges(herd, project):
+    project.commit({"PLAN.md": plan_text(2), "board.md": board_text(("a", "P1", ""), ("b", "P2", ""))})
+    project.script("phase == '1' and hold(); build()")
+    await herd.start("board.md", until=lambda: project.prompts("1"))
+    project.commit({"board.md": board_text(("b", "P2", ""))})
+    await herd.tick(until=project.merges)
+    project.release()
+    await herd.run()
+    assert ("no longer on the board" in herd.inbox[0].text, project.merges()) == (True, ["Garden: P2 Bed 2"])
+
+
+async def test_a_lane_that_carried_the_plan_cannot_undo_another_s_work(herd, project):
+    project.write({"PLAN.md": plan_text(2, "1 | | bed1/ |\n2 | | bed2/ |")})
+    project.script("if phase == '2' and turn == 1: hold(); sh('git merge -X theirs main; git rm -r bed1')\nbuild()")
+    await herd.start(until=lambda: len(project.merges()) == 2)
+    project.release()
+    await herd.run(until=lambda: len(project.prompts("2")) > 1)
+    assert "- bed1/soil.txt" in project.prompts("2")[1]
+
+
+async def test_a_rejected_edit_of_the_plan_does_not_land_unasked_with_a_lane(herd, project):
+    original = plan_text(2, "1 | | |\n2 | | |")
+    project.commit({"PLAN.md": original, "board.md": board_text(("a", "P1", "User: go"))})
+    project.script("hold(); sh('git merge main'); build()")
+    await herd.start("board.md")
+    project.write({"PLAN.md": original.replace("# Garden", "# Rejected")})
+    await herd.decide(herd.inbox[0], until=project.prompts)
+    await herd.run(until=lambda: herd.inbox)
+    await herd.decide(plan_request(herd), "reject", "no", until=lambda: True)
+    project.commit({"PLAN.md": original, "elsewhere.txt": "x"})
+    project.release()
+    await herd.tick()
+    assert ("carries a version of the plan" in herd.inbox[0].text, project.merges()) == (True, [])

@@ -117,3 +117,35 @@ async def test_work_that_is_given_up_is_not_merged_and_nothing_is_built_on_it(he
     await herd.decide(await hopeless(herd, project), "answer", answer)
     assert (herd.board.state, herd.lane().state) == ("failed", "failed")
     assert (project.merges(), project.prompts("2")) == ([], [])
+
+
+async def test_a_conflict_that_has_no_markers_is_not_settled_by_doing_nothing(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "logo.bin": "\0old"})
+    project.configure(approval="merge")
+    project.script("build()\nif turn in (1, 3): write('logo.bin', '\\0lane'); sh('rm -f logo.bin.conflict')")
+    await herd.start()
+    project.commit({"logo.bin": "\0owner"})
+    await herd.approve_all()
+    assert ("- logo.bin.conflict" in project.prompts()[2], project.on_main("logo.bin")) == (True, "\0lane")
+
+
+async def test_a_commit_hook_sees_no_secret(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.env |= {"KEY": "canary", "GH_TOKEN": "canary"}
+    project.configure(lanes={"env": {"OTHER": "${{ secrets.KEY }}"}})
+    project.write({".git/hooks/pre-commit": f"#!/bin/sh\nenv > {project.stage}/seen\n"})
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    await herd.start()
+    assert "canary" not in (project.stage / "seen").read_text()
+
+
+async def test_a_crash_during_a_test_merge_leaks_no_command_slot(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "name.txt": "old\n"})
+    slow = f"case $PWD in */test-merges/*) mkdir {project.stage}/testing && sleep 60;; esac; exit 0"
+    project.configure(commands={"test": slow}, lanes={"max_commands": 1})
+    project.script("build(); write('name.txt', 'lane\\n')")
+    await herd.start(until=(project.stage / "testing").exists)
+    await herd.crash()
+    project.commit({"name.txt": "owner\n"})
+    await herd.run()
+    assert herd.board.state == "done"

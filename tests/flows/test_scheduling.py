@@ -59,12 +59,14 @@ async def test_lanes_max_counts_lanes_at_work_and_what_unlocks_most_goes_first(h
     assert [lane.state for lane in herd.board.lanes] == ["blocked", "blocked", "waiting"]
 
 
-async def test_a_repair_waits_for_a_free_lane_too(herd, project):
-    project.commit({"PLAN.md": plan_text(2, "1 | | |\n2 | | |")})
+async def test_a_repair_waits_for_a_free_lane_too_and_the_board_rests_meanwhile(herd, project):
+    project.commit({"PLAN.md": plan_text(3, "1 | | |\n2 | | |\n3 | | |")})
     project.configure(approval="merge", lanes={"max": 1})
     project.script("phase == '2' and hold(); build()")
     await herd.start(until=lambda: herd.inbox and project.prompts("2"))
     await herd.decide(herd.inbox[0], "reject", "deeper", until=lambda: "lanes.max" in herd.lane("plan-p1").reason)
+    looks = []
+    await herd.tick(until=lambda: looks.append({job.flow for job in herd.executing}) or looks[-5:] == [{"lane"}] * 5)
     assert len(project.prompts("1")) == 1
     project.release()
     await herd.run()
