@@ -148,8 +148,16 @@ class Child:
 
     async def wait(self) -> Exited | Lost:
         """Call it after `start`: a program that nobody is starting counts as lost."""
-        pause = 0.002
+        while not (ended := await self.wait_for(60)):
+            pass
+        return ended
+
+    async def wait_for(self, seconds: float) -> Exited | Lost | None:
+        """Like `wait`, but None if the program still runs after that long."""
+        give_up, pause = time.monotonic() + seconds, 0.002
         while isinstance(state := self.state(), Running):
+            if time.monotonic() >= give_up:
+                return None
             if (orphan := self._orphan()) and time.monotonic() > orphan.deadline:
                 await self.stop()
             await asyncio.sleep(pause)
