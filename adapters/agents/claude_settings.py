@@ -13,7 +13,14 @@ from ...core.errors import Refusal
 from ..children import Launch
 from .protocol import Turn
 
-LANE_COMMANDS = ("laneherd ask", "laneherd status", "laneherd inbox", "laneherd validate", "laneherd plan show")
+LANE_COMMANDS = (
+    "laneherd ask",
+    "laneherd status",
+    "laneherd inbox",
+    "laneherd validate",
+    "laneherd plan show",
+    "laneherd wake",
+)
 
 _HEADLESS = ("--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
 

@@ -1,7 +1,9 @@
 """Any program as an agent: the prompt goes to its standard input, and its standard output is its message."""
 
+import os
+
 from ..children import Child, Exited, Launch, Running
-from .protocol import Broke, Finished, Reply, Turn, TurnState, Vanished, Working
+from .protocol import Broke, Finished, Limited, Reply, Turn, TurnState, Vanished, Working
 
 _REASON_CHARACTERS = 2000
 
@@ -28,6 +30,8 @@ class CommandAgent:
                 return Working()
             case Exited(code=0):
                 return Finished(self._child.stdout().removesuffix("\n"))
+            case Exited(code=os.EX_TEMPFAIL):
+                return Limited(None)
             case Exited(code=code):
                 return Broke(exit_reason("the agent", code, self._child.stderr()))
             case _:

@@ -58,12 +58,29 @@ class Working:
 class Finished:
     message: str
     session: str | None = None
+    tokens: int = 0
+    """Of this turn and its subagents: input, cache creation and output, but no cache reads."""
 
 
 @dataclass(frozen=True)
 class Broke:
     reason: str
     session: str | None = None
+    """One that can be continued."""
+    tokens: int = 0
+    heard: bool = False
+    """The session holds this turn's prompt. If not, a turn that continues it has to say the prompt again."""
+
+
+@dataclass(frozen=True)
+class Limited:
+    """A usage limit ended the turn. The other fields are as in `Broke`."""
+
+    reset: float | None
+    """When the limit lifts, in seconds since 1970, if the provider said."""
+    session: str | None = None
+    tokens: int = 0
+    heard: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +90,7 @@ class Vanished:
     session: str | None = None
 
 
-TurnState = Working | Finished | Broke | Vanished
+TurnState = Working | Finished | Broke | Limited | Vanished
 
 
 class Agent(Protocol):
