@@ -1,0 +1,121 @@
+"""An HTTP request as a child, so that it outlives the engine and is made once."""
+
+import json
+import string
+import sys
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, quote_plus, unquote, urlsplit
+
+from .children import Child, Exited, Launch
+
+BODY_BYTES = 1_000_000
+REDIRECTS = 5
+PATIENCE = 60.0
+"""Seconds for connecting, and for each read or write."""
+TOTAL_SECONDS = 600.0
+
+_SCRIPT = Path(__file__).with_name("http_child.py")
+_OUTCOME = "outcome"
+_NETWORK_VARIABLES = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}
+_ESCAPED_IN_URLS = (string.punctuation, string.punctuation.replace("/", ""), '"#<>', '"#<>?`{}')
+"""The punctuation that gets percent-encoded: by servers, with or without slashes, and by httpx in query and path."""
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict[str, str], repr=False)
+    query: Mapping[str, str] = field(default_factory=dict[str, str], repr=False)
+    """Added to the URL's own."""
+    body: bytes | None = None
+    """It is stored in the child's directory, so it is no place for a secret."""
+
+
+@dataclass(frozen=True)
+class Response:
+    """Of any status, also a redirect that was not followed."""
+
+    status: int
+    headers: dict[str, str]
+    """By lower-case name."""
+    body: str
+    too_large: bool = False
+    """The body had more than `BODY_BYTES`, and is left empty."""
+
+
+@dataclass(frozen=True)
+class NotSent:
+    """Nothing reached the server, so another try is safe."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class NoAnswer:
+    """The request may have had its effect."""
+
+    reason: str
+
+
+def start_request(child: Child, request: Request, env: Mapping[str, str], secrets: Sequence[str]) -> None:
+    """Make the request, unless this child has made it before."""
+    orders = {
+        "method": request.method,
+        "url": request.url,
+        "headers": dict(request.headers),
+        "query": dict(request.query),
+        "body_bytes": BODY_BYTES,
+        "redirects": REDIRECTS,
+        "patience": PATIENCE,
+        "outcome": _OUTCOME,
+    }
+    masked = {f"LANEHERD_MASK_{number}": text for number, text in enumerate(_spellings(request, secrets))}
+    # The project's other variables, such as PYTHONPATH, are not meant for our Python.
+    network = {name: value for name, value in env.items() if name.upper() in _NETWORK_VARIABLES}
+    # Unlike its input, a child's environment never touches the disk.
+    its_env = {**network, **masked, "LANEHERD_REQUEST": json.dumps(orders)}
+    child.send("body", request.body or b"")
+    child.close_input()
+    argv = [sys.executable, "-P", str(_SCRIPT)]
+    child.start(Launch(argv, child.directory, its_env, frozenset(masked), TOTAL_SECONDS))
+
+
+def read_response(child: Child) -> Response | NotSent | NoAnswer:
+    """Call it after the child has ended."""
+    match child.state():
+        case Exited(code=0):
+            outcome = json.loads((child.directory / _OUTCOME).read_bytes())
+        case Exited(code=127):
+            return NotSent(child.stderr().strip())
+        case Exited(timed_out=True):
+            return NoAnswer(f"no whole answer came within {TOTAL_SECONDS:g} seconds")
+        case _:
+            return NoAnswer("the request was interrupted")
+    if "reason" in outcome:
+        return (NoAnswer if outcome["sent"] else NotSent)(outcome["reason"])
+    *fields, body = child.stdout().split("\0", 2 * outcome["headers"])
+    return Response(outcome["status"], dict(zip(fields[::2], fields[1::2], strict=True)), body, outcome["too_large"])
+
+
+def _spellings(request: Request, secrets: Sequence[str]) -> set[str]:
+    """The secrets as they travel, and so as a server may echo them."""
+    spellings = set(secrets)
+    for secret in secrets:
+        raw = secret.encode(errors="surrogateescape")
+        spellings |= {quote(raw, safe="".join(set(string.punctuation) - set(escaped))) for escaped in _ESCAPED_IN_URLS}
+        spellings.add(quote_plus(raw))
+    for name, value in request.headers.items():
+        scheme, _, credentials = value.strip().partition(" ")
+        if name.lower().endswith("authorization") and scheme.lower() == "basic":
+            spellings.add(credentials)
+    # The child reports a URL that cannot be parsed.
+    with suppress(ValueError):
+        url = urlsplit(request.url)
+        if url.username or url.password:
+            spellings.add(b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode())
+    return spellings
