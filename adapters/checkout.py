@@ -11,8 +11,8 @@ from platformdirs import user_config_path
 from ..core.config import Config, read_config
 from ..core.detection import detect_commands
 from ..core.errors import Refusal
-from ..core.yaml_file import Document
-from .files import RECIPES, read_document, read_text, yaml_file
+from ..core.yaml_file import Document, suggestion
+from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_file, yaml_stems
 from .git import Git, GitError
 from .home import write_atomically
 
@@ -59,14 +59,25 @@ class Checkout:
         return read_config(detect_commands(lambda name: (self.root / name).exists(), self._skim), documents)
 
     def pipeline(self, name: str) -> Document:
-        for file in (yaml_file(self.settings / "pipelines", name), RECIPES / "pipelines" / f"{name}.yaml"):
+        """The project's pipeline of that name, else the built-in. A path in its place starts at the root."""
+        if is_path(name):
+            file = self.root / name
+            if document := read_document(file, self.name_of(file.parent.resolve() / file.name)):
+                return document
+            raise Refusal(f"there is no file {self.name_of(file)}", "give a name, or the path of a YAML file")
+        for file in (yaml_file(self.pipelines, name), BUILT_IN_PIPELINES / f"{name}.yaml"):
             if document := read_document(file, self.name_of(file)):
                 return document
-        raise Refusal(f'there is no pipeline "{name}"', f"write .laneherd/pipelines/{name}.yaml")
+        hint = suggestion(name, {*yaml_stems(self.pipelines), *yaml_stems(BUILT_IN_PIPELINES)})
+        raise Refusal(f'there is no pipeline "{name}"{hint}', f"write .laneherd/pipelines/{name}.yaml")
 
     @property
     def settings(self) -> Path:
         return self.root / ".laneherd"
+
+    @property
+    def pipelines(self) -> Path:
+        return self.settings / "pipelines"
 
     def name_of(self, file: Path) -> str:
         return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else str(file)

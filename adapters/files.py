@@ -7,6 +7,8 @@ from ..core.yaml_file import Document, read_yaml
 
 MAX_BYTES = 1_000_000
 RECIPES = Path(__file__).parent.parent / "recipes"
+BUILT_IN_PIPELINES = RECIPES / "pipelines"
+YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def read_text(path: Path, name: str) -> str | None:
@@ -41,3 +43,12 @@ def yaml_file(directory: Path, stem: str) -> Path:
     if usual.exists() and short.exists():
         raise Refusal(f"both {usual} and {short.name} exist", "keep one of them")
     return short if short.exists() else usual
+
+
+def yaml_stems(directory: Path) -> list[str]:
+    # Editors keep locks and backups under hidden names, such as .#nightly.yaml.
+    return sorted({file.stem for file in directory.glob("[!.]*") if file.suffix in YAML_SUFFIXES and file.is_file()})
+
+
+def is_path(name_or_path: str) -> bool:
+    return "/" in name_or_path or name_or_path.endswith(YAML_SUFFIXES)

@@ -1,6 +1,7 @@
 """What is wrong with a pipeline, found before it runs."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -84,3 +85,15 @@ def _check_roots(node: dict[str, Any]) -> None:
     elif node["type"] != "expref":
         for child in node["children"][: 1 if node["type"] in _RELATIVE_AFTER_FIRST else None]:
             _check_roots(child)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    steps: Mapping[str, Any]
+    run: type[BaseModel]
+
+
+def faults(pipeline: Pipeline, called: Mapping[str, Pipeline], vocabulary: Vocabulary) -> Iterator[tuple[Place, str]]:
+    for place, step in pipeline.walk():
+        if step.uses and step.uses not in vocabulary.steps:
+            yield (*place, "uses"), f'unknown step "{step.uses}"{suggestion(step.uses, vocabulary.steps)}'

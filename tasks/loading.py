@@ -1,0 +1,40 @@
+"""Reading a pipeline, and all that it calls, against the known steps."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..adapters.checkout import Checkout
+from ..adapters.files import is_path, yaml_stems
+from ..core.pipeline import Definition
+from ..core.pipeline_calls import read_definition
+from ..core.pipeline_check import Vocabulary
+from .catalog import known_steps
+from .run import RUN
+
+
+@dataclass(frozen=True)
+class Loaded:
+    name: str
+    source: str
+    """Loads the same file again from any directory."""
+    definition: Definition
+
+
+def load_definition(checkout: Checkout, name_or_path: str, directory: Path | None = None) -> Loaded:
+    """A path starts at `directory`, else at the root. Raises Invalid, or Refusal when there is no such pipeline."""
+    name = source = name_or_path
+    if is_path(name_or_path):
+        file = ((directory or checkout.root) / name_or_path).absolute()
+        name, source = file.stem, str(file.parent.resolve() / file.name)
+    vocabulary = Vocabulary(known_steps(), RUN.result)
+    return Loaded(name, source, read_definition(checkout.pipeline(source), checkout.pipeline, vocabulary))
+
+
+def project_pipelines(checkout: Checkout) -> list[str]:
+    return yaml_stems(checkout.pipelines)
+
+
+def lane_steps(definition: Definition) -> list[str]:
+    kinds = known_steps()
+    used = dict.fromkeys(step.uses for step in definition.steps())
+    return [name for name in used if name and name in kinds and kinds[name].needs_lane]
