@@ -2,15 +2,17 @@
 
 import json
 from dataclasses import asdict
+from http import HTTPStatus
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..children import Child, Exited, Lost, Running, Unstarted
 from . import claude_settings
 from .claude_dialogs import ToolRequest
+from .claude_usage import USAGE_REQUEST, Meter
 from .command import exit_reason
-from .protocol import Broke, Dialog, Finished, Reply, Turn, TurnState, Vanished, Working
+from .protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Working
 
 _UNKNOWN_SESSION = "No conversation found with session ID"
 
@@ -20,6 +22,13 @@ class _Result(BaseModel):
     is_error: bool
     result: str | None = None
     errors: list[str] = []
+    api_error_status: int | None = None
+
+
+class _Limit(BaseModel):
+    status: str
+    reset: float | None = Field(default=None, alias="resetsAt")
+    paying_extra: bool = Field(default=False, alias="isUsingOverage")
 
 
 class _Stream:
@@ -30,6 +39,8 @@ class _Stream:
         self.result: _Result | None = None
         self.requests: dict[str, dict[str, Any]] = {}
         self.background = False
+        self.limit: _Limit | None = None
+        self.meter = Meter()
         self._busy = False
 
     @property
@@ -42,6 +53,7 @@ class _Stream:
             event = json.loads(line)
         except ValueError:
             return  # Wrappers and version managers print here too.
+        self.meter.take(event)
         match event:
             case {"type": "assistant", "session_id": str(session)}:
                 # The id is announced earlier, before there is a conversation to resume.
@@ -54,6 +66,10 @@ class _Stream:
                 self.requests[request_id] = request
             case {"type": "control_cancel_request", "request_id": str(request_id)}:
                 self.requests.pop(request_id, None)
+            case {"type": "rate_limit_event", "rate_limit_info": info}:
+                limit = _Limit.model_validate(info)
+                # A plan that is used up stays "rejected" while paid extra usage carries the work on.
+                self.limit = limit if limit.status == "rejected" and not limit.paying_extra else None
             case {"type": "result"}:
                 self.result = _Result.model_validate(event)
             case _:
@@ -75,6 +91,8 @@ class ClaudeAgent:
             return
         settings = self._child.keep("settings", claude_settings.settings(turn))
         self._child.keep("resumes", (turn.session or "").encode())
+        if turn.session:
+            self._say("usage", USAGE_REQUEST)
         self._say("prompt", {"type": "user", "message": {"role": "user", "content": turn.prompt}})
         self._child.start(claude_settings.launch(turn, settings))
 
@@ -127,12 +145,19 @@ class ClaudeAgent:
         result, stderr = self._stream.result, self._child.stderr()
         resumed = (self._child.kept("resumes") or b"").decode()
         session = self._stream.session or resumed or None
-        if resumed and not self._stream.session and _UNKNOWN_SESSION in stderr:
+        # Only an answer, if just an error, proves that the prompt was stored.
+        heard = self._stream.session is not None
+        limit, tokens = self._stream.limit, self._stream.meter.tokens(resumed=bool(resumed))
+        if resumed and not heard and _UNKNOWN_SESSION in stderr:
             return Broke(f"Claude Code no longer has the session {resumed}, so it cannot be continued")
+        if limit or (result and result.api_error_status == HTTPStatus.TOO_MANY_REQUESTS):
+            return Limited(limit.reset if limit else None, session, tokens, heard)
         if result and result.is_error:
-            return Broke(f"Claude Code failed: {result.result or '; '.join(result.errors) or result.subtype}", session)
+            cause = result.result or "; ".join(result.errors) or result.subtype
+            return Broke(f"Claude Code failed: {cause}", session, tokens, heard)
         if result and (self._stream.over or (isinstance(state, Exited) and state.code == 0)):
-            return Finished(result.result or "", session)
+            return Finished(result.result or "", session, tokens)
         if isinstance(state, Exited):
-            return Broke(exit_reason("before the end of its turn, Claude Code", state.code, stderr), session)
+            reason = exit_reason("before the end of its turn, Claude Code", state.code, stderr)
+            return Broke(reason, session, tokens, heard)
         return Vanished(session)

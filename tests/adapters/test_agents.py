@@ -7,7 +7,7 @@ import pytest
 
 from laneherd.adapters.agents import agent_for, missing_program
 from laneherd.adapters.agents.claude_settings import command_rules
-from laneherd.adapters.agents.protocol import Broke, Finished, Reply, Turn, Vanished, Working
+from laneherd.adapters.agents.protocol import Broke, Finished, Limited, Reply, Turn, Vanished, Working
 from laneherd.adapters.children import Child
 from laneherd.core.errors import Refusal
 from laneherd.core.profile import Profile
@@ -32,7 +32,9 @@ def finish(text):
     state("idle")
     assert sys.stdin.read() == ""
 print("Now using node v22")
-prompt = hear()["message"]["content"]
+def limit(status, **more): say(type="rate_limit_event", rate_limit_info=dict(status=status, resetsAt=1900, **more))
+while (first := hear())["type"] != "user": pass
+prompt = first["message"]["content"]
 state("running")
 say(type="system", subtype="init", session_id="s1")
 """,
@@ -111,8 +113,36 @@ def test_a_command_sees_model_and_effort_only_when_set(begin):
 
 
 def test_claudes_error_result_is_no_success_even_with_exit_0(begin):
-    agent = begin("claude", "say(type='assistant', session_id='s1'); result('Limit reached', True)")
-    assert end(agent()) == Broke("Claude Code failed: Limit reached", "s1")
+    agent = begin("claude", "say(type='assistant', session_id='s1'); result('No credit', True)")
+    assert end(agent()) == Broke("Claude Code failed: No credit", "s1", heard=True)
+
+
+def test_a_command_signals_a_limit_with_exit_75(begin):
+    assert end(begin("command", "sys.exit(75)")()) == Limited(None, None, 0, heard=False)
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome"),
+    [
+        ("limit('rejected'); finish('Out of usage')", Limited(1900)),
+        ("say(type='assistant', session_id='s1'); limit('rejected'); sys.exit(1)", Limited(1900, "s1", heard=True)),
+        ("limit('allowed'); say(type='result', subtype='', is_error=True, api_error_status=429)", Limited(None)),
+        ("limit('allowed_warning'); finish('Done')", Finished("Done")),
+        ("limit('rejected', isUsingOverage=True); finish('Done')", Finished("Done")),
+        ("limit('rejected'); limit('allowed'); finish('Done')", Finished("Done")),
+    ],
+)
+def test_claude_is_limited_only_by_a_refusal_that_stands(begin, code, outcome):
+    assert end(begin("claude", code)()) == outcome
+
+
+def test_a_claude_that_does_not_tell_its_earlier_usage_is_not_charged_for_it(begin):
+    code = """
+for block in range(2):
+    say(type="assistant", message=dict(id="m1", usage=dict(input_tokens=7, cache_read_input_tokens=500)))
+say(type="result", subtype="success", is_error=False, modelUsage={"large": {"inputTokens": 9007}})
+"""
+    assert end(begin("claude", code, session="earlier")()).tokens == 7
 
 
 def test_claude_leaving_without_a_result_is_no_success(begin):
@@ -120,7 +150,8 @@ def test_claude_leaving_without_a_result_is_no_success(begin):
 
 
 def test_a_crash_does_not_lose_the_session_that_was_being_continued(begin):
-    assert end(begin("claude", "sys.exit(1)", session="earlier")()).session == "earlier"
+    broke = end(begin("claude", "sys.exit(1)", session="earlier")())
+    assert (broke.session, broke.heard) == ("earlier", False)
 
 
 def test_a_result_that_came_while_no_engine_looked_outlives_a_reboot(begin, tmp_path):

@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 import uuid
 
@@ -10,11 +11,11 @@ import psutil
 import pytest
 
 from laneherd.adapters.agents import agent_for
-from laneherd.adapters.agents.protocol import Broke, Finished, Reply, Turn, Vanished, Working
+from laneherd.adapters.agents.protocol import Broke, Finished, Limited, Reply, Turn, Vanished, Working
 from laneherd.adapters.children import Child
 from laneherd.core.profile import Profile
-from support.claude import claude_environment
-from support.model_server import ModelServer, Outage, Use, in_order
+from support.claude import claude_environment, subscribe
+from support.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order, plan_headers, usage_limit
 
 
 def bash(command, **more):
@@ -108,12 +109,12 @@ def test_a_turn_ends_with_its_message_and_the_next_one_remembers_it(lane):
     lane.begin("One", prompt="First", model="claude-sonnet-4-6", effort="low")
     lane.agent.begin(lane.turn)
     first = lane.pause()
-    assert first == Finished("One", first.session)
+    assert first == Finished("One", first.session, TOKENS_PER_REPLY)
     (talk,) = lane.server.asked
     assert (talk.request["model"], talk.request["output_config"]["effort"]) == ("claude-sonnet-4-6", "low")
 
     lane.begin("Two", prompt="Second", session=first.session)
-    assert lane.pause() == Finished("Two", first.session)
+    assert lane.pause() == Finished("Two", first.session, TOKENS_PER_REPLY)
     assert lane.server.asked[-1].prompts == ["First", "Second"]
     assert lane.git("-C", lane.worktree, "status", "--porcelain", "--ignored") == ""
 
@@ -130,7 +131,72 @@ def test_an_api_error_is_no_success_and_leaves_a_session_to_continue(lane):
     assert isinstance(broke, Broke)
     assert "out of credit" in broke.reason
     lane.begin("Back", session=broke.session)
-    assert lane.pause() == Finished("Back", broke.session)
+    assert lane.pause() == Finished("Back", broke.session, TOKENS_PER_REPLY)
+
+
+@pytest.mark.parametrize("replies", [0, 1])
+@pytest.mark.parametrize("subscription", [False, True])
+def test_a_usage_limit_leaves_a_session_that_goes_on_from_the_prompt(lane, subscription, replies):
+    reset = int(time.time()) + 7200 if subscription else None
+    if subscription:
+        subscribe(lane.env)
+    lane.begin(*[bash("ls")] * replies, usage_limit(reset), prompt="First")
+    limited = lane.pause()
+    assert limited == Limited(reset, limited.session, replies * TOKENS_PER_REPLY, heard=True)
+    lane.begin(usage_limit(reset), prompt="Too early", session=limited.session)
+    assert lane.pause() == Limited(reset, limited.session, 0, heard=True)
+    lane.begin("Done", prompt="Go on", session=limited.session)
+    assert lane.pause() == Finished("Done", limited.session, TOKENS_PER_REPLY)
+    assert " ".join(lane.server.asked[-1].prompts).split() == ["First", "Too", "early", "Go", "on"]
+
+
+@pytest.mark.parametrize(("status", "extra_usage"), [("allowed_warning", "rejected"), ("rejected", "allowed")])
+def test_neither_a_warning_nor_paid_extra_usage_is_a_limit(lane, status, extra_usage):
+    subscribe(lane.env)
+    lane.server.headers |= plan_headers(status, int(time.time()) + 7200)
+    lane.server.headers["anthropic-ratelimit-unified-overage-status"] = extra_usage
+    lane.begin("Done")
+    assert isinstance(lane.pause(), Finished)
+    assert f'"status":"{status}"' in lane.children[-1].stdout()
+
+
+@pytest.mark.parametrize("replies", [0, 1])
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_stopped_turn_says_whether_its_session_has_the_prompt(lane, resumed, replies):
+    earlier, asked, stopped = None, threading.Event(), threading.Event()
+    if resumed:
+        lane.begin("One")
+        earlier = lane.pause().session
+
+    def script(talk):
+        if len(talk.results) == replies:
+            asked.set()
+            stopped.wait(60)
+        return bash("ls")
+
+    lane.server.script = script
+    lane.begin(prompt="Interrupted", session=earlier)
+    assert asked.wait(60)
+    asyncio.run(lane.children[-1].stop())
+    stopped.set()
+    broke = lane.pause()
+    assert (broke.heard, bool(broke.tokens), bool(broke.session)) == (replies, replies, resumed or replies)
+    lane.begin("Done", prompt="Go on" if broke.heard else "Interrupted", session=broke.session)
+    assert lane.pause().tokens == TOKENS_PER_REPLY
+    assert "Interrupted" in " ".join(lane.server.asked[-1].prompts)
+
+
+def test_tokens_are_those_of_this_turn_and_its_subagents(lane):
+    helper = in_order(bash("ls"), "Helped")
+    main = in_order(["Delegating", Use("Agent", description="Help", prompt="Help")], "Done")
+    lane.server.script = lambda talk: (helper if talk.first_prompt == "Help" else main)(talk)
+    session = None
+    for _ in range(2):
+        lane.server.asked.clear()
+        lane.begin(session=session)
+        finished = lane.pause()
+        assert (len(lane.server.asked), finished.tokens) == (4, 4 * TOKENS_PER_REPLY)
+        session = finished.session
 
 
 def test_a_mode_that_claude_does_not_know_breaks_the_turn_without_a_session(lane):
@@ -149,7 +215,7 @@ def test_a_turn_lost_in_a_reboot_can_be_continued(lane):
     lost = lane.until(lambda state: not isinstance(state, Working))
     assert isinstance(lost, Vanished)
     lane.begin("Again", session=lost.session)
-    assert lane.pause() == Finished("Again", lost.session)
+    assert lane.pause() == Finished("Again", lost.session, TOKENS_PER_REPLY)
     assert lane.server.asked[-1].first_prompt == "First"
 
 
@@ -193,6 +259,7 @@ def test_other_commands_ask_however_like_the_projects_they_look(lane):
 
 def test_a_lane_runs_its_own_laneherd_commands_and_no_others(lane):
     own = ['ask "Which (of two)?" --options "A | B"', "status --json", "inbox", "validate", "plan show PLAN.md"]
+    own.append('wake --in 15m "Look again"')
     lane.begin(*(bash(f"laneherd {words}") for words in [*own, "approve 1"]), "Done")
     assert lane.refuse_all() == ["Bash: laneherd approve 1"]
 
@@ -344,7 +411,7 @@ def test_an_endless_background_command_does_not_hold_the_turn(lane):
     assert finished.message == "Done"
     sleeper.wait(30)
     lane.begin("Again", session=finished.session)
-    assert lane.pause() == Finished("Again", finished.session)
+    assert lane.pause() == Finished("Again", finished.session, TOKENS_PER_REPLY)
 
 
 def test_a_lane_started_from_inside_claude_code_is_a_session_of_its_own(lane):

@@ -35,3 +35,11 @@ def claude_environment(root, model_url):
         "ANTHROPIC_API_KEY": "sk-ant-made-up-for-tests",
         **dict.fromkeys(_SWITCHES, "1"),
     }
+
+
+def subscribe(env):
+    """Swap the made-up key for a made-up subscription, the only kind of login that is told when a limit lifts."""
+    del env["ANTHROPIC_API_KEY"]
+    env["CLAUDE_CODE_OAUTH_TOKEN"] = "sk-ant-oat01-made-up-for-tests"
+    # Questions about a subscription ignore the base URL. This way they end at the model server too.
+    env |= {"HTTPS_PROXY": env["ANTHROPIC_BASE_URL"], "NO_PROXY": "127.0.0.1"}

@@ -8,8 +8,8 @@
     with ModelServer(script) as server:
         ...  # point the agent at server.url
 
-A script answers with text, a `Use`, a list of those, or an `Outage`. It decides from the conversation alone, since
-requests of several agents arrive in any order.
+A script answers with text, a `Use`, a list of those, or an `Outage` such as `usage_limit()`. It decides from the
+conversation alone, since requests of several agents arrive in any order.
 """
 
 import json
@@ -17,8 +17,11 @@ import re
 import threading
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+USAGE = {"input_tokens": 100, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 4000, "output_tokens": 10}
+TOKENS_PER_REPLY = 130
 
 _REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 
@@ -35,6 +38,19 @@ class Use:
 class Outage:
     status: int
     message: str
+    headers: dict = field(default_factory=dict)
+
+
+def usage_limit(reset=None):
+    """A subscription's limit that lifts at `reset`, or without it an API key's."""
+    return Outage(429, "rate limited", {"retry-after": "3600", **(plan_headers("rejected", reset) if reset else {})})
+
+
+def plan_headers(status, reset):
+    used = 1.0 if status == "rejected" else 0.95
+    facts = {"status": status, "reset": reset, "representative-claim": "five_hour", "5h-utilization": used}
+    facts |= {"5h-reset": reset, "5h-surpassed-threshold": 0.9}
+    return {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in facts.items()}
 
 
 @dataclass(frozen=True)
@@ -84,14 +100,18 @@ def in_order(*replies):
 
 
 class ModelServer:
-    """`asked` holds every conversation that went to the script. If the script raised, so does leaving the block."""
+    """`asked` holds every conversation that went to the script. If the script raised, so does leaving the block.
+
+    `headers` go out with every successful reply.
+    """
 
     def __init__(self, script):
         self.script = script
         self.asked = []
+        self.headers = {}
         self._faults = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.answer = self._answer
+        self._server.answer, self._server.headers = self._answer, self.headers
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
@@ -123,19 +143,22 @@ class _Handler(BaseHTTPRequestHandler):
         if "count_tokens" in self.path:
             self._respond(200, "application/json", json.dumps({"input_tokens": 100}))
         elif isinstance(reply := self.server.answer(request), Outage):
-            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
-            self._respond(reply.status, "application/json", json.dumps(error))
+            kind = "rate_limit_error" if reply.status == 429 else "api_error"
+            error = {"type": "error", "error": {"type": kind, "message": reply.message}}
+            self._respond(reply.status, "application/json", json.dumps(error), reply.headers)
         else:
             events = _events(request["model"], reply if isinstance(reply, list) else [reply])
             body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-            self._respond(200, "text/event-stream", body)
+            self._respond(200, "text/event-stream", body, self.server.headers)
 
-    def _respond(self, status, kind, body):
+    def _respond(self, status, kind, body, headers=()):
         # Tests kill agents in the middle of a request.
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("content-type", kind)
             self.send_header("content-length", str(len(body)))
+            for name in headers:
+                self.send_header(name, headers[name])
             self.end_headers()
             self.wfile.write(body.encode())
 
@@ -144,9 +167,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _events(model, parts):
-    usage = {"input_tokens": 100, "output_tokens": 10}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
-    yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None, "usage": usage}}
+    yield {
+        "type": "message_start",
+        "message": {**message, "content": [], "stop_reason": None, "usage": {**USAGE, "output_tokens": 1}},
+    }
     for index, part in enumerate(parts):
         if isinstance(part, Use):
             block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": part.tool, "input": {}}
@@ -157,7 +182,7 @@ def _events(model, parts):
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     reason = "tool_use" if any(isinstance(part, Use) for part in parts) else "end_turn"
-    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": USAGE}
     yield {"type": "message_stop"}
 
 
