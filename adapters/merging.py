@@ -91,8 +91,8 @@ async def with_every_conflict_marked(git: Git, result: Merge, base: str, head: s
     marked = await unresolved(git, base, result.tree)
     notes = {
         f"{one_line(path).replace('/', '-')}{NOTE}": await git.store(
-            f"<<<<<<< {base}\nBoth sides changed {one_line(path)}, and git has kept one of them. The base branch is the "
-            f"commit above, and your work the one below.\nPut the right version in place, then delete this file.\n"
+            f"<<<<<<< {base}\nBoth sides changed {one_line(path)}, and git has kept one of them. The base branch is "
+            f"the commit above, and your work the one below.\nPut the right version in place, then delete this file.\n"
             f">>>>>>> {head}\n".encode()
         )
         for path in result.conflicts
