@@ -71,6 +71,19 @@ class Checkout:
         hint = suggestion(name, {*yaml_stems(self.pipelines), *yaml_stems(BUILT_IN_PIPELINES)})
         raise Refusal(f'there is no pipeline "{name}"{hint}', f"write .laneherd/pipelines/{name}.yaml")
 
+    def eject(self, name: str) -> Path:
+        """Copy a built-in pipeline into the project."""
+        if name not in (built_in := yaml_stems(BUILT_IN_PIPELINES)):
+            raise Refusal(f'there is no built-in pipeline "{name}"{suggestion(name, built_in)}', "name one that exists")
+        file = yaml_file(self.pipelines, name)
+        self.pipelines.mkdir(parents=True, exist_ok=True)
+        try:
+            with file.open("xb") as copy:
+                copy.write((BUILT_IN_PIPELINES / f"{name}.yaml").read_bytes())
+        except FileExistsError:
+            raise Refusal(f"{self.name_of(file)} exists already", "edit it, or move it away and eject again") from None
+        return file
+
     @property
     def settings(self) -> Path:
         return self.root / ".laneherd"

@@ -8,7 +8,8 @@ from graphlib import TopologicalSorter
 from .cycles import find_cycle
 from .errors import Invalid, Problem, Refusal
 from .pipeline import CALL, Definition, Pipeline
-from .pipeline_check import Vocabulary, faults
+from .pipeline_check import faults, faults_in_parts
+from .vocabulary import Vocabulary
 from .yaml_file import Document, Place
 
 MAX_CALL_DEPTH = 10
@@ -35,7 +36,7 @@ def read_definition(root: Document, find: Callable[[str], Document], vocabulary:
         try:
             pipelines[document.file] = document.read(Pipeline)
         except Invalid as invalid:
-            problems += invalid.problems
+            problems += [*invalid.problems, *document.problems(faults_in_parts(document.data, vocabulary))]
             continue
         calls[document.file] = []
         for place, literal in _targets(pipelines[document.file]):
@@ -43,7 +44,8 @@ def read_definition(root: Document, find: Callable[[str], Document], vocabulary:
                 if literal not in files:
                     found = find(literal)
                     files[literal] = found.file
-                    if documents.setdefault(found.file, found) is found and found is not root:
+                    if found.file not in documents:
+                        documents[found.file] = found
                         pending.append(found)
                 calls[document.file].append(_Call(partial(document.problem, place), files[literal]))
             except Invalid as invalid:
@@ -52,24 +54,31 @@ def read_definition(root: Document, find: Callable[[str], Document], vocabulary:
                 problems.append(document.problem(place, refusal.cause))
     called = {literal: pipelines[file] for literal, file in files.items() if file in pipelines}
     for file, pipeline in pipelines.items():
-        problems += [documents[file].problem(*fault) for fault in faults(pipeline, called, vocabulary)]
+        problems += documents[file].problems(faults(pipeline, called, vocabulary))
     problems += _excesses(pipelines, {file: [c for c in made if c.file in calls] for file, made in calls.items()})
+    if root.file not in pipelines:
+        raise Invalid(problems)
+    definition = Definition(pipeline=pipelines[root.file], called=called)
+    if definition.pipeline.triggers and (names := vocabulary.lane_steps(definition)):
+        problems.append(
+            root.problem(("triggers",), f'a trigger starts a run outside any lane, and "{names[0]}" needs one')
+        )
     if problems:
         raise Invalid(problems)
-    return Definition(pipeline=pipelines[root.file], called=called)
+    return definition
 
 
 def _targets(pipeline: Pipeline) -> Iterator[tuple[Place, str]]:
     for place, step in pipeline.walk():
-        if step.uses == CALL and isinstance(name := step.arguments.get("pipeline"), str) and "${{" not in name:
-            yield (*place, "with", "pipeline"), name
+        name = step.arguments.get("pipeline")
+        if step.uses == CALL and isinstance(name, str | int) and "${{" not in str(name):
+            yield (*place, "with", "pipeline"), str(name)
 
 
 def _excesses(pipelines: Mapping[str, Pipeline], calls: Mapping[str, list[_Call]]) -> list[Problem]:
     graph = {file: [call.file for call in made] for file, made in calls.items()}
     if cycle := find_cycle(graph):
-        start = min(map(list(graph).index, cycle))
-        turn = cycle.index(list(graph)[start])
+        turn = cycle.index(next(file for file in graph if file in cycle))
         cycle = cycle[turn:] + cycle[:turn]
         closing = next(call for call in calls[cycle[-1]] if call.file == cycle[0])
         return [closing.problem(f"a call cycle: {cycle[0]} calls " + ", which calls ".join([*cycle[1:], cycle[0]]))]

@@ -1,99 +1,101 @@
 """What is wrong with a pipeline, found before it runs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, ValidationError
 
-from .errors import Invalid, Problem
-from .expressions import BadExpression, bare, expressions_in, parse, secret_name
-from .pipeline import Pipeline, Step
-from .yaml_file import Document, Place, suggestion
-
-ROOTS = ("inputs", "steps", "work", "lane", "item", "event", "failure", "config")
-_RELATIVE_AFTER_FIRST = {
-    "subexpression",
-    "index_expression",
-    "projection",
-    "value_projection",
-    "filter_projection",
-    "pipe",
-}
+from .inputs import Input
+from .model_errors import Fault, Place, explained, suggestion
+from .pipeline import CALL, Pipeline, Step
+from .references import References
+from .text import one_line
+from .vocabulary import Vocabulary
 
 
-def read_pipeline(document: Document, arguments: Mapping[str, type[BaseModel]]) -> Pipeline:
-    """`arguments` has the model of each step's `with`, by the step's name."""
-    pipeline = document.read(Pipeline)
-    problems: list[Problem] = []
+def faults(pipeline: Pipeline, called: Mapping[str, Pipeline], vocabulary: Vocabulary) -> Iterator[Fault]:
+    steps = dict(pipeline.walk())
     ids: set[tuple[Place, str]] = set()
-    for place, step in pipeline.walk():
+    for place, step in steps.items():
         if step.id and (place[:-1], step.id) in ids:
-            problems.append(document.problem((*place, "id"), f'the id "{step.id}" is used twice in one list'))
+            yield (*place, "id"), f'the id "{step.id}" is used twice in one list'
         ids.add((place[:-1], step.id or ""))
-        problems += [document.problem((*place, *at), message) for at, message in _expression_faults(step)]
-        if step.uses is not None:
-            problems += _argument_problems(document, place, step.uses, step.arguments, arguments)
-    if problems:
-        raise Invalid(problems)
-    return pipeline
+        yield from _misplaced(step, place, steps.get(place[:-2]))
+        yield from _step_faults(step, place, called, vocabulary)
+    for index, trigger in enumerate(pipeline.triggers):
+        yield from _input_faults(pipeline.inputs, trigger.inputs, ("triggers", index, "with"))
+    yield from References(called, vocabulary).in_pipeline(pipeline)
 
 
-def _argument_problems(
-    document: Document, place: Place, uses: str, given: dict[str, Any], arguments: Mapping[str, type[BaseModel]]
-) -> list[Problem]:
-    if uses not in arguments:
-        return [document.problem((*place, "uses"), f'unknown step "{uses}"{suggestion(uses, arguments)}')]
-    try:
-        arguments[uses].model_validate(given)
-    except ValidationError as error:
-        # What an expression yields is checked when it is known.
-        certain = [
-            fault
-            for fault in error.errors()
-            if fault["type"] in ("missing", "extra_forbidden") or "${{" not in str(fault["input"])
-        ]
-        return document.explain(arguments[uses], certain, (*place, "with"))
-    return []
+def faults_in_parts(data: Any, vocabulary: Vocabulary) -> Iterator[Fault]:
+    """For a file that does not fit the format: what its readable steps get wrong, wherever they might stand."""
+    for place, step in _readable_steps(data, ()):
+        for at, inner in Pipeline(steps=(step,)).walk():
+            yield from _step_faults(inner, (*place, *at[2:]), {}, vocabulary)
+        yield from References({}, vocabulary).in_step(step, place)
 
 
-def _expression_faults(step: Step) -> Iterator[tuple[Place, str]]:
+def _readable_steps(data: Any, place: Place) -> Iterator[tuple[Place, Step]]:
+    mapping = cast(dict[str, Any], data) if isinstance(data, dict) else {}
+    for key in ("steps", "finally"):
+        for index, item in enumerate(mapping[key] if type(mapping.get(key)) is list else ()):
+            try:
+                yield (*place, key, index), Step.model_validate(item)
+            except ValidationError:
+                yield from _readable_steps(item, (*place, key, index))
+
+
+def _misplaced(step: Step, place: Place, group: Step | None) -> Iterator[Fault]:
+    if group and group.parallel and group.for_each is None:
+        return
+    why = '; beside "for_each", "parallel" applies to the items' if group and group.parallel else ""
+    if step.barrier:
+        yield (*place, "barrier"), f'"barrier" goes on a step of a parallel group{why}'
+    if step.slot is not None and not (step.parallel and step.for_each is not None):
+        yield (*place, "slot"), f'"slot" goes on a step of a parallel group, or on a parallel "for_each"{why}'
+
+
+def _step_faults(step: Step, place: Place, called: Mapping[str, Pipeline], vocabulary: Vocabulary) -> Iterator[Fault]:
     if isinstance(step.run, str) and "${{" in step.run:
-        yield ("run",), 'an expression inside a shell string is refused; pass the value in "env" and use "$NAME"'
-    values: dict[Place, Any] = {
-        ("if",): step.condition,
-        ("cwd",): step.cwd,
-        ("run",): None if isinstance(step.run, str) else step.run,
-        **{("with", name): value for name, value in step.arguments.items()},
-        **{("env", name): value for name, value in step.env.items()},
-    }
-    for at, value in values.items():
-        try:
-            for expression in [bare(value)] if at == ("if",) and isinstance(value, str) else expressions_in(value):
-                if not (at[0] == "env" and secret_name(expression)):
-                    _check_roots(parse(expression))
-        except BadExpression as error:
-            yield at, str(error)
+        yield (*place, "run"), 'an expression inside a shell string is refused; pass the value in "env" and use "$NAME"'
+    if step.uses is None:
+        return
+    if step.uses not in vocabulary.steps:
+        yield (*place, "uses"), f'unknown step "{one_line(step.uses, 60)}"{suggestion(step.uses, vocabulary.steps)}'
+        return
+    for at, message in _argument_faults(vocabulary.steps[step.uses].arguments, step.arguments):
+        yield (*place, "with", *at), message
+    name, given = step.arguments.get("pipeline"), step.arguments.get("inputs", {})
+    if step.uses == CALL and _waits_for_run(name):
+        yield (*place, "with", "pipeline"), '"pipeline" is a name or a path, and cannot hold an expression'
+    elif step.uses == CALL and str(name) in called and type(given) is dict:
+        yield from _input_faults(called[str(name)].inputs, cast(dict[str, Any], given), (*place, "with", "inputs"))
 
 
-def _check_roots(node: dict[str, Any]) -> None:
-    if node["type"] == "field":
-        if node["value"] == "secrets":
-            raise BadExpression('a secret is written exactly as ${{ secrets.NAME }}, and only in "env"')
-        if node["value"] not in ROOTS:
-            raise BadExpression(f'unknown name "{node["value"]}"{suggestion(node["value"], ROOTS)}')
-    elif node["type"] != "expref":
-        for child in node["children"][: 1 if node["type"] in _RELATIVE_AFTER_FIRST else None]:
-            _check_roots(child)
+def _argument_faults(model: type[BaseModel], given: dict[str, Any]) -> Iterator[Fault]:
+    try:
+        model.model_validate(given)
+    except ValidationError as error:
+        yield from explained(model, error.errors(), given, undecided=_waits_for_run)
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    steps: Mapping[str, Any]
-    run: type[BaseModel]
+def _input_faults(declared: Mapping[str, Input], given: Mapping[str, Any], place: Place) -> Iterator[Fault]:
+    for name, value in given.items():
+        if name not in declared:
+            yield (*place, name), f'unknown input "{one_line(name, 60)}"{suggestion(name, declared)}'
+        elif value is not None and not (isinstance(value, str) and _waits_for_run(value)):
+            try:
+                declared[name].accept(name, value)
+            except ValueError as error:
+                yield (*place, name), f"the input {error}"
+    for name, wanted in declared.items():
+        if wanted.required and given.get(name) is None:
+            yield place, f'the input "{name}" is missing'
 
 
-def faults(pipeline: Pipeline, called: Mapping[str, Pipeline], vocabulary: Vocabulary) -> Iterator[tuple[Place, str]]:
-    for place, step in pipeline.walk():
-        if step.uses and step.uses not in vocabulary.steps:
-            yield (*place, "uses"), f'unknown step "{step.uses}"{suggestion(step.uses, vocabulary.steps)}'
+def _waits_for_run(value: object) -> bool:
+    return "${{" in str(value)
+
+
+def read_pipeline(document: Any, arguments: Any) -> Pipeline:
+    return document.read(Pipeline)

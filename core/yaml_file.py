@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
-from typing import Any, TypeVar, cast, get_args
+from itertools import islice
+from typing import Any, TypeVar, cast
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -13,12 +13,15 @@ from yaml.reader import ReaderError
 from yaml.scanner import ScannerError
 
 from .errors import Invalid, Problem
+from .model_errors import Fault, explained
+from .model_errors import Place as Place
+from .model_errors import suggestion as suggestion
 
 MAX_DEPTH = 50
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 4_000_000
+MAX_PROBLEMS = 100
 
-Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
 _CONSTANTS: dict[str, Any] = {
@@ -26,18 +29,8 @@ _CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(["true", "True", "TRUE"], True),
     **dict.fromkeys(["false", "False", "FALSE"], False),
 }
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
-_EXPECTED = {
-    "string_type": "text",
-    "int_type": "a whole number",
-    "int_parsing": "a whole number",
-    "bool_type": "true or false",
-    "bool_parsing": "true or false",
-    "tuple_type": "a list",
-    "list_type": "a list",
-    "dict_type": "keys with values",
-    "model_type": "keys with values",
-}
 
 
 @dataclass
@@ -59,33 +52,29 @@ class Document:
         except ValidationError as error:
             raise Invalid(self.explain(model, error.errors())) from None
 
-    def explain(self, model: type[BaseModel], errors: Iterable[ErrorDetails], at: Place = ()) -> list[Problem]:
-        return [self.problem((*at, *error["loc"]), _message(model, error)) for error in errors]
+    def explain(self, model: type[BaseModel], errors: Iterable[ErrorDetails]) -> list[Problem]:
+        return self.problems(explained(model, errors, self.data))
+
+    def problems(self, faults: Iterable[Fault]) -> list[Problem]:
+        found = sorted(self.problem(*fault) for fault in islice(faults, MAX_PROBLEMS + 1))
+        if len(found) > MAX_PROBLEMS:
+            found[-1] = Problem(self.file, found[-1].line, f"stopped at the limit of {MAX_PROBLEMS} problems")
+        return found
 
 
 def read_yaml(text: str, file: str) -> Document:
     document = Document(file)
     try:
         _screen(text, file)
-        root = yaml.compose(text, yaml.BaseLoader)  # pyright: ignore[reportUnknownMemberType]
+        root = yaml.compose(text, yaml.CBaseLoader)  # pyright: ignore[reportUnknownMemberType]
     except yaml.MarkedYAMLError as error:
         raise Invalid([_syntax_problem(error, text, file)]) from None
     except ReaderError as error:
-        line = text.count("\n", 0, cast(int, error.position)) + 1  # pyright: ignore[reportUnknownMemberType]
+        line = text.encode().count(b"\n", 0, cast(int, error.position)) + 1  # pyright: ignore[reportUnknownMemberType]
         raise Invalid([Problem(file, line, "not valid YAML: the line has a control character")]) from None
-    except (ValueError, OverflowError):
-        # PyYAML hands the number of a \U escape to chr() unchecked.
-        raise Invalid([Problem(file, 1, r"not valid YAML: a \U escape names no character")]) from None
     if root is not None:
         document.data = _value(root, (), document)
     return document
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    known = sorted(known)
-    if close := get_close_matches(word, known, n=1):
-        return f'; did you mean "{close[0]}"?'
-    return f"; choose from {', '.join(known)}" if known else ""
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Problem:
@@ -93,6 +82,9 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     unfinished = isinstance(error, ScannerError) or " flow " in (error.context or "")
     mark = (unfinished and error.context_mark) or error.problem_mark
     line = mark.line + 1 if mark else 1
+    # libyaml reads ahead, and can reach its own higher limit before it hands over the level that breaks ours.
+    if "nesting depth" in (error.problem or ""):
+        return Problem(file, line, _TOO_DEEP)
     source = "".join(text.splitlines()[line - 1 : line])
     hint = ""
     if "\t" in source:
@@ -103,13 +95,17 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
 
 
 def _screen(text: str, file: str) -> None:
-    """Refuse what composing would choke on, or silently drop."""
-    depth = 0
-    for event in cast(Iterable[yaml.Event], yaml.parse(text, yaml.BaseLoader)):  # pyright: ignore[reportUnknownMemberType]
+    """Refuse what composing would choke on, or silently drop. libyaml parses in a loop, but composes by recursion."""
+    depth = values = 0
+    for event in cast(Iterable[yaml.Event], yaml.parse(text, yaml.CBaseLoader)):  # pyright: ignore[reportUnknownMemberType]
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         line = event.start_mark.line + 1 if event.start_mark else 1
         if depth > MAX_DEPTH:
-            raise Invalid([Problem(file, line, f"nested deeper than the limit of {MAX_DEPTH} levels")])
+            raise Invalid([Problem(file, line, _TOO_DEEP)])
+        # A key is an event too.
+        values += isinstance(event, yaml.NodeEvent)
+        if values > 2 * MAX_VALUES:
+            raise Invalid([Problem(file, line, f"more than the limit of {MAX_VALUES:,} values")])
         # Read as tags, `if: !lane.last` would be no condition and `test: ! grep x` the opposite command.
         if getattr(event, "tag", None):
             raise Invalid([Problem(file, line, "YAML reads a leading ! as a tag; put the value in quotes")])
@@ -128,7 +124,7 @@ def _value(node: yaml.Node, place: Place, document: Document) -> Any:
     if len(document.lines) > MAX_VALUES:
         raise Invalid([document.problem(place[:1], f"more than the limit of {MAX_VALUES:,} values, aliases included")])
     if len(place) > MAX_DEPTH:
-        raise Invalid([document.problem(place[:1], f"nested deeper than the limit of {MAX_DEPTH} levels")])
+        raise Invalid([document.problem(place[:1], _TOO_DEEP)])
     if isinstance(node, yaml.ScalarNode):
         text = _text(node, place, document)
         return text if node.style else _scalar(text)
@@ -155,32 +151,3 @@ def _scalar(text: str) -> Any:
     # 3.10 stays text, as 010 does: it is a version more often than a number, and a number field still accepts it.
     number = float(text) if "." in text else int(text)
     return number if str(number) == text else text
-
-
-def _message(model: type[BaseModel], error: ErrorDetails) -> str:
-    place = error["loc"]
-    name = next((part for part in reversed(place) if isinstance(part, str) and part != "[key]"), "the file")
-    if error["type"] == "extra_forbidden":
-        return f'unknown key "{name}"{suggestion(name, _keys(model, place[:-1]))}'
-    if error["type"] == "missing":
-        return f'"{name}" is missing'
-    if error["type"] == "value_error":
-        return error["msg"].removeprefix("Value error, ")
-    if error["type"] in _EXPECTED:
-        return f'"{name}" must be {_EXPECTED[error["type"]]}'
-    return f'"{name}" {error["msg"].removeprefix("Input ").removeprefix("String ")}'
-
-
-def _keys(model: type[BaseModel], place: Place) -> list[str]:
-    """The keys that are valid at `place`."""
-    fields = {info.alias or name: info for name, info in model.model_fields.items()}
-    for index, part in enumerate(place):
-        if part in fields and (inner := _model_in(fields[str(part)].annotation)):
-            return _keys(inner, place[index + 1 :])
-    return list(fields)
-
-
-def _model_in(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_model_in, get_args(annotation))), None)

@@ -7,7 +7,7 @@ from ..adapters.checkout import Checkout
 from ..adapters.files import is_path, yaml_stems
 from ..core.pipeline import Definition
 from ..core.pipeline_calls import read_definition
-from ..core.pipeline_check import Vocabulary
+from ..core.vocabulary import Vocabulary
 from .catalog import known_steps
 from .run import RUN
 
@@ -26,7 +26,7 @@ def load_definition(checkout: Checkout, name_or_path: str, directory: Path | Non
     if is_path(name_or_path):
         file = ((directory or checkout.root) / name_or_path).absolute()
         name, source = file.stem, str(file.parent.resolve() / file.name)
-    vocabulary = Vocabulary(known_steps(), RUN.result)
+    vocabulary = Vocabulary(known_steps(), RUN)
     return Loaded(name, source, read_definition(checkout.pipeline(source), checkout.pipeline, vocabulary))
 
 
@@ -35,6 +35,4 @@ def project_pipelines(checkout: Checkout) -> list[str]:
 
 
 def lane_steps(definition: Definition) -> list[str]:
-    kinds = known_steps()
-    used = dict.fromkeys(step.uses for step in definition.steps())
-    return [name for name in used if name and name in kinds and kinds[name].needs_lane]
+    return Vocabulary(known_steps(), RUN).lane_steps(definition)

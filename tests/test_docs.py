@@ -2,24 +2,56 @@ import re
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 
+from laneherd.adapters.checkout import Checkout
 from laneherd.core.config import read_config
 from laneherd.core.yaml_file import read_yaml
-from laneherd.tasks.catalog import checked_pipeline
+from laneherd.tasks.catalog import known_steps
+from laneherd.tasks.loading import load_definition
+from laneherd.ui import step_reference
+from laneherd.ui.schemas import config_schema, pipeline_schema
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = [
-    pytest.param(example, id=f"{page.name}-{number}")
+EXAMPLES = {
+    f"{page.name}-{number}": example
     for page in PAGES
     for number, example in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
-]
+}
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
-def test_every_yaml_example_is_valid(example):
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """Has each example with a `name` as a pipeline, so that the others can call it."""
+    checkout = Checkout(tmp_path_factory.mktemp("examples"), {})
+    checkout.pipelines.mkdir(parents=True)
+    for example in EXAMPLES.values():
+        if name := re.search(r"^name: ([\w-]+)", example, re.MULTILINE):
+            (checkout.pipelines / f"{name[1]}.yaml").write_text(example, "utf-8")
+    return checkout
+
+
+@pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
+def test_every_yaml_example_is_valid_and_fits_the_schema(checkout, example):
     document = read_yaml(example, "example")
-    assert checked_pipeline(document).steps if "steps" in document.data else read_config({}, [document]).agents
+    if "steps" in document.data:
+        (checkout.root / "example.yaml").write_text(example, "utf-8")
+        load_definition(checkout, "example.yaml")
+        Draft202012Validator(pipeline_schema(known_steps())).validate(document.data)
+    else:
+        read_config({}, [document])
+        Draft202012Validator(config_schema()).validate(document.data)
+
+
+@pytest.mark.parametrize("recipe", sorted(ROOT.glob("recipes/pipelines/*")), ids=lambda recipe: recipe.name)
+def test_every_built_in_pipeline_loads_and_fits_the_schema(recipe, tmp_path):
+    assert load_definition(Checkout(tmp_path, {}), recipe.stem).definition.pipeline.name == recipe.stem
+    Draft202012Validator(pipeline_schema(known_steps())).validate(read_yaml(recipe.read_text("utf-8"), "recipe").data)
+
+
+def test_the_step_reference_is_as_generated():
+    assert (ROOT / "docs/steps.md").read_text("utf-8") == step_reference.page(), "python -m laneherd.ui.step_reference"
 
 
 def test_the_manual_shows_the_lane_pipeline_as_it_is():

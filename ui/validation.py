@@ -7,13 +7,11 @@ from pathlib import Path
 
 from ..adapters.boards import find_boards, read_board_file
 from ..adapters.checkout import Checkout
-from ..adapters.files import read_document, yaml_file
+from ..adapters.files import YAML_SUFFIXES, read_document, yaml_file
 from ..adapters.git import Git
 from ..core.config import read_config
 from ..core.errors import Invalid, Problem, Refusal
-from ..tasks.catalog import checked_pipeline
-
-_YAML = (".yaml", ".yml")
+from ..tasks.loading import load_definition
 
 
 def check_files(paths: Sequence[Path]) -> tuple[list[str], list[Problem]]:
@@ -45,20 +43,19 @@ def check_files(paths: Sequence[Path]) -> tuple[list[str], list[Problem]]:
 
 def _check(tree: Checkout, file: Path) -> None:
     name = tree.name_of(file)
-    if file.suffix not in _YAML:
+    if file.suffix not in YAML_SUFFIXES:
         read_board_file(tree, name)
     elif file == yaml_file(tree.settings, "config"):
         tree.config()
+    elif file.stem != "config" or file.parent.name == "pipelines":
+        load_definition(tree, str(file))
     elif document := read_document(file, name):
-        if file.stem == "config" and file.parent.name != "pipelines":
-            read_config({}, [document])
-        else:
-            checked_pipeline(document)
+        read_config({}, [document])
 
 
 def _usual_files(tree: Checkout) -> list[Path]:
-    settings = [*tree.settings.glob("config.*"), *sorted(tree.settings.glob("pipelines/*"))]
-    return [file for file in settings if file.suffix in _YAML] + find_boards(tree.root)
+    settings = [*tree.settings.glob("config.*"), *sorted(tree.pipelines.glob("[!.]*"))]
+    return [file for file in settings if file.suffix in YAML_SUFFIXES] + find_boards(tree.root)
 
 
 def _tree_of(directory: Path) -> Checkout:

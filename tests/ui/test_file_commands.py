@@ -1,9 +1,19 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from support.engine import Engine
 from support.project import board_text, plan_text
+
+# macOS refuses the cap.
+CAPPED = """
+import resource, runpy, sys
+if sys.platform == "linux":
+    resource.setrlimit(resource.RLIMIT_AS, (500_000_000, 500_000_000))
+runpy.run_module("laneherd", run_name="__main__")
+"""
 
 
 @pytest.fixture
@@ -41,3 +51,32 @@ def test_a_plan_saved_on_windows_reads_like_a_clean_one_and_utf_16_is_named(lane
 
 def test_wrong_usage_exits_with_2(laneherd):
     assert "--reason" in laneherd("reject", "1", code=2).stderr
+
+
+@pytest.mark.parametrize("name", ["pipeline.yaml", "config.yaml"])
+@pytest.mark.parametrize(
+    ("text", "times", "limit"),
+    [
+        (
+            "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)),
+            1,
+            "100,000 values",
+        ),
+        ("[" * 10_000 + "]" * 10_000, 1, "50 levels"),
+        ("- " * 10_000, 1, "50 levels"),
+        ("x" * 1_000_000, 100, "1,000,000 bytes"),
+    ],
+    ids=["aliases", "brackets", "dashes", "size"],
+)
+def test_a_huge_file_is_refused_under_a_memory_cap_and_the_limit_is_named(project, name, text, times, limit):
+    with (project.root / name).open("w") as file:
+        file.writelines([text] * times)
+    done = subprocess.run(
+        [sys.executable, "-c", CAPPED, "validate", name],
+        cwd=project.root,
+        env=project.env,
+        capture_output=True,
+        text=True,
+    )
+    (project.root / name).unlink()
+    assert done.returncode == 1 and done.stderr.startswith(f"{name}:") and f"limit of {limit}" in done.stderr

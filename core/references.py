@@ -1,0 +1,221 @@
+"""What each expression of a pipeline can see, and those that ask for something else."""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from .config import Config
+from .expressions import BadExpression, bare, expressions_in, secret_name
+from .model_errors import Fault, Place, suggestion
+from .pipeline import CALL, Pipeline, Step
+from .shapes import ANY, SCALAR, Shape, check_expression, list_of, model_shape, record
+from .vocabulary import Vocabulary
+
+Names = dict[str, Shape]
+
+EVENT = record("seq", "time", "kind", "board", "lane", "run", "text", data=ANY)
+FAILURE = record("step", "kind", "message")
+FACTS = {
+    "work": record("title", "plan", "model", "brief", phases=list_of(SCALAR), writes=list_of(SCALAR)),
+    "lane": record("name", "port", "worktree", "branch", "base", "last"),
+    "event": EVENT,
+    "config": model_shape(Config),
+}
+_ERROR = {"error": record("kind", "message")}
+_ELSEWHERE = {
+    "item": '"item" exists only in a step with "for_each", and not in that "for_each" itself',
+    "failure": '"failure" exists only in "retry.repair" and "finally"',
+    "secrets": 'a secret is written exactly as ${{ secrets.NAME }}, and only in "env" and in arguments declared secret',
+}
+
+
+@dataclass(frozen=True)
+class _View:
+    roots: Names
+    steps: ChainMap[str, Shape]
+
+    def given(self, **roots: Shape) -> "_View":
+        return replace(self, roots=self.roots | roots)
+
+    def seeing(self, *layers: Names) -> "_View":
+        return replace(self, steps=ChainMap(*layers, *self.steps.maps))
+
+
+class References:
+    def __init__(self, called: Mapping[str, Pipeline], vocabulary: Vocabulary) -> None:
+        self._called = called
+        self._vocabulary = vocabulary
+        self._inner: dict[int, Names] = {}
+        self._rounds: dict[int, Shape] = {}
+        self._out_of_sight: dict[str, str] = {}
+        """Why each id cannot be read, should it be asked for where it is not visible."""
+
+    def in_pipeline(self, pipeline: Pipeline) -> Iterator[Fault]:
+        self._out_of_sight = {step.id: "has not run yet" for _, step in pipeline.walk() if step.id}
+        inputs = Shape(
+            dict.fromkeys(pipeline.inputs, ANY),
+            lacks=lambda name: (
+                f'unknown input "{name}"' + (suggestion(name, pipeline.inputs) or '; declare it under "inputs"')
+            ),
+        )
+        view = _View({"inputs": inputs, **FACTS}, ChainMap())
+        yield from self._list(pipeline.steps, ("steps",), view)
+        view = view.seeing(self._names(pipeline.steps)).given(failure=FAILURE)
+        yield from self._list(pipeline.closing, ("finally",), view)
+        view = view.seeing(_or(self._names(pipeline.closing), view.steps))
+        yield from _value(pipeline.outputs, ("outputs",), self._scope(view))
+        scope = Shape({"event": EVENT}, lacks=lambda name: f'a trigger sees only "event", not "{name}"')
+        for index, trigger in enumerate(pipeline.triggers):
+            yield from _condition(trigger.filter, ("triggers", index, "filter"), scope)
+            yield from _value(trigger.inputs, ("triggers", index, "with"), scope)
+
+    def in_step(self, step: Step, place: Place) -> Iterator[Fault]:
+        """For a step whose surroundings could not be read."""
+        view = _View({**dict.fromkeys(["inputs", "steps", "item", "failure"], ANY), **FACTS}, ChainMap())
+        return self._step(step, place, view)
+
+    def _list(self, steps: Sequence[Step], place: Place, view: _View, parallel: bool = False) -> Iterator[Fault]:
+        declared = {step.id for step in steps}
+        done: Names = {}
+        running: Names = {}
+        slots: defaultdict[str | None, Names] = defaultdict(dict)
+        for index, step in enumerate(steps):
+            if step.barrier:
+                done |= running
+                running.clear()
+            # A slot with an expression may turn out to be any other. None holds the steps of all slots.
+            slot = step.slot and ("${{" if "${{" in step.slot else step.slot)
+            mates = [slots[None]] if slot == "${{" else [slots[slot], slots["${{"]] if slot else []
+            here = view.seeing(*mates, done)
+            yield from self._step(step, (*place, index), here)
+            names = _or(self._leaves_behind(step, declared), here.steps)
+            if step.id:
+                names[step.id] = self._yield(step)
+            if not parallel or step.barrier:
+                done |= names
+                continue
+            running |= names
+            if slot:
+                slots[slot] |= names
+                slots[None] |= names
+            reason = 'runs in parallel and may not have run yet; give both one "slot", or put a "barrier" between them'
+            self._out_of_sight |= dict.fromkeys(names, reason)
+
+    def _step(self, step: Step, place: Place, view: _View) -> Iterator[Fault]:
+        if step.for_each is not None:
+            check = _condition if isinstance(step.for_each, str) else _value
+            yield from check(step.for_each, (*place, "for_each"), self._scope(view))
+            view = view.given(item=ANY)
+        yield from _condition(step.condition, (*place, "if"), self._scope(view))
+        yield from _value(step.slot, (*place, "slot"), self._scope(view))
+        if step.repeat or step.retry:
+            view = view.seeing(_or(self._inside(step), view.steps))
+            view = view.seeing(_or({step.id: self._round(step)} if step.id else {}, view.steps))
+        scope = self._scope(view)
+        kind = self._vocabulary.steps.get(step.uses or "")
+        for name, value in step.arguments.items():
+            yield from _value(value, (*place, "with", name), scope, secrets=not kind or name in kind.secret)
+        yield from _value(step.env, (*place, "env"), scope, secrets=True)
+        yield from _value(step.cwd, (*place, "cwd"), scope)
+        if not isinstance(step.run, str):
+            yield from _value(step.run, (*place, "run"), scope)
+        yield from self._list(
+            step.steps or (), (*place, "steps"), view, step.parallel is not False and step.for_each is None
+        )
+        if step.retry:
+            yield from self._list(step.retry.repair, (*place, "retry", "repair"), view.given(failure=FAILURE))
+        if step.repeat:
+            yield from _condition(step.repeat.until, (*place, "repeat", "until"), scope)
+        if step.for_each is not None:
+            reason = f'ran once for each item; read it from the "results" of "{step.label}"'
+            self._out_of_sight |= dict.fromkeys(self._inside(step), reason)
+
+    def _scope(self, view: _View) -> Shape:
+        def no_step(id: str) -> str:
+            if id in self._out_of_sight:
+                return f'the step "{id}" {self._out_of_sight[id]}'
+            return f'there is no step with the id "{id}"{suggestion(id, view.steps)}'
+
+        def no_root(name: str) -> str:
+            if name in _ELSEWHERE:
+                return _ELSEWHERE[name]
+            owners = [owner for owner in ("steps", "inputs") if name in (roots[owner].fields or ())]
+            hint = f"; write {owners[0]}.{name}" if owners else suggestion(name, roots)
+            return f'unknown name "{name}"{hint}' + (f", or write '{name}' for text" if "; choose" in hint else "")
+
+        roots = {"steps": Shape(view.steps, lacks=no_step), **view.roots}
+        return Shape(roots, lacks=no_root)
+
+    def _yield(self, step: Step) -> Shape:
+        return self._round(step) if step.for_each is None else Shape({"results": list_of(self._round(step)), **_ERROR})
+
+    def _round(self, step: Step) -> Shape:
+        """The yield for one item."""
+        if id(step) not in self._rounds:
+            self._rounds[id(step)] = self._result(step)
+        return self._rounds[id(step)]
+
+    def _result(self, step: Step) -> Shape:
+        kind = self._vocabulary.run if step.uses is None else self._vocabulary.steps.get(step.uses)
+        if kind is None:
+            return ANY
+        fields = self._inside(step) if step.steps is not None else model_shape(kind.result).fields
+        if fields is None:
+            return ANY
+        if step.uses == CALL and (called := self._called.get(str(step.arguments.get("pipeline")))):
+            fields = {**fields, "outputs": Shape(dict.fromkeys(called.outputs, ANY))}
+        return Shape({**fields, **_or(_ERROR, fields)})
+
+    def _inside(self, step: Step) -> Names:
+        if id(step) not in self._inner:
+            inner = self._names(step.steps or ())
+            self._inner[id(step)] = inner | _or(self._names(step.retry.repair if step.retry else ()), inner)
+        return self._inner[id(step)]
+
+    def _leaves_behind(self, step: Step, declared: set[str | None]) -> Names:
+        inside = self._inside(step) if step.for_each is None else {}
+        return {name: shape for name, shape in inside.items() if name not in declared}
+
+    def _names(self, steps: Sequence[Step]) -> Names:
+        """What is visible once the whole list has run."""
+        declared = {step.id for step in steps}
+        names = {step.id: self._yield(step) for step in steps if step.id}
+        for step in steps:
+            names |= _or(self._leaves_behind(step, declared), names)
+        return names
+
+
+def _or(names: Names, others: Mapping[str, Shape]) -> Names:
+    """`names`, with nothing known of those that may mean one of the others, depending on what ran."""
+    return {name: shape if others.get(name, shape) is shape else ANY for name, shape in names.items()}
+
+
+def _condition(condition: object, place: Place, scope: Shape) -> Iterator[Fault]:
+    try:
+        if isinstance(condition, str):
+            list(expressions_in(condition))
+            check_expression(bare(condition), scope)
+    except BadExpression as error:
+        yield place, str(error)
+
+
+def _value(value: Any, place: Place, scope: Shape, secrets: bool = False) -> Iterator[Fault]:
+    if isinstance(value, dict):
+        for key, item in cast(dict[str, Any], value).items():
+            yield from _value(item, (*place, key), scope, secrets)
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(cast(list[Any], value)):
+            yield from _value(item, (*place, index), scope, secrets)
+    else:
+        try:
+            expressions = dict.fromkeys(expressions_in(value))
+        except BadExpression as error:
+            expressions = {}
+            yield place, str(error)
+        for expression in expressions:
+            try:
+                if not (secrets and secret_name(expression)):
+                    check_expression(expression, scope)
+            except BadExpression as error:
+                yield place, str(error)
