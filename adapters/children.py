@@ -11,8 +11,6 @@ import json
 import marshal
 import os
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -23,13 +21,17 @@ from typing import Literal
 import psutil
 
 from . import supervisor
-from .supervisor import ALIVE, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
+from .nursery import Nursery
+from .supervisor import ALIVE, ENDED, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
 
 OUTPUT_BYTES = SEGMENT_BYTES * supervisor.WHOLE_SEGMENTS
 """At least this much of the end of each stream is kept, and at most one segment more."""
 
 _SHORTEST_SECRET_LINE = 4
 _BIRTH_TOLERANCE = 3.0
+_NAP = 0.25
+"""Nobody announces the end of a program that has outlived its supervisor."""
+_NURSERY = Nursery()
 
 Stream = Literal["stdout", "stderr"]
 
@@ -89,23 +91,20 @@ class Child:
         secrets = _spellings(launch.env[name] for name in launch.secrets if name in launch.env)
         # Through a pipe, since Python would add to an inherited environment and be steered by it.
         orders = marshal.dumps(
-            (list(launch.argv), str(launch.cwd.absolute()), dict(launch.env), secrets, launch.timeout)
+            (
+                str(self.directory),
+                list(launch.argv),
+                str(launch.cwd.absolute()),
+                dict(launch.env),
+                secrets,
+                launch.timeout,
+            )
         )
         with self._writing() as lock:
             if self.state() != Unstarted():
                 return
             (self.directory / STOP).unlink(missing_ok=True)
-            with (self.directory / "supervisor.log").open("ab") as log:
-                subprocess.run(
-                    [sys.executable, "-I", "-S", supervisor.__file__, self.directory, str(lock)],
-                    input=orders,
-                    stdout=log,
-                    stderr=log,
-                    # If we are killed now, the next caller waits until this supervisor has its orders or has given up.
-                    pass_fds=[lock],
-                    start_new_session=True,
-                    check=True,
-                )
+            _NURSERY.supervise(orders, lock)
 
     def send(self, name: str, data: bytes) -> None:
         """Queue a message for standard input. It is dropped if its name was used before or the input is closed."""
@@ -154,14 +153,14 @@ class Child:
 
     async def wait_for(self, seconds: float) -> Exited | Lost | None:
         """Like `wait`, but None if the program still runs after that long."""
-        give_up, pause = time.monotonic() + seconds, 0.002
+        give_up = time.monotonic() + seconds
         while isinstance(state := self.state(), Running):
-            if time.monotonic() >= give_up:
-                return None
             if (orphan := self._orphan()) and time.monotonic() > orphan.deadline:
                 await self.stop()
-            await asyncio.sleep(pause)
-            pause = min(pause * 1.3, 0.1)
+            elif (left := give_up - time.monotonic()) > 0:
+                await self._doze(min(left, _NAP))
+            else:
+                return None
         return state if isinstance(state, Exited) else Lost()
 
     async def stop(self) -> None:
@@ -199,6 +198,26 @@ class Child:
             return [], offset
         return whole[1:] if start > offset else whole, start + len(data) - len(unfinished)
 
+    async def _doze(self, seconds: float) -> None:
+        """Sleep that long, or until the supervisor ends."""
+        try:
+            bell = os.open(self.directory / ENDED, os.O_RDONLY | os.O_NONBLOCK)
+        except FileNotFoundError:
+            # It is removed just before the exit status appears.
+            await asyncio.sleep(0.002)
+            return
+        loop, rung = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(bell, rung.set)
+        alarm = loop.call_later(seconds, rung.set)
+        try:
+            # It may have rung before we listened.
+            if not self._exited():
+                await rung.wait()
+        finally:
+            alarm.cancel()
+            loop.remove_reader(bell)
+            os.close(bell)
+
     def _text(self, stream: Stream) -> str:
         dropped, data = self._read(stream, 0)
         notice = f"[laneherd: the first {dropped} bytes of this output were dropped]\n" if dropped else ""
@@ -220,10 +239,11 @@ class Child:
         return start, bytes(data)
 
     def _exited(self) -> Exited | None:
-        if not (self.directory / EXIT).exists():
-            return None
-        code, seconds, timed_out, cut = (self.directory / EXIT).read_text().split()
-        return Exited(int(code), float(seconds), timed_out == "1", cut == "1")
+        # A power cut can leave the file empty.
+        with suppress(FileNotFoundError, ValueError):
+            code, seconds, timed_out, cut = (self.directory / EXIT).read_text().split()
+            return Exited(int(code), float(seconds), timed_out == "1", cut == "1")
+        return None
 
     def _supervised(self) -> bool:
         with suppress(FileNotFoundError), (self.directory / ALIVE).open("rb") as alive:
@@ -237,9 +257,9 @@ class Child:
         """The program, if it has outlived its supervisor."""
         if self._supervised():
             return None
-        with suppress(FileNotFoundError, psutil.Error):
+        with suppress(FileNotFoundError, ValueError, psutil.Error):
             pid, born, deadline, *_host = (self.directory / STARTED).read_bytes().split()
-            process = psutil.Process(int(pid))
+            process = psutil.Process(int(pid) if int(pid) > 0 else _first_group_in(-int(pid)))
             same = abs(process.create_time() - float(born)) < _BIRTH_TOLERANCE
             if same and process.status() != psutil.STATUS_ZOMBIE:
                 return _Program(process.pid, float(deadline))
@@ -265,6 +285,15 @@ class Child:
         # It fails when no supervisor listens, or when it has been woken already.
         with suppress(OSError), os.fdopen(os.open(self.directory / WAKE, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as bell:
             bell.write(b"!")
+
+
+def _first_group_in(session: int) -> int:
+    """The program of a supervisor that died before it could record the pid."""
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if pid != session and os.getsid(pid) == session and os.getpgid(pid) == pid:
+                return pid
+    raise psutil.NoSuchProcess(session)
 
 
 def _key(name: str) -> str:

@@ -1,25 +1,28 @@
 """Runs one program for a `Child`, and outlives whoever started it.
 
-This file is run as a script, without site packages, before every command: each import here delays them all. It reads
-its orders from standard input and holds a lock for as long as it lives.
+This file is run as a script, without site packages, by the `Nursery`. That process forks a supervisor for each child,
+which holds a lock for as long as it lives. Each import here makes every fork slower.
 """
 
-# pathlib takes longer to import than everything else here takes to run.
-# ruff: noqa: PTH104, PTH108, PTH110, PTH123, PTH208
+# ruff: noqa: PTH104, PTH108, PTH109, PTH110, PTH113, PTH123, PTH208
 
+import errno
 import fcntl
 import marshal
 import os
 import select
 import signal
+import socket
 import sys
 import time
+from contextlib import suppress
 
 ALIVE = "alive"
 STARTED = "started"
 EXIT = "exit"
 STOP = "stop"
 WAKE = "wake"
+ENDED = "ended"
 INPUT = "input"
 INPUT_CLOSED = "input-closed"
 
@@ -141,7 +144,9 @@ class Supervisor:
     def __init__(
         self, argv: list[str], cwd: str, env: dict[str, str], secrets: list[bytes], timeout: float | None
     ) -> None:
-        self._wake = _alarm_bell()
+        self._wake = _bell(WAKE)
+        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda number, frame: None)
         self._stdout, self._stderr = Output("stdout", secrets), Output("stderr", secrets)
         (its_stdin, stdin), (stdout, its_stdout), (stderr, its_stderr) = os.pipe(), os.pipe(), os.pipe()
         self._input = Input(stdin)
@@ -149,33 +154,35 @@ class Supervisor:
         self._began = time.monotonic()
         self._deadline = self._began + (float("inf") if timeout is None else timeout)
         self._timed_out = False
-        born = time.time()
-        self._pid = os.fork()
-        if not self._pid:
-            try:
-                os.setsid()
-                # Written by the program's own process, so that without this file it has certainly not run.
-                _publish(STARTED, f"{os.getpid()} {born} {self._deadline} {os.uname().nodename}")
-                _sync(".")
-                _become(argv, cwd, env, (its_stdin, its_stdout, its_stderr))
-            finally:
-                os._exit(127)
+        record = f"{time.time()} {self._deadline} {os.uname().nodename}"
+        # Without this file the program has certainly not run. Until it has a pid, it can be found by our session.
+        _publish(STARTED, f"{-os.getpid()} {record}")
+        _sync(".")
+        self._pid = _spawn(argv, cwd, env, (its_stdin, its_stdout, its_stderr))
+        if self._pid:
+            _publish(STARTED, f"{self._pid} {record}")
         for end in (its_stdin, its_stdout, its_stderr):
             os.close(end)
 
     def run(self) -> None:
-        try:
-            code = self._await_exit()
-            seconds = time.monotonic() - self._began
-            self._await_leftovers()
-        finally:
-            signal_group(self._pid, signal.SIGKILL)
+        code, seconds = 127, 0.0
+        if self._pid:
+            try:
+                code = self._await_exit()
+                seconds = time.monotonic() - self._began
+                self._await_leftovers()
+            finally:
+                signal_group(self._pid, signal.SIGKILL)
         # One read empties a pipe. Its end may never come, if a process that left the group holds it.
         self._pump(0)
         self._stdout.finish()
         self._stderr.finish()
+        ended = _bell(ENDED)
         os.unlink(WAKE)
+        os.unlink(ENDED)
         _publish(EXIT, f"{code} {seconds} {self._timed_out:d} {self._stdout.cut:d}")
+        os.write(ended, b"!")
+        _sync(EXIT)
 
     def _await_exit(self) -> int:
         kill_at = None
@@ -196,7 +203,7 @@ class Supervisor:
             self._pump(min(NAP, (kill_at or self._deadline) - now))
 
     def _signal(self, number: int) -> None:
-        # Just after the fork there is no group yet.
+        # The program may have moved to another group.
         if not signal_group(self._pid, number):
             os.kill(self._pid, number)
 
@@ -230,38 +237,45 @@ def signal_group(leader: int, number: int) -> bool:
     return True
 
 
-def _alarm_bell() -> int:
-    """A descriptor that becomes readable when the program ends or a `Child` has left something for us."""
-    if not os.path.exists(WAKE):
-        os.mkfifo(WAKE)
-    bell = os.open(WAKE, os.O_RDWR | os.O_NONBLOCK)
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda number, frame: None)
-    # Ignored signals are inherited, from Python itself and from an engine under nohup.
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    return bell
+def _bell(name: str) -> int:
+    """A named pipe, through which one process wakes another."""
+    if not os.path.exists(name):
+        os.mkfifo(name)
+    return os.open(name, os.O_RDWR | os.O_NONBLOCK)
 
 
-def _become(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, int, int]) -> None:
-    for number, stream in enumerate(streams):
-        os.dup2(stream, number)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    attempt = f"enter {cwd}"
+def _spawn(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, int, int]) -> int:
+    """The program's pid, or 0 with the cause on its standard error. Forking Python again would be twice as slow."""
+    home, attempt = os.getcwd(), f"enter {cwd}"
     try:
         os.chdir(cwd)
         attempt = f"run {argv[0]}"
-        os.execvpe(argv[0], argv, env)
+        wiring = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
+        program = _find(argv[0], env)
+        return os.posix_spawn(program, argv, env, file_actions=wiring, setpgroup=0, setsigdef=[signal.SIGPIPE])
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        os.write(2, os.fsencode(f"laneherd: cannot {attempt}: {cause}\n"))
+        # Nobody reads the pipe yet, so the line has to fit in.
+        os.write(streams[2], os.fsencode(f"laneherd: cannot {attempt[:2000]}: {cause}\n"))
+        return 0
+    finally:
+        os.chdir(home)
+
+
+def _find(program: str, env: dict[str, str]) -> str:
+    """`posix_spawnp` would search our PATH rather than the program's."""
+    if "/" in program:
+        return program
+    for place in env.get("PATH", os.defpath).split(os.pathsep):
+        if os.access(path := f"{place or '.'}/{program}", os.X_OK) and os.path.isfile(path):
+            return path
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
 
 
 def _publish(name: str, text: str) -> None:
+    """The file is whole or absent, except that a power cut can leave it empty."""
     with open(f"{name}.new", "wb") as draft:
         draft.write(os.fsencode(text))
-    _sync(f"{name}.new")
     os.rename(f"{name}.new", name)
 
 
@@ -271,15 +285,55 @@ def _sync(path: str) -> None:
     os.close(descriptor)
 
 
-def main() -> None:
-    os.chdir(sys.argv[1])
-    orders = marshal.loads(sys.stdin.buffer.read())
+def _supervise(orders: int, receipt: int, lock: int) -> None:
+    # Read only here, so that no other child's supervisor is forked with these secrets in its memory.
+    with open(orders, "rb") as pipe:
+        directory, *launch = marshal.loads(pipe.read())
+    os.chdir(directory)
+    os.dup2(os.open("supervisor.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
+    # Held open, so that whoever waits also hears of our death.
+    _bell(ENDED)
     fcntl.flock(os.open(ALIVE, os.O_WRONLY | os.O_CREAT, 0o600), fcntl.LOCK_EX)
     # The caller's lock has kept other callers out until they can see ours.
-    os.close(int(sys.argv[2]))
+    os.close(lock)
+    # Should the caller be dead, the next one relies on us.
+    with suppress(BrokenPipeError):
+        os.write(receipt, b"!")
+    os.close(receipt)
+    Supervisor(*launch).run()
+
+
+def _await_child(line: socket.socket) -> list[int]:
+    """Keep one fork waiting at the line. This returns in each fork that is given a child, and empty at the end."""
+    while True:
+        hear, tell = os.pipe()
+        if not os.fork():
+            os.setsid()
+            _, descriptors, _, _ = socket.recv_fds(line, 1, 3)
+            line.close()
+            if descriptors:
+                os.write(tell, b"!")
+            os.close(hear)
+            os.close(tell)
+            return descriptors
+        os.close(tell)
+        if not os.read(hear, 1):
+            return []
+        os.close(hear)
+
+
+def main() -> None:
     # The caller reaps this process at once, and init adopts the copy.
-    if not os.fork():
-        Supervisor(*orders).run()
+    if os.fork():
+        os._exit(0)
+    # Ignored signals are inherited, from Python itself and from an engine under nohup.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    # So the kernel reaps the supervisors.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    if descriptors := _await_child(socket.socket(fileno=int(sys.argv[1]))):
+        _supervise(*descriptors)
     os._exit(0)
 
 

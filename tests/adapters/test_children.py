@@ -2,11 +2,13 @@ import asyncio
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -57,6 +59,11 @@ def gone(process):
         return True
 
 
+def idle(fork):
+    with suppress(psutil.Error):
+        return fork.cwd() == "/"
+
+
 async def kill_supervisor(program):
     parent = program.parent()
     assert supervisor.__file__ in parent.cmdline()
@@ -103,16 +110,19 @@ async def test_racing_and_later_callers_start_it_once(child, sh, tmp_path):
     assert (tmp_path / "runs").read_text() == "ran\n"
 
 
-async def test_it_runs_once_whenever_its_caller_is_killed(sh, tmp_path):
+@pytest.mark.parametrize("nursery", ["cold", "warm"])
+async def test_it_runs_once_whenever_its_caller_is_killed(sh, tmp_path, nursery):
     caller = """
 import os, sys, threading
 from pathlib import Path
 from laneherd.adapters.children import Child, Launch
+if sys.argv[3] == "warm":
+    Child(Path(f"{sys.argv[1]}.first")).start(Launch(["true"], Path.cwd(), os.environ))
 threading.Timer(float(sys.argv[2]), os.kill, [os.getpid(), 9]).start()
 Child(Path(sys.argv[1])).start(Launch(["sh", "-c", f"echo ran >> {sys.argv[1]}.runs"], Path.cwd(), os.environ))
 """
     for number, delay in enumerate([0, 0.0002, 0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064]):
-        killed = subprocess.run([sys.executable, "-c", caller, f"c{number}", str(delay)], cwd=tmp_path)
+        killed = subprocess.run([sys.executable, "-c", caller, f"c{number}", str(delay), nursery], cwd=tmp_path)
         assert killed.returncode == -signal.SIGKILL
         child = Child(tmp_path / f"c{number}")
         child.start(sh(f"echo ran >> c{number}.runs"))
@@ -124,6 +134,101 @@ async def test_the_caller_is_left_with_no_processes_of_its_own(child, sh):
     before = psutil.Process().children()
     child.start(sh("cat"))
     assert set(psutil.Process().children()) <= set(before)
+
+
+async def test_waiting_for_a_while_leaves_the_program_running(child, sh):
+    child.start(sh("cat"))
+    assert (await child.wait_for(0), await child.wait_for(0.05)) == (None, None)
+    child.close_input()
+    assert (await child.wait_for(600)).code == (await child.wait_for(0)).code == 0
+
+
+@pytest.mark.parametrize("script", ["read _", "read _; kill -KILL $PPID"])
+async def test_every_waiter_hears_of_the_end_without_polling(child, sh, script):
+    child.start(sh(script))
+    waiters = asyncio.gather(*(Child(child.directory)._doze(600) for _ in range(3)))
+    await asyncio.sleep(0.05)
+    assert not waiters.done()
+    child.close_input()
+    await asyncio.wait_for(waiters, 60)
+
+
+async def test_children_started_together_get_only_their_own_environment_and_descriptors(tmp_path):
+    code = "import os; print(*[name for name in os.environ if 'OWN' in name], len(os.listdir('/dev/fd')))"
+    herd = [Child(tmp_path / str(number)) for number in range(8)]
+    launches = [Launch([sys.executable, "-c", code], tmp_path, {f"OWN{number}": "x" * 10**5}) for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(Child.start, herd, launches))
+    for number, child in enumerate(herd):
+        await child.wait()
+        assert child.stdout() == f"OWN{number} 4\n"
+
+
+async def test_the_program_is_looked_for_on_its_own_path_only(child, tmp_path):
+    (tmp_path / "true").symlink_to(shutil.which("true"))
+    child.start(Launch(["true"], tmp_path, {"PATH": "/nowhere"}))
+    assert (await child.wait()).code == 127
+
+
+async def test_supervisors_leave_no_zombies(child, sh):
+    child.start(sh("echo $PPID; cat"))
+    parent = await printed_process(child)
+    child.close_input()
+    await eventually(lambda: not parent.is_running())
+
+
+@pytest.mark.parametrize("victims", [slice(0, 1), slice(1, None), slice(None)], ids=["nursery", "spare", "both"])
+async def test_a_dead_nursery_is_replaced_and_harms_no_child(child, sh, tmp_path, victims):
+    child.start(sh("echo $PPID; cat"))
+    nursery = (await printed_process(child)).parent()
+    assert supervisor.__file__ in nursery.cmdline()
+    spares = await eventually(lambda: [fork for fork in nursery.children() if idle(fork)])
+    for process in [nursery, *spares][victims]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    for number in range(3):
+        later = Child(tmp_path / str(number))
+        later.start(sh("echo ran >> runs"))
+        assert (await later.wait()).code == 0
+    assert (tmp_path / "runs").read_text() == "ran\n" * 3
+    child.close_input()
+    assert (await child.wait()).code == 0
+
+
+async def test_the_callers_whole_group_dying_ends_the_nursery_but_not_the_child(child, tmp_path):
+    code = f"""
+import os, sys
+from pathlib import Path
+from laneherd.adapters.children import Child, Launch
+Child(Path({str(child.directory)!r})).start(Launch(["sh", "-c", "echo $PPID; cat"], Path.cwd(), os.environ))
+sys.stdin.read()
+os.killpg(0, 9)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, cwd=tmp_path, start_new_session=True):
+        nursery = (await printed_process(child)).parent()
+        spares = await eventually(lambda: [fork for fork in nursery.children() if idle(fork)])
+    await eventually(lambda: all(map(gone, [nursery, *spares])))
+    child.close_input()
+    assert (await child.wait()).code == 0
+
+
+async def test_files_emptied_by_a_power_cut_mean_lost(child):
+    child.directory.mkdir(parents=True)
+    for name in (supervisor.STARTED, supervisor.EXIT):
+        (child.directory / name).touch()
+    assert child.state() == Lost()
+
+
+async def test_a_program_is_found_even_if_its_supervisor_died_before_recording_it(child, sh):
+    child.start(sh("echo $$; exec sleep 600"))
+    program = await printed_process(child)
+    session = program.ppid()
+    await kill_supervisor(program)
+    started = child.directory / supervisor.STARTED
+    started.write_text(f"{-session} {started.read_text().partition(' ')[2]}")
+    assert child.state() == Running()
+    await child.stop()
+    assert (gone(program), child.state()) == (True, Lost())
 
 
 async def test_messages_arrive_in_order_and_once(child, sh):
