@@ -1,5 +1,6 @@
 """The owner's own checkout: finding it, and reading its config and pipelines."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,13 @@ from platformdirs import user_config_path
 from ..core.config import Config, read_config
 from ..core.detection import detect_commands
 from ..core.errors import Refusal
+from ..core.text import one_line
 from ..core.yaml_file import Document, suggestion
 from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_file, yaml_stems
 from .git import Git, GitError
 from .home import write_atomically
+
+_MAX_NAME_BYTES = 250
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Checkout:
 
     def pipeline(self, name: str) -> Document:
         """The project's pipeline of that name, else the built-in. A path in its place starts at the root."""
+        if "\0" in name or any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in name.split("/")):
+            raise Refusal(f'no file can be named "{one_line(name, 60)}"', "give a name, or the path of a YAML file")
         if is_path(name):
             file = self.root / name
             if document := read_document(file, self.name_of(file.parent.resolve() / file.name)):

@@ -124,6 +124,8 @@ def _negation(tokens: list[_Token], at: int) -> Iterator[_Slip]:
     token, first = tokens[at : at + 2]
     if (first.kind not in ("name", "quoted") and first.text != "(") or first.text in (*_OPERATORS, "not"):
         return
+    if (token.text, first.text) == ("!", "("):
+        return
     end, depth, dotted = at + 1, 0, False
     while (part := tokens[end]).kind:
         joined = part.kind == "index" or part.text in ("(", "[", "[?", ".") or tokens[end - 1].text == "."

@@ -95,7 +95,3 @@ def _input_faults(declared: Mapping[str, Input], given: Mapping[str, Any], place
 
 def _waits_for_run(value: object) -> bool:
     return "${{" in str(value)
-
-
-def read_pipeline(document: Any, arguments: Any) -> Pipeline:
-    return document.read(Pipeline)

@@ -24,7 +24,7 @@ FACTS = {
 }
 _ERROR = {"error": record("kind", "message")}
 _ELSEWHERE = {
-    "item": '"item" exists only in a step with "for_each", and not in that "for_each" itself',
+    "item": '"item" exists only in a step with "for_each", not in that "for_each" itself, and in its "slot" only with "parallel"',
     "failure": '"failure" exists only in "retry.repair" and "finally"',
     "secrets": 'a secret is written exactly as ${{ secrets.NAME }}, and only in "env" and in arguments declared secret',
 }
@@ -85,7 +85,7 @@ class References:
                 done |= running
                 running.clear()
             # A slot with an expression may turn out to be any other. None holds the steps of all slots.
-            slot = step.slot and ("${{" if "${{" in step.slot else step.slot)
+            slot = None if _items_in_parallel(step) else "${{" if "${{" in (step.slot or "") else step.slot
             mates = [slots[None]] if slot == "${{" else [slots[slot], slots["${{"]] if slot else []
             here = view.seeing(*mates, done)
             yield from self._step(step, (*place, index), here)
@@ -103,12 +103,13 @@ class References:
             self._out_of_sight |= dict.fromkeys(names, reason)
 
     def _step(self, step: Step, place: Place, view: _View) -> Iterator[Fault]:
+        outside = self._scope(view)
         if step.for_each is not None:
             check = _condition if isinstance(step.for_each, str) else _value
-            yield from check(step.for_each, (*place, "for_each"), self._scope(view))
+            yield from check(step.for_each, (*place, "for_each"), outside)
             view = view.given(item=ANY)
         yield from _condition(step.condition, (*place, "if"), self._scope(view))
-        yield from _value(step.slot, (*place, "slot"), self._scope(view))
+        yield from _value(step.slot, (*place, "slot"), self._scope(view) if _items_in_parallel(step) else outside)
         if step.repeat or step.retry:
             view = view.seeing(_or(self._inside(step), view.steps))
             view = view.seeing(_or({step.id: self._round(step)} if step.id else {}, view.steps))
@@ -184,6 +185,11 @@ class References:
         for step in steps:
             names |= _or(self._leaves_behind(step, declared), names)
         return names
+
+
+def _items_in_parallel(step: Step) -> bool:
+    """Then its slot is each item's, and not its own in the group around it."""
+    return step.for_each is not None and bool(step.parallel)
 
 
 def _or(names: Names, others: Mapping[str, Shape]) -> Names:

@@ -89,6 +89,10 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     hint = ""
     if "\t" in source:
         hint = "; indent with spaces, not tabs"
+    elif "\xa0" in "".join(text.splitlines()[max(line - 2, 0) : line]):
+        hint = "; replace the no-break space on this line or the one before with a plain space"
+    elif source.startswith("```"):
+        hint = "; remove the Markdown fence"
     elif "${{" in source or "*" in source or source.count(": ") > 1:
         hint = "; put the value in quotes"
     return Problem(file, line, f"not valid YAML: {error.problem}{hint}")

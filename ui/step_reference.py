@@ -126,10 +126,8 @@ def details(step: Described) -> str:
 
 
 def page() -> str:
-    # Steps of other packages register themselves in the same table.
-    built_in = {name: kind for name, kind in STEPS.items() if kind.function.__module__.startswith("laneherd.tasks.")}
     parts = [_INTRODUCTION]
-    for step in described(built_in):
+    for step in described(STEPS):
         parts += [f"## {step.name}\n", f"{step.about}\n"]
         for title, values in (("Takes", step.arguments), ("Yields", step.yields)):
             rows = [[title, "Type", "Notes"], ["---"] * 3, *([f"`{v.name}`", v.type, v.notes] for v in values)]

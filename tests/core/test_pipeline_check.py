@@ -121,6 +121,7 @@ def test_a_valid_pipeline_raises_no_alarm(steps):
         (["{id: a, run: x, for_each: [1]}", reads("steps.a.results[*].stdot")], 'did you mean "stdout"?'),
         ([group("{id: a, run: x, repeat: {until: steps.a.stdot, max: 2}}", more=LOOP)], 'did you mean "stdout"?'),
         (["{run: x, for_each: item.all}"], '"item" exists only'),
+        ([parallel("{run: x, for_each: [1], slot: '${{ item }}'}")], '"item" exists only'),
         ([reads("failure.message")], '"failure" exists only'),
         ([reads("inputs.x")], 'unknown input "x"'),
         ([reads("work.titel")], 'did you mean "title"?'),

@@ -31,6 +31,8 @@ def test_plain_constants_and_numbers_are_typed_and_quoted_ones_are_not():
         ("a: 1\nb: \x1b[0m", "f:2: .*control character"),
         (r'a: "\UFFFFFFFF"', "f:1: .*invalid Unicode character"),
         ("a: 夜夜夜夜\nb: \x1b\nc: 1\nd: 2\ne: 3", "f:2: .*control character"),
+        ("a:\xa01\nb: 2", "f:2: .*no-break space"),
+        ("```yaml\na: 1\n```", "f:1: .*Markdown fence"),
         ("a: 1\n---\nb: 2", "f:2: not valid YAML"),
         ("a: {{ b }}", "f:1: a key must be text"),
         pytest.param("[" * 100_000, "deeper than the limit of 50", id="deep"),

@@ -49,6 +49,7 @@ def test_a_path_starts_at_the_directory_and_a_called_path_at_the_root(checkout, 
     ("pipelines", "problem"),
     [
         ({"main": calls("leef")}, 'main.yaml:2: there is no pipeline "leef"; did you mean "leaf"'),
+        ({"main": calls("x" * 300)}, "main.yaml:2: no file can be named"),
         ({"main": calls("gone.yaml")}, "main.yaml:2: there is no file gone.yaml"),
         ({"main": calls("'${{ lane.name }}'")}, "main.yaml:2: .*cannot hold an expression"),
         ({"main": calls("leaf")}, 'main.yaml:2: the input "n" is missing'),
