@@ -20,7 +20,9 @@ def _amount(value: object) -> object:
 
 class Budget(Format):
     turns: int | None = Field(default=None, ge=1, description="Agent turns")
-    tokens: Annotated[int | None, BeforeValidator(_amount)] = Field(default=None, ge=1, description="Such as 500k or 2M")
+    tokens: Annotated[int | None, BeforeValidator(_amount)] = Field(
+        default=None, ge=1, description="Such as 500k or 2M"
+    )
     time: Duration | None = Field(default=None, description="Since the start")
 
 

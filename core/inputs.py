@@ -47,7 +47,9 @@ class Input(Format):
                 read = json.loads(value, parse_constant=str)
         if type(read) not in _TYPES[self.type]:
             like = ', such as ["a", "b"]' if self.type in ("array", "list") else ""
-            raise ValueError(f'"{name}" must be of the type {self.type}{like}, and is {one_line(json.dumps(value), 60)}')
+            raise ValueError(
+                f'"{name}" must be of the type {self.type}{like}, and is {one_line(json.dumps(value), 60)}'
+            )
         return read
 
 

@@ -1,5 +1,6 @@
 """The ways in which a step ends without a result."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -16,6 +17,8 @@ class Failure(BaseModel):
     step: str = ""
     outputs: dict[str, Any] | None = None
     """What the step yielded all the same, such as a command's output."""
+    origins: tuple[str, ...] = ()
+    """The keys of the tries at which it stopped the run. `laneherd retry` goes on from there."""
 
 
 class Failed(Exception):
@@ -31,12 +34,34 @@ def failed(kind: str, message: str, remedy: Remedy = "repair") -> Failed:
 class Waiting(Exception):
     """No failure: the step is entered again, from its top, when the run is woken or at `until`."""
 
-    def __init__(self, reason: str, *, parked: bool = False, until: float | None = None) -> None:
+    def __init__(self, reason: str, *, parked: bool = False, held: bool = False, until: float | None = None) -> None:
+        """`held` is for a wait on a person. Like being parked, it counts towards no timeout."""
         super().__init__(reason)
         self.reason = reason
         self.parked = parked
+        self.held = held or parked
         self.until = until
 
 
-class Abandoned(Exception):
-    """A person gave the run up. No `retry` or `on_error` applies."""
+def all_waiting(waits: Sequence[Waiting]) -> Waiting:
+    reasons = list(dict.fromkeys(wait.reason for wait in waits))
+    return Waiting(
+        "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if len(reasons) > 3 else ""),
+        parked=any(wait.parked for wait in waits),
+        held=all(wait.held for wait in waits),
+        until=min((wait.until for wait in waits if wait.until is not None), default=None),
+    )
+
+
+class Interrupted(Exception):
+    """Passes every `retry` and `on_error` on its way out to the step with `key`, or to the end of the run."""
+
+    def __init__(self, kind: Literal["skip", "timeout", "cancelled", "abandoned"], reason: str, key: str = "") -> None:
+        super().__init__(reason)
+        self.kind = kind
+        self.reason = reason
+        self.key = key
+
+
+def abandoned(reason: str) -> Interrupted:
+    return Interrupted("abandoned", reason)

@@ -19,6 +19,8 @@ MAX_ROUNDS = 10_000
 MAX_ITEMS = 10_000
 MAX_PARALLEL = 100
 CALL = "pipeline.call"
+ROOT = "run"
+"""Where the key of every step begins."""
 
 
 def _valid_id(name: str) -> str:
@@ -117,6 +119,11 @@ class Step(Format):
     @property
     def label(self) -> str:
         return self.name or self.id or self.uses or ("run" if self.run else "group")
+
+    @property
+    def labels(self) -> list[str]:
+        """What `laneherd skip` can call it, the most telling last."""
+        return [label for label in (self.uses, self.name, self.id) if label]
 
     @property
     def width(self) -> int:

@@ -24,7 +24,7 @@ FACTS = {
 }
 _ERROR = {"error": record("kind", "message")}
 _ELSEWHERE = {
-    "item": '"item" exists only in a step with "for_each", not in that "for_each" itself, and in its "slot" only with "parallel"',
+    "item": '"item" exists only under "for_each": not in the list itself, and in a "slot" only with "parallel"',
     "failure": '"failure" exists only in "retry.repair" and "finally"',
     "secrets": 'a secret is written exactly as ${{ secrets.NAME }}, and only in "env" and in arguments declared secret',
 }

@@ -1,7 +1,7 @@
 """Points in time as people write them."""
 
 import re
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -15,7 +15,10 @@ def _zone(name: str) -> str:
     known = available_timezones()
     if name not in known:
         hint = suggestion(name, known)
-        raise ValueError(f'unknown time zone "{one_line(name, 60)}"' + (hint if "did you" in hint else "; write it like Europe/Berlin"))
+        raise ValueError(
+            f'unknown time zone "{one_line(name, 60)}"'
+            + (hint if "did you" in hint else "; write it like Europe/Berlin")
+        )
     return name
 
 
@@ -34,6 +37,10 @@ def moment(text: str, now: float, zone: str | None = None) -> float:
         return written.replace(tzinfo=written.tzinfo or clock).timestamp()
     except (ValueError, OverflowError):
         raise ValueError(f'"{one_line(text, 60)}" is not a time; write it like 07:00 or 2030-01-31T07:00') from None
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
 def clock_time(seconds: float) -> str:

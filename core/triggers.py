@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, model_validator
+from tzlocal import get_localzone_name
 
 from .expressions import holds
 from .fields import Duration, Format
@@ -47,6 +49,18 @@ class Trigger(Format):
     @property
     def kind(self) -> str:
         return "cron" if self.cron else "event" if self.event else "interval"
+
+    def next_time(self, since: float, after: float) -> float | None:
+        """When its schedule, which began at `since`, is next due."""
+        if self.interval:
+            return since + ((after - since) // self.interval + 1) * self.interval
+        if self.cron:
+            return next(CronSim(self.cron, datetime.fromtimestamp(after, ZoneInfo(self.zone)))).timestamp()
+        return None
+
+    @property
+    def zone(self) -> str:
+        return self.timezone or get_localzone_name() or "UTC"
 
     def wants(self, event: Mapping[str, Any]) -> bool:
         # What is said about triggers starts nothing, or their limit could not end a chain.

@@ -1,37 +1,47 @@
-"""Which deployments a board and a project get."""
+"""Which deployments a project, its boards and its triggers get."""
 
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from prefect import Flow
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate
-from prefect.client.schemas.schedules import IntervalSchedule
+from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
+from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
 from ..core.config import Watch
 from ..core.errors import Refusal
 from ..flows.board import board
 from ..flows.lane import lane
 from ..flows.merge import merge
+from ..flows.pipeline import pipeline
 from ..flows.report import report
+from ..journal.records import BoardRecord, ProjectRecord, TriggerRecord
 from ..journal.wakeups import FlowName, Job
 from ..tasks.services import Services
 
 POOL = "laneherd"
-FLOWS: dict[FlowName, Flow[..., Any]] = {"board": board, "lane": lane, "merge": merge, "report": report}
+FLOWS: dict[FlowName, Flow[..., Any]] = {
+    "board": board,
+    "lane": lane,
+    "merge": merge,
+    "pipeline": pipeline,
+    "report": report,
+}
+_TRIGGER_TAG = "laneherd-trigger"
 
 
 @dataclass(frozen=True)
 class Deployment:
     flow: FlowName
     name: str
-    tags: tuple[str, ...]
-    parameters: tuple[tuple[str, Any], ...]
-    every: float | None = None
+    tags: list[str]
+    parameters: dict[str, Any]
+    schedule: CronSchedule | IntervalSchedule | None = None
 
 
 @dataclass
@@ -41,60 +51,95 @@ class Catalog:
     _applied: dict[tuple[str, str], tuple[Deployment, UUID]] = field(
         init=False, default_factory=dict[tuple[str, str], tuple[Deployment, UUID]]
     )
+    _triggers: list[Deployment] | None = field(init=False, default=None)
     _lock: asyncio.Lock = field(init=False, default_factory=asyncio.Lock)
 
     async def id_for(self, job: Job) -> UUID:
-        """Brings all deployments of the job's board and project up to date on the way."""
-        async with self._lock:
-            ids: dict[FlowName, UUID] = {}
-            for wanted in self._wanted(job):
-                applied, id = self._applied.get((wanted.flow, wanted.name), (None, None))
-                if applied != wanted or id is None:
-                    id = await self._apply(wanted)
-                    self._applied[wanted.flow, wanted.name] = wanted, id
-                ids[wanted.flow] = id
-            return ids[job.flow]
+        """Brings all deployments of the job's board, and those that it shares, up to date on the way."""
+        with self.services.journal.read() as tx:
+            project, boards = tx.projects.get(job.project), tx.boards.all(project=job.project)
+            run = tx.runs.find(id=job.run)
+            trigger = tx.triggers.find(id=run and run.trigger)
+        if job.flow == "pipeline":
+            own = Deployment("pipeline", project.name, [f"project:{project.name}"], {"project": project.id})
+            return await self._ensure(_of_trigger(project, trigger) if trigger else own)
+        ids = {wanted.flow: await self._ensure(wanted) for wanted in self._of_boards(project, boards, job.board)}
+        return ids[job.flow]
+
+    async def deploy_triggers(self) -> None:
+        """One for each, and none for a trigger that has gone."""
+        with self.services.journal.read() as tx:
+            wanted = [_of_trigger(tx.projects.get(record.project), record) for record in tx.triggers.all()]
+        if wanted == self._triggers:
+            return
+        ids = [await self._ensure(each) for each in wanted]
+        ours = DeploymentFilter(tags=DeploymentFilterTags(all_=[_TRIGGER_TAG]))
+        for deployment in await self.client.read_deployments(deployment_filter=ours):
+            if deployment.id not in ids:
+                await self.client.delete_deployment(deployment.id)
+                self._applied.pop(("pipeline", deployment.name), None)
+        self._triggers = wanted
 
     def forget(self) -> None:
         """For when the server may have lost them."""
         self._applied.clear()
+        self._triggers = None
 
-    def _wanted(self, job: Job) -> list[Deployment]:
-        """The project's, then the board's."""
-        with self.services.journal.read() as tx:
-            project, boards = tx.projects.get(job.project), tx.boards.all(project=job.project)
-        tags = (f"project:{project.name}", *(f"board:{each.name}" for each in boards))
-        of_project = (("project", project.id),)
-        wanted = [
-            Deployment("merge", project.name, tags, of_project),
-            Deployment("report", project.name, tags, of_project),
-        ]
-        if own := next((each for each in boards if each.id == job.board), None):
-            name, tags, of_board = f"{project.name}.{own.name}", (tags[0], f"board:{own.name}"), (("board", own.id),)
+    def _of_boards(self, project: ProjectRecord, boards: list[BoardRecord], id: int | None) -> list[Deployment]:
+        """The project's, then those of the board with this id."""
+        tags = [f"project:{project.name}", *(f"board:{each.name}" for each in boards)]
+        shared: tuple[FlowName, ...] = ("merge", "report") if boards else ("report",)
+        wanted = [Deployment(flow, project.name, tags, {"project": project.id}) for flow in shared]
+        if own := next((each for each in boards if each.id == id), None):
+            name, tags = f"{project.name}.{own.name}", [tags[0], f"board:{own.name}"]
+            schedule = _every(self._watch(project).every, 0) if own.state == "running" else None
             wanted += [
-                Deployment("board", name, tags, of_board, self._every(job) if own.state == "running" else None),
-                Deployment("lane", name, tags, ()),
-                Deployment("report", name, tags, of_project + of_board),
+                Deployment("board", name, tags, {"board": own.id}, schedule),
+                Deployment("lane", name, tags, {}),
+                Deployment("report", name, tags, {"project": project.id, "board": own.id}),
             ]
         return wanted
 
-    def _every(self, job: Job) -> float:
+    def _watch(self, project: ProjectRecord) -> Watch:
         with suppress(Refusal):
-            return self.services.checkout(job.project).config().watch.every
-        return Watch().every
+            return self.services.checkout(project.id).config().watch
+        return Watch()
+
+    async def _ensure(self, wanted: Deployment) -> UUID:
+        async with self._lock:
+            applied, id = self._applied.get((wanted.flow, wanted.name), (None, None))
+            if applied != wanted or id is None:
+                id = await self._apply(wanted)
+                self._applied[wanted.flow, wanted.name] = wanted, id
+            return id
 
     async def _apply(self, wanted: Deployment) -> UUID:
         flow = FLOWS[wanted.flow]
-        schedules = [IntervalSchedule(interval=timedelta(seconds=wanted.every))] if wanted.every else []
         return await self.client.create_deployment(
             await self.client.create_flow_from_name(flow.name),
             wanted.name,
             description=flow.description,
             entrypoint=f"{flow.fn.__module__}.{flow.fn.__name__}",
             work_pool_name=POOL,
-            tags=list(wanted.tags),
-            parameters=dict(wanted.parameters),
+            tags=wanted.tags,
+            parameters=wanted.parameters,
             parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
-            schedules=[DeploymentScheduleCreate(schedule=schedule) for schedule in schedules],
+            schedules=[DeploymentScheduleCreate(schedule=wanted.schedule)] if wanted.schedule else [],
             pull_steps=[],
         )
+
+
+def _of_trigger(project: ProjectRecord, record: TriggerRecord) -> Deployment:
+    trigger = record.trigger
+    schedule = _every(trigger.interval, record.since) if trigger.interval else None
+    if trigger.cron:
+        schedule = CronSchedule(cron=trigger.cron, timezone=trigger.zone)
+    tags = [f"project:{project.name}", f"pipeline:{record.pipeline}", _TRIGGER_TAG]
+    parameters = {"project": project.id, "pipeline": record.pipeline, "trigger": record.id}
+    return Deployment("pipeline", f"{project.name}.{record.name}", tags, parameters, schedule)
+
+
+def _every(seconds: float, since: float) -> IntervalSchedule:
+    """With a fixed anchor, a restart does not begin the interval anew."""
+    anchor: Any = datetime.fromtimestamp(since, UTC)
+    return IntervalSchedule(interval=timedelta(seconds=seconds), anchor_date=anchor, timezone="UTC")

@@ -15,7 +15,7 @@ from prefect.flow_engine import run_flow
 from prefect.states import Pending
 
 from ..flows import engine_context
-from ..flows.execution import cancel
+from ..journal import control
 from ..journal.wakeups import Job, due, overdue, wake_run
 from ..tasks.services import Services
 from .catalog import FLOWS, Catalog
@@ -30,7 +30,7 @@ class Reconciler:
     def __init__(self, services: Services, client: PrefectClient) -> None:
         self._services = services
         self._client = client
-        self._catalog = Catalog(services, client)
+        self.catalog = Catalog(services, client)
         self._executing: dict[Job, asyncio.Task[None]] = {}
 
     async def keep_up(self) -> None:
@@ -62,7 +62,7 @@ class Reconciler:
                     pause = 0.5
                 except Exception:
                     _log.exception("%s broke off, and is tried again", job)
-                    self._catalog.forget()
+                    self.catalog.forget()
                     await asyncio.sleep(pause := min(pause * 2, MAX_PAUSE))
                 flow_run = None
         finally:
@@ -74,17 +74,17 @@ class Reconciler:
 
     async def _run(self, job: Job, flow_run: FlowRun | None) -> None:
         flow_run = flow_run or await (self._resume(job, job.run) if job.run else self._create(job, self._name(job)))
-        if flow_run is None:
-            return
+        if job.run:
+            flow_run.parameters["run"] = job.run
         with suppress(Pause, Abort):
             state = await cast(Awaitable[State[Any]], run_flow(FLOWS[job.flow], flow_run=flow_run, return_type="state"))
             # A lane's flow run fails with its work. Any other failure leaves the job due, and must not spin.
             if not state.is_completed() and self._is_due(job):
                 raise RuntimeError(f"its flow run ended as {state}")
         if job.flow == "board":
-            await self._catalog.id_for(job)
+            await self.catalog.id_for(job)
 
-    async def _resume(self, job: Job, id: str) -> FlowRun | None:
+    async def _resume(self, job: Job, id: str) -> FlowRun:
         """A run keeps one flow run for as long as Prefect has it."""
         with self._services.journal.read() as tx:
             run = tx.runs.get(id)
@@ -93,18 +93,18 @@ class Reconciler:
             with suppress(ObjectNotFound):
                 state = (await self._client.read_flow_run(known)).state
                 if state and (state.is_cancelled() or state.is_cancelling()):
-                    await cancel(self._services, id, CANCELLED_IN_PREFECT)
-                    return None
+                    heed_cancellation(self._services, id)
                 await self._client.set_flow_run_state(known, Pending(), force=True)
                 return await self._client.read_flow_run(known)
-        flow_run = await self._create(job, run.name, {"run": id})
+        named = {} if run.work else {"pipeline": run.pipeline}
+        flow_run = await self._create(job, run.name, {"run": id, **named})
         with self._services.journal.write() as tx:
             tx.runs.update(id, flow_run=str(flow_run.id))
         return flow_run
 
     async def _create(self, job: Job, name: str, parameters: dict[str, str] | None = None) -> FlowRun:
         """Born pending, it is ours: no worker's poll sees it."""
-        deployment, key = await self._catalog.id_for(job), uuid4().hex
+        deployment, key = await self.catalog.id_for(job), uuid4().hex
         return await self._client.create_flow_run_from_deployment(
             deployment, name=name, parameters=parameters, state=Pending(), idempotency_key=key
         )
@@ -112,3 +112,11 @@ class Reconciler:
     def _name(self, job: Job) -> str:
         with self._services.journal.read() as tx:
             return f"{job.flow}: {(tx.boards.find(id=job.board) or tx.projects.get(job.project)).name}"
+
+
+def heed_cancellation(services: Services, id: str) -> None:
+    """Cancel in Prefect changes only a state. The work is ours to end, and its `finally` may need the flow run."""
+    with services.journal.write() as tx:
+        run = tx.runs.get(id)
+        if run.ended is None and not (run.cancels and run.hurried):
+            control.cancel(tx, tx.runs.update(id, archived=False), CANCELLED_IN_PREFECT, now=True)

@@ -51,7 +51,7 @@ def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
         "SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(RETENTION_DAYS * 86400),
         # Every run that was scheduled ahead is submitted after downtime.
         "SERVER_SERVICES_SCHEDULER_MAX_RUNS": "8",
-        "SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "30",
+        "SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "10",
         "SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
         "SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
         "SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",

@@ -13,12 +13,14 @@ from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
 
 from ..adapters.home import Endpoints
+from ..flows.triggering import catch_up, fire_on_events
 from ..journal.events import Subject, emit
 from ..tasks.services import Services
 from .daemon import Daemon
 from .file_changes import FileChanges
 from .reconciler import Reconciler
 from .server import start_lock, start_server
+from .staying_awake import StayingAwake
 from .worker import Worker, is_worth_logging
 
 _log = logging.getLogger(__name__)
@@ -33,11 +35,15 @@ async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], No
         reconciler = Reconciler(services, client)
         async with Worker(services, reconciler) as worker:
             await worker.close_orphans()
+            catch_up(services)
             ready()
             loops.create_task(_every(1, reconciler.keep_up))
             loops.create_task(_every(1, FileChanges(services).look))
-            loops.create_task(_every(5, worker.get_and_submit_flow_runs))
-            loops.create_task(_every(5, worker.follow_cancellations))
+            loops.create_task(_every(2, worker.get_and_submit_flow_runs))
+            loops.create_task(_every(2, worker.follow_cancellations))
+            loops.create_task(_every(1, reconciler.catalog.deploy_triggers))
+            loops.create_task(_every(1, partial(_follow_events, services)))
+            loops.create_task(_every(2, StayingAwake(services).look))
             loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
             await _every(30, worker.sync_with_backend)
 
@@ -59,6 +65,11 @@ async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
         except Exception:
             _log.exception("a loop of the engine raised, and goes on")
         await asyncio.sleep(seconds)
+
+
+async def _follow_events(services: Services) -> None:
+    async for _ in services.journal.changes(5):
+        fire_on_events(services)
 
 
 async def _until_healthy(endpoints: Endpoints) -> None:

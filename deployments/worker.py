@@ -1,6 +1,7 @@
 """The Prefect worker. It hands what Prefect schedules, or a person does in its UI, to the reconciler."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -14,15 +15,19 @@ from prefect.client.schemas.filters import (
     WorkPoolFilterName,
 )
 from prefect.client.schemas.objects import FlowRun, StateType
-from prefect.states import Cancelled, Crashed
+from prefect.states import Crashed, Failed
 from prefect.workers.base import BaseJobConfiguration, BaseVariables, BaseWorker, BaseWorkerResult
 
-from ..flows.execution import cancel
-from ..journal.records import LIVE
-from ..journal.wakeups import Job, wake_run
+from ..core.errors import Refusal
+from ..flows.launching import prepare
+from ..flows.triggering import fire_on_schedule
+from ..journal import control
+from ..journal.records import LIVE, RunRecord
+from ..journal.transaction import Transaction
+from ..journal.wakeups import Job, job_of, wake_run
 from ..tasks.services import Services
 from .catalog import FLOWS, POOL
-from .reconciler import CANCELLED_IN_PREFECT, Reconciler
+from .reconciler import Reconciler, heed_cancellation
 
 
 class HandedOver(BaseWorkerResult):
@@ -44,16 +49,18 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
     ) -> HandedOver:
         if task_status:
             task_status.started(0)
-        job = self._job((await self.client.read_flow(flow_run.flow_id)).name, flow_run)
-        if job is None:
-            await self.client.set_flow_run_state(flow_run.id, Cancelled(message="laneherd has no such job"), force=True)
-        elif job.run:
-            with self._services.journal.write() as tx:
-                wake_run(tx, job.run)
-            self._reconciler.execute(job, flow_run)
-        elif not self._reconciler.execute(job, flow_run):
-            # So the runs that were missed during downtime collapse into one.
-            await self.client.delete_flow_run(flow_run.id)
+        flow = (await self.client.read_flow(flow_run.flow_id)).name
+        try:
+            job = self._job(flow, flow_run)
+        except Refusal as refusal:
+            await self.client.set_flow_run_state(flow_run.id, Failed(message=refusal.cause), force=True)
+        else:
+            if job and job.run:
+                self._reconciler.execute(job, flow_run)
+                await self._name(flow_run, job.run)
+            elif not (job and self._reconciler.execute(job, flow_run)):
+                # So the runs that were missed during downtime collapse into one.
+                await self.client.delete_flow_run(flow_run.id)
         return HandedOver(identifier=str(flow_run.id), status_code=0)
 
     async def close_orphans(self) -> None:
@@ -66,7 +73,6 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
                 await self.client.set_flow_run_state(orphan.id, state, force=True)
 
     async def follow_cancellations(self) -> None:
-        """Cancel in Prefect changes only a state. The work is ours to end."""
         with self._services.journal.read() as tx:
             live = {UUID(run.flow_run): run.id for run in tx.runs.all(state=LIVE) if run.flow_run}
         if live:
@@ -74,20 +80,53 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
                 id=FlowRunFilterId(any_=list(live)), state=_in(StateType.CANCELLING, StateType.CANCELLED)
             )
             for flow_run in await self.client.read_flow_runs(flow_run_filter=wanted):
-                await cancel(self._services, live[flow_run.id], CANCELLED_IN_PREFECT)
-                await self.client.set_flow_run_state(flow_run.id, Cancelled(message=CANCELLED_IN_PREFECT), force=True)
+                heed_cancellation(self._services, live[flow_run.id])
 
     def _job(self, flow: str, flow_run: FlowRun) -> Job | None:
+        """None when there is nothing for this flow run to do."""
         given = flow_run.parameters
-        with self._services.journal.read() as tx:
-            if flow == "lane":
-                run = tx.runs.find(id=given.get("run"), flow_run=str(flow_run.id))
-                return run and Job("lane", run.project, run.board, run.id)
+        with self._services.journal.write() as tx:
+            if run := tx.runs.find(flow_run=str(flow_run.id)):
+                _heed_resume(tx, run)
+                return job_of(run)
             board = tx.boards.find(id=given.get("board"))
             project = tx.projects.find(id=board.project if board else given.get("project"))
         if flow not in FLOWS or project is None or (flow == "board" and board is None):
-            return None
+            raise Refusal("laneherd has no such job; a lane is started by its board", "laneherd start")
+        if flow == "pipeline":
+            run = self._start_pipeline(project.id, flow_run)
+            return run and job_of(run)
         return Job(flow, project.id, board.id if board else None)
+
+    def _start_pipeline(self, project: str, flow_run: FlowRun) -> RunRecord | None:
+        given, id = flow_run.parameters, str(flow_run.id)
+        if flow_run.auto_scheduled and flow_run.expected_start_time:
+            return fire_on_schedule(self._services, given["trigger"], flow_run.expected_start_time.timestamp(), id)
+        with self._services.journal.read() as tx:
+            trigger = tx.triggers.find(id=given.get("trigger"))
+        fixed = trigger.trigger.inputs if trigger and not trigger.trigger.event else {}
+        launch = prepare(
+            self._services.checkout(project), given.get("pipeline") or "", fixed | (given.get("inputs") or {})
+        )
+        with self._services.journal.write() as tx:
+            return launch.start(tx, project, flow_run=id)
+
+    async def _name(self, flow_run: FlowRun, id: str) -> None:
+        with self._services.journal.read() as tx:
+            name = tx.runs.get(id).name
+        if flow_run.name != name:
+            await self.client.set_flow_run_name(flow_run.id, name)
+
+
+def _heed_resume(tx: Transaction, run: RunRecord) -> None:
+    """Resume and Retry in Prefect's UI do what the commands do. A form's answer alone lifts no pause."""
+    with suppress(Refusal):
+        if run.state == "failed":
+            control.retry(tx, run)
+        elif run.form:
+            wake_run(tx, run.id)
+        else:
+            control.resume(tx, run)
 
 
 def _in(*types: StateType) -> FlowRunFilterState:
@@ -95,5 +134,7 @@ def _in(*types: StateType) -> FlowRunFilterState:
 
 
 def is_worth_logging(record: logging.LogRecord) -> bool:
-    """Prefect logs an error when a flow run suspends."""
-    return not record.getMessage().startswith(("Finished in state Suspended", "Finished in state Paused"))
+    """Prefect logs an error when a flow run suspends or is cancelled."""
+    return not record.getMessage().startswith(
+        ("Finished in state Suspended", "Finished in state Paused", "Finished in state Cancelled")
+    )

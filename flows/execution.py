@@ -1,67 +1,71 @@
-"""Executing a run until it ends or has to wait, and cancelling one."""
+"""Executing a run until it ends or has to wait."""
 
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from ..adapters.children import Child
-from ..core.outcomes import Abandoned, Failed, Waiting
+from ..core.outcomes import Failed, Interrupted, Waiting
+from ..core.pipeline import ROOT
 from ..journal import leases, runs
 from ..journal.records import RunRecord
 from ..tasks.commands import discard_test_merge
+from ..tasks.own_worktrees import tidy_worktrees
 from ..tasks.services import Services
-from .interpreter import Interpreter
-from .leaf import Perform
+from .frame import Frame, Perform
+from .interpreter import run_pipeline
 
 
 async def execute(services: Services, id: str, perform: Perform) -> RunRecord:
     """Returns the run as it is left."""
     with services.journal.write() as tx:
-        run = tx.runs.get(id)
-        lease = leases.take(tx, f"run:{id}", f"{id}/execution") if run.state == "running" else None
+        lease = leases.take(tx, f"run:{id}", f"{id}/execution") if tx.runs.get(id).state == "running" else None
     if lease:
         with suppress(leases.Fenced):
-            while not await _go_on(Interpreter(services, lease, run, perform)):
+            while not await _go_on(services, id, lease, perform):
                 pass
     return await _clean_up(services, id)
 
 
-async def cancel(services: Services, id: str, reason: str) -> None:
-    with services.journal.write() as tx:
-        runs.end_run(tx, id, "cancelled", reason)
-    await _clean_up(services, id)
-
-
-async def _go_on(interpreter: Interpreter) -> bool:
-    """False when the run was woken just as it went to sleep."""
-    journal, lease, id = interpreter.services.journal, interpreter.lease, interpreter.run.id
-    with journal.write(lease) as tx:
-        tx.runs.update(id, woken=False)
-    ending: tuple[runs.Ending, str] = "completed", "done"
+async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perform) -> bool:
+    """False when the run was woken while it went to sleep."""
+    with services.journal.read() as tx:
+        run, definition = tx.runs.get(id), runs.definition_of(tx, id)
     try:
-        await interpreter.interpret()
+        outputs = await run_pipeline(
+            definition.pipeline, ROOT, Frame(services, lease, run, definition, perform, run.inputs)
+        )
     except Waiting as waiting:
-        with journal.write(lease) as tx:
-            return runs.rest(tx, id, waiting)
+        with services.journal.write(lease) as tx:
+            return runs.rest(tx, id, waiting, run.wakes)
     except Failed as error:
-        ending = "failed", f"{error.failure.step} failed: {error.failure.message}"
-    except Abandoned as abandoned:
-        ending = "abandoned", str(abandoned)
-    with journal.write(lease) as tx:
-        runs.end_run(tx, id, *ending)
+        with services.journal.write(lease) as tx:
+            tx.runs.update(id, origins=error.failure.origins)
+            runs.end_run(tx, id, "failed", f"{error.failure.step} failed: {error.failure.message}")
+    except Interrupted as stop:
+        with services.journal.write(lease) as tx:
+            runs.end_run(tx, id, "abandoned" if stop.kind == "abandoned" else "cancelled", stop.reason)
+    else:
+        with services.journal.write(lease) as tx:
+            tx.runs.update(id, outputs=outputs)
+            runs.end_run(tx, id, "completed", "done")
     return True
 
 
 async def _clean_up(services: Services, id: str) -> RunRecord:
-    """End the children of a run that has ended. The output of one that went wrong stays on disk."""
+    """End the children of a run that has ended. One that went wrong keeps their output, and its worktrees."""
     with services.journal.read() as tx:
-        run, children = tx.runs.get(id), tx.children.all(run=id)
-    if run.ended is None or not run.woken:
+        run = tx.runs.get(id)
+        children = tx.children.all(run=id) if run.untidy else []
+    if not run.untidy:
         return run
     for child in children:
         await Child(Path(child.directory)).stop()
-    await discard_test_merge(services.home, services.checkout(run.project).git, id)
+    if run.work:
+        await discard_test_merge(services.home, services.checkout(run.project).git, id)
+    if run.state != "failed":
+        await tidy_worktrees(services, run)
     if run.state == "completed":
         shutil.rmtree(services.home.directory("children") / id, ignore_errors=True)
     with services.journal.write() as tx:
-        return tx.runs.update(id, woken=False)
+        return tx.runs.update(id, untidy=False)

@@ -4,13 +4,15 @@ from ..adapters import merging
 from ..adapters.boards import survey
 from ..adapters.checkout import Checkout
 from ..core.errors import Refusal
+from ..core.pipeline import Definition
 from ..journal import leases
 from ..journal.events import about_board, emit
 from ..journal.records import BoardRecord
 from ..journal.requests import withdraw
 from ..journal.runs import mark_merged
-from ..tasks.catalog import checked_pipeline
+from ..tasks.loading import load_definition
 from ..tasks.services import Services
+from .launching import with_inputs
 from .plan_landing import land_plan
 from .rows import match_rows
 from .starting import Launcher, conclude
@@ -27,7 +29,7 @@ async def herd(services: Services, id: int) -> list[str]:
         return []
     checkout = services.checkout(board.project)
     try:
-        config, pipeline = checkout.config(), checked_pipeline(checkout.pipeline("lane"))
+        config, pipeline = checkout.config(), lane_definition(checkout)
         await _notice_hand_work(services, checkout, board)
         with journal.read() as tx:
             merged_before = {work.id for work in tx.works.all(board=id, state="merged")}
@@ -53,10 +55,16 @@ async def herd(services: Services, id: int) -> list[str]:
         started = launcher.start_what_is_ready()
         for entry in tx.merges.all(project=board.project, state="held"):
             work = tx.works.get(entry.work)
-            if work.board == id and not (hold and work.lane):
+            if work.board == id and not (hold and work.lane) and not tx.runs.get(entry.run).paused:
                 tx.merges.update(entry.id, state="queued")
         conclude(tx, board, launcher.expects_more)
     return started
+
+
+def lane_definition(checkout: Checkout) -> Definition:
+    loaded = load_definition(checkout, "lane")
+    with_inputs(loaded, {})
+    return loaded.definition
 
 
 async def _notice_hand_work(services: Services, checkout: Checkout, board: BoardRecord) -> None:

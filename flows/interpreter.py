@@ -1,140 +1,289 @@
-"""Runs a pipeline against the journal. Entered again, it replays what is recorded and goes on from there."""
+"""Runs a pipeline against the journal. Entered again, it replays what is recorded and goes on from there.
 
+A step's key has, per level, `identity:item:round:attempt`.
+"""
+
+import asyncio
+import json
+import re
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
-from ..core.callers import FAILURE_ANSWERS, split_answer
-from ..core.expressions import BadExpression, Scope, holds
-from ..core.outcomes import Abandoned, Failed, Failure, Waiting
-from ..core.pipeline import Pipeline, Retry, Step, identities
-from ..core.text import one_line
-from ..journal.leases import Lease
-from ..journal.records import RunRecord
-from ..tasks.call import waiting_for
-from ..tasks.lane import Lane
-from ..tasks.services import Services
-from .leaf import Outputs, Perform, run_leaf
-
-
-@dataclass(frozen=True)
-class Frame:
-    """What a step inherits from the steps around and before it."""
-
-    steps: ChainMap[str, Any] = field(default_factory=ChainMap[str, Any])
-    declared: frozenset[str] = frozenset()
-    """The ids of the list that is running, which those of a group inside it do not replace."""
-    env: Mapping[str, str] = field(default_factory=dict[str, str])
-    failure: Failure | None = None
-    hint: str = ""
+from ..core.expressions import BadExpression, Scope, bare, evaluate, holds, render, render_text
+from ..core.inputs import resolve_inputs
+from ..core.outcomes import Failed, Failure, Interrupted
+from ..core.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
+from ..core.text import counted, one_line
+from ..tasks.programs import let_go
+from .branches import Branch, run_branches
+from .frame import Frame, Outputs
+from .leaf import run_leaf
+from .recording import recorded, timed
+from .recovery import GoOn, escalate, judged, sleep
 
 
-@dataclass(frozen=True)
-class Interpreter:
-    services: Services
-    lease: Lease
-    run: RunRecord
-    perform: Perform
-
-    async def interpret(self) -> None:
-        """Raises `Waiting`, `Failed` or `Abandoned` unless the pipeline reaches its end."""
-        await self._sequence(Pipeline.model_validate(self.run.definition).steps, "", Frame())
-
-    async def _sequence(self, steps: Sequence[Step], parent: str, outer: Frame) -> None:
-        frame = replace(outer, steps=outer.steps.new_child(), declared=frozenset(s.id for s in steps if s.id))
+async def run_pipeline(pipeline: Pipeline, key: str, frame: Frame) -> Outputs:
+    """Raises `Waiting`, `Failed` or `Interrupted` unless it reaches its end."""
+    main = frame.call(f"{key}/+steps")
+    ending: Failed | Interrupted | None = None
+    if main.recall("interrupted") is None:
         try:
-            for step, identity in zip(steps, identities(steps), strict=True):
-                # A key's level is identity:item:round:attempt.
-                await self._step(step, f"{parent}{identity}:0:0", replace(frame, env={**frame.env, **step.env}))
-        finally:
-            outer.steps.update({id: seen for id, seen in frame.steps.maps[0].items() if id not in outer.declared})
-
-    async def _step(self, step: Step, stem: str, frame: Frame) -> None:
-        retry = step.retry or Retry(max=0)
-        tries_left = retry.max
-        to_repair: Failure | None = None
-        for attempt in count():
-            key = f"{stem}:{attempt}"
-            try:
-                if to_repair:
-                    await self._repair(retry, key, frame, to_repair)
-                    to_repair = None
-                    frame = replace(frame, hint="")
-                await self._attempt(step, stem, key, frame)
-                return
-            except Failed as error:
-                failure = error.failure
-            # A repair that broke off is still owed.
-            to_repair = to_repair or (failure if failure.remedy == "repair" and retry.repair else None)
-            if failure.remedy in ("repair", "again") and tries_left:
-                tries_left -= 1
-                self._delay(retry, key, frame)
-                continue
-            if (hint := self._escalate(step, key, frame, failure)) is None:
-                return
-            tries_left = retry.max
-            frame = replace(frame, hint=hint)
-            to_repair = to_repair or (failure if hint and retry.repair else None)
-
-    async def _attempt(self, step: Step, stem: str, key: str, frame: Frame) -> None:
-        if not self._applies(step, self._call(stem, frame)):
-            return
-        outputs: Outputs | None = {}
-        try:
-            if step.steps is None:
-                outputs = await run_leaf(step, self._call(key, frame), self.perform)
-            else:
-                await self._sequence(step.steps, f"{key}/", frame)
+            await _block(pipeline.steps, main.key, frame)
         except Failed as error:
-            outputs = error.failure.outputs
+            ending = error
+        except Interrupted as stop:
+            await let_go(main, stop.reason)
+            main.note("interrupted", [stop.kind, stop.reason, stop.key, dict(frame.steps)])
+    if stopped := main.recall("interrupted"):
+        ending = Interrupted(*stopped[:3])
+        frame.show(stopped[3])
+    if pipeline.closing:
+        await _finally(pipeline.closing, key, frame, ending)
+    if ending:
+        raise ending
+    outputs = Step(name="outputs", steps=())
+    return judged(outputs, f"{key}/+outputs", frame, partial(render, pipeline.outputs)) if pipeline.outputs else {}
+
+
+async def _finally(steps: Sequence[Step], key: str, frame: Frame, ending: Failed | Interrupted | None) -> None:
+    with frame.services.journal.read() as tx:
+        main = tx.steps.find(run=frame.run.id, key=f"{key}/+steps")
+    # After `laneherd retry` the steps end a second time, and so this runs a second time.
+    call = frame.call(f"{key}/+finally:0:0:{main.reopened if main else 0}")
+    cancels = call.remember("cancels", lambda tx: tx.runs.get(frame.run.id).cancels)
+    failure = Failure(kind=ending.kind, message=ending.reason) if isinstance(ending, Interrupted) else None
+    frame = replace(frame, failure=ending.failure if isinstance(ending, Failed) else failure)
+    try:
+        await _block(steps, call.key, frame.setting_with(labels=(), timer=None, closing=True, cancels=cancels))
+    except Failed as error:
+        if ending is None:
             raise
-        finally:
-            if step.id:
-                frame.steps[step.id] = outputs
+        call.tell("failed", "run.finally_failed", f"{frame.run.name}: {error.failure.message}", wakes=True)
 
-    def _applies(self, step: Step, call: Lane) -> bool:
-        if isinstance(step.condition, bool):
-            return step.condition
+
+async def _block(steps: Sequence[Step], key: str, frame: Frame) -> None:
+    """A pipeline's `steps` or `finally`."""
+
+    async def body() -> Outputs:
+        yields = await _sequence(steps, key, frame)
+        # A cancel that came during the last step still counts.
+        with frame.services.journal.read() as tx:
+            cancels = tx.runs.get(frame.run.id).cancels
+        if cancels > frame.setting.cancels:
+            frame.call(key).heed()
+        return yields
+
+    try:
+        frame.show(await recorded(frame.call(key), key.rpartition("+")[2], body))
+    except Failed as error:
+        frame.show(error.failure.outputs or {})
+        raise
+
+
+async def _sequence(steps: Sequence[Step], key: str, outer: Frame, width: int = 1) -> Outputs:
+    """Yields what its steps yield, by their ids. So does its failure."""
+    frame = replace(outer, steps=outer.steps.new_child(), declared=frozenset(step.id for step in steps if step.id))
+    stems = [(step, f"{key}/{identity}") for step, identity in zip(steps, identities(steps), strict=True)]
+    try:
+        if width == 1 and not any(step.slot for step in steps):
+            for step, stem in stems:
+                await _step(step, stem, frame)
+        else:
+            branches: list[Branch] = []
+            for step, stem in stems:
+                slot = None if step.for_each and step.parallel else _slot(step, stem, frame)
+                branches.append(
+                    Branch(stem, partial(_step, step, stem, _in_slot(frame, slot, stem)), slot, step.barrier)
+                )
+            await run_branches(outer.call(key), branches, width)
+    except Failed as error:
+        raise Failed(error.failure.model_copy(update={"outputs": dict(frame.steps.maps[0])})) from None
+    finally:
+        outer.show(frame.steps.maps[0])
+    return dict(frame.steps.maps[0])
+
+
+async def _step(step: Step, stem: str, frame: Frame) -> None:
+    labels = (*frame.setting.labels, *((label, stem) for label in step.labels))
+    frame = frame.setting_with(labels=labels, idempotent=step.idempotent)
+    per_item = step.for_each is not None and re.search(r"(?<![\w.])item\b", str(step.condition)) is not None
+    try:
+        if not (per_item or _applies(step, stem, frame)):
+            _yield(step, frame, None)
+        elif step.for_each is None:
+            await _rounds(step, f"{stem}:0", frame)
+        else:
+            _yield(step, frame, {"results": await _for_each(step, stem, frame, per_item)})
+    except GoOn:
+        _yield(step, frame, None)
+    except Interrupted as stop:
+        if (stop.kind, stop.key) != ("skip", stem):
+            raise
+        await let_go(frame.call(stem), "its step was skipped")
+        _yield(step, frame, None)
+
+
+async def _for_each(step: Step, stem: str, outer: Frame, per_item: bool) -> list[Any]:
+    items = judged(step, f"{stem}#items", outer, partial(_items, step.for_each))
+    results: list[Any] = [None] * len(items)
+
+    async def one(index: int, frame: Frame) -> None:
+        frame = replace(frame, steps=frame.steps.new_child({step.id: None} if step.id else {}), item=items[index])
+        with suppress(GoOn):
+            if not per_item or _applies(step, f"{stem}:{index}", frame):
+                results[index] = await _rounds(step, f"{stem}:{index}", frame)
+
+    branches: list[Branch] = []
+    for index, item in enumerate(items):
+        if step.parallel:
+            slot = _slot(step, key := f"{stem}:{index}", replace(outer, item=item))
+            branches.append(Branch(key, partial(one, index, _in_slot(outer, slot, key)), slot))
+        else:
+            await one(index, outer)
+    if branches:
+        await run_branches(outer.call(stem), branches, step.width)
+    return results
+
+
+async def _rounds(step: Step, stem: str, frame: Frame) -> Outputs | None:
+    if (repeat := step.repeat) is None:
+        return await _tries(step, f"{stem}:0", frame)
+    call = frame.call(stem)
+    reached = call.recall("round") or 0
+    # A round sees only the one before it, so no earlier one is replayed.
+    for round in count(max(0, reached - 1)):
+        if round > reached:
+            call.note("round", round)
+        outputs = await _tries(step, key := f"{stem}:{round}", frame)
+        if judged(step, f"{key}#until", frame, partial(holds, repeat.until)):
+            return outputs
+        if (round + 1) % repeat.max == 0:
+            message = f"`{one_line(str(repeat.until))}` does not hold after {counted(repeat.max, 'round')}."
+            failure = Failure(kind="repeat", message=message, step=step.label, outputs=outputs)
+            _yield(step, frame, outputs := _with_error(failure))
+            if escalate(step, key, frame, failure) is None:
+                return outputs
+        sleep(frame.call(key), repeat.every, "waits for its next round")
+        await asyncio.sleep(0)
+    return None
+
+
+async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
+    retry = step.retry or Retry(max=0)
+    tries_left = retry.max
+    to_repair: Failure | None = None
+    for attempt in count():
+        key = f"{stem}:{attempt}"
         try:
-            verdict = call.remembers("if") or holds(step.condition, call.scope())
-        except BadExpression as error:
-            raise Failed(Failure(kind="expression", message=str(error), remedy="person", step=step.label)) from None
-        return call.remember("if", lambda _: verdict)
+            if to_repair:
+                await _repair(retry, key, _with_env(step, key, frame), to_repair)
+                to_repair, frame = None, frame.setting_with(hint="")
+            return await _attempt(step, key, frame)
+        except Failed as error:
+            failure = error.failure
+        # A repair that broke off is still owed.
+        to_repair = to_repair or (failure if failure.remedy == "repair" and retry.repair else None)
+        if failure.remedy in ("repair", "again") and tries_left:
+            tries_left -= 1
+            sleep(frame.call(key), retry.delay, "waits before its next try")
+            continue
+        if (hint := escalate(step, key, frame, failure)) is None:
+            _yield(step, frame, outputs := _with_error(failure))
+            return outputs
+        tries_left, frame = retry.max, frame.setting_with(hint=hint)
+        to_repair = to_repair or (failure if hint and retry.repair else None)
+    return None
 
-    async def _repair(self, retry: Retry, key: str, frame: Frame, failure: Failure) -> None:
-        call = self._call(key, frame)
-        if call.remember("merged", lambda tx: tx.works.get(self.run.work).state == "merged"):
+
+async def _attempt(step: Step, key: str, frame: Frame) -> Outputs:
+    async def body(frame: Frame) -> Outputs:
+        frame = _with_env(step, key, frame)
+        if step.steps is not None:
+            return await _sequence(step.steps, key, frame, 1 if step.for_each is not None else step.width)
+        return await (_call if step.uses == CALL else run_leaf)(step, key, frame)
+
+    is_group = step.steps is not None
+    is_leaf = not is_group and step.uses != CALL
+    try:
+        outputs = await recorded(frame.call(key), step.label, partial(timed, step, key, frame, body), is_leaf)
+    except Failed as error:
+        frame.show((is_group and error.failure.outputs) or {})
+        _yield(step, frame, _with_error(error.failure))
+        raise
+    frame.show(outputs if is_group else {})
+    _yield(step, frame, outputs)
+    return outputs
+
+
+async def _call(step: Step, key: str, frame: Frame) -> Outputs:
+    pipeline = frame.definition.called[step.arguments["pipeline"]]
+
+    def inputs(scope: Scope) -> dict[str, Any]:
+        given = render(step.arguments.get("inputs", {}), scope)
+        if not isinstance(given, dict):
+            raise BadExpression('"inputs" must be keys with values')
+        return resolve_inputs(pipeline.inputs, cast(dict[str, Any], given))
+
+    inner = replace(frame, steps=ChainMap[str, Any](), declared=frozenset[str](), item=None, failure=None)
+    inner = replace(inner, inputs=judged(Step(name=step.label, steps=()), f"{key}/+inputs", frame, inputs))
+    try:
+        return {"outputs": await run_pipeline(pipeline, key, inner)}
+    except Failed as error:
+        raise Failed(error.failure.model_copy(update={"outputs": None})) from None
+
+
+async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> None:
+    call = frame.call(key)
+    if frame.run.work:
+        if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
         call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.message)}")
-        await self._sequence(retry.repair, f"{key}/repair/", replace(frame, failure=failure))
+    await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure))
 
-    def _delay(self, retry: Retry, key: str, frame: Frame) -> None:
-        if delay := retry.delay:
-            until = self._call(key, frame).remember("delay", lambda tx: tx.now + delay)
-            if self.services.journal.clock() < until:
-                raise Waiting("waits before its next try", until=until)
 
-    def _escalate(self, step: Step, key: str, frame: Frame, failure: Failure) -> str | None:
-        """The hint for another try, or None to go on with the next step."""
-        if failure.remedy != "ask" and step.on_error == "stop":
-            raise Failed(failure)
-        if failure.remedy != "ask" and step.on_error == "continue":
-            return None
-        text = f"{self.run.name} cannot get past {failure.step}.\n{failure.message}"
-        request = self._call(key, frame).request("failure", "failure", "step", text, options=FAILURE_ANSWERS)
-        if request.state == "open":
-            raise waiting_for(request)
-        answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
-        if answer == "abandon":
-            raise Abandoned(f"abandoned by {request.decided_by}" + (f": {hint}" if hint else ""))
-        return hint if answer == "retry" else None
+def _applies(step: Step, key: str, frame: Frame) -> bool:
+    if isinstance(step.condition, bool):
+        return step.condition
+    return judged(step, f"{key}#if", frame, partial(holds, step.condition))
 
-    def _call(self, key: str, frame: Frame) -> Lane:
-        def scope() -> Scope:
-            failure = frame.failure and frame.failure.model_dump(include={"step", "kind", "message"})
-            return {"steps": dict(frame.steps), "failure": failure, **call.facts()}
 
-        call = Lane(self.services, self.lease, self.run, key, frame.env, scope, frame.hint)
-        return call
+def _items(for_each: str | list[Any] | None, scope: Scope) -> list[Any]:
+    items = evaluate(bare(for_each), scope) if isinstance(for_each, str) else render(for_each, scope)
+    if not isinstance(items, list):
+        raise BadExpression(
+            f'"for_each" needs a list, and {one_line(str(for_each))} is {one_line(json.dumps(items), 60)}'
+        )
+    if len(cast(list[Any], items)) > MAX_ITEMS:
+        raise BadExpression(f'"for_each" has more than the limit of {MAX_ITEMS:,} items')
+    return cast(list[Any], items)
+
+
+def _slot(step: Step, key: str, frame: Frame) -> str | None:
+    if step.slot is None or "${{" not in step.slot:
+        return step.slot
+    return judged(Step(name=step.label, steps=()), f"{key}#slot", frame, partial(render_text, step.slot))
+
+
+def _with_env(step: Step, key: str, frame: Frame) -> Frame:
+    """The expressions in it see what this step sees, also when a step inside it uses them."""
+    scope = frame.call(key).scope
+    return frame.setting_with(env={**frame.setting.env, **{name: (text, scope) for name, text in step.env.items()}})
+
+
+def _in_slot(frame: Frame, slot: str | None, key: str) -> Frame:
+    """Branches that run at once never share an agent's session."""
+    return frame.setting_with(slot=slot or key)
+
+
+def _yield(step: Step, frame: Frame, outputs: Outputs | None) -> None:
+    if step.id:
+        frame.steps[step.id] = outputs
+
+
+def _with_error(failure: Failure) -> Outputs:
+    return {**(failure.outputs or {}), "error": failure.model_dump(include={"kind", "message"})}

@@ -1,86 +1,73 @@
-"""One `uses` or `run` step: its intent is written before its effect, and its result after."""
+"""One `uses` or `run` step: its arguments, its function, and what its exceptions mean."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..core.errors import Refusal
 from ..core.expressions import BadExpression, expressions_in, render
-from ..core.outcomes import Abandoned, Failed, Failure, Waiting
+from ..core.outcomes import Failed, Failure, Interrupted, Waiting, failed
 from ..core.pipeline import Step
 from ..core.text import plain
 from ..core.yaml_file import Document
-from ..journal.leases import release
-from ..journal.records import StepRecord
-from ..tasks.catalog import STEPS
-from ..tasks.lane import Lane
+from ..tasks.call import Call
+from ..tasks.catalog import known_steps
+from ..tasks.programs import let_go
 from ..tasks.registry import StepKind
-from ..tasks.run import run_command
+from ..tasks.run import RUN
+from .frame import Frame, Outcome, Outputs
 
-Outputs = dict[str, Any]
-Outcome = Outputs | Failed | Waiting | Abandoned
-Perform = Callable[[str, Callable[[], Awaitable[Outcome]]], Awaitable[Outcome]]
-"""Runs a step's body under a label. The lane flow makes a Prefect task of it."""
-
-_RUN = StepKind.of(run_command)
 _log = logging.getLogger(__name__)
 
 
-async def run_leaf(step: Step, call: Lane, perform: Perform) -> Outputs:
-    with call.read() as tx:
-        record = tx.steps.find(run=call.run.id, key=call.key)
-    if record is None:
-        call.mind_stop()
-        with call.write() as tx:
-            record = tx.steps.add(StepRecord(run=call.run.id, key=call.key, label=step.label, started=tx.now))
-    if record.state == "failed":
-        raise Failed(Failure.model_validate(record.result))
-    if record.state == "succeeded":
-        return record.result
-    id = record.id
-    outcome = await perform(step.label, lambda: _act_and_record(step, call, id))
+async def run_leaf(step: Step, key: str, frame: Frame) -> Outputs:
+    call = frame.call(key)
+    outcome = await frame.perform(step.label, partial(_outcome, step, call))
+    if isinstance(outcome, Waiting):
+        call.heed()
+    elif not isinstance(outcome, Interrupted) and (step.uses or isinstance(outcome, Failed)):
+        # After a restart it may end early, with a child, a lease or a request that it had before.
+        await let_go(call, "its step has ended")
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
 
 
-async def _act_and_record(step: Step, call: Lane, id: int) -> Outcome:
+async def _outcome(step: Step, call: Call) -> Outcome:
     try:
-        outputs = await _act(step, call)
-    except (Waiting, Abandoned) as outcome:
+        kind = known_steps().get(step.uses) if step.uses else RUN
+        if kind is None or kind.function is None:
+            raise call.park(f'the step "{step.uses}" is no longer installed')
+        if kind.needs_lane and not call.run.work:
+            raise failed("error", f"{step.uses} needs a lane of a board.", "person")
+        given = step.arguments if step.uses else {"run": step.run, "cwd": step.cwd}
+        result = await kind.function(_arguments(kind, given, call), call)
+        return result.model_dump(mode="json", by_alias=True) if result else {}
+    except (Waiting, Interrupted) as outcome:
         return outcome
     except SQLAlchemyError:
         # The journal's trouble is not the step's. The run is dispatched again.
         raise
     except Exception as error:
         failure = as_failure(error)
-        failure = failure.model_copy(update={"step": step.label, "message": plain(failure.message)})
-        with call.write() as tx:
-            release(tx, f"{call.run.id}/{call.key}")
-            tx.steps.update(id, state="failed", result=failure.model_dump(mode="json"), ended=tx.now)
-        return Failed(failure)
-    with call.write() as tx:
-        release(tx, f"{call.run.id}/{call.key}")
-        tx.steps.update(id, state="succeeded", result=outputs, ended=tx.now)
-    return outputs
+        return Failed(failure.model_copy(update={"step": step.label, "message": plain(failure.message)}))
 
 
-async def _act(step: Step, call: Lane) -> Outputs:
-    kind = STEPS[step.uses] if step.uses else _RUN
-    given = step.arguments if step.uses else {"run": step.run, "cwd": step.cwd, "idempotent": step.idempotent}
-    if any(expressions_in(given)):
-        rendered = None if call.remembers("arguments") else render(given, call.scope())
-        given = call.remember("arguments", lambda _: rendered)
+def _arguments(kind: StepKind, given: dict[str, Any], call: Call) -> BaseModel:
+    public = {name: value for name, value in given.items() if name not in kind.secret}
+    if any(expressions_in(public)):
+        rendered = call.recall("arguments")
+        if rendered is None:
+            call.note("arguments", rendered := render(public, call.scope()))
+        given = given | rendered
     try:
-        arguments = kind.arguments.model_validate(given)
+        return kind.arguments.model_validate(given)
     except ValidationError as error:
         problems = Document("").explain(kind.arguments, error.errors())
-        raise BadExpression("; ".join(problem.message for problem in problems)) from None
-    result = await kind.function(arguments, call)
-    return result.model_dump(mode="json", by_alias=True) if result else {}
+        raise BadExpression("; ".join(dict.fromkeys(problem.message for problem in problems))) from None
 
 
 def as_failure(error: Exception) -> Failure:

@@ -7,7 +7,7 @@ from ..core.text import listed, one_line
 from ..core.work import Work
 from ..journal import runs
 from ..journal.records import BoardRecord, WorkRecord
-from ..tasks.catalog import checked_pipeline
+from ..tasks.loading import load_definition
 from ..tasks.services import Services
 
 
@@ -22,7 +22,12 @@ async def land_plan(
         for work in tx.works.all(board=board.id, lane=None, state=("started", "failed", "abandoned", "merged")):
             if work.key != seen.incoming_key and not (work.state == "merged" and tx.runs.get(work.run).ended is None):
                 tx.works.update(work.id, state="removed")
-                runs.end_run(tx, str(work.run), "cancelled", "the plan has changed, or is on the base branch")
+                runs.end_run(
+                    tx,
+                    str(work.run),
+                    "cancelled",
+                    "the plan was edited" if seen.incoming else f"the plan is on {board.base}",
+                )
         over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
     for old in over:
@@ -39,7 +44,7 @@ async def land_plan(
 
 
 async def _start(services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, key: str) -> WorkRecord:
-    git, pipeline = checkout.git, checked_pipeline(checkout.pipeline("land-plan"))
+    git, pipeline = checkout.git, load_definition(checkout, "land-plan").definition
     plan = seen.board.plans[next(iter(seen.incoming))]
     verb = "Update" if await git.file(seen.tip, plan.path) else "Add"
     title = one_line(f"{verb} the plan: {plan.title}", 100)
@@ -58,5 +63,5 @@ async def _start(services: Services, checkout: Checkout, board: BoardRecord, see
             carries=commit,
             branch=branch,
         )
-        run = runs.start_work(tx, tx.works.add(work), "land-plan", pipeline.journalled())
+        run = runs.start_work(tx, tx.works.add(work), "land-plan", pipeline)
         return tx.works.get(run.work)

@@ -1,18 +1,19 @@
 """The merge queue: for each entry, gather the facts, ask the gate, merge, and record it."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..adapters.forges.protocol import Inspection, Merged, Obstructed
 from ..core.gate import Candidate, Hold, Pass, merge_verdict
-from ..core.outcomes import Failure, Waiting
+from ..core.outcomes import Failure, Interrupted, Waiting
 from ..core.text import one_line, plain
 from ..journal import leases
 from ..journal.events import about_run
 from ..journal.records import MergeRecord
 from ..journal.requests import raise_request, withdraw
-from ..journal.runs import mark_merged
+from ..journal.runs import PAUSED, definition_of, mark_merged
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.approval import is_approved, needs_approval
@@ -36,10 +37,10 @@ async def work_off(services: Services, project: str) -> AsyncIterator[str]:
             entry = _next(tx, project)
             if entry is None:
                 return
-            lane = Lane(services, lease, tx.runs.get(entry.run), f"merge:{entry.id}")
+            lane = Lane(services, lease, tx.runs.get(entry.run), definition_of(tx, entry.run), f"merge:{entry.id}")
         try:
             outcome = await _settle(lane, entry)
-        except Waiting as waiting:
+        except (Waiting, Interrupted) as waiting:
             outcome = Hold(waiting.reason)
         except SQLAlchemyError:
             raise
@@ -79,7 +80,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Merged | Obstructed | Hold 
 
 async def _candidate(lane: Lane, entry: MergeRecord, inspection: Inspection) -> Candidate:
     """Read after the checks, which can take long, and with a config that is read anew."""
-    lane = Lane(lane.services, lane.lease, lane.run, lane.key)
+    lane = replace(lane)
     return Candidate(
         head=entry.head,
         conflicts=inspection.conflicts,
@@ -100,6 +101,8 @@ def _hold(lane: Lane, entry: MergeRecord) -> str | None:
             return "it has left the queue"
         if tx.requests.find(run=entry.run, topic="checkout", state="answered", delivered=False):
             return "its lane has an answer to read"
+        if tx.runs.get(entry.run).paused:
+            return PAUSED
     if board.state == "stopped":
         return STOPPED
     return f"merges after the plan: {board.hold}" if work.lane and board.hold else None

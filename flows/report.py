@@ -51,7 +51,8 @@ async def _archive(journal: Journal, project: str, board: int | None, publishing
             name = f"{tx.projects.get(project).name} {record.name if record else ''}".strip()
             pending = events.unread(tx, "artifact", project, board)
             published = events.cursor(tx, "report", project, board)
-        ending = record is None or record.state != "running" or journal.clock() > until
+            busy = record.state == "running" if record else tx.runs.find(project=project, board=None, state="running")
+        ending = not busy or journal.clock() > until
         if not pending:
             if ending:
                 return

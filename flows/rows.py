@@ -35,6 +35,9 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
             if row.builds <= merged:
                 work = tx.works.update(work.id, state="merged", ready=False, reason=f"ticked on {board.base}")
                 withdraw(tx, "the work is done", work=work.id)
+        elif work.state == "started" and not seen.incoming:
+            # So the owner can allow what the agent had to write.
+            work = tx.works.update(work.id, definition=work.definition.model_copy(update={"writes": row.writes}))
         digest = work.digest or (seen.digest(row) if work.state == "merged" else None)
         tx.works.update(work.id, position=position, digest=digest)
     for work in known.values():

@@ -8,10 +8,10 @@ from ..adapters.boards import Survey
 from ..adapters.files import RECIPES
 from ..core.config import Config
 from ..core.handing_in import commit_message
-from ..core.pipeline import Pipeline
+from ..core.pipeline import Definition
 from ..core.schedule import Claim, Facts, Start, Wait, schedule
 from ..core.text import counted, one_line
-from ..journal import runs
+from ..journal import budgets, runs
 from ..journal.events import Subject, about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
 from ..journal.requests import raise_request, withdraw
@@ -28,7 +28,7 @@ class Launcher:
     board: BoardRecord
     seen: Survey
     config: Config
-    pipeline: Pipeline
+    pipeline: Definition
     carries: str | None
     expects_more: bool = False
     """Some work waits for something that can still happen without another `start`."""
@@ -49,6 +49,10 @@ class Launcher:
         for key, decision in schedule(facts).items():
             if self.board.hold and not self.carries:
                 decision = Wait(f"waits for the plan: {self.board.hold}", "board")
+            if isinstance(decision, Start) and (
+                spent := budgets.exhaustion(tx, about_board(self.board), self.board.name, for_a_turn=True)
+            ):
+                decision = Wait(f"waits for the board's budget, request {spent.id}", "outside")
             if isinstance(decision, Start):
                 started.append(self._start(waiting[key]))
             else:
@@ -101,7 +105,7 @@ class Launcher:
         work = self.tx.works.update(
             work.id, brief=brief, message=commit_message(row, plan), carries=carries, verified=None
         )
-        return runs.start_work(self.tx, work, "lane", self.pipeline.journalled()).name
+        return runs.start_work(self.tx, work, "lane", self.pipeline).name
 
 
 def _closed_gate(requests: list[RequestRecord]) -> Wait | None:

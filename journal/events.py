@@ -1,10 +1,12 @@
 """The outbox. An event is written with the state that it tells of, and each reader keeps its own cursor."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import func, select
 
 from ..core.text import plain
+from ..core.times import timestamp
 from . import schema
 from .records import BoardRecord, CursorRecord, EventRecord, RunRecord
 from .transaction import Transaction
@@ -32,12 +34,23 @@ def about_run(tx: Transaction, run: RunRecord) -> Subject:
     return Subject(run.project, run.board, work.definition.lane if work and work.lane else None, run.id, run.work)
 
 
-def emit(tx: Transaction, about: Subject, kind: str, text: str, *, wakes: bool = False) -> None:
+def emit(tx: Transaction, about: Subject, kind: str, text: str, *, wakes: bool = False, data: Any = None) -> None:
     """`wakes` is for what needs a decision, or ends the waiting for one."""
     where = {"project": about.project, "board": about.board, "lane": about.lane, "run": about.run}
     tx.events.add(
-        EventRecord.model_validate({**where, "time": tx.now, "kind": kind, "text": plain(text), "wakes": wakes})
+        EventRecord.model_validate(
+            {**where, "time": tx.now, "kind": kind, "text": plain(text), "wakes": wakes, "data": data}
+        )
     )
+
+
+def described_event(tx: Transaction, event: EventRecord) -> dict[str, Any]:
+    """As expressions and `--json` have it."""
+    board = tx.boards.get(event.board).name if event.board else None
+    return event.model_dump(include={"seq", "kind", "lane", "run", "text", "data"}) | {
+        "time": timestamp(event.time),
+        "board": board,
+    }
 
 
 def latest(tx: Transaction) -> int:
@@ -57,10 +70,7 @@ def unread(tx: Transaction, reader: str, project: str, board: int | None) -> lis
 
 def advance(tx: Transaction, reader: str, project: str, board: int | None, seq: int) -> None:
     id = _cursor_id(reader, project, board)
-    if found := tx.cursors.find(id=id):
-        tx.cursors.update(id, seq=max(seq, found.seq))
-    else:
-        tx.cursors.add(CursorRecord(id=id, seq=seq))
+    tx.cursors.put(CursorRecord(id=id, seq=max(seq, cursor(tx, reader, project, board))))
 
 
 def _cursor_id(reader: str, project: str, board: int | None) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from . import schema
 from .records import LeaseRecord
-from .transaction import Transaction
+from .transaction import Transaction, under
 
 
 class Fenced(BaseException):
@@ -37,8 +37,8 @@ def take_one_of(tx: Transaction, group: str, size: int, holder: str) -> bool:
 
 
 def release(tx: Transaction, holder: str) -> None:
-    """Free what this holder has, and what any holder named `holder/…` has."""
-    for held in tx.leases.all((schema.leases.c.holder + "/").startswith(f"{holder}/", autoescape=True)):
+    """Free what this holder has, and what those under it have."""
+    for held in tx.leases.all(under(schema.leases.c.holder, holder)):
         tx.leases.update(held.name, holder=None, epoch=held.epoch + 1)
 
 

@@ -4,9 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from ..core.budget import Budget
 from ..core.callers import RequestKind
 from ..core.checks import Check
 from ..core.outcomes import Failure
+from ..core.triggers import Trigger
 from ..core.work import Work
 
 RunState = Literal["running", "waiting", "parked", "paused", "completed", "failed", "cancelled"]
@@ -52,8 +54,6 @@ class LaneRecord(Record):
     host: str
     port: int
     worktree: str | None = None
-    sessions: dict[str, str] = {}
-    """The agent's session, by profile."""
     note: str | None = None
 
 
@@ -94,17 +94,44 @@ class RunRecord(Record):
     work: int | None = None
     name: str
     pipeline: str
-    definition: dict[str, Any]
+    source: str
+    """The name or path from which the pipeline is loaded again."""
+    revision: int = 0
+    """Counts the reloads of its definition."""
+    inputs: dict[str, Any] = {}
+    trigger: str | None = None
+    event: int | None = None
+    depth: int = 0
+    """How many runs in a row were started by an event of the one before."""
     state: RunState = "running"
     activity: Activity = "working"
     reason: str = "starting"
-    woken: bool = False
-    """Something happened since the execution last looked, so it must not go to sleep. Ended, it has yet to clean up."""
+    wakes: int = 0
+    """Counts what has happened for it. A wait that began at a lower count has to look again."""
     wake_at: float | None = None
+    paused: bool = False
+    cancels: int = 0
+    """Counted, since `finally` runs after one and is ended by the next."""
+    hurried: bool = False
+    """The pause or cancel also interrupts what is in flight."""
+    skips: tuple[str, ...] = ()
+    archived: bool = False
+    untidy: bool = False
+    """It has ended, and has yet to clean up."""
     flow_run: str | None = None
+    form: str | None = None
+    """The key of the form with which its flow run is suspended."""
     outputs: dict[str, Any] = {}
+    origins: tuple[str, ...] = ()
+    """Of the failure that ended it."""
     started: float
     ended: float | None = None
+
+
+class DefinitionRecord(Record):
+    id: str
+    """The run's."""
+    value: dict[str, Any]
 
 
 class StepRecord(Record):
@@ -112,10 +139,74 @@ class StepRecord(Record):
     run: str
     key: str
     label: str
-    state: Literal["started", "succeeded", "failed"] = "started"
+    is_leaf: bool
+    state: Literal["started", "succeeded", "failed", "stopped"] = "started"
     result: dict[str, Any] = {}
+    reopened: int = 0
     started: float
     ended: float | None = None
+
+
+class SessionRecord(Record):
+    id: str
+    """Its lane or run, its slot and its profile."""
+    session: str | None
+
+
+class LimitRecord(Record):
+    """A usage limit that a project's profile has met."""
+
+    id: str
+    until: float
+
+
+class BudgetRecord(Record):
+    id: str
+    """A run's id, or `board:` and a board's."""
+    budget: Budget
+    until: float | None = None
+    since: float
+    turns: int = 0
+    tokens: int = 0
+    round: int = 0
+
+
+class AlarmRecord(Record):
+    """A wake-up that an agent has asked for."""
+
+    id: int = 0
+    run: str
+    step: str
+    slot: str
+    prompt: str
+    at: float
+    state: Literal["pending", "fired", "cancelled", "stopped"] = "pending"
+    reason: str = ""
+
+
+class TriggerRecord(Record):
+    id: str
+    project: str
+    pipeline: str
+    name: str
+    trigger: Trigger
+    since: float
+    fired: float = 0
+    seq: int
+    """The last event that it has seen."""
+
+
+class QueuedRecord(Record):
+    id: int = 0
+    project: str
+    position: int
+    slot: str
+    prompt: str
+    profile: str | None = None
+    barrier: bool = False
+    state: Literal["pending", "running", "done", "failed", "removed"] = "pending"
+    run: str | None = None
+    result: str = ""
 
 
 class MemoRecord(Record):
@@ -143,7 +234,7 @@ class RequestRecord(Record):
     run: str | None = None
     work: int | None = None
     kind: RequestKind
-    topic: Literal["publish", "merge", "gate", "ask", "dialog", "step", "checkout"]
+    topic: Literal["publish", "merge", "gate", "ask", "dialog", "step", "checkout", "pipeline", "budget"]
     text: str
     head: str | None = None
     options: tuple[str, ...] = ()
@@ -186,6 +277,7 @@ class EventRecord(Record):
     run: str | None = None
     kind: str
     text: str
+    data: Any = None
     wakes: bool = False
 
 

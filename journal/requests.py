@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from sqlalchemy import ColumnElement
+
 from ..core.callers import Decision, RequestKind
 from ..core.errors import Refusal
 from ..core.text import one_line, plain
@@ -60,9 +62,9 @@ def record_decision(tx: Transaction, id: int, decision: Decision) -> RequestReco
     return request
 
 
-def withdraw(tx: Transaction, reason: str, **filters: Any) -> None:
+def withdraw(tx: Transaction, reason: str, *conditions: ColumnElement[bool], **filters: Any) -> None:
     """Close the matching open requests, which nobody needs to decide any more."""
-    for request in tx.requests.all(state="open", **filters):
+    for request in tx.requests.all(*conditions, state="open", **filters):
         tx.requests.update(request.id, state="withdrawn", answer=reason, closed=tx.now)
         emit(tx, _subject(request), "decision.withdrawn", f"request {request.id} withdrawn: {reason}")
         if request.run:

@@ -1,37 +1,59 @@
 """The life of a run, and of the work that it carries."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar, cast
+from typing import Literal, TypeVar, cast
 from uuid import uuid4
 
+from ..core.budget import Budget
+from ..core.inputs import resolve_inputs
 from ..core.outcomes import Waiting
+from ..core.pipeline import ROOT, Definition
 from ..core.text import one_line
-from . import leases
+from . import budgets, leases, schema
 from .events import about_run, emit
-from .records import LIVE, Activity, MemoRecord, RunRecord, WorkRecord
+from .records import LIVE, Activity, DefinitionRecord, MemoRecord, RunRecord, WorkRecord
 from .requests import withdraw
-from .transaction import Transaction
-from .wakeups import offer_seat, wake_boards, wake_run
+from .transaction import Transaction, under
+from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
 
 T = TypeVar("T")
 Ending = Literal["completed", "failed", "abandoned", "cancelled"]
+PAUSED = "paused; laneherd resume goes on"
 
 
-def start_work(tx: Transaction, work: WorkRecord, pipeline: str, definition: dict[str, Any]) -> RunRecord:
+def new_id() -> str:
+    return uuid4().hex[:12]
+
+
+def add_run(
+    tx: Transaction, run: RunRecord, definition: Definition, budget: Budget | None, until: float | None = None
+) -> RunRecord:
+    tx.definitions.add(DefinitionRecord(id=run.id, value=definition.journalled()))
+    if budget or until:
+        budgets.grant(tx, run.id, budget, until)
+    return tx.runs.add(run)
+
+
+def definition_of(tx: Transaction, run: str) -> Definition:
+    return Definition.model_validate(tx.definitions.get(run).value)
+
+
+def start_work(tx: Transaction, work: WorkRecord, pipeline: str, definition: Definition) -> RunRecord:
     board = tx.boards.get(work.board)
     title = work.definition.title
     run = RunRecord(
-        id=uuid4().hex[:12],
+        id=new_id(),
         project=board.project,
         board=board.id,
         work=work.id,
         name=f"{work.definition.lane}: {title}" if work.lane else title,
         pipeline=pipeline,
-        definition=definition,
+        source=pipeline,
+        inputs=resolve_inputs(definition.pipeline.inputs, {}),
         activity="working" if work.lane else "waiting",
         started=tx.now,
     )
-    tx.runs.add(run)
+    add_run(tx, run, definition, definition.pipeline.budget)
     tx.works.update(work.id, state="started", reason="", ready=False, run=run.id)
     if work.lane:
         emit(tx, about_run(tx, run), "lane.started", title)
@@ -47,7 +69,7 @@ def remember(tx: Transaction, run: str, key: str, find_out: Callable[[], T]) -> 
 def at_work(tx: Transaction, project: str) -> set[str]:
     """The runs that count against `lanes.max`."""
     blocked = {request.run for request in tx.requests.all(project=project, state="open")}
-    return {run.id for run in tx.runs.all(project=project, state="running", activity="working")} - blocked
+    return {run.id for run in tx.runs.all(project=project, state="running", activity="working") if run.work} - blocked
 
 
 def set_activity(tx: Transaction, id: str, activity: Activity, reason: str) -> None:
@@ -57,13 +79,17 @@ def set_activity(tx: Transaction, id: str, activity: Activity, reason: str) -> N
         offer_seat(tx, before.project)
 
 
-def rest(tx: Transaction, id: str, waiting: Waiting) -> bool:
-    """Put the run to sleep, unless it was woken on the way there."""
+def rest(tx: Transaction, id: str, waiting: Waiting, wakes: int) -> bool:
+    """Put the run to sleep, unless it was woken since it had this many `wakes`."""
     run = tx.runs.get(id)
-    if run.woken:
+    if run.wakes != wakes:
         return False
-    state = "parked" if waiting.parked else "waiting"
-    tx.runs.update(id, state=state, reason=waiting.reason, wake_at=waiting.until)
+    if run.paused:
+        tx.runs.update(id, state="paused", reason="archived" if run.archived else PAUSED, wake_at=None)
+    else:
+        tx.runs.update(
+            id, state="parked" if waiting.parked else "waiting", reason=waiting.reason, wake_at=waiting.until
+        )
     offer_seat(tx, run.project)
     return True
 
@@ -88,15 +114,41 @@ def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
     if tx.runs.get(id).state not in LIVE:
         return
     state = "cancelled" if ending == "abandoned" else ending
-    run = tx.runs.update(id, state=state, reason=reason, woken=True, wake_at=None, ended=tx.now)
+    run = tx.runs.update(id, state=state, reason=reason, untidy=True, wake_at=None, ended=tx.now)
     withdraw(tx, f"the run ended: {one_line(reason, 100)}", run=id)
-    for entry in tx.merges.all(run=id, state=("queued", "held")):
-        tx.merges.update(entry.id, state="withdrawn")
+    release_step(tx, id, ROOT, "the run ended")
+    leave_queue(tx, id)
     leases.release(tx, id)
     tx.callers.delete(name=id)
+    for entry in tx.queued.all(run=id, state="running"):
+        tx.queued.update(entry.id, state="failed", result=f"its run ended: {one_line(reason, 100)}")
+        wake_takers(tx, run.project)
     if run.work:
         _end_work(tx, run, ending)
-    wake_boards(tx, run.project)
+        wake_boards(tx, run.project)
+    else:
+        told = f"{run.name} ({run.id}) is {state}" + ("" if state == "completed" else f": {reason}")
+        data = {"pipeline": run.pipeline, "outputs": run.outputs}
+        emit(tx, about_run(tx, run), f"run.{state}", told, wakes=state == "failed", data=data)
+
+
+def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
+    """Nothing that the step or those inside it have asked for stays open."""
+    whole = f"{run}/{key}"
+    withdraw(tx, reason, under(schema.requests.c.key, whole))
+    leases.release(tx, whole)
+    if tx.merges.find(under(schema.merges.c.key, whole), state=("queued", "held")):
+        leave_queue(tx, run)
+    for alarm in tx.alarms.all(under(schema.alarms.c.step, key), run=run, state="pending"):
+        tx.alarms.update(alarm.id, state="cancelled", reason=reason)
+    for step in tx.steps.all(under(schema.steps.c.key, key), run=run, state="started"):
+        tx.steps.update(step.id, state="stopped", ended=tx.now)
+
+
+def leave_queue(tx: Transaction, run: str) -> None:
+    for entry in tx.merges.all(run=run, state=("queued", "held")):
+        tx.merges.update(entry.id, state="withdrawn")
+    withdraw(tx, "it has left the merge queue", run=run, topic="checkout")
 
 
 def _end_work(tx: Transaction, run: RunRecord, ending: Ending) -> None:

@@ -23,7 +23,7 @@ boards = _table(
     started_with=Text, round=Integer, due=Boolean, files=Json, unique=("project", "name"),
 )
 lanes = _table(
-    "lanes", id=Integer, board=Integer, name=Text, host=Text, port=Integer, worktree=Text, sessions=Json, note=Text,
+    "lanes", id=Integer, board=Integer, name=Text, host=Text, port=Integer, worktree=Text, note=Text,
     unique=("board", "name"),
 )
 works = _table(
@@ -32,13 +32,32 @@ works = _table(
     worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, indexed=("board", "state"),
 )
 runs = _table(
-    "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, definition=Json, state=Text,
-    activity=Text, reason=Text, woken=Boolean, wake_at=Float, flow_run=Text, outputs=Json, started=Float, ended=Float,
-    indexed=("state", "woken"),
+    "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
+    revision=Integer, inputs=Json, trigger=Text, event=Integer, depth=Integer, state=Text, activity=Text, reason=Text,
+    wakes=Integer, wake_at=Float, paused=Boolean, cancels=Integer, hurried=Boolean, skips=Json, archived=Boolean,
+    untidy=Boolean, flow_run=Text, form=Text, outputs=Json, origins=Json, started=Float, ended=Float,
+    indexed=("state", "untidy", "trigger", "flow_run"),
 )
+definitions = _table("definitions", id=Text, value=Json)
 steps = _table(
-    "steps", id=Integer, run=Text, key=Text, label=Text, state=Text, result=Json, started=Float, ended=Float,
-    unique=("run", "key"),
+    "steps", id=Integer, run=Text, key=Text, label=Text, is_leaf=Boolean, state=Text, result=Json, reopened=Integer,
+    started=Float, ended=Float, unique=("run", "key"),
+)
+sessions = _table("sessions", id=Text, session=Text)
+limits = _table("limits", id=Text, until=Float)
+budgets = _table(
+    "budgets", id=Text, budget=Json, until=Float, since=Float, turns=Integer, tokens=Integer, round=Integer,
+)
+alarms = _table(
+    "alarms", id=Integer, run=Text, step=Text, slot=Text, prompt=Text, at=Float, state=Text, reason=Text,
+    indexed=("run",),
+)
+triggers = _table(
+    "triggers", id=Text, project=Text, pipeline=Text, name=Text, trigger=Json, since=Float, fired=Float, seq=Integer,
+)
+queued = _table(
+    "queued", id=Integer, project=Text, position=Integer, slot=Text, prompt=Text, profile=Text, barrier=Boolean,
+    state=Text, run=Text, result=Text, indexed=("state",),
 )
 memos = _table("memos", id=Integer, run=Text, key=Text, value=Json, unique=("run", "key"))
 children = _table("children", id=Integer, run=Text, key=Text, host=Text, directory=Text, unique=("run", "key"))
@@ -54,7 +73,7 @@ merges = _table(
 greens = _table("greens", id=Text, checks=Json)
 events = _table(
     "events", seq=Integer, time=Float, project=Text, board=Integer, lane=Text, run=Text, kind=Text, text=Text,
-    wakes=Boolean, indexed=("board",),
+    data=Json, wakes=Boolean, indexed=("board",),
 )
 cursors = _table("cursors", id=Text, seq=Integer)
 leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)

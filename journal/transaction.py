@@ -3,7 +3,7 @@
 from typing import Any, Generic, TypeVar, cast
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, insert, or_, select, update
 
 from . import records, schema
 
@@ -13,7 +13,9 @@ R = TypeVar("R", bound=records.Record)
 class Rows(Generic[R]):
     """A filter's value is matched exactly; a tuple means any of its items."""
 
-    def __init__(self, transaction: "Transaction", table: Table, record: type[R]) -> None:
+    def __init__(self, transaction: "Transaction", table: Table, record: type[R], quiet: bool = False) -> None:
+        """Nobody waits for a change to a `quiet` table."""
+        self._quiet = quiet
         self._transaction = transaction
         self._table = table
         self._record = record
@@ -35,11 +37,11 @@ class Rows(Generic[R]):
         return found
 
     def add(self, record: R) -> R:
-        values = record.model_dump(mode="json")
+        values = record.model_dump(mode="json", by_alias=True)
         if values[self._key.name] == 0:
             del values[self._key.name]
         key = self._transaction.connection.scalar(insert(self._table).returning(self._key), values)
-        self._transaction.changed = True
+        self._transaction.changed |= not self._quiet
         return record.model_copy(update={self._key.name: key})
 
     def update(self, key: int | str | None, **values: Any) -> R:
@@ -48,14 +50,21 @@ class Rows(Generic[R]):
         after = self._record.model_validate({**dict(before), **values})
         if changes := {name: getattr(after, name) for name in values if getattr(after, name) != getattr(before, name)}:
             self._transaction.connection.execute(
-                update(self._table).where(self._key == key), to_jsonable_python(changes)
+                update(self._table).where(self._key == key), to_jsonable_python(changes, by_alias=True)
             )
-            self._transaction.changed = True
+            self._transaction.changed |= not self._quiet
         return after
 
-    def delete(self, **filters: Any) -> None:
-        if self._transaction.connection.execute(delete(self._table).where(*self._matching(filters))).rowcount:
-            self._transaction.changed = True
+    def put(self, record: R) -> R:
+        """Add it, or replace the one with its key."""
+        key = getattr(record, self._key.name)
+        return self.update(key, **dict(record)) if self.find(self._key == key) else self.add(record)
+
+    def delete(self, *conditions: ColumnElement[bool], **filters: Any) -> None:
+        if self._transaction.connection.execute(
+            delete(self._table).where(*conditions, *self._matching(filters))
+        ).rowcount:
+            self._transaction.changed |= not self._quiet
 
     def _matching(self, filters: dict[str, Any]) -> list[ColumnElement[bool]]:
         columns = self._table.c
@@ -76,9 +85,16 @@ class Transaction:
         self.lanes = Rows(self, schema.lanes, records.LaneRecord)
         self.works = Rows(self, schema.works, records.WorkRecord)
         self.runs = Rows(self, schema.runs, records.RunRecord)
-        self.steps = Rows(self, schema.steps, records.StepRecord)
-        self.memos = Rows(self, schema.memos, records.MemoRecord)
-        self.children = Rows(self, schema.children, records.ChildRecord)
+        self.steps = Rows(self, schema.steps, records.StepRecord, quiet=True)
+        self.memos = Rows(self, schema.memos, records.MemoRecord, quiet=True)
+        self.children = Rows(self, schema.children, records.ChildRecord, quiet=True)
+        self.definitions = Rows(self, schema.definitions, records.DefinitionRecord)
+        self.sessions = Rows(self, schema.sessions, records.SessionRecord)
+        self.limits = Rows(self, schema.limits, records.LimitRecord)
+        self.budgets = Rows(self, schema.budgets, records.BudgetRecord)
+        self.alarms = Rows(self, schema.alarms, records.AlarmRecord)
+        self.triggers = Rows(self, schema.triggers, records.TriggerRecord)
+        self.queued = Rows(self, schema.queued, records.QueuedRecord)
         self.requests = Rows(self, schema.requests, records.RequestRecord)
         self.merges = Rows(self, schema.merges, records.MergeRecord)
         self.greens = Rows(self, schema.greens, records.GreenRecord)
@@ -86,3 +102,9 @@ class Transaction:
         self.cursors = Rows(self, schema.cursors, records.CursorRecord)
         self.leases = Rows(self, schema.leases, records.LeaseRecord)
         self.callers = Rows(self, schema.callers, records.CallerRecord)
+
+
+def under(column: ColumnElement[str], key: str) -> ColumnElement[bool]:
+    """The key of a step itself, or that of one of its tries, of a step inside it, or of something that it has named."""
+    # As ranges, which unlike LIKE use the index and heed case.
+    return or_(column == key, *(column.between(key + mark, key + mark + "\U0010ffff") for mark in "/#:"))

@@ -6,9 +6,12 @@ from typing import Literal
 from sqlalchemy import or_, true
 
 from . import events, schema
+from .records import RunRecord
 from .transaction import Transaction
 
-FlowName = Literal["board", "lane", "merge", "report"]
+TAKER = "takes from the queue"
+
+FlowName = Literal["board", "lane", "merge", "pipeline", "report"]
 
 
 @dataclass(frozen=True)
@@ -24,15 +27,27 @@ class Job:
         return f"{self.flow}:{self.run or self.board or self.project}"
 
 
+def job_of(run: RunRecord) -> Job:
+    return Job("lane" if run.work else "pipeline", run.project, run.board, run.id)
+
+
 def wake_run(tx: Transaction, id: str) -> None:
     run = tx.runs.get(id)
     if run.state in ("running", "waiting", "parked"):
-        tx.runs.update(id, state="running", woken=True, wake_at=None)
+        reason = run.reason if run.state == "running" else "going on"
+        tx.runs.update(id, state="running", reason=reason, wakes=run.wakes + 1, wake_at=None)
 
 
 def wake_parked(tx: Transaction, project: str) -> None:
     for run in tx.runs.all(project=project, state="parked"):
         wake_run(tx, run.id)
+
+
+def wake_takers(tx: Transaction, project: str) -> None:
+    """The queue of prompts has changed: wake the runs that are taking from it."""
+    for run in tx.runs.all(project=project, state=("running", "waiting", "parked")):
+        if tx.memos.find(run=run.id, key=TAKER):
+            wake_run(tx, run.id)
 
 
 def overdue(tx: Transaction) -> list[str]:
@@ -53,8 +68,8 @@ def offer_seat(tx: Transaction, project: str) -> None:
 
 
 def due(tx: Transaction) -> list[Job]:
-    runnable = tx.runs.all(or_(schema.runs.c.state == "running", schema.runs.c.woken == true()))
-    jobs = [Job("lane", run.project, run.board, run.id) for run in runnable]
+    runnable = tx.runs.all(or_(schema.runs.c.state == "running", schema.runs.c.untidy == true()))
+    jobs = [job_of(run) for run in runnable]
     jobs += [Job("merge", project) for project in {entry.project for entry in tx.merges.all(state="queued")}]
     for board in tx.boards.all():
         if board.due:

@@ -1,119 +1,115 @@
 """agent.prompt."""
 
-import asyncio
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from ..adapters.agents import agent_for
-from ..adapters.agents.protocol import Agent, Broke, Dialog, Reply, Turn, Vanished, Working
-from ..adapters.children import Unstarted
 from ..core.fields import Format, Word
 from ..core.outcomes import failed
 from ..core.profile import Profile
-from ..core.text import one_line, plain, quoted
+from ..core.structured import JsonSchema, instruction, structured
+from ..core.text import one_line
+from ..journal import schema
 from ..journal.records import RequestRecord
-from ..journal.requests import withdraw
-from ..journal.transaction import Transaction
-from .call import waiting_for
+from ..journal.transaction import Transaction, under
+from . import wake_ups
+from .call import Call, waiting_for
 from .lane import Lane
+from .own_worktrees import commit_own, open_own
 from .registry import step
+from .turns import Conversation
 
-MAX_TURNS = 100
-MAX_MESSAGE = 200_000
-_LOOK_EVERY = 0.1
+MAX_TURNS = 1000
 
 
 class PromptArgs(Format):
-    prompt: Word
-    profile: str | None = None
-    model: str | None = None
-    effort: str | None = None
-    fresh: bool = False
-
-
-class Answered(BaseModel):
-    message: str
-
-
-@step("agent.prompt")
-async def prompt(args: PromptArgs, lane: Lane) -> Answered:
-    """Give the lane's agent a turn. The answer to a question that it left open gets it another."""
-    agents = lane.config.agents
-    name = lane.remember("profile", lambda _: args.profile or agents.default)
-    profile = Profile.model_validate(lane.remember("settings", lambda _: agents.profile(name).model_dump(mode="json")))
-    text = args.prompt + (f"\n\nA hint from the owner: {lane.hint}" if lane.hint else "")
-    for number in range(MAX_TURNS):
-        child = lane.child(f"turn/{number}")
-        agent = agent_for(profile, child)
-        if isinstance(child.state(), Unstarted):
-            await lane.take_seat("its agent is at work")
-            session = None if args.fresh and number == 0 else lane.record.sessions.get(name)
-            agent.begin(await _turn(lane, args, profile, text, session, agent.patience))
-        message = await _see_through(lane, agent, name, number)
-        if not (text := lane.remember(f"answers/{number}", partial(_take_answers, lane))):
-            lane.tell("finished", "agent.finished", one_line(message, 300) or "its turn has ended")
-            return Answered(message=plain(message[-MAX_MESSAGE:]))
-    raise failed("agent", f"The agent ended {MAX_TURNS} turns in a row with a question.", "person")
-
-
-async def _turn(
-    lane: Lane, args: PromptArgs, profile: Profile, text: str, session: str | None, patience: float | None
-) -> Turn:
-    env, commands = await lane.environment(), lane.config.commands
-    return Turn(
-        prompt=text,
-        profile=profile,
-        worktree=lane.worktree.path,
-        checkout=lane.checkout.root,
-        env={**env.values, **({"LANEHERD_ASK_WAIT": str(patience)} if patience else {})},
-        secrets=env.secrets,
-        commands=tuple((commands.named("install") | commands.checks).values()),
-        session=session,
-        model=args.model or lane.work.definition.model or profile.model,
-        effort=args.effort or profile.effort,
+    prompt: Word = Field(description="What the agent is told")
+    profile: Word | None = Field(default=None, description="One of `agents.profiles`; `agents.default` if left out")
+    model: Word | None = Field(default=None, description="Goes before the board's, the plan's and the profile's")
+    effort: Word | None = Field(default=None, description="Goes before the profile's")
+    fresh: bool = Field(default=False, description="Begin a new session")
+    session: Word | None = Field(
+        default=None, description="Names the session within the run; the step's slot if left out"
+    )
+    shape: JsonSchema | None = Field(default=None, alias="schema", description="A JSON Schema that the answer must fit")
+    worktree: bool = Field(default=False, description="Work in a worktree that only this session has, and commit there")
+    ref: Word | None = Field(
+        default=None, description="Where that worktree starts; the lane's branch, else the base branch"
     )
 
 
-async def _see_through(lane: Lane, agent: Agent, profile: str, number: int) -> str:
-    """The turn's final message."""
-    while isinstance(state := agent.look(), Working):
-        if state.dialogs:
-            _settle(lane, agent, number, state.dialogs)
-        await asyncio.sleep(_LOOK_EVERY)
-
-    def close(tx: Transaction) -> None:
-        withdraw(tx, "the agent's turn has ended", run=lane.run.id, topic="dialog")
-        record = tx.lanes.get(tx.works.update(lane.run.work, verified=None).lane)
-        others = {name: session for name, session in record.sessions.items() if name != profile}
-        tx.lanes.update(record.id, sessions=others | ({profile: state.session} if state.session else {}))
-
-    lane.remember(f"ended/{number}", close)
-    if isinstance(state, Vanished):
-        raise failed("unknown", "The agent's turn was cut off, as by a reboot. Its work so far is kept.", "ask")
-    if isinstance(state, Broke):
-        raise failed("agent", f"The agent failed. What it reported, quoted:\n{quoted(state.reason)}")
-    return state.message
+class Answered(BaseModel):
+    message: str = Field(description="The agent's final message")
+    data: Any = Field(default=None, description="With `schema`, that message as JSON")
+    worktree: str | None = Field(default=None, description="With `worktree`, its path until the run ends")
+    branch: str | None = Field(default=None, description="With `worktree`, the branch that keeps the work")
 
 
-def _settle(lane: Lane, agent: Agent, number: int, dialogs: tuple[Dialog, ...]) -> None:
-    """Pass on what has been decided. Wait once the agent needs nothing but decisions."""
-    requests = [lane.request(f"{number}/{d.id}", d.kind, "dialog", d.text, options=d.options) for d in dialogs]
-    decided = [(dialog, request) for dialog, request in zip(dialogs, requests, strict=True) if request.state != "open"]
-    for dialog, request in decided:
-        agent.reply(dialog.id, Reply(request.state in ("approved", "answered"), request.answer))
-    with lane.write() as tx:
-        for request in tx.requests.all(run=lane.run.id, topic="dialog", state="open"):
-            if request.id not in {shown.id for shown in requests}:
-                withdraw(tx, "the agent no longer waits for it", id=request.id)
-    if not decided:
-        raise waiting_for(requests[0])
-    lane.doing("working", "its agent is at work")
+@step("agent.prompt")
+async def prompt(args: PromptArgs, call: Call) -> Answered:
+    """Give an agent a turn. The answer to a question that it left open, or a wake-up, gets it another."""
+    slot = args.session or call.setting.slot
+    # A branch without a slot is known by its key, which people cannot read.
+    readable = "" if "/" in slot else slot
+    claim = await open_own(call, slot, readable or call.setting.labels[-1][0], args.ref) if args.worktree else None
+    talk = _conversation(args, call, slot, Path(claim.path) if claim else None)
+    call.remember("slot", lambda _: {"name": readable, "may_wake": talk.profile.wake})
+    hint = call.setting.hint and f"A hint from the owner: {call.setting.hint}"
+    offer, shape = wake_ups.OFFER if talk.profile.wake else "", instruction(args.shape) if args.shape else ""
+    text = "\n\n".join(filter(None, [args.prompt, hint, offer, shape]))
+    message, data = await _until_it_rests(talk, "turn", text), None
+    if args.shape:
+        try:
+            data = structured(message, args.shape)
+        except ValueError as fault:
+            again = f"{fault}\n{instruction(args.shape)}"
+            recap = f"{text}\n\nYou answered:\n{message}\n\n"
+            message = await _until_it_rests(talk, "correction", again if talk.has_session() else recap + again)
+            data = _data(message, args.shape)
+    if claim:
+        await commit_own(call, claim, f"{one_line(args.prompt, 70)}\n\n{message[:2000]}")
+    call.tell("finished", "agent.finished", one_line(message, 300) or "its turn has ended")
+    return Answered(message=message, data=data, worktree=claim and claim.path, branch=claim and claim.branch)
 
 
-def _take_answers(lane: Lane, tx: Transaction) -> str:
+def _conversation(args: PromptArgs, call: Call, slot: str, directory: Path | None) -> Conversation:
+    agents = call.config.agents
+    name = call.remember("profile", lambda _: args.profile or agents.default)
+    profile = Profile.model_validate(call.remember("settings", lambda _: agents.profile(name).model_dump(mode="json")))
+    lane = call if isinstance(call, Lane) else None
+    # A lane's own session goes on with its next work.
+    session = f"lane:{lane.record.id}/{name}" if lane and not slot else f"{call.run.id}/{slot}/{name}"
+    if args.fresh:
+        call.remember("fresh", lambda tx: tx.sessions.delete(id=session))
+    directory = directory or (lane.worktree.path if lane else call.directory)
+    return Conversation(
+        call, name, profile, session, directory, args.model or (lane and lane.work.definition.model), args.effort
+    )
+
+
+async def _until_it_rests(talk: Conversation, label: str, text: str) -> str:
+    call = talk.call
+    for number in range(MAX_TURNS):
+        message = await talk.say(name := f"{label}/{number}", text)
+        text = call.remember(f"{name}/answers", partial(_take_answers, call)) or await wake_ups.next_prompt(talk, name)
+        if not text:
+            return message
+    raise failed("agent", f"The agent has had {MAX_TURNS:,} turns in one step.", "person")
+
+
+def _data(message: str, shape: dict[str, Any]) -> Any:
+    try:
+        return structured(message, shape)
+    except ValueError as fault:
+        raise failed("schema", f"The agent's answer is wrong after one correction. {fault}") from None
+
+
+def _take_answers(call: Call, tx: Transaction) -> str:
     """What `laneherd ask` did not live to print, as the next prompt."""
-    asked = tx.requests.all(run=lane.run.id, topic="ask", delivered=False, state=("open", "answered", "rejected"))
+    own = under(schema.requests.c.key, f"{call.run.id}/{call.key}")
+    asked = tx.requests.all(own, topic="ask", delivered=False, state=("open", "answered", "rejected"))
     if unanswered := [request for request in asked if request.state == "open"]:
         raise waiting_for(unanswered[0])
     for request in asked:

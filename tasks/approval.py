@@ -4,7 +4,7 @@ from ..adapters import merging
 from ..core.fields import Format
 from ..core.gate import Stage, asks
 from ..core.handing_in import approval_text
-from ..core.outcomes import Abandoned, Failed, Failure
+from ..core.outcomes import Failed, Failure, abandoned
 from ..core.text import quoted
 from ..journal.records import OFF_THE_BOARD
 from ..journal.requests import withdraw
@@ -12,7 +12,7 @@ from .call import waiting_for
 from .lane import Lane
 from .pull_request import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .registry import step
-from .verify import for_the_agent
+from .repairing import for_the_agent
 
 _DIFF_FILES = 40
 
@@ -45,7 +45,7 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if request.state == "withdrawn":
         raise Failed(Failure(kind="moved", message=f"The approval was withdrawn: {request.answer}.", remedy="again"))
     if request.state == "rejected" and lane.work.lane is None:
-        raise Abandoned(f"rejected: {request.answer}")
+        raise abandoned(f"rejected: {request.answer}")
     if request.state == "rejected":
         raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{quoted(request.answer)}")
 

@@ -1,42 +1,59 @@
-"""What a step may use while it runs: its own part of the journal, the inbox, and children."""
+"""What a step may use while it runs: its own part of the journal, the inbox, and the orders that the run has got."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..adapters.checkout import Checkout
-from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
-from ..adapters.environment import for_children
 from ..core.callers import RequestKind
 from ..core.config import Config
 from ..core.errors import Refusal
-from ..core.expressions import Scope, render_text, secrets_in
-from ..core.outcomes import Waiting, failed
-from ..core.pipeline import Pipeline
-from ..core.text import one_line
-from ..journal import runs
-from ..journal.events import about_run, emit
+from ..core.expressions import Scope
+from ..core.outcomes import Interrupted, Waiting
+from ..core.pipeline import Definition
+from ..journal import budgets, runs
+from ..journal.events import about_board, about_run, described_event, emit
 from ..journal.leases import Lease
-from ..journal.records import Activity, CallerRecord, ChildRecord, RequestRecord, RunRecord
+from ..journal.records import Activity, RequestRecord, RunRecord
 from ..journal.requests import raise_request
 from ..journal.transaction import Transaction
-from .services import Services, token_hash
+from .services import Services
 
 T = TypeVar("T")
 
 LOOK_AGAIN = 60
-MAX_RESTARTS = 5
+
+Template = tuple[str, Callable[[], Scope]]
+"""Text with its expressions still in it, and what they see."""
+
+
+@dataclass(frozen=True, order=True)
+class Timer:
+    deadline: float
+    key: str
 
 
 @dataclass(frozen=True)
-class Environment:
-    values: Mapping[str, str]
-    secrets: frozenset[str]
+class Setting:
+    """What a step inherits from the steps around it."""
+
+    env: Mapping[str, Template] = field(default_factory=dict[str, Template])
+    hint: str = ""
+    """What the person said who asked for this try."""
+    slot: str = ""
+    """Which agent session it uses."""
+    labels: tuple[tuple[str, str], ...] = ()
+    """What `skip` can call it and the steps around it, with their keys."""
+    timer: Timer | None = None
+    closing: bool = False
+    """It is part of a `finally`, which no budget holds back."""
+    cancels: int = 0
+    """How many of the run's cancels came before that `finally`."""
+    idempotent: bool = False
 
 
 @dataclass
@@ -44,12 +61,10 @@ class Call:
     services: Services
     lease: Lease
     run: RunRecord
+    definition: Definition
     key: str
-    env: Mapping[str, str] = field(default_factory=dict[str, str])
-    """The step's `env` over that of its groups, with the expressions still in it."""
+    setting: Setting = Setting()
     scope: Callable[[], Scope] = dict
-    hint: str = ""
-    """What the person said who asked for this try."""
 
     @cached_property
     def checkout(self) -> Checkout:
@@ -62,6 +77,15 @@ class Call:
         except Refusal as refusal:
             raise self.park(f"the config cannot be read: {refusal.cause}") from None
 
+    @property
+    def directory(self) -> Path:
+        """Where its programs run."""
+        return self.checkout.root
+
+    @property
+    def now(self) -> float:
+        return self.services.journal.clock()
+
     def read(self) -> AbstractContextManager[Transaction]:
         return self.services.journal.read()
 
@@ -73,22 +97,31 @@ class Call:
         with self.write() as tx:
             return runs.remember(tx, self.run.id, f"{self.key}#{name}", lambda: find_out(tx))
 
-    def remembers(self, name: str) -> bool:
+    def recall(self, name: str) -> Any:
+        """None if nothing is remembered."""
         with self.read() as tx:
-            return tx.memos.find(run=self.run.id, key=f"{self.key}#{name}") is not None
+            memo = tx.memos.find(run=self.run.id, key=f"{self.key}#{name}")
+        return memo and memo.value
 
-    def tell(self, name: str, kind: str, text: str, *, wakes: bool = False) -> None:
+    def note(self, name: str, value: object) -> None:
+        """Like `remember`, for a value that moves on."""
+        with self.write() as tx:
+            runs.remember(tx, self.run.id, key := f"{self.key}#{name}", lambda: value)
+            tx.memos.update(tx.memos.all(run=self.run.id, key=key)[0].id, value=value)
+
+    def tell(self, name: str, kind: str, text: str, *, wakes: bool = False, data: Any = None) -> None:
         """Emit an event, once for this step and name."""
-        self.remember(name, lambda tx: emit(tx, about_run(tx, self.run), kind, text, wakes=wakes))
+        self.remember(name, lambda tx: emit(tx, about_run(tx, self.run), kind, text, wakes=wakes, data=data))
 
     def doing(self, activity: Activity, reason: str) -> None:
         with self.write() as tx:
             runs.set_activity(tx, self.run.id, activity, reason)
 
-    def park(self, reason: str) -> Waiting:
-        """For what only the owner can put right, and no agent."""
-        self.tell(f"parked/{short_hash(reason)}", "lane.parked", reason, wakes=True)
-        return Waiting(reason, parked=True, until=self.services.journal.clock() + LOOK_AGAIN)
+    def park(self, reason: str, until: float | None = None) -> Waiting:
+        """For what no agent can put right. Unless it ends by itself at `until`, the owner is woken."""
+        kind, text = ("lane.parked", reason) if self.run.work else ("run.parked", f"{self.run.name}: {reason}")
+        self.tell(f"parked/{short_hash(reason)}", kind, text, wakes=until is None)
+        return Waiting(reason, parked=True, until=until or self.now + LOOK_AGAIN)
 
     def request(
         self,
@@ -104,64 +137,55 @@ class Call:
             key = f"{self.run.id}/{self.key}#{name}"
             return raise_request(tx, about_run(tx, self.run), key, kind, topic, text, head=head, options=options)
 
-    def child(self, name: str) -> Child:
-        key = f"{self.key}#{name}"
-        directory = self.services.home.directory("children") / self.run.id / short_hash(key)
-        with self.write() as tx:
-            if not tx.children.find(run=self.run.id, key=key):
-                tx.children.add(ChildRecord(run=self.run.id, key=key, host=tx.host, directory=str(directory)))
-        return Child(directory)
+    def heed(self, *, in_flight: bool = False) -> None:
+        """Raise if the step must not go on. What is in flight finishes, unless the order was for now."""
+        with self.read() as tx:
+            run = tx.runs.get(self.run.id)
+            cancel = run.cancels > self.setting.cancels and tx.memos.find(run=run.id, key=f"cancel/{run.cancels}")
+        for label, key in self.setting.labels:
+            if label in run.skips:
+                raise Interrupted("skip", "skipped", key)
+        if cancel and (run.hurried or not in_flight):
+            raise Interrupted("cancelled", cancel.value)
+        if (timer := self.setting.timer) and self.now >= timer.deadline:
+            raise Interrupted("timeout", "timed out", timer.key)
+        if run.paused and (run.hurried or not in_flight):
+            raise Waiting(runs.PAUSED, held=True)
+        if run.revision != self.run.revision and not in_flight:
+            raise Waiting("takes up its edited pipeline", held=True)
 
-    async def command(
-        self, name: str, argv: Sequence[str], cwd: Path, *, idempotent: bool, timeout: float | None = None
-    ) -> tuple[Child, Exited]:
-        """Run a program once, or find it again."""
-        for restart in range(MAX_RESTARTS if idempotent else 1):
-            child = self.child(f"{name}/{restart}")
-            if isinstance(child.state(), Unstarted):
-                env = await self.environment()
-                child.start(Launch(argv, cwd, env.values, env.secrets, timeout))
-            if not isinstance(ended := await child.wait(), Lost):
-                return child, ended
-        what = one_line(" ".join(argv))
-        raise failed("unknown", f"`{what}` was cut off, as by a reboot, and may or may not have had its effect.", "ask")
+    def mind_budget(self, *, for_a_turn: bool = False, once: str = "") -> None:
+        """Wait while a budget is spent. A turn is charged, one time under the name `once`."""
+        if once and self.recall(once):
+            return
+        with self.write() as tx:
+            subjects = [(about_run(tx, self.run), self.run.name)]
+            subjects += [(about_board(board), board.name) for board in tx.boards.all(id=self.run.board)]
+            spent = (budgets.exhaustion(tx, about, name, for_a_turn=for_a_turn) for about, name in subjects)
+            request = None if self.setting.closing else next(filter(None, spent), None)
+            if for_a_turn and not request:
+                runs.remember(tx, self.run.id, f"{self.key}#{once}", lambda: True)
+                budgets.charge(tx, self.run, turns=1)
+        if request:
+            raise waiting_for(request)
+
+    def facts(self) -> dict[str, Any]:
+        """What expressions see beside the pipeline's own names."""
+        with self.read() as tx:
+            event = tx.events.find(seq=self.run.event)
+            described = event and described_event(tx, event)
+        return {"config": self.config.model_dump(mode="json", by_alias=True), "event": described}
 
     def variables(self) -> dict[str, str]:
         """What a child learns about its place."""
-        token = self.services.token_for(self.run.id)
-        with self.write() as tx:
-            if not tx.callers.find(token=token_hash(token)):
-                tx.callers.add(CallerRecord(token=token_hash(token), name=self.run.id))
-        home = self.services.home
-        path = os.pathsep.join([str(home.directory("bin")), self.checkout.env.get("PATH", os.defpath)])
-        return {"LANEHERD_HOME": str(home.path), "LANEHERD_TOKEN": token, "LANEHERD_RUN": self.run.id, "PATH": path}
+        return {"LANEHERD_RUN": self.run.id, "LANEHERD_STEP": self.key}
 
-    def inherited(self) -> dict[str, str]:
-        """The project's environment, less what a child gets only by naming it."""
-        steps = Pipeline.model_validate(self.run.definition).steps
-        referenced = secrets_in([self.config.lanes.env, *(step.env for _, step in walk(steps))])
-        return for_children(self.checkout.env, referenced)
-
-    async def environment(self) -> Environment:
-        given = {**self.config.lanes.env, **self.env}
-        secrets = {name: await self._secret(name) for name in secrets_in(given)}
-        scope = self.scope()
-        own = {name: render_text(value, scope, secrets.__getitem__) for name, value in given.items()}
-        values = {**self.inherited(), **self.variables(), **own}
-        # A secret may be only part of a value, as in a URL, and has to be masked wherever it shows up alone.
-        alone = {f"LANEHERD_MASK_{n}": value for n, value in enumerate(secrets.values()) if value not in own.values()}
-        whole = [name for name, value in own.items() if value in secrets.values()]
-        return Environment(values | alone, frozenset([*alone, *whole]))
-
-    async def _secret(self, name: str) -> str:
-        value = self.checkout.env.get(name) or await self.services.stored_secret(name)
-        if value is None:
-            raise self.park(f"the secret {name} is not set; export it, then run laneherd up in the project")
-        return value
+    async def take_seat(self) -> None:
+        """Before an agent's turn. Only lanes have a limit."""
 
 
 def waiting_for(request: RequestRecord) -> Waiting:
-    return Waiting(f"waits for request {request.id}")
+    return Waiting(f"waits for request {request.id}", held=True)
 
 
 def short_hash(text: str) -> str:

@@ -1,13 +1,30 @@
-"""Every built-in step, and reading a pipeline against them."""
+"""Every step that a pipeline can use."""
 
-from ..core.pipeline import Pipeline
-from ..core.pipeline_check import read_pipeline
-from ..core.yaml_file import Document
-from . import agent, approval, merge, pull_request, verify, worktree
-from .registry import STEPS
+from collections.abc import Mapping
+from functools import cache
 
-__all__ = ["STEPS", "agent", "approval", "checked_pipeline", "merge", "pull_request", "verify", "worktree"]
+from . import agent, approval, calling, http, merge, people, pull_request, queueing, verify, waiting, worktree
+from .plugins import installed_steps
+from .registry import STEPS, StepKind
+
+__all__ = [
+    "STEPS",
+    "agent",
+    "approval",
+    "calling",
+    "http",
+    "known_steps",
+    "merge",
+    "people",
+    "pull_request",
+    "queueing",
+    "verify",
+    "waiting",
+    "worktree",
+]
 
 
-def checked_pipeline(document: Document) -> Pipeline:
-    return read_pipeline(document, {name: kind.arguments for name, kind in STEPS.items()})
+@cache
+def known_steps() -> Mapping[str, StepKind]:
+    """No package replaces a built-in step."""
+    return installed_steps() | STEPS

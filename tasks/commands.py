@@ -5,7 +5,6 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from ..adapters.children import Child
 from ..adapters.git import Git
 from ..adapters.home import Home
 from ..adapters.worktrees import OwnWorktree
@@ -13,19 +12,19 @@ from ..core.checks import Check, numbers_in
 from ..core.text import plain
 from ..journal import leases
 from ..journal.records import GreenRecord
-from .call import LOOK_AGAIN, short_hash
+from .call import Call, short_hash
 from .lane import Lane
+from .programs import command, stop_children
 
 KEPT_OUTPUT = 6000
 
 
-async def run_in_worktree(lane: Lane, commands: Mapping[str, str]) -> tuple[Check, ...]:
+async def run_in_worktree(call: Call, worktree: OwnWorktree, commands: Mapping[str, str]) -> tuple[Check, ...]:
     if not commands:
         return ()
-    worktree = lane.worktree
     untracked = await worktree.untracked_work()
-    before = lane.remember("untracked", lambda _: untracked)
-    checks = await _run(lane, "lane", commands, worktree.path)
+    before = call.remember("untracked", lambda _: untracked)
+    checks = await _run(call, "lane", commands, worktree.path)
     await worktree.note_generated(before)
     return checks
 
@@ -41,12 +40,9 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
         if green := tx.greens.find(id=id):
             return green.checks
     scratch = OwnWorktree(git, _scratch(lane.services.home, lane.run.id))
-    if not (lane.remembers(f"{id}/checked-out") and scratch.exists):
-        with lane.read() as tx:
-            # They test a merge with a base that has moved on while the engine was down.
-            outdated = [c for c in tx.children.all(run=lane.run.id) if c.key.startswith(f"{lane.key}#")]
-        for child in outdated:
-            await Child(Path(child.directory)).stop()
+    if not (lane.recall(f"{id}/checked-out") and scratch.exists):
+        # Those that still run test a merge with a base that has moved on while the engine was down.
+        await stop_children(lane)
         await discard_test_merge(lane.services.home, git, lane.run.id)
         await scratch.create(commit)
         await scratch.furnish(lane.config.lanes.copied)
@@ -71,14 +67,14 @@ def _scratch(home: Home, run: str) -> Path:
     return home.directory("test-merges") / run
 
 
-async def _run(lane: Lane, purpose: str, commands: Mapping[str, str], cwd: Path) -> tuple[Check, ...]:
+async def _run(call: Call, purpose: str, commands: Mapping[str, str], cwd: Path) -> tuple[Check, ...]:
     checks: list[Check] = []
-    limit = lane.config.lanes.command_timeout
-    async with _command_slot(lane):
-        for name, command in commands.items():
-            argv = ["sh", "-c", f"exec 2>&1\n{command}"]
-            child, ended = await lane.command(
-                f"{purpose}/{short_hash(name + command)}", argv, cwd, idempotent=True, timeout=limit
+    limit = call.config.lanes.command_timeout
+    async with _command_slot(call):
+        for name, line in commands.items():
+            argv = ["sh", "-c", f"exec 2>&1\n{line}"]
+            child, ended = await command(
+                call, f"{purpose}/{short_hash(name + line)}", argv, cwd, idempotent=True, timeout=limit
             )
             output = plain(child.stdout()[-KEPT_OUTPUT:] + child.stderr()[-KEPT_OUTPUT:])
             if ended.timed_out:
@@ -88,7 +84,7 @@ async def _run(lane: Lane, purpose: str, commands: Mapping[str, str], cwd: Path)
             checks.append(
                 Check(
                     name=name,
-                    command=command,
+                    command=line,
                     exit_code=code,
                     seconds=ended.seconds,
                     numbers=numbers_in(output),
@@ -101,22 +97,23 @@ async def _run(lane: Lane, purpose: str, commands: Mapping[str, str], cwd: Path)
 
 
 @asynccontextmanager
-async def _command_slot(lane: Lane) -> AsyncGenerator[None]:
+async def _command_slot(call: Call) -> AsyncGenerator[None]:
     """A slot stays taken when the engine stops, since the command goes on."""
-    holder = f"{lane.run.id}/{lane.key}"
-    with lane.read() as tx:
-        reason = tx.runs.get(lane.run.id).reason
-    async for _ in lane.services.journal.changes(LOOK_AGAIN):
-        with lane.write() as tx:
-            taken = leases.take_one_of(tx, f"commands:{lane.run.project}", lane.config.lanes.max_commands, holder)
+    holder = f"{call.run.id}/{call.key}"
+    with call.read() as tx:
+        reason = tx.runs.get(call.run.id).reason
+    async for _ in call.services.journal.changes(1):
+        with call.write() as tx:
+            taken = leases.take_one_of(tx, f"commands:{call.run.project}", call.config.lanes.max_commands, holder)
             tx.runs.update(
-                lane.run.id, reason=reason if taken else "waits for its turn to run commands (lanes.max_commands)"
+                call.run.id, reason=reason if taken else "waits for its turn to run commands (lanes.max_commands)"
             )
         if taken:
             break
+        call.heed(in_flight=True)
 
     def free() -> None:
-        with lane.write() as tx:
+        with call.write() as tx:
             leases.release(tx, holder)
 
     try:

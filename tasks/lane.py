@@ -51,12 +51,17 @@ class Lane(Call):
             raise failed("error", "The work has no branch: worktree.open has to come first.", "person")
         return branch
 
+    @property
+    def brings_plan(self) -> bool:
+        """It started from a plan that has yet to reach the base branch."""
+        return self.work.carries is not None and self.board.hold is not None
+
     def change(self, head: str) -> Change:
         work = self.work
         return Change(head, work.start or head, work.definition.plan)
 
     def facts(self) -> dict[str, Any]:
-        """`work`, `lane` and `config` as expressions see them."""
+        """With `work` and `lane`."""
         with self.read() as tx:
             work = tx.works.get(self.run.work)
             record = tx.lanes.find(id=work.lane)
@@ -66,7 +71,7 @@ class Lane(Call):
         return {
             "work": {**described, "brief": work.brief},
             "lane": record and {"name": record.name, "port": record.port, **place},
-            "config": self.config.model_dump(mode="json", by_alias=True),
+            **super().facts(),
         }
 
     def variables(self) -> dict[str, str]:
@@ -81,17 +86,22 @@ class Lane(Call):
             "LANEHERD_PORT": str(self.record.port),
         }
 
-    def mind_stop(self) -> None:
-        if self.board.state == "stopped":
+    @property
+    def directory(self) -> Path:
+        return Path(self.work.worktree or self.checkout.root)
+
+    def heed(self, *, in_flight: bool = False) -> None:
+        super().heed(in_flight=in_flight)
+        if not in_flight and self.board.state == "stopped":
             raise Waiting(STOPPED, parked=True)
 
-    async def take_seat(self, reason: str) -> None:
+    async def take_seat(self) -> None:
         """Count against `lanes.max` again, as soon as it allows."""
         limit = self.config.lanes.max
         async for _ in self.services.journal.changes(LOOK_AGAIN):
-            self.mind_stop()
+            self.heed()
             with self.write() as tx:
                 if len(runs.at_work(tx, self.run.project) - {self.run.id}) < limit:
-                    runs.set_activity(tx, self.run.id, "working", reason)
+                    runs.set_activity(tx, self.run.id, "working", "its agent is at work")
                     return
                 runs.set_activity(tx, self.run.id, "waiting", "waits for a free lane (lanes.max)")

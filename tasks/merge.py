@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from ..core.outcomes import Abandoned, Waiting
+from ..core.outcomes import Waiting, abandoned
 from ..journal.records import MergeRecord
 from .approval import obtain_approval
 from .lane import Lane
@@ -33,12 +33,14 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
                 tx.runs.update(lane.run.id, activity="merging", reason=QUEUED)
     if (work := lane.work).state == "merged" or entry is None:
         return Merged(commit=str(work.merged_as))
+    if entry.state == "withdrawn":
+        lane.heed()
     if entry.failure:
         raise await prepared_for_repair(lane, entry.failure)
     with lane.write() as tx:
         for request in tx.requests.all(run=lane.run.id, topic="checkout", state="answered", delivered=False):
             if not request.answer.lower().startswith("retry"):
-                raise Abandoned(f"{request.decided_by} gave up the merge")
+                raise abandoned(f"{request.decided_by} gave up the merge")
             tx.requests.update(request.id, delivered=True)
             if tx.merges.get(entry.id).state == "held":
                 tx.merges.update(entry.id, state="queued")

@@ -14,7 +14,7 @@ from ..journal.runs import mark_merged
 from .commands import run_on_test_merge
 from .lane import Lane
 from .registry import NoArguments, step
-from .verify import for_the_agent
+from .repairing import for_the_agent, take_in_base
 
 
 class Published(BaseModel):
@@ -67,8 +67,7 @@ def pull_of(lane: Lane, head: str | None = None) -> PullRequest:
     work, board = lane.work, lane.board
     if (head := head or work.head) is None:
         raise failed("error", "Nothing is handed in: pr.publish has to come first.", "person")
-    brings_plan = work.carries is not None and board.hold is not None
-    return PullRequest(lane.change(head), lane.branch, board.base, work.message, brings_plan)
+    return PullRequest(lane.change(head), lane.branch, board.base, work.message, lane.brings_plan)
 
 
 async def head_to_publish(lane: Lane) -> str:
@@ -99,23 +98,5 @@ async def prepared_for_repair(lane: Lane, failure: Failure) -> Failed:
     """The agent can repair what happens on the base branch only once its worktree has that too."""
     if failure.remedy != "repair" or lane.work.lane is None:
         return Failed(failure)
-    git, pull = lane.worktree.git, pull_of(lane)
-    tip = await git.tip(pull.base)
-    note = ""
-    if not await git.is_ancestor(tip, pull.change.head) and await git.current_branch() == pull.branch:
-        onto = tip if pull.brings_plan else await merging.taking_start_as_merged(git, tip, pull.change)
-        merge = await merging.merge(git, onto, pull.change)
-        commit = await git.commit_tree(
-            await merging.with_every_conflict_marked(git, merge, tip, pull.change.head),
-            [pull.change.head, tip],
-            f"Merge {pull.base} into {pull.branch}",
-        )
-        taken = await git.run("merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", commit, ok=None)
-        if taken.returncode:
-            note = f"\n\nMerge the branch {pull.base} into your branch first."
-        else:
-            note = f"\n\nThe branch {pull.base} is now merged into your worktree."
-            if merge.conflicts:
-                note += f" Resolve the conflict markers: {pull.base}'s side comes first in each, then yours."
-                note += f" A conflict that can have no markers is described in a file that ends in {merging.NOTE}."
-    return for_the_agent(lane, failure.kind, failure.message + note)
+    taken = await take_in_base(lane, pull_of(lane).change.head)
+    return for_the_agent(lane, failure.kind, "\n\n".join(filter(None, [failure.message, taken and taken.note])))

@@ -24,7 +24,8 @@ class NoResult(BaseModel):
 
 @dataclass(frozen=True)
 class StepKind:
-    function: StepFunction
+    function: StepFunction | None
+    """None for the one that the interpreter runs itself."""
     arguments: type[BaseModel]
     result: type[BaseModel]
     summary: str

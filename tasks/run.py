@@ -1,15 +1,18 @@
 """The step behind `run`."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, Field
+from pydantic_core import from_json
 
+from ..adapters.children import Child, Launch
 from ..core.fields import Format, Word
 from ..core.outcomes import Failed, Failure
 from ..core.text import one_line, quoted
 from .call import Call
+from .programs import environment, once
+from .registry import StepKind
 
 MAX_OUTPUT = 1_000_000
 
@@ -17,40 +20,47 @@ MAX_OUTPUT = 1_000_000
 class RunArgs(Format):
     run: Word | tuple[Word, ...]
     cwd: Word | None = None
-    idempotent: bool = False
 
 
 class Ran(BaseModel):
-    stdout: str
+    stdout: str = Field(description="Less its final newline")
     stderr: str
     exit_code: int
-    parsed: Any = Field(serialization_alias="json")
+    parsed: Any = Field(serialization_alias="json", description="`stdout` read as JSON, or null")
 
 
 async def run_command(args: RunArgs, call: Call) -> Ran:
-    with call.read() as tx:
-        work = tx.works.find(id=call.run.work)
-    cwd = call.checkout.root / ((work and work.worktree) or "") / (args.cwd or "")
+    """Run a program, and fail unless it exits with 0."""
     argv = ["sh", "-c", args.run] if isinstance(args.run, str) else args.run
-    shown = one_line(args.run if isinstance(args.run, str) else " ".join(args.run))
-    with call.write() as tx:
-        tx.runs.update(call.run.id, reason=f"running {one_line(shown, 60)}")
-    child, ended = await call.command("run", argv, cwd, idempotent=args.idempotent)
+    shown = f"`{one_line(args.run if isinstance(args.run, str) else ' '.join(args.run))}`"
+
+    async def start(child: Child) -> None:
+        call.mind_budget()
+        env = await environment(call)
+        child.start(Launch(argv, call.directory / (args.cwd or ""), env.values, env.secrets))
+
+    child, ended = await once(call, "run", shown, start, idempotent=call.setting.idempotent)
     stdout, stderr = child.stdout(), child.stderr()
-    parsed: Any = None
-    if len(stdout) <= MAX_OUTPUT:
-        with suppress(ValueError, RecursionError):
-            parsed = json.loads(stdout)
-    ran = Ran(stdout=_end_of(stdout).removesuffix("\n"), stderr=_end_of(stderr), exit_code=ended.code, parsed=parsed)
+    ran = Ran(
+        stdout=_end_of(stdout).removesuffix("\n"), stderr=_end_of(stderr), exit_code=ended.code, parsed=json_in(stdout)
+    )
     if ended.code:
-        message = f"`{shown}` failed with exit code {ended.code}. Its output, quoted:\n{quoted(stdout + stderr)}"
+        message = f"{shown} failed with exit code {ended.code}."
+        message += f" Its output, quoted:\n{quoted(stdout + stderr)}" if stdout or stderr else ""
         raise Failed(Failure(kind="command", message=message, outputs=ran.model_dump(mode="json", by_alias=True)))
     return ran
 
 
+def json_in(text: str) -> Any:
+    """None for what is not JSON that can be stored again: NaN, half a surrogate pair, or nesting without end."""
+    with suppress(ValueError):
+        return from_json(text, allow_inf_nan=False) if len(text) <= MAX_OUTPUT else None
+
+
 def _end_of(output: str) -> str:
-    return (
-        output
-        if len(output) <= MAX_OUTPUT
-        else f"[laneherd: cut to its last {MAX_OUTPUT:,} characters]\n{output[-MAX_OUTPUT:]}"
-    )
+    if len(output) <= MAX_OUTPUT:
+        return output
+    return f"[laneherd: cut to its last {MAX_OUTPUT:,} characters]\n{output[-MAX_OUTPUT:]}"
+
+
+RUN = StepKind.of(run_command)

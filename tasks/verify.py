@@ -10,11 +10,13 @@ from ..adapters.git import GitError
 from ..core.checks import Check, describe_red
 from ..core.errors import Invalid
 from ..core.handing_in import faults
-from ..core.outcomes import Failed, failed
+from ..core.outcomes import failed
 from ..core.text import listed, quoted
 from .commands import run_in_worktree
 from .lane import Lane
+from .programs import inherited
 from .registry import NoArguments, step
+from .repairing import for_the_agent, take_in_base
 
 
 class Verified(BaseModel):
@@ -32,20 +34,16 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     head = lane.remember("head", lambda _: head)
     if found := await _faults(lane, head):
         raise for_the_agent(lane, "verify", "\n\n".join(found))
-    checks = await run_in_worktree(lane, lane.config.commands.checks)
+    checks = await run_in_worktree(lane, lane.worktree, lane.config.commands.checks)
     if red := describe_red(checks):
-        raise for_the_agent(lane, "checks", red)
+        # The cause may be on the base branch, and mended there since.
+        taken = await take_in_base(lane, head)
+        if taken and taken.clean:
+            raise failed("checks", f"{red}\n\n{taken.note}", "again")
+        raise for_the_agent(lane, "checks", f"{red}\n\n{taken.note}" if taken else red)
     with lane.write() as tx:
         tx.works.update(work.id, checks=checks, verified=head)
     return Verified(head=head, checks=checks)
-
-
-def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
-    """A failure whose message stands on its own, since a `command` agent remembers nothing."""
-    work = lane.work.definition
-    return failed(
-        kind, f"{what}\n\nPut this right, for {work.title} of {work.plan}. laneherd commits when you end your turn."
-    )
 
 
 async def _commit(lane: Lane) -> str:
@@ -53,7 +51,7 @@ async def _commit(lane: Lane) -> str:
     git = worktree.git
     if await git.current_branch() != branch:
         raise for_the_agent(lane, "verify", f"The worktree is not on its branch {branch}. Bring your work back to it.")
-    if lane.remembers("head"):
+    if lane.recall("head"):
         return await git.tip(branch)
     unmerged = await git.names("diff", "-z", "--name-only", "--diff-filter=U")
     if marked := [name for name in unmerged if merging.has_markers(worktree.path / name)]:
@@ -62,7 +60,7 @@ async def _commit(lane: Lane) -> str:
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
         try:
             # Its hooks may be the lane's own files, so they see no more than the lane does.
-            await (await replace(git, env=lane.inherited()).as_author()).run(
+            await (await replace(git, env=inherited(lane)).as_author()).run(
                 "commit", "--quiet", "--file=-", input=lane.work.message.encode()
             )
         except GitError as error:

@@ -9,8 +9,9 @@ from ..adapters.worktrees import OwnWorktree, delete_branch
 from ..core.checks import describe_red
 from ..core.outcomes import failed
 from ..core.text import slug, unused
+from ..journal import schema
 from ..journal.records import WorkRecord
-from ..journal.transaction import Transaction
+from ..journal.transaction import Transaction, under
 from .commands import run_in_worktree
 from .lane import Lane
 from .registry import NoArguments, step
@@ -45,7 +46,7 @@ async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
         tx.lanes.update(work.lane, worktree=work.worktree, note=None)
     await _delete_merged_branches(lane)
     await lane.worktree.furnish(lane.config.lanes.copied)
-    if red := describe_red(await run_in_worktree(lane, lane.config.commands.named("install"))):
+    if red := describe_red(await run_in_worktree(lane, lane.worktree, lane.config.commands.named("install"))):
         raise failed("install", red, "person")
     return Opened(path=str(lane.worktree.path), branch=lane.branch)
 
@@ -68,7 +69,8 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
         await lane.checkout.git.run("worktree", "remove", worktree.path, ok=None)
     with lane.write() as tx:
         tx.works.update(work.id, worktree=None)
-        tx.lanes.update(work.lane, worktree=None, sessions={})
+        tx.lanes.update(work.lane, worktree=None)
+        tx.sessions.delete(under(schema.sessions.c.id, f"lane:{work.lane}"))
     await _delete_merged_branches(lane)
     return Closed(removed=True)
 

@@ -11,21 +11,21 @@ from ..adapters.home import Endpoints
 from ..core.errors import Refusal
 from ..core.text import plain
 from ..tasks.services import Services
-from . import board_routes, request_routes
+from . import board_routes, night_routes, request_routes, run_routes
 from .access import identify
 
 
 def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], bool]) -> FastAPI:
     app = FastAPI(dependencies=[Depends(identify)], openapi_url=None)
     app.state.services, app.state.endpoints = services, endpoints
-    app.include_router(board_routes.router)
-    app.include_router(request_routes.router)
+    for routes in (board_routes, request_routes, run_routes, night_routes):
+        app.include_router(routes.router)
     app.add_api_route("/ready", lambda: {"ready": is_ready()})
 
     async def explain(_: Request, error: Exception) -> JSONResponse:
         if isinstance(error, RequestValidationError):
             fault = error.errors()[0]
-            error = Refusal(f"{fault['loc'][-1]}: {fault['msg']}", "laneherd --help")
+            error = Refusal(f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}", "laneherd --help")
         if not isinstance(error, Refusal):
             logging.getLogger(__name__).error("the API raised", exc_info=error)
             error = Refusal(f"the engine met {type(error).__name__}: {error}", f"look at {services.home.log('engine')}")

@@ -7,13 +7,14 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ..core.callers import refuse_lanes
-from ..core.errors import Refusal
+from ..flows.deciding import stop_board
 from ..journal import events, schema
-from ..journal.records import ProjectRecord
+from ..journal.records import LIVE
 from . import boards, reading
 from .access import Addresses, Calling, Engine
-from .projects import boards_named, projects_at, register
+from .projects import Arrival, boards_named, projects_at, register, registered
 from .read_model import board_view
+from .run_views import RunView, WakeUpView
 from .views import BoardView, EventView, Status
 
 router = APIRouter()
@@ -24,8 +25,8 @@ class Place(BaseModel):
     board: str | None = None
 
 
-class Arrival(Place):
-    env: dict[str, str]
+class Start(Arrival):
+    board: str | None = None
 
 
 class Watching(Place):
@@ -45,24 +46,28 @@ class Progress(BaseModel):
 
 
 @router.post("/projects")
-async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> ProjectRecord | None:
+async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[str]:
+    """Answers with the other projects that have work under way, and no environment of their own."""
     refuse_lanes(caller, "register a project")
-    return await register(services, arrival.directory, arrival.env)
+    await register(services, arrival.directory, arrival.env)
+    with services.journal.read() as tx:
+        bare = {run.project for run in tx.runs.all(state=LIVE, archived=False)} - services.environments.keys()
+        return [project.root for project in tx.projects.all(id=tuple(bare))]
 
 
 @router.post("/boards/announce")
-async def announce(place: Arrival, caller: Calling, services: Engine) -> boards.Announcement:
+async def announce(place: Start, caller: Calling, services: Engine) -> boards.Announcement:
     prospect = await _prospect(place, caller, services)
     with services.journal.read() as tx:
         return boards.announce(tx, prospect)
 
 
 @router.post("/boards/start")
-async def start(place: Arrival, caller: Calling, services: Engine) -> Started:
+async def start(place: Start, caller: Calling, services: Engine) -> Started:
     prospect = await _prospect(place, caller, services)
     with services.journal.write() as tx:
         seq = events.latest(tx)
-        return Started(id=boards.start(tx, prospect).id, seq=seq)
+        return Started(id=boards.start(tx, prospect, place.limits(), place.until).id, seq=seq)
 
 
 @router.post("/boards/stop")
@@ -72,17 +77,28 @@ async def stop(place: Place, caller: Calling, services: Engine) -> list[str]:
     with services.journal.write() as tx:
         running = [b for b in boards_named(tx, projects, place.directory, place.board) if b.state == "running"]
         for board in running:
-            boards.stop(tx, board)
+            stop_board(tx, board)
     return [board.name for board in running]
 
 
 @router.get("/boards")
 async def status(caller: Calling, services: Engine, endpoints: Addresses, directory: Path | None = None) -> Status:
-    projects = await projects_at(services, directory)
+    ids = tuple(project.id for project in await projects_at(services, directory))
     with services.journal.read() as tx:
         own = {"id": tx.runs.get(caller.name).board} if caller.kind == "lane" else {}
-        found = tx.boards.all(limit=None, project=tuple(project.id for project in projects), **own)
-        return Status(boards=[board_view(tx, board, endpoints.ui_url) for board in found])
+        found = tx.boards.all(limit=None, project=ids, **own)
+        live = [
+            run
+            for run in tx.runs.all(project=ids, state=LIVE, archived=False)
+            if caller.kind != "lane" or run.id == caller.name
+        ]
+        return Status(
+            boards=[board_view(tx, board, endpoints.ui_url) for board in found],
+            runs=[RunView.of(tx, run, endpoints.ui_url) for run in live if run.work is None],
+            wakeups=[
+                WakeUpView.of(alarm) for alarm in tx.alarms.all(run=tuple(run.id for run in live), state="pending")
+            ],
+        )
 
 
 @router.get("/boards/{id}/progress")
@@ -128,9 +144,8 @@ async def acknowledge(seqs: list[int], caller: Calling, services: Engine) -> Non
         reading.acknowledge(tx, caller, seqs)
 
 
-async def _prospect(place: Arrival, caller: Calling, services: Engine) -> boards.Prospect:
+async def _prospect(place: Start, caller: Calling, services: Engine) -> boards.Prospect:
     refuse_lanes(caller, "start a board")
-    project = await register(services, place.directory, place.env)
-    if project is None:
-        raise Refusal(f"{place.directory} is not in a git repository", "change to one, or run: git init")
+    project = await registered(services, place)
+    place.limits()
     return await boards.prospect(services, project, place.directory, place.board)

@@ -5,18 +5,24 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..adapters.agents import missing_program
 from ..adapters.boards import Survey, find_boards, survey
+from ..core.budget import Budget
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.gate import asks
-from ..core.pipeline import Pipeline
-from ..flows.rows import match_rows, reopen
+from ..core.pipeline import Definition
+from ..core.text import one_line
+from ..flows.herding import lane_definition
+from ..flows.launching import profiles_of, require_agents
+from ..flows.rows import match_rows, reopen, rows_of
+from ..flows.starting import conclude
+from ..journal import budgets
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, ProjectRecord
+from ..journal.requests import withdraw
 from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_parked
-from ..tasks.catalog import checked_pipeline
+from ..journal.wakeups import wake_parked, wake_run
+from ..tasks.loading import load_definition
 from ..tasks.services import Services
 from .projects import name_for_board
 
@@ -48,14 +54,15 @@ class Prospect:
     path: str
     base: str
     config: Config
-    pipeline: Pipeline
+    pipeline: Definition
     seen: Survey
+    uncommitted: list[str]
 
 
 async def prospect(services: Services, project: ProjectRecord, directory: Path, wanted: str | None) -> Prospect:
     checkout = services.checkout(project.id)
-    config, pipeline = checkout.config(), checked_pipeline(checkout.pipeline("lane"))
-    checked_pipeline(checkout.pipeline("land-plan"))
+    config, pipeline = checkout.config(), lane_definition(checkout)
+    load_definition(checkout, "land-plan")
     with services.journal.read() as tx:
         path = _board_path(tx, project, directory, wanted)
         known = tx.boards.find(project=project.id, path=path)
@@ -68,13 +75,13 @@ async def prospect(services: Services, project: ProjectRecord, directory: Path, 
     base = in_flight.base if in_flight else await checkout.base_branch(config)
     async with services.checkout_lock(project.id):
         seen = await survey(checkout, path, base, known.files if known else ())
-    for name in _profiles(pipeline, config):
-        if program := missing_program(config.agents.profile(name), checkout.env, checkout.root):
-            raise Refusal(
-                f'the agent "{name}" cannot start: {program} is not found',
-                "install it, or choose another agent under agents in .laneherd/config.yaml",
-            )
-    return Prospect(project, path, base, config, pipeline, seen)
+    require_agents(checkout, config, pipeline)
+    status = await checkout.git.names("status", "-z", "--no-renames")
+    ours = (path, *seen.board.plans, ".laneherd/")
+    unseen = [
+        entry[3:] for entry in status if not any(own.startswith(entry[3:]) or entry[3:].startswith(own) for own in ours)
+    ]
+    return Prospect(project, path, base, config, pipeline, seen, unseen)
 
 
 def announce(tx: Transaction, board: Prospect) -> Announcement:
@@ -90,11 +97,13 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
     ]
     commands = config.commands.named("install") | config.commands.checks
     runs = [
-        f"the agent {name}, in at most {config.lanes.max} lanes at once" for name in _profiles(board.pipeline, config)
+        f"the agent {name}, in at most {config.lanes.max} lanes at once" for name in profiles_of(board.pipeline, config)
     ]
     runs += [f"{name}: {command}" for name, command in commands.items()]
     if not config.commands.checks:
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
+    if board.uncommitted:
+        runs.append(f"all without what is uncommitted in your checkout: {one_line(', '.join(board.uncommitted), 100)}")
     pushes = [f"nothing: work is squashed into your local branch {board.base}"]
     return Announcement(
         name=name_for_board(tx, board.project.id, board.path),
@@ -107,7 +116,7 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
     )
 
 
-def start(tx: Transaction, board: Prospect) -> BoardRecord:
+def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until: float | None = None) -> BoardRecord:
     """Starting a board that is running only tries again what has failed or was refused."""
     project, path = board.project.id, board.path
     known = tx.boards.find(project=project, path=path)
@@ -121,14 +130,17 @@ def start(tx: Transaction, board: Prospect) -> BoardRecord:
     reopen(tx, record, board.seen)
     match_rows(tx, record, board.seen)
     wake_parked(tx, project)
-    if known is None or known.state != "running":
+    anew = known is None or known.state != "running"
+    if anew or budget or until:
+        budgets.grant(tx, budgets.of_board(record.id), budget, until)
+        withdraw(tx, "the board has a new budget", board=record.id, run=None, topic="budget")
+        for run in tx.runs.all(board=record.id, state="waiting"):
+            wake_run(tx, run.id)
+    if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
+    if not board.seen.incoming and all(work.state == "merged" for work in rows_of(tx, record.id)):
+        conclude(tx, record, expects_more=False)
     return record
-
-
-def stop(tx: Transaction, board: BoardRecord) -> None:
-    tx.boards.update(board.id, state="stopped", due=True)
-    emit(tx, about_board(board), "board.stopped", board.name)
 
 
 def _board_path(tx: Transaction, project: ProjectRecord, directory: Path, wanted: str | None) -> str:
@@ -153,11 +165,6 @@ def _board_path(tx: Transaction, project: ProjectRecord, directory: Path, wanted
     if not file.is_relative_to(root):
         raise Refusal(f"{file} is outside the main checkout, {root}", "move it there, and start it from there")
     return file.relative_to(root).as_posix()
-
-
-def _profiles(pipeline: Pipeline, config: Config) -> list[str]:
-    named = [step.arguments.get("profile") for _, step in walk(pipeline.steps) if step.uses == "agent.prompt"]
-    return list(dict.fromkeys(name or config.agents.default for name in named if "${{" not in str(name)))
 
 
 def _what_asks(board: Prospect) -> list[str]:

@@ -9,7 +9,7 @@ import typer
 from ..adapters.home import Home
 from ..core.errors import Refusal
 from ..core.text import one_line, plain
-from .commands import board, demo, engine, files, inbox, watch
+from .commands import board, catalog, demo, engine, files, inbox, night, runs, watch
 
 app = typer.Typer(
     help="Runs a herd of coding agents on one repository, from plan to merged work.",
@@ -21,12 +21,25 @@ app = typer.Typer(
 
 for panel, commands in {
     "Boards": [demo.demo, board.start, board.stop, board.status, watch.watch],
+    "Runs": [
+        runs.run,
+        runs.runs,
+        runs.pause,
+        runs.resume,
+        runs.cancel,
+        runs.skip,
+        runs.retry,
+        runs.archive,
+        runs.restore,
+        night.wake,
+    ],
     "Decisions": [inbox.inbox, inbox.approve, inbox.reject, inbox.answer, inbox.ask],
-    "Files": [files.validate],
+    "Files": [files.validate, catalog.steps, catalog.schema, catalog.eject],
     "Engine": [engine.up, engine.down, engine.env, engine.ui],
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(night.queue, name="queue", rich_help_panel="Runs")
 app.add_typer(files.plan, name="plan", rich_help_panel="Files")
 
 

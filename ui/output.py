@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core.reports import event_lines
-from ..core.text import plain
+from ..core.text import one_line, plain
 
 Data = dict[str, Any]
 
@@ -38,6 +38,12 @@ def board_text(board: Data, with_project: bool = False) -> str:
         later = [row for row in lane["rows"] if row["state"] != "done" and row["work"] != lane["work"]]
         rows += [["  ↳", row["state"], row["work"], row["reason"]] for row in later]
     return "\n".join([*lines, table(rows)])
+
+
+def runs_text(runs: Sequence[Data]) -> str:
+    return table(
+        [[r["id"], r["name"], r["state"] + " (archived)" * r["archived"], one_line(r["reason"], 120)] for r in runs]
+    )
 
 
 def event_text(event: Data) -> str:

@@ -4,14 +4,43 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from ..adapters.checkout import Checkout
 from ..core.board import board_name
-from ..core.errors import Refusal
+from ..core.budget import Budget
+from ..core.errors import Invalid, Refusal
 from ..core.text import slug, unused
+from ..core.yaml_file import Document
+from ..flows.triggering import read_triggers
 from ..journal.records import BoardRecord, ProjectRecord
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
+
+
+class Arrival(BaseModel):
+    """A caller who hands over an environment, and may set limits for what is started."""
+
+    directory: Path
+    env: dict[str, str]
+    budget: dict[str, str] = {}
+    until: float | None = None
+
+    def limits(self) -> Budget | None:
+        try:
+            return Document("", self.budget).read(Budget) if self.budget else None
+        except Invalid as invalid:
+            raise Refusal(
+                f"--budget: {invalid.problems[0].message}", "write it like --budget turns=20,tokens=2M,time=4h"
+            ) from None
+
+
+async def registered(services: Services, arrival: Arrival) -> ProjectRecord:
+    project = await register(services, arrival.directory, arrival.env)
+    if project is None:
+        raise Refusal(f"{arrival.directory} is not in a git repository", "change to one, or run: git init")
+    return project
 
 
 async def register(services: Services, directory: Path, env: Mapping[str, str]) -> ProjectRecord | None:
@@ -35,7 +64,9 @@ async def register(services: Services, directory: Path, env: Mapping[str, str]) 
                 tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
             wake_parked(tx, id)
             wake_boards(tx, id)
-            return tx.projects.update(id, root=str(checkout.root))
+            project = tx.projects.update(id, root=str(checkout.root))
+        read_triggers(services, id)
+        return project
 
 
 async def projects_at(services: Services, directory: Path | None) -> list[ProjectRecord]:

@@ -26,9 +26,11 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
 def _board_reason(tx: Transaction, board: BoardRecord) -> str:
     if board.problem:
         return f"no more work starts until this is put right: {board.problem}"
+    if spent := tx.requests.find(board=board.id, run=None, topic="budget", state="open"):
+        return f"request {spent.id}: {spent.text}"
     if board.hold and board.state != "done":
         landing = tx.works.find(board=board.id, lane=None, state="started")
-        return f"the plan: {board.hold}" + (f", and {_state(tx, board, landing)[1]}" if landing else "")
+        return f"the plan: {board.hold}" + (f" ({_state(tx, board, landing)[1]})" if landing else "")
     return {"stopped": STOPPED, "failed": "laneherd start tries again what is not merged"}.get(board.state, "")
 
 
@@ -67,7 +69,7 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneS
         if work.state == "waiting":
             return "waiting", STOPPED if board.state == "stopped" else work.reason or "is about to be looked at"
         return "done" if work.state == "merged" else "failed", one_line(work.reason, 400)
-    if run.state == "parked":
+    if run.state in ("parked", "paused"):
         return "parked", one_line(run.reason, 400)
     if work.state == "merged":
         return "merging", f"{work.reason}, and tidying up"

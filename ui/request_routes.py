@@ -6,14 +6,15 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..core.callers import Caller, Verb, decide
+from ..core.callers import Caller, Verb
 from ..core.errors import Refusal
 from ..core.text import plain
+from ..flows import deciding
+from ..journal import schema
 from ..journal.events import about_run
 from ..journal.records import RequestRecord
-from ..journal.requests import raise_request, record_decision, refuse_closed, withdraw
-from ..journal.transaction import Transaction
-from ..tasks.services import Services
+from ..journal.requests import raise_request
+from ..journal.transaction import Transaction, under
 from .access import Calling, Engine
 from .projects import projects_at
 from .views import RequestView
@@ -38,6 +39,7 @@ class Decided(RequestView):
 class Question(BaseModel):
     id: int | None = None
     """Of the request, once the caller knows it."""
+    step: str
     question: str = Field(min_length=1, max_length=MAX_TEXT)
     options: list[str] = Field(max_length=MAX_OPTIONS)
     seconds: float = Field(ge=0, le=60)
@@ -47,7 +49,8 @@ class Question(BaseModel):
 async def inbox(caller: Calling, services: Engine, directory: Path | None = None) -> list[RequestView]:
     projects = tuple(project.id for project in await projects_at(services, directory))
     with services.journal.read() as tx:
-        found = tx.requests.all(project=projects, state="open")
+        archived = {run.id for run in tx.runs.all(archived=True, ended=None)}
+        found = [request for request in tx.requests.all(project=projects, state="open") if request.run not in archived]
         return [RequestView.of(tx, request) for request in found if caller.kind != "lane" or request.run == caller.name]
 
 
@@ -55,12 +58,9 @@ async def inbox(caller: Calling, services: Engine, directory: Path | None = None
 async def settle(id: str, words: Words, caller: Calling, services: Engine) -> Decided:
     with services.journal.read() as tx:
         request = _numbered(tx, id)
-    decision = decide(id, request.kind, words.verb, words.text, caller, words.relay)
-    refuse_closed(request)
-    if decision.verdict == "approved":
-        await _withdraw_if_moved(services, request)
-    with services.journal.write() as tx:
-        view = RequestView.of(tx, record_decision(tx, request.id, decision))
+    decided = await deciding.settle(services, request, words.verb, words.text, caller, words.relay)
+    with services.journal.read() as tx:
+        view = RequestView.of(tx, decided)
         return Decided(**dict(view), board_stopped=tx.boards.find(id=request.board, state="stopped") is not None)
 
 
@@ -88,13 +88,16 @@ async def delivered(id: int, caller: Calling, services: Engine) -> None:
 
 def _raise(tx: Transaction, run: str, question: Question) -> RequestRecord:
     """A question that is asked again before its answer was heard is the same request."""
-    asked, text = tx.requests.all(run=run, topic="ask"), plain(question.question)
+    if not tx.steps.find(run=run, key=question.step, state="started"):
+        raise Refusal("the step that this was started by has ended", "end your turn")
+    stem = f"{run}/{question.step}#ask"
+    asked, text = tx.requests.all(under(schema.requests.c.key, stem)), plain(question.question)
     if same := [r for r in asked if r.text == text and not r.delivered and r.state != "withdrawn"]:
         return same[0]
     if sum(request.state == "open" for request in asked) >= MAX_OPEN_QUESTIONS:
         raise Refusal(f"this lane has {MAX_OPEN_QUESTIONS} open questions, which is the limit", "end your turn")
     about = about_run(tx, tx.runs.get(run))
-    return raise_request(tx, about, f"{run}/ask/{len(asked)}", "question", "ask", text, options=question.options)
+    return raise_request(tx, about, f"{stem}/{len(asked)}", "question", "ask", text, options=question.options)
 
 
 def _numbered(tx: Transaction, id: str) -> RequestRecord:
@@ -107,13 +110,3 @@ def _run_of(caller: Caller) -> str:
     if caller.kind != "lane":
         raise Refusal("only an agent inside a lane can ask", "see what has been asked: laneherd inbox")
     return caller.name
-
-
-async def _withdraw_if_moved(services: Services, request: RequestRecord) -> None:
-    with services.journal.read() as tx:
-        work = tx.works.find(id=request.work)
-    if request.head and work and work.branch:
-        head = await services.checkout(request.project).git.branch_head(work.branch)
-        if head != request.head:
-            with services.journal.write() as tx:
-                withdraw(tx, "a new commit supersedes it", id=request.id)

@@ -1,12 +1,14 @@
 """What the API answers. The field names are those of `--json`."""
 
-from datetime import UTC, datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from ..core.times import timestamp
+from ..journal.events import described_event
 from ..journal.records import EventRecord, RequestRecord
 from ..journal.transaction import Transaction
+from .run_views import RunView, WakeUpView
 
 LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
 
@@ -47,6 +49,8 @@ class BoardView(BaseModel):
 
 class Status(BaseModel):
     boards: list[BoardView]
+    runs: list[RunView]
+    wakeups: list[WakeUpView]
 
 
 class RequestView(BaseModel):
@@ -82,15 +86,11 @@ class EventView(BaseModel):
     lane: str | None
     run: str | None
     text: str
+    data: Any
 
     @classmethod
     def of(cls, tx: Transaction, event: EventRecord) -> Self:
-        shown = event.model_dump(include={"seq", "kind", "lane", "run", "text"})
-        return cls(**shown, time=timestamp(event.time), board=_board_name(tx, event.board))
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+        return cls(**described_event(tx, event))
 
 
 def _board_name(tx: Transaction, id: int | None) -> str | None:

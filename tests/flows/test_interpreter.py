@@ -21,10 +21,6 @@ def lane(herd, project):
     return run
 
 
-def log(project):
-    return (project.root / "log").read_text().splitlines()
-
-
 async def test_outputs_flow_into_conditions_arguments_and_env_as_text(lane, project):
     await lane(
         r"""
@@ -39,7 +35,7 @@ async def test_outputs_flow_into_conditions_arguments_and_env_as_text(lane, proj
         """
     )
     odd = "$(touch hacked) `x` ${{ config }}"
-    assert log(project) == ["zero is true", odd, f"P1 Bed 1: {odd}"]
+    assert project.log() == ["zero is true", odd, f"P1 Bed 1: {odd}"]
 
 
 async def test_retry_repairs_with_the_failure_and_continue_goes_on(lane, project):
@@ -56,7 +52,7 @@ async def test_retry_repairs_with_the_failure_and_continue_goes_on(lane, project
         - run: [sh, -c, "echo ${{ steps.check.exit_code }} >> log"]
         """
     )
-    assert log(project) == ["try", "check command why", "try", "check command why", "try", "4"]
+    assert project.log() == ["try", "check command why", "try", "check command why", "try", "4"]
 
 
 async def test_a_delay_is_kept_in_the_journal_and_a_resumed_run_repeats_no_step(lane, herd, project):
@@ -71,10 +67,10 @@ async def test_a_delay_is_kept_in_the_journal_and_a_resumed_run_repeats_no_step(
     project.write({"ok": ""})
     herd.ahead = 7100
     await herd.run()
-    assert log(project) == ["same", "same"]
+    assert project.log() == ["same", "same"]
     herd.ahead = 7300
     await herd.run()
-    assert (log(project), herd.performed) == (["same", "same", "end"], ["run", "run", "flaky", "flaky", "run"])
+    assert (project.log(), herd.performed) == (["same", "same", "end"], ["run", "run", "flaky", "flaky", "run"])
 
 
 async def test_a_condition_is_judged_once_and_a_run_keeps_its_definition(lane, herd, project):
@@ -87,7 +83,7 @@ async def test_a_condition_is_judged_once_and_a_run_keeps_its_definition(lane, h
     project.configure(lanes={"max": 1})
     project.pipeline("steps: [run: echo edited >> log]")
     await herd.decide(herd.inbox[0], "answer", "skip")
-    assert log(project) == ["inside"]
+    assert project.log() == ["inside"]
 
 
 async def test_null_inside_text_is_an_error_that_names_the_expression(lane, herd):
@@ -103,20 +99,20 @@ async def test_a_command_outlives_the_engine_and_is_found_again(lane, herd, proj
     await herd.crash()
     project.write({"ok": ""})
     await herd.run()
-    assert log(project) == ["once", "end"]
+    assert project.log() == ["once", "end"]
 
 
 @pytest.mark.parametrize(("idempotent", "asks"), [("false", 1), ("true", 0)])
 async def test_after_a_reboot_only_an_idempotent_command_repeats_by_itself(lane, herd, project, idempotent, asks):
     step = f"- {{run: 'echo $$ >> log; test -e ok || exec sleep 100', idempotent: {idempotent}, retry: {{max: 3}}}}"
-    await lane(step, lambda: (project.root / "log").exists() and log(project))
+    await lane(step, lambda: (project.root / "log").exists() and project.log())
     await herd.crash()
-    program = psutil.Process(int(log(project)[0]))
+    program = psutil.Process(int(project.log()[0]))
     for process in (program.parent(), program):
         process.kill()
     project.write({"ok": ""})
     await herd.run()
-    assert (len(herd.inbox), len(log(project))) == (asks, 2 - asks)
+    assert (len(herd.inbox), len(project.log())) == (asks, 2 - asks)
 
 
 async def test_a_secret_reaches_only_the_step_that_names_it_and_no_file_of_ours(lane, herd, project):
@@ -132,7 +128,7 @@ async def test_a_secret_reaches_only_the_step_that_names_it_and_no_file_of_ours(
     assert (herd.lane().state, "secret KEY is not set" in herd.lane().reason) == ("parked", True)
     project.env["KEY"] = "secret-canary"
     await herd.start()
-    assert log(project) == ["https://secret-canary@host", "plain///"]
+    assert project.log() == ["https://secret-canary@host", "plain///"]
     stored = [file for file in herd.services.home.path.rglob("*") if file.is_file()]
     assert len(stored) > 5 and not [file for file in stored if b"canary" in file.read_bytes()]
 
@@ -145,7 +141,7 @@ async def test_a_broken_config_parks_the_work_until_it_is_mended(lane, herd, pro
     project.configure()
     herd.ahead = 61
     await herd.run()
-    assert log(project) == ["end"]
+    assert project.log() == ["end"]
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,14 @@
 import asyncio
 import time
 
-from laneherd.adapters.home import Home
+from laneherd.adapters.home import Endpoints, Home
 from laneherd.core.callers import Caller
+from laneherd.flows.deciding import stop_board
 from laneherd.flows.execution import execute
 from laneherd.flows.herding import herd
+from laneherd.flows.launching import prepare
 from laneherd.flows.queue import work_off
+from laneherd.flows.triggering import fire_on_events
 from laneherd.journal.database import Journal
 from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
@@ -15,6 +18,7 @@ from laneherd.ui import boards
 from laneherd.ui.projects import register
 from laneherd.ui.read_model import board_view
 from laneherd.ui.request_routes import Words, settle
+from laneherd.ui.run_routes import Order, give
 
 
 class Driver:
@@ -38,19 +42,43 @@ class Driver:
     async def _do(self, job):
         if job.flow == "board":
             await herd(self.services, job.board)
-        elif job.flow == "lane":
+        elif job.run:
             await execute(self.services, job.run, self._perform)
         else:
             async for _ in work_off(self.services, job.project):
                 pass
 
-    async def start(self, path="PLAN.md", until=None):
+    async def start(self, path="PLAN.md", until=None, budget=None, ends=None):
         self.record = await register(self.services, self.project.root, self.project.env)
         prospect = await boards.prospect(self.services, self.record, self.project.root, path)
         with self.journal.write() as tx:
             self.announcement = boards.announce(tx, prospect)
-            self.board_id = boards.start(tx, prospect).id
+            self.board_id = boards.start(tx, prospect, budget, ends).id
         await self.run(until)
+
+    async def launch(self, steps, until=None, budget=None, ends=None, **inputs):
+        """`steps` is a pipeline's text, or its name."""
+        self.record = await register(self.services, self.project.root, self.project.env)
+        if "\n" in steps:
+            self.project.pipeline(steps, "job")
+        launch = prepare(self.services.checkout(self.record.id), "job" if "\n" in steps else steps, inputs)
+        with self.journal.write() as tx:
+            self.run_id = launch.start(tx, self.record.id, budget, ends).id
+        await self.run(until)
+
+    async def order(self, verb, until=None, run=None, **how):
+        order = Order(directory=self.project.root, run=run or self.run_id, verb=verb, **how)
+        await give(order, Caller("owner"), self.services, Endpoints(0, 0, "", ""))
+        await self.run(until)
+
+    async def later(self, seconds, until=None):
+        self.ahead += seconds
+        await self.run(until)
+
+    @property
+    def job(self):
+        with self.journal.read() as tx:
+            return tx.runs.get(self.run_id)
 
     async def run(self, until=None):
         """Until nothing is left to do, or `until()` holds."""
@@ -59,13 +87,17 @@ class Driver:
                 for job, task in list(self.executing.items()):
                     if task.done():
                         self.executing.pop(job).result()
-                with self.journal.write() as tx:
-                    for id in overdue(tx):
+                fire_on_events(self.services)
+                with self.journal.read() as tx:
+                    late = overdue(tx)
+                for id in late:
+                    with self.journal.write() as tx:
                         wake_run(tx, id)
+                with self.journal.read() as tx:
                     jobs = [job for job in due(tx) if job.flow != "report" and job not in self.executing]
                 self.executing |= {job: asyncio.create_task(self._do(job)) for job in jobs}
                 if not self.executing:
-                    assert until is None, f"all is at rest, and the condition does not hold: {self.board}"
+                    assert until is None, f"all is at rest, and the condition does not hold: {self.events()[-3:]}"
                     return
                 await asyncio.wait(self.executing.values(), timeout=0.05, return_when=asyncio.FIRST_COMPLETED)
 
@@ -83,7 +115,7 @@ class Driver:
 
     def stop(self):
         with self.journal.write() as tx:
-            boards.stop(tx, tx.boards.get(self.board_id))
+            stop_board(tx, tx.boards.get(self.board_id))
 
     async def decide(self, request, verb="approve", text="", until=None):
         await settle(str(request.id), Words(verb=verb, text=text), Caller("owner"), self.services)

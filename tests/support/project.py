@@ -63,8 +63,8 @@ class Project:
         self.git("add", *files, cwd=cwd)
         self.git("commit", "--quiet", "--message=By hand", cwd=cwd)
 
-    def configure(self, **config):
-        agent = {"kind": "command", "command": [sys.executable, "-S", str(AGENT), str(self.stage)]}
+    def configure(self, wake=False, **config):
+        agent = {"kind": "command", "command": [sys.executable, "-S", str(AGENT), str(self.stage)], "wake": wake}
         usual = {
             "commands": {"test": "echo 3 passed"},
             "approval": "never",
@@ -86,6 +86,11 @@ class Project:
         log = self.stage / "prompts"
         turns = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
         return [prompt for of, prompt in turns if phases in (None, of)]
+
+    def log(self):
+        """What commands have appended to the file `log`."""
+        file = self.root / "log"
+        return file.read_text().splitlines() if file.exists() else []
 
     def on_main(self, path):
         return self.git("show", f"main:{path}")

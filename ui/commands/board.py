@@ -9,9 +9,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...core.errors import Refusal
+from ...core.text import one_line
 from ..client import Client
-from ..output import Data, announcement_text, board_text, event_text, say, show
-from .options import As, Everywhere, Json
+from ..output import Data, announcement_text, board_text, event_text, runs_text, say, show, table
+from .options import As, Budget, Everywhere, Json, Until, limits
 
 Board = Annotated[str | None, Argument(metavar="[BOARD]", help="A board or a plan, or a started board's name.")]
 
@@ -19,15 +20,22 @@ Board = Annotated[str | None, Argument(metavar="[BOARD]", help="A board or a pla
 def start(
     board: Board = None,
     wait: Annotated[bool, Option("--wait", help="Show progress until the board ends.")] = False,
+    budget: Budget = None,
+    until: Until = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:
     """Start a board or a plan, or go on with one. What failed is tried again."""
     tell: Callable[[str], None] = partial(print, file=sys.stderr) if as_json else say
     client = Client(coordinator)
-    announcement, started = begin(client, Path.cwd(), board, tell)
+    announcement, started = begin(client, Path.cwd(), {"board": board, **limits(budget, until)}, tell)
     if not wait:
-        show(announcement, "Started. Next: laneherd status, laneherd watch or laneherd inbox", as_json)
+        told = "Started. Next: laneherd status, laneherd watch or laneherd inbox"
+        show(
+            announcement,
+            "Everything is merged already." if all(row["done"] for row in announcement["rows"]) else told,
+            as_json,
+        )
         return
     ended = follow(client, started, lambda event: tell(event_text(event)))
     show(announcement | ended, board_text(ended), as_json)
@@ -49,16 +57,21 @@ def status(everywhere: Everywhere = False, coordinator: As = None, as_json: Json
 
 def status_text(status: Data) -> str:
     several = len({board["project"] for board in status["boards"]}) > 1
-    return "\n\n".join(board_text(board, several) for board in status["boards"])
+    wake_ups = table([[w["id"], w["run"], w["slot"], w["time"], one_line(w["prompt"], 60)] for w in status["wakeups"]])
+    parts = [board_text(board, several) for board in status["boards"]]
+    parts += [
+        f"{title}:\n{text}" for title, text in {"Runs": runs_text(status["runs"]), "Wake-ups": wake_ups}.items() if text
+    ]
+    return "\n\n".join(parts)
 
 
-def begin(client: Client, directory: Path, board: str | None, tell: Callable[[str], None]) -> tuple[Data, Data]:
+def begin(client: Client, directory: Path, wanted: Data, tell: Callable[[str], None]) -> tuple[Data, Data]:
     from ..lifecycle import arrival, bring_up
 
     bring_up(client)
-    announcement = client.post("/boards/announce", arrival(directory) | {"board": board})
+    announcement = client.post("/boards/announce", arrival(directory) | wanted)
     tell(announcement_text(announcement))
-    return announcement, client.post("/boards/start", arrival(directory) | {"board": board})
+    return announcement, client.post("/boards/start", arrival(directory) | wanted)
 
 
 def follow(client: Client, started: Data, on_event: Callable[[Data], None]) -> Data:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, confirm, prompt
+from typer import Abort, Option, confirm, prompt
 
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
@@ -40,7 +40,7 @@ def demo(
     if agent is AgentKind.command:
         tell("Its agent is scripted: it copies prepared files and calls no model. All else is real.\n")
     client = Client()
-    _, started = begin(client, root, BOARD, tell)
+    _, started = begin(client, root, {"board": BOARD}, tell)
     tell("")
 
     def on_event(event: Data) -> None:
@@ -50,7 +50,10 @@ def demo(
                 if event["text"].startswith(f"request {request['id']}:"):
                     _settle(client, request, yes or as_json or not sys.stdin.isatty())
 
-    board = follow(client, started, on_event)
+    try:
+        board = follow(client, started, on_event)
+    except (Abort, KeyboardInterrupt):
+        raise Refusal(f"\nthe demo's board goes on in {root}", "laneherd inbox --all, or laneherd down") from None
     links = [f"  {row['work']}: {row['url']}" for lane in board["lanes"] for row in lane["rows"] if row["url"]]
     closing = [
         f"\n{board_text(board)}\n",

@@ -1,6 +1,7 @@
 """up, down, env and ui."""
 
 import shlex
+import sys
 from pathlib import Path
 
 from ...adapters.home import Endpoints, Home
@@ -17,7 +18,8 @@ def up(as_json: Json = False) -> None:
 
     client = Client()
     endpoints, pids = bring_up(client)
-    client.post("/projects", arrival(Path.cwd()))
+    for root in client.post("/projects", arrival(Path.cwd())):
+        print(f"{root} goes on in the engine's own environment, until you run laneherd up there.", file=sys.stderr)
     data = {"url": endpoints.server_url, "engine_url": endpoints.engine_url, "pids": pids}
     show(data, f"The engine is running. Prefect's UI is at {endpoints.server_url}; laneherd ui opens it.", as_json)
 

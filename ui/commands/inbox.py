@@ -1,5 +1,6 @@
 """inbox, approve, reject, answer and ask."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -81,6 +82,7 @@ def ask(
     """From inside a lane: put a question to the owner, and print the answer."""
     client = Client()
     asked: Data = {"question": question.strip(), "options": [o.strip() for o in options.split("|") if o.strip()]}
+    asked["step"] = os.environ.get("LANEHERD_STEP", "")
     if local_caller().kind != "lane":
         raise Refusal("only an agent inside a lane can ask", "see what has been asked: laneherd inbox")
     deadline = time.monotonic() + (float("inf") if wait is None else wait)

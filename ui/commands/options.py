@@ -1,9 +1,36 @@
 """Options that several commands take."""
 
+import time
+from collections.abc import Iterable
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 As = Annotated[str | None, Option("--as", metavar="NAME", help="Act as this coordinator; also LANEHERD_COORDINATOR.")]
 Everywhere = Annotated[bool, Option("--all", help="Every project, not only this one.")]
+Budget = Annotated[
+    list[str] | None,
+    Option("--budget", metavar="KEY=VALUE", help="Ask before going past turns=20, tokens=2M or time=4h."),
+]
+Until = Annotated[str | None, Option("--until", metavar="TIME", help="Ask before starting anything after, say, 07:00.")]
+
+
+def pairs(given: Iterable[str], option: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for key, equals, value in (each.partition("=") for each in given):
+        if not equals or key.strip() in found:
+            raise BadParameter(f'"{key}" is given twice' if equals else f'"{key}" is not KEY=VALUE', param_hint=option)
+        found[key.strip()] = value
+    return found
+
+
+def limits(budget: list[str] | None, until: str | None) -> dict[str, object]:
+    """The time is worked out here, since the engine's time zone may not be the caller's."""
+    from ...core.times import moment
+
+    try:
+        end = moment(until, time.time()) if until else None
+    except ValueError as error:
+        raise BadParameter(str(error), param_hint="--until") from None
+    return {"until": end, "budget": pairs((part for each in budget or [] for part in each.split(",")), "--budget")}

@@ -37,7 +37,7 @@ def watch(
         for event in [*events, *([_heartbeat(status)] if beat else [])]:
             say(json.dumps(event) if as_json else event_text(event))
         if not as_json:
-            say("status:\n" + (status_text(status) or "no board has been started here"))
+            say("status:\n" + (status_text(status) or "nothing is under way here"))
         # Only what was printed counts as read.
         client.through_outages(partial(client.post, "/reports/acknowledge", [event["seq"] for event in events]))
         if not stream:
@@ -65,5 +65,6 @@ def _heartbeat(status: Data) -> Data:
         "board": None,
         "lane": None,
         "run": None,
-        "text": text or "no board",
+        "data": None,
+        "text": text or f"{len(status['runs'])} runs under way",
     }

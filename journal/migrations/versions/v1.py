@@ -31,7 +31,7 @@ def upgrade() -> None:
         "id:int project name path base state problem hold started_with round:int due:bool files:json",
         unique="project name",
     )
-    _create("lanes", "id:int board:int name host port:int worktree sessions:json note", unique="board name")
+    _create("lanes", "id:int board:int name host port:int worktree note", unique="board name")
     _create(
         "works",
         "id:int board:int key lane:int position:int definition:json state reason ready:bool run brief message "
@@ -40,11 +40,23 @@ def upgrade() -> None:
     )
     _create(
         "runs",
-        "id project board:int work:int name pipeline definition:json state activity reason woken:bool "
-        "wake_at:float flow_run outputs:json started:float ended:float",
-        indexed="state woken",
+        "id project board:int work:int name pipeline source revision:int inputs:json trigger event:int depth:int "
+        "state activity reason wakes:int wake_at:float paused:bool cancels:int hurried:bool skips:json "
+        "archived:bool untidy:bool flow_run form outputs:json origins:json started:float ended:float",
+        indexed="trigger state untidy flow_run",
     )
-    _create("steps", "id:int run key label state result:json started:float ended:float", unique="run key")
+    _create("definitions", "id value:json")
+    _create(
+        "steps",
+        "id:int run key label is_leaf:bool state result:json reopened:int started:float ended:float",
+        unique="run key",
+    )
+    _create("sessions", "id session")
+    _create("limits", "id until:float")
+    _create("budgets", "id budget:json until:float since:float turns:int tokens:int round:int")
+    _create("alarms", "id:int run step slot prompt at:float state reason", indexed="run")
+    _create("triggers", "id project pipeline name trigger:json since:float fired:float seq:int")
+    _create("queued", "id:int project position:int slot prompt profile barrier:bool state run result", indexed="state")
     _create("memos", "id:int run key value:json", unique="run key")
     _create("children", "id:int run key host directory", unique="run key")
     _create(
@@ -56,7 +68,7 @@ def upgrade() -> None:
     )
     _create("merges", "id:int key project run work:int head state reason failure:json", unique="key", indexed="state")
     _create("greens", "id checks:json")
-    _create("events", "seq:int time:float project board:int lane run kind text wakes:bool", indexed="board")
+    _create("events", "seq:int time:float project board:int lane run kind text data:json wakes:bool", indexed="board")
     _create("cursors", "id seq:int")
     _create("leases", "name holder host epoch:int")
     _create("callers", "token kind name")

@@ -1,0 +1,53 @@
+"""Recording a decision, by whichever route it came."""
+
+from ..core.callers import Caller, Verb, decide
+from ..core.errors import Refusal
+from ..journal import budgets, control
+from ..journal.events import about_board, emit
+from ..journal.records import LIVE, BoardRecord, RequestRecord
+from ..journal.requests import record_decision, refuse_closed, withdraw
+from ..journal.transaction import Transaction
+from ..journal.wakeups import wake_run
+from ..tasks.services import Services
+
+
+async def settle(
+    services: Services, request: RequestRecord, verb: Verb, text: str, caller: Caller, relay: str | None = None
+) -> RequestRecord:
+    decision = decide(str(request.id), request.kind, verb, text, caller, relay)
+    refuse_closed(request)
+    if decision.verdict == "approved":
+        await _withdraw_if_moved(services, request)
+    with services.journal.write() as tx:
+        if tx.runs.find(id=request.run, archived=True):
+            raise Refusal(f"the run of request {request.id} is archived", f"laneherd restore {request.run}")
+        decided = record_decision(tx, request.id, decision)
+        if decided.topic == "budget":
+            _follow_up_budget(tx, decided)
+        return decided
+
+
+def stop_board(tx: Transaction, board: BoardRecord) -> None:
+    tx.boards.update(board.id, state="stopped", due=True)
+    emit(tx, about_board(board), "board.stopped", board.name)
+
+
+def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:
+    if request.state == "approved":
+        budgets.renew(tx, request.run or budgets.of_board(request.board))
+    elif request.run:
+        control.cancel(tx, tx.runs.get(request.run), f"its budget was not renewed: {request.answer}")
+    else:
+        stop_board(tx, tx.boards.get(request.board))
+    for run in [] if request.run else tx.runs.all(board=request.board, state=LIVE):
+        wake_run(tx, run.id)
+
+
+async def _withdraw_if_moved(services: Services, request: RequestRecord) -> None:
+    with services.journal.read() as tx:
+        work = tx.works.find(id=request.work)
+    if request.head and work and work.branch:
+        head = await services.checkout(request.project).git.branch_head(work.branch)
+        if head != request.head:
+            with services.journal.write() as tx:
+                withdraw(tx, "a new commit supersedes it", id=request.id)

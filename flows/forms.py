@@ -1,0 +1,60 @@
+"""Deciding a request from the form of its run's Resume button in Prefect's UI."""
+
+import textwrap
+from typing import Any
+from uuid import UUID, uuid4
+
+from prefect import get_run_logger
+from prefect.flow_runs import asuspend_flow_run
+from prefect.input import RunInput
+from prefect.input.actions import aread_flow_run_input
+from pydantic import Field
+
+from ..core.callers import Caller, Verb
+from ..core.errors import Refusal
+from ..tasks.services import Services
+from .deciding import settle
+
+FROM_THE_FORM = Caller("owner", "in Prefect's UI")
+
+
+class Approval(RunInput):
+    approve: bool = Field(default=False, description="Leave it off, and give a reason, to reject")
+    reason: str = ""
+
+
+class Answer(RunInput):
+    answer: str
+
+
+async def suspend(services: Services, run: str) -> None:
+    """With a form for the first request that the run waits for, if there is one."""
+    with services.journal.write() as tx:
+        request = None if tx.runs.get(run).archived else tx.requests.find(run=run, state="open")
+        # Prefect answers a key that it has seen without suspending.
+        key = f"{request.id if request else 0}-{uuid4().hex}"
+        tx.runs.update(run, form=key if request else None)
+    if request is None:
+        await asuspend_flow_run(key=key)
+        return
+    options = f"\nOptions: {' | '.join(request.options)}" if request.options else ""
+    # Indented, it is a code block that nothing in it can close.
+    description = f"Request {request.id}\n\n" + textwrap.indent(request.text + options, "    ", lambda _: True)
+    form = Approval if request.kind in ("approval", "permission") else Answer
+    await asuspend_flow_run(form.with_initial_data(description=description), key=key)
+
+
+async def read_form(services: Services, id: str) -> None:
+    with services.journal.read() as tx:
+        run = tx.runs.get(id)
+        request = run.form and tx.requests.find(id=int(run.form.partition("-")[0]), state="open")
+    if not (request and run.flow_run):
+        return
+    filled: dict[str, Any] | None = await aread_flow_run_input(f"suspended-{run.form}-response", UUID(run.flow_run))
+    if filled is None:
+        return
+    verb: Verb = "answer" if "answer" in filled else "approve" if filled.get("approve") else "reject"
+    try:
+        await settle(services, request, verb, filled.get("answer") or filled.get("reason") or "", FROM_THE_FORM)
+    except Refusal as refusal:
+        get_run_logger().warning("The form decided nothing: %s", refusal.cause)

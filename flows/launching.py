@@ -1,0 +1,73 @@
+"""Starting a pipeline outside any board, and giving a run its edited file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..adapters.agents import missing_program
+from ..adapters.checkout import Checkout
+from ..core.budget import Budget
+from ..core.config import Config
+from ..core.errors import Refusal
+from ..core.inputs import resolve_inputs
+from ..core.pipeline import Definition
+from ..journal import control, runs
+from ..journal.records import RunRecord
+from ..journal.transaction import Transaction
+from ..tasks.loading import Loaded, lane_steps, load_definition
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A pipeline that has been read and found fit to run."""
+
+    loaded: Loaded
+    inputs: dict[str, Any]
+
+    def start(
+        self, tx: Transaction, project: str, budget: Budget | None = None, until: float | None = None, **fields: Any
+    ) -> RunRecord:
+        """`budget` goes over the pipeline's own, key by key."""
+        name, definition = self.loaded.name, self.loaded.definition
+        if own := definition.pipeline.budget:
+            budget = own.model_copy(update={key: value for key, value in budget or () if value is not None})
+        run = RunRecord(
+            id=runs.new_id(), project=project, name=definition.pipeline.name or name, pipeline=name,
+            source=self.loaded.source, inputs=self.inputs, started=tx.now, **fields,
+        )  # fmt: skip
+        return runs.add_run(tx, run, definition, budget, until)
+
+
+def prepare(checkout: Checkout, pipeline: str, given: Mapping[str, Any], directory: Path | None = None) -> Launch:
+    loaded = load_definition(checkout, pipeline, directory)
+    if steps := lane_steps(loaded.definition):
+        raise Refusal(f"{loaded.name} uses {steps[0]}, which needs a lane of a board", "laneherd start PLAN.md")
+    return Launch(loaded, with_inputs(loaded, given))
+
+
+def reload(tx: Transaction, run: RunRecord, loaded: Loaded) -> RunRecord:
+    kept = {name: value for name, value in run.inputs.items() if name in loaded.definition.pipeline.inputs}
+    return control.reload(tx, run, loaded.definition, with_inputs(loaded, kept))
+
+
+def profiles_of(definition: Definition, config: Config) -> list[str]:
+    """Those that are known before it runs."""
+    named = [step.arguments.get("profile") for step in definition.steps() if step.uses == "agent.prompt"]
+    return list(dict.fromkeys(name or config.agents.default for name in named if "${{" not in str(name)))
+
+
+def require_agents(checkout: Checkout, config: Config, definition: Definition) -> None:
+    for name in profiles_of(definition, config):
+        if program := missing_program(config.agents.profile(name), checkout.env, checkout.root):
+            raise Refusal(
+                f'the agent "{name}" cannot start: {program} is not found',
+                "install it, or choose another agent under agents in .laneherd/config.yaml",
+            )
+
+
+def with_inputs(loaded: Loaded, given: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return resolve_inputs(loaded.definition.pipeline.inputs, given)
+    except ValueError as error:
+        raise Refusal(f"{loaded.name}: {error}", "give each input as --input KEY=VALUE") from None

@@ -1,0 +1,61 @@
+"""One try of a step: its intent is written before its effect and its result after, and it may have a deadline."""
+
+from collections.abc import Awaitable, Callable
+
+from ..core.outcomes import Failed, Failure, Interrupted, Waiting
+from ..core.pipeline import Step
+from ..journal.records import StepRecord
+from ..tasks.call import Call, Timer
+from ..tasks.programs import let_go
+from .frame import Frame, Outputs
+
+
+async def recorded(call: Call, label: str, body: Callable[[], Awaitable[Outputs]], is_leaf: bool = False) -> Outputs:
+    """A group that has ended is replayed as a whole, without a look at the steps inside it."""
+    with call.read() as tx:
+        record = tx.steps.find(run=call.run.id, key=call.key)
+    if record and record.state == "failed":
+        raise Failed(Failure.model_validate(record.result))
+    if record and record.state == "succeeded":
+        return record.result
+    if record is None or record.state == "stopped":
+        call.heed()
+    if record is None:
+        with call.write() as tx:
+            record = tx.steps.add(
+                StepRecord(run=call.run.id, key=call.key, label=label, is_leaf=is_leaf, started=tx.now)
+            )
+    try:
+        outputs = await body()
+    except Failed as error:
+        with call.write() as tx:
+            tx.steps.update(record.id, state="failed", result=error.failure.model_dump(mode="json"), ended=tx.now)
+        raise
+    with call.write() as tx:
+        tx.steps.update(record.id, state="succeeded", result=outputs, ended=tx.now)
+    return outputs
+
+
+async def timed(step: Step, key: str, frame: Frame, body: Callable[[Frame], Awaitable[Outputs]]) -> Outputs:
+    """The clock stands still while all that the step waits for is a person, or the end of a usage limit."""
+    if step.timeout is None:
+        return await body(frame)
+    call = frame.call(key)
+    # The deadline, and the time at which the clock was stopped.
+    deadline, stopped = call.recall("timer") or (call.now + step.timeout, None)
+    deadline += call.now - stopped if stopped else 0
+    call.note("timer", [deadline, None])
+    own = Timer(deadline, key)
+    try:
+        return await body(frame.setting_with(timer=min(own, frame.setting.timer or own)))
+    except Waiting as waiting:
+        if waiting.held:
+            call.note("timer", [deadline, call.now])
+        else:
+            waiting.until = min(deadline, waiting.until or deadline)
+        raise
+    except Interrupted as stop:
+        if (stop.kind, stop.key) != ("timeout", key):
+            raise
+    await let_go(call, "its step timed out")
+    raise Failed(Failure(kind="timeout", message=f"It did not end within {step.timeout:g} s.", step=step.label))

@@ -1,0 +1,43 @@
+"""What a run or a board has spent, and the request that is raised when it is all of its budget."""
+
+from ..core.budget import Budget, Spending, spent
+from .events import Subject
+from .records import BudgetRecord, RequestRecord, RunRecord
+from .requests import raise_request
+from .transaction import Transaction
+
+
+def of_board(board: int | None) -> str:
+    return f"board:{board}"
+
+
+def grant(tx: Transaction, id: str, budget: Budget | None, until: float | None) -> None:
+    """Counting starts anew."""
+    before = tx.budgets.find(id=id)
+    round = before.round + 1 if before else 0
+    tx.budgets.put(BudgetRecord(id=id, budget=budget or Budget(), until=until, since=tx.now, round=round))
+
+
+def renew(tx: Transaction, id: str) -> None:
+    """As much again. A time of day that has come is lifted."""
+    before = tx.budgets.get(id)
+    grant(tx, id, before.budget, before.until if before.until and before.until > tx.now else None)
+
+
+def charge(tx: Transaction, run: RunRecord, turns: int = 0, tokens: int = 0) -> None:
+    for record in tx.budgets.all(id=(run.id, of_board(run.board))):
+        tx.budgets.update(record.id, turns=record.turns + turns, tokens=record.tokens + tokens)
+
+
+def exhaustion(tx: Transaction, about: Subject, name: str, *, for_a_turn: bool) -> RequestRecord | None:
+    """The request to wait for, if the budget of this run, or else of this board, allows no more."""
+    record = tx.budgets.find(id=about.run or of_board(about.board))
+    if record is None:
+        return None
+    past_until = record.until is not None and tx.now >= record.until
+    so_far = Spending(record.turns, record.tokens, tx.now - record.since, past_until)
+    if reason := spent(record.budget, so_far, for_a_turn=for_a_turn):
+        go_on = "Approve to go on" + ("" if past_until else " with as much again")
+        text = f"{name} has stopped: {reason}. {go_on}, or reject to {'cancel it' if about.run else 'stop the board'}."
+        return raise_request(tx, about, f"budget/{record.id}/{record.round}", "approval", "budget", text)
+    return None

@@ -1,0 +1,100 @@
+"""Worktrees that a run's agent steps have to themselves. What is done there is committed on a branch, and kept."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..adapters.worktrees import OwnWorktree, delete_branch
+from ..core.checks import describe_red
+from ..core.errors import Refusal
+from ..core.outcomes import failed
+from ..core.text import one_line, slug, unused
+from ..journal import runs, schema
+from ..journal.events import about_run, emit
+from ..journal.records import RunRecord
+from ..journal.transaction import Transaction
+from .call import Call
+from .commands import run_in_worktree
+from .lane import Lane
+from .programs import inherited
+from .services import Services
+
+_MEMO = "worktree/"
+
+
+class Claim(BaseModel):
+    path: str
+    branch: str
+    start: str
+
+
+async def open_own(call: Call, name: str, readable: str, ref: str | None) -> Claim:
+    """Steps that give the same `name` get the same worktree."""
+    git = call.checkout.git
+    ref = ref or (call.branch if isinstance(call, Lane) else await call.checkout.base_branch(call.config))
+    start = None if ref.startswith("-") else await git.resolve(f"{ref}^{{commit}}")
+    if start is None:
+        raise failed("error", f'There is no commit "{one_line(ref)}" to start a worktree from.', "person")
+
+    def choose(tx: Transaction) -> dict[str, str]:
+        own = unused(slug(readable) or "agent", (Path(claim.path).name for claim in _claims(tx, call.run.id)))
+        folder = f"{slug(call.run.pipeline, 20)}-{call.run.id[:6]}"
+        path = call.services.home.directory("worktrees") / tx.projects.get(call.run.project).name / folder / own
+        return Claim(path=str(path), branch=f"laneherd/{folder}-{own}", start=start).model_dump()
+
+    with call.write() as tx:
+        claim = Claim.model_validate(runs.remember(tx, call.run.id, _MEMO + name, lambda: choose(tx)))
+    worktree = OwnWorktree(git, Path(claim.path))
+    async with call.services.checkout_lock(call.run.project):
+        if not await git.branch_head(claim.branch):
+            await git.run("branch", "--no-track", claim.branch, claim.start)
+        if not worktree.exists:
+            await worktree.create(claim.branch)
+    shared = replace(call, key=_MEMO + name)
+    if not shared.recall("ready"):
+        await worktree.furnish(call.config.lanes.copied)
+        if red := describe_red(await run_in_worktree(call, worktree, call.config.commands.named("install"))):
+            raise failed("install", red, "person")
+        shared.note("ready", True)
+    return claim
+
+
+async def commit_own(call: Call, claim: Claim, message: str) -> None:
+    """This only saves the work, so no hook gets to refuse it."""
+    worktree = OwnWorktree(replace(call.checkout.git, env=inherited(call)), Path(claim.path))
+    await worktree.stage()
+    if await worktree.git.names("diff", "-z", "--cached", "--name-only"):
+        await (await worktree.git.as_author()).run(
+            "commit", "--quiet", "--no-verify", "--file=-", input=message.encode()
+        )
+
+
+async def tidy_worktrees(services: Services, run: RunRecord) -> None:
+    """Remove each that holds nothing but its branch, and that branch too if nothing was committed on it."""
+    git = services.checkout(run.project).git
+    with services.journal.read() as tx:
+        claims = _claims(tx, run.id)
+    for claim in claims:
+        worktree = OwnWorktree(git, Path(claim.path))
+        try:
+            reason = await worktree.reason_to_keep(claim.branch) if worktree.exists else None
+            if worktree.exists and not reason:
+                await worktree.set_generated_aside(services.home.directory("leftovers") / run.id / worktree.path.name)
+                await worktree.remove()
+            await delete_branch(git, claim.branch, claim.start)
+        except Refusal as refusal:
+            reason = refusal.cause
+        if reason:
+            _tell_kept(services, run, claim, reason)
+
+
+def _tell_kept(services: Services, run: RunRecord, claim: Claim, reason: str) -> None:
+    with services.journal.write() as tx:
+        text = f"{claim.path} is kept: {reason}"
+        runs.remember(tx, run.id, f"kept/{claim.branch}", lambda: emit(tx, about_run(tx, run), "worktree.kept", text))
+
+
+def _claims(tx: Transaction, run: str) -> list[Claim]:
+    memos = tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=run)
+    return [Claim.model_validate(memo.value) for memo in memos if type(memo.value) is not bool]

@@ -1,0 +1,133 @@
+"""A step's children: their environment, starting each once, and waiting for them."""
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
+from ..adapters.environment import for_children
+from ..core.expressions import render_text, secrets_in
+from ..core.outcomes import Waiting, failed
+from ..core.text import one_line
+from ..journal import runs, schema
+from ..journal.records import CallerRecord, ChildRecord
+from ..journal.transaction import under
+from .call import Call, short_hash
+from .services import token_hash
+
+MAX_RESTARTS = 5
+LOOK_EVERY = 0.2
+
+
+@dataclass(frozen=True)
+class Environment:
+    values: Mapping[str, str]
+    secrets: frozenset[str]
+    """The names of those that are masked in the output."""
+
+
+def child(call: Call, name: str) -> Child:
+    key = f"{call.key}#{name}"
+    directory = call.services.home.directory("children") / call.run.id / short_hash(key)
+    with call.write() as tx:
+        if not tx.children.find(run=call.run.id, key=key):
+            tx.children.add(ChildRecord(run=call.run.id, key=key, host=tx.host, directory=str(directory)))
+    return Child(directory)
+
+
+async def command(
+    call: Call, name: str, argv: Sequence[str], cwd: Path, *, idempotent: bool, timeout: float | None = None
+) -> tuple[Child, Exited]:
+    async def start(program: Child) -> None:
+        env = await environment(call)
+        program.start(Launch(argv, cwd, env.values, env.secrets, timeout))
+
+    return await once(call, name, f"`{one_line(' '.join(argv))}`", start, idempotent=idempotent)
+
+
+async def once(
+    call: Call, name: str, what: str, start: Callable[[Child], Awaitable[None]], *, idempotent: bool
+) -> tuple[Child, Exited]:
+    """Run a program, or find it again. One that `pause --now` has interrupted starts anew."""
+    losses = 0
+    for number in count():
+        program = child(call, f"{name}/{number}")
+        if isinstance(program.state(), Unstarted):
+            call.heed()
+            await start(program)
+        elif call.recall(f"{name}/{number}/interrupted"):
+            await program.stop()
+            continue
+        # The exit status comes first: a program that ended while the engine was down has not timed out.
+        while (ended := await program.wait_for(LOOK_EVERY)) is None:
+            await heed_in_flight(call, program, f"{name}/{number}")
+        if not isinstance(ended, Lost):
+            return program, ended
+        if not idempotent or (losses := losses + 1) == MAX_RESTARTS:
+            break
+    raise failed("unknown", f"{what} was cut off, as by a reboot, and may or may not have had its effect.", "ask")
+
+
+async def heed_in_flight(call: Call, program: Child, name: str) -> None:
+    try:
+        call.heed(in_flight=True)
+    except Waiting:
+        call.remember(f"{name}/interrupted", lambda _: True)
+        await program.stop()
+        raise
+
+
+async def stop_children(call: Call) -> None:
+    """Those of this step, and of every step inside it."""
+    with call.read() as tx:
+        found = tx.children.all(under(schema.children.c.key, call.key), run=call.run.id)
+    for each in found:
+        await Child(Path(each.directory)).stop()
+
+
+async def let_go(call: Call, reason: str) -> None:
+    """End all that this step has under way."""
+    await stop_children(call)
+    with call.write() as tx:
+        runs.release_step(tx, call.run.id, call.key, reason)
+
+
+def inherited(call: Call) -> dict[str, str]:
+    """The project's environment, less what a child gets only by naming it."""
+    return for_children(call.checkout.env, [*call.definition.secrets, *secrets_in(call.config.lanes.env)])
+
+
+async def environment(call: Call) -> Environment:
+    given = {**{name: (text, dict[str, object]) for name, text in call.config.lanes.env.items()}, **call.setting.env}
+    secrets = await read_secrets(call, secrets_in([text for text, _ in given.values()]))
+    own = {
+        n: render_text(text, scope() if "${{" in text else {}, secrets.__getitem__)
+        for n, (text, scope) in given.items()
+    }
+    # A secret may be only part of a value, as in a URL, and has to be masked wherever it shows up alone.
+    alone = {f"LANEHERD_MASK_{n}": value for n, value in enumerate(secrets.values()) if value not in own.values()}
+    whole = [name for name, value in own.items() if value in secrets.values()]
+    return Environment(
+        inherited(call) | _credentials(call) | call.variables() | own | alone, frozenset([*alone, *whole])
+    )
+
+
+async def read_secrets(call: Call, names: Iterable[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name in names:
+        value = call.checkout.env.get(name) or await call.services.stored_secret(name)
+        if value is None:
+            raise call.park(f"the secret {name} is not set; export it, then run laneherd up in the project")
+        found[name] = value
+    return found
+
+
+def _credentials(call: Call) -> dict[str, str]:
+    """How a child calls `laneherd` as its own run."""
+    token, home = call.services.token_for(call.run.id), call.services.home
+    with call.write() as tx:
+        tx.callers.put(CallerRecord(token=token_hash(token), name=call.run.id))
+    path = os.pathsep.join([str(home.directory("bin")), call.checkout.env.get("PATH", os.defpath)])
+    return {"LANEHERD_HOME": str(home.path), "LANEHERD_TOKEN": token, "PATH": path}

@@ -1,0 +1,101 @@
+"""The API's routes for runs."""
+
+import time
+from pathlib import Path
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from ..core.callers import refuse_lanes
+from ..flows.launching import prepare, reload, require_agents
+from ..journal import control
+from ..tasks.loading import load_definition
+from .access import Addresses, Calling, Engine
+from .projects import Arrival, projects_at, registered
+from .run_views import RunView, run_named
+
+LISTED = 50
+
+router = APIRouter()
+
+
+class Start(Arrival):
+    pipeline: str
+    inputs: dict[str, str]
+
+
+class Order(BaseModel):
+    directory: Path
+    run: str | None
+    verb: Literal["pause", "resume", "cancel", "skip", "retry", "archive", "restore"]
+    now: bool = False
+    reload: bool = False
+    step: str = ""
+
+
+@router.post("/runs")
+async def start(asked: Start, caller: Calling, services: Engine, endpoints: Addresses) -> RunView:
+    refuse_lanes(caller, "start a run")
+    project = await registered(services, asked)
+    checkout = services.checkout(project.id)
+    launch = prepare(checkout, asked.pipeline, asked.inputs, asked.directory)
+    require_agents(checkout, checkout.config(), launch.loaded.definition)
+    with services.journal.write() as tx:
+        return RunView.of(tx, launch.start(tx, project.id, asked.limits(), asked.until), endpoints.ui_url)
+
+
+@router.get("/runs")
+async def runs(
+    directory: Path, everything: bool, caller: Calling, services: Engine, endpoints: Addresses
+) -> list[RunView]:
+    """The newest first: all that have not ended, and the latest that have."""
+    refuse_lanes(caller, "list runs")
+    projects = tuple(project.id for project in await projects_at(services, directory))
+    with services.journal.read() as tx:
+        found = sorted(tx.runs.all(project=projects, archived=(False, everything)), key=lambda run: -run.started)
+        shown = [run for index, run in enumerate(found) if everything or index < LISTED or run.ended is None]
+        return [RunView.of(tx, run, endpoints.ui_url) for run in shown]
+
+
+@router.get("/run")
+async def one(
+    directory: Path, name: str, caller: Calling, services: Engine, endpoints: Addresses, unlike: str | None = None
+) -> RunView | None:
+    """With `unlike`, waits a while for a state and reason other than that, and leaves the steps out."""
+    refuse_lanes(caller, "read a run")
+    projects = tuple(project.id for project in await projects_at(services, directory))
+    deadline = time.monotonic() + 20
+    async for _ in services.journal.changes(1):
+        with services.journal.read() as tx:
+            view = RunView.of(tx, run_named(tx, projects, name), endpoints.ui_url, with_steps=unlike is None)
+        if f"{view.state}: {view.reason}" != unlike or time.monotonic() > deadline:
+            return view
+    return None
+
+
+@router.post("/run")
+async def give(order: Order, caller: Calling, services: Engine, endpoints: Addresses) -> RunView:
+    refuse_lanes(caller, f"{order.verb} a run")
+    projects = tuple(project.id for project in await projects_at(services, order.directory))
+    with services.journal.read() as tx:
+        run = run_named(tx, projects, order.run)
+    edited = load_definition(services.checkout(run.project), run.source) if order.reload else None
+    with services.journal.write() as tx:
+        run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
+        match order.verb:
+            case "pause":
+                control.pause(tx, run, order.now)
+            case "cancel":
+                control.cancel(tx, run, f"cancelled by {caller}", order.now)
+            case "skip":
+                control.skip(tx, run, order.step)
+            case "resume" if not (edited and run.state == "failed"):
+                control.resume(tx, run)
+            case "resume" | "retry":
+                control.retry(tx, run)
+            case "archive":
+                control.archive(tx, run)
+            case "restore":
+                control.restore(tx, run)
+        return RunView.of(tx, tx.runs.get(run.id), endpoints.ui_url)

@@ -1,0 +1,99 @@
+"""Runs, wake-ups and queue entries as the API gives them."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from ..core.errors import Refusal
+from ..core.text import one_line
+from ..core.times import timestamp
+from ..journal import schema
+from ..journal.records import LIVE, AlarmRecord, RunRecord, StepRecord
+from ..journal.transaction import Transaction
+
+
+class StepView(BaseModel):
+    key: str
+    name: str
+    state: str
+    message: str
+
+
+class RunView(BaseModel):
+    id: str
+    name: str
+    pipeline: str
+    project: str
+    state: str
+    reason: str
+    archived: bool
+    inputs: dict[str, Any]
+    outputs: dict[str, Any]
+    started: str
+    ended: str | None
+    wakes_at: str | None
+    url: str | None
+    steps: list[StepView] | None = None
+
+    @classmethod
+    def of(cls, tx: Transaction, run: RunRecord, ui_url: str, with_steps: bool = False) -> Self:
+        return cls(
+            **run.model_dump(include={"id", "name", "pipeline", "state", "archived", "inputs", "outputs"}),
+            project=tx.projects.get(run.project).name,
+            reason=_reason(tx, run),
+            started=timestamp(run.started),
+            ended=timestamp(run.ended) if run.ended else None,
+            wakes_at=timestamp(run.wake_at) if run.wake_at else None,
+            url=run.flow_run and f"{ui_url}/runs/flow-run/{run.flow_run}",
+            steps=[_step_view(step) for step in tx.steps.all(run=run.id, is_leaf=True)] if with_steps else None,
+        )
+
+
+class WakeUpView(BaseModel):
+    id: str
+    run: str
+    slot: str
+    prompt: str
+    time: str
+    state: str
+
+    @classmethod
+    def of(cls, alarm: AlarmRecord) -> Self:
+        return cls(
+            **alarm.model_dump(include={"run", "slot", "prompt", "state"}), id=str(alarm.id), time=timestamp(alarm.at)
+        )
+
+
+def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) -> RunRecord:
+    """By its id, the beginning of that, its pipeline or its lane. With no name, the one that has not ended."""
+    if run := tx.runs.find(id=wanted):
+        return run
+    if wanted is None:
+        found = tx.runs.all(project=projects, state=LIVE, archived=False)
+    else:
+        runs = schema.runs.c
+        named = (runs.pipeline == wanted) | (runs.name == wanted) | runs.name.startswith(f"{wanted}: ", autoescape=True)
+        found = tx.runs.all(named, project=projects)
+        # Of several by that name, those that have not ended, else the latest.
+        found = [run for run in found if run.ended is None] or sorted(found, key=lambda run: run.started)[-1:]
+        found = found or (tx.runs.all(runs.id.startswith(wanted, autoescape=True)) if len(wanted) >= 4 else [])
+    if len(found) > 1:
+        raise Refusal(f"that could be any of the runs {', '.join(run.id for run in found[:10])}", "name one by its id")
+    if not found:
+        raise Refusal(
+            f'there is no run "{one_line(wanted)}"' if wanted else "no run is under way here", "laneherd runs --all"
+        )
+    return found[0]
+
+
+def _reason(tx: Transaction, run: RunRecord) -> str:
+    if run.state != "running" or (run.work and not (run.paused or run.cancels)):
+        return run.reason
+    doing = "being cancelled" if run.cancels else "pausing" if run.paused else "running"
+    steps = dict.fromkeys(step.label for step in tx.steps.all(run=run.id, state="started", is_leaf=True))
+    return one_line(f"{doing}, at {', '.join(steps)}" if steps else doing)
+
+
+def _step_view(step: StepRecord) -> StepView:
+    message = step.result["message"] if step.state == "failed" else ""
+    return StepView(key=step.key, name=step.label, state=step.state, message=message)
