@@ -3,7 +3,7 @@ BIN := .venv/bin
 CLAUDE_VERSION := 2.1.358
 CLAUDE := .tools/claude-$(CLAUDE_VERSION)
 
-.PHONY: install demo test test-real lint format pins
+.PHONY: install demo test test-real lint format bench pins
 
 install: .venv/.installed
 
@@ -30,6 +30,9 @@ test-real: install $(CLAUDE)/.installed
 $(CLAUDE)/.installed:
 	npm install --silent --ignore-scripts --no-save --prefix $(CLAUDE) @anthropic-ai/claude-code@$(CLAUDE_VERSION)
 	@touch $@
+
+bench: install
+	PYTHONPATH=tests $(BIN)/python -P tests/bench/steps.py
 
 lint: install
 	$(BIN)/ruff check .

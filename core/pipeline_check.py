@@ -1,6 +1,8 @@
 """What is wrong with a pipeline, found before it runs."""
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any, cast
 
 from pydantic import BaseModel, ValidationError
@@ -56,7 +58,7 @@ def _misplaced(step: Step, place: Place, group: Step | None) -> Iterator[Fault]:
 
 
 def _step_faults(step: Step, place: Place, called: Mapping[str, Pipeline], vocabulary: Vocabulary) -> Iterator[Fault]:
-    if isinstance(step.run, str) and "${{" in step.run:
+    if "${{" in _shell_string(step.run):
         yield (*place, "run"), 'an expression inside a shell string is refused; pass the value in "env" and use "$NAME"'
     if step.uses is None:
         return
@@ -70,6 +72,13 @@ def _step_faults(step: Step, place: Place, called: Mapping[str, Pipeline], vocab
         yield (*place, "with", "pipeline"), '"pipeline" is a name or a path, and cannot hold an expression'
     elif step.uses == CALL and str(name) in called and type(given) is dict:
         yield from _input_faults(called[str(name)].inputs, cast(dict[str, Any], given), (*place, "with", "inputs"))
+
+
+def _shell_string(run: str | tuple[str, ...] | None) -> str:
+    """Also the script of `[sh, -c, script]`. The arguments after it are safe."""
+    if isinstance(run, tuple) and run[0].rpartition("/")[2] in ("sh", "bash", "dash", "zsh"):
+        return next((script for option, script in pairwise(run) if re.fullmatch(r"-[a-z]*c[a-z]*", option)), "")
+    return run if isinstance(run, str) else ""
 
 
 def _argument_faults(model: type[BaseModel], given: dict[str, Any]) -> Iterator[Fault]:

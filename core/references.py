@@ -92,7 +92,7 @@ class References:
             names = _or(self._leaves_behind(step, declared), here.steps)
             if step.id:
                 names[step.id] = self._yield(step)
-            if not parallel or step.barrier:
+            if not parallel:
                 done |= names
                 continue
             running |= names

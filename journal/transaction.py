@@ -1,9 +1,10 @@
 """One transaction on the journal, with typed access to every table."""
 
+from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import ColumnElement, Connection, Table, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, insert, or_, select, update
 
 from . import records, schema
 
@@ -21,17 +22,21 @@ class Rows(Generic[R]):
         self._record = record
         self._key = next(iter(table.primary_key))
 
-    def all(self, *conditions: ColumnElement[bool], limit: int | None = None, **filters: Any) -> list[R]:
-        query = select(self._table).where(*conditions, *self._matching(filters)).order_by(self._key).limit(limit)
+    def all(self, /, *conditions: ColumnElement[bool], limit: int | None = None, **filters: Any) -> list[R]:
+        plain = {name: value for name, value in filters.items() if type(value) in (str, int)}
+        query = _query(self._table, tuple(plain), limit)
+        if rest := [*conditions, *self._matching({name: filters[name] for name in filters.keys() - plain.keys()})]:
+            query = query.where(*rest)
         return [
-            self._record.model_validate(dict(row)) for row in self._transaction.connection.execute(query).mappings()
+            self._record.model_validate(dict(row))
+            for row in self._transaction.connection.execute(query, plain).mappings()
         ]
 
-    def find(self, *conditions: ColumnElement[bool], **filters: Any) -> R | None:
+    def find(self, /, *conditions: ColumnElement[bool], **filters: Any) -> R | None:
         return next(iter(self.all(*conditions, limit=1, **filters)), None)
 
     def get(self, key: int | str | None) -> R:
-        found = self.find(self._key == key)
+        found = self.find(**{self._key.name: key})
         if found is None:
             raise LookupError(f"the journal has no {key!r} in {self._table.name}")
         return found
@@ -58,7 +63,7 @@ class Rows(Generic[R]):
     def put(self, record: R) -> R:
         """Add it, or replace the one with its key."""
         key = getattr(record, self._key.name)
-        return self.update(key, **dict(record)) if self.find(self._key == key) else self.add(record)
+        return self.update(key, **dict(record)) if self.find(**{self._key.name: key}) else self.add(record)
 
     def delete(self, *conditions: ColumnElement[bool], **filters: Any) -> None:
         if self._transaction.connection.execute(
@@ -72,6 +77,17 @@ class Rows(Generic[R]):
             columns[name].in_(cast(tuple[Any, ...], value)) if isinstance(value, tuple) else columns[name] == value
             for name, value in filters.items()
         ]
+
+
+@cache
+def _query(table: Table, equal: tuple[str, ...], limit: int | None) -> Select[Any]:
+    """Building a query takes several times as long as running it."""
+    return (
+        select(table)
+        .where(*(table.c[name] == bindparam(name) for name in equal))
+        .order_by(*table.primary_key)
+        .limit(limit)
+    )
 
 
 class Transaction:

@@ -156,7 +156,9 @@ class Call:
 
     def mind_budget(self, *, for_a_turn: bool = False, once: str = "") -> None:
         """Wait while a budget is spent. A turn is charged, one time under the name `once`."""
-        if once and self.recall(once):
+        with self.read() as tx:
+            unlimited = not any(tx.budgets.find(id=id) for id in (self.run.id, budgets.of_board(self.run.board)))
+        if unlimited or (once and self.recall(once)):
             return
         with self.write() as tx:
             subjects = [(about_run(tx, self.run), self.run.name)]

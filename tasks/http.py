@@ -24,12 +24,12 @@ def _upper(value: object) -> object:
 
 
 class HttpArgs(Format):
-    url: str = Field(description="May name secrets")
+    url: str = Field(description="`http` or `https`")
     method: Annotated[Method, BeforeValidator(_upper)] | None = Field(
         default=None, description="POST with a body, else GET"
     )
-    headers: dict[str, Word] = Field(default={}, description="May name secrets")
-    query: dict[str, Word] = Field(default={}, description="Encoded and added to the URL; may name secrets")
+    headers: dict[str, Word] = Field(default={}, description="Sent with the request")
+    query: dict[str, Word] = Field(default={}, description="Encoded and added to the URL")
     data: Any = Field(default=None, alias="json", description="A body, sent as JSON")
     body: Word | None = Field(default=None, description="A body, sent as it is")
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel
 
@@ -37,7 +37,7 @@ class StepKind:
     def of(cls, function: StepFunction, secret: tuple[str, ...] = ()) -> "StepKind":
         hints = get_type_hints(function)
         arguments, context = (hints.get(name) for name in inspect.signature(function).parameters)
-        result = hints.get("return")
+        result = next(iter(get_args(hints.get("return"))), hints.get("return"))
         if not (isinstance(arguments, type) and issubclass(arguments, BaseModel)):
             raise TypeError(f"the first parameter of {function.__name__} must be annotated with a pydantic model")
         if not (isinstance(result, type) and issubclass(result, BaseModel)):

@@ -13,6 +13,7 @@ PURE = {
     *("__future__", "bisect", "collections", "contextlib", "dataclasses", "difflib", "enum", "functools", "graphlib"),
     *("hashlib", "heapq", "html", "itertools", "json", "math", "posixpath", "re", "string", "textwrap", "typing"),
     *("unicodedata", "urllib.parse", "zlib", "pathlib.PurePosixPath", "laneherd.core"),
+    *("shlex", "types", "datetime", "fnmatch", "zoneinfo", "tzlocal", "cronsim", "jsonschema", "referencing"),
     *("jmespath", "markdown_it", "mdit_py_plugins", "pathspec", "pydantic", "pydantic_core", "yaml"),
 }
 

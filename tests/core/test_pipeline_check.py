@@ -61,7 +61,7 @@ def parallel(*steps):
         [parallel("{id: a, run: x, slot: s}", "{run: x}", reads("steps.a", "slot: s"))],
         [parallel("{id: a, run: x, slot: '${{ lane.name }}'}", reads("steps.a", "slot: s"))],
         [parallel("{id: a, run: x, slot: s}", reads("steps.a", "slot: '${{ lane.name }}'"))],
-        [parallel(A, reads("steps.a", "id: b, barrier: true"), reads("[steps.a, steps.b]"))],
+        [parallel(A, reads("steps.a", "id: b, barrier: true"), reads("steps.a"))],
         [parallel(A, "{run: x}"), reads("steps.a")],
         [group(A, reads("[steps.a, item.x]"), more="for_each: [1], parallel: 2, slot: '${{ item }}', if: item")],
         [group(A, more="id: g, for_each: work.phases"), reads("steps.g.results[?a.stdout == 'x'].a.json.y | [0]")],

@@ -1,6 +1,4 @@
 import json
-import os
-import signal
 import subprocess
 from pathlib import Path
 
@@ -8,13 +6,8 @@ import httpx
 import psutil
 import pytest
 
-from support.engine import LANEHERD, eventually
+from support.engine import LANEHERD, eventually, kill
 from support.project import plan_text
-
-
-def kill(pid):
-    os.kill(pid, signal.SIGKILL)
-    eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
 
 def test_killed_in_an_agent_s_turn_the_board_finishes_with_nothing_sent_or_merged_twice(engine, project):

@@ -49,7 +49,7 @@ async def test_retry_repairs_with_the_failure_and_continue_goes_on(lane, project
               - env: {SEEN: "${{ failure.step }} ${{ failure.kind }} ${{ steps.check.stdout }}"}
                 run: echo "$SEEN" >> log
           on_error: continue
-        - run: [sh, -c, "echo ${{ steps.check.exit_code }} >> log"]
+        - run: [sh, -c, "echo $0 >> log", "${{ steps.check.exit_code }}"]
         """
     )
     assert project.log() == ["try", "check command why", "try", "check command why", "try", "4"]
@@ -153,6 +153,7 @@ async def test_a_broken_config_parks_the_work_until_it_is_mended(lane, herd, pro
             "- run: echo ${{ work.title }}",
             'lane.yaml:2: an expression inside a shell string is refused; pass the value in "env"',
         ),
+        ("- run: [bash, -ec, 'echo ${{ work.title }}']", "lane.yaml:2: an expression inside a shell string"),
         ("- uses: agent.prompt", 'lane.yaml:2: "prompt" is missing'),
         ("- uses: lane.approve\n  with: {at: night}", "lane.yaml:3: \"at\" should be 'publish' or 'merge'"),
         ("- run: [echo, '${{ secrets.KEY }}']", "lane.yaml:2: a secret is written exactly as"),

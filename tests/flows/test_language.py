@@ -239,7 +239,11 @@ async def test_parallel_agents_each_have_a_worktree_and_their_work_stays_on_a_br
         """
         outputs: {branches: "${{ steps.a.results[*].branch }}"}
         steps:
-          - {id: a, for_each: [x, y, idle], parallel: true, uses: agent.prompt, with: {prompt: "${{ item }}", worktree: true}}
+          - id: a
+            for_each: [x, y, idle]
+            parallel: true
+            uses: agent.prompt
+            with: {prompt: "${{ item }}", worktree: true}
           - {run: test -e made.txt, cwd: "${{ steps.a.results[0].worktree }}"}
         """
     )

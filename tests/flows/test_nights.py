@@ -26,7 +26,10 @@ def runs(herd):
 async def test_a_usage_limit_parks_all_work_on_the_profile_and_spends_no_retry_or_time(herd, project):
     project.script("turn == 1 and sys.exit(75); print(os.environ.get('LANEHERD_RESUMED'))")
     await herd.launch(
-        "steps:\n- {id: a, timeout: 1m, uses: agent.prompt, with: {prompt: Think}}\noutputs: {m: '${{ steps.a.message }}'}"
+        """
+        steps: [{id: a, timeout: 1m, uses: agent.prompt, with: {prompt: Think}}]
+        outputs: {m: "${{ steps.a.message }}"}
+        """
     )
     await herd.launch(f"steps:\n- {PROMPT}")
     await herd.crash()
@@ -50,7 +53,11 @@ async def test_resume_runs_a_parked_lane_now(herd, project):
 async def test_a_spent_budget_stops_with_a_request_and_an_approval_grants_as_much_again(herd, project):
     project.script("")
     await herd.launch(
-        f"budget: {{turns: 2}}\nsteps: [{{for_each: [1, 2, 3, 4, 5], parallel: true, steps: [{PROMPT}]}}]\nfinally: [{PROMPT}]"
+        f"""
+        budget: {{turns: 2}}
+        steps: [{{for_each: [1, 2, 3, 4, 5], parallel: true, steps: [{PROMPT}]}}]
+        finally: [{PROMPT}]
+        """
     )
     assert (len(project.prompts()), "budget of 2 turns" in herd.inbox[0].text, len(herd.inbox)) == (2, True, 1)
     await herd.decide(herd.inbox[0])

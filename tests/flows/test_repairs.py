@@ -149,3 +149,27 @@ async def test_a_crash_during_a_test_merge_leaks_no_command_slot(herd, project):
     project.commit({"name.txt": "owner\n"})
     await herd.run()
     assert herd.board.state == "done"
+
+
+async def test_a_fix_on_the_base_branch_reaches_a_red_lane_without_a_turn(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(commands={"test": "test -e spade"})
+    project.script("hold(); build()")
+    await herd.start(until=project.prompts)
+    project.commit({"spade": ""})
+    project.release()
+    await herd.run()
+    assert (herd.board.state, len(project.prompts())) == ("done", 1)
+
+
+async def test_a_writes_set_that_the_owner_widens_applies_to_work_under_way(herd, project):
+    project.commit({"PLAN.md": plan_text(1, "1 | | bed1/ |")})
+    project.script("hold(); build(); write('pond.txt')")
+    await herd.start(until=project.prompts)
+    project.commit({"PLAN.md": plan_text(1, "1 | | bed1/, pond.txt |")})
+    await herd.tick(
+        until=lambda: "board" not in [job.flow for job in herd.due()] + [job.flow for job in herd.executing]
+    )
+    project.release()
+    await herd.run()
+    assert (herd.board.state, len(project.prompts())) == ("done", 1)

@@ -1,8 +1,10 @@
 import re
+import time
+from datetime import datetime
 
-from support.claude import claude_environment
+from support.claude import claude_environment, subscribe
 from support.engine import Engine
-from support.model_server import ModelServer, Use
+from support.model_server import ModelServer, Use, usage_limit
 from support.project import Project, plan_text
 
 
@@ -55,3 +57,44 @@ def test_claude_code_takes_a_board_to_merged_with_a_question_a_permission_and_a_
     assert re.findall(r"=== request\.(\w+)", events) == ["question", "permission"]
     # The repair went to the session that had the brief.
     assert any(len(talk.prompts) == 2 and "are unticked" in talk.prompt for talk in server.asked)
+
+
+def test_a_usage_limit_parks_claude_until_its_reset_and_the_same_session_goes_on(tmp_path):
+    reset, lifted = int(time.time()) + 7200, []
+
+    def reply(talk):
+        if lifted:
+            return 'Done: {"beds": 1}'
+        return usage_limit(reset) if talk.results else Use("Write", file_path=f"{talk.worktree}/bed", content="dug\n")
+
+    with ModelServer(reply) as server:
+        subscribe(env := claude_environment(tmp_path / "user", server.url))
+        project, engine = Project(tmp_path, env | {"EMAIL": "owner@example.com"}), Engine(tmp_path / "state", env)
+        project.configure(agents={})
+        project.pipeline(
+            """
+            budget: {tokens: 100}
+            outputs: {beds: "${{ steps.dig.data.beds }}", branch: "${{ steps.dig.branch }}"}
+            steps:
+              - {id: dig, uses: agent.prompt, with: {prompt: Dig a bed, worktree: true, schema: {required: [beds]}}}
+              - {uses: agent.prompt, with: {prompt: Dig another}}
+            """,
+            "dig",
+        )
+        try:
+            engine.run("run", "dig", cwd=project.root)
+            assert datetime.fromisoformat(engine.job(project, "dig", "parked")["wakes_at"]).timestamp() == reset
+            engine.run("down")
+            engine.run("up", cwd=project.root)
+            engine.job(project, "dig", "parked")
+            lifted.append(True)
+            engine.run("resume", cwd=project.root)
+            spent = engine.request(project)
+            engine.run("approve", spent["id"])
+            outputs = engine.job(project, "dig", "completed")["outputs"]
+        finally:
+            engine.run("down")
+    assert "budget of 100 tokens is spent" in spent["text"]
+    assert (outputs["beds"], project.git("show", f"{outputs['branch']}:bed")) == (1, "dug")
+    continued = next(talk for talk in server.asked if "You were interrupted" in talk.prompt)
+    assert sum("Dig a bed" in prompt for prompt in continued.prompts) == 1

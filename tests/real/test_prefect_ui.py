@@ -1,22 +1,30 @@
 import shutil
+from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
 from support.engine import eventually
 
 
-def test_a_browser_shows_the_deployments_a_named_run_its_steps_and_the_report(engine, tmp_path):
-    board = engine.json("demo", "--dir", tmp_path / "seen")
-    ui = engine.json("ui")
+@contextmanager
+def signed_in(engine, url):
+    """The page, and every address that it has asked for."""
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
         addresses = []
         page.on("request", lambda request: addresses.append(request.url.removeprefix("blob:")))
-        page.goto(board["lanes"][1]["rows"][0]["url"])
-        page.locator("input[type=password]").fill(ui["password"])
+        page.goto(url)
+        page.locator("input[type=password]").fill(engine.json("ui")["password"])
         page.keyboard.press("Enter")
+        yield page, addresses
+
+
+def test_a_browser_shows_the_deployments_a_named_run_its_steps_and_the_report(engine, tmp_path):
+    board = engine.json("demo", "--dir", tmp_path / "seen")
+    ui = engine.json("ui")
+    with signed_in(engine, board["lanes"][1]["rows"][0]["url"]) as (page, addresses):
         expect(page.get_by_text("sentences: P2 Sentences", exact=True).first).to_be_visible()
         page.get_by_role("tab", name="Task Runs").click()
         for step in ("worktree.open", "agent.prompt", "lane.verify", "pr.wait"):
@@ -27,3 +35,24 @@ def test_a_browser_shows_the_deployments_a_named_run_its_steps_and_the_report(en
         page.goto(f"{ui['url']}/v2/artifacts/artifact/{last['id']}")
         expect(page.get_by_text("=== board.done: board-demo: 4 rows merged into main").first).to_be_visible()
     assert [address for address in addresses if not address.startswith((ui["url"], "data:"))] == []
+
+
+def test_a_question_is_answered_in_the_form_of_the_resume_button(engine, project):
+    project.pipeline(
+        """
+        outputs: {soil: "${{ steps.q.answer }}"}
+        steps: [{id: q, uses: ask.question, with: {text: "Which <b>soil</b>?", options: [Clay, Loam]}}]
+        """,
+        "soil",
+    )
+    engine.run("run", "soil", cwd=project.root)
+    url = engine.job(project, "soil", "waiting")["url"]
+    eventually(lambda: len(engine.prefect(f"/flow_runs/{url.rpartition('/')[2]}/input/filter", {})) == 2)
+    with signed_in(engine, url) as (page, _):
+        page.get_by_role("button", name="Open menu").first.click()
+        page.get_by_role("menuitem", name="Resume").click()
+        form = page.get_by_role("dialog")
+        expect(form.get_by_text("Which <b>soil</b>?")).to_be_visible()
+        form.get_by_role("textbox").first.fill("Loam")
+        form.get_by_role("button", name="Resume").click()
+        assert engine.job(project, "soil", "completed")["outputs"] == {"soil": "Loam"}

@@ -93,13 +93,16 @@ class Driver:
                 for id in late:
                     with self.journal.write() as tx:
                         wake_run(tx, id)
-                with self.journal.read() as tx:
-                    jobs = [job for job in due(tx) if job.flow != "report" and job not in self.executing]
+                jobs = [job for job in self.due() if job not in self.executing]
                 self.executing |= {job: asyncio.create_task(self._do(job)) for job in jobs}
                 if not self.executing:
                     assert until is None, f"all is at rest, and the condition does not hold: {self.events()[-3:]}"
                     return
                 await asyncio.wait(self.executing.values(), timeout=0.05, return_when=asyncio.FIRST_COMPLETED)
+
+    def due(self):
+        with self.journal.read() as tx:
+            return [job for job in due(tx) if job.flow != "report"]
 
     async def tick(self, until=None):
         """What the board's schedule, or a changed file, does."""

@@ -1,12 +1,15 @@
 """The real thing: the command line, the engine and a Prefect server, under a home of their own."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import httpx
+import psutil
 
 from laneherd.adapters.home import Home
 
@@ -19,6 +22,11 @@ def eventually(look, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return seen
+
+
+def kill(pid):
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
 
 class Engine:
@@ -72,6 +80,15 @@ class Engine:
             return [r for r in self.get("/requests", directory=str(project.root)) if r["kind"] == kind]
 
         return eventually(waiting)[0]
+
+    def job(self, project, name, state=None):
+        """The run, once it is in this state."""
+
+        def look():
+            run = self.get("/run", directory=str(project.root), name=name)
+            return state in (None, run["state"]) and run
+
+        return eventually(look)
 
     def finish(self, project):
         eventually(lambda: self.board(project)["state"] != "running")

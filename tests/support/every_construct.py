@@ -1,5 +1,6 @@
 """A pipeline that uses each construct, and what it must have done however often it was disturbed."""
 
+import json
 from pathlib import Path
 
 OUTPUTS = {"each": ["a", "b"], "rounds": 2, "called": "hello", "rest": ["blue", 201, 1, "timeout"]}
@@ -7,7 +8,9 @@ OUTPUTS = {"each": ["a", "b"], "rounds": 2, "called": "hello", "rest": ["blue", 
 
 def set_up(project):
     project.pipeline(Path(__file__).with_suffix(".yaml").read_text(), "all")
-    project.pipeline("outputs: {said: '${{ steps.a.stdout }}'}\nsteps: [{id: a, run: echo hello | tee -a log}]", "called")
+    project.pipeline(
+        "outputs: {said: '${{ steps.a.stdout }}'}\nsteps: [{id: a, run: echo hello | tee -a log}]", "called"
+    )
     project.script("""print('{"n": 1}')""")
 
 
@@ -26,3 +29,12 @@ def assert_each_effect_once(project, site, outputs, kinds):
         "agent.finished",
         "run.completed",
     ]
+
+
+def assert_it_ended_well(engine, project, site):
+    outputs = engine.job(project, "all", "completed")["outputs"]
+    kinds = []
+    while "run.completed" not in kinds:
+        report = engine.run("watch", "--all", "--json", cwd=project.root).stdout
+        kinds += [json.loads(line)["kind"] for line in report.splitlines()]
+    assert_each_effect_once(project, site, outputs, kinds)
