@@ -76,7 +76,11 @@ def test_prefect_s_ui_starts_answers_and_cancels_a_run_and_logs_no_error_for_a_w
         return engine.prefect(f"/flow_runs/{id}", method="GET")["state"]
 
     assert engine.request(project)["text"] == "Ship it?"
-    eventually(lambda: state()["name"] == "Suspended" and len(engine.prefect(f"/flow_runs/{id}/input/filter", {})) == 2)
+    eventually(
+        lambda: (
+            state()["name"] == "Suspended" and len(engine.prefect(f"/flow_runs/{id}/input/filter", {"prefix": ""})) == 2
+        )
+    )
     engine.prefect(f"/flow_runs/{id}/resume", {"run_input": {"approve": True}})
     eventually(project.log)
     engine.prefect(f"/flow_runs/{id}/set_state", {"state": {"type": "CANCELLING"}})
