@@ -99,7 +99,8 @@ class Checkout:
         return self.settings / "pipelines"
 
     def name_of(self, file: Path) -> str:
-        return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else str(file)
+        inside = file.is_relative_to(self.root) and self.root != self.root.parent
+        return file.relative_to(self.root).as_posix() if inside else str(file)
 
     async def base_branch(self, config: Config) -> str:
         git = self.git

@@ -183,6 +183,10 @@ class Child:
         (self.directory / STOP).touch()
         self._wake()
 
+    @property
+    def dismissed(self) -> bool:
+        return (self.directory / STOP).exists()
+
     def stdout(self) -> str:
         """All of it so far. If the beginning was dropped, the first line says so."""
         return self._text("stdout")

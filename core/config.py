@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, fi
 
 from .errors import Invalid, Problem, Refusal
 from .expressions import expressions_in, secret_name
-from .fields import Duration, EnvName, Format, Word
+from .fields import Duration, EnvName, Format, Word, at_least
 from .profile import Profile
 from .yaml_file import Document, suggestion
 
@@ -66,7 +66,7 @@ class Forge(Format):
 
 
 class Watch(Format):
-    every: Duration = Field(default=60, ge=10)
+    every: Annotated[Duration, at_least("10s")] = 60
 
 
 class Agents(Format):

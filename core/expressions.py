@@ -63,7 +63,8 @@ def evaluate(expression: str, scope: Scope) -> Any:
         return jmespath.search(expression, scope)
     # jmespath lets Python's own errors through, as for a slice with a step of 0.
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise BadExpression(f"cannot evaluate {_explained(expression, error)}") from None
+        cause = "it compares text with a number; use to_number()" if "not supported between" in str(error) else error
+        raise BadExpression(f"cannot evaluate {_explained(expression, cause)}") from None
 
 
 def holds(condition: str | bool, scope: Scope) -> bool:
@@ -99,7 +100,7 @@ def render_text(text: str, scope: Scope, secret: Callable[[str], str] | None = N
     return "".join(substitute(piece) if index % 2 else piece for index, piece in enumerate(_split(text)))
 
 
-def _explained(expression: str, error: Exception) -> str:
+def _explained(expression: str, error: Exception | str) -> str:
     cause = str(error).partition("\n")[0].rstrip(":")
     return f"{one_line(expression)!r}: {one_line(cause)}"
 

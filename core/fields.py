@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, StringConstraints
 
 from .text import one_line
 
@@ -22,6 +22,15 @@ def seconds(value: object) -> float:
     if not isinstance(value, str) or not 0 < len(value) <= _MAX_DURATION_LENGTH or _DURATION.sub("", value):
         raise ValueError(f"{one_line(repr(value), 60)} is not a duration; write it like 30s, 5m or 2h")
     return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(value))
+
+
+def at_least(shortest: str) -> AfterValidator:
+    def check(duration: float) -> float:
+        if duration < seconds(shortest):
+            raise ValueError(f"{duration:g}s is too short: the least is {shortest}")
+        return duration
+
+    return AfterValidator(check)
 
 
 def _word(value: object) -> object:

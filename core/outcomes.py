@@ -41,16 +41,20 @@ class Waiting(Exception):
         self.parked = parked
         self.held = held or parked
         self.until = until
+        self.closing = False
+        """It is part of a `finally`, which gets to its end before anything around it is interrupted."""
 
 
 def all_waiting(waits: Sequence[Waiting]) -> Waiting:
     reasons = list(dict.fromkeys(wait.reason for wait in waits))
-    return Waiting(
+    waiting = Waiting(
         "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if len(reasons) > 3 else ""),
         parked=any(wait.parked for wait in waits),
         held=all(wait.held for wait in waits),
         until=min((wait.until for wait in waits if wait.until is not None), default=None),
     )
+    waiting.closing = any(wait.closing for wait in waits)
+    return waiting
 
 
 class Interrupted(Exception):

@@ -11,6 +11,7 @@ from .budget import Budget
 from .expressions import secrets_in
 from .fields import Duration, EnvName, Format, Word
 from .inputs import Input
+from .text import one_line
 from .triggers import Trigger
 from .yaml_file import Place
 
@@ -19,6 +20,7 @@ MAX_ROUNDS = 10_000
 MAX_ITEMS = 10_000
 MAX_PARALLEL = 100
 CALL = "pipeline.call"
+PROMPT = "agent.prompt"
 ROOT = "run"
 """Where the key of every step begins."""
 
@@ -118,7 +120,8 @@ class Step(Format):
 
     @property
     def label(self) -> str:
-        return self.name or self.id or self.uses or ("run" if self.run else "group")
+        command = self.run if isinstance(self.run, str) else " ".join(self.run or ())
+        return self.name or self.id or self.uses or (f"run: {one_line(command, 40)}" if self.run else "group")
 
     @property
     def labels(self) -> list[str]:

@@ -7,9 +7,10 @@ from typing import Any, cast
 
 from pydantic import BaseModel, ValidationError
 
+from .event_kinds import misspelt
 from .inputs import Input
 from .model_errors import Fault, Place, explained, suggestion
-from .pipeline import CALL, Pipeline, Step
+from .pipeline import CALL, PROMPT, Pipeline, Step
 from .references import References
 from .text import one_line
 from .vocabulary import Vocabulary
@@ -25,6 +26,8 @@ def faults(pipeline: Pipeline, called: Mapping[str, Pipeline], vocabulary: Vocab
         yield from _misplaced(step, place, steps.get(place[:-2]))
         yield from _step_faults(step, place, called, vocabulary)
     for index, trigger in enumerate(pipeline.triggers):
+        if trigger.event and (meant := misspelt(trigger.event)):
+            yield ("triggers", index, "event"), f'no event has the kind "{trigger.event}"{meant}'
         yield from _input_faults(pipeline.inputs, trigger.inputs, ("triggers", index, "with"))
     yield from References(called, vocabulary).in_pipeline(pipeline)
 
@@ -67,6 +70,9 @@ def _step_faults(step: Step, place: Place, called: Mapping[str, Pipeline], vocab
         return
     for at, message in _argument_faults(vocabulary.steps[step.uses].arguments, step.arguments):
         yield (*place, "with", *at), message
+    profile, profiles = step.arguments.get("profile"), vocabulary.profiles
+    if step.uses == PROMPT and profiles and profile and not _waits_for_run(profile) and str(profile) not in profiles:
+        yield (*place, "with", "profile"), f'there is no profile "{profile}"{suggestion(str(profile), profiles)}'
     name, given = step.arguments.get("pipeline"), step.arguments.get("inputs", {})
     if step.uses == CALL and _waits_for_run(name):
         yield (*place, "with", "pipeline"), '"pipeline" is a name or a path, and cannot hold an expression'

@@ -3,13 +3,15 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 from .config import Config
 from .expressions import BadExpression, bare, expressions_in, secret_name
 from .model_errors import Fault, Place, suggestion
-from .pipeline import CALL, Pipeline, Step
-from .shapes import ANY, SCALAR, Shape, check_expression, list_of, model_shape, record
+from .pipeline import CALL, PROMPT, Pipeline, Step
+from .shapes import ANY, BY_JSON_TYPE, SCALAR, Shape, check_expression, list_of, model_shape, record, schema_shape
+from .text import one_line
 from .vocabulary import Vocabulary
 
 Names = dict[str, Shape]
@@ -54,17 +56,16 @@ class References:
     def in_pipeline(self, pipeline: Pipeline) -> Iterator[Fault]:
         self._out_of_sight = {step.id: "has not run yet" for _, step in pipeline.walk() if step.id}
         inputs = Shape(
-            dict.fromkeys(pipeline.inputs, ANY),
+            {name: BY_JSON_TYPE.get(wanted.type, ANY) for name, wanted in pipeline.inputs.items()},
             lacks=lambda name: (
                 f'unknown input "{name}"' + (suggestion(name, pipeline.inputs) or '; declare it under "inputs"')
             ),
         )
         view = _View({"inputs": inputs, **FACTS}, ChainMap())
         yield from self._list(pipeline.steps, ("steps",), view)
-        view = view.seeing(self._names(pipeline.steps)).given(failure=FAILURE)
-        yield from self._list(pipeline.closing, ("finally",), view)
-        view = view.seeing(_or(self._names(pipeline.closing), view.steps))
+        view = view.seeing(self._names(pipeline.steps))
         yield from _value(pipeline.outputs, ("outputs",), self._scope(view))
+        yield from self._list(pipeline.closing, ("finally",), view.given(failure=FAILURE))
         scope = Shape({"event": EVENT}, lacks=lambda name: f'a trigger sees only "event", not "{name}"')
         for index, trigger in enumerate(pipeline.triggers):
             yield from _condition(trigger.filter, ("triggers", index, "filter"), scope)
@@ -105,7 +106,7 @@ class References:
     def _step(self, step: Step, place: Place, view: _View) -> Iterator[Fault]:
         outside = self._scope(view)
         if step.for_each is not None:
-            check = _condition if isinstance(step.for_each, str) else _value
+            check = partial(_condition, listing=True) if isinstance(step.for_each, str) else _value
             yield from check(step.for_each, (*place, "for_each"), outside)
             view = view.given(item=ANY)
         yield from _condition(step.condition, (*place, "if"), self._scope(view))
@@ -166,6 +167,8 @@ class References:
             return ANY
         if step.uses == CALL and (called := self._called.get(str(step.arguments.get("pipeline")))):
             fields = {**fields, "outputs": Shape(dict.fromkeys(called.outputs, ANY))}
+        if step.uses == PROMPT:
+            fields = {**fields, **_answer(step.arguments)}
         return Shape({**fields, **_or(_ERROR, fields)})
 
     def _inside(self, step: Step) -> Names:
@@ -187,6 +190,12 @@ class References:
         return names
 
 
+def _answer(arguments: Mapping[str, Any]) -> Names:
+    """What an agent's step yields depends on its arguments."""
+    no_data = Shape({}, lacks=lambda name: f'"data" has no "{name}": it is null unless the step has a "schema"')
+    return {"data": schema_shape(arguments["schema"]) if "schema" in arguments else no_data}
+
+
 def _items_in_parallel(step: Step) -> bool:
     """Then its slot is each item's, and not its own in the group around it."""
     return step.for_each is not None and bool(step.parallel)
@@ -197,11 +206,13 @@ def _or(names: Names, others: Mapping[str, Shape]) -> Names:
     return {name: shape if others.get(name, shape) is shape else ANY for name, shape in names.items()}
 
 
-def _condition(condition: object, place: Place, scope: Shape) -> Iterator[Fault]:
+def _condition(condition: object, place: Place, scope: Shape, listing: bool = False) -> Iterator[Fault]:
     try:
         if isinstance(condition, str):
             list(expressions_in(condition))
-            check_expression(bare(condition), scope)
+            if (kind := check_expression(bare(condition), scope).kind) and listing:
+                hint = "; have the command print JSON, and read its json" if "stdout" in condition else ""
+                yield place, f'"for_each" needs a list, and {one_line(bare(condition), 60)} is {kind}{hint}'
     except BadExpression as error:
         yield place, str(error)
 

@@ -6,15 +6,20 @@ from collections.abc import Iterator, Sequence
 from .pipeline import CALL, ROOT, Definition, Pipeline, Step, identities
 
 
-def frozen_change(old: Definition, new: Definition, fixed: Sequence[tuple[str, str]]) -> str | None:
-    """What the edit does to a step that has run. `fixed` has the key and state of each such step."""
+def frozen_change(old: Definition, new: Definition, tries: Sequence[tuple[str, str]]) -> str | None:
+    """What the edit does to a step that has run. `tries` has the key and state of each try, oldest first."""
     before, after = dict(_of_pipeline(old, old.pipeline, ROOT)), dict(_of_pipeline(new, new.pipeline, ROOT))
-    for key, state in fixed:
-        path = re.sub(r":\d+:\d+:\d+", "", key)
-        if (was := before.get(path)) is None:
+    latest = {re.sub(r":\d+(?=/|$)", "", key): (_path(key), state) for key, state in tries}
+    # A step that has failed for one item can be mended for that and for those to come.
+    broken = {path for path, state in latest.values() if state == "failed"}
+    for key, state in tries:
+        if state == "failed" or (was := before.get(path := _path(key))) is None:
             continue
         now = after.get(path)
-        if now is None or _essence(now) != _essence(was):
+        if state == "succeeded" and path in broken:
+            if now is None or _loop(now) != _loop(was):
+                return f'the step "{was.label}" has succeeded in part, so an edit has to keep an id and the loop'
+        elif now is None or _essence(now) != _essence(was):
             how = "has succeeded" if state == "succeeded" else "has started"
             return f'the step "{was.label}" {how}, and the edited file changes, moves or removes it'
         # The steps around it name it in the journal, and a loop among them has its items and rounds already.
@@ -22,6 +27,10 @@ def frozen_change(old: Definition, new: Definition, fixed: Sequence[tuple[str, s
             if outer in before and _loop(before[outer]) != _loop(after[outer]):
                 return f'the step "{before[outer].label}" has started, and the edited file changes its loop'
     return None
+
+
+def _path(key: str) -> str:
+    return re.sub(r":\d+:\d+:\d+", "", key)
 
 
 def _essence(step: Step) -> object:

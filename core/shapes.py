@@ -1,5 +1,6 @@
 """What is known of a value before a run, and following an expression through it."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -27,10 +28,15 @@ class Shape:
     element: "Shape | None" = None
     lacks: Callable[[str], str] | None = None
     """The message for a field that is not there."""
+    kind: str | None = None
+    """What messages call a scalar whose type is known."""
 
 
 ANY = Shape()
 SCALAR = Shape({})
+TEXT, NUMBER, BOOLEAN = (Shape({}, kind=kind) for kind in ("text", "a number", "true or false"))
+_BY_TYPE: dict[object, Shape] = {str: TEXT, int: NUMBER, float: NUMBER, bool: BOOLEAN}
+BY_JSON_TYPE = {"string": TEXT, "integer": NUMBER, "number": NUMBER, "boolean": BOOLEAN}
 
 
 def record(*names: str, **more: Shape) -> Shape:
@@ -61,21 +67,40 @@ def _annotated(annotation: Any, within: tuple[type[BaseModel], ...]) -> Shape:
         return _annotated(inner[0], within)
     if origin in (list, tuple) and len(inner) == 1:
         return list_of(_annotated(inner[0], within))
-    if origin is Literal or annotation in (str, int, float, bool):
+    # A duration is a float here, and text in JSON.
+    if origin is Literal or annotation is float:
         return SCALAR
+    if annotation in (str, int, bool):
+        return _BY_TYPE[annotation]
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return model_shape(annotation, within)
     return ANY
 
 
-def check_expression(expression: str, scope: Shape) -> None:
+def schema_shape(schema: Any) -> Shape:
+    """Of JSON that fits a JSON Schema, taking its `properties` for all that is meant to be read."""
+    known = cast(dict[str, Any], schema) if isinstance(schema, dict) else {}
+    if known.keys() & {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"} or known.get(
+        "additionalProperties"
+    ):
+        return ANY
+    match known:
+        case {"properties": {**properties}}:
+            return Shape({str(name): schema_shape(inner) for name, inner in cast(dict[str, Any], properties).items()})
+        case {"type": "array", "items": items}:
+            return list_of(schema_shape(items))
+        case _:
+            return BY_JSON_TYPE.get(str(known.get("type")), ANY)
+
+
+def check_expression(expression: str, scope: Shape) -> Shape:
     """Raises BadExpression for what cannot work, whatever the values are."""
     if len(expression) > MAX_EXPRESSION:
         raise BadExpression(f"an expression is longer than the limit of {MAX_EXPRESSION:,} characters")
     if slip := slip_in(expression):
         raise BadExpression(f"bad expression: {slip}")
     try:
-        _follow(parse(expression), scope, "")
+        return _follow(parse(expression), scope, "")[0]
     except RecursionError:
         raise BadExpression(f"bad expression {one_line(expression, 60)!r}: it is nested too deeply") from None
 
@@ -104,6 +129,10 @@ def _follow(node: Node, shape: Shape, path: str) -> tuple[Shape, str]:
             shape, path = _follow(children[0], shape, path)
             each = [_follow(child, shape.element or ANY, f"{path}[*]") for child in children[1:]]
             return list_of(each[0][0]), path
+        case "literal":
+            return _BY_TYPE.get(type(cast(object, node["value"])), ANY), json.dumps(node["value"], ensure_ascii=False)
+        case "comparator":
+            _check_comparison(*(_follow(child, shape, path) for child in children))
         case "expref":
             _follow(children[0], ANY, path)
         case kind:
@@ -127,6 +156,16 @@ def _field(shape: Shape, path: str, name: str) -> Shape:
     if path.endswith(".stdout"):
         raise BadExpression(f'{path} is text and has no "{name}"; write {path.removesuffix("stdout")}json.{name}')
     raise BadExpression(f'{path} has no "{name}"{suggestion(name, shape.fields)}')
+
+
+def _check_comparison(left: tuple[Shape, str], right: tuple[Shape, str]) -> None:
+    (one, one_name), (other, other_name) = left, right
+    if one.kind and other.kind and one.kind != other.kind:
+        way = "to_number(), or a number in backticks" if {one, other} == {TEXT, NUMBER} else "values of one type"
+        raise BadExpression(
+            f"{one_line(one_name, 60)} is {one.kind} and {one_line(other_name, 60)} is {other.kind}, "
+            f"which never compare as meant; use {way}"
+        )
 
 
 def _check_call(name: str, given: int) -> None:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 from tzlocal import get_localzone_name
 
 from .expressions import holds
-from .fields import Duration, Format
+from .fields import Duration, Format, at_least
 from .times import Zone
 
 MAX_DEPTH = 5
@@ -31,7 +31,7 @@ def _cron(expression: str) -> str:
 class Trigger(Format):
     cron: Annotated[str, AfterValidator(_cron)] | None = None
     timezone: Zone | None = Field(default=None, description="For cron; this machine's by default")
-    interval: Annotated[Duration, Field(ge=10)] | None = None
+    interval: Annotated[Duration, at_least("10s")] | None = None
     event: str | None = Field(default=None, description="A kind of event; * stands for anything")
     filter: str | None = Field(default=None, description="An expression over `event`")
     inputs: dict[str, Any] = Field(default={}, alias="with")

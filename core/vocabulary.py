@@ -1,6 +1,6 @@
 """What the checks need to know of the steps that exist."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -24,6 +24,8 @@ class Signature(Protocol):
 class Vocabulary:
     steps: Mapping[str, Signature]
     run: Signature
+    profiles: Collection[str] | None = None
+    """None when the config cannot be read."""
 
     def lane_steps(self, definition: Definition) -> list[str]:
         used = dict.fromkeys(step.uses or "" for step in definition.steps())

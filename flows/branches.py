@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..core.outcomes import Failed, Interrupted, Waiting, all_waiting
-from ..journal import runs, schema
-from ..journal.transaction import under
+from ..journal import control, runs, schema
+from ..journal.transaction import Transaction, under
 from ..tasks.call import Call
 
 _LOOK_EVERY = 0.1
@@ -58,6 +59,8 @@ async def run_branches(call: Call, branches: Sequence[Branch], width: int) -> No
                     waiting[branch] = wait, seen
                 except (Failed, Interrupted) as ending:
                     endings[branch] = ending
+                    if isinstance(ending, Interrupted) and ending.kind == "abandoned":
+                        call.remember("abandoned", partial(_cancel, call.run.id, ending.reason))
                     halted = halted or (isinstance(ending, Failed) and call.remember("halted", lambda _: True))
             now = wakes()
             for branch, (wait, seen) in list(waiting.items()):
@@ -85,6 +88,10 @@ async def run_branches(call: Call, branches: Sequence[Branch], width: int) -> No
     _raise([endings[branch] for branch in branches if branch in endings], [wait for wait, _ in waiting.values()])
 
 
+def _cancel(run: str, reason: str, tx: Transaction) -> None:
+    control.cancel(tx, tx.runs.get(run), reason)
+
+
 def _startable(unfinished: Sequence[Branch], begun: set[str], room: int) -> Iterator[Branch]:
     taken: set[str | None] = {branch.slot for branch in unfinished if branch.key in begun}
     for index, branch in enumerate(unfinished):
@@ -103,7 +110,7 @@ def _startable(unfinished: Sequence[Branch], begun: set[str], room: int) -> Iter
 
 def _raise(endings: Sequence[Failed | Interrupted], waits: Sequence[Waiting]) -> None:
     for ending in endings:
-        if isinstance(ending, Interrupted):
+        if isinstance(ending, Interrupted) and not any(wait.closing for wait in waits):
             raise ending
     if waits:
         raise all_waiting(waits)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ..core.expressions import Scope
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting
-from ..core.pipeline import Definition
+from ..core.pipeline import Definition, Pipeline, Step
 from ..journal.leases import Lease
 from ..journal.records import RunRecord
 from ..tasks.call import Call, Setting
@@ -41,6 +41,11 @@ class Frame:
     def show(self, yields: Mapping[str, Any]) -> None:
         """Let the steps that follow see those inside a group."""
         self.steps.update({id: value for id, value in yields.items() if id not in self.declared})
+
+    def inside(self, step: Step) -> Outputs:
+        """What the steps within this one have yielded so far."""
+        ids = {inner.id for _, inner in Pipeline(steps=(step,)).walk()} - self.declared
+        return {id: value for id, value in self.steps.maps[0].items() if id in ids}
 
     def call(self, key: str) -> Call:
         def scope() -> Scope:

@@ -7,7 +7,7 @@ import asyncio
 import json
 import re
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,9 +16,10 @@ from typing import Any, cast
 
 from ..core.expressions import BadExpression, Scope, bare, evaluate, holds, render, render_text
 from ..core.inputs import resolve_inputs
-from ..core.outcomes import Failed, Failure, Interrupted
+from ..core.outcomes import Failed, Failure, Interrupted, Waiting
 from ..core.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
 from ..core.text import counted, one_line
+from ..tasks.call import short_hash
 from ..tasks.programs import let_go
 from .branches import Branch, run_branches
 from .frame import Frame, Outputs
@@ -31,9 +32,15 @@ async def run_pipeline(pipeline: Pipeline, key: str, frame: Frame) -> Outputs:
     """Raises `Waiting`, `Failed` or `Interrupted` unless it reaches its end."""
     main = frame.call(f"{key}/+steps")
     ending: Failed | Interrupted | None = None
+
+    def outputs() -> Outputs:
+        if not pipeline.outputs:
+            return {}
+        return judged(Step(name="outputs", steps=()), f"{main.key}/+outputs", frame, partial(render, pipeline.outputs))
+
     if main.recall("interrupted") is None:
         try:
-            await _block(pipeline.steps, main.key, frame)
+            await _block(pipeline.steps, main.key, frame, outputs)
         except Failed as error:
             ending = error
         except Interrupted as stop:
@@ -46,8 +53,7 @@ async def run_pipeline(pipeline: Pipeline, key: str, frame: Frame) -> Outputs:
         await _finally(pipeline.closing, key, frame, ending)
     if ending:
         raise ending
-    outputs = Step(name="outputs", steps=())
-    return judged(outputs, f"{key}/+outputs", frame, partial(render, pipeline.outputs)) if pipeline.outputs else {}
+    return outputs()
 
 
 async def _finally(steps: Sequence[Step], key: str, frame: Frame, ending: Failed | Interrupted | None) -> None:
@@ -55,27 +61,41 @@ async def _finally(steps: Sequence[Step], key: str, frame: Frame, ending: Failed
         main = tx.steps.find(run=frame.run.id, key=f"{key}/+steps")
     # After `laneherd retry` the steps end a second time, and so this runs a second time.
     call = frame.call(f"{key}/+finally:0:0:{main.reopened if main else 0}")
-    cancels = call.remember("cancels", lambda tx: tx.runs.get(frame.run.id).cancels)
+    cancels = call.remember("cancels", lambda tx: max(1, tx.runs.get(frame.run.id).cancels))
     failure = Failure(kind=ending.kind, message=ending.reason) if isinstance(ending, Interrupted) else None
     frame = replace(frame, failure=ending.failure if isinstance(ending, Failed) else failure)
     try:
         await _block(steps, call.key, frame.setting_with(labels=(), timer=None, closing=True, cancels=cancels))
+    except Waiting as waiting:
+        waiting.closing = True
+        raise
     except Failed as error:
         if ending is None:
             raise
         call.tell("failed", "run.finally_failed", f"{frame.run.name}: {error.failure.message}", wakes=True)
 
 
-async def _block(steps: Sequence[Step], key: str, frame: Frame) -> None:
-    """A pipeline's `steps` or `finally`."""
+async def _block(steps: Sequence[Step], key: str, frame: Frame, conclude: Callable[[], object] = dict) -> None:
+    """A pipeline's `steps` or `finally`. A failure in `conclude` counts as theirs."""
 
-    async def body() -> Outputs:
-        yields = await _sequence(steps, key, frame)
-        # A cancel that came during the last step still counts.
+    def heed_cancel() -> None:
+        """One that came during the last step still counts, however that step has ended."""
         with frame.services.journal.read() as tx:
             cancels = tx.runs.get(frame.run.id).cancels
         if cancels > frame.setting.cancels:
             frame.call(key).heed()
+
+    async def body() -> Outputs:
+        try:
+            yields = await _sequence(steps, key, frame)
+        except Failed:
+            heed_cancel()
+            raise
+        heed_cancel()
+        try:
+            conclude()
+        except Failed as error:
+            raise Failed(error.failure.model_copy(update={"outputs": yields})) from None
         return yields
 
     try:
@@ -124,12 +144,13 @@ async def _step(step: Step, stem: str, frame: Frame) -> None:
     except Interrupted as stop:
         if (stop.kind, stop.key) != ("skip", stem):
             raise
+        frame.show(frame.call(stem).remember("left", lambda _: frame.inside(step)))
         await let_go(frame.call(stem), "its step was skipped")
         _yield(step, frame, None)
 
 
 async def _for_each(step: Step, stem: str, outer: Frame, per_item: bool) -> list[Any]:
-    items = judged(step, f"{stem}#items", outer, partial(_items, step.for_each))
+    items = judged(step, f"{stem}#items/{short_hash(str(step.for_each))}", outer, partial(_items, step.for_each))
     results: list[Any] = [None] * len(items)
 
     async def one(index: int, frame: Frame) -> None:
@@ -188,7 +209,9 @@ async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
             failure = error.failure
         # A repair that broke off is still owed.
         to_repair = to_repair or (failure if failure.remedy == "repair" and retry.repair else None)
-        if failure.remedy in ("repair", "again") and tries_left:
+        # Remembered, since a reload may change `retry.max`.
+        if (failure.remedy in ("repair", "again") and tries_left > 0) or frame.call(key).recall("again"):
+            frame.call(key).note("again", True)
             tries_left -= 1
             sleep(frame.call(key), retry.delay, "waits before its next try")
             continue
@@ -249,7 +272,7 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
 def _applies(step: Step, key: str, frame: Frame) -> bool:
     if isinstance(step.condition, bool):
         return step.condition
-    return judged(step, f"{key}#if", frame, partial(holds, step.condition))
+    return judged(step, f"{key}#if/{short_hash(step.condition)}", frame, partial(holds, step.condition))
 
 
 def _items(for_each: str | list[Any] | None, scope: Scope) -> list[Any]:
@@ -277,7 +300,8 @@ def _with_env(step: Step, key: str, frame: Frame) -> Frame:
 
 def _in_slot(frame: Frame, slot: str | None, key: str) -> Frame:
     """Branches that run at once never share an agent's session."""
-    return frame.setting_with(slot=slot or key)
+    outer = frame.setting.slot
+    return frame.setting_with(slot=(f"{outer}/{slot}" if outer else slot) if slot else key, slot_name=slot or "")
 
 
 def _yield(step: Step, frame: Frame, outputs: Outputs | None) -> None:

@@ -11,7 +11,7 @@ from ..core.budget import Budget
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.inputs import resolve_inputs
-from ..core.pipeline import Definition
+from ..core.pipeline import PROMPT, Definition
 from ..journal import control, runs
 from ..journal.records import RunRecord
 from ..journal.transaction import Transaction
@@ -53,7 +53,7 @@ def reload(tx: Transaction, run: RunRecord, loaded: Loaded) -> RunRecord:
 
 def profiles_of(definition: Definition, config: Config) -> list[str]:
     """Those that are known before it runs."""
-    named = [step.arguments.get("profile") for step in definition.steps() if step.uses == "agent.prompt"]
+    named = [step.arguments.get("profile") for step in definition.steps() if step.uses == PROMPT]
     return list(dict.fromkeys(name or config.agents.default for name in named if "${{" not in str(name)))
 
 

@@ -51,11 +51,12 @@ async def timed(step: Step, key: str, frame: Frame, body: Callable[[Frame], Awai
     except Waiting as waiting:
         if waiting.held:
             call.note("timer", [deadline, call.now])
-        else:
+        elif not waiting.closing or deadline > call.now:
             waiting.until = min(deadline, waiting.until or deadline)
         raise
     except Interrupted as stop:
         if (stop.kind, stop.key) != ("timeout", key):
             raise
     await let_go(call, "its step timed out")
-    raise Failed(Failure(kind="timeout", message=f"It did not end within {step.timeout:g} s.", step=step.label))
+    message, left = f"It did not end within {step.timeout:g} s.", frame.inside(step) if step.steps else None
+    raise Failed(Failure(kind="timeout", message=message, step=step.label, outputs=left))

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..core.errors import Refusal
 from ..core.expressions import render
+from ..core.inputs import resolve_inputs
 from ..core.text import plain, slug, unused
 from ..core.triggers import MAX_DEPTH, Trigger
 from ..journal import events, schema
@@ -14,7 +15,7 @@ from ..journal.transaction import Transaction
 from ..tasks.call import short_hash
 from ..tasks.loading import load_definition, project_pipelines
 from ..tasks.services import Services
-from .launching import Launch, prepare
+from .launching import Launch
 
 MAX_LIVE = 20
 """Runs of one event trigger at once. Further events wait their turn."""
@@ -39,9 +40,12 @@ def read_triggers(services: Services, project: str) -> None:
             kinds: list[str] = []
             for trigger in triggers:
                 kinds.append(unused(trigger.kind, kinds))
-                id, label = f"{project}/{name}/{kinds[-1]}", f"{slug(name) or short_hash(name)}.{kinds[-1]}"
-                if gone.pop(id, None):
-                    tx.triggers.update(id, trigger=trigger)
+                stem = name if slug(name) == name else f"{slug(name)}-{short_hash(name)[:6]}".lstrip("-")
+                id, label = f"{project}/{name}/{kinds[-1]}", f"{stem}.{kinds[-1]}"
+                if known := gone.pop(id, None):
+                    # A new schedule has missed nothing.
+                    same = known.trigger.model_copy(update={"inputs": trigger.inputs}) == trigger
+                    tx.triggers.update(id, trigger=trigger, since=known.since if same else tx.now)
                 else:
                     new = TriggerRecord(
                         id=id,
@@ -138,11 +142,16 @@ def _consider(services: Services, record: TriggerRecord, event: EventRecord, fac
 
 def _prepared(services: Services, record: TriggerRecord, scope: dict[str, Any]) -> Launch | None:
     try:
-        return prepare(services.checkout(record.project), record.pipeline, render(record.trigger.inputs, scope))
-    except (Refusal, ValueError) as error:
-        with services.journal.write() as tx:
-            _complain(tx, record, error if isinstance(error, Refusal) else Refusal(str(error), 'correct its "with"'))
-        return None
+        loaded = load_definition(services.checkout(record.project), record.pipeline)
+        return Launch(loaded, resolve_inputs(loaded.definition.pipeline.inputs, render(record.trigger.inputs, scope)))
+    except Refusal as error:
+        refusal = error
+    except ValueError as error:
+        event = f"for event {scope['event']['seq']}, " if scope else ""
+        refusal = Refusal(f"{event}{error}", 'correct the trigger\'s "with"')
+    with services.journal.write() as tx:
+        _complain(tx, record, refusal)
+    return None
 
 
 def _complain(tx: Transaction, record: TriggerRecord, refusal: Refusal) -> None:

@@ -39,5 +39,8 @@ def exhaustion(tx: Transaction, about: Subject, name: str, *, for_a_turn: bool) 
     if reason := spent(record.budget, so_far, for_a_turn=for_a_turn):
         go_on = "Approve to go on" + ("" if past_until else " with as much again")
         text = f"{name} has stopped: {reason}. {go_on}, or reject to {'cancel it' if about.run else 'stop the board'}."
+        if tx.requests.find(key=f"budget/{record.id}/{record.round}", state="withdrawn"):
+            # Its run ended without a decision, and has been retried.
+            record = tx.budgets.update(record.id, round=record.round + 1)
         return raise_request(tx, about, f"budget/{record.id}/{record.round}", "approval", "budget", text)
     return None

@@ -30,6 +30,11 @@ def resume(tx: Transaction, run: RunRecord) -> None:
 
 
 def cancel(tx: Transaction, run: RunRecord, reason: str, now: bool = False) -> None:
+    """A failed run is given up, which lets its worktrees go."""
+    if run.state == "failed" and not run.work:
+        _require_unarchived(run)
+        tx.runs.update(run.id, state="cancelled", reason=f"{reason}, after {run.reason}", untidy=True)
+        return
     _require_live(run)
     leave_queue(tx, run.id)
     _order(tx, run, cancels=run.cancels + 1, paused=False, hurried=now)
@@ -68,12 +73,12 @@ def retry(tx: Transaction, run: RunRecord) -> RunRecord:
 def reload(tx: Transaction, run: RunRecord, edited: Definition, inputs: dict[str, object]) -> RunRecord:
     if run.state != "failed":
         _require_live(run)
-    fixed = [
+    tries = [
         (step.key, step.state)
-        for step in tx.steps.all(run=run.id, state=("started", "succeeded"))
-        if step.is_leaf or step.state == "succeeded"
+        for step in tx.steps.all(run=run.id, state=("started", "succeeded", "failed"))
+        if step.is_leaf or step.state != "started"
     ]
-    if change := frozen_change(definition_of(tx, run.id), edited, fixed):
+    if change := frozen_change(definition_of(tx, run.id), edited, tries):
         raise Refusal(change, "undo that edit; what has not started can be changed, and what has can be skipped")
     tx.definitions.update(run.id, value=edited.journalled())
     return tx.runs.update(run.id, revision=run.revision + 1, inputs=inputs)

@@ -206,6 +206,7 @@ class QueuedRecord(Record):
     barrier: bool = False
     state: Literal["pending", "running", "done", "failed", "removed"] = "pending"
     run: str | None = None
+    step: str | None = None
     result: str = ""
 
 

@@ -19,6 +19,8 @@ from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
 T = TypeVar("T")
 Ending = Literal["completed", "failed", "abandoned", "cancelled"]
 PAUSED = "paused; laneherd resume goes on"
+TURN_BEGUN = "turn begun"
+"""The memo of a step whose agent may have heard its prompt."""
 
 
 def new_id() -> str:
@@ -120,9 +122,6 @@ def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
     leave_queue(tx, id)
     leases.release(tx, id)
     tx.callers.delete(name=id)
-    for entry in tx.queued.all(run=id, state="running"):
-        tx.queued.update(entry.id, state="failed", result=f"its run ended: {one_line(reason, 100)}")
-        wake_takers(tx, run.project)
     if run.work:
         _end_work(tx, run, ending)
         wake_boards(tx, run.project)
@@ -141,6 +140,12 @@ def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
         leave_queue(tx, run)
     for alarm in tx.alarms.all(under(schema.alarms.c.step, key), run=run, state="pending"):
         tx.alarms.update(alarm.id, state="cancelled", reason=reason)
+    for entry in tx.queued.all(under(schema.queued.c.step, key), run=run, state="running"):
+        if tx.memos.find(run=run, key=f"{entry.step}#{TURN_BEGUN}"):
+            tx.queued.update(entry.id, state="failed", result=f"cut short, since {reason}; see laneherd runs {run}")
+        else:
+            tx.queued.update(entry.id, state="pending", run=None, step=None)
+        wake_takers(tx, entry.project)
     for step in tx.steps.all(under(schema.steps.c.key, key), run=run, state="started"):
         tx.steps.update(step.id, state="stopped", ended=tx.now)
 

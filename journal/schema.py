@@ -57,7 +57,7 @@ triggers = _table(
 )
 queued = _table(
     "queued", id=Integer, project=Text, position=Integer, slot=Text, prompt=Text, profile=Text, barrier=Boolean,
-    state=Text, run=Text, result=Text, indexed=("state",),
+    state=Text, run=Text, step=Text, result=Text, indexed=("state",),
 )
 memos = _table("memos", id=Integer, run=Text, key=Text, value=Json, unique=("run", "key"))
 children = _table("children", id=Integer, run=Text, key=Text, host=Text, directory=Text, unique=("run", "key"))

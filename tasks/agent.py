@@ -2,12 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from ..core.fields import Format, Word
-from ..core.outcomes import failed
+from ..core.outcomes import Failed, failed
 from ..core.profile import Profile
 from ..core.structured import JsonSchema, instruction, structured
 from ..core.text import one_line
@@ -39,6 +39,12 @@ class PromptArgs(Format):
         default=None, description="Where that worktree starts; the lane's branch, else the base branch"
     )
 
+    @model_validator(mode="after")
+    def _ref_has_a_use(self) -> Self:
+        if self.ref and not self.worktree:
+            raise ValueError('"ref" goes with "worktree: true"')
+        return self
+
 
 class Answered(BaseModel):
     message: str = Field(description="The agent's final message")
@@ -51,27 +57,37 @@ class Answered(BaseModel):
 async def prompt(args: PromptArgs, call: Call) -> Answered:
     """Give an agent a turn. The answer to a question that it left open, or a wake-up, gets it another."""
     slot = args.session or call.setting.slot
-    # A branch without a slot is known by its key, which people cannot read.
-    readable = "" if "/" in slot else slot
+    readable = args.session or call.setting.slot_name
     claim = await open_own(call, slot, readable or call.setting.labels[-1][0], args.ref) if args.worktree else None
     talk = _conversation(args, call, slot, Path(claim.path) if claim else None)
     call.remember("slot", lambda _: {"name": readable, "may_wake": talk.profile.wake})
-    hint = call.setting.hint and f"A hint from the owner: {call.setting.hint}"
-    offer, shape = wake_ups.OFFER if talk.profile.wake else "", instruction(args.shape) if args.shape else ""
-    text = "\n\n".join(filter(None, [args.prompt, hint, offer, shape]))
-    message, data = await _until_it_rests(talk, "turn", text), None
-    if args.shape:
-        try:
-            data = structured(message, args.shape)
-        except ValueError as fault:
-            again = f"{fault}\n{instruction(args.shape)}"
-            recap = f"{text}\n\nYou answered:\n{message}\n\n"
-            message = await _until_it_rests(talk, "correction", again if talk.has_session() else recap + again)
-            data = _data(message, args.shape)
+    try:
+        message, data = await _answer(talk, args)
+    except Failed:
+        # Else the next step in this worktree would commit it as its own.
+        if claim:
+            await commit_own(call, claim, f"Unfinished: {one_line(args.prompt, 58)}")
+        raise
     if claim:
         await commit_own(call, claim, f"{one_line(args.prompt, 70)}\n\n{message[:2000]}")
     call.tell("finished", "agent.finished", one_line(message, 300) or "its turn has ended")
     return Answered(message=message, data=data, worktree=claim and claim.path, branch=claim and claim.branch)
+
+
+async def _answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
+    hint = talk.call.setting.hint and f"A hint from the owner: {talk.call.setting.hint}"
+    offer, shape = wake_ups.OFFER if talk.profile.wake else "", instruction(args.shape) if args.shape else ""
+    text = "\n\n".join(filter(None, [args.prompt, hint, offer, shape]))
+    message = await _until_it_rests(talk, "turn", text)
+    if not args.shape:
+        return message, None
+    try:
+        return message, structured(message, args.shape)
+    except ValueError as fault:
+        again = f"{fault}\n{instruction(args.shape)}"
+    recap = f"{text}\n\nYou answered:\n{message}\n\n"
+    message = await _until_it_rests(talk, "correction", again if talk.has_session() else recap + again)
+    return message, _data(message, args.shape)
 
 
 def _conversation(args: PromptArgs, call: Call, slot: str, directory: Path | None) -> Conversation:

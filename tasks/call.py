@@ -46,6 +46,8 @@ class Setting:
     """What the person said who asked for this try."""
     slot: str = ""
     """Which agent session it uses."""
+    slot_name: str = ""
+    """What people call that, if they have named it."""
     labels: tuple[tuple[str, str], ...] = ()
     """What `skip` can call it and the steps around it, with their keys."""
     timer: Timer | None = None
@@ -155,7 +157,7 @@ class Call:
             raise Waiting("takes up its edited pipeline", held=True)
 
     def mind_budget(self, *, for_a_turn: bool = False, once: str = "") -> None:
-        """Wait while a budget is spent. A turn is charged, one time under the name `once`."""
+        """Wait while a budget is spent. With `once`, a turn is charged, one time under that name."""
         with self.read() as tx:
             unlimited = not any(tx.budgets.find(id=id) for id in (self.run.id, budgets.of_board(self.run.board)))
         if unlimited or (once and self.recall(once)):
@@ -165,7 +167,7 @@ class Call:
             subjects += [(about_board(board), board.name) for board in tx.boards.all(id=self.run.board)]
             spent = (budgets.exhaustion(tx, about, name, for_a_turn=for_a_turn) for about, name in subjects)
             request = None if self.setting.closing else next(filter(None, spent), None)
-            if for_a_turn and not request:
+            if once and not request:
                 runs.remember(tx, self.run.id, f"{self.key}#{once}", lambda: True)
                 budgets.charge(tx, self.run, turns=1)
         if request:

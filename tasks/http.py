@@ -34,9 +34,11 @@ class HttpArgs(Format):
     body: Word | None = Field(default=None, description="A body, sent as it is")
 
     @model_validator(mode="after")
-    def _one_body(self) -> Self:
+    def _can_be_sent(self) -> Self:
         if self.data is not None and self.body is not None:
             raise ValueError('"http" takes "json" or "body", not both')
+        if not self.url.lower().startswith(("http://", "https://", "${{")):
+            raise ValueError('"url" begins with http:// or https://')
         return self
 
 
@@ -69,7 +71,7 @@ async def http(args: HttpArgs, call: Call) -> Responded:
         request = Request(method, url, headers, query, None if text is None else text.encode())
         start_request(child, request, call.checkout.env, list(secrets.values()))
 
-    child, _ = await once(call, "http", what, start, idempotent=repeatable)
+    child, _ = await once(call, "http", what, start, idempotent=repeatable, restarts=repeatable)
     response = read_response(child)
     if isinstance(response, NoAnswer) and not repeatable:
         raise failed(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..adapters.checkout import Checkout
 from ..adapters.files import is_path, yaml_stems
+from ..core.errors import Refusal
 from ..core.pipeline import Definition
 from ..core.pipeline_calls import read_definition
 from ..core.vocabulary import Vocabulary
@@ -26,7 +27,11 @@ def load_definition(checkout: Checkout, name_or_path: str, directory: Path | Non
     if is_path(name_or_path):
         file = ((directory or checkout.root) / name_or_path).absolute()
         name, source = file.stem, str(file.parent.resolve() / file.name)
-    vocabulary = Vocabulary(known_steps(), RUN)
+    try:
+        profiles = checkout.config().agents.profiles
+    except Refusal:
+        profiles = None
+    vocabulary = Vocabulary(known_steps(), RUN, profiles)
     return Loaded(name, source, read_definition(checkout.pipeline(source), checkout.pipeline, vocabulary))
 
 

@@ -1,6 +1,6 @@
 """merge.wait."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..core.outcomes import Waiting, abandoned
 from ..journal.records import MergeRecord
@@ -13,7 +13,7 @@ QUEUED = "in the merge queue"
 
 
 class Merged(BaseModel):
-    commit: str
+    commit: str = Field(description="On the base branch")
 
 
 @step("merge.wait")

@@ -24,39 +24,49 @@ _MEMO = "worktree/"
 
 
 class Claim(BaseModel):
+    name: str
+    ref: str
     path: str
     branch: str
     start: str
 
 
 async def open_own(call: Call, name: str, readable: str, ref: str | None) -> Claim:
-    """Steps that give the same `name` get the same worktree."""
+    """Steps that give the same `name` get its latest worktree, unless they want one from another `ref`."""
     git = call.checkout.git
-    ref = ref or (call.branch if isinstance(call, Lane) else await call.checkout.base_branch(call.config))
-    start = None if ref.startswith("-") else await git.resolve(f"{ref}^{{commit}}")
-    if start is None:
-        raise failed("error", f'There is no commit "{one_line(ref)}" to start a worktree from.', "person")
-
-    def choose(tx: Transaction) -> dict[str, str]:
-        own = unused(slug(readable) or "agent", (Path(claim.path).name for claim in _claims(tx, call.run.id)))
-        folder = f"{slug(call.run.pipeline, 20)}-{call.run.id[:6]}"
-        path = call.services.home.directory("worktrees") / tx.projects.get(call.run.project).name / folder / own
-        return Claim(path=str(path), branch=f"laneherd/{folder}-{own}", start=start).model_dump()
-
-    with call.write() as tx:
-        claim = Claim.model_validate(runs.remember(tx, call.run.id, _MEMO + name, lambda: choose(tx)))
+    if not call.recall("worktree"):
+        wanted = ref or (call.branch if isinstance(call, Lane) else await call.checkout.base_branch(call.config))
+        start = None if wanted.startswith("-") else await git.resolve(f"{wanted}^{{commit}}")
+        call.remember("worktree", lambda tx: _claim(tx, call, name, readable, ref, wanted, start).model_dump())
+    claim = Claim.model_validate(call.recall("worktree"))
     worktree = OwnWorktree(git, Path(claim.path))
     async with call.services.checkout_lock(call.run.project):
         if not await git.branch_head(claim.branch):
             await git.run("branch", "--no-track", claim.branch, claim.start)
         if not worktree.exists:
             await worktree.create(claim.branch)
-    shared = replace(call, key=_MEMO + name)
+    shared = replace(call, key=_MEMO + claim.branch)
     if not shared.recall("ready"):
         await worktree.furnish(call.config.lanes.copied)
         if red := describe_red(await run_in_worktree(call, worktree, call.config.commands.named("install"))):
             raise failed("install", red, "person")
         shared.note("ready", True)
+    return claim
+
+
+def _claim(
+    tx: Transaction, call: Call, name: str, readable: str, ref: str | None, wanted: str, start: str | None
+) -> Claim:
+    claims = _claims(tx, call.run.id)
+    if fitting := [claim for claim in claims if claim.name == name and ref in (None, claim.ref)]:
+        return fitting[-1]
+    if start is None:
+        raise failed("error", f'There is no commit "{one_line(wanted)}" to start a worktree from.', "person")
+    own = unused(slug(readable) or "agent", (Path(claim.path).name for claim in claims))
+    folder = f"{slug(call.run.pipeline, 20)}-{call.run.id[:6]}"
+    path = call.services.home.directory("worktrees") / tx.projects.get(call.run.project).name / folder / own
+    claim = Claim(name=name, ref=wanted, path=str(path), branch=f"laneherd/{folder}-{own}", start=start)
+    runs.remember(tx, call.run.id, _MEMO + claim.branch, claim.model_dump)
     return claim
 
 

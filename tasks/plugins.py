@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
-from ..core.outcomes import failed
+from ..core.outcomes import Interrupted, failed
 from .call import Call
 from .programs import LOOK_EVERY, environment
 from .registry import StepKind
@@ -53,9 +53,10 @@ def installed_steps() -> dict[str, StepKind]:
 
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[[Any, Call], Any]:
     """It runs inside the engine, so unlike a child it dies with it."""
+    repeatable = vars(function).get("laneherd_idempotent")
 
     async def perform(args: BaseModel, call: Call) -> BaseModel | None:
-        if call.recall("called") and not vars(function).get("laneherd_idempotent"):
+        if call.recall("called") and not repeatable:
             raise failed("unknown", f"{name} was cut off, and may or may not have had its effect.", "ask")
         call.mind_budget()
         env = await environment(call)
@@ -68,13 +69,27 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[[Any, Call], A
         try:
             while not (await asyncio.wait([work], timeout=LOOK_EVERY))[0]:
                 call.heed(in_flight=True)
+        except Interrupted as stop:
+            if stop.kind == "timeout" and not (is_async or repeatable):
+                raise failed("unknown", f"{name} has timed out, and its thread may still be at work.", "ask") from None
+            raise
         finally:
             work.cancel()
-        if (error := work.exception()) is None:
-            return work.result()
-        message = str(error) if isinstance(error, StepFailed) else f"{type(error).__name__}: {error}"
-        for secret in env.secrets:
-            message = message.replace(env.values[secret], "***")
-        raise failed("step", message)
+        secrets = [env.values[secret] for secret in env.secrets]
+        if error := work.exception():
+            message = str(error) if isinstance(error, StepFailed) else f"{type(error).__name__}: {error}"
+            raise failed("step", _masked(message, secrets))
+        result: BaseModel | None = work.result()
+        return result and RootModel[Any](_masked(result.model_dump(mode="json", by_alias=True), secrets))
 
     return perform
+
+
+def _masked(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {_masked(key, secrets): _masked(item, secrets) for key, item in cast(dict[str, Any], value).items()}
+    if isinstance(value, list):
+        return [_masked(item, secrets) for item in cast(list[Any], value)]
+    for secret in secrets if isinstance(value, str) else ():
+        value = value.replace(secret, "***")
+    return value

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+import httpx
+
 from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
 from ..adapters.environment import for_children
 from ..core.expressions import render_text, secrets_in
-from ..core.outcomes import Waiting, failed
+from ..core.outcomes import Interrupted, Waiting, failed
 from ..core.text import one_line
 from ..journal import runs, schema
 from ..journal.records import CallerRecord, ChildRecord
 from ..journal.transaction import under
-from .call import Call, short_hash
+from .call import LOOK_AGAIN, Call, short_hash
 from .services import token_hash
 
 MAX_RESTARTS = 5
@@ -48,9 +50,15 @@ async def command(
 
 
 async def once(
-    call: Call, name: str, what: str, start: Callable[[Child], Awaitable[None]], *, idempotent: bool
+    call: Call,
+    name: str,
+    what: str,
+    start: Callable[[Child], Awaitable[None]],
+    *,
+    idempotent: bool,
+    restarts: bool = True,
 ) -> tuple[Child, Exited]:
-    """Run a program, or find it again. One that `pause --now` has interrupted starts anew."""
+    """Run a program, or find it again. One that `pause --now` has interrupted starts anew, if it `restarts`."""
     losses = 0
     for number in count():
         program = child(call, f"{name}/{number}")
@@ -59,15 +67,19 @@ async def once(
             await start(program)
         elif call.recall(f"{name}/{number}/interrupted"):
             await program.stop()
-            continue
+            if not (isinstance(left := program.state(), Exited) and left.code == 0):
+                if restarts:
+                    continue
+                break
         # The exit status comes first: a program that ended while the engine was down has not timed out.
         while (ended := await program.wait_for(LOOK_EVERY)) is None:
             await heed_in_flight(call, program, f"{name}/{number}")
+        heed_if_stopped(call, program)
         if not isinstance(ended, Lost):
             return program, ended
         if not idempotent or (losses := losses + 1) == MAX_RESTARTS:
             break
-    raise failed("unknown", f"{what} was cut off, as by a reboot, and may or may not have had its effect.", "ask")
+    raise failed("unknown", f"{what} was cut off, and may or may not have had its effect.", "ask")
 
 
 async def heed_in_flight(call: Call, program: Child, name: str) -> None:
@@ -77,6 +89,15 @@ async def heed_in_flight(call: Call, program: Child, name: str) -> None:
         call.remember(f"{name}/interrupted", lambda _: True)
         await program.stop()
         raise
+    except Interrupted:
+        await program.stop()
+        raise
+
+
+def heed_if_stopped(call: Call, program: Child) -> None:
+    """After a crash, the end of a program that we stopped must not pass for its own failure."""
+    if program.dismissed:
+        call.heed(in_flight=True)
 
 
 async def stop_children(call: Call) -> None:
@@ -117,7 +138,11 @@ async def environment(call: Call) -> Environment:
 async def read_secrets(call: Call, names: Iterable[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name in names:
-        value = call.checkout.env.get(name) or await call.services.stored_secret(name)
+        try:
+            value = call.checkout.env.get(name) or await call.services.stored_secret(name)
+        except httpx.HTTPError:
+            reason = f"the secret {name} cannot be read while Prefect's server does not answer"
+            raise call.park(reason, call.now + LOOK_AGAIN) from None
         if value is None:
             raise call.park(f"the secret {name} is not set; export it, then run laneherd up in the project")
         found[name] = value

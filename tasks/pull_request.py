@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..adapters import merging
 from ..adapters.forges.local import LocalForge
@@ -19,11 +19,11 @@ from .repairing import for_the_agent, take_in_base
 
 class Published(BaseModel):
     branch: str
-    head: str
+    head: str = Field(description="The commit that was handed in")
 
 
 class Checked(BaseModel):
-    checks: tuple[Check, ...]
+    checks: tuple[Check, ...] = Field(description="The commands that ran on the test merge")
 
 
 @step("pr.publish")

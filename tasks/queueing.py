@@ -1,17 +1,19 @@
-"""queue.take and queue.finish: how a pipeline works off what `laneherd queue add` has collected."""
+"""queue.next: how a pipeline works off what `laneherd queue add` has collected."""
 
 from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from ..core.fields import Format, Word
-from ..core.outcomes import Waiting
+from ..core.errors import Refusal
+from ..core.outcomes import Failed, Waiting
 from ..core.text import one_line
 from ..journal.records import QueuedRecord
 from ..journal.runs import remember
 from ..journal.transaction import Transaction
 from ..journal.wakeups import TAKER, wake_takers
+from .agent import PromptArgs, prompt
 from .call import Call
+from .own_worktrees import Claim
 from .registry import NoArguments, step
 
 
@@ -19,51 +21,59 @@ class Entry(BaseModel):
     id: int
     slot: str
     prompt: str
-    profile: str | None
+    failed: bool
+    message: str
+    branch: str | None
+    worktree: str | None
 
 
-class Taken(BaseModel):
-    entry: Entry | None = Field(description="`id`, `slot`, `prompt` and `profile`; null once the queue is worked off")
+class Worked(BaseModel):
+    entry: Entry | None = Field(
+        description="`id`, `slot`, `prompt`, `failed`, `message`, `branch` and `worktree`; null once none is left"
+    )
 
 
-class FinishArgs(Format):
-    id: int = Field(description="The entry's")
-    failed: bool = Field(default=False, description="Whether it counts as failed")
-    result: Word = Field(default="", description="What `laneherd queue list` says of it")
-
-
-@step("queue.take")
-async def take(args: NoArguments, call: Call) -> Taken:
-    """Take the first entry whose slot is free and that no barrier holds back, or wait for one."""
-
+@step("queue.next")
+async def work(args: NoArguments, call: Call) -> Worked:
+    """Give the first entry whose slot is free to an agent, in that slot's session and worktree, or wait for one."""
     with call.write() as tx:
         remember(tx, call.run.id, TAKER, lambda: True)
-
-    def claim(tx: Transaction) -> dict[str, object] | None:
-        entries = open_entries(tx, call.run.project)
-        if entry := next_entry(entries):
-            return tx.queued.update(entry.id, state="running", run=call.run.id).model_dump()
-        if entries:
-            raise Waiting("waits for a slot of the queue", held=True)
-        return None
-
-    return Taken.model_validate({"entry": call.remember("entry", claim)})
-
-
-@step("queue.finish")
-async def finish(args: FinishArgs, call: Call) -> None:
-    """Record how an entry has ended, which frees its slot."""
+        anything_left = open_entries(tx, call.run.project)
+    if anything_left and not call.recall("entry"):
+        call.mind_budget(for_a_turn=True)
+    if (id := call.remember("entry", lambda tx: _take(tx, call))) is None:
+        return Worked(entry=None)
+    with call.read() as tx:
+        entry = tx.queued.get(id)
+    asked = PromptArgs(prompt=entry.prompt, profile=entry.profile, session=entry.slot, worktree=True)
+    try:
+        message, failed = (await prompt(asked, call)).message, False
+    except (Failed, Refusal) as error:
+        message, failed = str(error), True
+    claim = Claim.model_validate(claimed) if (claimed := call.recall("worktree")) else None
     with call.write() as tx:
-        for entry in tx.queued.all(id=args.id, run=call.run.id):
-            tx.queued.update(entry.id, state="failed" if args.failed else "done", result=one_line(args.result, 500))
+        result = one_line(f"{claim.branch}: {message}" if claim else message, 500)
+        tx.queued.update(id, state="failed" if failed else "done", result=result)
         wake_takers(tx, call.run.project)
+    place = {"branch": claim and claim.branch, "worktree": claim and claim.path}
+    return Worked(entry=Entry(id=id, slot=entry.slot, prompt=entry.prompt, failed=failed, message=message, **place))
 
 
 def open_entries(tx: Transaction, project: str) -> list[QueuedRecord]:
     return sorted(tx.queued.all(project=project, state=("pending", "running")), key=lambda entry: entry.position)
 
 
-def next_entry(entries: Sequence[QueuedRecord]) -> QueuedRecord | None:
+def _take(tx: Transaction, call: Call) -> int | None:
+    entries = open_entries(tx, call.run.project)
+    if entry := _next_entry(entries):
+        return tx.queued.update(entry.id, state="running", run=call.run.id, step=call.key).id
+    if not any(entry.state == "pending" or entry.run == call.run.id for entry in entries):
+        return None
+    others = dict.fromkeys(str(entry.run) for entry in entries if entry.run not in (None, call.run.id))
+    raise Waiting("waits for a slot of the queue" + (f", held by run {', '.join(others)}" if others else ""), held=True)
+
+
+def _next_entry(entries: Sequence[QueuedRecord]) -> QueuedRecord | None:
     busy = {entry.slot for entry in entries if entry.state == "running"}
     for index, entry in enumerate(entries):
         if entry.state == "pending":

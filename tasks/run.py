@@ -1,5 +1,6 @@
 """The step behind `run`."""
 
+import shlex
 from contextlib import suppress
 from typing import Any
 
@@ -32,7 +33,7 @@ class Ran(BaseModel):
 async def run_command(args: RunArgs, call: Call) -> Ran:
     """Run a program, and fail unless it exits with 0."""
     argv = ["sh", "-c", args.run] if isinstance(args.run, str) else args.run
-    shown = f"`{one_line(args.run if isinstance(args.run, str) else ' '.join(args.run))}`"
+    shown = f"`{one_line(args.run if isinstance(args.run, str) else shlex.join(args.run))}`"
 
     async def start(child: Child) -> None:
         call.mind_budget()

@@ -13,12 +13,12 @@ from ..core.outcomes import failed
 from ..core.profile import Profile
 from ..core.text import plain, quoted
 from ..core.times import clock_time
-from ..journal import budgets, schema
+from ..journal import budgets, runs, schema
 from ..journal.records import LimitRecord, SessionRecord
 from ..journal.requests import withdraw
 from ..journal.transaction import Transaction, under
 from .call import Call, waiting_for
-from .programs import child, environment, heed_in_flight
+from .programs import child, environment, heed_if_stopped, heed_in_flight
 
 MAX_MESSAGE = 200_000
 MAX_RESUMPTIONS = 2000
@@ -81,10 +81,14 @@ class Conversation:
             self._mind_limit()
             call.mind_budget(for_a_turn=not resumed, once="" if resumed else f"{label}/charged")
             await call.take_seat()
-            agent.begin(await self._turn(text, agent.patience, resumed))
+            turn = await self._turn(text, agent.patience, resumed)
+            call.note(runs.TURN_BEGUN, True)
+            agent.begin(turn)
         elif call.recall(f"{name}/interrupted"):
             await program.stop()
         state = await self._see_through(agent, program, name)
+        if isinstance(state, Broke):
+            heed_if_stopped(call, program)
         interrupted = bool(call.recall(f"{name}/interrupted"))
         return call.remember(f"{name}/ended", lambda tx: self._record(tx, state, interrupted).model_dump())
 

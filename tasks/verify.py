@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..adapters import merging
 from ..adapters.boards import plan_at
@@ -20,8 +20,8 @@ from .repairing import for_the_agent, take_in_base
 
 
 class Verified(BaseModel):
-    head: str
-    checks: tuple[Check, ...]
+    head: str = Field(description="The commit that passed")
+    checks: tuple[Check, ...] = Field(description="The commands that ran")
 
 
 @step("lane.verify")

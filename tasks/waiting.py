@@ -37,5 +37,8 @@ async def wait(args: WaitArgs, call: Call) -> None:
         )
     except ValueError as error:
         raise BadExpression(str(error)) from None
+    if (timer := call.setting.timer) and timer.deadline < end:
+        # Both times may have passed while the engine was down.
+        call.heed()
     if call.now < end:
         raise Waiting(f"waits until {clock_time(end)}", until=end)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..adapters import merging
 from ..adapters.worktrees import OwnWorktree, delete_branch
@@ -24,7 +24,7 @@ class Opened(BaseModel):
 
 class Closed(BaseModel):
     removed: bool
-    reason: str | None = None
+    reason: str | None = Field(default=None, description="Why it is kept")
 
 
 @step("worktree.open")

@@ -1,5 +1,7 @@
 """The API's routes for the queue of prompts and for wake-ups."""
 
+from pathlib import Path
+
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -13,7 +15,7 @@ from ..journal.wakeups import wake_takers
 from ..tasks import wake_ups
 from ..tasks.queueing import open_entries
 from .access import Calling, Engine
-from .projects import Arrival, registered
+from .projects import Arrival, projects_at, registered
 from .run_views import WakeUpView
 
 MAX_PROMPT = 100_000
@@ -30,7 +32,8 @@ class Addition(Arrival):
     barrier: bool
 
 
-class Change(Arrival):
+class Change(BaseModel):
+    directory: Path
     id: int | None = Field(default=None, lt=2**60)
     position: int | None = None
     """Among those that are pending, from 1. None removes the entry."""
@@ -74,11 +77,11 @@ async def add(entry: Addition, caller: Calling, services: Engine) -> EntryView:
 async def change(asked: Change, caller: Calling, services: Engine) -> list[EntryView]:
     """Without an id it only lists."""
     refuse_lanes(caller, "use the queue")
-    project = (await registered(services, asked)).id
+    projects = tuple(project.id for project in await projects_at(services, asked.directory))
     with services.journal.write() as tx:
         if asked.id is not None:
-            _rearrange(tx, project, asked.id, asked.position)
-        return _listing(tx, project)
+            _rearrange(tx, projects, asked.id, asked.position)
+        return [entry for project in projects for entry in _listing(tx, project)]
 
 
 @router.post("/wake-ups")
@@ -98,13 +101,13 @@ async def cancel(id: int, caller: Calling, services: Engine) -> WakeUpView:
         return WakeUpView.of(wake_ups.disarm(tx, alarm, str(caller)))
 
 
-def _rearrange(tx: Transaction, project: str, id: int, position: int | None) -> None:
-    entry = tx.queued.find(id=id, project=project)
+def _rearrange(tx: Transaction, projects: tuple[str, ...], id: int, position: int | None) -> None:
+    entry = tx.queued.find(id=id, project=projects)
     if entry is None or entry.state != "pending":
         raise Refusal(
             f"entry {id} is {entry.state}" if entry else f"the queue has no entry {id}", "laneherd queue list"
         )
-    others = [other for other in open_entries(tx, project) if other.id != id]
+    others = [other for other in open_entries(tx, entry.project) if other.id != id]
     pending = [other for other in others if other.state == "pending"]
     if position is None:
         tx.queued.update(id, state="removed")
@@ -112,7 +115,7 @@ def _rearrange(tx: Transaction, project: str, id: int, position: int | None) -> 
         pending.insert(position - 1, entry)
     for number, each in enumerate([*(other for other in others if other.state == "running"), *pending], 1):
         tx.queued.update(each.id, position=number)
-    wake_takers(tx, project)
+    wake_takers(tx, entry.project)
 
 
 def _listing(tx: Transaction, project: str) -> list[EntryView]:

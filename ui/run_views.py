@@ -1,5 +1,6 @@
 """Runs, wake-ups and queue entries as the API gives them."""
 
+import re
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from ..journal.transaction import Transaction
 class StepView(BaseModel):
     key: str
     name: str
+    occasion: str
     state: str
     message: str
 
@@ -96,4 +98,16 @@ def _reason(tx: Transaction, run: RunRecord) -> str:
 
 def _step_view(step: StepRecord) -> StepView:
     message = step.result["message"] if step.state == "failed" else ""
-    return StepView(key=step.key, name=step.label, state=step.state, message=message)
+    return StepView(key=step.key, name=step.label, occasion=_occasion(step.key), state=step.state, message=message)
+
+
+def _occasion(key: str) -> str:
+    """Says nothing of the first of each."""
+    levels = re.findall(r":(\d+):(\d+):(\d+)", key)
+    parts = [
+        f"{noun} {int(number) + 1}"
+        for level in levels
+        for noun, number in zip(("item", "round", "try"), level, strict=True)
+        if number != "0"
+    ]
+    return ", ".join(parts)

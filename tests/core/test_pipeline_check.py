@@ -139,7 +139,7 @@ def test_a_fault_gets_one_message_at_its_line(steps, message):
     ("text", "expected"),
     [
         (
-            f"finally: [{reads('[steps.a, failure.step]', 'id: z')}]\noutputs: {{o: '${{{{ [steps.a, steps.z] }}}}'}}",
+            f"finally: [{reads('[steps.a, failure.step]', 'id: z')}]\noutputs: {{o: '${{{{ steps.a }}}}'}}",
             [],
         ),
         ("outputs:\n  o: ${{ steps.a.nope }}", ['3: steps.a has no "nope"']),

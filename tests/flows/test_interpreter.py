@@ -70,7 +70,8 @@ async def test_a_delay_is_kept_in_the_journal_and_a_resumed_run_repeats_no_step(
     assert project.log() == ["same", "same"]
     herd.ahead = 7300
     await herd.run()
-    assert (project.log(), herd.performed) == (["same", "same", "end"], ["run", "run", "flaky", "flaky", "run"])
+    assert project.log() == ["same", "same", "end"]
+    assert herd.performed == [*["run: echo same >> log"] * 2, "flaky", "flaky", "run: echo end >> log"]
 
 
 async def test_a_condition_is_judged_once_and_a_run_keeps_its_definition(lane, herd, project):

@@ -250,3 +250,27 @@ async def test_parallel_agents_each_have_a_worktree_and_their_work_stays_on_a_br
     x, y, _ = herd.job.outputs["branches"]
     assert [project.git("show", f"{branch}:made.txt") for branch in (x, y)] == ["x", "y"]
     assert (set(project.branches()), project.worktrees(), project.git("status", "-s")) == ({x, y, "main"}, [], "")
+
+
+async def test_a_slot_inside_a_parallel_loop_is_each_item_s_own(herd, project):
+    project.script("write(prompt)")
+    turn = "{id: w, slot: api, uses: agent.prompt, with: {prompt: '${{ item }}', worktree: true}}"
+    await herd.launch(f"steps:\n- {{for_each: [x, y], parallel: true, steps: [{{parallel: true, steps: [{turn}]}}]}}")
+    assert sorted(project.git("diff", "--name-only", "main", b) for b in project.branches()[:-1]) == ["x", "y"]
+
+
+async def test_each_ref_gets_a_worktree_of_its_own(herd, project):
+    for branch in "xy":
+        project.git("switch", "--create", branch, "main")
+        project.commit({"which": branch})
+    project.git("switch", "main")
+    project.script("print(open('which').read())")
+    await herd.launch(
+        """
+        outputs: {seen: "${{ [steps.each.results[*].message, steps.more.message] }}"}
+        steps:
+          - {id: each, for_each: [x, y], uses: agent.prompt, with: {prompt: Look, worktree: true, ref: "${{ item }}"}}
+          - {id: more, uses: agent.prompt, with: {prompt: Again, worktree: true}}
+        """
+    )
+    assert herd.job.outputs == {"seen": [["x", "y"], "y"]}

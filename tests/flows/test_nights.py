@@ -187,10 +187,24 @@ async def test_missed_times_collapse_into_one_run_and_a_schedule_never_overlaps_
     assert len(runs(herd)) == 1
 
 
+async def test_an_edited_schedule_has_missed_nothing_and_like_names_stay_apart(herd, project):
+    for name in ("a_b", "a-b"):
+        project.pipeline("triggers: [interval: 30d]\nsteps: []", name)
+    record = await register(herd.services, project.root, project.env)
+    herd.ahead = 86400
+    project.pipeline("triggers: [interval: 1h]\nsteps: []", "a_b")
+    read_triggers(herd.services, record.id)
+    catch_up(herd.services)
+    with herd.journal.read() as tx:
+        assert (runs(herd), len({trigger.name for trigger in tx.triggers.all()})) == ([], 2)
+
+
 async def queue(herd, prompt=None, slot="main", barrier=False, **change):
     here = {"directory": herd.project.root, "env": herd.project.env}
     if prompt is None:
-        return await night_routes.change(night_routes.Change(**here, **change), Caller("owner"), herd.services)
+        return await night_routes.change(
+            night_routes.Change(directory=herd.project.root, **change), Caller("owner"), herd.services
+        )
     entry = night_routes.Addition(**here, prompt=prompt, slot=slot, barrier=barrier, profile=None)
     return await night_routes.add(entry, Caller("owner"), herd.services)
 
@@ -218,6 +232,51 @@ async def test_the_queue_recipe_keeps_slots_apart_and_takes_changes_while_it_run
     ]
     await herd.launch("queue")
     assert (len(project.prompts()), len(herd.events(wakes=True))) == (5, 1)
+
+
+@pytest.mark.parametrize(("hurried", "first"), [(False, "done"), (True, "failed")])
+async def test_a_cancelled_queue_tells_what_was_done_and_keeps_what_had_not_begun(herd, project, hurried, first):
+    project.script("hold(); write(prompt)")
+    for prompt in ("one", "two"):
+        await queue(herd, prompt)
+    await herd.launch("queue", until=project.prompts)
+    await herd.order("cancel", now=hurried, until=None if hurried else lambda: True)
+    project.release()
+    await herd.run()
+    entries = await queue(herd)
+    assert [entry.state for entry in entries] == [first, "pending"]
+    assert hurried or entries[0].result.startswith(project.branches()[0])
+
+
+async def test_entries_that_a_budget_held_back_wait_for_the_next_night(herd, project):
+    project.script("write(prompt)")
+    for slot in "abc":
+        await queue(herd, slot, slot)
+    await herd.launch("queue", budget=Budget(turns=1))
+    await herd.decide(herd.inbox[0], "reject", "enough")
+    assert sorted(entry.state for entry in await queue(herd)) == ["done", "pending", "pending"]
+    await herd.launch("queue")
+    assert sorted(project.prompts()) == ["a", "b", "c"]
+
+
+async def test_what_a_failed_entry_left_is_not_committed_as_the_next_one_s(herd, project):
+    project.script("write(prompt); sys.exit(prompt == 'bad')")
+    for prompt in ("bad", "good"):
+        await queue(herd, prompt)
+    await herd.launch("queue")
+    log = project.git("log", "--format=%s", "--name-only", f"main..{project.branches()[0]}")
+    assert log.split() == ["good", "good", "Unfinished:", "bad", "bad"]
+
+
+async def test_a_slot_that_another_run_holds_is_named(herd, project):
+    project.script("sys.exit(75)")
+    await queue(herd, "one")
+    await herd.launch("queue")
+    await herd.order("archive")
+    holder = herd.run_id
+    await queue(herd, "two")
+    await herd.launch("queue")
+    assert herd.job.reason == f"waits for a slot of the queue, held by run {holder}"
 
 
 async def test_the_review_recipe_fans_out_and_sums_up(herd, project):

@@ -115,6 +115,48 @@ async def test_a_failed_step_can_be_mended_in_the_file(herd, project):
     assert (herd.job.state, project.log()) == ("completed", ["first", "mended"])
 
 
+@pytest.mark.parametrize(
+    "shape", ["{id: each, for_each: [a, b, c], %s}", "{id: each, for_each: [a, b, c], steps: [{id: inner, %s}]}"]
+)
+async def test_a_step_that_failed_for_one_item_can_be_mended_for_the_rest(herd, project, shape):
+    def pipeline(script):
+        return "steps:\n- " + shape % f"run: '{script}', env: {{I: '${{{{ item }}}}'}}"
+
+    await herd.launch(pipeline("test $I != b && echo $I >> log"))
+    project.pipeline(pipeline("echo x").replace("a, b, c", "c"), "job")
+    with pytest.raises(Refusal, match="loop"):
+        await herd.order("retry", reload=True)
+    project.pipeline(pipeline("echo mended $I >> log"), "job")
+    await herd.order("retry", reload=True)
+    assert (herd.job.state, project.log()) == ("completed", ["a", "mended b", "mended c"])
+
+
+async def test_finally_sees_a_failure_in_the_outputs_and_runs_again_after_the_retry(herd, project):
+    text = """
+        outputs: {n: "is ${{ steps.one.json }}"}
+        steps: [{id: one, run: echo one | tee -a log}]
+        finally: [{run: echo "$F" >> log, env: {F: "${{ failure.step || 'fine' }} ${{ steps.one.stdout }}"}}]
+        """
+    await herd.launch(text)
+    project.pipeline(text.replace("one.json", "one.stdout"), "job")
+    await herd.order("retry", reload=True)
+    assert (herd.job.outputs, project.log()) == ({"n": "is one"}, ["one", "outputs one", "fine one"])
+
+
+async def test_cancelling_a_failed_run_lets_its_worktrees_go_and_keeps_the_work(herd, project):
+    project.script("write('made')")
+    await herd.launch("steps:\n- {uses: agent.prompt, with: {prompt: Go, worktree: true}}\n- run: exit 1")
+    assert len(project.worktrees()) == 1
+    await herd.order("cancel")
+    assert (herd.job.state, project.worktrees(), len(project.branches())) == ("cancelled", [], 2)
+
+
+async def test_a_timeout_before_the_end_of_a_wait_wins_even_when_both_have_passed(herd, project):
+    await herd.launch("steps:\n- {uses: wait, with: {for: 3h}, timeout: 1h}")
+    await herd.later(4 * 3600)
+    assert "did not end within" in herd.job.reason
+
+
 async def test_an_archived_run_never_wakes_and_is_restored_whole(herd, project):
     waits = "{parallel: true, steps: [{uses: wait, with: {for: 1h}}, {uses: ask.approval, with: {text: Go?}}]}"
     await herd.launch(f"steps:\n- {waits}\n- run: echo last >> log")

@@ -16,6 +16,12 @@ async def slow(args: Count, context: Context) -> None:
     with (context.directory / "log").open("a") as log:
         log.write("called\\n")
     await asyncio.sleep(100)
+
+class Told(BaseModel):
+    words: list[str]
+
+def tell(args: Count, context: Context) -> Told:
+    return Told(words=["key " + context.env["KEY"]])
 """
 
 
@@ -26,7 +32,7 @@ def installed(tmp_path, monkeypatch):
     record = tmp_path / "site/acme_steps-1.dist-info"
     record.mkdir(parents=True)
     (record / "METADATA").write_text("Name: acme-steps\nVersion: 1\n")
-    names = {"acme.count": "count", "acme.slow": "slow", "acme.broken": "missing", "wait": "slow"}
+    names = {"acme.count": "count", "acme.slow": "slow", "acme.tell": "tell", "acme.broken": "missing", "wait": "slow"}
     (record / "entry_points.txt").write_text(
         "[laneherd.steps]\n" + "".join(f"{n} = acme_steps:{f}\n" for n, f in names.items())
     )
@@ -56,3 +62,10 @@ async def test_one_that_a_crash_cut_off_is_not_called_again_unasked(herd, projec
     await herd.crash()
     await herd.run()
     assert ([request.kind for request in herd.inbox], project.log()) == (["failure"], ["called"])
+
+
+async def test_a_secret_in_what_it_yields_is_masked(herd):
+    herd.secrets["KEY"] = "hush-hush"
+    step = "{id: a, uses: acme.tell, env: {KEY: '${{ secrets.KEY }}'}}"
+    await herd.launch("outputs: {words: '${{ steps.a.words }}'}\nsteps: [" + step + "]")
+    assert herd.job.outputs == {"words": ["key ***"]}

@@ -10,9 +10,11 @@ class Site(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.asked = []
+        self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *error):
+        self.closing.set()
         self.shutdown()
         self.server_close()
 
@@ -21,7 +23,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         self.server.asked.append(asked := (self.command, self.path, self.headers.get("authorization")))
-        if self.path != "/hang-up":
+        if self.path == "/hold":
+            self.server.closing.wait()
+        elif self.path != "/hang-up":
             self.send_response(int(self.path[1:4]))
             self.end_headers()
             self.wfile.write(json.dumps({"asked": asked, "body": body}).encode())

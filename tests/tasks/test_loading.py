@@ -107,3 +107,36 @@ def test_a_thousand_steps_that_read_each_other_load(checkout):
     chain = "".join(f"\n- {{id: s{n + 1}, run: [echo, '${{{{ steps.s{n}.stdout }}}}']}}" for n in range(999))
     write(checkout, main="steps:\n- {id: s0, run: x}" + chain)
     assert len(load_definition(checkout, "main").definition.pipeline.steps) == 1000
+
+
+ASK = "{id: a, uses: agent.prompt, with: {prompt: Go, schema: {properties: {ok: {type: boolean}}}}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("steps: [{uses: agent.prompt, with: {prompt: Go, profile: claud}}]", 'did you mean "claude"'),
+        ("steps: [{uses: agent.prompt, with: {prompt: Go, ref: main}}]", 'goes with "worktree: true"'),
+        ("steps: [{uses: http, with: {url: example.com}}]", "begins with http://"),
+        ("triggers: [event: pr.merge]\nsteps: []", 'did you mean "pr.merged"'),
+        ("triggers: [interval: 5s]\nsteps: []", "the least is 10s"),
+        ("steps: [{id: a, run: x}, {run: x, if: 'steps.a.stdout > `3`'}]", "is text and 3 is a number"),
+        ("steps: [{id: a, run: x}, {run: x, if: steps.a.exit_code == '0'}]", 'is a number and "0" is text'),
+        ("inputs: {n: {}}\nsteps: [{run: x, if: 'inputs.n == `true`'}]", "is text and true is"),
+        ("steps: [{id: a, run: x}, {run: x, for_each: steps.a.stdout}]", "needs a list"),
+        (f"steps: [{ASK}, {{run: x, if: steps.a.data.okay}}]", 'did you mean "ok"'),
+        ("steps: [{id: a, uses: agent.prompt, with: {prompt: Go}}, {run: x, if: steps.a.data.ok}]", '"schema"'),
+        ("outputs: {o: '${{ steps.a }}'}\nsteps: []\nfinally: [{id: a, run: x}]", "has not run yet"),
+    ],
+)
+def test_what_could_never_work_is_found_before_the_run(project, text, message):
+    project.pipeline(text, "job")
+    with pytest.raises(Invalid, match=message):
+        load_definition(Checkout(project.root, project.env), "job")
+
+
+def test_comparisons_that_can_work_and_the_events_of_other_packages_pass(project):
+    condition = "to_number(steps.b.stdout) > `3` && steps.a.data.ok == `true` && steps.b.exit_code != `null`"
+    steps = f"steps: [{ASK}, {{id: b, run: x}}, {{run: x, if: '{condition}'}}]"
+    project.pipeline(f"triggers: [event: shop.order, event: '*.failed']\n{steps}", "job")
+    assert len(load_definition(Checkout(project.root, project.env), "job").definition.pipeline.steps) == 3

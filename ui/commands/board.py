@@ -52,7 +52,8 @@ def stop(board: Board = None, coordinator: As = None, as_json: Json = False) -> 
 def status(everywhere: Everywhere = False, coordinator: As = None, as_json: Json = False) -> None:
     """Show every lane, and why it waits."""
     data = Client(coordinator).get("/boards", directory=None if everywhere else Path.cwd())
-    show(data, status_text(data) or "No board has been started here.\nNext: laneherd start PLAN.md", as_json)
+    nothing = "No board has been started here, and no run is under way.\nNext: laneherd start PLAN.md"
+    show(data, status_text(data) or nothing, as_json)
 
 
 def status_text(status: Data) -> str:

@@ -1,6 +1,7 @@
 """queue and wake."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +30,15 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add a prompt, also while the queue runs."""
-    entry = _call("/queue/add", prompt=prompt.strip(), slot=slot, profile=profile, barrier=barrier)
+    from ..lifecycle import arrival, bring_up
+
+    if not prompt.strip():
+        raise BadParameter("the prompt is empty")
+    if not re.fullmatch(r"[\w.-]{1,40}", slot):
+        raise BadParameter("a slot's name has up to 40 letters, digits, dots, dashes and _", param_hint="--slot")
+    bring_up(client := Client())
+    fields = {"prompt": prompt.strip(), "slot": slot, "profile": profile, "barrier": barrier}
+    entry = client.post("/queue/add", arrival(Path.cwd()) | fields)
     show(
         entry,
         f"Entry {entry['id']} is queued in the slot {slot}. Unless that is under way: laneherd run queue",
@@ -40,7 +49,7 @@ def add(
 @queue.command("list")
 def show_queue(as_json: Json = False) -> None:
     """Show what is queued, and how the latest entries have ended."""
-    _show(_call("/queue"), as_json)
+    _show(_change(), as_json)
 
 
 @queue.command()
@@ -48,13 +57,13 @@ def move(
     id: Id, position: Annotated[int, Argument(metavar="POSITION", min=1, help="1 is next.")], as_json: Json = False
 ) -> None:
     """Move a pending entry."""
-    _show(_call("/queue", id=id, position=position), as_json)
+    _show(_change(id=id, position=position), as_json)
 
 
 @queue.command()
 def remove(id: Id, as_json: Json = False) -> None:
     """Remove a pending entry."""
-    _show(_call("/queue", id=id), as_json)
+    _show(_change(id=id), as_json)
 
 
 def wake(
@@ -75,12 +84,8 @@ def wake(
         raise BadParameter('give --in and a prompt, as in: laneherd wake --in 15m "look again"')
 
 
-def _call(path: str, **fields: object) -> Any:
-    from ..lifecycle import arrival, bring_up
-
-    client = Client()
-    bring_up(client)
-    return client.post(path, arrival(Path.cwd()) | fields)
+def _change(**fields: object) -> Any:
+    return Client().post("/queue", {"directory": str(Path.cwd()), **fields})
 
 
 def _show(entries: list[dict[str, Any]], as_json: bool) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from ...core.errors import Invalid
+
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 As = Annotated[str | None, Option("--as", metavar="NAME", help="Act as this coordinator; also LANEHERD_COORDINATOR.")]
 Everywhere = Annotated[bool, Option("--all", help="Every project, not only this one.")]
@@ -27,10 +29,20 @@ def pairs(given: Iterable[str], option: str) -> dict[str, str]:
 
 def limits(budget: list[str] | None, until: str | None) -> dict[str, object]:
     """The time is worked out here, since the engine's time zone may not be the caller's."""
+    from ...core.budget import Budget
     from ...core.times import moment
+    from ...core.yaml_file import Document
 
     try:
         end = moment(until, time.time()) if until else None
     except ValueError as error:
         raise BadParameter(str(error), param_hint="--until") from None
-    return {"until": end, "budget": pairs((part for each in budget or [] for part in each.split(",")), "--budget")}
+    if end is not None and end <= time.time():
+        raise BadParameter(f"{until} is in the past", param_hint="--until")
+    amounts = pairs((part for each in budget or [] for part in each.split(",")), "--budget")
+    try:
+        Document("", amounts).read(Budget)
+    except Invalid as invalid:
+        cause = f"{invalid.problems[0].message}; write it like turns=20,tokens=2M,time=4h"
+        raise BadParameter(cause, param_hint="--budget") from None
+    return {"until": end, "budget": amounts}

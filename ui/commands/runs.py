@@ -68,10 +68,13 @@ def runs(
     client = Client(coordinator)
     if name is None:
         found = client.get("/runs", directory=Path.cwd(), everything=everything)
-        show(found, runs_text(found) or "No pipeline has run here.\nNext: laneherd run PIPELINE", as_json)
+        none = "There is no run here" + ("" if everything else ", unless archived: laneherd runs --all")
+        show(found, runs_text(found) or f"{none}\nNext: laneherd run PIPELINE", as_json)
         return
     one = client.get("/run", directory=Path.cwd(), name=name)
-    steps = table([[step["name"], step["state"], one_line(step["message"], 100)] for step in one["steps"]])
+    steps = table(
+        [[step["name"], step["occasion"], step["state"], one_line(step["message"], 100)] for step in one["steps"]]
+    )
     outputs = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in one["outputs"].items()]
     show(
         one,
@@ -84,7 +87,8 @@ def runs(
 
 def pause(name: Run = None, now: Now = False, coordinator: As = None, as_json: Json = False) -> None:
     """Start no further step of a run. What is in flight finishes."""
-    _order("pause", name, coordinator, as_json, "starts no further step until: laneherd resume", now=now)
+    told = "is interrupted" if now else "starts no further step"
+    _order("pause", name, coordinator, as_json, f"{told} until: laneherd resume", now=now)
 
 
 def resume(name: Run = None, reload: Reload = False, coordinator: As = None, as_json: Json = False) -> None:
@@ -93,7 +97,7 @@ def resume(name: Run = None, reload: Reload = False, coordinator: As = None, as_
 
 
 def cancel(name: Run = None, now: Now = False, coordinator: As = None, as_json: Json = False) -> None:
-    """End a run. What is in flight finishes, and then its `finally` runs."""
+    """End a run. What is in flight finishes, and then its `finally` runs. Or give up a failed one."""
     _order("cancel", name, coordinator, as_json, "is being cancelled", now=now)
 
 
@@ -105,7 +109,8 @@ def skip(
     """Leave out a step, whether it is pending, waiting, running or has failed."""
     if len(words) > 2:
         raise BadParameter("give a run and one step; quote a name that has spaces")
-    _order("skip", words[0] if len(words) == 2 else None, coordinator, as_json, f"skips {words[-1]}", step=words[-1])
+    told = f"skips whatever has not finished of {words[-1]}"
+    _order("skip", words[0] if len(words) == 2 else None, coordinator, as_json, told, step=words[-1])
 
 
 def retry(

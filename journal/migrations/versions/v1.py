@@ -56,7 +56,9 @@ def upgrade() -> None:
     _create("budgets", "id budget:json until:float since:float turns:int tokens:int round:int")
     _create("alarms", "id:int run step slot prompt at:float state reason", indexed="run")
     _create("triggers", "id project pipeline name trigger:json since:float fired:float seq:int")
-    _create("queued", "id:int project position:int slot prompt profile barrier:bool state run result", indexed="state")
+    _create(
+        "queued", "id:int project position:int slot prompt profile barrier:bool state run step result", indexed="state"
+    )
     _create("memos", "id:int run key value:json", unique="run key")
     _create("children", "id:int run key host directory", unique="run key")
     _create(

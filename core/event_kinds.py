@@ -1,0 +1,31 @@
+"""The kinds of event that laneherd has."""
+
+from difflib import get_close_matches
+from fnmatch import filter as matching
+
+from .model_errors import suggestion
+
+_FAMILIES = {
+    "agent": "finished",
+    "board": "started stopped done failed invalid",
+    "decision": "approved rejected answered withdrawn",
+    "lane": "started repair parked done failed",
+    "pr": "published merged",
+    "request": "approval question permission failure",
+    "run": "report parked retried completed failed cancelled finally_failed",
+    "server": "restarted",
+    "source": "new changed",
+    "trigger": "invalid skipped stopped",
+    "wake": "cancelled stopped",
+    "worktree": "kept leftovers",
+}
+KINDS = frozenset(f"{family}.{name}" for family, names in _FAMILIES.items() for name in names.split())
+
+
+def misspelt(pattern: str) -> str | None:
+    """A suggestion. A kind that is like none of ours may be another package's, and passes."""
+    if matching(KINDS, pattern):
+        return None
+    family = pattern.partition(".")[0]
+    near = matching(KINDS, f"{family}.*") if family in _FAMILIES else get_close_matches(pattern, KINDS, cutoff=0.85)
+    return suggestion(pattern, near) or None
