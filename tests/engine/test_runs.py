@@ -38,7 +38,7 @@ def test_a_run_is_started_followed_and_ordered_from_the_command_line(engine, pro
 
     assert "Hi a=b" in laneherd("run", "job.yml", "--input", "who=a=b", "--dry-run").stdout
     assert 'the input "who" is missing' in laneherd("run", "job.yml", code=1).stderr
-    assert 'did you mean "turns"' in laneherd("run", "job.yml", "-i", "who=x", "--budget", "turn=1", code=1).stderr
+    assert 'did you mean "turns"' in laneherd("run", "job.yml", "-i", "who=x", "--budget", "turn=1", code=2).stderr
     failed = laneherd("run", "job.yml", "--input", "who=a=b", "--wait", "--json", code=1)
     id = json.loads(failed.stdout)["id"]
     assert failed.stderr.endswith(
@@ -46,7 +46,7 @@ def test_a_run_is_started_followed_and_ordered_from_the_command_line(engine, pro
     )
     laneherd("skip", id, "check")
     assert engine.job(project, id, "completed")["outputs"] == {"said": "Hi a=b"}
-    assert "hi     succeeded" in laneherd("runs", "job").stdout
+    assert ["hi", "succeeded"] in map(str.split, laneherd("runs", "job").stdout.splitlines())
     laneherd("archive", id)
     assert [len(engine.json("runs", *more, cwd=project.root)) for more in ([], ["--all"])] == [0, 1]
 
@@ -78,7 +78,8 @@ def test_prefect_s_ui_starts_answers_and_cancels_a_run_and_logs_no_error_for_a_w
     assert engine.request(project)["text"] == "Ship it?"
     eventually(
         lambda: (
-            state()["name"] == "Suspended" and len(engine.prefect(f"/flow_runs/{id}/input/filter", {"prefix": ""})) == 2
+            state()["name"] == "Suspended"
+            and len(engine.prefect(f"/flow_runs/{id}/input/filter", {"prefix": "", "limit": 9})) == 2
         )
     )
     engine.prefect(f"/flow_runs/{id}/resume", {"run_input": {"approve": True}})

@@ -47,7 +47,11 @@ def test_a_question_is_answered_in_the_form_of_the_resume_button(engine, project
     )
     engine.run("run", "soil", cwd=project.root)
     url = engine.job(project, "soil", "waiting")["url"]
-    eventually(lambda: len(engine.prefect(f"/flow_runs/{url.rpartition('/')[2]}/input/filter", {"prefix": ""})) == 2)
+    eventually(
+        lambda: (
+            len(engine.prefect(f"/flow_runs/{url.rpartition('/')[2]}/input/filter", {"prefix": "", "limit": 9})) == 2
+        )
+    )
     with signed_in(engine, url) as (page, _):
         page.get_by_role("button", name="Open menu").first.click()
         page.get_by_role("menuitem", name="Resume").click()
