@@ -194,6 +194,12 @@ class Child:
     def stderr(self) -> str:
         return self._text("stderr")
 
+    def output_size(self) -> int:
+        """Changes whenever the program prints."""
+        with suppress(FileNotFoundError):
+            return sum(path.stat().st_size for path in self.directory.glob("std*.*"))
+        return 0
+
     def lines(self, offset: int = 0) -> tuple[list[bytes], int]:
         """The whole lines of standard output from a byte offset on, and the offset to go on from."""
         start, data = self._read("stdout", offset)

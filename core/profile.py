@@ -1,35 +1,62 @@
 """Profiles: how an agent is started."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from .fields import Format, Word
+from .fields import Duration, Format, Word
+
+OwnKind = Literal["claude", "codex", "opencode", "command"]
+HerdrKind = Literal[
+    "pi", "gemini", "cursor", "devin", "agy", "cline", "omp", "mastracode", "copilot", "kimi", "kiro", "droid", "amp",
+    "grok", "hermes", "kilo", "qodercli", "qwen", "maki",
+]  # fmt: skip
+TerminalName = Literal["headless", "tmux", "herdr"]
+
+
+def _commas(value: Any) -> Any:
+    """Front matter often has `Read, Bash(git diff, git log)` for a list."""
+    if isinstance(value, str):
+        return [part.strip() for part in re.findall(r"(?:[^,(]|\([^)]*\)?)+", value) if part.strip()]
+    return value
+
+
+Names = Annotated[tuple[Word, ...], BeforeValidator(_commas)]
 
 
 class Permissions(Format):
-    """Added to what a lane may do out of the box, in the agent's own rule syntax."""
-
-    mode: str | None = None
-    allow: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
+    mode: str | None = Field(default=None, description="In the agent's own words")
+    allow: Names = Field(default=(), description="Rules such as Bash(npm run build), on top of what a lane may do")
+    deny: Names = Field(default=(), description="Rules that beat every allow rule")
+    deny_after: Duration | None = Field(default=None, gt=0, description="Deny what nobody has answered for this long")
 
 
 class Profile(Format):
-    kind: Literal["claude", "command"]
-    command: tuple[Word, ...] = ()
-    """The program and its arguments. For `claude` it replaces the program's name."""
-    terminal: Literal["headless"] = "headless"
+    kind: OwnKind | HerdrKind
+    description: str | None = None
+    command: tuple[Word, ...] = Field(default=(), description="The program; for `command` with its arguments")
+    args: tuple[Word, ...] = Field(default=(), description="Further arguments for the program")
+    terminal: TerminalName = "headless"
     model: Word | None = None
     effort: Word | None = None
+    system_prompt: str | None = Field(default=None, description="Added to the agent's own")
+    tools: Names | None = Field(default=None, description="The only tools that it has")
+    deny_tools: Names = Field(default=(), description="Tools that it does not have")
+    skills: Names = Field(default=(), description="Names or paths of skills that are added to the system prompt")
     permissions: Permissions = Permissions()
-    wake: bool = False
-    """The agent may ask to be woken."""
+    wake: bool = Field(default=False, description="The agent may ask to be woken")
 
     @model_validator(mode="after")
-    def _kind_can_keep_it(self) -> Self:
+    def _can_start(self) -> Self:
         if self.kind == "command" and not self.command:
             raise ValueError('a command agent needs "command", such as [python3, agent.py]')
-        if self.kind == "command" and self.permissions != Permissions():
-            raise ValueError('a command agent cannot enforce "permissions"')
+        if self.kind in get_args(HerdrKind) and self.terminal != "herdr":
+            raise ValueError(f'the kind {self.kind} runs only with "terminal: herdr"')
         return self
+
+    def first_set(self, *names: str) -> str | None:
+        """The first of these settings, such as `tools` or `permissions.mode`, that is not at its default."""
+        given = self.model_dump(exclude_defaults=True)
+        given |= {f"permissions.{name}": value for name, value in given.get("permissions", {}).items()}
+        return next((name for name in names if name in given), None)

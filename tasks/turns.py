@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement
 
 from ..adapters.agents import agent_for
-from ..adapters.agents.protocol import Agent, Broke, Dialog, Finished, Limited, Reply, Turn, Vanished, Working
+from ..adapters.agents.protocol import Agent, Broke, Dialog, Finished, Halted, Limited, Reply, Turn, Vanished, Working
 from ..adapters.children import Child, Unstarted
 from ..core.outcomes import failed
 from ..core.profile import Profile
@@ -105,18 +105,20 @@ class Conversation:
         extra = {"LANEHERD_ASK_WAIT": str(patience or ""), "LANEHERD_RESUMED": "1" * resumed}
         return Turn(
             prompt=text,
-            profile=self.profile,
+            profile=self.profile.model_copy(
+                update={"model": self.model or self.profile.model, "effort": self.effort or self.profile.effort}
+            ),
             worktree=self.directory,
             checkout=self.call.checkout.root,
             env={**env.values, **{name: value for name, value in extra.items() if value}},
             secrets=env.secrets,
             commands=tuple((commands.named("install") | commands.checks).values()),
             session=self._session(),
-            model=self.model or self.profile.model,
-            effort=self.effort or self.profile.effort,
         )
 
-    async def _see_through(self, agent: Agent, program: Child, name: str) -> Finished | Broke | Limited | Vanished:
+    async def _see_through(
+        self, agent: Agent, program: Child, name: str
+    ) -> Finished | Broke | Limited | Vanished | Halted:
         call = self.call
         while isinstance(state := agent.look(), Working):
             await heed_in_flight(call, program, name)
@@ -133,7 +135,16 @@ class Conversation:
     def _settle(self, agent: Agent, name: str, dialogs: tuple[Dialog, ...]) -> None:
         """Pass on what has been decided. Wait once the agent needs nothing but decisions."""
         call = self.call
-        requests = [call.request(f"{name}/{d.id}", d.kind, "dialog", d.text, options=d.options) for d in dialogs]
+        requests = [
+            call.request(
+                f"{name}/{d.id}",
+                "permission" if d.kind == "permission" else "question",
+                "dialog",
+                d.text,
+                options=d.options,
+            )
+            for d in dialogs
+        ]
         decided = [pair for pair in zip(dialogs, requests, strict=True) if pair[1].state != "open"]
         for dialog, request in decided:
             agent.reply(dialog.id, Reply(request.state in ("approved", "answered"), request.answer))
@@ -144,13 +155,15 @@ class Conversation:
             raise waiting_for(requests[0])
         call.doing("working", "its agent is at work")
 
-    def _record(self, tx: Transaction, state: Finished | Broke | Limited | Vanished, interrupted: bool) -> Ending:
+    def _record(
+        self, tx: Transaction, state: Finished | Broke | Limited | Vanished | Halted, interrupted: bool
+    ) -> Ending:
         run = self.call.run
         withdraw(tx, "the agent's turn has ended", self._own(), topic="dialog")
         tx.sessions.put(SessionRecord(id=self.session, session=state.session))
         if run.work:
             tx.works.update(run.work, verified=None)
-        if isinstance(state, Vanished):
+        if isinstance(state, Vanished | Halted):
             return Ending(vanished=not interrupted)
         budgets.charge(tx, run, tokens=state.tokens)
         if isinstance(state, Finished):

@@ -2,8 +2,9 @@
 
 import os
 
-from ..children import Child, Exited, Launch, Running
-from .protocol import Broke, Finished, Limited, Reply, Turn, TurnState, Vanished, Working
+from ..children import Child, Exited, Launch, Running, Unstarted
+from ..terminals.seating import shown
+from .protocol import Broke, Finished, Kind, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 
 _REASON_CHARACTERS = 2000
 
@@ -15,14 +16,13 @@ class CommandAgent:
         self._child = child
 
     def begin(self, turn: Turn) -> None:
-        choices = {
-            "LANEHERD_MODEL": turn.model or turn.profile.model,
-            "LANEHERD_EFFORT": turn.effort or turn.profile.effort,
-        }
+        profile = turn.profile
+        choices = {"LANEHERD_MODEL": profile.model, "LANEHERD_EFFORT": profile.effort}
         env = {**turn.env, **{name: value for name, value in choices.items() if value}}
+        launch = Launch([*profile.command, *profile.args], turn.worktree, env, turn.secrets)
         self._child.send("prompt", turn.prompt.encode())
         self._child.close_input()
-        self._child.start(Launch(turn.profile.command, turn.worktree, env, turn.secrets))
+        self._child.start(shown(launch, turn.seat) if turn.seat else launch)
 
     def look(self) -> TurnState:
         match self._child.state():
@@ -40,9 +40,24 @@ class CommandAgent:
     def reply(self, dialog: str, reply: Reply) -> None:
         """A command opens no dialogs."""
 
+    def vitals(self) -> Vitals:
+        return Vitals(heard=self._child.state() != Unstarted(), pulse=self._child.output_size())
+
+    def story(self) -> list[str]:
+        return [text.removesuffix("\n") for text in (self._child.stderr(), self._child.stdout()) if text]
+
 
 def exit_reason(who: str, code: int, stderr: str) -> str:
     said = stderr.strip()
     if len(said) > _REASON_CHARACTERS:
         said = "…" + said[-_REASON_CHARACTERS:]
     return f"{who} exited with code {code}" + (f": {said}" if said else "")
+
+
+KIND = Kind(
+    CommandAgent,
+    CommandAgent,
+    lambda profile: profile.first_set(
+        "system_prompt", "tools", "deny_tools", "skills", "permissions.mode", "permissions.allow", "permissions.deny"
+    ),
+)

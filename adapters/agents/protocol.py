@@ -1,22 +1,30 @@
 """What the engine asks of every kind of agent.
 
 A turn is one child. All that is known about it lies in the child's directory, so an engine that has just started
-sees the same as the one that began the turn.
+sees the same as the one that began the turn. In a pane too each turn starts the program anew, with its prompt, on the
+same session: nothing is ever typed, so nothing can land in a dialog.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
+from ...core.context_fill import Fill
 from ...core.profile import Profile
-from ..children import Child
+from ..children import Child, Launch
+
+LANE_COMMANDS = tuple(
+    f"laneherd {name}" for name in ("ask", "status", "inbox", "validate", "plan show", "wake", "context")
+)
+"""What an agent may run without asking, with any arguments, beside the project's commands."""
 
 
 @dataclass(frozen=True)
 class Turn:
     prompt: str
     profile: Profile
+    """With the model and effort that apply, and with its skills as part of `system_prompt`."""
     worktree: Path
     checkout: Path
     """The owner's own checkout, where untracked settings are."""
@@ -27,8 +35,10 @@ class Turn:
     """The project's shell commands, which the agent may run without asking."""
     session: str | None = None
     """The session to continue."""
-    model: str | None = None
-    effort: str | None = None
+    fork: bool = False
+    """Go on in a copy of `session`, which may come from another directory and stays as it is."""
+    seat: Path | None = None
+    """Where its pane waits for it; see `terminals/seating.py`."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +46,14 @@ class Dialog:
     """Something that the agent cannot go on without."""
 
     id: str
-    kind: Literal["permission", "question"]
+    kind: Literal["permission", "question", "screen"]
+    """`screen` is one that only a person at the pane can settle, such as whether to trust a folder."""
     text: str
     options: tuple[str, ...] = ()
+    tool: str = ""
+    """Of a permission: `Bash`, `Edit` or `WebFetch` whatever the agent calls it, else its own name for the tool."""
+    subject: str = ""
+    """The command as a shell would get it, the one absolute path, or the URL. Empty if it is not one of these."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,8 @@ class Broke:
     tokens: int = 0
     heard: bool = False
     """The session holds this turn's prompt. If not, a turn that continues it has to say the prompt again."""
+    died: bool = False
+    """The process ended in the middle of the turn, or its pane was closed. It did not report a failure."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +107,33 @@ class Vanished:
     session: str | None = None
 
 
-TurnState = Working | Finished | Broke | Limited | Vanished
+@dataclass(frozen=True)
+class Halted:
+    """A person at the pane has interrupted the turn."""
+
+    session: str | None = None
+    tokens: int = 0
+
+
+TurnState = Working | Finished | Broke | Limited | Vanished | Halted
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """What is known in the middle of a turn as well as after it."""
+
+    session: str | None = None
+    heard: bool = False
+    """The agent has acknowledged the prompt."""
+    fill: Fill | None = None
+    model: str | None = None
+    """The one that gave the latest answer."""
+    pulse: int = 0
+    """Changes with every sign of life. A spinner, a keep-alive or an answer to our own polling is none."""
 
 
 class Agent(Protocol):
-    """One turn of one agent."""
+    """One turn of one agent. Its methods are called on a thread, and may block for a few seconds."""
 
     patience: float | None
     """Seconds that `laneherd ask` may block before the agent's own tool would give up on it."""
@@ -102,11 +141,35 @@ class Agent(Protocol):
     def __init__(self, child: Child) -> None: ...
 
     def begin(self, turn: Turn) -> None:
-        """Start the turn, unless it was started before."""
+        """Start the turn, unless it was started before. Stopping the child interrupts it, and keeps the session."""
 
     def look(self) -> TurnState:
-        """Cheap enough to call ten times a second. Anything but `Working` means that the process has ended."""
+        """Cheap enough to call ten times a second.
+
+        Headless, anything but `Working` means that the process has ended. In a pane it lives on until its child is
+        stopped, and the state follows what a person then does there: `Working` again, and a newer `Finished`.
+        """
         ...
 
     def reply(self, dialog: str, reply: Reply) -> None:
-        """Settle a dialog. A second reply to the same one is dropped."""
+        """Settle a dialog. A second reply to the same one is dropped, and so is one to a dialog that has closed."""
+
+    def vitals(self) -> Vitals:
+        """As of the latest `look`."""
+        ...
+
+    def story(self) -> list[str]:
+        """For people: what it has said and which tools it has used, up to the latest `look`."""
+        ...
+
+
+@dataclass(frozen=True)
+class Kind:
+    headless: type[Agent]
+    in_pane: type[Agent]
+    unenforceable: Callable[[Profile], str | None]
+    """The name of a setting that it could not keep, such as `tools` or `permissions.deny`, maybe with `: why`."""
+    interactive: Callable[[Turn, Child], Launch] | None = None
+    """Opens the turn's session for a person, with no prompt. The child is a place for files, and is never started."""
+    own_session: Callable[[Mapping[str, str]], tuple[str, Vitals] | None] = lambda _: None
+    """From the environment of a command that such an agent runs: that agent's session, and what its log says."""

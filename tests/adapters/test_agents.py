@@ -6,7 +6,7 @@ import time
 import pytest
 
 from laneherd.adapters.agents import agent_for, missing_program
-from laneherd.adapters.agents.claude_settings import command_rules
+from laneherd.adapters.agents.claude.settings import command_rules
 from laneherd.adapters.agents.protocol import Broke, Finished, Limited, Reply, Turn, Vanished, Working
 from laneherd.adapters.children import Child
 from laneherd.core.errors import Refusal
@@ -108,7 +108,7 @@ def test_secrets_are_masked_in_the_message(begin, kind):
 
 
 def test_a_command_sees_model_and_effort_only_when_set(begin):
-    agent = begin("command", "print(os.getenv('LANEHERD_MODEL'), os.getenv('LANEHERD_EFFORT'))", model="large")
+    agent = begin("command", "print(os.getenv('LANEHERD_MODEL'), os.getenv('LANEHERD_EFFORT'))", profile={"model": "large"})
     assert end(agent()).message == "large None"
 
 

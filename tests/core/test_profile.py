@@ -8,9 +8,11 @@ def test_unquoted_numbers_are_words():
     assert (profile.command, profile.model) == (("sleep", "1"), "5.1")
 
 
-@pytest.mark.parametrize(
-    ("keys", "cause"), [({}, 'needs "command"'), ({"command": ["x"], "permissions": {"deny": ["y"]}}, "cannot enforce")]
-)
-def test_a_command_agent_is_refused_what_it_cannot_keep(keys, cause):
+def test_a_list_may_be_written_with_commas():
+    assert Profile(kind="claude", tools="Read, Bash(a, b),Edit").tools == ("Read", "Bash(a, b)", "Edit")
+
+
+@pytest.mark.parametrize(("kind", "cause"), [("command", 'needs "command"'), ("pi", "terminal: herdr")])
+def test_a_profile_that_could_never_start_is_refused(kind, cause):
     with pytest.raises(ValueError, match=cause):
-        Profile(kind="command", **keys)
+        Profile(kind=kind)

@@ -106,7 +106,7 @@ def lane(tmp_path):
 
 
 def test_a_turn_ends_with_its_message_and_the_next_one_remembers_it(lane):
-    lane.begin("One", prompt="First", model="claude-sonnet-4-6", effort="low")
+    lane.begin("One", prompt="First", profile={"model": "claude-sonnet-4-6", "effort": "low"})
     lane.agent.begin(lane.turn)
     first = lane.pause()
     assert first == Finished("One", first.session, TOKENS_PER_REPLY)

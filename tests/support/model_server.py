@@ -102,16 +102,18 @@ def in_order(*replies):
 class ModelServer:
     """`asked` holds every conversation that went to the script. If the script raised, so does leaving the block.
 
-    `headers` go out with every successful reply.
+    `headers` and `usage` go out with every successful reply, under the name `model` if that is set.
     """
 
     def __init__(self, script):
         self.script = script
         self.asked = []
         self.headers = {}
+        self.usage = dict(USAGE)
+        self.model = None
         self._faults = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.answer, self._server.headers = self._answer, self.headers
+        self._server.answer, self._server.headers, self._server.owner = self._answer, self.headers, self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
@@ -147,7 +149,10 @@ class _Handler(BaseHTTPRequestHandler):
             error = {"type": "error", "error": {"type": kind, "message": reply.message}}
             self._respond(reply.status, "application/json", json.dumps(error), reply.headers)
         else:
-            events = _events(request["model"], reply if isinstance(reply, list) else [reply])
+            owner = self.server.owner
+            events = _events(
+                owner.model or request["model"], reply if isinstance(reply, list) else [reply], owner.usage
+            )
             body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
             self._respond(200, "text/event-stream", body, self.server.headers)
 
@@ -166,11 +171,11 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _events(model, parts):
+def _events(model, parts, usage):
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
     yield {
         "type": "message_start",
-        "message": {**message, "content": [], "stop_reason": None, "usage": {**USAGE, "output_tokens": 1}},
+        "message": {**message, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}},
     }
     for index, part in enumerate(parts):
         if isinstance(part, Use):
@@ -182,7 +187,7 @@ def _events(model, parts):
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     reason = "tool_use" if any(isinstance(part, Use) for part in parts) else "end_turn"
-    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": USAGE}
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
     yield {"type": "message_stop"}
 
 

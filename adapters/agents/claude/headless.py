@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..children import Child, Exited, Lost, Running, Unstarted
-from . import claude_settings
-from .claude_dialogs import ToolRequest
-from .claude_usage import USAGE_REQUEST, Meter
-from .command import exit_reason
-from .protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Working
+from ...children import Child, Exited, Lost, Running, Unstarted
+from ..command import exit_reason
+from ..protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
+from . import settings as claude_settings
+from .dialogs import ToolRequest
+from .usage import USAGE_REQUEST, Meter
 
 _UNKNOWN_SESSION = "No conversation found with session ID"
 
@@ -117,6 +117,12 @@ class ClaudeAgent:
     def reply(self, dialog: str, reply: Reply) -> None:
         self._child.keep(f"reply {dialog}", json.dumps(asdict(reply)).encode())
         self.look()
+
+    def vitals(self) -> Vitals:
+        return Vitals(self._stream.session, self._stream.session is not None, pulse=self._offset)
+
+    def story(self) -> list[str]:
+        return [self._stream.result.result or ""] if self._stream.result else []
 
     def _settle(self, request_id: str) -> list[Dialog]:
         """Answer a request if its replies are in. Else, the dialogs that it still waits for."""

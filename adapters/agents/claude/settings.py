@@ -9,18 +9,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ...core.errors import Refusal
-from ..children import Launch
-from .protocol import Turn
-
-LANE_COMMANDS = (
-    "laneherd ask",
-    "laneherd status",
-    "laneherd inbox",
-    "laneherd validate",
-    "laneherd plan show",
-    "laneherd wake",
-)
+from ....core.errors import Refusal
+from ...children import Launch
+from ..protocol import LANE_COMMANDS, Turn
 
 _HEADLESS = ("--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
 
@@ -66,8 +57,8 @@ def launch(turn: Turn, settings_file: Path) -> Launch:
         # Always given: the user's defaultMode was chosen for sessions that they watch.
         "permission-mode": turn.profile.permissions.mode or "acceptEdits",
         "settings": settings_file,
-        "model": turn.model or turn.profile.model,
-        "effort": turn.effort or turn.profile.effort,
+        "model": turn.profile.model,
+        "effort": turn.profile.effort,
         "resume": turn.session,
     }
     argv = [*(turn.profile.command or ["claude"]), *_HEADLESS]

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from .protocol import Dialog, Reply
+from ..protocol import Dialog, Reply
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "url")
 """The arguments that say what a tool acts on. They are never shortened."""
