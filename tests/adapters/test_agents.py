@@ -47,9 +47,9 @@ every_kind = pytest.mark.parametrize("kind", PRELUDE)
 def begin(tmp_path):
     """Starts a turn, and returns a maker of agents that know only its directory."""
 
-    def begin(kind, code, prompt="Work", env=None, **more):
+    def begin(kind, code, prompt="Work", env=None, profile=None, **more):
         (tmp_path / "agent.py").write_text(PRELUDE[kind] + code)
-        profile = Profile(kind=kind, command=(sys.executable, "agent.py"))
+        profile = Profile(kind=kind, command=(sys.executable, "agent.py"), **profile or {})
         turn = Turn(prompt, profile, tmp_path, tmp_path, {"PATH": os.environ["PATH"], **(env or {})}, **more)
         agent_for(profile, Child(tmp_path / "turn")).begin(turn)
         return lambda: agent_for(profile, Child(tmp_path / "turn"))
