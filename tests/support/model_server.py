@@ -1,4 +1,4 @@
-"""A scripted stand-in for Anthropic's Messages API, on loopback.
+"""A scripted stand-in for Anthropic's Messages API and OpenAI's Responses API, on loopback.
 
     def script(talk):
         if not talk.results:
@@ -20,6 +20,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from . import responses_api
+
 USAGE = {"input_tokens": 100, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 4000, "output_tokens": 10}
 TOKENS_PER_REPLY = 130
 
@@ -39,6 +41,8 @@ class Outage:
     status: int
     message: str
     headers: dict = field(default_factory=dict)
+    details: dict = field(default_factory=dict)
+    """Further fields of the error in the body."""
 
 
 def usage_limit(reset=None):
@@ -69,7 +73,7 @@ class Conversation:
         self.request = request
         self.prompts = []
         self.results = []
-        for message in request["messages"]:
+        for message in request["messages"] if "messages" in request else responses_api.messages(request):
             if message["role"] == "user":
                 self._take(_blocks(message["content"]))
 
@@ -90,8 +94,11 @@ class Conversation:
 
     @property
     def worktree(self):
-        """The directory that Claude Code says it works in."""
-        return re.search(r'working directory: (/[^\\"]+)', json.dumps(self.request), re.IGNORECASE)[1]
+        """The directory that the agent says it works in."""
+        said = json.dumps(self.request)
+        if "messages" not in self.request:
+            return re.findall(r"<cwd>(/[^<]+)</cwd>", said)[-1]
+        return re.search(r'working directory: (/[^\\"]+)', said, re.IGNORECASE)[1]
 
 
 def in_order(*replies):
@@ -128,7 +135,7 @@ class ModelServer:
 
     def _answer(self, request):
         # Side requests, such as for a title, offer no tools.
-        if not request.get("tools"):
+        if not (request.get("tools") if "messages" in request else responses_api.tools(request)):
             return "Scripted"
         talk = Conversation(request)
         self.asked.append(talk)
@@ -146,15 +153,15 @@ class _Handler(BaseHTTPRequestHandler):
             self._respond(200, "application/json", json.dumps({"input_tokens": 100}))
         elif isinstance(reply := self.server.answer(request), Outage):
             kind = "rate_limit_error" if reply.status == 429 else "api_error"
-            error = {"type": "error", "error": {"type": kind, "message": reply.message}}
+            error = {"type": "error", "error": {"type": kind, "message": reply.message, **reply.details}}
             self._respond(reply.status, "application/json", json.dumps(error), reply.headers)
         else:
             owner = self.server.owner
-            events = _events(
-                owner.model or request["model"], reply if isinstance(reply, list) else [reply], owner.usage
-            )
+            model = owner.model or request["model"]
+            speak = _events if "messages" in request else responses_api.events
+            events = speak(model, reply if isinstance(reply, list) else [reply], owner.usage)
             body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-            self._respond(200, "text/event-stream", body, self.server.headers)
+            self._respond(200, "text/event-stream", body, {"openai-model": model, **self.server.headers})
 
     def _respond(self, status, kind, body, headers=()):
         # Tests kill agents in the middle of a request.

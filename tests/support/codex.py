@@ -1,0 +1,83 @@
+"""The real Codex, cut off from this machine's settings, credentials and network."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from .model_server import Outage, Use
+
+_CONFIG = """\
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+
+[model_providers.scripted]
+name = "Scripted"
+base_url = "{url}/v1"
+env_key = "SCRIPTED_API_KEY"
+wire_api = "responses"
+
+# A test's own files are in the temporary directory, and stand for all that lies outside a worktree.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+exclude_tmpdir_env_var = true
+
+[features]
+plugins = false
+apps = false
+remote_plugin = false
+daemon_auto_start = false
+daemon_updates = false
+api_key_model_discovery = false
+model_catalog_lookup = false
+"""
+
+
+def config_file(env):
+    return Path(env["HOME"], ".codex", "config.toml")
+
+
+class Codex:
+    kind = "codex"
+    model = "gpt-scripted"
+
+    def environment(self, root, model_url):
+        binary = os.environ.get("LANEHERD_TEST_CODEX")
+        assert binary, "LANEHERD_TEST_CODEX must be the path of a Codex binary; `make test-real` sets it"
+        programs, home = root / "bin", root / "home"
+        for directory in (programs, home / ".codex"):
+            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name, target in (("codex", Path(binary).resolve(strict=True)), ("git", shutil.which("git"))):
+            if not (programs / name).exists():
+                (programs / name).symlink_to(target)
+        env = {
+            "PATH": os.pathsep.join([str(programs), str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
+            "HOME": str(home),
+            "SCRIPTED_API_KEY": "sk-made-up-for-tests",
+        }
+        config_file(env).write_text(_CONFIG.format(url=model_url))
+        return env
+
+    def trust(self, env, checkout):
+        with config_file(env).open("a") as config:
+            config.write(f'\n[projects.{json.dumps(str(checkout))}]\ntrust_level = "trusted"\n')
+
+    def shell(self, command):
+        return Use("exec_command", cmd=command)
+
+    def guarded(self, command):
+        return Use("exec_command", cmd=command, sandbox_permissions="require_escalated", justification="It is outside")
+
+    def limit(self, env, reset):
+        facts = {"used-percent": 100, "window-minutes": 300, "reset-at": reset}
+        headers = {f"x-codex-primary-{name}": str(value) for name, value in facts.items()}
+        return Outage(429, "limit reached", headers, {"type": "usage_limit_reached", "resets_at": reset})
+
+    def interrupt(self, terminal, pane):
+        terminal.press(pane, ["esc"])
+
+
+VENDOR = Codex()
