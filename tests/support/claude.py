@@ -1,9 +1,12 @@
 """The real Claude Code, cut off from this machine's settings, credentials and network."""
 
+import json
 import os
 import shutil
 import sys
 from pathlib import Path
+
+from support.model_server import Use, usage_limit
 
 _SWITCHES = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -43,3 +46,37 @@ def subscribe(env):
     env["CLAUDE_CODE_OAUTH_TOKEN"] = "sk-ant-oat01-made-up-for-tests"
     # Questions about a subscription ignore the base URL. This way they end at the model server too.
     env |= {"HTTPS_PROXY": env["ANTHROPIC_BASE_URL"], "NO_PROXY": "127.0.0.1"}
+
+
+class _Claude:
+    kind = "claude"
+    model = "claude-sonnet-4-6"
+
+    def environment(self, root, model_url):
+        env = claude_environment(root, model_url)
+        # Onboarding needs the vendor's own host, whatever the base URL.
+        approved = {"approved": [env["ANTHROPIC_API_KEY"][-20:]]}
+        self._remember(env, hasCompletedOnboarding=True, customApiKeyResponses=approved)
+        return env
+
+    def trust(self, env, checkout):
+        self._remember(env, projects={str(checkout): {"hasTrustDialogAccepted": True}})
+
+    def shell(self, command):
+        return Use("Bash", command=command)
+
+    guarded = shell
+
+    def limit(self, env, reset):
+        subscribe(env)
+        return usage_limit(reset)
+
+    def interrupt(self, terminal, pane):
+        terminal.press(pane, ["esc"])
+
+    def _remember(self, env, **facts):
+        file = Path(env["HOME"]) / ".claude.json"
+        file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | facts))
+
+
+VENDOR = _Claude()

@@ -2,5 +2,8 @@
 
 from ..protocol import Kind
 from .headless import ClaudeAgent
+from .launching import interactive, unenforceable
+from .logs import own_session
+from .pane import ClaudeInPane
 
-KIND = Kind(ClaudeAgent, ClaudeAgent, lambda profile: profile.first_set("terminal"))
+KIND = Kind(ClaudeAgent, ClaudeInPane, unenforceable, interactive, own_session)

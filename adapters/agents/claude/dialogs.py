@@ -2,15 +2,19 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import PurePath
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ...children import Child
 from ..protocol import Dialog, Reply
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "url")
 """The arguments that say what a tool acts on. They are never shortened."""
 _DETAIL_CHARACTERS = 2000
+_EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 
 
 class _Option(BaseModel):
@@ -37,9 +41,21 @@ class ToolRequest(BaseModel):
         return [
             Dialog(f"{request_id}.{number}", "question", asked.text(), tuple(option.label for option in asked.options))
             for number, asked in enumerate(self._questions(), 1)
-        ] or [Dialog(request_id, "permission", self._description())]
+        ] or [self._permission(request_id)]
 
-    def verdict(self, replies: Sequence[Reply | None]) -> dict[str, Any] | None:
+    def settle(self, request_id: str, child: Child) -> dict[str, Any] | list[Dialog]:
+        """Its verdict if the replies are in. Else, the dialogs that it still waits for."""
+        replies = {dialog: _kept_reply(child, dialog.id) for dialog in self.dialogs(request_id)}
+        return self._verdict(list(replies.values())) or [dialog for dialog, reply in replies.items() if not reply]
+
+    def _permission(self, request_id: str) -> Dialog:
+        tool = "Edit" if self.tool_name in _EDITORS else self.tool_name
+        subject = next((str(self.input[name]) for name in _SUBJECTS if name in self.input), "")
+        # An MCP tool can mean anything by the same argument names.
+        plain = tool in ("Bash", "WebFetch") or (tool in ("Edit", "Read") and PurePath(subject).is_absolute())
+        return Dialog(request_id, "permission", self._description(), tool=tool, subject=subject if plain else "")
+
+    def _verdict(self, replies: Sequence[Reply | None]) -> dict[str, Any] | None:
         """From the reply to each of its dialogs. None while one that matters is missing."""
         given = [reply for reply in replies if reply]
         if refusal := next((reply for reply in given if not reply.granted), None):
@@ -62,6 +78,15 @@ class ToolRequest(BaseModel):
         lines = [f"{self.tool_name}: {self.input[subject]}" if subject else self.tool_name]
         lines += [f"{name}: {_detail(value)}" for name, value in self.input.items() if name != subject]
         return "\n".join([*lines, *([f"({self.decision_reason})"] if self.decision_reason else [])])
+
+
+def keep_reply(child: Child, dialog: str, reply: Reply) -> None:
+    child.keep(f"reply {dialog}", json.dumps(asdict(reply)).encode())
+
+
+def _kept_reply(child: Child, dialog: str) -> Reply | None:
+    kept = child.kept(f"reply {dialog}")
+    return Reply(**json.loads(kept)) if kept else None
 
 
 def _detail(value: object) -> str:

@@ -1,7 +1,7 @@
 """Claude Code, headless: one process per turn, speaking lines of JSON."""
 
 import json
-from dataclasses import asdict
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
@@ -10,10 +10,22 @@ from pydantic import BaseModel, Field
 from ...children import Child, Exited, Lost, Running, Unstarted
 from ..command import exit_reason
 from ..protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
-from . import settings as claude_settings
-from .dialogs import ToolRequest
-from .usage import USAGE_REQUEST, Meter
+from .answers import Answers
+from .dialogs import ToolRequest, keep_reply
+from .events import events
+from .launching import as_prose, kept_settings, launch
+from .origin import SIGNALLED, Origin
+from .settings import settings
+from .usage import USAGE_REQUEST, WINDOW_REQUEST, Meter
 
+_ARGUMENTS = (
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--permission-prompt-tool=stdio",
+)
+_SIGNS_OF_LIFE = ("assistant", "user", "system", "control_request", "result")
 _UNKNOWN_SESSION = "No conversation found with session ID"
 
 
@@ -41,6 +53,9 @@ class _Stream:
         self.background = False
         self.limit: _Limit | None = None
         self.meter = Meter()
+        self.answers = Answers()
+        self.acknowledged = False
+        self.pulse = 0
         self._busy = False
 
     @property
@@ -48,16 +63,16 @@ class _Stream:
         # A result also comes while subagents are still at work, and another follows it.
         return self.result is not None and not self._busy
 
-    def take(self, line: bytes) -> None:
-        try:
-            event = json.loads(line)
-        except ValueError:
-            return  # Wrappers and version managers print here too.
+    def take(self, event: dict[str, Any]) -> None:
         self.meter.take(event)
+        self.pulse += event.get("type") in _SIGNS_OF_LIFE
         match event:
-            case {"type": "assistant", "session_id": str(session)}:
+            case {"type": "system", "subtype": "init"}:
+                self.acknowledged = True
+            case {"type": "assistant"}:
                 # The id is announced earlier, before there is a conversation to resume.
-                self.session = session
+                self.session = event.get("session_id")
+                self.answers.take(event.get("message", {}), main=not event.get("parent_tool_use_id"))
             case {"type": "system", "subtype": "session_state_changed", "state": state}:
                 self._busy = state != "idle"
             case {"type": "system", "subtype": "background_tasks_changed", "tasks": tasks}:
@@ -89,19 +104,20 @@ class ClaudeAgent:
     def begin(self, turn: Turn) -> None:
         if self._child.state() != Unstarted():
             return
-        settings = self._child.keep("settings", claude_settings.settings(turn))
-        self._child.keep("resumes", (turn.session or "").encode())
+        program = launch(turn, self._child, kept_settings(self._child, settings(turn)), _ARGUMENTS)
+        Origin.record(self._child, turn)
         if turn.session:
             self._say("usage", USAGE_REQUEST)
-        self._say("prompt", {"type": "user", "message": {"role": "user", "content": turn.prompt}})
-        self._child.start(claude_settings.launch(turn, settings))
+        self._say("window", WINDOW_REQUEST)
+        self._say("prompt", {"type": "user", "message": {"role": "user", "content": as_prose(turn.prompt)}})
+        self._child.start(replace(program, env={**program.env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}))
 
     def look(self) -> TurnState:
         # The state first: once it says ended, the output that follows is complete.
         state = self._child.state()
         lines, self._offset = self._child.lines(self._offset)
-        for line in lines:
-            self._stream.take(line)
+        for event in events(lines):
+            self._stream.take(event)
         if not isinstance(state, Running):
             return self._outcome(state)
         if self._stream.over and not self._closed:
@@ -115,24 +131,24 @@ class ClaudeAgent:
         return Working(tuple(dialog for request in list(self._stream.requests) for dialog in self._settle(request)))
 
     def reply(self, dialog: str, reply: Reply) -> None:
-        self._child.keep(f"reply {dialog}", json.dumps(asdict(reply)).encode())
+        keep_reply(self._child, dialog, reply)
         self.look()
 
     def vitals(self) -> Vitals:
-        return Vitals(self._stream.session, self._stream.session is not None, pulse=self._offset)
+        stream, answers = self._stream, self._stream.answers
+        session = stream.session or Origin.of(self._child).continued
+        return Vitals(session, stream.acknowledged, answers.fill(stream.meter.window), answers.model, stream.pulse)
 
     def story(self) -> list[str]:
-        return [self._stream.result.result or ""] if self._stream.result else []
+        return list(self._stream.answers.story)
 
     def _settle(self, request_id: str) -> list[Dialog]:
         """Answer a request if its replies are in. Else, the dialogs that it still waits for."""
         request = self._stream.requests[request_id]
         if request["subtype"] == "can_use_tool":
-            wish = ToolRequest.model_validate(request)
-            replies = {dialog: self._reply_to(dialog) for dialog in wish.dialogs(request_id)}
-            verdict = wish.verdict(list(replies.values()))
-            if verdict is None:
-                return [dialog for dialog, reply in replies.items() if reply is None]
+            verdict = ToolRequest.model_validate(request).settle(request_id, self._child)
+            if isinstance(verdict, list):
+                return verdict
             response = {"subtype": "success", "response": verdict}
         else:
             response = {"subtype": "error", "error": f"laneherd cannot answer {request['subtype']}"}
@@ -140,22 +156,20 @@ class ClaudeAgent:
         del self._stream.requests[request_id]
         return []
 
-    def _reply_to(self, dialog: Dialog) -> Reply | None:
-        kept = self._child.kept(f"reply {dialog.id}")
-        return Reply(**json.loads(kept)) if kept else None
-
     def _say(self, name: str, message: dict[str, Any]) -> None:
         self._child.send(name, json.dumps(message).encode() + b"\n")
 
     def _outcome(self, state: Exited | Lost | Unstarted) -> TurnState:
         result, stderr = self._stream.result, self._child.stderr()
-        resumed = (self._child.kept("resumes") or b"").decode()
-        session = self._stream.session or resumed or None
+        origin = Origin.of(self._child)
+        session = self._stream.session or origin.continued
         # Only an answer, if just an error, proves that the prompt was stored.
         heard = self._stream.session is not None
-        limit, tokens = self._stream.limit, self._stream.meter.tokens(resumed=bool(resumed))
-        if resumed and not heard and _UNKNOWN_SESSION in stderr:
-            return Broke(f"Claude Code no longer has the session {resumed}, so it cannot be continued")
+        # The answers lack most output tokens, but they are all that an interrupted turn leaves.
+        tokens = self._stream.meter.tokens(self._stream.answers.tokens, resumed=bool(origin.session))
+        limit = self._stream.limit
+        if origin.session and not heard and _UNKNOWN_SESSION in stderr:
+            return origin.forgotten()
         if limit or (result and result.api_error_status == HTTPStatus.TOO_MANY_REQUESTS):
             return Limited(limit.reset if limit else None, session, tokens, heard)
         if result and result.is_error:
@@ -165,5 +179,5 @@ class ClaudeAgent:
             return Finished(result.result or "", session, tokens)
         if isinstance(state, Exited):
             reason = exit_reason("before the end of its turn, Claude Code", state.code, stderr)
-            return Broke(reason, session, tokens, heard)
+            return Broke(reason, session, tokens, heard, died=self._stream.acknowledged or state.code > SIGNALLED)
         return Vanished(session)

@@ -1,27 +1,18 @@
-"""How Claude Code is started for a turn: its arguments, its environment and what it may do without asking.
+"""What Claude Code may do without asking.
 
 Claude Code reads the user's own settings by itself. What is given here comes on top, and a deny rule from anywhere
 beats every allow rule.
 """
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....core.errors import Refusal
-from ...children import Launch
 from ..protocol import LANE_COMMANDS, Turn
-
-_HEADLESS = ("--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
-
-_NESTED_SESSION = re.compile(
-    r"CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT)"
-    r"|CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_(ID|ATTENDED)|(CHILD|MESSAGING|PERSONS|STARTER)_.*)"
-)
-
-# Masking "true" or "12" would wreck the JSON that Claude Code speaks.
-_SHORTEST_SECRET = 6
 
 _SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|&&|\|\||<<|.""", re.DOTALL)
 _SEPARATORS = {"&&", "||", ";", "|", "&", "\n"}
@@ -35,43 +26,28 @@ class _Rules(BaseModel):
     deny: list[str] = []
 
 
-class _Settings(BaseModel):
+class Settings(BaseModel):
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
     permissions: _Rules = _Rules()
     env: dict[str, str] = {}
+    hooks: dict[str, list[Any]] = {}
 
 
-def settings(turn: Turn) -> bytes:
-    """The content of the settings file that `launch` names."""
-    chosen = _unseen_local_settings(turn.checkout)
+def settings(turn: Turn, hooks: Mapping[str, Any] | None = None, readable: Path | None = None) -> str:
+    """The content of a file for `--settings`. `readable` is one more file that needs no permission."""
+    chosen = unseen_local_settings(turn.checkout)
     commands = [rule for command in (*LANE_COMMANDS, *turn.commands) for rule in command_rules(command)]
-    chosen.permissions.allow += [_edit_rule(turn.worktree), *commands, *turn.profile.permissions.allow]
-    chosen.permissions.deny += turn.profile.permissions.deny
-    return chosen.model_dump_json(exclude={"env"}).encode()
-
-
-def launch(turn: Turn, settings_file: Path) -> Launch:
-    options = {
-        "permission-prompt-tool": "stdio",
-        # Always given: the user's defaultMode was chosen for sessions that they watch.
-        "permission-mode": turn.profile.permissions.mode or "acceptEdits",
-        "settings": settings_file,
-        "model": turn.profile.model,
-        "effort": turn.profile.effort,
-        "resume": turn.session,
-    }
-    argv = [*(turn.profile.command or ["claude"]), *_HEADLESS]
-    argv += [f"--{name}={value}" for name, value in options.items() if value]
-    env = {
-        # A model that leaves work in the background ends its turn to wait for it, and nothing outlives a turn here.
-        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-        **{name: value for name, value in turn.env.items() if not _NESTED_SESSION.fullmatch(name)},
-        **_unseen_local_settings(turn.checkout).env,
-        "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
-    }
-    secrets = frozenset(name for name in turn.secrets if len(env.get(name, "")) >= _SHORTEST_SECRET)
-    return Launch(argv, turn.worktree, env, secrets)
+    chosen.permissions.allow += [_rule("Edit", _path(turn.worktree) + "/**"), *commands]
+    chosen.permissions.allow += [
+        *turn.profile.permissions.allow,
+        *([_rule("Read", _path(readable))] if readable else []),
+    ]
+    # A rule that is only a tool's name takes the tool away.
+    chosen.permissions.deny += [*turn.profile.permissions.deny, *turn.profile.deny_tools]
+    for event, hook in (hooks or {}).items():
+        chosen.hooks.setdefault(event, []).append({"hooks": [hook]})
+    return chosen.model_dump_json(exclude={"env"})
 
 
 def command_rules(command: str) -> list[str]:
@@ -100,9 +76,9 @@ def _literal(command: str) -> str:
     return command.replace("*", r"\*")
 
 
-def _edit_rule(worktree: Path) -> str:
+def _path(path: Path) -> str:
     # A gitignore pattern, in which two slashes begin an absolute path.
-    return _rule("Edit", "/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(worktree.resolve())) + "/**")
+    return "/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(path.resolve()))
 
 
 def _rule(tool: str, pattern: str) -> str:
@@ -110,13 +86,13 @@ def _rule(tool: str, pattern: str) -> str:
     return f"{tool}({escaped})"
 
 
-def _unseen_local_settings(checkout: Path) -> _Settings:
+def unseen_local_settings(checkout: Path) -> Settings:
     """Claude Code finds the main worktree's local settings from every other, but not those of a linked checkout."""
     path = checkout / ".claude" / "settings.local.json"
     if (checkout / ".git").is_dir() or not path.exists():
-        return _Settings()
+        return Settings()
     try:
-        return _Settings.model_validate_json(path.read_bytes())
+        return Settings.model_validate_json(path.read_bytes())
     except ValidationError as error:
         # Pydantic's own message quotes the file, which may hold secrets.
         raise Refusal(f"{path} cannot be read: {error.errors()[0]['msg']}", "correct the file") from None

@@ -1,4 +1,4 @@
-"""Counts the tokens of one turn of Claude Code."""
+"""Counts the tokens of one headless turn of Claude Code, and learns its window."""
 
 from typing import Any
 
@@ -9,31 +9,34 @@ USAGE_REQUEST = {
 }
 """Sent ahead of the prompt: the only totals that include subagents run on over a resumed session's earlier turns."""
 
+WINDOW_REQUEST = {
+    "type": "control_request",
+    "request_id": "window",
+    "request": {"subtype": "get_context_usage", "detail": "summary"},
+}
+"""Unasked, it names the window only when the turn is over."""
+
 _IN_TOTALS = ("inputTokens", "cacheCreationInputTokens", "outputTokens")
-_IN_REPLIES = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
 class Meter:
     def __init__(self) -> None:
         self._before: int | None = None
         self._after = 0
-        self._replies: dict[str, int] = {}
+        self.window: int | None = None
 
     def take(self, event: Any) -> None:
         match event:
             case {"type": "control_response", "response": {"response": {"session": {"model_usage": models}}}}:
                 self._before = _total(models)
+            case {"type": "control_response", "response": {"response": {"maxTokens": int(window)}}}:
+                self.window = window
             case {"type": "result", "modelUsage": models}:
                 self._after = _total(models)
-            case {"type": "assistant", "message": {"id": str(reply), "usage": usage}}:
-                # Each block of a reply repeats its usage.
-                self._replies[reply] = sum(usage.get(name) or 0 for name in _IN_REPLIES)
             case _:
                 pass
 
-    def tokens(self, *, resumed: bool) -> int:
-        # The replies lack most output tokens, but they are all that an interrupted turn leaves.
-        at_least = sum(self._replies.values())
+    def tokens(self, at_least: int, *, resumed: bool) -> int:
         before = self._before if resumed else 0
         return at_least if before is None else max(at_least, self._after - before)
 
