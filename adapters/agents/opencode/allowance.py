@@ -1,0 +1,69 @@
+"""What the driver grants by itself when OpenCode asks. OpenCode never asks about what a rule denies."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pathspec import GitIgnoreSpec
+
+from ..protocol import LANE_COMMANDS
+from .exchange import Orders
+from .requests import Permission
+from .rules import Rule, matches, parse
+from .shell import Shell
+
+AUTO = "auto"
+"""The mode that grants all that is not denied. Any other is the name of one of OpenCode's agents."""
+
+
+class Allowance:
+    def __init__(self, orders: Orders, guarded: Sequence[tuple[str, str]]) -> None:
+        """`guarded` are the permissions and patterns that the user's config singles out for asking."""
+        profile = orders.profile
+        self._all = profile.permissions.mode == AUTO
+        self._worktree, self._guarded = orders.worktree, guarded
+        self._rules = [parse(text) for text in profile.permissions.allow]
+        patterns = [rule.specifier for rule in self._rules if rule.permission == "bash" and rule.specifier]
+        blind = Rule("read") in map(parse, (*profile.deny_tools, *profile.permissions.deny))
+        self._shell = Shell((*LANE_COMMANDS, *orders.commands), patterns, None if blind else orders.worktree)
+
+    def covers(self, wish: Permission, tool: str) -> bool:
+        """`tool` is the permission of the tool that is being used, also when the wish is to leave the worktree."""
+        if self._all:
+            return True
+        for permission, pattern in self._guarded:
+            if matches(wish.permission, permission) and any(matches(each, pattern) for each in wish.patterns):
+                return False
+        rules = [rule for rule in self._rules if matches(tool, rule.permission)]
+        specifiers = [rule.specifier for rule in rules if rule.specifier]
+        if len(specifiers) < len(rules):
+            return True
+        match tool:
+            case "bash":
+                return self._shell.allows(wish.metadata.command) and not self._strays(wish)
+            case "edit" | "read":
+                specifiers += ["/**"] * (tool == "edit")
+                paths = [path.resolve() for path in wish.paths(self._worktree)]
+                return bool(paths) and all(any(self._holds(each, path) for each in specifiers) for path in paths)
+            case "webfetch":
+                return f"domain:{_host(wish.metadata.url)}" in specifiers
+            case _:
+                return bool(specifiers) and all(each in specifiers for each in wish.patterns)
+
+    def _strays(self, wish: Permission) -> bool:
+        """The tool can be told to run a command anywhere, which the command itself does not show."""
+        return any(directory not in wish.metadata.command for directory in wish.metadata.directories)
+
+    def _holds(self, specifier: str, path: Path) -> bool:
+        roots = {"//": Path("/"), "~/": Path.home().resolve(), "./": self._worktree}
+        root = roots.get(specifier[:2], self._worktree)
+        pattern = specifier[1:] if specifier[:2] in roots else specifier
+        return path.is_relative_to(root) and GitIgnoreSpec.from_lines([pattern]).match_file(path.relative_to(root))
+
+
+def _host(url: str) -> str | None:
+    try:
+        # OpenCode reads a backslash as a slash, and Python as part of a user's name.
+        return urlsplit(url.replace("\\", "/")).hostname
+    except ValueError:
+        return None

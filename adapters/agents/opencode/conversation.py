@@ -1,0 +1,130 @@
+"""What OpenCode's events say about a turn."""
+
+import time
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from ....core.context_fill import Fill
+from ....core.text import one_line
+from .exchange import Ending, Report
+
+_LONGEST_RETRY = 120
+"""Seconds. A provider that asks for a longer wait has a usage limit, and the engine does the waiting."""
+_SUBJECTS = ("command", "filePath", "url", "pattern", "description")
+
+
+class Conversation:
+    def __init__(self, session: str, windows: Mapping[str, int]) -> None:
+        self.ending: Ending | None = None
+        self.limit: Ending | None = None
+        """Set while OpenCode is waiting out a usage limit."""
+        self._session, self._windows = session, windows
+        self._family = {session}
+        self._heard = self._busy = False
+        self._pulse = 0
+        self._fill: Fill | None = None
+        self._model: str | None = None
+        self._tokens: dict[str, int] = {}
+        self._texts: dict[str, dict[str, str]] = {}
+        self._said: list[str] = []
+        self._told: set[str] = set()
+        self._answer: Any = None
+        self._fault: Ending | None = None
+        self._earlier = Ending("halted")
+
+    def concerns(self, about: Any) -> bool:
+        """Whether an event is of our session or of a subagent's. A person can open others in the pane."""
+        match about:
+            case {"info": {"id": str(session), "parentID": str(parent)}} if parent in self._family:
+                self._family.add(session)
+            case _:
+                pass
+        return about.get("sessionID") in self._family
+
+    def take(self, kind: str, about: Any) -> None:
+        self._pulse += kind.startswith("message.")
+        main = about["sessionID"] == self._session
+        match kind, about:
+            case "message.updated", {"info": {"role": "assistant"}}:
+                self._take_answer(about["info"], main)
+            case "message.part.updated", {"part": part} if main:
+                self._heard = True
+                self._take_part(part)
+            case "session.status", {"status": {"type": "retry", "next": moment}}:
+                if moment / 1000 - time.time() > _LONGEST_RETRY:
+                    self.limit = Ending("limited", reset=moment / 1000)
+            case "session.status", {"status": {"type": "busy"}} if main and not self._busy:
+                self._earlier = self.ending or self._earlier
+                self._busy, self.ending, self._answer, self._fault = True, None, None, None
+            case "session.status", {"status": {"type": "idle"}} if main and self._busy:
+                self._busy, self.ending, self.limit = False, self._outcome(), None
+            case "session.error", {"error": error} if main:
+                self._fault = self._fault or _fault(error)
+                if not self._busy:
+                    self.ending = self.ending or self._fault
+            case _:
+                pass
+
+    def report(self) -> Report:
+        """It has only what was said since the last one."""
+        said, self._said = tuple(self._said), []
+        tokens = sum(self._tokens.values())
+        return Report(self._session, self._heard, tokens, self._fill, self._model, self._pulse, (), self.ending, said)
+
+    def _take_answer(self, info: Any, main: bool) -> None:
+        used = info["tokens"]
+        spent = used["input"] + used["cache"]["write"] + used["output"] + used["reasoning"]
+        self._tokens[info["id"]] = spent
+        if not main:
+            return
+        if info["id"] not in self._texts and not info.get("summary"):
+            # A full context is reported as an error, after which OpenCode compacts it and goes on.
+            self._texts[info["id"]], self._fault = {}, None
+        if info.get("summary"):
+            self._fault = _fault(info["error"]) if "error" in info else self._fault
+            return
+        self._answer = info
+        if spent:
+            self._model = f"{info['providerID']}/{info['modelID']}"
+            self._fill = Fill(spent + used["cache"]["read"], self._windows.get(self._model) or None)
+
+    def _take_part(self, part: Any) -> None:
+        if (texts := self._texts.get(part["messageID"])) is None:
+            return
+        match part:
+            case {"type": "text", "text": str(line), "time": {"end": _}} if line:
+                texts[part["id"]] = line
+            case {"type": "tool", "tool": str(tool), "state": {"status": status, "input": given}} if (
+                status != "pending"
+            ):
+                subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
+                line = f"[{tool}] {one_line(subject, 200)}".strip()
+            case _:
+                return
+        if part["id"] not in self._told:
+            self._told.add(part["id"])
+            self._said.append(line)
+
+    def _outcome(self) -> Ending:
+        if ending := self.limit or self._fault:
+            return ending
+        match self._answer:
+            case {"finish": "tool-calls" | "unknown"}:
+                return Ending("halted")
+            case {"finish": "length" | "error" | "content-filter" as why}:
+                return Ending("failed", f"OpenCode failed: the model's answer broke off ({why})")
+            case {"finish": _, "id": str(message)}:
+                return Ending("finished", "\n\n".join(self._texts[message].values()))
+            case _:
+                # No model has answered: the person has run a command of their own, or compacted the session.
+                return self._earlier
+
+
+def _fault(error: Any) -> Ending:
+    about = error.get("data", {})
+    if error["name"] == "MessageAbortedError":
+        return Ending("halted")
+    if about.get("statusCode") == HTTPStatus.TOO_MANY_REQUESTS:
+        return Ending("limited")
+    return Ending("failed", f"OpenCode failed: {one_line(about.get('message') or error['name'], 2000)}")

@@ -1,0 +1,93 @@
+"""How the driver is started, and the config that OpenCode gets on top of the user's own."""
+
+import json
+import secrets
+import sys
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ....core.errors import Refusal
+from ...children import Child, Launch
+from ..protocol import Turn
+from .exchange import PASSWORD, Orders
+from .rules import SHELL_DEFAULT
+
+_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_OF_AN_OUTER_OPENCODE = ("OPENCODE_CLIENT", "OPENCODE_PID", "OPENCODE_ROUTE", "OPENCODE_SERVER_USERNAME")
+_PROJECT_CONFIGS = ("opencode.jsonc", "opencode.json")
+# Masking "true" or "12" would wreck the reports.
+_SHORTEST_SECRET = 6
+
+
+class _Config(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    tools: dict[str, bool] = {}
+    permission: dict[str, Any] | str = {}
+    instructions: list[str] = []
+    experimental: dict[str, Any] = {}
+
+
+def interactive(turn: Turn, child: Child) -> Launch:
+    return launch(turn, child, None, screen=True)
+
+
+def launch(turn: Turn, child: Child, prompt: str | None, *, screen: bool) -> Launch:
+    worktree = turn.worktree.resolve()
+    orders = Orders(
+        prompt=prompt,
+        screen=screen,
+        profile=turn.profile,
+        worktree=worktree,
+        commands=turn.commands,
+        session=turn.session,
+        fork=turn.fork,
+    )
+    exempt = turn.env.get("NO_PROXY") or turn.env.get("no_proxy")
+    env = {
+        **_untracked_config(turn),
+        **{name: value for name, value in turn.env.items() if name not in _OF_AN_OUTER_OPENCODE},
+        _CONFIG: _config(turn, child, unattended=prompt is not None),
+        PASSWORD: secrets.token_urlsafe(24),
+        "PWD": str(worktree),
+        # The screen would take its server's password to the proxy.
+        **dict.fromkeys(("NO_PROXY", "no_proxy"), f"{exempt},127.0.0.1" if exempt else "127.0.0.1"),
+        # A model that leaves work in the background ends its turn to wait for it, and nothing outlives a turn here.
+        "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "false",
+    }
+    hidden = frozenset(name for name in (*turn.secrets, PASSWORD) if len(env.get(name, "")) >= _SHORTEST_SECRET)
+    # Neither the project's PYTHONPATH nor a module in its worktree may steer the driver.
+    driver = [sys.executable, "-E", "-P", "-m", f"{__package__}.driver", str(_kept(child, orders.model_dump_json()))]
+    return Launch(driver, worktree, env, hidden)
+
+
+def _config(turn: Turn, child: Child, *, unattended: bool) -> str:
+    try:
+        config = _Config.model_validate_json(turn.env.get(_CONFIG) or "{}")
+    except ValidationError as error:
+        # Pydantic's own message quotes the value, which may hold secrets.
+        raise Refusal(f"{_CONFIG} cannot be read: {error.errors()[0]['msg']}", "make it plain JSON") from None
+    # The last rule that matches wins, and a key of `tools` is the only way to a place before the user's rules.
+    config.tools[SHELL_DEFAULT] = True
+    own = {"*": config.permission} if isinstance(config.permission, str) else config.permission
+    config.permission = {SHELL_DEFAULT: "ask", **own}
+    if unattended:
+        config.experimental["continue_loop_on_deny"] = True
+    if turn.profile.system_prompt:
+        # A message's own `system` would not outlast a compaction, nor reach what a person types.
+        config.instructions.append(str(_kept(child, turn.profile.system_prompt)))
+    return json.dumps(config.model_dump() | ({"model": turn.profile.model} if turn.profile.model else {}))
+
+
+def _untracked_config(turn: Turn) -> dict[str, str]:
+    """OpenCode looks no further than the worktree, which lacks a config that only the owner's checkout has."""
+    if any((turn.worktree / name).exists() for name in _PROJECT_CONFIGS):
+        return {}
+    found = [turn.checkout / name for name in _PROJECT_CONFIGS if (turn.checkout / name).exists()]
+    return {"OPENCODE_CONFIG": str(found[0])} if found else {}
+
+
+def _kept(child: Child, text: str) -> Path:
+    return child.keep(text, text.encode())
