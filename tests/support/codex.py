@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 from .model_server import Outage, Use
@@ -13,6 +14,8 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
+# Else the Enter after a test's quick typing counts as part of a paste.
+disable_paste_burst = true
 
 [model_providers.scripted]
 name = "Scripted"
@@ -66,7 +69,8 @@ class Codex:
             config.write(f'\n[projects.{json.dumps(str(checkout))}]\ntrust_level = "trusted"\n')
 
     def shell(self, command):
-        return Use("exec_command", cmd=command)
+        """As a model does that follows its instructions: laneherd's commands are run outside the sandbox."""
+        return self.guarded(command) if command.startswith("laneherd ") else Use("exec_command", cmd=command)
 
     def guarded(self, command):
         return Use("exec_command", cmd=command, sandbox_permissions="require_escalated", justification="It is outside")
@@ -77,6 +81,11 @@ class Codex:
         return Outage(429, "limit reached", headers, {"type": "usage_limit_reached", "resets_at": reset})
 
     def interrupt(self, terminal, pane):
+        # The turn begins before the screen has joined it.
+        give_up = time.monotonic() + 90
+        while "esc to interrupt" not in (screen := terminal.read(pane)):
+            assert time.monotonic() < give_up, screen
+            time.sleep(0.05)
         terminal.press(pane, ["esc"])
 
 

@@ -1,0 +1,94 @@
+"""A profile in Codex's terms. Codex reads the user's own settings by itself, and what is given here comes on top."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ....core.profile import Profile
+from ...children import Child, Launch
+from ..protocol import LANE_COMMANDS, Turn
+from .allowance import is_understood
+
+_MODES = ("workspace-write", "read-only", "danger-full-access")
+_NO_WEB = {"web_search": "disabled"}
+_WITHOUT: dict[str, Mapping[str, object]] = {
+    "Bash": {"features.shell_tool": False},
+    # One tool both searches and opens pages.
+    "WebSearch": _NO_WEB,
+    "WebFetch": _NO_WEB,
+}
+_NESTED_SESSION = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_SANDBOX", "CODEX_CI")
+
+# The sandbox has no network, not even loopback, and only the user's own rule files can exempt a command from it.
+_WAY_OUT = f"""\
+These commands talk to a local server, which the sandbox cuts off: {", ".join(LANE_COMMANDS)}. Always run them with \
+`sandbox_permissions` set to "require_escalated", each as a plain command without pipes, redirection or `$`. That is \
+granted at once and disturbs nobody. `laneherd ask` runs until someone answers: keep waiting for it, and do not end \
+your turn meanwhile."""
+_PROJECT_COMMANDS = "If the sandbox is in the way of one of these, escalating it is granted at once too:"
+
+
+def unenforceable(profile: Profile) -> str | None:
+    if profile.tools is not None:
+        return "tools: Codex has no list of the only tools"
+    if tool := next((tool for tool in profile.deny_tools if tool not in _WITHOUT), None):
+        return f"deny_tools: Codex can do without {', '.join(_WITHOUT)}, but not without {tool}"
+    if profile.permissions.mode not in (None, *_MODES):
+        return f"permissions.mode: Codex has {', '.join(_MODES)}"
+    if rule := next((rule for rule in profile.permissions.allow if not is_understood(rule)), None):
+        return f"permissions.allow: Codex takes Bash, Bash(COMMAND), Edit and Edit(//PATH), but not {rule}"
+    if profile.permissions.deny:
+        return "permissions.deny: Codex does not ask about what stays in its sandbox"
+    return None
+
+
+def program(profile: Profile) -> list[str]:
+    return list(profile.command or ["codex"])
+
+
+def environment(turn: Turn) -> dict[str, str]:
+    return {name: value for name, value in turn.env.items() if not name.startswith(_NESTED_SESSION)}
+
+
+def thread_settings(
+    profile: Profile, commands: tuple[str, ...], env: Mapping[str, str], users_instructions: str | None
+) -> dict[str, Any]:
+    """Without `cwd`: given one, Codex marks that project as trusted in the user's settings."""
+    listed = "\n".join([_PROJECT_COMMANDS, *commands]) if commands else None
+    # If the user's settings filtered out LANEHERD_TOKEN, the lane would pass for the owner.
+    ours = {name: value for name, value in env.items() if name.startswith("LANEHERD_")}
+    return {
+        "model": profile.model,
+        "sandbox": _sandbox(profile),
+        "approvalPolicy": "on-request",
+        "developerInstructions": "\n\n".join(
+            filter(None, [users_instructions, _WAY_OUT, listed, profile.system_prompt])
+        ),
+        "config": _overrides(profile) | {f"shell_environment_policy.set.{name}": ours[name] for name in ours},
+    }
+
+
+def interactive(turn: Turn, child: Child) -> Launch:
+    argv = [*program(turn.profile), *(["fork" if turn.fork else "resume", turn.session] if turn.session else [])]
+    # The shared server would run commands in its own environment, and hold on to the session afterwards.
+    argv += ["--no-daemon", f"--cd={turn.worktree}", f"--sandbox={_sandbox(turn.profile)}"]
+    argv += ["--ask-for-approval=on-request", *([f"--model={turn.profile.model}"] if turn.profile.model else [])]
+    argv += [f"--config={name}={json.dumps(value)}" for name, value in _overrides(turn.profile).items()]
+    return Launch([*argv, *turn.profile.args], turn.worktree, environment(turn), turn.secrets)
+
+
+def _sandbox(profile: Profile) -> str:
+    return profile.permissions.mode or _MODES[0]
+
+
+def _overrides(profile: Profile) -> dict[str, object]:
+    return {
+        # A login shell may reset PATH, and so lose laneherd and the project's tools.
+        "allow_login_shell": False,
+        # A snapshot is a file with the whole environment.
+        "features.shell_snapshot": False,
+        "features.default_mode_request_user_input": True,
+        "suppress_unstable_features_warning": True,
+        **({"model_reasoning_effort": profile.effort} if profile.effort else {}),
+        **{name: value for tool in profile.deny_tools for name, value in _WITHOUT.get(tool, {}).items()},
+    }
