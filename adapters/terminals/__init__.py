@@ -1,12 +1,56 @@
-"""Picks the adapter for a terminal."""
+"""Picks the adapter for a terminal, and holds what the adapters share."""
 
+import time
 from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 
+from ...core.errors import Refusal
+from ...core.text import one_line
 from ..home import Home
 from .protocol import Terminal
+
+NO_TOKEN = "withheld"
+"""In the place of a lane's token. The engine refuses it, while a caller with none at all would be the owner."""
+
+_SHELL_START = 5
+
+
+class NoPane(Refusal):
+    def __init__(self, pane: str) -> None:
+        super().__init__(f'there is no pane "{one_line(pane, 60)}"', "open a new one: laneherd pane run COMMAND")
 
 
 def terminal_named(name: str, home: Home, env: Mapping[str, str]) -> Terminal:
     adapter: type[Terminal] = getattr(import_module(f".{name}", __name__), name.capitalize())
     return adapter(home, env)
+
+
+def usual_terminal(env: Mapping[str, str]) -> str:
+    return "herdr" if env.get("HERDR_ENV") == "1" else "tmux"
+
+
+def pane_id(terminal: Terminal, written: str) -> str:
+    """A person may know a pane by the name that herdr shows for it, such as w1:p2."""
+    from .herdr import Herdr
+
+    return terminal.id_of(written) if isinstance(terminal, Herdr) else written
+
+
+def caller_marks(home: Home, env: Mapping[str, str]) -> dict[str, str]:
+    """For a new pane, so that `laneherd` there finds the same home and may do no more than who opened it."""
+    marks = {"LANEHERD_HOME": str(home.path), "LANEHERD_COORDINATOR": env.get("LANEHERD_COORDINATOR")}
+    marks["LANEHERD_TOKEN"] = NO_TOKEN if "LANEHERD_TOKEN" in env else None
+    return {name: value for name, value in marks.items() if value}
+
+
+def no_directory(directory: Path) -> Refusal:
+    """Left to itself, a terminal would open the pane somewhere else."""
+    return Refusal(f"there is no directory {directory} to open a pane in", "create it, or work in another")
+
+
+def wait_for_shell(terminal: Terminal, pane: str) -> None:
+    """Until it shows something. A shell that is still starting may drop or cut what is typed."""
+    give_up = time.monotonic() + _SHELL_START
+    while not terminal.read(pane) and time.monotonic() < give_up:
+        time.sleep(0.05)
