@@ -1,0 +1,103 @@
+"""herdr, on the user's own server. Each pane is a workspace, and so has a row in the sidebar."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ...core.errors import Refusal
+from ...core.text import one_line, plain
+from ..home import Home
+from . import NoPane, caller_marks, no_directory, wait_for_shell
+from .herdr_cli import HerdrCli, HerdrError, Pane
+from .protocol import Sighting
+
+_TITLE = 80
+_BLANK_ROWS = 100
+
+
+class Herdr:
+    def __init__(self, home: Home, env: Mapping[str, str]) -> None:
+        self._cli = HerdrCli(env)
+        self._marks = caller_marks(home, env)
+        self._server = [f"{name}={env[name]}" for name in ("HERDR_SOCKET_PATH", "HERDR_SESSION") if name in env]
+
+    def open(self, title: str, directory: Path, argv: Sequence[str] = (), agent: str | None = None) -> str:
+        # herdr knows an agent by its process, and the seat hides that.
+        pane = self.open_shell(title, directory, {"HERDR_AGENT": agent} if agent else {})
+        try:
+            self.set_title(pane, title)
+            if argv:
+                # A pane always starts as a shell. The space keeps the line out of most shells' history.
+                wait_for_shell(self, pane)
+                self.run(pane, f" exec {shlex.join(argv)}")
+        except Refusal:
+            with suppress(Refusal):
+                self.close(pane)
+            raise
+        return pane
+
+    def open_shell(self, title: str, directory: Path, variables: Mapping[str, str]) -> str:
+        """The variables are arguments to herdr, which anyone on the machine can read."""
+        if not directory.is_dir():
+            raise no_directory(directory)
+        options = ["--cwd", str(directory.absolute()), "--label", _text(one_line(title, _TITLE))]
+        options += [word for pair in {**variables, **self._marks}.items() for word in ("--env", "=".join(pair))]
+        return self._cli.panes("root_pane", "workspace", "create", *options)[0].id
+
+    def id_of(self, written: str) -> str:
+        return next((pane.id for pane in self._panes() if pane.place == written), written)
+
+    def exists(self, pane: str) -> bool:
+        return any(each.id == pane for each in self._panes())
+
+    def close(self, pane: str) -> None:
+        with suppress(NoPane):
+            self._call("close", pane)
+
+    def set_title(self, pane: str, title: str) -> None:
+        self._call("report-metadata", pane, "--source", "laneherd", "--title", _text(one_line(title, _TITLE)))
+
+    def read(self, pane: str, lines: int = 80) -> str:
+        try:
+            # Empty rows at the bottom count.
+            screen = self._call("read", pane, "--source", "recent-unwrapped", "--lines", str(lines + _BLANK_ROWS))
+        except HerdrError as error:
+            if error.code != "agent_not_idle":
+                raise
+            screen = self._call("read", pane, "--source", "visible")
+        return "\n".join(line.rstrip() for line in plain(screen).rstrip().splitlines()[-lines:])
+
+    def run(self, pane: str, command: str) -> None:
+        self._call("run", pane, _text(plain(command)))
+
+    def press(self, pane: str, keys: Sequence[str]) -> None:
+        self._call("send-keys", pane, *("space" if key == " " else _text(key) for key in keys))
+
+    def attach_command(self, pane: str) -> list[str]:
+        return ["env", *self._server, self._cli.program, "terminal", "attach", pane]
+
+    def agents(self) -> list[Sighting]:
+        return [
+            Sighting(each.id, each.kind or "unknown", each.directory, each.state, each.session)
+            for each in self._cli.agents()
+        ]
+
+    def _panes(self) -> list[Pane]:
+        return self._cli.panes("panes", "pane", "list")
+
+    def _call(self, command: str, pane: str, *arguments: str) -> str:
+        # Twice, since a person may move the pane between the two calls.
+        for _ in range(2):
+            if place := next((each.place for each in self._panes() if each.id == pane), None):
+                try:
+                    return self._cli.call("pane", command, place, *arguments)
+                except HerdrError as error:
+                    if error.code != "pane_not_found":
+                        raise
+        raise NoPane(pane)
+
+
+def _text(text: str) -> str:
+    """herdr looks for options of its own, such as --session, in every argument."""
+    return f" {text}" if text.startswith("--") else text
