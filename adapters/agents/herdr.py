@@ -1,0 +1,121 @@
+"""The kinds that only herdr knows, such as pi. herdr starts the program, types the prompt and tells the state.
+
+A session is a live agent, under its name in herdr. It ends with its process, and its message is read from the screen.
+"""
+
+import json
+import sys
+from dataclasses import asdict, replace
+
+from ...core.text import plain
+from ..children import Child, Exited, Launch, Running
+from ..terminals import NO_TOKEN, herdr_driver
+from ..terminals.herdr_driver import REFUSED, News, Orders
+from .protocol import Broke, Dialog, Finished, Kind, Reply, Turn, TurnState, Vanished, Vitals, Working
+
+_TOKEN = "LANEHERD_TOKEN"
+_LONGEST_ARGUMENT = 100_000
+
+
+class HerdrAgent:
+    patience: float | None = 60
+
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self._news, self._offset = News(), 0
+        self._messages: list[str] = []
+
+    def begin(self, turn: Turn) -> None:
+        env = {name: value for name, value in turn.env.items() if name not in turn.secrets} | {_TOKEN: NO_TOKEN}
+        orders = Orders(
+            kind=turn.profile.kind,
+            args=list(turn.profile.args),
+            prompt=self._typable(turn.prompt),
+            directory=str(turn.worktree),
+            variables={name: value for name, value in env.items() if name.startswith("LANEHERD_")},
+            session=turn.session,
+            seat=turn.seat and str(turn.seat.absolute()),
+            refusal=_refusal(turn),
+        )
+        file = self._child.keep("orders", json.dumps(asdict(orders)).encode())
+        self._child.close_input()
+        argv = [sys.executable, "-E", "-P", "-m", herdr_driver.__name__, str(file)]
+        self._child.start(Launch(argv, self._child.directory, env))
+
+    def look(self) -> TurnState:
+        # First, so that the lines of a driver that has ended are all there.
+        state = self._child.state()
+        news = self._catch_up()
+        if news.message is not None:
+            return Finished(news.message, None if news.gone else news.session)
+        match state:
+            case Running():
+                id = f"screen-{news.dialogs}"
+                if news.dialog and self._child.kept(id) is None:
+                    return Working((Dialog(id, "screen", news.dialog),))
+                return Working()
+            case Exited() if news.gone:
+                return Broke("the agent has exited, or its pane was closed", died=True)
+            case Exited(code=code) if code == REFUSED:
+                return Broke(self._child.stderr().strip(), self._given_session())
+            case Exited() if self._child.dismissed:
+                return Broke("the turn was interrupted", self._given_session(), heard=news.heard)
+            case Exited(code=code):
+                reason = f"what watched the agent exited with code {code}\n{self._child.stderr()[-2000:]}".strip()
+                return Broke(reason, self._given_session(), heard=news.heard, died=True)
+            case _:
+                return Vanished(self._given_session())
+
+    def reply(self, dialog: str, reply: Reply) -> None:
+        """Only a person at the pane can settle its dialogs, so nothing is typed."""
+        if dialog == f"screen-{self._catch_up().dialogs}":
+            self._child.keep(dialog, b"")
+
+    def vitals(self) -> Vitals:
+        return Vitals(self._news.session, self._news.heard, pulse=self._news.pulse)
+
+    def story(self) -> list[str]:
+        return list(self._messages)
+
+    def _catch_up(self) -> News:
+        lines, self._offset = self._child.lines(self._offset)
+        for changes in map(json.loads, lines):
+            self._news = replace(self._news, **changes)
+            if changes.get("message"):
+                self._messages.append(changes["message"])
+        return self._news
+
+    def _given_session(self) -> str | None:
+        """A turn that ends before it has found its agent must not make the engine forget the session."""
+        orders = self._child.kept("orders")
+        return self._news.session or (json.loads(orders)["session"] if orders else None)
+
+    def _typable(self, prompt: str) -> str:
+        # herdr pastes it as it is, and an escape in it could end the paste and press keys.
+        text = plain(prompt)
+        if len(text.encode()) > _LONGEST_ARGUMENT:
+            return f"Read all of the file {self._child.keep('prompt', text.encode())} and do what it says."
+        # A first character such as / or ! would make it a command to the program, and - an option to herdr.
+        return text if text[:1].isalnum() else f"Prompt:\n{text}"
+
+
+def _refusal(turn: Turn) -> str | None:
+    kind = turn.profile.kind
+    if turn.secrets - {_TOKEN}:
+        return (
+            f"{kind} cannot be given secrets, since herdr takes an environment only as arguments, which others can "
+            "read; take them out of env and lanes.env, or use another kind"
+        )
+    if turn.fork:
+        return f"a session of {kind} cannot be forked"
+    return None
+
+
+KIND = Kind(
+    HerdrAgent,
+    HerdrAgent,
+    lambda profile: profile.first_set(
+        *("command", "model", "effort", "system_prompt", "tools", "deny_tools", "skills", "wake"),
+        *("permissions.mode", "permissions.allow", "permissions.deny", "permissions.deny_after"),
+    ),
+)
