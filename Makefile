@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CLAUDE_VERSION := 2.1.358
-CLAUDE := .tools/claude-$(CLAUDE_VERSION)
+AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
+MODULES := $(CURDIR)/.tools/agents/node_modules
+LANEHERD_TEST_SPECS ?= $(abspath ../shared/specs)
+export LANEHERD_TEST_SPECS
 
 .PHONY: install demo test test-real lint format bench pins
 
@@ -20,15 +22,18 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-test-real: install $(CLAUDE)/.installed
+test-real: install .tools/agents/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt playwright
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
-		|| (apt-get update -qq && apt-get install -qq -y chromium)
-	LANEHERD_TEST_CLAUDE=$$(ls $(CURDIR)/$(CLAUDE)/node_modules/@anthropic-ai/claude-code-*/claude | head -1) \
+		|| (apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium)
+	@command -v tmux || (apt-get update -qq && apt-get install -qq -y tmux)
+	LANEHERD_TEST_CLAUDE=$$(ls $(MODULES)/@anthropic-ai/claude-code-*/claude | head -1) \
+	LANEHERD_TEST_CODEX=$$(ls $(MODULES)/@openai/codex-*/vendor/*/bin/codex | head -1) \
+	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 		$(BIN)/pytest -o addopts=--import-mode=importlib tests/real
 
-$(CLAUDE)/.installed:
-	npm install --silent --ignore-scripts --no-save --prefix $(CLAUDE) @anthropic-ai/claude-code@$(CLAUDE_VERSION)
+.tools/agents/.installed: Makefile
+	npm install --silent --ignore-scripts --no-save --prefix .tools/agents $(AGENTS)
 	@touch $@
 
 bench: install

@@ -11,12 +11,16 @@ from platformdirs import user_config_path
 
 from ..core.config import Config, read_config
 from ..core.detection import detect_commands
-from ..core.errors import Refusal
+from ..core.errors import Invalid, Refusal
+from ..core.profile import Profile
+from ..core.profile_file import read_profile
 from ..core.text import one_line
+from ..core.yaml_edit import with_item
 from ..core.yaml_file import Document, suggestion
 from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_file, yaml_stems
 from .git import Git, GitError
 from .home import write_atomically
+from .profiles import profile_files
 
 _MAX_NAME_BYTES = 250
 
@@ -57,10 +61,28 @@ class Checkout:
         return read_text(self.root / path, path)
 
     def config(self) -> Config:
-        user = Path(self.env["XDG_CONFIG_HOME"], "laneherd") if self.env.get("XDG_CONFIG_HOME") else None
-        files = [yaml_file(user or user_config_path("laneherd"), "config"), yaml_file(self.settings, "config")]
-        documents = [document for file in files if (document := read_document(file, self.name_of(file)))]
-        return read_config(detect_commands(lambda name: (self.root / name).exists(), self._skim), documents)
+        xdg = self.env.get("XDG_CONFIG_HOME")
+        documents: list[Document] = []
+        profiles: dict[str, Profile] = {}
+        for folder in (Path(xdg, "laneherd") if xdg else user_config_path("laneherd"), self.settings):
+            file = yaml_file(folder, "config")
+            own = self._profiles_in(folder)
+            if document := read_document(file, self.name_of(file)):
+                documents.append(document)
+                for name in [name for name in profiles | own if ("agents", "profiles", name) in document.lines]:
+                    if name in own:
+                        message = f'the profile "{name}" is also defined in agents/{name}.md; keep one'
+                        raise Invalid([document.problem(("agents", "profiles", name), message)])
+                    del profiles[name]
+            profiles |= own
+        return read_config(detect_commands(lambda name: (self.root / name).exists(), self._skim), documents, profiles)
+
+    def allow_always(self, rule: str) -> None:
+        if rule not in self.config().agents.allow:
+            file = yaml_file(self.settings, "config").resolve()
+            text = with_item(read_text(file, name := self.name_of(file)) or "", name, ("agents", "allow"), rule)
+            file.parent.mkdir(exist_ok=True)
+            write_atomically(file, text, file.stat().st_mode & 0o777 if file.exists() else 0o666)
 
     def pipeline(self, name: str) -> Document:
         """The project's pipeline of that name, else the built-in. A path in its place starts at the root."""
@@ -110,6 +132,10 @@ class Checkout:
         base = config.base_branch or next((b for b in usual if b in branches), None) or await git.current_branch()
         await git.tip(base or "main")
         return base or "main"
+
+    def _profiles_in(self, folder: Path) -> dict[str, Profile]:
+        names = {file: self.name_of(file) for file in profile_files(folder)}
+        return {file.stem: read_profile(read_text(file, name) or "", name) for file, name in names.items()}
 
     def _skim(self, name: str) -> str:
         """A file of other tools', which we only search for a few words."""

@@ -133,6 +133,9 @@ class Child:
         path = self._note(name)
         return path.read_bytes() if path.exists() else None
 
+    def kept_at(self, name: str) -> float:
+        return self._note(name).stat().st_mtime
+
     def state(self) -> ChildState:
         if exited := self._exited():
             return exited

@@ -176,4 +176,5 @@ def _work(claim: _Claim, lanes: Mapping[str, Sequence[_Claim]], plans: _Plans, p
             after += [built for other in others for built in other.refs]
     if set(claim.refs) <= set(after):
         raise BadCell("this row waits for itself; for a phase of another plan write [Title](other.md) P1 merged")
-    return make_work(claim.plan, set(claim.numbers), row.lane, after, found.gates, row.port, row.model)
+    work = make_work(claim.plan, set(claim.numbers), row.lane, after, found.gates, row.port, row.model)
+    return work.model_copy(update={"profile": row.profile, "labels": row.labels})

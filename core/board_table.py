@@ -25,6 +25,7 @@ _COLUMNS = {
     "after": re.compile(r"(?:start|after|depend|needs|requires|waits|blocked|prereq|beginnt|nach$|abhang|hangt).*"),
     "model": re.compile(r"modell?(?:-id)?"),
 }
+_BY_NAME_ONLY = {"profile": re.compile(r"profile?"), "labels": re.compile(r"labels?")}
 _REMARKS = re.compile(
     r"notes?|comments?|remarks?|status|state|owner|agent|branch|worktree|pr|description|no|nr|notiz(?:en)?|stand|"
 )
@@ -44,6 +45,8 @@ class LaneRow:
     phases: Cell
     after: Cell
     model: str | None
+    profile: str | None
+    labels: tuple[str, ...]
 
 
 def lane_tables(blocks: Sequence[Block]) -> list[Table | StrayRow]:
@@ -108,7 +111,8 @@ def resolve_link(href: str, board: str) -> str:
 
 def _named(header: Sequence[str]) -> dict[str, int]:
     names = [fold(without_remarks(text)) for text in header]
-    matches = [(role, at) for at, name in enumerate(names) for role, word in _COLUMNS.items() if word.fullmatch(name)]
+    roles = _COLUMNS | _BY_NAME_ONLY
+    matches = [(role, at) for at, name in enumerate(names) for role, word in roles.items() if word.fullmatch(name)]
     return dict(reversed(matches))
 
 
@@ -117,7 +121,7 @@ def _columns(header: Sequence[str]) -> dict[str, int]:
     position = {role: index for index, role in enumerate(_COLUMNS)}
     unnamed = [index for index in range(len(header)) if index not in named.values()]
     unknown = [index for index in unnamed if not _REMARKS.fullmatch(fold(header[index]))]
-    if all(position[role] == index for role, index in named.items()):
+    if all(position.get(role, index) == index for role, index in named.items()):
         free = [index for index in unnamed if index in unknown or not header[index] or index == 0]
         return {role: index for role, index in position.items() if index in free} | named
     if "lane" not in named and 0 in unnamed:
@@ -130,12 +134,15 @@ def _columns(header: Sequence[str]) -> dict[str, int]:
 
 
 def _row(row: Row, columns: Mapping[str, int], lane: str, before: LaneRow | None, path: str) -> LaneRow:
-    cells = {role: row.cell(columns.get(role)) for role in _COLUMNS}
+    cells = {role: row.cell(columns.get(role)) for role in _COLUMNS | _BY_NAME_ONLY}
     plan = _plan(cells["plan"], path) or (before.plan if before else None if "plan" in columns else path)
     if plan is None:
         raise BadCell("this row names no plan; link one, as in [Title](plan.md)")
     port = _port(cells["port"].text) or (before.port if before else None)
-    return LaneRow(row.line, lane, port, plan, cells["phases"], cells["after"], model_name(cells["model"].text))
+    model = model_name(cells["model"].text)
+    profile = None if is_nothing(cells["profile"].text) else cells["profile"].text.strip()
+    labels = tuple(label.strip() for label in cells["labels"].text.split(",") if not is_nothing(label))
+    return LaneRow(row.line, lane, port, plan, cells["phases"], cells["after"], model, profile, labels)
 
 
 def _lane(text: str, above: str | None, known: Mapping[str, LaneRow]) -> str:

@@ -6,10 +6,12 @@ from typing import Literal
 from .errors import Refusal
 
 RequestKind = Literal["approval", "question", "permission", "failure"]
-Verb = Literal["approve", "reject", "answer"]
+Verb = Literal["approve", "always", "reject", "answer"]
 Verdict = Literal["approved", "rejected", "answered"]
 
 FAILURE_ANSWERS = ("retry", "skip", "abandon")
+ALWAYS = "always"
+"""The answer of a permission that is allowed from now on."""
 _YES = ("allow", "approve", "yes")
 _NO = ("deny", "reject", "no")
 
@@ -41,7 +43,7 @@ def decide(id: str, kind: RequestKind, verb: Verb, text: str, caller: Caller, re
     """What the caller's words mean for this kind of request, if they are the caller's to say."""
     refuse_lanes(caller, "decide a request")
     text = text.strip()
-    if verb != "approve" and not text:
+    if verb in ("reject", "answer") and not text:
         raise Refusal(f"the {'reason' if verb == 'reject' else 'answer'} is empty", "say it in a few words")
     verdict, text = _meaning(id, kind, verb, text)
     if verdict == "approved" and caller.kind == "coordinator" and not (relay and relay.strip()):
@@ -73,6 +75,10 @@ def _meaning(id: str, kind: RequestKind, verb: Verb, text: str) -> tuple[Verdict
         if verb == "answer":
             return "answered", text
         raise Refusal(f"request {id} is a question", f'laneherd answer {id} "your answer"')
+    if verb == ALWAYS or (word == ALWAYS and not rest):
+        if kind == "permission":
+            return "approved", ALWAYS
+        raise Refusal(f"request {id} is no permission, so it cannot be allowed always", f"laneherd approve {id}")
     # "yes, but rename it first" is no approval.
     if verb == "approve" or (word in _YES and not rest):
         return "approved", ""

@@ -5,11 +5,13 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator
 
+from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
 from .expressions import expressions_in, secret_name
 from .fields import Duration, EnvName, Format, Word, at_least
-from .profile import Profile
-from .yaml_file import Document, suggestion
+from .permission_rules import valid_rule
+from .profile import BUILT_IN, Profile
+from .yaml_file import Document, Place, suggestion
 
 Policy = Literal["merge", "publish", "never"]
 
@@ -69,21 +71,35 @@ class Watch(Format):
     every: Annotated[Duration, at_least("10s")] = 60
 
 
+class Route(Format):
+    label: Word
+    model: Word | None = None
+    profile: Word | None = None
+
+
 class Agents(Format):
     default: str = "claude"
     profiles: dict[str, Profile] = Field(default={}, validate_default=True)
+    routes: tuple[Route, ...] = ()
+    allow: tuple[Annotated[str, AfterValidator(valid_rule)], ...] = ()
+    context: ContextSettings = ContextSettings()
+    kill_switch: bool = False
+    max_depth: int = Field(default=2, ge=1, le=10)
+    max_parallel: int = Field(default=3, ge=1, le=100)
+    silent_after: Duration = Field(default=900, gt=0)
+    quiet_after: Duration = Field(default=900, gt=0)
 
     @field_validator("profiles")
     @classmethod
     def _with_built_ins(cls, profiles: dict[str, Profile]) -> dict[str, Profile]:
-        return {"claude": Profile(kind="claude"), **profiles}
+        return {**{kind: Profile(kind=kind) for kind in BUILT_IN}, **profiles}
 
     def profile(self, name: str | None = None) -> Profile:
         name = name or self.default
         if name not in self.profiles:
             raise Refusal(
                 f'there is no profile "{name}"{suggestion(name, self.profiles)}',
-                "define it under agents.profiles in .laneherd/config.yaml",
+                "define it under agents.profiles in .laneherd/config.yaml, or in .laneherd/agents/",
             )
         return self.profiles[name]
 
@@ -98,9 +114,17 @@ class Config(Format):
     agents: Agents = Agents()
 
 
-def read_config(detected: Mapping[str, str], documents: Sequence[Document]) -> Config:
-    """Each document goes over those before it, key by key, and all of them over the detected commands."""
-    merged: dict[str, Any] = {"commands": dict(detected), "agents": {"profiles": {"claude": {"kind": "claude"}}}}
+def read_config(
+    detected: Mapping[str, str], documents: Sequence[Document], files: Mapping[str, Profile] = {}
+) -> Config:
+    """Each document goes over those before it, key by key, and all of them over the detected commands.
+
+    The profiles from `files` replace those of the same name.
+    """
+    merged: dict[str, Any] = {
+        "commands": dict(detected),
+        "agents": {"profiles": {kind: {"kind": kind} for kind in BUILT_IN}},
+    }
     for document in documents:
         if type(document.data) not in (dict, type(None)):
             raise Invalid([document.problem((), "the file must be keys with values")])
@@ -118,11 +142,15 @@ def read_config(detected: Mapping[str, str], documents: Sequence[Document]) -> C
         raise Invalid(problems) from None
     if problems:
         raise Invalid(problems)
-    try:
-        config.agents.profile()
-    except Refusal as refusal:
-        raise Invalid([holder(("agents", "default")).problem(("agents", "default"), refusal.cause)]) from None
-    return config
+    agents = config.agents.model_copy(update={"profiles": {**config.agents.profiles, **files}})
+    named: dict[Place, str | None] = {("agents", "default"): agents.default}
+    named |= {("agents", "routes", index, "profile"): route.profile for index, route in enumerate(agents.routes)}
+    for place, name in named.items():
+        try:
+            agents.profile(name)
+        except Refusal as refusal:
+            raise Invalid([holder(place).problem(place, refusal.cause)]) from None
+    return config.model_copy(update={"agents": agents})
 
 
 def _unknown_keys(document: Document) -> list[Problem]:
@@ -141,6 +169,9 @@ def _over(below: dict[str, Any], above: dict[str, Any], clears: bool = False) ->
             inner: Any = below.get(key)
             inner = cast(dict[str, Any], inner) if isinstance(inner, dict) else {}
             merged[key] = _over(inner, cast(dict[str, Any], value), clears=key == "commands")
+        elif key == "allow" and "profiles" in below and isinstance(value, list) and type(below.get(key)) is list:
+            # Else a project's first always-allow rule would drop all of the user's.
+            merged[key] = [*below[key], *value]
         # Elsewhere, a key with nothing after it is a section whose lines are all commented out.
         elif value is not None or clears:
             merged[key] = value

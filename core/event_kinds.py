@@ -6,7 +6,10 @@ from fnmatch import filter as matching
 from .model_errors import suggestion
 
 _FAMILIES = {
-    "agent": "finished",
+    "agent": "finished silent resumed wrong_model handed_over taken_over handed_back found blocked gone",
+    "context": "warn alert",
+    "dev": "port_taken exited",
+    "message": "delivered undelivered",
     "board": "started stopped done failed invalid",
     "decision": "approved rejected answered withdrawn",
     "lane": "started repair parked done failed",

@@ -51,6 +51,7 @@ def make_work(
         serial=tuple(dict.fromkeys(marker for phase in phases for marker in phase.serial)),
         port=port,
         model=model or next((phase.model for phase in phases if phase.model), None),
+        model_from="board" if model else "plan",
     )
 
 

@@ -13,6 +13,8 @@ HerdrKind = Literal[
     "grok", "hermes", "kilo", "qodercli", "qwen", "maki",
 ]  # fmt: skip
 TerminalName = Literal["headless", "tmux", "herdr"]
+BUILT_IN: tuple[OwnKind, ...] = ("claude", "codex", "opencode")
+"""Each is also a profile."""
 
 
 def _commas(value: Any) -> Any:

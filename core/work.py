@@ -1,6 +1,7 @@
 """Work: one mergeable piece, whatever it was read from."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -32,6 +33,9 @@ class Work(BaseModel):
     serial: tuple[str, ...] = ()
     port: int | None = None
     model: str | None = None
+    model_from: Literal["board", "plan"] = "plan"
+    profile: str | None = None
+    labels: tuple[str, ...] = ()
 
     @property
     def builds(self) -> frozenset[PhaseRef]:

@@ -13,6 +13,8 @@ from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
 
 from ..adapters.home import Endpoints
+from ..flows.sidebar import Sidebar
+from ..flows.tending import Tender
 from ..flows.triggering import catch_up, fire_on_events
 from ..journal.events import Subject, emit
 from ..tasks.services import Services
@@ -44,6 +46,9 @@ async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], No
             loops.create_task(_every(1, reconciler.catalog.deploy_triggers))
             loops.create_task(_every(1, partial(_follow_events, services)))
             loops.create_task(_every(2, StayingAwake(services).look))
+            loops.create_task(_every(1, (tender := Tender(services)).look))
+            loops.create_task(_every(3600, tender.drop_old_logs))
+            loops.create_task(_every(10, Sidebar(services).look))
             loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
             await _every(30, worker.sync_with_backend)
 

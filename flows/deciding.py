@@ -1,6 +1,6 @@
 """Recording a decision, by whichever route it came."""
 
-from ..core.callers import Caller, Verb, decide
+from ..core.callers import ALWAYS, Caller, Verb, decide
 from ..core.errors import Refusal
 from ..journal import budgets, control
 from ..journal.events import about_board, emit
@@ -16,12 +16,23 @@ async def settle(
 ) -> RequestRecord:
     decision = decide(str(request.id), request.kind, verb, text, caller, relay)
     refuse_closed(request)
+    if request.topic == "screen":
+        raise Refusal(f"request {request.id} can be settled only in the agent's pane", "laneherd agent attach NAME")
+    always = (decision.verdict, decision.text) == ("approved", ALWAYS)
+    if always and not request.rule:
+        raise Refusal(f"no rule can describe request {request.id}", f"allow it once: laneherd approve {request.id}")
     if decision.verdict == "approved":
         await _withdraw_if_moved(services, request)
+    checkout = services.checkout(request.project)
     with services.journal.write() as tx:
         if tx.runs.find(id=request.run, archived=True):
             raise Refusal(f"the run of request {request.id} is archived", f"laneherd restore {request.run}")
         decided = record_decision(tx, request.id, decision)
+        if always and request.rule:
+            # Within the transaction, so that a file that cannot be edited leaves the request open.
+            checkout.allow_always(request.rule)
+            for other in tx.requests.all(project=request.project, state="open", rule=request.rule):
+                wake_run(tx, str(other.run))
         if decided.topic == "budget":
             _follow_up_budget(tx, decided)
         return decided

@@ -10,6 +10,7 @@ from ..core.pipeline import ROOT
 from ..journal import leases, runs
 from ..journal.records import RunRecord
 from ..tasks.commands import discard_test_merge
+from ..tasks.custody import tidy_agents
 from ..tasks.own_worktrees import tidy_worktrees
 from ..tasks.services import Services
 from .frame import Frame, Perform
@@ -63,7 +64,8 @@ async def _clean_up(services: Services, id: str) -> RunRecord:
         await Child(Path(child.directory)).stop()
     if run.work:
         await discard_test_merge(services.home, services.checkout(run.project).git, id)
-    if run.state != "failed":
+    await tidy_agents(services, run=id)
+    if run.state != "failed" and not run.agent:
         await tidy_worktrees(services, run)
     if run.state == "completed":
         shutil.rmtree(services.home.directory("children") / id, ignore_errors=True)

@@ -1,17 +1,19 @@
 """Starting a pipeline outside any board, and giving a run its edited file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..adapters.agents import missing_program
+from ..adapters.agents import fit_to_start
 from ..adapters.checkout import Checkout
 from ..core.budget import Budget
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.inputs import resolve_inputs
 from ..core.pipeline import PROMPT, Definition
+from ..core.routing import Choice, choose
+from ..core.work import Work
 from ..journal import control, runs
 from ..journal.records import RunRecord
 from ..journal.transaction import Transaction
@@ -51,19 +53,20 @@ def reload(tx: Transaction, run: RunRecord, loaded: Loaded) -> RunRecord:
     return control.reload(tx, run, loaded.definition, with_inputs(loaded, kept))
 
 
-def profiles_of(definition: Definition, config: Config) -> list[str]:
+def choices_of(definition: Definition, config: Config, works: Sequence[Work | None] = (None,)) -> list[Choice]:
     """Those that are known before it runs."""
-    named = [step.arguments.get("profile") for step in definition.steps() if step.uses == PROMPT]
-    return list(dict.fromkeys(name or config.agents.default for name in named if "${{" not in str(name)))
+    found: list[Choice] = []
+    for step in (step for step in definition.steps() if step.uses == PROMPT):
+        given = [step.arguments.get(name) for name in ("profile", "model", "effort")]
+        if "${{" not in str(given[0]):
+            profile, model, effort = (str(value) if value and "${{" not in str(value) else None for value in given)
+            found += [choose(config.agents, work, profile, model, effort) for work in works]
+    return list({choice.model_dump_json(): choice for choice in found}.values())
 
 
-def require_agents(checkout: Checkout, config: Config, definition: Definition) -> None:
-    for name in profiles_of(definition, config):
-        if program := missing_program(config.agents.profile(name), checkout.env, checkout.root):
-            raise Refusal(
-                f'the agent "{name}" cannot start: {program} is not found',
-                "install it, or choose another agent under agents in .laneherd/config.yaml",
-            )
+def require_agents(checkout: Checkout, choices: Sequence[Choice]) -> None:
+    for choice in choices:
+        fit_to_start(choice.name, choice.profile, checkout)
 
 
 def with_inputs(loaded: Loaded, given: Mapping[str, Any]) -> dict[str, Any]:

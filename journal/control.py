@@ -22,7 +22,7 @@ def pause(tx: Transaction, run: RunRecord, now: bool = False) -> None:
 def resume(tx: Transaction, run: RunRecord) -> None:
     """Also runs now what is parked until a usage limit's reset."""
     _require_live(run)
-    profiles = {memo.value for memo in tx.memos.all(schema.memos.c.key.endswith("#profile"), run=run.id)}
+    profiles = {agent.choice.name for agent in tx.agents.all(run=run.id) if agent.choice}
     tx.limits.delete(id=tuple(f"{run.project}/{profile}" for profile in profiles))
     _order(tx, run, paused=False, hurried=run.hurried and bool(run.cancels))
     wake_parked(tx, run.project)

@@ -7,7 +7,9 @@ from pydantic import BaseModel, ConfigDict
 from ..core.budget import Budget
 from ..core.callers import RequestKind
 from ..core.checks import Check
+from ..core.context_fill import Reading
 from ..core.outcomes import Failure
+from ..core.routing import Choice
 from ..core.triggers import Trigger
 from ..core.work import Work
 
@@ -55,6 +57,8 @@ class LaneRecord(Record):
     port: int
     worktree: str | None = None
     note: str | None = None
+    dev: str | None = None
+    """The directory of its dev server's child."""
 
 
 class WorkRecord(Record):
@@ -99,6 +103,8 @@ class RunRecord(Record):
     revision: int = 0
     """Counts the reloads of its definition."""
     inputs: dict[str, Any] = {}
+    agent: str | None = None
+    """The spawned agent that it gives a turn."""
     trigger: str | None = None
     event: int | None = None
     depth: int = 0
@@ -147,10 +153,67 @@ class StepRecord(Record):
     ended: float | None = None
 
 
-class SessionRecord(Record):
+class AgentRecord(Record):
     id: str
-    """Its lane or run, its slot and its profile."""
-    session: str | None
+    """Its lane or run, its slot and its profile; or where it came from and an id there."""
+    project: str
+    name: str
+    origin: Literal["pipeline", "spawned", "found", "coordinator"] = "pipeline"
+    lane: int | None = None
+    """If it works in that lane's own worktree."""
+    run: str | None = None
+    """The latest in which it has had a turn."""
+    step: str | None = None
+    """The key of the step that it is busy with."""
+    kind: str
+    choice: Choice | None = None
+    directory: str
+    session: str | None = None
+    forks: bool = False
+    """`session` is another agent's, of which its first turn makes a copy."""
+    turn: str | None = None
+    """The directory of its latest turn's child."""
+    pane: str | None = None
+    """Of one that was found."""
+    reason: str = ""
+    """Why it was closed. Of one that was found, its state."""
+    message: str | None = None
+    answered_by: str | None = None
+    tokens: int = 0
+    context: Reading | None = None
+    interrupted: bool = False
+    """It gets no further turn until a message or `resume`."""
+    typed: float = 0
+    """When a person last typed into its pane."""
+    taken_over: bool = False
+    attached: tuple[int, float] | None = None
+    """The pid and birth time of the `attach` that has its session."""
+    depth: int = 1
+    parent: str | None = None
+    """The run that spawned it."""
+    started: float
+    closed: float | None = None
+    untidy: bool = False
+    """It is closed, and its process, pane or worktree has yet to go."""
+
+    @property
+    def terminal(self) -> str:
+        return self.choice.profile.terminal if self.choice else "herdr" if self.pane else "headless"
+
+    @property
+    def held(self) -> bool:
+        """By a person."""
+        return self.taken_over or self.attached is not None
+
+
+class MessageRecord(Record):
+    id: int = 0
+    agent: str
+    text: str
+    sender: str
+    state: Literal["queued", "delivered", "undelivered"] = "queued"
+    turn: str | None = None
+    """The latest whose prompt held it."""
 
 
 class LimitRecord(Record):
@@ -235,10 +298,12 @@ class RequestRecord(Record):
     run: str | None = None
     work: int | None = None
     kind: RequestKind
-    topic: Literal["publish", "merge", "gate", "ask", "dialog", "step", "checkout", "pipeline", "budget"]
+    topic: Literal["publish", "merge", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget"]
     text: str
     head: str | None = None
     options: tuple[str, ...] = ()
+    rule: str | None = None
+    """What `approve --always` adds to the config."""
     state: Literal["open", "approved", "rejected", "answered", "withdrawn"] = "open"
     answer: str = ""
     decided_by: str | None = None

@@ -25,13 +25,14 @@ def raise_request(
     *,
     head: str | None = None,
     options: Sequence[str] = (),
+    rule: str | None = None,
 ) -> RequestRecord:
     """The request under this key, opened now if there is none yet."""
     if request := tx.requests.find(key=key):
         return request
     fields: dict[str, Any] = {**asdict(about), "key": key, "kind": kind, "topic": topic, "head": head}
     choices = tuple(one_line(option, 500) for option in options)
-    request = tx.requests.add(RequestRecord(**fields, text=plain(text), options=choices, opened=tx.now))
+    request = tx.requests.add(RequestRecord(**fields, text=plain(text), options=choices, rule=rule, opened=tx.now))
     told = f"request {request.id}: {request.text}" + (f"\nOptions: {' | '.join(choices)}" if choices else "")
     emit(tx, about, f"request.{kind}", told, wakes=True)
     offer_seat(tx, about.project)

@@ -9,7 +9,7 @@ from ..core.inputs import resolve_inputs
 from ..core.outcomes import Waiting
 from ..core.pipeline import ROOT, Definition
 from ..core.text import one_line
-from . import budgets, leases, schema
+from . import agents, budgets, leases, schema
 from .events import about_run, emit
 from .records import LIVE, Activity, DefinitionRecord, MemoRecord, RunRecord, WorkRecord
 from .requests import withdraw
@@ -19,6 +19,8 @@ from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
 T = TypeVar("T")
 Ending = Literal["completed", "failed", "abandoned", "cancelled"]
 PAUSED = "paused; laneherd resume goes on"
+AGENT_WANTED = "agent wanted"
+"""The memo of a run in which one step has had to wait for the agent of another."""
 TURN_BEGUN = "turn begun"
 """The memo of a step whose agent may have heard its prompt."""
 
@@ -122,6 +124,7 @@ def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
     leave_queue(tx, id)
     leases.release(tx, id)
     tx.callers.delete(name=id)
+    _end_agents(tx, run)
     if run.work:
         _end_work(tx, run, ending)
         wake_boards(tx, run.project)
@@ -138,6 +141,10 @@ def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
     leases.release(tx, whole)
     if tx.merges.find(under(schema.merges.c.key, whole), state=("queued", "held")):
         leave_queue(tx, run)
+    for agent in tx.agents.all(under(schema.agents.c.step, key), run=run):
+        tx.agents.update(agent.id, step=None, interrupted=False)
+        if tx.memos.find(run=run, key=f"{AGENT_WANTED}/{agent.id}"):
+            wake_run(tx, run)
     for alarm in tx.alarms.all(under(schema.alarms.c.step, key), run=run, state="pending"):
         tx.alarms.update(alarm.id, state="cancelled", reason=reason)
     for entry in tx.queued.all(under(schema.queued.c.step, key), run=run, state="running"):
@@ -154,6 +161,18 @@ def leave_queue(tx: Transaction, run: str) -> None:
     for entry in tx.merges.all(run=run, state=("queued", "held")):
         tx.merges.update(entry.id, state="withdrawn")
     withdraw(tx, "it has left the merge queue", run=run, topic="checkout")
+
+
+def _end_agents(tx: Transaction, run: RunRecord) -> None:
+    """A spawned one waits for a message, and a lane's for the lane's next work."""
+    reason = f"its run is {run.state}"
+    for agent in tx.agents.all(run=run.id, closed=None, origin=("pipeline", "spawned")):
+        if agent.origin == "spawned" and run.state != "completed":
+            agents.give_up_messages(tx, agent, reason)
+        elif agent.origin == "pipeline" and not (agent.lane and run.state == "completed"):
+            agents.close(tx, agent, reason)
+    for queued in tx.runs.all(schema.runs.c.agent.is_not(None), state="waiting") if run.agent else ():
+        wake_run(tx, queued.id)
 
 
 def _end_work(tx: Transaction, run: RunRecord, ending: Ending) -> None:

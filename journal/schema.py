@@ -23,7 +23,7 @@ boards = _table(
     started_with=Text, round=Integer, due=Boolean, files=Json, unique=("project", "name"),
 )
 lanes = _table(
-    "lanes", id=Integer, board=Integer, name=Text, host=Text, port=Integer, worktree=Text, note=Text,
+    "lanes", id=Integer, board=Integer, name=Text, host=Text, port=Integer, worktree=Text, note=Text, dev=Text,
     unique=("board", "name"),
 )
 works = _table(
@@ -35,15 +35,21 @@ runs = _table(
     "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
     revision=Integer, inputs=Json, trigger=Text, event=Integer, depth=Integer, state=Text, activity=Text, reason=Text,
     wakes=Integer, wake_at=Float, paused=Boolean, cancels=Integer, hurried=Boolean, skips=Json, archived=Boolean,
-    untidy=Boolean, flow_run=Text, form=Text, outputs=Json, origins=Json, started=Float, ended=Float,
-    indexed=("state", "untidy", "trigger", "flow_run"),
+    untidy=Boolean, flow_run=Text, form=Text, outputs=Json, origins=Json, started=Float, ended=Float, agent=Text,
+    indexed=("state", "untidy", "trigger", "flow_run", "agent"),
 )
 definitions = _table("definitions", id=Text, value=Json)
 steps = _table(
     "steps", id=Integer, run=Text, key=Text, label=Text, is_leaf=Boolean, state=Text, result=Json, reopened=Integer,
     started=Float, ended=Float, unique=("run", "key"),
 )
-sessions = _table("sessions", id=Text, session=Text)
+agents = _table(
+    "agents", id=Text, project=Text, name=Text, origin=Text, lane=Integer, run=Text, step=Text, kind=Text, choice=Json,
+    directory=Text, session=Text, forks=Boolean, turn=Text, pane=Text, reason=Text, message=Text, answered_by=Text,
+    tokens=Integer, context=Json, interrupted=Boolean, typed=Float, taken_over=Boolean, attached=Json, depth=Integer,
+    parent=Text, started=Float, closed=Float, untidy=Boolean, indexed=("name", "lane", "run", "closed", "untidy"),
+)
+messages = _table("messages", id=Integer, agent=Text, text=Text, sender=Text, state=Text, turn=Text, indexed=("agent",))
 limits = _table("limits", id=Text, until=Float)
 budgets = _table(
     "budgets", id=Text, budget=Json, until=Float, since=Float, turns=Integer, tokens=Integer, round=Integer,
@@ -64,7 +70,7 @@ children = _table("children", id=Integer, run=Text, key=Text, host=Text, directo
 requests = _table(
     "requests", id=Integer, key=Text, project=Text, board=Integer, lane=Text, run=Text, work=Integer, kind=Text,
     topic=Text, text=Text, head=Text, options=Json, state=Text, answer=Text, decided_by=Text, relay=Text,
-    delivered=Boolean, opened=Float, closed=Float, unique=("key",), indexed=("state", "run", "work"),
+    rule=Text, delivered=Boolean, opened=Float, closed=Float, unique=("key",), indexed=("state", "run", "work"),
 )
 merges = _table(
     "merges", id=Integer, key=Text, project=Text, run=Text, work=Integer, head=Text, state=Text, reason=Text,

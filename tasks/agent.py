@@ -6,29 +6,37 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from ..adapters.agents import has_seat
 from ..core.fields import Format, Word
-from ..core.outcomes import Failed, failed
-from ..core.profile import Profile
+from ..core.outcomes import Failed, Waiting, failed
 from ..core.structured import JsonSchema, instruction, structured
-from ..core.text import one_line
-from ..journal import schema
+from ..core.text import one_line, quoted
+from ..journal import agents
 from ..journal.records import RequestRecord
-from ..journal.transaction import Transaction, under
+from ..journal.transaction import Transaction
 from . import wake_ups
 from .call import Call, waiting_for
+from .dev_server import keep_serving
+from .dialogs import own_requests
+from .enlisting import choice_for, enlist, pass_gates
+from .hand_over import in_a_fit_session
 from .lane import Lane
 from .own_worktrees import commit_own, open_own
 from .registry import step
 from .turns import Conversation
 
 MAX_TURNS = 1000
+_NO_COMMANDS = "`laneherd ask` does not work in this pane. Put a question to the person at the pane instead."
 
 
 class PromptArgs(Format):
     prompt: Word = Field(description="What the agent is told")
-    profile: Word | None = Field(default=None, description="One of `agents.profiles`; `agents.default` if left out")
+    profile: Word | None = Field(
+        default=None, description="One of `agents.profiles`; the work's, else `agents.default`, if left out"
+    )
     model: Word | None = Field(default=None, description="Goes before the board's, the plan's and the profile's")
     effort: Word | None = Field(default=None, description="Goes before the profile's")
+    labels: tuple[Word, ...] = Field(default=(), description="For `agents.routes`, beside those of the work")
     fresh: bool = Field(default=False, description="Begin a new session")
     session: Word | None = Field(
         default=None, description="Names the session within the run; the step's slot if left out"
@@ -55,12 +63,20 @@ class Answered(BaseModel):
 
 @step("agent.prompt")
 async def prompt(args: PromptArgs, call: Call) -> Answered:
-    """Give an agent a turn. The answer to a question that it left open, or a wake-up, gets it another."""
+    """Give an agent a turn. The answer to a question that it left open, a message or a wake-up gets it another."""
     slot = args.session or call.setting.slot
     readable = args.session or call.setting.slot_name
+    choice = choice_for(call, args.profile, args.model, args.effort, args.labels)
+    pass_gates(call)
     claim = await open_own(call, slot, readable or call.setting.labels[-1][0], args.ref) if args.worktree else None
-    talk = _conversation(args, call, slot, Path(claim.path) if claim else None)
-    call.remember("slot", lambda _: {"name": readable, "may_wake": talk.profile.wake})
+    if (agent := enlist(call, choice, slot, readable, Path(claim.path) if claim else None)) is None:
+        raise Waiting("waits for its agent, which is busy with another step")
+    if args.fresh:
+        call.remember("fresh", lambda tx: tx.agents.update(agent.id, session=None, forks=False, context=None).id)
+    if isinstance(call, Lane) and agent.lane:
+        await keep_serving(call)
+    talk = Conversation(call, agent.id, choice)
+    call.remember("slot", lambda _: {"name": readable, "may_wake": choice.profile.wake})
     try:
         message, data = await _answer(talk, args)
     except Failed:
@@ -69,15 +85,22 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
             await commit_own(call, claim, f"Unfinished: {one_line(args.prompt, 58)}")
         raise
     if claim:
-        await commit_own(call, claim, f"{one_line(args.prompt, 70)}\n\n{message[:2000]}")
-    call.tell("finished", "agent.finished", one_line(message, 300) or "its turn has ended")
+        await commit_own(call, claim, f"{one_line(args.prompt or message, 70) or agent.name}\n\n{message[:2000]}")
+    text = one_line(message, 300) or "its turn has ended"
+    if agent.origin == "spawned":
+        on_branch = f", on the branch {claim.branch}" if claim else ""
+        text = f"{agent.name} has finished{on_branch}. Its message, quoted:\n{quoted(message)}"
+    # An agent that has spawned another reads the result itself.
+    wakes = agent.origin == "spawned" and agent.parent is None
+    call.tell("finished", "agent.finished", text, wakes=wakes, data={"agent": agent.name})
     return Answered(message=message, data=data, worktree=claim and claim.path, branch=claim and claim.branch)
 
 
 async def _answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
     hint = talk.call.setting.hint and f"A hint from the owner: {talk.call.setting.hint}"
-    offer, shape = wake_ups.OFFER if talk.profile.wake else "", instruction(args.shape) if args.shape else ""
-    text = "\n\n".join(filter(None, [args.prompt, hint, offer, shape]))
+    offer, shape = wake_ups.OFFER if talk.choice.profile.wake else "", instruction(args.shape) if args.shape else ""
+    cut_off = _NO_COMMANDS if isinstance(talk.call, Lane) and not has_seat(talk.choice.profile) else ""
+    text = "\n\n".join(filter(None, [args.prompt, hint, offer, cut_off, shape]))
     message = await _until_it_rests(talk, "turn", text)
     if not args.shape:
         return message, None
@@ -86,33 +109,29 @@ async def _answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
     except ValueError as fault:
         again = f"{fault}\n{instruction(args.shape)}"
     recap = f"{text}\n\nYou answered:\n{message}\n\n"
-    message = await _until_it_rests(talk, "correction", again if talk.has_session() else recap + again)
+    message = await _until_it_rests(talk, "correction", again if talk.record.session else recap + again)
     return message, _data(message, args.shape)
-
-
-def _conversation(args: PromptArgs, call: Call, slot: str, directory: Path | None) -> Conversation:
-    agents = call.config.agents
-    name = call.remember("profile", lambda _: args.profile or agents.default)
-    profile = Profile.model_validate(call.remember("settings", lambda _: agents.profile(name).model_dump(mode="json")))
-    lane = call if isinstance(call, Lane) else None
-    # A lane's own session goes on with its next work.
-    session = f"lane:{lane.record.id}/{name}" if lane and not slot else f"{call.run.id}/{slot}/{name}"
-    if args.fresh:
-        call.remember("fresh", lambda tx: tx.sessions.delete(id=session))
-    directory = directory or (lane.worktree.path if lane else call.directory)
-    return Conversation(
-        call, name, profile, session, directory, args.model or (lane and lane.work.definition.model), args.effort
-    )
 
 
 async def _until_it_rests(talk: Conversation, label: str, text: str) -> str:
     call = talk.call
     for number in range(MAX_TURNS):
-        message = await talk.say(name := f"{label}/{number}", text)
-        text = call.remember(f"{name}/answers", partial(_take_answers, call)) or await wake_ups.next_prompt(talk, name)
-        if not text:
+        name = f"{label}/{number}"
+        message = await talk.say(name, await in_a_fit_session(talk, name, text))
+        text = call.remember(f"{name}/answers", partial(_take_answers, call))
+        if not text and not _has_mail(talk, name) and not (text := await wake_ups.next_prompt(talk, name)):
             return message
     raise failed("agent", f"The agent has had {MAX_TURNS:,} turns in one step.", "person")
+
+
+def _has_mail(talk: Conversation, turn: str) -> bool:
+    """Asked again each time that the step is woken, so that a message ends the wait for a wake-up."""
+    call = talk.call
+    if call.recall(f"{turn}/woken"):
+        return False
+    with call.read() as tx:
+        waiting = agents.waiting_messages(tx, talk.agent)
+    return bool(call.recall(f"{turn}/mail") or (waiting and call.remember(f"{turn}/mail", lambda _: True)))
 
 
 def _data(message: str, shape: dict[str, Any]) -> Any:
@@ -124,8 +143,7 @@ def _data(message: str, shape: dict[str, Any]) -> Any:
 
 def _take_answers(call: Call, tx: Transaction) -> str:
     """What `laneherd ask` did not live to print, as the next prompt."""
-    own = under(schema.requests.c.key, f"{call.run.id}/{call.key}")
-    asked = tx.requests.all(own, topic="ask", delivered=False, state=("open", "answered", "rejected"))
+    asked = tx.requests.all(own_requests(call), topic="ask", delivered=False, state=("open", "answered", "rejected"))
     if unanswered := [request for request in asked if request.state == "open"]:
         raise waiting_for(unanswered[0])
     for request in asked:

@@ -134,10 +134,13 @@ class Call:
         *,
         head: str | None = None,
         options: Sequence[str] = (),
+        rule: str | None = None,
     ) -> RequestRecord:
         with self.write() as tx:
             key = f"{self.run.id}/{self.key}#{name}"
-            return raise_request(tx, about_run(tx, self.run), key, kind, topic, text, head=head, options=options)
+            return raise_request(
+                tx, about_run(tx, self.run), key, kind, topic, text, head=head, options=options, rule=rule
+            )
 
     def heed(self, *, in_flight: bool = False) -> None:
         """Raise if the step must not go on. What is in flight finishes, unless the order was for now."""

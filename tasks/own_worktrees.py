@@ -45,19 +45,22 @@ async def open_own(call: Call, name: str, readable: str, ref: str | None) -> Cla
             await git.run("branch", "--no-track", claim.branch, claim.start)
         if not worktree.exists:
             await worktree.create(claim.branch)
-    shared = replace(call, key=_MEMO + claim.branch)
-    if not shared.recall("ready"):
+    owner, ready = call.run.agent or call.run.id, f"ready/{claim.branch}"
+    with call.read() as tx:
+        is_ready = tx.memos.find(run=owner, key=ready)
+    if not is_ready:
         await worktree.furnish(call.config.lanes.copied)
         if red := describe_red(await run_in_worktree(call, worktree, call.config.commands.named("install"))):
             raise failed("install", red, "person")
-        shared.note("ready", True)
+        with call.write() as tx:
+            runs.remember(tx, owner, ready, lambda: True)
     return claim
 
 
 def _claim(
     tx: Transaction, call: Call, name: str, readable: str, ref: str | None, wanted: str, start: str | None
 ) -> Claim:
-    claims = _claims(tx, call.run.id)
+    claims = claims_of(tx, call.run)
     if fitting := [claim for claim in claims if claim.name == name and ref in (None, claim.ref)]:
         return fitting[-1]
     if start is None:
@@ -66,7 +69,7 @@ def _claim(
     folder = f"{slug(call.run.pipeline, 20)}-{call.run.id[:6]}"
     path = call.services.home.directory("worktrees") / tx.projects.get(call.run.project).name / folder / own
     claim = Claim(name=name, ref=wanted, path=str(path), branch=f"laneherd/{folder}-{own}", start=start)
-    runs.remember(tx, call.run.id, _MEMO + claim.branch, claim.model_dump)
+    runs.remember(tx, call.run.agent or call.run.id, _MEMO + claim.branch, claim.model_dump)
     return claim
 
 
@@ -84,13 +87,15 @@ async def tidy_worktrees(services: Services, run: RunRecord) -> None:
     """Remove each that holds nothing but its branch, and that branch too if nothing was committed on it."""
     git = services.checkout(run.project).git
     with services.journal.read() as tx:
-        claims = _claims(tx, run.id)
+        claims = claims_of(tx, run)
     for claim in claims:
         worktree = OwnWorktree(git, Path(claim.path))
         try:
             reason = await worktree.reason_to_keep(claim.branch) if worktree.exists else None
             if worktree.exists and not reason:
                 await worktree.set_generated_aside(services.home.directory("leftovers") / run.id / worktree.path.name)
+                with services.journal.write() as tx:
+                    tx.memos.delete(run=run.agent or run.id, key=f"ready/{claim.branch}")
                 await worktree.remove()
             await delete_branch(git, claim.branch, claim.start)
         except Refusal as refusal:
@@ -105,6 +110,7 @@ def _tell_kept(services: Services, run: RunRecord, claim: Claim, reason: str) ->
         runs.remember(tx, run.id, f"kept/{claim.branch}", lambda: emit(tx, about_run(tx, run), "worktree.kept", text))
 
 
-def _claims(tx: Transaction, run: str) -> list[Claim]:
-    memos = tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=run)
-    return [Claim.model_validate(memo.value) for memo in memos if type(memo.value) is not bool]
+def claims_of(tx: Transaction, run: RunRecord) -> list[Claim]:
+    """A spawned agent keeps its worktree from one run to the next."""
+    memos = tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=run.agent or run.id)
+    return [Claim.model_validate(memo.value) for memo in memos]

@@ -13,7 +13,7 @@ from pydantic import BaseModel, RootModel
 
 from ..core.outcomes import Interrupted, failed
 from .call import Call
-from .programs import LOOK_EVERY, environment
+from .programs import LOOK_EVERY, Environment, environment, masked
 from .registry import StepKind
 
 GROUP = "laneherd.steps"
@@ -75,21 +75,18 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[[Any, Call], A
             raise
         finally:
             work.cancel()
-        secrets = [env.values[secret] for secret in env.secrets]
         if error := work.exception():
             message = str(error) if isinstance(error, StepFailed) else f"{type(error).__name__}: {error}"
-            raise failed("step", _masked(message, secrets))
+            raise failed("step", masked(message, env))
         result: BaseModel | None = work.result()
-        return result and RootModel[Any](_masked(result.model_dump(mode="json", by_alias=True), secrets))
+        return result and RootModel[Any](_masked(result.model_dump(mode="json", by_alias=True), env))
 
     return perform
 
 
-def _masked(value: Any, secrets: list[str]) -> Any:
+def _masked(value: Any, env: Environment) -> Any:
     if isinstance(value, dict):
-        return {_masked(key, secrets): _masked(item, secrets) for key, item in cast(dict[str, Any], value).items()}
+        return {masked(key, env): _masked(item, env) for key, item in cast(dict[str, Any], value).items()}
     if isinstance(value, list):
-        return [_masked(item, secrets) for item in cast(list[Any], value)]
-    for secret in secrets if isinstance(value, str) else ():
-        value = value.replace(secret, "***")
-    return value
+        return [_masked(item, env) for item in cast(list[Any], value)]
+    return masked(value, env) if isinstance(value, str) else value

@@ -30,9 +30,10 @@ class Environment:
     """The names of those that are masked in the output."""
 
 
-def child(call: Call, name: str) -> Child:
+def child(call: Call, name: str, parent: Path | None = None) -> Child:
     key = f"{call.key}#{name}"
-    directory = call.services.home.directory("children") / call.run.id / short_hash(key)
+    parent = parent or call.services.home.directory("children") / call.run.id
+    directory = parent / short_hash(f"{call.run.id}/{key}")
     with call.write() as tx:
         if not tx.children.find(run=call.run.id, key=key):
             tx.children.add(ChildRecord(run=call.run.id, key=key, host=tx.host, directory=str(directory)))
@@ -113,6 +114,13 @@ async def let_go(call: Call, reason: str) -> None:
     await stop_children(call)
     with call.write() as tx:
         runs.release_step(tx, call.run.id, call.key, reason)
+
+
+def masked(text: str, env: Environment) -> str:
+    """For what did not pass through a child's own output."""
+    for secret in sorted((env.values[name] for name in env.secrets), key=len, reverse=True):
+        text = text.replace(secret, "***") if secret.strip() else text
+    return text
 
 
 def inherited(call: Call) -> dict[str, str]:

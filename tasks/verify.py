@@ -13,6 +13,7 @@ from ..core.handing_in import faults
 from ..core.outcomes import failed
 from ..core.text import listed, quoted
 from .commands import run_in_worktree
+from .custody import leave_lane_alone
 from .lane import Lane
 from .programs import inherited
 from .registry import NoArguments, step
@@ -29,6 +30,8 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     """Commit on the lane's branch, and require its boxes ticked, its Writes set kept and the commands green."""
     if (work := lane.work).state == "merged":
         return Verified(head=str(work.head), checks=work.checks)
+    if not lane.recall("head"):
+        await leave_lane_alone(lane)
     lane.doing("waiting", "its work is being checked")
     head = await _commit(lane)
     head = lane.remember("head", lambda _: head)

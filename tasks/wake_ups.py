@@ -43,11 +43,11 @@ def disarm(tx: Transaction, alarm: AlarmRecord, by: str) -> AlarmRecord:
 async def next_prompt(talk: Conversation, turn: str) -> str:
     """The prompt of the wake-up that this turn asked for, once its time has come. Empty if it asked for none."""
     call = talk.call
-    if not talk.profile.wake:
+    if not talk.choice.profile.wake:
         return ""
     if (known := call.recall(f"{turn}/woken")) is not None:
         return known
-    files = await _fingerprint(call.checkout.git.at(talk.directory))
+    files = await _fingerprint(call.checkout.git.at(Path(talk.record.directory)))
     # How many wake-ups in a row have changed no file, and the turn at which that was counted.
     last, idle, counted_at = call.recall("idle") or (None, 0, None)
     if counted_at != turn:

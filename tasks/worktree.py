@@ -9,10 +9,12 @@ from ..adapters.worktrees import OwnWorktree, delete_branch
 from ..core.checks import describe_red
 from ..core.outcomes import failed
 from ..core.text import slug, unused
-from ..journal import schema
+from ..journal import agents
 from ..journal.records import WorkRecord
-from ..journal.transaction import Transaction, under
+from ..journal.transaction import Transaction
 from .commands import run_in_worktree
+from .custody import leave_lane_alone, tidy_agents
+from .dev_server import keep_serving, stop_serving
 from .lane import Lane
 from .registry import NoArguments, step
 
@@ -29,7 +31,8 @@ class Closed(BaseModel):
 
 @step("worktree.open")
 async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
-    """Create or reuse the lane's worktree, on a fresh branch, with copied files and the install command run."""
+    """Create or reuse the lane's worktree, on a fresh branch, with copied files; install, and start the dev server."""
+    await leave_lane_alone(lane)
     lane.doing("working", "preparing its worktree")
     await _create_branch(lane)
     path = lane.work.worktree
@@ -48,14 +51,21 @@ async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
     await lane.worktree.furnish(lane.config.lanes.copied)
     if red := describe_red(await run_in_worktree(lane, lane.worktree, lane.config.commands.named("install"))):
         raise failed("install", red, "person")
+    await keep_serving(lane)
     return Opened(path=str(lane.worktree.path), branch=lane.branch)
 
 
 @step("worktree.close")
 async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
     """Remove the lane's worktree and its merged branches. One that holds anything else, or is in use, is kept."""
+    await leave_lane_alone(lane)
     lane.doing("waiting", "closing its worktree")
     work = lane.work
+    await stop_serving(lane)
+    with lane.write() as tx:
+        for agent in tx.agents.all(lane=lane.record.id):
+            agents.close(tx, agent, "its lane is closed")
+    await tidy_agents(lane.services, lane=lane.record.id)
     worktree = OwnWorktree(lane.checkout.git, Path(work.worktree)) if work.worktree else None
     if worktree and worktree.exists:
         if reason := await worktree.reason_to_keep(lane.branch) or await _unmerged(lane, work):
@@ -70,7 +80,8 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
     with lane.write() as tx:
         tx.works.update(work.id, worktree=None)
         tx.lanes.update(work.lane, worktree=None)
-        tx.sessions.delete(under(schema.sessions.c.id, f"lane:{work.lane}"))
+        for agent in tx.agents.all(lane=work.lane):
+            tx.agents.update(agent.id, lane=None)
     await _delete_merged_branches(lane)
     return Closed(removed=True)
 

@@ -1,5 +1,6 @@
 import pytest
 
+from laneherd.adapters.children import Child
 from support.driver import Driver
 from support.engine import Engine
 from support.project import Project, clean_environment
@@ -27,6 +28,8 @@ async def herd(project, tmp_path):
     driver = Driver(project, tmp_path / "home")
     yield driver
     await driver.crash()
+    for started in (tmp_path / "home").glob("*/*/*/started"):
+        await Child(started.parent).stop()
     driver.journal.close()
 
 

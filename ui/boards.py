@@ -13,7 +13,7 @@ from ..core.gate import asks
 from ..core.pipeline import Definition
 from ..core.text import one_line
 from ..flows.herding import lane_definition
-from ..flows.launching import profiles_of, require_agents
+from ..flows.launching import choices_of, require_agents
 from ..flows.rows import match_rows, reopen, rows_of
 from ..flows.starting import conclude
 from ..journal import budgets
@@ -75,7 +75,7 @@ async def prospect(services: Services, project: ProjectRecord, directory: Path, 
     base = in_flight.base if in_flight else await checkout.base_branch(config)
     async with services.checkout_lock(project.id):
         seen = await survey(checkout, path, base, known.files if known else ())
-    require_agents(checkout, config, pipeline)
+    require_agents(checkout, choices_of(pipeline, config, [w for w in seen.board.work if not w.builds <= seen.ticked]))
     status = await checkout.git.names("status", "-z", "--no-renames")
     ours = (path, *seen.board.plans, ".laneherd/")
     unseen = [
@@ -95,10 +95,10 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
         )
         for row in seen.board.work
     ]
-    commands = config.commands.named("install") | config.commands.checks
-    runs = [
-        f"the agent {name}, in at most {config.lanes.max} lanes at once" for name in profiles_of(board.pipeline, config)
-    ]
+    commands = config.commands.named("install", "dev") | config.commands.checks
+    to_do = [work for work in seen.board.work if not work.builds <= seen.ticked]
+    names = dict.fromkeys(choice.name for choice in choices_of(board.pipeline, config, to_do or [None]))
+    runs = [f"the agent {' and '.join(names)}, in at most {config.lanes.max} lanes at once"] if names else []
     runs += [f"{name}: {command}" for name, command in commands.items()]
     if not config.commands.checks:
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")

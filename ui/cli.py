@@ -9,7 +9,7 @@ import typer
 from ..adapters.home import Home
 from ..core.errors import Refusal
 from ..core.text import one_line, plain
-from .commands import board, catalog, demo, engine, files, inbox, night, runs, watch
+from .commands import agent, board, catalog, context, demo, engine, files, inbox, night, pane, runs, watch
 
 app = typer.Typer(
     help="Runs a herd of coding agents on one repository, from plan to merged work.",
@@ -33,6 +33,7 @@ for panel, commands in {
         runs.restore,
         night.wake,
     ],
+    "Agents": [context.context],
     "Decisions": [inbox.inbox, inbox.approve, inbox.reject, inbox.answer, inbox.ask],
     "Files": [files.validate, catalog.steps, catalog.schema, catalog.eject],
     "Engine": [engine.up, engine.down, engine.env, engine.ui],
@@ -40,6 +41,8 @@ for panel, commands in {
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(night.queue, name="queue", rich_help_panel="Runs")
+app.add_typer(agent.agent, name="agent", rich_help_panel="Agents")
+app.add_typer(pane.pane, name="pane", rich_help_panel="Agents")
 app.add_typer(files.plan, name="plan", rich_help_panel="Files")
 
 

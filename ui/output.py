@@ -35,9 +35,30 @@ def board_text(board: Data, with_project: bool = False) -> str:
     rows: list[list[str]] = []
     for lane in board["lanes"]:
         rows.append([lane["name"], lane["state"], lane["work"], lane["reason"]])
+        if lane["agent"] and lane["state"] != "done":
+            rows.append(
+                ["", "", "agent", agent_text(lane["agent"]) + f"; dev server on {lane['port']}" * lane["serving"]]
+            )
         later = [row for row in lane["rows"] if row["state"] != "done" and row["work"] != lane["work"]]
         rows += [["  ↳", row["state"], row["work"], row["reason"]] for row in later]
     return "\n".join([*lines, table(rows)])
+
+
+def agent_text(agent: Data) -> str:
+    parts = [(agent["profile"] or agent["kind"]) + f" in {agent['terminal']}" * (agent["terminal"] != "headless")]
+    if agent["model"]:
+        parts.append(f"{agent['model']} (from the {agent['model_from']})")
+    if agent["answered_by"] not in (None, agent["model"]):
+        parts.append(f"answered by {agent['answered_by']}")
+    if agent["context"]:
+        parts.append(f"context {agent['context']['share']:.0%}")
+    return ", ".join(parts)
+
+
+def context_text(reading: Data | None) -> str:
+    if reading is None:
+        return "unknown"
+    return f"{reading['share']:.0%} ({reading['tokens']:,} of {reading['window']:,} tokens), {reading['level']}"
 
 
 def runs_text(runs: Sequence[Data]) -> str:
@@ -58,6 +79,10 @@ def request_text(request: Data) -> str:
         "question": f'laneherd answer {id} "…"',
         "failure": f"laneherd answer {id} {'|'.join(request['options'])}",
     }.get(kind, f'laneherd approve {id}, or laneherd reject {id} --reason "…"')
+    if request["rule"]:
+        how += f"; with --always, {request['rule']} is allowed from now on"
+    if request["in_pane"]:
+        how = "answer it there"
     return f"[{id}] {kind} in {where}\n" + textwrap.indent(
         "\n".join([request["text"], *options, f"Next: {how}"]), "    "
     )

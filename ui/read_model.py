@@ -5,6 +5,7 @@ from ..flows.rows import rows_of
 from ..journal.records import BoardRecord, LaneRecord, WorkRecord
 from ..journal.transaction import Transaction
 from ..tasks.lane import STOPPED
+from .agent_views import AgentView
 from .views import BoardView, LaneState, LaneView, RowView
 
 
@@ -46,6 +47,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         )
     open_rows = [pair for pair in zip(works, rows, strict=True) if pair[1].state != "done"]
     work, current = min(open_rows, key=lambda pair: pair[0].state == "waiting", default=(works[-1], rows[-1]))
+    agents = sorted(tx.agents.all(lane=lane.id), key=lambda agent: (agent.step is not None, agent.run == work.run))
     return LaneView(
         name=lane.name,
         state=current.state,
@@ -54,6 +56,8 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         branch=work.branch,
         worktree=lane.worktree,
         port=lane.port,
+        serving=lane.dev is not None,
+        agent=AgentView.of(tx, agents[-1]) if agents else None,
         rows=rows,
     )
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from ..core.callers import refuse_lanes
-from ..flows.launching import prepare, reload, require_agents
+from ..flows.launching import choices_of, prepare, reload, require_agents
 from ..journal import control
 from ..tasks.loading import load_definition
 from .access import Addresses, Calling, Engine
@@ -40,7 +40,7 @@ async def start(asked: Start, caller: Calling, services: Engine, endpoints: Addr
     project = await registered(services, asked)
     checkout = services.checkout(project.id)
     launch = prepare(checkout, asked.pipeline, asked.inputs, asked.directory)
-    require_agents(checkout, checkout.config(), launch.loaded.definition)
+    require_agents(checkout, choices_of(launch.loaded.definition, checkout.config()))
     with services.journal.write() as tx:
         return RunView.of(tx, launch.start(tx, project.id, asked.limits(), asked.until), endpoints.ui_url)
 

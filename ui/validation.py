@@ -2,15 +2,20 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
+from ..adapters.agents import refuse_unenforceable
 from ..adapters.boards import find_boards, read_board_file
 from ..adapters.checkout import Checkout
-from ..adapters.files import YAML_SUFFIXES, read_document, yaml_file
+from ..adapters.files import YAML_SUFFIXES, read_document, read_text, yaml_file
 from ..adapters.git import Git
+from ..adapters.profiles import profile_files, with_skills
 from ..core.config import read_config
 from ..core.errors import Invalid, Problem, Refusal
+from ..core.profile import Profile
+from ..core.profile_file import read_profile
 from ..tasks.loading import load_definition
 
 
@@ -43,19 +48,36 @@ def check_files(paths: Sequence[Path]) -> tuple[list[str], list[Problem]]:
 
 def _check(tree: Checkout, file: Path) -> None:
     name = tree.name_of(file)
-    if file.suffix not in YAML_SUFFIXES:
+    if file.parent.name == "agents" and file.parent.parent.name in (".laneherd", "laneherd"):
+        _check_profile(tree, file.stem, read_profile(read_text(file, name) or "", name), partial(Problem, name, 1))
+    elif file.suffix not in YAML_SUFFIXES:
         read_board_file(tree, name)
     elif file == yaml_file(tree.settings, "config"):
-        tree.config()
+        document = read_document(file, name)
+        for each, profile in tree.config().agents.profiles.items():
+            if document and (place := ("agents", "profiles", each)) in document.lines:
+                _check_profile(tree, each, profile, partial(document.problem, place))
     elif file.stem != "config" or file.parent.name == "pipelines":
         load_definition(tree, str(file))
     elif document := read_document(file, name):
         read_config({}, [document])
 
 
+def _check_profile(tree: Checkout, name: str, profile: Profile, problem: Callable[[str], Problem]) -> None:
+    try:
+        refuse_unenforceable(name, profile)
+        with_skills(profile, tree.root, tree.env)
+    except Refusal as refusal:
+        raise Invalid([problem(refusal.cause)]) from None
+
+
 def _usual_files(tree: Checkout) -> list[Path]:
     settings = [*tree.settings.glob("config.*"), *sorted(tree.pipelines.glob("[!.]*"))]
-    return [file for file in settings if file.suffix in YAML_SUFFIXES] + find_boards(tree.root)
+    return (
+        [file for file in settings if file.suffix in YAML_SUFFIXES]
+        + profile_files(tree.settings)
+        + find_boards(tree.root)
+    )
 
 
 def _tree_of(directory: Path) -> Checkout:

@@ -8,6 +8,7 @@ from ..core.times import timestamp
 from ..journal.events import described_event
 from ..journal.records import EventRecord, RequestRecord
 from ..journal.transaction import Transaction
+from .agent_views import AgentView
 from .run_views import RunView, WakeUpView
 
 LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
@@ -32,6 +33,8 @@ class LaneView(BaseModel):
     branch: str | None
     worktree: str | None
     port: int
+    serving: bool
+    agent: AgentView | None
     rows: list[RowView]
 
 
@@ -63,6 +66,8 @@ class RequestView(BaseModel):
     text: str
     head: str | None
     options: tuple[str, ...]
+    rule: str | None
+    in_pane: bool
     state: str
     answer: str
     time: str
@@ -70,8 +75,9 @@ class RequestView(BaseModel):
     @classmethod
     def of(cls, tx: Transaction, request: RequestRecord) -> Self:
         return cls(
-            **request.model_dump(include={"kind", "lane", "run", "text", "head", "options", "state", "answer"}),
+            **request.model_dump(include={"kind", "lane", "run", "text", "head", "options", "rule", "state", "answer"}),
             id=str(request.id),
+            in_pane=request.topic == "screen",
             project=tx.projects.get(request.project).name,
             board=_board_name(tx, request.board),
             time=timestamp(request.opened),

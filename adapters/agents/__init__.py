@@ -7,9 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
-from ...core.profile import OwnKind, Profile
+from ...core.errors import Refusal
+from ...core.profile import BUILT_IN, OwnKind, Profile
+from ..checkout import Checkout
 from ..children import Child
-from .protocol import Agent, Kind
+from ..profiles import with_skills
+from .protocol import Agent, Kind, Vitals
 
 
 def kind_named(name: str) -> Kind:
@@ -19,6 +22,35 @@ def kind_named(name: str) -> Kind:
 def agent_for(profile: Profile, child: Child) -> Agent:
     kind = kind_named(profile.kind)
     return (kind.headless if profile.terminal == "headless" else kind.in_pane)(child)
+
+
+def has_seat(profile: Profile) -> bool:
+    """herdr opens the panes of its own kinds."""
+    return profile.kind in get_args(OwnKind)
+
+
+def own_session(env: Mapping[str, str]) -> tuple[str, str, Vitals] | None:
+    """The kind and the session of the agent that runs the command with this environment."""
+    return next(((name, *own) for name in BUILT_IN if (own := kind_named(name).own_session(env))), None)
+
+
+def refuse_unenforceable(name: str, profile: Profile) -> None:
+    if found := kind_named(profile.kind).unenforceable(profile):
+        setting, colon, why = found.partition(": ")
+        raise Refusal(
+            f'the profile "{name}" cannot start: {profile.kind} cannot enforce "{setting}"{colon}{why}',
+            "remove that setting, or choose another kind",
+        )
+
+
+def fit_to_start(name: str, profile: Profile, checkout: Checkout) -> None:
+    refuse_unenforceable(name, profile)
+    with_skills(profile, checkout.root, checkout.env)
+    if program := missing_program(profile, checkout.env, checkout.root):
+        raise Refusal(
+            f'the agent "{name}" cannot start: {program} is not found',
+            "install it, or choose another agent under agents in .laneherd/config.yaml",
+        )
 
 
 def missing_program(profile: Profile, env: Mapping[str, str], checkout: Path) -> str | None:

@@ -90,7 +90,7 @@ def test_a_megabyte_of_prompt_arrives_whole(begin, kind):
 @every_kind
 def test_a_crash_gives_the_code_and_the_end_of_stderr(begin, kind):
     broke = end(begin(kind, "sys.stderr.write('noise ' * 9999 + 'the cause'); sys.exit(4)")())
-    assert broke == Broke(broke.reason, None)
+    assert broke == Broke(broke.reason, died=kind == "claude")
     assert "code 4" in broke.reason
     assert broke.reason.endswith("the cause")
     assert len(broke.reason) < 3000
@@ -108,7 +108,9 @@ def test_secrets_are_masked_in_the_message(begin, kind):
 
 
 def test_a_command_sees_model_and_effort_only_when_set(begin):
-    agent = begin("command", "print(os.getenv('LANEHERD_MODEL'), os.getenv('LANEHERD_EFFORT'))", profile={"model": "large"})
+    agent = begin(
+        "command", "print(os.getenv('LANEHERD_MODEL'), os.getenv('LANEHERD_EFFORT'))", profile={"model": "large"}
+    )
     assert end(agent()).message == "large None"
 
 
@@ -152,6 +154,26 @@ def test_claude_leaving_without_a_result_is_no_success(begin):
 def test_a_crash_does_not_lose_the_session_that_was_being_continued(begin):
     broke = end(begin("claude", "sys.exit(1)", session="earlier")())
     assert (broke.session, broke.heard) == ("earlier", False)
+
+
+def test_a_crash_before_a_fork_is_made_does_not_offer_the_original(begin):
+    assert end(begin("claude", "sys.exit(1)", session="earlier", fork=True)()).session is None
+
+
+def test_claudes_keep_alives_are_no_sign_of_life(begin):
+    code = """
+ask("r1", "Bash", command="ls"); hear()
+say(type="keep_alive"); say(type="tool_progress"); say(type="control_response"); print("[1]")
+ask("r2", "Bash", command="ls"); hear()
+finish("Done")
+"""
+    agent, pulses = begin("claude", code)(), []
+    for request in ("r1", "r2"):
+        pause(agent)
+        pulses.append(agent.vitals().pulse)
+        agent.reply(request, Reply(True))
+    end(agent)
+    assert pulses[1] == pulses[0] + 1
 
 
 def test_a_result_that_came_while_no_engine_looked_outlives_a_reboot(begin, tmp_path):

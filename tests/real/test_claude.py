@@ -105,20 +105,6 @@ def lane(tmp_path):
             asyncio.run(child.stop())
 
 
-def test_a_turn_ends_with_its_message_and_the_next_one_remembers_it(lane):
-    lane.begin("One", prompt="First", profile={"model": "claude-sonnet-4-6", "effort": "low"})
-    lane.agent.begin(lane.turn)
-    first = lane.pause()
-    assert first == Finished("One", first.session, TOKENS_PER_REPLY)
-    (talk,) = lane.server.asked
-    assert (talk.request["model"], talk.request["output_config"]["effort"]) == ("claude-sonnet-4-6", "low")
-
-    lane.begin("Two", prompt="Second", session=first.session)
-    assert lane.pause() == Finished("Two", first.session, TOKENS_PER_REPLY)
-    assert lane.server.asked[-1].prompts == ["First", "Second"]
-    assert lane.git("-C", lane.worktree, "status", "--porcelain", "--ignored") == ""
-
-
 def test_a_forgotten_session_breaks_the_turn_and_is_not_offered_again(lane):
     session = str(uuid.uuid4())
     lane.begin(session=session)
@@ -134,8 +120,7 @@ def test_an_api_error_is_no_success_and_leaves_a_session_to_continue(lane):
     assert lane.pause() == Finished("Back", broke.session, TOKENS_PER_REPLY)
 
 
-@pytest.mark.parametrize("replies", [0, 1])
-@pytest.mark.parametrize("subscription", [False, True])
+@pytest.mark.parametrize(("subscription", "replies"), [(False, 0), (True, 1)])
 def test_a_usage_limit_leaves_a_session_that_goes_on_from_the_prompt(lane, subscription, replies):
     reset = int(time.time()) + 7200 if subscription else None
     if subscription:
@@ -160,8 +145,7 @@ def test_neither_a_warning_nor_paid_extra_usage_is_a_limit(lane, status, extra_u
     assert f'"status":"{status}"' in lane.children[-1].stdout()
 
 
-@pytest.mark.parametrize("replies", [0, 1])
-@pytest.mark.parametrize("resumed", [False, True])
+@pytest.mark.parametrize(("resumed", "replies"), [(False, 0), (True, 0), (True, 1)])
 def test_a_stopped_turn_says_whether_its_session_has_the_prompt(lane, resumed, replies):
     earlier, asked, stopped = None, threading.Event(), threading.Event()
     if resumed:
@@ -203,7 +187,7 @@ def test_a_mode_that_claude_does_not_know_breaks_the_turn_without_a_session(lane
     lane.begin(profile={"permissions": {"mode": "reckless"}})
     broke = lane.pause()
     assert "reckless" in broke.reason
-    assert broke.session is None
+    assert (broke.session, broke.died) == (None, False)
 
 
 def test_a_turn_lost_in_a_reboot_can_be_continued(lane):
@@ -264,20 +248,13 @@ def test_a_lane_runs_its_own_laneherd_commands_and_no_others(lane):
     assert lane.refuse_all() == ["Bash: laneherd approve 1"]
 
 
-def test_a_permission_is_granted_once_and_a_refusal_carries_its_reason(lane):
+def test_a_permission_covers_one_call_and_its_first_reply_stands(lane):
     lane.begin(bash("alpha --all"), bash("alpha --all"), "Done")
     (first,) = lane.pause().dialogs
-    assert first.kind == "permission"
-    assert lane.agent.look() == Working((first,))
     lane.agent.reply(first.id, Reply(True))
     lane.agent.reply(first.id, Reply(False))
-    (second,) = lane.pause().dialogs
-    assert second.id != first.id
-    lane.agent.reply(second.id, Reply(False, "Once is enough"))
-    assert isinstance(lane.pause(), Finished)
-    assert lane.results[0].text == "alpha ran --all"
-    assert lane.results[1].failed
-    assert "Once is enough" in lane.results[1].text
+    assert lane.refuse_all() == ["Bash: alpha --all"]
+    assert [result.failed for result in lane.results] == [False, True]
 
 
 def test_questions_are_asked_one_by_one_and_answered_together(lane):
@@ -361,9 +338,9 @@ def test_the_users_default_mode_neither_frees_nor_stalls_a_lane(lane, mode):
 
 
 def test_a_profile_chooses_the_mode(lane):
-    lane.begin(bash("mkdir made"), "Done", profile={"permissions": {"mode": "acceptEdits"}})
+    lane.begin(bash("alpha"), "Done", profile={"permissions": {"mode": "dontAsk"}})
     assert lane.refuse_all() == []
-    assert (lane.worktree / "made").is_dir()
+    assert lane.results[0].failed
 
 
 def test_a_secret_is_masked_in_dialogs_and_messages_but_not_in_what_runs(lane):

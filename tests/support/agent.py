@@ -1,7 +1,8 @@
-"""A `command` agent that notes its prompt and runs the test's script."""
+"""A `command` agent that notes its prompt and runs the test's script. Started as Claude Code, it has `talk`."""
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 import time
@@ -9,7 +10,8 @@ from pathlib import Path
 
 stage = Path(sys.argv[1])
 phase = os.environ.get("LANEHERD_PHASES", "")
-prompt = sys.stdin.read()
+talk = runpy.run_path(str(Path(__file__).with_name("talk.py")))["Talk"](stage) if "--print" in sys.argv else None
+prompt = talk.prompt if talk else sys.stdin.read()
 with (stage / "prompts").open("a") as log:
     log.write(json.dumps([phase, prompt]) + "\n")
 turn = sum(json.loads(line)[0] == phase for line in (stage / "prompts").read_text().splitlines())
@@ -44,3 +46,5 @@ def sh(command):
 
 
 exec((stage / "script.py").read_text())
+if talk:
+    talk.finish()

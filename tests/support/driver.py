@@ -10,15 +10,19 @@ from laneherd.flows.execution import execute
 from laneherd.flows.herding import herd
 from laneherd.flows.launching import prepare
 from laneherd.flows.queue import work_off
+from laneherd.flows.tending import Tender
 from laneherd.flows.triggering import fire_on_events
 from laneherd.journal.database import Journal
 from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
-from laneherd.ui import boards
+from laneherd.ui import agent_routes, boards
+from laneherd.ui.agent_views import AgentView, agent_named
 from laneherd.ui.projects import register
 from laneherd.ui.read_model import board_view
 from laneherd.ui.request_routes import Words, settle
 from laneherd.ui.run_routes import Order, give
+
+OWNER = Caller("owner")
 
 
 class Driver:
@@ -31,6 +35,7 @@ class Driver:
         home = Home(home.resolve())
         self.journal = Journal(home.journal, lambda: time.time() + self.ahead)
         self.services = Services(home, self.journal, "owner-token", self._secret)
+        self.tender = Tender(self.services)
 
     async def _secret(self, name):
         return self.secrets.get(name)
@@ -80,7 +85,7 @@ class Driver:
         with self.journal.read() as tx:
             return tx.runs.get(self.run_id)
 
-    async def run(self, until=None):
+    async def run(self, until=None, may_rest=False):
         """Until nothing is left to do, or `until()` holds."""
         async with asyncio.timeout(120):
             while not (until and until()):
@@ -88,6 +93,7 @@ class Driver:
                     if task.done():
                         self.executing.pop(job).result()
                 fire_on_events(self.services)
+                await self.tender.look()
                 with self.journal.read() as tx:
                     late = overdue(tx)
                 for id in late:
@@ -96,9 +102,37 @@ class Driver:
                 jobs = [job for job in self.due() if job not in self.executing]
                 self.executing |= {job: asyncio.create_task(self._do(job)) for job in jobs}
                 if not self.executing:
-                    assert until is None, f"all is at rest, and the condition does not hold: {self.events()[-3:]}"
+                    assert until is None or may_rest, (
+                        f"all is at rest, and the condition does not hold: {self.events()[-3:]}"
+                    )
                     return
                 await asyncio.wait(self.executing.values(), timeout=0.05, return_when=asyncio.FIRST_COMPLETED)
+
+    async def wait_for(self, happened):
+        """Unlike `run`, this holds out while all is at rest, for what happens outside."""
+        async with asyncio.timeout(120):
+            while not happened():
+                await self.run(happened, may_rest=True)
+                await asyncio.sleep(0.05)
+
+    async def spawn(self, prompt, until=None, caller=OWNER, **how):
+        self.record = await register(self.services, self.project.root, self.project.env)
+        asked = agent_routes.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
+        name = (await agent_routes.spawn(asked, caller, self.services)).name
+        await self.run(until)
+        return name
+
+    async def tell(self, verb, name, text="", until=None, caller=OWNER, **how):
+        order = agent_routes.Order(directory=self.project.root, name=name, verb=verb, text=text, **how)
+        giving = asyncio.create_task(agent_routes.give(order, caller, self.services))
+        await self.wait_for(giving.done)
+        ordered = giving.result()
+        await self.run(until)
+        return ordered
+
+    def agent(self, name):
+        with self.journal.read() as tx:
+            return AgentView.of(tx, agent_named(tx, (self.record.id,), name), with_result=True)
 
     def due(self):
         with self.journal.read() as tx:

@@ -63,12 +63,13 @@ class Project:
         self.git("add", *files, cwd=cwd)
         self.git("commit", "--quiet", "--message=By hand", cwd=cwd)
 
-    def configure(self, wake=False, **config):
+    def configure(self, wake=False, profile=None, settings=None, **config):
+        """`profile` goes over the scripted agent's, and `settings` are further keys of `agents`."""
         agent = {"kind": "command", "command": [sys.executable, "-S", str(AGENT), str(self.stage)], "wake": wake}
         usual = {
             "commands": {"test": "echo 3 passed"},
             "approval": "never",
-            "agents": {"default": "a", "profiles": {"a": agent}},
+            "agents": {"default": "a", "profiles": {"a": agent | (profile or {})}, **(settings or {})},
         }
         self.write({".laneherd/config.yaml": json.dumps(usual | config)})
 
@@ -86,6 +87,10 @@ class Project:
         log = self.stage / "prompts"
         turns = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
         return [prompt for of, prompt in turns if phases in (None, of)]
+
+    def sessions(self):
+        """The prompts of each session that the agent has had as Claude Code, oldest first."""
+        return [json.loads(file.read_text()) for file in sorted(self.stage.glob("session-*"))]
 
     def log(self):
         """What commands have appended to the file `log`."""

@@ -28,17 +28,18 @@ def inbox(everywhere: Everywhere = False, coordinator: As = None, as_json: Json 
 
 def approve(
     ids: Annotated[list[str], Argument(metavar="ID...", help="From laneherd inbox.")],
+    always: Annotated[bool, Option("--always", help="Add the permission's rule to the project's config.")] = False,
     relay: Relay = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:
-    """Approve merges, pass gates, or allow what an agent asks to do once."""
+    """Approve merges, pass gates, or allow what an agent asks to do."""
     client = Client(coordinator)
     decided: list[Data] = []
     refused: list[Refusal] = []
     for id in dict.fromkeys(ids):
         try:
-            decided.append(decide(client, id, "approve", relay=relay))
+            decided.append(decide(client, id, "always" if always else "approve", relay=relay))
         except Refusal as refusal:
             refused.append(refusal)
     if decided:
@@ -112,4 +113,6 @@ def decide(client: Client, id: str, verb: str, text: str = "", relay: str | None
 
 def _told(request: Data) -> str:
     later = " The board is stopped, so it takes effect at the next laneherd start." if request["board_stopped"] else ""
-    return f"Request {request['id']} is {request['state']}.{later}"
+    always = request["state"] == "approved" and request["answer"] == "always"
+    kept = f" {request['rule']} is now under agents.allow in the project's config." if always else ""
+    return f"Request {request['id']} is {request['state']}.{kept}{later}"

@@ -9,9 +9,11 @@ from typing import Annotated
 
 from typer import Option
 
-from ..client import Client
+from ...core.errors import Refusal
+from ..client import Client, EngineDown
 from ..output import Data, event_text, say
 from .board import status_text
+from .context import tell_own_context
 from .options import As, Json
 
 _LONGEST_POLL = 30
@@ -49,10 +51,21 @@ def _next_report(client: Client, place: Data, everything: bool, quiet: float) ->
     deadline = time.monotonic() + quiet
     while True:
         left = max(0, deadline - time.monotonic())
+        client.through_outages(partial(_tell_context, client))
         asked = place | {"everything": everything or not left, "seconds": min(left, _LONGEST_POLL)}
         events = client.through_outages(partial(client.post, "/reports", asked))
         if events or not left:
             return events, not left
+
+
+def _tell_context(client: Client) -> None:
+    try:
+        tell_own_context(client)
+    except EngineDown:
+        raise
+    except Refusal:
+        # A config with an error is reported through this very command.
+        return
 
 
 def _heartbeat(status: Data) -> Data:

@@ -13,7 +13,7 @@ from ..protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState,
 from .answers import Answers
 from .dialogs import ToolRequest, keep_reply
 from .events import events
-from .launching import as_prose, kept_settings, launch
+from .launching import kept_settings, launch
 from .origin import SIGNALLED, Origin
 from .settings import settings
 from .usage import USAGE_REQUEST, WINDOW_REQUEST, Meter
@@ -109,7 +109,9 @@ class ClaudeAgent:
         if turn.session:
             self._say("usage", USAGE_REQUEST)
         self._say("window", WINDOW_REQUEST)
-        self._say("prompt", {"type": "user", "message": {"role": "user", "content": as_prose(turn.prompt)}})
+        # The space keeps it from taking "/clear" for a command of its own.
+        prompt = " " * turn.prompt.startswith("/") + turn.prompt
+        self._say("prompt", {"type": "user", "message": {"role": "user", "content": prompt}})
         self._child.start(replace(program, env={**program.env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}))
 
     def look(self) -> TurnState:

@@ -71,8 +71,3 @@ def interactive(turn: Turn, child: Child) -> Launch:
 def kept_settings(child: Child, content: str) -> Path:
     # Named by its content, since the same child may be offered again after the rules have changed.
     return child.keep(f"settings {content}", content.encode())
-
-
-def as_prose(prompt: str) -> str:
-    """A leading space keeps Claude Code from taking `/clear` or, as an argument, `update` for a command of its own."""
-    return f" {prompt}" if prompt.startswith("/") or re.fullmatch(r"-*[a-z][a-z-]*", prompt) else prompt

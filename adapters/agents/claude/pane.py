@@ -1,6 +1,7 @@
 """Claude Code in a pane. `hook.py` and `relay.py` report on it, and its prompt is an argument."""
 
 import json
+import re
 import shlex
 import time
 from dataclasses import replace
@@ -16,7 +17,7 @@ from . import hook, relay
 from .dialogs import keep_reply
 from .events import events
 from .headless import ClaudeAgent
-from .launching import as_prose, kept_settings, launch
+from .launching import kept_settings, launch
 from .origin import SIGNALLED, Origin
 from .settings import settings
 from .spooled import Spooled
@@ -64,7 +65,7 @@ class ClaudeInPane:
         if running and (dialogs := self._dialogs()):
             return Working(dialogs)
         session, tokens = self._session(), spooled.answers.tokens
-        match spooled.ending:
+        match spooled.ending(running=running):
             case Finished() | Halted() as ending:
                 return replace(ending, session=session, tokens=tokens)
             case None if running:
@@ -88,7 +89,7 @@ class ClaudeInPane:
 
     def _argument(self, prompt: str) -> tuple[str, Path | None]:
         if len(prompt.encode()) <= _ARGUMENT_BYTES and "\0" not in prompt:
-            return as_prose(prompt), None
+            return _as_prose(prompt), None
         file = self._child.keep("prompt", prompt.encode())
         return f"My message did not fit here. Read all of it, in parts if need be, and act on it: {file}", file
 
@@ -126,3 +127,10 @@ class ClaudeInPane:
         reason = exit_reason("before the end of its turn, Claude Code", code, spooled.stderr + self._child.stderr())
         died = spooled.acknowledged or code > SIGNALLED
         return Broke(reason, self._session(), spooled.answers.tokens, spooled.heard, died)
+
+
+def _as_prose(prompt: str) -> str:
+    """Claude Code would take `/clear` for a command of its own even after a space, and `update` even after `--`."""
+    if prompt.lstrip().startswith("/"):
+        return f"Message: {prompt}"
+    return f" {prompt}" if re.fullmatch(r"[a-z-]+", prompt) else prompt

@@ -58,13 +58,15 @@ class Spooled:
     def heard(self) -> bool:
         return not self._prompts.isdisjoint(self._logged_prompts)
 
-    @property
-    def ending(self) -> Ending | None:
+    def ending(self, *, running: bool) -> Ending | None:
         """How the latest exchange has ended, without its session and tokens."""
+        # A person's /exit makes it busy once more, which takes nothing from what it had finished.
+        since = max(self._prompted_at, self._stopped_at, self._busy_at if running else 0)
         if isinstance(self._said, Broke | Limited):
-            return self._said
+            # It recovers from some errors by itself, and follows a usage limit with a dialog.
+            return self._said if not running or max(self._rested_at, self._waiting_since or 0) >= since else None
         # The Stop hook is not enough: one of the user's may send it back to work, or a message may be queued.
-        if not self.acknowledged or self._subagents or self._rested_at < max(self._prompted_at, self._busy_at):
+        if not self.acknowledged or self._subagents or self._rested_at < since:
             return None
         if isinstance(self._said, Finished) and self._stop_logged_at < self._stopped_at and not self._settled:
             return None
@@ -103,7 +105,6 @@ class Spooled:
             self._prompted_at, self._said, self._settled = event["time"], None, False
         elif name == "Stop" and not agent:
             self._stopped_at, self._said = event["time"], Finished(event.get("last_assistant_message") or "")
-            self._busy_at = max(self._busy_at, event["time"])
             self._subagents = bool({"subagent", "workflow"}.intersection(event["background"]))
         elif name == "PreToolUse":
             self._calls[event["tool_use_id"]] = _Call(agent, event["tool_name"], event["checksum"])
@@ -136,6 +137,8 @@ class Spooled:
                 self._gone_ahead([call])
             case {"subtype": "stop_hook_summary"} if main:
                 self._stop_logged_at = entry["time"]
+            case {"subtype": "turn_duration"} if main and not self._status:
+                self._rested_at = entry["time"]
             case _:
                 pass
 
@@ -145,7 +148,7 @@ class Spooled:
         self._status = status
         self._waiting_since = time if status == "waiting" else None
         if status == "busy":
-            self._busy_at, self._settled = max(self._busy_at, time), False
+            self._busy_at, self._settled = time, False
         elif status not in _AT_WORK and time >= self._prompted_at:
             self._rested_at, self._settled = time, settled
 

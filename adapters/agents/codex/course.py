@@ -79,6 +79,8 @@ class Course:
 
     def _ending(self, turn: Any) -> Ending:
         match turn:
+            case {"status": "completed"} if not self.progress.heard:
+                return Ending(how="failed", text="Codex did not take the prompt; one of its hooks may have blocked it")
             case {"status": "completed"}:
                 return Ending(how="finished", text=self._message)
             case {"status": "interrupted"}:

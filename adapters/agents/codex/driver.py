@@ -19,6 +19,7 @@ from ...children import Child
 from . import settings
 from .allowance import Allowance
 from .course import Course
+from .opening import as_input, start_turn
 from .records import ORDERS, Ending, Line, Orders, Progress, kept_reply
 from .server import Gone, Rejected, Server
 from .wishes import Wish, passing_questions, wish_for
@@ -48,7 +49,7 @@ class _Driver:
     def run(self, server: Server, socket: Path | None) -> int:
         try:
             server.connect()
-            course = self._begin(server)
+            course = start_turn(server, self._orders, self._progress)
             screen: subprocess.Popen[bytes] | None = None
             while screen.poll() is None if screen else socket or not self._progress.ending:
                 self._step(server, course)
@@ -74,21 +75,6 @@ class _Driver:
     def fail(self, reason: str) -> None:
         self._progress.ending = Ending(how="failed", text=reason)
         self._tell()
-
-    def _begin(self, server: Server) -> Course:
-        orders = self._orders
-        config = server.call("config/read", cwd=str(orders.worktree))["config"]
-        wanted = settings.thread_settings(
-            orders.profile, orders.commands, os.environ, config.get("developer_instructions")
-        )
-        if orders.session:
-            method = "thread/fork" if orders.fork else "thread/resume"
-            opened = server.call(method, threadId=orders.session, cwd=str(orders.worktree), excludeTurns=True, **wanted)
-        else:
-            opened = server.call("thread/start", **wanted)
-        course = Course(opened["thread"]["id"], opened["model"], self._progress)
-        server.call("turn/start", threadId=course.thread, input=_text(orders.prompt))
-        return course
 
     def _step(self, server: Server, course: Course) -> None:
         story, alive = None, False
@@ -128,7 +114,7 @@ class _Driver:
         # First, so that the model reads it together with the result.
         if answer.remark and (turn := course.turns.get(pending.thread)):
             with suppress(Rejected):
-                server.call("turn/steer", threadId=pending.thread, expectedTurnId=turn, input=_text(answer.remark))
+                server.call("turn/steer", threadId=pending.thread, expectedTurnId=turn, input=as_input(answer.remark))
         if pending.request is not None:
             server.send(id=pending.request, result=answer.result)
         return True
@@ -142,10 +128,6 @@ class _Driver:
             self._output.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
             self._output.flush()
             fcntl.flock(self._output, fcntl.LOCK_UN)
-
-
-def _text(text: str) -> list[dict[str, str]]:
-    return [{"type": "text", "text": text}]
 
 
 def _leave(number: int, _frame: object) -> None:

@@ -27,6 +27,20 @@ def own_session(env: Mapping[str, str]) -> tuple[str, Vitals] | None:
     return session, Vitals(session, size > 0, fill, model, size)
 
 
+def latest_instructions(log: Path, heading: str) -> str | None:
+    """The last developer message that has this heading, from there on."""
+    found, mark = None, heading.encode()
+    with suppress(OSError, ValueError), log.open("rb") as file:
+        for line in file:
+            match json.loads(line) if mark in line else None:
+                case {"type": "response_item", "payload": {"role": "developer", "content": blocks}}:
+                    text = next((block["text"] for block in blocks if heading in block.get("text", "")), "")
+                    found = heading + text.partition(heading)[2]
+                case _:
+                    pass
+    return found
+
+
 def _latest(lines: list[bytes]) -> tuple[Fill | None, str | None]:
     fill, model = None, None
     for line in reversed(lines):

@@ -89,10 +89,15 @@ class Server:
 
     def close(self) -> None:
         """Its commands have process groups of their own, which a signal to ours does not reach."""
+        time.sleep(1)  # EXPERIMENT
         family: list[psutil.Process] = []
         with suppress(psutil.Error):
             family = psutil.Process().children(recursive=True)
-        self.process.terminate()
+        if self._socket:
+            self.process.terminate()
+        elif self.process.stdin:
+            with suppress(BrokenPipeError):
+                self.process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(_GRACE)
         for member in family:

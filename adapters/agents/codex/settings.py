@@ -19,6 +19,7 @@ _WITHOUT: dict[str, Mapping[str, object]] = {
 }
 _NESTED_SESSION = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_SANDBOX", "CODEX_CI")
 
+HEADING = "# Instructions from laneherd, in place of its earlier ones"
 # The sandbox has no network, not even loopback, and only the user's own rule files can exempt a command from it.
 _WAY_OUT = f"""\
 These commands talk to a local server, which the sandbox cuts off: {", ".join(LANE_COMMANDS)}. Always run them with \
@@ -50,21 +51,19 @@ def environment(turn: Turn) -> dict[str, str]:
     return {name: value for name, value in turn.env.items() if not name.startswith(_NESTED_SESSION)}
 
 
-def thread_settings(
-    profile: Profile, commands: tuple[str, ...], env: Mapping[str, str], users_instructions: str | None
-) -> dict[str, Any]:
-    """Without `cwd`: given one, Codex marks that project as trusted in the user's settings."""
+def instructions(profile: Profile, commands: tuple[str, ...]) -> str:
     listed = "\n".join([_PROJECT_COMMANDS, *commands]) if commands else None
+    return "\n\n".join(filter(None, [HEADING, _WAY_OUT, listed, profile.system_prompt]))
+
+
+def thread_settings(profile: Profile, env: Mapping[str, str]) -> dict[str, Any]:
     # If the user's settings filtered out LANEHERD_TOKEN, the lane would pass for the owner.
-    ours = {name: value for name, value in env.items() if name.startswith("LANEHERD_")}
+    ours = {f"shell_environment_policy.set.{name}": env[name] for name in env if name.startswith("LANEHERD_")}
     return {
         "model": profile.model,
         "sandbox": _sandbox(profile),
         "approvalPolicy": "on-request",
-        "developerInstructions": "\n\n".join(
-            filter(None, [users_instructions, _WAY_OUT, listed, profile.system_prompt])
-        ),
-        "config": _overrides(profile) | {f"shell_environment_policy.set.{name}": ours[name] for name in ours},
+        "config": _overrides(profile) | ours,
     }
 
 

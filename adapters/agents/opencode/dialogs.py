@@ -28,16 +28,14 @@ class Dialogs:
     def take(self, kind: str, about: Any) -> None:
         match kind, about:
             case "permission.asked", _:
-                wish = self._open[about["id"]] = Permission.model_validate(about)
+                self._open[about["id"]] = Permission.model_validate(about)
                 self._asked_at = time.monotonic()
-                if wish.permission == OUTSIDE and wish.call:
-                    self._outside[wish.id] = wish.call
             case "question.asked", _:
                 self._open[about["id"]] = Questions.model_validate(about)
             case "permission.replied" | "question.replied" | "question.rejected", {"requestID": str(request)}:
                 self._open.pop(request, None)
-                if request in self._outside and about["reply"] != "reject":
-                    self._let_out.add(self._outside[request])
+                if (call := self._outside.pop(request, None)) and about["reply"] != "reject":
+                    self._let_out.add(call)
             case "message.part.updated", {"part": {"callID": str(call), "tool": str(tool), "state": state}}:
                 self._tools[call] = permission_of(tool)
                 if state["status"] in ("completed", "error"):
@@ -70,6 +68,8 @@ class Dialogs:
         if reply.granted if reply else shown or self._allowance.covers(wish, tool):
             self._send(wish, "permission", {"reply": "once"})
             return []
+        if wish.permission == OUTSIDE:
+            self._outside[wish.id] = wish.call
         return [] if reply else [wish.dialog(tool, self._worktree)]
 
     def _refuse(self, session: str) -> None:

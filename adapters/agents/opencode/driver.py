@@ -85,7 +85,7 @@ class _Driver:
         conversation = Conversation(session, self._session.windows)
         self._reports.send(conversation.report())
         # Only now, since a fork's copying comes as events too.
-        self._server.subscribe()
+        self._server.subscribe(self._session.touch)
         if self._orders.screen:
             self._open_screen(session)
         if self._orders.prompt is not None and self._screen_exit() is None:

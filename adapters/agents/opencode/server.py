@@ -10,8 +10,9 @@ import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 import httpx
@@ -46,6 +47,7 @@ class Server:
         self._listening = threading.Event()
         self._complaints: deque[str] = deque(maxlen=20)
         self._events: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        # There is no TLS, so loading certificates would only slow the start.
         self._http = httpx.Client(
             auth=("opencode", os.environ[PASSWORD]), timeout=_PATIENCE, trust_env=False, verify=False
         )
@@ -64,17 +66,21 @@ class Server:
             response = self._http.request(method, self.url + path, json=body)
         except httpx.TransportError as error:
             raise self._gone(error) from None
-        if missing_ok and response.status_code == httpx.codes.NOT_FOUND:
+        if missing_ok and response.status_code == HTTPStatus.NOT_FOUND:
             return None
         if not response.is_success:
             said = f"{response.text[:1000]}\n{''.join(self._complaints)[-1000:]}".strip()
             raise CannotGoOn(f"OpenCode answered {method} {path} with {response.status_code}: {said}")
         return response.json() if response.content else None
 
-    def subscribe(self) -> None:
+    def subscribe(self, provoke: Callable[[], None]) -> None:
+        """OpenCode greets a client before it really listens for it, so only another event proves that none is lost."""
         threading.Thread(target=self._read_events, daemon=True).start()
-        if not self.event(_PATIENCE):
-            raise CannotGoOn(f"OpenCode sent no event within {_PATIENCE} s")
+        give_up = time.monotonic() + _PATIENCE
+        while not (event := self.event(0.05)) or event[0].startswith("server."):
+            if time.monotonic() > give_up:
+                raise CannotGoOn(f"OpenCode sent no event within {_PATIENCE} s")
+            provoke()
 
     def event(self, seconds: float) -> tuple[str, Any] | None:
         try:
@@ -128,7 +134,7 @@ class Server:
                 raise CannotGoOn(f"OpenCode did not start within {_PATIENCE} s: {''.join(self._complaints)}")
         return None
 
-    def _read_log(self, log: Sequence[str]) -> None:
+    def _read_log(self, log: Iterable[str]) -> None:
         for line in log:
             if f"listening on {self.url}" in line:
                 self._listening.set()

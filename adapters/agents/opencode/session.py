@@ -44,6 +44,10 @@ class Session:
     def prompt(self, text: str) -> None:
         self._call("POST", "/prompt_async", {**self._choices(), "parts": [{"type": "text", "text": text}]})
 
+    def touch(self) -> None:
+        """Causes an event, and changes nothing."""
+        self._call("PATCH", "", {"permission": []})
+
     def abort(self) -> None:
         self._call("POST", "/abort")
 

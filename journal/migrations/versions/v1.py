@@ -31,7 +31,7 @@ def upgrade() -> None:
         "id:int project name path base state problem hold started_with round:int due:bool files:json",
         unique="project name",
     )
-    _create("lanes", "id:int board:int name host port:int worktree note", unique="board name")
+    _create("lanes", "id:int board:int name host port:int worktree note dev", unique="board name")
     _create(
         "works",
         "id:int board:int key lane:int position:int definition:json state reason ready:bool run brief message "
@@ -42,8 +42,8 @@ def upgrade() -> None:
         "runs",
         "id project board:int work:int name pipeline source revision:int inputs:json trigger event:int depth:int "
         "state activity reason wakes:int wake_at:float paused:bool cancels:int hurried:bool skips:json "
-        "archived:bool untidy:bool flow_run form outputs:json origins:json started:float ended:float",
-        indexed="trigger state untidy flow_run",
+        "archived:bool untidy:bool flow_run form outputs:json origins:json started:float ended:float agent",
+        indexed="trigger state untidy flow_run agent",
     )
     _create("definitions", "id value:json")
     _create(
@@ -51,7 +51,14 @@ def upgrade() -> None:
         "id:int run key label is_leaf:bool state result:json reopened:int started:float ended:float",
         unique="run key",
     )
-    _create("sessions", "id session")
+    _create(
+        "agents",
+        "id project name origin lane:int run step kind choice:json directory session forks:bool turn pane reason "
+        "message answered_by tokens:int context:json interrupted:bool typed:float taken_over:bool attached:json "
+        "depth:int parent started:float closed:float untidy:bool",
+        indexed="name lane run closed untidy",
+    )
+    _create("messages", "id:int agent text sender state turn", indexed="agent")
     _create("limits", "id until:float")
     _create("budgets", "id budget:json until:float since:float turns:int tokens:int round:int")
     _create("alarms", "id:int run step slot prompt at:float state reason", indexed="run")
@@ -64,7 +71,7 @@ def upgrade() -> None:
     _create(
         "requests",
         "id:int key project board:int lane run work:int kind topic text head options:json state answer decided_by "
-        "relay delivered:bool opened:float closed:float",
+        "relay rule delivered:bool opened:float closed:float",
         unique="key",
         indexed="run work state",
     )

@@ -1,0 +1,80 @@
+"""Spawned agents. Each turn that one is given from outside is a run of the pipeline `agent`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.budget import Budget
+from ..core.config import Agents
+from ..core.errors import Refusal
+from ..journal import agents, control
+from ..journal.records import LIVE, AgentRecord, RunRecord
+from ..journal.transaction import Transaction
+from ..tasks.services import Services
+from .launching import Launch, prepare
+
+PIPELINE = "agent"
+IDLE_FOR = 3600
+"""After this long without a run, a spawned agent is closed."""
+
+
+def refuse_at_the_gates(settings: Agents, depth: int) -> None:
+    """The third gate, the cap, only queues."""
+    if settings.kill_switch:
+        raise Refusal("agents.kill_switch is on, so no agent is spawned", "the owner can turn it off in the config")
+    if depth > settings.max_depth:
+        raise Refusal(
+            f"this would be a spawn at depth {depth}, and agents.max_depth is {settings.max_depth}",
+            "do the work in this session",
+        )
+
+
+def start_turn(
+    tx: Transaction, agent: AgentRecord, launch: Launch, budget: Budget | None = None, until: float | None = None
+) -> RunRecord:
+    run = launch.start(tx, agent.project, budget, until, agent=agent.id)
+    tx.agents.update(agent.id, run=run.id, closed=None, untidy=False, interrupted=False, reason="")
+    return tx.runs.update(run.id, name=f"{agent.name}: agent")
+
+
+def next_launch(services: Services, agent: AgentRecord, prompt: str = "") -> Launch:
+    """With the settings of its first run, which are looked up anew."""
+    with services.journal.read() as tx:
+        inputs: Mapping[str, Any] = tx.runs.get(agent.run).inputs
+    return prepare(services.checkout(agent.project), PIPELINE, {**inputs, "prompt": prompt})
+
+
+def live_run(tx: Transaction, agent: AgentRecord) -> RunRecord | None:
+    return tx.runs.find(id=agent.run, state=LIVE)
+
+
+def stop(tx: Transaction, agent: AgentRecord, by: str) -> None:
+    """A spawned agent is ended. Any other's run is paused, since its work would be lost with it."""
+    run = live_run(tx, agent)
+    if agent.origin == "spawned":
+        if run and not run.archived:
+            control.cancel(tx, run, f"stopped by {by}", now=True)
+        agents.close(tx, agent, f"stopped by {by}")
+    elif run and not (run.cancels or run.archived):
+        control.pause(tx, run, now=True)
+
+
+def tend(services: Services, agent: AgentRecord) -> None:
+    """Give an idle one the messages that came as its run ended, or close it after a while."""
+    with services.journal.read() as tx:
+        run, has_mail = tx.runs.get(agent.run), agents.waiting_messages(tx, agent.id)
+    if run.ended is None or run.untidy or agent.held:
+        return
+    try:
+        launch = next_launch(services, agent) if has_mail else None
+    except Refusal as refusal:
+        with services.journal.write() as tx:
+            agents.give_up_messages(tx, agent, refusal.cause)
+        return
+    if launch or services.journal.clock() >= run.ended + IDLE_FOR:
+        with services.journal.write() as tx:
+            if (agent := tx.agents.get(agent.id)).run != run.id or agent.closed:
+                return
+            if launch:
+                start_turn(tx, agent, launch)
+            elif not agents.waiting_messages(tx, agent.id):
+                agents.close(tx, agent, "it was idle for an hour")

@@ -1,0 +1,40 @@
+"""An agent whose context is nearly full writes a note, and a fresh session goes on from it."""
+
+from ..core.outcomes import Failed
+from ..journal import agents
+from ..journal.transaction import Transaction
+from .lane import Lane
+from .turns import Conversation
+
+ASK_FOR_A_NOTE = (
+    "Your context is nearly full, so a fresh session will go on in this directory. It knows only what you write now. "
+    "Change no file. Answer with a hand-over note: the task, what is done and what is left, each decision and answer "
+    "with its reason, what you tried that failed, and the files that matter."
+)
+
+
+async def in_a_fit_session(talk: Conversation, turn: str, text: str) -> str:
+    """What to say for `text`, after a hand-over if one is due."""
+    call, context = talk.call, talk.record.context
+    full = context is not None and context.level == "alert" and talk.record.session is not None
+    if not call.remember(f"{turn}/hands over", lambda _: full):
+        return text
+    try:
+        note = await talk.say(f"{turn}/note", ASK_FOR_A_NOTE, with_messages=False)
+    except Failed as error:
+        # A context that has overflowed can write nothing any more.
+        if error.failure.kind != "agent":
+            raise
+        note = ""
+
+    def begin_anew(tx: Transaction) -> None:
+        agent = tx.agents.update(talk.agent, session=None, forks=False, context=None)
+        agents.tell(
+            tx, agent, "agent.handed_over", f"goes on in a fresh session, {'with' if note else 'without'} a note"
+        )
+
+    call.remember(f"{turn}/handed over", begin_anew)
+    brief = call.work.brief if isinstance(call, Lane) and call.work.brief not in text else ""
+    left = f"Its note:\n\n{note}" if note else "It left no note: see git status and git log for what it has done."
+    handed = f"# Hand-over\n\nYou take over from a session whose context was full. {left}"
+    return "\n\n".join(filter(None, [brief, handed, text and f"# Now\n\n{text}"]))

@@ -1,0 +1,42 @@
+import pytest
+
+from laneherd.core.permission_rules import covers, rule_for
+
+
+@pytest.mark.parametrize(
+    ("tool", "subject", "rule"),
+    [
+        ("Bash", "git log --oneline", "Bash(git log *)"),
+        ("Bash", "npm run build", "Bash(npm run build *)"),
+        ("Bash", "git -c core.pager=x log", "Bash(git -c core.pager=x log)"),
+        ("Bash", "npm exec -- x", "Bash(npm exec -- x)"),
+        ("Bash", "rm -r build", "Bash(rm -r build)"),
+        ("Bash", "git log | head", "Bash(git log | head)"),
+        ("Bash", "rm *", None),
+        ("Bash", "a\nb", None),
+        ("Bash", "", None),
+        ("Edit", "/etc/x/../hosts", "Edit(/etc/hosts)"),
+        ("WebFetch", "https://Docs.example.com/a?b", "WebFetch(domain:docs.example.com)"),
+        ("mcp__jira__search", "", "mcp__jira__search"),
+    ],
+)
+def test_a_rule_fits_its_request_and_covers_it(tool, subject, rule):
+    assert rule_for(tool, subject) == rule
+    assert rule is None or covers([rule], tool, subject)
+
+
+@pytest.mark.parametrize(
+    ("tool", "subject"),
+    [
+        *(("Bash", f"git log{more}") for more in ("in", "; rm x", " && x", " $(x)", " `x`", " > x", "\nx", " | sh")),
+        ("Bash", ""),
+        ("Edit", "/srv/site/../../etc/hosts"),
+        ("Edit", "/srv/sites/x"),
+        ("WebFetch", "https://example.com.evil.test/"),
+        ("WebFetch", "https://evil.test\\@example.com/"),
+        ("Read", "/srv/site/x"),
+        ("", ""),
+    ],
+)
+def test_a_rule_covers_nothing_that_only_begins_like_it(tool, subject):
+    assert not covers(["Bash(git log *)", "Edit(/srv/site/**)", "WebFetch(domain:example.com)"], tool, subject)

@@ -1,0 +1,40 @@
+"""Bringing a person's terminal to an agent."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from ..adapters.agents import kind_named
+from ..adapters.agents.protocol import Turn
+from ..adapters.children import Child
+from ..adapters.environment import for_children
+from ..core.errors import Refusal
+from ..core.profile import Profile
+from .client import Client
+
+
+def attach_to(client: Client, name: str) -> None:
+    """The engine watches this process, so the agent is handed back however it ends."""
+    own = [os.getpid(), psutil.Process().create_time()]
+    found = client.post("/agent/attach", {"directory": str(Path.cwd()), "name": name, "process": own})
+    if found["command"]:
+        os.execvp(found["command"][0], found["command"])
+    profile = Profile.model_validate(found["profile"])
+    env = for_children(os.environ, ()) | found["variables"]
+    place, checkout = Path(found["directory"]), Path(found["checkout"])
+    turn = Turn("", profile, place, checkout, env, commands=tuple(found["commands"]), session=found["session"])
+    interactive = kind_named(profile.kind).interactive
+    assert interactive
+    # Ctrl-C is the agent's. A handler, unlike ignoring it, is not inherited.
+    signal.signal(signal.SIGINT, lambda number, frame: None)
+    with tempfile.TemporaryDirectory() as scratch:
+        launch = interactive(turn, Child(Path(scratch)))
+        try:
+            subprocess.run(launch.argv, cwd=launch.cwd, env=launch.env)
+        except OSError as error:
+            raise Refusal(f"cannot run {launch.argv[0]}: {error.strerror}", "put it on this shell's PATH") from None
+    print(f"{name} is handed back.")
