@@ -41,6 +41,19 @@ def needs(work):
     )
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        (f"{HEADER} | Profile | Labels", f"a | | {BILLS} | P1 | | | `codex` | ui, Docs ", ("codex", ("ui", "Docs"))),
+        ("Lane | Label | Profil | Plan | Phases", f"a | ui | quick | {BILLS} | P1", ("quick", ("ui",))),
+        ("Lane | Plan | Phases | Profile | Labels", f"a | {BILLS} | P1 | — | ", (None, ())),
+    ],
+)
+def test_a_row_may_name_a_profile_and_labels(header, row, expected):
+    [work] = work_of(row, header=header)
+    assert (work.profile, work.labels, work.model, work.phases) == (*expected, None, ("1",))
+
+
 def test_a_row_becomes_work():
     board = read_board(text_of(f"`bank` | 4100 | {TABLED} | P2 | P3 merged | huge"), "plans/autumn/board.md", FILES.get)
     assert (board.title, list(board.plans)) == ("Autumn", ["plans/tabled.md"])

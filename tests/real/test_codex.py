@@ -190,7 +190,11 @@ def test_a_question_that_a_newer_model_asks_in_passing_gets_its_answer(bench):
 def test_a_profile_reaches_the_model_on_top_of_the_users_settings_also_when_it_changes(bench):
     configure(bench, 'developer_instructions = "Be brief."')
     bench.server.script = in_order(VENDOR.shell("touch inside"), "Done")
-    profile = {"effort": "high", "system_prompt": "Speak Latin.", "permissions": {"mode": "read-only", "deny_after": "5m"}}
+    profile = {
+        "effort": "high",
+        "system_prompt": "Speak Latin.",
+        "permissions": {"mode": "read-only", "deny_after": "5m"},
+    }
     bench.begin("/status " + "long " * 40_000, profile | {"args": ["-c", 'model_reasoning_summary="detailed"']})
     first = bench.pause()
     talk = bench.server.asked[-1]
@@ -198,7 +202,9 @@ def test_a_profile_reaches_the_model_on_top_of_the_users_settings_also_when_it_c
     assert talk.request["reasoning"].items() >= {"effort": "high", "summary": "detailed"}.items()
     assert all(text in said(bench) for text in ("Be brief.", "Speak Latin.", "laneherd ask"))
 
-    bench.begin("Again", {"model": "gpt-other", "effort": "low", "system_prompt": "Speak Greek."}, session=first.session)
+    bench.begin(
+        "Again", {"model": "gpt-other", "effort": "low", "system_prompt": "Speak Greek."}, session=first.session
+    )
     assert bench.pause().message == "Done"
     request = bench.server.asked[-1].request
     assert (request["model"], request["reasoning"]["effort"]) == ("gpt-other", "low")

@@ -23,12 +23,32 @@ from laneherd.adapters.home import Home
 from laneherd.adapters.terminals import terminal_named
 from laneherd.adapters.terminals.seating import Seat
 from laneherd.core.profile import Profile
+from support.project import Project
 
 KINDS = ("claude", "codex", "opencode")
+_DIG = """\
+n=$LANEHERD_PHASES
+mkdir bed$n && echo "$LANEHERD_LANE" > bed$n/soil.txt
+sed "s/\\[ \\] Dig bed $n/[x] Dig bed $n/" PLAN.md > ticked && mv ticked PLAN.md
+"""
 
 
 def vendor_named(kind):
     return import_module(f"support.{kind}").VENDOR
+
+
+def garden(root, server, terminal, kinds=KINDS, trusted=True, **config):
+    """A project with a profile for each kind. `sh dig.sh` does a lane's work, and needs no permission."""
+    vendors, env = [vendor_named(kind) for kind in kinds], {}
+    for vendor in vendors:
+        env |= vendor.environment(root / "user", server.url)
+    project = Project(root, env | {"EMAIL": "owner@example.com"})
+    project.commit({"dig.sh": _DIG})
+    profiles = {vendor.kind: {"terminal": terminal, "model": vendor.model} for vendor in vendors}
+    project.configure(agents={"default": kinds[0], "profiles": profiles, "allow": ["Bash(sh dig.sh)"]}, **config)
+    for vendor in vendors if trusted else ():
+        vendor.trust(env, project.root)
+    return project
 
 
 class Bench:

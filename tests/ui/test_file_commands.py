@@ -80,3 +80,11 @@ def test_a_huge_file_is_refused_under_a_memory_cap_and_the_limit_is_named(projec
     )
     (project.root / name).unlink()
     assert done.returncode == 1 and done.stderr.startswith(f"{name}:") and f"limit of {limit}" in done.stderr
+
+
+def test_validate_names_a_profile_that_could_not_start(laneherd, project):
+    project.configure(profile={"tools": ["Read"]})
+    project.write({".laneherd/agents/scout.md": "---\nkind: codex\ndeny-tools: Read\n---\nLook around.\n"})
+    problems = json.loads(laneherd("validate", "--json", code=1).stdout)["problems"]
+    assert [problem["file"] for problem in problems] == [".laneherd/config.yaml", ".laneherd/agents/scout.md"]
+    assert ['"tools"' in problems[0]["message"], '"deny_tools"' in problems[1]["message"]] == [True, True]

@@ -20,6 +20,8 @@ from .options import Json
 class AgentKind(StrEnum):
     command = "command"
     claude = "claude"
+    codex = "codex"
+    opencode = "opencode"
 
 
 def demo(
@@ -27,7 +29,7 @@ def demo(
     directory: Annotated[
         Path | None, Option("--dir", metavar="DIR", help="A new or empty directory for the repository.")
     ] = None,
-    agent: Annotated[AgentKind, Option(help="A scripted stand-in, or the real Claude Code.")] = AgentKind.command,
+    agent: Annotated[AgentKind, Option(help="A scripted stand-in, or a real agent.")] = AgentKind.command,
     as_json: Json = False,
 ) -> None:
     """Create a small repository, and run a three-lane board on it from plan to merged work."""
