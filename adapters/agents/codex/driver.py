@@ -130,10 +130,14 @@ class _Driver:
             fcntl.flock(self._output, fcntl.LOCK_UN)
 
 
-def _leave(number: int, _frame: object) -> None:
-    # A second signal must not cut the clearing up short.
+def _shield() -> None:
+    """No signal may cut the clearing up short."""
     for each in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(each, signal.SIG_IGN)
+
+
+def _leave(number: int, _frame: object) -> None:
+    _shield()
     sys.exit(128 + number)
 
 
@@ -156,6 +160,7 @@ def main() -> int:
             driver.fail(f"cannot run {argv[0]}: {error.strerror}")
             return 127
         stack.callback(server.close)
+        stack.callback(_shield)
         code = driver.run(server, socket)
     return code if code >= 0 else 128 - code
 

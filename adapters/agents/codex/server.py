@@ -89,7 +89,6 @@ class Server:
 
     def close(self) -> None:
         """Its commands have process groups of their own, which a signal to ours does not reach."""
-        time.sleep(1)  # EXPERIMENT
         family: list[psutil.Process] = []
         with suppress(psutil.Error):
             family = psutil.Process().children(recursive=True)
