@@ -44,6 +44,8 @@ def main() -> None:
     os.set_blocking(bell, False)
     signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
     signal.signal(signal.SIGWINCH, lambda number, frame: None)
+    # It is how the pane's closing ends us, also under nohup.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
         signal.signal(number, signal.SIG_IGN)
     usual = termios.tcgetattr(0)
