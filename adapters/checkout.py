@@ -64,6 +64,7 @@ class Checkout:
         xdg = self.env.get("XDG_CONFIG_HOME")
         documents: list[Document] = []
         profiles: dict[str, Profile] = {}
+        bases: dict[str, Profile] = {}
         for folder in (Path(xdg, "laneherd") if xdg else user_config_path("laneherd"), self.settings):
             file = yaml_file(folder, "config")
             own = self._profiles_in(folder)
@@ -73,9 +74,10 @@ class Checkout:
                     if name in own:
                         message = f'the profile "{name}" is also defined in agents/{name}.md; keep one'
                         raise Invalid([document.problem(("agents", "profiles", name), message)])
-                    del profiles[name]
+                    bases[name] = profiles.pop(name)
             profiles |= own
-        return read_config(detect_commands(lambda name: (self.root / name).exists(), self._skim), documents, profiles)
+        detected = detect_commands(lambda name: (self.root / name).exists(), self._skim)
+        return read_config(detected, documents, profiles, bases)
 
     def allow_always(self, rule: str) -> None:
         if rule not in self.config().agents.allow:

@@ -115,16 +115,18 @@ class Config(Format):
 
 
 def read_config(
-    detected: Mapping[str, str], documents: Sequence[Document], files: Mapping[str, Profile] = {}
+    detected: Mapping[str, str],
+    documents: Sequence[Document],
+    files: Mapping[str, Profile] = {},
+    bases: Mapping[str, Profile] = {},
 ) -> Config:
     """Each document goes over those before it, key by key, and all of them over the detected commands.
 
-    The profiles from `files` replace those of the same name.
+    The profiles from `files` replace those of the same name, and the documents go over those in `bases`.
     """
-    merged: dict[str, Any] = {
-        "commands": dict(detected),
-        "agents": {"profiles": {kind: {"kind": kind} for kind in BUILT_IN}},
-    }
+    below = {**{kind: Profile(kind=kind) for kind in BUILT_IN}, **bases}
+    profiles = {name: profile.model_dump(mode="json", exclude_defaults=True) for name, profile in below.items()}
+    merged: dict[str, Any] = {"commands": dict(detected), "agents": {"profiles": profiles}}
     for document in documents:
         if type(document.data) not in (dict, type(None)):
             raise Invalid([document.problem((), "the file must be keys with values")])

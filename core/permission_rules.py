@@ -5,28 +5,33 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from .text import plain
+
 _PLAIN_COMMAND = re.compile(r"[\w./=:@%+,'\" -]+", re.ASCII)
 """One command, with nothing that a shell would expand, chain or redirect."""
-_SUBCOMMAND = re.compile(
-    r"(?:(?:npm|pnpm|yarn|bun|uv|poetry) (?:run|exec|x|dlx) [a-z][\w:-]*"
-    r"|(?:gh|docker|kubectl) [a-z]+ [a-z]+"
-    r"|(?:git|cargo|go|make|pip|npm|pnpm|yarn|bun|uv|poetry) (?!(?:run|exec|x|dlx)\b)[a-z][\w:-]*"
-    r"|pytest|ruff|pyright|mypy|tsc|eslint)(?= |$)"
+_HARMLESS = re.compile(
+    r"(?:(?:npm|pnpm|yarn|bun) (?:test|run [a-z][\w:-]*)"
+    r"|git (?:status|log|diff|show|blame|ls-files|rev-parse)"
+    r"|gh (?:pr|issue|run) (?:view|list|diff|checks)"
+    r"|cargo (?:build|check|test|clippy|fmt)|go (?:build|test|vet)"
+    r"|(?:(?:uv|poetry) run |pnpm exec |npx )?(?:pytest|ruff|pyright|mypy|tsc|eslint))(?= |$)"
 )
-_WITH_SUBJECT = ("Bash", "Edit", "WebFetch")
+"""Commands whose further arguments do not turn them into something else, as `--force` does with `git push`."""
+_WITH_PATH = ("Edit", "Read")
+_WHOLE_TOOL = re.compile(r"mcp__[\w.:-]+|WebSearch")
 
 
 def rule_for(tool: str, subject: str) -> str | None:
     """A little wider than the request where that is harmless. None for one that no rule can describe."""
-    if tool not in _WITH_SUBJECT:
-        return tool if re.fullmatch(r"[\w.:-]+", tool) else None
-    if not subject or "\n" in subject or "*" in subject:
+    if tool not in ("Bash", "WebFetch", *_WITH_PATH):
+        return tool if _WHOLE_TOOL.fullmatch(tool) else None
+    if not subject or "\n" in subject or "*" in subject or plain(subject) != subject:
         return None
     if tool == "Bash":
-        stem = _PLAIN_COMMAND.fullmatch(subject) and _SUBCOMMAND.match(subject)
+        stem = _PLAIN_COMMAND.fullmatch(subject) and _HARMLESS.match(subject)
         return f"Bash({stem[0]} *)" if stem else f"Bash({subject})"
-    if tool == "Edit":
-        return f"Edit({posixpath.normpath(subject)})"
+    if tool in _WITH_PATH:
+        return f"{tool}({posixpath.normpath(subject)})"
     return f"WebFetch(domain:{host})" if (host := _host(subject)) else None
 
 
@@ -35,8 +40,8 @@ def covers(rules: Iterable[str], tool: str, subject: str) -> bool:
 
 
 def valid_rule(rule: str) -> str:
-    if not re.fullmatch(r"[\w.:-]+|(?:Bash|Edit|WebFetch)\(.+\)", rule):
-        raise ValueError(f'"{rule}" is no rule; write a tool\'s name, Bash(…), Edit(…) or WebFetch(domain:…)')
+    if not re.fullmatch(r"[\w.:-]+|(?:Bash|Edit|Read|WebFetch)\(.+\)", rule):
+        raise ValueError(f'"{rule}" is no rule; write a tool\'s name, Bash(…), Edit(…), Read(…) or WebFetch(domain:…)')
     return rule
 
 
@@ -46,7 +51,7 @@ def _fits(rule: str, tool: str, subject: str) -> bool:
         return name == tool and not pattern
     if tool == "WebFetch":
         return pattern == f"domain:{_host(subject)}"
-    if tool == "Edit":
+    if tool in _WITH_PATH:
         path = posixpath.normpath(subject)
         return path == pattern or (pattern.endswith("/**") and path.startswith(pattern.removesuffix("**")))
     open_ended = pattern.endswith(" *") and _PLAIN_COMMAND.fullmatch(subject) is not None

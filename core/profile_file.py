@@ -1,5 +1,6 @@
 """A profile as Markdown: its settings in the front matter, and its system prompt as the text."""
 
+import json
 import re
 from typing import Any, cast
 
@@ -9,8 +10,15 @@ from .yaml_file import Document, read_yaml
 
 _FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 # As other tools spell them, so that their files work unchanged.
-_ALIASES = {"deny-tools": "deny_tools", "disallowedTools": "deny_tools", "thinking": "effort"}
+_ALIASES = {
+    "deny-tools": "deny_tools",
+    "disallowedTools": "deny_tools",
+    "thinking": "effort",
+    "permissionMode": "permissions",
+}
 _IGNORED = ("name", "color")
+_PROSE = re.compile(r"^(description: +)([^\s'\"|>].*: .*)$", re.MULTILINE)
+"""Claude Code writes descriptions with colons and without quotes, which YAML refuses."""
 
 
 def split_front_matter(text: str, file: str) -> tuple[str, str]:
@@ -25,7 +33,7 @@ def split_front_matter(text: str, file: str) -> tuple[str, str]:
 
 def read_profile(text: str, file: str) -> Profile:
     head, body = split_front_matter(text, file)
-    document = read_yaml(head, file)
+    document = read_yaml(_PROSE.sub(lambda line: line[1] + json.dumps(line[2], ensure_ascii=False), head), file)
     if type(document.data) not in (dict, type(None)):
         raise Invalid([document.problem((), "the front matter must be keys with values")])
     data: dict[str, Any] = {}
@@ -33,7 +41,7 @@ def read_profile(text: str, file: str) -> Profile:
         if (name := _ALIASES.get(key, key)) in data or (name == "system_prompt" and body):
             raise Invalid([document.problem((key,), f'"{name}" is given twice')])
         if key not in _IGNORED and value is not None and (key, value) != ("model", "inherit"):
-            data[name] = value
+            data[name] = {"mode": value} if key == "permissionMode" else value
             document.lines[name,] = document.lines[key,]
     data = {"kind": "claude", **({"system_prompt": body} if body else {}), **data}
     return Document(file, data, document.lines).read(Profile)

@@ -45,13 +45,14 @@ def stop_board(tx: Transaction, board: BoardRecord) -> None:
 
 def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:
     if request.state == "approved":
-        budgets.renew(tx, request.run or budgets.of_board(request.board))
+        budgets.renew(tx, budgets.of_run(tx.runs.get(request.run)) if request.run else budgets.of_board(request.board))
     elif request.run:
         control.cancel(tx, tx.runs.get(request.run), f"its budget was not renewed: {request.answer}")
     else:
         stop_board(tx, tx.boards.get(request.board))
-    for run in [] if request.run else tx.runs.all(board=request.board, state=LIVE):
-        wake_run(tx, run.id)
+    for run in tx.runs.all(project=request.project, state=LIVE):
+        if run.agent or (not request.run and run.board == request.board):
+            wake_run(tx, run.id)
 
 
 async def _withdraw_if_moved(services: Services, request: RequestRecord) -> None:

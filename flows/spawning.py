@@ -6,13 +6,15 @@ from typing import Any
 from ..core.budget import Budget
 from ..core.config import Agents
 from ..core.errors import Refusal
-from ..journal import agents, control
+from ..journal import agents, control, schema
 from ..journal.records import LIVE, AgentRecord, RunRecord
 from ..journal.transaction import Transaction
 from ..tasks.services import Services
 from .launching import Launch, prepare
 
 PIPELINE = "agent"
+STOPPED = "stopped by "
+MAX_SPAWNED = 200
 IDLE_FOR = 3600
 """After this long without a run, a spawned agent is closed."""
 
@@ -31,6 +33,8 @@ def refuse_at_the_gates(settings: Agents, depth: int) -> None:
 def start_turn(
     tx: Transaction, agent: AgentRecord, launch: Launch, budget: Budget | None = None, until: float | None = None
 ) -> RunRecord:
+    if len(tx.runs.all(schema.runs.c.agent.is_not(None), project=agent.project, state=LIVE)) >= MAX_SPAWNED:
+        raise Refusal(f"{MAX_SPAWNED} spawned agents are at work or queued, which is the limit", "laneherd agent list")
     run = launch.start(tx, agent.project, budget, until, agent=agent.id)
     tx.agents.update(agent.id, run=run.id, closed=None, untidy=False, interrupted=False, reason="")
     return tx.runs.update(run.id, name=f"{agent.name}: agent")
@@ -44,7 +48,9 @@ def next_launch(services: Services, agent: AgentRecord, prompt: str = "") -> Lau
 
 
 def live_run(tx: Transaction, agent: AgentRecord) -> RunRecord | None:
-    return tx.runs.find(id=agent.run, state=LIVE)
+    """Also that of its lane's next work, in which it has had no turn yet."""
+    work = tx.works.find(lane=agent.lane, state="started") if agent.lane and not agent.closed else None
+    return tx.runs.find(id=agent.run, state=LIVE) or (work and tx.runs.find(id=work.run, state=LIVE))
 
 
 def stop(tx: Transaction, agent: AgentRecord, by: str) -> None:
@@ -52,16 +58,20 @@ def stop(tx: Transaction, agent: AgentRecord, by: str) -> None:
     run = live_run(tx, agent)
     if agent.origin == "spawned":
         if run and not run.archived:
-            control.cancel(tx, run, f"stopped by {by}", now=True)
-        agents.close(tx, agent, f"stopped by {by}")
+            control.cancel(tx, run, STOPPED + by, now=True)
+        agents.close(tx, agent, STOPPED + by)
     elif run and not (run.cancels or run.archived):
         control.pause(tx, run, now=True)
 
 
 def tend(services: Services, agent: AgentRecord) -> None:
-    """Give an idle one the messages that came as its run ended, or close it after a while."""
+    """Give an idle one the messages that came during its run, or close it after a while."""
     with services.journal.read() as tx:
         run, has_mail = tx.runs.get(agent.run), agents.waiting_messages(tx, agent.id)
+        parent = tx.runs.find(id=agent.parent, state=("failed", "cancelled")) if agent.parent else None
+    if parent and run.ended is None and run.started <= (parent.ended or 0) and not agent.held:
+        with services.journal.write() as tx:
+            stop(tx, tx.agents.get(agent.id), f"the end of {parent.name}")
     if run.ended is None or run.untidy or agent.held:
         return
     try:

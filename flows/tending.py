@@ -32,16 +32,25 @@ class Tender:
         with services.journal.read() as tx:
             found = tx.agents.all(closed=None, origin=("pipeline", "spawned"))
         self._panes = {turn: pane for turn, pane in self._panes.items() if turn in {agent.turn for agent in found}}
+        faults: list[Exception] = []
         for agent in found:
-            pane = self._pane_of(agent)
-            if pane or agent.held:
-                agent = await custody.look_at_custody(services, agent.id, pane and pane[1])
-            if agent.step and agent.turn:
-                await self._look_at_dialogs(agent, Child(Path(agent.turn)), pane and pane[0])
-            if agent.origin == "spawned":
-                spawning.tend(services, agent)
-        await custody.tidy_agents(services)
+            try:
+                await self._look_at(agent)
+            except Exception as fault:
+                faults.append(fault)
         self._look_at_dev_servers()
+        await custody.tidy_agents(services)
+        if faults:
+            raise ExceptionGroup("some agents could not be looked at", faults)
+
+    async def _look_at(self, agent: AgentRecord) -> None:
+        pane = self._pane_of(agent)
+        if pane or agent.held:
+            agent = await custody.look_at_custody(self._services, agent.id, pane and pane[1])
+        if agent.step and agent.turn:
+            await self._look_at_dialogs(agent, Child(Path(agent.turn)), pane and pane[0])
+        if agent.origin == "spawned":
+            spawning.tend(self._services, agent)
 
     async def drop_old_logs(self) -> None:
         with self._services.journal.read() as tx:

@@ -37,6 +37,12 @@ def waiting_messages(tx: Transaction, agent: str) -> list[MessageRecord]:
     return tx.messages.all(agent=agent, state="queued")
 
 
+def is_at_work(tx: Transaction, spawned: AgentRecord) -> bool:
+    """Or about to be, with a message."""
+    busy = tx.runs.find(id=spawned.run, ended=None) and not spawned.interrupted
+    return bool(busy or waiting_messages(tx, spawned.id))
+
+
 def mark_delivered(tx: Transaction, agent: AgentRecord) -> None:
     """Those of its latest turn, whose prompt it has acknowledged."""
     for message in tx.messages.all(agent=agent.id, state="queued", turn=agent.turn):

@@ -1,7 +1,7 @@
 """What a run or a board has spent, and the request that is raised when it is all of its budget."""
 
 from ..core.budget import Budget, Spending, spent
-from .events import Subject
+from .events import Subject, about_board, about_run
 from .records import BudgetRecord, RequestRecord, RunRecord
 from .requests import raise_request
 from .transaction import Transaction
@@ -9,6 +9,19 @@ from .transaction import Transaction
 
 def of_board(board: int | None) -> str:
     return f"board:{board}"
+
+
+def of_run(run: RunRecord) -> str:
+    """A spawned agent has one budget for all its runs."""
+    return run.agent or run.id
+
+
+def payers(tx: Transaction, run: RunRecord) -> dict[str, tuple[Subject, str]]:
+    """The budgets that it draws on, each with whose it is: its own, its board's, and those of what has spawned it."""
+    found = {of_run(run): (about_run(tx, run), run.name)} if run.ended is None else {}
+    found |= {of_board(board.id): (about_board(board), board.name) for board in tx.boards.all(id=run.board or 0)}
+    parent = run.agent and tx.agents.get(run.agent).parent
+    return found | (payers(tx, tx.runs.get(parent)) if parent else {})
 
 
 def grant(tx: Transaction, id: str, budget: Budget | None, until: float | None) -> None:
@@ -25,13 +38,13 @@ def renew(tx: Transaction, id: str) -> None:
 
 
 def charge(tx: Transaction, run: RunRecord, turns: int = 0, tokens: int = 0) -> None:
-    for record in tx.budgets.all(id=(run.id, of_board(run.board))):
+    for record in tx.budgets.all(id=tuple(payers(tx, run))):
         tx.budgets.update(record.id, turns=record.turns + turns, tokens=record.tokens + tokens)
 
 
 def exhaustion(tx: Transaction, about: Subject, name: str, *, for_a_turn: bool) -> RequestRecord | None:
     """The request to wait for, if the budget of this run, or else of this board, allows no more."""
-    record = tx.budgets.find(id=about.run or of_board(about.board))
+    record = tx.budgets.find(id=of_run(tx.runs.get(about.run)) if about.run else of_board(about.board))
     if record is None:
         return None
     past_until = record.until is not None and tx.now >= record.until

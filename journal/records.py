@@ -191,6 +191,10 @@ class AgentRecord(Record):
     depth: int = 1
     parent: str | None = None
     """The run that spawned it."""
+    spawner: str | None = None
+    """The agent of that run that did."""
+    withheld: tuple[str, ...] = ()
+    """The secrets that the pipelines above it name, and so keep from their children."""
     started: float
     closed: float | None = None
     untidy: bool = False
@@ -225,7 +229,7 @@ class LimitRecord(Record):
 
 class BudgetRecord(Record):
     id: str
-    """A run's id, or `board:` and a board's."""
+    """A run's id or a spawned agent's, or `board:` and a board's."""
     budget: Budget
     until: float | None = None
     since: float

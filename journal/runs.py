@@ -11,7 +11,7 @@ from ..core.pipeline import ROOT, Definition
 from ..core.text import one_line
 from . import agents, budgets, leases, schema
 from .events import about_run, emit
-from .records import LIVE, Activity, DefinitionRecord, MemoRecord, RunRecord, WorkRecord
+from .records import LIVE, Activity, AgentRecord, DefinitionRecord, MemoRecord, RunRecord, WorkRecord
 from .requests import withdraw
 from .transaction import Transaction, under
 from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
@@ -19,6 +19,7 @@ from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
 T = TypeVar("T")
 Ending = Literal["completed", "failed", "abandoned", "cancelled"]
 PAUSED = "paused; laneherd resume goes on"
+QUEUED = "queued: "
 AGENT_WANTED = "agent wanted"
 """The memo of a run in which one step has had to wait for the agent of another."""
 TURN_BEGUN = "turn begun"
@@ -33,8 +34,8 @@ def add_run(
     tx: Transaction, run: RunRecord, definition: Definition, budget: Budget | None, until: float | None = None
 ) -> RunRecord:
     tx.definitions.add(DefinitionRecord(id=run.id, value=definition.journalled()))
-    if budget or until:
-        budgets.grant(tx, run.id, budget, until)
+    if (budget or until) and not tx.budgets.find(id=budgets.of_run(run)):
+        budgets.grant(tx, budgets.of_run(run), budget, until)
     return tx.runs.add(run)
 
 
@@ -171,8 +172,18 @@ def _end_agents(tx: Transaction, run: RunRecord) -> None:
             agents.give_up_messages(tx, agent, reason)
         elif agent.origin == "pipeline" and not (agent.lane and run.state == "completed"):
             agents.close(tx, agent, reason)
-    for queued in tx.runs.all(schema.runs.c.agent.is_not(None), state="waiting") if run.agent else ():
-        wake_run(tx, queued.id)
+    if run.agent:
+        _wake_after_a_spawn(tx, tx.agents.get(run.agent))
+
+
+def _wake_after_a_spawn(tx: Transaction, ended: AgentRecord) -> None:
+    """Those who wait for its result, for its directory and for its place."""
+    lanes = [work.run for work in tx.works.all(worktree=ended.directory, state="started")]
+    waiting = tx.runs.all(schema.runs.c.reason.startswith(QUEUED), project=ended.project, state="waiting")
+    queue = [run for run in waiting if run.agent and tx.agents.get(run.agent).depth == ended.depth]
+    first = min(queue, key=lambda run: (run.started, run.id), default=None)
+    for run in filter(None, [ended.parent, *lanes, first and first.id]):
+        wake_run(tx, run)
 
 
 def _end_work(tx: Transaction, run: RunRecord, ending: Ending) -> None:

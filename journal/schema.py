@@ -47,7 +47,8 @@ agents = _table(
     "agents", id=Text, project=Text, name=Text, origin=Text, lane=Integer, run=Text, step=Text, kind=Text, choice=Json,
     directory=Text, session=Text, forks=Boolean, turn=Text, pane=Text, reason=Text, message=Text, answered_by=Text,
     tokens=Integer, context=Json, interrupted=Boolean, typed=Float, taken_over=Boolean, attached=Json, depth=Integer,
-    parent=Text, started=Float, closed=Float, untidy=Boolean, indexed=("name", "lane", "run", "closed", "untidy"),
+    parent=Text, spawner=Text, withheld=Json, started=Float, closed=Float, untidy=Boolean,
+    indexed=("name", "lane", "run", "closed", "untidy"),
 )
 messages = _table("messages", id=Integer, agent=Text, text=Text, sender=Text, state=Text, turn=Text, indexed=("agent",))
 limits = _table("limits", id=Text, until=Float)

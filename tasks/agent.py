@@ -19,8 +19,9 @@ from .call import Call, waiting_for
 from .dev_server import keep_serving
 from .dialogs import own_requests
 from .enlisting import choice_for, enlist, pass_gates
-from .hand_over import in_a_fit_session
+from .hand_over import in_a_fit_session, note_task
 from .lane import Lane
+from .offspring import outstanding_results
 from .own_worktrees import commit_own, open_own
 from .registry import step
 from .turns import Conversation
@@ -76,6 +77,7 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
     if isinstance(call, Lane) and agent.lane:
         await keep_serving(call)
     talk = Conversation(call, agent.id, choice)
+    note_task(talk, args.prompt)
     call.remember("slot", lambda _: {"name": readable, "may_wake": choice.profile.wake})
     try:
         message, data = await _answer(talk, args)
@@ -118,7 +120,7 @@ async def _until_it_rests(talk: Conversation, label: str, text: str) -> str:
     for number in range(MAX_TURNS):
         name = f"{label}/{number}"
         message = await talk.say(name, await in_a_fit_session(talk, name, text))
-        text = call.remember(f"{name}/answers", partial(_take_answers, call))
+        text = call.remember(f"{name}/answers", partial(_take_answers, call)) or outstanding_results(talk, name)
         if not text and not _has_mail(talk, name) and not (text := await wake_ups.next_prompt(talk, name)):
             return message
     raise failed("agent", f"The agent has had {MAX_TURNS:,} turns in one step.", "person")
@@ -130,7 +132,9 @@ def _has_mail(talk: Conversation, turn: str) -> bool:
     if call.recall(f"{turn}/woken"):
         return False
     with call.read() as tx:
-        waiting = agents.waiting_messages(tx, talk.agent)
+        # A spawned agent's message gets a run of its own, so that each prompt has its result.
+        ends = talk.agent == call.run.agent and not tx.alarms.find(run=call.run.id, step=call.key, state="pending")
+        waiting = not ends and agents.waiting_messages(tx, talk.agent)
     return bool(call.recall(f"{turn}/mail") or (waiting and call.remember(f"{turn}/mail", lambda _: True)))
 
 

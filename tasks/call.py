@@ -16,7 +16,7 @@ from ..core.expressions import Scope
 from ..core.outcomes import Interrupted, Waiting
 from ..core.pipeline import Definition
 from ..journal import budgets, runs
-from ..journal.events import about_board, about_run, described_event, emit
+from ..journal.events import about_run, described_event, emit
 from ..journal.leases import Lease
 from ..journal.records import Activity, RequestRecord, RunRecord
 from ..journal.requests import raise_request
@@ -61,7 +61,8 @@ class Setting:
 @dataclass
 class Call:
     services: Services
-    lease: Lease
+    lease: Lease | None
+    """None for a look at the step from outside its run."""
     run: RunRecord
     definition: Definition
     key: str
@@ -162,12 +163,12 @@ class Call:
     def mind_budget(self, *, for_a_turn: bool = False, once: str = "") -> None:
         """Wait while a budget is spent. With `once`, a turn is charged, one time under that name."""
         with self.read() as tx:
-            unlimited = not any(tx.budgets.find(id=id) for id in (self.run.id, budgets.of_board(self.run.board)))
+            own = (self.run.id, budgets.of_board(self.run.board))
+            unlimited = not (self.run.agent or any(tx.budgets.find(id=id) for id in own))
         if unlimited or (once and self.recall(once)):
             return
         with self.write() as tx:
-            subjects = [(about_run(tx, self.run), self.run.name)]
-            subjects += [(about_board(board), board.name) for board in tx.boards.all(id=self.run.board)]
+            subjects = budgets.payers(tx, self.run).values()
             spent = (budgets.exhaustion(tx, about, name, for_a_turn=for_a_turn) for about, name in subjects)
             request = None if self.setting.closing else next(filter(None, spent), None)
             if once and not request:

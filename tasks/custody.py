@@ -1,7 +1,7 @@
 """Who has an agent, the pipeline or a person, and ending what a closed one has left."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
 import psutil
@@ -26,6 +26,11 @@ from .services import Services
 
 def home_of(services: Services, agent: AgentRecord) -> Path:
     return services.home.directory("agents") / short_hash(agent.id)
+
+
+def lock_of(services: Services, agent: AgentRecord) -> AbstractAsyncContextManager[object]:
+    """Keeps a closed agent from being opened again while what it has left is removed."""
+    return services.checkout_lock(f"agent-{short_hash(agent.id)}")
 
 
 def seat_of(services: Services, agent: AgentRecord) -> Seat:
@@ -79,10 +84,16 @@ async def leave_alone(call: Call, id: str) -> None:
 
 
 async def leave_lane_alone(lane: Lane) -> None:
+    """Wait while anyone else may be changing its files."""
     with lane.read() as tx:
-        found = tx.agents.all(lane=tx.works.get(lane.run.work).lane or 0)
-    for agent in found:
+        work = tx.works.get(lane.run.work)
+        found = tx.agents.all(lane=work.lane or 0)
+        guests = tx.agents.all(origin="spawned", closed=None, directory=work.worktree or "")
+        busy = next((guest for guest in guests if agents.is_at_work(tx, guest)), None)
+    for agent in (*found, *guests):
         await leave_alone(lane, agent.id)
+    if busy:
+        raise Waiting(f"waits for {busy.name}, which works in its worktree", held=True, until=lane.now + LOOK_AGAIN)
 
 
 async def tidy_agents(services: Services, **which: object) -> None:
@@ -90,7 +101,7 @@ async def tidy_agents(services: Services, **which: object) -> None:
     with services.journal.read() as tx:
         found = tx.agents.all(limit=None, untidy=True, **which)
     for agent in found:
-        async with services.checkout_lock(f"agent-{short_hash(agent.id)}"):
+        async with lock_of(services, agent):
             if (agent := await look_at_custody(services, agent.id)).untidy and not agent.held:
                 await _tidy(services, agent)
 

@@ -60,6 +60,8 @@ async def _raise(call: Call, record: AgentRecord, name: str, dialog: Dialog) -> 
     text = masked(dialog.text, env)
     if dialog.kind == "screen":
         return call.request(key, "question", "screen", f"{text}\nGo to its pane: laneherd agent attach {record.name}")
+    # Removing an escape sequence would hide what a shell finds inside it.
+    text = text.replace("\x1b", "␛")
     # A rule with a masked secret in it would cover nothing.
     rule = rule_for(dialog.tool, masked(dialog.subject, env)) if dialog.kind == "permission" else None
     options = [masked(option, env) for option in dialog.options]

@@ -6,8 +6,8 @@ from ..adapters.agents import refuse_unenforceable
 from ..core.outcomes import Waiting
 from ..core.routing import Choice, choose
 from ..core.text import slug, unused
-from ..journal import runs
-from ..journal.records import LIVE, AgentRecord
+from ..journal import agents, runs
+from ..journal.records import LIVE, AgentRecord, RunRecord
 from ..journal.transaction import Transaction
 from .call import LOOK_AGAIN, Call
 from .lane import Lane
@@ -41,7 +41,7 @@ def pass_gates(call: Call) -> None:
     ahead = sum((run.started, run.id) < (call.run.started, call.run.id) for run in peers)
     if settings.kill_switch or ahead >= settings.max_parallel:
         why = "agents.kill_switch is on" if settings.kill_switch else f"agents.max_parallel is {settings.max_parallel}"
-        raise Waiting(f"queued: {why}", held=True, until=call.now + LOOK_AGAIN)
+        raise Waiting(runs.QUEUED + why, held=True, until=call.now + LOOK_AGAIN)
     call.note("admitted", True)
 
 
@@ -56,7 +56,7 @@ def enlist(call: Call, choice: Choice, slot: str, slot_name: str, directory: Pat
         agent = tx.agents.find(id=id)
         if agent is None or (agent.closed and agent.origin == "pipeline"):
             stem = lane.name if lane else f"{slug(call.run.pipeline, 20) or 'run'}-{call.run.id[:4]}"
-            name = _free_name(tx, call.run.project, "-".join(filter(None, [stem, slug(slot_name, 20)])))
+            name = _free_name(tx, call.run, lane and lane.id, "-".join(filter(None, [stem, slug(slot_name, 20)])))
             agent = agent or tx.agents.add(
                 AgentRecord(id=id, project=call.run.project, name=name, kind="", directory="", started=tx.now)
             )
@@ -75,5 +75,8 @@ def enlist(call: Call, choice: Choice, slot: str, slot_name: str, directory: Pat
         )  # fmt: skip
 
 
-def _free_name(tx: Transaction, project: str, wanted: str) -> str:
-    return unused(wanted, (agent.name for agent in tx.agents.all(project=project, closed=None)))
+def _free_name(tx: Transaction, run: RunRecord, lane: int | None, wanted: str) -> str:
+    for former in tx.agents.all(lane=lane or 0, name=wanted, closed=None):
+        if former.run != run.id:
+            agents.close(tx, former, "its lane goes on with another profile")
+    return unused(wanted, (agent.name for agent in tx.agents.all(project=run.project, closed=None)))

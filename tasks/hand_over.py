@@ -1,9 +1,8 @@
 """An agent whose context is nearly full writes a note, and a fresh session goes on from it."""
 
 from ..core.outcomes import Failed
-from ..journal import agents
+from ..journal import agents, runs
 from ..journal.transaction import Transaction
-from .lane import Lane
 from .turns import Conversation
 
 ASK_FOR_A_NOTE = (
@@ -11,6 +10,13 @@ ASK_FOR_A_NOTE = (
     "Change no file. Answer with a hand-over note: the task, what is done and what is left, each decision and answer "
     "with its reason, what you tried that failed, and the files that matter."
 )
+
+
+def note_task(talk: Conversation, prompt: str) -> str:
+    """The first that the agent was given in this run, or since it was spawned."""
+    run = talk.call.run
+    with talk.call.write() as tx:
+        return runs.remember(tx, run.agent or run.id, f"task/{talk.agent}", lambda: prompt)
 
 
 async def in_a_fit_session(talk: Conversation, turn: str, text: str) -> str:
@@ -34,7 +40,8 @@ async def in_a_fit_session(talk: Conversation, turn: str, text: str) -> str:
         )
 
     call.remember(f"{turn}/handed over", begin_anew)
-    brief = call.work.brief if isinstance(call, Lane) and call.work.brief not in text else ""
+    task = "" if (task := note_task(talk, text)) in text else task
     left = f"Its note:\n\n{note}" if note else "It left no note: see git status and git log for what it has done."
-    handed = f"# Hand-over\n\nYou take over from a session whose context was full. {left}"
-    return "\n\n".join(filter(None, [brief, handed, text and f"# Now\n\n{text}"]))
+    began = " It began with the task above." if task else ""
+    handed = f"# Hand-over\n\nYou take over from a session whose context was full.{began} {left}"
+    return "\n\n".join(filter(None, [task, handed, text and f"# Now\n\n{text}"]))

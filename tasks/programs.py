@@ -125,16 +125,30 @@ def masked(text: str, env: Environment) -> str:
 
 def inherited(call: Call) -> dict[str, str]:
     """The project's environment, less what a child gets only by naming it."""
-    return for_children(call.checkout.env, [*call.definition.secrets, *secrets_in(call.config.lanes.env)])
+    return for_children(call.checkout.env, withheld(call))
 
 
-async def environment(call: Call) -> Environment:
+def withheld(call: Call) -> list[str]:
+    names = [*call.definition.secrets, *secrets_in(call.config.lanes.env)]
+    if call.run.agent:
+        with call.read() as tx:
+            names += tx.agents.get(call.run.agent).withheld
+    return names
+
+
+async def given_variables(call: Call) -> tuple[dict[str, str], dict[str, str]]:
+    """Those of `lanes.env` and `env`, and the secrets in them."""
     given = {**{name: (text, dict[str, object]) for name, text in call.config.lanes.env.items()}, **call.setting.env}
     secrets = await read_secrets(call, secrets_in([text for text, _ in given.values()]))
     own = {
         n: render_text(text, scope() if "${{" in text else {}, secrets.__getitem__)
         for n, (text, scope) in given.items()
     }
+    return own, secrets
+
+
+async def environment(call: Call) -> Environment:
+    own, secrets = await given_variables(call)
     # A secret may be only part of a value, as in a URL, and has to be masked wherever it shows up alone.
     alone = {f"LANEHERD_MASK_{n}": value for n, value in enumerate(secrets.values()) if value not in own.values()}
     whole = [name for name, value in own.items() if value in secrets.values()]

@@ -43,6 +43,18 @@ class Ending(BaseModel):
     heard: bool = False
     """It was cut short, and its session has the prompt."""
     keeps_session: bool = False
+    messages: list[int] = []
+    """Those that were part of its prompt."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    is_filler: bool
+    """A message replaces such a text, and follows any other."""
+    with_messages: bool
+    owed: tuple[int, ...]
+    """Messages that an earlier process has taken, and that no session holds."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +66,15 @@ class Process:
     charge: str
     """The name under which it is charged as a turn. Empty for one that resumes another."""
 
-    async def run(self, text: str, is_filler: bool, with_messages: bool) -> dict[str, object]:
-        """A message replaces a text that `is_filler`, and follows any other."""
+    async def run(self, prompt: Prompt) -> dict[str, object]:
         call = self.call
         program = child(call, self.name, custody.home_of(call.services, self._record()))
         agent = agent_for(self.choice.profile, program)
         if isinstance(program.state(), Unstarted):
-            await self._wait_for_its_time(with_messages)
+            await self._wait_for_its_time()
             if (told := program.kept(TOLD)) is None:
                 with call.write() as tx:
-                    told = self._with_messages(tx, program, text, is_filler, with_messages).encode(errors="replace")
+                    told = self._compose(tx, program, prompt).encode(errors="replace")
                 program.keep(TOLD, told)
             turn = await self._turn(told.decode(), agent.patience)
             call.note(runs.TURN_BEGUN, True)
@@ -84,15 +95,13 @@ class Process:
         with self.call.read() as tx:
             return tx.agents.get(self.agent)
 
-    async def _wait_for_its_time(self, with_messages: bool) -> None:
+    async def _wait_for_its_time(self) -> None:
         call = self.call
         call.heed()
         await custody.leave_alone(call, self.agent)
         with call.read() as tx:
             record, limit = tx.agents.get(self.agent), tx.limits.find(id=f"{call.run.project}/{self.choice.name}")
-            has_mail = agents.waiting_messages(tx, self.agent)
-        if record.interrupted and not has_mail:
-            raise Waiting(f"{record.name} is interrupted; laneherd agent message or resume goes on", held=True)
+            self._wait_if_interrupted(tx)
         if limit and limit.until > call.now:
             reason = f"{self.choice.name} has met a usage limit, and goes on at {clock_time(limit.until)}"
             raise call.park(reason, limit.until)
@@ -103,13 +112,19 @@ class Process:
         if record.turn:
             await Child(Path(record.turn)).stop()
 
-    def _with_messages(self, tx: Transaction, program: Child, text: str, is_filler: bool, wanted: bool) -> str:
-        tx.agents.update(self.agent, turn=str(program.directory), interrupted=False)
-        messages = agents.waiting_messages(tx, self.agent) if wanted else []
+    def _wait_if_interrupted(self, tx: Transaction) -> None:
+        if (record := tx.agents.get(self.agent)).interrupted and not agents.waiting_messages(tx, self.agent):
+            raise Waiting(f"{record.name} is interrupted; laneherd agent message or resume goes on", held=True)
+
+    def _compose(self, tx: Transaction, program: Child, prompt: Prompt) -> str:
+        self._wait_if_interrupted(tx)
+        tx.agents.update(self.agent, turn=str(program.directory), interrupted=False, message=None)
+        waiting = agents.waiting_messages(tx, self.agent) if prompt.with_messages else []
+        messages = tx.messages.all(id=(*prompt.owed, *(message.id for message in waiting)))
         for message in messages:
             tx.messages.update(message.id, turn=str(program.directory))
         said = [m.text if m.sender == "owner" else f"A message from the {m.sender}:\n{m.text}" for m in messages]
-        return "\n\n".join(filter(None, ["" if is_filler and said else text, *said]))
+        return "\n\n".join(filter(None, ["" if prompt.is_filler and said else prompt.text, *said]))
 
     async def _turn(self, text: str, patience: float | None) -> Turn:
         call, record = self.call, self._record()
@@ -188,8 +203,11 @@ class Process:
         if isinstance(state, Limited):
             until = max(state.reset or tx.now + UNKNOWN_RESET, tx.now + _SHORTEST_PARK)
             tx.limits.put(LimitRecord(id=f"{run.project}/{self.choice.name}", until=until))
-        heard = isinstance(state, Halted) or (state.heard if isinstance(state, Broke | Limited) else bool(session))
-        cut_short = Ending(heard=heard, keeps_session=session is not None)
+        cut_short = Ending(
+            heard=isinstance(state, Halted) or state.heard,
+            keeps_session=session is not None,
+            messages=[message.id for message in tx.messages.all(agent=self.agent, turn=record.turn)],
+        )
         if interrupted or isinstance(state, Limited | Halted):
             return cut_short
         revivable = kind_named(record.kind).interactive is not None

@@ -8,7 +8,7 @@ from ..core.text import quoted
 from ..journal import agents
 from ..journal.records import AgentRecord
 from .call import Call
-from .turn_process import Ending, Process
+from .turn_process import Ending, Process, Prompt
 
 MAX_RESUMPTIONS = 2000
 MAX_REVIVALS = 3
@@ -29,11 +29,14 @@ class Conversation:
     async def say(self, label: str, text: str, *, with_messages: bool = True) -> str:
         """Returns the agent's final message."""
         call, heard, deaths = self.call, False, 0
+        given: list[int] = []
+        owed: list[int] = []
         for number in range(MAX_RESUMPTIONS):
             name = f"{label}/{number}"
             process = Process(call, self.agent, self.choice, name, "" if number else f"{label}/charged")
             known = call.recall(f"{name}/ended")
-            ending = Ending.model_validate(known or await process.run(GO_ON if heard else text, heard, with_messages))
+            prompt = Prompt(GO_ON if heard else text, heard, with_messages, tuple(owed))
+            ending = Ending.model_validate(known or await process.run(prompt))
             if ending.message is not None:
                 return ending.message
             if ending.died and (deaths := deaths + 1) <= MAX_REVIVALS:
@@ -44,6 +47,8 @@ class Conversation:
                 again = f" It was resumed {MAX_REVIVALS} times." if ending.died else ""
                 raise failed("agent", f"The agent failed.{again} What it reported, quoted:\n{quoted(ending.broke)}")
             heard = ending.keeps_session and (heard or ending.heard)
+            given = sorted({*given, *ending.messages})
+            owed = ([] if ending.heard else ending.messages) if ending.keeps_session else given
         raise failed("agent", f"The agent was resumed {MAX_RESUMPTIONS:,} times in one turn.", "person")
 
     def _tell_revival(self, name: str, deaths: int) -> None:

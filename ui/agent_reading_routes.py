@@ -13,12 +13,17 @@ from ..adapters.profiles import with_skills
 from ..core.callers import refuse_lanes
 from ..core.context_fill import ContextSettings, Fill, Reading, read_fill
 from ..core.errors import Refusal
+from ..core.outcomes import Waiting
+from ..core.pipeline import ROOT
 from ..core.profile import Profile
 from ..flows.spawning import live_run
-from ..journal import agents
+from ..journal import agents, runs
 from ..journal.records import AgentRecord
 from ..journal.wakeups import wake_run
 from ..tasks import custody
+from ..tasks.call import Call
+from ..tasks.lane import Lane
+from ..tasks.programs import given_variables, withheld
 from ..tasks.services import Services
 from ..tasks.turn_process import TOLD
 from .access import Calling, Engine
@@ -52,6 +57,7 @@ class Attachment(BaseModel):
     session: str | None = None
     commands: list[str] = []
     variables: dict[str, str] = {}
+    withheld: list[str] = []
 
 
 class OwnContext(BaseModel):
@@ -76,13 +82,23 @@ async def listing(directory: Path, everything: bool, caller: Calling, services: 
 
 
 @router.get("/agent")
-async def result(directory: Path, name: str, caller: Calling, services: Engine, unlike: str = "") -> AgentView | None:
-    """With `unlike`, waits a while for a state and reason other than that."""
+async def result(
+    directory: Path, name: str, caller: Calling, services: Engine, unlike: str = "", run: str = "", message: int = 0
+) -> AgentView | None:
+    """With `unlike`, waits a while for a state and reason other than that.
+
+    With `run` or `message` it is the result of that prompt, whatever the agent has gone on to.
+    """
     id = (await agent_for_caller(services, caller, directory, name)).id
     deadline = time.monotonic() + _LONGEST_POLL
     async for _ in services.journal.changes(1):
         with services.journal.read() as tx:
             view = AgentView.of(tx, tx.agents.get(id), with_result=True)
+            if (ended := tx.runs.find(id=run, agent=id, state="completed")) and "message" in ended.outputs:
+                result = {"state": "idle", "reason": "", "error": None, "message": ended.outputs["message"]}
+                return view.model_copy(update=result)
+            if tx.messages.find(id=message, agent=id, state="undelivered"):
+                return view.model_copy(update={"message": None, "error": view.error or "it never got the message"})
         if f"{view.state}: {view.reason}" != unlike or time.monotonic() > deadline:
             return view
     return None
@@ -108,6 +124,8 @@ async def context(
     projects = await projects_for(services, caller, directory)
     with services.journal.read() as tx:
         one = agent_named(tx, projects, name) if name else callers_agent(tx, caller, own)
+        if one is None and caller.kind == "lane":
+            raise Refusal("the caller is no agent", "laneherd context NAME")
         found = [one] if one else tx.agents.all(project=projects, closed=None)
         return {agent.name: agent.context for agent in found}
 
@@ -146,6 +164,13 @@ async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachm
         raise Refusal(f"{agent.name} has no pane, and no session to open", f"laneherd agent logs {agent.name}")
     if not Path(agent.directory).is_dir():
         raise Refusal(f"the directory of {agent.name} is gone", f"laneherd agent spawn --fork-of {agent.name} …")
+    with services.journal.read() as tx:
+        run = tx.runs.get(agent.run)
+        call = (Lane if run.work else Call)(services, None, run, runs.definition_of(tx, run.id), agent.step or ROOT)
+    try:
+        given, _ = await given_variables(call)
+    except Waiting as waiting:
+        raise Refusal(waiting.reason, f"laneherd agent attach {agent.name}") from None
     agent = await _take_from_the_pipeline(services, agent, asked.process)
     checkout = services.checkout(agent.project)
     commands = checkout.config().commands
@@ -156,7 +181,10 @@ async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachm
         session=agent.session,
         commands=list((commands.named("install") | commands.checks).values()),
         # So that it is no more than a lane there either.
-        variables={"LANEHERD_TOKEN": services.token_for(str(agent.run)), "LANEHERD_AGENT": agent.name},
+        variables=call.variables()
+        | given
+        | {"LANEHERD_TOKEN": services.token_for(run.id), "LANEHERD_AGENT": agent.name},
+        withheld=withheld(call),
     )
 
 
@@ -175,7 +203,13 @@ async def _take_from_the_pipeline(services: Services, agent: AgentRecord, proces
             agent = tx.agents.get(agent.id)
             turn = tx.children.find(directory=agent.turn)
             recorded = not (agent.step and turn) or tx.memos.find(run=turn.run, key=f"{turn.key}/ended")
-        if recorded:
+            paused = tx.runs.find(id=agent.run, state="paused")
+        if turn and paused and not recorded:
+            # No step follows the turn at present.
+            with services.journal.write() as tx:
+                runs.remember(tx, turn.run, f"{turn.key}/interrupted", lambda: True)
+            await Child(Path(turn.directory)).stop()
+        if recorded or paused:
             if agent.session is None or agent.forks:
                 raise Refusal(f"{agent.name} has no session yet", "try again once it has answered")
             return agent

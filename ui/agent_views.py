@@ -8,7 +8,7 @@ from ..core.context_fill import Reading
 from ..core.errors import Refusal
 from ..core.text import one_line
 from ..core.yaml_file import suggestion
-from ..journal import schema
+from ..journal import agents, schema
 from ..journal.events import about_run
 from ..journal.records import AgentRecord
 from ..journal.transaction import Transaction, under
@@ -42,7 +42,7 @@ class AgentView(BaseModel):
         run, choice = tx.runs.find(id=agent.run), agent.choice
         state, reason = _state(tx, agent)
         claims = claims_of(tx, run) if run else []
-        failed = run and agent.origin == "spawned" and run.state in ("failed", "cancelled")
+        failed = run and run.state in ("failed", "cancelled") and (agent.origin == "spawned" or agent.message is None)
         return cls(
             **agent.model_dump(
                 include={"name", "kind", "answered_by", "run", "session", "directory", "tokens", "context"}
@@ -82,7 +82,7 @@ def _state(tx: Transaction, agent: AgentRecord) -> tuple[AgentState, str]:
         return states.get(agent.reason, "working"), f"started by hand in the pane {agent.pane}"
     run = tx.runs.find(id=agent.run, ended=None)
     if run is None or (agent.step is None and agent.origin != "spawned"):
-        return "idle", ""
+        return "idle", "a message waits for its next turn" if agents.waiting_messages(tx, agent.id) else ""
     own = under(schema.requests.c.key, f"{run.id}/{agent.step}")
     if request := tx.requests.find(own, state="open") or tx.requests.find(run=run.id, topic="budget", state="open"):
         return "blocked", f"waits for request {request.id} ({request.kind})"

@@ -11,14 +11,22 @@ from ..adapters.home import Endpoints
 from ..core.errors import Refusal
 from ..core.text import plain
 from ..tasks.services import Services
-from . import agent_reading_routes, agent_routes, board_routes, night_routes, request_routes, run_routes
+from . import agent_reading_routes, agent_routes, board_routes, night_routes, request_routes, run_routes, spawn_route
 from .access import identify
 
 
 def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], bool]) -> FastAPI:
     app = FastAPI(dependencies=[Depends(identify)], openapi_url=None)
     app.state.services, app.state.endpoints = services, endpoints
-    for routes in (board_routes, request_routes, run_routes, night_routes, agent_routes, agent_reading_routes):
+    for routes in (
+        board_routes,
+        request_routes,
+        run_routes,
+        night_routes,
+        spawn_route,
+        agent_routes,
+        agent_reading_routes,
+    ):
         app.include_router(routes.router)
     app.add_api_route("/ready", lambda: {"ready": is_ready()})
 

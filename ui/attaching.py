@@ -24,7 +24,7 @@ def attach_to(client: Client, name: str) -> None:
     if found["command"]:
         os.execvp(found["command"][0], found["command"])
     profile = Profile.model_validate(found["profile"])
-    env = for_children(os.environ, ()) | found["variables"]
+    env = for_children(os.environ, found["withheld"]) | found["variables"]
     place, checkout = Path(found["directory"]), Path(found["checkout"])
     turn = Turn("", profile, place, checkout, env, commands=tuple(found["commands"]), session=found["session"])
     interactive = kind_named(profile.kind).interactive

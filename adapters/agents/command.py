@@ -28,7 +28,8 @@ class CommandAgent:
         match self._child.state():
             case Running():
                 return Working()
-            case Exited(code=0):
+            # A program that tidies up on TERM may well exit with 0, and has not done its work.
+            case Exited(code=0) if not self._child.dismissed:
                 return Finished(self._child.stdout().removesuffix("\n"))
             case Exited(code=os.EX_TEMPFAIL):
                 return Limited(None)

@@ -64,7 +64,7 @@ class HerdrAgent:
                 reason = f"what watched the agent exited with code {code}\n{self._child.stderr()[-2000:]}".strip()
                 return Broke(reason, self._given_session(), heard=news.heard, died=True)
             case _:
-                return Vanished(self._given_session())
+                return Vanished(self._given_session(), news.heard)
 
     def reply(self, dialog: str, reply: Reply) -> None:
         """Only a person at the pane can settle its dialogs, so nothing is typed."""

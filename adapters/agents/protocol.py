@@ -51,7 +51,7 @@ class Dialog:
     text: str
     options: tuple[str, ...] = ()
     tool: str = ""
-    """Of a permission: `Bash`, `Edit` or `WebFetch` whatever the agent calls it, else its own name for the tool."""
+    """Of a permission: `Bash`, `Edit`, `Read` or `WebFetch` whatever the agent calls it, else its own name for it."""
     subject: str = ""
     """The command as a shell would get it, the one absolute path, or the URL. Empty if it is not one of these."""
 
@@ -105,6 +105,7 @@ class Vanished:
     """The process is gone and left no exit status, as after a reboot."""
 
     session: str | None = None
+    heard: bool = False
 
 
 @dataclass(frozen=True)

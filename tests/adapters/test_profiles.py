@@ -44,7 +44,7 @@ def test_the_project_s_goes_over_the_user_s_and_that_over_the_built_in(project, 
     project.write({".laneherd/config.yaml": "agents: {default: a, profiles: {b: {kind: codex}}}"})
     checkout.allow_always("Ours")
     agents = checkout.config().agents
-    assert [agents.profile(name).system_prompt for name in ("claude", None, "b")] == ["user", "project", None]
+    assert [agents.profile(name).system_prompt for name in ("claude", None, "b")] == ["user", "project", "user"]
     assert agents.allow == ("Mine", "Ours")
 
 
@@ -71,3 +71,20 @@ def test_skills_become_part_of_the_system_prompt(project):
     assert prompt.startswith("Garden.") and "Use a spade." in prompt and "Rake it." in prompt and "name:" not in prompt
     with pytest.raises(Refusal, match='no skill "hoe"'):
         with_skills(Profile(kind="codex", skills="hoe"), project.root, {})
+
+
+def test_a_project_s_keys_go_over_the_user_s_file_and_keep_its_deny_rules(project, checkout, tmp_path):
+    mine = "---\npermissions: {deny: [Bash(git push *)], deny_after: 5m}\n---"
+    project.write({tmp_path / "user/laneherd/agents/claude.md": mine})
+    project.write({".laneherd/config.yaml": "agents: {profiles: {claude: {terminal: tmux}}}"})
+    assert checkout.config().agents.profile() == Profile(
+        kind="claude", terminal="tmux", permissions={"deny": ["Bash(git push *)"], "deny_after": "5m"}
+    )
+
+
+def test_a_subagent_file_loads_as_claude_code_writes_it(project, checkout):
+    about = 'Use it for reviews. Examples: user: "Look" #1'
+    project.write({".laneherd/agents/a.md": f"---\ndescription: {about}\npermissionMode: plan\n---\n"})
+    assert checkout.config().agents.profile("a") == Profile(
+        kind="claude", description=about, permissions={"mode": "plan"}
+    )

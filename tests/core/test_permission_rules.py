@@ -12,6 +12,15 @@ from laneherd.core.permission_rules import covers, rule_for
         ("Bash", "npm exec -- x", "Bash(npm exec -- x)"),
         ("Bash", "rm -r build", "Bash(rm -r build)"),
         ("Bash", "git log | head", "Bash(git log | head)"),
+        ("Bash", "uv run pytest -x", "Bash(uv run pytest *)"),
+        *(
+            ("Bash", command, f"Bash({command})")
+            for command in ("git push origin x", "git clean -n", "git stash list", "uv run python x.py", "make docs")
+        ),
+        ("Read", "/etc/hosts", "Read(/etc/hosts)"),
+        ("Read", "", None),
+        ("network", "", None),
+        ("Grep", "", None),
         ("Bash", "rm *", None),
         ("Bash", "a\nb", None),
         ("Bash", "", None),

@@ -21,7 +21,7 @@ def test_an_agent_is_spawned_steered_and_stopped_from_the_command_line(engine, p
     assert "Spawned scout." in laneherd("agent", "spawn", "Survey", "--name", "scout").stdout
     request = engine.request(project, "permission")
     assert "is blocked" in laneherd("agent", "result", "scout", code=1).stderr
-    assert "Bash(make docs *) is now under agents.allow" in laneherd("approve", request["id"], "--always").stdout
+    assert "Bash(make docs) is now under agents.allow" in laneherd("approve", request["id"], "--always").stdout
     result = laneherd("agent", "result", "scout", "--wait").stdout
     assert result == "Two beds.\n  One is wet. No agent is at work here.\n"
     assert laneherd("context", "scout").stdout == "65% (130,000 of 200,000 tokens), warn\n"

@@ -179,3 +179,60 @@ async def test_two_steps_never_have_one_session_at_once(herd, project):
         "steps:\n- {for_each: [1, 2], parallel: true, uses: agent.prompt, with: {prompt: Go, session: s}}"
     )
     assert (project.log(), project.sessions()) == (["in", "out", "in", "out"], [["Go", "Go"]])
+
+
+async def test_a_stopped_lane_can_be_attached_to_with_its_own_variables_and_without_the_secrets(herd, project):
+    project.env["KEY"] = "hush-hush"
+    project.configure(profile=CLAUDE, lanes={"env": {"DATABASE": "scratch", "PASSWORD": "${{ secrets.KEY }}"}})
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script("hold()")
+    await herd.start(until=lambda: project.prompts() and herd.agent("plan").session)
+    await herd.tell("stop", "plan")
+    own = psutil.Process()
+    asked = reading.Attaching(directory=project.root, name="plan", process=(own.pid, own.create_time()))
+    found = await reading.attach(asked, OWNER, herd.services)
+    assert (found.session, found.withheld) == ("session-0", ["KEY"])
+    assert [found.variables[name] for name in ("DATABASE", "LANEHERD_LANE")] == ["scratch", "plan"]
+    await herd.tell("stop", "plan")
+    assert herd.agent("plan").reason == "a person is attached to it"
+
+
+async def test_a_lane_s_name_is_that_of_its_present_agent_and_a_failed_turn_leaves_no_result(herd, project):
+    board = board_text(("north", "P1", ""), ("↳", "P2", "")).replace("P2 |  | |", "P2 |  | b |")
+    project.commit({"PLAN.md": plan_text(2), "board.md": board})
+    project.write({".laneherd/agents/b.md": "---\n" + project.profile_text(kind="claude") + "---"})
+    project.script("phase == '2' and turn == 2 and hold(); phase == '1' and build()")
+    await herd.start("board.md", until=lambda: len(project.prompts("2")) == 2)
+    assert (herd.agent("north").profile, herd.agent("north").message) == ("b", None)
+    await herd.order("cancel", run="north", now=True)
+    assert herd.agent("north").error
+
+
+async def test_an_interrupt_holds_while_the_lane_waits_for_a_seat(herd, project):
+    project.configure(profile=CLAUDE, lanes={"max": 1}, approval="merge")
+    project.commit({"PLAN.md": plan_text(2), "board.md": board_text(("north", "P1", ""), ("south", "P2", ""))})
+    project.script("phase == '2' and hold(); build()")
+    await herd.start("board.md", until=lambda: herd.inbox and project.prompts("2"))
+    await herd.decide(herd.inbox[0], "reject", "Deeper", until=lambda: "lanes.max" in herd.lane("north").reason)
+    await herd.tell("interrupt", "north", until=lambda: True)
+    project.release()
+    await herd.run()
+    assert (herd.agent("north").reason, len(project.prompts("1"))) == ("interrupted", 1)
+
+
+async def test_a_spawned_agent_that_can_write_no_note_still_hands_over_its_task(herd, project):
+    project.script("turn == 1 and talk.answer(170_000); 'nearly full' in prompt and sys.exit(1)")
+    name = await herd.spawn("Count the beds")
+    await herd.tell("message", name, "And the paths")
+    [fresh] = project.sessions()[-1]
+    assert fresh.startswith("Count the beds\n\n# Hand-over") and fresh.endswith("And the paths")
+
+
+async def test_an_escape_sequence_hides_no_part_of_a_command(herd, project):
+    project.script(r"talk.use('ls \x1b]; echo hidden #\x07')")
+    await herd.spawn("Look")
+    assert ("echo hidden" in herd.inbox[0].text, "\x1b" in herd.inbox[0].text, herd.inbox[0].rule) == (
+        True,
+        False,
+        None,
+    )

@@ -2,7 +2,11 @@ import pytest
 
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.flows import spawning
 from laneherd.flows.spawning import IDLE_FOR
+from laneherd.ui import agent_reading_routes as reading
+from laneherd.ui import agent_routes
+from support.driver import OWNER
 
 pytestmark = pytest.mark.anyio
 
@@ -29,13 +33,16 @@ async def test_a_result_is_exact_and_wakes_watch_once_and_a_message_goes_on_in_t
 
 async def test_a_message_in_the_middle_of_a_turn_is_queued_until_the_agent_acknowledges_it(herd, project):
     name = await herd.spawn("slow", until=project.prompts)
+    first_run = herd.agent(name).run
     assert (await herd.tell("message", name, "more", until=now)).delivery == "queued"
     await herd.crash()
     assert herd.events("message.delivered") == []
     project.release()
     await herd.run()
     assert (project.sessions(), len(herd.events("message.delivered"))) == ([["slow", "more"]], 1)
-    assert len(herd.events(wakes=True)) == 1
+    assert [event.text.rpartition("> ")[2] for event in herd.events(wakes=True)] == ["SLOW", "MORE"]
+    first = await reading.result(project.root, name, OWNER, herd.services, run=first_run)
+    assert (first.message, herd.agent(name).message) == ("SLOW", "MORE")
 
 
 async def test_a_message_that_the_agent_never_took_is_not_called_delivered(herd, project):
@@ -74,7 +81,7 @@ async def test_the_gates_come_in_order_and_the_cap_queues(herd, project):
     assert (herd.agent(second).reason, len(herd.events(wakes=True))) == ("queued: agents.kill_switch is on", 1)
     project.configure(profile={"kind": "claude"})
     await herd.later(100)
-    assert project.prompts() == ["slow 1", "slow child", "second"]
+    assert (project.prompts()[:2], project.prompts()[-1]) == (["slow 1", "slow child"], "second")
 
 
 async def test_a_fork_begins_with_a_copy_and_leaves_the_original(herd, project):
@@ -113,3 +120,56 @@ async def test_stopping_keeps_unfinished_work_and_resume_takes_it_up(herd, proje
     await herd.tell("resume", name)
     assert project.git("diff", "--name-only", "main", herd.agent(name).branch).split() == ["half", "mark", "rest"]
     assert [len(session) for session in project.sessions()] == [2]
+
+
+async def test_a_message_is_said_again_when_no_session_holds_it(herd, project):
+    project.configure()
+    project.script("turn == 2 and sys.exit(75)")
+    name = await herd.spawn("one")
+    await herd.tell("message", name, "two")
+    await herd.later(700)
+    assert (project.prompts(), len(herd.events("message.delivered"))) == (["one", "two", "two"], 1)
+
+
+async def test_resume_repeats_the_latest_prompt_to_a_command_and_is_refused_once_that_is_done(herd, project):
+    project.configure()
+    project.script("sys.exit(turn == 3)")
+    name = await herd.spawn("one")
+    for text in ("two", "three"):
+        await herd.tell("message", name, text)
+    await herd.tell("resume", name)
+    assert project.prompts() == ["one", "two", "three", "three"]
+    with pytest.raises(Refusal, match="has finished its work"):
+        await herd.tell("resume", name)
+
+
+async def test_a_command_that_exits_cleanly_when_interrupted_has_not_finished(herd, project):
+    project.configure()
+    project.script("import signal; signal.signal(15, lambda *_: os._exit(0)); write(stage / 'ready'); hold()")
+    name = await herd.spawn("work", until=(project.stage / "ready").exists)
+    await herd.tell("interrupt", name)
+    assert (herd.agent(name).reason, herd.events("agent.finished")) == ("interrupted", [])
+
+
+async def test_a_budget_holds_for_every_message(herd, project, monkeypatch):
+    monkeypatch.setattr(agent_routes, "_ACKNOWLEDGEMENT", 0)
+    name = await herd.spawn("one", budget={"turns": "2"})
+    await herd.tell("message", name, "two")
+    await herd.tell("message", name, "three")
+    assert (project.prompts(), herd.inbox[0].topic) == (["one", "two"], "budget")
+    await herd.decide(herd.inbox[0])
+    assert herd.agent(name).message == "THREE"
+
+
+async def test_a_message_right_after_stop_gets_a_turn(herd, project):
+    name = await herd.spawn("slow", until=project.prompts, worktree=True)
+    await herd.tell("stop", name, until=now)
+    assert (await herd.tell("message", name, "two")).delivery == "delivered"
+    assert herd.agent(name).message == "TWO"
+
+
+async def test_the_queue_has_a_bound(herd, project, monkeypatch):
+    monkeypatch.setattr(spawning, "MAX_SPAWNED", 1)
+    await herd.spawn("slow", until=now)
+    with pytest.raises(Refusal, match="which is the limit"):
+        await herd.spawn("two")

@@ -66,6 +66,13 @@ def test_the_pane_of_an_agent_is_only_read(user):
     assert "typed" not in user.json("pane", "read", pane)["text"]
 
 
+def test_a_lane_types_only_into_the_panes_that_it_has_opened(user):
+    owner_s = user.open("true")
+    user.env |= {"LANEHERD_TOKEN": "token", "LANEHERD_RUN": "run"}
+    assert "only the panes that it has opened" in user.pane("keys", owner_s, "y", code=1).stderr
+    assert user.pane("keys", user.open("true"), "y").stdout == "Pressed y.\n"
+
+
 @pytest.mark.parametrize("user", ["tmux"], indirect=True)
 def test_herdr_can_be_chosen_and_its_own_ids_work_and_its_agents_are_left_alone(user, tmp_path):
     pane = user.pane("run", "echo $((6 * 7))", "--title", "sums", "--terminal", "herdr").stdout.strip()

@@ -15,7 +15,7 @@ from laneherd.flows.triggering import fire_on_events
 from laneherd.journal.database import Journal
 from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
-from laneherd.ui import agent_routes, boards
+from laneherd.ui import agent_routes, boards, spawn_route
 from laneherd.ui.agent_views import AgentView, agent_named
 from laneherd.ui.projects import register
 from laneherd.ui.read_model import board_view
@@ -117,8 +117,8 @@ class Driver:
 
     async def spawn(self, prompt, until=None, caller=OWNER, **how):
         self.record = await register(self.services, self.project.root, self.project.env)
-        asked = agent_routes.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
-        name = (await agent_routes.spawn(asked, caller, self.services)).name
+        asked = spawn_route.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
+        name = (await spawn_route.spawn(asked, caller, self.services)).name
         await self.run(until)
         return name
 

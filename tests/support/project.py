@@ -73,6 +73,10 @@ class Project:
         }
         self.write({".laneherd/config.yaml": json.dumps(usual | config)})
 
+    def profile_text(self, **keys):
+        """Front matter for the scripted agent."""
+        return json.dumps({"command": [sys.executable, "-S", str(AGENT), str(self.stage)], **keys}) + "\n"
+
     def pipeline(self, text, name="lane"):
         self.write({f".laneherd/pipelines/{name}.yaml": textwrap.dedent(text)})
 

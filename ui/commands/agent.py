@@ -55,7 +55,7 @@ def spawn(
     told = f"Spawned {spawned['name']}."
     if wait:
         print(told, file=sys.stderr, flush=True)
-        _show_result(_follow(client, spawned["name"]), as_json)
+        _show_result(_follow(client, spawned["name"], run=spawned["run"]), as_json)
     else:
         show(spawned, f"{told} Next: laneherd agent result {spawned['name']} --wait", as_json)
 
@@ -82,7 +82,7 @@ def message(
     if ordered["delivery"] == "undelivered":
         raise Refusal(f"{name} did not take the message: {ordered['error']}", f"laneherd agent logs {name}")
     if wait:
-        _show_result(_follow(client, name), as_json)
+        _show_result(_follow(client, name, message=ordered["message_id"]), as_json)
     else:
         queued = f"Queued for the next turn of {name}. watch tells when it is delivered."
         show(ordered, f"Delivered to {name}." if ordered["delivery"] == "delivered" else queued, as_json)
@@ -168,11 +168,11 @@ def _order(client: Client, verb: str, name: str, **more: object) -> Data:
     return client.post("/agent", {"directory": str(Path.cwd()), "name": name, "verb": verb, **more})
 
 
-def _follow(client: Client, name: str) -> Data:
+def _follow(client: Client, name: str, **prompt: object) -> Data:
     told = ""
     while True:
-        seen = client.through_outages(partial(client.get, "/agent", directory=Path.cwd(), name=name, unlike=told))
-        if _is_at_rest(seen):
+        look = partial(client.get, "/agent", directory=Path.cwd(), name=name, unlike=told, **prompt)
+        if _is_at_rest(seen := client.through_outages(look)):
             return seen
         if (line := f"{seen['state']}: {seen['reason']}") != told and seen["reason"]:
             print(plain(line), file=sys.stderr, flush=True)

@@ -16,6 +16,7 @@ from ...adapters.terminals import pane_id, terminal_named, usual_terminal, wait_
 from ...adapters.terminals.protocol import Terminal
 from ...core.errors import Refusal
 from ...core.text import one_line, plain
+from ..client import local_caller
 from ..output import show
 from .options import Json
 
@@ -50,6 +51,7 @@ def run(
     terminal = _terminal(where)
     if id is None:
         id = terminal.open(title or command.split()[0], Path.cwd())
+        write_atomically(_typed_file(id).with_suffix(".opener"), os.environ.get("LANEHERD_RUN", ""))
         wait_for_shell(terminal, id)
     else:
         id = _plain_pane(terminal, id, _MESSAGE)
@@ -120,6 +122,7 @@ def close(id: Id, where: Where = None, as_json: Json = False) -> None:
     was_open = terminal.exists(id)
     terminal.close(id)
     _typed_file(id).unlink(missing_ok=True)
+    _typed_file(id).with_suffix(".opener").unlink(missing_ok=True)
     show({"pane": id, "was_open": was_open}, f"Closed {id}." if was_open else f"There is no pane {id}.", as_json)
 
 
@@ -171,6 +174,10 @@ def _plain_pane(terminal: Terminal, written: str, instead: str) -> str:
     seats = [file.read_text().strip() for file in Home.current().path.glob("agents/*/seat/pane")]
     if id in seats or any(agent.pane == id for agent in terminal.agents()):
         raise Refusal(f"the pane {one_line(written, 60)} is an agent's", instead)
+    opener = _typed_file(id).with_suffix(".opener")
+    is_own = opener.exists() and opener.read_text() == os.environ.get("LANEHERD_RUN")
+    if local_caller().kind == "lane" and not is_own and terminal.exists(id):
+        raise Refusal("a lane may use only the panes that it has opened", 'laneherd pane run "…"')
     return id
 
 

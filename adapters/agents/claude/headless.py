@@ -182,4 +182,4 @@ class ClaudeAgent:
         if isinstance(state, Exited):
             reason = exit_reason("before the end of its turn, Claude Code", state.code, stderr)
             return Broke(reason, session, tokens, heard, died=self._stream.acknowledged or state.code > SIGNALLED)
-        return Vanished(session)
+        return Vanished(session, heard)

@@ -71,7 +71,7 @@ class ClaudeInPane:
             case None if running:
                 return Working(self._unknown_dialogs())
             case None:
-                return self._cut_short(state.code) if isinstance(state, Exited) else Vanished(session)
+                return self._cut_short(state.code) if isinstance(state, Exited) else Vanished(session, spooled.heard)
             case failure:
                 return replace(failure, session=session, tokens=tokens, heard=spooled.heard)
 

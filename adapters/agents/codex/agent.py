@@ -104,6 +104,6 @@ class CodexAgent:
 
     def _cut_short(self, progress: Progress, state: ChildState) -> TurnState:
         if not isinstance(state, Exited):
-            return Vanished(progress.session)
+            return Vanished(progress.session, progress.heard)
         reason = exit_reason("before the end of its turn, Codex", state.code, self._child.stderr())
         return Broke(reason, progress.session, progress.tokens, progress.heard, died=True)

@@ -66,7 +66,7 @@ class OpenCodeAgent:
         if report.ending:
             return self._outcome(report.ending)
         if not isinstance(state, Exited):
-            return Vanished(report.session)
+            return Vanished(report.session, report.heard)
         reason = exit_reason("before the end of its turn, OpenCode", state.code, self._child.stderr())
         return Broke(reason, report.session, report.tokens, report.heard, died=True)
 

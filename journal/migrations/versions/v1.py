@@ -55,7 +55,7 @@ def upgrade() -> None:
         "agents",
         "id project name origin lane:int run step kind choice:json directory session forks:bool turn pane reason "
         "message answered_by tokens:int context:json interrupted:bool typed:float taken_over:bool attached:json "
-        "depth:int parent started:float closed:float untidy:bool",
+        "depth:int parent spawner withheld:json started:float closed:float untidy:bool",
         indexed="name lane run closed untidy",
     )
     _create("messages", "id:int agent text sender state turn", indexed="agent")
