@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
 MODULES := $(CURDIR)/.tools/agents/node_modules
+WORKERS ?= -n 2 --dist loadgroup
 LANEHERD_TEST_SPECS ?= $(abspath ../shared/specs)
 export LANEHERD_TEST_SPECS
 
@@ -20,7 +21,7 @@ demo: install
 	$(BIN)/laneherd demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest $(WORKERS)
 
 test-real: install .tools/agents/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt playwright
@@ -30,7 +31,7 @@ test-real: install .tools/agents/.installed
 	LANEHERD_TEST_CLAUDE=$$(ls $(MODULES)/@anthropic-ai/claude-code-*/claude | head -1) \
 	LANEHERD_TEST_CODEX=$$(ls $(MODULES)/@openai/codex-*/vendor/*/bin/codex | head -1) \
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
-		$(BIN)/pytest -o addopts=--import-mode=importlib tests/real
+		$(BIN)/pytest -o addopts=--import-mode=importlib $(WORKERS) tests/real
 
 .tools/agents/.installed: Makefile
 	npm install --silent --ignore-scripts --no-save --prefix .tools/agents $(AGENTS)

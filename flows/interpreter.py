@@ -231,9 +231,9 @@ async def _attempt(step: Step, key: str, frame: Frame) -> Outputs:
         return await (_call if step.uses == CALL else run_leaf)(step, key, frame)
 
     is_group = step.steps is not None
-    is_leaf = not is_group and step.uses != CALL
+    leaf = None if is_group or step.uses == CALL else step
     try:
-        outputs = await recorded(frame.call(key), step.label, partial(timed, step, key, frame, body), is_leaf)
+        outputs = await recorded(frame.call(key), step.label, partial(timed, step, key, frame, body), leaf)
     except Failed as error:
         frame.show((is_group and error.failure.outputs) or {})
         _yield(step, frame, _with_error(error.failure))

@@ -15,7 +15,7 @@ from ..core.text import plain
 from ..core.yaml_file import Document
 from ..tasks.call import Call
 from ..tasks.catalog import known_steps
-from ..tasks.programs import let_go
+from ..tasks.programs import stop_children
 from ..tasks.registry import StepKind
 from ..tasks.run import RUN
 from .frame import Frame, Outcome, Outputs
@@ -29,8 +29,8 @@ async def run_leaf(step: Step, key: str, frame: Frame) -> Outputs:
     if isinstance(outcome, Waiting):
         call.heed()
     elif not isinstance(outcome, Interrupted) and (step.uses or isinstance(outcome, Failed)):
-        # After a restart it may end early, with a child, a lease or a request that it had before.
-        await let_go(call, "its step has ended")
+        # After a restart it may end early, with a child that it had before.
+        await stop_children(call)
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

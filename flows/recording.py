@@ -4,14 +4,20 @@ from collections.abc import Awaitable, Callable
 
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting
 from ..core.pipeline import Step
+from ..journal import runs
 from ..journal.records import StepRecord
 from ..tasks.call import Call, Timer
 from ..tasks.programs import let_go
 from .frame import Frame, Outputs
 
+_ENDED = "its step has ended"
 
-async def recorded(call: Call, label: str, body: Callable[[], Awaitable[Outputs]], is_leaf: bool = False) -> Outputs:
-    """A group that has ended is replayed as a whole, without a look at the steps inside it."""
+
+async def recorded(call: Call, label: str, body: Callable[[], Awaitable[Outputs]], leaf: Step | None = None) -> Outputs:
+    """A group that has ended is replayed as a whole, without a look at the steps inside it.
+
+    A leaf gives up its agent, its leases and its requests together with its result.
+    """
     with call.read() as tx:
         record = tx.steps.find(run=call.run.id, key=call.key)
     if record and record.state == "failed":
@@ -23,16 +29,20 @@ async def recorded(call: Call, label: str, body: Callable[[], Awaitable[Outputs]
     if record is None:
         with call.write() as tx:
             record = tx.steps.add(
-                StepRecord(run=call.run.id, key=call.key, label=label, is_leaf=is_leaf, started=tx.now)
+                StepRecord(run=call.run.id, key=call.key, label=label, is_leaf=leaf is not None, started=tx.now)
             )
     try:
         outputs = await body()
     except Failed as error:
         with call.write() as tx:
             tx.steps.update(record.id, state="failed", result=error.failure.model_dump(mode="json"), ended=tx.now)
+            if leaf:
+                runs.release_step(tx, call.run.id, call.key, _ENDED)
         raise
     with call.write() as tx:
         tx.steps.update(record.id, state="succeeded", result=outputs, ended=tx.now)
+        if leaf and leaf.uses:
+            runs.release_step(tx, call.run.id, call.key, _ENDED)
     return outputs
 
 

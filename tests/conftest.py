@@ -6,6 +6,14 @@ from support.engine import Engine
 from support.project import Project, clean_environment
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that use the engine go to one worker, so that it is started once."""
+    for item in items:
+        if "engine" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("engine"))
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

@@ -69,6 +69,9 @@ def test_a_row_becomes_work():
         "serial": (),
         "port": 4100,
         "model": "huge",
+        "model_from": "board",
+        "profile": None,
+        "labels": (),
     }
 
 

@@ -13,7 +13,7 @@ def test_an_agent_is_spawned_steered_and_stopped_from_the_command_line(engine, p
         if prompt == 'Survey':
             talk.use('make docs')
             talk.answer(130_000)
-            talk.message = 'Two beds.\\n  One is wet. ' + sh('laneherd agent stop --all').stdout
+            talk.message = 'Two beds.\\n  One is wet. ' + sh('laneherd agent stop --all').stdout.strip()
         elif prompt == 'Dig':
             hold()
         """

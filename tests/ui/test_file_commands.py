@@ -86,5 +86,5 @@ def test_validate_names_a_profile_that_could_not_start(laneherd, project):
     project.configure(profile={"tools": ["Read"]})
     project.write({".laneherd/agents/scout.md": "---\nkind: codex\ndeny-tools: Read\n---\nLook around.\n"})
     problems = json.loads(laneherd("validate", "--json", code=1).stdout)["problems"]
-    assert [problem["file"] for problem in problems] == [".laneherd/config.yaml", ".laneherd/agents/scout.md"]
-    assert ['"tools"' in problems[0]["message"], '"deny_tools"' in problems[1]["message"]] == [True, True]
+    assert [problem["file"] for problem in problems] == [".laneherd/agents/scout.md", ".laneherd/config.yaml"]
+    assert ['"deny_tools"' in problems[0]["message"], '"tools"' in problems[1]["message"]] == [True, True]
