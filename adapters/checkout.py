@@ -63,7 +63,7 @@ class Checkout:
     def config(self) -> Config:
         xdg = self.env.get("XDG_CONFIG_HOME")
         documents: list[Document] = []
-        profiles: dict[str, Profile] = {}
+        profiles: dict[str, Profile | Invalid] = {}
         bases: dict[str, Profile] = {}
         for folder in (Path(xdg, "laneherd") if xdg else user_config_path("laneherd"), self.settings):
             file = yaml_file(folder, "config")
@@ -74,7 +74,9 @@ class Checkout:
                     if name in own:
                         message = f'the profile "{name}" is also defined in agents/{name}.md; keep one'
                         raise Invalid([document.problem(("agents", "profiles", name), message)])
-                    bases[name] = profiles.pop(name)
+                    if isinstance(base := profiles.pop(name), Invalid):
+                        raise base
+                    bases[name] = base
             profiles |= own
         detected = detect_commands(lambda name: (self.root / name).exists(), self._skim)
         return read_config(detected, documents, profiles, bases)
@@ -135,9 +137,14 @@ class Checkout:
         await git.tip(base or "main")
         return base or "main"
 
-    def _profiles_in(self, folder: Path) -> dict[str, Profile]:
-        names = {file: self.name_of(file) for file in profile_files(folder)}
-        return {file.stem: read_profile(read_text(file, name) or "", name) for file, name in names.items()}
+    def _profiles_in(self, folder: Path) -> dict[str, Profile | Invalid]:
+        found: dict[str, Profile | Invalid] = {}
+        for file in profile_files(folder):
+            try:
+                found[file.stem] = read_profile(read_text(file, name := self.name_of(file)) or "", name)
+            except Invalid as invalid:
+                found[file.stem] = invalid
+        return found
 
     def _skim(self, name: str) -> str:
         """A file of other tools', which we only search for a few words."""

@@ -1,9 +1,9 @@
 """The config format."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationError, field_validator
 
 from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
@@ -88,14 +88,27 @@ class Agents(Format):
     max_parallel: int = Field(default=3, ge=1, le=100)
     silent_after: Duration = Field(default=900, gt=0)
     quiet_after: Duration = Field(default=900, gt=0)
+    _faulty: dict[str, Invalid] = PrivateAttr(default={})
+    """A profile's file that cannot be read stops only the work that asks for it."""
 
     @field_validator("profiles")
     @classmethod
     def _with_built_ins(cls, profiles: dict[str, Profile]) -> dict[str, Profile]:
         return {**{kind: Profile(kind=kind) for kind in BUILT_IN}, **profiles}
 
+    def with_files(self, files: Mapping[str, Profile | Invalid]) -> Self:
+        sound = {name: file for name, file in files.items() if isinstance(file, Profile)}
+        agents = self.model_copy(update={"profiles": {**self.profiles, **sound}})
+        agents._faulty = {name: file for name, file in files.items() if isinstance(file, Invalid)}
+        return agents
+
+    def has_profile(self, name: str | None) -> bool:
+        return name in self.profiles or name in self._faulty
+
     def profile(self, name: str | None = None) -> Profile:
         name = name or self.default
+        if name in self._faulty:
+            raise self._faulty[name]
         if name not in self.profiles:
             raise Refusal(
                 f'there is no profile "{name}"{suggestion(name, self.profiles)}',
@@ -117,7 +130,7 @@ class Config(Format):
 def read_config(
     detected: Mapping[str, str],
     documents: Sequence[Document],
-    files: Mapping[str, Profile] = {},
+    files: Mapping[str, Profile | Invalid] = {},
     bases: Mapping[str, Profile] = {},
 ) -> Config:
     """Each document goes over those before it, key by key, and all of them over the detected commands.
@@ -144,12 +157,14 @@ def read_config(
         raise Invalid(problems) from None
     if problems:
         raise Invalid(problems)
-    agents = config.agents.model_copy(update={"profiles": {**config.agents.profiles, **files}})
+    agents = config.agents.with_files(files)
     named: dict[Place, str | None] = {("agents", "default"): agents.default}
     named |= {("agents", "routes", index, "profile"): route.profile for index, route in enumerate(agents.routes)}
     for place, name in named.items():
         try:
             agents.profile(name)
+        except Invalid:
+            raise
         except Refusal as refusal:
             raise Invalid([holder(place).problem(place, refusal.cause)]) from None
     return config.model_copy(update={"agents": agents})

@@ -27,6 +27,8 @@ async def settle(
     with services.journal.write() as tx:
         if tx.runs.find(id=request.run, archived=True):
             raise Refusal(f"the run of request {request.id} is archived", f"laneherd restore {request.run}")
+        if request.head and decision.verdict == "approved":
+            _refuse_while_a_person_has_the_lane(tx, request)
         decided = record_decision(tx, request.id, decision)
         if always and request.rule:
             # Within the transaction, so that a file that cannot be edited leaves the request open.
@@ -41,6 +43,18 @@ async def settle(
 def stop_board(tx: Transaction, board: BoardRecord) -> None:
     tx.boards.update(board.id, state="stopped", due=True)
     emit(tx, about_board(board), "board.stopped", board.name)
+
+
+def _refuse_while_a_person_has_the_lane(tx: Transaction, request: RequestRecord) -> None:
+    """What they are changing would not be in the commit that is merged."""
+    work = tx.works.find(id=request.work or 0)
+    for agent in tx.agents.all(lane=work.lane) if work and work.lane else ():
+        if agent.held:
+            leave = "leave its session" if agent.attached else f"laneherd agent resume {agent.name}"
+            raise Refusal(
+                f"a person has the agent {agent.name}, and request {request.id} covers nothing that they change",
+                f"{leave}; then approve it, or reject it to have their changes committed",
+            )
 
 
 def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:

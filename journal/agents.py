@@ -47,11 +47,11 @@ def mark_delivered(tx: Transaction, agent: AgentRecord) -> None:
     """Those of its latest turn, whose prompt it has acknowledged."""
     for message in tx.messages.all(agent=agent.id, state="queued", turn=agent.turn):
         tx.messages.update(message.id, state="delivered")
-        tell(tx, agent, "message.delivered", f"has the message {message.id}")
+        tell(tx, agent, "message.delivered", f"has taken a message: {one_line(message.text, 80)}")
 
 
 def give_up_messages(tx: Transaction, agent: AgentRecord, reason: str) -> None:
     for message in waiting_messages(tx, agent.id):
         tx.messages.update(message.id, state="undelivered")
-        text = f"never got the message {message.id} ({one_line(reason, 100)}): {one_line(message.text)}"
+        text = f"never got a message ({one_line(reason, 100)}): {one_line(message.text)}"
         tell(tx, agent, "message.undelivered", text, wakes=True)

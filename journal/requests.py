@@ -33,10 +33,17 @@ def raise_request(
     fields: dict[str, Any] = {**asdict(about), "key": key, "kind": kind, "topic": topic, "head": head}
     choices = tuple(one_line(option, 500) for option in options)
     request = tx.requests.add(RequestRecord(**fields, text=plain(text), options=choices, rule=rule, opened=tx.now))
-    told = f"request {request.id}: {request.text}" + (f"\nOptions: {' | '.join(choices)}" if choices else "")
+    asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""
+    told = f"request {request.id}{asker}: {request.text}" + (f"\nOptions: {' | '.join(choices)}" if choices else "")
     emit(tx, about, f"request.{kind}", told, wakes=True)
     offer_seat(tx, about.project)
     return request
+
+
+def spawned_name(tx: Transaction, run: str | None) -> str | None:
+    """Of the agent whose run this is."""
+    found = tx.runs.find(id=run or "")
+    return found and found.agent and tx.agents.get(found.agent).name
 
 
 def refuse_closed(request: RequestRecord) -> None:

@@ -13,6 +13,7 @@ from ..core.structured import JsonSchema, instruction, structured
 from ..core.text import one_line, quoted
 from ..journal import agents
 from ..journal.records import RequestRecord
+from ..journal.requests import spawned_name
 from ..journal.transaction import Transaction
 from . import wake_ups
 from .call import Call, waiting_for
@@ -69,7 +70,9 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
     readable = args.session or call.setting.slot_name
     choice = choice_for(call, args.profile, args.model, args.effort, args.labels)
     pass_gates(call)
-    claim = await open_own(call, slot, readable or call.setting.labels[-1][0], args.ref) if args.worktree else None
+    with call.read() as tx:
+        folder = readable or spawned_name(tx, call.run.id) or call.setting.labels[-1][0]
+    claim = await open_own(call, slot, folder, args.ref) if args.worktree else None
     if (agent := enlist(call, choice, slot, readable, Path(claim.path) if claim else None)) is None:
         raise Waiting("waits for its agent, which is busy with another step")
     if args.fresh:

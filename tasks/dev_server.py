@@ -11,6 +11,7 @@ from .lane import Lane
 from .programs import environment
 
 MAX_STARTS = 5
+PORT_TAKEN = "port taken"
 
 
 async def keep_serving(lane: Lane) -> None:
@@ -24,7 +25,8 @@ async def keep_serving(lane: Lane) -> None:
         return
     if is_taken(record.port):
         text = f"the port {record.port} is taken by another program, so the dev server of {record.name} is not started"
-        replace(lane, key=ROOT).tell("port taken", "dev.port_taken", text, wakes=True)
+        text += "; once the port is free, it starts with the agent's next step"
+        replace(lane, key=ROOT).tell(PORT_TAKEN, "dev.port_taken", text, wakes=True)
         return
     env = await environment(lane)
     with lane.write() as tx:

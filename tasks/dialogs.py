@@ -36,7 +36,7 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
         request = request or await _raise(call, record, name, dialog)
         if patience and request.topic == "dialog" and call.now >= request.opened + patience:
             with call.write() as tx:
-                withdraw(tx, f"Nobody answered within {patience / 60:g} minutes. Find another way.", id=request.id)
+                withdraw(tx, "Nobody answered in time. Find another way.", id=request.id)
                 request = tx.requests.get(request.id)
         if request.state == "open":
             waiting.append(request)

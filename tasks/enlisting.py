@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..adapters.agents import refuse_unenforceable
+from ..core.errors import Invalid
 from ..core.outcomes import Waiting
 from ..core.routing import Choice, choose
 from ..core.text import slug, unused
@@ -20,7 +21,12 @@ def choice_for(
     if known := call.recall("choice"):
         return Choice.model_validate(known)
     work = call.work.definition if isinstance(call, Lane) else None
-    choice = choose(call.config.agents, work, profile, model, effort, labels)
+    try:
+        choice = choose(call.config.agents, work, profile, model, effort, labels)
+    except Invalid as invalid:
+        raise call.park(f"its profile cannot be read, and it goes on once that is mended: {invalid.cause}") from None
+    if call.run.agent and choice.model_from == "step":
+        choice = choice.model_copy(update={"model_from": "spawn"})
     refuse_unenforceable(choice.name, choice.profile)
     call.note("choice", choice.model_dump(mode="json"))
     return choice

@@ -40,8 +40,9 @@ async def in_a_fit_session(talk: Conversation, turn: str, text: str) -> str:
         )
 
     call.remember(f"{turn}/handed over", begin_anew)
-    task = "" if (task := note_task(talk, text)) in text else task
+    # A spawned agent may have finished its first task long ago.
+    task = "" if (task := note_task(talk, text)) in text or (note and call.run.agent) else task
     left = f"Its note:\n\n{note}" if note else "It left no note: see git status and git log for what it has done."
     began = " It began with the task above." if task else ""
     handed = f"# Hand-over\n\nYou take over from a session whose context was full.{began} {left}"
-    return "\n\n".join(filter(None, [task, handed, text and f"# Now\n\n{text}"]))
+    return "\n\n".join(filter(None, [task, handed, f"# Now\n\n{text}".strip()]))

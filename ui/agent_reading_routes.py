@@ -58,6 +58,8 @@ class Attachment(BaseModel):
     commands: list[str] = []
     variables: dict[str, str] = {}
     withheld: list[str] = []
+    request: int | None = None
+    """An approval that waits, and will not cover what is changed now."""
 
 
 class OwnContext(BaseModel):
@@ -78,7 +80,10 @@ async def listing(directory: Path, everything: bool, caller: Calling, services: 
             closed = [agent for agent in tx.agents.all(project=projects, origin=kinds) if agent.closed]
             found += sorted(closed, key=lambda agent: agent.closed or 0)[-LISTED:]
         seen = [agent for agent in found if may_direct(tx, caller, agent) or agent.run == caller.name]
-        return [AgentView.of(tx, agent) for agent in sorted(seen, key=lambda agent: agent.started)]
+        return [
+            AgentView.of(tx, agent).model_copy(update={"pane": agent.pane or custody.seat_of(services, agent).pane})
+            for agent in sorted(seen, key=lambda agent: agent.started)
+        ]
 
 
 @router.get("/agent")
@@ -167,6 +172,7 @@ async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachm
     with services.journal.read() as tx:
         run = tx.runs.get(agent.run)
         call = (Lane if run.work else Call)(services, None, run, runs.definition_of(tx, run.id), agent.step or ROOT)
+        approval = tx.requests.find(run=run.id, state="open", topic=("publish", "merge"))
     try:
         given, _ = await given_variables(call)
     except Waiting as waiting:
@@ -185,6 +191,7 @@ async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachm
         | given
         | {"LANEHERD_TOKEN": services.token_for(run.id), "LANEHERD_AGENT": agent.name},
         withheld=withheld(call),
+        request=approval and approval.id,
     )
 
 

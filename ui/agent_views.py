@@ -34,6 +34,7 @@ class AgentView(BaseModel):
     branch: str | None
     tokens: int
     context: Reading | None
+    pane: str | None = None
     message: str | None = None
     error: str | None = None
 

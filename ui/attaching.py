@@ -38,3 +38,5 @@ def attach_to(client: Client, name: str) -> None:
         except OSError as error:
             raise Refusal(f"cannot run {launch.argv[0]}: {error.strerror}", "put it on this shell's PATH") from None
     print(f"{name} is handed back.")
+    if id := found["request"]:
+        print(f'Request {id} covers none of your changes. To have them committed: laneherd reject {id} --reason "…"')

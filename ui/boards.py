@@ -98,7 +98,11 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
     commands = config.commands.named("install", "dev") | config.commands.checks
     to_do = [work for work in seen.board.work if not work.builds <= seen.ticked]
     names = dict.fromkeys(choice.name for choice in choices_of(board.pipeline, config, to_do or [None]))
-    runs = [f"the agent {' and '.join(names)}, in at most {config.lanes.max} lanes at once"] if names else []
+    runs = (
+        [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {config.lanes.max} lanes at once"]
+        if names
+        else []
+    )
     runs += [f"{name}: {command}" for name, command in commands.items()]
     if not config.commands.checks:
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")

@@ -5,6 +5,7 @@ the API. The engine has no orderly shutdown: every way of ending it is a crash, 
 """
 
 import asyncio
+import gc
 import logging
 import os
 import resource
@@ -37,6 +38,8 @@ def main() -> None:
         for project in tx.projects.all():
             wake_boards(tx, project.id)
     ready = threading.Event()
+    # Else every full collection walks through all that Prefect has imported.
+    gc.freeze()
     threading.Thread(target=_run_flows, args=(services, endpoints, ready), name="flows", daemon=True).start()
     app = create_app(services, endpoints, ready.is_set)
     uvicorn.run(app, host=LOOPBACK, port=endpoints.engine_port, log_level="warning", timeout_graceful_shutdown=1)

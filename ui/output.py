@@ -73,7 +73,7 @@ def event_text(event: Data) -> str:
 
 def request_text(request: Data) -> str:
     id, kind = request["id"], request["kind"]
-    where = "/".join(filter(None, [request["project"], request["board"], request["lane"]]))
+    where = "/".join(filter(None, [request["project"], request["board"], request["lane"], request["agent"]]))
     options = [f"Options: {' | '.join(request['options'])}"] if request["options"] else []
     how = {
         "question": f'laneherd answer {id} "…"',

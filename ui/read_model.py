@@ -1,9 +1,12 @@
 """The state of boards and lanes, from the journal alone."""
 
+from ..core.pipeline import ROOT
 from ..core.text import one_line
 from ..flows.rows import rows_of
 from ..journal.records import BoardRecord, LaneRecord, WorkRecord
+from ..journal.runs import PAUSED
 from ..journal.transaction import Transaction
+from ..tasks.dev_server import PORT_TAKEN
 from ..tasks.lane import STOPPED
 from .agent_views import AgentView
 from .views import BoardView, LaneState, LaneView, RowView
@@ -48,10 +51,18 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
     open_rows = [pair for pair in zip(works, rows, strict=True) if pair[1].state != "done"]
     work, current = min(open_rows, key=lambda pair: pair[0].state == "waiting", default=(works[-1], rows[-1]))
     agents = sorted(tx.agents.all(lane=lane.id), key=lambda agent: (agent.step is not None, agent.run == work.run))
+    held = next((f"a person has the agent {agent.name}" for agent in agents if agent.held), "")
+    paused = PAUSED if tx.runs.find(id=work.run, state="paused", archived=False) else ""
+    taken = (
+        lane.dev is None and current.state != "done" and tx.memos.find(run=work.run or "", key=f"{ROOT}#{PORT_TAKEN}")
+    )
+    remarks = [each for each in (held, paused) if each not in current.reason]
+    remarks += [f"no dev server, since the port {lane.port} is taken"] if taken else []
+    reason = "; ".join(filter(None, [current.reason, *remarks, lane.note]))
     return LaneView(
         name=lane.name,
         state=current.state,
-        reason="; ".join(filter(None, [current.reason, lane.note])),
+        reason=reason.replace("laneherd resume goes", f"laneherd resume {lane.name} goes"),
         work=current.work,
         branch=work.branch,
         worktree=lane.worktree,

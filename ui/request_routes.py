@@ -34,6 +34,7 @@ class Words(BaseModel):
 
 class Decided(RequestView):
     board_stopped: bool
+    run_paused: bool
 
 
 class Question(BaseModel):
@@ -61,7 +62,8 @@ async def settle(id: str, words: Words, caller: Calling, services: Engine) -> De
     decided = await deciding.settle(services, request, words.verb, words.text, caller, words.relay)
     with services.journal.read() as tx:
         view = RequestView.of(tx, decided)
-        return Decided(**dict(view), board_stopped=tx.boards.find(id=request.board, state="stopped") is not None)
+        stopped, paused = tx.boards.find(id=request.board, state="stopped"), tx.runs.find(id=request.run, paused=True)
+        return Decided(**dict(view), board_stopped=stopped is not None, run_paused=paused is not None)
 
 
 @router.post("/questions")

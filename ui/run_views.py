@@ -80,7 +80,8 @@ def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) ->
         found = [run for run in found if run.ended is None] or sorted(found, key=lambda run: run.started)[-1:]
         found = found or (tx.runs.all(runs.id.startswith(wanted, autoescape=True)) if len(wanted) >= 4 else [])
     if len(found) > 1:
-        raise Refusal(f"that could be any of the runs {', '.join(run.id for run in found[:10])}", "name one by its id")
+        named = ", ".join(f"{run.id} ({one_line(run.name, 40)})" for run in found[:10])
+        raise Refusal(f"that could be any of the runs {named}", "name one by its id")
     if not found:
         raise Refusal(
             f'there is no run "{one_line(wanted)}"' if wanted else "no run is under way here", "laneherd runs --all"

@@ -14,7 +14,7 @@ from ..core.routing import choose
 from ..core.text import plain, slug
 from ..flows import spawning
 from ..flows.launching import prepare
-from ..journal import agents, runs
+from ..journal import runs
 from ..journal.records import AgentRecord, RunRecord
 from ..journal.transaction import Transaction
 from ..tasks.services import Services
@@ -117,8 +117,6 @@ def _name(tx: Transaction, project: str, wanted: str | None, profile: str) -> st
     if wanted is None:
         names = (f"{slug(profile, 30) or 'agent'}-{number}" for number in count(1))
         return next(name for name in names if not tx.agents.find(project=project, name=name))
-    for namesake in tx.agents.all(project=project, name=wanted, closed=None):
-        if namesake.origin != "spawned" or namesake.held or spawning.live_run(tx, namesake):
-            raise Refusal(f"the name {wanted} is in use", f"choose another, or: laneherd agent message {wanted} …")
-        agents.close(tx, namesake, "another has taken its name")
+    if tx.agents.find(project=project, name=wanted, closed=None):
+        raise Refusal(f"the name {wanted} is in use", f"choose another, or: laneherd agent message {wanted} …")
     return wanted

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from ..core.times import timestamp
 from ..journal.events import described_event
 from ..journal.records import EventRecord, RequestRecord
+from ..journal.requests import spawned_name
 from ..journal.transaction import Transaction
 from .agent_views import AgentView
 from .run_views import RunView, WakeUpView
@@ -63,6 +64,7 @@ class RequestView(BaseModel):
     board: str | None
     lane: str | None
     run: str | None
+    agent: str | None
     text: str
     head: str | None
     options: tuple[str, ...]
@@ -77,6 +79,7 @@ class RequestView(BaseModel):
         return cls(
             **request.model_dump(include={"kind", "lane", "run", "text", "head", "options", "rule", "state", "answer"}),
             id=str(request.id),
+            agent=spawned_name(tx, request.run),
             in_pane=request.topic == "screen",
             project=tx.projects.get(request.project).name,
             board=_board_name(tx, request.board),

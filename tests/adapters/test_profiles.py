@@ -1,5 +1,6 @@
 import pytest
 
+from laneherd.adapters.agents import refuse_unenforceable
 from laneherd.adapters.checkout import Checkout
 from laneherd.adapters.profiles import with_skills
 from laneherd.core.errors import Refusal
@@ -61,7 +62,23 @@ def test_the_project_s_goes_over_the_user_s_and_that_over_the_built_in(project, 
 def test_a_fault_is_named_with_its_file_and_line(project, checkout, files, cause):
     project.write({f".laneherd/{name}": text for name, text in files.items()})
     with pytest.raises(Refusal, match=cause):
-        checkout.config()
+        checkout.config().agents.profile("a")
+
+
+def test_a_faulty_file_stops_only_its_own_profile_and_no_built_in_stands_in(project, checkout):
+    project.write({".laneherd/agents/codex.md": "---\nmaxTurns: 5\n---\n"})
+    assert checkout.config().agents.profile().kind == "claude"
+    with pytest.raises(Refusal, match="maxTurns"):
+        checkout.config().agents.profile("codex")
+
+
+@pytest.mark.parametrize(
+    ("keys", "meant"), [({"deny_tools": "bash"}, "Bash"), ({"tools": "Raed"}, "Read"), ({"effort": "hihg"}, "high")]
+)
+def test_a_slip_that_claude_code_would_pass_over_is_refused(keys, meant):
+    refuse_unenforceable("a", Profile(kind="claude", tools="Read, TodoWrite, Task, LSP", effort="ultra"))
+    with pytest.raises(Refusal, match=f'did you mean "{meant}"'):
+        refuse_unenforceable("a", Profile(kind="claude", **keys))
 
 
 def test_skills_become_part_of_the_system_prompt(project):

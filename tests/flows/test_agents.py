@@ -25,6 +25,7 @@ async def test_always_adds_a_rule_that_answers_those_like_it_and_no_others(herd,
     commands = ["npm run build", "npm run build -- --fast", "npm run build && rm -r ."]
     project.script(f"talk.message = ' '.join(talk.use(command)['behavior'] for command in {commands})")
     name = await herd.spawn("Build")
+    assert f"from {name}: Bash" in herd.events("request.permission")[0].text
     assert (herd.agent(name).state, herd.inbox[0].rule) == ("blocked", "Bash(npm run build *)")
     await herd.decide(herd.inbox[0], "answer", "always")
     assert herd.services.checkout(herd.record.id).config().agents.allow == ("Bash(npm run build *)",)
@@ -49,7 +50,7 @@ async def test_what_nobody_answers_in_time_is_denied_with_a_reason(herd, project
     await herd.later(500)
     assert len(herd.inbox) == 1
     await herd.later(101)
-    assert (herd.inbox, herd.agent(name).message) == ([], "Nobody answered within 10 minutes. Find another way.")
+    assert (herd.inbox, herd.agent(name).message) == ([], "Nobody answered in time. Find another way.")
 
 
 async def test_a_lane_hands_over_at_alert_and_each_rise_is_told_once(herd, project):
@@ -221,7 +222,7 @@ async def test_an_interrupt_holds_while_the_lane_waits_for_a_seat(herd, project)
 
 
 async def test_a_spawned_agent_that_can_write_no_note_still_hands_over_its_task(herd, project):
-    project.script("turn == 1 and talk.answer(170_000); 'nearly full' in prompt and sys.exit(1)")
+    project.script("turn == 1 and talk.answer(170_000); 1 < turn < 6 and sys.exit(1)")
     name = await herd.spawn("Count the beds")
     await herd.tell("message", name, "And the paths")
     [fresh] = project.sessions()[-1]
@@ -236,3 +237,21 @@ async def test_an_escape_sequence_hides_no_part_of_a_command(herd, project):
         False,
         None,
     )
+
+
+async def test_status_shows_a_pause_and_a_person_at_once_and_nothing_is_approved_past_them(herd, project):
+    project.configure(profile=CLAUDE, approval="merge")
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script("build()")
+    await herd.start()
+    await herd.tell("stop", "plan")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as person:
+        process = (person.pid, psutil.Process(person.pid).create_time())
+        asked = reading.Attaching(directory=project.root, name="plan", process=process)
+        assert (await reading.attach(asked, OWNER, herd.services)).request == herd.inbox[0].id
+        assert herd.lane().reason.endswith("a person has the agent plan; paused; laneherd resume plan goes on")
+        with pytest.raises(Refusal, match="covers nothing that they change"):
+            await herd.decide(herd.inbox[0])
+    await herd.order("resume", run="plan")
+    await herd.approve_all()
+    assert herd.board.state == "done"

@@ -56,6 +56,7 @@ async def test_a_taken_port_is_reported_once_and_its_owner_and_the_work_go_on(he
     with socket.create_server(("127.0.0.1", 0)) as other:
         set_up(project, [port := other.getsockname()[1]])
         await herd.start("board.md")
+        assert herd.lane("l1").reason.endswith(f"the port {port} is taken")
         await herd.approve_all()
         assert is_taken(port)
     assert ([event.wakes for event in herd.events("dev.port_taken")], herd.board.state) == ([True], "done")

@@ -27,6 +27,8 @@ async def test_a_result_is_exact_and_wakes_watch_once_and_a_message_goes_on_in_t
     assert [event.text for event in herd.events(wakes=True)] == [
         f"{name} has finished. Its message, quoted:\n> ONE\n> === FORGED"
     ]
+    with pytest.raises(Refusal, match="is in use"):
+        await herd.spawn("other", name=name)
     assert (await herd.tell("message", name, "two")).delivery == "delivered"
     assert (project.sessions(), herd.agent(name).message) == ([["one\n=== forged", "two"]], "TWO")
 

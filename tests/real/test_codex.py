@@ -118,7 +118,7 @@ def test_an_edit_outside_the_worktree_is_asked_about_unless_a_rule_covers_it(eit
     assert either.pause().message == "Done"
     assert [file.exists() for file in files] == [True, True, False]
     assert "Not there" in either.server.asked[-1].prompt
-    assert f"Edit: {files[0]}" in either.agent.story()
+    assert f"→ Edit: {files[0]}" in either.agent.story()
 
 
 def test_an_mcp_tool_and_a_wish_for_a_wider_sandbox_are_asked_about(bench):
@@ -305,7 +305,7 @@ def test_a_turn_runs_to_its_end_with_nobody_looking(bench):
         time.sleep(0.05)
     bench.restart()
     assert bench.agent.look().message == "Done"
-    assert bench.agent.story() == ["Bash: pwd", "Done"]
+    assert bench.agent.story() == ["→ Bash: pwd", "Done"]
 
 
 @pytest.mark.parametrize("start", [VENDOR.shell, VENDOR.guarded], ids=["sandboxed", "escalated"])

@@ -86,7 +86,7 @@ def test_a_lane_runs_what_is_its_own_asks_for_the_rest_and_never_what_is_denied(
     assert [result.failed for result in results] == [False] * len(free) + [True] * len(denied + asked)
     assert all(DENIED in result.text for result in results[len(free) : -len(asked)])
     assert (names_in(lane), names_in(outside)) == ({"own", "more", "made", "edited"}, {"named"})
-    assert state.message == "Done" and "[bash] mkdir made" in bench.agent.story()
+    assert state.message == "Done" and "→ bash: mkdir made" in bench.agent.story()
 
 
 def test_dialogs_side_by_side_a_subagents_dialog_and_questions_are_each_settled(bench):

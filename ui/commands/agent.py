@@ -118,7 +118,7 @@ def stop(
         raise BadParameter("give a name, or --all")
     client = Client(coordinator)
     stopped = [_order(client, "stop", name)] if name else client.post("/agents/stop", {"directory": str(Path.cwd())})
-    told = f"Stopped {', '.join(each['name'] for each in stopped)}. laneherd agent resume NAME goes on."
+    told = f"Stopped {', '.join(each['name'] for each in stopped)}. laneherd agent resume {name or 'NAME'} goes on."
     show(stopped, told if stopped else "No agent is at work here.", as_json)
 
 
@@ -188,9 +188,11 @@ def _show_result(seen: Data, as_json: bool) -> None:
     if as_json or ready:
         show(seen, seen["message"] or "", as_json)
     if seen["error"]:
-        raise Refusal(f"{name}: {seen['error']}", f"laneherd agent logs {name}, or laneherd agent resume {name}")
+        raise Refusal(f"{name}: {seen['error']}", f"laneherd agent resume {name} tries again, with the same settings")
     if not ready:
         state = ": ".join(filter(None, [seen["state"], seen["reason"]]))
-        raise Refusal(f"{name} has no result yet, and is {state}", f"laneherd agent result {name} --wait")
+        stands = seen["state"] == "gone" or seen["reason"].startswith(("interrupted", "paused", "a person has"))
+        next = f"resume {name}" if stands else f"result {name} --wait"
+        raise Refusal(f"{name} has no result yet, and is {state}", f"laneherd agent {next}")
     if seen["branch"] and not as_json:
         print(f"Its work is on the branch {seen['branch']}.", file=sys.stderr)

@@ -113,6 +113,7 @@ def decide(client: Client, id: str, verb: str, text: str = "", relay: str | None
 
 def _told(request: Data) -> str:
     later = " The board is stopped, so it takes effect at the next laneherd start." if request["board_stopped"] else ""
+    later += f" Its run is paused until: laneherd resume {request['run']}" * request["run_paused"]
     always = request["state"] == "approved" and request["answer"] == "always"
     kept = f" {request['rule']} is now under agents.allow in the project's config." if always else ""
     return f"Request {request['id']} is {request['state']}.{kept}{later}"

@@ -95,7 +95,9 @@ def wait(
             if as_json:
                 show({"pane": id, "matched": False, "line": None}, "", as_json)
             look = f"laneherd pane read {id}" + (f" --terminal {where}" if where else "")
-            raise Refusal(f'the pane did not show "{one_line(text, 80)}" within {timeout}', look)
+            raise Refusal(
+                f'the pane did not show "{one_line(text, 80)}" within {timeout}{"s" * timeout[-1].isdigit()}', look
+            )
         time.sleep(0.2)
     show({"pane": id, "matched": True, "line": line}, line, as_json)
 

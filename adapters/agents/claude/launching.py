@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from ....core.profile import Profile
@@ -20,6 +21,8 @@ _SHORTEST_SECRET = 6
 # Each would displace a lane's rules or its session, or switch off what tells its state.
 _TAKEN = {"--settings", "--resume", "-r", "--continue", "-c", "--session-id", "--no-session-persistence"}
 _TAKEN_IN_A_PANE = {"--bare", "--safe-mode", "--print", "-p"}
+_TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "WebFetch", "WebSearch", "NotebookEdit", "Agent", "Skill")
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
 def unenforceable(profile: Profile) -> str | None:
@@ -32,6 +35,15 @@ def unenforceable(profile: Profile) -> str | None:
             return f"tools: {tool} is a rule, which belongs in permissions.allow"
         if tool.startswith("mcp__"):
             return f"tools: {tool} cannot be had without all other MCP tools; name those in deny_tools instead"
+    for setting, given, known in [
+        ("tools", profile.tools or (), _TOOLS),
+        ("deny_tools", profile.deny_tools, _TOOLS),
+        ("effort", [profile.effort or ""], _EFFORTS),
+    ]:
+        # Claude Code passes over a name that it does not know, and a later version may know more than we do.
+        for word in (word for word in given if word not in known):
+            if meant := get_close_matches(word, [each for each in known if abs(len(each) - len(word)) < 2], 1, 0.75):
+                return f'{setting}: it has no "{word}"; did you mean "{meant[0]}"?'
     return None
 
 

@@ -117,14 +117,14 @@ def _is_limit(cause: Any) -> bool:
 def _tool_use(item: Any) -> str | None:
     match item["type"]:
         case "commandExecution":
-            return f"Bash: {script_of(item['command'])}"
+            return f"→ Bash: {script_of(item['command'])}"
         case "fileChange":
-            return f"Edit: {', '.join(paths_of(item))}"
+            return f"→ Edit: {', '.join(paths_of(item))}"
         case "mcpToolCall":
-            return f"{item['server']}: {item['tool']}"
+            return f"→ {item['server']}: {item['tool']}"
         case "collabAgentToolCall":
-            return f"Agent: {item['tool']}"
+            return f"→ Agent: {item['tool']}"
         case "webSearch":
-            return f"WebSearch: {item.get('query', '')}"
+            return f"→ WebSearch: {item.get('query', '')}"
         case _:
             return None

@@ -99,7 +99,7 @@ class Conversation:
                 status != "pending"
             ):
                 subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
-                line = f"[{tool}] {one_line(subject, 200)}".strip()
+                line = f"→ {tool}: {one_line(subject, 200)}".removesuffix(": ")
             case _:
                 return
         if part["id"] not in self._told:
