@@ -21,6 +21,7 @@ from typing import Literal
 import psutil
 
 from . import supervisor
+from .home import is_locked
 from .nursery import Nursery
 from .supervisor import ALIVE, ENDED, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
 
@@ -259,12 +260,7 @@ class Child:
         return None
 
     def _supervised(self) -> bool:
-        with suppress(FileNotFoundError), (self.directory / ALIVE).open("rb") as alive:
-            try:
-                fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+        return is_locked(self.directory / ALIVE)
 
     def _orphan(self) -> _Program | None:
         """The program, if it has outlived its supervisor."""
@@ -272,10 +268,9 @@ class Child:
             return None
         with suppress(FileNotFoundError, ValueError, psutil.Error):
             pid, born, deadline, *_host = (self.directory / STARTED).read_bytes().split()
-            process = psutil.Process(int(pid) if int(pid) > 0 else _first_group_in(-int(pid)))
-            same = abs(process.create_time() - float(born)) < _BIRTH_TOLERANCE
-            if same and process.status() != psutil.STATUS_ZOMBIE:
-                return _Program(process.pid, float(deadline))
+            program = int(pid) if int(pid) > 0 else _first_group_in(-int(pid))
+            if is_alive(program, float(born)):
+                return _Program(program, float(deadline))
         return None
 
     @contextmanager
@@ -298,6 +293,14 @@ class Child:
         # It fails when no supervisor listens, or when it has been woken already.
         with suppress(OSError), os.fdopen(os.open(self.directory / WAKE, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as bell:
             bell.write(b"!")
+
+
+def is_alive(pid: int, born: float) -> bool:
+    """The time of its birth tells a process from a later one with its pid."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return abs(process.create_time() - born) < _BIRTH_TOLERANCE and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _first_group_in(session: int) -> int:

@@ -47,6 +47,10 @@ class Commands(Format):
     dev: Shell = None
 
     @property
+    def install_and_checks(self) -> dict[str, str]:
+        return self.named("install") | self.checks
+
+    @property
     def checks(self) -> dict[str, str]:
         """Those that judge work, the quickest first."""
         return self.named("lint", "typecheck", "test")

@@ -59,7 +59,7 @@ def _refuse_while_a_person_has_the_lane(tx: Transaction, request: RequestRecord)
 
 def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:
     if request.state == "approved":
-        budgets.renew(tx, budgets.of_run(tx.runs.get(request.run)) if request.run else budgets.of_board(request.board))
+        budgets.renew(tx, tx.runs.get(request.run).lineage if request.run else budgets.of_board(request.board))
     elif request.run:
         control.cancel(tx, tx.runs.get(request.run), f"its budget was not renewed: {request.answer}")
     else:

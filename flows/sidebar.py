@@ -10,7 +10,7 @@ from ..adapters.terminals.protocol import Sighting
 from ..core.errors import Refusal
 from ..core.plan import read_plan
 from ..core.text import slug, unused
-from ..journal import agents
+from ..journal import agents, schema
 from ..journal.records import AgentRecord, LaneRecord
 from ..journal.transaction import Transaction
 from ..tasks import custody
@@ -54,8 +54,8 @@ class Sidebar:
 
     def _compare(self, project: str, seen: list[Sighting]) -> None:
         with self._services.journal.write() as tx:
-            known = tx.agents.all(project=project)
-            ours = {custody.seat_of(self._services, a).pane for a in known if a.closed is None or a.untidy}
+            known = tx.agents.all(schema.agents.c.closed.is_(None) | schema.agents.c.untidy, project=project)
+            ours = {custody.seat_of(self._services, a).pane for a in known}
             gone = {a.pane: a for a in known if a.origin == "found" and a.closed is None}
             lanes = tx.lanes.all(board=tuple(board.id for board in tx.boards.all(project=project)))
             for sighting in (sighting for sighting in seen if sighting.pane not in ours):

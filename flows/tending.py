@@ -31,7 +31,8 @@ class Tender:
         services = self._services
         with services.journal.read() as tx:
             found = tx.agents.all(closed=None, origin=("pipeline", "spawned"))
-        self._panes = {turn: pane for turn, pane in self._panes.items() if turn in {agent.turn for agent in found}}
+        turns = {agent.turn for agent in found}
+        self._panes = {turn: pane for turn, pane in self._panes.items() if turn in turns}
         faults: list[Exception] = []
         for agent in found:
             try:

@@ -11,14 +11,9 @@ def of_board(board: int | None) -> str:
     return f"board:{board}"
 
 
-def of_run(run: RunRecord) -> str:
-    """A spawned agent has one budget for all its runs."""
-    return run.agent or run.id
-
-
 def payers(tx: Transaction, run: RunRecord) -> dict[str, tuple[Subject, str]]:
     """The budgets that it draws on, each with whose it is: its own, its board's, and those of what has spawned it."""
-    found = {of_run(run): (about_run(tx, run), run.name)} if run.ended is None else {}
+    found = {run.lineage: (about_run(tx, run), run.name)} if run.ended is None else {}
     found |= {of_board(board.id): (about_board(board), board.name) for board in tx.boards.all(id=run.board or 0)}
     parent = run.agent and tx.agents.get(run.agent).parent
     return found | (payers(tx, tx.runs.get(parent)) if parent else {})
@@ -44,7 +39,7 @@ def charge(tx: Transaction, run: RunRecord, turns: int = 0, tokens: int = 0) -> 
 
 def exhaustion(tx: Transaction, about: Subject, name: str, *, for_a_turn: bool) -> RequestRecord | None:
     """The request to wait for, if the budget of this run, or else of this board, allows no more."""
-    record = tx.budgets.find(id=of_run(tx.runs.get(about.run)) if about.run else of_board(about.board))
+    record = tx.budgets.find(id=tx.runs.get(about.run).lineage if about.run else of_board(about.board))
     if record is None:
         return None
     past_until = record.until is not None and tx.now >= record.until

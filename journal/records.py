@@ -133,6 +133,11 @@ class RunRecord(Record):
     started: float
     ended: float | None = None
 
+    @property
+    def lineage(self) -> str:
+        """What its budget and its worktrees belong to. A spawned agent keeps them from one run to the next."""
+        return self.agent or self.id
+
 
 class DefinitionRecord(Record):
     id: str

@@ -34,8 +34,8 @@ def add_run(
     tx: Transaction, run: RunRecord, definition: Definition, budget: Budget | None, until: float | None = None
 ) -> RunRecord:
     tx.definitions.add(DefinitionRecord(id=run.id, value=definition.journalled()))
-    if (budget or until) and not tx.budgets.find(id=budgets.of_run(run)):
-        budgets.grant(tx, budgets.of_run(run), budget, until)
+    if (budget or until) and not tx.budgets.find(id=run.lineage):
+        budgets.grant(tx, run.lineage, budget, until)
     return tx.runs.add(run)
 
 

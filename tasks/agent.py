@@ -70,9 +70,7 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
     readable = args.session or call.setting.slot_name
     choice = choice_for(call, args.profile, args.model, args.effort, args.labels)
     pass_gates(call)
-    with call.read() as tx:
-        folder = readable or spawned_name(tx, call.run.id) or call.setting.labels[-1][0]
-    claim = await open_own(call, slot, folder, args.ref) if args.worktree else None
+    claim = await open_own(call, slot, readable or _usual_folder(call), args.ref) if args.worktree else None
     if (agent := enlist(call, choice, slot, readable, Path(claim.path) if claim else None)) is None:
         raise Waiting("waits for its agent, which is busy with another step")
     if args.fresh:
@@ -99,6 +97,11 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
     wakes = agent.origin == "spawned" and agent.parent is None
     call.tell("finished", "agent.finished", text, wakes=wakes, data={"agent": agent.name})
     return Answered(message=message, data=data, worktree=claim and claim.path, branch=claim and claim.branch)
+
+
+def _usual_folder(call: Call) -> str:
+    with call.read() as tx:
+        return spawned_name(tx, call.run.id) or call.setting.labels[-1][0]
 
 
 async def _answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:

@@ -47,7 +47,7 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
         await scratch.create(commit)
         await scratch.furnish(lane.config.lanes.copied)
         lane.remember(f"{id}/checked-out", lambda _: True)
-    checks = await _run(lane, id, commands.named("install") | commands.checks, scratch.path)
+    checks = await _run(lane, id, commands.install_and_checks, scratch.path)
     checks = tuple(check for check in checks if check.name != "install" or not check.green)
     await discard_test_merge(lane.services.home, git, lane.run.id)
     if all(check.green for check in checks):

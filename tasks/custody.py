@@ -4,11 +4,9 @@ import asyncio
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
-import psutil
-
 from ..adapters.agents import agent_for
 from ..adapters.agents.protocol import Working
-from ..adapters.children import Child
+from ..adapters.children import Child, is_alive
 from ..adapters.terminals import terminal_named
 from ..adapters.terminals.protocol import Terminal
 from ..adapters.terminals.seating import Keyboard, Seat
@@ -37,6 +35,10 @@ def seat_of(services: Services, agent: AgentRecord) -> Seat:
     return Seat(home_of(services, agent) / "seat")
 
 
+def pane_of(services: Services, agent: AgentRecord) -> str | None:
+    return agent.pane or seat_of(services, agent).pane
+
+
 def terminal_of(services: Services, agent: AgentRecord) -> Terminal | None:
     if agent.terminal == "headless":
         return None
@@ -53,7 +55,7 @@ async def look_at_custody(services: Services, id: str, keyboard: Keyboard | None
     if typed > agent.typed:
         with services.journal.write() as tx:
             agent = take_over(tx, tx.agents.get(id), typed)
-    gone = agent.attached is not None and not _is_alive(*agent.attached)
+    gone = agent.attached is not None and not is_alive(*agent.attached)
     if gone or (agent.taken_over and await _is_quiet(services, agent)):
         with services.journal.write() as tx:
             agent = hand_back(tx, tx.agents.get(id))
@@ -133,10 +135,3 @@ async def _is_quiet(services: Services, agent: AgentRecord) -> bool:
     # A step follows the turn from here by itself. Without one, the next would cut it short.
     turn = agent_for(agent.choice.profile, Child(Path(agent.turn)))
     return agent.step is not None or not isinstance(await asyncio.to_thread(turn.look), Working)
-
-
-def _is_alive(pid: int, born: float) -> bool:
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        return abs(process.create_time() - born) < 3 and process.status() != psutil.STATUS_ZOMBIE
-    return False

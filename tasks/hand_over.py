@@ -16,13 +16,13 @@ def note_task(talk: Conversation, prompt: str) -> str:
     """The first that the agent was given in this run, or since it was spawned."""
     run = talk.call.run
     with talk.call.write() as tx:
-        return runs.remember(tx, run.agent or run.id, f"task/{talk.agent}", lambda: prompt)
+        return runs.remember(tx, run.lineage, f"task/{talk.agent}", lambda: prompt)
 
 
 async def in_a_fit_session(talk: Conversation, turn: str, text: str) -> str:
     """What to say for `text`, after a hand-over if one is due."""
-    call, context = talk.call, talk.record.context
-    full = context is not None and context.level == "alert" and talk.record.session is not None
+    call, record = talk.call, talk.record
+    full = record.context is not None and record.context.level == "alert" and record.session is not None
     if not call.remember(f"{turn}/hands over", lambda _: full):
         return text
     try:

@@ -45,7 +45,7 @@ async def open_own(call: Call, name: str, readable: str, ref: str | None) -> Cla
             await git.run("branch", "--no-track", claim.branch, claim.start)
         if not worktree.exists:
             await worktree.create(claim.branch)
-    owner, ready = call.run.agent or call.run.id, f"ready/{claim.branch}"
+    owner, ready = call.run.lineage, f"ready/{claim.branch}"
     with call.read() as tx:
         is_ready = tx.memos.find(run=owner, key=ready)
     if not is_ready:
@@ -69,7 +69,7 @@ def _claim(
     folder = f"{slug(call.run.pipeline, 20)}-{call.run.id[:6]}"
     path = call.services.home.directory("worktrees") / tx.projects.get(call.run.project).name / folder / own
     claim = Claim(name=name, ref=wanted, path=str(path), branch=f"laneherd/{folder}-{own}", start=start)
-    runs.remember(tx, call.run.agent or call.run.id, _MEMO + claim.branch, claim.model_dump)
+    runs.remember(tx, call.run.lineage, _MEMO + claim.branch, claim.model_dump)
     return claim
 
 
@@ -95,7 +95,7 @@ async def tidy_worktrees(services: Services, run: RunRecord) -> None:
             if worktree.exists and not reason:
                 await worktree.set_generated_aside(services.home.directory("leftovers") / run.id / worktree.path.name)
                 with services.journal.write() as tx:
-                    tx.memos.delete(run=run.agent or run.id, key=f"ready/{claim.branch}")
+                    tx.memos.delete(run=run.lineage, key=f"ready/{claim.branch}")
                 await worktree.remove()
             await delete_branch(git, claim.branch, claim.start)
         except Refusal as refusal:
@@ -111,6 +111,5 @@ def _tell_kept(services: Services, run: RunRecord, claim: Claim, reason: str) ->
 
 
 def claims_of(tx: Transaction, run: RunRecord) -> list[Claim]:
-    """A spawned agent keeps its worktree from one run to the next."""
-    memos = tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=run.agent or run.id)
+    memos = tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=run.lineage)
     return [Claim.model_validate(memo.value) for memo in memos]

@@ -143,7 +143,7 @@ class Process:
             checkout=call.checkout.root,
             env={**env.values, "LANEHERD_AGENT": record.name, **{n: value for n, value in extra.items() if value}},
             secrets=env.secrets,
-            commands=tuple((commands.named("install") | commands.checks).values()),
+            commands=tuple(commands.install_and_checks.values()),
             session=record.session,
             fork=record.forks and record.session is not None,
             seat=seat.directory if terminal else None,

@@ -29,7 +29,7 @@ def may_direct(tx: Transaction, caller: Caller, agent: AgentRecord) -> bool:
         return True
     # A spawned agent has a new run for each message, and keeps its children.
     run, parent = tx.runs.get(caller.name), tx.runs.find(id=agent.parent)
-    return parent is not None and (parent.agent or parent.id) == (run.agent or run.id)
+    return parent is not None and parent.lineage == run.lineage
 
 
 async def agent_for_caller(services: Services, caller: Caller, directory: Path, name: str) -> AgentRecord:

@@ -81,7 +81,7 @@ async def listing(directory: Path, everything: bool, caller: Calling, services: 
             found += sorted(closed, key=lambda agent: agent.closed or 0)[-LISTED:]
         seen = [agent for agent in found if may_direct(tx, caller, agent) or agent.run == caller.name]
         return [
-            AgentView.of(tx, agent).model_copy(update={"pane": agent.pane or custody.seat_of(services, agent).pane})
+            AgentView.of(tx, agent).model_copy(update={"pane": custody.pane_of(services, agent)})
             for agent in sorted(seen, key=lambda agent: agent.started)
         ]
 
@@ -160,7 +160,7 @@ async def note_own_context(own: OwnContext, caller: Calling, services: Engine) -
 async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachment:
     refuse_lanes(caller, "attach to an agent")
     agent = await agent_for_caller(services, caller, asked.directory, asked.name)
-    pane, terminal = agent.pane or custody.seat_of(services, agent).pane, custody.terminal_of(services, agent)
+    pane, terminal = custody.pane_of(services, agent), custody.terminal_of(services, agent)
     lives = agent.turn is None or agent.step is not None or Child(Path(agent.turn)).state() == Running()
     can_open = agent.choice is not None and kind_named(agent.kind).interactive is not None
     if pane and terminal and (lives or not can_open) and await asyncio.to_thread(terminal.exists, pane):
@@ -185,7 +185,7 @@ async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachm
         directory=agent.directory,
         checkout=str(checkout.root),
         session=agent.session,
-        commands=list((commands.named("install") | commands.checks).values()),
+        commands=list(commands.install_and_checks.values()),
         # So that it is no more than a lane there either.
         variables=call.variables()
         | given

@@ -4,13 +4,13 @@ A session is a live agent, under its name in herdr. It ends with its process, an
 """
 
 import json
-import sys
 from dataclasses import asdict, replace
 
 from ...core.text import plain
 from ..children import Child, Exited, Launch, Running
 from ..terminals import NO_TOKEN, herdr_driver
 from ..terminals.herdr_driver import REFUSED, News, Orders
+from .launches import driver_command
 from .protocol import Broke, Dialog, Finished, Kind, Reply, Turn, TurnState, Vanished, Vitals, Working
 
 _TOKEN = "LANEHERD_TOKEN"
@@ -39,7 +39,7 @@ class HerdrAgent:
         )
         file = self._child.keep("orders", json.dumps(asdict(orders)).encode())
         self._child.close_input()
-        argv = [sys.executable, "-E", "-P", "-m", herdr_driver.__name__, str(file)]
+        argv = [*driver_command(herdr_driver.__name__), str(file)]
         self._child.start(Launch(argv, self._child.directory, env))
 
     def look(self) -> TurnState:

@@ -1,6 +1,5 @@
 """An agent's own pane, and running a turn in it."""
 
-import fcntl
 import json
 import sys
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from ...core.errors import Refusal
 from ..children import Child, Launch
-from ..home import write_atomically
+from ..home import is_locked, write_atomically
 from . import host, seat
 from .protocol import Terminal
 
@@ -29,12 +28,7 @@ class Seat:
 
     @property
     def taken(self) -> bool:
-        with suppress(FileNotFoundError), (self.directory / seat.TAKEN).open("rb") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+        return is_locked(self.directory / seat.TAKEN)
 
     def prepare(self, terminal: Terminal, title: str, directory: Path, kind: str) -> None:
         """Open its pane, unless that is there. `directory` is what the terminal takes for the pane's."""

@@ -1,12 +1,10 @@
 """The real Claude Code, cut off from this machine's settings, credentials and network."""
 
 import json
-import os
-import shutil
-import sys
 from pathlib import Path
 
 from support.model_server import Use, usage_limit
+from support.programs import path_with
 
 _SWITCHES = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -18,19 +16,12 @@ _SWITCHES = (
 
 
 def claude_environment(root, model_url):
-    """A whole environment, built under `root`. Pass it instead of `os.environ`, never merged with it.
-
-    Its PATH has `claude`, the programs of this Python (`laneherd` among them), git and the system's tools.
-    """
-    binary = os.environ.get("LANEHERD_TEST_CLAUDE")
-    assert binary, "LANEHERD_TEST_CLAUDE must be the path of a Claude Code binary; `make test-real` sets it"
-    programs, home, scratch = root / "bin", root / "home", root / "tmp"
-    for directory in (programs, home / ".claude", scratch):
+    """A whole environment, built under `root`. Pass it instead of `os.environ`, never merged with it."""
+    home, scratch = root / "home", root / "tmp"
+    for directory in (home / ".claude", scratch):
         directory.mkdir(mode=0o700, parents=True)
-    (programs / "claude").symlink_to(Path(binary).resolve(strict=True))
-    (programs / "git").symlink_to(shutil.which("git"))
     return {
-        "PATH": os.pathsep.join([str(programs), str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
+        "PATH": path_with("claude", root),
         "HOME": str(home),
         "XDG_RUNTIME_DIR": str(scratch),
         "CLAUDE_CODE_TMPDIR": str(scratch),

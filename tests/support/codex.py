@@ -1,11 +1,10 @@
 """The real Codex, cut off from this machine's settings, credentials and network."""
 
 import json
-import os
-import shutil
-import sys
 import time
 from pathlib import Path
+
+from support.programs import path_with
 
 from .model_server import Outage, Use
 
@@ -48,16 +47,10 @@ class Codex:
     model = "gpt-scripted"
 
     def environment(self, root, model_url):
-        binary = os.environ.get("LANEHERD_TEST_CODEX")
-        assert binary, "LANEHERD_TEST_CODEX must be the path of a Codex binary; `make test-real` sets it"
-        programs, home = root / "bin", root / "home"
-        for directory in (programs, home / ".codex"):
-            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name, target in (("codex", Path(binary).resolve(strict=True)), ("git", shutil.which("git"))):
-            if not (programs / name).exists():
-                (programs / name).symlink_to(target)
+        home = root / "home"
+        (home / ".codex").mkdir(mode=0o700, parents=True, exist_ok=True)
         env = {
-            "PATH": os.pathsep.join([str(programs), str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
+            "PATH": path_with("codex", root),
             "HOME": str(home),
             "SCRIPTED_API_KEY": "sk-made-up-for-tests",
         }

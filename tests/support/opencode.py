@@ -1,11 +1,10 @@
 """The real OpenCode, cut off from this machine's settings, credentials and network."""
 
 import json
-import os
-import shutil
-import sys
 import time
 from pathlib import Path
+
+from support.programs import path_with
 
 from .model_server import Outage, Use
 
@@ -24,20 +23,15 @@ class _OpenCode:
     model = "scripted/first"
 
     def environment(self, root, model_url):
-        binary = os.environ.get("LANEHERD_TEST_OPENCODE")
-        assert binary, "LANEHERD_TEST_OPENCODE must be the path of an OpenCode binary; `make test-real` sets it"
-        programs, home, scratch = root / "bin", root / "home", root / "tmp"
+        home, scratch = root / "home", root / "tmp"
         config = home / ".config" / "opencode"
-        for directory in (programs, config / "node_modules", scratch):
+        for directory in (config / "node_modules", scratch):
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name, target in {"opencode": Path(binary).resolve(strict=True), "git": shutil.which("git")}.items():
-            if not (programs / name).exists():
-                (programs / name).symlink_to(target)
         # Without node_modules and this entry it installs its plugin kit from npm.
         lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
         (config / "package-lock.json").write_text(json.dumps(lock))
         env = {
-            "PATH": os.pathsep.join([str(programs), str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
+            "PATH": path_with("opencode", root),
             "HOME": str(home),
             "TMPDIR": str(scratch),
             # Whatever has no switch, such as the download of ripgrep for a search, ends at the model server.

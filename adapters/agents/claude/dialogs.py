@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from ...children import Child
+from ..asking import REFUSED, Question, kept_reply
 from ..protocol import Dialog, Reply
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "url")
@@ -17,35 +17,18 @@ _DETAIL_CHARACTERS = 2000
 _EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 
 
-class _Option(BaseModel):
-    label: str
-    description: str = ""
-
-
-class _Question(BaseModel):
-    question: str
-    options: list[_Option] = []
-    several: bool = Field(default=False, alias="multiSelect")
-
-    def text(self) -> str:
-        meanings = [f"{option.label}: {option.description}" for option in self.options if option.description]
-        return "\n".join([self.question, *meanings, *(["Name one or several, with commas."] if self.several else [])])
-
-
 class ToolRequest(BaseModel):
     tool_name: str
     input: dict[str, Any]
     decision_reason: str | None = None
 
     def dialogs(self, request_id: str) -> list[Dialog]:
-        return [
-            Dialog(f"{request_id}.{number}", "question", asked.text(), tuple(option.label for option in asked.options))
-            for number, asked in enumerate(self._questions(), 1)
-        ] or [self._permission(request_id)]
+        questions = [asked.dialog(f"{request_id}.{number}") for number, asked in enumerate(self._questions(), 1)]
+        return questions or [self._permission(request_id)]
 
     def settle(self, request_id: str, child: Child) -> dict[str, Any] | list[Dialog]:
         """Its verdict if the replies are in. Else, the dialogs that it still waits for."""
-        replies = {dialog: _kept_reply(child, dialog.id) for dialog in self.dialogs(request_id)}
+        replies = {dialog: kept_reply(child, dialog.id) for dialog in self.dialogs(request_id)}
         return self._verdict(list(replies.values())) or [dialog for dialog, reply in replies.items() if not reply]
 
     def _permission(self, request_id: str) -> Dialog:
@@ -59,7 +42,7 @@ class ToolRequest(BaseModel):
         """From the reply to each of its dialogs. None while one that matters is missing."""
         given = [reply for reply in replies if reply]
         if refusal := next((reply for reply in given if not reply.granted), None):
-            return {"behavior": "deny", "message": refusal.text or "The owner refused this."}
+            return {"behavior": "deny", "message": refusal.text or REFUSED}
         if len(given) < len(replies):
             return None
         if questions := self._questions():
@@ -68,25 +51,16 @@ class ToolRequest(BaseModel):
         # Our copy of the input has its secrets masked, so it must not replace the real one.
         return {"behavior": "allow"}
 
-    def _questions(self) -> list[_Question]:
+    def _questions(self) -> list[Question]:
         if self.tool_name != "AskUserQuestion":
             return []
-        return [_Question.model_validate(asked) for asked in self.input["questions"]]
+        return [Question.model_validate(asked) for asked in self.input["questions"]]
 
     def _description(self) -> str:
         subject = next((name for name in _SUBJECTS if name in self.input), None)
         lines = [f"{self.tool_name}: {self.input[subject]}" if subject else self.tool_name]
         lines += [f"{name}: {_detail(value)}" for name, value in self.input.items() if name != subject]
         return "\n".join([*lines, *([f"({self.decision_reason})"] if self.decision_reason else [])])
-
-
-def keep_reply(child: Child, dialog: str, reply: Reply) -> None:
-    child.keep(f"reply {dialog}", json.dumps(asdict(reply)).encode())
-
-
-def _kept_reply(child: Child, dialog: str) -> Reply | None:
-    kept = child.kept(f"reply {dialog}")
-    return Reply(**json.loads(kept)) if kept else None
 
 
 def _detail(value: object) -> str:

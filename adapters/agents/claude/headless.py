@@ -8,10 +8,11 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...children import Child, Exited, Lost, Running, Unstarted
+from ..asking import keep_reply
 from ..command import exit_reason
 from ..protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from .answers import Answers
-from .dialogs import ToolRequest, keep_reply
+from .dialogs import ToolRequest
 from .events import events
 from .launching import kept_settings, launch
 from .origin import SIGNALLED, Origin

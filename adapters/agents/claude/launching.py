@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ....core.profile import Profile
 from ...children import Child, Launch
+from ..launches import maskable
 from ..protocol import Turn
 from .settings import settings, unseen_local_settings
 
@@ -15,8 +16,6 @@ _NESTED_SESSION = re.compile(
     r"|CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_(ID|ATTENDED)|(CHILD|MESSAGING|PERSONS|STARTER)_.*)"
 )
 
-# Masking "true" or "12" would wreck the JSON that Claude Code speaks.
-_SHORTEST_SECRET = 6
 
 # Each would displace a lane's rules or its session, or switch off what tells its state.
 _TAKEN = {"--settings", "--resume", "-r", "--continue", "-c", "--session-id", "--no-session-persistence"}
@@ -72,7 +71,7 @@ def launch(turn: Turn, child: Child, settings_file: Path, more: Sequence[str] = 
         **{name: value for name, value in turn.env.items() if not _NESTED_SESSION.fullmatch(name)},
         **unseen_local_settings(turn.checkout).env,
     }
-    secrets = frozenset(name for name in turn.secrets if len(env.get(name, "")) >= _SHORTEST_SECRET)
+    secrets = maskable(turn.secrets, env)
     return Launch([*argv, *more], turn.worktree, env, secrets)
 
 

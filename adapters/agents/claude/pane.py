@@ -11,10 +11,10 @@ from typing import Any
 from ...children import Child, Exited, Running, Unstarted
 from ...home import write_atomically
 from ...terminals.seating import SCRIPT, seated
+from ..asking import keep_reply
 from ..command import exit_reason
 from ..protocol import Broke, Dialog, Finished, Halted, Reply, Turn, TurnState, Vanished, Vitals, Working
 from . import hook, relay
-from .dialogs import keep_reply
 from .events import events
 from .headless import ClaudeAgent
 from .launching import kept_settings, launch

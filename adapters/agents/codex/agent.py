@@ -1,20 +1,15 @@
 """One turn of Codex as the engine sees it. `driver.py` does the talking, and goes on while the engine is down."""
 
-import sys
-
 from pydantic import ValidationError
 
 from ...children import Child, ChildState, Exited, Launch, Running, Unstarted
 from ...terminals.seating import seated
+from ..asking import keep_reply, kept_reply
 from ..command import exit_reason
+from ..launches import driver_command, maskable
 from ..protocol import Broke, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from . import settings
-from .records import ORDERS, Ending, Line, Orders, Progress, keep_reply, kept_reply
-
-# The project's PYTHONPATH and its own modules are not for our Python.
-_DRIVER = (sys.executable, "-E", "-P", "-m", f"{__package__}.driver")
-# Masking "true" or "12" would wreck the driver's JSON.
-_SHORTEST_SECRET = 6
+from .records import ORDERS, Ending, Line, Orders, Progress
 
 
 class CodexAgent:
@@ -41,8 +36,8 @@ class CodexAgent:
             in_pane=turn.seat is not None,
         )
         self._child.keep(ORDERS, orders.model_dump_json(exclude_defaults=True).encode())
-        secrets = frozenset(name for name in turn.secrets if len(turn.env.get(name, "")) >= _SHORTEST_SECRET)
-        launch = Launch([*_DRIVER, str(self._child.directory)], turn.worktree, settings.environment(turn), secrets)
+        argv = [*driver_command(f"{__package__}.driver"), str(self._child.directory)]
+        launch = Launch(argv, turn.worktree, settings.environment(turn), maskable(turn.secrets, turn.env))
         self._child.start(seated(launch, turn.seat, self._child) if turn.seat else launch)
 
     def look(self) -> TurnState:

@@ -16,11 +16,12 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from ...children import Child
+from ..asking import kept_reply
 from . import settings
 from .allowance import Allowance
 from .course import Course
 from .opening import as_input, start_turn
-from .records import ORDERS, Ending, Line, Orders, Progress, kept_reply
+from .records import ORDERS, Ending, Line, Orders, Progress
 from .server import Gone, Rejected, Server
 from .wishes import Wish, passing_questions, wish_for
 

@@ -1,7 +1,5 @@
-"""What passes between the engine and the driver of a turn: orders and replies as notes, and progress as lines."""
+"""What passes between the engine and the driver of a turn: orders as a note, and progress as lines."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +7,7 @@ from pydantic import BaseModel
 
 from ....core.context_fill import Fill
 from ....core.profile import Profile
-from ...children import Child
-from ..protocol import Dialog, Reply
+from ..protocol import Dialog
 
 ORDERS = "orders"
 
@@ -48,12 +45,3 @@ class Line(BaseModel, extra="forbid"):
 
     progress: Progress | None = None
     story: str | None = None
-
-
-def keep_reply(child: Child, dialog: str, reply: Reply) -> None:
-    child.keep(f"reply {dialog}", json.dumps(asdict(reply)).encode())
-
-
-def kept_reply(child: Child, dialog: str) -> Reply | None:
-    kept = child.kept(f"reply {dialog}")
-    return Reply(**json.loads(kept)) if kept else None

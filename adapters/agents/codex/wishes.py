@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..asking import REFUSED, Question
 from ..protocol import Dialog, Reply
 from .allowance import Allowance
 
 _SYSTEM_SHELLS = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in ("sh", "bash", "zsh")]
-_REFUSED = "The owner refused this."
 
 
 @dataclass(frozen=True)
@@ -126,9 +126,7 @@ def _questions(key: str, questions: Any) -> Wish:
 
 
 def _question(key: str, asked: Any) -> Dialog:
-    options: list[dict[str, str]] = asked.get("options") or []
-    meanings = [f"{option['label']}: {option['description']}" for option in options if option["description"]]
-    return Dialog(key, "question", "\n".join([asked["question"], *meanings]), tuple(each["label"] for each in options))
+    return Question(question=asked["question"], options=asked.get("options") or []).dialog(key)
 
 
 def _is_yes_or_no(asked: Any) -> bool:
@@ -141,4 +139,4 @@ def _explained(text: str, asked: Any) -> str:
 
 
 def _said(reply: Reply) -> str:
-    return reply.text if reply.granted else f"{_REFUSED} {reply.text}".strip()
+    return reply.text if reply.granted else f"{REFUSED} {reply.text}".strip()

@@ -7,9 +7,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...children import Child, Exited, Lost, Running, Unstarted
 from ...terminals.seating import seated
+from ..asking import keep_reply, kept_reply
 from ..command import exit_reason
 from ..protocol import Broke, Dialog, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
-from .exchange import Ending, Report, keep_reply, kept_reply
+from .exchange import Ending, Report
 from .settings import launch
 
 _REPORT = TypeAdapter(Report)

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ...children import Child
+from ..asking import REFUSED, kept_reply
 from ..protocol import Dialog
 from .allowance import Allowance
-from .exchange import kept_reply
 from .requests import OUTSIDE, Permission, Questions, answers
 from .rules import permission_of
 from .server import Server
@@ -76,7 +76,7 @@ class Dialogs:
         """A refusal ends all of a session's permissions, so it waits until each of the others is settled."""
         wishes = [each for each in self._open.values() if isinstance(each, Permission) and each.session == session]
         replies = [kept_reply(self._child, wish.id) for wish in wishes]
-        reasons = [reply.text or "The owner refused this." for reply in replies if reply and not reply.granted]
+        reasons = [reply.text or REFUSED for reply in replies if reply and not reply.granted]
         if wishes and len(reasons) == len(wishes):
             self._send(wishes[0], "permission", {"reply": "reject", "message": "\n".join(dict.fromkeys(reasons))})
 

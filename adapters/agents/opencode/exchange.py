@@ -1,7 +1,6 @@
-"""What passes between the adapter and the driver: orders and replies as the child's notes, reports as its output."""
+"""What passes between the adapter and the driver: orders as the child's note, reports as its output."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +8,7 @@ from pydantic import BaseModel
 
 from ....core.context_fill import Fill
 from ....core.profile import Profile
-from ...children import Child
-from ..protocol import Dialog, Reply
+from ..protocol import Dialog
 
 PASSWORD = "OPENCODE_SERVER_PASSWORD"
 
@@ -54,12 +52,3 @@ class Report:
 
 class CannotGoOn(Exception):
     """The driver gives up, and this is the reason."""
-
-
-def keep_reply(child: Child, dialog: str, reply: Reply) -> None:
-    child.keep(f"reply {dialog}", json.dumps(asdict(reply)).encode())
-
-
-def kept_reply(child: Child, dialog: str) -> Reply | None:
-    kept = child.kept(f"reply {dialog}")
-    return Reply(**json.loads(kept)) if kept else None

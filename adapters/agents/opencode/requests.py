@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ..asking import Question
 from ..protocol import Dialog, Reply
 
 OUTSIDE = "external_directory"
@@ -62,29 +63,11 @@ class Permission(Request):
         return Dialog(self.id, "permission", "\n".join(lines), tool=name, subject=subject)
 
 
-class _Option(BaseModel):
-    label: str
-    description: str = ""
-
-
-class _Question(BaseModel):
-    question: str
-    options: list[_Option] = []
-    multiple: bool = False
-
-    def text(self) -> str:
-        meanings = [f"{option.label}: {option.description}" for option in self.options if option.description]
-        return "\n".join([self.question, *meanings, *(["Name one or several, with commas."] if self.multiple else [])])
-
-
 class Questions(Request):
-    questions: list[_Question]
+    questions: list[Question]
 
     def dialogs(self) -> list[Dialog]:
-        return [
-            Dialog(f"{self.id}.{number}", "question", asked.text(), tuple(option.label for option in asked.options))
-            for number, asked in enumerate(self.questions, 1)
-        ]
+        return [asked.dialog(f"{self.id}.{number}") for number, asked in enumerate(self.questions, 1)]
 
 
 def answers(replies: list[Reply | None]) -> dict[str, Any] | None:

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....core.errors import Refusal
 from ...children import Child, Launch
+from ..launches import driver_command, maskable
 from ..protocol import Turn
 from .exchange import PASSWORD, Orders
 from .rules import SHELL_DEFAULT
@@ -17,8 +17,6 @@ from .rules import SHELL_DEFAULT
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _OF_AN_OUTER_OPENCODE = ("OPENCODE_CLIENT", "OPENCODE_PID", "OPENCODE_ROUTE", "OPENCODE_SERVER_USERNAME")
 _PROJECT_CONFIGS = ("opencode.jsonc", "opencode.json")
-# Masking "true" or "12" would wreck the reports.
-_SHORTEST_SECRET = 6
 
 
 class _Config(BaseModel):
@@ -57,10 +55,8 @@ def launch(turn: Turn, child: Child, prompt: str | None, *, screen: bool) -> Lau
         # A model that leaves work in the background ends its turn to wait for it, and nothing outlives a turn here.
         "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "false",
     }
-    hidden = frozenset(name for name in (*turn.secrets, PASSWORD) if len(env.get(name, "")) >= _SHORTEST_SECRET)
-    # Neither the project's PYTHONPATH nor a module in its worktree may steer the driver.
-    driver = [sys.executable, "-E", "-P", "-m", f"{__package__}.driver", str(_kept(child, orders.model_dump_json()))]
-    return Launch(driver, worktree, env, hidden)
+    driver = [*driver_command(f"{__package__}.driver"), str(_kept(child, orders.model_dump_json()))]
+    return Launch(driver, worktree, env, maskable([*turn.secrets, PASSWORD], env))
 
 
 def _config(turn: Turn, child: Child, *, unattended: bool) -> str:
