@@ -106,8 +106,10 @@ class Agents(Format):
         agents._faulty = {name: file for name, file in files.items() if isinstance(file, Invalid)}
         return agents
 
-    def has_profile(self, name: str | None) -> bool:
-        return name in self.profiles or name in self._faulty
+    @property
+    def names(self) -> list[str]:
+        """Also of the profiles whose files are faulty."""
+        return list(self.profiles | self._faulty)
 
     def profile(self, name: str | None = None) -> Profile:
         name = name or self.default

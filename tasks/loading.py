@@ -28,7 +28,7 @@ def load_definition(checkout: Checkout, name_or_path: str, directory: Path | Non
         file = ((directory or checkout.root) / name_or_path).absolute()
         name, source = file.stem, str(file.parent.resolve() / file.name)
     try:
-        profiles = checkout.config().agents.profiles
+        profiles = checkout.config().agents.names
     except Refusal:
         profiles = None
     vocabulary = Vocabulary(known_steps(), RUN, profiles)

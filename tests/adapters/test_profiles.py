@@ -5,6 +5,7 @@ from laneherd.adapters.checkout import Checkout
 from laneherd.adapters.profiles import with_skills
 from laneherd.core.errors import Refusal
 from laneherd.core.profile import Profile
+from laneherd.flows.launching import choices_of, prepare
 
 AUDITOR = """---
 name: auditor
@@ -105,3 +106,10 @@ def test_a_subagent_file_loads_as_claude_code_writes_it(project, checkout):
     assert checkout.config().agents.profile("a") == Profile(
         kind="claude", description=about, permissions={"mode": "plan"}
     )
+
+
+def test_a_pipeline_that_names_a_faulty_profile_is_refused_for_that_fault(project, checkout):
+    project.write({".laneherd/agents/scout.md": "---\nmodle: x\n---\n"})
+    project.pipeline("steps: [{uses: agent.prompt, with: {prompt: Go, profile: scout}}]", "job")
+    with pytest.raises(Refusal, match='unknown key "modle"'):
+        choices_of(prepare(checkout, "job", {}).loaded.definition, checkout.config())
