@@ -5,7 +5,7 @@ from typing import Literal
 
 from .errors import Refusal
 
-RequestKind = Literal["approval", "question", "permission", "failure"]
+RequestKind = Literal["approval", "question", "permission", "failure", "notice"]
 Verb = Literal["approve", "always", "reject", "answer"]
 Verdict = Literal["approved", "rejected", "answered"]
 

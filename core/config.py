@@ -3,25 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationError, field_validator
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_validator
 
 from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
 from .expressions import expressions_in, secret_name
-from .fields import Duration, EnvName, Format, Word, at_least
+from .fields import Duration, EnvName, Format, Shell, Word
+from .forge_config import Forge, Merge, PullRequests, Watch
+from .house_rules import Template
 from .permission_rules import valid_rule
 from .profile import BUILT_IN, Profile
 from .yaml_file import Document, Place, suggestion
 
 Policy = Literal["merge", "publish", "never"]
-
-
-def _shell(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("a command is text: put it in quotes, or write null to turn it off")
-    if isinstance(value, str) and "${{" in value:
-        raise ValueError('an expression inside a shell string is refused; pass the value in "lanes.env"')
-    return value.strip() or None if isinstance(value, str) else value
 
 
 def _only_secrets(value: str) -> str:
@@ -34,9 +28,6 @@ def _inside_the_repository(pattern: str) -> str:
     if pattern.startswith("~") or ".." in pattern.split("/"):
         raise ValueError(f'"{pattern}" is outside the repository')
     return pattern.removeprefix("./")
-
-
-Shell = Annotated[str | None, BeforeValidator(_shell)]
 
 
 class Commands(Format):
@@ -65,14 +56,10 @@ class Lanes(Format):
     command_timeout: Duration = Field(default=3600, gt=0)
     copied: tuple[Annotated[str, AfterValidator(_inside_the_repository)], ...] = Field(default=(), alias="copy")
     env: dict[EnvName, Annotated[Word, AfterValidator(_only_secrets)]] = {}
-
-
-class Forge(Format):
-    kind: Literal["local"] = "local"
-
-
-class Watch(Format):
-    every: Annotated[Duration, at_least("10s")] = 60
+    branch: Template = "laneherd/${{ lane.name }}-${{ work.slug }}"
+    commit: Template = "${{ work.message }}"
+    sign: bool = True
+    lock_files: dict[str, Shell] = {}
 
 
 class Route(Format):
@@ -129,6 +116,8 @@ class Config(Format):
     lanes: Lanes = Lanes()
     approval: Policy = "merge"
     forge: Forge = Forge()
+    pull_request: PullRequests = PullRequests()
+    merge: Merge = Merge()
     watch: Watch = Watch()
     agents: Agents = Agents()
 
@@ -191,7 +180,7 @@ def _over(below: dict[str, Any], above: dict[str, Any], clears: bool = False) ->
         if isinstance(value, dict):
             inner: Any = below.get(key)
             inner = cast(dict[str, Any], inner) if isinstance(inner, dict) else {}
-            merged[key] = _over(inner, cast(dict[str, Any], value), clears=key == "commands")
+            merged[key] = _over(inner, cast(dict[str, Any], value), clears=key in ("commands", "lock_files", "smoke"))
         elif key == "allow" and "profiles" in below and isinstance(value, list) and type(below.get(key)) is list:
             # Else a project's first always-allow rule would drop all of the user's.
             merged[key] = [*below[key], *value]

@@ -39,6 +39,15 @@ def _word(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
+def _shell(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("a command is text: put it in quotes, or write null to turn it off")
+    if isinstance(value, str) and "${{" in value:
+        raise ValueError('an expression inside a shell string is refused; pass the value in "lanes.env"')
+    return value.strip() or None if isinstance(value, str) else value
+
+
+Shell = Annotated[str | None, BeforeValidator(_shell)]
 Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(lambda value: f"{value:.3f}s")]
 Word = Annotated[str, BeforeValidator(_word)]
 """Text that people leave unquoted when it looks like a number or a boolean."""

@@ -13,8 +13,8 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
-from ..core.config import Watch
 from ..core.errors import Refusal
+from ..core.forge_config import Watch
 from ..flows.board import board
 from ..flows.lane import lane
 from ..flows.merge import merge

@@ -8,7 +8,9 @@ from ..core.budget import Budget
 from ..core.callers import RequestKind
 from ..core.checks import Check
 from ..core.context_fill import Reading
+from ..core.news import Told
 from ..core.outcomes import Failure
+from ..core.pulls import Branch, Pull, Remark, Site, base_ref
 from ..core.routing import Choice
 from ..core.triggers import Trigger
 from ..core.work import Work
@@ -47,6 +49,12 @@ class BoardRecord(Record):
     """Counts the calls of `start`. Each asks again what was refused before."""
     due: bool = True
     files: tuple[str, ...] = ()
+    hosted: bool = False
+    """Its work goes to the project's hosted forge."""
+
+    @property
+    def base_ref(self) -> str:
+        return base_ref(self.base, self.hosted)
 
 
 class LaneRecord(Record):
@@ -76,6 +84,8 @@ class WorkRecord(Record):
     run: str | None = None
     brief: str = ""
     message: str = ""
+    facts: dict[str, Any] = {}
+    """What the templates of the house rules see."""
     carries: str | None = None
     """The commit with a plan that was not on the base branch when the work started."""
     start: str | None = None
@@ -307,7 +317,9 @@ class RequestRecord(Record):
     run: str | None = None
     work: int | None = None
     kind: RequestKind
-    topic: Literal["publish", "merge", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget"]
+    topic: Literal[
+        "publish", "merge", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget", "notice"
+    ]
     text: str
     head: str | None = None
     options: tuple[str, ...] = ()
@@ -320,6 +332,8 @@ class RequestRecord(Record):
     delivered: bool = False
     """The agent that asked has the answer."""
     opened: float = 0
+    reminded: int = 0
+    """How many of its reminders are past."""
     closed: float | None = None
 
 
@@ -334,6 +348,78 @@ class MergeRecord(Record):
     reason: str | None = None
     """Why it is held."""
     failure: Failure | None = None
+
+
+class WatchRecord(Record):
+    """What the watcher knows of a project, beside its pull requests."""
+
+    id: str
+    """The project's."""
+    site: Site | None = None
+    """None for the local forge."""
+    due: bool = False
+    every: float | None = None
+    """The pace of its schedule."""
+    down_since: float | None = None
+    account: str = ""
+    mark: Any = None
+    bases: dict[str, Branch] = {}
+    moved: float = 0
+    """When a base branch was last seen to move."""
+    deploys: tuple[str, ...] | None = None
+    """The ids of the latest deploy runs that have ended. None before the first look."""
+    worktrees: dict[str, str] | None = None
+    """Their names by their paths. None before the first look."""
+
+
+class Owed(Record):
+    """Feedback that has gone to the agent, and has yet to be answered on the forge."""
+
+    remark: Remark
+    number: int
+    """What the prompt called it."""
+    head: str
+    after: int
+    """The last step before the repair."""
+
+
+class PullRecord(Record):
+    id: int = 0
+    project: str
+    number: int
+    work: int | None = None
+    """None for one of the owner's that belongs to no lane."""
+    state: Literal["open", "merged", "closed"] = "open"
+    shown: Pull
+    """As the watcher last read it."""
+    told: Told = Told()
+    pushed: float = 0
+    """When the lane's head last moved."""
+    stirred: float = 0
+    """When feedback last arrived."""
+    feedback: int = 0
+    """How much was reported for the present head."""
+    handed: dict[str, str] = {}
+    """By a remark's id, the digest of what the agent was given."""
+    owed: tuple[Owed, ...] = ()
+
+
+class ProbeRecord(Record):
+    """A preview or a deploy, from its first sighting until it is known to work or not."""
+
+    id: int = 0
+    key: str
+    project: str
+    kind: Literal["preview", "deploy"]
+    work: int | None = None
+    label: str
+    """What reports call it."""
+    commit: str
+    target: str = ""
+    url: str = ""
+    state: Literal["deploying", "checking", "passed", "failed", "dropped"]
+    reason: str = ""
+    since: float
 
 
 class GreenRecord(Record):

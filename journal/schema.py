@@ -20,7 +20,7 @@ def _table(name: str, /, *, unique: tuple[str, ...] = (), indexed: tuple[str, ..
 projects = _table("projects", id=Text, name=Text, root=Text, unique=("name",))
 boards = _table(
     "boards", id=Integer, project=Text, name=Text, path=Text, base=Text, state=Text, problem=Text, hold=Text,
-    started_with=Text, round=Integer, due=Boolean, files=Json, unique=("project", "name"),
+    started_with=Text, round=Integer, due=Boolean, files=Json, hosted=Boolean, unique=("project", "name"),
 )
 lanes = _table(
     "lanes", id=Integer, board=Integer, name=Text, host=Text, port=Integer, worktree=Text, note=Text, dev=Text,
@@ -29,7 +29,8 @@ lanes = _table(
 works = _table(
     "works", id=Integer, board=Integer, key=Text, lane=Integer, position=Integer, definition=Json, state=Text,
     reason=Text, ready=Boolean, run=Text, brief=Text, message=Text, carries=Text, start=Text, branch=Text,
-    worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, indexed=("board", "state"),
+    worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, facts=Json,
+    indexed=("board", "state"),
 )
 runs = _table(
     "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
@@ -71,11 +72,24 @@ children = _table("children", id=Integer, run=Text, key=Text, host=Text, directo
 requests = _table(
     "requests", id=Integer, key=Text, project=Text, board=Integer, lane=Text, run=Text, work=Integer, kind=Text,
     topic=Text, text=Text, head=Text, options=Json, state=Text, answer=Text, decided_by=Text, relay=Text,
-    rule=Text, delivered=Boolean, opened=Float, closed=Float, unique=("key",), indexed=("state", "run", "work"),
+    rule=Text, delivered=Boolean, opened=Float, reminded=Integer, closed=Float, unique=("key",),
+    indexed=("state", "run", "work"),
 )
 merges = _table(
     "merges", id=Integer, key=Text, project=Text, run=Text, work=Integer, head=Text, state=Text, reason=Text,
     failure=Json, unique=("key",), indexed=("state",),
+)
+watches = _table(
+    "watches", id=Text, site=Json, due=Boolean, every=Float, down_since=Float, account=Text, mark=Json, bases=Json,
+    moved=Float, deploys=Json, worktrees=Json,
+)
+pulls = _table(
+    "pulls", id=Integer, project=Text, number=Integer, work=Integer, state=Text, shown=Json, told=Json, pushed=Float,
+    stirred=Float, feedback=Integer, handed=Json, owed=Json, unique=("project", "number"), indexed=("work", "state"),
+)
+probes = _table(
+    "probes", id=Integer, key=Text, project=Text, kind=Text, work=Integer, label=Text, commit=Text, target=Text,
+    url=Text, state=Text, reason=Text, since=Float, unique=("key",), indexed=("state", "work"),
 )
 greens = _table("greens", id=Text, checks=Json)
 events = _table(

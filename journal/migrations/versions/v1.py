@@ -28,14 +28,14 @@ def upgrade() -> None:
     _create("projects", "id name root", unique="name")
     _create(
         "boards",
-        "id:int project name path base state problem hold started_with round:int due:bool files:json",
+        "id:int project name path base state problem hold started_with round:int due:bool files:json hosted:bool",
         unique="project name",
     )
     _create("lanes", "id:int board:int name host port:int worktree note dev", unique="board name")
     _create(
         "works",
         "id:int board:int key lane:int position:int definition:json state reason ready:bool run brief message "
-        "carries start branch worktree verified head checks:json merged_as digest",
+        "carries start branch worktree verified head checks:json merged_as digest facts:json",
         indexed="board state",
     )
     _create(
@@ -71,11 +71,29 @@ def upgrade() -> None:
     _create(
         "requests",
         "id:int key project board:int lane run work:int kind topic text head options:json state answer decided_by "
-        "relay rule delivered:bool opened:float closed:float",
+        "relay rule delivered:bool opened:float reminded:int closed:float",
         unique="key",
         indexed="run work state",
     )
     _create("merges", "id:int key project run work:int head state reason failure:json", unique="key", indexed="state")
+    _create(
+        "watches",
+        "id site:json due:bool every:float down_since:float account mark:json bases:json moved:float deploys:json "
+        "worktrees:json",
+    )
+    _create(
+        "pulls",
+        "id:int project number:int work:int state shown:json told:json pushed:float stirred:float feedback:int "
+        "handed:json owed:json",
+        unique="project number",
+        indexed="work state",
+    )
+    _create(
+        "probes",
+        "id:int key project kind work:int label commit target url state reason since:float",
+        unique="key",
+        indexed="state work",
+    )
     _create("greens", "id checks:json")
     _create("events", "seq:int time:float project board:int lane run kind text data:json wakes:bool", indexed="board")
     _create("cursors", "id seq:int")

@@ -1,0 +1,194 @@
+"""Calling a forge's API: its rate limits, transient faults, paging, and writes that must not happen twice."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection, Generator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from ssl import SSLContext
+from typing import Any, TypeVar, cast
+
+import httpx
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from ...core.errors import Refusal
+from ...core.text import one_line
+from ...core.times import clock_time
+
+T = TypeVar("T")
+
+TRIES = 3
+TIMEOUT = 30
+MAX_PAGES = 100
+SHORT_WAIT = 10
+"""A rate limit that ends sooner than this is waited out in place."""
+FIRST_BACK_OFF = 60
+LONGEST_WAIT = 3600
+
+
+class Unreachable(Refusal):
+    """An outage, a rate limit or a bad token: it parks the work, and is no agent's to repair."""
+
+    def __init__(self, cause: str, until: float | None = None) -> None:
+        super().__init__(cause, "check the network, the forge and its token; laneherd goes on by itself")
+        self.until = until
+
+
+class Transient(Unreachable):
+    """Worth another try at once."""
+
+
+class Declined(Refusal):
+    """The forge understood, and said no."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(f"the forge answered {status}: {reason}", "put that right on the forge, or in the config")
+        self.status = status
+        self.reason = reason
+
+
+@dataclass
+class Api:
+    """One for each forge and token, since it remembers the rate limit."""
+
+    url: str
+    token: str = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict[str, str])
+    clock: Callable[[], float] = time.time
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+    write_gap: float = 0
+    """The least time between two writes."""
+    _limited_until: float = field(init=False, default=0)
+    _refusals: int = field(init=False, default=0)
+    _next_write: float = field(init=False, default=0)
+
+    async def send(self, method: str, path: str, *, ok: Collection[int] = (), **options: Any) -> httpx.Response:
+        """One try. `ok` has the statuses of 300 and above that are answers. `path` may be a URL on the same host."""
+        url = httpx.URL(path if "://" in path else f"{self.url}/{path}")
+        if (url.scheme, url.netloc) != (httpx.URL(self.url).scheme, httpx.URL(self.url).netloc):
+            raise Unreachable(f"the forge points to another host, {one_line(url.host)}; set forge.url to its address")
+        if (wait := self._limited_until - self.clock()) > SHORT_WAIT:
+            raise self._limit()
+        if wait > 0:
+            await self.sleep(wait)
+        response = await fetch(method, url, {"Authorization": f"Bearer {self.token}", **self.headers}, **options)
+        if response.status_code == 429 or (response.status_code == 403 and _tells_of_a_limit(response)):
+            raise self.limited(response)
+        if response.status_code < 300 or response.status_code in ok:
+            return response
+        reason = _reason(response).replace(self.token, "***")
+        if response.status_code >= 500:
+            raise Transient(f"the forge answered {response.status_code}")
+        if response.status_code == 401:
+            raise Unreachable(f"the forge does not accept the token (401: {reason})")
+        if response.status_code < 400:
+            raise Unreachable(f"the forge redirects ({response.status_code}); check forge.url and forge.repo")
+        raise Declined(response.status_code, reason)
+
+    def limited(self, response: httpx.Response) -> Unreachable:
+        """Note a refusal for a rate limit. No request is sent before it has ended."""
+        headers, now = response.headers, self.clock()
+        if (after := headers.get("retry-after", "")).isdecimal():
+            wait = int(after)
+        elif headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+            wait = max(1, int(headers["x-ratelimit-reset"]) - now)
+        else:
+            self._refusals = self._refusals + 1 if now < self._limited_until + LONGEST_WAIT else 1
+            wait = FIRST_BACK_OFF * 2 ** min(self._refusals - 1, 4)
+        self._limited_until = now + min(wait, LONGEST_WAIT)
+        return self._limit() if wait > SHORT_WAIT else Transient("the forge's rate limit is reached")
+
+    async def retried(self, call: Callable[[], Awaitable[T]]) -> T:
+        """For what does no harm twice."""
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Transient),
+            stop=stop_after_attempt(TRIES),
+            wait=wait_exponential(0.5),
+            sleep=self.sleep,
+            reraise=True,
+        )
+
+        async def attempt() -> T:
+            return await call()
+
+        return cast(T, await retrying(attempt))
+
+    async def get(self, path: str, *, ok: Collection[int] = (), **params: Any) -> httpx.Response:
+        return await self.retried(lambda: self.send("GET", path, ok=ok, params=params or None))
+
+    async def pages(self, path: str, **params: Any) -> list[Any]:
+        """Every item of a list that is paged by its Link header."""
+        items: list[Any] = []
+        for _ in range(MAX_PAGES):
+            response = await self.get(path, **params)
+            with understood():
+                items += cast(list[Any], response.json() or [])
+            if "next" not in response.links:
+                return items
+            path, params = response.links["next"]["url"], {}
+        raise too_long()
+
+    async def write(self, act: Callable[[], Awaitable[T]], took_effect: Callable[[], Awaitable[T | None]]) -> T:
+        """`took_effect` is asked before every try, the first too: an earlier one may have been cut off."""
+
+        async def attempt() -> T:
+            if found := await took_effect():
+                return found
+            wait = max(0, self._next_write - self.clock())
+            self._next_write = self.clock() + wait + self.write_gap
+            if wait:
+                await self.sleep(wait)
+            return await act()
+
+        return await self.retried(attempt)
+
+    def _limit(self) -> Unreachable:
+        until = self._limited_until
+        return Unreachable(f"the forge's rate limit is reached until {clock_time(until)}", until)
+
+
+async def fetch(method: str, url: httpx.URL | str, headers: Mapping[str, str] = {}, **options: Any) -> httpx.Response:
+    """It follows no redirect."""
+    try:
+        async with httpx.AsyncClient(verify=_certificates(), timeout=TIMEOUT, auth=httpx.Auth()) as client:
+            return await client.request(method, url, headers=headers, **options)
+    except httpx.LocalProtocolError:
+        # Its message would show the header.
+        raise Unreachable("the token has characters that no header can hold") from None
+    except httpx.HTTPError as error:
+        cause = one_line(str(error)) or type(error).__name__
+        raise Transient(f"{httpx.URL(url).host} does not answer: {cause}") from None
+
+
+@contextmanager
+def understood() -> Generator[None]:
+    """Around the reading of a reply. A proxy's login page is a failed read, and no empty list."""
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
+        raise Unreachable(f"the forge's answer cannot be read ({type(error).__name__})") from error
+
+
+def too_long() -> Unreachable:
+    return Unreachable(f"a list of the forge's has more than the limit of {MAX_PAGES} pages")
+
+
+@cache
+def _certificates() -> SSLContext:
+    """Loading them takes longer than a request."""
+    return httpx.create_ssl_context()
+
+
+def _tells_of_a_limit(response: httpx.Response) -> bool:
+    headers = response.headers
+    return "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0" or "rate limit" in _reason(response)
+
+
+def _reason(response: httpx.Response) -> str:
+    try:
+        data = response.json()
+        details = [e if isinstance(e, str) else e.get("message") for e in data.get("errors") or ()]
+        return one_line(": ".join(filter(None, [data["message"], *details])), 500)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return response.reason_phrase

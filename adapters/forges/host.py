@@ -1,0 +1,78 @@
+"""What the engine asks of a hosted forge's API. Every method may raise `Unreachable` or `Declined`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Snapshot
+
+Method = Literal["squash", "merge", "rebase"]
+
+
+@dataclass(frozen=True)
+class Log:
+    step: str = ""
+    """The one that failed."""
+    text: str = ""
+    """That step's output, or else the whole log, without time stamps."""
+
+
+@dataclass(frozen=True)
+class HeadMoved:
+    pass
+
+
+@dataclass(frozen=True)
+class NotYet:
+    """The forge is still working out whether it can merge, or the base branch has just moved."""
+
+    reason: str
+
+
+class Host(Protocol):
+    """A read is whole or it raises. A write that is repeated, also after a crash, takes effect once."""
+
+    async def read(self, known: Mapping[int, Pull], bases: Sequence[str], mark: Any = None) -> Snapshot:
+        """The known pull requests in whatever state, and the account's own open ones.
+
+        `known` has each as it was last read; one with no `stamp` has never been. One that the forge has
+        deleted comes back closed. A base branch that does not exist is left out.
+        """
+        ...
+
+    async def pull(self, number: int) -> Pull:
+        """Read anew, relying on nothing that was read before."""
+        ...
+
+    async def open(self, branch: str, base: str, description: Description) -> Pull:
+        """The branch's open pull request, created if there is none. Only its identity and head need be filled in."""
+        ...
+
+    async def label(self, number: int, labels: Sequence[str]) -> None:
+        """Add to those that it has. One that the repository lacks is created."""
+
+    async def ask_for_review(self, number: int, reviewers: Sequence[str]) -> None:
+        """Also from someone who has reviewed before. The pull request's own author is passed over."""
+
+    async def close(self, number: int) -> None: ...
+
+    async def may_write(self, login: str) -> bool: ...
+
+    async def log(self, check: CheckRun) -> Log:
+        """Empty where the forge has none."""
+        ...
+
+    async def reply(self, number: int, to: Remark, body: str) -> None:
+        """On the thread of an inline comment, else as a comment. `body` is `marked`, and no mark is posted twice."""
+
+    async def resolve(self, number: int, remark: Remark) -> None:
+        """Its thread, where the forge lets the account do that."""
+
+    async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:
+        """Only at `head`. None says that it is merged. `Declined` has the reason of a protected branch."""
+
+    async def deploys(
+        self, base: str, workflow: str, targets: Sequence[str], ended: Collection[str]
+    ) -> list[DeployRun]:
+        """The workflow's recent runs, the oldest first. Those whose ids are in `ended` may be left out."""
+        ...

@@ -1,0 +1,121 @@
+"""The parts of the config that are about the forge: where it is, its house rules, and what is watched."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from .expressions import expressions_in, secret_name
+from .fields import Duration, Format, Shell, Word, at_least
+from .house_rules import Template
+
+
+def _address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
+        raise ValueError("write the forge's address like https://git.example.com")
+    if parts.username or parts.password:
+        raise ValueError('the address holds a credential; put that under "token"')
+    return re.sub(r"/api/v[13]$", "", url.rstrip("/"))
+
+
+def _repository(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
+        raise ValueError("write the repository like acme/shop")
+    return name.removesuffix(".git")
+
+
+def _one_secret(value: str) -> str:
+    names = [secret_name(each) for each in expressions_in(value)]
+    if len(names) != 1 or not names[0] or not (value.startswith("${{") and value.endswith("}}")):
+        raise ValueError("a token does not belong in a file: write ${{ secrets.NAME }}, and export NAME")
+    return value
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"it is no regular expression: {error}") from None
+    return pattern
+
+
+def _one_or_more(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _switch(value: Any) -> Any:
+    return {"report": value} if isinstance(value, bool) else value
+
+
+def _none(value: Any) -> Any:
+    if value == []:
+        raise ValueError('an empty list is ambiguous: write "none" for a repository without CI, or leave the key out')
+    return () if value == "none" else _one_or_more(value)
+
+
+Names = Annotated[tuple[Word, ...], BeforeValidator(_one_or_more)]
+Templates = Annotated[tuple[Template, ...], BeforeValidator(_one_or_more)]
+
+
+class Forge(Format):
+    kind: Literal["local", "github", "gitea", "forgejo"] | None = None
+    url: Annotated[str, AfterValidator(_address)] | None = None
+    repo: Annotated[str, AfterValidator(_repository)] | None = None
+    token: Annotated[str, AfterValidator(_one_secret)] | None = None
+
+
+class PullRequests(Format):
+    title: Template | None = None
+    body: Template | None = None
+    draft: bool | Template = False
+    labels: Templates = ()
+    reviewers: Templates = ()
+
+
+class Merge(Format):
+    required_checks: Annotated[tuple[Word, ...] | None, BeforeValidator(_none)] = None
+    """None for all that report, and at least one. Empty for a repository without CI."""
+    method: Literal["squash", "merge", "rebase"] = "squash"
+
+
+class Feedback(Format):
+    report: bool = True
+    ignore: Names = ()
+    trust: Names = ()
+
+
+class Previews(Format):
+    deployments: bool = False
+    authors: Names = ()
+    url_pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    timeout: Duration = Field(default=600, gt=0)
+
+    @property
+    def are_watched(self) -> bool:
+        return self.deployments or bool(self.authors)
+
+
+class Deploy(Format):
+    workflow: Word | None = None
+    environments: Names = ()
+    smoke: dict[Word, Shell] = {}
+
+    @model_validator(mode="after")
+    def _known_targets(self) -> Self:
+        if self.environments and (strays := set(self.smoke) - set(self.environments)):
+            raise ValueError(f'"smoke" names {", ".join(sorted(strays))}, and "environments" does not')
+        return self
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.environments or tuple(self.smoke)
+
+
+class Watch(Format):
+    every: Annotated[Duration, at_least("10s")] = 60
+    settle: Duration = 30
+    feedback: Annotated[Feedback, BeforeValidator(_switch)] = Feedback()
+    previews: Previews = Previews()
+    deploy: Deploy = Deploy()

@@ -1,0 +1,35 @@
+"""Notices: what stays wrong until someone sees to it. They lie in the inbox, and nothing waits for their answer."""
+
+from typing import Any
+
+from ..core.text import plain
+from . import schema
+from .events import Subject, emit
+from .records import RequestRecord
+from .transaction import Transaction, under
+
+
+def raise_notice(tx: Transaction, about: Subject, key: str, kind: str, text: str, data: Any = None) -> None:
+    """Once for each key, with an event of its own kind. It names no run or work, since it blocks none."""
+    if tx.requests.find(key=key):
+        return
+    notice = tx.requests.add(
+        RequestRecord(
+            key=key,
+            project=about.project,
+            board=about.board,
+            lane=about.lane,
+            kind="notice",
+            topic="notice",
+            text=plain(text),
+            opened=tx.now,
+        )
+    )
+    emit(tx, about, kind, f"{text}\nnotice {notice.id}", wakes=True, data=data)
+
+
+def clear_notices(tx: Transaction, stem: str, keep: str = "") -> None:
+    """Those whose keys begin with `stem` and a separator: their cause has gone."""
+    for notice in tx.requests.all(under(schema.requests.c.key, stem), topic="notice", state="open"):
+        if notice.key != keep:
+            tx.requests.update(notice.id, state="withdrawn", answer="its cause has gone", closed=tx.now)
