@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Generator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Generator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from ssl import SSLContext
@@ -25,6 +25,8 @@ SHORT_WAIT = 10
 """A rate limit that ends sooner than this is waited out in place."""
 FIRST_BACK_OFF = 60
 LONGEST_WAIT = 3600
+MAX_DOWNLOAD = 256 * 2**20
+DOWNLOAD_KEPT = 4 * 2**20
 
 
 class Unreachable(Refusal):
@@ -37,6 +39,10 @@ class Unreachable(Refusal):
 
 class Transient(Unreachable):
     """Worth another try at once."""
+
+
+class TimedOut(Transient):
+    """A smaller request may get through."""
 
 
 class Declined(Refusal):
@@ -79,7 +85,8 @@ class Api:
             return response
         reason = _reason(response).replace(self.token, "***")
         if response.status_code >= 500:
-            raise Transient(f"the forge answered {response.status_code}")
+            kind = TimedOut if response.status_code in (502, 504) else Transient
+            raise kind(f"the forge answered {response.status_code}")
         if response.status_code == 401:
             raise Unreachable(f"the forge does not accept the token (401: {reason})")
         if response.status_code < 400:
@@ -96,7 +103,7 @@ class Api:
         else:
             self._refusals = self._refusals + 1 if now < self._limited_until + LONGEST_WAIT else 1
             wait = FIRST_BACK_OFF * 2 ** min(self._refusals - 1, 4)
-        self._limited_until = now + min(wait, LONGEST_WAIT)
+        self._limited_until = max(self._limited_until, now + min(wait, LONGEST_WAIT))
         return self._limit() if wait > SHORT_WAIT else Transient("the forge's rate limit is reached")
 
     async def retried(self, call: Callable[[], Awaitable[T]]) -> T:
@@ -135,13 +142,20 @@ class Api:
         async def attempt() -> T:
             if found := await took_effect():
                 return found
-            wait = max(0, self._next_write - self.clock())
-            self._next_write = self.clock() + wait + self.write_gap
-            if wait:
-                await self.sleep(wait)
-            return await act()
+            return await self._in_turn(act)
 
         return await self.retried(attempt)
+
+    async def repeatable(self, act: Callable[[], Awaitable[T]]) -> T:
+        """A write that does no harm twice."""
+        return await self.retried(lambda: self._in_turn(act))
+
+    async def _in_turn(self, act: Callable[[], Awaitable[T]]) -> T:
+        wait = max(0, self._next_write - self.clock())
+        self._next_write = self.clock() + wait + self.write_gap
+        if wait:
+            await self.sleep(wait)
+        return await act()
 
     def _limit(self) -> Unreachable:
         until = self._limited_until
@@ -150,15 +164,38 @@ class Api:
 
 async def fetch(method: str, url: httpx.URL | str, headers: Mapping[str, str] = {}, **options: Any) -> httpx.Response:
     """It follows no redirect."""
+    async with _client_for(url) as client:
+        return await client.request(method, url, headers=headers, **options)
+
+
+async def download(url: httpx.URL | str) -> str:
+    """The end of a text that is fetched without a token. Empty if it is gone."""
+    kept, size = bytearray(), 0
+    async with _client_for(url) as client, client.stream("GET", url) as response:
+        if response.status_code >= 500 or response.status_code == 429:
+            raise Transient(f"{response.url.host} answered {response.status_code}")
+        if not response.is_success:
+            return ""
+        async for chunk in response.aiter_bytes():
+            kept += chunk
+            del kept[:-DOWNLOAD_KEPT]
+            if (size := size + len(chunk)) >= MAX_DOWNLOAD:
+                break
+    return kept.decode(errors="replace")
+
+
+@asynccontextmanager
+async def _client_for(url: httpx.URL | str) -> AsyncGenerator[httpx.AsyncClient]:
     try:
         async with httpx.AsyncClient(verify=_certificates(), timeout=TIMEOUT, auth=httpx.Auth()) as client:
-            return await client.request(method, url, headers=headers, **options)
+            yield client
     except httpx.LocalProtocolError:
         # Its message would show the header.
         raise Unreachable("the token has characters that no header can hold") from None
     except httpx.HTTPError as error:
         cause = one_line(str(error)) or type(error).__name__
-        raise Transient(f"{httpx.URL(url).host} does not answer: {cause}") from None
+        kind = TimedOut if isinstance(error, httpx.ReadTimeout) else Transient
+        raise kind(f"{httpx.URL(url).host} does not answer: {cause}") from None
 
 
 @contextmanager

@@ -1,0 +1,3 @@
+from .forge import GitHub
+
+__all__ = ["GitHub"]

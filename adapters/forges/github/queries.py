@@ -1,0 +1,129 @@
+"""The GraphQL that is sent. A union or an interface is always asked for its `__typename`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+_PAGE = "pageInfo { hasNextPage endCursor }"
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A connection: its first page as part of a larger query, and the query for its other pages."""
+
+    owner: str
+    field: str
+    selection: str
+    arguments: str = "first: 100"
+
+    def __str__(self) -> str:
+        return self._page(self.arguments)
+
+    @property
+    def more(self) -> str:
+        page = self._page(f"{self.arguments}, after: $after")
+        return f"""query More($id: ID!, $after: String!) {{
+            node(id: $id) {{ __typename ... on {self.owner} {{ {page} }} }}
+        }}"""
+
+    def _page(self, arguments: str) -> str:
+        return f"{self.field}({arguments}) {{ {_PAGE} nodes {{ {self.selection} }} }}"
+
+
+_WRITTEN = "id author { __typename login } body createdAt updatedAt"
+_REVIEW_STATE = "id state updatedAt lastEditedAt"
+
+CONTEXTS = Listing(
+    "StatusCheckRollup",
+    "contexts",
+    """__typename
+    ... on CheckRun {
+        id databaseId name status conclusion detailsUrl title
+        checkSuite { app { slug } workflowRun { event workflow { id } } }
+    }
+    ... on StatusContext { context state targetUrl description createdAt }""",
+)
+DEPLOYMENTS = Listing(
+    "Commit",
+    "deployments",
+    "environment latestStatus { state environmentUrl }",
+    "first: 100, orderBy: {field: CREATED_AT, direction: DESC}",
+)
+REVIEW_STATES = Listing("PullRequest", "reviews", _REVIEW_STATE)
+THREAD_STATES = Listing("PullRequest", "reviewThreads", "id isResolved")
+REVIEWS = Listing("PullRequest", "reviews", f"{_REVIEW_STATE} {_WRITTEN} submittedAt")
+COMMENTS = Listing("PullRequest", "comments", _WRITTEN)
+# GitHub refuses a query that could return 500,000 nodes, and this is multiplied by the threads and the batch.
+INLINE = Listing("PullRequestReviewThread", "comments", f"{_WRITTEN} state publishedAt", "first: 50")
+THREADS = Listing("PullRequest", "reviewThreads", f"id isResolved path line originalLine {INLINE}")
+STEPS = Listing("CheckRun", "steps", "name conclusion startedAt completedAt")
+JOBS = Listing(
+    "CheckSuite",
+    "checkRuns",
+    "status conclusion completedAt deployment { environment latestStatus { environmentUrl } }",
+    "first: 100, filterBy: {checkType: LATEST}",
+)
+
+_IDENTITY = "id number url title headRefName baseRefName headRefOid isDraft state mergeCommit { oid }"
+_CHECKS = f"oid statusCheckRollup {{ id {CONTEXTS} }}"
+_HEAD = f"id {_CHECKS} {DEPLOYMENTS}"
+_NEWEST = "comments(first: 1, orderBy: {field: UPDATED_AT, direction: DESC}) { totalCount nodes { updatedAt } }"
+_STATE = f"""{_IDENTITY} mergeable mergeStateStatus reviewDecision updatedAt totalCommentsCount
+    commits(last: 1) {{ nodes {{ commit {{ {_HEAD} }} }} }}
+    newest: {_NEWEST}"""
+_FRAGMENTS = {
+    False: f"fragment Glance on PullRequest {{ {_STATE} {REVIEW_STATES} {THREAD_STATES} }}",
+    True: f"fragment Whole on PullRequest {{ {_STATE} {REVIEWS} {THREADS} {COMMENTS} }}",
+}
+_OWN = f"""search(query: $own, type: ISSUE, first: 100, after: $after) {{
+    {_PAGE} nodes {{ __typename ... on PullRequest {{ number }} }}
+}}"""
+
+
+def _of_repository(name: str, parameters: str, selection: str, beside: str = "") -> str:
+    return f"""query {name}($owner: String!, $name: String! {parameters}) {{
+        {beside} repository(owner: $owner, name: $name) {{ id {selection} }}
+    }}"""
+
+
+def _mutation(name: str, selection: str = "clientMutationId") -> str:
+    title = name[0].upper() + name[1:]
+    return f"mutation {title}($input: {title}Input!) {{ {name}(input: $input) {{ {selection} }} }}"
+
+
+def pulls(whole: Mapping[int, bool], bases: int | None = None) -> str:
+    """Each pull request as `p<number>`. With `bases`, also as many branches as `b<index>`, and the account's own."""
+    parts = [f"p{n}: pullRequest(number: {n}) {{ ...{'Whole' if whole[n] else 'Glance'} }}" for n in whole]
+    fragments = " ".join(_FRAGMENTS[kind] for kind in sorted(set(whole.values())))
+    if bases is None:
+        return _of_repository("Pulls", "", " ".join(parts), "viewer { login }") + fragments
+    tip = f"target {{ __typename ... on Commit {{ {_CHECKS} }} }}"
+    parts += [f"b{index}: ref(qualifiedName: $b{index}) {{ {tip} }}" for index in range(bases)]
+    parameters = "$own: String!, $after: String" + "".join(f", $b{index}: String!" for index in range(bases))
+    return _of_repository("Poll", parameters, " ".join(parts), f"viewer {{ login }} {_OWN}") + fragments
+
+
+MORE_OWN = f"query Own($own: String!, $after: String) {{ {_OWN} }}"
+HEAD = _of_repository("Head", "$oid: GitObjectID!", f"object(oid: $oid) {{ __typename ... on Commit {{ {_HEAD} }} }}")
+BRIEF = _of_repository(
+    "Brief", "$number: Int!", f"pullRequest(number: $number) {{ {_IDENTITY} author {{ __typename login }} }}"
+)
+OF_BRANCH = _of_repository(
+    "OfBranch",
+    "$branch: String!, $base: String!, $after: String",
+    f"""pullRequests(headRefName: $branch, baseRefName: $base, states: [OPEN], first: 100, after: $after) {{
+        {_PAGE} nodes {{ {_IDENTITY} isCrossRepository }}
+    }}""",
+)
+REPOSITORY = _of_repository("Repository", "", "")
+OUTPUT = f"""query Output($id: ID!) {{
+    node(id: $id) {{ __typename ... on CheckRun {{
+        id databaseId title summary text checkSuite {{ app {{ slug }} }} {STEPS}
+    }} }}
+}}"""
+SUITES = f"query Suites($ids: [ID!]!) {{ nodes(ids: $ids) {{ __typename ... on CheckSuite {{ id {JOBS} }} }} }}"
+
+CREATE = _mutation("createPullRequest", f"pullRequest {{ {_IDENTITY} }}")
+CLOSE = _mutation("closePullRequest")
+COMMENT = _mutation("addComment")
+REPLY = _mutation("addPullRequestReviewThreadReply")
+RESOLVE = _mutation("resolveReviewThread")

@@ -1,0 +1,127 @@
+"""From GitHub's words to ours."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ....core.pulls import MAX_BODY, CheckRun, Preview, Pull, Remark, Result, digest
+from .client import Node
+
+_RESULTS: dict[str, Result] = {
+    "SUCCESS": "green",
+    "SKIPPED": "skipped",
+    "NEUTRAL": "skipped",
+    "PENDING": "pending",
+    "EXPECTED": "pending",
+}
+_PREVIEWS: dict[str, Result] = {"SUCCESS": "green", "FAILURE": "red", "ERROR": "red", "INACTIVE": "skipped"}
+_VERDICTS = {"APPROVED": "approved", "CHANGES_REQUESTED": "changes requested", "DISMISSED": "dismissed"}
+
+
+def login_of(author: Node | None) -> str:
+    if author is None:
+        return "ghost"
+    return f"{author['login'].removesuffix('[bot]')}[bot]" if author["__typename"] == "Bot" else author["login"]
+
+
+def result_of(run: Node) -> Result:
+    """Of a check run or a workflow run, from either API."""
+    if (run["status"] or "").upper() != "COMPLETED" or not run["conclusion"]:
+        return "pending"
+    return _RESULTS.get(run["conclusion"].upper(), "red")
+
+
+def app_of(run: Node) -> str:
+    return run["checkSuite"]["app"]["slug"] if run["checkSuite"]["app"] else ""
+
+
+def identity(node: Node) -> Pull:
+    return Pull(
+        number=node["number"],
+        url=node["url"],
+        title=node["title"],
+        branch=node["headRefName"],
+        base=node["baseRefName"],
+        head=node["headRefOid"],
+        state=node["state"].lower(),
+        merged_as=node["mergeCommit"] and node["mergeCommit"]["oid"],
+        draft=node["isDraft"],
+    )
+
+
+def standing(node: Node) -> dict[str, bool | None]:
+    """What keeps it from being merged, as fields of a `Pull`."""
+    status, decision = node["mergeStateStatus"], node["reviewDecision"]
+    return {
+        "conflict": {"CONFLICTING": True, "MERGEABLE": False}.get(node["mergeable"]),
+        "behind": status == "BEHIND",
+        # Changes can also be requested where no review is required.
+        "review_required": decision == "REVIEW_REQUIRED" or (decision == "CHANGES_REQUESTED" and status == "BLOCKED"),
+    }
+
+
+def checks(contexts: Iterable[Node]) -> tuple[CheckRun, ...]:
+    latest: dict[tuple[str, ...], CheckRun] = {}
+    # By id, since a rerun that is still queued has no time yet.
+    for node in sorted(contexts, key=lambda node: (node.get("databaseId") or 0, node.get("createdAt", ""))):
+        if node["__typename"] == "CheckRun":
+            run = node["checkSuite"]["workflowRun"]
+            source = (run["workflow"]["id"], run["event"]) if run else (app_of(node),)
+            latest[node["name"], *source] = CheckRun(
+                name=node["name"],
+                result=result_of(node),
+                id=node["id"],
+                url=node["detailsUrl"] or "",
+                summary=node["title"] or "",
+            )
+        else:
+            latest[node["context"],] = CheckRun(
+                name=node["context"],
+                result=_RESULTS.get(node["state"], "red"),
+                url=node["targetUrl"] or "",
+                summary=node["description"] or "",
+            )
+    return tuple(latest[key] for key in sorted(latest))
+
+
+def previews(newest_first: Iterable[Node]) -> tuple[Preview, ...]:
+    found: dict[str, Preview] = {}
+    for node in newest_first:
+        name: str = node["environment"] or ""
+        status: Node = node["latestStatus"] or {}
+        result = _PREVIEWS.get(status.get("state", ""), "pending")
+        found.setdefault(name, Preview(environment=name, result=result, url=status.get("environmentUrl") or ""))
+    return tuple(found.values())
+
+
+def remarks(
+    reviews: Sequence[Node], inline: Sequence[tuple[Node, Node]], comments: Sequence[Node]
+) -> tuple[Remark, ...]:
+    """`inline` has each comment after its thread."""
+    dated = [
+        _dated(node, form="review", verdict=_VERDICTS.get(node["state"], "commented"))
+        for node in reviews
+        if node["state"] != "PENDING"
+    ]
+    dated += [
+        _dated(
+            node,
+            form="inline",
+            path=thread["path"],
+            line=thread["line"] or thread["originalLine"],
+            thread=thread["id"],
+            resolved=thread["isResolved"],
+        )
+        for thread, node in inline
+        if node["state"] != "PENDING"
+    ]
+    dated += [_dated(node, form="comment") for node in comments]
+    return tuple(remark for _, remark in sorted(dated, key=lambda pair: pair[0]))
+
+
+def _dated(node: Node, **fields: Any) -> tuple[str, Remark]:
+    # GitHub's times are whole seconds, and two edits can share one.
+    updated = f"{node['updatedAt']} {digest(node['body'])}"
+    remark = Remark(
+        id=node["id"], author=login_of(node["author"]), body=node["body"][-MAX_BODY:], updated=updated, **fields
+    )
+    return node.get("submittedAt") or node.get("publishedAt") or node["createdAt"], remark

@@ -1,0 +1,225 @@
+"""What the fake GitHub holds, and its rules. Only a push or a change of state moves a pull request's own time."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import count
+
+from support.github_git import Bare
+
+REPO = "owner/shop"
+ACCOUNT = "owner"
+PERMISSIONS = {"owner": "admin", "reviewer": "write", "stranger": "read"}
+ACTIONS = "github-actions"
+
+
+class Refused(Exception):
+    def __init__(self, status, message):
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass
+class Written:
+    """A comment, a review (with a `state`) or an inline comment (with a `review`). No author is a deleted one."""
+
+    id: int
+    author: str | None
+    body: str
+    created: str
+    updated: str
+    edited: str | None = None
+    state: str | None = None
+    review: "Written | None" = None
+
+    @property
+    def is_pending(self):
+        return (self.review or self).state == "PENDING"
+
+    @property
+    def is_visible(self):
+        return not self.is_pending or self.author == ACCOUNT
+
+
+@dataclass
+class Thread:
+    id: int
+    path: str
+    line: int
+    comments: list
+    resolved: bool = False
+
+
+@dataclass
+class PullRequest:
+    number: int
+    author: str
+    branch: str
+    base: str
+    head: str
+    title: str
+    updated: str
+    body: str = ""
+    draft: bool = False
+    state: str = "open"
+    merged_as: str | None = None
+    from_fork: bool = False
+    labels: list = field(default_factory=list)
+    reviewers: list = field(default_factory=list)
+    comments: list = field(default_factory=list)
+    reviews: list = field(default_factory=list)
+    threads: list = field(default_factory=list)
+
+    @property
+    def inline(self):
+        return [comment for thread in self.threads for comment in thread.comments]
+
+
+@dataclass
+class Job:
+    """A check run, or with no `app` a commit status."""
+
+    id: int
+    name: str
+    result: str
+    time: str
+    app: str | None = ACTIONS
+    workflow: str = "ci.yml"
+    log: str = ""
+    step: str = ""
+    target: str = ""
+
+
+@dataclass
+class Run:
+    """Of the deploy workflow."""
+
+    id: int
+    commit: str
+    started: str
+    jobs: dict = field(default_factory=dict)
+    attempt: int = 1
+    event: str = "push"
+    queued: bool = False
+
+    @property
+    def result(self):
+        results = {job.result for job in self.jobs.values()} | ({"pending"} if self.queued else set())
+        return next(each for each in ("pending", "red", "skipped", "green") if each in results)
+
+
+@dataclass
+class Protection:
+    reviews: int = 0
+    up_to_date: bool = False
+    checks: tuple = ()
+
+
+class World:
+    def __init__(self, path, url):
+        self.git = Bare(path)
+        self.url = url
+        self.clock = time.time
+        self.ids = count(1001)
+        self.numbers = count(1)
+        self.branches = {}
+        self.pulls = {}
+        self.jobs = defaultdict(list)
+        self.deployments = defaultdict(list)
+        self.runs = []
+        self.protection = Protection()
+        self.forbidden = set()
+        """GraphQL fields that the token has no permission for."""
+        self.undecided = False
+        """Whether pull requests can be merged is still being worked out."""
+        self.listed_last = {}
+        """By head, another commit that ends a pull request's list of commits."""
+        self.indexed = set()
+        """Pull requests that the search finds whatever has become of them."""
+
+    def now(self, offset=0):
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.clock() + offset))
+
+    def follow_pushes(self):
+        self.branches = self.git.branches()
+        for pull in self.pulls.values():
+            if pull.state == "open" and not pull.from_fork:
+                if pull.branch not in self.branches:
+                    self.close(pull)
+                elif self.branches[pull.branch] != pull.head:
+                    self._move(pull)
+
+    def pull(self, number):
+        if number not in self.pulls:
+            raise Refused(404, f"Could not resolve to a PullRequest with the number of {number}.")
+        return self.pulls[number]
+
+    def open(self, branch, base, title, author, **more):
+        if not {branch, base} <= set(self.branches):
+            raise Refused(422, "Head sha can't be blank, Base sha can't be blank, Head ref must be a branch")
+        if self.git.contains(self.branches[base], self.branches[branch]):
+            raise Refused(422, f"No commits between {base} and {branch}")
+        rivals = [each for each in self.pulls.values() if each.state == "open" and not each.from_fork]
+        if any((each.branch, each.base) == (branch, base) for each in rivals):
+            raise Refused(422, f"A pull request already exists for owner:{branch}.")
+        pull = PullRequest(next(self.numbers), author, branch, base, "", title, "", **more)
+        self.pulls[pull.number] = pull
+        self._move(pull)
+        return pull
+
+    def close(self, pull):
+        if pull.state == "merged":
+            raise Refused(422, "The pull request is merged")
+        pull.state, pull.updated = "closed", self.now()
+
+    def write(self, author, body, **more):
+        return Written(next(self.ids), author, body, self.now(), self.now(), **more)
+
+    def reply(self, pull, thread, author, body):
+        """It joins its author's pending review, or else gets an empty review of its own."""
+        review = next((each for each in pull.reviews if each.is_pending and each.author == author), None)
+        if review is None:
+            pull.reviews.append(review := self.write(author, "", state="COMMENTED"))
+        thread.comments.append(comment := self.write(author, body, review=review))
+        return comment
+
+    def is_conflicted(self, pull):
+        return self.git.merged_tree(self.branches[pull.base], pull.head) is None
+
+    def is_behind(self, pull):
+        wanted = pull.base == "main" and self.protection.up_to_date
+        return wanted and not self.git.contains(pull.head, self.branches[pull.base])
+
+    def review_decision(self, pull):
+        writers = [each for each in pull.reviews if PERMISSIONS.get(each.author) in ("admin", "write")]
+        latest = list({e.author: e.state for e in writers if e.state not in ("COMMENTED", "PENDING")}.values())
+        if "CHANGES_REQUESTED" in latest:
+            return "CHANGES_REQUESTED"
+        if pull.base == "main" and self.protection.reviews:
+            return "APPROVED" if latest.count("APPROVED") >= self.protection.reviews else "REVIEW_REQUIRED"
+        return None
+
+    def obstacle(self, pull):
+        """What the protection of its base has against it."""
+        if pull.base != "main":
+            return None
+        if self.protection.reviews and self.review_decision(pull) != "APPROVED":
+            return f"At least {self.protection.reviews} approving review is required by reviewers with write access."
+        latest = {job.name: job.result for job in self.jobs[pull.head]}
+        for name in self.protection.checks:
+            if latest.get(name) not in ("green", "skipped"):
+                return f'Required status check "{name}" is {"failing" if latest.get(name) == "red" else "expected"}.'
+        return "The head branch is not up to date with the base branch." if self.is_behind(pull) else None
+
+    def merge(self, pull, method, message):
+        if pull.state != "open" or self.is_conflicted(pull):
+            raise Refused(405, "Pull Request is not mergeable")
+        commit = self.git.merge(pull.base, self.branches[pull.base], pull.head, method, message)
+        if commit is None:
+            raise Refused(405, "This branch can't be rebased")
+        pull.state, pull.merged_as, pull.updated = "merged", commit, self.now()
+        return commit
+
+    def _move(self, pull):
+        pull.head, pull.updated = self.branches[pull.branch], self.now()
+        self.git("update-ref", f"refs/pull/{pull.number}/head", pull.head)
