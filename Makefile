@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
 MODULES := $(CURDIR)/.tools/agents/node_modules
+GITHUB_SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 WORKERS ?= -n 2 --dist loadgroup
 LANEHERD_TEST_SPECS ?= $(abspath ../shared/specs)
 export LANEHERD_TEST_SPECS
@@ -23,11 +24,13 @@ demo: install
 test: install
 	$(BIN)/pytest $(WORKERS)
 
-test-real: install .tools/agents/.installed
+test-real: install .tools/agents/.installed .tools/github/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt playwright
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| (apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium)
 	@command -v tmux || (apt-get update -qq && apt-get install -qq -y tmux)
+	@command -v gitea || $(MAKE) --no-print-directory .tools/gitea/bin/gitea
+	LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/gitea/bin/gitea) \
 	LANEHERD_TEST_CLAUDE=$$(ls $(MODULES)/@anthropic-ai/claude-code-*/claude | head -1) \
 	LANEHERD_TEST_CODEX=$$(ls $(MODULES)/@openai/codex-*/vendor/*/bin/codex | head -1) \
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
@@ -36,6 +39,15 @@ test-real: install .tools/agents/.installed
 .tools/agents/.installed: Makefile
 	npm install --silent --ignore-scripts --no-save --prefix .tools/agents $(AGENTS)
 	@touch $@
+
+.tools/github/.installed: Makefile
+	npm install --silent --ignore-scripts --no-save --prefix .tools/github $(GITHUB_SCHEMAS)
+	@touch $@
+
+.tools/gitea/bin/gitea:
+	@command -v micromamba >/dev/null \
+		|| { echo "These tests need Gitea: put gitea 1.25 on the PATH, or micromamba to install it with." >&2; exit 1; }
+	micromamba create -y -q -p $(CURDIR)/.tools/gitea -c conda-forge 'gitea=1.25'
 
 bench: install
 	PYTHONPATH=tests $(BIN)/python -P tests/bench/steps.py

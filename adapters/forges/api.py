@@ -130,7 +130,8 @@ class Api:
         for _ in range(MAX_PAGES):
             response = await self.get(path, **params)
             with understood():
-                items += cast(list[Any], response.json() or [])
+                # `+=` would take the keys of an object for items.
+                items = items + cast(list[Any], response.json() or [])
             if "next" not in response.links:
                 return items
             path, params = response.links["next"]["url"], {}

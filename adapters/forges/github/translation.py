@@ -97,7 +97,8 @@ def remarks(
     reviews: Sequence[Node], inline: Sequence[tuple[Node, Node]], comments: Sequence[Node]
 ) -> tuple[Remark, ...]:
     """`inline` has each comment after its thread."""
-    dated = [
+    dated = [_dated(node, form="comment") for node in comments]
+    dated += [
         _dated(node, form="review", verdict=_VERDICTS.get(node["state"], "commented"))
         for node in reviews
         if node["state"] != "PENDING"
@@ -114,7 +115,6 @@ def remarks(
         for thread, node in inline
         if node["state"] != "PENDING"
     ]
-    dated += [_dated(node, form="comment") for node in comments]
     return tuple(remark for _, remark in sorted(dated, key=lambda pair: pair[0]))
 
 

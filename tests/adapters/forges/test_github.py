@@ -8,6 +8,10 @@ from laneherd.core.pulls import Description, marked
 from support.github import Fault, GitHubStage
 from support.web import Site
 
+pytest.register_assert_rewrite("support.host_suite")
+
+from support.host_suite import HostSuite  # noqa: E402
+
 pytestmark = pytest.mark.anyio
 
 INLINE = ("a.txt", 1, "Rename it")
@@ -26,6 +30,10 @@ def head(stage):
     head = stage.commit("work")
     stage.open_by_hand("work", "Work")
     return head
+
+
+class TestGitHub(HostSuite):
+    pass
 
 
 class Watcher:
