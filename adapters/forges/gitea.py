@@ -160,14 +160,12 @@ class Gitea:
         with understood():
             remarks = in_order(await review_remarks(repository, number, await reviews_of(repository, number)))
             thread = [each for each in remarks if each.thread == remark.thread]
+            end = next((place for place, each in enumerate(thread, 1) if each.id == remark.id), 0)
             # Each review shows the conversation by itself, and goes by its own first comment.
-            for each in thread:
-                if not each.resolved:
-                    # Gitea has this since 1.26, and Forgejo not at all.
-                    path = f"pulls/comments/{comment_id(each)}/resolve"
-                    if not (await repository.repeat("POST", path, ok=(403, 404, 405))).is_success:
-                        return
-                if each.id == remark.id:
+            for each in thread[:end]:
+                # Gitea has this since 1.26, and Forgejo not at all.
+                path = f"pulls/comments/{comment_id(each)}/resolve"
+                if not each.resolved and not (await repository.repeat("POST", path, ok=(403, 404, 405))).is_success:
                     return
 
     async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:

@@ -65,6 +65,7 @@ async def _unshifted(api: Api, path: str, inside: str | None, params: Json) -> l
         found = listed(response.json()[inside] if inside else response.json())
         items += found
         longest = max(longest, len(found))
+        # The combined status's "total_count" is that of the page.
         total = int(response.headers.get("x-total-count", -1))
         totals.add(total)
         if len(totals - {-1}) > 1 or len({item["id"] for item in items}) < len(items):

@@ -20,7 +20,7 @@ _RESULTS: dict[str, Result] = {
     "warning": "red",
     "skipped": "skipped",
 }
-_JOB_PAGE = re.compile(r"(/actions/runs/(\d+))/jobs/\d+$")
+_JOB_PAGE = re.compile(r"(/actions/runs/([1-9][0-9]{0,17}))/jobs/\d+$")
 _TIME_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d) ?", re.MULTILINE)
 _EVENT = re.compile(r" \((push|release|schedule|workflow_\w+|pull_request\w*)\)$")
 
@@ -57,7 +57,9 @@ async def log_of(repository: Repository, check: CheckRun) -> Log:
         # A log whose file is gone from the storage gives a 500.
         response = await repository.api.get(repository.path(f"actions/jobs/{job['id']}/logs"), ok=(403, 404, 500))
         if response.is_success and response.text.strip():
-            step = next((step for step in listed(job["steps"]) if step.get("conclusion") == "failure"), None)
+            # 1.25 sends no steps. Of several that failed, any may be the one that counts.
+            failed = [step for step in listed(job["steps"]) if step.get("conclusion") == "failure"]
+            step = failed[0] if len(failed) == 1 else None
             text = (_written_during(step, response.text) if step else "") or response.text
             return Log(step["name"] if step else "", _TIME_STAMP.sub("", text)[-MAX_LOG:])
     return Log(text=check.summary)

@@ -3,10 +3,13 @@
 import asyncio
 import itertools
 import os
+import re
 import socket
 import subprocess
+import threading
 import time
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -38,8 +41,8 @@ SQLITE_TIMEOUT = 20000
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
 DISABLE_GIT_HOOKS = true
-[api]
-MAX_RESPONSE_ITEMS = {page_cap}
+[repository]
+ROOT = {directory}/repositories
 [queue]
 TYPE = channel
 [indexer]
@@ -65,10 +68,16 @@ async def short_sleep(seconds):
     await asyncio.sleep(min(seconds, 0.05))
 
 
+def _spare_idle_hooks(hooks):
+    """Each starts the whole program. "update" only guards refs/pull, and for Gitea's own pushes none does anything."""
+    (hooks / "update").unlink()
+    for hook in (hooks / "pre-receive", hooks / "post-receive"):
+        hook.write_text(hook.read_text().replace("\n", '\n[ "$GITEA_INTERNAL_PUSH" = true ] && exit 0\n', 1))
+
+
 class GiteaServer:
-    def __init__(self, directory, page_cap=50):
+    def __init__(self, directory):
         self.directory = Path(directory)
-        self.page_cap = page_cap
         self.tokens = {}
         self._names = (f"shop{number}" for number in itertools.count(1))
 
@@ -81,7 +90,7 @@ class GiteaServer:
         self.url = f"http://127.0.0.1:{port}"
         self.directory.mkdir(parents=True, exist_ok=True)
         settings = self.directory / "app.ini"
-        settings.write_text(SETTINGS.format(port=port, directory=self.directory, page_cap=self.page_cap))
+        settings.write_text(SETTINGS.format(port=port, directory=self.directory))
         self._command = [Path(program).absolute(), "--config", settings]
         self._env = {"PATH": os.environ["PATH"], "HOME": str(self.directory), "GITEA_WORK_DIR": str(self.directory)}
         self._run("migrate")
@@ -136,6 +145,7 @@ class GiteaServer:
         wish = {"name": next(self._names), "default_branch": "main"}
         made = self.call("owner", "POST", f"orgs/{organization}/repos" if organization else "user/repos", wish)
         stage = GiteaStage(self, made["full_name"])
+        _spare_idle_hooks(self.directory / "repositories" / f"{made['full_name']}.git" / "hooks")
         if not organization:
             stage.call("owner", "PUT", "collaborators/reviewer", {"permission": "write"})
         return stage
@@ -150,6 +160,116 @@ class GiteaServer:
             return self.http.get(f"{self.url}/api/healthz").is_success
         except httpx.TransportError:
             return False
+
+
+class Browser:
+    """Signed in to the web pages, for what the API cannot do."""
+
+    def __init__(self, stage, login):
+        self._pages = f"{stage.site.url}/{stage.site.repo}"
+        with httpx.Client(base_url=stage.site.url, trust_env=False, follow_redirects=True) as client:
+            client.post("user/login", data={"user_name": login, "password": PASSWORD}).raise_for_status()
+            self._cookies = dict(client.cookies)
+
+    def post(self, path, /, **form):
+        form["_csrf"] = self._cookies.get("_csrf", "")
+        httpx.post(f"{self._pages}/{path}", data=form, cookies=self._cookies, trust_env=False).raise_for_status()
+
+
+class Runner:
+    """Speaks the protocol of an Actions runner, and runs nothing."""
+
+    def __init__(self, stage):
+        self._service = f"{stage.site.url}/api/actions/runner.v1.RunnerService"
+        self._headers = {}
+        token = stage.call("owner", "POST", "actions/runners/registration-token")["token"]
+        runner = self._call("Register", name="scripted", token=token, labels=["scripted"])["runner"]
+        self._headers = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+
+    def fail_a_job(self, *outputs):
+        """One line of output for each step, a minute apart. The last step fails."""
+        task = waited_for(lambda: self._call("FetchTask").get("task"), "a job")["id"]
+        times = [f"2030-01-01T10:{minute:02}:00Z" for minute in range(len(outputs))]
+        rows = [{"time": time, "content": line} for time, line in zip(times, outputs, strict=True)]
+        self._call("UpdateLog", taskId=task, index=0, rows=rows, noMore=True)
+        steps = [
+            {"id": n, "result": "RESULT_SUCCESS", "startedAt": time, "stoppedAt": time, "logIndex": n, "logLength": 1}
+            for n, time in enumerate(times)
+        ]
+        steps[-1]["result"] = "RESULT_FAILURE"
+        self._call("UpdateTask", state={"id": task, "result": "RESULT_FAILURE", "stoppedAt": times[-1], "steps": steps})
+
+    def _call(self, method, **message):
+        response = httpx.post(f"{self._service}/{method}", json=message, headers=self._headers, trust_env=False)
+        assert response.is_success, response.text
+        return response.json()
+
+
+class Proxy(ThreadingHTTPServer):
+    """Serves Gitea under a sub-path, at an address that is not its ROOT_URL, with the faults that a test asks for."""
+
+    def __init__(self, server):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.url = f"http://127.0.0.1:{self.server_port}/git"
+        self.upstream = httpx.Client(base_url=server.url, trust_env=False, timeout=60)
+        self.asked = []
+        self.params = {}
+        """Put into each query that has a "limit"."""
+        self._rules = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+        self.upstream.close()
+
+    def on(self, pattern, answer, times=1):
+        """`answer` gets a function that passes the request on, and gives the response."""
+        self._rules += [(pattern, answer)] * times
+
+    def fail(self, pattern, status, times=1, after_effect=False, **response):
+        def answer(forward):
+            if after_effect:
+                forward().raise_for_status()
+            return httpx.Response(status, **response)
+
+        self.on(pattern, answer, times)
+
+    def count(self, pattern):
+        return sum(bool(re.search(pattern, request)) for request in self.asked)
+
+    def answer(self, request, forward):
+        self.asked.append(request)
+        for rule in self._rules:
+            if re.search(rule[0], request):
+                self._rules.remove(rule)
+                return rule[1](forward)
+        return forward()
+
+
+class _Relay(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        headers = {name: self.headers[name] for name in ("authorization", "content-type") if name in self.headers}
+        url = httpx.URL(self.path.removeprefix("/git"))
+
+        def forward(**params):
+            target = url.copy_merge_params((self.server.params if "limit" in url.params else {}) | params)
+            return self.server.upstream.request(self.command, target, content=body, headers=headers)
+
+        inside = self.path.startswith("/git/")
+        response = self.server.answer(f"{self.command} {url}", forward) if inside else httpx.Response(404)
+        self.send_response(response.status_code)
+        for name in ("content-type", "link", "retry-after", "x-total-count"):
+            if name in response.headers:
+                self.send_header(name, response.headers[name])
+        self.end_headers()
+        self.wfile.write(response.content)
+
+    do_POST = do_PATCH = do_DELETE = do_GET
+
+    def log_message(self, *args):
+        pass
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ def unread(number):
 
 class HostSuite:
     pytestmark = pytest.mark.anyio
+    longest_page = 100
 
     @pytest.fixture
     def repo(self, tmp_path):
@@ -160,9 +161,9 @@ class HostSuite:
         publish(repo, stage)
         assert (await host.read({77: unread(77)}, [])).pulls[77].state == "closed"
 
-    @pytest.mark.parametrize("place", [0, 104], ids=["oldest", "newest"])
-    async def test_a_red_check_is_seen_among_more_than_a_page_of_green(self, stage, host, watcher, pull, place):
-        wanted = [(f"test {n:03}", "red" if n == place else "green") for n in range(105)]
+    async def test_a_red_check_is_seen_among_more_than_a_page_of_green(self, stage, host, watcher, pull):
+        # Whichever end a forge begins with, a red one is on its last page.
+        wanted = [(f"test {n:03}", "red" if n in (0, 104) else "green") for n in range(105)]
         for name, result in wanted:
             stage.check(pull.head, name, result)
         assert results(await watcher.pull(pull.number)) == wanted
@@ -231,7 +232,7 @@ class HostSuite:
 
     async def test_more_than_a_page_of_comments_is_read_and_a_long_one_keeps_its_end(self, stage, watcher, pull):
         await watcher.read()
-        bodies = [*(f"Comment {n}" for n in range(101)), "x" * MAX_BODY + " the end"]
+        bodies = [*(f"Comment {n}" for n in range(self.longest_page + 1)), "x" * MAX_BODY + " the end"]
         for body in bodies:
             stage.comment(pull.number, "reviewer", body)
         assert [r.body for r in (await watcher.pull(pull.number)).remarks] == [body[-MAX_BODY:] for body in bodies]
