@@ -87,8 +87,10 @@ class Git:
         return await self.resolve(f"refs/heads/{branch}")
 
     async def tip(self, branch: str) -> str:
-        if head := await self.branch_head(branch):
+        """Of a local branch by its name, or of any by its whole ref."""
+        if head := await (self.resolve(branch) if branch.startswith("refs/") else self.branch_head(branch)):
             return head
+        branch = branch.removeprefix("refs/heads/").removeprefix("refs/remotes/")
         raise Refusal(f'the branch "{branch}" does not exist or has no commit', "commit to it, or set base_branch")
 
     async def branches(self) -> list[str]:

@@ -45,6 +45,16 @@ async def taking_start_as_merged(git: Git, base: str, change: Change) -> str:
     return await git.commit_tree(f"{base}^{{tree}}", [base, change.start], "Take the plan as merged")
 
 
+async def landing_on(git: Git, base: str, change: Change, pending_plan: str | None) -> str:
+    """What to merge the work with. A plan that it started from is part of it until the base branch has that.
+
+    The journal hears of the plan's merge later than git does, so it is git that is asked.
+    """
+    if pending_plan and not await merged_as(git, base, Change(pending_plan, f"{pending_plan}^", change.plan)):
+        return base
+    return await taking_start_as_merged(git, base, change)
+
+
 async def own_diff(git: Git, base: str, change: Change) -> tuple[str, str]:
     """The two commits between which the work's own changes lie."""
     return await git.fork_point(await taking_start_as_merged(git, base, change), change.head), change.head

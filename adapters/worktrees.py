@@ -12,6 +12,7 @@ from typing import Literal
 
 import psutil
 
+from ..core.errors import Refusal
 from ..core.text import one_line
 from . import submodules
 from .git import Git
@@ -56,6 +57,22 @@ class OwnWorktree:
         for name in names:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             await asyncio.to_thread(shutil.copy2, self.checkout.cwd / name, self.path / name, follow_symlinks=False)
+
+    async def allow_signing(self, allowed: bool) -> None:
+        """In this worktree alone. Git reads a worktree's own config only once the repository allows that."""
+        own = ("config", "--file", await self.git.directory() / "config.worktree")
+        if allowed:
+            await self.git.run(*own, "--unset", "commit.gpgSign", ok=None)
+            return
+        if await self.git.text("config", "--type=bool", "extensions.worktreeConfig", ok=(0, 1)) != "true":
+            if await self.git.text("config", "--local", "core.worktree", ok=(0, 1)):
+                raise Refusal(
+                    "lanes.sign: false needs extensions.worktreeConfig, which core.worktree is in the way of",
+                    'turn it on by hand, as "CONFIGURATION FILE" in git help worktree says',
+                )
+            # Lanes that start together may find the file locked by each other, writing the same.
+            await self.git.run("config", "--local", "extensions.worktreeConfig", "true", ok=(0, 255))
+        await self.git.run(*own, "commit.gpgSign", "false")
 
     async def note_generated(self, before: Sequence[str]) -> None:
         """Call after the project's commands, with what `untracked_work` gave before them."""

@@ -6,8 +6,8 @@ from typing import Literal
 from .errors import Refusal
 
 RequestKind = Literal["approval", "question", "permission", "failure", "notice"]
-Verb = Literal["approve", "always", "reject", "answer"]
-Verdict = Literal["approved", "rejected", "answered"]
+Verb = Literal["approve", "always", "reject", "answer", "ack"]
+Verdict = Literal["approved", "rejected", "answered", "acknowledged"]
 
 FAILURE_ANSWERS = ("retry", "skip", "abandon")
 ALWAYS = "always"
@@ -43,8 +43,8 @@ def decide(id: str, kind: RequestKind, verb: Verb, text: str, caller: Caller, re
     """What the caller's words mean for this kind of request, if they are the caller's to say."""
     refuse_lanes(caller, "decide a request")
     text = text.strip()
-    if verb in ("reject", "answer") and not text:
-        raise Refusal(f"the {'reason' if verb == 'reject' else 'answer'} is empty", "say it in a few words")
+    if verb in ("reject", "answer", "ack") and not text:
+        raise Refusal(f"the {'answer' if verb == 'answer' else 'reason'} is empty", "say it in a few words")
     verdict, text = _meaning(id, kind, verb, text)
     if verdict == "approved" and caller.kind == "coordinator" and not (relay and relay.strip()):
         raise Refusal(
@@ -62,6 +62,12 @@ def split_answer(text: str) -> tuple[str, str]:
 
 def _meaning(id: str, kind: RequestKind, verb: Verb, text: str) -> tuple[Verdict, str]:
     word, rest = split_answer(text)
+    if kind == "notice":
+        if verb == "ack":
+            return "acknowledged", text
+        raise Refusal(f"{id} is a notice, which takes no decision", f'put it aside: laneherd ack {id} --reason "why"')
+    if verb == "ack":
+        raise Refusal(f"request {id} is no notice: work waits for its decision", "laneherd inbox says how to give that")
     if kind == "failure":
         if verb == "answer" and word in FAILURE_ANSWERS:
             return "answered", text

@@ -7,12 +7,12 @@ from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_
 
 from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
-from .expressions import expressions_in, secret_name
+from .expressions import expressions_in, secret_name, secrets_in
 from .fields import Duration, EnvName, Format, Shell, Word
 from .forge_config import Forge, Merge, PullRequests, Watch
-from .house_rules import Template
 from .permission_rules import valid_rule
 from .profile import BUILT_IN, Profile
+from .templates import Template
 from .yaml_file import Document, Place, suggestion
 
 Policy = Literal["merge", "publish", "never"]
@@ -120,6 +120,14 @@ class Config(Format):
     merge: Merge = Merge()
     watch: Watch = Watch()
     agents: Agents = Agents()
+
+    @property
+    def secrets(self) -> list[str]:
+        return secrets_in([self.lanes.env, self.forge.token])
+
+    def is_checked(self, hosted: bool) -> bool:
+        """Whether anything judges work before it merges."""
+        return bool(self.commands.checks) or (hosted and self.merge.required_checks != ())
 
 
 def read_config(

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .expressions import expressions_in, secret_name
+from .expressions import bare, expressions_in, secret_name
 from .fields import Duration, Format, Shell, Word, at_least
-from .house_rules import Template
+from .templates import Template, checked
 
 
 def _address(url: str) -> str:
@@ -41,6 +41,14 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _condition(value: Any) -> bool | str:
+    if isinstance(value, bool):
+        return value
+    if not (isinstance(value, str) and "${{" in value):
+        raise ValueError("write true or false, or an expression in ${{ }}")
+    return checked(f"${{{{ {bare(value)} }}}}")
+
+
 def _one_or_more(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -69,7 +77,9 @@ class Forge(Format):
 class PullRequests(Format):
     title: Template | None = None
     body: Template | None = None
-    draft: bool | Template = False
+    draft: Annotated[Any, AfterValidator(_condition)] = Field(
+        default=False, json_schema_extra={"type": ["boolean", "string"]}
+    )
     labels: Templates = ()
     reviewers: Templates = ()
 
@@ -77,7 +87,7 @@ class PullRequests(Format):
 class Merge(Format):
     required_checks: Annotated[tuple[Word, ...] | None, BeforeValidator(_none)] = None
     """None for all that report, and at least one. Empty for a repository without CI."""
-    method: Literal["squash", "merge", "rebase"] = "squash"
+    method: Literal["squash", "merge"] = "squash"
 
 
 class Feedback(Format):

@@ -10,6 +10,7 @@ from .outcomes import Failure
 from .text import listed
 
 Stage = Literal["publish", "merge"]
+UNREADY = "unready"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Candidate:
     checks: Sequence[Check]
     needs_approval: bool
     approved: bool
+    objection: str | None = None
+    """What a hosted forge shows against the merge."""
 
 
 def asks(policy: Policy, stage: Stage, checked: bool) -> bool:
@@ -47,6 +50,8 @@ def merge_verdict(candidate: Candidate) -> Pass | Hold | Failure:
         return Hold(candidate.hold)
     if candidate.branch_head != candidate.head:
         return moved(candidate.head)
+    if candidate.objection:
+        return unready(candidate.objection)
     if failure := check_failure(candidate.conflicts, candidate.checks):
         return failure
     if missing := sorted(set(candidate.required) - {check.name for check in candidate.checks}):
@@ -60,11 +65,14 @@ def moved(head: str) -> Failure:
     return Failure(kind="moved", message=f"The branch has moved since {head[:8]} was handed in.", remedy="again")
 
 
+def unready(reason: str) -> Failure:
+    return Failure(kind=UNREADY, message=reason, remedy="again")
+
+
 def check_failure(conflicts: Sequence[str], checks: Sequence[Check]) -> Failure | None:
     if conflicts:
-        return Failure(
-            kind="conflict", message=f"Your work has a conflict with the base branch in:\n{listed(conflicts)}"
-        )
+        message = f"Your work has a conflict with the base branch in:\n{listed(conflicts)}"
+        return Failure(kind="conflict", message=message, conflicts=tuple(conflicts))
     if red := describe_red(checks):
         return Failure(kind="checks", message=f"Your work fails on a clean merge with the base branch.\n\n{red}")
     return None

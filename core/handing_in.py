@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from .checks import Check
 from .plan import Plan
 from .text import listed, one_line
 from .work import Work
@@ -70,11 +69,11 @@ def commit_message(work: Work, plan: Plan) -> str:
     )
 
 
-def approval_text(question: str, diff: str, checks: Sequence[Check], unchecked: str, message: str) -> str:
+def approval_text(question: str, diff: str, checks: Sequence[str], unchecked: str, message: str) -> str:
     """`unchecked` says why, should there be no checks."""
     sections = {
         "Changes": diff,
-        "Checks": "\n".join(map(str, checks)) or unchecked,
+        "Checks": "\n".join(checks) or unchecked,
         "Commit message": message,
     }
     indented = {

@@ -1,57 +1,82 @@
-"""Templates for branch names, commit messages and pull requests."""
+"""Branch names, commit messages and pull requests, from the templates in the config."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+import re
+from collections.abc import Sequence
+from typing import Any, cast
 
-from pydantic import AfterValidator
-
-from .expressions import Scope, expressions_in, parse
-from .fields import Word
-from .model_errors import suggestion
+from .errors import Refusal
+from .expressions import BadExpression, Scope, holds, render, render_text
+from .forge_config import PullRequests
 from .plan import Plan
-from .text import listed, slug
+from .pulls import Description
+from .text import listed, one_line, plain, slug
 from .work import Work
 
-_NAMES = {
-    "work": ("title", "slug", "plan", "plan_title", "phases", "labels", "tasks", "message"),
-    "lane": ("name", "base", "board"),
-    "template": (),
-}
+MAX_TITLE = 250
+MAX_DESCRIPTION = 60_000
+MAX_BRANCH = 200
+# What git check-ref-format refuses, and what would read as an option.
+_NO_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]+|\.\.+|@\{|\.lock(?=/|$)")
 
 
 def facts_of(work: Work, plan: Plan, board: str, base: str, message: str) -> dict[str, Any]:
-    """What a template sees, but for the repository's own pull request template."""
+    """What a template sees. `message` is the commit message that laneherd would write."""
     tasks = [task.text for number in work.phases if (phase := plan.phase(number)) for task in phase.tasks]
     described = work.model_dump(mode="json", include={"title", "plan", "phases", "labels"})
     more = {"slug": slug(work.title) or "work", "plan_title": plan.title, "tasks": listed(tasks), "message": message}
-    return {"work": described | more, "lane": {"name": work.lane or "plan", "base": base, "board": board}}
+    return {
+        "work": described | more,
+        "lane": {"name": work.lane or "plan", "base": base, "board": board},
+        "template": "",
+    }
 
 
-def with_message(facts: Scope, message: str) -> dict[str, Any]:
-    return {**facts, "work": {**facts["work"], "message": message}}
+def branch_name(template: str, facts: Scope) -> str:
+    """What git would refuse in it becomes a dash."""
+    parts = _NO_REF.sub("-", _text("lanes.branch", template, facts)[:MAX_BRANCH]).split("/")
+    name = "/".join(filter(None, (part.strip(".-").removesuffix(".lock") for part in parts)))
+    if name in ("", "HEAD", "@") or name.startswith("refs/"):
+        raise _fault("lanes.branch", f'"{name}" cannot be a branch')
+    return name
 
 
-def _checked(template: str) -> str:
-    for expression in expressions_in(template):
-        for root, *rest in _paths(parse(expression)):
-            if root not in _NAMES:
-                raise ValueError(f'a template knows no "{root}"{suggestion(root, _NAMES)}')
-            if rest and rest[0] not in _NAMES[root]:
-                raise ValueError(f'"{root}" has no "{rest[0]}" here{suggestion(rest[0], _NAMES[root])}')
-    return template
+def commit_text(template: str, facts: Scope) -> str:
+    return _text("lanes.commit", template, facts)
 
 
-def _paths(node: dict[str, Any]) -> Iterator[list[str]]:
-    """The chains of names that start at the top."""
-    children: list[dict[str, Any]] = [child for child in node["children"] if type(child) is dict]
-    if node["type"] == "field":
-        yield [node["value"]]
-    elif node["type"] == "subexpression" and all(child["type"] == "field" for child in children[:2]):
-        yield [child["value"] for child in children[:2]]
-    elif node["type"] != "expref":
-        relative = node["type"].endswith(("projection", "subexpression", "index_expression", "pipe"))
-        for child in children[:1] if relative else children:
-            yield from _paths(child)
+def describe(rules: PullRequests, facts: Scope, message: str, template: str) -> Description:
+    """By default, the commit message above the repository's own template."""
+    scope = {**facts, "template": plain(template).strip()}
+    subject, _, rest = message.partition("\n")
+    usual = "\n\n".join(filter(None, [rest.strip(), scope["template"]]))
+    try:
+        return Description(
+            title=one_line(_text("pull_request.title", rules.title, scope) if rules.title else subject, MAX_TITLE),
+            body=(usual if rules.body is None else plain(render_text(rules.body, scope)).strip())[:MAX_DESCRIPTION],
+            draft=holds(rules.draft, scope),
+            labels=_names(rules.labels, scope),
+            reviewers=tuple(name.removeprefix("@") for name in _names(rules.reviewers, scope)),
+        )
+    except BadExpression as error:
+        raise _fault("pull_request", str(error)) from None
 
 
-Template = Annotated[Word, AfterValidator(_checked)]
+def _text(key: str, template: str, facts: Scope) -> str:
+    try:
+        text = plain(render_text(template, facts)).strip()
+    except BadExpression as error:
+        raise _fault(key, str(error)) from None
+    if not text:
+        raise _fault(key, "it comes out empty")
+    return text
+
+
+def _names(templates: Sequence[str], scope: Scope) -> tuple[str, ...]:
+    """A template that is one expression may give a list, or nothing."""
+    values: list[Any] = render(templates, scope)
+    flat = [item for value in values for item in (cast(list[Any], value) if isinstance(value, list) else [value])]
+    return tuple(dict.fromkeys(filter(None, (one_line(str(item)) for item in flat if item))))
+
+
+def _fault(key: str, cause: str) -> Refusal:
+    return Refusal(f"{key} in the config cannot be filled in: {cause}", "correct that template")

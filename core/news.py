@@ -9,6 +9,8 @@ from .forge_config import Watch
 from .pulls import CheckRun, Pull, Remark, Shown, digest, is_listed, is_ours
 from .text import one_line
 
+PLAN = "the plan"
+"""In a lane's place, for the pull request that brings the plan."""
 MAX_ENTRIES = 10
 MAX_URL = 200
 _LINK = r"""https?://[^\s<>()\[\]"'`|*]+"""
@@ -59,6 +61,11 @@ def called(pull: Pull, lane: str | None) -> str:
     return f"#{pull.number} ({one_line(lane or f'branch {pull.branch}', 100)})"
 
 
+def about_pull(pull: Pull) -> dict[str, Any]:
+    """The `data` of its events."""
+    return {"number": pull.number, "url": pull.url, "branch": pull.branch, "head": pull.head}
+
+
 def compare(told: Told, pull: Pull, lane: str | None, rules: Watch, account: str) -> tuple[list[News], Told]:
     """`lane` is None for a pull request that no lane looks after. For a baseline, drop the news."""
     name, news = called(pull, lane), list[News]()
@@ -89,7 +96,7 @@ def compare(told: Told, pull: Pull, lane: str | None, rules: Watch, account: str
             changes["preview"] = pull.head
     if pull.state != told.state and pull.state != "open":
         news.append(News(f"pr.{pull.state}", f"{pull.state} {name}", bool(lane) and pull.state == "closed"))
-    about = {"number": pull.number, "url": pull.url, "branch": pull.branch, "head": pull.head}
+    about = about_pull(pull)
     return [News(n.kind, n.text, n.wakes, about | n.data) for n in news], told.model_copy(update=changes)
 
 

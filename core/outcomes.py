@@ -17,6 +17,8 @@ class Failure(BaseModel):
     step: str = ""
     outputs: dict[str, Any] | None = None
     """What the step yielded all the same, such as a command's output."""
+    conflicts: tuple[str, ...] = ()
+    """The files that conflict with the base branch, if nothing else is wrong."""
     origins: tuple[str, ...] = ()
     """The keys of the tries at which it stopped the run. `laneherd retry` goes on from there."""
 

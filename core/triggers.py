@@ -66,4 +66,6 @@ class Trigger(Format):
         # What is said about triggers starts nothing, or their limit could not end a chain.
         if not self.event or event["kind"].startswith("trigger.") or not fnmatchcase(event["kind"], self.event):
             return False
+        if event["kind"].endswith(".untrusted"):
+            return False
         return holds(self.filter or True, {"event": event})

@@ -16,10 +16,12 @@ from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from ..core.errors import Refusal
 from ..core.forge_config import Watch
 from ..flows.board import board
+from ..flows.checks import checks
 from ..flows.lane import lane
 from ..flows.merge import merge
 from ..flows.pipeline import pipeline
 from ..flows.report import report
+from ..flows.watch import watch
 from ..journal.records import BoardRecord, ProjectRecord, TriggerRecord
 from ..journal.wakeups import FlowName, Job
 from ..tasks.services import Services
@@ -27,10 +29,12 @@ from ..tasks.services import Services
 POOL = "laneherd"
 FLOWS: dict[FlowName, Flow[..., Any]] = {
     "board": board,
+    "checks": checks,
     "lane": lane,
     "merge": merge,
     "pipeline": pipeline,
     "report": report,
+    "watch": watch,
 }
 _TRIGGER_TAG = "laneherd-trigger"
 
@@ -63,7 +67,7 @@ class Catalog:
         if job.flow == "pipeline":
             own = Deployment("pipeline", project.name, [f"project:{project.name}"], {"project": project.id})
             return await self._ensure(_of_trigger(project, trigger) if trigger else own)
-        ids = {wanted.flow: await self._ensure(wanted) for wanted in self._of_boards(project, boards, job.board)}
+        ids = {wanted.flow: await self._ensure(wanted) for wanted in self._of_boards(project, boards, job)}
         return ids[job.flow]
 
     async def deploy_triggers(self) -> None:
@@ -85,12 +89,17 @@ class Catalog:
         self._applied.clear()
         self._triggers = None
 
-    def _of_boards(self, project: ProjectRecord, boards: list[BoardRecord], id: int | None) -> list[Deployment]:
-        """The project's, then those of the board with this id."""
+    def _of_boards(self, project: ProjectRecord, boards: list[BoardRecord], job: Job) -> list[Deployment]:
+        """The project's, then those of the job's board."""
         tags = [f"project:{project.name}", *(f"board:{each.name}" for each in boards)]
-        shared: tuple[FlowName, ...] = ("merge", "report") if boards else ("report",)
+        shared: tuple[FlowName, ...] = ("checks", "merge", "report") if boards else ("report",)
         wanted = [Deployment(flow, project.name, tags, {"project": project.id}) for flow in shared]
-        if own := next((each for each in boards if each.id == id), None):
+        with self.services.journal.read() as tx:
+            watched = tx.watches.get(project.id)
+        if boards or watched.site or job.flow == "watch":
+            pace = _every(watched.every, 0) if watched.every else None
+            wanted.append(Deployment("watch", project.name, tags, {"project": project.id}, pace))
+        if own := next((each for each in boards if each.id == job.board), None):
             name, tags = f"{project.name}.{own.name}", [tags[0], f"board:{own.name}"]
             schedule = _every(self._watch(project).every, 0) if own.state == "running" else None
             wanted += [

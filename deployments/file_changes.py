@@ -66,8 +66,8 @@ class FileChanges:
             except Refusal:
                 continue
             self._git_directories[checkout.root] = git
-            branches = [board.base, *(work.branch for work in asked if work.board == board.id)]
-            files[board.project] += [git / "reftable/tables.list", *(git / f"refs/heads/{name}" for name in branches)]
+            refs = [board.base_ref, *(f"refs/heads/{work.branch}" for work in asked if work.board == board.id)]
+            files[board.project] += [git / name for name in ("reftable/tables.list", *refs)]
         return files
 
 

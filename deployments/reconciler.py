@@ -81,7 +81,7 @@ class Reconciler:
             # A lane's flow run fails with its work. Any other failure leaves the job due, and must not spin.
             if not state.is_completed() and self._is_due(job):
                 raise RuntimeError(f"its flow run ended as {state}")
-        if job.flow == "board":
+        if job.flow in ("board", "watch"):
             await self.catalog.id_for(job)
 
     async def _resume(self, job: Job, id: str) -> FlowRun:

@@ -1,21 +1,25 @@
 """One look at a board: read it, notice what people did, and start what is ready."""
 
 from ..adapters import merging
+from ..adapters.advancing import advance
 from ..adapters.boards import survey
 from ..adapters.checkout import Checkout
 from ..core.errors import Refusal
 from ..core.pipeline import Definition
 from ..journal import leases
 from ..journal.events import about_board, emit
+from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import BoardRecord
 from ..journal.requests import withdraw
 from ..journal.runs import mark_merged
 from ..tasks.loading import load_definition
+from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services
+from .deploying import expect_smoke_tests
 from .launching import with_inputs
 from .plan_landing import land_plan
 from .rows import match_rows
-from .starting import Launcher, conclude
+from .starting import Launcher, conclude, try_house_rules
 
 
 async def herd(services: Services, id: int) -> list[str]:
@@ -30,11 +34,15 @@ async def herd(services: Services, id: int) -> list[str]:
     checkout = services.checkout(board.project)
     try:
         config, pipeline = checkout.config(), lane_definition(checkout)
+        await call_the_roll(services, board.project)
         await _notice_hand_work(services, checkout, board)
         with journal.read() as tx:
             merged_before = {work.id for work in tx.works.all(board=id, state="merged")}
         async with services.checkout_lock(board.project):
-            seen = await survey(checkout, board.path, board.base, board.files)
+            if board.hosted:
+                await _fast_forward_checkout(services, checkout, board)
+            seen = await survey(checkout, board.path, board.base_ref, board.files)
+        try_house_rules(config, seen, board.name, board.base)
         carries, hold = await land_plan(services, checkout, board, seen)
     except Refusal as refusal:
         with journal.write(lease) as tx:
@@ -50,6 +58,7 @@ async def herd(services: Services, id: int) -> list[str]:
         if any(work.id not in merged_before for work in tx.works.all(board=id, state="merged")):
             # Work that started now would not see that merge. The board is due again because of it.
             return []
+        expect_smoke_tests(tx, board, config.watch.deploy)
         match_rows(tx, board, seen)
         launcher = Launcher(tx, board, seen, config, pipeline, carries)
         started = launcher.start_what_is_ready()
@@ -67,21 +76,34 @@ def lane_definition(checkout: Checkout) -> Definition:
     return loaded.definition
 
 
+async def _fast_forward_checkout(services: Services, checkout: Checkout, board: BoardRecord) -> None:
+    """So that the owner sees the ticks. Nothing waits for it, and a branch with commits of their own is left alone."""
+    git = checkout.git
+    own, tip = await git.branch_head(board.base), await git.tip(board.base_ref)
+    behind = own and own != tip and await git.is_ancestor(own, tip)
+    obstacle = await advance(git, board.base, own, tip) if own and behind else None
+    stem = f"{board.project}/checkout/{board.id}"
+    with services.journal.write() as tx:
+        if obstacle:
+            text = f"your {board.base} stays behind origin's, which holds up nothing.\n{obstacle}"
+            raise_notice(tx, about_board(board), f"{stem}/{own}", "checkout.behind", text)
+        clear_notices(tx, stem, keep=f"{stem}/{own}" if obstacle else "")
+
+
 async def _notice_hand_work(services: Services, checkout: Checkout, board: BoardRecord) -> None:
     """While work waits, a person may commit to its branch, or merge it."""
     git = checkout.git
     with services.journal.read() as tx:
         asked = tx.requests.all(board=board.id, state="open", topic=("publish", "merge", "checkout", "step"))
         waiting = [(request, tx.works.get(request.work)) for request in asked]
-    tip = await git.tip(board.base)
+    tip = await git.tip(board.base_ref)
     for request, work in waiting:
         if not (work.branch and work.start and work.lane):
             continue
         head = await git.branch_head(work.branch)
         # Only what was handed in: a branch that is emptied or reset has nothing that the base lacks either.
-        commit = work.head and await merging.merged_as(
-            git, tip, merging.Change(work.head, work.start, work.definition.plan)
-        )
+        change = merging.Change(work.head, work.start, work.definition.plan) if work.head else None
+        commit = change and not board.hosted and await merging.merged_as(git, tip, change)
         with services.journal.write() as tx:
             if commit:
                 mark_merged(tx, work.id, commit, f"is found merged into {board.base}")

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
+from ..adapters.forges.api import Unreachable
 from ..core.errors import Refusal
 from ..core.expressions import BadExpression, expressions_in, render
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting, failed
@@ -15,6 +16,7 @@ from ..core.text import plain
 from ..core.yaml_file import Document
 from ..tasks.call import Call
 from ..tasks.catalog import known_steps
+from ..tasks.hosting import parked_by
 from ..tasks.programs import stop_children
 from ..tasks.registry import StepKind
 from ..tasks.run import RUN
@@ -44,7 +46,10 @@ async def _outcome(step: Step, call: Call) -> Outcome:
         if kind.needs_lane and not call.run.work:
             raise failed("error", f"{step.uses} needs a lane of a board.", "person")
         given = step.arguments if step.uses else {"run": step.run, "cwd": step.cwd}
-        result = await kind.function(_arguments(kind, given, call), call)
+        try:
+            result = await kind.function(_arguments(kind, given, call), call)
+        except Unreachable as outage:
+            raise parked_by(call, outage) from None
         return result.model_dump(mode="json", by_alias=True) if result else {}
     except (Waiting, Interrupted) as outcome:
         return outcome

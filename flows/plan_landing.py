@@ -3,7 +3,8 @@
 from ..adapters.boards import Survey
 from ..adapters.checkout import Checkout
 from ..adapters.worktrees import delete_branch
-from ..core.text import listed, one_line
+from ..core.house_rules import branch_name, commit_text, facts_of
+from ..core.text import listed, one_line, unused
 from ..core.work import Work
 from ..journal import runs
 from ..journal.records import BoardRecord, WorkRecord
@@ -31,7 +32,7 @@ async def land_plan(
         over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
     for old in over:
-        await delete_branch(checkout.git, str(old.branch), str(old.carries))
+        await delete_branch(checkout.git, str(old.branch), str(old.head or old.carries))
         with services.journal.write() as tx:
             tx.works.update(old.id, branch=None)
     if seen.incoming_key is None:
@@ -48,17 +49,24 @@ async def _start(services: Services, checkout: Checkout, board: BoardRecord, see
     plan = seen.board.plans[next(iter(seen.incoming))]
     verb = "Update" if await git.file(seen.tip, plan.path) else "Add"
     title = one_line(f"{verb} the plan: {plan.title}", 100)
-    message = f"{title}\n\n{listed(list(seen.incoming))}"
-    commit = await git.commit_tree(seen.tree, [seen.tip], message)
-    branch = f"laneherd/plan-{commit[:8]}"
-    await git.run("update-ref", f"refs/heads/{branch}", commit)
-    definition = Work(key=key, lane="", title=title, plan=plan.path, phases=())
+    definition, rules = Work(key=key, lane="", title=title, plan=plan.path, phases=()), checkout.config().lanes
+    facts = facts_of(definition, plan, board.name, board.base, f"{title}\n\n{listed(list(seen.incoming))}")
+    message = commit_text(rules.commit, facts)
+    commit = await git.commit_tree(seen.tree, [seen.tip], message, sign=board.hosted and rules.sign)
+    branch = branch_name(rules.branch, facts | {"work": facts["work"] | {"slug": commit[:8]}})
+    with services.journal.read() as tx:
+        taken = [other.branch or "" for other in tx.works.all(state="started")]
+    # A branch at this very commit is ours, from before a crash.
+    if await git.branch_head(branch) != commit:
+        branch = unused(branch, [*taken, *await git.branches()])
+        await git.run("branch", "--no-track", branch, commit)
     with services.journal.write() as tx:
         work = WorkRecord(
             board=board.id,
             key=key,
             definition=definition,
             message=message,
+            facts=facts,
             start=seen.tip,
             carries=commit,
             branch=branch,

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..adapters.forges.protocol import Inspection, Merged, Obstructed
-from ..core.gate import Candidate, Hold, Pass, merge_verdict
+from ..adapters.forges.api import Unreachable
+from ..adapters.forges.protocol import Inspection, Merged, Obstructed, Unready
+from ..core.gate import UNREADY, Candidate, Hold, Pass, merge_verdict, unready
 from ..core.outcomes import Failure, Interrupted, Waiting
 from ..core.text import one_line, plain
-from ..journal import leases
+from ..journal import leases, pulls
 from ..journal.events import about_run
 from ..journal.records import MergeRecord
 from ..journal.requests import raise_request, withdraw
@@ -17,8 +18,9 @@ from ..journal.runs import PAUSED, definition_of, mark_merged
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.approval import is_approved, needs_approval
+from ..tasks.awaiting import objection
+from ..tasks.handed_in import forge_of, is_merged, pull_of
 from ..tasks.lane import STOPPED, Lane
-from ..tasks.pull_request import forge_of, is_merged, pull_of
 from ..tasks.services import Services
 from .leaf import as_failure
 
@@ -42,6 +44,8 @@ async def work_off(services: Services, project: str) -> AsyncIterator[str]:
             outcome = await _settle(lane, entry)
         except (Waiting, Interrupted) as waiting:
             outcome = Hold(waiting.reason)
+        except Unreachable as outage:
+            outcome = Hold(f"waits for the forge: {outage.cause}")
         except SQLAlchemyError:
             raise
         except Exception as error:
@@ -63,7 +67,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Merged | Obstructed | Hold 
     forge = forge_of(lane)
     for _ in range(MAX_BASE_MOVES):
         # This also finds our own merge, when the engine died before recording it.
-        if await is_merged(lane):
+        if await is_merged(lane, ask_the_host=True):
             return Merged(str(lane.work.merged_as))
         if hold := _hold(lane, entry):
             return Hold(hold)
@@ -75,6 +79,8 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Merged | Obstructed | Hold 
                 return verdict
             if isinstance(outcome := await forge.merge(pull, inspection), Merged | Obstructed):
                 return outcome
+            if isinstance(outcome, Unready):
+                return unready(outcome.reason)
     return Hold(f"the base branch moved during {MAX_BASE_MOVES} test merges in a row")
 
 
@@ -82,6 +88,7 @@ async def _candidate(lane: Lane, entry: MergeRecord, inspection: Inspection) -> 
     """Read after the checks, which can take long, and with a config that is read anew."""
     lane = replace(lane)
     return Candidate(
+        objection=await objection(lane, inspection) if lane.board.hosted else None,
         head=entry.head,
         conflicts=inspection.conflicts,
         required=list(lane.config.commands.checks) if lane.work.lane else [],
@@ -122,6 +129,8 @@ def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Merged | O
     if isinstance(outcome, Failure):
         tx.merges.update(entry.id, state="refused", failure=outcome)
         wake_run(tx, entry.run)
+        for record in tx.pulls.all(work=entry.work) if outcome.kind == UNREADY else ():
+            pulls.touch(tx, record)
         return f"refused: {one_line(outcome.message)}"
     tx.merges.update(entry.id, state="held", reason=outcome.reason)
     return f"held: {one_line(outcome.reason)}"

@@ -8,6 +8,7 @@ from ..adapters.boards import Survey
 from ..adapters.files import RECIPES
 from ..core.config import Config
 from ..core.handing_in import commit_message
+from ..core.house_rules import branch_name, commit_text, describe, facts_of
 from ..core.pipeline import Definition
 from ..core.schedule import Claim, Facts, Start, Wait, schedule
 from ..core.text import counted, one_line
@@ -102,10 +103,19 @@ class Launcher:
             port=self.tx.lanes.get(work.lane).port,
         )
         carries = work.carries if work.start else self.carries
-        work = self.tx.works.update(
-            work.id, brief=brief, message=commit_message(row, plan), carries=carries, verified=None
-        )
+        facts = facts_of(row, plan, self.board.name, self.board.base, commit_message(row, plan))
+        message = commit_text(self.config.lanes.commit, facts)
+        work = self.tx.works.update(work.id, brief=brief, message=message, facts=facts, carries=carries, verified=None)
         return runs.start_work(self.tx, work, "lane", self.pipeline).name
+
+
+def try_house_rules(config: Config, seen: Survey, board: str, base: str) -> None:
+    """Refuse a template that cannot be filled in for some row, before any work starts."""
+    for row in seen.board.work:
+        if plan := seen.plans.get(row.plan):
+            facts = facts_of(row, plan, board, base, commit_message(row, plan))
+            branch_name(config.lanes.branch, facts)
+            describe(config.pull_request, facts, commit_text(config.lanes.commit, facts), "")
 
 
 def _closed_gate(requests: list[RequestRecord]) -> Wait | None:

@@ -70,8 +70,10 @@ class Journal:
             self._listeners.add(listener)
             try:
                 if self._commits == seen:
+                    # Before Python 3.12, wait_for swallows a cancellation that comes together with the commit.
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(committed.wait(), every)
+                        async with asyncio.timeout(every):
+                            await committed.wait()
                 else:
                     await asyncio.sleep(0)
             finally:

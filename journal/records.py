@@ -325,7 +325,7 @@ class RequestRecord(Record):
     options: tuple[str, ...] = ()
     rule: str | None = None
     """What `approve --always` adds to the config."""
-    state: Literal["open", "approved", "rejected", "answered", "withdrawn"] = "open"
+    state: Literal["open", "approved", "rejected", "answered", "acknowledged", "withdrawn"] = "open"
     answer: str = ""
     decided_by: str | None = None
     relay: str | None = None
@@ -335,6 +335,10 @@ class RequestRecord(Record):
     reminded: int = 0
     """How many of its reminders are past."""
     closed: float | None = None
+
+    @property
+    def noun(self) -> str:
+        return "notice" if self.kind == "notice" else "request"
 
 
 class MergeRecord(Record):
@@ -368,8 +372,8 @@ class WatchRecord(Record):
     """When a base branch was last seen to move."""
     deploys: tuple[str, ...] | None = None
     """The ids of the latest deploy runs that have ended. None before the first look."""
-    worktrees: dict[str, str] | None = None
-    """Their names by their paths. None before the first look."""
+    worktrees: dict[str, tuple[str, int | None]] | None = None
+    """By path, its name and its lane's board. None before the first look."""
 
 
 class Owed(Record):
@@ -393,8 +397,13 @@ class PullRecord(Record):
     shown: Pull
     """As the watcher last read it."""
     told: Told = Told()
+    head: str | None = None
+    """What the lane pushed last."""
     pushed: float = 0
-    """When the lane's head last moved."""
+    touched: float = 0
+    """When the lane last changed it."""
+    stale: bool = False
+    """The lane has changed it since the watcher's last read began."""
     stirred: float = 0
     """When feedback last arrived."""
     feedback: int = 0
@@ -408,18 +417,17 @@ class ProbeRecord(Record):
     """A preview or a deploy, from its first sighting until it is known to work or not."""
 
     id: int = 0
-    key: str
     project: str
-    kind: Literal["preview", "deploy"]
+    kind: Literal["preview", "deploy", "smoke"]
     work: int | None = None
     label: str
     """What reports call it."""
     commit: str
     target: str = ""
     url: str = ""
-    state: Literal["deploying", "checking", "passed", "failed", "dropped"]
+    state: Literal["checking", "passed", "failed", "dropped"] = "checking"
     reason: str = ""
-    since: float
+    since: float = 0
 
 
 class GreenRecord(Record):

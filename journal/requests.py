@@ -48,9 +48,11 @@ def spawned_name(tx: Transaction, run: str | None) -> str | None:
 
 def refuse_closed(request: RequestRecord) -> None:
     if request.state == "withdrawn":
-        raise Refusal(f"request {request.id} was withdrawn: {request.answer}", "laneherd inbox")
+        raise Refusal(f"{request.noun} {request.id} was withdrawn: {request.answer}", "laneherd inbox")
     if request.state != "open":
-        raise Refusal(f"request {request.id} was already {request.state} by {request.decided_by}", "laneherd inbox")
+        raise Refusal(
+            f"{request.noun} {request.id} was already {request.state} by {request.decided_by}", "laneherd inbox"
+        )
 
 
 def record_decision(tx: Transaction, id: int, decision: Decision) -> RequestRecord:
@@ -62,7 +64,12 @@ def record_decision(tx: Transaction, id: int, decision: Decision) -> RequestReco
     )
     relayed = f', relaying "{one_line(decision.relay)}"' if decision.relay else ""
     said = f": {one_line(decision.text)}" if decision.text else ""
-    emit(tx, _subject(request), f"decision.{decision.verdict}", f"request {id} {request.state} by {by}{relayed}{said}")
+    emit(
+        tx,
+        _subject(request),
+        f"decision.{decision.verdict}",
+        f"{request.noun} {id} {request.state} by {by}{relayed}{said}",
+    )
     if request.run:
         wake_run(tx, request.run)
     else:
@@ -74,7 +81,7 @@ def withdraw(tx: Transaction, reason: str, *conditions: ColumnElement[bool], **f
     """Close the matching open requests, which nobody needs to decide any more."""
     for request in tx.requests.all(*conditions, state="open", **filters):
         tx.requests.update(request.id, state="withdrawn", answer=reason, closed=tx.now)
-        emit(tx, _subject(request), "decision.withdrawn", f"request {request.id} withdrawn: {reason}")
+        emit(tx, _subject(request), "decision.withdrawn", f"{request.noun} {request.id} withdrawn: {reason}")
         if request.run:
             wake_run(tx, request.run)
 

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from ..core.budget import Budget
 from ..core.inputs import resolve_inputs
+from ..core.news import PLAN, about_pull, called
 from ..core.outcomes import Waiting
 from ..core.pipeline import ROOT, Definition
 from ..core.text import one_line
@@ -106,7 +107,12 @@ def mark_merged(tx: Transaction, id: int, commit: str, how: str) -> None:
         return
     tx.works.update(id, state="merged", merged_as=commit, reason=f"merged as {commit[:8]}")
     run = tx.runs.get(work.run)
-    emit(tx, about_run(tx, run), "pr.merged", f"{work.definition.title} {how} as {commit[:8]}")
+    told, data = f"{work.definition.title} {how} as {commit[:8]}", {"commit": commit}
+    if pull := tx.pulls.find(work=id):
+        told = f"merged {called(pull.shown, work.definition.lane or PLAN)}\n{told}"
+        data = about_pull(pull.shown) | data
+        tx.watches.update(pull.project, due=True)
+    emit(tx, about_run(tx, run), "pr.merged", told, data=data)
     for entry in tx.merges.all(work=id, state=("queued", "held")):
         tx.merges.update(entry.id, state="merged")
     withdraw(tx, "the work is merged", work=id, topic=("publish", "merge", "checkout", "step"))

@@ -84,12 +84,13 @@ watches = _table(
     moved=Float, deploys=Json, worktrees=Json,
 )
 pulls = _table(
-    "pulls", id=Integer, project=Text, number=Integer, work=Integer, state=Text, shown=Json, told=Json, pushed=Float,
-    stirred=Float, feedback=Integer, handed=Json, owed=Json, unique=("project", "number"), indexed=("work", "state"),
+    "pulls", id=Integer, project=Text, number=Integer, work=Integer, state=Text, shown=Json, told=Json, head=Text,
+    pushed=Float, touched=Float, stale=Boolean, stirred=Float, feedback=Integer, handed=Json, owed=Json,
+    unique=("project", "number"), indexed=("work", "state"),
 )
 probes = _table(
-    "probes", id=Integer, key=Text, project=Text, kind=Text, work=Integer, label=Text, commit=Text, target=Text,
-    url=Text, state=Text, reason=Text, since=Float, unique=("key",), indexed=("state", "work"),
+    "probes", id=Integer, project=Text, kind=Text, work=Integer, label=Text, commit=Text, target=Text,
+    url=Text, state=Text, reason=Text, since=Float, indexed=("state", "work"),
 )
 greens = _table("greens", id=Text, checks=Json)
 events = _table(

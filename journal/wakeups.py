@@ -11,7 +11,7 @@ from .transaction import Transaction
 
 TAKER = "takes from the queue"
 
-FlowName = Literal["board", "lane", "merge", "pipeline", "report"]
+FlowName = Literal["board", "checks", "lane", "merge", "pipeline", "report", "watch"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,8 @@ def due(tx: Transaction) -> list[Job]:
     runnable = tx.runs.all(or_(schema.runs.c.state == "running", schema.runs.c.untidy == true()))
     jobs = [job_of(run) for run in runnable]
     jobs += [Job("merge", project) for project in {entry.project for entry in tx.merges.all(state="queued")}]
+    jobs += [Job("watch", watch.id) for watch in tx.watches.all(due=True)]
+    jobs += [Job("checks", project) for project in {probe.project for probe in tx.probes.all(state="checking")}]
     for board in tx.boards.all():
         if board.due:
             jobs.append(Job("board", board.project, board.id))

@@ -5,12 +5,15 @@ from ..core.fields import Format
 from ..core.gate import Stage, asks
 from ..core.handing_in import approval_text
 from ..core.outcomes import Failed, Failure, abandoned
-from ..core.text import quoted
+from ..core.standing import Pending
+from ..core.text import one_line, quoted
+from ..journal import schema
 from ..journal.records import OFF_THE_BOARD
 from ..journal.requests import withdraw
+from .awaiting import look
 from .call import waiting_for
+from .handed_in import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .lane import Lane
-from .pull_request import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .registry import step
 from .repairing import for_the_agent
 
@@ -30,6 +33,8 @@ async def approve(args: ApproveArgs, lane: Lane) -> None:
 async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if lane.work.state == "merged" or (stage == "merge" and await is_merged(lane)):
         return
+    # Feedback, a red check or a conflict that arrives meanwhile is repaired first.
+    standing = (await look(lane))[0] if stage == "merge" and lane.pull else None
     try:
         head = await head_to_publish(lane) if stage == "publish" else (await unmoved_pull(lane)).change.head
     except Failed:
@@ -39,9 +44,13 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
         _withdraw(lane, "the policy no longer asks for it")
         return
     lane.doing("waiting", "waits for an approval")
+    with lane.write() as tx:
+        withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
     request = lane.request(f"approval/{head}", "approval", stage, await _question(lane, stage, head), head=head)
     if request.state == "open":
-        raise waiting_for(request)
+        waiting = waiting_for(request)
+        waiting.until = standing.until if isinstance(standing, Pending) else None
+        raise waiting
     if request.state == "withdrawn":
         raise Failed(Failure(kind="moved", message=f"The approval was withdrawn: {request.answer}.", remedy="again"))
     if request.state == "rejected" and lane.work.lane is None:
@@ -54,8 +63,8 @@ async def needs_approval(lane: Lane, stage: Stage) -> bool:
     work = lane.work
     # No policy covers an edit to the plan that was saved after the owner's `start`.
     if work.lane is None and work.key != lane.board.started_with:
-        return stage == "merge"
-    checked = bool(lane.config.commands.checks)
+        return stage == "merge" or lane.config.approval == "publish"
+    checked = lane.config.is_checked(lane.board.hosted)
     return asks(lane.config.approval, stage, checked) or (stage == "merge" and await _doubt(lane) is not None)
 
 
@@ -66,7 +75,7 @@ async def _doubt(lane: Lane) -> str | None:
         return "Its row is no longer on the board."
     if work.lane and work.carries and work.head:
         tip, plan = (
-            await git.tip(lane.board.base),
+            await git.tip(lane.board.base_ref),
             merging.Change(work.carries, f"{work.carries}^", work.definition.plan),
         )
         fork, _ = await merging.own_diff(git, tip, lane.change(work.head))
@@ -92,16 +101,18 @@ def _withdraw(lane: Lane, reason: str) -> None:
 async def _question(lane: Lane, stage: Stage, head: str) -> str:
     git, work, base = lane.checkout.git, lane.work, lane.board.base
     if work.lane:
-        old, _ = await merging.own_diff(git, await git.tip(base), lane.change(head))
+        old, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
         verb = "Merge" if stage == "merge" else "Publish"
         question = f"{verb} {work.definition.title} ({head[:8]}) {'into' if stage == 'merge' else 'for'} {base}?"
         question += f" {doubt}" if (doubt := await _doubt(lane)) else ""
         unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
     else:
-        old = await git.fork_point(await git.tip(base), head)
+        old = await git.fork_point(await git.tip(lane.board.base_ref), head)
         question = f"Commit the plan ({head[:8]}) to {base}? Lanes work meanwhile, and merge after it."
         unchecked = "none: only the plan's own files change"
     diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
                           f"--stat-count={_DIFF_FILES}", old, head)  # fmt: skip
-    text = approval_text(question, diff, work.checks, unchecked, work.message)
-    return f"{text}\nThe whole diff: git diff {old[:12]} {head[:12]}"
+    shown = record.shown if (record := lane.pull) and record.shown.head == head else None
+    theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
+    text = approval_text(question, diff, [*map(str, work.checks), *theirs[:_DIFF_FILES]], unchecked, work.message)
+    return f"{text}\nThe whole diff: git diff {old[:12]} {head[:12]}" + (f"\n{shown.url}" if shown else "")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
-from . import agent, approval, calling, http, merge, people, pull_request, queueing, verify, waiting, worktree
+from . import agent, approval, calling, deploys, http, merge, people, pull_request, queueing, verify, waiting, worktree
 from .plugins import installed_steps
 from .registry import STEPS, StepKind
 
@@ -12,6 +12,7 @@ __all__ = [
     "agent",
     "approval",
     "calling",
+    "deploys",
     "http",
     "known_steps",
     "merge",

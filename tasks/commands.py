@@ -19,12 +19,14 @@ from .programs import command, stop_children
 KEPT_OUTPUT = 6000
 
 
-async def run_in_worktree(call: Call, worktree: OwnWorktree, commands: Mapping[str, str]) -> tuple[Check, ...]:
+async def run_in_worktree(
+    call: Call, worktree: OwnWorktree, commands: Mapping[str, str], purpose: str = "lane"
+) -> tuple[Check, ...]:
     if not commands:
         return ()
     untracked = await worktree.untracked_work()
-    before = call.remember("untracked", lambda _: untracked)
-    checks = await _run(call, "lane", commands, worktree.path)
+    before = call.remember(f"untracked/{purpose}", lambda _: untracked)
+    checks = await _run(call, purpose, commands, worktree.path)
     await worktree.note_generated(before)
     return checks
 

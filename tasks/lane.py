@@ -8,7 +8,7 @@ from ..adapters.merging import Change
 from ..adapters.worktrees import OwnWorktree
 from ..core.outcomes import Waiting, failed
 from ..journal import runs
-from ..journal.records import BoardRecord, LaneRecord, WorkRecord
+from ..journal.records import BoardRecord, LaneRecord, PullRecord, WorkRecord
 from .call import LOOK_AGAIN, Call
 
 STOPPED = "the board is stopped; laneherd start continues it"
@@ -35,6 +35,12 @@ class Lane(Call):
         return found
 
     @property
+    def pull(self) -> PullRecord | None:
+        """None on the local forge, and before it is published."""
+        with self.read() as tx:
+            return tx.pulls.find(work=self.run.work)
+
+    @property
     def worktree(self) -> OwnWorktree:
         path = self.work.worktree
         if path is None:
@@ -52,9 +58,9 @@ class Lane(Call):
         return branch
 
     @property
-    def brings_plan(self) -> bool:
-        """It started from a plan that has yet to reach the base branch."""
-        return self.work.carries is not None and self.board.hold is not None
+    def pending_plan(self) -> str | None:
+        """The commit with the plan that it started from, while that has yet to reach the base branch."""
+        return self.work.carries if self.board.hold else None
 
     def change(self, head: str) -> Change:
         work = self.work

@@ -2,14 +2,22 @@
 
 from pydantic import BaseModel, Field
 
-from ..core.outcomes import Waiting, abandoned
+from ..core.gate import UNREADY
+from ..core.outcomes import Waiting, abandoned, failed
+from ..journal import schema
 from ..journal.records import MergeRecord
+from ..journal.transaction import under
 from .approval import obtain_approval
+from .awaiting import until_ready
+from .handed_in import pull_of
 from .lane import Lane
-from .pull_request import prepared_for_repair, pull_of
 from .registry import NoArguments, step
+from .repairing import prepared_for_repair
 
 QUEUED = "in the merge queue"
+MAX_ENTRIES = 50
+PAUSE = 10
+"""Before a head that the forge was not ready for is queued again."""
 
 
 class Merged(BaseModel):
@@ -19,18 +27,7 @@ class Merged(BaseModel):
 @step("merge.wait")
 async def wait(args: NoArguments, lane: Lane) -> Merged:
     """Queue the head that was handed in, and return once it is merged. The queue's refusal is this step's failure."""
-    key = f"{lane.run.id}/{lane.key}"
-    with lane.read() as tx:
-        entry = tx.merges.find(key=key)
-    if entry is None:
-        await obtain_approval(lane, "merge")
-        head = pull_of(lane).change.head
-        with lane.write() as tx:
-            if (work := tx.works.get(lane.run.work)).state != "merged":
-                entry = tx.merges.add(
-                    MergeRecord(key=key, project=lane.run.project, run=lane.run.id, work=work.id, head=head)
-                )
-                tx.runs.update(lane.run.id, activity="merging", reason=QUEUED)
+    entry = await _entry(lane)
     if (work := lane.work).state == "merged" or entry is None:
         return Merged(commit=str(work.merged_as))
     if entry.state == "withdrawn":
@@ -45,3 +42,33 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
             if tx.merges.get(entry.id).state == "held":
                 tx.merges.update(entry.id, state="queued")
     raise Waiting(QUEUED)
+
+
+async def _entry(lane: Lane) -> MergeRecord | None:
+    """None once it is merged. When the forge had moved on, the lane catches up and queues again, spending no retry."""
+    stem = f"{lane.run.id}/{lane.key}"
+    with lane.read() as tx:
+        entries = tx.merges.all(under(schema.merges.c.key, stem))
+    last = entries[-1] if entries else None
+    if last and not (last.failure and last.failure.kind == UNREADY):
+        return last
+    if lane.board.hosted:
+        await until_ready(lane)
+    if lane.work.state == "merged":
+        return None
+    if last and last.failure:
+        if len(entries) >= MAX_ENTRIES:
+            raise failed(
+                "merge", f"The forge has put the merge off {MAX_ENTRIES} times: {last.failure.message}", "person"
+            )
+        until = lane.remember(f"pause/{last.id}", lambda tx: tx.now + PAUSE)
+        if last.head == lane.work.head and lane.now < until:
+            raise Waiting(f"is queued again shortly: {last.failure.message}", until=until)
+    await obtain_approval(lane, "merge")
+    head = pull_of(lane).change.head
+    with lane.write() as tx:
+        if (work := tx.works.get(lane.run.work)).state == "merged":
+            return None
+        tx.runs.update(lane.run.id, activity="merging", reason=QUEUED)
+        key = f"{stem}#{len(entries)}"
+        return tx.merges.add(MergeRecord(key=key, project=lane.run.project, run=lane.run.id, work=work.id, head=head))

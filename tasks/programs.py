@@ -129,7 +129,7 @@ def inherited(call: Call) -> dict[str, str]:
 
 
 def withheld(call: Call) -> list[str]:
-    names = [*call.definition.secrets, *secrets_in(call.config.lanes.env)]
+    names = [*call.definition.secrets, *call.config.secrets]
     if call.run.agent:
         with call.read() as tx:
             names += tx.agents.get(call.run.agent).withheld
@@ -161,7 +161,7 @@ async def read_secrets(call: Call, names: Iterable[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name in names:
         try:
-            value = call.checkout.env.get(name) or await call.services.stored_secret(name)
+            value = await call.services.secret(call.run.project, name)
         except httpx.HTTPError:
             reason = f"the secret {name} cannot be read while Prefect's server does not answer"
             raise call.park(reason, call.now + LOOK_AGAIN) from None

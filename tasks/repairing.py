@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from ..adapters import merging
-from ..core.outcomes import Failed, failed
+from ..core.lock_files import regenerator
+from ..core.outcomes import Failed, Failure, failed
+from ..core.text import listed
 from .lane import Lane
 
 
@@ -11,6 +13,7 @@ from .lane import Lane
 class TakenIn:
     clean: bool
     note: str
+    needs_agent: bool = True
 
 
 def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
@@ -24,19 +27,35 @@ def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
 async def take_in_base(lane: Lane, head: str) -> TakenIn | None:
     """Merge the base branch into the worktree, conflict markers included. None when there is nothing to take."""
     git, base, change = lane.worktree.git, lane.board.base, lane.change(head)
-    tip = await git.tip(base)
+    tip = await git.tip(lane.board.base_ref)
     if await git.is_ancestor(tip, head) or await git.current_branch() != lane.branch:
         return None
-    onto = tip if lane.brings_plan else await merging.taking_start_as_merged(git, tip, change)
+    onto = await merging.landing_on(git, tip, change, lane.pending_plan)
     merge = await merging.merge(git, onto, change)
     tree = await merging.with_every_conflict_marked(git, merge, tip, head)
     if tree == await git.resolve(f"{head}^{{tree}}"):
         return None
-    commit = await git.commit_tree(tree, [head, tip], f"Merge {base} into {lane.branch}")
+    commit = await git.commit_tree(tree, [head, tip], f"Merge {base} into {lane.branch}", sign=lane.board.hosted)
     if (await git.run("merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", commit, ok=None)).returncode:
-        return TakenIn(False, f"Merge the branch {base} into your branch first.")
+        return TakenIn(False, f"Merge the branch {'origin/' * lane.board.hosted}{base} into your branch first.")
     note = f"The branch {base} is now merged into your worktree."
     if merge.conflicts:
         note += f" Resolve the conflict markers: {base}'s side comes first in each, then yours."
         note += f" A conflict that can have no markers is described in a file that ends in {merging.NOTE}."
-    return TakenIn(not merge.conflicts, note)
+    locks = [path for path in merge.conflicts if regenerator(path, lane.config.lanes.lock_files)]
+    locks = [path for path in await merging.unresolved(git, tip, tree) if path in locks] if locks else []
+    if locks:
+        note += f" Leave the lock files alone, which laneherd writes again after your turn:\n{listed(locks)}"
+    return TakenIn(not merge.conflicts, note, needs_agent=len(locks) < len(merge.conflicts))
+
+
+async def prepared_for_repair(lane: Lane, failure: Failure) -> Failed:
+    """The agent can repair what happens on the base branch only once its worktree has that too."""
+    if failure.remedy != "repair" or lane.work.lane is None:
+        return Failed(failure)
+    taken = await take_in_base(lane, str(lane.work.head))
+    if failure.conflicts and taken and not taken.needs_agent:
+        return failed(
+            "conflict", f"Only lock files conflict with the base branch:\n{listed(failure.conflicts)}", "again"
+        )
+    return for_the_agent(lane, failure.kind, "\n\n".join(filter(None, [failure.message, taken and taken.note])))

@@ -10,7 +10,9 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from ..adapters.checkout import Checkout
+from ..adapters.forges.host import Host
 from ..adapters.home import Home
+from ..core.pulls import Site
 from ..journal.database import Journal
 
 
@@ -22,6 +24,11 @@ class Services:
     stored_secret: Callable[[str], Awaitable[str | None]]
     environments: dict[str, Mapping[str, str]] = field(default_factory=dict[str, Mapping[str, str]])
     """What each project's caller handed over. It is never written down."""
+    hosts: dict[tuple[Site, str], Host] = field(default_factory=dict[tuple[Site, str], Host], repr=False)
+    """By forge and token, since each remembers its rate limit."""
+
+    async def secret(self, project: str, name: str) -> str | None:
+        return self.checkout(project).env.get(name) or await self.stored_secret(name)
 
     def checkout(self, project: str) -> Checkout:
         with self.journal.read() as tx:

@@ -15,6 +15,7 @@ from ..core.text import listed, quoted
 from .commands import run_in_worktree
 from .custody import leave_lane_alone
 from .lane import Lane
+from .lock_files import regenerate_lock_files
 from .programs import inherited
 from .registry import NoArguments, step
 from .repairing import for_the_agent, take_in_base
@@ -59,6 +60,7 @@ async def _commit(lane: Lane) -> str:
     unmerged = await git.names("diff", "-z", "--name-only", "--diff-filter=U")
     if marked := [name for name in unmerged if merging.has_markers(worktree.path / name)]:
         raise for_the_agent(lane, "conflict", f"These files still have conflict markers:\n{listed(marked)}")
+    await regenerate_lock_files(lane)
     await worktree.stage()
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
         try:
@@ -77,7 +79,7 @@ async def _commit(lane: Lane) -> str:
 
 async def _faults(lane: Lane, head: str) -> list[str]:
     git, work = lane.checkout.git, lane.work
-    fork, _ = await merging.own_diff(git, await git.tip(lane.board.base), lane.change(head))
+    fork, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
     if marked := await merging.unresolved(git, fork, head):
         return [f"These files still have conflict markers:\n{listed(marked)}"]
     changed = await git.changed(fork, head)

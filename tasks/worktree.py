@@ -7,16 +7,19 @@ from pydantic import BaseModel, Field
 from ..adapters import merging
 from ..adapters.worktrees import OwnWorktree, delete_branch
 from ..core.checks import describe_red
+from ..core.house_rules import branch_name
 from ..core.outcomes import failed
-from ..core.text import slug, unused
+from ..core.text import unused
 from ..journal import agents
 from ..journal.records import WorkRecord
 from ..journal.transaction import Transaction
 from .commands import run_in_worktree
 from .custody import leave_lane_alone, tidy_agents
 from .dev_server import keep_serving, stop_serving
+from .hosting import connect
 from .lane import Lane
 from .registry import NoArguments, step
+from .roll_call import call_the_roll
 
 
 class Opened(BaseModel):
@@ -47,7 +50,9 @@ async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
         for former in tx.lanes.all(worktree=work.worktree):
             tx.lanes.update(former.id, worktree=None)
         tx.lanes.update(work.lane, worktree=work.worktree, note=None)
+    await call_the_roll(lane.services, lane.run.project)
     await _delete_merged_branches(lane)
+    await lane.worktree.allow_signing(lane.config.lanes.sign)
     await lane.worktree.furnish(lane.config.lanes.copied)
     if red := describe_red(await run_in_worktree(lane, lane.worktree, lane.config.commands.named("install"))):
         raise failed("install", red, "person")
@@ -82,6 +87,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
         tx.lanes.update(work.lane, worktree=None)
         for agent in tx.agents.all(lane=work.lane):
             tx.agents.update(agent.id, lane=None)
+    await call_the_roll(lane.services, lane.run.project)
     await _delete_merged_branches(lane)
     return Closed(removed=True)
 
@@ -90,11 +96,15 @@ async def _create_branch(lane: Lane) -> None:
     """Work that is tried again goes on with the branch that it has."""
     git, work = lane.checkout.git, lane.work
     if work.branch is None or work.start is None:
-        start, existing = await _starting_point(lane, work), await git.branches()
+        existing = await git.branches()
+        if lane.board.hosted:
+            remote = (await connect(lane.services, lane.run.project)).remote
+            await remote.fetch_base(lane.board.base)
+            existing += await remote.branches()
+        start, wanted = await _starting_point(lane, work), branch_name(lane.config.lanes.branch, work.facts)
         with lane.write() as tx:
             taken = [*existing, *(other.branch or "" for other in tx.works.all(state="started"))]
-            name = unused(f"laneherd/{work.definition.lane}-{slug(work.definition.title) or 'work'}", taken)
-            work = tx.works.update(work.id, branch=name, start=start)
+            work = tx.works.update(work.id, branch=unused(wanted, taken), start=start)
     if not await git.branch_head(lane.branch):
         await git.run("branch", "--no-track", lane.branch, work.head or str(work.start))
 
@@ -102,13 +112,13 @@ async def _create_branch(lane: Lane) -> None:
 async def _starting_point(lane: Lane, work: WorkRecord) -> str:
     """The base branch, with the plan if that has yet to get there."""
     git = lane.checkout.git
-    tip = await git.tip(lane.board.base)
+    tip = await git.tip(lane.board.base_ref)
     if work.carries is None or await git.resolve(f"{work.carries}^") == tip:
         return work.carries or tip
     merge = await merging.merge(git, tip, merging.Change(work.carries, work.carries, work.definition.plan))
     if merge.conflicts or merge.tree == await git.resolve(f"{tip}^{{tree}}"):
         return tip
-    return await git.commit_tree(merge.tree, [tip], "Add the plan")
+    return await git.commit_tree(merge.tree, [tip], "Add the plan", sign=lane.board.hosted and lane.config.lanes.sign)
 
 
 async def _take_over(lane: Lane) -> OwnWorktree | None:
@@ -161,7 +171,7 @@ async def _unmerged(lane: Lane, work: WorkRecord) -> str | None:
     if head is None or (work.merged_as and head == work.head):
         return None
     change = merging.Change(head, work.start or head, work.definition.plan)
-    merged = await merging.merged_as(git, await git.tip(lane.board.base), change)
+    merged = await merging.merged_as(git, await git.tip(lane.board.base_ref), change)
     return None if merged else f"the branch {work.branch} has commits that are not merged"
 
 

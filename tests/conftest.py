@@ -5,6 +5,8 @@ from support.driver import Driver
 from support.engine import Engine
 from support.project import Project, clean_environment
 
+pytest.register_assert_rewrite("support.board_suite", "support.forge_suite", "support.host_suite")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):

@@ -12,6 +12,8 @@ from ..journal import events, schema
 from ..journal.records import LIVE
 from . import boards, reading
 from .access import Addresses, Calling, Engine
+from .forge_views import ForgeView
+from .forges import watch_from_now
 from .projects import Arrival, boards_named, projects_at, register, registered
 from .read_model import board_view
 from .run_views import RunView, WakeUpView
@@ -34,6 +36,12 @@ class Watching(Place):
     seconds: float = Field(ge=0, le=60)
 
 
+class StatusBlock(BaseModel):
+    directory: Path
+    digest: int = Field(ge=0, lt=2**31)
+    printed: bool
+
+
 class Started(BaseModel):
     id: int
     seq: int
@@ -49,7 +57,8 @@ class Progress(BaseModel):
 async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[str]:
     """Answers with the other projects that have work under way, and no environment of their own."""
     refuse_lanes(caller, "register a project")
-    await register(services, arrival.directory, arrival.env)
+    if project := await register(services, arrival.directory, arrival.env):
+        await watch_from_now(services, project.id)
     with services.journal.read() as tx:
         bare = {run.project for run in tx.runs.all(state=LIVE, archived=False)} - services.environments.keys()
         return [project.root for project in tx.projects.all(id=tuple(bare))]
@@ -98,6 +107,7 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
             wakeups=[
                 WakeUpView.of(alarm) for alarm in tx.alarms.all(run=tuple(run.id for run in live), state="pending")
             ],
+            forges=[ForgeView.of(tx, watch, watch.site) for watch in tx.watches.all(id=ids) if watch.site],
         )
 
 
@@ -142,6 +152,15 @@ async def acknowledge(seqs: list[int], caller: Calling, services: Engine) -> Non
     refuse_lanes(caller, "read the reports")
     with services.journal.write() as tx:
         reading.acknowledge(tx, caller, seqs)
+
+
+@router.post("/reports/status")
+async def status_block(block: StatusBlock, caller: Calling, services: Engine) -> bool:
+    """Whether this reader's last report ended with the same one."""
+    refuse_lanes(caller, "read the reports")
+    projects = [project.id for project in await projects_at(services, block.directory)]
+    with services.journal.write() as tx:
+        return reading.is_last_status(tx, caller, projects, block.digest, block.printed)
 
 
 async def _prospect(place: Start, caller: Calling, services: Engine) -> boards.Prospect:

@@ -6,16 +6,18 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ..adapters.boards import Survey, find_boards, survey
+from ..core.board import board_name
 from ..core.budget import Budget
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.gate import asks
 from ..core.pipeline import Definition
-from ..core.text import one_line
+from ..core.pulls import Site, base_ref
+from ..core.text import counted, one_line
 from ..flows.herding import lane_definition
 from ..flows.launching import choices_of, require_agents
 from ..flows.rows import match_rows, reopen, rows_of
-from ..flows.starting import conclude
+from ..flows.starting import conclude, try_house_rules
 from ..journal import budgets
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, ProjectRecord
@@ -24,6 +26,7 @@ from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_parked, wake_run
 from ..tasks.loading import load_definition
 from ..tasks.services import Services
+from .forges import forge_for_start, use_forge
 from .projects import name_for_board
 
 
@@ -57,6 +60,8 @@ class Prospect:
     pipeline: Definition
     seen: Survey
     uncommitted: list[str]
+    site: Site | None
+    unpushed: int
 
 
 async def prospect(services: Services, project: ProjectRecord, directory: Path, wanted: str | None) -> Prospect:
@@ -73,15 +78,19 @@ async def prospect(services: Services, project: ProjectRecord, directory: Path, 
             "set base_branch back until that work is merged",
         )
     base = in_flight.base if in_flight else await checkout.base_branch(config)
+    site = await forge_for_start(services, project.id, base)
+    ref = base_ref(base, hosted=site is not None)
     async with services.checkout_lock(project.id):
-        seen = await survey(checkout, path, base, known.files if known else ())
+        seen = await survey(checkout, path, ref, known.files if known else ())
+    try_house_rules(config, seen, board_name(path), base)
     require_agents(checkout, choices_of(pipeline, config, [w for w in seen.board.work if not w.builds <= seen.ticked]))
     status = await checkout.git.names("status", "-z", "--no-renames")
     ours = (path, *seen.board.plans, ".laneherd/")
     unseen = [
         entry[3:] for entry in status if not any(own.startswith(entry[3:]) or entry[3:].startswith(own) for own in ours)
     ]
-    return Prospect(project, path, base, config, pipeline, seen, unseen)
+    unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
+    return Prospect(project, path, base, config, pipeline, seen, unseen, site, int(unpushed or 0))
 
 
 def announce(tx: Transaction, board: Prospect) -> Announcement:
@@ -104,11 +113,17 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
         else []
     )
     runs += [f"{name}: {command}" for name, command in commands.items()]
-    if not config.commands.checks:
+    if not config.is_checked(board.site is not None):
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
     if board.uncommitted:
         runs.append(f"all without what is uncommitted in your checkout: {one_line(', '.join(board.uncommitted), 100)}")
+    if board.unpushed:
+        runs.append(f"all without {counted(board.unpushed, 'commit')} of your {board.base} that origin does not have")
+    runs += [f"smoke test of {target}: {command}" for target, command in config.watch.deploy.smoke.items() if command]
     pushes = [f"nothing: work is squashed into your local branch {board.base}"]
+    if site := board.site:
+        what = "the plan and each row" if seen.incoming else "each row"
+        pushes = [f"a branch and a pull request for {what}, to {site.url}/{site.repo}, merged there into {board.base}"]
     return Announcement(
         name=name_for_board(tx, board.project.id, board.path),
         path=board.path,
@@ -123,13 +138,14 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
 def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until: float | None = None) -> BoardRecord:
     """Starting a board that is running only tries again what has failed or was refused."""
     project, path = board.project.id, board.path
+    use_forge(tx, project, board.site)
     known = tx.boards.find(project=project, path=path)
     record = known or tx.boards.add(
         BoardRecord(project=project, name=name_for_board(tx, project, path), path=path, base=board.base)
     )
     record = tx.boards.update(
         record.id, state="running", base=board.base, due=True, round=record.round + 1, problem=None,
-        started_with=board.seen.incoming_key, files=(path, *board.seen.board.plans),
+        started_with=board.seen.incoming_key, files=(path, *board.seen.board.plans), hosted=board.site is not None,
     )  # fmt: skip
     reopen(tx, record, board.seen)
     match_rows(tx, record, board.seen)
@@ -172,7 +188,7 @@ def _board_path(tx: Transaction, project: ProjectRecord, directory: Path, wanted
 
 
 def _what_asks(board: Prospect) -> list[str]:
-    policy, checked, seen = board.config.approval, bool(board.config.commands.checks), board.seen
+    policy, checked, seen = board.config.approval, board.config.is_checked(board.site is not None), board.seen
     waits: list[str] = []
     if seen.incoming:
         files = ", ".join(seen.incoming)

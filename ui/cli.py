@@ -34,7 +34,7 @@ for panel, commands in {
         night.wake,
     ],
     "Agents": [context.context],
-    "Decisions": [inbox.inbox, inbox.approve, inbox.reject, inbox.answer, inbox.ask],
+    "Decisions": [inbox.inbox, inbox.approve, inbox.reject, inbox.answer, inbox.ack, inbox.ask],
     "Files": [files.validate, catalog.steps, catalog.schema, catalog.eject],
     "Engine": [engine.up, engine.down, engine.env, engine.ui],
 }.items():

@@ -3,12 +3,15 @@
 import json
 import textwrap
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
-from ..core.reports import event_lines
+from ..core.reports import event_lines, forge_name
 from ..core.text import one_line, plain
+from ..core.times import clock_time
 
 Data = dict[str, Any]
+_OTHER_PULLS = 5
 
 
 def say(text: str = "") -> None:
@@ -35,6 +38,8 @@ def board_text(board: Data, with_project: bool = False) -> str:
     rows: list[list[str]] = []
     for lane in board["lanes"]:
         rows.append([lane["name"], lane["state"], lane["work"], lane["reason"]])
+        if lane["pull_request"] and lane["state"] != "done":
+            rows.append(["", "", "pull request", pull_text(lane["pull_request"])])
         if lane["agent"] and lane["state"] != "done":
             rows.append(
                 ["", "", "agent", agent_text(lane["agent"]) + f"; dev server on {lane['port']}" * lane["serving"]]
@@ -42,6 +47,29 @@ def board_text(board: Data, with_project: bool = False) -> str:
         later = [row for row in lane["rows"] if row["state"] != "done" and row["work"] != lane["work"]]
         rows += [["  ↳", row["state"], row["work"], row["reason"]] for row in later]
     return "\n".join([*lines, table(rows)])
+
+
+def pull_text(pull: Data) -> str:
+    checks = "no checks" if pull["checks"] == "none" else f"checks {pull['checks']}"
+    marks = [name for name in ("draft", "conflict") if pull[name]] + [f"{pull['feedback']} feedback"] * bool(
+        pull["feedback"]
+    )
+    preview = pull["preview"] and f"preview {pull['preview']}"
+    return " · ".join(filter(None, [f"#{pull['number']} {checks}", *marks, preview, pull["url"]]))
+
+
+def forge_text(forge: Data) -> str:
+    """Empty while there is nothing to say."""
+    lines: list[str] = []
+    if others := forge["other_pull_requests"]:
+        named = [f"#{each['number']} {'no checks' if each['checks'] == 'none' else each['checks']}" for each in others]
+        more = [f"+{len(named) - _OTHER_PULLS}"] * (len(named) > _OTHER_PULLS)
+        lines.append(f"other PRs: {' · '.join([*named[:_OTHER_PULLS], *more])}")
+    if since := forge["unavailable_since"]:
+        lines.append(
+            f"{forge_name(forge['kind'])} unavailable since {clock_time(datetime.fromisoformat(since).timestamp())}"
+        )
+    return "\n".join(lines)
 
 
 def agent_text(agent: Data) -> str:
@@ -77,6 +105,7 @@ def request_text(request: Data) -> str:
     options = [f"Options: {' | '.join(request['options'])}"] if request["options"] else []
     how = {
         "question": f'laneherd answer {id} "…"',
+        "notice": f'see to it, and it goes by itself; or laneherd ack {id} --reason "…"',
         "failure": f"laneherd answer {id} {'|'.join(request['options'])}",
     }.get(kind, f'laneherd approve {id}, or laneherd reject {id} --reason "…"')
     if request["rule"]:

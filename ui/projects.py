@@ -13,7 +13,7 @@ from ..core.errors import Invalid, Refusal
 from ..core.text import slug, unused
 from ..core.yaml_file import Document
 from ..flows.triggering import read_triggers
-from ..journal.records import BoardRecord, ProjectRecord
+from ..journal.records import BoardRecord, ProjectRecord, WatchRecord
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
@@ -62,6 +62,9 @@ async def register(services: Services, directory: Path, env: Mapping[str, str]) 
             if project is None:
                 name = unused(slug(checkout.root.name) or "project", (other.name for other in tx.projects.all()))
                 tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
+                tx.watches.add(WatchRecord(id=id))
+            if tx.watches.get(id).down_since:
+                tx.watches.update(id, due=True)
             wake_parked(tx, id)
             wake_boards(tx, id)
             project = tx.projects.update(id, root=str(checkout.root))

@@ -9,6 +9,7 @@ from ..journal.transaction import Transaction
 from ..tasks.dev_server import PORT_TAKEN
 from ..tasks.lane import STOPPED
 from .agent_views import AgentView
+from .forge_views import PullView
 from .views import BoardView, LaneState, LaneView, RowView
 
 
@@ -69,6 +70,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         port=lane.port,
         serving=lane.dev is not None,
         agent=AgentView.of(tx, agents[-1]) if agents else None,
+        pull_request=PullView.of(tx, pull) if (pull := tx.pulls.find(work=work.id)) else None,
         rows=rows,
     )
 
@@ -87,7 +89,7 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneS
     if run.state in ("parked", "paused"):
         return "parked", one_line(run.reason, 400)
     if work.state == "merged":
-        return "merging", f"{work.reason}, and tidying up"
+        return "merging", f"{work.reason}, and {run.reason if run.state == 'waiting' else 'tidying up'}"
     if held := tx.merges.find(run=run.id, state="held"):
         return "parked" if held.reason == STOPPED else "waiting", one_line(held.reason or "", 400)
     return run.activity if run.state == "running" or run.activity == "merging" else "waiting", run.reason

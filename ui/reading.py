@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..core.callers import Caller
 from ..journal import events
-from ..journal.records import EventRecord
+from ..journal.records import CursorRecord, EventRecord
 from ..journal.transaction import Transaction
 
 Feed = tuple[str, int | None]
@@ -25,6 +25,12 @@ def acknowledge(tx: Transaction, caller: Caller, seqs: Sequence[int]) -> None:
     latest = {(event.project, event.board): event.seq for event in tx.events.all(seq=tuple(seqs))}
     for (project, board), seq in latest.items():
         events.advance(tx, _reader(caller), project, board, seq)
+
+
+def is_last_status(tx: Transaction, caller: Caller, projects: Sequence[str], digest: int, printed: bool) -> bool:
+    """Once it is `printed`, it is."""
+    last = CursorRecord(id=f"{' '.join(projects)}//status {caller}", seq=digest)
+    return (tx.cursors.put(last) if printed else tx.cursors.find(id=last.id)) == last
 
 
 def _reader(caller: Caller) -> str:

@@ -10,6 +10,7 @@ from ..journal.records import EventRecord, RequestRecord
 from ..journal.requests import spawned_name
 from ..journal.transaction import Transaction
 from .agent_views import AgentView
+from .forge_views import ForgeView, PullView
 from .run_views import RunView, WakeUpView
 
 LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
@@ -36,6 +37,7 @@ class LaneView(BaseModel):
     port: int
     serving: bool
     agent: AgentView | None
+    pull_request: PullView | None
     rows: list[RowView]
 
 
@@ -55,6 +57,7 @@ class Status(BaseModel):
     boards: list[BoardView]
     runs: list[RunView]
     wakeups: list[WakeUpView]
+    forges: list[ForgeView]
 
 
 class RequestView(BaseModel):

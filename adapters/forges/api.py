@@ -1,4 +1,4 @@
-"""Calling a forge's API: its rate limits, transient faults, paging, and writes that must not happen twice."""
+"""Calling a forge's API: its rate limits, transient faults, and writes that must not happen twice."""
 
 import asyncio
 import time
@@ -123,19 +123,6 @@ class Api:
 
     async def get(self, path: str, *, ok: Collection[int] = (), **params: Any) -> httpx.Response:
         return await self.retried(lambda: self.send("GET", path, ok=ok, params=params or None))
-
-    async def pages(self, path: str, **params: Any) -> list[Any]:
-        """Every item of a list that is paged by its Link header."""
-        items: list[Any] = []
-        for _ in range(MAX_PAGES):
-            response = await self.get(path, **params)
-            with understood():
-                # `+=` would take the keys of an object for items.
-                items = items + cast(list[Any], response.json() or [])
-            if "next" not in response.links:
-                return items
-            path, params = response.links["next"]["url"], {}
-        raise too_long()
 
     async def write(self, act: Callable[[], Awaitable[T]], took_effect: Callable[[], Awaitable[T | None]]) -> T:
         """`took_effect` is asked before every try, the first too: an earlier one may have been cut off."""

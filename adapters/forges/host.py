@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Snapshot
 
-Method = Literal["squash", "merge", "rebase"]
+Method = Literal["squash", "merge"]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ...core.checks import Check
+from ...core.pulls import base_ref
 from ..merging import Change
 
 Checker = Callable[[str], Awaitable[tuple[Check, ...]]]
@@ -17,8 +18,14 @@ class PullRequest:
     branch: str
     base: str
     message: str
-    brings_plan: bool = False
-    """The commit that the work started from has yet to reach the base branch, so it is part of this change."""
+    pending_plan: str | None = None
+    """The commit with the plan that the work started from, while that waits to be merged."""
+    hosted: bool = False
+    number: int | None = None
+
+    @property
+    def base_ref(self) -> str:
+        return base_ref(self.base, self.hosted)
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class Inspection:
     """What the base branch would hold after the merge."""
     conflicts: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
+    needs_base: bool = False
+    """The forge would get to `tree` only if the head had the base branch merged in."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,13 @@ class Obstructed:
     reason: str
 
 
+@dataclass(frozen=True)
+class Unready:
+    """The forge has moved on, or has yet to catch up. The lane looks again."""
+
+    reason: str
+
+
 class Forge(Protocol):
     async def head(self, pull: PullRequest) -> str | None:
         """Where the pull request's branch is now."""
@@ -52,14 +68,18 @@ class Forge(Protocol):
     async def merged_as(self, pull: PullRequest) -> str | None:
         """The commit that merged the head, whoever made it."""
 
+    async def foresee(self, pull: PullRequest) -> Inspection:
+        """The merge with the base branch as it was last fetched, unchecked."""
+        ...
+
     async def inspect(self, pull: PullRequest) -> Inspection:
-        """Wait for the checks on the head, merged with the base branch as it is now."""
+        """Run the project's commands on the head, merged with the base branch as it is now."""
         ...
 
     async def covers(self, approved: str, pull: PullRequest) -> bool:
         """Whether the head is the approved commit, or that commit with the base cleanly merged in."""
         ...
 
-    async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Obstructed:
+    async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Obstructed | Unready:
         """Land exactly what was inspected."""
         ...

@@ -1,4 +1,5 @@
 import json
+import re
 from uuid import UUID
 
 from support.engine import eventually
@@ -18,7 +19,7 @@ def test_watch_wakes_for_decisions_and_gives_each_event_once(engine, project):
     assert all(part in told for part in ("test: echo 3 passed", "Will push:\n  nothing", "person:\n  each merge"))
     eventually(project.prompts)
     routine = report(engine, project, "--heartbeat", "0.02")
-    assert [event["kind"] for event in routine] == ["board.started", "lane.started", "heartbeat"]
+    assert [event["kind"] for event in routine] == ["board.started", "lane.started", "lane.added", "heartbeat"]
 
     project.release()
     first = report(engine, project)
@@ -38,11 +39,24 @@ def test_watch_wakes_for_decisions_and_gives_each_event_once(engine, project):
     )
     engine.finish(project)
     last = report(engine, project)
-    assert [event["kind"] for event in last] == ["decision.approved", "pr.merged", "lane.done", "board.done"]
+    assert [event["kind"] for event in last] == [
+        "decision.approved",
+        "pr.merged",
+        "lane.removed",
+        "lane.done",
+        "board.done",
+    ]
     assert 'by coordinator jo, relaying "ship it"' in last[0]["text"]
 
     other = engine.run("watch", "--as", "sam", cwd=project.root).stdout
-    assert sum(line.startswith("===") for line in other.splitlines()) == 9 and "\x1b" not in other
+    assert sum(line.startswith("===") for line in other.splitlines()) == 11 and "\x1b" not in other
+    assert "\n=== lane removed plan\n" in other and "\nstatus:\nplan: done" in other
+
+    project.pipeline("steps: [{uses: report, with: {text: news}}]", "tell")
+    engine.run("run", "tell", "--wait", cwd=project.root)
+    assert engine.run("watch", "--as", "sam", cwd=project.root).stdout.endswith("\nstatus: unchanged\n")
+    beat = engine.run("watch", "--as", "sam", "--heartbeat", "0.01", cwd=project.root).stdout
+    assert re.search(r"^=== heartbeat \d\d:\d\d:\d\d · plan done.*\nstatus:\nplan: done", beat, re.MULTILINE)
 
 
 def test_an_answer_reaches_the_agent_that_asked_whether_it_waits_or_not(engine, project):

@@ -14,8 +14,10 @@ def test_the_demo_merges_every_phase_and_prefect_shows_it(engine, project, tmp_p
     tagged = {"tags": {"all_": ["board:board-demo", "project:shown"]}}
     deployments = engine.prefect("/deployments/filter", {"deployments": tagged})
     assert sorted((each["name"], each["entrypoint"]) for each in deployments) == [
+        ("shown", "laneherd.flows.checks.checks"),
         ("shown", "laneherd.flows.merge.merge"),
         ("shown", "laneherd.flows.report.report"),
+        ("shown", "laneherd.flows.watch.watch"),
         ("shown.board-demo", "laneherd.flows.board.board"),
         ("shown.board-demo", "laneherd.flows.lane.lane"),
         ("shown.board-demo", "laneherd.flows.report.report"),

@@ -3,14 +3,12 @@
 import httpx
 import pytest
 
-pytest.register_assert_rewrite("support.host_suite")
-
-from laneherd.adapters.forges.api import Declined, Unreachable  # noqa: E402
-from laneherd.adapters.forges.host import HeadMoved, Log, NotYet  # noqa: E402
-from laneherd.core.pulls import CheckRun, Description, marked  # noqa: E402
-from support.gitea import SCOPES, Browser, GiteaServer, Proxy, Runner, waited_for  # noqa: E402
-from support.host_suite import BRANCH, HostSuite, Watcher, merged, publish, push, results, saying, until  # noqa: E402
-from support.repository import repository  # noqa: E402, F401
+from laneherd.adapters.forges.api import Declined, Unreachable
+from laneherd.adapters.forges.host import HeadMoved, Log, NotYet
+from laneherd.core.pulls import CheckRun, Description, marked
+from support.gitea import SCOPES, Browser, GiteaServer, Proxy, Runner, waited_for
+from support.host_suite import BRANCH, HostSuite, Watcher, merged, publish, push, results, saying, until
+from support.repository import repository  # noqa: F401
 
 pytestmark = [pytest.mark.anyio, pytest.mark.xdist_group("gitea")]
 

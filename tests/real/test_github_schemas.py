@@ -69,7 +69,7 @@ async def play(stage):
     with pytest.raises(Declined):
         await host.merge(1, head, "squash", "Work", "Why")
     stage.review(1, "reviewer", "approved")
-    await host.merge(1, head, "rebase", "Work", "Why")
+    await host.merge(1, head, "merge", "Work", "Why")
     await host.close(2)
     await host.pull(1)
     stage.deploy(tip, "staging", "green")

@@ -9,9 +9,11 @@ from laneherd.flows.deciding import stop_board
 from laneherd.flows.execution import execute
 from laneherd.flows.herding import herd
 from laneherd.flows.launching import prepare
+from laneherd.flows.probing import probe_all
 from laneherd.flows.queue import work_off
 from laneherd.flows.tending import Tender
 from laneherd.flows.triggering import fire_on_events
+from laneherd.flows.watching import poll
 from laneherd.journal.database import Journal
 from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
@@ -49,8 +51,10 @@ class Driver:
             await herd(self.services, job.board)
         elif job.run:
             await execute(self.services, job.run, self._perform)
+        elif job.flow == "watch":
+            await poll(self.services, job.project)
         else:
-            async for _ in work_off(self.services, job.project):
+            async for _ in (work_off if job.flow == "merge" else probe_all)(self.services, job.project):
                 pass
 
     async def start(self, path="PLAN.md", until=None, budget=None, ends=None):
@@ -142,6 +146,12 @@ class Driver:
         """What the board's schedule, or a changed file, does."""
         with self.journal.write() as tx:
             wake_boards(tx, self.record.id)
+        await self.run(until)
+
+    async def poll(self, until=None):
+        """What the watcher's schedule does."""
+        with self.journal.write() as tx:
+            tx.watches.update(self.record.id, due=True)
         await self.run(until)
 
     async def crash(self):

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from tempfile import TemporaryDirectory
 
 
 class Bare:
@@ -41,20 +40,7 @@ class Bare:
         return self._merged_trees[tip, head]
 
     def merge(self, base, tip, head, method, message):
-        """The new tip, or None if the commits cannot be rebased."""
-        if method == "rebase":
-            commit = self._rebased(tip, head)
-        else:
-            parents = ["-p", tip, *["-p", head] * (method == "merge")]
-            commit = self("commit-tree", *parents, self.merged_tree(tip, head), input=message)
-        if commit:
-            self("update-ref", f"refs/heads/{base}", commit, tip)
-        return commit
-
-    def _rebased(self, tip, head):
-        with TemporaryDirectory(dir=self.path.parent) as scratch:
-            self("worktree", "add", "--quiet", "--detach", scratch, head)
-            clean = self("rebase", "--quiet", "--force-rebase", tip, at=scratch, may_fail=True) is not None
-            commit = self("rev-parse", "HEAD", at=scratch) if clean else None
-        self("worktree", "prune")
+        parents = ["-p", tip, *["-p", head] * (method == "merge")]
+        commit = self("commit-tree", *parents, self.merged_tree(tip, head), input=message)
+        self("update-ref", f"refs/heads/{base}", commit, tip)
         return commit

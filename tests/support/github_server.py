@@ -128,7 +128,12 @@ class _Handler(BaseHTTPRequestHandler):
         body = reply.body or b"" if isinstance(reply.body, bytes | None) else json.dumps(reply.body).encode()
         self.send_response_only(reply.status)
         date = formatdate(self.server.world.clock(), usegmt=True)
-        for name, value in {"Date": date, "Content-Length": len(body), **reply.headers}.items():
+        for name, value in {
+            "Date": date,
+            "X-GitHub-Enterprise-Version": "3.19.0",
+            "Content-Length": len(body),
+            **reply.headers,
+        }.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

@@ -215,8 +215,6 @@ class World:
         if pull.state != "open" or self.is_conflicted(pull):
             raise Refused(405, "Pull Request is not mergeable")
         commit = self.git.merge(pull.base, self.branches[pull.base], pull.head, method, message)
-        if commit is None:
-            raise Refused(405, "This branch can't be rebased")
         pull.state, pull.merged_as, pull.updated = "merged", commit, self.now()
         return commit
 

@@ -1,7 +1,6 @@
 """What every hosted forge promises.
 
-A test module subclasses `HostSuite` and gives it a `stage` fixture, like the one of `support.gitea`. It calls
-`pytest.register_assert_rewrite("support.host_suite")` before it imports this module.
+A test module subclasses `HostSuite` and gives it a `stage` fixture, like the one of `support.gitea`.
 """
 
 import asyncio

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ..client import Client
-from ..output import Data, announcement_text, board_text, event_text, runs_text, say, show, table
+from ..output import Data, announcement_text, board_text, event_text, forge_text, runs_text, say, show, table
 from .options import As, Budget, Everywhere, Json, Until, limits
 
 Board = Annotated[str | None, Argument(metavar="[BOARD]", help="A board or a plan, or a started board's name.")]
@@ -63,7 +63,7 @@ def status_text(status: Data) -> str:
     parts += [
         f"{title}:\n{text}" for title, text in {"Runs": runs_text(status["runs"]), "Wake-ups": wake_ups}.items() if text
     ]
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, [*parts, *map(forge_text, status["forges"])]))
 
 
 def begin(client: Client, directory: Path, wanted: Data, tell: Callable[[str], None]) -> tuple[Data, Data]:

@@ -1,4 +1,4 @@
-"""inbox, approve, reject, answer and ask."""
+"""inbox, approve, reject, answer, ack and ask."""
 
 import os
 import time
@@ -21,7 +21,7 @@ _LONGEST_POLL = 30
 
 
 def inbox(everywhere: Everywhere = False, coordinator: As = None, as_json: Json = False) -> None:
-    """List the requests that wait for a decision."""
+    """List the requests that wait for a decision, and the notices."""
     requests = Client(coordinator).get("/requests", directory=None if everywhere else Path.cwd())
     show(requests, "\n\n".join(map(request_text, requests)) or "Nothing waits for a decision.", as_json)
 
@@ -69,6 +69,17 @@ def answer(
     """Answer a question or a failure."""
     decided = decide(Client(coordinator), id, "answer", " ".join(text), relay)
     show(decided, _told(decided), as_json)
+
+
+def ack(
+    id: Id,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why it is left alone.")],
+    coordinator: As = None,
+    as_json: Json = False,
+) -> None:
+    """Put a notice aside: it leaves the inbox, and is not brought up again."""
+    decided = decide(Client(coordinator), id, "ack", reason)
+    show(decided, f"Notice {decided['id']} is put aside.", as_json)
 
 
 def ask(

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from zlib import crc32
 
 from typer import Option
 
@@ -39,7 +40,7 @@ def watch(
         for event in [*events, *([_heartbeat(status)] if beat else [])]:
             say(json.dumps(event) if as_json else event_text(event))
         if not as_json:
-            say("status:\n" + (status_text(status) or "nothing is under way here"))
+            _end_with_status(client, status_text(status) or "nothing is under way here", whole=beat)
         # Only what was printed counts as read.
         client.through_outages(partial(client.post, "/reports/acknowledge", [event["seq"] for event in events]))
         if not stream:
@@ -56,6 +57,14 @@ def _next_report(client: Client, place: Data, everything: bool, quiet: float) ->
         events = client.through_outages(partial(client.post, "/reports", asked))
         if events or not left:
             return events, not left
+
+
+def _end_with_status(client: Client, text: str, whole: bool) -> None:
+    block = {"directory": str(Path.cwd()), "digest": crc32(text.encode(errors="replace")) >> 1}
+    unchanged = client.through_outages(partial(client.post, "/reports/status", block | {"printed": False}))
+    say("status: unchanged" if unchanged and not whole else f"status:\n{text}")
+    if not unchanged:
+        client.through_outages(partial(client.post, "/reports/status", block | {"printed": True}))
 
 
 def _tell_context(client: Client) -> None:
@@ -79,5 +88,5 @@ def _heartbeat(status: Data) -> Data:
         "lane": None,
         "run": None,
         "data": None,
-        "text": text or f"{len(status['runs'])} runs under way",
+        "text": f"heartbeat {time.strftime('%H:%M:%S')} · " + (text or f"{len(status['runs'])} runs under way"),
     }

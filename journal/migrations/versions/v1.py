@@ -83,15 +83,14 @@ def upgrade() -> None:
     )
     _create(
         "pulls",
-        "id:int project number:int work:int state shown:json told:json pushed:float stirred:float feedback:int "
-        "handed:json owed:json",
+        "id:int project number:int work:int state shown:json told:json head pushed:float touched:float stale:bool "
+        "stirred:float feedback:int handed:json owed:json",
         unique="project number",
         indexed="work state",
     )
     _create(
         "probes",
-        "id:int key project kind work:int label commit target url state reason since:float",
-        unique="key",
+        "id:int project kind work:int label commit target url state reason since:float",
         indexed="state work",
     )
     _create("greens", "id checks:json")

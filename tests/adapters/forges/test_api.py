@@ -34,43 +34,16 @@ def forge(stage, time):
     return Api(stage.site.url, stage.token, clock=lambda: time.now, sleep=time.sleep)
 
 
-def page(items, next=None):
-    return Fault(200, items, {"Link": f'<{next}>; rel="next"'} if next else {})
-
-
-async def test_a_list_is_read_by_its_links_to_the_end(stage, forge):
-    for answer in (page([1, 2], f"{forge.url}/list?page=2"), Fault(503), page([3])):
-        stage.inject(answer)
-    assert await forge.pages("list", limit=2) == [1, 2, 3]
-    assert [each.query for each in stage.requests] == [{"limit": "2"}, {"page": "2"}, {"page": "2"}]
-
-
-async def test_a_list_without_end_is_a_failed_read(stage, forge, monkeypatch):
-    monkeypatch.setattr(api, "MAX_PAGES", 3)
-    stage.inject(page([1], f"{forge.url}/list"), times=4)
-    with pytest.raises(Unreachable, match="limit of 3 pages"):
-        await forge.pages("list")
-
-
-@pytest.mark.parametrize("body", [b"<html>Sign in</html>", {"message": "Sign in"}])
-async def test_a_page_that_is_no_list_is_a_failed_read(stage, forge, body):
-    stage.inject(page(body))
-    with pytest.raises(Unreachable, match="cannot be read"):
-        await forge.pages("list")
-
-
-async def test_the_token_follows_no_link_to_another_host(stage, forge):
-    with Site() as other:
-        stage.inject(page([1], f"{other.url}/200"))
-        with pytest.raises(Unreachable, match="another host"):
-            await forge.pages("list")
+async def test_the_token_goes_to_no_other_host(forge):
+    with Site() as other, pytest.raises(Unreachable, match="another host"):
+        await forge.get(f"{other.url}/200")
     assert other.asked == []
 
 
 async def test_a_short_limit_is_waited_out_in_place(stage, forge, time):
     stage.inject(Fault.secondary_limit(8, 429))
-    stage.inject(page([1]))
-    assert await forge.pages("list") == [1]
+    stage.inject(Fault(200, [1]))
+    assert (await forge.get("list")).json() == [1]
     assert sum(time.waits) == 8
 
 

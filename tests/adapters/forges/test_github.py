@@ -6,11 +6,8 @@ from laneherd.adapters.forges.github.logs import part_of
 from laneherd.adapters.forges.host import HeadMoved, Log, NotYet
 from laneherd.core.pulls import Description, marked
 from support.github import Fault, GitHubStage
+from support.host_suite import HostSuite
 from support.web import Site
-
-pytest.register_assert_rewrite("support.host_suite")
-
-from support.host_suite import HostSuite  # noqa: E402
 
 pytestmark = pytest.mark.anyio
 

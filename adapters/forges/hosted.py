@@ -1,0 +1,61 @@
+"""A hosted forge: git carries the commits, and its API does the merging."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from .host import HeadMoved, Host, Method
+from .protocol import BaseMoved, Inspection, Merged, PullRequest, Unready
+from .remote import Remote
+from .trial import Trial
+
+
+@dataclass(frozen=True)
+class Connection:
+    host: Host
+    remote: Remote
+
+
+@dataclass(frozen=True)
+class HostedForge(Trial):
+    connect: Callable[[], Awaitable[Connection]]
+    """Called only when needed, so that an outage holds up nothing that git can answer."""
+    method: Method = "squash"
+
+    async def merged_as(self, pull: PullRequest) -> str | None:
+        if pull.number is None:
+            return None
+        connection = await self.connect()
+        shown = await connection.host.pull(pull.number)
+        if shown.state != "merged" or shown.base != pull.base:
+            return None
+        tip = await connection.remote.fetch_base(pull.base)
+        return shown.merged_as or tip
+
+    async def foresee(self, pull: PullRequest) -> Inspection:
+        ours = await super().foresee(pull)
+        # The forge merges as plain git does, and knows nothing of ticks or of a plan that has landed as a squash.
+        theirs = await self.git.run("merge-tree", "--write-tree", ours.base_tip, pull.change.head, ok=(0, 1))
+        return replace(
+            ours, needs_base=not ours.conflicts and theirs.stdout.decode(errors="replace").strip() != ours.tree
+        )
+
+    async def inspect(self, pull: PullRequest) -> Inspection:
+        await (await self.connect()).remote.fetch_base(pull.base)
+        return await super().inspect(pull)
+
+    async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Unready:
+        if pull.number is None:
+            return Unready("it has no pull request")
+        connection = await self.connect()
+        # No forge can pin a merge to its base, so this is as close as it gets.
+        if await connection.remote.fetch_base(pull.base) != inspection.base_tip:
+            return BaseMoved()
+        title, _, body = pull.message.partition("\n")
+        head = pull.change.head
+        refused = await connection.host.merge(pull.number, head, self.method, f"{title} (#{pull.number})", body.strip())
+        if refused:
+            return Unready("its head has moved" if isinstance(refused, HeadMoved) else refused.reason)
+        if (commit := await self.merged_as(pull)) is None:
+            return Unready("the forge has yet to show the merge")
+        await connection.remote.delete(pull.branch, head)
+        return Merged(commit)

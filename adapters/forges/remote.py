@@ -1,0 +1,80 @@
+"""Fetching from `origin` and pushing to it. It runs in the main checkout, so no lane's hook sees a credential."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import AsyncFileLock
+
+from ...core.errors import Refusal
+from ...core.pulls import Site, base_ref
+from ...core.text import one_line, quoted
+from ..git import Git, GitError
+from .api import Unreachable
+
+
+@dataclass(frozen=True)
+class Remote:
+    git: Git
+    lock: Path
+    """Two git commands that move the same remote-tracking branch at once would fail."""
+
+    @classmethod
+    def of(cls, git: Git, site: Site, token: str, lock: Path) -> Self:
+        """The token goes in a header for the forge's own address: a credential helper would store it."""
+        basic = b64encode(f"x-access-token:{token}".encode()).decode()
+        first = int(git.env.get("GIT_CONFIG_COUNT") or 0)
+        variables = {"GIT_CONFIG_COUNT": str(first + 1), "LC_ALL": "C"}
+        variables[f"GIT_CONFIG_KEY_{first}"] = f"http.{site.url}/.extraHeader"
+        variables[f"GIT_CONFIG_VALUE_{first}"] = f"Authorization: Basic {basic}"
+        return cls(git.with_env(**variables), lock)
+
+    async def fetch(self, branch: str) -> str | None:
+        """Where the branch is, or None if `origin` has none of that name."""
+        tracking = base_ref(branch, hosted=True)
+        async with AsyncFileLock(self.lock):
+            try:
+                await self.git.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
+                                   "origin", f"+refs/heads/{branch}:{tracking}")  # fmt: skip
+            except GitError as error:
+                if "couldn't find remote ref" in error.output:
+                    return None
+                raise _unreachable("fetch", error) from None
+            return await self.git.resolve(tracking)
+
+    async def fetch_base(self, branch: str) -> str:
+        if tip := await self.fetch(branch):
+            return tip
+        raise Refusal(f'origin has no branch "{branch}"', f"git push origin {branch}, or set base_branch")
+
+    async def branches(self) -> list[str]:
+        try:
+            listing = await self.git.text("ls-remote", "--heads", "origin")
+        except GitError as error:
+            raise _unreachable("ls-remote", error) from None
+        return [line.partition("refs/heads/")[2] for line in listing.splitlines()]
+
+    async def push(self, branch: str, commit: str, over: str | None) -> bool:
+        """False if the branch is no longer at `over`."""
+        ref = f"refs/heads/{branch}"
+        try:
+            await self.git.run("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no",
+                               f"--force-with-lease={ref}:{over or ''}", "origin", f"{commit}:{ref}")  # fmt: skip
+        except GitError as error:
+            if "(stale info)" in error.output:
+                return False
+            if "failed to push some refs" not in error.output:
+                raise _unreachable("push", error) from None
+            cause = f"the push of {branch} was refused. Git's output, quoted:\n{quoted(error.output, 2000)}"
+            raise Refusal(cause, "put that right, then answer retry") from None
+        return True
+
+    async def delete(self, branch: str, head: str) -> None:
+        """Only while it is at `head`. Many forges have deleted it already."""
+        ref = f"refs/heads/{branch}"
+        await self.git.run("push", "--no-verify", f"--force-with-lease={ref}:{head}", "origin", f":{ref}", ok=None)
+
+
+def _unreachable(command: str, error: GitError) -> Unreachable:
+    return Unreachable(f"git {command} failed: {one_line(error.output, 300)}")

@@ -1,0 +1,89 @@
+"""Turning merges, deploy runs and previews into events, and into probes for the checks flow."""
+
+from ..adapters.forges.api import Declined
+from ..core.forge_config import Deploy
+from ..core.news import PLAN, called
+from ..core.pulls import DeployRun, Pull
+from ..core.text import one_line
+from ..journal import probes
+from ..journal.events import Subject, emit
+from ..journal.notices import clear_notices, raise_notice
+from ..journal.records import BoardRecord, ProbeRecord, WorkRecord
+from ..journal.transaction import Transaction
+
+REMEMBERED_RUNS = 1000
+
+
+def expect_preview(tx: Transaction, project: str, work: WorkRecord, pull: Pull, url: str) -> None:
+    for earlier in tx.probes.all(work=work.id, kind="preview", state="checking"):
+        tx.probes.update(earlier.id, state="dropped")
+    label = f"{called(pull, work.definition.lane or PLAN)} {url} · {pull.head[:7]}"
+    probe = ProbeRecord(project=project, kind="preview", work=work.id, label=label, commit=pull.head, url=url)
+    probes.add(tx, probe)
+
+
+def expect_smoke_tests(tx: Transaction, board: BoardRecord, rules: Deploy) -> None:
+    """Where no deploy run is watched, each merge is followed by them at once. Call before the rows are matched."""
+    if rules.workflow and board.hosted:
+        return
+    for work in tx.works.all(board=board.id, state="merged", digest=None):
+        for target in (name for name, command in rules.smoke.items() if command and work.lane and work.merged_as):
+            commit = str(work.merged_as)
+            label = f"{target} ({work.definition.lane}) · {commit[:7]}"
+            if not tx.probes.find(work=work.id, kind="smoke", target=target):
+                probe = ProbeRecord(project=board.project, kind="smoke", label=label, commit=commit, target=target)
+                probes.add(tx, probe.model_copy(update={"work": work.id}))
+
+
+def record_deploys(tx: Transaction, project: str, runs: list[DeployRun] | Declined | None, rules: Deploy) -> bool:
+    """Returns whether one is under way. Those that had ended at the first look are a baseline."""
+    stem = f"{project}/workflow"
+    if isinstance(runs, Declined):
+        text = f"deploy runs of {rules.workflow} cannot be read: {runs.cause}"
+        raise_notice(tx, Subject(project), f"{stem}/{rules.workflow}", "deploy.unreadable", text)
+        return False
+    clear_notices(tx, stem)
+    if runs is None:
+        tx.watches.update(project, deploys=None)
+        return False
+    told = tx.watches.get(project).deploys
+    ended = [run for run in runs if run.result != "pending" and run.id not in (told or ())]
+    for run in ended if told is not None else ():
+        _tell(tx, project, run, rules)
+    tx.watches.update(project, deploys=[*(told or ()), *(run.id for run in ended)][-REMEMBERED_RUNS:])
+    return any(run.result == "pending" for run in runs)
+
+
+def _tell(tx: Transaction, project: str, run: DeployRun, rules: Deploy) -> None:
+    merged = next(
+        (r for r in reversed(tx.pulls.all(project=project, state="merged")) if r.shown.merged_as == run.commit), None
+    )
+    work = tx.works.find(id=merged.work or 0) if merged else None
+    cause = ", ".join([one_line(run.event, 40), *([f"#{merged.number}"] if merged else [])])
+    about = Subject(project, lane=work.definition.lane or None) if work else Subject(project)
+    verdict = {"green": "passed", "red": "failed"}.get(run.result, "cancelled")
+    # Where the config names no environments, the whole run is what deploys every target.
+    targets = [run.target] if rules.environments else list(rules.smoke) or [""]
+    origin = f"({cause}) · {run.commit[:7]}"
+    text = (
+        " ".join(filter(None, ["deploy", verdict, one_line(", ".join(targets)), origin]))
+        + f"\n{one_line(run.url, 300)}"
+    )
+    data = {"target": run.target or None, "commit": run.commit, "url": run.url}
+    if run.result == "red":
+        raise_notice(tx, about, f"{project}/deploy/{run.target}/{run.id}", "deploy.failed", text, data)
+    else:
+        emit(tx, about, f"deploy.{verdict}", text, data=data)
+    if run.result == "skipped" or (run.result == "green" and rules.environments and not run.target):
+        return
+    if run.result == "green":
+        clear_notices(tx, f"{project}/deploy/{run.target}")
+        clear_notices(tx, f"{project}/deploy/")
+    for target in targets:
+        probe = ProbeRecord(
+            project=project, kind="smoke", label=f"{target} {origin}", commit=run.commit, target=target, url=run.address
+        )
+        if run.result == "red" or not rules.smoke.get(target):
+            ending = {"state": verdict, "reason": text}
+            probe = probe.model_copy(update={"kind": "deploy", **ending})
+        probes.add(tx, probe)

@@ -1,0 +1,30 @@
+"""Bringing up again what nobody has answered."""
+
+from ..core.reports import reminders_past
+from ..core.text import one_line
+from ..core.times import clock_time
+from ..journal.events import Subject, emit
+from ..journal.records import RequestRecord
+from ..journal.transaction import Transaction
+from ..tasks.services import Services
+
+
+async def remind(services: Services) -> None:
+    """Reminders that fell into a downtime become one."""
+    with services.journal.read() as tx:
+        late = [request.id for request in tx.requests.all(state="open") if _is_due(tx, request)]
+    for id in late:
+        with services.journal.write() as tx:
+            if (request := tx.requests.get(id)).state == "open":
+                tx.requests.update(id, reminded=reminders_past(tx.now - request.opened))
+                gist = one_line(request.text.partition("\n")[0])
+                text = f"{request.noun} {id} still waits, since {clock_time(request.opened)}: {gist}"
+                about = Subject(request.project, request.board, request.lane, request.run, request.work)
+                emit(tx, about, "request.reminder", text, wakes=True, data={"request": str(id)})
+
+
+def _is_due(tx: Transaction, request: RequestRecord) -> bool:
+    """Not for what the owner has set aside by stopping or pausing it."""
+    return reminders_past(tx.now - request.opened) > request.reminded and not (
+        tx.boards.find(id=request.board or 0, state="stopped") or tx.runs.find(id=request.run or "", paused=True)
+    )

@@ -1,0 +1,55 @@
+"""A lane's work as its forge has it."""
+
+from functools import partial
+
+from ..adapters.forges.hosted import HostedForge
+from ..adapters.forges.local import LocalForge
+from ..adapters.forges.protocol import Forge, PullRequest
+from ..core.gate import moved
+from ..core.outcomes import Failed, failed
+from ..journal.runs import mark_merged
+from .commands import run_on_test_merge
+from .hosting import connect
+from .lane import Lane
+
+
+def forge_of(lane: Lane) -> Forge:
+    git, check = lane.checkout.git, partial(run_on_test_merge, lane)
+    if lane.board.hosted:
+        return HostedForge(git, check, partial(connect, lane.services, lane.run.project), lane.config.merge.method)
+    return LocalForge(git, check)
+
+
+def pull_of(lane: Lane, head: str | None = None) -> PullRequest:
+    work, board, record = lane.work, lane.board, lane.pull
+    if (head := head or work.head) is None:
+        raise failed("error", "Nothing is handed in: pr.publish has to come first.", "person")
+    number = record.number if record else None
+    return PullRequest(
+        lane.change(head), lane.branch, board.base, work.message, lane.pending_plan, board.hosted, number
+    )
+
+
+async def head_to_publish(lane: Lane) -> str:
+    """A commit that arrived after the branch was verified has to be verified too."""
+    head, verified = await lane.checkout.git.tip(lane.branch), lane.work.verified
+    if verified and verified != head:
+        raise Failed(moved(verified))
+    return head
+
+
+async def unmoved_pull(lane: Lane) -> PullRequest:
+    pull = pull_of(lane)
+    if await forge_of(lane).head(pull) != pull.change.head:
+        raise Failed(moved(pull.change.head))
+    return pull
+
+
+async def is_merged(lane: Lane, *, ask_the_host: bool = False) -> bool:
+    """By the queue, or by hand. A hosted forge is left to the watcher, which reads it once for all lanes."""
+    work = lane.work
+    looks = work.state != "merged" and work.head and (ask_the_host or not lane.board.hosted)
+    if looks and (commit := await forge_of(lane).merged_as(pull_of(lane))):
+        with lane.write() as tx:
+            mark_merged(tx, work.id, commit, f"is found merged into {tx.boards.get(work.board).base}")
+    return lane.work.state == "merged"

@@ -1,0 +1,33 @@
+"""Settling a conflict in a lock file by writing the file again."""
+
+import shlex
+from pathlib import PurePosixPath
+
+from ..adapters import merging
+from ..core.checks import describe_red
+from ..core.lock_files import regenerator
+from .commands import run_in_worktree
+from .lane import Lane
+from .repairing import for_the_agent
+
+
+async def regenerate_lock_files(lane: Lane) -> None:
+    """From the base branch's version, once no manifest can have markers any more."""
+    worktree = lane.worktree
+    git = worktree.git
+    head = await git.tip(lane.branch)
+    fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    commands: dict[str, str] | None = lane.recall("lock files")
+    if commands is None:
+        conflicted = await merging.unresolved(git, fork, head)
+        found = {path: regenerator(path, lane.config.lanes.lock_files) for path in conflicted}
+        commands = {path: command for path, command in found.items() if command}
+        if not commands or any(merging.has_markers(worktree.path / path) for path in found.keys() - commands.keys()):
+            return
+        await git.on_paths("checkout", fork, paths=list(commands))
+        lane.note("lock files", commands)
+    lines = {
+        path: f"cd {shlex.quote(f'./{PurePosixPath(path).parent}')} || exit\n{line}" for path, line in commands.items()
+    }
+    if red := describe_red(await run_in_worktree(lane, worktree, lines, "lock files")):
+        raise for_the_agent(lane, "conflict", f"A lock file conflicted, and could not be written again.\n\n{red}")

@@ -1,0 +1,89 @@
+"""Handing work in to a hosted forge."""
+
+from contextlib import suppress
+from typing import Any
+
+from ..adapters import merging
+from ..adapters.forges.api import Declined
+from ..adapters.forges.host import Host
+from ..adapters.forges.templates import pull_request_template
+from ..core.house_rules import describe
+from ..core.outcomes import Waiting, failed
+from ..core.pulls import Description, marked
+from ..core.review_round import answer_to
+from ..core.standing import objections
+from ..journal import pulls, runs, schema
+from ..journal.records import PullRecord
+from .call import LOOK_AGAIN
+from .catching_up import push, take_in_pushed
+from .hosting import connect
+from .lane import Lane
+
+
+async def push_and_open(lane: Lane, head: str) -> None:
+    lane.doing("waiting", "its work is being pushed")
+    connection = await connect(lane.services, lane.run.project)
+    host, git, work, record = connection.host, lane.checkout.git, lane.work, lane.pull
+    if record and (await host.pull(record.number)).state != "open":
+        # A push would bring back a branch that is done with.
+        lane.remember("ended", lambda tx: pulls.touch(tx, tx.pulls.get(record.id)).id)
+        raise Waiting(f"#{record.number} is no longer open", until=lane.now + LOOK_AGAIN)
+    description = await _description(lane)
+    theirs = await connection.remote.fetch(lane.branch)
+    if theirs and theirs != work.head and not await git.is_ancestor(theirs, head):
+        if work.head is None:
+            raise failed("error", f"origin has a branch {lane.branch} with someone else's commits.", "person")
+        raise await take_in_pushed(lane, theirs)
+    if theirs != head:
+        await push(lane, connection.remote, head, theirs)
+    with lane.write() as tx:
+        tx.works.update(work.id, head=head)
+    shown = record.shown if record else await host.open(lane.branch, lane.board.base, description)
+    with lane.write() as tx:
+        record = pulls.attach(tx, lane.run.project, work.id, shown, head)
+        dressed = tx.memos.find(run=lane.run.id, key=(memo := f"labelled {record.number}"))
+    if not dressed:
+        if description.labels:
+            await host.label(record.number, description.labels)
+        if description.reviewers:
+            await host.ask_for_review(record.number, description.reviewers)
+        with lane.write() as tx:
+            runs.remember(tx, lane.run.id, memo, lambda: True)
+    await _post_answers(lane, host, record, head)
+
+
+async def _description(lane: Lane) -> Description:
+    template = await pull_request_template(lane.checkout.git, lane.board.base_ref)
+    return describe(lane.config.pull_request, lane.work.facts, lane.work.message, template)
+
+
+async def _post_answers(lane: Lane, host: Host, record: PullRecord, head: str) -> None:
+    if not record.owed:
+        return
+    changed = {earlier: await _changed_since(lane, earlier, head) for earlier in {each.head for each in record.owed}}
+    for owed in record.owed:
+        with lane.read() as tx:
+            steps = tx.steps.all(schema.steps.c.id > owed.after, run=lane.run.id, is_leaf=True, state="succeeded")
+        said: list[Any] = [step.result.get("message") for step in steps]
+        messages = [message for message in said if isinstance(message, str)]
+        if answer := answer_to(owed.number, owed.remark, messages, changed[owed.head], head):
+            body = marked(answer.text, f"{lane.run.id}/{owed.after}/{owed.number}", done=answer.done)
+            # The comment may have been deleted since.
+            with suppress(Declined):
+                await host.reply(record.number, owed.remark, body)
+                if answer.done and owed.remark.thread:
+                    await host.resolve(record.number, owed.remark)
+    for review in objections(record.shown, lane.config.watch):
+        # A bot, or someone without access, cannot be asked.
+        with suppress(Declined):
+            await host.ask_for_review(record.number, [review.author])
+    with lane.write() as tx:
+        pulls.touch(tx, tx.pulls.update(record.id, owed=()))
+
+
+async def _changed_since(lane: Lane, earlier: str, head: str) -> list[str]:
+    """Apart from what has come in with the base branch."""
+    git = lane.checkout.git
+    fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    onto = await merging.taking_start_as_merged(git, fork, lane.change(earlier))
+    return await git.changed((await merging.merge(git, onto, lane.change(earlier))).tree, head)

@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import pytest
+
+from laneherd.core.forge_config import Watch
+from laneherd.core.pulls import CheckRun, Pull, Remark, digest, is_listed, marked
+from laneherd.core.review_round import Answer, answer_to, feedback_text
+from laneherd.core.standing import Behind, Pending, Ready, Repair, Situation, Stuck, WithPeople, standing
+
+HOUR = 3600
+
+
+def checks(text):
+    return tuple(CheckRun(name=name, result=result) for name, result in (each.split(":") for each in text.split()))
+
+
+def inline(id, body="Fix it", author="ann", **more):
+    return Remark(**{"form": "inline", "thread": "t", "writer": True} | more, id=id, author=author, body=body)
+
+
+def review(id, verdict, body="Why?", **more):
+    return inline(id, body, form="review", thread="", verdict=verdict, **more)
+
+
+def ours(id, done, **more):
+    return inline(id, marked("So", id, done=done), "owner", writer=None, **more)
+
+
+def situation(on_head="test:green", on_base="", remarks=(), pull=None, **more):
+    shown = Pull(number=1, url="", branch="b", base="main", head="h", checks=checks(on_head), remarks=remarks)
+    usual = Situation(shown.model_copy(update=pull), checks(on_base), None, Watch(), "owner", {}, 100, 0, 0)
+    return replace(usual, **more)
+
+
+@pytest.mark.parametrize(
+    ("facts", "verdict"),
+    [
+        (situation(), Ready),
+        (situation(now=5), Pending),
+        (situation(now=5, required=["test"]), Ready),
+        (situation(""), Pending),
+        (situation("", now=HOUR), Stuck),
+        (situation("a:skipped", now=HOUR), Stuck),
+        (situation("", required=()), Ready),
+        (situation("test:red", required=()), Repair),
+        (situation("lint:green", required=["test"], now=HOUR), Stuck),
+        (situation("build:pending", required=["test"], now=HOUR), Pending),
+        (situation("test:green other:red slow:pending", required=["test"]), Ready),
+        (situation("test:green test:red", required=["test"]), Repair),
+        (situation("test:skipped build:red", required=["test"]), Repair),
+        (situation("test:pending", now=HOUR), Pending),
+        (situation("test:pending", now=7 * HOUR), Stuck),
+        (situation("a:red b:pending"), Pending),
+        (situation("a:red b:pending", now=HOUR), Repair),
+        (situation("a:red", "a:pending"), Pending),
+        (situation("a:red", "a:red"), Stuck),
+        (situation("a:red b:red", "a:red b:green"), Repair),
+        (situation("a:red", "a:pending", blamed=["a"], has_base=False), Stuck),
+        (situation("a:red", "a:green", blamed=["a"], has_base=False), Behind),
+        (situation("a:red", "a:green", blamed=["a"]), Repair),
+        (situation("a:red", has_agent=False), Stuck),
+        (situation(conflicts=["a"]), Repair),
+        (situation("", needs_base=True), Behind),
+        (situation(has_base=False), Ready),
+        (situation(pull={"behind": True}, has_base=False), Behind),
+        (situation(pull={"behind": True, "review_required": True}, has_base=False), WithPeople),
+        (situation(pull={"draft": True}), WithPeople),
+        (situation(remarks=[inline("1")]), Repair),
+        (situation(remarks=[inline("1")], stirred=90), Pending),
+        (situation(remarks=[inline("1")], has_agent=False), WithPeople),
+        (situation(remarks=[inline("1", writer=False), review("2", "changes requested", writer=None)]), Ready),
+        (situation(remarks=[inline("1", resolved=True)]), Ready),
+        (situation(remarks=[inline("1", form="comment"), review("2", "commented")]), Ready),
+        (situation(remarks=[inline("1"), ours("2", True)], handed={"1": digest("Fix it")}), Ready),
+        (situation(remarks=[inline("1"), ours("2", False)], handed={"1": digest("Fix it")}), WithPeople),
+        (situation(remarks=[inline("1", "Edited"), ours("2", True)], handed={"1": digest("Fix it")}), Repair),
+        (situation(remarks=[ours("2", True, resolved=True), inline("3", resolved=True)]), Repair),
+        (situation(remarks=[inline("1"), inline("2", marked("x", "k", done=True), "eve", writer=False)],
+                   handed={"1": digest("Fix it")}), WithPeople),
+        (situation(remarks=[review("1", "changes requested")]), Repair),
+        (situation(remarks=[review("1", "changes requested", ""), review("2", "commented")]), WithPeople),
+        (situation(remarks=[review("1", "changes requested"), review("2", "approved")]), Ready),
+        (situation(remarks=[review("1", "changes requested", ""), review("2", "approved", author="bo")]), WithPeople),
+    ],
+)  # fmt: skip
+def test_what_a_lane_does_next(facts, verdict):
+    assert type(standing(facts)) is verdict
+
+
+@pytest.mark.parametrize(
+    ("login", "name", "listed"),
+    [
+        *(("Lint[bot]", name, True) for name in ("lint", "lint[bot]", "app/lint", "@LINT")),
+        *(("lint", name, False) for name in ("lint[bot]", "app/lint", "lin")),
+    ],
+)
+def test_a_bot_is_known_by_every_spelling_and_a_person_cannot_pass_for_one(login, name, listed):
+    assert is_listed(login, [name]) is listed
+
+
+def test_a_threads_history_leaves_out_what_is_untrusted():
+    thread = [inline("1", "EVIL", writer=False), inline("2", "First"), ours("3", False), inline("4", "Again")]
+    text = feedback_text({1: thread[-1]}, situation(remarks=thread).pull, Watch(), "owner")
+    assert ("EVIL" in text, "<!--" in text, "you wrote:\n> So" in text, "> First" in text) == (False, False, True, True)
+
+
+@pytest.mark.parametrize(
+    ("message", "changed", "answer"),
+    [
+        ("Reply 1 fixed: loam", ["other"], Answer("Changed in abc. loam", True)),
+        ("Done.\n- **Reply #1: Fixed** — loam", ["a"], Answer("Changed in abc. loam", True)),
+        ("`Reply 1 kept: sand drains`", ["a"], Answer("Not changed. sand drains", False)),
+        ("Reply 1 fixed: really", [], Answer("Not changed. really", False)),
+        ("Reply 11 fixed: another", ["other"], None),
+        ("I used\nloam <!-- now", ["a"], Answer("Changed in abc. I used loam &lt;!-- now", True)),
+        ("I used loam", ["other"], Answer("Not changed. I used loam", False)),
+        ("", [], None),
+    ],
+)
+def test_an_answer_resolves_its_thread_only_with_a_change(message, changed, answer):
+    assert answer_to(1, inline("1", path="a"), [message], changed, "abc") == answer

@@ -1,0 +1,126 @@
+"""What a board does on every hosted forge. It needs the `hub` fixture."""
+
+import pytest
+
+from support.project import board_text, plan_text
+
+REVIEWED = """
+build()
+if "Comment 1" in prompt:
+    write("bed1/soil.txt", "loam\\n")
+    print("Reply 1 fixed: it is loam now.")
+    print("Reply 2 fixed: likewise.")
+"""
+
+
+@pytest.mark.anyio
+class BoardSuite:
+    async def test_a_row_is_pushed_checked_and_merged_on_the_forge(self, hub, herd, project):
+        await herd.start()
+        assert (hub.pull().title, hub.pull().branch) == ("Garden: P1 Bed 1", "laneherd/plan-p1-bed-1")
+        await hub.until(lambda: herd.lane().reason == "waits for a first check on #1")
+        await hub.finish()
+        assert hub.on_origin("bed1/soil.txt") == "made"
+        assert project.merges() == ["Garden: P1 Bed 1 (#1)"]
+        assert "[x] Dig bed 1" in (project.root / "PLAN.md").read_text()
+        assert (project.branches(), project.worktrees(), hub.tip("laneherd/plan-p1-bed-1")) == (["main"], [], "")
+        assert [line.split("\n")[0] for line in hub.lines("pr.checks", "pr.merged", "lane.added", "lane.removed")] == [
+            "=== lane added plan",
+            "=== checks passed #1 (plan)",
+            "=== merged #1 (plan)",
+            "=== lane removed plan",
+        ]
+
+    async def test_lanes_whose_ticks_conflict_for_the_forge_merge_without_a_repair_or_second_approval(
+        self, hub, herd, project
+    ):
+        hub.configure(approval="merge")
+        project.write({"PLAN.md": plan_text(2), "board.md": board_text(("a", "1", "now"), ("b", "2", "now"))})
+        await herd.start("board.md")
+        await hub.until(lambda: len(herd.inbox) == 1)
+        passed = set()
+        for _ in range(40):
+            for pull in hub.stage.pulls():
+                if pull.state == "open" and (head := hub.tip(pull.branch)) not in passed:
+                    passed.add(head)
+                    hub.stage.check(head, "test", "green")
+            await herd.later(5)
+            await herd.poll()
+            assert [request.text for request in herd.inbox if request.kind != "approval"] == []
+            await herd.approve_all()
+            if herd.board.state == "done":
+                break
+        assert hub.on_origin("PLAN.md").count("[x]") == 2
+        assert (len(project.prompts()), len(herd.events("decision.approved"))) == (2, 3)
+        assert herd.events("pr.updated")
+
+    async def test_one_review_is_one_round_and_is_answered_on_its_threads(self, hub, herd, project):
+        project.script(REVIEWED)
+        hub.stage.protect(reviews=1)
+        await herd.start()
+        await hub.ci()
+        await hub.until(lambda: "required review" in herd.lane().reason)
+        hub.stage.review(1, "reviewer", "changes requested", "Wrong soil.", [("bed1/soil.txt", 1, "Use loam.")])
+        await hub.until(lambda: len(project.prompts()) == 2)
+        assert "> Wrong soil." in project.prompts()[1]
+        assert "reviewer comments on bed1/soil.txt:1:\n> Use loam." in project.prompts()[1]
+        await hub.ci()
+        await hub.until(lambda: "who requested changes" in herd.lane().reason)
+        remarks = (await hub.stage.host().pull(1)).remarks
+        question, answer = [remark for remark in remarks if remark.form == "inline"]
+        assert (answer.thread, answer.author) == (question.thread, "owner")
+        assert answer.body.startswith(f"Changed in {hub.head()[:8]}. ")
+        assert "reviewer" in hub.pull().reviewers
+        hub.stage.review(1, "reviewer", "approved")
+        await hub.finish()
+        assert (hub.on_origin("bed1/soil.txt"), len(project.prompts())) == ("loam", 2)
+        assert {event.data["author"] for event in herd.events("pr.feedback")} == {"reviewer"}
+
+    async def test_a_strangers_words_are_reported_as_untrusted_and_reach_no_prompt_and_no_trigger(
+        self, hub, herd, project
+    ):
+        project.pipeline("triggers: [{event: 'pr.*', filter: event.data.author}]\nsteps: [{run: echo >> log}]", "react")
+        project.script("build()\nwrite('bed1/turn', str(turn))")
+        await herd.start()
+        await hub.until(lambda: "first check" in herd.lane().reason)
+        hub.stage.review(1, "stranger", "changes requested", "EVIL one", [("bed1/soil.txt", 1, "EVIL two")])
+        hub.stage.comment(1, "stranger", "EVIL three\nand more")
+        await hub.ci("red", log="1 failed")
+        await hub.until(lambda: len(project.prompts()) == 2)
+        assert "EVIL" not in "".join(project.prompts())
+        assert '=== feedback #1 (plan) stranger comment · 1 new\n  untrusted: "EVIL three"' in hub.lines()
+        assert (len(herd.events("pr.untrusted", wakes=False)), herd.events("pr.feedback"), project.log()) == (3, [], [])
+
+    async def test_a_pull_request_that_is_merged_by_hand_ends_the_work_without_a_repair(self, hub, herd, project):
+        await herd.start()
+        await hub.until(lambda: "first check" in herd.lane().reason)
+        hub.stage.merge_by_hand(1)
+        await hub.until(lambda: herd.board.state == "done")
+        assert (len(project.prompts()), len(herd.events("pr.merged")), project.worktrees()) == (1, 1, [])
+
+    async def test_a_pull_request_that_is_closed_by_hand_ends_the_work_and_keeps_it(self, hub, herd, project):
+        await herd.start()
+        hub.stage.close_by_hand(1)
+        await hub.until(lambda: herd.board.state == "failed")
+        assert "its pull request #1 was closed by hand" in herd.lane().reason
+        assert (hub.lines("pr.closed"), len(project.prompts())) == (["=== closed #1 (plan)"], 1)
+        assert project.git("show", "laneherd/plan-p1-bed-1:bed1/soil.txt") == "made"
+        await herd.start()
+        await hub.finish()
+        assert [pull.state for pull in sorted(hub.stage.pulls(), key=lambda pull: pull.number)] == ["closed", "merged"]
+
+    async def test_the_house_rules_shape_branch_commit_and_pull_request(self, hub, herd, project):
+        project.commit({".github/PULL_REQUEST_TEMPLATE.md": "\ufeff## Checklist\r\n", "PLAN.md": plan_text(1) + "\n"})
+        project.git("push", "--quiet", "origin", "main")
+        hub.push({"x": "x"}, "feat/plan-p1-bed-1")
+        lanes = {"branch": "feat/${{ lane.name }} ${{ work.slug }}", "commit": "feat: ${{ work.title }}"}
+        rules = {"draft": True, "labels": ["bot", "lane:${{ lane.name }}"], "reviewers": "@reviewer"}
+        hub.configure(lanes=lanes, pull_request=rules | {"body": "${{ work.tasks }}\n\n${{ template }}"})
+        await herd.start()
+        pull = hub.pull()
+        assert (pull.branch, pull.body) == ("feat/plan-p1-bed-1-2", "- Dig bed 1\n\n## Checklist")
+        assert (pull.draft, sorted(pull.labels), list(pull.reviewers)) == (True, ["bot", "lane:plan"], ["reviewer"])
+        assert pull.title.endswith("feat: P1 Bed 1")
+        assert project.git("log", "-1", "--format=%B", pull.branch) == "feat: P1 Bed 1"
+        await hub.ci()
+        await hub.until(lambda: "is a draft" in herd.lane().reason)

@@ -1,0 +1,60 @@
+"""What the API answers about a hosted forge: what the watcher last read, so that nobody waits for a request."""
+
+from typing import Self
+
+from pydantic import BaseModel
+
+from ..core.news import Overall, overall
+from ..core.pulls import Site
+from ..core.text import one_line
+from ..core.times import timestamp
+from ..journal.records import PullRecord, WatchRecord
+from ..journal.transaction import Transaction
+
+
+class PullView(BaseModel):
+    number: int
+    url: str
+    branch: str
+    state: str
+    draft: bool
+    checks: Overall
+    conflict: bool
+    feedback: int
+    """Reported since the last push."""
+    preview: str | None
+
+    @classmethod
+    def of(cls, tx: Transaction, record: PullRecord) -> Self:
+        shown = record.shown
+        current = record.head in (None, shown.head) or not record.stale
+        preview = tx.probes.find(work=record.work or 0, kind="preview", commit=record.head or "")
+        return cls(
+            **shown.model_dump(include={"number", "state", "draft"}),
+            url=one_line(shown.url, 500),
+            branch=one_line(shown.branch),
+            checks=overall(shown.checks if current else ()),
+            conflict=current and record.told.conflict,
+            feedback=record.feedback,
+            preview=preview and preview.url,
+        )
+
+
+class ForgeView(BaseModel):
+    project: str
+    kind: str
+    url: str
+    repo: str
+    unavailable_since: str | None
+    other_pull_requests: list[PullView]
+    """The owner's open ones that belong to no lane, the newest first."""
+
+    @classmethod
+    def of(cls, tx: Transaction, watch: WatchRecord, site: Site) -> Self:
+        others = sorted(tx.pulls.all(project=watch.id, work=None, state="open"), key=lambda record: -record.number)
+        return cls(
+            **site.model_dump(),
+            project=tx.projects.get(watch.id).name,
+            unavailable_since=timestamp(watch.down_since) if watch.down_since else None,
+            other_pull_requests=[PullView.of(tx, record) for record in others],
+        )
