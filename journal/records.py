@@ -37,6 +37,7 @@ class BoardRecord(Record):
     project: str
     name: str
     path: str
+    """Empty for the one that holds outside work for `base`, and never runs."""
     base: str
     state: Literal["running", "stopped", "done", "failed"] = "running"
     problem: str | None = None
@@ -51,6 +52,8 @@ class BoardRecord(Record):
     files: tuple[str, ...] = ()
     hosted: bool = False
     """Its work goes to the project's hosted forge."""
+    target: str | None = None
+    """With `start --into`, the real base branch. `base` is then the integration branch."""
 
     @property
     def base_ref(self) -> str:
@@ -74,7 +77,11 @@ class WorkRecord(Record):
     board: int
     key: str
     lane: int | None = None
-    """None for the work that brings the plan itself to the base branch."""
+    """None for the work that brings the plan itself to the base branch, and for outside work."""
+    outside: Literal["named", "integration"] | None = None
+    """A branch that no lane owns: one that `laneherd merge` has named, or a board's integration branch."""
+    pinned: str | None = None
+    """Of outside work, the head that it had when it was named."""
     position: int = 0
     definition: Work
     state: Literal["waiting", "started", "merged", "failed", "abandoned", "removed"] = "waiting"
@@ -96,9 +103,20 @@ class WorkRecord(Record):
     head: str | None = None
     """The commit that was published last."""
     checks: tuple[Check, ...] = ()
+    red: tuple[Check, ...] = ()
+    """The project's commands that failed when they last ran on it."""
     merged_as: str | None = None
     digest: str | None = None
     """Of its phases as the base branch had them after the merge."""
+
+    @property
+    def is_plan(self) -> bool:
+        return self.lane is None and self.outside is None
+
+    @property
+    def label(self) -> str:
+        """What reports call it beside its pull request's number."""
+        return f"branch {self.branch}" if self.outside else self.definition.lane or "the plan"
 
 
 class RunRecord(Record):
@@ -317,9 +335,12 @@ class RequestRecord(Record):
     run: str | None = None
     work: int | None = None
     kind: RequestKind
+    # fmt: off
     topic: Literal[
-        "publish", "merge", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget", "notice"
+        "publish", "merge", "unchanged", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget",
+        "notice",
     ]
+    # fmt: on
     text: str
     head: str | None = None
     options: tuple[str, ...] = ()
@@ -329,6 +350,18 @@ class RequestRecord(Record):
     answer: str = ""
     decided_by: str | None = None
     relay: str | None = None
+    route: str | None = None
+    """By which way the decision came."""
+    delegation: int | None = None
+    """Under which a coordinator decided."""
+    escalation: str | None = None
+    """Why only the owner may decide it."""
+    attachments: tuple[str, ...] = ()
+    """URLs, and copies of files in laneherd's home."""
+    paths: tuple[str, ...] = ()
+    """Of an approval of a commit: the files that it changes."""
+    recorded: bool = False
+    """The answer is in the plan's Decisions table."""
     delivered: bool = False
     """The agent that asked has the answer."""
     opened: float = 0
@@ -351,7 +384,58 @@ class MergeRecord(Record):
     state: Literal["queued", "held", "merged", "refused", "withdrawn"] = "queued"
     reason: str | None = None
     """Why it is held."""
+    enqueued: bool = False
+    """It has been put into the forge's own merge queue."""
     failure: Failure | None = None
+
+
+class HoldRecord(Record):
+    id: int = 0
+    project: str
+    reason: str
+    by: str
+    cause: str | None = None
+    """The deploy or smoke test that placed it, and whose next success lifts it."""
+    fixes: tuple[int, ...] = ()
+    """The work that may pass it."""
+    since: float
+    cleared: float | None = None
+
+
+class DelegationRecord(Record):
+    id: int = 0
+    project: str
+    coordinator: str
+    scope: dict[str, Any]
+    granted: float
+    expires: float
+    revoked: float | None = None
+
+
+class LongJobRecord(Record):
+    id: int = 0
+    project: str
+    name: str
+    run: str | None = None
+    """Whose agent started it."""
+    step: str | None = None
+    """The one that waits for it."""
+    by: str
+    command: tuple[str, ...]
+    cwd: str
+    state: Literal["running", "succeeded", "failed", "stopped", "lost"] = "running"
+    exit_code: int | None = None
+    progress: tuple[int, int] | None = None
+    offset: int = 0
+    """How much of its output has been searched for progress."""
+    moved: float
+    """When its progress last changed."""
+    stall_after: float
+    stalled: bool = False
+    delivered: bool = False
+    """The agent that started it has heard how it ended."""
+    started: float
+    ended: float | None = None
 
 
 class WatchRecord(Record):

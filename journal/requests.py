@@ -26,11 +26,12 @@ def raise_request(
     head: str | None = None,
     options: Sequence[str] = (),
     rule: str | None = None,
+    paths: Sequence[str] = (),
 ) -> RequestRecord:
     """The request under this key, opened now if there is none yet."""
     if request := tx.requests.find(key=key):
         return request
-    fields: dict[str, Any] = {**asdict(about), "key": key, "kind": kind, "topic": topic, "head": head}
+    fields: dict[str, Any] = {**asdict(about), "key": key, "kind": kind, "topic": topic, "head": head, "paths": paths}
     choices = tuple(one_line(option, 500) for option in options)
     request = tx.requests.add(RequestRecord(**fields, text=plain(text), options=choices, rule=rule, opened=tx.now))
     asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""

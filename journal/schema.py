@@ -20,7 +20,8 @@ def _table(name: str, /, *, unique: tuple[str, ...] = (), indexed: tuple[str, ..
 projects = _table("projects", id=Text, name=Text, root=Text, unique=("name",))
 boards = _table(
     "boards", id=Integer, project=Text, name=Text, path=Text, base=Text, state=Text, problem=Text, hold=Text,
-    started_with=Text, round=Integer, due=Boolean, files=Json, hosted=Boolean, unique=("project", "name"),
+    started_with=Text, round=Integer, due=Boolean, files=Json, hosted=Boolean, target=Text,
+    unique=("project", "name"),
 )
 lanes = _table(
     "lanes", id=Integer, board=Integer, name=Text, host=Text, port=Integer, worktree=Text, note=Text, dev=Text,
@@ -30,7 +31,7 @@ works = _table(
     "works", id=Integer, board=Integer, key=Text, lane=Integer, position=Integer, definition=Json, state=Text,
     reason=Text, ready=Boolean, run=Text, brief=Text, message=Text, carries=Text, start=Text, branch=Text,
     worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, facts=Json,
-    indexed=("board", "state"),
+    outside=Text, pinned=Text, red=Json, indexed=("board", "state"),
 )
 runs = _table(
     "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
@@ -72,12 +73,23 @@ children = _table("children", id=Integer, run=Text, key=Text, host=Text, directo
 requests = _table(
     "requests", id=Integer, key=Text, project=Text, board=Integer, lane=Text, run=Text, work=Integer, kind=Text,
     topic=Text, text=Text, head=Text, options=Json, state=Text, answer=Text, decided_by=Text, relay=Text,
-    rule=Text, delivered=Boolean, opened=Float, reminded=Integer, closed=Float, unique=("key",),
-    indexed=("state", "run", "work"),
+    rule=Text, delivered=Boolean, opened=Float, reminded=Integer, closed=Float, route=Text, delegation=Integer,
+    escalation=Text, attachments=Json, paths=Json, recorded=Boolean, unique=("key",), indexed=("state", "run", "work"),
 )
 merges = _table(
     "merges", id=Integer, key=Text, project=Text, run=Text, work=Integer, head=Text, state=Text, reason=Text,
-    failure=Json, unique=("key",), indexed=("state",),
+    failure=Json, enqueued=Boolean, unique=("key",), indexed=("state",),
+)
+holds = _table(
+    "holds", id=Integer, project=Text, reason=Text, by=Text, cause=Text, fixes=Json, since=Float, cleared=Float,
+)
+delegations = _table(
+    "delegations", id=Integer, project=Text, coordinator=Text, scope=Json, granted=Float, expires=Float, revoked=Float,
+)
+long_jobs = _table(
+    "long_jobs", id=Integer, project=Text, name=Text, run=Text, step=Text, by=Text, command=Json, cwd=Text, state=Text,
+    exit_code=Integer, progress=Json, offset=Integer, moved=Float, stall_after=Float, stalled=Boolean,
+    delivered=Boolean, started=Float, ended=Float, indexed=("state", "run"),
 )
 watches = _table(
     "watches", id=Text, site=Json, due=Boolean, every=Float, down_since=Float, account=Text, mark=Json, bases=Json,

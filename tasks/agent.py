@@ -153,7 +153,9 @@ def _data(message: str, shape: dict[str, Any]) -> Any:
 
 def _take_answers(call: Call, tx: Transaction) -> str:
     """What `laneherd ask` did not live to print, as the next prompt."""
-    asked = tx.requests.all(own_requests(call), topic="ask", delivered=False, state=("open", "answered", "rejected"))
+    asked = tx.requests.all(
+        own_requests(call), topic="ask", delivered=False, state=("open", "answered", "approved", "rejected")
+    )
     if unanswered := [request for request in asked if request.state == "open"]:
         raise waiting_for(unanswered[0])
     for request in asked:
@@ -162,5 +164,8 @@ def _take_answers(call: Call, tx: Transaction) -> str:
 
 
 def _retold(request: RequestRecord) -> str:
-    outcome = "The answer" if request.state == "answered" else "The question was declined"
+    if request.state == "approved":
+        return f"You showed the owner: {request.text}\nThey approved it."
+    declined = "The question was declined" if request.kind == "question" else "The owner asks for changes"
+    outcome = "The answer" if request.state == "answered" else declined
     return f"You asked: {request.text}\n{outcome}: {request.answer}"

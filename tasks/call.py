@@ -136,11 +136,12 @@ class Call:
         head: str | None = None,
         options: Sequence[str] = (),
         rule: str | None = None,
+        paths: Sequence[str] = (),
     ) -> RequestRecord:
         with self.write() as tx:
             key = f"{self.run.id}/{self.key}#{name}"
             return raise_request(
-                tx, about_run(tx, self.run), key, kind, topic, text, head=head, options=options, rule=rule
+                tx, about_run(tx, self.run), key, kind, topic, text, head=head, options=options, rule=rule, paths=paths
             )
 
     def heed(self, *, in_flight: bool = False) -> None:

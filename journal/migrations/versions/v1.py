@@ -28,14 +28,14 @@ def upgrade() -> None:
     _create("projects", "id name root", unique="name")
     _create(
         "boards",
-        "id:int project name path base state problem hold started_with round:int due:bool files:json hosted:bool",
+        "id:int project name path base state problem hold started_with round:int due:bool files:json hosted:bool target",
         unique="project name",
     )
     _create("lanes", "id:int board:int name host port:int worktree note dev", unique="board name")
     _create(
         "works",
         "id:int board:int key lane:int position:int definition:json state reason ready:bool run brief message "
-        "carries start branch worktree verified head checks:json merged_as digest facts:json",
+        "carries start branch worktree verified head checks:json merged_as digest facts:json outside pinned red:json",
         indexed="board state",
     )
     _create(
@@ -71,11 +71,25 @@ def upgrade() -> None:
     _create(
         "requests",
         "id:int key project board:int lane run work:int kind topic text head options:json state answer decided_by "
-        "relay rule delivered:bool opened:float reminded:int closed:float",
+        "relay rule delivered:bool opened:float reminded:int closed:float route delegation:int escalation "
+        "attachments:json paths:json recorded:bool",
         unique="key",
         indexed="run work state",
     )
-    _create("merges", "id:int key project run work:int head state reason failure:json", unique="key", indexed="state")
+    _create(
+        "merges",
+        "id:int key project run work:int head state reason failure:json enqueued:bool",
+        unique="key",
+        indexed="state",
+    )
+    _create("holds", "id:int project reason by cause fixes:json since:float cleared:float")
+    _create("delegations", "id:int project coordinator scope:json granted:float expires:float revoked:float")
+    _create(
+        "long_jobs",
+        "id:int project name run step by command:json cwd state exit_code:int progress:json offset:int moved:float "
+        "stall_after:float stalled:bool delivered:bool started:float ended:float",
+        indexed="state run",
+    )
     _create(
         "watches",
         "id site:json due:bool every:float down_since:float account mark:json bases:json moved:float deploys:json "
