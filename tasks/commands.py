@@ -1,7 +1,7 @@
 """Running the project's commands, in a lane's worktree or on a test merge."""
 
 import shutil
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ..core.checks import Check, numbers_in
 from ..core.text import plain
 from ..journal import leases
 from ..journal.records import GreenRecord
+from .acceptance import acceptance_for
 from .call import Call, short_hash
 from .lane import Lane
 from .programs import command, stop_children
@@ -28,19 +29,25 @@ async def run_in_worktree(
     before = call.remember(f"untracked/{purpose}", lambda _: untracked)
     checks = await _run(call, purpose, commands, worktree.path)
     await worktree.note_generated(before)
+    _keep_red(call, checks)
     return checks
 
 
 async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
     """In a clean checkout of `commit`. A tree that has passed the same commands is not checked again."""
     commands, git = lane.config.commands, lane.checkout.git
-    if not commands.checks or lane.work.lane is None:
+    if lane.work.is_plan:
+        return ()
+    acceptance = await acceptance_for(lane)
+    if not (commands.checks or acceptance):
         return ()
     tree = await git.resolve(f"{commit}^{{tree}}")
-    id = short_hash(repr((lane.run.id, tree, commands.install, commands.checks, lane.config.lanes.env)))
+    id = short_hash(repr((lane.run.id, tree, commands.install, commands.checks, acceptance, lane.config.lanes.env)))
     with lane.read() as tx:
-        if green := tx.greens.find(id=id):
-            return green.checks
+        green = tx.greens.find(id=id)
+    if green:
+        _keep_red(lane, green.checks)
+        return green.checks
     scratch = OwnWorktree(git, _scratch(lane.services.home, lane.run.id))
     if not (lane.recall(f"{id}/checked-out") and scratch.exists):
         # Those that still run test a merge with a base that has moved on while the engine was down.
@@ -51,7 +58,10 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
         lane.remember(f"{id}/checked-out", lambda _: True)
     checks = await _run(lane, id, commands.install_and_checks, scratch.path)
     checks = tuple(check for check in checks if check.name != "install" or not check.green)
+    if acceptance and all(check.green for check in checks):
+        checks += await _run(lane, f"{id}/acceptance", acceptance, scratch.path)
     await discard_test_merge(lane.services.home, git, lane.run.id)
+    _keep_red(lane, checks)
     if all(check.green for check in checks):
         with lane.write() as tx:
             tx.greens.add(GreenRecord(id=id, checks=checks))
@@ -63,6 +73,12 @@ async def discard_test_merge(home: Home, git: Git, run: str) -> None:
     path = _scratch(home, run)
     await git.run("worktree", "remove", "--force", "--force", path, ok=None)
     shutil.rmtree(path, ignore_errors=True)
+
+
+def _keep_red(call: Call, checks: Sequence[Check]) -> None:
+    if isinstance(call, Lane):
+        with call.write() as tx:
+            tx.works.update(call.run.work, red=tuple(check for check in checks if not check.green))
 
 
 def _scratch(home: Home, run: str) -> Path:

@@ -13,7 +13,7 @@ from .gitea_access import may_write
 from .gitea_api import Json, Repository, listed, login_of
 from .gitea_reading import DRAFT, Reading, Stamp, conflict_of, is_in_doubt
 from .gitea_remarks import comment_id, comments_of, in_order, inline_of, place_in_diff, review_remarks, reviews_of
-from .gitea_statuses import deploys_of, log_of
+from .gitea_statuses import deploys_of, log_of, rerun
 from .host import HeadMoved, Log, Method, NotYet
 
 LABEL_COLOR = "#ededed"
@@ -192,6 +192,19 @@ class Gitea:
         with understood():
             outcome = await self._api.write(merge, settled)
         return None if outcome == "merged" else outcome
+
+    async def enqueue(self, number: int, head: str) -> HeadMoved | NotYet | None:
+        raise Declined(405, "Gitea has no merge queue")
+
+    async def dequeue(self, number: int) -> None:
+        pass
+
+    async def why_dequeued(self, number: int) -> str:
+        return ""
+
+    async def rerun(self, check: CheckRun) -> bool:
+        with understood():
+            return await rerun(self._repository, check)
 
     async def deploys(
         self, base: str, workflow: str, targets: Sequence[str], ended: Collection[str]

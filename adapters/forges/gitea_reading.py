@@ -64,8 +64,9 @@ class Reading:
     async def outline(self, data: Json) -> Pull:
         """Without checks, remarks or anything about merging it."""
         number, site, head = data["number"], self.repository.site, data["head"]["sha"]
-        if data["merged"]:
-            # Gitea shows the branch's tip, also one that was pushed after the merge.
+        from_fork = data["head"]["repo_id"] != data["base"]["repo_id"]
+        # Gitea shows the branch's tip, also one that was pushed after the merge, or that only the fork has so far.
+        if data["merged"] or from_fork:
             refs = listed(await self.repository.find(f"git/refs/pull/{number}/head"))
             head = refs[0]["object"]["sha"] if refs else head
         prefix = DRAFT.match(data["title"])
@@ -81,6 +82,7 @@ class Reading:
             state="merged" if data["merged"] else data["state"],
             merged_as=data["merge_commit_sha"] if data["merged"] else None,
             draft=draft,
+            from_fork=from_fork,
         )
 
     async def whole(self, data: Json, before: Pull | None, earlier: Stamp) -> Pull:

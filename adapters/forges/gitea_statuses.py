@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from urllib.parse import urljoin
 
 from ...core.pulls import CheckRun, DeployRun, Result
+from .api import Declined
 from .gitea_api import PAGE, Json, Repository, listed
 from .host import Log
 
@@ -63,6 +64,26 @@ async def log_of(repository: Repository, check: CheckRun) -> Log:
             text = (_written_during(step, response.text) if step else "") or response.text
             return Log(step["name"] if step else "", _TIME_STAMP.sub("", text)[-MAX_LOG:])
     return Log(text=check.summary)
+
+
+async def rerun(repository: Repository, check: CheckRun) -> bool:
+    """With the other failed jobs of its run. Gitea has this since 1.26."""
+    if not (job := await _job(repository, check)):
+        return False
+
+    async def is_superseded() -> bool:
+        return check.id not in [each.id for each in await checks_of(repository, job["head_sha"])]
+
+    async def ask() -> bool:
+        await repository.send("POST", f"actions/runs/{job['run_id']}/rerun-failed-jobs")
+        return True
+
+    try:
+        return await repository.api.write(ask, is_superseded)
+    except Declined as refusal:
+        if "not done" in refusal.reason:
+            raise Declined(409, refusal.reason) from None
+        return False
 
 
 async def _job(repository: Repository, check: CheckRun) -> Json | None:

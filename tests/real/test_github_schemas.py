@@ -28,6 +28,7 @@ ROUTES = {
     "PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge",
     "GET /repos/{owner}/{repo}/collaborators/{username}/permission",
     "GET /repos/{owner}/{repo}/actions/jobs/{job_id}/logs",
+    "POST /repos/{owner}/{repo}/actions/runs/{run_id}/rerun-failed-jobs",
     "GET /repos/{owner}/{repo}/actions/workflows/{workflow_id}/runs",
 }
 
@@ -48,6 +49,8 @@ async def play(stage):
         stage.preview(head, "preview", "https://preview.example.com")
     stage.edit(stage.comment(1, None, "Gone"), "Edited")
     stage.check(head, "test", "red", log="1 failed", step="pytest")
+    for name in ("lint", "types"):
+        stage.check(head, name, "green")
     stage.check(head, "scan", "red", log="2 findings", step="Scan", app="scanner")
     stage.check(head, "legacy", "pending", app=None)
     stage.check(tip, "test", "green")
@@ -61,6 +64,8 @@ async def play(stage):
     pull = (await host.read(second.pulls, ["main"], second.mark)).pulls[1]
     for check in pull.checks:
         await host.log(check)
+        if check.result == "red":
+            await host.rerun(check)
     for remark in pull.remarks:
         await host.reply(1, remark, marked("Done", remark.form))
         await host.resolve(1, remark)
@@ -69,6 +74,11 @@ async def play(stage):
     with pytest.raises(Declined):
         await host.merge(1, head, "squash", "Work", "Why")
     stage.review(1, "reviewer", "approved")
+    stage.protect(queue=True)
+    await host.enqueue(1, head)
+    await host.dequeue(1)
+    await host.why_dequeued(1)
+    stage.protect()
     await host.merge(1, head, "merge", "Work", "Why")
     await host.close(2)
     await host.pull(1)

@@ -90,9 +90,18 @@ class GitHubStage:
         return commit
 
     @between_requests
-    def open_by_hand(self, branch, title, author=ACCOUNT):
+    def open_by_hand(self, branch, title, author=ACCOUNT, from_fork=False):
+        """With `from_fork` the branch leaves this repository, which keeps only refs/pull/N/head."""
         self.world.follow_pushes()
-        return self.world.open(branch, "main", title, author).number
+        pull = self.world.open(branch, "main", title, author, from_fork=from_fork)
+        if from_fork:
+            self.world.git("update-ref", "-d", f"refs/heads/{branch}")
+        return pull.number
+
+    @between_requests
+    def push_to_fork(self, number, commit):
+        """The commit has to be in this repository already, as on some other branch."""
+        self.world.set_head(self.world.pull(number), commit)
 
     @between_requests
     def merge_by_hand(self, number):
@@ -110,13 +119,24 @@ class GitHubStage:
         self.world.pull(number).draft = draft
 
     @between_requests
-    def protect(self, reviews=0, up_to_date=False, checks=()):
-        self.world.protection = Protection(reviews, up_to_date, tuple(checks))
+    def protect(self, reviews=0, up_to_date=False, checks=(), queue=False):
+        self.world.protection = Protection(reviews, up_to_date, tuple(checks), queue)
+
+    @between_requests
+    def work_off_queue(self, number, passes=True, reason=""):
+        self.world.follow_pushes()
+        pull = self.world.pull(number)
+        assert pull.enqueued, f"#{number} is not in the merge queue"
+        if passes:
+            self.world.merge(pull, "squash", f"{pull.title} (#{number})\n")
+        else:
+            self.world.dequeue(pull, reason or "failed_checks")
 
     @between_requests
     def check(self, commit, name, result, log="", step="", app=ACTIONS, workflow="ci.yml"):
         """`result` may be a conclusion of GitHub's. Another app's output is `step` and `log`; no app, a status."""
-        job = Job(next(self.world.ids), name, result, self.world.now(), app, workflow, log, step)
+        run = self.world.suites[commit, app, workflow]
+        job = Job(next(self.world.ids), name, result, self.world.now(), app, workflow, log, step, run=run)
         self.world.jobs[commit].append(job)
 
     @between_requests

@@ -109,6 +109,10 @@ def written(each):
     }
 
 
+def removal(reason):
+    return {"__typename": "RemovedFromMergeQueueEvent", "reason": reason}
+
+
 def visible(items):
     return [each for each in items if each.is_visible]
 
@@ -130,6 +134,8 @@ class Graph:
             "search": self.search,
             "createPullRequest": lambda input: self.create(**input),
             "closePullRequest": lambda input: self.close(**input),
+            "enqueuePullRequest": lambda input: self.enqueue(**input),
+            "dequeuePullRequest": lambda input: self.dequeue(**input),
             "addComment": lambda input: self.comment(**input),
             "addPullRequestReviewThreadReply": lambda input: self.reply(**input),
             "resolveReviewThread": lambda input: self.resolve(**input),
@@ -173,6 +179,8 @@ class Graph:
                 return self.rollup(key)
             case "Thread":
                 return self.thread(self._thread(id)[1])
+            case "Attempts":
+                return self.attempts(int(key))
             case "Suite":
                 return self.suite(next(run for run in self.world.runs if run.id == int(key)))
         for job in (job for jobs in self.world.jobs.values() for job in jobs if f"Job_{job.id}" == id):
@@ -200,6 +208,9 @@ class Graph:
             "headRefOid": pull.head,
             "isDraft": pull.draft,
             "isCrossRepository": pull.from_fork,
+            "isMergeQueueEnabled": self.world.has_queue(pull),
+            "isInMergeQueue": pull.enqueued,
+            "timelineItems": lambda itemTypes, **window: page(pull.removals, removal, **window),
             "state": pull.state.upper(),
             "mergeCommit": pull.merged_as and self.commit(pull.merged_as),
             "mergeable": lambda: {"UNKNOWN": "UNKNOWN", "DIRTY": "CONFLICTING"}.get(self._status(pull), "MERGEABLE"),
@@ -256,6 +267,7 @@ class Graph:
             }
         is_job = job.app == ACTIONS
         steps = [("Set up job", "SUCCESS"), (job.step or "Run", conclusion), ("Complete job", "SUCCESS")]
+        run = {"databaseId": job.run, "event": "push", "workflow": {"id": f"Workflow_{job.workflow}"}}
         address = f"https://{job.target}.example.com" if job.result == "green" else None
         return {
             "__typename": "CheckRun",
@@ -269,15 +281,19 @@ class Graph:
             "title": None if is_job else job.step,
             "summary": None if is_job else job.log,
             "text": None,
-            "checkSuite": {
-                "app": {"slug": job.app},
-                "workflowRun": {"event": "push", "workflow": {"id": f"Workflow_{job.workflow}"}} if is_job else None,
-            },
+            "checkSuite": self.attempts(job.run) | {"app": {"slug": job.app}, "workflowRun": run if is_job else None},
             "deployment": deployment(job.target, address, job.result) if job.target else None,
             "steps": paged(
                 steps * is_job,
                 lambda step: {"name": step[0], "conclusion": step[1], "startedAt": job.time, "completedAt": job.time},
             ),
+        }
+
+    def attempts(self, run):
+        return {
+            "__typename": "CheckSuite",
+            "id": f"Attempts_{run}",
+            "checkRuns": lambda filterBy, **window: page(self.world.latest_jobs(run), self.context, **window),
         }
 
     def suite(self, run):
@@ -296,6 +312,16 @@ class Graph:
 
     def close(self, pullRequestId):
         self.world.close(self._pull(pullRequestId))
+        return {"clientMutationId": None}
+
+    def enqueue(self, pullRequestId, expectedHeadOid=None):
+        self.world.enqueue(self._pull(pullRequestId), expectedHeadOid)
+        return {"clientMutationId": None}
+
+    def dequeue(self, id):
+        if not (pull := self._pull(id)).enqueued:
+            raise Refused(422, "Pull request is not in the queue")
+        self.world.dequeue(pull, "manual")
         return {"clientMutationId": None}
 
     def comment(self, subjectId, body):

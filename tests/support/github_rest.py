@@ -47,6 +47,7 @@ class Rest:
             r"PUT pulls/(\d+)/merge": self.merge,
             r"GET collaborators/([^/]+)/permission": self.permission,
             r"GET actions/jobs/(\d+)/logs": self.log,
+            r"POST actions/runs/(\d+)/rerun-failed-jobs": self.rerun,
             r"GET actions/workflows/([^/]+)/runs": self.runs,
         }
         asked = f"{request.method} {request.path.removeprefix(f'/api/v3/repos/{REPO}/')}"
@@ -90,6 +91,10 @@ class Rest:
         pull, asked = self.world.pull(int(number)), request.body
         if asked.get("sha", pull.head) != pull.head:
             raise Refused(409, "Head branch was modified. Review and try the merge again.")
+        if pull.enqueued:
+            raise Refused(405, "Pull Request is in the merge queue")
+        if self.world.has_queue(pull):
+            raise Refused(405, "Repository rule violations found\n\nChanges must be made through the merge queue")
         if self.world.undecided:
             raise Refused(405, "Base branch was modified. Review and try the merge again.")
         if obstacle := "Pull Request is still a draft" if pull.draft else self.world.obstacle(pull):
@@ -108,6 +113,10 @@ class Rest:
         if self._job(id) is None:
             raise Refused(404, "Not Found")
         return Reply(302, headers={"Location": f"{self.world.url}/blobs/{id}"})
+
+    def rerun(self, request, run):
+        self.world.rerun(int(run))
+        return Reply(201, {})
 
     def blob(self, request):
         """Like the real store, it refuses a token that is not meant for it."""

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from support.github_git import Bare
@@ -64,6 +64,9 @@ class PullRequest:
     state: str = "open"
     merged_as: str | None = None
     from_fork: bool = False
+    enqueued: bool = False
+    removals: list = field(default_factory=list)
+    """Why it left the merge queue, each time."""
     labels: list = field(default_factory=list)
     reviewers: list = field(default_factory=list)
     comments: list = field(default_factory=list)
@@ -88,6 +91,8 @@ class Job:
     log: str = ""
     step: str = ""
     target: str = ""
+    run: int = 0
+    """Its check suite, and for a job of Actions its workflow run."""
 
 
 @dataclass
@@ -113,6 +118,7 @@ class Protection:
     reviews: int = 0
     up_to_date: bool = False
     checks: tuple = ()
+    queue: bool = False
 
 
 class World:
@@ -127,6 +133,9 @@ class World:
         self.jobs = defaultdict(list)
         self.deployments = defaultdict(list)
         self.runs = []
+        self.suites = defaultdict(lambda: next(self.suite_ids))
+        """By commit, app and workflow."""
+        self.suite_ids = count(900_001)
         self.protection = Protection()
         self.forbidden = set()
         """GraphQL fields that the token has no permission for."""
@@ -147,7 +156,7 @@ class World:
                 if pull.branch not in self.branches:
                     self.close(pull)
                 elif self.branches[pull.branch] != pull.head:
-                    self._move(pull)
+                    self.set_head(pull, self.branches[pull.branch])
 
     def pull(self, number):
         if number not in self.pulls:
@@ -164,13 +173,14 @@ class World:
             raise Refused(422, f"A pull request already exists for owner:{branch}.")
         pull = PullRequest(next(self.numbers), author, branch, base, "", title, "", **more)
         self.pulls[pull.number] = pull
-        self._move(pull)
+        self.set_head(pull, self.branches[branch])
         return pull
 
     def close(self, pull):
         if pull.state == "merged":
             raise Refused(422, "The pull request is merged")
         pull.state, pull.updated = "closed", self.now()
+        self.dequeue(pull, "manual")
 
     def write(self, author, body, **more):
         return Written(next(self.ids), author, body, self.now(), self.now(), **more)
@@ -216,8 +226,44 @@ class World:
             raise Refused(405, "Pull Request is not mergeable")
         commit = self.git.merge(pull.base, self.branches[pull.base], pull.head, method, message)
         pull.state, pull.merged_as, pull.updated = "merged", commit, self.now()
+        self.dequeue(pull, "merged")
         return commit
 
-    def _move(self, pull):
-        pull.head, pull.updated = self.branches[pull.branch], self.now()
-        self.git("update-ref", f"refs/pull/{pull.number}/head", pull.head)
+    def has_queue(self, pull):
+        return pull.base == "main" and self.protection.queue
+
+    def enqueue(self, pull, head):
+        refusals = {
+            "is already in the queue": pull.enqueued,
+            "is closed": pull.state != "open",
+            "has no merge queue on its base branch": not self.has_queue(pull),
+            "expected head oid does not match the current head oid": head not in (None, pull.head),
+            "mergeability check has not yet completed": self.undecided,
+            "is in draft": pull.draft,
+            "has merge conflicts": self.is_conflicted(pull),
+        }
+        if reason := next((text for text, holds in refusals.items() if holds), None) or self.obstacle(pull):
+            raise Refused(422, f"Pull request {reason}")
+        pull.enqueued = True
+
+    def dequeue(self, pull, reason):
+        if pull.enqueued:
+            pull.enqueued = False
+            pull.removals.append(reason)
+
+    def latest_jobs(self, run):
+        return list({job.name: job for jobs in self.jobs.values() for job in jobs if job.run == run}.values())
+
+    def rerun(self, run):
+        jobs = self.latest_jobs(run)
+        if any(job.result == "pending" for job in jobs):
+            raise Refused(403, "This workflow is already running")
+        [commit] = [commit for (commit, *_), id in self.suites.items() if id == run]
+        for job in jobs:
+            if job.result not in ("green", "skipped"):
+                self.jobs[commit].append(replace(job, id=next(self.ids), result="pending", log="", time=self.now()))
+
+    def set_head(self, pull, head):
+        pull.head, pull.updated = head, self.now()
+        self.dequeue(pull, "manual")
+        self.git("update-ref", f"refs/pull/{pull.number}/head", head)

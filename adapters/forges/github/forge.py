@@ -14,7 +14,9 @@ from . import queries
 from .client import HEADERS, Client, Node, addresses, to_the_end
 from .deploys import Deploys
 from .logs import log_of
+from .merge_queue import MergeQueue
 from .reading import Conversation, Reader
+from .reruns import rerun
 from .translation import identity, login_of
 
 WRITE_GAP = 1
@@ -33,6 +35,7 @@ class GitHub:
         self._client = Client(site, self._api)
         self._reader = Reader(self._client)
         self._deploys = Deploys(self._client)
+        self._queue = MergeQueue(self._client)
 
     async def read(self, known: Mapping[int, Pull], bases: Sequence[str], mark: Any = None) -> Snapshot:
         with understood():
@@ -159,6 +162,22 @@ class GitHub:
         with understood():
             outcome = await self._api.write(attempt, settled)
         return None if outcome is True else outcome
+
+    async def enqueue(self, number: int, head: str) -> HeadMoved | NotYet | None:
+        with understood():
+            return await self._queue.add(number, head)
+
+    async def dequeue(self, number: int) -> None:
+        with understood():
+            await self._queue.remove(number)
+
+    async def why_dequeued(self, number: int) -> str:
+        with understood():
+            return await self._queue.why_removed(number)
+
+    async def rerun(self, check: CheckRun) -> bool:
+        with understood():
+            return await rerun(self._client, check.id) if check.id else False
 
     async def deploys(
         self, base: str, workflow: str, targets: Sequence[str], ended: Collection[str]

@@ -62,8 +62,10 @@ JOBS = Listing(
     "status conclusion completedAt deployment { environment latestStatus { environmentUrl } }",
     "first: 100, filterBy: {checkType: LATEST}",
 )
+LATEST_JOBS = Listing("CheckSuite", "checkRuns", "id name", JOBS.arguments)
 
-_IDENTITY = "id number url title headRefName baseRefName headRefOid isDraft state mergeCommit { oid }"
+QUEUE_FIELDS = ("isMergeQueueEnabled", "isInMergeQueue")
+_IDENTITY = "id number url title headRefName baseRefName headRefOid isCrossRepository isDraft state mergeCommit { oid }"
 _CHECKS = f"oid statusCheckRollup {{ id {CONTEXTS} }}"
 _HEAD = f"id {_CHECKS} {DEPLOYMENTS}"
 _NEWEST = "comments(first: 1, orderBy: {field: UPDATED_AT, direction: DESC}) { totalCount nodes { updatedAt } }"
@@ -90,9 +92,10 @@ def _mutation(name: str, selection: str = "clientMutationId") -> str:
     return f"mutation {title}($input: {title}Input!) {{ {name}(input: $input) {{ {selection} }} }}"
 
 
-def pulls(whole: Mapping[int, bool], bases: int | None = None) -> str:
+def pulls(whole: Mapping[int, bool], bases: int | None = None, *, queue: bool) -> str:
     """Each pull request as `p<number>`. With `bases`, also as many branches as `b<index>`, and the account's own."""
-    parts = [f"p{n}: pullRequest(number: {n}) {{ ...{'Whole' if whole[n] else 'Glance'} }}" for n in whole]
+    more = " ".join(QUEUE_FIELDS) if queue else ""
+    parts = [f"p{n}: pullRequest(number: {n}) {{ ...{'Whole' if whole[n] else 'Glance'} {more} }}" for n in whole]
     fragments = " ".join(_FRAGMENTS[kind] for kind in sorted(set(whole.values())))
     if bases is None:
         return _of_repository("Pulls", "", " ".join(parts), "viewer { login }") + fragments
@@ -111,7 +114,7 @@ OF_BRANCH = _of_repository(
     "OfBranch",
     "$branch: String!, $base: String!, $after: String",
     f"""pullRequests(headRefName: $branch, baseRefName: $base, states: [OPEN], first: 100, after: $after) {{
-        {_PAGE} nodes {{ {_IDENTITY} isCrossRepository }}
+        {_PAGE} nodes {{ {_IDENTITY} }}
     }}""",
 )
 REPOSITORY = _of_repository("Repository", "", "")
@@ -120,10 +123,27 @@ OUTPUT = f"""query Output($id: ID!) {{
         id databaseId title summary text checkSuite {{ app {{ slug }} }} {STEPS}
     }} }}
 }}"""
+ATTEMPTS = f"""query Attempts($id: ID!) {{
+    node(id: $id) {{ __typename ... on CheckRun {{
+        name checkSuite {{ id workflowRun {{ databaseId }} {LATEST_JOBS} }}
+    }} }}
+}}"""
+PLACE_IN_QUEUE = _of_repository(
+    "PlaceInQueue",
+    "$number: Int!",
+    """pullRequest(number: $number) {
+        id state headRefOid isInMergeQueue
+        timelineItems(last: 2, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
+            nodes { __typename ... on RemovedFromMergeQueueEvent { reason } }
+        }
+    }""",
+)
 SUITES = f"query Suites($ids: [ID!]!) {{ nodes(ids: $ids) {{ __typename ... on CheckSuite {{ id {JOBS} }} }} }}"
 
 CREATE = _mutation("createPullRequest", f"pullRequest {{ {_IDENTITY} }}")
 CLOSE = _mutation("closePullRequest")
+ENQUEUE = _mutation("enqueuePullRequest")
+DEQUEUE = _mutation("dequeuePullRequest")
 COMMENT = _mutation("addComment")
 REPLY = _mutation("addPullRequestReviewThreadReply")
 RESOLVE = _mutation("resolveReviewThread")

@@ -17,7 +17,7 @@ from typing import Any
 import httpx
 
 from ....core.pulls import Branch, CheckRun, Pull, Remark, Snapshot, digest
-from ..api import Declined, TimedOut, Unreachable
+from ..api import Declined, TimedOut, Transient, Unreachable
 from . import queries, translation
 from .client import Answer, Client, Node, to_the_end
 
@@ -43,6 +43,7 @@ class Reader:
         self._client = client
         self._small_batch = BATCH
         self._small_until = 0.0
+        self._knows_queues = True
 
     async def snapshot(self, known: Mapping[int, Pull], bases: Sequence[str], mark: Any) -> Snapshot:
         quiet, began = await self._quiet(known, mark)
@@ -127,12 +128,19 @@ class Reader:
             batch, variables = dict(islice(left.items(), size)), self._client.repository
             if polling := bool(own and not answers):
                 variables |= {"own": own} | {f"b{index}": f"refs/heads/{base}" for index, base in enumerate(bases)}
+            document = queries.pulls(batch, len(bases) if polling else None, queue=self._knows_queues)
             try:
-                answer = await self._client.send(queries.pulls(batch, len(bases) if polling else None), **variables)
+                answer = await self._client.send(document, **variables)
             except TimedOut:
                 if len(batch) <= 1:
                     raise
                 size = (len(batch) + 1) // 2
+                return
+            except Transient as error:
+                # Older Enterprise Servers have no merge queue, and refuse a query that names it.
+                if not any(f"'{field}'" in error.cause and field in document for field in queries.QUEUE_FIELDS):
+                    raise
+                self._knows_queues = False
                 return
             answers.append(answer)
             for number in batch:

@@ -45,6 +45,7 @@ def identity(node: Node) -> Pull:
         state=node["state"].lower(),
         merged_as=node["mergeCommit"] and node["mergeCommit"]["oid"],
         draft=node["isDraft"],
+        from_fork=node["isCrossRepository"],
     )
 
 
@@ -56,6 +57,8 @@ def standing(node: Node) -> dict[str, bool | None]:
         "behind": status == "BEHIND",
         # Changes can also be requested where no review is required.
         "review_required": decision == "REVIEW_REQUIRED" or (decision == "CHANGES_REQUESTED" and status == "BLOCKED"),
+        "has_queue": node.get("isMergeQueueEnabled", False),
+        "enqueued": node.get("isInMergeQueue", False),
     }
 
 

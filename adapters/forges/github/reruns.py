@@ -1,0 +1,31 @@
+"""Running a failed job of GitHub Actions again."""
+
+from ..api import Declined
+from . import queries
+from .client import Client, Node
+
+
+async def rerun(client: Client, check_run: str) -> bool:
+    """With the other failed jobs of its workflow run, since GitHub takes one request for a run at a time."""
+    job: Node = {}
+
+    async def is_superseded() -> bool:
+        job.update((await client.query(queries.ATTEMPTS, id=check_run))["node"] or {})
+        if not job:
+            raise Declined(404, "the check run is gone")
+        latest = await client.all_of(job["checkSuite"], queries.LATEST_JOBS)
+        ids = [each["id"] for each in latest if each["name"] == job["name"]]
+        return bool(ids) and check_run not in ids
+
+    async def ask() -> bool:
+        if (run := job["checkSuite"]["workflowRun"]) is None:
+            return False
+        await client.api.send("POST", client.path(f"actions/runs/{run['databaseId']}/rerun-failed-jobs"))
+        return True
+
+    try:
+        return await client.api.write(ask, is_superseded)
+    except Declined as refusal:
+        if "already running" in refusal.reason:
+            raise Declined(409, refusal.reason) from None
+        return False
