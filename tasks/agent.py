@@ -21,6 +21,7 @@ from .dev_server import keep_serving
 from .dialogs import own_requests
 from .enlisting import choice_for, enlist, pass_gates
 from .hand_over import in_a_fit_session, note_task
+from .job_outcomes import outstanding_jobs
 from .lane import Lane
 from .offspring import outstanding_results
 from .own_worktrees import commit_own, open_own
@@ -126,7 +127,8 @@ async def _until_it_rests(talk: Conversation, label: str, text: str) -> str:
     for number in range(MAX_TURNS):
         name = f"{label}/{number}"
         message = await talk.say(name, await in_a_fit_session(talk, name, text))
-        text = call.remember(f"{name}/answers", partial(_take_answers, call)) or outstanding_results(talk, name)
+        answers = call.remember(f"{name}/answers", partial(_take_answers, call))
+        text = answers or outstanding_results(talk, name) or outstanding_jobs(talk, name)
         if not text and not _has_mail(talk, name) and not (text := await wake_ups.next_prompt(talk, name)):
             return message
     raise failed("agent", f"The agent has had {MAX_TURNS:,} turns in one step.", "person")
