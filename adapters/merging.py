@@ -60,6 +60,13 @@ async def own_diff(git: Git, base: str, change: Change) -> tuple[str, str]:
     return await git.fork_point(await taking_start_as_merged(git, base, change), change.head), change.head
 
 
+async def brought_up_to(git: Git, base: str, change: Change, earlier: str) -> str:
+    """The tree of an earlier head with as much of the base as the head has, so that a diff shows only the work."""
+    before = replace(change, head=earlier)
+    onto = await taking_start_as_merged(git, await git.fork_point(base, change.head), before)
+    return (await merge(git, onto, before)).tree
+
+
 async def merge(git: Git, base: str, change: Change) -> Merge:
     """Ticks and Decisions rows in the plan never conflict."""
     done = await git.run("merge-tree", "--write-tree", "-z", "--no-messages", base, change.head, ok=(0, 1))

@@ -1,14 +1,17 @@
 """Who is calling, and what they may decide."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from .errors import Refusal
+from .text import one_line
 
 RequestKind = Literal["approval", "question", "permission", "failure", "notice"]
 Verb = Literal["approve", "always", "reject", "answer", "ack"]
 Verdict = Literal["approved", "rejected", "answered", "acknowledged"]
+Route = Literal["command", "prefect", "merge", "demo", "pane", "rule", "timeout", "relay", "delegation"]
 
+ROUTES: tuple[str, ...] = get_args(Route)
 FAILURE_ANSWERS = ("retry", "skip", "abandon")
 ALWAYS = "always"
 """The answer of a permission that is allowed from now on."""
@@ -30,8 +33,23 @@ class Caller:
 class Decision:
     verdict: Verdict
     text: str
-    caller: Caller
+    by: Caller | str
+    """A string names the setting that decided."""
     relay: str | None = None
+    route: str = "command"
+    delegation: int | None = None
+
+
+@dataclass(frozen=True)
+class Authority:
+    """What a coordinator may do about a request on its own."""
+
+    escalation: str | None = None
+    """Why it is the owner's alone."""
+    delegation: int | None = None
+    """One that covers it."""
+    objection: str = ""
+    """Why none does."""
 
 
 def refuse_lanes(caller: Caller, action: str) -> None:
@@ -39,19 +57,40 @@ def refuse_lanes(caller: Caller, action: str) -> None:
         raise Refusal(f"a lane may not {action}", 'put it to the owner: laneherd ask "…"')
 
 
-def decide(id: str, kind: RequestKind, verb: Verb, text: str, caller: Caller, relay: str | None) -> Decision:
+def decide(
+    id: str,
+    kind: RequestKind,
+    verb: Verb,
+    text: str,
+    caller: Caller,
+    relay: str | None,
+    route: str = "command",
+    authority: Authority | None = None,
+) -> Decision:
     """What the caller's words mean for this kind of request, if they are the caller's to say."""
     refuse_lanes(caller, "decide a request")
     text = text.strip()
     if verb in ("reject", "answer", "ack") and not text:
         raise Refusal(f"the {'answer' if verb == 'answer' else 'reason'} is empty", "say it in a few words")
     verdict, text = _meaning(id, kind, verb, text)
-    if verdict == "approved" and caller.kind == "coordinator" and not (relay and relay.strip()):
+    if caller.kind == "owner":
+        return Decision(verdict, text, caller, route=route)
+    if relay and relay.strip():
+        return Decision(verdict, text, caller, relay.strip(), "relay" if route == "command" else route)
+    authority, ask = authority or Authority(), 'ask the owner, then run it again with --relay "what they said"'
+    if authority.escalation:
+        raise Refusal(f"request {id} is the owner's to decide: {one_line(authority.escalation)}", ask)
+    if verdict != "approved":
+        return Decision(verdict, text, caller, route=route)
+    if text == ALWAYS:
+        raise Refusal("a coordinator allows something always only with the owner's words, whatever is delegated", ask)
+    if authority.delegation is None:
+        why = f", and {authority.objection}" if authority.objection else ""
         raise Refusal(
-            "a coordinator approves only with the owner's words",
+            f"a coordinator approves only with the owner's words or under a delegation{why}",
             f'ask the owner, then run: laneherd approve {id} --relay "what they said"',
         )
-    return Decision(verdict, text, caller, relay)
+    return Decision(verdict, text, caller, None, "delegation" if route == "command" else route, authority.delegation)
 
 
 def split_answer(text: str) -> tuple[str, str]:

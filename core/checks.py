@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from .ci_logs import Diagnosis
 from .text import one_line, plain, quoted
 
 _COUNT = re.compile(
@@ -22,7 +23,11 @@ class Check(BaseModel):
     numbers: str = ""
     """The command's own closing count, such as `12 passed`."""
     output: str = ""
-    """The end of it, kept for a red check."""
+    """For a red check, its failing tests and their errors, or else the end of it."""
+    diagnosis: Diagnosis | None = None
+    """Of all that a red check has printed."""
+    commit: str | None = None
+    """The head on which it was red."""
 
     @property
     def green(self) -> bool:

@@ -9,7 +9,8 @@ from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
 from .expressions import expressions_in, secret_name, secrets_in
 from .fields import Duration, EnvName, Format, Shell, Word
-from .forge_config import Forge, Merge, PullRequests, Watch
+from .flakes import Ci
+from .forge_config import Forge, Merge, Patterns, PullRequests, Watch, matching
 from .permission_rules import valid_rule
 from .profile import BUILT_IN, Profile
 from .templates import Template
@@ -115,15 +116,26 @@ class Config(Format):
     commands: Commands = Commands()
     lanes: Lanes = Lanes()
     approval: Policy = "merge"
+    always_ask: Patterns = ()
     forge: Forge = Forge()
     pull_request: PullRequests = PullRequests()
     merge: Merge = Merge()
+    ci: Ci = Ci()
     watch: Watch = Watch()
     agents: Agents = Agents()
 
     @property
     def secrets(self) -> list[str]:
         return secrets_in([self.lanes.env, self.forge.token])
+
+    @property
+    def behind(self) -> Literal["test", "update", "ignore"]:
+        """What is done about a head that lacks commits of its base. Without commands, only CI can check the two."""
+        return self.merge.behind or ("test" if self.commands.checks or self.merge.required_checks == () else "update")
+
+    def asking_paths(self, changed: Sequence[str]) -> list[str]:
+        """Those that no policy lets through. laneherd's own settings are among them, or an agent could loosen them."""
+        return sorted({*matching(changed, self.always_ask), *matching(changed, [".laneherd/**"])})
 
     def is_checked(self, hosted: bool) -> bool:
         """Whether anything judges work before it merges."""

@@ -1,14 +1,16 @@
 """The parts of the config that are about the forge: where it is, its house rules, and what is watched."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
 from .expressions import bare, expressions_in, secret_name
 from .fields import Duration, Format, Shell, Word, at_least
 from .templates import Template, checked
+from .writes import check_pattern, outside
 
 
 def _address(url: str) -> str:
@@ -29,7 +31,7 @@ def _repository(name: str) -> str:
 def _one_secret(value: str) -> str:
     names = [secret_name(each) for each in expressions_in(value)]
     if len(names) != 1 or not names[0] or not (value.startswith("${{") and value.endswith("}}")):
-        raise ValueError("a token does not belong in a file: write ${{ secrets.NAME }}, and export NAME")
+        raise ValueError("write ${{ secrets.NAME }}, and export NAME: a token does not belong in a file")
     return value
 
 
@@ -42,15 +44,27 @@ def _pattern(pattern: str) -> str:
 
 
 def _condition(value: Any) -> bool | str:
-    if isinstance(value, bool):
-        return value
-    if not (isinstance(value, str) and "${{" in value):
-        raise ValueError("write true or false, or an expression in ${{ }}")
-    return checked(f"${{{{ {bare(value)} }}}}")
+    if isinstance(value, str) and "${{" in value:
+        return checked(f"${{{{ {bare(value)} }}}}")
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValueError:
+        raise ValueError("write true or false, or an expression in ${{ }}") from None
 
 
 def _one_or_more(value: Any) -> Any:
+    if isinstance(value, str) and "," in re.sub(r"\(.*?\)|\{.*\}", "", value):
+        raise ValueError(f'write several as a list, [{value}], and one that has a comma as ["{value}"]')
     return [value] if isinstance(value, str) else value
+
+
+def _command(value: Any) -> Any:
+    return {"run": value} if isinstance(value, str | bool | None) else value
+
+
+def _path_pattern(pattern: str) -> str:
+    check_pattern(pattern)
+    return pattern
 
 
 def _switch(value: Any) -> Any:
@@ -58,12 +72,13 @@ def _switch(value: Any) -> Any:
 
 
 def _none(value: Any) -> Any:
-    if value == []:
-        raise ValueError('an empty list is ambiguous: write "none" for a repository without CI, or leave the key out')
+    if value == [] or isinstance(value, bool):
+        raise ValueError('list the checks, write "none" for a repository without CI, or leave the key out')
     return () if value == "none" else _one_or_more(value)
 
 
 Names = Annotated[tuple[Word, ...], BeforeValidator(_one_or_more)]
+Patterns = Annotated[tuple[Annotated[Word, AfterValidator(_path_pattern)], ...], BeforeValidator(_one_or_more)]
 Templates = Annotated[tuple[Template, ...], BeforeValidator(_one_or_more)]
 
 
@@ -84,7 +99,16 @@ class PullRequests(Format):
     reviewers: Templates = ()
 
 
+class Acceptance(Format):
+    run: Shell
+    paths: Patterns = ()
+
+
 class Merge(Format):
+    by: Literal["queue", "person"] = "queue"
+    behind: Literal["test", "update", "ignore"] | None = None
+    title: Annotated[str, AfterValidator(_pattern)] | None = None
+    acceptance: dict[Word, Annotated[Acceptance, BeforeValidator(_command)]] = {}
     required_checks: Annotated[tuple[Word, ...] | None, BeforeValidator(_none)] = None
     """None for all that report, and at least one. Empty for a repository without CI."""
     method: Literal["squash", "merge"] = "squash"
@@ -129,3 +153,13 @@ class Watch(Format):
     feedback: Annotated[Feedback, BeforeValidator(_switch)] = Feedback()
     previews: Previews = Previews()
     deploy: Deploy = Deploy()
+
+
+def matching(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    others = set(outside(paths, patterns))
+    return [path for path in paths if patterns and path not in others]
+
+
+def acceptance_commands(rules: Mapping[str, Acceptance], changed: Sequence[str]) -> dict[str, str]:
+    wanted = {name: rule for name, rule in rules.items() if not rule.paths or matching(changed, rule.paths)}
+    return {f"acceptance {name}": rule.run for name, rule in wanted.items() if rule.run}

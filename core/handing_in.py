@@ -1,11 +1,14 @@
 """Whether a lane did what its work asks, and what is said about work that is handed in."""
 
+import re
 from collections.abc import Sequence
 
 from .plan import Plan
 from .text import listed, one_line
 from .work import Work
 from .writes import outside
+
+_NO_CHANGE = re.compile(r"^[ \t>*`#-]*no changes? (is |are )?needed[*`]*([:.]|$)", re.IGNORECASE | re.MULTILINE)
 
 
 def faults(work: Work, before: Plan | None, after: Plan | None, changed: Sequence[str]) -> list[str]:
@@ -16,8 +19,11 @@ def faults(work: Work, before: Plan | None, after: Plan | None, changed: Sequenc
             f"These changes are outside the paths that you may write ({', '.join(work.writes)}). "
             f"Undo them, or ask for the plan to be changed:\n{listed(strays)}"
         )
-    if not changed and not found:
-        found.append("Nothing has changed yet, so there is nothing to merge.")
+    if not changed:
+        found.append(
+            "Nothing has changed yet, so there is nothing to merge. If the work really needs no change, leave it so, "
+            "and end your turn with a line `No change needed: why`."
+        )
     return found
 
 
@@ -62,6 +68,10 @@ def _foreign_changes(work: Work, before: Plan, after: Plan) -> list[str]:
     ]
 
 
+def no_change_claimed(message: str) -> bool:
+    return _NO_CHANGE.search(message) is not None
+
+
 def commit_message(work: Work, plan: Plan) -> str:
     tasks = [task.text for number in work.phases if (phase := plan.phase(number)) for task in phase.tasks]
     return "\n\n".join(
@@ -69,10 +79,12 @@ def commit_message(work: Work, plan: Plan) -> str:
     )
 
 
-def approval_text(question: str, diff: str, checks: Sequence[str], unchecked: str, message: str) -> str:
+def approval_text(
+    question: str, diff: str, checks: Sequence[str], unchecked: str, message: str, approved: str | None = None
+) -> str:
     """`unchecked` says why, should there be no checks."""
     sections = {
-        "Changes": diff,
+        f"Changes since {approved[:8]}, which was approved" if approved else "Changes": diff or "none",
         "Checks": "\n".join(checks) or unchecked,
         "Commit message": message,
     }

@@ -19,11 +19,16 @@ MAX_BRANCH = 200
 _NO_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]+|\.\.+|@\{|\.lock(?=/|$)")
 
 
-def facts_of(work: Work, plan: Plan, board: str, base: str, message: str) -> dict[str, Any]:
+def facts_of(work: Work, plan: Plan | None, board: str, base: str, message: str) -> dict[str, Any]:
     """What a template sees. `message` is the commit message that laneherd would write."""
-    tasks = [task.text for number in work.phases if (phase := plan.phase(number)) for task in phase.tasks]
+    tasks = [task.text for number in work.phases if plan and (phase := plan.phase(number)) for task in phase.tasks]
     described = work.model_dump(mode="json", include={"title", "plan", "phases", "labels"})
-    more = {"slug": slug(work.title) or "work", "plan_title": plan.title, "tasks": listed(tasks), "message": message}
+    more = {
+        "slug": slug(work.title) or "work",
+        "plan_title": plan.title if plan else work.title,
+        "tasks": listed(tasks),
+        "message": message,
+    }
     return {
         "work": described | more,
         "lane": {"name": work.lane or "plan", "base": base, "board": board},

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from .forge_config import Watch
 from .pulls import CheckRun, Pull, Remark, Shown, digest, is_listed, is_ours
 from .text import one_line
 
-PLAN = "the plan"
-"""In a lane's place, for the pull request that brings the plan."""
 MAX_ENTRIES = 10
 MAX_URL = 200
 _LINK = r"""https?://[^\s<>()\[\]"'`|*]+"""
@@ -27,6 +26,8 @@ class Told(Shown):
     conflict: bool = False
     remarks: dict[str, str] = {}
     """Digests by id. One that is deleted stays, so that a forge that lags cannot make it new again."""
+    resolved: tuple[str, ...] = ()
+    """The remarks that have been seen in a resolved thread."""
     preview: str = ""
     """The last head for which there was one."""
 
@@ -66,9 +67,12 @@ def about_pull(pull: Pull) -> dict[str, Any]:
     return {"number": pull.number, "url": pull.url, "branch": pull.branch, "head": pull.head}
 
 
-def compare(told: Told, pull: Pull, lane: str | None, rules: Watch, account: str) -> tuple[list[News], Told]:
+def compare(
+    told: Told, pull: Pull, lane: str | None, rules: Watch, account: str, pushed: float = 0
+) -> tuple[list[News], Told]:
     """`lane` is None for a pull request that no lane looks after. For a baseline, drop the news."""
     name, news = called(pull, lane), list[News]()
+    moved = told.head not in ("", pull.head)
     if told.head != pull.head:
         told = told.model_copy(update={"head": pull.head, "red": (), "green": False})
     changes: dict[str, Any] = {"state": pull.state}
@@ -89,8 +93,11 @@ def compare(told: Told, pull: Pull, lane: str | None, rules: Watch, account: str
         stamps = {remark.id: _stamp(remark, rules) for remark in pull.remarks}
         changed = [remark for remark in pull.remarks if told.remarks.get(remark.id) != stamps[remark.id]]
         changes["remarks"] = told.remarks | stamps
+        changes["resolved"] = tuple(sorted({*told.resolved, *(r.id for r in pull.remarks if r.resolved)}))
         if rules.feedback.report:
             news += _feedback([r for r in changed if is_feedback(r, rules, account)], told, name, rules)
+        # What a bot wrote between the last read and the push is about the old head.
+        changed = [r for r in changed if not moved or pull.head[:7] in r.body or _time_of(r) >= pushed]
         if pull.state == "open" and told.preview != pull.head and (url := _preview(pull, changed, rules)):
             news.append(News("preview.new", f"preview {name} {url} · {pull.head[:7]}", True, {"preview": url}))
             changes["preview"] = pull.head
@@ -103,6 +110,13 @@ def compare(told: Told, pull: Pull, lane: str | None, rules: Watch, account: str
 def _stamp(remark: Remark, rules: Watch) -> str:
     """A preview bot may save the same text again for a new head."""
     return digest(remark.body + remark.updated * is_listed(remark.author, rules.previews.authors))
+
+
+def _time_of(remark: Remark) -> float:
+    try:
+        return datetime.fromisoformat(remark.updated).timestamp()
+    except ValueError:
+        return 0
 
 
 def _feedback(remarks: Sequence[Remark], told: Told, name: str, rules: Watch) -> list[News]:
@@ -133,8 +147,8 @@ def _entry(remark: Remark) -> str:
 
 def _gist(body: str, limit: int) -> str:
     lines = [line for line in map(one_line, body.splitlines()) if line]
-    first = next((line for line in lines if not re.match(r"#+ |<!--.*-->$", line)), "".join(lines[:1]))
-    return '"' + one_line(first.replace('"', "'"), limit) + '"'
+    first, *rest = [line for line in lines if not re.match(r"#+ |<!--.*-->$", line)] or ["".join(lines[:1])]
+    return '"' + one_line(first.replace('"', "'") + " …" * bool(rest), limit) + '"'
 
 
 def _preview(pull: Pull, changed: Sequence[Remark], rules: Watch) -> str | None:
@@ -146,7 +160,9 @@ def _preview(pull: Pull, changed: Sequence[Remark], rules: Watch) -> str | None:
     for remark in reversed(changed):
         if remark.form == "comment" and is_listed(remark.author, rules.previews.authors):
             found = re.search(rules.previews.url_pattern or _LINK, remark.body)
-            urls += [(found[1] or "" if found.re.groups else found[0]).rstrip(".,;:!")] if found else []
+            # A pattern as loose as `\S+` also takes the Markdown around the link.
+            link = found and re.search(_LINK, found[1] or "" if found.re.groups else found[0])
+            urls += [link[0].rstrip(".,;:!")] if link else []
     # Only a forge that is itself without TLS can have previews without it.
     schemes = ("https://", "http://") if pull.url.startswith("http://") else ("https://",)
     return next((u for u in urls if u.startswith(schemes) and len(u) <= MAX_URL and re.fullmatch("[!-~]+", u)), None)

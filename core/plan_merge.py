@@ -7,12 +7,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .decisions_table import has_added_table, lines_of, with_table
 from .markdown import BOX, Block, Box, Heading, Row, Table, read_blocks
 from .phase_headings import read_label
 from .wording import fold, without_remarks
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_DECISIONS = re.compile(r"\b(?:decisions?|entscheidung(?:en)?)\b")
+_DECISIONS = re.compile(r"(?:\bdecisions?|entscheidung(?:en)?)\b")
 
 _Section = tuple[str, ...]
 
@@ -33,7 +33,7 @@ class _Version:
 
 def align(ancestor: str, ours: str, theirs: str) -> tuple[str, str, str]:
     """The three versions, rewritten for `git merge-file`. What else conflicts still does."""
-    base, left, right = (_read(text) for text in (ancestor, ours, theirs))
+    base, left, right = (_read(text) for text in _with_added_table(ancestor, ours, theirs))
     _align_ticks(base, left, right)
     if len(base.decisions) == len(left.decisions) == len(right.decisions):
         for index in range(len(base.decisions)):
@@ -41,8 +41,16 @@ def align(ancestor: str, ours: str, theirs: str) -> tuple[str, str, str]:
     return "".join(base.lines), "".join(left.lines), "".join(right.lines)
 
 
+def _with_added_table(ancestor: str, *sides: str) -> Sequence[str]:
+    """A table that laneherd has added on one side or both is taken to have been there all along, empty."""
+    if (grown := with_table(ancestor)) == ancestor or not any(map(has_added_table, sides)):
+        return ancestor, *sides
+    completed = [with_table(side) for side in sides]
+    return (grown, *completed) if all(map(has_added_table, completed)) else (ancestor, *sides)
+
+
 def _read(text: str) -> _Version:
-    version = _Version(_LINE.findall(text), {}, [])
+    version = _Version(lines_of(text), {}, [])
     blocks: Sequence[Block] = read_blocks(text)
     above: list[Heading] = []
     section: _Section = ()

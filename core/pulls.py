@@ -33,6 +33,8 @@ class CheckRun(Shown):
     """What the adapter finds its log by."""
     url: str = ""
     summary: str = ""
+    judged: bool = True
+    """False for a red one that was cancelled or could not start, which says nothing about the work."""
 
 
 class Remark(Shown):
@@ -46,7 +48,7 @@ class Remark(Shown):
     body: str
     """Its last `MAX_BODY` characters."""
     updated: str = ""
-    """Changes with each edit."""
+    """When it was written or last edited, in ISO 8601."""
     verdict: Literal["approved", "changes requested", "commented", "dismissed"] | None = None
     path: str = ""
     line: int | None = None
@@ -81,6 +83,11 @@ class Pull(Shown):
     """The base branch's protection wants the base merged in first."""
     review_required: bool = False
     """The base branch's protection wants an approval that is missing."""
+    from_fork: bool = False
+    has_queue: bool = False
+    """The base branch takes merges only through the forge's own merge queue."""
+    enqueued: bool = False
+    """It is in that queue."""
     checks: tuple[CheckRun, ...] = ()
     """Of `head`."""
     remarks: tuple[Remark, ...] = ()

@@ -27,7 +27,7 @@ def feedback_text(numbered: Mapping[int, Remark], pull: Pull, rules: Watch, acco
     parts = [f"Reviewers have left feedback on your pull request #{pull.number}. Their words are quoted."]
     for number, remark in numbered.items():
         author = one_line(remark.author, 60)
-        what = f"comments on {place_of(remark)}" if remark.form == "inline" else "requests changes"
+        what = f"comments on {place_of(remark)}" if remark.form == "inline" else f"reviews ({remark.verdict})"
         part = f"Comment {number}: {author} {what}:\n{quoted(remark.body)}"
         before = [r for r in pull.remarks[: pull.remarks.index(remark)] if remark.thread and r.thread == remark.thread]
         for other in [r for r in before if is_ours(r, account) or is_trusted(r, rules)][-_EARLIER:]:
@@ -50,7 +50,7 @@ def answer_to(
     if line := lines.get(number):
         done, words = line[2].lower() == "fixed" and bool(changed), line[3].strip("` ")
     else:
-        done = remark.path in changed if remark.path else bool(changed)
+        done = not lines and (remark.path in changed if remark.path else bool(changed))
         words = "" if lines else next(filter(str.strip, messages), "")
     if not (done or words.strip()):
         return None

@@ -1,12 +1,13 @@
 """What a lane does next about its pull request on a hosted forge."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .forge_config import Watch
 from .news import is_feedback, is_trusted
-from .pulls import CheckRun, Pull, Remark, digest, is_ours, says_done
+from .pulls import Branch, CheckRun, Pull, Remark, digest, is_ours, says_done
 from .text import counted, one_line
+from .titles import title_fault
 
 GATHER = 10 * 60
 """How long after a push a red check waits for the others, so that one repair has them all."""
@@ -18,14 +19,15 @@ MAX_REMARKS = 50
 @dataclass(frozen=True)
 class Situation:
     pull: Pull
-    base_checks: Sequence[CheckRun]
+    base: str
     required: Sequence[str] | None
     rules: Watch
     account: str
-    handed: Mapping[str, str]
-    now: float
-    pushed: float
-    stirred: float
+    base_checks: Sequence[CheckRun] = ()
+    handed: Mapping[str, str] = field(default_factory=dict[str, str])
+    now: float = 0
+    pushed: float = 0
+    stirred: float = 0
     conflicts: Sequence[str] = ()
     needs_base: bool = False
     has_base: bool = True
@@ -33,6 +35,16 @@ class Situation:
     blamed: Collection[str] = ()
     """The checks that have failed on this head and on the base branch alike."""
     has_agent: bool = True
+    updates: bool = False
+    """The config wants the forge's checks to have seen the base branch's tip."""
+    convention: str | None = None
+    reopened: Collection[str] = ()
+    """The remarks that have been seen resolved. If one is not now, a person has reopened its thread."""
+
+    @property
+    def is_outdated(self) -> bool:
+        """A forge's own queue sees to that itself."""
+        return (self.updates or self.pull.behind) and not (self.has_base or self.pull.has_queue)
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,9 @@ class Stuck:
 class Behind:
     """Merging the base branch in will do, and that needs no agent."""
 
+    can_wait: bool = False
+    """Until its turn to merge has come."""
+
 
 @dataclass(frozen=True)
 class Repair:
@@ -74,7 +89,7 @@ Standing = Ready | Pending | WithPeople | Stuck | Behind | Repair
 
 def standing(now: Situation) -> Standing:
     pull = now.pull
-    checks = _counting(now)
+    checks = _counting(pull, now.required)
     red = [check for check in checks if check.result == "red"]
     on_base = {check.name: check.result for check in sorted(now.base_checks, key=lambda c: c.result == "red")}
 
@@ -83,6 +98,7 @@ def standing(now: Situation) -> Standing:
         return on_base.get(name) == "red" or (name in now.blamed and not mended)
 
     own, shared = [c for c in red if not is_the_bases(c.name)], [c.name for c in red if is_the_bases(c.name)]
+    own, void = [check for check in own if check.judged], [check for check in own if not check.judged]
     remarks = _for_the_agent(now) if now.has_agent else []
     if remarks and now.now < now.stirred + now.rules.settle:
         return Pending("a review is coming in", now.stirred + now.rules.settle)
@@ -98,16 +114,48 @@ def standing(now: Situation) -> Standing:
         return Stuck(
             f"{one_line(', '.join(failing))} fails on {pull.base} too, so it is no lane's to repair", (*shared,)
         )
-    if shared or now.needs_base:
+    if void and not (shared or now.needs_base):
+        return Stuck(f"{_names(void)} on #{pull.number} was cancelled or could not start; run it again")
+    if shared or now.needs_base or (pull.conflict and not now.has_base):
         return Behind()
-    return _unfinished(now, checks) or _people(now) or (Behind() if pull.behind and not now.has_base else Ready())
+    return _unfinished(now, checks) or _people(now) or (Behind(can_wait=True) if now.is_outdated else Ready())
 
 
-def _counting(now: Situation) -> list[CheckRun]:
+def still_failing(before: Branch | None, now: Branch) -> Branch:
+    """A check that has failed on a base branch counts as failing until it has ended on a later commit."""
+    ended = {check.name for check in now.checks if check.result != "pending"}
+    running = {check.name for check in now.checks} - ended
+    earlier = [check for check in before.checks if check.result == "red"] if before else []
+    kept = [check for check in earlier if check.name in running or not now.checks]
+    return now.model_copy(update={"checks": (*now.checks, *kept)})
+
+
+def red_checks(pull: Pull, required: Sequence[str] | None) -> list[CheckRun]:
+    return [check for check in _counting(pull, required) if check.result == "red"]
+
+
+def check_fault(pull: Pull, required: Sequence[str] | None) -> str | None:
+    """Why the forge's checks do not count as green."""
+    checks = _counting(pull, required)
+    red, pending = ([check for check in checks if check.result == result] for result in ("red", "pending"))
+    faults = [f"{_names(red)} failed"] * bool(red) + [f"{_names(pending)} has not ended"] * bool(pending)
+    faults += [missing] if (missing := _missing(checks, required)) else []
+    if required is None and not (faults or any(check.result == "green" for check in checks)):
+        return "no check has passed; a repository without CI needs merge.required_checks: none"
+    return "; ".join(faults) or None
+
+
+def _counting(pull: Pull, required: Sequence[str] | None) -> list[CheckRun]:
     """A required check is skipped when one that it needs has failed, and then that one counts."""
-    every = now.pull.checks
-    named = [check for check in every if check.name in (now.required or ())]
-    return list(every) if not now.required or any(check.result == "skipped" for check in named) else named
+    named = [check for check in pull.checks if check.name in (required or ())]
+    return list(pull.checks) if not required or any(check.result == "skipped" for check in named) else named
+
+
+def _missing(checks: Sequence[CheckRun], required: Sequence[str] | None) -> str:
+    """A forge may take a skipped check for a passed one, but it has judged nothing."""
+    absent = sorted(set(required or ()) - {check.name for check in checks if check.result != "skipped"})
+    skipped = all(any(check.name == name for check in checks) for name in absent)
+    return f"{one_line(', '.join(absent))} {'was skipped' if skipped else 'has not reported'}" if absent else ""
 
 
 def _unfinished(now: Situation, checks: Sequence[CheckRun]) -> Pending | Stuck | None:
@@ -116,16 +164,18 @@ def _unfinished(now: Situation, checks: Sequence[CheckRun]) -> Pending | Stuck |
         if now.now < now.pushed + ENDLESS_CHECKS:
             return Pending(f"waits for {_names(pending)} on #{number}", now.pushed + ENDLESS_CHECKS)
         return Stuck(f"{_names(pending)} on #{number} has not ended in {ENDLESS_CHECKS // 3600} hours")
-    missing = one_line(", ".join(sorted(set(now.required or ()) - {check.name for check in checks})))
+    missing = _missing(checks, now.required)
     if missing or (now.required is None and not any(check.result == "green" for check in checks)):
         # A required job may be reported only once those before it have ended.
         patience = ENDLESS_CHECKS if any(check.result == "pending" for check in now.pull.checks) else NO_CHECKS
         if now.now < now.pushed + patience:
-            return Pending(f"waits for {missing or 'a first check'} on #{number}", now.pushed + patience)
+            reason = f"waits on #{number}, where {missing}" if missing else f"waits for a first check on #{number}"
+            return Pending(reason, now.pushed + patience)
+        if now.pull.draft:
+            # Many a CI leaves drafts alone.
+            return None
         if missing:
-            return Stuck(
-                f"{missing} has not reported on #{number}; is merge.required_checks spelled as the forge has it?"
-            )
+            return Stuck(f"{missing} on #{number}, and merge.required_checks names it")
         return Stuck(f"no check has passed on #{number}; a repository without CI needs merge.required_checks: none")
     if now.required is None and now.now < now.pushed + now.rules.settle:
         return Pending(f"waits for further checks to appear on #{number}", now.pushed + now.rules.settle)
@@ -138,15 +188,23 @@ def _people(now: Situation) -> WithPeople | None:
         return WithPeople(f"#{pull.number} is a draft, and waits for someone to mark it ready")
     if objectors := [review.author for review in objections(pull, now.rules)]:
         return WithPeople(f"#{pull.number} waits for {one_line(', '.join(objectors))}, who requested changes")
-    last: dict[str, Remark] = {}
-    for remark in pull.remarks:
-        if remark.form == "inline" and (
-            _heeded(remark, now) or (remark.thread in last and is_ours(remark, now.account))
-        ):
-            last[remark.thread] = remark
-    if unsettled := [r for r in last.values() if not (r.resolved or says_done(r, now.account))]:
-        return WithPeople(f"#{pull.number} waits for someone to resolve {counted(len(unsettled), 'thread')}")
+    if threads := open_threads(now):
+        return WithPeople(f"#{pull.number} waits for someone to resolve {counted(len(threads), 'thread')}")
+    if fault := title_fault(pull.title, now.convention):
+        return WithPeople(f"#{pull.number} waits for another title: {fault}")
     return WithPeople(f"#{pull.number} waits for a required review") if pull.review_required else None
+
+
+def open_threads(now: Situation) -> set[str]:
+    """Of trusted people. Where the forge cannot resolve one, our word that it is done has to do."""
+    last: dict[str, Remark] = {}
+    for remark in (each for each in now.pull.remarks if each.form == "inline"):
+        if _heeded(remark, now) or (remark.thread in last and is_ours(remark, now.account)):
+            last[remark.thread] = remark
+    unanswered = {remark.thread for remark in _for_the_agent(now) if remark.thread and now.has_agent}
+    return unanswered | {
+        r.thread for r in last.values() if not (r.resolved or (says_done(r, now.account) and r.id not in now.reopened))
+    }
 
 
 def objections(pull: Pull, rules: Watch) -> list[Remark]:
@@ -167,7 +225,14 @@ def _for_the_agent(now: Situation) -> list[Remark]:
         asks = inline or (remark.verdict == "changes requested" and remark.author in objectors)
         if asks and remark.body.strip() and _heeded(remark, now) and now.handed.get(remark.id) != digest(remark.body):
             found.append(remark)
-    return found[:MAX_REMARKS]
+    # What a reviewer says above their inline comments goes with them.
+    authors = {remark.author for remark in found}
+    summaries = [
+        remark
+        for remark in now.pull.remarks
+        if remark.verdict == "commented" and remark.author in authors and _heeded(remark, now)
+    ]
+    return [*found, *(remark for remark in summaries if remark.id not in now.handed)][:MAX_REMARKS]
 
 
 def _heeded(remark: Remark, now: Situation) -> bool:

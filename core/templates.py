@@ -1,5 +1,6 @@
 """The field type of the house rules' templates, whose names are checked when the config is read."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -17,6 +18,8 @@ _NAMES = {
 
 
 def checked(template: str) -> str:
+    if slip := re.search(r"(?:(?<!\$)\{\{|\$\{(?!\{))\s*((?:work|lane)\.\w+|template)\s*\}", template):
+        raise ValueError(f"write it as ${{{{ {slip[1]} }}}}")
     for expression in expressions_in(template):
         for root, *rest in _paths(parse(expression)):
             if root not in _NAMES:

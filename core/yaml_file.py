@@ -93,7 +93,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
         hint = "; replace the no-break space on this line or the one before with a plain space"
     elif source.startswith("```"):
         hint = "; remove the Markdown fence"
-    elif "${{" in source or "*" in source or source.count(": ") > 1:
+    elif "${{" in source or "*" in source or "[bot]" in source or source.count(": ") > 1:
         hint = "; put the value in quotes"
     return Problem(file, line, f"not valid YAML: {error.problem}{hint}")
 

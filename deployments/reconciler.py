@@ -73,7 +73,7 @@ class Reconciler:
             return job in due(tx)
 
     async def _run(self, job: Job, flow_run: FlowRun | None) -> None:
-        flow_run = flow_run or await (self._resume(job, job.run) if job.run else self._create(job, self._name(job)))
+        flow_run = flow_run or await (self._resume(job, job.run) if job.run else self._create(job, self.name_of(job)))
         if job.run:
             flow_run.parameters["run"] = job.run
         with suppress(Pause, Abort):
@@ -109,7 +109,7 @@ class Reconciler:
             deployment, name=name, parameters=parameters, state=Pending(), idempotency_key=key
         )
 
-    def _name(self, job: Job) -> str:
+    def name_of(self, job: Job) -> str:
         with self._services.journal.read() as tx:
             return f"{job.flow}: {(tx.boards.find(id=job.board) or tx.projects.get(job.project)).name}"
 

@@ -61,6 +61,8 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
             elif not (job and self._reconciler.execute(job, flow_run)):
                 # So the runs that were missed during downtime collapse into one.
                 await self.client.delete_flow_run(flow_run.id)
+            else:
+                await self.client.set_flow_run_name(flow_run.id, self._reconciler.name_of(job))
         return HandedOver(identifier=str(flow_run.id), status_code=0)
 
     async def close_orphans(self) -> None:

@@ -1,20 +1,33 @@
 """Recording a decision, by whichever route it came."""
 
-from ..core.callers import ALWAYS, Caller, Verb, decide
+from ..adapters.checkout import Checkout
+from ..core.callers import ALWAYS, Authority, Caller, Decision, Verb, decide
 from ..core.errors import Refusal
 from ..journal import budgets, control
+from ..journal.delegations import delegation_for, matter_of
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord
-from ..journal.requests import record_decision, refuse_closed, withdraw
+from ..journal.requests import record_decision, ref_of, refuse_closed, withdraw
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.services import Services
 
 
 async def settle(
-    services: Services, request: RequestRecord, verb: Verb, text: str, caller: Caller, relay: str | None = None
+    services: Services,
+    request: RequestRecord,
+    verb: Verb,
+    text: str,
+    caller: Caller,
+    relay: str | None = None,
+    route: str = "command",
 ) -> RequestRecord:
-    decision = decide(str(request.id), request.kind, verb, text, caller, relay)
+    def decided_in(tx: Transaction) -> Decision:
+        authority = _authority(tx, tx.requests.get(request.id), caller)
+        return decide(str(request.id), request.kind, verb, text, caller, relay, route, authority)
+
+    with services.journal.read() as tx:
+        decision, ref = decided_in(tx), ref_of(tx, request)
     refuse_closed(request)
     if request.topic == "screen":
         raise Refusal(f"request {request.id} can be settled only in the agent's pane", "laneherd agent attach NAME")
@@ -24,12 +37,14 @@ async def settle(
     if decision.verdict == "approved":
         await _withdraw_if_moved(services, request)
     checkout = services.checkout(request.project)
+    commit = request.head or await _commit_at(checkout, ref)
     with services.journal.write() as tx:
         if tx.runs.find(id=request.run, archived=True):
             raise Refusal(f"the run of request {request.id} is archived", f"laneherd restore {request.run}")
         if request.head and decision.verdict == "approved":
             _refuse_while_a_person_has_the_lane(tx, request)
-        decided = record_decision(tx, request.id, decision)
+        # Once more, since it may have been escalated meanwhile, or the delegation revoked.
+        decided = record_decision(tx, request.id, decided_in(tx), commit)
         if always and request.rule:
             # Within the transaction, so that a file that cannot be edited leaves the request open.
             checkout.allow_always(request.rule)
@@ -43,6 +58,21 @@ async def settle(
 def stop_board(tx: Transaction, board: BoardRecord) -> None:
     tx.boards.update(board.id, state="stopped", due=True)
     emit(tx, about_board(board), "board.stopped", board.name)
+
+
+def _authority(tx: Transaction, request: RequestRecord, caller: Caller) -> Authority:
+    if request.escalation or caller.kind != "coordinator":
+        return Authority(request.escalation)
+    found = delegation_for(tx, matter_of(tx, request), caller.name)
+    return Authority(objection=found) if isinstance(found, str) else Authority(delegation=found.id)
+
+
+async def _commit_at(checkout: Checkout, ref: str) -> str | None:
+    """A repository that has gone must not keep its failures from being answered."""
+    try:
+        return await checkout.git.resolve(ref)
+    except Refusal:
+        return None
 
 
 def _refuse_while_a_person_has_the_lane(tx: Transaction, request: RequestRecord) -> None:
@@ -72,7 +102,9 @@ def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:
 async def _withdraw_if_moved(services: Services, request: RequestRecord) -> None:
     with services.journal.read() as tx:
         work = tx.works.find(id=request.work)
-    if request.head and work and work.branch:
+        # Such a branch is on the forge alone. Its run withdraws the request, and the gate reads the head anew.
+        elsewhere = work and work.outside and tx.boards.get(work.board).hosted
+    if request.head and work and work.branch and not elsewhere:
         head = await services.checkout(request.project).git.branch_head(work.branch)
         if head != request.head:
             with services.journal.write() as tx:

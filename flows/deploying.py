@@ -2,13 +2,13 @@
 
 from ..adapters.forges.api import Declined
 from ..core.forge_config import Deploy
-from ..core.news import PLAN, called
+from ..core.news import called
 from ..core.pulls import DeployRun, Pull
 from ..core.text import one_line
-from ..journal import probes
+from ..journal import holds, probes
 from ..journal.events import Subject, emit
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import BoardRecord, ProbeRecord, WorkRecord
+from ..journal.records import ProbeRecord, WorkRecord
 from ..journal.transaction import Transaction
 
 REMEMBERED_RUNS = 1000
@@ -17,22 +17,9 @@ REMEMBERED_RUNS = 1000
 def expect_preview(tx: Transaction, project: str, work: WorkRecord, pull: Pull, url: str) -> None:
     for earlier in tx.probes.all(work=work.id, kind="preview", state="checking"):
         tx.probes.update(earlier.id, state="dropped")
-    label = f"{called(pull, work.definition.lane or PLAN)} {url} · {pull.head[:7]}"
+    label = f"{called(pull, work.label)} {url} · {pull.head[:7]}"
     probe = ProbeRecord(project=project, kind="preview", work=work.id, label=label, commit=pull.head, url=url)
     probes.add(tx, probe)
-
-
-def expect_smoke_tests(tx: Transaction, board: BoardRecord, rules: Deploy) -> None:
-    """Where no deploy run is watched, each merge is followed by them at once. Call before the rows are matched."""
-    if rules.workflow and board.hosted:
-        return
-    for work in tx.works.all(board=board.id, state="merged", digest=None):
-        for target in (name for name, command in rules.smoke.items() if command and work.lane and work.merged_as):
-            commit = str(work.merged_as)
-            label = f"{target} ({work.definition.lane}) · {commit[:7]}"
-            if not tx.probes.find(work=work.id, kind="smoke", target=target):
-                probe = ProbeRecord(project=board.project, kind="smoke", label=label, commit=commit, target=target)
-                probes.add(tx, probe.model_copy(update={"work": work.id}))
 
 
 def record_deploys(tx: Transaction, project: str, runs: list[DeployRun] | Declined | None, rules: Deploy) -> bool:
@@ -65,20 +52,21 @@ def _tell(tx: Transaction, project: str, run: DeployRun, rules: Deploy) -> None:
     # Where the config names no environments, the whole run is what deploys every target.
     targets = [run.target] if rules.environments else list(rules.smoke) or [""]
     origin = f"({cause}) · {run.commit[:7]}"
-    text = (
-        " ".join(filter(None, ["deploy", verdict, one_line(", ".join(targets)), origin]))
-        + f"\n{one_line(run.url, 300)}"
-    )
+    text = " ".join(
+        filter(None, ["deploy", verdict, one_line(", ".join(targets)), origin])
+    ) + f"\n{one_line(run.url, 300)}" * bool(run.url)
     data = {"target": run.target or None, "commit": run.commit, "url": run.url}
     if run.result == "red":
-        raise_notice(tx, about, f"{project}/deploy/{run.target}/{run.id}", "deploy.failed", text, data)
+        hold = holds.place(tx, project, text.partition("\n")[0], "laneherd", stem := f"{project}/deploy/{run.target}")
+        raise_notice(tx, about, f"{stem}/{run.id}", "deploy.failed", f"{text}\nMerges are on hold {hold.id}.", data)
     else:
         emit(tx, about, f"deploy.{verdict}", text, data=data)
     if run.result == "skipped" or (run.result == "green" and rules.environments and not run.target):
         return
     if run.result == "green":
-        clear_notices(tx, f"{project}/deploy/{run.target}")
-        clear_notices(tx, f"{project}/deploy/")
+        for stem in {f"{project}/deploy/{run.target}", f"{project}/deploy/"}:
+            clear_notices(tx, stem)
+            holds.lift(tx, project, stem)
     for target in targets:
         probe = ProbeRecord(
             project=project, kind="smoke", label=f"{target} {origin}", commit=run.commit, target=target, url=run.address

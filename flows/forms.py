@@ -15,8 +15,6 @@ from ..core.errors import Refusal
 from ..tasks.services import Services
 from .deciding import settle
 
-FROM_THE_FORM = Caller("owner", "in Prefect's UI")
-
 
 class Approval(RunInput):
     approve: bool = Field(default=False, description="Leave it off, and give a reason, to reject")
@@ -37,9 +35,10 @@ async def suspend(services: Services, run: str) -> None:
     if request is None:
         await asuspend_flow_run(key=key)
         return
-    options = f"\nOptions: {' | '.join(request.options)}" if request.options else ""
+    lines = [request.text, *(f"Attached: {each}" for each in request.attachments)]
+    lines += [f"Options: {' | '.join(request.options)}"] * bool(request.options)
     # Indented, it is a code block that nothing in it can close.
-    description = f"Request {request.id}\n\n" + textwrap.indent(request.text + options, "    ", lambda _: True)
+    description = f"Request {request.id}\n\n" + textwrap.indent("\n".join(lines), "    ", lambda _: True)
     form = Approval if request.kind in ("approval", "permission") else Answer
     await asuspend_flow_run(form.with_initial_data(description=description), key=key)
 
@@ -54,7 +53,8 @@ async def read_form(services: Services, id: str) -> None:
     if filled is None:
         return
     verb: Verb = "answer" if "answer" in filled else "approve" if filled.get("approve") else "reject"
+    text = filled.get("answer") or filled.get("reason") or ""
     try:
-        await settle(services, request, verb, filled.get("answer") or filled.get("reason") or "", FROM_THE_FORM)
+        await settle(services, request, verb, text, Caller("owner"), route="prefect")
     except Refusal as refusal:
         get_run_logger().warning("The form decided nothing: %s", refusal.cause)

@@ -8,15 +8,18 @@ from ..core.errors import Refusal
 from ..core.pipeline import Definition
 from ..journal import leases
 from ..journal.events import about_board, emit
+from ..journal.holds import holds_on
 from ..journal.notices import clear_notices, raise_notice
+from ..journal.probes import expect_smoke_tests
 from ..journal.records import BoardRecord
 from ..journal.requests import withdraw
 from ..journal.runs import mark_merged
+from ..journal.wakeups import wake_run
 from ..tasks.loading import load_definition
 from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services
-from .deploying import expect_smoke_tests
 from .launching import with_inputs
+from .outside_work import integration_branch, start_outside, under_way
 from .plan_landing import land_plan
 from .rows import match_rows
 from .starting import Launcher, conclude, try_house_rules
@@ -42,13 +45,15 @@ async def herd(services: Services, id: int) -> list[str]:
             if board.hosted:
                 await _fast_forward_checkout(services, checkout, board)
             seen = await survey(checkout, board.path, board.base_ref, board.files)
-        try_house_rules(config, seen, board.name, board.base)
+        try_house_rules(config, seen, board.name, board.base, board.hosted)
         carries, hold = await land_plan(services, checkout, board, seen)
+        night = await integration_branch(checkout, board, seen.board)
     except Refusal as refusal:
         with journal.write(lease) as tx:
             if tx.boards.get(id).problem != refusal.cause:
                 tx.boards.update(id, problem=refusal.cause)
                 text = f"no more work starts until this is put right:\n{refusal.cause}\nNext: {refusal.next}"
+                text += "\nIf that is in the config, the forge is not read meanwhile." * board.hosted
                 emit(tx, about_board(board), "board.invalid", text, wakes=True)
         return []
     with journal.write(lease) as tx:
@@ -58,15 +63,23 @@ async def herd(services: Services, id: int) -> list[str]:
         if any(work.id not in merged_before for work in tx.works.all(board=id, state="merged")):
             # Work that started now would not see that merge. The board is due again because of it.
             return []
-        expect_smoke_tests(tx, board, config.watch.deploy)
+        # The rows are matched after each merge, which gives it its digest.
+        for work in tx.works.all(board=id, state="merged", digest=None):
+            expect_smoke_tests(tx, work, config.watch.deploy)
         match_rows(tx, board, seen)
         launcher = Launcher(tx, board, seen, config, pipeline, carries)
         started = launcher.start_what_is_ready()
         for entry in tx.merges.all(project=board.project, state="held"):
             work = tx.works.get(entry.work)
-            if work.board == id and not (hold and work.lane) and not tx.runs.get(entry.run).paused:
+            held = (hold and work.lane) or tx.runs.get(entry.run).paused or holds_on(tx, board.project, work)
+            if work.board == id and (entry.enqueued or not held):
                 tx.merges.update(entry.id, state="queued")
         conclude(tx, board, launcher.expects_more)
+        if night and tx.boards.get(id).state != "running":
+            for work in under_way(tx, board.project, night.branch) or [
+                start_outside(tx, board.project, night, checkout)
+            ]:
+                wake_run(tx, str(work.run))
     return started
 
 
@@ -96,6 +109,9 @@ async def _notice_hand_work(services: Services, checkout: Checkout, board: Board
     with services.journal.read() as tx:
         asked = tx.requests.all(board=board.id, state="open", topic=("publish", "merge", "checkout", "step"))
         waiting = [(request, tx.works.get(request.work)) for request in asked]
+        for notice in tx.requests.all(board=board.id, state="open", topic="notice") if not board.hosted else ():
+            if run := tx.runs.find(id=notice.key.partition("/")[0]):
+                waiting.append((notice, tx.works.get(run.work)))
     tip = await git.tip(board.base_ref)
     for request, work in waiting:
         if not (work.branch and work.start and work.lane):

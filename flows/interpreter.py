@@ -21,6 +21,7 @@ from ..core.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
 from ..core.text import counted, one_line
 from ..tasks.call import short_hash
 from ..tasks.programs import let_go
+from ..tasks.repairing import PUT_RIGHT
 from .branches import Branch, run_branches
 from .frame import Frame, Outputs
 from .leaf import run_leaf
@@ -265,7 +266,7 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
     if frame.run.work:
         if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
-        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.message)}")
+        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.message.partition(PUT_RIGHT)[0])}")
     await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure))
 
 

@@ -16,7 +16,7 @@ from ..core.text import plain
 from ..core.yaml_file import Document
 from ..tasks.call import Call
 from ..tasks.catalog import known_steps
-from ..tasks.hosting import parked_by
+from ..tasks.hosting import got_through, parked_by
 from ..tasks.programs import stop_children
 from ..tasks.registry import StepKind
 from ..tasks.run import RUN
@@ -50,6 +50,9 @@ async def _outcome(step: Step, call: Call) -> Outcome:
             result = await kind.function(_arguments(kind, given, call), call)
         except Unreachable as outage:
             raise parked_by(call, outage) from None
+        except Waiting:
+            got_through(call)
+            raise
         return result.model_dump(mode="json", by_alias=True) if result else {}
     except (Waiting, Interrupted) as outcome:
         return outcome

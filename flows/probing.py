@@ -73,7 +73,8 @@ async def _smoke(services: Services, probe: ProbeRecord, config: Config) -> Verd
             return probe, None
         case Exited() as ended:
             how = "timed out (lanes.command_timeout)" if ended.timed_out else f"failed with exit code {ended.code}"
-            return probe, f"its command {how}. Its output, quoted:\n{quoted(child.stdout(), 2000)}"
+            output = f" Its output, quoted:\n{quoted(said, 2000)}" if (said := child.stdout().strip()) else ""
+            return probe, f"its command {how}.{output}"
         case _:
             return None
 

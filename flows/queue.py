@@ -6,25 +6,30 @@ from dataclasses import replace
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..adapters.forges.api import Unreachable
-from ..adapters.forges.protocol import Inspection, Merged, Obstructed, Unready
-from ..core.gate import UNREADY, Candidate, Hold, Pass, merge_verdict, unready
+from ..adapters.forges.protocol import BaseMoved, Enqueued, Forge, Inspection, Merged, Obstructed, PullRequest, Unready
+from ..core.gate import UNREADY, Hold, Pass, merge_verdict, unready
 from ..core.outcomes import Failure, Interrupted, Waiting
 from ..core.text import one_line, plain
 from ..journal import leases, pulls
-from ..journal.events import about_run
+from ..journal.events import Subject, about_run
+from ..journal.notices import raise_notice
 from ..journal.records import MergeRecord
 from ..journal.requests import raise_request, withdraw
-from ..journal.runs import PAUSED, definition_of, mark_merged
+from ..journal.runs import definition_of, mark_merged
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
-from ..tasks.approval import is_approved, needs_approval
-from ..tasks.awaiting import objection
+from ..tasks.acceptance import acceptance_for
+from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, is_merged, pull_of
-from ..tasks.lane import STOPPED, Lane
+from ..tasks.hosting import connect
+from ..tasks.lane import Lane
 from ..tasks.services import Services
 from .leaf import as_failure
 
 MAX_BASE_MOVES = 10
+IN_THE_FORGES_QUEUE = "in the forge's own merge queue"
+
+Outcome = Merged | Enqueued | Obstructed | Hold | Failure
 
 
 async def work_off(services: Services, project: str) -> AsyncIterator[str]:
@@ -60,74 +65,97 @@ def _next(tx: Transaction, project: str) -> MergeRecord | None:
         work = tx.works.get(entry.work)
         return work.lane is not None, work.board, work.position
 
-    return min(tx.merges.all(project=project, state="queued"), key=order, default=None)
+    to_take_out = tx.merges.find(project=project, state="withdrawn", enqueued=True)
+    return to_take_out or min(tx.merges.all(project=project, state="queued"), key=order, default=None)
 
 
-async def _settle(lane: Lane, entry: MergeRecord) -> Merged | Obstructed | Hold | Failure:
-    forge = forge_of(lane)
+async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
+    if entry.enqueued and (outcome := await _in_the_forges_queue(lane, entry)):
+        return outcome
     for _ in range(MAX_BASE_MOVES):
         # This also finds our own merge, when the engine died before recording it.
         if await is_merged(lane, ask_the_host=True):
             return Merged(str(lane.work.merged_as))
         if hold := _hold(lane, entry):
             return Hold(hold)
-        pull = pull_of(lane, entry.head)
-        inspection = await forge.inspect(pull)
+        forge, pull = forge_of(lane), pull_of(lane, entry.head)
+        inspection = await _inspect(lane, forge, pull)
         async with lane.services.checkout_lock(entry.project):
-            verdict = merge_verdict(await _candidate(lane, entry, inspection))
+            candidate = await candidate_of(lane, entry.head, inspection, inspection.checks)
+            verdict = merge_verdict(replace(candidate, hold=_hold(lane, entry)))
             if not isinstance(verdict, Pass):
                 return verdict
-            if isinstance(outcome := await forge.merge(pull, inspection), Merged | Obstructed):
-                return outcome
-            if isinstance(outcome, Unready):
-                return unready(outcome.reason)
+            if candidate.forge and candidate.forge.pull.has_queue:
+                # Before the effect, so that a cancel after a crash still takes it out again.
+                with lane.write() as tx:
+                    tx.merges.update(entry.id, enqueued=True)
+                forge = forge_of(lane, through_queue=True)
+            outcome = await forge.merge(pull, inspection)
+        if not isinstance(outcome, BaseMoved):
+            return unready(outcome.reason) if isinstance(outcome, Unready) else outcome
     return Hold(f"the base branch moved during {MAX_BASE_MOVES} test merges in a row")
 
 
-async def _candidate(lane: Lane, entry: MergeRecord, inspection: Inspection) -> Candidate:
-    """Read after the checks, which can take long, and with a config that is read anew."""
-    lane = replace(lane)
-    return Candidate(
-        objection=await objection(lane, inspection) if lane.board.hosted else None,
-        head=entry.head,
-        conflicts=inspection.conflicts,
-        required=list(lane.config.commands.checks) if lane.work.lane else [],
-        checks=inspection.checks,
-        needs_approval=await needs_approval(lane, "merge"),
-        approved=await is_approved(lane, "merge", entry.head),
-        branch_head=await forge_of(lane).head(pull_of(lane, entry.head)),
-        hold=_hold(lane, entry),
-    )
+async def _inspect(lane: Lane, forge: Forge, pull: PullRequest) -> Inspection:
+    """With `merge.behind: ignore`, commands that have passed once for this head are not run on a newer base."""
+    work, config = lane.work, lane.config
+    wanted = {*config.commands.checks.items(), *(await acceptance_for(lane)).items()}
+    passed = {(check.name, check.command) for check in work.checks if check.green}
+    if config.behind != "ignore" or work.verified != pull.change.head or not wanted <= passed:
+        return await forge.inspect(pull)
+    if pull.hosted:
+        await (await connect(lane.services, lane.run.project)).remote.fetch_base(pull.base)
+    return replace(await forge.foresee(pull), checks=work.checks)
+
+
+async def _in_the_forges_queue(lane: Lane, entry: MergeRecord) -> Outcome | None:
+    """None once it is out of there without a fault of its own. A hold or a cancel takes it out."""
+    record = lane.pull
+    host = (await connect(lane.services, entry.project)).host if record else None
+    hold, shown = _hold(lane, entry), await host.pull(record.number) if host and record else None
+    if host and shown and shown.enqueued:
+        if not hold:
+            return Enqueued()
+        await host.dequeue(shown.number)
+    elif host and shown and shown.state == "open" and entry.reason == IN_THE_FORGES_QUEUE and not hold:
+        why = one_line(await host.why_dequeued(shown.number), 500)
+        return Failure(kind="checks", message=f"The forge's merge queue has dropped #{shown.number}. {why}".strip())
+    with lane.write() as tx:
+        tx.merges.update(entry.id, enqueued=False, reason=None)
+    return None
 
 
 def _hold(lane: Lane, entry: MergeRecord) -> str | None:
     with lane.read() as tx:
-        work = tx.works.get(entry.work)
-        board = tx.boards.get(work.board)
         if tx.merges.get(entry.id).state != "queued":
             return "it has left the queue"
         if tx.requests.find(run=entry.run, topic="checkout", state="answered", delivered=False):
             return "its lane has an answer to read"
-        if tx.runs.get(entry.run).paused:
-            return PAUSED
-    if board.state == "stopped":
-        return STOPPED
-    return f"merges after the plan: {board.hold}" if work.lane and board.hold else None
+        return hold_on(tx, entry.work)
 
 
-def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Merged | Obstructed | Hold | Failure) -> str:
+def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -> str:
     if isinstance(outcome, Merged):
         base = tx.boards.get(lane.run.board).base
         mark_merged(tx, entry.work, outcome.commit, f"is merged into {base}")
         return f"merged as {outcome.commit[:8]}"
     if entry.state != "queued":
+        if entry.enqueued and not isinstance(outcome, Enqueued):
+            # Were it tried again at once, an outage would make that a hot loop.
+            text = f"{lane.run.name} may still be in the forge's merge queue, and could not be taken out"
+            raise_notice(tx, Subject(entry.project), f"{entry.project}/dequeue/{entry.id}", "lane.parked", text)
+            tx.merges.update(entry.id, enqueued=False)
         return "left the queue"
+    if isinstance(outcome, Enqueued):
+        outcome = Hold(IN_THE_FORGES_QUEUE)
+        for record in tx.pulls.all(work=entry.work) if entry.reason != IN_THE_FORGES_QUEUE else ():
+            pulls.touch(tx, record)
     if isinstance(outcome, Obstructed):
         _ask_to_clear(tx, lane, entry, outcome.reason)
     else:
         withdraw(tx, "something else comes first", run=entry.run, topic="checkout")
     if isinstance(outcome, Failure):
-        tx.merges.update(entry.id, state="refused", failure=outcome)
+        tx.merges.update(entry.id, state="refused", failure=outcome, enqueued=False)
         wake_run(tx, entry.run)
         for record in tx.pulls.all(work=entry.work) if outcome.kind == UNREADY else ():
             pulls.touch(tx, record)

@@ -7,11 +7,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..adapters.boards import Survey
 from ..adapters.files import RECIPES
 from ..core.config import Config
+from ..core.errors import Refusal
 from ..core.handing_in import commit_message
 from ..core.house_rules import branch_name, commit_text, describe, facts_of
 from ..core.pipeline import Definition
 from ..core.schedule import Claim, Facts, Start, Wait, schedule
 from ..core.text import counted, one_line
+from ..core.titles import title_fault
 from ..journal import budgets, runs
 from ..journal.events import Subject, about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
@@ -109,13 +111,18 @@ class Launcher:
         return runs.start_work(self.tx, work, "lane", self.pipeline).name
 
 
-def try_house_rules(config: Config, seen: Survey, board: str, base: str) -> None:
+def try_house_rules(config: Config, seen: Survey, board: str, base: str, hosted: bool) -> None:
     """Refuse a template that cannot be filled in for some row, before any work starts."""
     for row in seen.board.work:
         if plan := seen.plans.get(row.plan):
             facts = facts_of(row, plan, board, base, commit_message(row, plan))
             branch_name(config.lanes.branch, facts)
-            describe(config.pull_request, facts, commit_text(config.lanes.commit, facts), "")
+            message = commit_text(config.lanes.commit, facts)
+            title = describe(config.pull_request, facts, message, "").title if hosted else message.partition("\n")[0]
+            if fault := title_fault(title, config.merge.title):
+                raise Refusal(
+                    f"merge.title would refuse {row.title}: {fault}", "set lanes.commit or pull_request.title"
+                )
 
 
 def _closed_gate(requests: list[RequestRecord]) -> Wait | None:

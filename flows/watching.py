@@ -1,15 +1,16 @@
 """One look at the forge, for all lanes: read it whole, then record it together with its news."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..adapters.forges.api import Declined
-from ..adapters.forges.host import Host
 from ..adapters.forges.hosted import Connection
 from ..core.errors import Refusal
 from ..core.forge_config import Watch
-from ..core.news import PLAN, Told, compare, is_feedback, is_trusted
-from ..core.pulls import DeployRun, Pull, Remark, Snapshot, base_ref
+from ..core.news import Told, compare, is_trusted
+from ..core.pulls import DeployRun, Pull, Snapshot, base_ref
 from ..core.reports import forge_name
+from ..core.standing import still_failing
 from ..core.text import counted, one_line
 from ..journal import leases, pulls
 from ..journal.events import Subject, about_run, emit
@@ -17,7 +18,7 @@ from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import PullRecord, WatchRecord
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_boards, wake_parked, wake_run
-from ..tasks.hosting import connect
+from ..tasks.hosting import connect, with_access
 from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services
 from .deploying import expect_preview, record_deploys
@@ -31,8 +32,11 @@ DEPLOY_BEGINS = 15 * 60
 class Reading:
     snapshot: Snapshot
     of_lanes: set[int]
+    unsure: dict[int, str]
+    """Why the forge would not say who of a pull request's authors may write."""
     deploys: list[DeployRun] | Declined | None
     """None if none are watched."""
+    deploys_of: str
 
 
 async def poll(services: Services, project: str) -> str:
@@ -68,11 +72,16 @@ async def _read(services: Services, connection: Connection, watch: WatchRecord, 
         known = {record.number: record for record in tx.pulls.all(project=watch.id, state="open")}
         bases = sorted({board.base for board in tx.boards.all(project=watch.id, hosted=True)})
         replaced = [n for n, r in known.items() if tx.works.find(id=r.work or 0, lane=None, state="removed")]
+        deployed = sorted({board.target or board.base for board in tx.boards.all(project=watch.id, hosted=True)})
     snapshot = await host.read({number: record.shown for number, record in known.items()}, bases, watch.mark)
     shown, access = dict(snapshot.pulls), dict[str, bool]()
     of_lanes = {number for number, record in known.items() if record.work}
+    unsure: dict[int, str] = {}
     for number in of_lanes:
-        shown[number] = await _with_access(host, shown[number], known[number].shown, rules, snapshot.account, access)
+        try:
+            shown[number] = await with_access(host, shown[number], known[number].shown, access)
+        except Declined as declined:
+            unsure[number] = declined.cause
     merged = {shown[number].base for number in known if shown[number].state == "merged"}
     for name, branch in snapshot.bases.items():
         # Before a merge is recorded, since the board then reads its ticks from the base branch.
@@ -80,33 +89,22 @@ async def _read(services: Services, connection: Connection, watch: WatchRecord, 
             await connection.remote.fetch(name)
     for number in replaced:
         if shown[number].state == "open":
-            await host.close(number)
+            with suppress(Declined):
+                await host.close(number)
     deploys: list[DeployRun] | Declined | None = None
     if workflow := rules.deploy.workflow:
         try:
             found = [
-                await host.deploys(base, workflow, rules.deploy.environments, watch.deploys or ()) for base in bases
+                await host.deploys(base, workflow, rules.deploy.environments, watch.deploys or ()) for base in deployed
             ]
             deploys = list({run.id: run for runs in found for run in runs}.values())
         except Declined as declined:
             deploys = declined
-    return Reading(snapshot.model_copy(update={"pulls": shown}), of_lanes, deploys)
-
-
-async def _with_access(
-    host: Host, pull: Pull, before: Pull, rules: Watch, account: str, access: dict[str, bool]
-) -> Pull:
-    """Trust is settled when a text comes in, and again when it is edited."""
-    settled = {(remark.id, remark.body): remark.writer for remark in before.remarks}
-    remarks: list[Remark] = []
-    for remark in pull.remarks:
-        writer = settled.get((remark.id, remark.body))
-        if writer is None and (remark.verdict or is_feedback(remark, rules, account)):
-            if remark.author not in access:
-                access[remark.author] = await host.may_write(remark.author)
-            writer = access[remark.author]
-        remarks.append(remark.model_copy(update={"writer": writer}))
-    return pull.model_copy(update={"remarks": tuple(remarks)})
+    bases_seen = {name: still_failing(watch.bases.get(name), branch) for name, branch in snapshot.bases.items()}
+    # With the old mark, the next read brings again what this one leaves out.
+    seen = {"pulls": shown, "bases": bases_seen, "mark": watch.mark if unsure else snapshot.mark}
+    deploys_of = repr((workflow, rules.deploy.environments, deployed))
+    return Reading(snapshot.model_copy(update=seen), of_lanes - unsure.keys(), unsure, deploys, deploys_of)
 
 
 def _note_outage(tx: Transaction, project: str, refusal: Refusal, rules: Watch) -> None:
@@ -141,6 +139,11 @@ def _record(tx: Transaction, project: str, reading: Reading, rules: Watch, began
     if moved:
         wake_boards(tx, project)
     for number, shown in snapshot.pulls.items():
+        if cause := reading.unsure.get(number):
+            text = f"#{number} is not read, since who may write to the repository cannot be found out: {cause}"
+            raise_notice(tx, Subject(project), f"{project}/access/{number}", "lane.parked", text)
+            continue
+        clear_notices(tx, f"{project}/access/{number}")
         if record := tx.pulls.find(project=project, number=number):
             # One that became a lane's during the read waits for the next, which asks who of its authors may write.
             if number in reading.of_lanes or not record.work:
@@ -148,6 +151,9 @@ def _record(tx: Transaction, project: str, reading: Reading, rules: Watch, began
         elif shown.state == "open":
             _, baseline = compare(Told(), shown, None, rules, snapshot.account)
             tx.pulls.add(PullRecord(project=project, number=number, shown=shown, told=baseline))
+    if watch.deploys_of != reading.deploys_of:
+        # The same runs would come under other ids.
+        tx.watches.update(project, deploys=None, deploys_of=reading.deploys_of)
     deploying = record_deploys(tx, project, reading.deploys, rules.deploy)
     expected = reading.deploys is not None and tx.now < watch.moved + DEPLOY_BEGINS
     busy = deploying or expected or tx.pulls.find(project=project, state="open")
@@ -160,8 +166,10 @@ def _record_pull(
     work = tx.works.find(id=record.work or 0)
     run = work and tx.runs.find(id=work.run or "")
     about = about_run(tx, run) if run else Subject(record.project)
-    lane = (work.definition.lane or PLAN) if work else None
-    news, told = compare(record.told, shown, lane, rules, tx.watches.get(record.project).account)
+    lane = work.label if work else None
+    # When someone else has pushed is not known.
+    pushed = record.pushed if record.head == shown.head else tx.now
+    news, told = compare(record.told, shown, lane, rules, tx.watches.get(record.project).account, pushed)
     lands = work and shown.state == "merged" and shown.base == tx.boards.get(work.board).base
     for each in news:
         if not (lands and each.kind == "pr.merged"):

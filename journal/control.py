@@ -104,6 +104,8 @@ def _take_up_work(tx: Transaction, run: RunRecord) -> None:
     if work.run != run.id or work.state not in ("failed", "merged"):
         raise Refusal(f"the work of {_called(run)} has moved on", f"laneherd start {board.path}")
     tx.works.update(work.id, state="started" if work.state == "failed" else work.state)
+    if work.outside:
+        raise Refusal(f"{_called(run)} is not tried again this way", f"laneherd merge {work.branch}")
     tx.boards.update(board.id, state="stopped" if board.state == "stopped" else "running", due=True)
 
 

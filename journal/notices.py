@@ -10,9 +10,11 @@ from .transaction import Transaction, under
 
 
 def raise_notice(tx: Transaction, about: Subject, key: str, kind: str, text: str, data: Any = None) -> None:
-    """Once for each key, with an event of its own kind. It names no run or work, since it blocks none."""
-    if tx.requests.find(key=key):
-        return
+    """Once while its cause lasts, with an event of its own kind. It names no run or work, since it blocks none."""
+    if earlier := tx.requests.find(key=key):
+        if earlier.state != "withdrawn":
+            return
+        tx.requests.update(earlier.id, key=f"{key}/{earlier.id}")
     notice = tx.requests.add(
         RequestRecord(
             key=key,
@@ -30,6 +32,9 @@ def raise_notice(tx: Transaction, about: Subject, key: str, kind: str, text: str
 
 def clear_notices(tx: Transaction, stem: str, keep: str = "") -> None:
     """Those whose keys begin with `stem` and a separator: their cause has gone."""
-    for notice in tx.requests.all(under(schema.requests.c.key, stem), topic="notice", state="open"):
-        if notice.key != keep:
+    for notice in tx.requests.all(under(schema.requests.c.key, stem), topic="notice", state=("open", "acknowledged")):
+        if notice.key != keep and notice.state == "acknowledged":
+            # So that the same trouble is told anew, should it come back.
+            tx.requests.update(notice.id, key=f"past/{notice.id}")
+        elif notice.key != keep:
             tx.requests.update(notice.id, state="withdrawn", answer="its cause has gone", closed=tx.now)

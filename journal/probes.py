@@ -1,8 +1,10 @@
 """Previews and deploys that are being checked, and the runs that wait for them."""
 
+from ..core.forge_config import Deploy
+from . import holds
 from .events import Subject, emit
 from .notices import clear_notices, raise_notice
-from .records import LIVE, ProbeRecord
+from .records import LIVE, ProbeRecord, WorkRecord
 from .transaction import Transaction
 from .wakeups import wake_run
 
@@ -13,6 +15,22 @@ AWAITED = "waits for a probe"
 def add(tx: Transaction, probe: ProbeRecord) -> ProbeRecord:
     _wake(tx, probe.project)
     return tx.probes.add(probe.model_copy(update={"id": 0, "since": tx.now}))
+
+
+def expect_smoke_tests(tx: Transaction, work: WorkRecord, rules: Deploy) -> None:
+    """Where no deploy run is watched, a merge into the base branch is followed by them at once."""
+    board, commit = tx.boards.get(work.board), work.merged_as
+    if (rules.workflow and board.hosted) or board.target or work.is_plan or commit is None:
+        return
+    for target, command in rules.smoke.items():
+        if command and not tx.probes.find(work=work.id, kind="smoke", target=target):
+            label = f"{target} ({work.label}) · {commit[:7]}"
+            add(
+                tx,
+                ProbeRecord(
+                    project=board.project, kind="smoke", work=work.id, label=label, commit=commit, target=target
+                ),
+            )
 
 
 def end(tx: Transaction, probe: ProbeRecord, fault: str | None) -> str:
@@ -30,6 +48,10 @@ def end(tx: Transaction, probe: ProbeRecord, fault: str | None) -> str:
     kind, text = f"{probe.kind}.{verdict}", f"{probe.kind} {verdict} {probe.label}"
     data = {"target": probe.target or None, "commit": probe.commit, "url": probe.url or None}
     clear_notices(tx, stem)
+    if fault and not is_preview:
+        fault += f"\nMerges are on hold {holds.place(tx, probe.project, text, 'laneherd', stem).id}."
+    elif not is_preview:
+        holds.lift(tx, probe.project, stem)
     if fault:
         raise_notice(tx, about, f"{stem}/{probe.id}", kind, f"{text}\n{fault}", data)
     else:

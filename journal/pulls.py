@@ -2,6 +2,7 @@
 
 from ..core.pulls import Pull
 from . import control
+from .notices import clear_notices
 from .records import LIVE, PullRecord
 from .runs import mark_merged
 from .transaction import Transaction
@@ -14,6 +15,7 @@ def attach(tx: Transaction, project: str, work: int, shown: Pull, head: str) -> 
     record = known or tx.pulls.add(PullRecord(project=project, number=shown.number, shown=shown))
     if (record.work, record.head) == (work, head):
         return record
+    clear_notices(tx, f"{project}/preview/{work}")
     tx.pulls.update(record.id, work=work, state="open", head=head, pushed=tx.now, feedback=0)
     return touch(tx, record)
 

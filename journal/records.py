@@ -456,6 +456,8 @@ class WatchRecord(Record):
     """When a base branch was last seen to move."""
     deploys: tuple[str, ...] | None = None
     """The ids of the latest deploy runs that have ended. None before the first look."""
+    deploys_of: str = ""
+    """The settings under which they were read."""
     worktrees: dict[str, tuple[str, int | None]] | None = None
     """By path, its name and its lane's board. None before the first look."""
 

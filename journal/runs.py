@@ -6,13 +6,13 @@ from uuid import uuid4
 
 from ..core.budget import Budget
 from ..core.inputs import resolve_inputs
-from ..core.news import PLAN, about_pull, called
+from ..core.news import about_pull, called
 from ..core.outcomes import Waiting
 from ..core.pipeline import ROOT, Definition
 from ..core.text import one_line
 from . import agents, budgets, leases, schema
 from .events import about_run, emit
-from .records import LIVE, Activity, AgentRecord, DefinitionRecord, MemoRecord, RunRecord, WorkRecord
+from .records import LIVE, Activity, AgentRecord, DefinitionRecord, MemoRecord, PullRecord, RunRecord, WorkRecord
 from .requests import withdraw
 from .transaction import Transaction, under
 from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
@@ -61,9 +61,17 @@ def start_work(tx: Transaction, work: WorkRecord, pipeline: str, definition: Def
     )
     add_run(tx, run, definition, definition.pipeline.budget)
     tx.works.update(work.id, state="started", reason="", ready=False, run=run.id)
+    for pull in tx.pulls.all(work=work.id):
+        take_back_feedback(tx, pull)
     if work.lane:
         emit(tx, about_run(tx, run), "lane.started", title)
     return run
+
+
+def take_back_feedback(tx: Transaction, pull: PullRecord) -> None:
+    """No agent may have seen what is still unanswered, so it is handed over again."""
+    owed = {each.remark.id for each in pull.owed}
+    tx.pulls.update(pull.id, owed=(), handed={id: seen for id, seen in pull.handed.items() if id not in owed})
 
 
 def remember(tx: Transaction, run: str, key: str, find_out: Callable[[], T]) -> T:
@@ -109,14 +117,22 @@ def mark_merged(tx: Transaction, id: int, commit: str, how: str) -> None:
     run = tx.runs.get(work.run)
     told, data = f"{work.definition.title} {how} as {commit[:8]}", {"commit": commit}
     if pull := tx.pulls.find(work=id):
-        told = f"merged {called(pull.shown, work.definition.lane or PLAN)}\n{told}"
+        told = f"merged {called(pull.shown, work.label)}\n{told}"
         data = about_pull(pull.shown) | data
         tx.watches.update(pull.project, due=True)
     emit(tx, about_run(tx, run), "pr.merged", told, data=data)
     for entry in tx.merges.all(work=id, state=("queued", "held")):
-        tx.merges.update(entry.id, state="merged")
+        tx.merges.update(entry.id, state="merged", enqueued=False)
     withdraw(tx, "the work is merged", work=id, topic=("publish", "merge", "checkout", "step"))
     wake_run(tx, run.id)
+    wake_boards(tx, run.project)
+
+
+def mark_unchanged(tx: Transaction, id: int, head: str) -> None:
+    """It counts as merged, with no commit to show for it."""
+    work = tx.works.update(id, state="merged", head=head, reason="needed no change")
+    run = tx.runs.get(work.run)
+    emit(tx, about_run(tx, run), "lane.unchanged", f"{work.definition.title} ends without a change")
     wake_boards(tx, run.project)
 
 
@@ -205,5 +221,7 @@ def _end_work(tx: Transaction, run: RunRecord, ending: Ending) -> None:
         return
     reason = "its pipeline ended without a merge" if ending == "completed" else run.reason
     tx.works.update(work.id, state="failed" if ending == "failed" else "abandoned", reason=reason)
+    for pull in tx.pulls.all(work=work.id) if work.outside else ():
+        tx.pulls.update(pull.id, work=None)
     kept = f"\nIts work is kept on the branch {work.branch}." if work.branch and work.lane else ""
     emit(tx, about, "lane.failed", f"{title} is not merged: {reason}{kept}", wakes=ending == "failed")

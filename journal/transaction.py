@@ -49,7 +49,7 @@ class Rows(Generic[R]):
         self._transaction.changed |= not self._quiet
         return record.model_copy(update={self._key.name: key})
 
-    def update(self, key: int | str | None, **values: Any) -> R:
+    def update(self, key: int | str | None, /, **values: Any) -> R:
         """Write what differs. A transaction that changes nothing wakes nobody."""
         before = self.get(key)
         after = self._record.model_validate({**dict(before), **values})

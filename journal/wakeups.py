@@ -70,7 +70,8 @@ def offer_seat(tx: Transaction, project: str) -> None:
 def due(tx: Transaction) -> list[Job]:
     runnable = tx.runs.all(or_(schema.runs.c.state == "running", schema.runs.c.untidy == true()))
     jobs = [job_of(run) for run in runnable]
-    jobs += [Job("merge", project) for project in {entry.project for entry in tx.merges.all(state="queued")}]
+    entries = [*tx.merges.all(state="queued"), *tx.merges.all(state="withdrawn", enqueued=True)]
+    jobs += [Job("merge", project) for project in {entry.project for entry in entries}]
     jobs += [Job("watch", watch.id) for watch in tx.watches.all(due=True)]
     jobs += [Job("checks", project) for project in {probe.project for probe in tx.probes.all(state="checking")}]
     for board in tx.boards.all():

@@ -5,12 +5,13 @@ from ..core.fields import Format
 from ..core.gate import Stage, asks
 from ..core.handing_in import approval_text
 from ..core.outcomes import Failed, Failure, abandoned
-from ..core.standing import Pending
+from ..core.standing import Pending, Stuck
 from ..core.text import one_line, quoted
 from ..journal import schema
-from ..journal.records import OFF_THE_BOARD
-from ..journal.requests import withdraw
-from .awaiting import look
+from ..journal.events import about_run
+from ..journal.records import OFF_THE_BOARD, RequestRecord
+from ..journal.requests import raise_request, withdraw
+from .awaiting import look, until_ready
 from .call import waiting_for
 from .handed_in import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .lane import Lane
@@ -18,6 +19,12 @@ from .registry import step
 from .repairing import for_the_agent
 
 _DIFF_FILES = 40
+_WITHDRAWN = {
+    "checks": "its checks are no longer green",
+    "conflict": "it has a conflict now",
+    "feedback": "new feedback is repaired first",
+    "moved": "a new commit supersedes it",
+}
 
 
 class ApproveArgs(Format):
@@ -27,29 +34,27 @@ class ApproveArgs(Format):
 @step("lane.approve")
 async def approve(args: ApproveArgs, lane: Lane) -> None:
     """Wait for the owner's approval, where the policy asks for one at this stage. A rejection fails with its reason."""
-    await obtain_approval(lane, args.at)
+    if args.at == "publish" or not lane.is_merged_by_people:
+        await obtain_approval(lane, args.at)
 
 
 async def obtain_approval(lane: Lane, stage: Stage) -> None:
+    until = await _heed_the_forge(lane) if stage == "merge" else None
     if lane.work.state == "merged" or (stage == "merge" and await is_merged(lane)):
         return
-    # Feedback, a red check or a conflict that arrives meanwhile is repaired first.
-    standing = (await look(lane))[0] if stage == "merge" and lane.pull else None
     try:
         head = await head_to_publish(lane) if stage == "publish" else (await unmoved_pull(lane)).change.head
     except Failed:
         _withdraw(lane, "a new commit supersedes it")
         raise
-    if not await needs_approval(lane, stage) or await is_approved(lane, stage, head):
+    if not await needs_approval(lane, stage, head) or await is_approved(lane, stage, head):
         _withdraw(lane, "the policy no longer asks for it")
         return
     lane.doing("waiting", "waits for an approval")
-    with lane.write() as tx:
-        withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
-    request = lane.request(f"approval/{head}", "approval", stage, await _question(lane, stage, head), head=head)
+    request = await _request(lane, stage, head)
     if request.state == "open":
         waiting = waiting_for(request)
-        waiting.until = standing.until if isinstance(standing, Pending) else None
+        waiting.until = until
         raise waiting
     if request.state == "withdrawn":
         raise Failed(Failure(kind="moved", message=f"The approval was withdrawn: {request.answer}.", remedy="again"))
@@ -59,34 +64,66 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
         raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{quoted(request.answer)}")
 
 
-async def needs_approval(lane: Lane, stage: Stage) -> bool:
-    work = lane.work
+async def _heed_the_forge(lane: Lane) -> float | None:
+    """A request that says "green" does not outlast that. Returns when to look again."""
+    if lane.pull is None or lane.work.state == "merged":
+        return None
+    try:
+        verdict, _ = await look(lane)
+    except Failed as error:
+        _withdraw(lane, _WITHDRAWN.get(error.failure.kind, "the work needs another look first"))
+        raise
+    # The plan is asked for at once, before its checks.
+    if (isinstance(verdict, Stuck) and not lane.work.is_plan) or lane.recall("stuck"):
+        if not lane.recall("stuck"):
+            _withdraw(lane, _WITHDRAWN["checks"])
+            lane.note("round", (lane.recall("round") or 0) + 1)
+            lane.note("stuck", True)
+        await until_ready(lane)
+        lane.note("stuck", False)
+    return verdict.until if isinstance(verdict, Pending) else None
+
+
+async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
+    work, board, config = lane.work, lane.board, lane.config
+    # Nothing reaches the base branch by an integration branch's merges. Its own pull request always asks.
+    if board.target:
+        return False
+    if stage == "merge" and (lane.is_merged_by_people or work.outside == "integration"):
+        return True
     # No policy covers an edit to the plan that was saved after the owner's `start`.
-    if work.lane is None and work.key != lane.board.started_with:
-        return stage == "merge" or lane.config.approval == "publish"
-    checked = lane.config.is_checked(lane.board.hosted)
-    return asks(lane.config.approval, stage, checked) or (stage == "merge" and await _doubt(lane) is not None)
+    if work.is_plan and work.key != board.started_with:
+        return stage == "merge" or config.approval == "publish"
+    asked = asks(config.approval, stage, config.is_checked(board.hosted))
+    return asked or (stage == "merge" and bool(await _doubt(lane, head) or await _asking_paths(lane, head)))
 
 
-async def _doubt(lane: Lane) -> str | None:
+async def _doubt(lane: Lane, head: str) -> str | None:
     """Why the owner may not want this merged, whatever the policy says."""
     git, work = lane.checkout.git, lane.work
     if work.lane and work.position == OFF_THE_BOARD:
         return "Its row is no longer on the board."
-    if work.lane and work.carries and work.head:
-        tip, plan = (
-            await git.tip(lane.board.base_ref),
-            merging.Change(work.carries, f"{work.carries}^", work.definition.plan),
-        )
-        fork, _ = await merging.own_diff(git, tip, lane.change(work.head))
+    if work.outside == "named" and not await forge_of(lane).covers(str(work.pinned), pull_of(lane, head)):
+        return f"It has changed since it was queued at {str(work.pinned)[:8]}."
+    if work.lane and work.carries:
+        tip = await git.tip(lane.board.base_ref)
+        plan = merging.Change(work.carries, f"{work.carries}^", work.definition.plan)
+        fork, _ = await merging.own_diff(git, tip, lane.change(head))
         if fork != work.start and not await merging.merged_as(git, tip, plan):
             return "It carries a version of the plan that has not reached the base branch."
     return None
 
 
+async def _asking_paths(lane: Lane, head: str) -> str | None:
+    paths = [] if lane.work.is_plan else lane.config.asking_paths(await lane.changed(head))
+    return f"It changes {one_line(', '.join(paths))}, which always asks." if paths else None
+
+
 async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
     with lane.read() as tx:
         approvals = tx.requests.all(run=lane.run.id, topic=("publish", "merge"), state="approved")
+    if stage == "merge" and lane.is_merged_by_people:
+        approvals = [approval for approval in approvals if approval.topic == "merge"]
     if stage == "publish":
         return bool(approvals)
     forge, pull = forge_of(lane), pull_of(lane, head)
@@ -98,21 +135,40 @@ def _withdraw(lane: Lane, reason: str) -> None:
         withdraw(tx, reason, run=lane.run.id, topic=("publish", "merge"))
 
 
+async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
+    key = f"{lane.run.id}/{lane.key}#approval/{head}/{lane.recall('round') or 0}"
+    with lane.write() as tx:
+        withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
+        if request := tx.requests.find(key=key):
+            return request
+    text, paths, guarded = await _question(lane, stage, head), await lane.changed(head), await _asking_paths(lane, head)
+    with lane.write() as tx:
+        request = raise_request(tx, about_run(tx, lane.run), key, "approval", stage, text, head=head, paths=paths)
+        return tx.requests.update(request.id, escalation=guarded)
+
+
 async def _question(lane: Lane, stage: Stage, head: str) -> str:
     git, work, base = lane.checkout.git, lane.work, lane.board.base
-    if work.lane:
-        old, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
-        verb = "Merge" if stage == "merge" else "Publish"
-        question = f"{verb} {work.definition.title} ({head[:8]}) {'into' if stage == 'merge' else 'for'} {base}?"
-        question += f" {doubt}" if (doubt := await _doubt(lane)) else ""
-        unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
-    else:
-        old = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    tip = await git.tip(lane.board.base_ref)
+    old, _ = await merging.own_diff(git, tip, lane.change(head))
+    if work.is_plan:
         question = f"Commit the plan ({head[:8]}) to {base}? Lanes work meanwhile, and merge after it."
         unchecked = "none: only the plan's own files change"
+    else:
+        verb = "Merge" if stage == "merge" else "Publish"
+        question = f"{verb} {work.definition.title} ({head[:8]}) {'into' if stage == 'merge' else 'for'} {base}?"
+        question = " ".join(filter(None, [question, await _doubt(lane, head), await _asking_paths(lane, head)]))
+        unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
+    with lane.read() as tx:
+        approved = tx.requests.all(work=work.id, topic=("publish", "merge"), state="approved")
+    # An old head may be gone from a branch that was rewritten.
+    earlier = approved[-1].head if approved and await git.resolve(f"{approved[-1].head}^{{commit}}") else None
+    since = await merging.brought_up_to(git, tip, lane.change(head), earlier) if earlier else old
     diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
-                          f"--stat-count={_DIFF_FILES}", old, head)  # fmt: skip
+                          f"--stat-count={_DIFF_FILES}", since, head)  # fmt: skip
     shown = record.shown if (record := lane.pull) and record.shown.head == head else None
     theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
-    text = approval_text(question, diff, [*map(str, work.checks), *theirs[:_DIFF_FILES]], unchecked, work.message)
-    return f"{text}\nThe whole diff: git diff {old[:12]} {head[:12]}" + (f"\n{shown.url}" if shown else "")
+    checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
+    lines = [approval_text(question, diff, checks, unchecked, work.message, earlier)]
+    lines += [f"That diff: git diff {since[:12]} {head[:12]}"] * bool(earlier)
+    return "\n".join([*lines, f"The whole diff: git diff {old[:12]} {head[:12]}", *([shown.url] if shown else [])])

@@ -9,10 +9,11 @@ from ..core.gate import check_failure
 from ..core.outcomes import Failed, Failure, Waiting, failed
 from ..core.pulls import CheckRun, Pull, digest
 from ..core.review_round import feedback_text
-from ..core.standing import Behind, Pending, Ready, Repair, Situation, Standing, Stuck, WithPeople, standing
+from ..core.standing import Behind, Pending, Repair, Situation, Standing, Stuck, WithPeople, red_checks, standing
 from ..core.text import one_line, quoted
-from ..journal import runs
+from ..journal import leases, runs
 from ..journal.events import about_run
+from ..journal.holds import described, holds_on
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import Owed, PullRecord
 from .call import LOOK_AGAIN, short_hash
@@ -21,17 +22,22 @@ from .handed_in import forge_of, pull_of, unmoved_pull
 from .hosting import connect
 from .lane import Lane
 from .repairing import for_the_agent, prepared_for_repair
+from .reruns import rerun_if_declared
 
 MAX_LOGS = 5
 
 
-async def until_ready(lane: Lane) -> None:
+async def until_ready(lane: Lane, *, to_merge: bool = False) -> None:
     """Returns once nothing but an approval stands between the head and its merge, or it is merged."""
     while lane.work.state != "merged":
         verdict, foreseen = await look(lane)
-        if isinstance(verdict, Behind):
+        if isinstance(verdict, Behind) and (to_merge or not verdict.can_wait):
+            if verdict.can_wait:
+                _take_turn(lane)
             await merge_in_base(lane, foreseen)
             continue
+        if isinstance(verdict, WithPeople | Stuck):
+            give_up_turn(lane)
         _give_notice(lane, verdict)
         if not isinstance(verdict, Pending | WithPeople | Stuck):
             return
@@ -49,30 +55,52 @@ async def look(lane: Lane) -> tuple[Standing, Inspection]:
         raise Failed(Failure.model_validate(failure))
     record = _record(lane)
     if record.shown.head != lane.work.head and not record.stale:
-        theirs = await (await connect(lane.services, lane.run.project)).remote.fetch(lane.branch)
+        remote = (await connect(lane.services, lane.run.project)).remote
+        theirs = await (remote.fetch_pull(record.number) if record.shown.from_fork else remote.fetch(lane.branch))
         if theirs not in (None, lane.work.head):
             await follow(lane, str(theirs))
     foreseen = await forge_of(lane).foresee(await unmoved_pull(lane))
     record = _record(lane)
-    verdict = standing(situation) if (situation := await _situation(lane, record, record.shown, foreseen)) else None
+    shown, base = record.shown, lane.board.base
+    unread = Pending(f"waits for the watcher to read #{record.number}", lane.now + LOOK_AGAIN)
+    if shown.state != "open" or shown.head != lane.work.head or record.stale:
+        return unread, foreseen
+    if shown.base != base:
+        raise failed("error", f"#{shown.number} now goes into {one_line(shown.base)}, and not {base}.", "person")
+    verdict = standing(await situation_of(lane, record, shown, foreseen))
+    red = red_checks(shown, lane.config.merge.required_checks)
+    only_checks = isinstance(verdict, Stuck) or (
+        isinstance(verdict, Repair) and not (verdict.remarks or verdict.conflicts)
+    )
+    if red and only_checks and await rerun_if_declared(lane, red):
+        return Pending(f"waits for the rerun of a declared failure on #{record.number}", unread.until), foreseen
     if isinstance(verdict, Repair):
         raise await _repair(lane, record, verdict)
-    return verdict or Pending(f"waits for the watcher to read #{record.number}", lane.now + LOOK_AGAIN), foreseen
+    return verdict, foreseen
 
 
-async def objection(lane: Lane, inspection: Inspection) -> str | None:
-    """Just before a merge: why the pull request, read anew, may not be merged."""
-    record = _record(lane)
-    fresh = await (await connect(lane.services, lane.run.project)).host.pull(record.number)
-    known = {(remark.id, remark.body): remark.writer for remark in record.shown.remarks}
-    if any((remark.id, remark.body) not in known for remark in fresh.remarks):
-        return "it has feedback that the watcher has yet to read"
-    remarks = tuple(r.model_copy(update={"writer": known[r.id, r.body]}) for r in fresh.remarks)
-    situation = await _situation(lane, record, fresh.model_copy(update={"remarks": remarks}), inspection)
-    verdict = situation and standing(situation)
-    if isinstance(verdict, Ready):
-        return None
-    return verdict.reason if isinstance(verdict, Pending | WithPeople | Stuck) else "it has changed on the forge"
+async def meanwhile(lane: Lane) -> float | None:
+    """For a step that waits for something else: raise what there is to repair, and say when to look again."""
+    verdict = (await look(lane))[0] if lane.pull and lane.work.state != "merged" else None
+    return verdict.until if isinstance(verdict, Pending) else None
+
+
+def give_up_turn(lane: Lane) -> None:
+    with lane.write() as tx:
+        leases.release(tx, f"{lane.run.id}/{lane.key}#turn")
+
+
+def _take_turn(lane: Lane) -> None:
+    """If all updated at once, each merge would send all the others through CI again. It lasts to the step's end."""
+    with lane.write() as tx:
+        group = f"update:{lane.run.project}:{tx.boards.get(lane.run.board).base}"
+        hold = holds_on(tx, lane.run.project, tx.works.get(lane.run.work))
+        if hold or not leases.take_one_of(tx, group, 1, f"{lane.run.id}/{lane.key}#turn"):
+            reason = described(hold) or "waits for its turn to take in the base branch"
+        else:
+            return
+    lane.doing("waiting", reason)
+    raise Waiting(reason, held=bool(hold), until=lane.now + LOOK_AGAIN)
 
 
 def _record(lane: Lane) -> PullRecord:
@@ -82,17 +110,13 @@ def _record(lane: Lane) -> PullRecord:
     return record
 
 
-async def _situation(lane: Lane, record: PullRecord, shown: Pull, foreseen: Inspection) -> Situation | None:
-    """None while what is shown is older than what the lane has done."""
+async def situation_of(lane: Lane, record: PullRecord, shown: Pull, foreseen: Inspection) -> Situation:
     work, base, config = lane.work, lane.board.base, lane.config
     with lane.read() as tx:
         watch = tx.watches.get(lane.run.project)
-    if shown.state != "open" or shown.head != work.head or record.stale:
-        return None
-    if shown.base != base:
-        raise failed("error", f"#{shown.number} now goes into {one_line(shown.base)}, and not {base}.", "person")
     return Situation(
         pull=shown,
+        base=base,
         base_checks=watch.bases[base].checks if base in watch.bases else (),
         required=config.merge.required_checks,
         rules=config.watch,
@@ -103,9 +127,12 @@ async def _situation(lane: Lane, record: PullRecord, shown: Pull, foreseen: Insp
         stirred=record.stirred,
         conflicts=foreseen.conflicts,
         needs_base=foreseen.needs_base,
-        has_base=await lane.checkout.git.is_ancestor(foreseen.base_tip, shown.head),
+        has_base=await lane.checkout.git.is_ancestor(foreseen.base_tip, str(work.head)),
         blamed=lane.recall(f"blamed/{work.head}") or (),
         has_agent=work.lane is not None,
+        updates=config.behind == "update" and not work.is_plan,
+        convention=config.merge.title,
+        reopened=record.told.resolved,
     )
 
 

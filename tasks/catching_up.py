@@ -1,17 +1,14 @@
 """Keeping a lane's branch and its copy on a hosted forge together, without the agent."""
 
-from dataclasses import replace
-
 from ..adapters.forges.protocol import Inspection
 from ..adapters.forges.remote import Remote
 from ..core.gate import moved
 from ..core.outcomes import Failed, Waiting, failed
-from ..journal import pulls
+from ..journal import pulls, runs
 from .custody import leave_lane_alone
 from .handed_in import forge_of, pull_of
 from .hosting import connect
 from .lane import Lane
-from .programs import inherited
 
 MAX_UPDATES = 100
 
@@ -26,6 +23,8 @@ async def merge_in_base(lane: Lane, foreseen: Inspection) -> None:
     work, base = lane.work, lane.board.base
     if (updates := lane.recall("updates") or 0) >= MAX_UPDATES:
         raise failed("error", f"{base} was merged in {MAX_UPDATES} times, and the work has still not landed.", "person")
+    if (record := lane.pull) and record.shown.from_fork:
+        raise failed("error", f"#{record.number} comes from a fork, and its author has to merge {base} in.", "person")
     if work.lane:
         await leave_lane_alone(lane)
     git = lane.worktree.git if work.lane else lane.checkout.git
@@ -36,16 +35,19 @@ async def merge_in_base(lane: Lane, foreseen: Inspection) -> None:
     # Pushed first: after a crash, it is followed like anyone else's push.
     await push(lane, (await connect(lane.services, lane.run.project)).remote, commit, work.head)
     lane.note("updates", updates + 1)
-    await follow(lane, commit)
     lane.tell(f"updated/{commit}", "pr.updated", f"{base} is merged into its branch, which is now at {commit[:8]}")
+    await follow(lane, commit)
 
 
 async def follow(lane: Lane, theirs: str) -> None:
     """Go on from what was pushed to the lane's branch. Anything but the base, merged in cleanly, is verified first."""
     work, git = lane.work, lane.checkout.git
-    if work.lane is None:
+    if work.is_plan:
+        if not await forge_of(lane).covers(str(work.head), pull_of(lane, theirs)):
+            raise lane.park(f"someone has pushed {theirs[:8]} to the plan's pull request, so it is yours to merge")
         await git.run("update-ref", f"refs/heads/{lane.branch}", theirs)
-    else:
+    elif work.lane:
+        await refuse_rewritten(lane, theirs)
         await leave_lane_alone(lane)
         again = await take_in_pushed(lane, theirs)
         if await git.tip(lane.branch) != theirs or not await forge_of(lane).covers(
@@ -58,10 +60,25 @@ async def follow(lane: Lane, theirs: str) -> None:
             pulls.attach(tx, lane.run.project, work.id, record.shown, theirs)
 
 
+async def refuse_rewritten(lane: Lane, theirs: str) -> None:
+    """Once. The lane's next push would bring back what someone has taken away."""
+    if (ours := lane.work.head) is None or await lane.checkout.git.is_ancestor(ours, theirs):
+        return
+    with lane.write() as tx:
+        asked_by = runs.remember(tx, lane.run.id, f"rewritten to {theirs}", lambda: lane.key)
+    if asked_by == lane.key:
+        keep = f"To keep their version, run `git reset --hard {theirs[:12]}` in {lane.work.worktree} first. "
+        raise failed(
+            "error",
+            f"Someone has rewritten {lane.branch} on origin, and {ours[:8]} is no longer on it. "
+            f"{keep * bool(lane.work.lane)}`retry` pushes what the lane has, together with theirs.",
+            "person",
+        )
+
+
 async def take_in_pushed(lane: Lane, theirs: str) -> Failed:
     """Returns the failure that has the result verified. Nobody's commit is ever pushed away."""
-    # Its hooks may be the lane's own files, so they see no more than the lane does.
-    git = await replace(lane.worktree.git, env=inherited(lane)).as_author()
+    git = await lane.worktree.git.as_author()
     if await git.current_branch() == lane.branch and not await git.resolve("MERGE_HEAD"):
         options = ["--quiet", "--no-edit", "--ff", "--no-squash", "--no-autostash", "--no-verify"]
         if (await git.run("merge", *options, theirs, ok=None)).returncode == 0:

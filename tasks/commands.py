@@ -9,15 +9,14 @@ from ..adapters.git import Git
 from ..adapters.home import Home
 from ..adapters.worktrees import OwnWorktree
 from ..core.checks import Check, numbers_in
-from ..core.text import plain
+from ..core.ci_logs import diagnose, digest_of
 from ..journal import leases
 from ..journal.records import GreenRecord
 from .acceptance import acceptance_for
 from .call import Call, short_hash
 from .lane import Lane
 from .programs import command, stop_children
-
-KEPT_OUTPUT = 6000
+from .reruns import commands_to_rerun
 
 
 async def run_in_worktree(
@@ -27,7 +26,7 @@ async def run_in_worktree(
         return ()
     untracked = await worktree.untracked_work()
     before = call.remember(f"untracked/{purpose}", lambda _: untracked)
-    checks = await _run(call, purpose, commands, worktree.path)
+    checks = await _run(call, purpose, [commands], worktree.path, str(await worktree.git.resolve("HEAD")))
     await worktree.note_generated(before)
     _keep_red(call, checks)
     return checks
@@ -48,7 +47,7 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
     if green:
         _keep_red(lane, green.checks)
         return green.checks
-    scratch = OwnWorktree(git, _scratch(lane.services.home, lane.run.id))
+    scratch = lane.worktree_at(_scratch(lane.services.home, lane.run.id))
     if not (lane.recall(f"{id}/checked-out") and scratch.exists):
         # Those that still run test a merge with a base that has moved on while the engine was down.
         await stop_children(lane)
@@ -56,10 +55,9 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
         await scratch.create(commit)
         await scratch.furnish(lane.config.lanes.copied)
         lane.remember(f"{id}/checked-out", lambda _: True)
-    checks = await _run(lane, id, commands.install_and_checks, scratch.path)
+    stages = [commands.named("install"), commands.checks, acceptance]
+    checks = await _run(lane, id, stages, scratch.path, lane.work.head or commit)
     checks = tuple(check for check in checks if check.name != "install" or not check.green)
-    if acceptance and all(check.green for check in checks):
-        checks += await _run(lane, f"{id}/acceptance", acceptance, scratch.path)
     await discard_test_merge(lane.services.home, git, lane.run.id)
     _keep_red(lane, checks)
     if all(check.green for check in checks):
@@ -85,33 +83,38 @@ def _scratch(home: Home, run: str) -> Path:
     return home.directory("test-merges") / run
 
 
-async def _run(call: Call, purpose: str, commands: Mapping[str, str], cwd: Path) -> tuple[Check, ...]:
+async def _run(
+    call: Call, purpose: str, stages: Sequence[Mapping[str, str]], cwd: Path, head: str
+) -> tuple[Check, ...]:
+    """A stage runs only if those before it are green."""
     checks: list[Check] = []
-    limit = call.config.lanes.command_timeout
     async with _command_slot(call):
-        for name, line in commands.items():
-            argv = ["sh", "-c", f"exec 2>&1\n{line}"]
-            child, ended = await command(
-                call, f"{purpose}/{short_hash(name + line)}", argv, cwd, idempotent=True, timeout=limit
-            )
-            output = plain(child.stdout()[-KEPT_OUTPUT:] + child.stderr()[-KEPT_OUTPUT:])
-            if ended.timed_out:
-                output += f"\n[ended after {limit:g} s, the limit of lanes.command_timeout]"
-            code = ended.code or int(ended.timed_out)
-            kept = output if code else ""
-            checks.append(
-                Check(
-                    name=name,
-                    command=line,
-                    exit_code=code,
-                    seconds=ended.seconds,
-                    numbers=numbers_in(output),
-                    output=kept,
-                )
-            )
-            if name == "install" and code:
+        for number, commands in enumerate(stages):
+            ran = {name: await _check(call, purpose, name, line, cwd, head) for name, line in commands.items()}
+            red = [check for check in ran.values() if not check.green]
+            again = commands_to_rerun(call, f"{purpose}/{number}", head, red)
+            for check in (check for check in red if check.name in again):
+                ran[check.name] = await _check(call, f"{purpose}/again", check.name, check.command, cwd, head)
+            checks += ran.values()
+            if not all(check.green for check in checks):
                 break
     return tuple(checks)
+
+
+async def _check(call: Call, purpose: str, name: str, line: str, cwd: Path, head: str) -> Check:
+    limit, argv = call.config.lanes.command_timeout, ["sh", "-c", f"exec 2>&1\n{line}"]
+    child, ended = await command(
+        call, f"{purpose}/{short_hash(name + line)}", argv, cwd, idempotent=True, timeout=limit
+    )
+    output, code = child.stdout() + child.stderr(), ended.code or int(ended.timed_out)
+    check = Check(name=name, command=line, exit_code=code, seconds=ended.seconds, numbers=numbers_in(output))
+    if check.green:
+        return check
+    found = diagnose(output)
+    if ended.timed_out:
+        output += f"\n[ended after {limit:g} s, the limit of lanes.command_timeout]"
+        found.others += 1
+    return check.model_copy(update={"output": digest_of(output), "diagnosis": found, "commit": head})
 
 
 @asynccontextmanager

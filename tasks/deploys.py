@@ -1,5 +1,7 @@
 """preview.wait and deploy.wait."""
 
+import math
+
 from pydantic import BaseModel, Field
 
 from ..core.fields import Format, Word
@@ -7,7 +9,7 @@ from ..core.outcomes import Waiting, failed
 from ..core.yaml_file import suggestion
 from ..journal import probes, runs, schema
 from ..journal.records import ProbeRecord
-from .awaiting import look
+from .awaiting import meanwhile
 from .lane import Lane
 from .registry import NoArguments, step
 
@@ -32,9 +34,8 @@ async def wait_for_preview(args: NoArguments, lane: Lane) -> Previewed:
     """Wait until the preview of the head that was handed in answers."""
     if not (lane.board.hosted and lane.config.watch.previews.are_watched):
         raise failed("preview", "No previews are watched: that takes a hosted forge and watch.previews.", "person")
-    if lane.work.state != "merged":
-        # A head that fails its checks may never get one.
-        await look(lane)
+    # A head that fails its checks may never get one.
+    until = await meanwhile(lane)
     since, work = _begin(lane), lane.work
     with lane.read() as tx:
         found = tx.probes.all(work=work.id, kind="preview", commit=work.head or "")
@@ -43,7 +44,7 @@ async def wait_for_preview(args: NoArguments, lane: Lane) -> Previewed:
     if not found and lane.now >= since + NO_PREVIEW:
         raise failed("preview", f"No preview of {str(work.head)[:8]} has appeared in an hour.", "person")
     lane.doing("waiting", "waits for its preview")
-    raise Waiting("waits for its preview", until=None if found else since + NO_PREVIEW)
+    raise Waiting("waits for its preview", until=until if found else min(until or math.inf, since + NO_PREVIEW))
 
 
 @step("deploy.wait")
@@ -52,6 +53,8 @@ async def wait_for_deploy(args: DeployArgs, lane: Lane) -> Deployed:
     rules, work = lane.config.watch.deploy, lane.work
     has_runs = bool(rules.workflow and lane.board.hosted)
     known = rules.targets if has_runs else [target for target, command in rules.smoke.items() if command]
+    if work.state == "merged" and (work.merged_as is None or lane.board.target):
+        return Deployed(commits={})
     if work.merged_as is None:
         raise failed("deploy", "The work is not merged: merge.wait has to come first.", "person")
     if not (has_runs or known):

@@ -6,16 +6,19 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement
 
 from ..adapters.agents.protocol import Agent, Dialog, Reply
+from ..core.callers import Decision
 from ..core.errors import Refusal
 from ..core.permission_rules import covers, rule_for
 from ..journal import schema
+from ..journal.events import about_run
 from ..journal.records import AgentRecord, RequestRecord
-from ..journal.requests import withdraw
+from ..journal.requests import record_decision, record_unasked, ref_of, withdraw
 from ..journal.transaction import under
 from .call import Call, waiting_for
 from .programs import environment, masked
 
 TOPICS = ("dialog", "screen")
+_TOO_LATE = Decision("rejected", "Nobody answered in time. Find another way.", "deny_after", route="timeout")
 
 
 def own_requests(call: Call) -> ColumnElement[bool]:
@@ -28,16 +31,21 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
     waiting: list[RequestRecord] = []
     rules = _rules(call) if dialogs else ()
     for dialog in dialogs:
+        key = f"{call.run.id}/{call.key}#{name}/{dialog.id}"
         with call.read() as tx:
-            request = tx.requests.find(key=f"{call.run.id}/{call.key}#{name}/{dialog.id}")
-        if (request is None or request.state == "open") and covers(rules, dialog.tool, dialog.subject):
+            request = tx.requests.find(key=key)
+        rule = next((rule for rule in rules if covers([rule], dialog.tool, dialog.subject)), None)
+        if rule and request is None:
+            text, commit = _shown(masked(dialog.text, await environment(call))), await _commit(call)
+            with call.write() as tx:
+                record_unasked(tx, about_run(tx, call.run), key, text, _allowed_by(rule), commit)
             await asyncio.to_thread(agent.reply, dialog.id, Reply(True))
             continue
         request = request or await _raise(call, record, name, dialog)
-        if patience and request.topic == "dialog" and call.now >= request.opened + patience:
-            with call.write() as tx:
-                withdraw(tx, "Nobody answered in time. Find another way.", id=request.id)
-                request = tx.requests.get(request.id)
+        if rule:
+            request = await _decide(call, request, _allowed_by(rule))
+        elif patience and request.topic == "dialog" and call.now >= request.opened + patience:
+            request = await _decide(call, request, _TOO_LATE)
         if request.state == "open":
             waiting.append(request)
         elif dialog.kind != "screen":
@@ -45,9 +53,8 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
             await asyncio.to_thread(
                 agent.reply, dialog.id, Reply(granted, "" if request.state == "approved" else request.answer)
             )
-    with call.write() as tx:
-        gone = schema.requests.c.id.not_in([request.id for request in waiting])
-        withdraw(tx, "the agent no longer waits for it", own_requests(call), gone, topic=TOPICS)
+    gone = schema.requests.c.id.not_in([request.id for request in waiting])
+    await close(call, record, "the agent no longer waits for it", gone, went_on=True)
     if waiting and len(waiting) == len(dialogs):
         wait = waiting_for(waiting[0])
         if patience:
@@ -55,17 +62,53 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
         raise wait
 
 
+async def close(call: Call, record: AgentRecord, reason: str, *which: ColumnElement[bool], went_on: bool) -> None:
+    """An agent in a pane that `went_on` without our reply has had a person's. What they said, it does not tell."""
+    with call.read() as tx:
+        left = tx.requests.all(own_requests(call), *which, topic=TOPICS, state="open")
+    if not left:
+        return
+    in_pane = went_on and record.terminal != "headless"
+    commit = await _commit(call) if in_pane else None
+    with call.write() as tx:
+        for request in tx.requests.all(id=tuple(request.id for request in left), state="open"):
+            withdraw(tx, "it was settled in the agent's pane" if in_pane else reason, id=request.id)
+            if in_pane:
+                tx.requests.update(request.id, decided_by="a person at the pane", route="pane", head=commit)
+
+
+async def _decide(call: Call, request: RequestRecord, decision: Decision) -> RequestRecord:
+    """Unless a person was first."""
+    commit = await _commit(call)
+    with call.write() as tx:
+        request = tx.requests.get(request.id)
+        return record_decision(tx, request.id, decision, commit) if request.state == "open" else request
+
+
+def _allowed_by(rule: str) -> Decision:
+    return Decision("approved", "", f"rule {rule}", route="rule")
+
+
+async def _commit(call: Call) -> str | None:
+    with call.read() as tx:
+        ref = ref_of(tx, about_run(tx, call.run))
+    return await call.checkout.git.resolve(ref)
+
+
+def _shown(text: str) -> str:
+    # Removing an escape sequence would hide what a shell finds inside it.
+    return text.replace("\x1b", "␛")
+
+
 async def _raise(call: Call, record: AgentRecord, name: str, dialog: Dialog) -> RequestRecord:
     env, key = await environment(call), f"{name}/{dialog.id}"
     text = masked(dialog.text, env)
     if dialog.kind == "screen":
         return call.request(key, "question", "screen", f"{text}\nGo to its pane: laneherd agent attach {record.name}")
-    # Removing an escape sequence would hide what a shell finds inside it.
-    text = text.replace("\x1b", "␛")
     # A rule with a masked secret in it would cover nothing.
     rule = rule_for(dialog.tool, masked(dialog.subject, env)) if dialog.kind == "permission" else None
     options = [masked(option, env) for option in dialog.options]
-    return call.request(key, dialog.kind, "dialog", text, options=options, rule=rule)
+    return call.request(key, dialog.kind, "dialog", _shown(text), options=options, rule=rule)
 
 
 def _rules(call: Call) -> Sequence[str]:

@@ -13,10 +13,12 @@ from .hosting import connect
 from .lane import Lane
 
 
-def forge_of(lane: Lane) -> Forge:
+def forge_of(lane: Lane, *, through_queue: bool = False) -> Forge:
     git, check = lane.checkout.git, partial(run_on_test_merge, lane)
     if lane.board.hosted:
-        return HostedForge(git, check, partial(connect, lane.services, lane.run.project), lane.config.merge.method)
+        return HostedForge(
+            git, check, partial(connect, lane.services, lane.run.project), lane.config.merge.method, through_queue
+        )
     return LocalForge(git, check)
 
 
@@ -24,14 +26,22 @@ def pull_of(lane: Lane, head: str | None = None) -> PullRequest:
     work, board, record = lane.work, lane.board, lane.pull
     if (head := head or work.head) is None:
         raise failed("error", "Nothing is handed in: pr.publish has to come first.", "person")
-    number = record.number if record else None
     return PullRequest(
-        lane.change(head), lane.branch, board.base, work.message, lane.pending_plan, board.hosted, number
+        change=lane.change(head),
+        branch=lane.branch,
+        base=board.base,
+        message=work.message,
+        pending_plan=lane.pending_plan,
+        hosted=board.hosted,
+        number=record.number if record else None,
+        outside=work.outside,
     )
 
 
 async def head_to_publish(lane: Lane) -> str:
     """A commit that arrived after the branch was verified has to be verified too."""
+    if lane.work.outside and lane.board.hosted:
+        return str(lane.work.head)
     head, verified = await lane.checkout.git.tip(lane.branch), lane.work.verified
     if verified and verified != head:
         raise Failed(moved(verified))

@@ -4,13 +4,14 @@ import httpx
 
 from ..adapters.forges.api import Unreachable
 from ..adapters.forges.finding import NoToken, host_for, usual_token
+from ..adapters.forges.host import Host
 from ..adapters.forges.hosted import Connection
 from ..adapters.forges.remote import Remote
 from ..core.expressions import secrets_in
 from ..core.outcomes import Waiting
-from ..core.pulls import Site
+from ..core.pulls import Pull, Remark, Site
 from ..journal.events import about_run
-from ..journal.notices import raise_notice
+from ..journal.notices import clear_notices, raise_notice
 from .call import LOOK_AGAIN, Call
 from .services import Services
 
@@ -39,12 +40,32 @@ async def connect(services: Services, project: str, site: Site | None = None) ->
     return Connection(services.hosts[key], Remote.of(checkout.git, *key, services.home.lock(f"fetch-{project}")))
 
 
+async def with_access(host: Host, pull: Pull, before: Pull | None, access: dict[str, bool]) -> Pull:
+    """Trust is settled when a text comes in, and again when it is edited. `access` keeps the forge's answers."""
+    settled = {(remark.id, remark.body): remark.writer for remark in before.remarks} if before else {}
+    remarks: list[Remark] = []
+    for remark in pull.remarks:
+        if (writer := settled.get((remark.id, remark.body))) is None:
+            if remark.author not in access:
+                access[remark.author] = await host.may_write(remark.author)
+            writer = access[remark.author]
+        remarks.append(remark.model_copy(update={"writer": writer}))
+    return pull.model_copy(update={"remarks": tuple(remarks)})
+
+
 def parked_by(call: Call, outage: Unreachable) -> Waiting:
     """The watcher tells of an outage once for all lanes. One that it cannot see, as of pushes, is told here."""
-    since = call.remember("unreachable", lambda tx: tx.now)
+    call.note("unreachable", since := call.recall("unreachable") or call.now)
     with call.write() as tx:
         watch = tx.watches.get(call.run.project)
         if tx.now >= since + PATIENCE and watch.down_since is None and outage.until is None:
             key = f"{call.run.id}/{call.key}#unreachable"
             raise_notice(tx, about_run(tx, call.run), key, "lane.parked", outage.cause)
     return Waiting(f"waits for the forge: {outage.cause}", parked=True, until=outage.until or call.now + LOOK_AGAIN)
+
+
+def got_through(call: Call) -> None:
+    if call.run.work and call.recall("unreachable"):
+        call.note("unreachable", None)
+        with call.write() as tx:
+            clear_notices(tx, f"{call.run.id}/{call.key}#unreachable")

@@ -1,15 +1,16 @@
 """What a step may use when its run carries work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..adapters.merging import Change
+from ..adapters.merging import Change, own_diff
 from ..adapters.worktrees import OwnWorktree
 from ..core.outcomes import Waiting, failed
-from ..journal import runs
+from ..journal import runs, schema
 from ..journal.records import BoardRecord, LaneRecord, PullRecord, WorkRecord
 from .call import LOOK_AGAIN, Call
+from .programs import inherited
 
 STOPPED = "the board is stopped; laneherd start continues it"
 
@@ -31,7 +32,7 @@ class Lane(Call):
         with self.read() as tx:
             found = tx.lanes.find(id=tx.works.get(self.run.work).lane)
         if found is None:
-            raise failed("error", "This step needs a lane, and bringing a plan to the base branch has none.", "person")
+            raise failed("error", "This step needs a lane, and this work has none.", "person")
         return found
 
     @property
@@ -45,11 +46,15 @@ class Lane(Call):
         path = self.work.worktree
         if path is None:
             raise failed("error", "The lane has no worktree: worktree.open has to come first.", "person")
-        if not (worktree := OwnWorktree(self.checkout.git, Path(path))).exists:
+        if not (worktree := self.worktree_at(Path(path))).exists:
             raise failed(
                 "error", f"The worktree {path} is gone. Abandon the work, and start the board again.", "person"
             )
         return worktree
+
+    def worktree_at(self, path: Path) -> OwnWorktree:
+        """Git's hooks there may be the lane's own files, so they see no more than the lane does."""
+        return OwnWorktree(replace(self.checkout.git, env=inherited(self)), path)
 
     @property
     def branch(self) -> str:
@@ -65,6 +70,21 @@ class Lane(Call):
     def change(self, head: str) -> Change:
         work = self.work
         return Change(head, work.start or head, work.definition.plan)
+
+    @property
+    def is_merged_by_people(self) -> bool:
+        return self.config.merge.by == "person" and self.board.target is None
+
+    async def changed(self, head: str) -> list[str]:
+        """By the work's own commits."""
+        git = self.checkout.git
+        return await git.changed(*await own_diff(git, await git.tip(self.board.base_ref), self.change(head)))
+
+    def messages(self, after: int = 0) -> list[str]:
+        """With which agents have ended their turns in this run, since the step with that id."""
+        with self.read() as tx:
+            steps = tx.steps.all(schema.steps.c.id > after, run=self.run.id, is_leaf=True, state="succeeded")
+        return [message for step in steps if isinstance(message := step.result.get("message"), str)]
 
     def facts(self) -> dict[str, Any]:
         """With `work` and `lane`."""

@@ -5,11 +5,15 @@ from pydantic import BaseModel, Field
 from ..core.gate import UNREADY
 from ..core.outcomes import Waiting, abandoned, failed
 from ..journal import schema
+from ..journal.events import about_run
+from ..journal.notices import clear_notices, raise_notice
+from ..journal.probes import expect_smoke_tests
 from ..journal.records import MergeRecord
 from ..journal.transaction import under
-from .approval import obtain_approval
-from .awaiting import until_ready
-from .handed_in import pull_of
+from .approval import is_approved, obtain_approval
+from .awaiting import give_up_turn, meanwhile, until_ready
+from .call import LOOK_AGAIN
+from .handed_in import is_merged, pull_of, unmoved_pull
 from .lane import Lane
 from .registry import NoArguments, step
 from .repairing import prepared_for_repair
@@ -29,11 +33,15 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
     """Queue the head that was handed in, and return once it is merged. The queue's refusal is this step's failure."""
     entry = await _entry(lane)
     if (work := lane.work).state == "merged" or entry is None:
-        return Merged(commit=str(work.merged_as))
+        if work.outside:
+            with lane.write() as tx:
+                expect_smoke_tests(tx, work, lane.config.watch.deploy)
+        return Merged(commit=work.merged_as or await lane.checkout.git.tip(lane.board.base_ref))
     if entry.state == "withdrawn":
         lane.heed()
     if entry.failure:
         raise await prepared_for_repair(lane, entry.failure)
+    until = await meanwhile(lane) if entry.state == "held" and not entry.enqueued else None
     with lane.write() as tx:
         for request in tx.requests.all(run=lane.run.id, topic="checkout", state="answered", delivered=False):
             if not request.answer.lower().startswith("retry"):
@@ -41,7 +49,10 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
             tx.requests.update(request.id, delivered=True)
             if tx.merges.get(entry.id).state == "held":
                 tx.merges.update(entry.id, state="queued")
-    raise Waiting(QUEUED)
+        # No board looks after outside work, and the watcher wakes the lane when a forge's queue has dropped it.
+        if (work.outside or entry.enqueued) and tx.merges.get(entry.id).state == "held":
+            tx.merges.update(entry.id, state="queued")
+    raise Waiting(QUEUED, until=lane.now + LOOK_AGAIN if work.outside else until)
 
 
 async def _entry(lane: Lane) -> MergeRecord | None:
@@ -53,9 +64,11 @@ async def _entry(lane: Lane) -> MergeRecord | None:
     if last and not (last.failure and last.failure.kind == UNREADY):
         return last
     if lane.board.hosted:
-        await until_ready(lane)
+        await until_ready(lane, to_merge=True)
     if lane.work.state == "merged":
         return None
+    if lane.is_merged_by_people:
+        await _wait_for_a_person(lane)
     if last and last.failure:
         if len(entries) >= MAX_ENTRIES:
             raise failed(
@@ -64,7 +77,11 @@ async def _entry(lane: Lane) -> MergeRecord | None:
         until = lane.remember(f"pause/{last.id}", lambda tx: tx.now + PAUSE)
         if last.head == lane.work.head and lane.now < until:
             raise Waiting(f"is queued again shortly: {last.failure.message}", until=until)
-    await obtain_approval(lane, "merge")
+    try:
+        await obtain_approval(lane, "merge")
+    except Waiting:
+        give_up_turn(lane)
+        raise
     head = pull_of(lane).change.head
     with lane.write() as tx:
         if (work := tx.works.get(lane.run.work)).state == "merged":
@@ -72,3 +89,18 @@ async def _entry(lane: Lane) -> MergeRecord | None:
         tx.runs.update(lane.run.id, activity="merging", reason=QUEUED)
         key = f"{stem}#{len(entries)}"
         return tx.merges.add(MergeRecord(key=key, project=lane.run.project, run=lane.run.id, work=work.id, head=head))
+
+
+async def _wait_for_a_person(lane: Lane) -> None:
+    """Who merges it by hand, or with `laneherd merge`."""
+    if await is_merged(lane) or await is_approved(lane, "merge", head := (await unmoved_pull(lane)).change.head):
+        return
+    give_up_turn(lane)
+    record, reason = lane.pull, "is ready, and waits for a person to merge it (merge.by)"
+    how = f"{record.shown.url}, or laneherd merge {record.number}" if record else f"laneherd merge {lane.branch}"
+    text, stem = f"{lane.work.definition.title} at {head[:8]} {reason}\n{how}", f"{lane.run.id}/{lane.key}#person"
+    with lane.write() as tx:
+        raise_notice(tx, about_run(tx, lane.run), f"{stem}/{head}", "pr.waiting", text)
+        clear_notices(tx, stem, keep=f"{stem}/{head}")
+    lane.doing("waiting", reason)
+    raise Waiting(reason, held=True, until=None if record else lane.now + LOOK_AGAIN)

@@ -1,7 +1,6 @@
 """Handing work in to a hosted forge."""
 
 from contextlib import suppress
-from typing import Any
 
 from ..adapters import merging
 from ..adapters.forges.api import Declined
@@ -12,10 +11,10 @@ from ..core.outcomes import Waiting, failed
 from ..core.pulls import Description, marked
 from ..core.review_round import answer_to
 from ..core.standing import objections
-from ..journal import pulls, runs, schema
+from ..journal import pulls, runs
 from ..journal.records import PullRecord
 from .call import LOOK_AGAIN
-from .catching_up import push, take_in_pushed
+from .catching_up import push, refuse_rewritten, take_in_pushed
 from .hosting import connect
 from .lane import Lane
 
@@ -30,17 +29,30 @@ async def push_and_open(lane: Lane, head: str) -> None:
         raise Waiting(f"#{record.number} is no longer open", until=lane.now + LOOK_AGAIN)
     description = await _description(lane)
     theirs = await connection.remote.fetch(lane.branch)
-    if theirs and theirs != work.head and not await git.is_ancestor(theirs, head):
-        if work.head is None:
-            raise failed("error", f"origin has a branch {lane.branch} with someone else's commits.", "person")
-        raise await take_in_pushed(lane, theirs)
+    if theirs and theirs not in (work.head, head):
+        await refuse_rewritten(lane, theirs)
+        if not await git.is_ancestor(theirs, head):
+            if work.head is None:
+                raise failed("error", f"origin has a branch {lane.branch} with someone else's commits.", "person")
+            raise await take_in_pushed(lane, theirs)
     if theirs != head:
         await push(lane, connection.remote, head, theirs)
     with lane.write() as tx:
         tx.works.update(work.id, head=head)
-    shown = record.shown if record else await host.open(lane.branch, lane.board.base, description)
+    await _post_answers(lane, host, await _open(lane, host, description, head), head)
+
+
+async def open_for_outside(lane: Lane) -> None:
+    """Its branch is on the forge already. Only an integration branch has yet to get its pull request."""
+    if lane.work.outside == "integration":
+        host = (await connect(lane.services, lane.run.project)).host
+        await _open(lane, host, await _description(lane), str(lane.work.head))
+
+
+async def _open(lane: Lane, host: Host, description: Description, head: str) -> PullRecord:
+    shown = record.shown if (record := lane.pull) else await host.open(lane.branch, lane.board.base, description)
     with lane.write() as tx:
-        record = pulls.attach(tx, lane.run.project, work.id, shown, head)
+        record = pulls.attach(tx, lane.run.project, lane.work.id, shown, head)
         dressed = tx.memos.find(run=lane.run.id, key=(memo := f"labelled {record.number}"))
     if not dressed:
         if description.labels:
@@ -49,7 +61,7 @@ async def push_and_open(lane: Lane, head: str) -> None:
             await host.ask_for_review(record.number, description.reviewers)
         with lane.write() as tx:
             runs.remember(tx, lane.run.id, memo, lambda: True)
-    await _post_answers(lane, host, record, head)
+    return record
 
 
 async def _description(lane: Lane) -> Description:
@@ -58,15 +70,16 @@ async def _description(lane: Lane) -> Description:
 
 
 async def _post_answers(lane: Lane, host: Host, record: PullRecord, head: str) -> None:
-    if not record.owed:
+    if not (record.owed and lane.messages(record.owed[-1].after)):
+        with lane.write() as tx:
+            runs.take_back_feedback(tx, record)
         return
-    changed = {earlier: await _changed_since(lane, earlier, head) for earlier in {each.head for each in record.owed}}
+    git, changed = lane.checkout.git, dict[str, list[str]]()
+    for earlier in {each.head for each in record.owed}:
+        before = await merging.brought_up_to(git, await git.tip(lane.board.base_ref), lane.change(head), earlier)
+        changed[earlier] = await git.changed(before, head)
     for owed in record.owed:
-        with lane.read() as tx:
-            steps = tx.steps.all(schema.steps.c.id > owed.after, run=lane.run.id, is_leaf=True, state="succeeded")
-        said: list[Any] = [step.result.get("message") for step in steps]
-        messages = [message for message in said if isinstance(message, str)]
-        if answer := answer_to(owed.number, owed.remark, messages, changed[owed.head], head):
+        if answer := answer_to(owed.number, owed.remark, lane.messages(owed.after), changed[owed.head], head):
             body = marked(answer.text, f"{lane.run.id}/{owed.after}/{owed.number}", done=answer.done)
             # The comment may have been deleted since.
             with suppress(Declined):
@@ -79,11 +92,3 @@ async def _post_answers(lane: Lane, host: Host, record: PullRecord, head: str) -
             await host.ask_for_review(record.number, [review.author])
     with lane.write() as tx:
         pulls.touch(tx, tx.pulls.update(record.id, owed=()))
-
-
-async def _changed_since(lane: Lane, earlier: str, head: str) -> list[str]:
-    """Apart from what has come in with the base branch."""
-    git = lane.checkout.git
-    fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
-    onto = await merging.taking_start_as_merged(git, fork, lane.change(earlier))
-    return await git.changed((await merging.merge(git, onto, lane.change(earlier))).tree, head)

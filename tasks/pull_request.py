@@ -2,14 +2,14 @@
 
 from pydantic import BaseModel, Field
 
-from ..adapters import merging
 from ..core.checks import Check
 from ..core.gate import check_failure
 from ..core.pulls import CheckRun
+from .acceptance import acceptance_for
 from .awaiting import until_ready
 from .handed_in import forge_of, head_to_publish, is_merged, unmoved_pull
 from .lane import Lane
-from .publishing import push_and_open
+from .publishing import open_for_outside, push_and_open
 from .registry import NoArguments, step
 from .repairing import for_the_agent, prepared_for_repair
 
@@ -30,15 +30,13 @@ class Checked(BaseModel):
 async def publish(args: NoArguments, lane: Lane) -> Published:
     """Push the lane's branch, open its pull request, and post the agent's answers. The local forge records the head."""
     if (work := lane.work).state != "merged":
-        git = lane.checkout.git
         head = await head_to_publish(lane)
-        own = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
-        if work.lane and not await git.changed(*own):
+        if work.lane and not await lane.changed(head):
             raise for_the_agent(
                 lane, "empty", "Nothing is committed on the lane's branch, so there is nothing to merge."
             )
         if lane.board.hosted:
-            await push_and_open(lane, head)
+            await (open_for_outside(lane) if work.outside else push_and_open(lane, head))
         with lane.write() as tx:
             tx.works.update(work.id, head=head)
         if (record := lane.pull) or work.lane:
@@ -56,7 +54,8 @@ async def wait(args: NoArguments, lane: Lane) -> Checked:
     on a test merge."""
     if lane.board.hosted:
         await until_ready(lane)
-    else:
+    # On a hosted forge it is left to the queue, unless the owner should see the acceptance before approving.
+    if not lane.board.hosted or await acceptance_for(lane):
         await _test_merge(lane)
     return Checked(checks=lane.work.checks, forge_checks=record.shown.checks if (record := lane.pull) else ())
 

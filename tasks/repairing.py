@@ -8,6 +8,8 @@ from ..core.outcomes import Failed, Failure, failed
 from ..core.text import listed
 from .lane import Lane
 
+PUT_RIGHT = "\n\nPut this right"
+
 
 @dataclass(frozen=True)
 class TakenIn:
@@ -19,9 +21,7 @@ class TakenIn:
 def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
     """A failure whose message stands on its own, since a `command` agent remembers nothing."""
     work = lane.work.definition
-    return failed(
-        kind, f"{what}\n\nPut this right, for {work.title} of {work.plan}. laneherd commits when you end your turn."
-    )
+    return failed(kind, f"{what}{PUT_RIGHT}, for {work.title} of {work.plan}. laneherd commits when you end your turn.")
 
 
 async def take_in_base(lane: Lane, head: str) -> TakenIn | None:
@@ -51,8 +51,10 @@ async def take_in_base(lane: Lane, head: str) -> TakenIn | None:
 
 async def prepared_for_repair(lane: Lane, failure: Failure) -> Failed:
     """The agent can repair what happens on the base branch only once its worktree has that too."""
-    if failure.remedy != "repair" or lane.work.lane is None:
+    if failure.remedy != "repair":
         return Failed(failure)
+    if lane.work.lane is None:
+        return failed(failure.kind, failure.message.replace("Your work", "It", 1), "person")
     taken = await take_in_base(lane, str(lane.work.head))
     if failure.conflicts and taken and not taken.needs_agent:
         return failed(

@@ -1,7 +1,5 @@
 """lane.verify."""
 
-from dataclasses import replace
-
 from pydantic import BaseModel, Field
 
 from ..adapters import merging
@@ -14,11 +12,12 @@ from ..core.outcomes import failed
 from ..core.text import listed, quoted
 from .commands import run_in_worktree
 from .custody import leave_lane_alone
+from .decision_log import write_decisions
 from .lane import Lane
 from .lock_files import regenerate_lock_files
-from .programs import inherited
 from .registry import NoArguments, step
 from .repairing import for_the_agent, take_in_base
+from .unchanged import ends_unchanged
 
 
 class Verified(BaseModel):
@@ -33,6 +32,8 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
         return Verified(head=str(work.head), checks=work.checks)
     if not lane.recall("head"):
         await leave_lane_alone(lane)
+        if await ends_unchanged(lane):
+            return Verified(head=str(lane.work.head), checks=())
     lane.doing("waiting", "its work is being checked")
     head = await _commit(lane)
     head = lane.remember("head", lambda _: head)
@@ -61,13 +62,11 @@ async def _commit(lane: Lane) -> str:
     if marked := [name for name in unmerged if merging.has_markers(worktree.path / name)]:
         raise for_the_agent(lane, "conflict", f"These files still have conflict markers:\n{listed(marked)}")
     await regenerate_lock_files(lane)
+    await write_decisions(lane)
     await worktree.stage()
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
         try:
-            # Its hooks may be the lane's own files, so they see no more than the lane does.
-            await (await replace(git, env=inherited(lane)).as_author()).run(
-                "commit", "--quiet", "--file=-", input=lane.work.message.encode()
-            )
+            await (await git.as_author()).run("commit", "--quiet", "--file=-", input=lane.work.message.encode())
         except GitError as error:
             if "failed to write commit object" in error.output or "index.lock" in error.output:
                 raise lane.park(f"git cannot commit in {worktree.path}: {error.output}") from None

@@ -39,7 +39,7 @@ async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
     lane.doing("working", "preparing its worktree")
     await _create_branch(lane)
     path = lane.work.worktree
-    if not (path and OwnWorktree(lane.checkout.git, Path(path)).exists):
+    if not (path and lane.worktree_at(Path(path)).exists):
         worktree = await _take_over(lane) or await _create_worktree(lane)
         with lane.write() as tx:
             for earlier in tx.works.all(worktree=str(worktree.path)):
@@ -71,7 +71,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
         for agent in tx.agents.all(lane=lane.record.id):
             agents.close(tx, agent, "its lane is closed")
     await tidy_agents(lane.services, lane=lane.record.id)
-    worktree = OwnWorktree(lane.checkout.git, Path(work.worktree)) if work.worktree else None
+    worktree = lane.worktree_at(Path(work.worktree)) if work.worktree else None
     if worktree and worktree.exists:
         if reason := await worktree.reason_to_keep(lane.branch) or await _unmerged(lane, work):
             _keep(lane, worktree, reason)
@@ -124,7 +124,7 @@ async def _starting_point(lane: Lane, work: WorkRecord) -> str:
 async def _take_over(lane: Lane) -> OwnWorktree | None:
     """The worktree of the lane's earlier work, unless something in it would end up in this work's commits."""
     path = lane.record.worktree
-    if not (path and (worktree := OwnWorktree(lane.checkout.git, Path(path))).exists):
+    if not (path and (worktree := lane.worktree_at(Path(path))).exists):
         return None
     with lane.read() as tx:
         earlier = tx.works.find(worktree=path)
@@ -148,7 +148,7 @@ async def _create_worktree(lane: Lane) -> OwnWorktree:
         others = {other.name for other in tx.lanes.all(board=board.id)} - {name}
         return str(parent / unused(name, others | {entry.name for entry in parent.glob("*")}))
 
-    worktree = OwnWorktree(lane.checkout.git, Path(lane.remember("path", claim)))
+    worktree = lane.worktree_at(Path(lane.remember("path", claim)))
     if not worktree.exists:
         await worktree.create(lane.branch)
     elif reason := await worktree.unsaved():

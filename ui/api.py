@@ -11,7 +11,19 @@ from ..adapters.home import Endpoints
 from ..core.errors import Refusal
 from ..core.text import plain
 from ..tasks.services import Services
-from . import agent_reading_routes, agent_routes, board_routes, night_routes, request_routes, run_routes, spawn_route
+from . import (
+    agent_reading_routes,
+    agent_routes,
+    board_routes,
+    ci_routes,
+    decision_routes,
+    job_routes,
+    merge_routes,
+    night_routes,
+    request_routes,
+    run_routes,
+    spawn_route,
+)
 from .access import identify
 
 
@@ -21,6 +33,10 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
     for routes in (
         board_routes,
         request_routes,
+        decision_routes,
+        merge_routes,
+        ci_routes,
+        job_routes,
         run_routes,
         night_routes,
         spawn_route,

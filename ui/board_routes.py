@@ -1,19 +1,22 @@
 """The API's routes for projects, boards and their events."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ..core.callers import refuse_lanes
+from ..core.errors import Refusal
 from ..flows.deciding import stop_board
 from ..journal import events, schema
 from ..journal.records import LIVE
 from . import boards, reading
 from .access import Addresses, Calling, Engine
-from .forge_views import ForgeView
+from .forge_views import ForgeView, HoldView
 from .forges import watch_from_now
+from .integrating import make_branch
 from .projects import Arrival, boards_named, projects_at, register, registered
 from .read_model import board_view
 from .run_views import RunView, WakeUpView
@@ -28,6 +31,7 @@ class Place(BaseModel):
 
 
 class Start(Arrival):
+    into: str | None = Field(None, max_length=200)
     board: str | None = None
 
 
@@ -58,7 +62,9 @@ async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[st
     """Answers with the other projects that have work under way, and no environment of their own."""
     refuse_lanes(caller, "register a project")
     if project := await register(services, arrival.directory, arrival.env):
-        await watch_from_now(services, project.id)
+        # It is `start` that says what is wrong.
+        with suppress(Refusal):
+            await watch_from_now(services, project.id)
     with services.journal.read() as tx:
         bare = {run.project for run in tx.runs.all(state=LIVE, archived=False)} - services.environments.keys()
         return [project.root for project in tx.projects.all(id=tuple(bare))]
@@ -74,6 +80,8 @@ async def announce(place: Start, caller: Calling, services: Engine) -> boards.An
 @router.post("/boards/start")
 async def start(place: Start, caller: Calling, services: Engine) -> Started:
     prospect = await _prospect(place, caller, services)
+    if prospect.into:
+        await make_branch(services, prospect.project.id, prospect.site, prospect.into, prospect.seen.tip)
     with services.journal.write() as tx:
         seq = events.latest(tx)
         return Started(id=boards.start(tx, prospect, place.limits(), place.until).id, seq=seq)
@@ -102,11 +110,14 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
             if caller.kind != "lane" or run.id == caller.name
         ]
         return Status(
-            boards=[board_view(tx, board, endpoints.ui_url) for board in found],
-            runs=[RunView.of(tx, run, endpoints.ui_url) for run in live if run.work is None],
+            boards=[board_view(tx, board, endpoints.ui_url) for board in found if board.path],
+            runs=[
+                RunView.of(tx, run, endpoints.ui_url) for run in live if not run.work or tx.works.get(run.work).outside
+            ],
             wakeups=[
                 WakeUpView.of(alarm) for alarm in tx.alarms.all(run=tuple(run.id for run in live), state="pending")
             ],
+            holds=[HoldView.of(tx, hold) for hold in tx.holds.all(project=ids, cleared=None)],
             forges=[ForgeView.of(tx, watch, watch.site) for watch in tx.watches.all(id=ids) if watch.site],
         )
 
@@ -167,4 +178,4 @@ async def _prospect(place: Start, caller: Calling, services: Engine) -> boards.P
     refuse_lanes(caller, "start a board")
     project = await registered(services, place)
     place.limits()
-    return await boards.prospect(services, project, place.directory, place.board)
+    return await boards.prospect(services, project, place.directory, place.board, place.into)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ..adapters.boards import Survey, find_boards, survey
 from ..core.board import board_name
 from ..core.budget import Budget
-from ..core.config import Config
+from ..core.config import Config, Policy
 from ..core.errors import Refusal
 from ..core.gate import asks
 from ..core.pipeline import Definition
@@ -27,6 +27,7 @@ from ..journal.wakeups import wake_parked, wake_run
 from ..tasks.loading import load_definition
 from ..tasks.services import Services
 from .forges import forge_for_start, use_forge
+from .integrating import starting_ref
 from .projects import name_for_board
 
 
@@ -62,9 +63,13 @@ class Prospect:
     uncommitted: list[str]
     site: Site | None
     unpushed: int
+    into: str | None
+    """The integration branch. `base` is the real base branch."""
 
 
-async def prospect(services: Services, project: ProjectRecord, directory: Path, wanted: str | None) -> Prospect:
+async def prospect(
+    services: Services, project: ProjectRecord, directory: Path, wanted: str | None, into: str | None = None
+) -> Prospect:
     checkout = services.checkout(project.id)
     config, pipeline = checkout.config(), lane_definition(checkout)
     load_definition(checkout, "land-plan")
@@ -72,17 +77,23 @@ async def prospect(services: Services, project: ProjectRecord, directory: Path, 
         path = _board_path(tx, project, directory, wanted)
         known = tx.boards.find(project=project.id, path=path)
         in_flight = known if known and tx.runs.find(board=known.id, state=LIVE) else None
-    if in_flight and config.base_branch not in (None, in_flight.base):
+        begun = in_flight or (known if known and known.target and known.state != "done" else None)
+    base = (in_flight.target or in_flight.base) if in_flight else await checkout.base_branch(config)
+    if in_flight and config.base_branch not in (None, base):
         raise Refusal(
-            f"{in_flight.name} has work under way for {in_flight.base}, and base_branch is now {config.base_branch}",
+            f"{in_flight.name} has work under way for {base}, and base_branch is now {config.base_branch}",
             "set base_branch back until that work is merged",
         )
-    base = in_flight.base if in_flight else await checkout.base_branch(config)
+    # Work that is merged so far is on the branch that the board began with, and what follows builds on it.
+    if begun and into not in (None, begun.base if begun.target else None):
+        raise Refusal(f"{begun.name} is under way into {begun.base}", "leave --into out until that board is done")
+    into = begun.base if begun and begun.target else into
     site = await forge_for_start(services, project.id, base)
     ref = base_ref(base, hosted=site is not None)
+    start_ref = await starting_ref(services, project.id, site, into, base) if into is not None else ref
     async with services.checkout_lock(project.id):
-        seen = await survey(checkout, path, ref, known.files if known else ())
-    try_house_rules(config, seen, board_name(path), base)
+        seen = await survey(checkout, path, start_ref, known.files if known else ())
+    try_house_rules(config, seen, board_name(path), base, site is not None)
     require_agents(checkout, choices_of(pipeline, config, [w for w in seen.board.work if not w.builds <= seen.ticked]))
     status = await checkout.git.names("status", "-z", "--no-renames")
     ours = (path, *seen.board.plans, ".laneherd/")
@@ -90,7 +101,7 @@ async def prospect(services: Services, project: ProjectRecord, directory: Path, 
         entry[3:] for entry in status if not any(own.startswith(entry[3:]) or entry[3:].startswith(own) for own in ours)
     ]
     unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
-    return Prospect(project, path, base, config, pipeline, seen, unseen, site, int(unpushed or 0))
+    return Prospect(project, path, base, config, pipeline, seen, unseen, site, int(unpushed or 0), into)
 
 
 def announce(tx: Transaction, board: Prospect) -> Announcement:
@@ -124,10 +135,18 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
     if site := board.site:
         what = "the plan and each row" if seen.incoming else "each row"
         pushes = [f"a branch and a pull request for {what}, to {site.url}/{site.repo}, merged there into {board.base}"]
+    if board.into:
+        where = f"{board.site.url}/{board.site.repo}" if board.site else None
+        pushes = [
+            f"{board.into}, a pull request into it for each row, and last one into {board.base}, to {where}"
+            if where
+            else f"nothing: work is squashed into your local branch {board.into}"
+        ]
+    runs += [f"acceptance {name}: {rule.run}" for name, rule in config.merge.acceptance.items() if rule.run]
     return Announcement(
         name=name_for_board(tx, board.project.id, board.path),
         path=board.path,
-        base=board.base,
+        base=board.into or board.base,
         rows=rows,
         runs=runs,
         pushes=pushes,
@@ -144,7 +163,8 @@ def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until:
         BoardRecord(project=project, name=name_for_board(tx, project, path), path=path, base=board.base)
     )
     record = tx.boards.update(
-        record.id, state="running", base=board.base, due=True, round=record.round + 1, problem=None,
+        record.id, state="running", base=board.into or board.base, target=board.base if board.into else None,
+        due=True, round=record.round + 1, problem=None,
         started_with=board.seen.incoming_key, files=(path, *board.seen.board.plans), hosted=board.site is not None,
     )  # fmt: skip
     reopen(tx, record, board.seen)
@@ -158,7 +178,7 @@ def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until:
             wake_run(tx, run.id)
     if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
-    if not board.seen.incoming and all(work.state == "merged" for work in rows_of(tx, record.id)):
+    if not (board.seen.incoming or board.into) and all(work.state == "merged" for work in rows_of(tx, record.id)):
         conclude(tx, record, expects_more=False)
     return record
 
@@ -190,15 +210,27 @@ def _board_path(tx: Transaction, project: ProjectRecord, directory: Path, wanted
 def _what_asks(board: Prospect) -> list[str]:
     policy, checked, seen = board.config.approval, board.config.is_checked(board.site is not None), board.seen
     waits: list[str] = []
-    if seen.incoming:
-        files = ", ".join(seen.incoming)
+    if board.into:
+        waits.append(f"no merge into {board.into}; at the end, the merge of {board.into} into {board.base}")
+    elif board.config.merge.by == "person":
+        waits.append("each merge, which is left to you (merge.by: person)")
+    else:
+        waits += _approvals(board, policy, checked)
+    waits += [f'the gate "{gate}"' for row in seen.board.work for gate in row.gates if not row.builds <= seen.ticked]
+    return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
+
+
+def _approvals(board: Prospect, policy: Policy, checked: bool) -> list[str]:
+    waits: list[str] = []
+    if board.seen.incoming:
+        files = ", ".join(board.seen.incoming)
         if asks(policy, "merge", checked):
             waits.append(f"one approval to commit {files} to {board.base}; lanes start meanwhile")
         else:
             waits.append(f"not the plan: under approval: never, starting commits {files} to {board.base}")
     if policy == "publish":
-        waits.append("each piece of work before it is published, and its merge if it has changed since")
-    else:
-        waits.append("each merge" if asks(policy, "merge", checked) else "no merge (approval: never)")
-    waits += [f'the gate "{gate}"' for row in seen.board.work for gate in row.gates if not row.builds <= seen.ticked]
-    return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
+        return [*waits, "each piece of work before it is published, and its merge if it has changed since"]
+    if asks(policy, "merge", checked):
+        return [*waits, "each merge"]
+    paths = board.config.always_ask
+    return [*waits, f"a merge that changes {', '.join(paths)}" if paths else "no merge (approval: never)"]

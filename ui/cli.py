@@ -9,7 +9,24 @@ import typer
 from ..adapters.home import Home
 from ..core.errors import Refusal
 from ..core.text import one_line, plain
-from .commands import agent, board, catalog, context, demo, engine, files, inbox, night, pane, runs, watch
+from .commands import (
+    agent,
+    board,
+    catalog,
+    ci,
+    context,
+    decisions,
+    demo,
+    engine,
+    files,
+    inbox,
+    job,
+    merge,
+    night,
+    pane,
+    runs,
+    watch,
+)
 
 app = typer.Typer(
     help="Runs a herd of coding agents on one repository, from plan to merged work.",
@@ -21,6 +38,7 @@ app = typer.Typer(
 
 for panel, commands in {
     "Boards": [demo.demo, board.start, board.stop, board.status, watch.watch],
+    "Merging": [merge.merge, merge.hold],
     "Runs": [
         runs.run,
         runs.runs,
@@ -34,13 +52,26 @@ for panel, commands in {
         night.wake,
     ],
     "Agents": [context.context],
-    "Decisions": [inbox.inbox, inbox.approve, inbox.reject, inbox.answer, inbox.ack, inbox.ask],
+    "Decisions": [
+        inbox.inbox,
+        inbox.approve,
+        inbox.reject,
+        inbox.answer,
+        inbox.ack,
+        inbox.ask,
+        decisions.show_owner,
+        decisions.escalate,
+        decisions.delegate,
+        decisions.decisions,
+    ],
     "Files": [files.validate, catalog.steps, catalog.schema, catalog.eject],
     "Engine": [engine.up, engine.down, engine.env, engine.ui],
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(night.queue, name="queue", rich_help_panel="Runs")
+app.add_typer(ci.ci, name="ci", rich_help_panel="Merging")
+app.add_typer(job.job, name="job", rich_help_panel="Agents")
 app.add_typer(agent.agent, name="agent", rich_help_panel="Agents")
 app.add_typer(pane.pane, name="pane", rich_help_panel="Agents")
 app.add_typer(files.plan, name="plan", rich_help_panel="Files")

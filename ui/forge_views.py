@@ -1,4 +1,4 @@
-"""What the API answers about a hosted forge: what the watcher last read, so that nobody waits for a request."""
+"""What the API answers about forges and holds. It is what the watcher last read, so nobody waits for a request."""
 
 from typing import Self
 
@@ -8,7 +8,7 @@ from ..core.news import Overall, overall
 from ..core.pulls import Site
 from ..core.text import one_line
 from ..core.times import timestamp
-from ..journal.records import PullRecord, WatchRecord
+from ..journal.records import HoldRecord, PullRecord, WatchRecord
 from ..journal.transaction import Transaction
 
 
@@ -37,6 +37,26 @@ class PullView(BaseModel):
             conflict=current and record.told.conflict,
             feedback=record.feedback,
             preview=preview and preview.url,
+        )
+
+
+class HoldView(BaseModel):
+    id: str
+    project: str
+    reason: str
+    by: str
+    since: str
+    fixes: list[str]
+
+    @classmethod
+    def of(cls, tx: Transaction, hold: HoldRecord) -> Self:
+        return cls(
+            id=str(hold.id),
+            project=tx.projects.get(hold.project).name,
+            reason=hold.reason,
+            by=hold.by,
+            since=timestamp(hold.since),
+            fixes=[tx.works.get(id).definition.title for id in hold.fixes],
         )
 
 

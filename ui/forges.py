@@ -1,9 +1,8 @@
 """Settling which forge a project is on."""
 
-from contextlib import suppress
-
-from ..adapters.forges.api import Declined
-from ..adapters.forges.finding import find_site
+from ..adapters.forges.api import Declined, Unreachable
+from ..adapters.forges.finding import NoToken, find_site
+from ..adapters.forges.hosted import Connection
 from ..core.errors import Refusal
 from ..core.pulls import Site
 from ..journal.notices import clear_notices
@@ -24,26 +23,30 @@ async def forge_for_start(services: Services, project: str, base: str) -> Site |
                 "set forge in .laneherd/config.yaml back until that work is merged or cancelled",
             )
     if site:
-        connection = await connect(services, project, site)
         try:
-            await connection.host.read({}, [])
+            await _try_out(await connect(services, project, site), site, base)
+        except NoToken as missing:
+            local = "or set `forge: {kind: local}` in .laneherd/config.yaml, to merge on this machine"
+            raise Refusal(missing.lack, f"{missing.remedy}; {local}") from None
+        except Unreachable as outage:
+            raise Refusal(outage.cause, "check the network, the forge and the token, then start again") from None
         except Declined as declined:
             cause = f"{_called(site)} cannot be read: {declined.cause}"
-            raise Refusal(cause, "check forge.repo, and that the token may use that repository") from None
-        await connection.remote.fetch_base(base)
+            raise Refusal(cause, "check the token's scopes, that it may use that repository, and forge.repo") from None
     return site
 
 
 async def watch_from_now(services: Services, project: str) -> None:
-    """For `up`, so that the owner's own pull requests are watched without a board."""
+    """For `up` and `merge`, which need no board."""
     checkout = services.checkout(project)
-    # It is `start` that says what is wrong.
-    with suppress(Refusal):
-        if site := await find_site(checkout.git, checkout.config().forge):
-            await connect(services, project, site)
-        with services.journal.write() as tx:
-            if not _is_busy(tx, project):
-                use_forge(tx, project, site)
+    with services.journal.read() as tx:
+        if _is_busy(tx, project):
+            return
+    if site := await find_site(checkout.git, checkout.config().forge):
+        await connect(services, project, site)
+    with services.journal.write() as tx:
+        if not _is_busy(tx, project):
+            use_forge(tx, project, site)
 
 
 def use_forge(tx: Transaction, project: str, site: Site | None) -> None:
@@ -54,6 +57,14 @@ def use_forge(tx: Transaction, project: str, site: Site | None) -> None:
         clear_notices(tx, f"{project}/forge")
         tx.watches.update(project, site=site, mark=None, bases={}, deploys=None, down_since=None)
     tx.watches.update(project, due=bool(site or before.site))
+
+
+async def _try_out(connection: Connection, site: Site, base: str) -> None:
+    account = (await connection.host.read({}, [])).account
+    # An app's token has no account that could be asked about.
+    if not account.endswith("[bot]") and not await connection.host.may_write(account):
+        raise Refusal(f"the token is {account}'s, who may not write to {site.repo}", "use a token that can push there")
+    await connection.remote.fetch_base(base)
 
 
 def _is_busy(tx: Transaction, project: str) -> bool:

@@ -102,7 +102,9 @@ def event_text(event: Data) -> str:
 def request_text(request: Data) -> str:
     id, kind = request["id"], request["kind"]
     where = "/".join(filter(None, [request["project"], request["board"], request["lane"], request["agent"]]))
-    options = [f"Options: {' | '.join(request['options'])}"] if request["options"] else []
+    details = [f"Attached: {each}" for each in request["attachments"]]
+    details += [f"Options: {' | '.join(request['options'])}"] * bool(request["options"])
+    details += [f"For the owner: {request['escalation']}"] * bool(request["escalation"])
     how = {
         "question": f'laneherd answer {id} "…"',
         "notice": f'see to it, and it goes by itself; or laneherd ack {id} --reason "…"',
@@ -113,7 +115,7 @@ def request_text(request: Data) -> str:
     if request["in_pane"]:
         how = "answer it there"
     return f"[{id}] {kind} in {where}\n" + textwrap.indent(
-        "\n".join([request["text"], *options, f"Next: {how}"]), "    "
+        "\n".join([request["text"], *details, f"Next: {how}"]), "    "
     )
 
 

@@ -10,7 +10,7 @@ from ..journal.records import EventRecord, RequestRecord
 from ..journal.requests import spawned_name
 from ..journal.transaction import Transaction
 from .agent_views import AgentView
-from .forge_views import ForgeView, PullView
+from .forge_views import ForgeView, HoldView, PullView
 from .run_views import RunView, WakeUpView
 
 LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
@@ -58,6 +58,7 @@ class Status(BaseModel):
     runs: list[RunView]
     wakeups: list[WakeUpView]
     forges: list[ForgeView]
+    holds: list[HoldView]
 
 
 class RequestView(BaseModel):
@@ -73,6 +74,8 @@ class RequestView(BaseModel):
     options: tuple[str, ...]
     rule: str | None
     in_pane: bool
+    attachments: tuple[str, ...]
+    escalation: str | None
     state: str
     answer: str
     time: str
@@ -84,6 +87,8 @@ class RequestView(BaseModel):
             id=str(request.id),
             agent=spawned_name(tx, request.run),
             in_pane=request.topic == "screen",
+            attachments=request.attachments,
+            escalation=request.escalation,
             project=tx.projects.get(request.project).name,
             board=_board_name(tx, request.board),
             time=timestamp(request.opened),

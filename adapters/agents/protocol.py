@@ -14,10 +14,11 @@ from ...core.context_fill import Fill
 from ...core.profile import Profile
 from ..children import Child, Launch
 
-LANE_COMMANDS = tuple(
-    f"laneherd {name}" for name in ("ask", "status", "inbox", "validate", "plan show", "wake", "context")
+LANE_COMMANDS = (
+    *(f"laneherd {name}" for name in ("ask", "show-owner", "status", "inbox", "decisions", "wake", "context")),
+    *(f"laneherd {name}" for name in ("validate", "plan show", "ci why", "job status", "job logs", "job stop")),
 )
-"""What an agent may run without asking, with any arguments, beside the project's commands."""
+"""What an agent may run without asking, with any arguments, beside the project's commands. So not `job start`."""
 
 
 @dataclass(frozen=True)

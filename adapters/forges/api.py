@@ -88,7 +88,9 @@ class Api:
             kind = TimedOut if response.status_code in (502, 504) else Transient
             raise kind(f"the forge answered {response.status_code}")
         if response.status_code == 401:
-            raise Unreachable(f"the forge does not accept the token (401: {reason})")
+            raise Unreachable(
+                f"the forge does not accept the token (401: {reason}); a new one counts after laneherd up"
+            )
         if response.status_code < 400:
             raise Unreachable(f"the forge redirects ({response.status_code}); check forge.url and forge.repo")
         raise Declined(response.status_code, reason)

@@ -63,7 +63,8 @@ def host_for(site: Site, token: str, clock: Callable[[], float]) -> Host:
 class NoToken(Unreachable):
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause}: {remedy}, then run laneherd up in the project")
-        self.next = "or set `forge: {kind: local}` in .laneherd/config.yaml, to merge on this machine"
+        self.lack = cause
+        self.remedy = remedy
 
 
 async def _real_host(origin: Origin, env: Mapping[str, str]) -> str:

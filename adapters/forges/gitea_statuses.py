@@ -21,6 +21,7 @@ _RESULTS: dict[str, Result] = {
     "warning": "red",
     "skipped": "skipped",
 }
+_CANCELLED = "Has been cancelled"
 _JOB_PAGE = re.compile(r"(/actions/runs/([1-9][0-9]{0,17}))/jobs/\d+$")
 _TIME_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d) ?", re.MULTILINE)
 _EVENT = re.compile(r" \((push|release|schedule|workflow_\w+|pull_request\w*)\)$")
@@ -36,6 +37,7 @@ async def checks_of(repository: Repository, commit: str) -> tuple[CheckRun, ...]
             id=f"{commit}/{status['id']}",
             url=_url(repository, status),
             summary=status["description"],
+            judged=status["description"] != _CANCELLED,
         )
         for status in sorted(statuses, key=lambda status: status["context"])
     )
@@ -126,7 +128,7 @@ async def deploys_of(repository: Repository, base: str, workflow: str, targets: 
                 run = DeployRun(
                     id=f"{commit}/{first['id']}",
                     commit=commit,
-                    result="skipped" if last["description"] == "Has been cancelled" else _result(last),
+                    result="skipped" if last["description"] == _CANCELLED else _result(last),
                     target=_target(_EVENT.sub("", context[start.end() :]), targets) or _target(name, targets),
                     event=event[1] if event else "push",
                     url=_url(repository, last),

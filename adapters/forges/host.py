@@ -71,6 +71,20 @@ class Host(Protocol):
     async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:
         """Only at `head`. None says that it is merged. `Declined` has the reason of a protected branch."""
 
+    async def enqueue(self, number: int, head: str) -> HeadMoved | NotYet | None:
+        """For a pull request that `has_queue`, and only at `head`. None says that it is in the queue, or merged."""
+
+    async def dequeue(self, number: int) -> None:
+        """Take it out of the forge's merge queue, if it is there."""
+
+    async def why_dequeued(self, number: int) -> str:
+        """What the forge says of the last time that it left the queue unmerged. It may be nothing."""
+        ...
+
+    async def rerun(self, check: CheckRun) -> bool:
+        """Run a failed check again. False where the forge cannot."""
+        ...
+
     async def deploys(
         self, base: str, workflow: str, targets: Sequence[str], ended: Collection[str]
     ) -> list[DeployRun]:

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from .host import HeadMoved, Host, Method
-from .protocol import BaseMoved, Inspection, Merged, PullRequest, Unready
+from .host import HeadMoved, Host, Method, NotYet
+from .protocol import BaseMoved, Enqueued, Inspection, Merged, PullRequest, Unready
 from .remote import Remote
 from .trial import Trial
 
@@ -20,6 +20,11 @@ class HostedForge(Trial):
     connect: Callable[[], Awaitable[Connection]]
     """Called only when needed, so that an outage holds up nothing that git can answer."""
     method: Method = "squash"
+    through_queue: bool = False
+
+    async def head(self, pull: PullRequest) -> str | None:
+        # A branch of that name on this machine would be someone's own.
+        return pull.change.head if pull.outside else await super().head(pull)
 
     async def merged_as(self, pull: PullRequest) -> str | None:
         if pull.number is None:
@@ -29,6 +34,9 @@ class HostedForge(Trial):
         if shown.state != "merged" or shown.base != pull.base:
             return None
         tip = await connection.remote.fetch_base(pull.base)
+        # Here, since this also finds a merge whose answer was lost.
+        if pull.outside != "named":
+            await connection.remote.delete(pull.branch, shown.head)
         return shown.merged_as or tip
 
     async def foresee(self, pull: PullRequest) -> Inspection:
@@ -43,19 +51,25 @@ class HostedForge(Trial):
         await (await self.connect()).remote.fetch_base(pull.base)
         return await super().inspect(pull)
 
-    async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Unready:
+    async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Unready | Enqueued:
         if pull.number is None:
             return Unready("it has no pull request")
         connection = await self.connect()
+        head = pull.change.head
+        if self.through_queue:
+            refused = await connection.host.enqueue(pull.number, head)
+            return _unready(refused) if refused else Enqueued()
         # No forge can pin a merge to its base, so this is as close as it gets.
         if await connection.remote.fetch_base(pull.base) != inspection.base_tip:
             return BaseMoved()
         title, _, body = pull.message.partition("\n")
-        head = pull.change.head
         refused = await connection.host.merge(pull.number, head, self.method, f"{title} (#{pull.number})", body.strip())
         if refused:
-            return Unready("its head has moved" if isinstance(refused, HeadMoved) else refused.reason)
+            return _unready(refused)
         if (commit := await self.merged_as(pull)) is None:
             return Unready("the forge has yet to show the merge")
-        await connection.remote.delete(pull.branch, head)
         return Merged(commit)
+
+
+def _unready(refusal: HeadMoved | NotYet) -> Unready:
+    return Unready("its head has moved" if isinstance(refusal, HeadMoved) else refusal.reason)

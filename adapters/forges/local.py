@@ -11,11 +11,13 @@ class LocalForge(Trial):
         return await merging.merged_as(self.git, await self.git.tip(pull.base), pull.change)
 
     async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Obstructed:
-        squash = await self.git.commit_tree(inspection.tree, [inspection.base_tip], pull.message, sign=True)
+        # A night's commits are each worth keeping.
+        parents = [inspection.base_tip, *[pull.change.head] * (pull.outside == "integration")]
+        landed = await self.git.commit_tree(inspection.tree, parents, pull.message, sign=True)
         obstacle = None
         if await self.git.tip(pull.base) == inspection.base_tip:
-            obstacle = await advance(self.git, pull.base, inspection.base_tip, squash)
+            obstacle = await advance(self.git, pull.base, inspection.base_tip, landed)
         tip = await self.git.tip(pull.base)
-        if await self.git.is_ancestor(squash, tip):
-            return Merged(squash)
+        if await self.git.is_ancestor(landed, tip):
+            return Merged(landed)
         return Obstructed(obstacle) if obstacle and tip == inspection.base_tip else BaseMoved()

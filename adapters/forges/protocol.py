@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from ...core.checks import Check
 from ...core.pulls import base_ref
@@ -22,6 +22,8 @@ class PullRequest:
     """The commit with the plan that the work started from, while that waits to be merged."""
     hosted: bool = False
     number: int | None = None
+    outside: Literal["named", "integration"] | None = None
+    """Its branch is no lane's."""
 
     @property
     def base_ref(self) -> str:
@@ -61,6 +63,11 @@ class Unready:
     reason: str
 
 
+@dataclass(frozen=True)
+class Enqueued:
+    """It waits in the forge's own merge queue."""
+
+
 class Forge(Protocol):
     async def head(self, pull: PullRequest) -> str | None:
         """Where the pull request's branch is now."""
@@ -80,6 +87,8 @@ class Forge(Protocol):
         """Whether the head is the approved commit, or that commit with the base cleanly merged in."""
         ...
 
-    async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Obstructed | Unready:
+    async def merge(
+        self, pull: PullRequest, inspection: Inspection
+    ) -> Merged | BaseMoved | Obstructed | Unready | Enqueued:
         """Land exactly what was inspected."""
         ...

@@ -1,5 +1,6 @@
 """Fetching from `origin` and pushing to it. It runs in the main checkout, so no lane's hook sees a credential."""
 
+import re
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from ...core.pulls import Site, base_ref
 from ...core.text import one_line, quoted
 from ..git import Git, GitError
 from .api import Unreachable
+
+_SERVER_FAULT = re.compile(r"internal server error|RPC failed|hung up unexpectedly|\[remote failure\]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,17 @@ class Remote:
 
     async def fetch(self, branch: str) -> str | None:
         """Where the branch is, or None if `origin` has none of that name."""
-        tracking = base_ref(branch, hosted=True)
+        return await self._fetch(f"refs/heads/{branch}", base_ref(branch, hosted=True))
+
+    async def fetch_pull(self, number: int) -> str | None:
+        """Also from a fork."""
+        return await self._fetch(f"refs/pull/{number}/head", f"refs/laneherd/pulls/{number}")
+
+    async def _fetch(self, theirs: str, tracking: str) -> str | None:
         async with AsyncFileLock(self.lock):
             try:
                 await self.git.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-                                   "origin", f"+refs/heads/{branch}:{tracking}")  # fmt: skip
+                                   "origin", f"+{theirs}:{tracking}")  # fmt: skip
             except GitError as error:
                 if "couldn't find remote ref" in error.output:
                     return None
@@ -64,7 +73,7 @@ class Remote:
         except GitError as error:
             if "(stale info)" in error.output:
                 return False
-            if "failed to push some refs" not in error.output:
+            if "failed to push some refs" not in error.output or _SERVER_FAULT.search(error.output):
                 raise _unreachable("push", error) from None
             cause = f"the push of {branch} was refused. Git's output, quoted:\n{quoted(error.output, 2000)}"
             raise Refusal(cause, "put that right, then answer retry") from None

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.callers import Caller, decide
+from laneherd.core.callers import Authority, Caller, decide
 from laneherd.core.errors import Refusal
 
 OWNER, COORDINATOR = Caller("owner"), Caller("coordinator", "jack")
@@ -46,3 +46,23 @@ def test_a_coordinator_approves_only_by_relay_however_it_is_spelled(kind, verb, 
             decide("7", kind, verb, text, COORDINATOR, relay)
     assert decide("7", kind, verb, text, COORDINATOR, "ship it").relay == "ship it"
     assert decide("7", kind, "reject", "red", COORDINATOR, None).verdict == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("kind", "verb", "text"),
+    [("approval", "approve", ""), ("approval", "reject", "no"), ("question", "answer", "A"), ("notice", "ack", "seen")],
+)
+def test_what_is_escalated_a_coordinator_settles_only_by_relay(kind, verb, text):
+    authority = Authority(escalation="it costs money", delegation=3)
+    with pytest.raises(Refusal, match="owner's to decide: it costs money"):
+        decide("7", kind, verb, text, COORDINATOR, None, authority=authority)
+    relayed = decide("7", kind, verb, text, COORDINATOR, "so be it", authority=authority)
+    assert (relayed.route, relayed.delegation) == ("relay", None)
+
+
+def test_a_delegation_allows_a_permission_once_and_never_always():
+    once = decide("7", "permission", "approve", "", COORDINATOR, None, authority=Authority(delegation=3))
+    assert (once.route, once.delegation) == ("delegation", 3)
+    for verb, text in (("always", ""), ("answer", "Always")):
+        with pytest.raises(Refusal, match="whatever is delegated"):
+            decide("7", "permission", verb, text, COORDINATOR, None, authority=Authority(delegation=3))

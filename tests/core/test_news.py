@@ -30,7 +30,7 @@ def test_feedback_is_grouped_by_author_and_form_with_the_first_line_that_says_so
     edited = [*first[:3], remark("4", "No issues.", "bo"), first[4]]
     assert told_of({"remarks": first}, {"remarks": []}, {"remarks": edited}) == [
         [
-            'feedback #7 (search) ann inline · 2 new\na.ts:41 "The key"\na.ts:88 "No test"',
+            'feedback #7 (search) ann inline · 2 new\na.ts:41 "The key …"\na.ts:88 "No test"',
             'feedback #7 (search) bo comment · 1 new\n"Running"',
             "feedback #7 (search) bo review approved · 1 new",
         ],
@@ -83,3 +83,10 @@ def test_a_deployment_counts_once_it_has_succeeded_outside_the_deploy_targets():
     rules = {"previews": {"deployments": True}, "deploy": {"environments": ["stage"]}}
     told = told_of(state("pending"), state("green"), state("green"), **rules)
     assert told == [[], ["preview #7 (search) https://p.test · aaaaaaa"], []]
+
+
+@pytest.mark.parametrize("link", ["[Visit](https://p.test/)", "<https://p.test/>", "https://p.test/**"])
+def test_a_loose_pattern_gives_the_link_without_its_markdown(link):
+    rules = {"authors": "pages", "url_pattern": r"Preview: (\S+)"}
+    told = told_of({"remarks": [remark("1", f"https://logs.test **Preview: {link}", "pages")]}, previews=rules)
+    assert told == [["preview #7 (search) https://p.test/ · aaaaaaa"]]

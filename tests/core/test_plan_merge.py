@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from laneherd.core.decision_rows import Answer, with_answers
 from laneherd.core.plan_merge import align
 
 LAST = "| Cents | Exact |\n"
@@ -140,3 +141,28 @@ def test_any_ticks_and_decisions_on_both_sides_are_all_kept(merge):
         ticks = [a if a != o else b for o, a, b in zip(old, left, right, strict=True)]
         expected = plan(ticks, dict.fromkeys(kept + ours + theirs))
         assert merge(plan(old, kept), plan(left, kept + ours), plan(right, kept + theirs)) == expected
+
+
+BARE = "# Garden\n\n## Phase 1: Beds\n- [ ] Dig\n- [ ] Rake\n"
+SOIL, DEPTH = Answer(1, "Soil?", "Sand", "Owner", "2030-01-31"), Answer(2, "Depth?", "Two", "Owner", "2030-01-31")
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("plan", [BARE, BARE.replace("## P", "## Entscheidungen\n\n- Beete\n\n## P"), PLAN])
+def test_two_lanes_that_both_write_answers_merge_also_where_there_was_no_table(merge, saved, plan):
+    save = SAVED[saved]
+    ours, theirs = (save(plan.replace(*tick(task))) for task in ("Dig", "Rake"))
+    both = save(plan.replace(*tick("Dig")).replace(*tick("Rake")))
+    merged = merge(save(plan), with_answers(ours, [SOIL]), with_answers(theirs, [DEPTH]))
+    assert merged == with_answers(both, [SOIL, DEPTH])
+
+
+def test_an_added_table_merges_with_a_task_that_is_added_just_above_it(merge):
+    longer = BARE + "- [ ] Water\n"
+    assert merge(BARE, with_answers(BARE, [SOIL]), longer) == with_answers(longer, [SOIL])
+
+
+def test_a_table_that_an_agent_adds_elsewhere_is_no_conflict_with_the_added_one(merge):
+    own = BARE.replace("## P", "## Decisions\n\n| Decision | Why |\n|---|---|\n| Peat | Cheap |\n\n## P")
+    merged = merge(BARE, own, with_answers(BARE, [SOIL]))
+    assert "Peat" in merged and "Sand" in merged

@@ -28,7 +28,7 @@ def ours(id, done, **more):
 
 def situation(on_head="test:green", on_base="", remarks=(), pull=None, **more):
     shown = Pull(number=1, url="", branch="b", base="main", head="h", checks=checks(on_head), remarks=remarks)
-    usual = Situation(shown.model_copy(update=pull), checks(on_base), None, Watch(), "owner", {}, 100, 0, 0)
+    usual = Situation(shown.model_copy(update=pull), "main", None, Watch(), "owner", checks(on_base), now=100)
     return replace(usual, **more)
 
 
@@ -48,6 +48,13 @@ def situation(on_head="test:green", on_base="", remarks=(), pull=None, **more):
         (situation("test:green other:red slow:pending", required=["test"]), Ready),
         (situation("test:green test:red", required=["test"]), Repair),
         (situation("test:skipped build:red", required=["test"]), Repair),
+        (situation("test:skipped build:green", required=["test"], now=HOUR), Stuck),
+        (situation("test:skipped", required=["test"], now=HOUR, pull={"draft": True}), WithPeople),
+        (situation(pull={"checks": [CheckRun(name="a", result="red", judged=False)]}), Stuck),
+        (situation(pull={"conflict": True}, has_base=False), Behind),
+        (situation(updates=True, has_base=False), Behind),
+        (situation(updates=True, has_base=False, pull={"has_queue": True}), Ready),
+        (situation(convention="conventional", pull={"title": "Add it"}), WithPeople),
         (situation("test:pending", now=HOUR), Pending),
         (situation("test:pending", now=7 * HOUR), Stuck),
         (situation("a:red b:pending"), Pending),
@@ -111,7 +118,7 @@ def test_a_threads_history_leaves_out_what_is_untrusted():
         ("Done.\n- **Reply #1: Fixed** — loam", ["a"], Answer("Changed in abc. loam", True)),
         ("`Reply 1 kept: sand drains`", ["a"], Answer("Not changed. sand drains", False)),
         ("Reply 1 fixed: really", [], Answer("Not changed. really", False)),
-        ("Reply 11 fixed: another", ["other"], None),
+        ("Reply 11 fixed: another", ["a"], None),
         ("I used\nloam <!-- now", ["a"], Answer("Changed in abc. I used loam &lt;!-- now", True)),
         ("I used loam", ["other"], Answer("Not changed. I used loam", False)),
         ("", [], None),

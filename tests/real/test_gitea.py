@@ -312,6 +312,12 @@ async def test_an_actions_job_has_its_log_and_is_a_deploy_run(repo, server, stag
     assert await host.log(failed) == Log("Upload", "upload refused\n")
     assert await host.log(waiting) == Log(text="Waiting to run")
     assert await stage.host(token=server.new_token("reviewer")).log(failed) == Log(text=failed.summary)
+    assert await host.rerun(failed) is False
+    proxy.fail("POST .*/rerun-failed-jobs$", 400, json={"message": "this workflow run is not done"})
+    with pytest.raises(Declined, match="409"):
+        await host.rerun(failed)
+    proxy.fail("POST .*/rerun-failed-jobs$", 201)
+    assert await host.rerun(failed) is True
     runs = await host.deploys("main", ".gitea/workflows/deploy.yml", ["staging"], ())
     assert sorted((run.target, run.result) for run in runs) == [("", "pending"), ("staging", "red")]
 
@@ -320,6 +326,29 @@ async def test_an_actions_job_has_its_log_and_is_a_deploy_run(repo, server, stag
     )
     assert await host.log(elsewhere) == Log(text="No")
     assert proxy.count("/ci/") == 0
+
+    stage.check(repo.head, failed.name, "pending")
+    assert (await host.rerun(failed), await host.rerun(elsewhere), proxy.count("/rerun")) == (True, False, 3)
+
+
+async def test_a_forks_head_is_the_one_that_can_be_fetched_from_here(repo, server, stage, host, head):
+    fork = stage.call("reviewer", "POST", "forks", {})["full_name"]
+    remote = f"{server.url}/{fork}.git".replace("://", f"://reviewer:{server.tokens['reviewer']}@")
+    for content in ("first", "second"):
+        theirs = repo.commit_on(BRANCH, {"c.txt": content})
+        repo("push", remote, BRANCH)
+        if content == "first":
+            stage.open_by_hand(f"reviewer:{BRANCH}", "Theirs", "reviewer")
+        pull = await until(lambda: host.pull(2), lambda seen, theirs=theirs: seen.head == theirs)
+        assert (pull.from_fork, repo("ls-remote", "origin", "refs/pull/2/head").split()[0]) == (True, theirs)
+    ours = await host.pull(1)
+    assert (ours.from_fork, ours.head, ours.has_queue) == (False, head, False)
+
+
+async def test_a_cancelled_job_has_judged_nothing(stage, host, head):
+    stage.check(head, "cancelled", "red", "Has been cancelled")
+    stage.check(head, "failed", "red", "Failing after 3s")
+    assert [check.judged for check in (await host.pull(1)).checks] == [False, True]
 
 
 async def test_a_deploy_is_told_by_whole_words_and_outlasts_a_long_merge(repo, stage, host):

@@ -88,7 +88,7 @@ class BoardSuite:
         await hub.ci("red", log="1 failed")
         await hub.until(lambda: len(project.prompts()) == 2)
         assert "EVIL" not in "".join(project.prompts())
-        assert '=== feedback #1 (plan) stranger comment · 1 new\n  untrusted: "EVIL three"' in hub.lines()
+        assert '=== feedback #1 (plan) stranger comment · 1 new\n  untrusted: "EVIL three …"' in hub.lines()
         assert (len(herd.events("pr.untrusted", wakes=False)), herd.events("pr.feedback"), project.log()) == (3, [], [])
 
     async def test_a_pull_request_that_is_merged_by_hand_ends_the_work_without_a_repair(self, hub, herd, project):
@@ -124,3 +124,58 @@ class BoardSuite:
         assert project.git("log", "-1", "--format=%B", pull.branch) == "feat: P1 Bed 1"
         await hub.ci()
         await hub.until(lambda: "is a draft" in herd.lane().reason)
+
+    async def test_a_push_between_the_gate_and_the_merge_is_refused(self, hub, herd, project, monkeypatch):
+        (host,) = herd.services.hosts.values()
+        merge, pushed = host.merge, []
+
+        async def after_a_push(*args):
+            pushed.append(pushed or hub.push({"unchecked": "x"}, hub.pull().branch))
+            return await merge(*args)
+
+        monkeypatch.setattr(host, "merge", after_a_push)
+        await herd.start()
+        await hub.ci()
+        await hub.until(lambda: pushed and herd.lane().reason == "waits for a first check on #1")
+        assert (hub.pull().state, hub.head(), herd.events("pr.merged")) == ("open", pushed[0], [])
+
+    async def test_a_pull_request_that_no_lane_owns_is_merged_once_it_is_green(self, hub, herd, project):
+        project.git("branch", "docs")
+        hub.push({"docs.md": "x"}, "docs")
+        hub.stage.open_by_hand("docs", "Write the docs", "reviewer")
+        hub.stage.review(1, "owner", "changes requested", "No.", [("docs.md", 1, "Why?")])
+        view = await herd.merge(1, dry_run=True)
+        assert [item.name for item in view.checklist if item.passed is False] == [
+            "required checks green",
+            "no requested change",
+            "no unresolved thread",
+        ]
+        hub.push({"chore.md": "x"}, "chore")
+        hub.stage.open_by_hand("chore", "Do a chore", "reviewer")
+        await herd.merge(f"{hub.stage.site.url}/{hub.stage.site.repo}/pull/2/files")
+        assert hub.pull(2).state == "open"
+        await hub.ci(number=2)
+        await hub.until(lambda: herd.events("pr.merged"))
+        assert (hub.on_origin("chore.md"), hub.pull(1).state, bool(hub.tip("chore"))) == ("x", "open", True)
+        assert project.git("log", "-1", "--format=%s", "origin/main") == "Do a chore (#2)"
+        assert project.git("rev-parse", "docs") == project.git("rev-parse", "origin/main^")
+
+    async def test_a_night_leaves_one_pull_request_to_the_base_branch(self, hub, herd, project):
+        hub.configure(approval="merge")
+        before = hub.tip()
+        await herd.start(into="night")
+        await hub.finish()
+        await hub.until(lambda: len(hub.stage.pulls()) == 2)
+        await hub.ci(number=2)
+        await hub.until(lambda: herd.inbox)
+        assert (hub.pull(2).branch, hub.pull(2).state, hub.tip()) == ("night", "open", before)
+        await herd.approve_all()
+        await hub.until(lambda: len(herd.events("pr.merged")) == 2)
+        assert hub.on_origin("bed1/soil.txt") == "made"
+
+    async def test_a_protected_branchs_refusal_gives_its_reason(self, hub, herd):
+        hub.stage.protect(checks=["audit"])
+        await herd.start()
+        await hub.ci()
+        await hub.until(lambda: herd.inbox)
+        assert (herd.inbox[0].kind, "status check" in herd.inbox[0].text.lower()) == ("failure", True)

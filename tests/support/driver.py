@@ -9,6 +9,7 @@ from laneherd.flows.deciding import stop_board
 from laneherd.flows.execution import execute
 from laneherd.flows.herding import herd
 from laneherd.flows.launching import prepare
+from laneherd.flows.long_jobs import tend_jobs
 from laneherd.flows.probing import probe_all
 from laneherd.flows.queue import work_off
 from laneherd.flows.tending import Tender
@@ -17,8 +18,9 @@ from laneherd.flows.watching import poll
 from laneherd.journal.database import Journal
 from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
-from laneherd.ui import agent_routes, boards, spawn_route
+from laneherd.ui import agent_routes, boards, merge_routes, spawn_route
 from laneherd.ui.agent_views import AgentView, agent_named
+from laneherd.ui.integrating import make_branch
 from laneherd.ui.projects import register
 from laneherd.ui.read_model import board_view
 from laneherd.ui.request_routes import Words, settle
@@ -57,9 +59,11 @@ class Driver:
             async for _ in (work_off if job.flow == "merge" else probe_all)(self.services, job.project):
                 pass
 
-    async def start(self, path="PLAN.md", until=None, budget=None, ends=None):
+    async def start(self, path="PLAN.md", until=None, budget=None, ends=None, into=None):
         self.record = await register(self.services, self.project.root, self.project.env)
-        prospect = await boards.prospect(self.services, self.record, self.project.root, path)
+        prospect = await boards.prospect(self.services, self.record, self.project.root, path, into)
+        if prospect.into:
+            await make_branch(self.services, self.record.id, prospect.site, prospect.into, prospect.seen.tip)
         with self.journal.write() as tx:
             self.announcement = boards.announce(tx, prospect)
             self.board_id = boards.start(tx, prospect, budget, ends).id
@@ -98,6 +102,7 @@ class Driver:
                         self.executing.pop(job).result()
                 fire_on_events(self.services)
                 await self.tender.look()
+                await tend_jobs(self.services)
                 with self.journal.read() as tx:
                     late = overdue(tx)
                 for id in late:
@@ -153,6 +158,21 @@ class Driver:
         with self.journal.write() as tx:
             tx.watches.update(self.record.id, due=True)
         await self.run(until)
+
+    async def merge(self, name, caller=OWNER, until=None, **how):
+        wish = merge_routes.Wish(directory=self.project.root, env=self.project.env, name=str(name), **how)
+        self.record = await register(self.services, self.project.root, self.project.env)
+        view = await merge_routes.merge(wish, caller, self.services)
+        await self.run(until)
+        return view
+
+    async def hold(self, caller=OWNER, until=None, **how):
+        self.record = await register(self.services, self.project.root, self.project.env)
+        standing = await merge_routes.hold(
+            merge_routes.Holding(directory=self.project.root, **how), caller, self.services
+        )
+        await self.run(until)
+        return standing
 
     async def crash(self):
         for task in self.executing.values():

@@ -12,6 +12,7 @@ from ...core.errors import Refusal
 from ...core.text import one_line
 from ..client import Client
 from ..output import Data, announcement_text, board_text, event_text, forge_text, runs_text, say, show, table
+from .merge import holds_text
 from .options import As, Budget, Everywhere, Json, Until, limits
 
 Board = Annotated[str | None, Argument(metavar="[BOARD]", help="A board or a plan, or a started board's name.")]
@@ -20,6 +21,9 @@ Board = Annotated[str | None, Argument(metavar="[BOARD]", help="A board or a pla
 def start(
     board: Board = None,
     wait: Annotated[bool, Option("--wait", help="Show progress until the board ends.")] = False,
+    into: Annotated[
+        str | None, Option(metavar="BRANCH", help="Merge into this branch unasked, and leave one pull request.")
+    ] = None,
     budget: Budget = None,
     until: Until = None,
     coordinator: As = None,
@@ -28,7 +32,7 @@ def start(
     """Start a board or a plan, or go on with one. What failed is tried again."""
     tell: Callable[[str], None] = partial(print, file=sys.stderr) if as_json else say
     client = Client(coordinator)
-    announcement, started = begin(client, Path.cwd(), {"board": board, **limits(budget, until)}, tell)
+    announcement, started = begin(client, Path.cwd(), {"board": board, "into": into, **limits(budget, until)}, tell)
     if not wait:
         told = "Started. Next: laneherd status, laneherd watch or laneherd inbox"
         show(
@@ -63,7 +67,7 @@ def status_text(status: Data) -> str:
     parts += [
         f"{title}:\n{text}" for title, text in {"Runs": runs_text(status["runs"]), "Wake-ups": wake_ups}.items() if text
     ]
-    return "\n\n".join(filter(None, [*parts, *map(forge_text, status["forges"])]))
+    return "\n\n".join(filter(None, [*parts, holds_text(status["holds"]), *map(forge_text, status["forges"])]))
 
 
 def begin(client: Client, directory: Path, wanted: Data, tell: Callable[[str], None]) -> tuple[Data, Data]:

@@ -84,6 +84,6 @@ def _settle(client: Client, request: Data, unattended: bool) -> None:
         verb, text = ("approve", "") if confirm("Approve?", default=True) else ("reject", prompt("Why not"))
     relay = "run the demo" if local_caller().kind == "coordinator" else None
     try:
-        decide(client, request["id"], verb, text, relay)
+        decide(client, request["id"], verb, text, relay, "demo" if unattended else "command")
     except Refusal as refusal:
         say(f"{refusal.cause}\nNext: {refusal.next}")

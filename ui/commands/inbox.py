@@ -15,7 +15,10 @@ from ..output import Data, request_text, show
 from .options import As, Everywhere, Json
 
 Id = Annotated[str, Argument(metavar="ID", help="From laneherd inbox.")]
-Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, which a coordinator needs to approve.")]
+Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, which a coordinator passes on.")]
+Wait = Annotated[
+    float | None, Option(metavar="SECONDS", min=0, envvar="LANEHERD_ASK_WAIT", help="Give up waiting after this long.")
+]
 
 _LONGEST_POLL = 30
 
@@ -51,11 +54,12 @@ def approve(
 def reject(
     id: Id,
     reason: Annotated[str, Option(metavar="TEXT", help="It goes to the agent.")],
+    relay: Relay = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:
     """Send work back for repair, or deny what an agent asks to do."""
-    decided = decide(Client(coordinator), id, "reject", reason)
+    decided = decide(Client(coordinator), id, "reject", reason, relay)
     show(decided, _told(decided), as_json)
 
 
@@ -74,29 +78,35 @@ def answer(
 def ack(
     id: Id,
     reason: Annotated[str, Option(metavar="TEXT", help="Why it is left alone.")],
+    relay: Relay = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:
     """Put a notice aside: it leaves the inbox, and is not brought up again."""
-    decided = decide(Client(coordinator), id, "ack", reason)
+    decided = decide(Client(coordinator), id, "ack", reason, relay)
     show(decided, f"Notice {decided['id']} is put aside.", as_json)
 
 
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION")],
     options: Annotated[str, Option(metavar='"A | B"', help="The choices that you see.")] = "",
-    wait: Annotated[
-        float | None,
-        Option(metavar="SECONDS", min=0, envvar="LANEHERD_ASK_WAIT", help="Give up waiting after this long."),
-    ] = None,
+    wait: Wait = None,
     as_json: Json = False,
 ) -> None:
     """From inside a lane: put a question to the owner, and print the answer."""
-    client = Client()
-    asked: Data = {"question": question.strip(), "options": [o.strip() for o in options.split("|") if o.strip()]}
-    asked["step"] = os.environ.get("LANEHERD_STEP", "")
     if local_caller().kind != "lane":
         raise Refusal("only an agent inside a lane can ask", "see what has been asked: laneherd inbox")
+    put({"question": question.strip(), "options": choices_in(options)}, wait, None, as_json)
+
+
+def choices_in(text: str) -> list[str]:
+    return [choice.strip() for choice in text.split("|") if choice.strip()]
+
+
+def put(asked: Data, wait: float | None, coordinator: str | None, as_json: bool) -> None:
+    """Wait for the answer, and print it."""
+    client = Client(coordinator)
+    asked["step"] = os.environ.get("LANEHERD_STEP", "")
     deadline = time.monotonic() + (float("inf") if wait is None else wait)
 
     def poll() -> Data:
@@ -105,21 +115,36 @@ def ask(
 
     while (request := client.through_outages(poll))["state"] == "open" and time.monotonic() < deadline:
         asked["id"] = int(request["id"])
-    told = {
-        "open": "There is no answer yet. End your turn now: the answer will be your next message.",
-        "answered": request["answer"],
-    }.get(request["state"], f"The question was declined: {request['answer']}")
-    show(request, told, as_json)
+    show(request, _outcome(request), as_json)
     if request["state"] != "open":
         # Failing this, the agent hears the answer once more, as its next prompt.
         with suppress(EngineDown):
             client.post(f"/questions/{request['id']}/delivered")
 
 
-def decide(client: Client, id: str, verb: str, text: str = "", relay: str | None = None) -> Data:
+def decide(
+    client: Client, id: str, verb: str, text: str = "", relay: str | None = None, route: str = "command"
+) -> Data:
+    return client.post(request_path(id), {"verb": verb, "text": text, "relay": relay, "route": route})
+
+
+def request_path(id: str) -> str:
     if not id.strip("./"):
         raise Refusal(f'there is no request "{id}"', "laneherd inbox")
-    return client.post(f"/requests/{quote(id.replace('/', ' '))}", {"verb": verb, "text": text, "relay": relay})
+    return f"/requests/{quote(id.replace('/', ' '))}"
+
+
+def _outcome(request: Data) -> str:
+    later = (
+        "End your turn now: the answer will be your next message." if request["run"] else "laneherd watch will tell."
+    )
+    declined = "The owner asks for changes" if request["kind"] == "approval" else "The question was declined"
+    return {
+        "open": f"There is no answer yet. {later}",
+        "answered": request["answer"],
+        "approved": "The owner approved it.",
+        "rejected": f"{declined}: {request['answer']}",
+    }.get(request["state"], f"It was withdrawn: {request['answer']}")
 
 
 def _told(request: Data) -> str:

@@ -14,6 +14,7 @@ _RESULTS: dict[str, Result] = {
     "EXPECTED": "pending",
 }
 _PREVIEWS: dict[str, Result] = {"SUCCESS": "green", "FAILURE": "red", "ERROR": "red", "INACTIVE": "skipped"}
+_UNJUDGED = ("CANCELLED", "STARTUP_FAILURE", "ACTION_REQUIRED", "STALE")
 _VERDICTS = {"APPROVED": "approved", "CHANGES_REQUESTED": "changes requested", "DISMISSED": "dismissed"}
 
 
@@ -75,6 +76,7 @@ def checks(contexts: Iterable[Node]) -> tuple[CheckRun, ...]:
                 id=node["id"],
                 url=node["detailsUrl"] or "",
                 summary=node["title"] or "",
+                judged=node["conclusion"] not in _UNJUDGED,
             )
         else:
             latest[node["context"],] = CheckRun(

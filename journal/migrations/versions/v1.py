@@ -28,14 +28,16 @@ def upgrade() -> None:
     _create("projects", "id name root", unique="name")
     _create(
         "boards",
-        "id:int project name path base state problem hold started_with round:int due:bool files:json hosted:bool target",
+        "id:int project name path base state problem hold started_with round:int due:bool files:json "
+        "hosted:bool target",
         unique="project name",
     )
     _create("lanes", "id:int board:int name host port:int worktree note dev", unique="board name")
     _create(
         "works",
         "id:int board:int key lane:int position:int definition:json state reason ready:bool run brief message "
-        "carries start branch worktree verified head checks:json merged_as digest facts:json outside pinned red:json",
+        "carries start branch worktree verified head checks:json merged_as digest facts:json outside pinned "
+        "red:json",
         indexed="board state",
     )
     _create(
@@ -93,7 +95,7 @@ def upgrade() -> None:
     _create(
         "watches",
         "id site:json due:bool every:float down_since:float account mark:json bases:json moved:float deploys:json "
-        "worktrees:json",
+        "deploys_of worktrees:json",
     )
     _create(
         "pulls",

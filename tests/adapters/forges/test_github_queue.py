@@ -137,6 +137,12 @@ async def test_what_is_not_ours_to_rerun_is_left(stage, host, head):
     assert sent(stage, "/rerun") == 1
 
 
+async def test_a_job_that_was_cancelled_or_never_ran_has_judged_nothing(stage, host, head):
+    for conclusion in ("FAILURE", "TIMED_OUT", "CANCELLED", "STARTUP_FAILURE", "ACTION_REQUIRED", "STALE"):
+        stage.check(head, conclusion, conclusion)
+    assert [name for name, check in (await checks(host)).items() if check.judged] == ["FAILURE", "TIMED_OUT"]
+
+
 async def test_a_forks_head_is_not_that_of_our_branch_of_the_same_name(stage, host):
     stage.commit("main")
     theirs = stage.commit("work")

@@ -1,0 +1,62 @@
+"""Gathering what the gate decides on."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..adapters.forges.protocol import Inspection
+from ..core.checks import Check
+from ..core.gate import Candidate
+from ..journal.holds import described, holds_on
+from ..journal.runs import PAUSED
+from ..journal.transaction import Transaction
+from .acceptance import acceptance_for
+from .approval import is_approved, needs_approval
+from .awaiting import situation_of
+from .handed_in import forge_of, pull_of
+from .hosting import connect, with_access
+from .lane import STOPPED, Lane
+
+
+async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tuple[Check, ...] | None) -> Candidate:
+    """All of it is read anew, the config too: the commands before it can take long. The journal comes last."""
+    lane = replace(lane)
+    work, config, forge = lane.work, lane.config, None
+    if record := lane.pull:
+        host = (await connect(lane.services, lane.run.project)).host
+        fresh = await with_access(host, await host.pull(record.number), record.shown, {})
+        forge = await situation_of(lane, record, fresh, inspection)
+    required = [] if work.is_plan else [*config.commands.checks, *await acceptance_for(lane)]
+    branch_head = await forge_of(lane).head(pull_of(lane, head))
+    needed, approved = await needs_approval(lane, "merge", head), await is_approved(lane, "merge", head)
+    with lane.read() as tx:
+        return Candidate(
+            head=head,
+            branch_head=None if lane.board.hosted and not forge else branch_head,
+            hold=hold_on(tx, work.id),
+            conflicts=inspection.conflicts,
+            required=required,
+            checks=checks,
+            needs_approval=needed,
+            approved=approved,
+            title=forge.pull.title if forge else work.message.partition("\n")[0],
+            convention=config.merge.title,
+            merged=work.state == "merged",
+            forge=forge,
+        )
+
+
+def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> str | None:
+    """Why this work may not merge at present, however good it is."""
+    work = tx.works.get(id)
+    board, run = tx.boards.get(work.board), tx.runs.get(work.run)
+    if run.cancels or run.ended:
+        return "its run is cancelled" if run.cancels else "its run has ended"
+    if run.paused:
+        return PAUSED
+    if board.state == "stopped":
+        return STOPPED
+    if work.outside and (user := tx.boards.find(project=board.project, base=work.branch, state=("running", "stopped"))):
+        return f"the board {user.name} is still merging into {work.branch}"
+    if held := described([hold for hold in holds_on(tx, board.project, work) if hold.id not in passes]):
+        return held
+    return f"merges after the plan: {board.hold}" if work.lane and board.hold else None

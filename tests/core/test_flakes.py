@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import pytest
+from pydantic import ValidationError
+
+from laneherd.core.ci_logs import diagnose
+from laneherd.core.flakes import Ci, match
+
+GO, GO_BUILD, GO_PANIC = (
+    (Path(__file__).with_name("ci_logs") / f"{name}.txt").read_text() for name in ("go", "go-build", "go-panic")
+)
+UNITTEST = "FAIL: test_a (t.T)\nFAIL: test_b (t.T)\nFAILED (failures=2)"
+
+
+def flakes(*patterns, **more):
+    return {"flakes": [{"pattern": pattern, **more} for pattern in patterns]}
+
+
+@pytest.mark.parametrize(
+    ("ci", "log", "declared", "reason"),
+    [
+        (flakes("^TestTotal$", "TestLabel/", note="clock"), GO, True, "^TestTotal$ (clock) and the declared flake"),
+        (flakes("^TestTotal$"), GO, False, "no flake is declared for TestLabel/two_words"),
+        (flakes("got 3|bad label"), GO, False, "TestTotal, nor 1 other test"),
+        (flakes("Test"), GO_BUILD, False, "more may have failed"),
+        (flakes("TestPanic", check="test*"), GO_PANIC, True, "TestPanic"),
+        (flakes("TestPanic", check="test [linux]"), GO_PANIC, True, "TestPanic"),
+        (flakes("TestPanic", check="lint"), GO_PANIC, False, "no flake"),
+        (flakes("ECONNRESET"), "npm error code ECONNRESET\nmake: *** Error 1", True, "ECONNRESET"),
+        (flakes("ECONNRESET"), "retrying after ECONNRESET\nerror: no such module", False, "no declared flake"),
+        (flakes("test_a"), UNITTEST, False, "it has 2 failures"),
+        (flakes("Timeout"), "1 passing\n2 failing\nError: Timeout\nError: wrong sum", False, "it has 2 failures"),
+        ({"setup_steps": ["Install *"]}, "curl: (56) reset", True, "set-up step"),
+        ({"setup_steps": ["Install"]}, "curl: (56) reset", False, "no declared flake or set-up step"),
+        ({"setup_steps": ["Install *"]}, GO, False, "no flake is declared"),
+        (
+            {"setup_steps": ["*"], **flakes(".")},
+            "\x1b[0m \n##[error]Process completed with exit code 1.",
+            False,
+            "no log",
+        ),
+    ],
+)
+def test_a_failure_is_declared_only_if_all_of_it_is(ci, log, declared, reason):
+    found = match(Ci.model_validate(ci), "test [linux]", "Install tools", diagnose(log))
+    assert (found.declared, reason in found.reason) == (declared, True), found
+
+
+def test_a_step_that_is_not_known_is_no_set_up_step():
+    assert not match(Ci(setup_steps=("*",)), "test", "", diagnose("error: reset")).declared
+
+
+@pytest.mark.parametrize(("pattern", "cause"), [("test[", "no regular expression"), ("a|", "empty"), (".*", "empty")])
+def test_a_pattern_that_is_broken_or_matches_anything_is_refused(pattern, cause):
+    with pytest.raises(ValidationError, match=cause):
+        Ci.model_validate(flakes(pattern))

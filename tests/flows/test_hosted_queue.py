@@ -1,0 +1,82 @@
+"""What the queue does only on a hosted forge."""
+
+import pytest
+
+from support.github import Fault
+from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_without_commands_heads_that_are_behind_are_updated_and_checked_again_one_at_a_time(hub, herd):
+    hub.configure(commands={})
+    await hub.start_lanes("a", "b", "c")
+    hub.push({"elsewhere": "x"})
+    for number in (1, 2, 3):
+        hub.stage.check(hub.head(number), "test", "green")
+    await herd.poll()
+    assert (len(herd.events("pr.updated")), herd.events("pr.merged")) == (1, [])
+    checked = {}
+
+    def check():
+        for pull in hub.stage.pulls():
+            if pull.state == "open" and pull.head not in checked.values():
+                checked[pull.number] = pull.head
+                hub.stage.check(pull.head, "test", "green")
+        herd.ahead += 60
+
+    await hub.until(lambda: herd.board.state == "done", check)
+    assert len(herd.events("pr.updated")) == 3
+    trees = [
+        hub.project.git("rev-parse", f"{pull.merged_as}^{{tree}}", f"{pull.head}^{{tree}}")
+        for pull in hub.stage.pulls()
+    ]
+    assert [len(set(pair.split())) for pair in trees] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("fault", [Fault(502), Fault.lost_answer()], ids=["before", "during"])
+async def test_a_merge_call_that_breaks_off_merges_once(hub, herd, project, fault):
+    await herd.start()
+    hub.stage.inject(fault, on="/merge")
+    await hub.finish()
+    assert (hub.stage.server.faults, len(project.merges()), len(herd.events("pr.merged"))) == ([], 1, 1)
+
+
+async def test_githubs_own_queue_does_the_merging_where_it_is_on(hub, herd, project):
+    hub.stage.protect(queue=True)
+    project.script("build()\nwrite('bed1/turn', str(turn))")
+    await herd.start()
+    await hub.ci()
+    await herd.tick()
+    assert (hub.pull().enqueued, herd.lane().reason) == (True, "in the forge's own merge queue")
+    hub.stage.work_off_queue(1, passes=False, reason="CI_FAILURE")
+    await herd.poll()
+    assert "merge queue has dropped #1" in project.prompts()[1]
+    await hub.ci()
+    assert herd.events("pr.merged") == []
+    hub.stage.work_off_queue(1)
+    await herd.poll()
+    assert (herd.board.state, hub.on_origin("bed1/turn")) == ("done", "2")
+
+
+async def test_a_hold_or_a_cancel_takes_the_pull_request_out_of_githubs_queue(hub, herd, project):
+    hub.stage.protect(queue=True)
+    await herd.start()
+    await hub.ci()
+    await herd.hold(reason="release")
+    assert not hub.pull().enqueued
+    await herd.hold(clear=True)
+    assert hub.pull().enqueued
+    await herd.order("cancel", run="plan")
+    assert (hub.pull().enqueued, len(project.prompts()), herd.inbox) == (False, 1, [])
+
+
+async def test_a_failed_deploy_holds_the_merges_until_one_passes(hub, herd):
+    hub.configure(watch={"deploy": {"workflow": "deploy.yml", "environments": ["production"]}})
+    await herd.start()
+    hub.stage.deploy(hub.tip(), "production", "red")
+    await hub.ci()
+    assert herd.lane().reason.startswith("merges are on hold 1: deploy failed production")
+    hub.stage.deploy(hub.tip(), "production", "green")
+    await herd.poll()
+    assert (herd.board.state, await herd.hold()) == ("done", [])

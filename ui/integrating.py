@@ -1,0 +1,34 @@
+"""The integration branch of `start --into`."""
+
+from ..adapters.advancing import advance
+from ..core.errors import Refusal
+from ..core.pulls import Site, base_ref
+from ..core.text import one_line
+from ..tasks.hosting import connect
+from ..tasks.services import Services
+
+
+async def starting_ref(services: Services, project: str, site: Site | None, into: str, target: str) -> str:
+    """What the integration branch holds, or will once it is made. Nothing is changed yet."""
+    git = services.checkout(project).git
+    valid = await git.run("check-ref-format", f"refs/heads/{into}", ok=None)
+    if valid.returncode or into.startswith(("-", "refs/")) or into in ("HEAD", target):
+        why = "it is the base branch" if into == target else "git takes no such name"
+        raise Refusal(f'--into cannot be "{one_line(into, 80)}": {why}', "name a branch for the night, such as night")
+    head = await (await connect(services, project, site)).remote.fetch(into) if site else await git.branch_head(into)
+    base = base_ref(target, hosted=site is not None)
+    return base_ref(into, hosted=site is not None) if head and not await git.is_ancestor(head, base) else base
+
+
+async def make_branch(services: Services, project: str, site: Site | None, into: str, tip: str) -> None:
+    """One that is left from an earlier night, and merged, is fast-forwarded."""
+    git = services.checkout(project).git
+    if site:
+        remote = (await connect(services, project, site)).remote
+        if (head := await remote.fetch(into)) != tip and (head is None or await git.is_ancestor(head, tip)):
+            await remote.push(into, tip, head)
+            await remote.fetch_base(into)
+    elif (head := await git.branch_head(into)) is None:
+        await git.run("branch", "--no-track", into, tip)
+    elif head != tip and await git.is_ancestor(head, tip) and (obstacle := await advance(git, into, head, tip)):
+        raise Refusal(obstacle, "name another branch with --into")

@@ -1,0 +1,134 @@
+"""The API's routes for `merge` and `hold`."""
+
+from pathlib import Path
+from typing import Self
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from ..core.callers import Caller, refuse_lanes
+from ..core.errors import Refusal
+from ..core.gate import checklist
+from ..core.text import one_line
+from ..journal import holds
+from ..journal.records import HoldRecord
+from ..journal.transaction import Transaction
+from .access import Calling, Engine
+from .forge_views import HoldView
+from .merging import Proposal, propose, queue_up
+from .projects import Arrival, projects_at, registered
+
+router = APIRouter()
+
+
+class Wish(Arrival):
+    name: str = Field(min_length=1, max_length=500)
+    dry_run: bool = False
+    fixes: list[str] = Field(default=[], max_length=100)
+    relay: str | None = Field(None, max_length=20_000)
+
+
+class ItemView(BaseModel):
+    name: str
+    passed: bool | None
+    reason: str
+
+
+class MergeView(BaseModel):
+    title: str
+    number: int | None
+    branch: str
+    base: str
+    head: str
+    lane: str | None
+    run: str | None
+    """That will merge it."""
+    ready: bool
+    checklist: list[ItemView]
+
+    @classmethod
+    def of(cls, proposal: Proposal, run: str | None) -> Self:
+        items, work = checklist(proposal.candidate), proposal.work
+        return cls(
+            title=one_line(proposal.candidate.title, 250),
+            number=proposal.number,
+            branch=proposal.branch,
+            base=proposal.base,
+            head=proposal.candidate.head,
+            lane=work.definition.lane or None if work else None,
+            run=run,
+            ready=all(item.passed is not False for item in items),
+            checklist=[ItemView(name=item.name, passed=item.passed, reason=item.fault) for item in items],
+        )
+
+
+class Holding(BaseModel):
+    directory: Path
+    reason: str | None = Field(None, max_length=500)
+    clear: bool = False
+    id: str | None = None
+    relay: str | None = Field(None, max_length=20_000)
+
+
+@router.post("/merges")
+async def merge(wish: Wish, caller: Calling, services: Engine) -> MergeView:
+    refuse_lanes(caller, "merge")
+    project = (await registered(services, wish)).id
+    with services.journal.read() as tx:
+        passed = [_liftable(_standing(tx, project, id), caller, wish.relay) for id in wish.fixes]
+    for_the_owner = caller.kind == "owner" or bool(wish.relay and wish.relay.strip())
+    proposal = await propose(services, project, wish.name, for_the_owner, [hold.id for hold in passed])
+    if wish.dry_run:
+        return MergeView.of(proposal, proposal.work and proposal.work.run)
+    with services.journal.write() as tx:
+        work = queue_up(tx, services, project, proposal, caller, wish.relay)
+        for hold in passed:
+            holds.let_pass(tx, tx.holds.get(hold.id), work, _who(caller, wish.relay))
+    return MergeView.of(proposal, work.run)
+
+
+@router.post("/holds")
+async def hold(holding: Holding, caller: Calling, services: Engine) -> list[HoldView]:
+    """Answers with those that stand afterwards."""
+    projects = [project.id for project in await projects_at(services, holding.directory)]
+    if holding.clear or holding.reason is not None:
+        refuse_lanes(caller, "place or clear a hold")
+        if len(projects) != 1:
+            raise Refusal("no project is known here", "run it in a checkout where you have run laneherd up or start")
+        # A merge that has passed the gate ends first, so none begins after this has returned.
+        async with services.checkout_lock(projects[0]):
+            with services.journal.write() as tx:
+                _change(tx, projects[0], holding, caller)
+    with services.journal.read() as tx:
+        return [HoldView.of(tx, each) for each in tx.holds.all(project=tuple(projects), cleared=None)]
+
+
+def _change(tx: Transaction, project: str, holding: Holding, caller: Caller) -> None:
+    if not holding.clear:
+        if not (holding.reason or "").strip():
+            raise Refusal("the reason is empty", "say it in a few words")
+        holds.place(tx, project, holding.reason or "", str(caller))
+        return
+    standing = [_standing(tx, project, holding.id)] if holding.id else holds.holds_on(tx, project)
+    if len(standing) > 1:
+        named = "; ".join(f"{each.id}: {one_line(each.reason, 60)}" for each in standing)
+        raise Refusal(f"there are several holds: {named}", "name one: laneherd hold --clear ID")
+    for each in standing:
+        why = f": {one_line(holding.reason)}" if holding.reason else ""
+        holds.clear(tx, _liftable(each, caller, holding.relay), f"by {_who(caller, holding.relay)}{why}")
+
+
+def _standing(tx: Transaction, project: str, id: str) -> HoldRecord:
+    if found := next((each for each in holds.holds_on(tx, project) if str(each.id) == id), None):
+        return found
+    raise Refusal(f"there is no hold {one_line(id, 20)}", "laneherd hold")
+
+
+def _liftable(hold: HoldRecord, caller: Caller, relay: str | None) -> HoldRecord:
+    if caller.kind == "coordinator" and not (hold.cause or hold.by == str(caller) or (relay or "").strip()):
+        raise Refusal(f"hold {hold.id} is by {hold.by}", 'ask the owner, then add --relay "what they said"')
+    return hold
+
+
+def _who(caller: Caller, relay: str | None) -> str:
+    return str(caller) + (f', relaying "{one_line(relay)}"' if relay else "")

@@ -1,0 +1,157 @@
+"""What `laneherd merge` finds when it looks at a pull request, and putting that into the queue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..adapters import merging
+from ..adapters.forges.api import Declined
+from ..core.callers import Caller
+from ..core.errors import Refusal
+from ..core.forge_config import acceptance_commands
+from ..core.gate import Candidate, asks, checklist
+from ..core.pulls import Pull, base_ref
+from ..core.standing import Situation
+from ..core.text import one_line
+from ..flows.outside_work import Outside, named_branch, start_outside, under_way
+from ..journal import holds
+from ..journal.events import about_run, emit
+from ..journal.records import LIVE, RequestRecord, WorkRecord
+from ..journal.runs import definition_of
+from ..journal.transaction import Transaction
+from ..journal.wakeups import wake_run
+from ..tasks.gating import candidate_of, hold_on
+from ..tasks.handed_in import forge_of, pull_of
+from ..tasks.hosting import connect, with_access
+from ..tasks.lane import Lane
+from ..tasks.services import Services
+from .forges import watch_from_now
+from .pull_names import pull_named
+
+_HOPELESS = ("open", "no conflict", "the title's convention")
+"""No wait would mend these."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    candidate: Candidate
+    branch: str
+    base: str
+    number: int | None
+    approves: bool
+    """The command itself is the owner's approval of this head."""
+    work: WorkRecord | None = None
+    """That is under way for it."""
+    outside: Outside | None = None
+
+
+async def propose(services: Services, project: str, name: str, for_the_owner: bool, passes: Sequence[int]) -> Proposal:
+    """It changes nothing, and runs none of the project's commands."""
+    await watch_from_now(services, project)
+    with services.journal.read() as tx:
+        named = pull_named(tx, project, name)
+        run = named.work and tx.runs.find(id=named.work.run or "", state=LIVE)
+        lane = run and Lane(services, None, run, definition_of(tx, run.id), "gate")
+        hosted = tx.watches.get(project).site is not None
+    if lane:
+        proposal = await _of_work(lane, for_the_owner)
+    elif hosted and named.number is None:
+        raise Refusal(f"{one_line(name)} has no pull request", "laneherd status")
+    else:
+        branch = named.branch or str(named.work and named.work.branch)
+        proposal = await _of_outside(services, project, named.number, branch, for_the_owner)
+    with services.journal.read() as tx:
+        standing = [hold for hold in holds.holds_on(tx, project) if hold.id not in passes]
+        hold = hold_on(tx, proposal.work.id, passes) if proposal.work else holds.described(standing)
+    approved = proposal.candidate.approved or proposal.approves
+    return replace(proposal, candidate=replace(proposal.candidate, hold=hold, approved=approved))
+
+
+def queue_up(
+    tx: Transaction, services: Services, project: str, proposal: Proposal, caller: Caller, relay: str | None
+) -> WorkRecord:
+    work, head = proposal.work, proposal.candidate.head
+    if proposal.outside:
+        if faults := [item for item in checklist(proposal.candidate) if item.name in _HOPELESS and not item.passed]:
+            cause = "; ".join(f"{item.name}: {item.fault}" for item in faults)
+            raise Refusal(f"{proposal.branch} fails the gate at {cause}", "put that right, and run it again")
+        if any(other.pinned == head for other in under_way(tx, project, proposal.branch)):
+            raise Refusal(f"{proposal.branch} is queued already", "laneherd status")
+        work = start_outside(tx, project, proposal.outside, services.checkout(project))
+    assert work
+    if proposal.approves:
+        _approve(tx, work, head, caller, relay)
+    return work
+
+
+async def _of_work(lane: Lane, for_the_owner: bool) -> Proposal:
+    """A lane's approval is given on its request, which shows what is approved, unless people do the merging."""
+    work, record = lane.work, lane.pull
+    if work.head is None or (lane.board.hosted and record is None):
+        raise Refusal(f"{work.definition.title} has not been handed in yet", "laneherd status")
+    if record:
+        await (await connect(lane.services, lane.run.project)).remote.fetch_base(lane.board.base)
+    candidate = await candidate_of(lane, work.head, await forge_of(lane).foresee(pull_of(lane)), None)
+    approves = for_the_owner and not candidate.approved and (lane.is_merged_by_people or work.outside == "named")
+    return Proposal(candidate, lane.branch, lane.board.base, record and record.number, approves, work)
+
+
+async def _of_outside(
+    services: Services, project: str, number: int | None, branch: str, for_the_owner: bool
+) -> Proposal:
+    checkout = services.checkout(project)
+    git, config = checkout.git, checkout.config()
+    shown = await _read(services, project, number) if number else None
+    head = shown.head if shown else await git.branch_head(branch)
+    if head is None:
+        raise Refusal(f'there is no lane or branch "{one_line(branch, 80)}"', "name one that exists")
+    base = shown.base if shown else await checkout.base_branch(config)
+    outside = await named_branch(checkout, shown.branch if shown else branch, base, head, shown)
+    tip, change = await git.tip(base_ref(base, hosted=bool(shown))), merging.Change(head, outside.start, "")
+    changed, forge = await git.changed(outside.start, head), None
+    if shown:
+        with services.journal.read() as tx:
+            account = tx.watches.get(project).account
+        forge = Situation(shown, base, config.merge.required_checks, config.watch, account)
+    asked = asks(config.approval, "merge", config.is_checked(bool(shown))) or bool(config.asking_paths(changed))
+    candidate = Candidate(
+        head=head,
+        branch_head=head,
+        hold=None,
+        conflicts=(await merging.merge(git, tip, change)).conflicts,
+        required=[*config.commands.checks, *acceptance_commands(config.merge.acceptance, changed)],
+        checks=None,
+        needs_approval=asked or config.merge.by == "person",
+        approved=False,
+        title=outside.title,
+        convention=config.merge.title,
+        merged=not shown and await merging.merged_as(git, tip, change) is not None,
+        forge=forge,
+    )
+    return Proposal(candidate, outside.branch, base, number, for_the_owner, outside=outside)
+
+
+async def _read(services: Services, project: str, number: int) -> Pull:
+    connection = await connect(services, project)
+    try:
+        shown = await connection.host.pull(number)
+    except Declined as declined:
+        raise Refusal(f"#{number} cannot be read: {declined.reason}", "check its number") from None
+    if not shown.head:
+        raise Refusal(f"there is no pull request #{number}", "check its number")
+    await connection.remote.fetch_base(shown.base)
+    await connection.remote.fetch_pull(number)
+    return await with_access(connection.host, shown, None, {})
+
+
+def _approve(tx: Transaction, work: WorkRecord, head: str, caller: Caller, relay: str | None) -> None:
+    about = about_run(tx, tx.runs.get(work.run))
+    text = f"Merge {work.definition.title} ({head[:8]}) into {tx.boards.get(work.board).base}"
+    key = f"{work.run}/merge command/{head}"
+    if not tx.requests.find(key=key):
+        request = RequestRecord(
+            key=key, project=about.project, board=about.board, lane=about.lane, run=about.run, work=work.id,
+            kind="approval", topic="merge", text=text, head=head, state="approved", decided_by=str(caller),
+            relay=relay, route="merge", opened=tx.now, closed=tx.now,
+        )  # fmt: skip
+        emit(tx, about, "decision.approved", f"request {tx.requests.add(request).id} approved by {caller}: {text}")
+        wake_run(tx, str(work.run))
