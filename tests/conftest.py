@@ -46,7 +46,13 @@ async def herd(project, tmp_path):
 @pytest.fixture(scope="session")
 def engine(tmp_path_factory, user_environment):
     """One Prefect server and one engine for the whole run."""
-    engine = Engine(tmp_path_factory.mktemp("engine") / "home", user_environment)
+    directory = tmp_path_factory.mktemp("engine")
+    # For every project, since one stretch of staying awake can span the runs of several tests.
+    inhibitor = directory / "bin/caffeinate"
+    inhibitor.parent.mkdir()
+    inhibitor.write_text(f"#!/bin/sh\ntouch {directory}/awake; cat; rm {directory}/awake\n")
+    inhibitor.chmod(0o755)
+    engine = Engine(directory / "home", user_environment | {"PATH": f"{inhibitor.parent}:{user_environment['PATH']}"})
     try:
         engine.run("up")
         yield engine

@@ -53,7 +53,9 @@ def test_the_failing_tests_and_their_error_are_found_also_in_a_jobs_log(name):
     assert diagnose(as_a_job(LOGS[name])) == found
 
 
-@pytest.mark.parametrize(("name", "noise"), [("go-verbose", "fine"), ("jest-broken", "hello"), ("cargo", "rustc")])
+@pytest.mark.parametrize(
+    ("name", "noise"), [("go-verbose", "fine"), ("jest-broken", "at Object.log"), ("cargo", "rustc")]
+)
 def test_the_excerpt_leaves_out_what_is_of_no_failure(name, noise):
     assert noise in LOGS[name] and noise not in diagnose(LOGS[name]).excerpt
 

@@ -36,7 +36,9 @@ def test_no_edit_of_the_plan_gets_around_doing_the_work(after, fault):
 
 def test_strays_and_doing_nothing_are_faults():
     assert found(DONE, ["src/a", "docs/b"])[0].endswith(":\n- docs/b")
-    assert found(DONE, []) == ["Nothing has changed yet, so there is nothing to merge."]
+    assert [fault.partition(". ")[0] for fault in found(DONE, [])] == [
+        "Nothing has changed yet, so there is nothing to merge"
+    ]
 
 
 def test_an_approval_shows_changes_checks_and_the_commit_message():

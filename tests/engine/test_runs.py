@@ -109,21 +109,18 @@ def test_prefect_schedules_an_interval_and_its_run_s_event_triggers_another(engi
     assert (named["name"], named["auto_scheduled"]) == ("clock", True)
 
 
-def test_a_queued_agent_sets_a_wake_up_that_status_shows_and_the_owner_cancels(engine, project, tmp_path):
+def test_a_queued_agent_sets_a_wake_up_that_status_shows_and_the_owner_cancels(engine, project):
     project.configure(wake=True)
     project.script("write('told', sh('laneherd wake --in 1m x').stderr); sh('laneherd wake --in 15m \"look again\"')")
-    inhibitor = tmp_path / "bin/caffeinate"
-    project.write({inhibitor: f"#!/bin/sh\ntouch {tmp_path}/awake; cat; rm {tmp_path}/awake\n"})
-    inhibitor.chmod(0o755)
-    here = {"cwd": project.root, "env": {"PATH": f"{inhibitor.parent}:{engine.env['PATH']}"}}
+    here, awake = {"cwd": project.root}, engine.home.path.with_name("awake")
     engine.run("queue", "add", "Watch the pond", "--slot", "pond", **here)
     engine.run("run", "queue", "--until", "07:00", **here)
     engine.job(project, "queue", "waiting")
     [alarm] = engine.json("status", **here)["wakeups"]
     assert (alarm["slot"], alarm["prompt"]) == ("pond", "look again")
-    eventually((tmp_path / "awake").exists)
+    eventually(awake.exists)
     engine.run("wake", "--cancel", alarm["id"], **here)
     engine.job(project, "queue", "completed")
     [entry] = engine.json("queue", "list", **here)
     assert "five minutes" in project.git("show", f"{entry['result'].partition(':')[0]}:told")
-    eventually(lambda: not (tmp_path / "awake").exists())
+    eventually(lambda: not awake.exists())
