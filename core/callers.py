@@ -88,7 +88,7 @@ def decide(
         why = f", and {authority.objection}" if authority.objection else ""
         raise Refusal(
             f"a coordinator approves only with the owner's words or under a delegation{why}",
-            f'ask the owner, then run: laneherd approve {id} --relay "what they said"',
+            ask,
         )
     return Decision(verdict, text, caller, None, "delegation" if route == "command" else route, authority.delegation)
 

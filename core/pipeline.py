@@ -168,6 +168,13 @@ class Definition(Format):
     def steps(self) -> Iterator[Step]:
         return (step for pipeline in (self.pipeline, *self.called.values()) for _, step in pipeline.walk())
 
+    def guards(self, step: Step) -> bool:
+        """Whether leaving out this step could leave out an `ask.approval`."""
+        inside = [each for _, each in _walk([step], ())]
+        if any(each.uses == CALL for each in inside):
+            inside += [each for pipeline in self.called.values() for _, each in pipeline.walk()]
+        return any(each.uses == "ask.approval" for each in inside)
+
     @cached_property
     def secrets(self) -> frozenset[str]:
         return frozenset(secrets_in([[step.env, step.arguments] for step in self.steps()]))

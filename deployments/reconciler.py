@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Collection
 from contextlib import suppress
 from contextvars import Context
 from typing import Any, cast
@@ -32,6 +32,10 @@ class Reconciler:
         self._client = client
         self.catalog = Catalog(services, client)
         self._executing: dict[Job, asyncio.Task[None]] = {}
+
+    @property
+    def executing(self) -> Collection[Job]:
+        return self._executing.keys()
 
     async def keep_up(self) -> None:
         journal = self._services.journal

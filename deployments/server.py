@@ -49,7 +49,7 @@ def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
         "SERVER_UI_STATIC_DIRECTORY": str(directory / "ui"),
         "SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         "SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(RETENTION_DAYS * 86400),
-        # Every run that was scheduled ahead is submitted after downtime.
+        # Every run that was scheduled ahead has to be dropped after downtime.
         "SERVER_SERVICES_SCHEDULER_MAX_RUNS": "8",
         "SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "10",
         "SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",

@@ -1,6 +1,7 @@
 """Prefect's server as we run it: closed to foreign origins, and patient with its own database."""
 
 import asyncio
+from contextlib import nullcontext
 from itertools import count
 
 from prefect.server.api.server import create_app
@@ -12,16 +13,19 @@ from ..adapters.home import LOOPBACK
 
 _TRIES = 100
 _PAUSE = 0.03
+_READS = ("/filter", "/count", "/history", "/paginate")
 
 
 def create() -> ASGIApp:
-    prefect = create_app(final=True)
+    prefect, writing = create_app(final=True), asyncio.Lock()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and _is_foreign(Headers(scope=scope)):
             await PlainTextResponse("foreign origin", 403)(scope, receive, send)
         elif scope["type"] == "http":
-            await _until_unlocked(prefect, scope, receive, send)
+            # SQLite takes one writer. Those that met there would each try again and again, and starve one another.
+            async with nullcontext() if scope["method"] == "GET" or scope["path"].endswith(_READS) else writing:
+                await _until_unlocked(prefect, scope, receive, send)
         else:
             await prefect(scope, receive, send)
 

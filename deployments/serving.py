@@ -14,6 +14,7 @@ from prefect.client.orchestration import get_client
 
 from ..adapters.home import Endpoints
 from ..flows.long_jobs import tend_jobs
+from ..flows.outside_work import notice_merges_by_hand
 from ..flows.reminding import remind
 from ..flows.sidebar import Sidebar
 from ..flows.tending import Tender
@@ -52,6 +53,7 @@ async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], No
             loops.create_task(_every(3600, tender.drop_old_logs))
             loops.create_task(_every(2, partial(tend_jobs, services)))
             loops.create_task(_every(10, partial(remind, services)))
+            loops.create_task(_every(30, partial(notice_merges_by_hand, services)))
             loops.create_task(_every(10, Sidebar(services).look))
             loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
             await _every(30, worker.sync_with_backend)

@@ -15,6 +15,8 @@ from prefect.client.schemas.filters import (
     WorkPoolFilterName,
 )
 from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.responses import WorkerFlowRunResponse
+from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed, Failed
 from prefect.workers.base import BaseJobConfiguration, BaseVariables, BaseWorker, BaseWorkerResult
 
@@ -28,6 +30,8 @@ from ..journal.wakeups import Job, job_of, wake_run
 from ..tasks.services import Services
 from .catalog import FLOWS, POOL
 from .reconciler import Reconciler, heed_cancellation
+
+AT_ONCE = 4
 
 
 class HandedOver(BaseWorkerResult):
@@ -59,11 +63,39 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
                 self._reconciler.execute(job, flow_run)
                 await self._name(flow_run, job.run)
             elif not (job and self._reconciler.execute(job, flow_run)):
-                # So the runs that were missed during downtime collapse into one.
-                await self.client.delete_flow_run(flow_run.id)
+                await self._drop(flow_run)
             else:
                 await self.client.set_flow_run_name(flow_run.id, self._reconciler.name_of(job))
         return HandedOver(identifier=str(flow_run.id), status_code=0)
+
+    async def _get_scheduled_flow_runs(self) -> list[WorkerFlowRunResponse]:
+        """Taking a run costs the server a dozen calls. Taken all at once, a backlog would grow faster than it went."""
+        if self._submitting_flow_run_ids:
+            return []
+        asked: list[WorkerFlowRunResponse] = []
+        planned: dict[UUID | None, list[WorkerFlowRunResponse]] = {}
+        due = await super()._get_scheduled_flow_runs()
+        for each in sorted(due, key=lambda each: each.flow_run.expected_start_time or each.flow_run.created or 0):
+            if not each.flow_run.auto_scheduled:
+                asked.append(each)
+            elif not self._is_being_looked_at(each.flow_run):
+                planned.setdefault(each.flow_run.deployment_id, []).append(each)
+        taken = asked[:AT_ONCE]
+        for *missed, latest in list(planned.values())[:AT_ONCE]:
+            for each in missed:
+                await self._drop(each.flow_run)
+            taken.append(latest)
+        return taken
+
+    def _is_being_looked_at(self, flow_run: FlowRun) -> bool:
+        given = flow_run.parameters
+        wanted = ("board", given["board"]) if "board" in given else ("watch", given.get("project"))
+        executing = {(job.flow, job.board or job.project) for job in self._reconciler.executing}
+        return "trigger" not in given and wanted in executing
+
+    async def _drop(self, flow_run: FlowRun) -> None:
+        with suppress(ObjectNotFound):
+            await self.client.delete_flow_run(flow_run.id)
 
     async def close_orphans(self) -> None:
         """Before anything is dispatched: what is running now belonged to an engine that is gone."""

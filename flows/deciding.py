@@ -6,6 +6,7 @@ from ..core.errors import Refusal
 from ..journal import budgets, control
 from ..journal.delegations import delegation_for, matter_of
 from ..journal.events import about_board, emit
+from ..journal.holds import look_again
 from ..journal.records import LIVE, BoardRecord, RequestRecord
 from ..journal.requests import record_decision, ref_of, refuse_closed, withdraw
 from ..journal.transaction import Transaction
@@ -57,6 +58,7 @@ async def settle(
 
 def stop_board(tx: Transaction, board: BoardRecord) -> None:
     tx.boards.update(board.id, state="stopped", due=True)
+    look_again(tx, board.project, only_enqueued=True)
     emit(tx, about_board(board), "board.stopped", board.name)
 
 

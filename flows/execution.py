@@ -49,7 +49,8 @@ async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perf
     else:
         with services.journal.write(lease) as tx:
             tx.runs.update(id, outputs=outputs)
-            runs.end_run(tx, id, "completed", "done")
+            unmerged = run.work and tx.works.get(run.work).state != "merged"
+            runs.end_run(tx, id, "completed", "ended without a merge" if unmerged else "done")
     return True
 
 

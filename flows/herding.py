@@ -19,7 +19,7 @@ from ..tasks.loading import load_definition
 from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services
 from .launching import with_inputs
-from .outside_work import integration_branch, start_outside, under_way
+from .outside_work import integration_branch, notice_merges_by_hand, start_outside, under_way
 from .plan_landing import land_plan
 from .rows import match_rows
 from .starting import Launcher, conclude, try_house_rules
@@ -39,6 +39,7 @@ async def herd(services: Services, id: int) -> list[str]:
         config, pipeline = checkout.config(), lane_definition(checkout)
         await call_the_roll(services, board.project)
         await _notice_hand_work(services, checkout, board)
+        await notice_merges_by_hand(services, board.project)
         with journal.read() as tx:
             merged_before = {work.id for work in tx.works.all(board=id, state="merged")}
         async with services.checkout_lock(board.project):

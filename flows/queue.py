@@ -15,7 +15,7 @@ from ..journal.events import Subject, about_run
 from ..journal.notices import raise_notice
 from ..journal.records import MergeRecord
 from ..journal.requests import raise_request, withdraw
-from ..journal.runs import definition_of, mark_merged
+from ..journal.runs import definition_of, give_up_turn, mark_merged
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.acceptance import acceptance_for
@@ -88,8 +88,11 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
             if candidate.forge and candidate.forge.pull.has_queue:
                 # Before the effect, so that a cancel after a crash still takes it out again.
                 with lane.write() as tx:
-                    tx.merges.update(entry.id, enqueued=True)
+                    tx.merges.update(entry.id, enqueued=True, number=pull.number)
                 forge = forge_of(lane, through_queue=True)
+            if candidate.convention:
+                # The title that has kept the convention is the one that lands.
+                pull = replace(pull, message="\n".join([candidate.title, *pull.message.split("\n")[1:]]))
             outcome = await forge.merge(pull, inspection)
         if not isinstance(outcome, BaseMoved):
             return unready(outcome.reason) if isinstance(outcome, Unready) else outcome
@@ -109,15 +112,14 @@ async def _inspect(lane: Lane, forge: Forge, pull: PullRequest) -> Inspection:
 
 
 async def _in_the_forges_queue(lane: Lane, entry: MergeRecord) -> Outcome | None:
-    """None once it is out of there without a fault of its own. A hold or a cancel takes it out."""
-    record = lane.pull
-    host = (await connect(lane.services, entry.project)).host if record else None
-    hold, shown = _hold(lane, entry), await host.pull(record.number) if host and record else None
-    if host and shown and shown.enqueued:
+    """None once it is out of there without a fault of its own. Whatever holds it takes it out."""
+    host = (await connect(lane.services, entry.project)).host
+    hold, shown = _hold(lane, entry), await host.pull(entry.number or 0)
+    if shown.enqueued:
         if not hold:
             return Enqueued()
         await host.dequeue(shown.number)
-    elif host and shown and shown.state == "open" and entry.reason == IN_THE_FORGES_QUEUE and not hold:
+    elif shown.state == "open" and entry.reason == IN_THE_FORGES_QUEUE and not hold:
         why = one_line(await host.why_dequeued(shown.number), 500)
         return Failure(kind="checks", message=f"The forge's merge queue has dropped #{shown.number}. {why}".strip())
     with lane.write() as tx:
@@ -161,6 +163,7 @@ def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -
             pulls.touch(tx, record)
         return f"refused: {one_line(outcome.message)}"
     tx.merges.update(entry.id, state="held", reason=outcome.reason)
+    give_up_turn(tx, entry.run)
     return f"held: {one_line(outcome.reason)}"
 
 

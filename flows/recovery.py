@@ -32,7 +32,8 @@ def escalate(step: Step, key: str, frame: Frame, failure: Failure) -> str | None
     if request is None or request.state == "open":
         call.heed()
         text = f"{frame.run.name} cannot get past {failure.step}.\n{failure.message}"
-        raise waiting_for(call.request("failure", "failure", "step", text, options=FAILURE_ANSWERS))
+        why = "skipping it would leave out an approval" if frame.definition.guards(step) else None
+        raise waiting_for(call.request("failure", "failure", "step", text, options=FAILURE_ANSWERS, escalation=why))
     answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
     if answer == "abandon":
         raise abandoned(f"abandoned by {request.decided_by}" + (f": {hint}" if hint else ""))

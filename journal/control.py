@@ -6,6 +6,7 @@ from ..core.reloading import frozen_change
 from ..core.yaml_file import suggestion
 from . import schema
 from .events import about_run, emit
+from .holds import look_again
 from .records import MemoRecord, RunRecord
 from .runs import PAUSED, definition_of, leave_queue
 from .transaction import Transaction
@@ -17,6 +18,7 @@ def pause(tx: Transaction, run: RunRecord, now: bool = False) -> None:
     if run.cancels:
         raise Refusal(f"{_called(run)} is being cancelled", f"laneherd runs {run.id}")
     _order(tx, run, paused=True, hurried=now or (run.paused and run.hurried))
+    look_again(tx, run.project, only_enqueued=True)
 
 
 def resume(tx: Transaction, run: RunRecord) -> None:

@@ -38,6 +38,11 @@ def delegation_for(tx: Transaction, matter: Matter, coordinator: str) -> Delegat
     return covering(known, matter, coordinator, tx.now)
 
 
+def may_merge(tx: Transaction, approval: RequestRecord) -> bool:
+    """Whether whoever gave this approval could have approved a merge."""
+    return not approval.delegation or "merge" in Scope(**tx.delegations.get(approval.delegation).scope).kinds
+
+
 def matter_of(tx: Transaction, request: RequestRecord) -> Matter:
     work = tx.works.find(id=request.work or 0)
     return Matter(

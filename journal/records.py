@@ -386,6 +386,8 @@ class MergeRecord(Record):
     """Why it is held."""
     enqueued: bool = False
     """It has been put into the forge's own merge queue."""
+    number: int | None = None
+    """Of the pull request that was put there, which the work may have let go of since."""
     failure: Failure | None = None
 
 

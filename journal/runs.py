@@ -25,6 +25,8 @@ AGENT_WANTED = "agent wanted"
 """The memo of a run in which one step has had to wait for the agent of another."""
 TURN_BEGUN = "turn begun"
 """The memo of a step whose agent may have heard its prompt."""
+TURN_TO_UPDATE = "#turn"
+"""Ends the holder's name in the lease that lets one lane at a time take in the base branch."""
 
 
 def new_id() -> str:
@@ -104,8 +106,16 @@ def rest(tx: Transaction, id: str, waiting: Waiting, wakes: int) -> bool:
         tx.runs.update(
             id, state="parked" if waiting.parked else "waiting", reason=waiting.reason, wake_at=waiting.until
         )
+    if run.paused or waiting.parked:
+        give_up_turn(tx, id)
     offer_seat(tx, run.project)
     return True
+
+
+def give_up_turn(tx: Transaction, id: str) -> None:
+    holder = schema.leases.c.holder
+    for lease in tx.leases.all(under(holder, id), holder.endswith(TURN_TO_UPDATE)):
+        leases.release(tx, str(lease.holder))
 
 
 def mark_merged(tx: Transaction, id: int, commit: str, how: str) -> None:

@@ -78,7 +78,7 @@ requests = _table(
 )
 merges = _table(
     "merges", id=Integer, key=Text, project=Text, run=Text, work=Integer, head=Text, state=Text, reason=Text,
-    failure=Json, enqueued=Boolean, unique=("key",), indexed=("state",),
+    failure=Json, enqueued=Boolean, number=Integer, unique=("key",), indexed=("state",),
 )
 holds = _table(
     "holds", id=Integer, project=Text, reason=Text, by=Text, cause=Text, fixes=Json, since=Float, cleared=Float,

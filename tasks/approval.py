@@ -1,5 +1,7 @@
 """lane.approve."""
 
+from collections.abc import Sequence
+
 from ..adapters import merging
 from ..core.fields import Format
 from ..core.gate import Stage, asks
@@ -8,9 +10,10 @@ from ..core.outcomes import Failed, Failure, abandoned
 from ..core.standing import Pending, Stuck
 from ..core.text import one_line, quoted
 from ..journal import schema
-from ..journal.events import about_run
+from ..journal.delegations import may_merge
+from ..journal.integration import is_integration_branch
 from ..journal.records import OFF_THE_BOARD, RequestRecord
-from ..journal.requests import raise_request, withdraw
+from ..journal.requests import withdraw
 from .awaiting import look, until_ready
 from .call import waiting_for
 from .handed_in import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
@@ -89,8 +92,12 @@ async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
     # Nothing reaches the base branch by an integration branch's merges. Its own pull request always asks.
     if board.target:
         return False
-    if stage == "merge" and (lane.is_merged_by_people or work.outside == "integration"):
+    if stage == "merge" and lane.is_merged_by_people:
         return True
+    if stage == "merge" and work.outside:
+        with lane.read() as tx:
+            if is_integration_branch(tx, lane.run.project, lane.branch):
+                return True
     # No policy covers an edit to the plan that was saved after the owner's `start`.
     if work.is_plan and work.key != board.started_with:
         return stage == "merge" or config.approval == "publish"
@@ -122,10 +129,11 @@ async def _asking_paths(lane: Lane, head: str) -> str | None:
 async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
     with lane.read() as tx:
         approvals = tx.requests.all(run=lane.run.id, topic=("publish", "merge"), state="approved")
-    if stage == "merge" and lane.is_merged_by_people:
+        if stage == "publish":
+            return bool(approvals)
+        approvals = [each for each in approvals if each.topic == "merge" or may_merge(tx, each)]
+    if lane.is_merged_by_people:
         approvals = [approval for approval in approvals if approval.topic == "merge"]
-    if stage == "publish":
-        return bool(approvals)
     forge, pull = forge_of(lane), pull_of(lane, head)
     return any([await forge.covers(approval.head, pull) for approval in approvals if approval.head])
 
@@ -136,15 +144,23 @@ def _withdraw(lane: Lane, reason: str) -> None:
 
 
 async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
-    key = f"{lane.run.id}/{lane.key}#approval/{head}/{lane.recall('round') or 0}"
+    name = f"approval/{head}/{lane.recall('round') or 0}"
     with lane.write() as tx:
         withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
-        if request := tx.requests.find(key=key):
+        if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
     text, paths, guarded = await _question(lane, stage, head), await lane.changed(head), await _asking_paths(lane, head)
-    with lane.write() as tx:
-        request = raise_request(tx, about_run(tx, lane.run), key, "approval", stage, text, head=head, paths=paths)
-        return tx.requests.update(request.id, escalation=guarded)
+    with lane.read() as tx:
+        guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))
+    return lane.request(name, "approval", stage, text, head=head, paths=paths, escalation=guarded)
+
+
+def _kept_for_the_owner(earlier: Sequence[RequestRecord]) -> str | None:
+    """What was asked about the same commit before."""
+    for request in earlier:
+        if request.state == "rejected" and (request.decided_by == "owner" or request.relay):
+            return f"The owner has rejected this very commit, in request {request.id}."
+    return next((request.escalation for request in earlier if request.escalation), None)
 
 
 async def _question(lane: Lane, stage: Stage, head: str) -> str:

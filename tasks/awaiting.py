@@ -87,7 +87,7 @@ async def meanwhile(lane: Lane) -> float | None:
 
 def give_up_turn(lane: Lane) -> None:
     with lane.write() as tx:
-        leases.release(tx, f"{lane.run.id}/{lane.key}#turn")
+        runs.give_up_turn(tx, lane.run.id)
 
 
 def _take_turn(lane: Lane) -> None:
@@ -95,7 +95,7 @@ def _take_turn(lane: Lane) -> None:
     with lane.write() as tx:
         group = f"update:{lane.run.project}:{tx.boards.get(lane.run.board).base}"
         hold = holds_on(tx, lane.run.project, tx.works.get(lane.run.work))
-        if hold or not leases.take_one_of(tx, group, 1, f"{lane.run.id}/{lane.key}#turn"):
+        if hold or not leases.take_one_of(tx, group, 1, f"{lane.run.id}/{lane.key}{runs.TURN_TO_UPDATE}"):
             reason = described(hold) or "waits for its turn to take in the base branch"
         else:
             return

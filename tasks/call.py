@@ -137,12 +137,14 @@ class Call:
         options: Sequence[str] = (),
         rule: str | None = None,
         paths: Sequence[str] = (),
+        escalation: str | None = None,
     ) -> RequestRecord:
         with self.write() as tx:
             key = f"{self.run.id}/{self.key}#{name}"
-            return raise_request(
+            request = raise_request(
                 tx, about_run(tx, self.run), key, kind, topic, text, head=head, options=options, rule=rule, paths=paths
             )
+            return tx.requests.update(request.id, escalation=escalation) if escalation else request
 
     def heed(self, *, in_flight: bool = False) -> None:
         """Raise if the step must not go on. What is in flight finishes, unless the order was for now."""

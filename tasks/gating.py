@@ -7,6 +7,7 @@ from ..adapters.forges.protocol import Inspection
 from ..core.checks import Check
 from ..core.gate import Candidate
 from ..journal.holds import described, holds_on
+from ..journal.integration import board_merging_into
 from ..journal.runs import PAUSED
 from ..journal.transaction import Transaction
 from .acceptance import acceptance_for
@@ -55,7 +56,7 @@ def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> str | Non
         return PAUSED
     if board.state == "stopped":
         return STOPPED
-    if work.outside and (user := tx.boards.find(project=board.project, base=work.branch, state=("running", "stopped"))):
+    if work.outside and (user := board_merging_into(tx, board.project, str(work.branch))):
         return f"the board {user.name} is still merging into {work.branch}"
     if held := described([hold for hold in holds_on(tx, board.project, work) if hold.id not in passes]):
         return held

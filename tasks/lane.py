@@ -10,7 +10,7 @@ from ..core.outcomes import Waiting, failed
 from ..journal import runs, schema
 from ..journal.records import BoardRecord, LaneRecord, PullRecord, WorkRecord
 from .call import LOOK_AGAIN, Call
-from .programs import inherited
+from .programs import for_hooks
 
 STOPPED = "the board is stopped; laneherd start continues it"
 
@@ -53,8 +53,7 @@ class Lane(Call):
         return worktree
 
     def worktree_at(self, path: Path) -> OwnWorktree:
-        """Git's hooks there may be the lane's own files, so they see no more than the lane does."""
-        return OwnWorktree(replace(self.checkout.git, env=inherited(self)), path)
+        return OwnWorktree(replace(self.checkout.git, env=for_hooks(self)), path)
 
     @property
     def branch(self) -> str:

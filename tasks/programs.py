@@ -128,6 +128,11 @@ def inherited(call: Call) -> dict[str, str]:
     return for_children(call.checkout.env, withheld(call))
 
 
+def for_hooks(call: Call) -> dict[str, str]:
+    """Git's hooks in a worktree may be an agent's own files. With a token of no run, they cannot pass for the owner."""
+    return inherited(call) | {"LANEHERD_TOKEN": "hook"}
+
+
 def withheld(call: Call) -> list[str]:
     names = [*call.definition.secrets, *call.config.secrets]
     if call.run.agent:

@@ -6,6 +6,7 @@ from ..core.checks import Check
 from ..core.gate import check_failure
 from ..core.pulls import CheckRun
 from .acceptance import acceptance_for
+from .approval import obtain_approval
 from .awaiting import until_ready
 from .handed_in import forge_of, head_to_publish, is_merged, unmoved_pull
 from .lane import Lane
@@ -29,6 +30,10 @@ class Checked(BaseModel):
 @step("pr.publish")
 async def publish(args: NoArguments, lane: Lane) -> Published:
     """Push the lane's branch, open its pull request, and post the agent's answers. The local forge records the head."""
+    if lane.config.approval == "publish" and not (lane.work.outside or lane.recall("approved")):
+        # Whatever the pipeline says, or has skipped.
+        await obtain_approval(lane, "publish")
+        lane.note("approved", True)
     if (work := lane.work).state != "merged":
         head = await head_to_publish(lane)
         if work.lane and not await lane.changed(head):

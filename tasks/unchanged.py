@@ -1,11 +1,14 @@
 """Ending work that needs no change, once the owner agrees."""
 
+from ..core.checks import describe_red
+from ..core.forge_config import acceptance_commands
 from ..core.gate import moved
 from ..core.handing_in import no_change_claimed
 from ..core.outcomes import Failed
 from ..core.text import quoted
 from ..journal.runs import mark_unchanged
 from .call import waiting_for
+from .commands import run_in_worktree
 from .lane import Lane
 from .repairing import for_the_agent
 
@@ -18,8 +21,11 @@ async def ends_unchanged(lane: Lane) -> bool:
     work, head = lane.work, await lane.checkout.git.tip(lane.branch)
     if await lane.worktree.unsaved() or await lane.changed(head):
         return False
+    acceptance = acceptance_commands(lane.config.merge.acceptance, [])
+    if red := describe_red(await run_in_worktree(lane, lane.worktree, acceptance, "acceptance")):
+        raise for_the_agent(lane, "checks", f"A change is needed after all.\n\n{red}")
     lane.doing("waiting", "waits for an approval")
-    text = f"End {work.definition.title} without any change? Its agent says, quoted:\n{quoted(said[0], 3000)}"
+    text = f"End {work.definition.title} without any change?\nIts agent says, quoted:\n{quoted(said[0], 3000)}"
     request = lane.request(f"unchanged/{head}", "approval", "unchanged", text, head=head)
     if request.state == "open":
         raise waiting_for(request)

@@ -178,4 +178,4 @@ async def _prospect(place: Start, caller: Calling, services: Engine) -> boards.P
     refuse_lanes(caller, "start a board")
     project = await registered(services, place)
     place.limits()
-    return await boards.prospect(services, project, place.directory, place.board, place.into)
+    return await boards.prospect(services, project, place.directory, place.board, place.into, caller.kind == "owner")

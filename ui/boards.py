@@ -16,6 +16,7 @@ from ..core.pulls import Site, base_ref
 from ..core.text import counted, one_line
 from ..flows.herding import lane_definition
 from ..flows.launching import choices_of, require_agents
+from ..flows.outside_work import notice_merges_by_hand
 from ..flows.rows import match_rows, reopen, rows_of
 from ..flows.starting import conclude, try_house_rules
 from ..journal import budgets
@@ -27,7 +28,7 @@ from ..journal.wakeups import wake_parked, wake_run
 from ..tasks.loading import load_definition
 from ..tasks.services import Services
 from .forges import forge_for_start, use_forge
-from .integrating import starting_ref
+from .integrating import has_yet_to_land, starting_ref
 from .projects import name_for_board
 
 
@@ -68,29 +69,31 @@ class Prospect:
 
 
 async def prospect(
-    services: Services, project: ProjectRecord, directory: Path, wanted: str | None, into: str | None = None
+    services: Services, project: ProjectRecord, directory: Path, wanted: str | None, into: str | None, by_owner: bool
 ) -> Prospect:
     checkout = services.checkout(project.id)
     config, pipeline = checkout.config(), lane_definition(checkout)
     load_definition(checkout, "land-plan")
+    await notice_merges_by_hand(services, project.id)
     with services.journal.read() as tx:
         path = _board_path(tx, project, directory, wanted)
         known = tx.boards.find(project=project.id, path=path)
         in_flight = known if known and tx.runs.find(board=known.id, state=LIVE) else None
-        begun = in_flight or (known if known and known.target and known.state != "done" else None)
     base = (in_flight.target or in_flight.base) if in_flight else await checkout.base_branch(config)
     if in_flight and config.base_branch not in (None, base):
         raise Refusal(
             f"{in_flight.name} has work under way for {base}, and base_branch is now {config.base_branch}",
             "set base_branch back until that work is merged",
         )
-    # Work that is merged so far is on the branch that the board began with, and what follows builds on it.
-    if begun and into not in (None, begun.base if begun.target else None):
-        raise Refusal(f"{begun.name} is under way into {begun.base}", "leave --into out until that board is done")
-    into = begun.base if begun and begun.target else into
     site = await forge_for_start(services, project.id, base)
+    # Work that is merged so far is on the branch that the board began with, and what follows builds on it.
+    begun = in_flight or (known if known and await has_yet_to_land(services, known, site) else None)
+    if begun and into not in (None, begun.base if begun.target else None):
+        instead = f"delete {begun.base} to give that up" if begun.state == "done" else "wait until that has landed"
+        raise Refusal(f"{begun.name} has work for {begun.base}", f"leave --into out, or {instead}")
+    into = begun.base if begun and begun.target else into
     ref = base_ref(base, hosted=site is not None)
-    start_ref = await starting_ref(services, project.id, site, into, base) if into is not None else ref
+    start_ref = await starting_ref(services, project.id, site, into, base, by_owner) if into is not None else ref
     async with services.checkout_lock(project.id):
         seen = await survey(checkout, path, start_ref, known.files if known else ())
     try_house_rules(config, seen, board_name(path), base, site is not None)

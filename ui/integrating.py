@@ -4,11 +4,15 @@ from ..adapters.advancing import advance
 from ..core.errors import Refusal
 from ..core.pulls import Site, base_ref
 from ..core.text import one_line
+from ..journal.integration import is_integration_branch, last_landing
+from ..journal.records import BoardRecord
 from ..tasks.hosting import connect
 from ..tasks.services import Services
 
 
-async def starting_ref(services: Services, project: str, site: Site | None, into: str, target: str) -> str:
+async def starting_ref(
+    services: Services, project: str, site: Site | None, into: str, target: str, by_owner: bool
+) -> str:
     """What the integration branch holds, or will once it is made. Nothing is changed yet."""
     git = services.checkout(project).git
     valid = await git.run("check-ref-format", f"refs/heads/{into}", ok=None)
@@ -16,8 +20,23 @@ async def starting_ref(services: Services, project: str, site: Site | None, into
         why = "it is the base branch" if into == target else "git takes no such name"
         raise Refusal(f'--into cannot be "{one_line(into, 80)}": {why}', "name a branch for the night, such as night")
     head = await (await connect(services, project, site)).remote.fetch(into) if site else await git.branch_head(into)
+    with services.journal.read() as tx:
+        if head and not (by_owner or is_integration_branch(tx, project, into)):
+            raise Refusal(
+                f"{into} exists, and only the owner may have work merged into it unasked", "name a new branch"
+            )
     base = base_ref(target, hosted=site is not None)
     return base_ref(into, hosted=site is not None) if head and not await git.is_ancestor(head, base) else base
+
+
+async def has_yet_to_land(services: Services, board: BoardRecord, site: Site | None) -> bool:
+    """Started into the base branch, such a board would build all its work again."""
+    if board.target is None or board.state != "done":
+        return board.target is not None
+    with services.journal.read() as tx:
+        if (last := last_landing(tx, board.project, board.base)) and last.state == "merged":
+            return False
+    return await starting_ref(services, board.project, site, board.base, board.target, True) == board.base_ref
 
 
 async def make_branch(services: Services, project: str, site: Site | None, into: str, tip: str) -> None:

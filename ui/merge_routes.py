@@ -45,11 +45,19 @@ class MergeView(BaseModel):
     """That will merge it."""
     ready: bool
     checklist: list[ItemView]
+    next: str
 
     @classmethod
-    def of(cls, proposal: Proposal, run: str | None) -> Self:
+    def of(cls, tx: Transaction, proposal: Proposal, run: str | None, by_people: bool) -> Self:
         items, work = checklist(proposal.candidate), proposal.work
+        request = tx.requests.find(run=run or "", state="open", kind="approval")
+        next = f"laneherd watch, or laneherd runs {run}" if run else "laneherd status"
+        if not proposal.candidate.approved and request:
+            next = f"laneherd approve {request.id}"
+        elif not proposal.candidate.approved and by_people:
+            next = 'merging is left to people (merge.by): ask the owner, then add --relay "what they said"'
         return cls(
+            next=next,
             title=one_line(proposal.candidate.title, 250),
             number=proposal.number,
             branch=proposal.branch,
@@ -78,13 +86,14 @@ async def merge(wish: Wish, caller: Calling, services: Engine) -> MergeView:
         passed = [_liftable(_standing(tx, project, id), caller, wish.relay) for id in wish.fixes]
     for_the_owner = caller.kind == "owner" or bool(wish.relay and wish.relay.strip())
     proposal = await propose(services, project, wish.name, for_the_owner, [hold.id for hold in passed])
-    if wish.dry_run:
-        return MergeView.of(proposal, proposal.work and proposal.work.run)
+    by_people = services.checkout(project).config().merge.by == "person"
     with services.journal.write() as tx:
-        work = queue_up(tx, services, project, proposal, caller, wish.relay)
-        for hold in passed:
-            holds.let_pass(tx, tx.holds.get(hold.id), work, _who(caller, wish.relay))
-    return MergeView.of(proposal, work.run)
+        work = proposal.work
+        if not wish.dry_run:
+            work = queue_up(tx, services, project, proposal, caller, wish.relay)
+            for hold in passed:
+                holds.let_pass(tx, tx.holds.get(hold.id), work, _who(caller, wish.relay))
+        return MergeView.of(tx, proposal, work and work.run, by_people)
 
 
 @router.post("/holds")

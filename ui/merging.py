@@ -15,8 +15,9 @@ from ..core.text import one_line
 from ..flows.outside_work import Outside, named_branch, start_outside, under_way
 from ..journal import holds
 from ..journal.events import about_run, emit
+from ..journal.integration import is_integration_branch, last_landing
 from ..journal.records import LIVE, RequestRecord, WorkRecord
-from ..journal.runs import definition_of
+from ..journal.runs import definition_of, end_run
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.gating import candidate_of, hold_on
@@ -42,6 +43,8 @@ class Proposal:
     work: WorkRecord | None = None
     """That is under way for it."""
     outside: Outside | None = None
+    supersedes: str | None = None
+    """The run for an earlier head of it, or one that has failed."""
 
 
 async def propose(services: Services, project: str, name: str, for_the_owner: bool, passes: Sequence[int]) -> Proposal:
@@ -52,13 +55,18 @@ async def propose(services: Services, project: str, name: str, for_the_owner: bo
         run = named.work and tx.runs.find(id=named.work.run or "", state=LIVE)
         lane = run and Lane(services, None, run, definition_of(tx, run.id), "gate")
         hosted = tx.watches.get(project).site is not None
-    if lane:
+        stuck = run and tx.requests.find(run=run.id, state="open", topic="step")
+    if lane and not lane.work.outside:
         proposal = await _of_work(lane, for_the_owner)
     elif hosted and named.number is None:
         raise Refusal(f"{one_line(name)} has no pull request", "laneherd status")
     else:
         branch = named.branch or str(named.work and named.work.branch)
         proposal = await _of_outside(services, project, named.number, branch, for_the_owner)
+        if lane and lane.work.head == proposal.candidate.head and not stuck:
+            proposal = await _of_work(lane, for_the_owner)
+        elif lane:
+            proposal = replace(proposal, supersedes=lane.run.id)
     with services.journal.read() as tx:
         standing = [hold for hold in holds.holds_on(tx, project) if hold.id not in passes]
         hold = hold_on(tx, proposal.work.id, passes) if proposal.work else holds.described(standing)
@@ -71,9 +79,13 @@ def queue_up(
 ) -> WorkRecord:
     work, head = proposal.work, proposal.candidate.head
     if proposal.outside:
+        if proposal.candidate.merged:
+            raise Refusal(f"{proposal.branch} is merged into {proposal.base} already", "laneherd status")
         if faults := [item for item in checklist(proposal.candidate) if item.name in _HOPELESS and not item.passed]:
             cause = "; ".join(f"{item.name}: {item.fault}" for item in faults)
             raise Refusal(f"{proposal.branch} fails the gate at {cause}", "put that right, and run it again")
+        if proposal.supersedes:
+            end_run(tx, proposal.supersedes, "cancelled", f"{caller} has queued it anew")
         if any(other.pinned == head for other in under_way(tx, project, proposal.branch)):
             raise Refusal(f"{proposal.branch} is queued already", "laneherd status")
         work = start_outside(tx, project, proposal.outside, services.checkout(project))
@@ -108,9 +120,12 @@ async def _of_outside(
     outside = await named_branch(checkout, shown.branch if shown else branch, base, head, shown)
     tip, change = await git.tip(base_ref(base, hosted=bool(shown))), merging.Change(head, outside.start, "")
     changed, forge = await git.changed(outside.start, head), None
+    with services.journal.read() as tx:
+        account, unapproved = tx.watches.get(project).account, is_integration_branch(tx, project, outside.branch)
+        if (night := last_landing(tx, project, outside.branch)) and not (shown and shown.from_fork):
+            message = "\n".join([night.message.partition("\n")[0], *outside.message.split("\n")[1:]])
+            outside = replace(outside, kind="integration", message=message, facts=night.facts)
     if shown:
-        with services.journal.read() as tx:
-            account = tx.watches.get(project).account
         forge = Situation(shown, base, config.merge.required_checks, config.watch, account)
     asked = asks(config.approval, "merge", config.is_checked(bool(shown))) or bool(config.asking_paths(changed))
     candidate = Candidate(
@@ -120,7 +135,7 @@ async def _of_outside(
         conflicts=(await merging.merge(git, tip, change)).conflicts,
         required=[*config.commands.checks, *acceptance_commands(config.merge.acceptance, changed)],
         checks=None,
-        needs_approval=asked or config.merge.by == "person",
+        needs_approval=asked or unapproved or config.merge.by == "person",
         approved=False,
         title=outside.title,
         convention=config.merge.title,

@@ -35,6 +35,8 @@ def pull_named(tx: Transaction, project: str, text: str) -> Named:
     if work := next(iter(live or reversed(found)), None):
         record = tx.pulls.find(work=work.id)
         return Named(work, record.number if record else None)
+    if any(work.definition.lane == text for work in tx.works.all(board=boards, state="waiting")):
+        raise Refusal(f"the lane {text} has not begun its work", "laneherd status says what it waits for")
     if site is None:
         return Named(branch=text)
     for record in tx.pulls.all(project=project, state="open"):

@@ -7,9 +7,12 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ..core.callers import refuse_lanes
+from ..core.callers import Caller, refuse_lanes
+from ..core.errors import Refusal
+from ..core.pipeline import Definition
 from ..flows.launching import choices_of, prepare, reload, require_agents
 from ..journal import control
+from ..journal.runs import definition_of
 from ..tasks.loading import load_definition
 from .access import Addresses, Calling, Engine
 from .projects import Arrival, projects_at, registered
@@ -89,6 +92,7 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
             case "cancel":
                 control.cancel(tx, run, f"cancelled by {caller}", order.now)
             case "skip":
+                _refuse_skipped_approval(definition_of(tx, run.id), order.step, caller)
                 control.skip(tx, run, order.step)
             case "resume" if not (edited and run.state == "failed"):
                 control.resume(tx, run)
@@ -99,3 +103,11 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
             case "restore":
                 control.restore(tx, run)
         return RunView.of(tx, tx.runs.get(run.id), endpoints.ui_url)
+
+
+def _refuse_skipped_approval(definition: Definition, name: str, caller: Caller) -> None:
+    if caller.kind != "owner" and any(name in step.labels and definition.guards(step) for step in definition.steps()):
+        raise Refusal(
+            f'skipping "{name}" would leave out an approval, which only the owner may do',
+            'ask the owner to skip it, or pass on their word: laneherd approve ID --relay "what they said"',
+        )

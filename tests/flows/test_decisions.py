@@ -219,3 +219,53 @@ async def test_a_dialog_that_goes_from_a_pane_was_settled_there(herd, project, t
     choice = agent.choice.model_copy(update={"profile": agent.choice.profile.model_copy(update={"terminal": terminal})})
     await dialogs.settle(call, agent.model_copy(update={"choice": choice}), None, "turn", [])
     assert (herd.inbox, [each.route for each in await decisions(herd)]) == ([], routes)
+
+
+async def test_a_delegation_to_publish_merges_nothing(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="publish")
+    await herd.start()
+    await delegate(herd, "publish")
+    await settle(herd, herd.inbox[0], JO)
+    await herd.run()
+    assert ([request.topic for request in herd.inbox], project.merges()) == (["merge"], [])
+
+
+async def test_a_commit_that_the_owner_has_rejected_stays_theirs_to_approve(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    await herd.start()
+    await delegate(herd, "merge")
+    await herd.decide(herd.inbox[0], "reject", "Do not ship it.")
+    with pytest.raises(Refusal, match="has rejected this very commit"):
+        await settle(herd, herd.inbox[0], JO)
+
+
+async def test_a_coordinator_cannot_skip_its_way_past_an_approval(herd, project):
+    await herd.launch(
+        """
+        name: job
+        steps:
+          - id: prepare
+            on_error: ask
+            steps: [{uses: ask.approval, with: {text: Deploy}}]
+          - run: echo deployed >> log
+        """
+    )
+    for name in ("ask.approval", "prepare"):
+        with pytest.raises(Refusal, match="would leave out an approval"):
+            await herd.order("skip", step=name, caller=JO)
+    await herd.decide(herd.inbox[0], "reject", "Not today.")
+    with pytest.raises(Refusal, match="would leave out an approval"):
+        await settle(herd, herd.inbox[0], JO, "answer", "skip")
+    await herd.order("skip", step="prepare")
+    assert project.log() == ["deployed"]
+
+
+async def test_a_hook_in_a_lanes_worktree_does_not_pass_for_the_owner(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    hook = project.root / ".git/hooks/pre-commit"
+    hook.write_text(f'#!/bin/sh\necho "$LANEHERD_TOKEN" >> {project.root}/log\n')
+    hook.chmod(0o755)
+    await herd.start()
+    assert project.log() == ["hook"]

@@ -80,3 +80,81 @@ async def test_a_failed_deploy_holds_the_merges_until_one_passes(hub, herd):
     hub.stage.deploy(hub.tip(), "production", "green")
     await herd.poll()
     assert (herd.board.state, await herd.hold()) == ("done", [])
+
+
+@pytest.mark.parametrize("how", ["stop", "pause"])
+async def test_a_stop_or_a_pause_takes_the_pull_request_out_of_githubs_queue_until_it_goes_on(hub, herd, how):
+    hub.stage.protect(queue=True)
+    await herd.start()
+    await hub.ci()
+    assert hub.pull().enqueued
+    herd.stop() if how == "stop" else await herd.order("pause", run="plan")
+    await herd.run()
+    assert not hub.pull().enqueued
+    await (herd.start() if how == "stop" else herd.order("resume", run="plan"))
+    assert hub.pull().enqueued
+
+
+async def test_a_cancel_takes_a_pull_request_that_no_lane_owns_out_of_githubs_queue(hub, herd):
+    hub.stage.protect(queue=True)
+    hub.push({"x": "x"}, "docs")
+    hub.stage.open_by_hand("docs", "Docs")
+    hub.stage.check(hub.tip("docs"), "test", "green")
+    view = await herd.merge(1)
+    await herd.poll()
+    assert hub.pull().enqueued
+    await herd.order("cancel", run=view.run)
+    assert not hub.pull().enqueued
+
+
+@pytest.mark.parametrize("how", ["pause", "hold"])
+async def test_a_lane_that_is_paused_or_held_does_not_keep_its_turn_to_update(hub, herd, how):
+    hub.configure(commands={})
+    await hub.start_lanes("a", "b")
+    hub.push({"elsewhere": "x"})
+
+    async def all_green():
+        for number in (1, 2):
+            hub.stage.check(hub.head(number), "test", "green")
+        await herd.poll()
+        await herd.later(120)
+
+    await all_green()
+    [first] = herd.events("pr.updated")
+    [other] = {"a", "b"} - {first.lane}
+    if how == "pause":
+        await herd.order("pause", run=first.lane)
+    else:
+        await herd.hold(reason="the deploy has failed")
+        await herd.merge(other, fixes=["1"])
+    await all_green()
+    await all_green()
+    assert [event.lane for event in herd.events("pr.merged")] == [other]
+
+
+async def test_a_forks_branch_is_not_taken_for_the_base_of_the_same_name(hub, herd):
+    await herd.start()
+    hub.push({"x": "x"}, "docs")
+    hub.stage.check(hub.tip("docs"), "test", "green")
+    number = hub.stage.open_by_hand("docs", "Docs", from_fork=True)
+    hub.stage.world.pulls[number].branch = "main"
+    assert (await herd.merge(number, dry_run=True)).ready
+    await herd.merge(number)
+    await herd.poll()
+    assert hub.on_origin("x") == "x"
+
+
+async def test_the_title_that_keeps_the_convention_is_the_one_that_lands(hub, herd, project):
+    hub.configure(merge={"title": "conventional"}, pull_request={"title": "feat: ${{ work.title }}"})
+    await herd.start()
+    await hub.finish()
+    assert project.merges() == ["feat: P1 Bed 1 (#1)"]
+
+
+async def test_nothing_is_pushed_unapproved_though_the_step_that_asks_is_skipped(hub, herd):
+    hub.configure(approval="publish")
+    await herd.start()
+    await herd.order("skip", run="plan", step="lane.approve")
+    assert ([request.topic for request in herd.inbox], hub.stage.pulls()) == (["publish"], [])
+    await herd.approve_all()
+    await hub.finish()

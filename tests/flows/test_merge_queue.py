@@ -228,7 +228,7 @@ async def test_merging_can_be_left_to_people(herd, project, how):
     project.configure(merge={"by": "person"})
     await herd.start("board.md")
     assert (project.merges(), [request.kind for request in herd.inbox]) == ([], ["notice"])
-    await herd.merge("l1", JO)
+    assert "--relay" in (await herd.merge("l1", JO)).next
     assert project.merges() == []
     if how == "git":
         project.git("merge", "--quiet", herd.lane("l1").branch)
@@ -309,3 +309,71 @@ async def test_a_title_convention_that_no_row_would_keep_is_refused_at_the_start
     project.configure(merge={"title": "conventional"}, lanes={"commit": "feat: ${{ work.title }}"})
     await herd.start()
     assert project.merges() == ["feat: P1 Bed 1"]
+
+
+async def test_a_start_after_the_night_builds_nothing_again(herd, project):
+    project.commit({"PLAN.md": plan_text(2)})
+    await herd.start(into="night")
+    await herd.start()
+    await herd.decide(herd.inbox[0], "reject", "P2 is wrong.")
+    await herd.start()
+    assert (len(project.prompts()), project.merges(), len(herd.inbox)) == (2, [], 1)
+    await herd.decide(herd.inbox[0], "reject", "All of it is wrong.")
+    project.git("branch", "-D", "night")
+    await herd.start()
+    assert project.merges() == ["Garden: P1 Bed 1", "Garden: P2 Bed 2"]
+
+
+async def test_a_night_that_is_merged_after_a_rejection_keeps_its_commits(herd, project):
+    project.commit({"PLAN.md": plan_text(2)})
+    await herd.start(into="night")
+    await herd.decide(herd.inbox[0], "reject", "Not yet.")
+    await herd.merge("night")
+    assert project.git("log", "--format=%s", "-3", "--topo-order", "main").splitlines() == [
+        "Garden", "Garden: P2 Bed 2", "Garden: P1 Bed 1",
+    ]  # fmt: skip
+
+
+async def test_merge_takes_the_head_that_a_branch_has_once_it_is_mended(herd, project):
+    project.configure(commands={"test": "test ! -e weed"})
+    by_hand(project, "docs", {"docs.md": "x", "weed": "x"})
+    await herd.merge("docs")
+    assert [request.kind for request in herd.inbox] == ["failure"]
+    project.git("switch", "--quiet", "docs")
+    project.git("rm", "--quiet", "weed")
+    project.git("commit", "--quiet", "--message", "Weed")
+    project.git("switch", "--quiet", "main")
+    assert (await herd.merge("docs")).ready
+    assert (herd.inbox, project.on_main("docs.md")) == ([], "x")
+
+
+async def test_a_night_that_is_merged_by_hand_leaves_the_inbox_and_the_next_one_asks(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    await herd.start(into="night")
+    [first] = herd.inbox
+    project.git("merge", "--quiet", "night")
+    project.commit({"PLAN.md": project.on_main("PLAN.md") + "\n## Phase 2: Bed 2\n- [ ] Dig bed 2\n"})
+    await herd.start(into="night", by_owner=False)
+    [second] = herd.inbox
+    assert (second.head != first.head, "bed2" in project.git("ls-tree", "main")) == (True, False)
+    await herd.decide(second)
+    assert "bed2" in project.git("ls-tree", "main")
+
+
+async def test_a_coordinator_cannot_land_a_night_unasked_or_name_a_branch_that_exists(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.git("branch", "production")
+    with pytest.raises(Refusal, match="production exists"):
+        await herd.start(into="production", by_owner=False)
+    await herd.start(into="night", by_owner=False)
+    await herd.decide(herd.inbox[0], "reject", "Not this.")
+    assert failing(await herd.merge("night", JO)).keys() == {"approved"}
+    assert ("has rejected this very commit" in herd.inbox[0].escalation, project.merges()) == (True, [])
+
+
+async def test_work_that_claims_to_need_no_change_has_to_pass_its_acceptance(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(merge={"acceptance": {"dug": "test -d bed1"}})
+    project.script("print('No change needed: it is dug.') if turn == 1 else build()")
+    await herd.start()
+    assert ("acceptance dug" in project.prompts()[1], project.merges()) == (True, ["Garden: P1 Bed 1"])

@@ -59,9 +59,9 @@ class Driver:
             async for _ in (work_off if job.flow == "merge" else probe_all)(self.services, job.project):
                 pass
 
-    async def start(self, path="PLAN.md", until=None, budget=None, ends=None, into=None):
+    async def start(self, path="PLAN.md", until=None, budget=None, ends=None, into=None, by_owner=True):
         self.record = await register(self.services, self.project.root, self.project.env)
-        prospect = await boards.prospect(self.services, self.record, self.project.root, path, into)
+        prospect = await boards.prospect(self.services, self.record, self.project.root, path, into, by_owner)
         if prospect.into:
             await make_branch(self.services, self.record.id, prospect.site, prospect.into, prospect.seen.tip)
         with self.journal.write() as tx:
@@ -79,9 +79,9 @@ class Driver:
             self.run_id = launch.start(tx, self.record.id, budget, ends).id
         await self.run(until)
 
-    async def order(self, verb, until=None, run=None, **how):
+    async def order(self, verb, until=None, run=None, caller=OWNER, **how):
         order = Order(directory=self.project.root, run=run or self.run_id, verb=verb, **how)
-        await give(order, Caller("owner"), self.services, Endpoints(0, 0, "", ""))
+        await give(order, caller, self.services, Endpoints(0, 0, "", ""))
         await self.run(until)
 
     async def later(self, seconds, until=None):

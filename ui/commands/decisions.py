@@ -66,7 +66,8 @@ def delegate(
     if revoke is not None and grants:
         raise BadParameter("it goes with no other option, and no name", param_hint="--revoke")
     if revoke is not None:
-        show(client.post(f"/delegations/{revoke}/revoke"), f"Delegation {revoke} is revoked.", as_json)
+        ended = client.post(f"/delegations/{revoke}/revoke")
+        show(ended, f"Delegation {revoke}, to {ended['coordinator']} in {ended['project']}, is revoked.", as_json)
     elif not grants:
         found = client.get("/delegations", directory=None if everywhere else Path.cwd())
         show(found, "\n".join(map(_delegation_text, found)) or "No delegation stands.", as_json)
@@ -92,6 +93,8 @@ def decisions(
     as_json: Json = False,
 ) -> None:
     """List who decided what, when, by which route and on which commit."""
+    if route not in (None, *ROUTES):
+        raise BadParameter(f"it is one of {', '.join(ROUTES)}", param_hint="--route")
     wanted = {"lane": lane, "by": by, "route": route, "since": since and _seconds(since, "--since"), "limit": limit}
     found = Client(coordinator).get("/decisions", directory=None if everywhere else Path.cwd(), **wanted)
     more = [f"These are the latest {limit}; --limit shows more."] * (len(found) == limit)

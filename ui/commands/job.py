@@ -39,6 +39,8 @@ def start(
         raise BadParameter("a name has up to 40 of a-z, 0-9, - and _, and begins with a letter", param_hint="--name")
     if not command[0] or any(word.encode(errors="ignore") != os.fsencode(word) for word in command):
         raise BadParameter("the command is empty, or is not text")
+    if " " in command[0] and not Path(command[0]).exists():
+        raise BadParameter("a job has no shell; for a shell's line, write: -- sh -c 'the line'")
     try:
         if seconds(stall_after) < 1:
             raise ValueError("the least is 1s")

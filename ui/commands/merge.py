@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from ...core.errors import Refusal
+from ...core.text import counted
 from ..client import Client
 from ..output import Data, show
 from .options import As, Json
@@ -25,7 +26,8 @@ def merge(
     from ..lifecycle import arrival, bring_up
 
     client = Client(coordinator)
-    bring_up(client)
+    if not dry_run:
+        bring_up(client)
     wish = {"name": name, "dry_run": dry_run, "fixes": fixes or [], "relay": relay}
     found = client.post("/merges", arrival(Path.cwd()) | wish)
     number = f"#{found['number']} " if found["number"] else ""
@@ -35,13 +37,11 @@ def merge(
         lines.append(f"  {mark:5} {item['name']}" + (f": {item['reason']}" if item["reason"] else ""))
     if not dry_run:
         when = "It is in line to be merged" if found["ready"] else "It is merged once all of that passes"
-        lines.append(f"{when}. Next: laneherd watch, or laneherd runs {found['run']}")
+        lines.append(f"{when}. Next: {found['next']}")
     show(found, "\n".join(lines), as_json)
     if dry_run and not found["ready"]:
-        failing = ", ".join(item["name"] for item in found["checklist"] if item["passed"] is False)
-        raise Refusal(
-            f"it does not pass the gate: {failing}", "laneherd status and laneherd inbox say what it waits for"
-        )
+        failing = sum(item["passed"] is False for item in found["checklist"])
+        raise Refusal(f"it cannot merge yet: the gate has {counted(failing, 'failure')}", found["next"])
 
 
 def hold(
@@ -63,6 +63,6 @@ def hold(
 def holds_text(holds: list[Data]) -> str:
     def line(hold: Data) -> str:
         fixes = f" ({', '.join(hold['fixes'])} may pass)" if hold["fixes"] else ""
-        return f"merges are on hold {hold['id']}, by {hold['by']}: {hold['reason']}{fixes}"
+        return f"{hold['project']}: merges are on hold {hold['id']}, by {hold['by']}: {hold['reason']}{fixes}"
 
     return "\n".join(map(line, holds))

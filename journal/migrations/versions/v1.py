@@ -80,7 +80,7 @@ def upgrade() -> None:
     )
     _create(
         "merges",
-        "id:int key project run work:int head state reason failure:json enqueued:bool",
+        "id:int key project run work:int head state reason failure:json enqueued:bool number:int",
         unique="key",
         indexed="state",
     )
