@@ -1,6 +1,7 @@
 """The Prefect worker. It hands what Prefect schedules, or a person does in its UI, to the reconciler."""
 
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -72,20 +73,11 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
         """Taking a run costs the server a dozen calls. Taken all at once, a backlog would grow faster than it went."""
         if self._submitting_flow_run_ids:
             return []
-        asked: list[WorkerFlowRunResponse] = []
-        planned: dict[UUID | None, list[WorkerFlowRunResponse]] = {}
         due = await super()._get_scheduled_flow_runs()
-        for each in sorted(due, key=lambda each: each.flow_run.expected_start_time or each.flow_run.created or 0):
-            if not each.flow_run.auto_scheduled:
-                asked.append(each)
-            elif not self._is_being_looked_at(each.flow_run):
-                planned.setdefault(each.flow_run.deployment_id, []).append(each)
-        taken = asked[:AT_ONCE]
-        for *missed, latest in list(planned.values())[:AT_ONCE]:
-            for each in missed:
-                await self._drop(each.flow_run)
-            taken.append(latest)
-        return taken
+        taken, missed = next_to_take([each.flow_run for each in due], self._is_being_looked_at)
+        for flow_run in missed:
+            await self._drop(flow_run)
+        return [each for each in due if each.flow_run in taken]
 
     def _is_being_looked_at(self, flow_run: FlowRun) -> bool:
         given = flow_run.parameters
@@ -150,6 +142,21 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
             name = tx.runs.get(id).name
         if flow_run.name != name:
             await self.client.set_flow_run_name(flow_run.id, name)
+
+
+def next_to_take(due: Sequence[FlowRun], can_wait: Callable[[FlowRun], bool]) -> tuple[list[FlowRun], list[FlowRun]]:
+    """And those that they make needless. Of a schedule's runs only the latest counts, but the oldest sets its turn."""
+    asked: list[FlowRun] = []
+    planned: dict[UUID | None, list[FlowRun]] = {}
+    for flow_run in sorted(
+        due, key=lambda each: each.expected_start_time.timestamp() if each.expected_start_time else 0
+    ):
+        if not flow_run.auto_scheduled:
+            asked.append(flow_run)
+        elif not can_wait(flow_run):
+            planned.setdefault(flow_run.deployment_id, []).append(flow_run)
+    first = list(planned.values())[:AT_ONCE]
+    return [*asked[:AT_ONCE], *(runs[-1] for runs in first)], [missed for runs in first for missed in runs[:-1]]
 
 
 def _heed_resume(tx: Transaction, run: RunRecord) -> None:

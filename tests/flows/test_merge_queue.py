@@ -377,3 +377,22 @@ async def test_work_that_claims_to_need_no_change_has_to_pass_its_acceptance(her
     project.script("print('No change needed: it is dug.') if turn == 1 else build()")
     await herd.start()
     assert ("acceptance dug" in project.prompts()[1], project.merges()) == (True, ["Garden: P1 Bed 1"])
+
+
+async def test_a_branch_that_is_deleted_in_the_queue_does_not_land(herd, project):
+    by_hand(project, "docs", {"docs.md": "x"})
+    await herd.hold(reason="not yet")
+    await herd.merge("docs")
+    project.git("branch", "-D", "docs")
+    await herd.hold(clear=True)
+    [request] = herd.inbox
+    assert (request.kind, "docs.md" in project.git("ls-tree", "main")) == ("failure", False)
+
+
+async def test_a_night_asks_before_work_ends_without_a_change(herd, project):
+    project.commit({"PLAN.md": plan_text(2)})
+    project.script("build() if phase == '2' else print('No change needed: it is dug already.')")
+    await herd.start(into="night")
+    assert [request.topic for request in herd.inbox] == ["unchanged"]
+    await herd.approve_all()
+    assert (herd.board.state, "bed2" in project.git("ls-tree", "main")) == ("done", True)

@@ -50,7 +50,7 @@ def test_a_board_goes_from_plan_to_merged_through_a_red_check_and_a_review(engin
         build()
         if turn > 1:
             write('bed1/soil.txt', 'loam' if 'Use loam.' in prompt else 'raked')
-            print('Reply 1 fixed: it is loam now.')
+            print('Reply 2 fixed: it is loam now.')
         """
     )
 
