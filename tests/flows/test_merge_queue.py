@@ -195,7 +195,7 @@ async def test_a_branch_that_no_lane_owns_is_checked_and_merged_at_the_owners_wo
     await herd.merge("docs")
     assert (project.on_main("docs.md"), "broken" in project.git("ls-tree", "main")) == ("x", False)
     assert ([request.kind for request in herd.inbox], "docs" in project.branches()) == (["failure"], True)
-    for name, cause in (("docs", "it is merged"), ("typo", "no lane or branch")):
+    for name, cause in (("docs", "merged into main already"), ("typo", "no lane or branch")):
         with pytest.raises(Refusal, match=cause):
             await herd.merge(name)
 
