@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from weakref import WeakValueDictionary
 
 import psutil
 
@@ -19,6 +20,7 @@ from .git import Git
 from .home import write_atomically
 
 Origin = Literal["copied", "generated"]
+_TURNS = WeakValueDictionary[Path, asyncio.Lock]()
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,10 @@ class OwnWorktree:
 
     async def create(self, target: str) -> None:
         """`target` is a branch, or a commit for a detached head."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        # --force lets git reuse the entry of a directory that was deleted by hand; it never overwrites files.
-        await self.checkout.run("worktree", "add", "--quiet", "--force", self.path, target)
+        async with self._turn:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # --force lets git reuse the entry of a directory that was deleted by hand; it never overwrites files.
+            await self.checkout.run("worktree", "add", "--quiet", "--force", self.path, target)
 
     async def furnish(self, patterns: Sequence[str]) -> None:
         """Populate the submodules, and copy the owner's untracked files that match, or that .worktreeinclude lists."""
@@ -140,11 +143,22 @@ class OwnWorktree:
         return bool(names)
 
     async def remove(self) -> None:
-        # Without --force git refuses every worktree that has submodules. A locked one is still refused.
-        await self.checkout.run("worktree", "remove", "--force", self.path)
-        for parent in self.path.parents[:2]:
-            with suppress(OSError):
-                parent.rmdir()
+        async with self._turn:
+            # Without --force git refuses every worktree that has submodules. A locked one is still refused.
+            await self.checkout.run("worktree", "remove", "--force", self.path)
+            for parent in self.path.parents[:2]:
+                with suppress(OSError):
+                    parent.rmdir()
+
+    async def unregister(self, *options: str) -> None:
+        """For one that is gone, or that holds nobody's work. Git may not know it."""
+        async with self._turn:
+            await self.checkout.run("worktree", "remove", *options, self.path, ok=None)
+
+    @property
+    def _turn(self) -> asyncio.Lock:
+        """A removal deletes the empty directories, ours and git's, in which another worktree may just be made."""
+        return _TURNS.setdefault(self.checkout.cwd, asyncio.Lock())
 
     async def _hidden_edits(self) -> list[str]:
         """Status says nothing of a file that is marked skip-worktree or assume-unchanged."""

@@ -69,7 +69,7 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
 async def discard_test_merge(home: Home, git: Git, run: str) -> None:
     """Nobody works there, so there is nothing to lose."""
     path = _scratch(home, run)
-    await git.run("worktree", "remove", "--force", "--force", path, ok=None)
+    await OwnWorktree(git, path).unregister("--force", "--force")
     shutil.rmtree(path, ignore_errors=True)
 
 

@@ -81,7 +81,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
             lane.tell("aside", "worktree.leftovers", f"untracked files that the project's commands made are in {aside}")
         await worktree.remove()
     elif worktree and not worktree.path.exists():
-        await lane.checkout.git.run("worktree", "remove", worktree.path, ok=None)
+        await worktree.unregister()
     with lane.write() as tx:
         tx.works.update(work.id, worktree=None)
         tx.lanes.update(work.lane, worktree=None)

@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 
 import pytest
@@ -103,3 +104,15 @@ async def test_a_branch_is_deleted_only_unmoved_and_unused(repo, worktree):
     for branch in ("lane", "done", "moved"):
         await delete_branch(repo.git, branch, head)
     assert await repo.git.branches() == ["lane", "main", "moved"]
+
+
+async def test_worktrees_of_one_repository_come_and_go_one_at_a_time(repo, worktree, tmp_path):
+    hook = repo.git.cwd / ".git/hooks/post-checkout"
+    hook.parent.mkdir()
+    hook.write_text(
+        f"#!/bin/sh\nmkdir {tmp_path}/busy && sleep 0.2 && rmdir {tmp_path}/busy && test -d {worktree.path}\n"
+    )
+    hook.chmod(0o755)
+    others = [OwnWorktree(repo.git, worktree.path.with_name(name)) for name in "ab"]
+    await asyncio.gather(*(other.create("HEAD") for other in others), worktree.remove())
+    assert [each.exists for each in (*others, worktree)] == [True, True, False]
