@@ -34,6 +34,10 @@ def stall_after_a_command(bench, go):
     bench.server.script = lambda talk: (go.wait(90) and "Late") if talk.results else bench.vendor.shell("pwd")
     bench.begin("First", commands=("pwd",))
     bench.until(lambda _: bench.server.asked and bench.server.asked[-1].results)
+    if bench.profile.kind == "claude":
+        # It saves its transcript a moment later, and a kill before that leaves no session to continue.
+        transcripts = bench.root / "home/.claude/projects"
+        bench.until(lambda _: any(b'"tool_result"' in path.read_bytes() for path in transcripts.glob("*/*.jsonl")))
 
 
 def test_a_long_prompt_arrives_whole_and_once_and_the_turn_gives_its_exact_message_and_its_fill(bench):
