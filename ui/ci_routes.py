@@ -18,7 +18,7 @@ from ..tasks.hosting import connect
 from ..tasks.reruns import MAX_CHECKS, Place, log_of, match_of_command, rerun_of
 from ..tasks.services import Services
 from .access import Calling, Engine
-from .projects import projects_at
+from .projects import only_project, projects_at
 from .pull_names import Named, pull_named
 
 router = APIRouter()
@@ -94,15 +94,14 @@ async def _asked_about(services: Services, caller: Caller, directory: Path, name
     with services.journal.read() as tx:
         own = tx.runs.get(caller.name) if caller.kind == "lane" else None
     projects = [own.project] if own else [project.id for project in await projects_at(services, directory)]
-    if len(projects) != 1:
-        raise Refusal("no project is known here", "run it in a checkout where you have run laneherd up or start")
+    project = only_project(projects)
     with services.journal.read() as tx:
-        named = pull_named(tx, projects[0], name)
+        named = pull_named(tx, project, name)
     if own and not (named.work and named.work.id == own.work):
         raise Refusal("a lane may ask only about its own work", 'laneherd ci why "$(git branch --show-current)"')
     if not (named.work or named.number):
         raise Refusal(f'laneherd has run no commands on "{one_line(name, 80)}"', "name a lane from laneherd status")
-    return projects[0], named
+    return project, named
 
 
 async def _of_forge(host: Host, ci: Ci, check: CheckRun, with_log: bool) -> RedView:

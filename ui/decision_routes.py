@@ -16,7 +16,7 @@ from ..journal.records import DelegationRecord, RequestRecord
 from ..journal.requests import latest_decisions
 from ..journal.transaction import Transaction
 from .access import Calling, Engine
-from .projects import boards_named, projects_at
+from .projects import boards_named, only_project, projects_at
 from .views import RequestView
 
 MAX_DECISIONS = 1000
@@ -123,19 +123,18 @@ async def delegate(grant: Grant, caller: Calling, services: Engine) -> Delegatio
     if not (name := one_line(grant.coordinator, 60)):
         raise Refusal("the coordinator's name is empty", "give the name that it passes to --as")
     scope, projects = checked(grant.scope), await projects_at(services, grant.directory)
-    if len(projects) != 1:
-        raise Refusal("no project is known here", "run it in a checkout where you have run laneherd up or start")
+    project = only_project(projects)
     with services.journal.write() as tx:
         expires = grant.until if grant.seconds is None else tx.now + grant.seconds
         if expires is None:
             raise Refusal("a delegation needs an expiry", "add --for 8h or --until 07:00")
         check_expiry(expires, tx.now)
-        if len(delegations.standing(tx, (projects[0].id,))) >= MAX_DELEGATIONS:
+        if len(delegations.standing(tx, (project.id,))) >= MAX_DELEGATIONS:
             raise Refusal(f"{MAX_DELEGATIONS} delegations stand, which is the limit", "laneherd delegate --revoke ID")
         if scope.board is not None:
             board = boards_named(tx, projects, grant.directory, scope.board)[0]
             scope = scope.model_copy(update={"board": board.name})
-        return DelegationView.of(tx, delegations.grant(tx, projects[0].id, name, scope, expires))
+        return DelegationView.of(tx, delegations.grant(tx, project.id, name, scope, expires))
 
 
 @router.post("/delegations/{id}/revoke")

@@ -16,7 +16,7 @@ from ..journal.transaction import Transaction
 from .access import Calling, Engine
 from .forge_views import HoldView
 from .merging import Proposal, propose, queue_up
-from .projects import Arrival, projects_at, registered
+from .projects import Arrival, only_project, projects_at, registered
 
 router = APIRouter()
 
@@ -102,12 +102,11 @@ async def hold(holding: Holding, caller: Calling, services: Engine) -> list[Hold
     projects = [project.id for project in await projects_at(services, holding.directory)]
     if holding.clear or holding.reason is not None:
         refuse_lanes(caller, "place or clear a hold")
-        if len(projects) != 1:
-            raise Refusal("no project is known here", "run it in a checkout where you have run laneherd up or start")
+        project = only_project(projects)
         # A merge that has passed the gate ends first, so none begins after this has returned.
-        async with services.checkout_lock(projects[0]):
+        async with services.checkout_lock(project):
             with services.journal.write() as tx:
-                _change(tx, projects[0], holding, caller)
+                _change(tx, project, holding, caller)
     with services.journal.read() as tx:
         return [HoldView.of(tx, each) for each in tx.holds.all(project=tuple(projects), cleared=None)]
 

@@ -1,8 +1,9 @@
 """Which project a caller is in."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -17,6 +18,8 @@ from ..journal.records import BoardRecord, ProjectRecord, WatchRecord
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
+
+T = TypeVar("T")
 
 
 class Arrival(BaseModel):
@@ -70,6 +73,12 @@ async def register(services: Services, directory: Path, env: Mapping[str, str]) 
             project = tx.projects.update(id, root=str(checkout.root))
         read_triggers(services, id)
         return project
+
+
+def only_project(projects: Sequence[T]) -> T:
+    if len(projects) != 1:
+        raise Refusal("no project is known here", "run it in a checkout where you have run laneherd up or start")
+    return projects[0]
 
 
 async def projects_at(services: Services, directory: Path | None) -> list[ProjectRecord]:

@@ -21,7 +21,7 @@ from ..journal.transaction import Transaction, under
 from ..tasks.call import short_hash
 from ..tasks.services import Services
 from .access import Calling, Engine
-from .projects import projects_at
+from .projects import only_project, projects_at
 from .views import RequestView
 
 MAX_TEXT = 20_000
@@ -128,8 +128,8 @@ def _stem(caller: Caller) -> str:
 async def _put(services: Services, caller: Caller, question: Question) -> RequestRecord:
     files: tuple[str, ...] = ()
     projects = await projects_at(services, question.shown.directory) if question.shown and caller.kind != "lane" else []
-    if caller.kind != "lane" and len(projects) != 1:
-        raise Refusal("no project is known here", "run it in a checkout where you have run laneherd up or start")
+    if caller.kind != "lane":
+        only_project(projects)
     if shown := question.shown:
         files = await asyncio.to_thread(attachments.keep, services.home, shown.directory, shown.attachments)
         with services.journal.read() as tx:
