@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,10 +15,11 @@ from ..core.detection import detect_commands
 from ..core.errors import Invalid, Refusal
 from ..core.profile import Profile
 from ..core.profile_file import read_profile
+from ..core.secrets import secrets_mentioned
 from ..core.text import one_line
 from ..core.yaml_edit import with_item
 from ..core.yaml_file import Document, suggestion
-from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_file, yaml_stems
+from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_file, yaml_files, yaml_stems
 from .git import Git, GitError
 from .home import write_atomically
 from .profiles import profile_files
@@ -61,11 +63,10 @@ class Checkout:
         return read_text(self.root / path, path)
 
     def config(self) -> Config:
-        xdg = self.env.get("XDG_CONFIG_HOME")
         documents: list[Document] = []
         profiles: dict[str, Profile | Invalid] = {}
         bases: dict[str, Profile] = {}
-        for folder in (Path(xdg, "laneherd") if xdg else user_config_path("laneherd"), self.settings):
+        for folder in self.config_folders:
             file = yaml_file(folder, "config")
             own = self._profiles_in(folder)
             if document := read_document(file, self.name_of(file)):
@@ -123,6 +124,24 @@ class Checkout:
     @property
     def pipelines(self) -> Path:
         return self.settings / "pipelines"
+
+    @property
+    def sources(self) -> Path:
+        return self.settings / "sources"
+
+    @property
+    def config_folders(self) -> tuple[Path, Path]:
+        """The user's, then the project's."""
+        xdg = self.env.get("XDG_CONFIG_HOME")
+        return Path(xdg, "laneherd") if xdg else user_config_path("laneherd"), self.settings
+
+    def secrets(self, config: Config) -> list[str]:
+        """Those that the config and the sources name, and that no child inherits."""
+        names = config.secrets
+        for file in yaml_files(self.sources):
+            with suppress(OSError):
+                names += secrets_mentioned(file.read_text("utf-8", "replace"))
+        return names
 
     def name_of(self, file: Path) -> str:
         inside = file.is_relative_to(self.root) and self.root != self.root.parent

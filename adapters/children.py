@@ -7,12 +7,11 @@ any process can pick up where the one that started it left off.
 import asyncio
 import fcntl
 import hashlib
-import json
 import marshal
 import os
 import signal
 import time
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,13 +21,13 @@ import psutil
 
 from . import supervisor
 from .home import is_locked
+from .masking import as_printed
 from .nursery import Nursery
 from .supervisor import ALIVE, ENDED, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
 
 OUTPUT_BYTES = SEGMENT_BYTES * supervisor.WHOLE_SEGMENTS
 """At least this much of the end of each stream is kept, and at most one segment more."""
 
-_SHORTEST_SECRET_LINE = 4
 _BIRTH_TOLERANCE = 3.0
 _NAP = 0.25
 """Nobody announces the end of a program that has outlived its supervisor."""
@@ -89,7 +88,7 @@ class Child:
         """Run the program, unless it has been run in this directory before."""
         if not launch.argv:
             raise ValueError("a child needs a program to run")
-        secrets = _spellings(launch.env[name] for name in launch.secrets if name in launch.env)
+        secrets = list(map(os.fsencode, as_printed(launch.env[name] for name in launch.secrets if name in launch.env)))
         # Through a pipe, since Python would add to an inherited environment and be steered by it.
         orders = marshal.dumps(
             (
@@ -198,10 +197,10 @@ class Child:
     def stderr(self) -> str:
         return self._text("stderr")
 
-    def output_size(self) -> int:
+    def output_size(self, stream: Stream | None = None) -> int:
         """Changes whenever the program prints."""
         with suppress(FileNotFoundError):
-            return sum(path.stat().st_size for path in self.directory.glob("std*.*"))
+            return sum(path.stat().st_size for path in self.directory.glob(f"{stream or 'std*'}.*"))
         return 0
 
     def lines(self, offset: int = 0) -> tuple[list[bytes], int]:
@@ -314,15 +313,3 @@ def _first_group_in(session: int) -> int:
 
 def _key(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:32]
-
-
-def _spellings(values: Iterable[str]) -> list[bytes]:
-    """The secrets as programs print them: plain, line by line, in JSON, and in JSON that is quoted in JSON."""
-    spellings: set[str] = set()
-    for value in values:
-        spellings |= {value, value.strip()}
-        # Shorter lines are punctuation, such as the braces of a key file.
-        spellings |= {line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_SECRET_LINE}
-    for _depth in range(2):
-        spellings |= {json.dumps(text, ensure_ascii=only)[1:-1] for text in spellings for only in (True, False)}
-    return [os.fsencode(text) for text in spellings if text.strip()]

@@ -45,9 +45,13 @@ def yaml_file(directory: Path, stem: str) -> Path:
     return short if short.exists() else usual
 
 
-def yaml_stems(directory: Path) -> list[str]:
+def yaml_files(directory: Path) -> list[Path]:
     # Editors keep locks and backups under hidden names, such as .#nightly.yaml.
-    return sorted({file.stem for file in directory.glob("[!.]*") if file.suffix in YAML_SUFFIXES and file.is_file()})
+    return sorted(file for file in directory.glob("[!.]*") if file.suffix in YAML_SUFFIXES and file.is_file())
+
+
+def yaml_stems(directory: Path) -> list[str]:
+    return sorted({file.stem for file in yaml_files(directory)})
 
 
 def is_path(name_or_path: str) -> bool:

@@ -1,16 +1,16 @@
 """An HTTP request as a child, so that it outlives the engine and is made once."""
 
 import json
-import string
 import sys
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote, quote_plus, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from .children import Child, Exited, Launch
+from .masking import as_sent
 
 BODY_BYTES = 1_000_000
 REDIRECTS = 5
@@ -21,8 +21,6 @@ TOTAL_SECONDS = 600.0
 _SCRIPT = Path(__file__).with_name("http_child.py")
 _OUTCOME = "outcome"
 _NETWORK_VARIABLES = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}
-_ESCAPED_IN_URLS = (string.punctuation, string.punctuation.replace("/", ""), '"#<>', '"#<>?`{}')
-"""The punctuation that gets percent-encoded: by servers, with or without slashes, and by httpx in query and path."""
 
 
 @dataclass(frozen=True)
@@ -104,11 +102,7 @@ def read_response(child: Child) -> Response | NotSent | NoAnswer:
 
 def _spellings(request: Request, secrets: Sequence[str]) -> set[str]:
     """The secrets as they travel, and so as a server may echo them."""
-    spellings = set(secrets)
-    for secret in secrets:
-        raw = secret.encode(errors="surrogateescape")
-        spellings |= {quote(raw, safe="".join(set(string.punctuation) - set(escaped))) for escaped in _ESCAPED_IN_URLS}
-        spellings.add(quote_plus(raw))
+    spellings = as_sent(secrets)
     for name, value in request.headers.items():
         scheme, _, credentials = value.strip().partition(" ")
         if name.lower().endswith("authorization") and scheme.lower() == "basic":

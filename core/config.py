@@ -5,24 +5,20 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_validator
 
+from .channels import MAX_CHANNELS, Channel, distinct
 from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
-from .expressions import expressions_in, secret_name, secrets_in
+from .expressions import secrets_in
 from .fields import Duration, EnvName, Format, Shell, Word
 from .flakes import Ci
 from .forge_config import Forge, Merge, Patterns, PullRequests, Watch, matching
 from .permission_rules import valid_rule
 from .profile import BUILT_IN, Profile
+from .secrets import WithSecrets
 from .templates import Template
 from .yaml_file import Document, Place, suggestion
 
 Policy = Literal["merge", "publish", "never"]
-
-
-def _only_secrets(value: str) -> str:
-    if not all(map(secret_name, expressions_in(value))):
-        raise ValueError("the only expression valid here is ${{ secrets.NAME }}")
-    return value
 
 
 def _inside_the_repository(pattern: str) -> str:
@@ -56,7 +52,7 @@ class Lanes(Format):
     max_commands: int = Field(default=2, ge=1, le=1000)
     command_timeout: Duration = Field(default=3600, gt=0)
     copied: tuple[Annotated[str, AfterValidator(_inside_the_repository)], ...] = Field(default=(), alias="copy")
-    env: dict[EnvName, Annotated[Word, AfterValidator(_only_secrets)]] = {}
+    env: dict[EnvName, WithSecrets] = {}
     branch: Template = "laneherd/${{ lane.name }}-${{ work.slug }}"
     commit: Template = "${{ work.message }}"
     sign: bool = True
@@ -123,10 +119,11 @@ class Config(Format):
     ci: Ci = Ci()
     watch: Watch = Watch()
     agents: Agents = Agents()
+    notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(default=(), max_length=MAX_CHANNELS)
 
     @property
     def secrets(self) -> list[str]:
-        return secrets_in([self.lanes.env, self.forge.token])
+        return secrets_in([self.lanes.env, self.forge.token]) + [name for each in self.notify for name in each.secrets]
 
     @property
     def behind(self) -> Literal["test", "update", "ignore"]:

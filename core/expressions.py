@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, cast
 
 import jmespath
+from jmespath.functions import Functions
 
 from .text import one_line
 
@@ -14,10 +15,14 @@ _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\])*+`|"(?:\\.|[^"\\])*+"
 _SECRET = re.compile(r"secrets\.([A-Za-z_][A-Za-z0-9_]*)")
 
 Scope = Mapping[str, Any]
+Secrets = Callable[[str], str]
 
 
 class BadExpression(ValueError):
-    pass
+    def __init__(self, message: str, in_full: str = "") -> None:
+        super().__init__(message)
+        self.in_full = in_full or message
+        """Nothing is cut from the value that it quotes, so a secret in there can still be masked."""
 
 
 def expressions_in(value: Any) -> Iterator[str]:
@@ -58,41 +63,42 @@ def parse(expression: str) -> dict[str, Any]:
         raise BadExpression(f"bad expression {_explained(expression, error)}") from None
 
 
-def evaluate(expression: str, scope: Scope) -> Any:
+def evaluate(expression: str, scope: Any, functions: Functions | None = None) -> Any:
     try:
-        return jmespath.search(expression, scope)
+        return jmespath.search(expression, scope, functions and jmespath.Options(custom_functions=functions))
     # jmespath lets Python's own errors through, as for a slice with a step of 0.
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         cause = "it compares text with a number; use to_number()" if "not supported between" in str(error) else error
-        raise BadExpression(f"cannot evaluate {_explained(expression, cause)}") from None
+        raise BadExpression(f"cannot evaluate {_explained(expression, cause)}", str(cause)) from None
 
 
 def holds(condition: str | bool, scope: Scope) -> bool:
-    if isinstance(condition, bool):
-        return condition
-    value = evaluate(bare(condition), scope)
+    return is_true(condition if isinstance(condition, bool) else evaluate(bare(condition), scope))
+
+
+def is_true(value: Any) -> bool:
     # In JMESPath, zero is true.
     return value is not False and value not in (None, "", [], {})
 
 
-def render(value: Any, scope: Scope) -> Any:
+def render(value: Any, scope: Any, secret: Secrets | None = None, functions: Functions | None = None) -> Any:
     """Substitute once. A value that is one expression keeps its type."""
     if isinstance(value, dict):
-        return {key: render(item, scope) for key, item in cast(dict[str, Any], value).items()}
+        return {key: render(item, scope, secret, functions) for key, item in cast(dict[str, Any], value).items()}
     if isinstance(value, list | tuple):
-        return [render(item, scope) for item in cast(list[Any], value)]
+        return [render(item, scope, secret, functions) for item in cast(list[Any], value)]
     if not isinstance(value, str):
         return value
-    if (whole := _whole(value)) is not None:
-        return evaluate(whole, scope)
-    return render_text(value, scope)
+    if (whole := _whole(value)) is not None and not (secret and secret_name(whole)):
+        return evaluate(whole, scope, functions)
+    return render_text(value, scope, secret, functions)
 
 
-def render_text(text: str, scope: Scope, secret: Callable[[str], str] | None = None) -> str:
+def render_text(text: str, scope: Any, secret: Secrets | None = None, functions: Functions | None = None) -> str:
     def substitute(expression: str) -> str:
         if secret and (name := secret_name(expression)):
             return secret(name)
-        value = evaluate(expression, scope)
+        value = evaluate(expression, scope, functions)
         if value is None:
             raise BadExpression(f"{expression} is null inside text; give it a default, as in {expression} || ''")
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

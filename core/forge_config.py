@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
-from .expressions import bare, expressions_in, secret_name
+from .expressions import bare
 from .fields import Duration, Format, Shell, Word, at_least
+from .secrets import OneSecret
 from .templates import Template, checked
 from .writes import check_pattern, outside
 
@@ -26,13 +27,6 @@ def _repository(name: str) -> str:
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
         raise ValueError("write the repository like acme/shop")
     return name.removesuffix(".git")
-
-
-def _one_secret(value: str) -> str:
-    names = [secret_name(each) for each in expressions_in(value)]
-    if len(names) != 1 or not names[0] or not (value.startswith("${{") and value.endswith("}}")):
-        raise ValueError("write ${{ secrets.NAME }}, and export NAME: a token does not belong in a file")
-    return value
 
 
 def _pattern(pattern: str) -> str:
@@ -86,7 +80,7 @@ class Forge(Format):
     kind: Literal["local", "github", "gitea", "forgejo"] | None = None
     url: Annotated[str, AfterValidator(_address)] | None = None
     repo: Annotated[str, AfterValidator(_repository)] | None = None
-    token: Annotated[str, AfterValidator(_one_secret)] | None = None
+    token: OneSecret | None = None
 
 
 class PullRequests(Format):

@@ -1,5 +1,7 @@
 """How an event reads in a report, and when a request is brought up again."""
 
+from collections.abc import Sequence
+
 from .text import one_line, plain
 
 REMINDERS = (10 * 60, 30 * 60, 70 * 60)
@@ -16,6 +18,7 @@ _HEADLINES = {
     "deploy": "deploy ",
     "smoke": "smoke ",
     "forge": "",
+    "source": "source ",
     "lane.added": "lane added ",
     "lane.removed": "lane removed ",
     "heartbeat": "heartbeat ",
@@ -31,6 +34,14 @@ def event_lines(kind: str, lane: str | None, text: str) -> str:
         return "\n".join([f"=== {first}", *(f"  {line}".rstrip() for line in rest)])
     subject = one_line(f"{kind} {lane or ''}")
     return "\n".join([f"=== {subject}: {first}", *(f"    {line}".rstrip() for line in rest)])
+
+
+def how_to_decide(id: str, kind: str, options: Sequence[str]) -> str:
+    return {
+        "question": f'laneherd answer {id} "…"',
+        "notice": f'see to it, and it goes by itself; or laneherd ack {id} --reason "…"',
+        "failure": f"laneherd answer {id} {'|'.join(options)}",
+    }.get(kind, f'laneherd approve {id}, or laneherd reject {id} --reason "…"')
 
 
 def forge_name(kind: str | None) -> str:

@@ -16,7 +16,6 @@ from .model_errors import suggestion
 from .text import counted, one_line
 
 MAX_EXPRESSION = 10_000
-_FUNCTIONS = cast(dict[str, dict[str, Any]], vars(Functions)["FUNCTION_TABLE"])
 
 Node = dict[str, Any]
 
@@ -137,7 +136,7 @@ def _follow(node: Node, shape: Shape, path: str) -> tuple[Shape, str]:
             _follow(children[0], ANY, path)
         case kind:
             if kind == "function_expression":
-                _check_call(node["value"], len(children))
+                check_call(node["value"], len(children))
             for child in children:
                 _follow(child, shape, path)
     return ANY, path
@@ -168,11 +167,12 @@ def _check_comparison(left: tuple[Shape, str], right: tuple[Shape, str]) -> None
         )
 
 
-def _check_call(name: str, given: int) -> None:
-    if name not in _FUNCTIONS:
-        raise BadExpression(f'unknown function "{one_line(name, 60)}"{suggestion(name, _FUNCTIONS)}')
-    signature = _FUNCTIONS[name]["signature"]
-    open_ended = signature[-1].get("variadic")
+def check_call(name: str, given: int, functions: type[Functions] = Functions) -> None:
+    known = cast(dict[str, dict[str, Any]], vars(functions)["FUNCTION_TABLE"])
+    if name not in known:
+        raise BadExpression(f'unknown function "{one_line(name, 60)}"{suggestion(name, known)}')
+    signature = known[name]["signature"]
+    open_ended = signature and signature[-1].get("variadic")
     if given < len(signature) or (given > len(signature) and not open_ended):
         wanted = ("at least " if open_ended else "") + counted(len(signature), "argument")
         raise BadExpression(f"{name}() takes {wanted}, and has {given}")

@@ -31,8 +31,8 @@ def listed(items: Sequence[str], limit: int = 50) -> str:
     return "\n".join(f"- {one_line(item, 300)}" for item in [*items[:limit], *more])
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
 def slug(text: str, limit: int = 40) -> str:

@@ -5,7 +5,9 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
+from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator
+from tzlocal import get_localzone_name
 
 from .text import one_line
 from .yaml_file import suggestion
@@ -22,7 +24,22 @@ def _zone(name: str) -> str:
     return name
 
 
+def _cron(expression: str) -> str:
+    try:
+        if len(expression.split()) != 5:
+            raise CronSimError("it has five fields: minute, hour, day, month, weekday")
+        next(CronSim(expression, datetime(2000, 1, 1)))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(f'"{expression}" is no cron expression: {str(error).lower() or "it never comes"}') from None
+    return expression
+
+
 Zone = Annotated[str, AfterValidator(_zone)]
+Cron = Annotated[str, AfterValidator(_cron)]
+
+
+def local_zone() -> str:
+    return get_localzone_name() or "UTC"
 
 
 def moment(text: str, now: float, zone: str | None = None) -> float:

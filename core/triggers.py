@@ -6,30 +6,20 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, Field, model_validator
-from tzlocal import get_localzone_name
+from cronsim import CronSim
+from pydantic import Field, model_validator
 
 from .expressions import holds
 from .fields import Duration, Format, at_least
-from .times import Zone
+from .source_news import is_untrusted
+from .times import Cron, Zone, local_zone
 
 MAX_DEPTH = 5
 """How many runs one outside cause can start, each through an event of the one before."""
 
 
-def _cron(expression: str) -> str:
-    try:
-        if len(expression.split()) != 5:
-            raise CronSimError("it has five fields: minute, hour, day, month, weekday")
-        next(CronSim(expression, datetime(2000, 1, 1)))
-    except (CronSimError, StopIteration) as error:
-        raise ValueError(f'"{expression}" is no cron expression: {str(error).lower() or "it never comes"}') from None
-    return expression
-
-
 class Trigger(Format):
-    cron: Annotated[str, AfterValidator(_cron)] | None = None
+    cron: Cron | None = None
     timezone: Zone | None = Field(default=None, description="For cron; this machine's by default")
     interval: Annotated[Duration, at_least("10s")] | None = None
     event: str | None = Field(default=None, description="A kind of event; * stands for anything")
@@ -60,12 +50,12 @@ class Trigger(Format):
 
     @property
     def zone(self) -> str:
-        return self.timezone or get_localzone_name() or "UTC"
+        return self.timezone or local_zone()
 
     def wants(self, event: Mapping[str, Any]) -> bool:
         # What is said about triggers starts nothing, or their limit could not end a chain.
         if not self.event or event["kind"].startswith("trigger.") or not fnmatchcase(event["kind"], self.event):
             return False
-        if event["kind"].endswith(".untrusted"):
+        if is_untrusted(event) or event["kind"] == "source.more":
             return False
         return holds(self.filter or True, {"event": event})

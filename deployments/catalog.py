@@ -1,4 +1,4 @@
-"""Which deployments a project, its boards and its triggers get."""
+"""Which deployments a project, its boards, triggers, sources and digests get."""
 
 import asyncio
 from contextlib import suppress
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
+from zlib import crc32
 
 from prefect import Flow
 from prefect.client.orchestration import PrefectClient
@@ -17,12 +18,15 @@ from ..core.errors import Refusal
 from ..core.forge_config import Watch
 from ..flows.board import board
 from ..flows.checks import checks
+from ..flows.digest import digest
 from ..flows.lane import lane
 from ..flows.merge import merge
 from ..flows.pipeline import pipeline
 from ..flows.report import report
+from ..flows.source import source
 from ..flows.watch import watch
 from ..journal.records import BoardRecord, ProjectRecord, TriggerRecord
+from ..journal.report_records import ChannelRecord, SourceRecord
 from ..journal.wakeups import FlowName, Job
 from ..tasks.services import Services
 
@@ -30,13 +34,15 @@ POOL = "laneherd"
 FLOWS: dict[FlowName, Flow[..., Any]] = {
     "board": board,
     "checks": checks,
+    "digest": digest,
     "lane": lane,
     "merge": merge,
     "pipeline": pipeline,
     "report": report,
+    "source": source,
     "watch": watch,
 }
-_TRIGGER_TAG = "laneherd-trigger"
+_TRIGGER_TAG, _SOURCE_TAG, _DIGEST_TAG = "laneherd-trigger", "laneherd-source", "laneherd-digest"
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Catalog:
     _applied: dict[tuple[str, str], tuple[Deployment, UUID]] = field(
         init=False, default_factory=dict[tuple[str, str], tuple[Deployment, UUID]]
     )
-    _triggers: list[Deployment] | None = field(init=False, default=None)
+    _declared: list[Deployment] | None = field(init=False, default=None)
     _lock: asyncio.Lock = field(init=False, default_factory=asyncio.Lock)
 
     async def id_for(self, job: Job) -> UUID:
@@ -64,30 +70,38 @@ class Catalog:
             project, boards = tx.projects.get(job.project), tx.boards.all(project=job.project)
             run = tx.runs.find(id=job.run)
             trigger = tx.triggers.find(id=run and run.trigger)
+            polled = tx.sources.find(project=job.project, name=job.name or "")
+            channel = tx.channels.find(project=job.project, name=job.name or "")
+        if job.flow == "source" and polled:
+            return await self._ensure(_of_source(project, polled))
+        if job.flow == "digest" and channel:
+            return await self._ensure(_of_digest(project, channel))
         if job.flow == "pipeline":
             own = Deployment("pipeline", project.name, [f"project:{project.name}"], {"project": project.id})
             return await self._ensure(_of_trigger(project, trigger) if trigger else own)
         ids = {wanted.flow: await self._ensure(wanted) for wanted in self._of_boards(project, boards, job)}
         return ids[job.flow]
 
-    async def deploy_triggers(self) -> None:
-        """One for each, and none for a trigger that has gone."""
+    async def deploy_declared(self) -> None:
+        """One for each trigger, source and digest, and none for one that has gone."""
         with self.services.journal.read() as tx:
-            wanted = [_of_trigger(tx.projects.get(record.project), record) for record in tx.triggers.all()]
-        if wanted == self._triggers:
+            wanted = [_of_trigger(tx.projects.get(each.project), each) for each in tx.triggers.all()]
+            wanted += [_of_source(tx.projects.get(each.project), each) for each in tx.sources.all(removed=False)]
+            wanted += [_of_digest(tx.projects.get(each.project), each) for each in tx.channels.all(removed=None)]
+        if wanted == self._declared:
             return
         ids = [await self._ensure(each) for each in wanted]
-        ours = DeploymentFilter(tags=DeploymentFilterTags(all_=[_TRIGGER_TAG]))
+        ours = DeploymentFilter(tags=DeploymentFilterTags(any_=[_TRIGGER_TAG, _SOURCE_TAG, _DIGEST_TAG]))
         for deployment in await self.client.read_deployments(deployment_filter=ours):
             if deployment.id not in ids:
                 await self.client.delete_deployment(deployment.id)
-                self._applied.pop(("pipeline", deployment.name), None)
-        self._triggers = wanted
+                self._applied = {key: known for key, known in self._applied.items() if known[1] != deployment.id}
+        self._declared = wanted
 
     def forget(self) -> None:
         """For when the server may have lost them."""
         self._applied.clear()
-        self._triggers = None
+        self._declared = None
 
     def _of_boards(self, project: ProjectRecord, boards: list[BoardRecord], job: Job) -> list[Deployment]:
         """The project's, then those of the job's board."""
@@ -146,6 +160,21 @@ def _of_trigger(project: ProjectRecord, record: TriggerRecord) -> Deployment:
     tags = [f"project:{project.name}", f"pipeline:{record.pipeline}", _TRIGGER_TAG]
     parameters = {"project": project.id, "pipeline": record.pipeline, "trigger": record.id}
     return Deployment("pipeline", f"{project.name}.{record.name}", tags, parameters, schedule)
+
+
+def _of_source(project: ProjectRecord, record: SourceRecord) -> Deployment:
+    tags = [f"project:{project.name}", f"source:{record.name}", _SOURCE_TAG]
+    parameters = {"project": project.id, "source": record.name}
+    # Sources of one pace do not all come at once.
+    schedule = _every(record.every, crc32(record.id.encode()) % 86400)
+    return Deployment("source", f"{project.name}.{record.name}", tags, parameters, schedule)
+
+
+def _of_digest(project: ProjectRecord, record: ChannelRecord) -> Deployment:
+    schedule = CronSchedule(cron=record.cron, timezone=record.zone) if record.cron else None
+    parameters = {"project": project.id, "channel": record.name}
+    tags = [f"project:{project.name}", _DIGEST_TAG]
+    return Deployment("digest", f"{project.name}.{record.name}", tags, parameters, schedule)
 
 
 def _every(seconds: float, since: float) -> IntervalSchedule:

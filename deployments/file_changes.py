@@ -1,11 +1,11 @@
-"""Wakes a project's boards when a file that they read has changed, and reads its triggers again."""
+"""Notices edits: it wakes a project's boards, and reads its triggers, sources and channels again."""
 
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import Refusal
-from ..flows.triggering import read_triggers
+from ..flows.project_files import read_project
 from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
 
@@ -21,11 +21,11 @@ class FileChanges:
 
     services: Services
     _stamps: dict[Path, Stamp] = field(default_factory=dict[Path, Stamp])
-    _pipelines: dict[str, dict[Path, Stamp]] = field(default_factory=dict[str, dict[Path, Stamp]])
+    _settings: dict[str, dict[Path, Stamp]] = field(default_factory=dict[str, dict[Path, Stamp]])
     _git_directories: dict[Path, Path] = field(default_factory=dict[Path, Path])
 
     async def look(self) -> None:
-        self._look_at_pipelines()
+        self.look_at_settings()
         before, self._stamps = self._stamps, {}
         for project, files in (await self._files()).items():
             self._stamps |= {file: _stamp(file) for file in files}
@@ -34,14 +34,16 @@ class FileChanges:
                     wake_boards(tx, project)
                     wake_parked(tx, project)
 
-    def _look_at_pipelines(self) -> None:
+    def look_at_settings(self) -> None:
         with self.services.journal.read() as tx:
             projects = tx.projects.all()
         for project in projects:
-            stamps = {file: _stamp(file) for file in self.services.checkout(project.id).pipelines.glob("*")}
-            if stamps != self._pipelines.get(project.id):
-                read_triggers(self.services, project.id)
-                self._pipelines[project.id] = stamps
+            checkout = self.services.checkout(project.id)
+            files = [*checkout.pipelines.glob("*"), *checkout.sources.glob("*")]
+            files += [file for folder in checkout.config_folders for file in folder.glob("config.*")]
+            if (stamps := {file: _stamp(file) for file in files}) != self._settings.get(project.id):
+                read_project(self.services, project.id)
+                self._settings[project.id] = stamps
 
     def _has_changed(self, file: Path, before: dict[Path, Stamp]) -> bool:
         stamp = self._stamps[file]

@@ -115,7 +115,7 @@ class Reconciler:
 
     def name_of(self, job: Job) -> str:
         with self._services.journal.read() as tx:
-            return f"{job.flow}: {(tx.boards.find(id=job.board) or tx.projects.get(job.project)).name}"
+            return f"{job.flow}: {job.name or (tx.boards.find(id=job.board) or tx.projects.get(job.project)).name}"
 
 
 def heed_cancellation(services: Services, id: str) -> None:

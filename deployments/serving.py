@@ -9,11 +9,11 @@ from functools import partial
 
 import httpx
 from filelock import Timeout
-from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
 
 from ..adapters.home import Endpoints
 from ..flows.long_jobs import tend_jobs
+from ..flows.notifying import Courier
 from ..flows.outside_work import notice_merges_by_hand
 from ..flows.reminding import remind
 from ..flows.sidebar import Sidebar
@@ -40,13 +40,15 @@ async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], No
         reconciler = Reconciler(services, client)
         async with Worker(services, reconciler) as worker:
             await worker.close_orphans()
+            (files := FileChanges(services)).look_at_settings()
             catch_up(services)
             ready()
             loops.create_task(_every(1, reconciler.keep_up))
-            loops.create_task(_every(1, FileChanges(services).look))
+            loops.create_task(_every(1, files.look))
             loops.create_task(_every(2, worker.get_and_submit_flow_runs))
             loops.create_task(_every(2, worker.follow_cancellations))
-            loops.create_task(_every(1, reconciler.catalog.deploy_triggers))
+            loops.create_task(_every(1, reconciler.catalog.deploy_declared))
+            loops.create_task(_every(1, Courier(services).keep_up))
             loops.create_task(_every(1, partial(_follow_events, services)))
             loops.create_task(_every(2, StayingAwake(services).look))
             loops.create_task(_every(1, (tender := Tender(services)).look))
@@ -57,14 +59,6 @@ async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], No
             loops.create_task(_every(10, Sidebar(services).look))
             loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
             await _every(30, worker.sync_with_backend)
-
-
-async def stored_secret(name: str) -> str | None:
-    """The Secret block `slack-url` for the name `SLACK_URL`."""
-    try:
-        return str((await Secret[str].aload(name.lower().replace("_", "-"))).get())
-    except ValueError:
-        return None
 
 
 async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:

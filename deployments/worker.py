@@ -22,6 +22,7 @@ from prefect.states import Crashed, Failed
 from prefect.workers.base import BaseJobConfiguration, BaseVariables, BaseWorker, BaseWorkerResult
 
 from ..core.errors import Refusal
+from ..flows.digesting import ask_on_schedule
 from ..flows.launching import prepare
 from ..flows.triggering import fire_on_schedule
 from ..journal import control
@@ -80,10 +81,16 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
         return [each for each in due if each.flow_run in taken]
 
     def _is_being_looked_at(self, flow_run: FlowRun) -> bool:
-        given = flow_run.parameters
-        wanted = ("board", given["board"]) if "board" in given else ("watch", given.get("project"))
-        executing = {(job.flow, job.board or job.project) for job in self._reconciler.executing}
-        return "trigger" not in given and wanted in executing
+        """Only boards, watchers and sources are scheduled with these parameters."""
+        match flow_run.parameters:
+            case {"board": board}:
+                return any((job.flow, job.board) == ("board", board) for job in self._reconciler.executing)
+            case {"project": project, "source": name}:
+                return Job("source", project, name=name) in self._reconciler.executing
+            case {"project": project, **others}:
+                return not others and Job("watch", project) in self._reconciler.executing
+            case _:
+                return False
 
     async def _drop(self, flow_run: FlowRun) -> None:
         with suppress(ObjectNotFound):
@@ -122,7 +129,10 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
         if flow == "pipeline":
             run = self._start_pipeline(project.id, flow_run)
             return run and job_of(run)
-        return Job(flow, project.id, board.id if board else None)
+        name = given.get("source") or given.get("channel")
+        if flow == "digest" and flow_run.auto_scheduled and not ask_on_schedule(self._services, project.id, str(name)):
+            return None
+        return Job(flow, project.id, board.id if board else None, name=name)
 
     def _start_pipeline(self, project: str, flow_run: FlowRun) -> RunRecord | None:
         given, id = flow_run.parameters, str(flow_run.id)

@@ -91,7 +91,7 @@ async def _start(services: Services, probe: ProbeRecord, config: Config, child: 
     masks = {f"LANEHERD_MASK_{number}": value for number, value in enumerate(secrets.values())}
     place = {"LANEHERD_TARGET": probe.target, "LANEHERD_COMMIT": probe.commit, "LANEHERD_URL": probe.url}
     # With a token that belongs to no run, it cannot pass for the owner.
-    env = for_children(checkout.env, config.secrets) | given | masks | place | {"LANEHERD_TOKEN": "smoke"}
+    env = for_children(checkout.env, checkout.secrets(config)) | given | masks | place | {"LANEHERD_TOKEN": "smoke"}
     argv = ["sh", "-c", f"exec 2>&1\n{config.watch.deploy.smoke[probe.target]}"]
     child.start(Launch(argv, checkout.root, env, frozenset(masks), config.lanes.command_timeout))
     return None

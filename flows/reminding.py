@@ -20,7 +20,7 @@ async def remind(services: Services) -> None:
                 gist = one_line(request.text.partition("\n")[0])
                 text = f"{request.noun} {id} still waits, since {clock_time(request.opened)}: {gist}"
                 about = Subject(request.project, request.board, request.lane, request.run, request.work)
-                emit(tx, about, "request.reminder", text, wakes=True, data={"request": str(id)})
+                emit(tx, about, "request.reminder", text, wakes=True, data={"request": str(id)}, request=id)
 
 
 def _is_due(tx: Transaction, request: RequestRecord) -> bool:

@@ -34,13 +34,22 @@ def about_run(tx: Transaction, run: RunRecord) -> Subject:
     return Subject(run.project, run.board, work.definition.lane if work and work.lane else None, run.id, run.work)
 
 
-def emit(tx: Transaction, about: Subject, kind: str, text: str, *, wakes: bool = False, data: Any = None) -> None:
+def emit(
+    tx: Transaction,
+    about: Subject,
+    kind: str,
+    text: str,
+    *,
+    wakes: bool = False,
+    data: Any = None,
+    request: int | None = None,
+    unlisted: bool = False,
+) -> None:
     """`wakes` is for what needs a decision, or ends the waiting for one."""
     where = {"project": about.project, "board": about.board, "lane": about.lane, "run": about.run}
+    how = {"wakes": wakes, "request": request, "unlisted": unlisted}
     tx.events.add(
-        EventRecord.model_validate(
-            {**where, "time": tx.now, "kind": kind, "text": plain(text), "wakes": wakes, "data": data}
-        )
+        EventRecord.model_validate({**where, **how, "time": tx.now, "kind": kind, "text": plain(text), "data": data})
     )
 
 
@@ -65,7 +74,7 @@ def cursor(tx: Transaction, reader: str, project: str, board: int | None) -> int
 def unread(tx: Transaction, reader: str, project: str, board: int | None) -> list[EventRecord]:
     """The next page of one board's events, or of the project's own."""
     after = cursor(tx, reader, project, board)
-    return tx.events.all(schema.events.c.seq > after, project=project, board=board, limit=PAGE)
+    return tx.events.all(schema.events.c.seq > after, project=project, board=board, unlisted=False, limit=PAGE)
 
 
 def advance(tx: Transaction, reader: str, project: str, board: int | None, seq: int) -> None:

@@ -27,7 +27,7 @@ def raise_notice(tx: Transaction, about: Subject, key: str, kind: str, text: str
             opened=tx.now,
         )
     )
-    emit(tx, about, kind, f"{text}\nnotice {notice.id}", wakes=True, data=data)
+    emit(tx, about, kind, f"{text}\nnotice {notice.id}", wakes=True, data=data, request=notice.id)
 
 
 def clear_notices(tx: Transaction, stem: str, keep: str = "") -> None:

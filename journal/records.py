@@ -536,6 +536,10 @@ class EventRecord(Record):
     text: str
     data: Any = None
     wakes: bool = False
+    request: int | None = None
+    """The request or notice that it puts before someone."""
+    unlisted: bool = False
+    """No report shows it. It still starts pipelines, and goes to whom it is addressed."""
 
 
 class CursorRecord(Record):

@@ -44,7 +44,7 @@ def raise_request(
     asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""
     told = [f"request {request.id}{asker}: {request.text}", *(f"Attached: {each}" for each in attachments)]
     told += [f"Options: {' | '.join(choices)}"] * bool(choices) + [f"For the owner: {escalation}"] * bool(escalation)
-    emit(tx, about, f"request.{kind}", "\n".join(told), wakes=True)
+    emit(tx, about, f"request.{kind}", "\n".join(told), wakes=True, request=request.id)
     offer_seat(tx, about.project)
     return request
 
@@ -71,7 +71,7 @@ def escalate(tx: Transaction, id: int, reason: str, by: str) -> RequestRecord:
     request = tx.requests.update(id, escalation=f"{one_line(reason, MAX_REASON)} ({by})")
     gist = one_line(request.text.partition("\n")[0])
     text = f"{request.noun} {id} is for the owner: {request.escalation}\n{gist}"
-    emit(tx, _subject(request), "request.escalated", text, wakes=True, data={"request": str(id)})
+    emit(tx, _subject(request), "request.escalated", text, wakes=True, data={"request": str(id)}, request=id)
     return request
 
 

@@ -107,7 +107,18 @@ probes = _table(
 greens = _table("greens", id=Text, checks=Json)
 events = _table(
     "events", seq=Integer, time=Float, project=Text, board=Integer, lane=Text, run=Text, kind=Text, text=Text,
-    data=Json, wakes=Boolean, indexed=("board",),
+    data=Json, wakes=Boolean, request=Integer, unlisted=Boolean, indexed=("board",),
+)
+sources = _table(
+    "sources", id=Text, project=Text, name=Text, file=Text, every=Float, version=Text, removed=Boolean, due=Boolean,
+    identity=Text, read=Float, entries=Integer, failing_since=Float, problem=Text, not_before=Float,
+)
+entries = _table(
+    "entries", id=Text, source=Text, key=Text, marks=Json, updated=Text, earlier=Text, left=Float, indexed=("source",),
+)
+channels = _table(
+    "channels", id=Text, project=Text, name=Text, seq=Integer, attempts=Integer, retry_at=Float, problem=Text,
+    paused=Float, kept=Json, cron=Text, zone=Text, digested=Float, due=Boolean, removed=Float,
 )
 cursors = _table("cursors", id=Text, seq=Integer)
 leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)

@@ -1,14 +1,16 @@
 """One transaction on the journal, with typed access to every table."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
 from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, insert, or_, select, update
 
-from . import records, schema
+from . import records, report_records, schema
 
 R = TypeVar("R", bound=records.Record)
+_BATCH = 500
 
 
 class Rows(Generic[R]):
@@ -64,6 +66,14 @@ class Rows(Generic[R]):
         """Add it, or replace the one with its key."""
         key = getattr(record, self._key.name)
         return self.update(key, **dict(record)) if self.find(**{self._key.name: key}) else self.add(record)
+
+    def put_all(self, many: Sequence[R]) -> None:
+        """Like `put`, for thousands."""
+        for start in range(0, len(many), _BATCH):
+            batch = [record.model_dump(mode="json", by_alias=True) for record in many[start : start + _BATCH]]
+            self.delete(**{self._key.name: tuple(values[self._key.name] for values in batch)})
+            self._transaction.connection.execute(insert(self._table), batch)
+            self._transaction.changed |= not self._quiet
 
     def delete(self, *conditions: ColumnElement[bool], **filters: Any) -> None:
         if self._transaction.connection.execute(
@@ -122,6 +132,9 @@ class Transaction:
         self.probes = Rows(self, schema.probes, records.ProbeRecord)
         self.greens = Rows(self, schema.greens, records.GreenRecord)
         self.events = Rows(self, schema.events, records.EventRecord)
+        self.sources = Rows(self, schema.sources, report_records.SourceRecord)
+        self.entries = Rows(self, schema.entries, report_records.EntryRecord, quiet=True)
+        self.channels = Rows(self, schema.channels, report_records.ChannelRecord)
         self.cursors = Rows(self, schema.cursors, records.CursorRecord)
         self.leases = Rows(self, schema.leases, records.LeaseRecord)
         self.callers = Rows(self, schema.callers, records.CallerRecord)

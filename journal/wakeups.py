@@ -11,7 +11,7 @@ from .transaction import Transaction
 
 TAKER = "takes from the queue"
 
-FlowName = Literal["board", "checks", "lane", "merge", "pipeline", "report", "watch"]
+FlowName = Literal["board", "checks", "digest", "lane", "merge", "pipeline", "report", "source", "watch"]
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,11 @@ class Job:
     project: str
     board: int | None = None
     run: str | None = None
+    name: str | None = None
+    """Of a source, or of a digest's channel."""
 
     def __str__(self) -> str:
-        return f"{self.flow}:{self.run or self.board or self.project}"
+        return f"{self.flow}:{self.run or self.board or self.project}" + f"/{self.name}" * bool(self.name)
 
 
 def job_of(run: RunRecord) -> Job:
@@ -74,6 +76,8 @@ def due(tx: Transaction) -> list[Job]:
     jobs += [Job("merge", project) for project in {entry.project for entry in entries}]
     jobs += [Job("watch", watch.id) for watch in tx.watches.all(due=True)]
     jobs += [Job("checks", project) for project in {probe.project for probe in tx.probes.all(state="checking")}]
+    jobs += [Job("source", source.project, name=source.name) for source in tx.sources.all(due=True)]
+    jobs += [Job("digest", channel.project, name=channel.name) for channel in tx.channels.all(due=True)]
     for board in tx.boards.all():
         if board.due:
             jobs.append(Job("board", board.project, board.id))
@@ -84,4 +88,4 @@ def due(tx: Transaction) -> list[Job]:
 
 def _unreported(tx: Transaction, project: str, board: int | None) -> bool:
     after = events.cursor(tx, "artifact", project, board)
-    return tx.events.find(schema.events.c.seq > after, project=project, board=board) is not None
+    return tx.events.find(schema.events.c.seq > after, project=project, board=board, unlisted=False) is not None

@@ -3,7 +3,21 @@
 from collections.abc import Mapping
 from functools import cache
 
-from . import agent, approval, calling, deploys, http, merge, people, pull_request, queueing, verify, waiting, worktree
+from . import (
+    agent,
+    approval,
+    calling,
+    deploys,
+    http,
+    merge,
+    notify,
+    people,
+    pull_request,
+    queueing,
+    verify,
+    waiting,
+    worktree,
+)
 from .plugins import installed_steps
 from .registry import STEPS, StepKind
 
@@ -16,6 +30,7 @@ __all__ = [
     "http",
     "known_steps",
     "merge",
+    "notify",
     "people",
     "pull_request",
     "queueing",

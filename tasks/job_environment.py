@@ -24,7 +24,7 @@ def job_environment(
     """`run` is that of a calling lane, which keeps the secrets that its `env` has given it."""
     checkout = services.checkout(project)
     config = checkout.config()
-    names, templates = [*config.secrets], [config.lanes.env]
+    names, templates = checkout.secrets(config), [config.lanes.env]
     if run:
         with services.journal.read() as tx:
             definition = runs.definition_of(tx, run)

@@ -134,7 +134,7 @@ def for_hooks(call: Call) -> dict[str, str]:
 
 
 def withheld(call: Call) -> list[str]:
-    names = [*call.definition.secrets, *call.config.secrets]
+    names = [*call.definition.secrets, *call.checkout.secrets(call.config)]
     if call.run.agent:
         with call.read() as tx:
             names += tx.agents.get(call.run.agent).withheld

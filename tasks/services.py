@@ -12,8 +12,10 @@ from filelock import AsyncFileLock
 from ..adapters.checkout import Checkout
 from ..adapters.forges.host import Host
 from ..adapters.home import Home
+from ..core.channels import Channel
 from ..core.pulls import Site
 from ..journal.database import Journal
+from ..sources.listing import Memory
 
 
 @dataclass
@@ -26,6 +28,12 @@ class Services:
     """What each project's caller handed over. It is never written down."""
     hosts: dict[tuple[Site, str], Host] = field(default_factory=dict[tuple[Site, str], Host], repr=False)
     """By forge and token, since each remembers its rate limit."""
+    memories: dict[str, tuple[str, float, Memory]] = field(
+        default_factory=dict[str, tuple[str, float, Memory]], repr=False
+    )
+    """By source: a digest of its file and secrets, when it was last read afresh, and what spares requests since."""
+    channels: dict[str, dict[str, Channel]] = field(default_factory=dict[str, dict[str, Channel]], repr=False)
+    """By project and name, as the config last had them when it could be read."""
 
     async def secret(self, project: str, name: str) -> str | None:
         return self.checkout(project).env.get(name) or await self.stored_secret(name)

@@ -6,11 +6,13 @@ from jsonschema import Draft202012Validator
 
 from laneherd.adapters.checkout import Checkout
 from laneherd.core.config import read_config
+from laneherd.core.source_file import read_source
 from laneherd.core.yaml_file import read_yaml
+from laneherd.sources.files import recipes
 from laneherd.tasks.catalog import known_steps
 from laneherd.tasks.loading import load_definition
 from laneherd.ui import step_reference
-from laneherd.ui.schemas import config_schema, pipeline_schema
+from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,6 +41,9 @@ def test_every_yaml_example_is_valid_and_fits_the_schema(checkout, example):
         (checkout.root / "example.yaml").write_text(example, "utf-8")
         load_definition(checkout, "example.yaml")
         Draft202012Validator(pipeline_schema(known_steps())).validate(document.data)
+    elif {"recipe", "map"} & document.data.keys():
+        read_source(document, "example", recipes())
+        Draft202012Validator(source_schema()).validate(document.data)
     else:
         read_config({}, [document])
         Draft202012Validator(config_schema()).validate(document.data)

@@ -15,6 +15,7 @@ from . import (
     agent_reading_routes,
     agent_routes,
     board_routes,
+    chat_routes,
     ci_routes,
     decision_routes,
     job_routes,
@@ -22,6 +23,7 @@ from . import (
     night_routes,
     request_routes,
     run_routes,
+    source_routes,
     spawn_route,
 )
 from .access import identify
@@ -42,6 +44,8 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         spawn_route,
         agent_routes,
         agent_reading_routes,
+        source_routes,
+        chat_routes,
     ):
         app.include_router(routes.router)
     app.add_api_route("/ready", lambda: {"ready": is_ready()})

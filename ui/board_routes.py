@@ -20,7 +20,7 @@ from .integrating import make_branch
 from .projects import Arrival, boards_named, projects_at, register, registered
 from .read_model import board_view
 from .run_views import RunView, WakeUpView
-from .views import BoardView, EventView, Status
+from .views import BoardView, EventView, SourceView, Status
 
 router = APIRouter()
 
@@ -119,6 +119,7 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
             ],
             holds=[HoldView.of(tx, hold) for hold in tx.holds.all(project=ids, cleared=None)],
             forges=[ForgeView.of(tx, watch, watch.site) for watch in tx.watches.all(id=ids) if watch.site],
+            sources=[] if caller.kind == "lane" else SourceView.all(tx, ids),
         )
 
 

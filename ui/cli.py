@@ -13,6 +13,7 @@ from .commands import (
     agent,
     board,
     catalog,
+    chat,
     ci,
     context,
     decisions,
@@ -25,6 +26,7 @@ from .commands import (
     night,
     pane,
     runs,
+    source,
     watch,
 )
 
@@ -64,6 +66,7 @@ for panel, commands in {
         decisions.delegate,
         decisions.decisions,
     ],
+    "Sources and chat": [chat.digest],
     "Files": [files.validate, catalog.steps, catalog.schema, catalog.eject],
     "Engine": [engine.up, engine.down, engine.env, engine.ui],
 }.items():
@@ -74,6 +77,9 @@ app.add_typer(ci.ci, name="ci", rich_help_panel="Merging")
 app.add_typer(job.job, name="job", rich_help_panel="Agents")
 app.add_typer(agent.agent, name="agent", rich_help_panel="Agents")
 app.add_typer(pane.pane, name="pane", rich_help_panel="Agents")
+app.add_typer(source.source, name="source", rich_help_panel="Sources and chat")
+app.add_typer(source.secret, name="secret", rich_help_panel="Sources and chat")
+app.add_typer(chat.notify, name="notify", rich_help_panel="Sources and chat")
 app.add_typer(files.plan, name="plan", rich_help_panel="Files")
 
 

@@ -47,8 +47,9 @@ class Client:
     def get(self, path: str, **query: Any) -> Any:
         return self._call("GET", path, params={name: value for name, value in query.items() if value is not None})
 
-    def post(self, path: str, body: Any = None) -> Any:
-        return self._call("POST", path, json=body)
+    def post(self, path: str, body: Any = None, *, patient: bool = False) -> Any:
+        """A `patient` call waits for as long as the engine works on it."""
+        return self._call("POST", path, json=body, **({"timeout": None} if patient else {}))
 
     def through_outages(self, call: Callable[[], T]) -> T:
         deadline = None

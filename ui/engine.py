@@ -15,7 +15,8 @@ from contextlib import suppress
 import uvicorn
 
 from ..adapters.home import LOOPBACK, Endpoints, Home
-from ..deployments.serving import serve, stored_secret
+from ..deployments.secret_blocks import stored_secret
+from ..deployments.serving import serve
 from ..journal.database import Journal
 from ..journal.wakeups import wake_boards
 from ..tasks.services import Services

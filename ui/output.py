@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from ..core.reports import event_lines, forge_name
+from ..core.reports import event_lines, forge_name, how_to_decide
 from ..core.text import one_line, plain
 from ..core.times import clock_time
 
@@ -66,10 +66,19 @@ def forge_text(forge: Data) -> str:
         more = [f"+{len(named) - _OTHER_PULLS}"] * (len(named) > _OTHER_PULLS)
         lines.append(f"other PRs: {' · '.join([*named[:_OTHER_PULLS], *more])}")
     if since := forge["unavailable_since"]:
-        lines.append(
-            f"{forge_name(forge['kind'])} unavailable since {clock_time(datetime.fromisoformat(since).timestamp())}"
-        )
+        lines.append(f"{forge_name(forge['kind'])} unavailable since {clock(since)}")
     return "\n".join(lines)
+
+
+def sources_text(sources: Sequence[Data]) -> str:
+    """Only of those that fail."""
+    return "\n".join(
+        f"source {s['name']} failing since {clock(s['failing_since'])}" for s in sources if s["failing_since"]
+    )
+
+
+def clock(stamp: str) -> str:
+    return clock_time(datetime.fromisoformat(stamp).timestamp())
 
 
 def agent_text(agent: Data) -> str:
@@ -105,11 +114,7 @@ def request_text(request: Data) -> str:
     details = [f"Attached: {each}" for each in request["attachments"]]
     details += [f"Options: {' | '.join(request['options'])}"] * bool(request["options"])
     details += [f"For the owner: {request['escalation']}"] * bool(request["escalation"])
-    how = {
-        "question": f'laneherd answer {id} "…"',
-        "notice": f'see to it, and it goes by itself; or laneherd ack {id} --reason "…"',
-        "failure": f"laneherd answer {id} {'|'.join(request['options'])}",
-    }.get(kind, f'laneherd approve {id}, or laneherd reject {id} --reason "…"')
+    how = how_to_decide(id, kind, request["options"])
     if request["rule"]:
         how += f"; with --always, {request['rule']} is allowed from now on"
     if request["in_pane"]:

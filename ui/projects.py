@@ -13,8 +13,10 @@ from ..core.budget import Budget
 from ..core.errors import Invalid, Refusal
 from ..core.text import slug, unused
 from ..core.yaml_file import Document
-from ..flows.triggering import read_triggers
+from ..flows.project_files import read_project
+from ..journal.channels import try_again
 from ..journal.records import BoardRecord, ProjectRecord, WatchRecord
+from ..journal.sources import wake_failing_sources
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
@@ -66,12 +68,10 @@ async def register(services: Services, directory: Path, env: Mapping[str, str]) 
                 name = unused(slug(checkout.root.name) or "project", (other.name for other in tx.projects.all()))
                 tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
                 tx.watches.add(WatchRecord(id=id))
-            if tx.watches.get(id).down_since:
-                tx.watches.update(id, due=True)
-            wake_parked(tx, id)
+            take_up_secrets(tx, id)
             wake_boards(tx, id)
             project = tx.projects.update(id, root=str(checkout.root))
-        read_triggers(services, id)
+        read_project(services, id)
         return project
 
 
@@ -116,3 +116,12 @@ async def _stored(services: Services, checkout: Checkout) -> ProjectRecord | Non
     id = await checkout.stored_id()
     with services.journal.read() as tx:
         return tx.projects.find(id=id)
+
+
+def take_up_secrets(tx: Transaction, project: str) -> None:
+    """What may have lacked one is tried again."""
+    wake_parked(tx, project)
+    wake_failing_sources(tx, project)
+    try_again(tx, project)
+    if tx.watches.get(project).down_since:
+        tx.watches.update(project, due=True)

@@ -9,6 +9,8 @@ from pydantic_core import core_schema
 
 from ..core.config import Config
 from ..core.pipeline import Pipeline
+from ..core.source_format import Source
+from ..sources.files import recipes
 from ..tasks.registry import StepKind
 
 Schema = dict[str, Any]
@@ -19,6 +21,7 @@ _EXPRESSION = {"type": "string", "pattern": r"\$\{\{"}
 _ACCEPTED: dict[str, Schema] = {
     "seconds": DURATION,
     "_word": {"type": ["string", "number", "boolean"]},
+    "_one_or_more": {"type": ["string", "array"]},
     "_amount": {"anyOf": [{"type": "integer"}, {"type": "string", "pattern": r"^\d+(\.\d+)? ?[kKM]$"}]},
 }
 
@@ -71,6 +74,13 @@ def config_schema() -> Schema:
     _each_value(schema, _or({"type": "null"}))
     for definition in schema["$defs"].values():
         definition.pop("required", None)
+    return {"$schema": _AsWritten.schema_dialect, **schema}
+
+
+def source_schema() -> Schema:
+    schema = model_schema(Source)
+    schema["properties"]["recipe"] = {"enum": sorted(recipes())}
+    schema["oneOf"] = [{"required": [key]} for key in ("recipe", "http", "command")]
     return {"$schema": _AsWritten.schema_dialect, **schema}
 
 

@@ -2,20 +2,22 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from ..adapters.agents import refuse_unenforceable
 from ..adapters.boards import find_boards, read_board_file
 from ..adapters.checkout import Checkout
-from ..adapters.files import YAML_SUFFIXES, read_document, read_text, yaml_file
+from ..adapters.files import YAML_SUFFIXES, read_document, read_text, yaml_file, yaml_files
 from ..adapters.git import Git
 from ..adapters.profiles import profile_files, with_skills
 from ..core.config import read_config
 from ..core.errors import Invalid, Problem, Refusal
 from ..core.profile import Profile
 from ..core.profile_file import read_profile
+from ..core.yaml_file import Document
+from ..sources.files import load_source, project_sources
 from ..tasks.loading import load_definition
 
 
@@ -35,7 +37,7 @@ def check_files(paths: Sequence[Path]) -> tuple[list[str], list[Problem]]:
         if not file.is_file():
             raise Refusal(
                 f"there is no file {path / 'board.md' if path.is_dir() else path}",
-                "name a board, a plan, a pipeline or a config",
+                "name a board, a plan, a pipeline, a source or a config",
             )
         tree = _tree_of(file.parent)
         checked.append(tree.name_of(file))
@@ -57,10 +59,20 @@ def _check(tree: Checkout, file: Path) -> None:
         for each, profile in tree.config().agents.profiles.items():
             if document and (place := ("agents", "profiles", each)) in document.lines:
                 _check_profile(tree, each, profile, partial(document.problem, place))
+    elif file.parent == tree.sources:
+        if isinstance(read := next((f.read for f in project_sources(tree).values() if f.file == name), None), Refusal):
+            raise read
+    elif _is_source(read_document(file, name)):
+        load_source(tree, file)
     elif file.stem != "config" or file.parent.name == "pipelines":
         load_definition(tree, str(file))
     elif document := read_document(file, name):
         read_config({}, [document])
+
+
+def _is_source(document: Document | None) -> bool:
+    keys = {place[0] for place in document.lines if place} if document else set[str]()
+    return "steps" not in keys and bool(keys & {"recipe", "http", "command", "map"})
 
 
 def _check_profile(tree: Checkout, name: str, profile: Profile, problem: Callable[[str], Problem]) -> None:
@@ -75,13 +87,18 @@ def _usual_files(tree: Checkout) -> list[Path]:
     settings = [*tree.settings.glob("config.*"), *sorted(tree.pipelines.glob("[!.]*"))]
     return (
         [file for file in settings if file.suffix in YAML_SUFFIXES]
+        + yaml_files(tree.sources)
         + profile_files(tree.settings)
         + find_boards(tree.root)
     )
 
 
-def _tree_of(directory: Path) -> Checkout:
+async def tree_of(directory: Path, env: Mapping[str, str]) -> Checkout:
     """The worktree that holds the directory, so that a lane checks its own copy. Outside git, where the caller is."""
-    top = asyncio.run(Git(directory, os.environ).text("rev-parse", "--show-toplevel", ok=None))
+    top = await Git(directory, env).text("rev-parse", "--show-toplevel", ok=None)
     outside = Path.cwd() if directory.is_relative_to(Path.cwd()) else Path(directory.anchor)
-    return Checkout(Path(top).resolve() if top else outside, os.environ)
+    return Checkout(Path(top).resolve() if top else outside, env)
+
+
+def _tree_of(directory: Path) -> Checkout:
+    return asyncio.run(tree_of(directory, os.environ))

@@ -53,12 +53,39 @@ class BoardView(BaseModel):
     lanes: list[LaneView]
 
 
+class SourceView(BaseModel):
+    name: str
+    project: str
+    file: str
+    every: float
+    """In seconds."""
+    state: Literal["starting", "ok", "failing"]
+    entries: int
+    read: str | None
+    failing_since: str | None
+    problem: str | None
+
+    @classmethod
+    def all(cls, tx: Transaction, projects: tuple[str, ...]) -> list[Self]:
+        return [
+            cls(
+                **each.model_dump(include={"name", "file", "every", "entries", "problem"}),
+                project=tx.projects.get(each.project).name,
+                state="failing" if each.failing_since else "ok" if each.read else "starting",
+                read=timestamp(each.read) if each.read else None,
+                failing_since=timestamp(each.failing_since) if each.failing_since else None,
+            )
+            for each in tx.sources.all(project=projects, removed=False)
+        ]
+
+
 class Status(BaseModel):
     boards: list[BoardView]
     runs: list[RunView]
     wakeups: list[WakeUpView]
     forges: list[ForgeView]
     holds: list[HoldView]
+    sources: list[SourceView]
 
 
 class RequestView(BaseModel):

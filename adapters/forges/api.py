@@ -5,8 +5,6 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Generator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
-from ssl import SSLContext
 from typing import Any, TypeVar, cast
 
 import httpx
@@ -15,6 +13,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt,
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ...core.times import clock_time
+from ..web import web_client
 
 T = TypeVar("T")
 
@@ -177,7 +176,7 @@ async def download(url: httpx.URL | str) -> str:
 @asynccontextmanager
 async def _client_for(url: httpx.URL | str) -> AsyncGenerator[httpx.AsyncClient]:
     try:
-        async with httpx.AsyncClient(verify=_certificates(), timeout=TIMEOUT, auth=httpx.Auth()) as client:
+        async with web_client(TIMEOUT) as client:
             yield client
     except httpx.LocalProtocolError:
         # Its message would show the header.
@@ -199,12 +198,6 @@ def understood() -> Generator[None]:
 
 def too_long() -> Unreachable:
     return Unreachable(f"a list of the forge's has more than the limit of {MAX_PAGES} pages")
-
-
-@cache
-def _certificates() -> SSLContext:
-    """Loading them takes longer than a request."""
-    return httpx.create_ssl_context()
 
 
 def _tells_of_a_limit(response: httpx.Response) -> bool:

@@ -10,7 +10,7 @@ inputs:
 triggers:
   - event: source.new
     with:
-      entry: ${{ event.text }}
+      entry: "${{ event.text }}\n\n${{ event.data.entry.body || '' }}"
 outputs:
   urgency: ${{ steps.triage.data.urgency }}
   summary: ${{ steps.triage.data.summary }}

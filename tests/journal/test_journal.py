@@ -2,8 +2,11 @@ import asyncio
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, closing
+from pathlib import Path
 
 import pytest
+from alembic import command
+from alembic.config import Config
 from sqlalchemy import create_engine, inspect
 
 from laneherd.core.callers import Caller, Decision
@@ -39,8 +42,20 @@ def commit(journal):
 
 def test_the_migrations_give_exactly_the_schema(journal):
     def definitions(connection):
-        rows = connection.exec_driver_sql("SELECT name, sql FROM sqlite_master WHERE tbl_name != 'alembic_version'")
-        return dict(rows.all())
+        look = inspect(connection)
+        return {
+            table: (
+                [
+                    (each["name"], str(each["type"]), each["nullable"], each["primary_key"])
+                    for each in look.get_columns(table)
+                ],
+                look.get_indexes(table),
+                look.get_unique_constraints(table),
+                "AUTOINCREMENT"
+                in connection.exec_driver_sql("SELECT sql FROM sqlite_master WHERE name = ?", (table,)).scalar(),
+            )
+            for table in schema.metadata.tables
+        }
 
     with create_engine("sqlite://").connect() as expected, journal.read() as tx:
         schema.metadata.create_all(expected)
@@ -52,6 +67,21 @@ def test_every_table_has_a_record_with_its_columns(journal):
     with journal.read() as tx:
         fields = {name: set(r._record.model_fields) for name, r in vars(tx).items() if isinstance(r, Rows)}
     assert fields == {name: set(table.c.keys()) for name, table in schema.metadata.tables.items()}
+
+
+def test_a_journal_of_the_first_format_keeps_its_events_and_their_readers(tmp_path):
+    with create_engine(f"sqlite:///{tmp_path}/j").begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(Path(schema.__file__).with_name("migrations")))
+        command.upgrade(config, "1")
+        for text in ("read", "unread"):
+            connection.exec_driver_sql(
+                "INSERT INTO events (time, project, kind, text, wakes) VALUES (1, 'p', 'run.report', ?, 1)", (text,)
+            )
+        connection.exec_driver_sql("INSERT INTO cursors VALUES ('p//watch owner', 1)")
+    with closing(Journal(tmp_path / "j")) as journal, journal.write() as tx:
+        events.emit(tx, ABOUT, "run.report", "new")
+        assert [(e.seq, e.text) for e in events.unread(tx, "watch owner", "p", None)] == [(2, "unread"), (3, "new")]
 
 
 def test_a_journal_from_a_newer_version_is_refused(tmp_path):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from graphql import build_schema, execute_sync, find_breaking_changes, parse, validate
+from graphql import build_schema, find_breaking_changes
 from jsonschema import Draft4Validator
 
 from laneherd.adapters.forges.api import Declined
@@ -17,6 +17,8 @@ from laneherd.core.pulls import Description, marked
 from support import github_graphql
 from support.github import GitHubStage
 from support.github_rest import Reply
+from support.published import exchange_faults, exchanges_with, query_faults, with_null
+from support.trackers import GitHubIssues
 
 pytestmark = pytest.mark.xdist_group("github schemas")
 
@@ -113,24 +115,8 @@ def description(request):
     return json.loads((PUBLISHED / f"openapi/generated/{request.param}.json").read_text(), object_hook=with_null)
 
 
-def with_null(node):
-    """OpenAPI 3.0's `nullable` in the words of JSON Schema."""
-    return {"anyOf": [{"type": "null"}, node]} if node.get("nullable") is True else node
-
-
 def graphql_faults(schema, request):
-    """An answer is right if the published schema, given it as data, answers the query with the same."""
-    document, data = parse(request.graphql), request.reply.body["data"]
-    if errors := validate(schema, document):
-        return [error.message for error in errors]
-    again = execute_sync(
-        schema,
-        document,
-        data,
-        variable_values=request.body["variables"],
-        field_resolver=lambda source, info, **arguments: source[info.path.key],
-    )
-    return [error.message for error in again.errors or ()] or ["it differs"] * (again.data != data)
+    return query_faults(schema, request.graphql, request.body["variables"], request.reply.body["data"])
 
 
 def route_of(description, request):
@@ -212,3 +198,10 @@ def test_a_wrong_rest_request_or_reply_is_found(description, requests):
         replace(right, reply=Reply(204)),
     ]
     assert [bool(rest_faults(description, each)) for each in wrong] == [True] * 5
+
+
+@pytest.mark.anyio
+async def test_the_recipe_for_issues_and_its_fake_fit_the_schema(schema, tmp_path):
+    with GitHubIssues() as github:
+        exchanges = await exchanges_with(github, tmp_path)
+    assert [exchange_faults(schema, asked) for asked in exchanges] == [[]] * 3

@@ -6,10 +6,13 @@ import time
 from laneherd.adapters.home import Endpoints, Home
 from laneherd.core.callers import Caller
 from laneherd.flows.deciding import stop_board
+from laneherd.flows.digesting import send_digest
 from laneherd.flows.execution import execute
 from laneherd.flows.herding import herd
 from laneherd.flows.launching import prepare
 from laneherd.flows.long_jobs import tend_jobs
+from laneherd.flows.notifying import Courier
+from laneherd.flows.polling import poll_source
 from laneherd.flows.probing import probe_all
 from laneherd.flows.queue import work_off
 from laneherd.flows.tending import Tender
@@ -40,6 +43,7 @@ class Driver:
         self.journal = Journal(home.journal, lambda: time.time() + self.ahead)
         self.services = Services(home, self.journal, "owner-token", self._secret)
         self.tender = Tender(self.services)
+        self.courier = Courier(self.services)
 
     async def _secret(self, name):
         return self.secrets.get(name)
@@ -53,6 +57,10 @@ class Driver:
             await herd(self.services, job.board)
         elif job.run:
             await execute(self.services, job.run, self._perform)
+        elif job.flow == "source":
+            await poll_source(self.services, job.project, job.name)
+        elif job.flow == "digest":
+            send_digest(self.services, job.project, job.name)
         elif job.flow == "watch":
             await poll(self.services, job.project)
         else:
@@ -103,6 +111,7 @@ class Driver:
                 fire_on_events(self.services)
                 await self.tender.look()
                 await tend_jobs(self.services)
+                self.courier.look()
                 with self.journal.read() as tx:
                     late = overdue(tx)
                 for id in late:
@@ -110,12 +119,12 @@ class Driver:
                         wake_run(tx, id)
                 jobs = [job for job in self.due() if job not in self.executing]
                 self.executing |= {job: asyncio.create_task(self._do(job)) for job in jobs}
-                if not self.executing:
+                if not (busy := [*self.executing.values(), *self.courier.sending.values()]):
                     assert until is None or may_rest, (
                         f"all is at rest, and the condition does not hold: {self.events()[-3:]}"
                     )
                     return
-                await asyncio.wait(self.executing.values(), timeout=0.05, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(busy, timeout=0.05, return_when=asyncio.FIRST_COMPLETED)
 
     async def wait_for(self, happened):
         """Unlike `run`, this holds out while all is at rest, for what happens outside."""
@@ -123,6 +132,12 @@ class Driver:
             while not happened():
                 await self.run(happened, may_rest=True)
                 await asyncio.sleep(0.05)
+
+    async def through(self, call):
+        """For a route that waits for the engine's work."""
+        task = asyncio.create_task(call)
+        await self.wait_for(task.done)
+        return task.result()
 
     async def spawn(self, prompt, until=None, caller=OWNER, **how):
         self.record = await register(self.services, self.project.root, self.project.env)
@@ -133,9 +148,7 @@ class Driver:
 
     async def tell(self, verb, name, text="", until=None, caller=OWNER, **how):
         order = agent_routes.Order(directory=self.project.root, name=name, verb=verb, text=text, **how)
-        giving = asyncio.create_task(agent_routes.give(order, caller, self.services))
-        await self.wait_for(giving.done)
-        ordered = giving.result()
+        ordered = await self.through(agent_routes.give(order, caller, self.services))
         await self.run(until)
         return ordered
 
@@ -159,6 +172,26 @@ class Driver:
             tx.watches.update(self.record.id, due=True)
         await self.run(until)
 
+    async def up(self):
+        self.record = await register(self.services, self.project.root, self.project.env)
+        await self.run()
+
+    async def read_sources(self):
+        """What their schedules do. Returns the events that come of it."""
+        before = len(self.events())
+        with self.journal.write() as tx:
+            for source in tx.sources.all(removed=False):
+                tx.sources.update(source.id, due=True)
+        await self.run()
+        return self.events()[before:]
+
+    async def restart(self):
+        """With nothing in memory."""
+        await self.crash()
+        self.services = Services(self.services.home, self.journal, "owner-token", self._secret)
+        self.tender, self.courier = Tender(self.services), Courier(self.services)
+        await self.up()
+
     async def merge(self, name, caller=OWNER, until=None, **how):
         wish = merge_routes.Wish(directory=self.project.root, env=self.project.env, name=str(name), **how)
         self.record = await register(self.services, self.project.root, self.project.env)
@@ -175,9 +208,10 @@ class Driver:
         return standing
 
     async def crash(self):
-        for task in self.executing.values():
+        tasks = [*self.executing.values(), *self.courier.sending.values()]
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*self.executing.values(), return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
         self.executing.clear()
 
     def stop(self):

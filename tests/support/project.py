@@ -80,6 +80,9 @@ class Project:
     def pipeline(self, text, name="lane"):
         self.write({f".laneherd/pipelines/{name}.yaml": textwrap.dedent(text)})
 
+    def source(self, name="tickets", **keys):
+        self.write({f".laneherd/sources/{name}.yaml": json.dumps(keys)})
+
     def script(self, code):
         """What the agent does each turn. agent.py lists the names that it can use."""
         (self.stage / "script.py").write_text(textwrap.dedent(code))

@@ -9,10 +9,10 @@ from laneherd.adapters.files import BUILT_IN_PIPELINES
 from laneherd.core.yaml_file import read_yaml
 from laneherd.tasks.catalog import known_steps
 from laneherd.ui.commands.catalog import eject
-from laneherd.ui.schemas import config_schema, pipeline_schema
+from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema
 from support.engine import Engine
 
-SCHEMAS = {"pipeline": pipeline_schema(known_steps()), "config": config_schema()}
+SCHEMAS = {"pipeline": pipeline_schema(known_steps()), "config": config_schema(), "source": source_schema()}
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def laneherd(project, tmp_path):
     return lambda *args, **how: Engine(tmp_path / "home", project.env).run(*args, cwd=project.root, **how)
 
 
-def test_schema_prints_one_schema_or_both(laneherd):
+def test_schema_prints_one_schema_or_all(laneherd):
     assert json.loads(laneherd("schema", "--json").stdout) == SCHEMAS
     assert json.loads(laneherd("schema", "config").stdout) == SCHEMAS["config"]
     for schema in SCHEMAS.values():

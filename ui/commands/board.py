@@ -11,7 +11,18 @@ from typer import Argument, Option
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ..client import Client
-from ..output import Data, announcement_text, board_text, event_text, forge_text, runs_text, say, show, table
+from ..output import (
+    Data,
+    announcement_text,
+    board_text,
+    event_text,
+    forge_text,
+    runs_text,
+    say,
+    show,
+    sources_text,
+    table,
+)
 from .merge import holds_text
 from .options import As, Budget, Everywhere, Json, Until, limits
 
@@ -67,7 +78,12 @@ def status_text(status: Data) -> str:
     parts += [
         f"{title}:\n{text}" for title, text in {"Runs": runs_text(status["runs"]), "Wake-ups": wake_ups}.items() if text
     ]
-    return "\n\n".join(filter(None, [*parts, holds_text(status["holds"]), *map(forge_text, status["forges"])]))
+    return "\n\n".join(
+        filter(
+            None,
+            [*parts, holds_text(status["holds"]), *map(forge_text, status["forges"]), sources_text(status["sources"])],
+        )
+    )
 
 
 def begin(client: Client, directory: Path, wanted: Data, tell: Callable[[str], None]) -> tuple[Data, Data]:

@@ -14,11 +14,11 @@ plan = Typer(help="Read plans.", no_args_is_help=True)
 
 def validate(
     paths: Annotated[
-        list[Path] | None, Argument(metavar="[PATH]...", help="Boards, plans, pipelines or a config.")
+        list[Path] | None, Argument(metavar="[PATH]...", help="Boards, plans, pipelines, sources or a config.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Check files, and name each problem's file and line. Without paths: the config, the pipelines and the boards."""
+    """Check files, and name each problem's file and line. Without paths: the config, pipelines, sources and boards."""
     from ..validation import check_files
 
     checked, problems = check_files(paths or [])

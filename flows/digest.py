@@ -1,0 +1,12 @@
+"""The digest flow."""
+
+from prefect import flow, get_run_logger
+
+from . import engine_context
+from .digesting import send_digest
+
+
+@flow(name="digest", persist_result=False)
+async def digest(project: str, channel: str) -> None:
+    """Summarises for the owner what has happened since this channel's last digest."""
+    get_run_logger().info("%s", send_digest(engine_context.services.get(), project, channel))

@@ -1,0 +1,71 @@
+"""What a channel is sent for an event."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..adapters.chat import Message
+from ..core.channels import ADDRESSED, Channel, needs_owner
+from ..core.chat_text import message
+from ..core.reports import how_to_decide
+from ..core.times import timestamp
+from ..journal import events, schema
+from ..journal.records import EventRecord
+from ..journal.report_records import ChannelRecord
+from ..journal.transaction import Transaction
+
+TOGETHER = 1800
+"""Events that wait at the same time share a chat message of up to so many characters."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """What is done about the events up to `seq`."""
+
+    seq: int
+    sent: list[EventRecord]
+    kept: list[int]
+    message: Message | None = None
+
+
+def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, ui_url: str | None) -> Round:
+    end = events.latest(tx)
+    fresh = tx.events.all(schema.events.c.seq > record.seq, project=record.project, limit=events.PAGE)
+    sent, kept, texts, fields = list[EventRecord](), list[int](), list[str](), dict[str, Any]()
+    for event in fresh:
+        facts, request = events.described_event(tx, event), tx.requests.find(id=event.request or 0)
+        # A program gets every entry of a source, and a person what the report shows.
+        left_out = event.kind == "source.more" if channel.secret else event.unlisted and event.kind not in ADDRESSED
+        if left_out or not channel.wants(
+            record.name, facts, needs_owner(event.kind, event.wakes, request and request.state)
+        ):
+            continue
+        if channel.is_quiet(tx.now) and not (event.kind in ADDRESSED and event.data.get("urgent")):
+            kept.append(event.seq)
+            continue
+        link = link_to(tx, event.run, ui_url)
+        how = (
+            how_to_decide(str(request.id), request.kind, request.options)
+            if request and request.state == "open"
+            else None
+        )
+        text = event.text if channel.secret else message(facts, how, link)
+        if sent and (channel.secret or sum(map(len, [*texts, text])) > TOGETHER):
+            end = event.seq - 1
+            break
+        sent, texts = [*sent, event], [*texts, text]
+        fields = facts | {"request": request and str(request.id), "link": link}
+    else:
+        end = fresh[-1].seq if len(fresh) == events.PAGE else end
+    return Round(end, sent, kept, addressed(tx, record.project, "\n\n".join(texts), fields) if sent else None)
+
+
+def addressed(tx: Transaction, project: str, text: str, fields: dict[str, Any]) -> Message:
+    name = tx.projects.get(project).name
+    usual = dict.fromkeys(["seq", "board", "lane", "run", "data", "request", "link"]) | {"time": timestamp(tx.now)}
+    return Message(f"laneherd: {name}", text, {"project": name, **usual, **fields})
+
+
+def link_to(tx: Transaction, run: str | None, ui_url: str | None) -> str | None:
+    """The run in Prefect's UI, whose Resume button asks for the decision."""
+    found = tx.runs.find(id=run or "")
+    return found and found.flow_run and ui_url and f"{ui_url}/runs/flow-run/{found.flow_run}"

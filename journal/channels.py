@@ -1,0 +1,56 @@
+"""Where each channel stands in the outbox, and its health."""
+
+from collections.abc import Mapping
+
+from ..core.channels import Channel
+from . import events
+from .events import Subject, emit
+from .notices import clear_notices, raise_notice
+from .report_records import ChannelRecord
+from .transaction import Transaction
+
+ABSENCE = 3600
+"""A channel that returns to the config sooner goes on where it was, as after a switch of branches."""
+
+
+def channel_id(project: str, name: str) -> str:
+    return f"{project}/{name}"
+
+
+def keep_in_step(tx: Transaction, project: str, channels: Mapping[str, Channel]) -> None:
+    """A new one gets nothing of what has happened before."""
+    gone = {record.name: record for record in tx.channels.all(project=project)}
+    for name, channel in channels.items():
+        id, known = channel_id(project, name), gone.pop(name, None)
+        if known is None or (known.removed and tx.now > known.removed + ABSENCE):
+            tx.channels.put(ChannelRecord(id=id, project=project, name=name, seq=events.latest(tx), digested=tx.now))
+        tx.channels.update(id, cron=channel.digest, zone=channel.zone, removed=None)
+    for record in gone.values():
+        tx.channels.update(record.id, removed=record.removed or tx.now, due=False)
+        clear_notices(tx, _notices(record))
+
+
+def try_again(tx: Transaction, project: str, name: str | None = None) -> None:
+    for record in tx.channels.all(project=project):
+        if record.problem and name in (None, record.name):
+            tx.channels.update(record.id, retry_at=0)
+
+
+def pause(tx: Transaction, id: str, problem: str, until: float | None) -> None:
+    record = tx.channels.update(id, paused=tx.channels.get(id).paused or tx.now, problem=problem, retry_at=until)
+    text = f"the channel {record.name} is paused, and its messages wait: {problem}\nNext: laneherd notify test"
+    data = {"channel": record.name}
+    raise_notice(tx, Subject(record.project), f"{_notices(record)}/paused", "notify.paused", text, data)
+
+
+def delivered(tx: Transaction, id: str) -> None:
+    record = tx.channels.get(id)
+    tx.channels.update(id, attempts=0, retry_at=0, problem=None, paused=None)
+    if record.paused:
+        clear_notices(tx, _notices(record))
+        text = f"the channel {record.name} works again"
+        emit(tx, Subject(record.project), "notify.resumed", text, data={"channel": record.name})
+
+
+def _notices(record: ChannelRecord) -> str:
+    return f"{record.project}/channel/{record.name}"

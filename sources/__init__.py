@@ -1,0 +1,1 @@
+"""Fetching, paging and mapping of source recipes."""

@@ -1,0 +1,22 @@
+"""Why a source could not be read."""
+
+from ..core.text import one_line
+
+
+class Unread(Exception):
+    """`reason` is in our own words. `said` is outside text, which whoever catches this has to mask."""
+
+    def __init__(self, reason: str, said: str = "", wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.said = said
+        self.wait = wait
+        """How many seconds the service wants to be left alone."""
+
+    @property
+    def in_full(self) -> str:
+        return self.reason + f': "{one_line(self.said)}"' * bool(self.said.strip())
+
+
+class Transient(Unread):
+    """Worth another try."""

@@ -1,0 +1,66 @@
+"""From a reply to entries."""
+
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from ..adapters.masking import Mask
+from ..core.expressions import BadExpression, evaluate, render
+from ..core.field_functions import FieldFunctions
+from ..core.source_format import Source
+from ..core.source_news import Entry, as_text
+from .faults import Unread
+from .service import Reply
+
+MAX_ID = 500
+_FUNCTIONS = FieldFunctions()
+
+
+@dataclass
+class Mapper:
+    source: Source
+    inputs: dict[str, Any]
+    """The recipe's, without those that may hold a secret."""
+    mask: Mask = field(repr=False)
+
+    def items(self, reply: Reply) -> list[Any]:
+        items = reply.evaluate("items", self.source.items)
+        if not isinstance(items, list):
+            keys = evaluate("type(@) == 'object' && join(', ', keys(@)) || ''", reply.data)
+            raise Unread(f'"items" ({self.source.items}) finds no list' + " among the reply's keys" * bool(keys), keys)
+        return cast(list[Any], items)
+
+    def scope(self, item: Any, detail: Any = None) -> Any:
+        extra = {"inputs": self.inputs} if self.inputs else {}
+        if self.source.http and self.source.http.detail:
+            extra["detail"] = detail
+        return cast(dict[str, Any], item) | extra if isinstance(item, dict) else item
+
+    def value(self, key: str, written: Any, scope: Any) -> Any:
+        try:
+            return render(written, scope, functions=_FUNCTIONS)
+        except BadExpression as error:
+            raise Unread(f'"{key}" does not fit an entry', error.in_full) from None
+
+    def expression(self, key: str, written: str, scope: Any) -> Any:
+        if "${{" in written:
+            return self.value(key, written, scope)
+        try:
+            return evaluate(written, scope, _FUNCTIONS)
+        except BadExpression as error:
+            raise Unread(f'"{key}" does not fit an entry', error.in_full) from None
+
+    def entry(self, item: Any, detail: Any = None) -> Entry:
+        scope = self.scope(item, detail)
+        entry = {
+            name: self.mask.value(self.expression(f"map.{name}", written, scope))
+            for name, written in self.source.fields.items()
+        }
+        return entry | {"id": as_text(entry["id"]).strip()}
+
+
+def refuse_incomplete(source: Source, entries: list[Entry]) -> None:
+    for name in ("id", "updated_at"):
+        if lacking := sum(not as_text(entry[name]) for entry in entries):
+            raise Unread(f"map.{name}: in {lacking} of {len(entries)} entries empty ({source.fields[name]})")
+    if any(len(entry["id"]) > MAX_ID for entry in entries):
+        raise Unread(f"an id is longer than the limit of {MAX_ID} characters")

@@ -1,0 +1,102 @@
+"""The API's routes for channels and digests."""
+
+import asyncio
+import time
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from ..core.callers import refuse_lanes
+from ..core.channels import Channel, named
+from ..core.digest import digest_text
+from ..core.errors import Refusal
+from ..core.model_errors import suggestion
+from ..core.times import local_zone, timestamp
+from ..flows.digesting import Gatherer, put_digest, usual_start
+from ..flows.messages import addressed
+from ..flows.notifying import send
+from ..journal import channels, events
+from ..tasks.services import Services
+from .access import Addresses, Calling, Engine
+from .projects import Arrival, only_project, projects_at, registered
+
+PATIENCE = 20
+"""How long `digest --send` waits for the deliveries."""
+
+router = APIRouter()
+
+
+class Testing(Arrival):
+    name: str | None = None
+
+
+class Digesting(Arrival):
+    since: float | None = None
+    send: bool = False
+
+
+class Delivery(BaseModel):
+    name: str
+    delivered: bool
+    problem: str | None
+
+
+@router.post("/channels/test")
+async def test(testing: Testing, caller: Calling, services: Engine) -> list[Delivery]:
+    """Past the outbox and the quiet hours. A paused channel that takes it goes on."""
+    refuse_lanes(caller, "send to a channel")
+    project = (await registered(services, testing)).id
+    known = _channels(services, project)
+    if testing.name is not None and testing.name not in known:
+        raise Refusal(f'there is no channel "{testing.name}"{suggestion(testing.name, known)}', "laneherd notify test")
+
+    async def one(name: str) -> Delivery:
+        with services.journal.read() as tx:
+            message = addressed(tx, project, f"This is a test of the channel {name}.", {"kind": "notify.test"})
+        if not (fault := await send(services, project, known[name], message)):
+            with services.journal.write() as tx:
+                channels.delivered(tx, channels.channel_id(project, name))
+        return Delivery(name=name, delivered=not fault, problem=fault and str(fault))
+
+    return await asyncio.gather(*map(one, [testing.name] if testing.name else known))
+
+
+@router.post("/digest")
+async def digest(asked: Digesting, caller: Calling, services: Engine, endpoints: Addresses) -> dict[str, Any]:
+    refuse_lanes(caller, "read or send a digest")
+    project = (
+        await registered(services, asked) if asked.send else only_project(await projects_at(services, asked.directory))
+    )
+    known = _channels(services, project.id) if asked.send else {}
+    with services.journal.write() as tx:
+        since = usual_start(tx, project.id) if asked.since is None else asked.since
+        sections = Gatherer(tx, project.id, endpoints.ui_url).sections(since)
+        for name, channel in known.items():
+            put_digest(tx, project.id, name, channel, endpoints.ui_url, since)
+        window, seq = {"since": timestamp(since), "until": timestamp(tx.now)}, events.latest(tx)
+    return {
+        "project": project.name,
+        **window,
+        **sections.model_dump(exclude={"kept"}),
+        "text": digest_text(project.name, since, local_zone(), sections),
+        "sent": await _deliveries(services, project.id, list(known), seq),
+    }
+
+
+def _channels(services: Services, project: str) -> dict[str, Channel]:
+    if known := named(services.checkout(project).config().notify):
+        return known
+    raise Refusal("no channel is set up", 'add one under "notify" in .laneherd/config.yaml')
+
+
+async def _deliveries(services: Services, project: str, names: list[str], seq: int) -> list[Delivery]:
+    deadline = time.monotonic() + PATIENCE
+    async for _ in services.journal.changes(0.5):
+        with services.journal.read() as tx:
+            records = [tx.channels.get(channels.channel_id(project, name)) for name in names]
+        if time.monotonic() > deadline or all(
+            each.seq >= seq or (each.problem and each.retry_at != 0) for each in records
+        ):
+            return [Delivery(name=each.name, delivered=each.seq >= seq, problem=each.problem) for each in records]
+    return []
