@@ -4,27 +4,31 @@ import asyncio
 import hmac
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Protocol, cast
 
 import httpx
 
-from ..core.chat_text import harmless
+from ..core.chat_text import harmless, parts
 from .web import web_client
 
 SHORTEST_SECRET = 16
 TIMEOUT = 15
+_MARGIN = 20
 
 
 class Undelivered(Exception):
     """Its message has nothing of the URL."""
 
-    def __init__(self, reason: str, *, final: bool = False) -> None:
+    def __init__(self, reason: str, *, final: bool = False, refused: bool = False, taken: Sequence[str] = ()) -> None:
         super().__init__(reason)
         self.final = final
         """No further try can help."""
+        self.refused = refused
+        """The message itself may be the cause."""
+        self.taken = taken
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Message:
     text: str
     fields: Mapping[str, Any]
     """What a program gets beside the text."""
+    taken: Sequence[str] = ()
+    """The digests of the parts of a long text that have arrived at an earlier try."""
 
 
 class Outlet(Protocol):
@@ -56,10 +62,14 @@ class Chat:
             hint = '; a webhook needs "secret"' * self.url.startswith("http")
             raise Undelivered(f"Apprise cannot use its URL{hint}", final=True)
         service.overflow_mode = apprise.OverflowMode.SPLIT
-        if not cast(Any, apprise.Apprise(service)).notify(
-            harmless(message.text), harmless(message.title), body_format="text"
-        ):
-            raise Undelivered("the service does not answer, or refuses the message")
+        title, taken = harmless(message.title), list(message.taken)
+        # Apprise would split it too, and not say which parts have arrived.
+        for index, part in enumerate(parts(harmless(message.text), service.body_maxlen - len(title) - _MARGIN)):
+            if (mark := sha256(f"{index} {part}".encode()).hexdigest()[:16]) in taken:
+                continue
+            if not cast(Any, apprise.Apprise(service)).notify(part, title, body_format="text"):
+                raise Undelivered("the service does not answer, or refuses the message", refused=True, taken=taken)
+            taken.append(mark)
 
 
 @dataclass(frozen=True)
@@ -85,4 +95,5 @@ class Webhook:
         except (httpx.HTTPError, TimeoutError) as error:
             raise Undelivered(f"it does not answer ({type(error).__name__})") from None
         if not 200 <= status < 300:
-            raise Undelivered(f"it answers {status}", final=status in (404, 410))
+            refused = 400 <= status < 500 and status not in (408, 429)
+            raise Undelivered(f"it answers {status}", final=status in (404, 410), refused=refused)

@@ -19,7 +19,7 @@ class Mask:
         spellings = sorted(as_printed(as_sent(secrets)), key=len, reverse=True)
         # Some servers escape slashes in JSON, or percent-encode in lower case.
         wanted = [re.escape(each).replace("/", r"\\?/") for each in spellings if len(each) >= _SHORTEST]
-        self._pattern = re.compile("|".join(wanted) or "(?!)", re.IGNORECASE)
+        self._pattern = re.compile(re.sub("%[0-9A-F]{2}", r"(?i:\g<0>)", "|".join(wanted)) or "(?!)")
 
     def text(self, text: str) -> str:
         return self._pattern.sub("***", text)

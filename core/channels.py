@@ -101,7 +101,10 @@ class Channel(Format):
         kind = event["kind"]
         if kind in ADDRESSED:
             return name in event["data"]["channels"]
-        if kind in ("notify.paused", "notify.resumed") and event["data"]["channel"] == name:
+        # A refused message would go from channel to channel for ever.
+        if kind == "notify.refused" or (
+            kind in ("notify.paused", "notify.resumed") and event["data"]["channel"] == name
+        ):
             return False
         if not self.follows(event["board"]):
             return False

@@ -20,6 +20,13 @@ def harmless(text: str) -> str:
     return re.sub(r"[@<]|\](?=\()", lambda found: found[0] + _GAP, text)
 
 
+def parts(text: str, longest: int) -> list[str]:
+    """Cut between lines where that can be done."""
+    longest = max(longest, 50)
+    found = re.findall(rf".{{1,{longest}}}(?:\n|$)|.{{{longest}}}", text, re.DOTALL)
+    return [part.strip("\n") for part in found if part.strip()]
+
+
 def message(event: Mapping[str, Any], how: str | None, link: str | None) -> str:
     if event["kind"] in ADDRESSED:
         return "\n".join(filter(None, [event["text"], link]))

@@ -107,7 +107,7 @@ def render_text(text: str, scope: Any, secret: Secrets | None = None, functions:
 
 
 def _explained(expression: str, error: Exception | str) -> str:
-    cause = str(error).partition("\n")[0].rstrip(":")
+    cause = str(error).partition("\n")[0].rstrip(":").removesuffix(", for expression")
     return f"{one_line(expression)!r}: {one_line(cause)}"
 
 

@@ -27,6 +27,8 @@ class Filled:
     """The inputs that may hold secrets."""
     inherited: frozenset[str] = frozenset()
     """The fields that the recipe maps."""
+    scope: tuple[str, ...] = ()
+    """The values of the inputs that say whose ids these are."""
 
     @property
     def secrets(self) -> list[str]:
@@ -42,7 +44,7 @@ def read_source(document: Document, stem: str, recipes: Mapping[str, Callable[[]
             [document.problem(("recipe",), f'there is no recipe "{own.recipe}"{suggestion(own.recipe, recipes)}')]
         )
     faults = list(expression_faults(own))
-    source, private, inherited = own, frozenset[str](), frozenset[str]()
+    source, private, inherited, scope = own, frozenset[str](), frozenset[str](), tuple[str, ...]()
     if own.recipe:
         recipe = recipes[own.recipe]()
         faults += [((key,), f'"{key}" comes from the recipe') for key in _OWN_WAY if key in own.model_fields_set]
@@ -51,6 +53,7 @@ def read_source(document: Document, stem: str, recipes: Mapping[str, Callable[[]
         source = recipe.model_copy(update=written | {"fields": recipe.fields | own.fields, "given": given})
         private = frozenset(name for name, wanted in recipe.inputs.items() if wanted.secret)
         inherited = frozenset(recipe.fields.keys() - own.fields.keys())
+        scope = tuple(str(given[name]) for name, wanted in recipe.inputs.items() if wanted.address or wanted.scope)
     elif (own.http is None) == (own.command is None):
         raise Invalid([document.problem((), 'a source has exactly one of "recipe", "http" and "command"')])
     elif own.given:
@@ -61,7 +64,7 @@ def read_source(document: Document, stem: str, recipes: Mapping[str, Callable[[]
     faults += _attempt((), lambda: source_name(own.name or stem))
     if faults:
         raise Invalid(document.problems(faults))
-    return Filled(own.name or stem, source, private, inherited)
+    return Filled(own.name or stem, source, private, inherited, scope)
 
 
 def accepted(name: str, wanted: RecipeInput, value: Any) -> Any:

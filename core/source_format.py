@@ -27,6 +27,12 @@ def _argv(value: object) -> object:
     return value
 
 
+def _within_a_year(seconds: float) -> float:
+    if seconds > 365 * 86400:
+        raise ValueError("that is too long: the most is 365d")
+    return seconds
+
+
 def _upper(value: object) -> object:
     return value.upper() if isinstance(value, str) else value
 
@@ -117,7 +123,7 @@ class Source(Format):
     timeout: Annotated[Duration, at_least("1s")] | None = Field(default=None, description="30s, or 10m for http")
     items: str = Field(default="@", description="An expression: the list in the reply")
     fields: dict[Annotated[str, AfterValidator(_field_name)], str] = Field(default={}, alias="map")
-    every: Annotated[Duration, at_least("10s")] = 300
+    every: Annotated[Duration, at_least("10s"), AfterValidator(_within_a_year)] = 300
     report_on: Names = Field(default=(), max_length=MAX_REPORT_ON)
     ignore_authors: Names = ()
     report_limit: int = Field(default=5, ge=1, le=500)
@@ -135,6 +141,8 @@ class RecipeInput(Input):
     plain: bool = False
     """It may be written out too."""
     address: bool = False
+    scope: bool = False
+    """With another value the same ids are other entries, as with another `address`."""
     ask: bool = False
     """`source add` asks for it, though it has a default."""
 

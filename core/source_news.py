@@ -13,6 +13,7 @@ from .text import one_line, plain
 CONTENT = ("title", "author", "body", "url")
 MAX_VALUE = 20_000
 _KEPT = 200
+_UNTRUSTED = "untrusted"
 _LINK = re.compile(r"(https?://[^\s/\\?#@]+)([/?#]\S*)?")
 
 Entry = dict[str, Any]
@@ -55,7 +56,8 @@ class Judge:
 
     def marks(self, entry: Entry) -> Marks:
         keep = _shown if self._source.report_on else digest
-        return {key: keep(as_text(entry[name])) for name, key in self._keys.items()}
+        marks = {key: keep(as_text(entry[name])) for name, key in self._keys.items()}
+        return marks if self.trusts(entry) else marks | {_UNTRUSTED: ""}
 
     def news(self, entry: Entry, before: Marks | None, now: Marks) -> News | None:
         if self.ignores(entry):
@@ -65,6 +67,8 @@ class Judge:
         changes = {
             name: (before[key], now[key]) for name, key in self._keys.items() if before.get(key, now[key]) != now[key]
         }
+        if _UNTRUSTED in before and self.trusts(entry):
+            changes = {name: ("(untrusted)", to) for name, (_, to) in changes.items()}
         return News(entry, changes if self._source.report_on else {}) if changes else None
 
     def ignores(self, entry: Entry) -> bool:
@@ -80,7 +84,10 @@ class Judge:
         entry, id = news.entry, one_line(news.entry["id"], 60)
         lane = f" ({one_line(self._source.lane, 60)})" if self._source.lane else ""
         url = _link(as_text(entry.get("url")).strip(), origin)
-        changes = ", ".join(f"{field} {_cut(a)} → {_cut(b)}" for field, (a, b) in (news.changes or {}).items())
+        changes = ", ".join(
+            field if field == "body" and not self.trusts(entry) else f"{field} {_cut(a)} → {_cut(b)}"
+            for field, (a, b) in (news.changes or {}).items()
+        )
         what = "new" if news.changes is None else "updated" + f": {changes}" * bool(changes)
         if not self.trusts(entry):
             subject = one_line(f"{id} {as_text(entry.get('title'))}", 80)

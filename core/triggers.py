@@ -56,6 +56,7 @@ class Trigger(Format):
         # What is said about triggers starts nothing, or their limit could not end a chain.
         if not self.event or event["kind"].startswith("trigger.") or not fnmatchcase(event["kind"], self.event):
             return False
-        if is_untrusted(event) or event["kind"] == "source.more":
+        # A digest and a refused message may quote untrusted text.
+        if is_untrusted(event) or event["kind"] in ("source.more", "digest.ready", "notify.refused"):
             return False
         return holds(self.filter or True, {"event": event})

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -25,6 +25,8 @@ from ..flows.pipeline import pipeline
 from ..flows.report import report
 from ..flows.source import source
 from ..flows.watch import watch
+from ..journal.events import Subject
+from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import BoardRecord, ProjectRecord, TriggerRecord
 from ..journal.report_records import ChannelRecord, SourceRecord
 from ..journal.wakeups import FlowName, Job
@@ -52,6 +54,8 @@ class Deployment:
     tags: list[str]
     parameters: dict[str, Any]
     schedule: CronSchedule | IntervalSchedule | None = None
+    unfit: str | None = None
+    """What the project has asked for as its schedule, and Prefect does not take."""
 
 
 @dataclass
@@ -91,12 +95,22 @@ class Catalog:
         if wanted == self._declared:
             return
         ids = [await self._ensure(each) for each in wanted]
+        self._tell_of_unfit_schedules(wanted)
         ours = DeploymentFilter(tags=DeploymentFilterTags(any_=[_TRIGGER_TAG, _SOURCE_TAG, _DIGEST_TAG]))
         for deployment in await self.client.read_deployments(deployment_filter=ours):
             if deployment.id not in ids:
                 await self.client.delete_deployment(deployment.id)
                 self._applied = {key: known for key, known in self._applied.items() if known[1] != deployment.id}
         self._declared = wanted
+
+    def _tell_of_unfit_schedules(self, wanted: list[Deployment]) -> None:
+        with self.services.journal.write() as tx:
+            for each in wanted:
+                stem, about = f"schedule/{each.flow}/{each.name}", Subject(each.parameters["project"])
+                if each.unfit:
+                    text = f"the {each.flow} {each.name} does not run by itself: Prefect cannot schedule {each.unfit}"
+                    raise_notice(tx, about, f"{stem}/{each.unfit}", "server.refused", text)
+                clear_notices(tx, stem, keep=f"{stem}/{each.unfit}")
 
     def forget(self) -> None:
         """For when the server may have lost them."""
@@ -154,12 +168,15 @@ class Catalog:
 
 def _of_trigger(project: ProjectRecord, record: TriggerRecord) -> Deployment:
     trigger = record.trigger
-    schedule = _every(trigger.interval, record.since) if trigger.interval else None
-    if trigger.cron:
-        schedule = CronSchedule(cron=trigger.cron, timezone=trigger.zone)
     tags = [f"project:{project.name}", f"pipeline:{record.pipeline}", _TRIGGER_TAG]
     parameters = {"project": project.id, "pipeline": record.pipeline, "trigger": record.id}
-    return Deployment("pipeline", f"{project.name}.{record.name}", tags, parameters, schedule)
+    deployment = Deployment("pipeline", f"{project.name}.{record.name}", tags, parameters)
+    if not trigger.interval:
+        return _by_cron(deployment, trigger.cron, trigger.zone)
+    try:
+        return replace(deployment, schedule=_every(trigger.interval, record.since))
+    except OverflowError:
+        return replace(deployment, unfit="so long an interval")
 
 
 def _of_source(project: ProjectRecord, record: SourceRecord) -> Deployment:
@@ -171,10 +188,20 @@ def _of_source(project: ProjectRecord, record: SourceRecord) -> Deployment:
 
 
 def _of_digest(project: ProjectRecord, record: ChannelRecord) -> Deployment:
-    schedule = CronSchedule(cron=record.cron, timezone=record.zone) if record.cron else None
     parameters = {"project": project.id, "channel": record.name}
     tags = [f"project:{project.name}", _DIGEST_TAG]
-    return Deployment("digest", f"{project.name}.{record.name}", tags, parameters, schedule)
+    return _by_cron(Deployment("digest", f"{project.name}.{record.name}", tags, parameters), record.cron, record.zone)
+
+
+def _by_cron(deployment: Deployment, cron: str | None, zone: str) -> Deployment:
+    if cron is None:
+        return deployment
+    # As in crontab, either the day or the weekday has to fit, unless one of them begins with a star.
+    day_or = not any(field.startswith("*") for field in cron.split()[2::2])
+    try:
+        return replace(deployment, schedule=CronSchedule(cron=cron, timezone=zone, day_or=day_or))
+    except ValueError:
+        return replace(deployment, unfit=f'"{cron}"')
 
 
 def _every(seconds: float, since: float) -> IntervalSchedule:

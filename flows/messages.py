@@ -27,7 +27,8 @@ class Round:
     message: Message | None = None
 
 
-def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, ui_url: str | None) -> Round:
+def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, ui_url: str | None, alone: bool) -> Round:
+    """With `alone`, it has one event at most."""
     end = events.latest(tx)
     fresh = tx.events.all(schema.events.c.seq > record.seq, project=record.project, limit=events.PAGE)
     sent, kept, texts, fields = list[EventRecord](), list[int](), list[str](), dict[str, Any]()
@@ -49,7 +50,7 @@ def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, ui_url:
             else None
         )
         text = event.text if channel.secret else message(facts, how, link)
-        if sent and (channel.secret or sum(map(len, [*texts, text])) > TOGETHER):
+        if sent and (channel.secret or alone or sum(map(len, [*texts, text])) > TOGETHER):
             end = event.seq - 1
             break
         sent, texts = [*sent, event], [*texts, text]

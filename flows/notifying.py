@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import httpx
 
@@ -12,7 +12,10 @@ from ..core.channels import Channel, named
 from ..core.errors import Refusal
 from ..core.expressions import render_text
 from ..journal import channels, events
+from ..journal.events import Subject
+from ..journal.notices import clear_notices, raise_notice
 from ..journal.report_records import ChannelRecord
+from ..journal.transaction import Transaction
 from ..tasks.services import Services
 from .messages import Round, addressed, next_round
 
@@ -25,14 +28,22 @@ _log = logging.getLogger(__name__)
 
 
 def read_channels(services: Services, project: str) -> None:
-    """While the config has an error, they stay as they were."""
-    with suppress(Refusal):
+    """While the config has an error, they stay as they were. After a restart nothing is known of them."""
+    stem = f"{project}/channels"
+    try:
         found = named(services.checkout(project).config().notify)
+    except Refusal as refusal:
         with services.journal.write() as tx:
-            channels.keep_in_step(tx, project, found)
-            if found != services.channels.get(project):
-                channels.try_again(tx, project)
-            services.channels[project] = found
+            if project not in services.channels and tx.channels.find(project=project, removed=None):
+                text = f"messages to chat wait until the config can be read:\n{refusal.cause}"
+                raise_notice(tx, Subject(project), f"{stem}/unread", "notify.paused", text, {"channel": None})
+        return
+    with services.journal.write() as tx:
+        clear_notices(tx, stem)
+        channels.keep_in_step(tx, project, found)
+        if found != services.channels.get(project):
+            channels.try_again(tx, project)
+        services.channels[project] = found
 
 
 async def send(services: Services, project: str, channel: Channel, message: Message) -> Undelivered | None:
@@ -92,33 +103,43 @@ class Courier:
 
     async def _deliver(self, record: ChannelRecord, channel: Channel) -> None:
         journal, endpoints = self.services.journal, self.services.home.endpoints()
-        with journal.read() as tx:
-            round = next_round(tx, record, channel, endpoints and endpoints.ui_url)
-        fault = round.message and await send(self.services, record.project, channel, round.message)
         is_last = record.attempts >= len(PAUSES)
-        # If the channel takes other words, it is this message that it refuses, and that must not block it for ever.
-        if (
-            fault
-            and is_last
-            and not fault.final
-            and not await send(self.services, record.project, channel, self._stand_in(record, round))
-        ):
-            fault = None
-        with journal.write() as tx:
-            if fault and (is_last or fault.final or record.paused):
-                channels.pause(tx, record.id, str(fault), None if fault.final else tx.now + LOOK_AGAIN)
-            elif fault:
-                retry_at = tx.now + PAUSES[record.attempts]
-                tx.channels.update(record.id, attempts=record.attempts + 1, problem=str(fault), retry_at=retry_at)
-            else:
-                tx.channels.update(record.id, seq=round.seq, kept=[*tx.channels.get(record.id).kept, *round.kept])
-                if round.message:
-                    channels.delivered(tx, record.id)
+        with journal.read() as tx:
+            round = next_round(tx, record, channel, endpoints and endpoints.ui_url, alone=is_last and not record.taken)
 
-    def _stand_in(self, record: ChannelRecord, round: Round) -> Message:
+        async def attempt(taken: Sequence[str]) -> Undelivered | None:
+            message = round.message and replace(round.message, taken=taken)
+            return message and await send(self.services, record.project, channel, message)
+
+        fault, given_up = await attempt(record.taken), False
+        # A message that fails both before and after one that arrives is itself the cause, and must not block the rest.
+        is_suspect = fault and fault.refused and is_last
+        if fault and is_suspect and not await send(self.services, record.project, channel, self._probe(record, round)):
+            fault = await attempt(fault.taken)
+            given_up = bool(fault and fault.refused)
+        with journal.write() as tx:
+            if fault and not given_up:
+                _note_failure(tx, record, fault)
+                return
+            kept = [*tx.channels.get(record.id).kept, *round.kept]
+            tx.channels.update(record.id, seq=round.seq, kept=kept, attempts=0, taken=())
+            if round.message:
+                channels.delivered(tx, record.id)
+            if round.message and given_up:
+                channels.refused(tx, record, round.seq, round.message.text)
+
+    def _probe(self, record: ChannelRecord, round: Round) -> Message:
         what = ", ".join(f"{event.seq} ({event.kind})" for event in round.sent)
-        text = f"This channel has refused the message about event {what}. laneherd watch has it."
+        text = f"The message about event {what} has not got through. Unless it follows now, laneherd inbox has it."
         with self.services.journal.read() as tx:
             return addressed(
                 tx, record.project, text, {"kind": "notify.refused", "data": {"seqs": [e.seq for e in round.sent]}}
             )
+
+
+def _note_failure(tx: Transaction, record: ChannelRecord, fault: Undelivered) -> None:
+    tx.channels.update(record.id, attempts=record.attempts + 1, taken=fault.taken or record.taken)
+    if record.attempts >= len(PAUSES) or fault.final or record.paused:
+        channels.pause(tx, record.id, str(fault), None if fault.final else tx.now + LOOK_AGAIN)
+    else:
+        tx.channels.update(record.id, problem=str(fault), retry_at=tx.now + PAUSES[record.attempts])

@@ -73,9 +73,9 @@ async def poll_source(services: Services, project: str, name: str) -> tuple[bool
                 sources.record_failure(tx, id, told, outcome.in_full, outcome.wait or 0)
                 return False, outcome.in_full
             filled, listing, (key, since) = outcome
-            news = sources.record_read(tx, id, filled, listing.entries, listing.unchanged, listing.origin)
+            news, doubted = sources.record_read(tx, id, filled, listing.entries, listing.unchanged, listing.origin)
             count = tx.sources.get(id).entries
-        services.memories[id] = key, since, listing.memory
+        services.memories[id] = key, since, Memory() if doubted else listing.memory
         return True, f"{counted(count, 'entry', 'entries')}, {len(news)} new or changed"
 
     return await asyncio.to_thread(write)

@@ -49,6 +49,8 @@ class ChannelRecord(Record):
     seq: int
     """The last event that it has dealt with."""
     attempts: int = 0
+    taken: tuple[str, ...] = ()
+    """What has arrived of a message that has failed halfway."""
     retry_at: float | None = 0
     """None while it waits for a person."""
     problem: str | None = None

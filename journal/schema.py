@@ -118,7 +118,7 @@ entries = _table(
 )
 channels = _table(
     "channels", id=Text, project=Text, name=Text, seq=Integer, attempts=Integer, retry_at=Float, problem=Text,
-    paused=Float, kept=Json, cron=Text, zone=Text, digested=Float, due=Boolean, removed=Float,
+    paused=Float, kept=Json, cron=Text, zone=Text, digested=Float, due=Boolean, removed=Float, taken=Json,
 )
 cursors = _table("cursors", id=Text, seq=Integer)
 leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)

@@ -17,7 +17,7 @@ def source_id(project: str, name: str) -> str:
 
 
 def identity_of(filled: Filled) -> str:
-    return digest(filled.source.recipe or filled.source.fields["id"])
+    return digest(repr([filled.source.recipe, filled.source.fields["id"], filled.scope]))
 
 
 def wake_failing_sources(tx: Transaction, project: str) -> None:
@@ -28,13 +28,14 @@ def wake_failing_sources(tx: Transaction, project: str) -> None:
 
 def record_read(
     tx: Transaction, id: str, filled: Filled, entries: Sequence[Entry], unchanged: Sequence[str], origin: str
-) -> list[News]:
+) -> tuple[list[News], bool]:
+    """Also whether an entry was passed over, and has to be read again."""
     record = tx.sources.get(id)
     is_baseline = record.identity != identity_of(filled)
     if is_baseline:
         tx.entries.delete(source=id)
     listed = {*unchanged, *(entry["id"] for entry in entries)}
-    found = _compare(tx, id, Judge(filled.source), entries, listed)
+    found, doubted = _compare(tx, id, Judge(filled.source), entries, listed)
     tx.sources.update(
         id, identity=identity_of(filled), read=tx.now, entries=len(listed), failing_since=None, problem=None
     )
@@ -47,9 +48,9 @@ def record_read(
             data={"source": record.name},
         )
     if is_baseline:
-        return []
+        return [], False
     _tell(tx, record, filled, found, origin)
-    return found
+    return found, doubted
 
 
 def record_failure(tx: Transaction, id: str, told: str, problem: str, wait: float = 0) -> None:
@@ -61,15 +62,17 @@ def record_failure(tx: Transaction, id: str, told: str, problem: str, wait: floa
     tx.sources.update(id, failing_since=record.failing_since or tx.now, problem=problem, not_before=tx.now + wait)
 
 
-def _compare(tx: Transaction, id: str, judge: Judge, entries: Sequence[Entry], listed: set[str]) -> list[News]:
+def _compare(
+    tx: Transaction, id: str, judge: Judge, entries: Sequence[Entry], listed: set[str]
+) -> tuple[list[News], bool]:
     before = {known.key: known for known in tx.entries.all(source=id)}
-    after, found = dict(before), list[News]()
+    after, found, doubted = dict(before), list[News](), False
     for entry in entries:
         key, marks, updated = entry["id"], judge.marks(entry), digest(as_text(entry["updated_at"]))
         known = before.get(key)
         if known and updated == known.earlier:
             # A search index that lags shows the version before once more. If it stays, it is believed.
-            after[key] = known.model_copy(update={"earlier": None})
+            after[key], doubted = known.model_copy(update={"earlier": None}), True
             continue
         if news := judge.news(entry, known and known.marks, marks):
             found.append(news)
@@ -85,7 +88,7 @@ def _compare(tx: Transaction, id: str, judge: Judge, entries: Sequence[Entry], l
     gone = sorted((known for known in after.values() if known.left), key=lambda known: known.left or 0)
     for known in gone[: max(0, len(after) - REMEMBERED)]:
         tx.entries.delete(id=known.id)
-    return found
+    return found, doubted
 
 
 def _tell(tx: Transaction, record: SourceRecord, filled: Filled, found: Sequence[News], origin: str) -> None:

@@ -72,7 +72,7 @@ def source_named(checkout: Checkout, directory: Path, wanted: str) -> Filled:
     found = sources.get(wanted) or next((each for each in sources.values() if Path(each.file).stem == wanted), None)
     if found is None:
         hint = suggestion(wanted, sources)
-        raise Refusal(f'there is no source "{one_line(wanted, 60)}"{hint}', "laneherd source add")
+        raise Refusal(f'there is no source "{one_line(wanted, 60)}"{hint}', "laneherd source list, or source add")
     if isinstance(found.read, Refusal):
         raise found.read
     return found.read

@@ -103,7 +103,9 @@ async def read_pages(service: Service, first: Request, mapper: Mapper, known: Me
 
 def _has_grown(http: Http, page: _Page, reply: Reply) -> bool:
     """An ETag covers the body, and not the header that points to a further page."""
-    return bool(http.paging and http.paging.by == "link" and page.next is None and reply.functions.link)
+    if not (paging := http.paging) or page.next:
+        return False
+    return "header(" in f"{paging.next} {paging.more} {paging.total}" or bool(reply.functions.link)
 
 
 async def _take(service: Service, items: list[Any], mapper: Mapper, known: Memory, listing: Listing) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ class Service:
             reply, is_json = Reply(parsed(text), functions, response.url), True
         except Unread:
             reply, is_json = Reply({}, functions, response.url), False
-        wait = _retry_after(response.headers.get("retry-after", ""))
+        wait = _asked_wait(response.headers)
         said = text if is_json else ""
         if status in (408, 429) or status >= 500 or (status == 403 and wait is not None):
             raise Transient(f"the service answered {status}", said, wait)
@@ -93,6 +93,8 @@ class Service:
         said = said if error is None else "" if error is True else as_text(error)
         if self._says("transient", self.http.transient, reply, response) is not None:
             raise Transient("the service asks to try later", said, wait)
+        if status == 404:
+            raise Unread("the service answered 404; check the address", f"{response.url.path} {said}")
         if not response.is_success:
             raise Unread(f"the service answered {status}" + "; check the credential" * (status in (401, 403)), said)
         if error is not None:
@@ -148,11 +150,16 @@ async def _bounded(response: httpx.Response) -> bytearray:
     return content
 
 
-def _retry_after(header: str) -> float | None:
-    """It is seconds, or a date."""
+def _asked_wait(headers: httpx.Headers) -> float | None:
+    """Retry-After is seconds or a date. A rate limit's reset is seconds since 1970."""
+    header = headers.get("retry-after", "")
     with suppress(ValueError, OverflowError):
-        is_number = header.replace(".", "", 1).isdecimal()
-        seconds = float(header) if is_number else parsedate_to_datetime(header).timestamp() - time.time()
+        if not header and headers.get("x-ratelimit-remaining") == "0":
+            seconds = max(1, int(headers.get("x-ratelimit-reset", "")) - time.time())
+        elif header.replace(".", "", 1).isdecimal():
+            seconds = float(header)
+        else:
+            seconds = parsedate_to_datetime(header).timestamp() - time.time()
         return min(max(0, seconds), LONGEST_WAIT)
     return None
 

@@ -45,14 +45,30 @@ def answered(recipe: Recipe, flags: Mapping[str, str], ask: Ask | None) -> dict[
     """The source's `with`. Raises ValueError."""
     given: dict[str, Any] = {}
     for name, wanted in recipe.inputs.items():
-        answer = flags.get(name)
-        if answer is None and (wanted.required or wanted.ask):
-            answer = ask(question(name, wanted), wanted.secret or "") if ask else wanted.secret
-        if answer and answer.strip():
-            given[name] = accepted(name, wanted, _as_written(name, wanted, answer.strip()))
-        elif wanted.required:
-            raise ValueError(f"--{name} is missing: {wanted.description}")
+        is_asked = name not in flags and (wanted.required or wanted.ask)
+        if is_asked and ask:
+            given |= _asked(name, wanted, ask)
+        else:
+            given |= _taken(name, wanted, (wanted.secret if is_asked else flags.get(name)) or "", f"--{name}")
     return given
+
+
+def _asked(name: str, wanted: RecipeInput, ask: Ask) -> dict[str, Any]:
+    """Until the answer fits."""
+    fault = ""
+    while True:
+        try:
+            return _taken(name, wanted, ask(fault + question(name, wanted), wanted.secret or ""), name)
+        except ValueError as error:
+            fault = f"{error}\n"
+
+
+def _taken(name: str, wanted: RecipeInput, answer: str, called: str) -> dict[str, Any]:
+    if answer.strip():
+        return {name: accepted(name, wanted, _as_written(name, wanted, answer.strip()))}
+    if wanted.required:
+        raise ValueError(f"{called} is missing: {wanted.description}")
+    return {}
 
 
 def question(name: str, wanted: RecipeInput) -> str:

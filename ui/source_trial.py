@@ -44,7 +44,11 @@ async def try_source(
             trial.error = fault.in_full
     if seen := reading.listing.entries:
         fields = filled.source.fields
-        trial.empty = {name: one_line(fields[name], 100) for name in fields if not any(as_text(e[name]) for e in seen)}
+        trial.empty = {
+            name: "from the recipe" if name in filled.inherited else one_line(fields[name], 100)
+            for name in fields
+            if not any(as_text(entry[name]) for entry in seen)
+        }
     # A recipe's expressions are right, and tickets may well have no assignee.
     if not trial.error and (own := [name for name in trial.empty if name not in filled.inherited]):
         trial.error = f"map.{own[0]} is empty in every entry"

@@ -1,6 +1,7 @@
 description: Issues of a repository on GitHub
 inputs:
   repo:
+    scope: true
     description: the repository, such as acme/shop
   token:
     secret: GITHUB_TOKEN

@@ -34,7 +34,11 @@ http:
   error: >-
     (contains(header('x-seraph-loginreason') || '', 'AUTHENTICAT') && 'the token is wrong or has expired')
     || errorMessages[0]
-  paging: {by: token, param: nextPageToken, next: nextPageToken}
+  paging:
+    by: token
+    param: nextPageToken
+    next: nextPageToken
+    more: isLast == `false` || nextPageToken != `null`
   # A search gives only some of a ticket's comments.
   detail:
     if: fields.comment.total > length(fields.comment.comments || '')

@@ -1,6 +1,7 @@
 description: Errors in Sentry
 inputs:
   organization:
+    scope: true
     description: your organization's slug
   token:
     secret: SENTRY_AUTH_TOKEN
@@ -48,6 +49,8 @@ map:
   url: permalink
   body: detail[0].data.text || culprit
   author: detail[0].user.name
+  # Anyone who can send the project an error writes a title.
+  creator: "'an error report'"
   status: substatus || status
   assignee: assignedTo.name
   level: level

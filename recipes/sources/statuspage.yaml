@@ -6,7 +6,7 @@ inputs:
   token:
     secret: STATUSPAGE_API_KEY
     default: null
-    description: for a private page, an API key
+    description: a private page's API key
 http:
   # It has the latest 50, on one page. Unlike the list of the unresolved, it shows an incident's end.
   url: ${{ inputs.site }}/api/v2/incidents.json

@@ -106,20 +106,60 @@ async def test_a_dead_channel_is_paused_with_one_notice_and_then_gets_what_it_mi
     assert [message.partition(":")[0] for message in other.messages] == ["run.report", "notify.paused", "run.report"]
     room.status = 200
     await herd.later(900)
-    assert (room.messages, herd.inbox) == (["run.report: first\n\nrun.report: second"], [])
+    assert (room.messages, herd.inbox) == (["run.report: first", "run.report: second"], [])
 
 
-async def test_a_message_that_a_channel_always_refuses_does_not_block_it(herd, room):
+async def test_a_message_that_a_channel_always_refuses_goes_to_the_inbox_and_takes_no_other_along(herd, room):
     room.answer = lambda asked: Answer({}, 400 if "poison" in asked.json["message"] else 200)
     await connect(herd, {"url": room.address, "events": "*"})
     await happen(herd, "poison")
+    await happen(herd, "next")
     for _ in range(4):
         await herd.later(16)
-    await happen(herd, "next")
     assert room.messages == [
-        "This channel has refused the message about event 1 (run.report). laneherd watch has it.",
+        "The message about event 1 (run.report) has not got through. Unless it follows now, laneherd inbox has it.",
         "run.report: next",
     ]
+    assert [notice.text.partition("quoted:\n")[2] for notice in herd.inbox] == ["> run.report: poison"]
+
+
+async def test_a_channel_that_comes_back_just_after_the_last_try_loses_nothing(herd, room):
+    room.faults = dict.fromkeys(range(5), Answer({}, 503))
+    await connect(herd, {"url": room.address, "events": "*"})
+    await happen(herd, "first")
+    for _ in range(4):
+        await herd.later(16)
+    assert (room.messages[1:], herd.inbox) == (["run.report: first"], [])
+
+
+async def test_a_webhook_that_fails_on_its_side_is_never_passed_over(herd, room):
+    herd.secrets["SIGN"] = SIGNING
+    room.answer = lambda asked: Answer({}, 200 if asked.json["kind"] == "notify.refused" else 503)
+    await connect(herd, {"url": room.url, "secret": "${{ secrets.SIGN }}", "events": "run.*"})
+    await happen(herd, "first")
+    for _ in range(4):
+        await herd.later(16)
+    room.answer = lambda _: Answer({})
+    await herd.later(900)
+    assert [asked.json["text"] for asked in room.taken] == ["first"]
+
+
+async def test_the_parts_of_a_long_message_that_have_arrived_are_not_sent_again(herd, room, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 400)
+    room.faults = dict.fromkeys(range(1, 4), Answer({}, 429))
+    await connect(herd, {"url": room.address, "events": "*"})
+    await happen(herd, "\n".join(letter * 300 for letter in "abc"))
+    for _ in range(4):
+        await herd.later(16)
+    assert room.messages == ["run.report: " + "a" * 300, "    " + "b" * 300, "    " + "c" * 300]
+
+
+async def test_a_channel_whose_url_is_corrected_gets_what_has_waited(herd, room, other):
+    other.status = 404
+    await connect(herd, {"url": other.address, "events": "run.*"})
+    await happen(herd, "first")
+    await connect(herd, {"url": room.address, "events": "run.*"})
+    assert room.messages == ["run.report: first"]
 
 
 async def test_a_channel_that_hangs_holds_up_no_other(herd, room, other):
@@ -160,7 +200,7 @@ async def test_a_webhook_is_signed_gets_every_entry_and_stops_at_a_410(herd, roo
     await herd.later(86400)
     assert (len(room.asked), herd.inbox[0].text.splitlines()[0]) == (
         2,
-        "the channel hook is paused, and its messages wait: it answers 410",
+        "the channel hook is paused, and its messages wait: it answers 410; laneherd notify test tries it",
     )
     room.status = 200
     assert await try_channels(herd) == {"hook": None, "chat": None}
@@ -272,3 +312,14 @@ async def test_sending_a_digest_needs_a_channel(herd):
     assert "\n" not in (await digest(herd))["text"]
     with pytest.raises(Refusal, match="no channel is set up"):
         await digest(herd, send=True)
+
+
+async def test_a_config_that_cannot_be_read_after_a_restart_is_a_notice_and_loses_no_message(herd, room):
+    channel = {"url": room.address, "events": "run.*"}
+    await connect(herd, channel)
+    herd.project.configure(notify=[channel], aproval="never")
+    await herd.restart()
+    await happen(herd, "first")
+    assert ("aproval" in herd.inbox[0].text, room.messages) == (True, [])
+    await connect(herd, channel)
+    assert (herd.inbox, room.messages) == ([], ["run.report: first"])

@@ -50,7 +50,8 @@ async def test_a_failure_on_the_last_page_is_no_shorter_list(tracker, read):
     await read(**tracker.source)
     tracker.faults[2 * len(tracker.asked) - 1] = Answer({}, 404)
     trial = await read(**tracker.source)
-    assert (trial.entries, trial.error) == ([], 'the service answered 404: "{}"')
+    assert trial.entries == []
+    assert trial.error.startswith('the service answered 404; check the address: "/')
 
 
 async def test_a_bad_credential_is_a_failure(tracker, read):

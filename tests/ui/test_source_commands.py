@@ -42,3 +42,15 @@ def test_adding_asks_for_what_the_flags_leave_open():
     given = answered(recipe_named("linear"), {"filter": '{"priority": {"eq": 1}}'}, ask)
     assert given == {"token": "${{ secrets.LINEAR_API_KEY }}", "team": "ENG", "filter": {"priority": {"eq": 1}}}
     assert asked == ["token", "team"]
+
+
+def test_an_answer_that_does_not_fit_is_asked_for_again():
+    answers, questions = ["example.atlassian.net", "https://example.atlassian.net", "", "project = SHOP"], []
+
+    def ask(question, usual):
+        questions.append(question)
+        return usual or answers.pop(0)
+
+    given = answered(recipe_named("jira"), {}, ask)
+    assert (given["site"], given["jql"]) == ("https://example.atlassian.net", "project = SHOP")
+    assert "begins with https://" in questions[1]

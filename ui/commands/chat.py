@@ -32,7 +32,7 @@ def test(
 def digest(
     since: Annotated[
         str | None,
-        Option(metavar="DURATION|TIME", help="Such as 4h or 2030-01-31T07:00; else the last one sent, or 4h."),
+        Option(metavar="DURATION|TIME", help="Such as 4h or 2025-01-31T07:00; else the last one sent, or 4h."),
     ] = None,
     send: Annotated[bool, Option("--send", help="Also send it to the channels.")] = False,
     coordinator: As = None,
@@ -54,7 +54,7 @@ def _start(since: str) -> float:
         with suppress(ValueError, OverflowError):
             if 0 <= (start := read()) <= time.time():
                 return start
-    raise BadParameter("write a duration like 4h, or a past time like 2030-01-31T07:00", param_hint="--since")
+    raise BadParameter("write a duration like 4h, or a past time like 2025-01-31T07:00", param_hint="--since")
 
 
 def _deliveries_text(deliveries: list[Data]) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shlex
 import sys
 from getpass import getpass
 from pathlib import Path
@@ -95,6 +96,8 @@ def try_(
         show(trial.model_dump(), trial_text(trial), as_json)
     if trial.error:
         look = "correct its file or its secrets" if raw else f"laneherd source try {wanted} --raw"
+        if filled.source.command and not trial.entries:
+            look = f"its standard error is never shown, so run it yourself: {shlex.join(filled.source.command)}"
         raise Refusal(f"source {trial.name} failed: {trial.error}", look)
 
 

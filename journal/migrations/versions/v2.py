@@ -24,7 +24,7 @@ def upgrade() -> None:
     _create("entries", id=Text, source=Text, key=Text, marks=JSON, updated=Text, earlier=Text, left=Float)
     _create(
         "channels", id=Text, project=Text, name=Text, seq=Integer, attempts=Integer, retry_at=Float, problem=Text,
-        paused=Float, kept=JSON, cron=Text, zone=Text, digested=Float, due=Boolean, removed=Float,
+        paused=Float, kept=JSON, cron=Text, zone=Text, digested=Float, due=Boolean, removed=Float, taken=JSON,
     )
     # fmt: on
     op.create_index("ix_entries_source", "entries", ["source"])
