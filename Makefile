@@ -51,6 +51,7 @@ test-real: install .tools/agents/.installed .tools/github/.installed
 
 bench: install
 	PYTHONPATH=tests $(BIN)/python -P tests/bench/steps.py
+	PYTHONPATH=tests $(BIN)/python -P tests/bench/task_files.py
 
 lint: install
 	$(BIN)/ruff check .

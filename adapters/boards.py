@@ -81,16 +81,16 @@ async def survey(checkout: Checkout, path: str, base: str, known: Iterable[str] 
     tip = await git.tip(base)
     gone = {name: await git.file(tip, name) for name in known if not (checkout.root / name).exists()}
     board = read_board_file(checkout, path, {name: decode(data, name) for name, data in gone.items() if data})
-    incoming = {name: blob for name in board.plans if (blob := await _incoming(git, tip, name))}
+    incoming = {name: blob for name in board.plans if (blob := await incoming_blob(git, tip, name))}
     # The board goes along with its plans. Alone it can stay where it is, since no lane needs it.
-    if incoming and path not in incoming and (blob := await _incoming(git, tip, path)):
+    if incoming and path not in incoming and (blob := await incoming_blob(git, tip, path)):
         incoming[path] = blob
     tree = await git.tree_with(tip, incoming) if incoming else f"{tip}^{{tree}}"
     plans = {name: plan for name in board.plans if (plan := await plan_at(git, tree, name))}
     return Survey(board, tip, tree, incoming, plans)
 
 
-async def _incoming(git: Git, tip: str, path: str) -> str | None:
+async def incoming_blob(git: Git, tip: str, path: str) -> str | None:
     """The blob that the base branch should get, when the checkout's file says something that it never has."""
     if not (git.cwd / path).is_file():
         return None

@@ -130,15 +130,19 @@ class Checkout:
         return self.settings / "sources"
 
     @property
+    def boards(self) -> Path:
+        return self.settings / "boards"
+
+    @property
     def config_folders(self) -> tuple[Path, Path]:
         """The user's, then the project's."""
         xdg = self.env.get("XDG_CONFIG_HOME")
         return Path(xdg, "laneherd") if xdg else user_config_path("laneherd"), self.settings
 
     def secrets(self, config: Config) -> list[str]:
-        """Those that the config and the sources name, and that no child inherits."""
+        """Those that the config, the sources and the tracker boards name, and that no child inherits."""
         names = config.secrets
-        for file in yaml_files(self.sources):
+        for file in [*yaml_files(self.sources), *yaml_files(self.boards)]:
             with suppress(OSError):
                 names += secrets_mentioned(file.read_text("utf-8", "replace"))
         return names

@@ -80,8 +80,8 @@ class Home:
 
 def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
-    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(text)
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(text.encode(errors="surrogateescape"))
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

@@ -16,6 +16,7 @@ from .permission_rules import valid_rule
 from .profile import BUILT_IN, Profile
 from .secrets import WithSecrets
 from .templates import Template
+from .work import Work
 from .yaml_file import Document, Place, suggestion
 
 Policy = Literal["merge", "publish", "never"]
@@ -57,6 +58,14 @@ class Lanes(Format):
     commit: Template = "${{ work.message }}"
     sign: bool = True
     lock_files: dict[str, Shell] = {}
+    pipeline: Word = "lane"
+    pipelines: dict[str, Word] = Field(default={}, description="By label; plan-first picks plan-first anyway")
+    conventions: Annotated[str, AfterValidator(_inside_the_repository)] | None = None
+    report_within: Duration = Field(default=2700, gt=0)
+
+    def pipeline_for(self, work: Work) -> str:
+        by_label = {"plan-first": "plan-first"} | {label.casefold(): name for label, name in self.pipelines.items()}
+        return work.pipeline or next(filter(None, (by_label.get(x.casefold()) for x in work.labels)), self.pipeline)
 
 
 class Route(Format):

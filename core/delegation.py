@@ -14,7 +14,7 @@ from .writes import BadPattern, check_pattern, outside
 
 MAX_DAYS = 30
 MAX_NAMES = 50
-KINDS = ("merge", "publish", "unchanged", "gate", "permission", "budget", "pipeline")
+KINDS = ("merge", "publish", "unchanged", "gate", "permission", "budget", "pipeline", "plan", "goal", "check")
 _WITH_PATHS = ("merge", "publish")
 _SPELLINGS = {"publishing": "publish", **{f"{kind}s": kind for kind in KINDS}}
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from jmespath.functions import Functions, signature
 
-_INLINE = ("paragraph", "heading", "codeBlock", "taskItem", "decisionItem", "caption")
+from .adf import adf_text
 
 
 @dataclass
@@ -19,7 +19,7 @@ class FieldFunctions(Functions):
 
     @signature({"types": ["object", "string", "null"]})
     def _func_adf_text(self, document: Any) -> str | None:
-        return _adf(document).strip() if isinstance(document, dict) else document
+        return adf_text(document) if isinstance(document, dict) else document
 
     @signature({"types": ["array", "null"]}, {"types": ["string"]})
     def _func_newest(self, items: list[Any] | None, key: str) -> Any:
@@ -44,28 +44,3 @@ def _instant(value: Any) -> float:
         written = datetime.fromisoformat(value)
         return written.replace(tzinfo=written.tzinfo or UTC).timestamp()
     return value if isinstance(value, int | float) else float("-inf")
-
-
-def _adf(node: Any) -> str:
-    """Atlassian's document format, with a line for each block."""
-    if not isinstance(node, dict):
-        return ""
-    match cast(dict[str, Any], node):
-        case {"text": str(text)} | {"attrs": {"text": str(text)}}:
-            return text
-        case {"type": "hardBreak"}:
-            return "\n"
-        case {"type": "emoji", "attrs": {"shortName": str(text)}} | {"type": "inlineCard", "attrs": {"url": str(text)}}:
-            return text
-        case {"type": "blockCard" | "embedCard", "attrs": {"url": str(text)}}:
-            return text
-        case {"type": "date", "attrs": {"timestamp": str(milliseconds)}}:
-            return datetime.fromtimestamp(int(milliseconds) / 1000, UTC).date().isoformat()
-        case {"type": "media" | "mediaInline"}:
-            return "[attachment]"
-        case {"type": kind, "content": [*content]}:
-            parts = [text for text in map(_adf, content) if text]
-            text = ("" if kind in _INLINE else " | " if kind == "tableRow" else "\n").join(parts)
-            return {"heading": "# ", "listItem": "- ", "taskItem": "- "}.get(str(kind), "") + text
-        case _:
-            return ""

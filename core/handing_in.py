@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from .forge_config import matching
 from .plan import Plan
 from .text import listed, one_line
 from .work import Work
@@ -13,11 +14,13 @@ _NO_CHANGE = re.compile(r"^[ \t>*`#-]*no changes? (is |are )?needed[*`]*([:.]|$)
 
 def faults(work: Work, before: Plan | None, after: Plan | None, changed: Sequence[str]) -> list[str]:
     """`before` and `after` are the plan without and with the lane's own changes, which `changed` lists."""
-    found = _plan_faults(work, before, after)
+    found = [] if work.ticket else _plan_faults(work, before, after)
+    if ours := matching(changed, work.off_limits):
+        found.append(f"laneherd and the owner keep these files. Undo your changes to them:\n{listed(ours)}")
     if strays := outside([path for path in changed if path != work.plan], work.writes):
         found.append(
             f"These changes are outside the paths that you may write ({', '.join(work.writes)}). "
-            f"Undo them, or ask for the plan to be changed:\n{listed(strays)}"
+            f"Undo them, or ask for the {'task' if work.ticket else 'plan'} to be changed:\n{listed(strays)}"
         )
     if not changed:
         found.append(
@@ -77,6 +80,11 @@ def commit_message(work: Work, plan: Plan) -> str:
     return "\n\n".join(
         filter(None, [one_line(f"{plan.title}: {work.title}", 100), listed(tasks), f"Plan: {work.plan}"])
     )
+
+
+def ticket_message(work: Work) -> str:
+    key, _, title = work.title.partition(" ")
+    return f"{title} ({key})\n\n{'Ticket' if '://' in work.where else 'Task'}: {work.where}"
 
 
 def approval_text(

@@ -22,9 +22,9 @@ _NO_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]+|\.\.+|@\{|\.lock(?=/|$)")
 def facts_of(work: Work, plan: Plan | None, board: str, base: str, message: str) -> dict[str, Any]:
     """What a template sees. `message` is the commit message that laneherd would write."""
     tasks = [task.text for number in work.phases if plan and (phase := plan.phase(number)) for task in phase.tasks]
-    described = work.model_dump(mode="json", include={"title", "plan", "phases", "labels"})
+    described = work.model_dump(mode="json", include={"title", "plan", "phases", "labels", "ticket"})
     more = {
-        "slug": slug(work.title) or "work",
+        "slug": slug(work.title.partition(" ")[2] if work.ticket else work.title) or "work",
         "plan_title": plan.title if plan else work.title,
         "tasks": listed(tasks),
         "message": message,
@@ -37,8 +37,11 @@ def facts_of(work: Work, plan: Plan | None, board: str, base: str, message: str)
 
 
 def branch_name(template: str, facts: Scope) -> str:
-    """What git would refuse in it becomes a dash."""
-    parts = _NO_REF.sub("-", _text("lanes.branch", template, facts)[:MAX_BRANCH]).split("/")
+    """What git would refuse in it becomes a dash. It carries the key of a ticket, whatever the template says."""
+    text = _text("lanes.branch", template, facts)[:MAX_BRANCH]
+    if (key := facts["work"].get("ticket")) and slug(key, MAX_BRANCH) not in slug(text, MAX_BRANCH):
+        text += f"-{facts['lane']['name']}"
+    parts = _NO_REF.sub("-", text).split("/")
     name = "/".join(filter(None, (part.strip(".-").removesuffix(".lock") for part in parts)))
     if name in ("", "HEAD", "@") or name.startswith("refs/"):
         raise _fault("lanes.branch", f'"{name}" cannot be a branch')

@@ -169,11 +169,15 @@ class Definition(Format):
         return (step for pipeline in (self.pipeline, *self.called.values()) for _, step in pipeline.walk())
 
     def guards(self, step: Step) -> bool:
-        """Whether leaving out this step could leave out an `ask.approval`."""
+        """Whether leaving out this step could leave out an approval that no gate asks for again."""
         inside = [each for _, each in _walk([step], ())]
         if any(each.uses == CALL for each in inside):
             inside += [each for pipeline in self.called.values() for _, each in pipeline.walk()]
-        return any(each.uses == "ask.approval" for each in inside)
+        return any(each.uses in ("ask.approval", "plan.approve") for each in inside)
+
+    @cached_property
+    def plans_first(self) -> bool:
+        return any(step.uses == "plan.approve" for step in self.steps())
 
     @cached_property
     def secrets(self) -> frozenset[str]:

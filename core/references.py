@@ -19,7 +19,7 @@ Names = dict[str, Shape]
 EVENT = record("seq", "time", "kind", "board", "lane", "run", "text", data=ANY)
 FAILURE = record("step", "kind", "message")
 FACTS = {
-    "work": record("title", "plan", "model", "brief", phases=list_of(SCALAR), writes=list_of(SCALAR)),
+    "work": record("title", "plan", "model", "brief", "ticket", phases=list_of(SCALAR), writes=list_of(SCALAR)),
     "lane": record("name", "port", "worktree", "branch", "base", "last"),
     "event": EVENT,
     "config": model_shape(Config),

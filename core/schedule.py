@@ -1,7 +1,7 @@
 """Which work starts now, and why the rest waits."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from .work import PhaseRef, Work
@@ -46,25 +46,31 @@ class Facts:
     """By key, for work with a gate that is not passed."""
     seats: int
     """How many more lanes may be at work."""
+    held: Mapping[str, Wait] = field(default_factory=dict[str, Wait])
+    """By key, what comes before any other reason."""
+    over_cap: Set[str] = frozenset()
+    ranked: bool = False
+    """`unmerged` has the best first already."""
 
 
 def schedule(facts: Facts) -> dict[str, Start | Wait]:
     """A decision for each piece of waiting work. What unlocks most is considered first, then the board's order."""
     builders = {phase: work for work in facts.unmerged for phase in work.builds}
     before = _predecessors(facts.unmerged)
-    unlocks = _unlocks(facts.unmerged, builders, before)
+    unlocks = {} if facts.ranked else _unlocks(facts.unmerged, builders, before)
     claims = list(facts.claims)
     decisions: dict[str, Start | Wait] = {}
-    for work in sorted(facts.unmerged, key=lambda work: -unlocks[work.key]):
+    for work in sorted(facts.unmerged, key=lambda work: -unlocks.get(work.key, 0)):
         if work.key not in facts.waiting:
             continue
         wait = (
-            _prerequisite(work, facts.merged, builders)
+            facts.held.get(work.key)
+            or _prerequisite(work, facts.merged, builders)
             or (work.key in before and Wait(f"follows {before[work.key].title} in this lane", "board"))
             or facts.gates.get(work.key)
             or next(filter(None, (_collision(work, claim) for claim in claims)), None)
         )
-        if not wait and len(claims) - len(facts.claims) >= facts.seats:
+        if not wait and work.key not in facts.over_cap and len(claims) - len(facts.claims) >= facts.seats:
             wait = Wait("ready, and waits for a free lane (lanes.max)", "seat")
         if not wait:
             claims.append(Claim(work))

@@ -48,7 +48,7 @@ def read_source(document: Document, stem: str, recipes: Mapping[str, Callable[[]
     if own.recipe:
         recipe = recipes[own.recipe]()
         faults += [((key,), f'"{key}" comes from the recipe') for key in _OWN_WAY if key in own.model_fields_set]
-        given = _inputs(recipe, own.given, faults)
+        given = checked_inputs(recipe, own.given, faults)
         written = {key: getattr(own, key) for key in own.model_fields_set}
         source = recipe.model_copy(update=written | {"fields": recipe.fields | own.fields, "given": given})
         private = frozenset(name for name, wanted in recipe.inputs.items() if wanted.secret)
@@ -85,7 +85,7 @@ def _is_one(value: Any) -> bool:
     return isinstance(value, str) and not value.startswith("[")
 
 
-def _inputs(recipe: Recipe, given: Mapping[str, Any], faults: list[Fault]) -> dict[str, Any]:
+def checked_inputs(recipe: Recipe, given: Mapping[str, Any], faults: list[Fault]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name in given.keys() - recipe.inputs.keys():
         faults.append((("with", name), f'unknown key "{name}"{suggestion(name, recipe.inputs)}'))

@@ -15,9 +15,7 @@ MAX_REPORT_ON = 10
 
 def source_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}", name):
-        raise ValueError(
-            f'"{one_line(name, 60)}" is no name for a source: use up to 60 letters, digits, ".", "_" and "-"'
-        )
+        raise ValueError(f'"{one_line(name, 60)}" is no name: use up to 60 letters, digits, ".", "_" and "-"')
     return name
 
 

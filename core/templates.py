@@ -11,7 +11,7 @@ from .fields import Word
 from .model_errors import suggestion
 
 _NAMES = {
-    "work": ("title", "slug", "plan", "plan_title", "phases", "labels", "tasks", "message"),
+    "work": ("title", "slug", "plan", "plan_title", "phases", "labels", "tasks", "message", "ticket"),
     "lane": ("name", "base", "board"),
     "template": (),
 }

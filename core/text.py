@@ -43,3 +43,8 @@ def unused(name: str, taken: Iterable[str]) -> str:
     """`name`, or else the first of `name-2`, `name-3`, … that is free."""
     taken = set(taken)
     return next(free for free in [name, *(f"{name}-{n}" for n in range(2, len(taken) + 2))] if free not in taken)
+
+
+def natural(name: str) -> tuple[list[str | int], str]:
+    """To sort by: T-9 before T-10."""
+    return [int(part) if n % 2 else part.casefold() for n, part in enumerate(re.split("([0-9]{1,99})", name))], name

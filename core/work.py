@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 @dataclass(frozen=True)
 class PhaseRef:
-    """A phase of a plan. Paths are relative to the repository's root."""
+    """A phase of a plan, whose path starts at the repository's root. Or a ticket, by its origin and key."""
 
     plan: str
     number: str
@@ -36,7 +36,25 @@ class Work(BaseModel):
     model_from: Literal["board", "plan"] = "plan"
     profile: str | None = None
     labels: tuple[str, ...] = ()
+    ticket: str | None = None
+    """The id of its task, or the key of its ticket. Such work has no plan and no phases."""
+    origin: str = ""
+    where: str = ""
+    """The task's file, or the ticket's URL."""
+    pipeline: str | None = None
+    off_limits: tuple[str, ...] = ()
+    """The task files in its own repository."""
 
     @property
     def builds(self) -> frozenset[PhaseRef]:
+        if self.ticket:
+            return frozenset([PhaseRef(plan=self.origin, number=self.ticket)])
         return frozenset(PhaseRef(plan=self.plan, number=number) for number in self.phases)
+
+
+class Launch(BaseModel):
+    """What `laneherd launch` has asked for."""
+
+    profile: str | None = None
+    over_cap: str | None = None
+    """Why it need not wait for a free lane."""

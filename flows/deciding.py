@@ -1,14 +1,17 @@
 """Recording a decision, by whichever route it came."""
 
+from uuid import uuid4
+
 from ..adapters.checkout import Checkout
 from ..core.callers import ALWAYS, Authority, Caller, Decision, Verb, decide
+from ..core.delegation import Matter
 from ..core.errors import Refusal
 from ..journal import budgets, control
 from ..journal.delegations import delegation_for, matter_of
-from ..journal.events import about_board, emit
+from ..journal.events import Subject, about_board, emit
 from ..journal.holds import look_again
 from ..journal.records import LIVE, BoardRecord, RequestRecord
-from ..journal.requests import record_decision, ref_of, refuse_closed, withdraw
+from ..journal.requests import record_decision, record_unasked, ref_of, refuse_closed, withdraw
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.services import Services
@@ -54,6 +57,14 @@ async def settle(
         if decided.topic == "budget":
             _follow_up_budget(tx, decided)
         return decided
+
+
+def authorise(tx: Transaction, project: str, topic: str, text: str, caller: Caller, relay: str | None) -> None:
+    """For an approval that nobody has asked for: refuse it unless it is the caller's to give, and record it."""
+    found = delegation_for(tx, Matter(project, topic), caller.name)
+    authority = Authority(objection=found) if isinstance(found, str) else Authority(delegation=found.id)
+    decision = decide("", "approval", "approve", "", caller, relay, authority=authority)
+    record_unasked(tx, Subject(project), f"{topic}/{uuid4().hex}", text, decision, None, "approval", topic)
 
 
 def stop_board(tx: Transaction, board: BoardRecord) -> None:

@@ -1,6 +1,6 @@
 """Turning merges, deploy runs and previews into events, and into probes for the checks flow."""
 
-from ..adapters.forges.api import Declined
+from ..adapters.api import Declined
 from ..core.forge_config import Deploy
 from ..core.news import called
 from ..core.pulls import DeployRun, Pull

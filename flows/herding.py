@@ -1,63 +1,50 @@
 """One look at a board: read it, notice what people did, and start what is ready."""
 
-from ..adapters import merging
-from ..adapters.advancing import advance
-from ..adapters.boards import survey
-from ..adapters.checkout import Checkout
+from ..adapters.boards import Survey, survey
 from ..core.errors import Refusal
-from ..core.pipeline import Definition
+from ..core.schedule import Wait
 from ..journal import leases
-from ..journal.events import about_board, emit
-from ..journal.holds import holds_on
-from ..journal.notices import clear_notices, raise_notice
+from ..journal.leases import Lease
 from ..journal.probes import expect_smoke_tests
 from ..journal.records import BoardRecord
-from ..journal.requests import withdraw
-from ..journal.runs import mark_merged
 from ..journal.wakeups import wake_run
-from ..tasks.loading import load_definition
-from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services
-from .launching import with_inputs
-from .outside_work import integration_branch, notice_merges_by_hand, start_outside, under_way
+from .briefs import plan_brief, plan_facts
+from .outside_work import integration_branch, start_outside, under_way
 from .plan_landing import land_plan
-from .rows import match_rows
-from .starting import Launcher, conclude, try_house_rules
+from .rows import match_rows, merged_phases
+from .starting import Launcher, Rules, conclude, is_over, rules_for, start_lane, try_house_rules
+from .ticket_herding import herd_tickets
+from .upkeep import catch_up, note_problem, requeue_held
 
 
 async def herd(services: Services, id: int) -> list[str]:
     """Returns the names of the runs that it started."""
-    journal = services.journal
-    with journal.write() as tx:
+    with services.journal.write() as tx:
         # Cleared first: whatever changes from here on makes the board due again.
         board = tx.boards.update(id, due=False)
         lease = leases.take(tx, f"board:{id}", "board")
-    if board.state != "running":
-        return []
-    checkout = services.checkout(board.project)
     try:
-        config, pipeline = checkout.config(), lane_definition(checkout)
-        await call_the_roll(services, board.project)
-        await _notice_hand_work(services, checkout, board)
-        await notice_merges_by_hand(services, board.project)
-        with journal.read() as tx:
-            merged_before = {work.id for work in tx.works.all(board=id, state="merged")}
-        async with services.checkout_lock(board.project):
-            if board.hosted:
-                await _fast_forward_checkout(services, checkout, board)
-            seen = await survey(checkout, board.path, board.base_ref, board.files)
-        try_house_rules(config, seen, board.name, board.base, board.hosted)
-        carries, hold = await land_plan(services, checkout, board, seen)
-        night = await integration_branch(checkout, board, seen.board)
+        if board.kind != "plan":
+            return await herd_tickets(services, board, lease)
+        return await _herd_plans(services, board, lease) if board.state == "running" else []
     except Refusal as refusal:
-        with journal.write(lease) as tx:
-            if tx.boards.get(id).problem != refusal.cause:
-                tx.boards.update(id, problem=refusal.cause)
-                text = f"no more work starts until this is put right:\n{refusal.cause}\nNext: {refusal.next}"
-                text += "\nIf that is in the config, the forge is not read meanwhile." * board.hosted
-                emit(tx, about_board(board), "board.invalid", text, wakes=True)
+        with services.journal.write(lease) as tx:
+            note_problem(tx, tx.boards.get(id), refusal)
         return []
-    with journal.write(lease) as tx:
+
+
+async def _herd_plans(services: Services, board: BoardRecord, lease: Lease) -> list[str]:
+    checkout, id = services.checkout(board.project), board.id
+    config = checkout.config()
+    merged_before = await catch_up(services, checkout, board)
+    async with services.checkout_lock(board.project):
+        seen = await survey(checkout, board.path, board.base_ref, board.files)
+    rules = rules_for(checkout, config, seen.board.work)
+    try_house_rules(config, plan_facts(seen, board.name, board.base).values(), board.hosted)
+    carries, hold = await land_plan(services, checkout, board, seen)
+    night = await integration_branch(checkout, board, seen.board)
+    with services.journal.write(lease) as tx:
         board = tx.boards.update(id, problem=None, hold=hold, files=(board.path, *seen.board.plans))
         if board.state != "running":
             return []
@@ -68,14 +55,13 @@ async def herd(services: Services, id: int) -> list[str]:
         for work in tx.works.all(board=id, state="merged", digest=None):
             expect_smoke_tests(tx, work, config.watch.deploy)
         match_rows(tx, board, seen)
-        launcher = Launcher(tx, board, seen, config, pipeline, carries)
-        started = launcher.start_what_is_ready()
-        for entry in tx.merges.all(project=board.project, state="held"):
-            work = tx.works.get(entry.work)
-            held = (hold and work.lane) or tx.runs.get(entry.run).paused or holds_on(tx, board.project, work)
-            if work.board == id and (entry.enqueued or not held):
-                tx.merges.update(entry.id, state="queued")
-        conclude(tx, board, launcher.expects_more)
+        refused = Wait(f"waits for the plan: {hold}", "board")
+        held = {row.key: refused for row in seen.board.work} if hold and not carries else {}
+        launcher = Launcher(tx, board, config, merged_phases(tx, board, seen), held)
+        started = _start(launcher, seen, rules, carries)
+        requeue_held(tx, board)
+        if is_over(tx, board, launcher.expects_more):
+            conclude(tx, board)
         if night and tx.boards.get(id).state != "running":
             for work in under_way(tx, board.project, night.branch) or [
                 start_outside(tx, board.project, night, checkout)
@@ -84,45 +70,12 @@ async def herd(services: Services, id: int) -> list[str]:
     return started
 
 
-def lane_definition(checkout: Checkout) -> Definition:
-    loaded = load_definition(checkout, "lane")
-    with_inputs(loaded, {})
-    return loaded.definition
-
-
-async def _fast_forward_checkout(services: Services, checkout: Checkout, board: BoardRecord) -> None:
-    """So that the owner sees the ticks. Nothing waits for it, and a branch with commits of their own is left alone."""
-    git = checkout.git
-    own, tip = await git.branch_head(board.base), await git.tip(board.base_ref)
-    behind = own and own != tip and await git.is_ancestor(own, tip)
-    obstacle = await advance(git, board.base, own, tip) if own and behind else None
-    stem = f"{board.project}/checkout/{board.id}"
-    with services.journal.write() as tx:
-        if obstacle:
-            text = f"your {board.base} stays behind origin's, which holds up nothing.\n{obstacle}"
-            raise_notice(tx, about_board(board), f"{stem}/{own}", "checkout.behind", text)
-        clear_notices(tx, stem, keep=f"{stem}/{own}" if obstacle else "")
-
-
-async def _notice_hand_work(services: Services, checkout: Checkout, board: BoardRecord) -> None:
-    """While work waits, a person may commit to its branch, or merge it."""
-    git = checkout.git
-    with services.journal.read() as tx:
-        asked = tx.requests.all(board=board.id, state="open", topic=("publish", "merge", "checkout", "step"))
-        waiting = [(request, tx.works.get(request.work)) for request in asked]
-        for notice in tx.requests.all(board=board.id, state="open", topic="notice") if not board.hosted else ():
-            if run := tx.runs.find(id=notice.key.partition("/")[0]):
-                waiting.append((notice, tx.works.get(run.work)))
-    tip = await git.tip(board.base_ref)
-    for request, work in waiting:
-        if not (work.branch and work.start and work.lane):
-            continue
-        head = await git.branch_head(work.branch)
-        # Only what was handed in: a branch that is emptied or reset has nothing that the base lacks either.
-        change = merging.Change(work.head, work.start, work.definition.plan) if work.head else None
-        commit = change and not board.hosted and await merging.merged_as(git, tip, change)
-        with services.journal.write() as tx:
-            if commit:
-                mark_merged(tx, work.id, commit, f"is found merged into {board.base}")
-            elif request.head and request.head != head:
-                withdraw(tx, "a new commit supersedes it", id=request.id)
+def _start(launcher: Launcher, seen: Survey, rules: Rules, carries: str | None) -> list[str]:
+    tx, board, started = launcher.tx, launcher.board, list[str]()
+    facts = plan_facts(seen, board.name, board.base)
+    for work in launcher.choose():
+        row = work.definition
+        brief = plan_brief(row, seen.plans[row.plan], rules.config, tx.lanes.get(work.lane).port)
+        work = tx.works.update(work.id, carries=work.carries if work.start else carries)
+        started.append(start_lane(tx, work, rules, brief, facts[row.key]))
+    return started

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..adapters.forges.api import Unreachable
+from ..adapters.api import Unreachable
 from ..core.errors import Refusal
 from ..core.expressions import BadExpression, expressions_in, render
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting, failed

@@ -1,5 +1,7 @@
 """Getting a plan from the owner's checkout to the base branch, as work of its own."""
 
+from typing import Any
+
 from ..adapters.boards import Survey
 from ..adapters.checkout import Checkout
 from ..adapters.worktrees import delete_branch
@@ -45,14 +47,22 @@ async def land_plan(
 
 
 async def _start(services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, key: str) -> WorkRecord:
-    git, pipeline = checkout.git, load_definition(checkout, "land-plan").definition
     plan = seen.board.plans[next(iter(seen.incoming))]
-    verb = "Update" if await git.file(seen.tip, plan.path) else "Add"
+    verb = "Update" if await checkout.git.file(seen.tip, plan.path) else "Add"
     title = one_line(f"{verb} the plan: {plan.title}", 100)
-    definition, rules = Work(key=key, lane="", title=title, plan=plan.path, phases=()), checkout.config().lanes
+    definition = Work(key=key, lane="", title=title, plan=plan.path, phases=())
     facts = facts_of(definition, plan, board.name, board.base, f"{title}\n\n{listed(list(seen.incoming))}")
+    return await start_landing(services, board, definition, facts, seen.tip, seen.tree)
+
+
+async def start_landing(
+    services: Services, board: BoardRecord, definition: Work, facts: dict[str, Any], tip: str, tree: str
+) -> WorkRecord:
+    """`tree` is that of `tip` with the owner's files in it."""
+    checkout = services.checkout(board.project)
+    git, rules, pipeline = checkout.git, checkout.config().lanes, load_definition(checkout, "land-plan").definition
     message = commit_text(rules.commit, facts)
-    commit = await git.commit_tree(seen.tree, [seen.tip], message, sign=board.hosted and rules.sign)
+    commit = await git.commit_tree(tree, [tip], message, sign=board.hosted and rules.sign)
     branch = branch_name(rules.branch, facts | {"work": facts["work"] | {"slug": commit[:8]}})
     with services.journal.read() as tx:
         taken = [other.branch or "" for other in tx.works.all(state="started")]
@@ -63,11 +73,11 @@ async def _start(services: Services, checkout: Checkout, board: BoardRecord, see
     with services.journal.write() as tx:
         work = WorkRecord(
             board=board.id,
-            key=key,
+            key=definition.key,
             definition=definition,
             message=message,
             facts=facts,
-            start=seen.tip,
+            start=tip,
             carries=commit,
             branch=branch,
         )

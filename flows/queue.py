@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..adapters.forges.api import Unreachable
+from ..adapters.api import Unreachable
 from ..adapters.forges.protocol import BaseMoved, Enqueued, Forge, Inspection, Merged, Obstructed, PullRequest, Unready
 from ..core.gate import UNREADY, Hold, Pass, merge_verdict, unready
 from ..core.outcomes import Failure, Interrupted, Waiting
@@ -82,7 +82,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
         inspection = await _inspect(lane, forge, pull)
         async with lane.services.checkout_lock(entry.project):
             candidate = await candidate_of(lane, entry.head, inspection, inspection.checks)
-            verdict = merge_verdict(replace(candidate, hold=_hold(lane, entry)))
+            verdict = merge_verdict(replace(candidate, hold=_hold(lane, entry) or candidate.hold))
             if not isinstance(verdict, Pass):
                 return verdict
             if candidate.forge and candidate.forge.pull.has_queue:

@@ -1,5 +1,6 @@
 """Keeping the journal's work and lanes in step with a board's rows."""
 
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from ..adapters.boards import Survey
@@ -31,7 +32,7 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
         if work is None or work.state not in ("started", "merged"):
             lane = _lane(tx, board, row, seen).id
             work = work or tx.works.add(WorkRecord(board=board.id, key=row.key, lane=lane, definition=row))
-            work = tx.works.update(work.id, lane=lane, definition=row)
+            work = tx.works.update(work.id, lane=lane, definition=as_launched(row, work))
             if row.builds <= merged:
                 work = tx.works.update(work.id, state="merged", ready=False, reason=f"ticked on {board.base}")
                 withdraw(tx, "the work is done", work=work.id)
@@ -46,6 +47,10 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
             withdraw(tx, "its row has left the board", work=work.id)
         else:
             tx.works.update(work.id, position=OFF_THE_BOARD)
+
+
+def as_launched(row: Work, work: WorkRecord) -> Work:
+    return row.model_copy(update={"profile": work.launch.profile}) if work.launch and work.launch.profile else row
 
 
 def reopen(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
@@ -64,7 +69,11 @@ def reopen(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
 def _lane(tx: Transaction, board: BoardRecord, row: Work, seen: Survey) -> LaneRecord:
     if lane := tx.lanes.find(board=board.id, name=row.lane):
         return tx.lanes.update(lane.id, port=row.port or lane.port)
-    active = tuple(other.id for other in tx.boards.all(state=("running", "stopped")))
-    taken = {lane.port for lane in tx.lanes.all(board=active)} | {other.port for other in seen.board.work}
-    port = row.port or next(port for port in count(FIRST_PORT) if port not in taken)
+    port = row.port or next(free_ports(tx, (other.port for other in seen.board.work)))
     return tx.lanes.add(LaneRecord(board=board.id, name=row.lane, host=tx.host, port=port))
+
+
+def free_ports(tx: Transaction, named: Iterable[int | None] = ()) -> Iterator[int]:
+    active = tuple(other.id for other in tx.boards.all(state=("running", "stopped")))
+    taken = {lane.port for lane in tx.lanes.all(board=active)} | set(named)
+    yield from (port for port in count(FIRST_PORT) if port not in taken)

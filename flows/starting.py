@@ -1,67 +1,94 @@
 """Putting the scheduler's decisions into the journal."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from ..adapters.boards import Survey
-from ..adapters.files import RECIPES
+from ..adapters.checkout import Checkout
 from ..core.config import Config
 from ..core.errors import Refusal
-from ..core.handing_in import commit_message
-from ..core.house_rules import branch_name, commit_text, describe, facts_of
-from ..core.pipeline import Definition
+from ..core.house_rules import branch_name, commit_text, describe
 from ..core.schedule import Claim, Facts, Start, Wait, schedule
 from ..core.text import counted, one_line
 from ..core.titles import title_fault
-from ..journal import budgets, runs
+from ..core.work import PhaseRef, Work
+from ..journal import budgets, runs, schema
 from ..journal.events import Subject, about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
 from ..journal.requests import raise_request, withdraw
-from ..journal.transaction import Transaction
+from ..journal.transaction import Transaction, under
 from ..tasks.call import short_hash
-from .rows import merged_phases, rows_of
+from ..tasks.loading import Loaded, load_definition
+from .launching import with_inputs
+from .rows import rows_of
 
-_PROMPTS = Environment(loader=FileSystemLoader(RECIPES / "prompts"), undefined=StrictUndefined, trim_blocks=True)
+
+@dataclass(frozen=True)
+class Rules:
+    """What a board's work is started under."""
+
+    config: Config
+    pipelines: Mapping[str, Loaded]
+
+    def pipeline(self, work: Work) -> Loaded:
+        return self.pipelines[self.config.lanes.pipeline_for(work)]
+
+
+def rules_for(checkout: Checkout, config: Config, works: Iterable[Work]) -> Rules:
+    pipelines: dict[str, Loaded] = {}
+    for name in dict.fromkeys([config.lanes.pipeline, *map(config.lanes.pipeline_for, works)]):
+        with_inputs(pipelines.setdefault(name, load_definition(checkout, name)), {})
+    return Rules(config, pipelines)
+
+
+def start_lane(tx: Transaction, work: WorkRecord, rules: Rules, brief: str, facts: dict[str, Any]) -> str:
+    """Returns the name of its run."""
+    message, loaded = commit_text(rules.config.lanes.commit, facts), rules.pipeline(work.definition)
+    work = tx.works.update(work.id, brief=brief, message=message, facts=facts, verified=None)
+    return runs.start_work(tx, work, loaded.source, loaded.definition).name
 
 
 @dataclass
 class Launcher:
     tx: Transaction
     board: BoardRecord
-    seen: Survey
     config: Config
-    pipeline: Definition
-    carries: str | None
+    merged: Set[PhaseRef]
+    held: Mapping[str, Wait] = field(default_factory=dict[str, Wait])
     expects_more: bool = False
     """Some work waits for something that can still happen without another `start`."""
 
-    def start_what_is_ready(self) -> list[str]:
+    def choose(self, most: int | None = None) -> list[WorkRecord]:
+        """What may start now. All other waiting work gets its reason."""
         tx = self.tx
         unmerged = [work for work in rows_of(tx, self.board.id) if work.state != "merged"]
         waiting = {work.key: work for work in unmerged if work.state == "waiting"}
         facts = Facts(
             unmerged=[work.definition for work in unmerged],
             waiting=waiting.keys(),
-            merged=merged_phases(tx, self.board, self.seen),
+            merged=self.merged,
             claims=self._claims(unmerged),
             gates={key: wait for key, work in waiting.items() if (wait := _closed_gate(self._gates(work)))},
             seats=self.config.lanes.max - len(runs.at_work(tx, self.board.project)),
+            held=self.held,
+            over_cap={key for key, work in waiting.items() if work.launch and work.launch.over_cap},
+            ranked=self.board.kind != "plan",
         )
-        started: list[str] = []
+        chosen: list[WorkRecord] = []
         for key, decision in schedule(facts).items():
-            if self.board.hold and not self.carries:
-                decision = Wait(f"waits for the plan: {self.board.hold}", "board")
+            if isinstance(decision, Start) and len(chosen) == most:
+                decision = Wait("the goal's budget has no run left for it", "board")
             if isinstance(decision, Start) and (
                 spent := budgets.exhaustion(tx, about_board(self.board), self.board.name, for_a_turn=True)
             ):
                 decision = Wait(f"waits for the board's budget, request {spent.id}", "outside")
             if isinstance(decision, Start):
-                started.append(self._start(waiting[key]))
-            else:
+                chosen.append(waiting[key])
+                continue
+            if (waiting[key].reason, waiting[key].ready) != (decision.reason, decision.on == "seat"):
                 tx.works.update(waiting[key].id, reason=decision.reason, ready=decision.on == "seat")
-                self.expects_more |= decision.on != "board"
-        return started
+            self.expects_more |= decision.on != "board"
+        return chosen
 
     def _claims(self, unmerged: list[WorkRecord]) -> list[Claim]:
         claims = [Claim(work.definition) for work in unmerged if work.state == "failed"]
@@ -73,6 +100,8 @@ class Launcher:
 
     def _gates(self, work: WorkRecord) -> list[RequestRecord]:
         """They are asked at once, so that the owner can settle them before walking away."""
+        if work.definition.ticket:
+            return []
         tx, about = self.tx, Subject(self.board.project, self.board.id, work.definition.lane, work=work.id)
         earlier = tx.requests.all(work=work.id, topic="gate")
         requests: list[RequestRecord] = []
@@ -93,36 +122,16 @@ class Launcher:
                 withdraw(tx, "the gate has left the board", id=request.id)
         return requests
 
-    def _start(self, work: WorkRecord) -> str:
-        row, commands = work.definition, self.config.commands
-        plan = self.seen.plans[row.plan]
-        brief = _PROMPTS.get_template("brief.md").render(
-            work=row,
-            plan=plan,
-            phases=filter(None, map(plan.phase, row.phases)),
-            checks=list(commands.checks.values()),
-            dev=commands.dev,
-            port=self.tx.lanes.get(work.lane).port,
-        )
-        carries = work.carries if work.start else self.carries
-        facts = facts_of(row, plan, self.board.name, self.board.base, commit_message(row, plan))
-        message = commit_text(self.config.lanes.commit, facts)
-        work = self.tx.works.update(work.id, brief=brief, message=message, facts=facts, carries=carries, verified=None)
-        return runs.start_work(self.tx, work, "lane", self.pipeline).name
 
-
-def try_house_rules(config: Config, seen: Survey, board: str, base: str, hosted: bool) -> None:
-    """Refuse a template that cannot be filled in for some row, before any work starts."""
-    for row in seen.board.work:
-        if plan := seen.plans.get(row.plan):
-            facts = facts_of(row, plan, board, base, commit_message(row, plan))
-            branch_name(config.lanes.branch, facts)
-            message = commit_text(config.lanes.commit, facts)
-            title = describe(config.pull_request, facts, message, "").title if hosted else message.partition("\n")[0]
-            if fault := title_fault(title, config.merge.title):
-                raise Refusal(
-                    f"merge.title would refuse {row.title}: {fault}", "set lanes.commit or pull_request.title"
-                )
+def try_house_rules(config: Config, rows: Iterable[dict[str, Any]], hosted: bool) -> None:
+    """Refuse a template that cannot be filled in with the facts of some row, before any work starts."""
+    for facts in rows:
+        branch_name(config.lanes.branch, facts)
+        message = commit_text(config.lanes.commit, facts)
+        title = describe(config.pull_request, facts, message, "").title if hosted else message.partition("\n")[0]
+        if fault := title_fault(title, config.merge.title):
+            cause = f"merge.title would refuse {facts['work']['title']}: {fault}"
+            raise Refusal(cause, "set lanes.commit or pull_request.title")
 
 
 def _closed_gate(requests: list[RequestRecord]) -> Wait | None:
@@ -134,16 +143,20 @@ def _closed_gate(requests: list[RequestRecord]) -> Wait | None:
     return None
 
 
-def conclude(tx: Transaction, board: BoardRecord, expects_more: bool) -> None:
-    """End a board on which nothing runs and nothing more can start."""
-    if expects_more or tx.runs.find(board=board.id, state=LIVE):
-        return
+def is_over(tx: Transaction, board: BoardRecord, expects_more: bool) -> bool:
+    """Nothing runs, and nothing more can start."""
+    return not (expects_more or tx.runs.find(board=board.id, state=LIVE))
+
+
+def conclude(tx: Transaction, board: BoardRecord, failures: Sequence[WorkRecord] | None = None) -> None:
+    """End a board. Unless `failures` says which, all that is not merged has failed."""
     rows = rows_of(tx, board.id)
     left = [work for work in rows if work.state != "merged"]
-    withdraw(tx, "the board has ended", board=board.id)
-    tx.boards.update(board.id, state="failed" if left else "done")
-    if left:
-        lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(work.reason)}" for work in left[:20]]
+    has_failed = bool(left if failures is None else failures)
+    withdraw(tx, "the board has ended", ~under(schema.requests.c.key, f"ticket/{board.id}"), board=board.id)
+    tx.boards.update(board.id, state="failed" if has_failed else "done")
+    lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(work.reason)}" for work in left[:20]]
+    if has_failed:
         text = [f"{board.name} cannot go on, with {len(left)} of {counted(len(rows), 'row')} not merged", *lines]
         emit(
             tx,
@@ -153,10 +166,6 @@ def conclude(tx: Transaction, board: BoardRecord, expects_more: bool) -> None:
             wakes=True,
         )
     else:
-        emit(
-            tx,
-            about_board(board),
-            "board.done",
-            f"{board.name}: {counted(len(rows), 'row')} merged into {board.base}",
-            wakes=True,
-        )
+        merged = f"{board.name}: {counted(len(rows) - len(left), 'row')} merged into {board.base}"
+        text = [merged + f", and {len(left)} left" * bool(left), *lines]
+        emit(tx, about_board(board), "board.done", "\n".join(text), wakes=True)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..adapters.forges.api import Declined
+from ..adapters.api import Declined
 from ..adapters.forges.hosted import Connection
 from ..core.errors import Refusal
 from ..core.forge_config import Watch

@@ -13,7 +13,7 @@ from ..core.outcomes import Failure
 from ..core.pulls import Branch, Pull, Remark, Site, base_ref
 from ..core.routing import Choice
 from ..core.triggers import Trigger
-from ..core.work import Work
+from ..core.work import Launch, Work
 
 RunState = Literal["running", "waiting", "parked", "paused", "completed", "failed", "cancelled"]
 Activity = Literal["working", "waiting", "merging"]
@@ -54,6 +54,7 @@ class BoardRecord(Record):
     """Its work goes to the project's hosted forge."""
     target: str | None = None
     """With `start --into`, the real base branch. `base` is then the integration branch."""
+    kind: Literal["plan", "goal", "tracker"] = "plan"
 
     @property
     def base_ref(self) -> str:
@@ -108,6 +109,7 @@ class WorkRecord(Record):
     merged_as: str | None = None
     digest: str | None = None
     """Of its phases as the base branch had them after the merge."""
+    launch: Launch | None = None
 
     @property
     def is_plan(self) -> bool:
@@ -338,7 +340,7 @@ class RequestRecord(Record):
     # fmt: off
     topic: Literal[
         "publish", "merge", "unchanged", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget",
-        "notice",
+        "notice", "plan", "goal", "check",
     ]
     # fmt: on
     text: str

@@ -111,13 +111,12 @@ def withdraw(tx: Transaction, reason: str, *conditions: ColumnElement[bool], **f
 
 
 def record_unasked(
-    tx: Transaction, about: Subject, key: str, text: str, decision: Decision, commit: str | None
-) -> None:
-    """A permission that was decided before it reached the inbox. It is no news, so it has no event."""
-    fields: dict[str, Any] = {**asdict(about), **_decided(tx, decision, commit)}
-    tx.requests.add(
-        RequestRecord(**fields, key=key, kind="permission", topic="dialog", text=plain(text), opened=tx.now)
-    )
+    tx: Transaction, about: Subject, key: str, text: str, decision: Decision, commit: str | None,
+    kind: RequestKind = "permission", topic: str = "dialog",
+) -> None:  # fmt: skip
+    """What was decided before it reached the inbox. It is no news, so it has no event."""
+    fields: dict[str, Any] = {**asdict(about), **_decided(tx, decision, commit), "topic": topic}
+    tx.requests.add(RequestRecord(**fields, key=key, kind=kind, text=plain(text), opened=tx.now))
 
 
 def latest_decisions(

@@ -20,7 +20,7 @@ def _table(name: str, /, *, unique: tuple[str, ...] = (), indexed: tuple[str, ..
 projects = _table("projects", id=Text, name=Text, root=Text, unique=("name",))
 boards = _table(
     "boards", id=Integer, project=Text, name=Text, path=Text, base=Text, state=Text, problem=Text, hold=Text,
-    started_with=Text, round=Integer, due=Boolean, files=Json, hosted=Boolean, target=Text,
+    started_with=Text, round=Integer, due=Boolean, files=Json, hosted=Boolean, target=Text, kind=Text,
     unique=("project", "name"),
 )
 lanes = _table(
@@ -31,7 +31,7 @@ works = _table(
     "works", id=Integer, board=Integer, key=Text, lane=Integer, position=Integer, definition=Json, state=Text,
     reason=Text, ready=Boolean, run=Text, brief=Text, message=Text, carries=Text, start=Text, branch=Text,
     worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, facts=Json,
-    outside=Text, pinned=Text, red=Json, indexed=("board", "state"),
+    outside=Text, pinned=Text, red=Json, launch=Json, indexed=("board", "state"),
 )
 runs = _table(
     "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
@@ -119,6 +119,14 @@ entries = _table(
 channels = _table(
     "channels", id=Text, project=Text, name=Text, seq=Integer, attempts=Integer, retry_at=Float, problem=Text,
     paused=Float, kept=Json, cron=Text, zone=Text, digested=Float, due=Boolean, removed=Float, taken=Json,
+)
+backlogs = _table(
+    "backlogs", id=Integer, root=Text, goal=Text, launched_only=Boolean, seq=Integer, retry_at=Float,
+    unreachable=Float, unshared=Json, closing=Json,
+)
+claims = _table(
+    "claims", id=Integer, board=Integer, commit=Text, held=Boolean, begun=Boolean, ending=Text, reason=Text,
+    ended=Float, told=Json, refused=Json, retry_at=Float, indexed=("board",),
 )
 cursors = _table("cursors", id=Text, seq=Integer)
 leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)

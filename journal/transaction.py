@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, insert, or_, select, update
 
-from . import records, report_records, schema
+from . import records, report_records, schema, ticket_records
 
 R = TypeVar("R", bound=records.Record)
 _BATCH = 500
@@ -135,6 +135,8 @@ class Transaction:
         self.sources = Rows(self, schema.sources, report_records.SourceRecord)
         self.entries = Rows(self, schema.entries, report_records.EntryRecord, quiet=True)
         self.channels = Rows(self, schema.channels, report_records.ChannelRecord)
+        self.backlogs = Rows(self, schema.backlogs, ticket_records.BacklogRecord)
+        self.claims = Rows(self, schema.claims, ticket_records.ClaimRecord)
         self.cursors = Rows(self, schema.cursors, records.CursorRecord)
         self.leases = Rows(self, schema.leases, records.LeaseRecord)
         self.callers = Rows(self, schema.callers, records.CallerRecord)

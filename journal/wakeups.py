@@ -5,11 +5,18 @@ from typing import Literal
 
 from sqlalchemy import or_, true
 
+from ..core.event_kinds import KINDS
 from . import events, schema
 from .records import RunRecord
 from .transaction import Transaction
 
 TAKER = "takes from the queue"
+_FOR_TICKETS = (
+    *(f"lane.{name}" for name in ("started", "repair", "progress", "unchanged", "done", "failed")),
+    *("pr.published", "pr.merged", "ticket.released", "ticket.cancelled", "run.retried"),
+    *sorted(kind for kind in KINDS if kind.startswith(("request.", "decision."))),
+)
+"""The events that may change what a ticket should show."""
 
 FlowName = Literal["board", "checks", "digest", "lane", "merge", "pipeline", "report", "source", "watch"]
 
@@ -79,11 +86,18 @@ def due(tx: Transaction) -> list[Job]:
     jobs += [Job("source", source.project, name=source.name) for source in tx.sources.all(due=True)]
     jobs += [Job("digest", channel.project, name=channel.name) for channel in tx.channels.all(due=True)]
     for board in tx.boards.all():
-        if board.due:
+        if board.due or (board.kind != "plan" and _has_news_for_tickets(tx, board.id)):
             jobs.append(Job("board", board.project, board.id))
         if board.state == "running" or _unreported(tx, board.project, board.id):
             jobs.append(Job("report", board.project, board.id))
     return jobs + [Job("report", project.id) for project in tx.projects.all() if _unreported(tx, project.id, None)]
+
+
+def _has_news_for_tickets(tx: Transaction, board: int) -> bool:
+    backlog = tx.backlogs.get(board)
+    if backlog.retry_at is not None and backlog.retry_at <= tx.now:
+        return True
+    return tx.events.find(schema.events.c.seq > backlog.seq, board=board, kind=_FOR_TICKETS) is not None
 
 
 def _unreported(tx: Transaction, project: str, board: int | None) -> bool:

@@ -109,7 +109,7 @@ async def _doubt(lane: Lane, head: str) -> str | None:
     """Why the owner may not want this merged, whatever the policy says."""
     git, work = lane.checkout.git, lane.work
     if work.lane and work.position == OFF_THE_BOARD:
-        return "Its row is no longer on the board."
+        return "It has been closed or put on hold." if work.definition.ticket else "Its row is no longer on the board."
     if work.outside == "named" and not await forge_of(lane).covers(str(work.pinned), pull_of(lane, head)):
         return f"It has changed since it was queued at {str(work.pinned)[:8]}."
     if work.lane and work.carries:
@@ -169,6 +169,7 @@ async def _question(lane: Lane, stage: Stage, head: str) -> str:
     old, _ = await merging.own_diff(git, tip, lane.change(head))
     if work.is_plan:
         question = f"Commit the plan ({head[:8]}) to {base}? Lanes work meanwhile, and merge after it."
+        question = question if work.definition.plan else f"Commit the tasks' statuses ({head[:8]}) to {base}?"
         unchecked = "none: only the plan's own files change"
     else:
         verb = "Merge" if stage == "merge" else "Publish"

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ..adapters.forges.api import Declined
+from ..adapters.api import Declined
 from ..adapters.forges.host import Log
 from ..adapters.forges.protocol import Inspection
 from ..core.gate import check_failure

@@ -13,6 +13,7 @@ from ..journal.transaction import Transaction
 from .acceptance import acceptance_for
 from .approval import is_approved, needs_approval
 from .awaiting import situation_of
+from .backlogs import ticket_hold
 from .handed_in import forge_of, pull_of
 from .hosting import connect, with_access
 from .lane import STOPPED, Lane
@@ -21,6 +22,7 @@ from .lane import STOPPED, Lane
 async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tuple[Check, ...] | None) -> Candidate:
     """All of it is read anew, the config too: the commands before it can take long. The journal comes last."""
     lane = replace(lane)
+    unread = await ticket_hold(lane)
     work, config, forge = lane.work, lane.config, None
     if record := lane.pull:
         host = (await connect(lane.services, lane.run.project)).host
@@ -33,7 +35,7 @@ async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tu
         return Candidate(
             head=head,
             branch_head=None if lane.board.hosted and not forge else branch_head,
-            hold=hold_on(tx, work.id),
+            hold=hold_on(tx, work.id) or unread,
             conflicts=inspection.conflicts,
             required=required,
             checks=checks,

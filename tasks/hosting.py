@@ -2,7 +2,7 @@
 
 import httpx
 
-from ..adapters.forges.api import Unreachable
+from ..adapters.api import Unreachable
 from ..adapters.forges.finding import NoToken, host_for, usual_token
 from ..adapters.forges.host import Host
 from ..adapters.forges.hosted import Connection

@@ -91,7 +91,9 @@ class Lane(Call):
             work = tx.works.get(self.run.work)
             record = tx.lanes.find(id=work.lane)
             last = not tx.works.find(board=work.board, lane=work.lane, state="waiting")
-        described = work.definition.model_dump(mode="json", include={"title", "plan", "phases", "writes", "model"})
+        described = work.definition.model_dump(
+            mode="json", include={"title", "plan", "phases", "writes", "model", "ticket"}
+        )
         place = {"worktree": work.worktree, "branch": work.branch, "base": self.board.base, "last": last}
         return {
             "work": {**described, "brief": work.brief},
@@ -108,6 +110,7 @@ class Lane(Call):
             "LANEHERD_LANE": work.definition.lane,
             "LANEHERD_PLAN": work.definition.plan,
             "LANEHERD_PHASES": " ".join(work.definition.phases),
+            "LANEHERD_TICKET": work.definition.ticket or "",
             "LANEHERD_PORT": str(self.record.port),
         }
 
@@ -122,11 +125,11 @@ class Lane(Call):
 
     async def take_seat(self) -> None:
         """Count against `lanes.max` again, as soon as it allows."""
-        limit = self.config.lanes.max
+        limit, launch = self.config.lanes.max, self.work.launch
         async for _ in self.services.journal.changes(LOOK_AGAIN):
             self.heed()
             with self.write() as tx:
-                if len(runs.at_work(tx, self.run.project) - {self.run.id}) < limit:
+                if (launch and launch.over_cap) or len(runs.at_work(tx, self.run.project) - {self.run.id}) < limit:
                     runs.set_activity(tx, self.run.id, "working", "its agent is at work")
                     return
                 runs.set_activity(tx, self.run.id, "waiting", "waits for a free lane (lanes.max)")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ..adapters import merging
-from ..adapters.forges.api import Declined
+from ..adapters.api import Declined
 from ..adapters.forges.host import Host
 from ..adapters.forges.templates import pull_request_template
 from ..core.house_rules import describe

@@ -21,7 +21,8 @@ class TakenIn:
 def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
     """A failure whose message stands on its own, since a `command` agent remembers nothing."""
     work = lane.work.definition
-    return failed(kind, f"{what}{PUT_RIGHT}, for {work.title} of {work.plan}. laneherd commits when you end your turn.")
+    whole = f"{work.title} ({work.where})" if work.ticket else f"{work.title} of {work.plan}"
+    return failed(kind, f"{what}{PUT_RIGHT}, for {whole}. laneherd commits when you end your turn.")
 
 
 async def take_in_base(lane: Lane, head: str) -> TakenIn | None:

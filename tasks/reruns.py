@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..adapters.forges.api import Declined
+from ..adapters.api import Declined
 from ..adapters.forges.host import Host, Log
 from ..core.checks import Check
 from ..core.ci_logs import diagnose

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
+from ..adapters.backlogs.protocol import Sighting
 from ..adapters.checkout import Checkout
 from ..adapters.forges.host import Host
 from ..adapters.home import Home
+from ..adapters.trackers.protocol import Tracker
 from ..core.channels import Channel
 from ..core.pulls import Site
 from ..journal.database import Journal
@@ -34,6 +36,10 @@ class Services:
     """By source: a digest of its file and secrets, when it was last read afresh, and what spares requests since."""
     channels: dict[str, dict[str, Channel]] = field(default_factory=dict[str, dict[str, Channel]], repr=False)
     """By project and name, as the config last had them when it could be read."""
+    trackers: dict[str, tuple[str, Tracker]] = field(default_factory=dict[str, tuple[str, Tracker]], repr=False)
+    """By board file, with a digest of it and its secrets, since each remembers its rate limit."""
+    sightings: dict[int, Sighting] = field(default_factory=dict[int, Sighting], repr=False)
+    """By board, what its tracker or its remote showed last."""
 
     async def secret(self, project: str, name: str) -> str | None:
         return self.checkout(project).env.get(name) or await self.stored_secret(name)

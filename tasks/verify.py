@@ -78,6 +78,7 @@ async def _commit(lane: Lane) -> str:
 
 async def _faults(lane: Lane, head: str) -> list[str]:
     git, work = lane.checkout.git, lane.work
+    plan = work.definition.plan
     fork, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
     if marked := await merging.unresolved(git, fork, head):
         return [f"These files still have conflict markers:\n{listed(marked)}"]
@@ -89,10 +90,8 @@ async def _faults(lane: Lane, head: str) -> list[str]:
         )
         changed = [path for path in changed if path not in carried]
     try:
-        before = await plan_at(git, fork, work.definition.plan) or await plan_at(
-            git, str(work.start), work.definition.plan
-        )
-        found = faults(work.definition, before, await plan_at(git, head, work.definition.plan), changed)
+        before = await plan_at(git, fork, plan) or await plan_at(git, str(work.start), plan)
+        found = faults(work.definition, before, await plan_at(git, head, plan), changed)
     except Invalid as invalid:
         found = [invalid.cause]
     if private := sorted(set(changed) & await lane.worktree.copied()):

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 
 from ..adapters.agents.protocol import Vitals
 from ..core.context_fill import read_fill
+from ..core.digest import span
 from ..core.routing import is_same_model
 from ..core.text import one_line
 from ..journal import agents
 from ..journal.records import LIVE, AgentRecord
 from ..journal.runs import remember
 from ..journal.transaction import Transaction
-from .call import Call
+from .call import LOOK_AGAIN, Call
 from .dialogs import own_requests
 
 
@@ -21,6 +22,9 @@ class Monitor:
     name: str
     _last: Vitals = field(default_factory=Vitals)
     _alive: float | None = None
+    _is_silent: bool = False
+    _next_look: float = 0
+    """For a lane's reports."""
 
     def take(self, vitals: Vitals) -> None:
         call = self.call
@@ -38,11 +42,28 @@ class Monitor:
                 if vitals.model:
                     self._check_model(tx, agent, one_line(vitals.model, 100))
         if self._alive is None or vitals.pulse != self._last.pulse:
-            self._alive = call.now
+            self._alive, self._is_silent = call.now, False
         self._last = vitals
         if call.now >= self._alive + call.config.agents.silent_after:
             self._report_silence(call.now - self._alive)
-            self._alive = call.now
+            self._alive, self._is_silent = call.now, True
+        if call.run.work and call.now >= self._next_look and not self._is_silent:
+            self._note_quiet()
+
+    def _note_quiet(self) -> None:
+        """Once for each stretch without a report. It begins anew with each turn, and with each decision."""
+        call, patience = self.call, self.call.config.lanes.report_within
+        with call.write() as tx:
+            began = remember(tx, call.run.id, f"{call.key}#{self.name}/began", lambda: tx.now)
+            reports = tx.events.all(board=call.run.board, run=call.run.id, kind="lane.progress")
+            asked = [request.closed or tx.now for request in tx.requests.all(own_requests(call))]
+            since = max([began, *asked, *(event.time for event in reports)])
+            self._next_look = max(since + patience, tx.now + 1)
+            if tx.now >= since + patience and not (agent := tx.agents.get(self.agent)).held:
+                text = f"is alive, and has reported nothing for {span(tx.now - since)}"
+                text += f"; see laneherd agent logs {agent.name}"
+                key, self._next_look = f"{call.key}#{self.name}/quiet/{since}", tx.now + LOOK_AGAIN
+                remember(tx, call.run.id, key, lambda: agents.tell(tx, agent, "lane.quiet", text, wakes=True))
 
     def _check_model(self, tx: Transaction, agent: AgentRecord, answered: str) -> None:
         tx.agents.update(agent.id, answered_by=answered)

@@ -5,7 +5,9 @@ from support.driver import Driver
 from support.engine import Engine
 from support.project import Project, clean_environment
 
-pytest.register_assert_rewrite("support.board_suite", "support.forge_suite", "support.host_suite")
+pytest.register_assert_rewrite(
+    "support.board_suite", "support.forge_suite", "support.host_suite", "support.tracker_suite"
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -14,6 +16,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "engine" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("engine"))
+
+
+@pytest.fixture(autouse=True)
+def _no_gap_between_writes(monkeypatch):
+    monkeypatch.setattr("laneherd.adapters.trackers.github.WRITE_GAP", 0)
 
 
 @pytest.fixture

@@ -7,12 +7,13 @@ from jsonschema import Draft202012Validator
 from laneherd.adapters.checkout import Checkout
 from laneherd.core.config import read_config
 from laneherd.core.source_file import read_source
+from laneherd.core.tracker_board import read_tracker_board
 from laneherd.core.yaml_file import read_yaml
 from laneherd.sources.files import recipes
 from laneherd.tasks.catalog import known_steps
 from laneherd.tasks.loading import load_definition
 from laneherd.ui import step_reference
-from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema
+from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -44,6 +45,9 @@ def test_every_yaml_example_is_valid_and_fits_the_schema(checkout, example):
     elif {"recipe", "map"} & document.data.keys():
         read_source(document, "example", recipes())
         Draft202012Validator(source_schema()).validate(document.data)
+    elif "tracker" in document.data:
+        read_tracker_board(document, recipes())
+        Draft202012Validator(tracker_schema()).validate(document.data)
     else:
         read_config({}, [document])
         Draft202012Validator(config_schema()).validate(document.data)

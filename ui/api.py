@@ -25,6 +25,7 @@ from . import (
     run_routes,
     source_routes,
     spawn_route,
+    ticket_routes,
 )
 from .access import identify
 
@@ -46,6 +47,7 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         agent_reading_routes,
         source_routes,
         chat_routes,
+        ticket_routes,
     ):
         app.include_router(routes.router)
     app.add_api_route("/ready", lambda: {"ready": is_ready()})

@@ -14,9 +14,9 @@ from ..journal import events, schema
 from ..journal.records import LIVE
 from . import boards, reading
 from .access import Addresses, Calling, Engine
+from .board_choice import Wish
 from .forge_views import ForgeView, HoldView
 from .forges import watch_from_now
-from .integrating import make_branch
 from .projects import Arrival, boards_named, projects_at, register, registered
 from .read_model import board_view
 from .run_views import RunView, WakeUpView
@@ -30,9 +30,8 @@ class Place(BaseModel):
     board: str | None = None
 
 
-class Start(Arrival):
-    into: str | None = Field(None, max_length=200)
-    board: str | None = None
+class Start(Arrival, Wish):
+    pass
 
 
 class Watching(Place):
@@ -72,16 +71,13 @@ async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[st
 
 @router.post("/boards/announce")
 async def announce(place: Start, caller: Calling, services: Engine) -> boards.Announcement:
-    prospect = await _prospect(place, caller, services)
-    with services.journal.read() as tx:
-        return boards.announce(tx, prospect)
+    return boards.announce(await _prospect(place, caller, services))
 
 
 @router.post("/boards/start")
 async def start(place: Start, caller: Calling, services: Engine) -> Started:
     prospect = await _prospect(place, caller, services)
-    if prospect.into:
-        await make_branch(services, prospect.project.id, prospect.site, prospect.into, prospect.seen.tip)
+    await boards.prepare(services, prospect)
     with services.journal.write() as tx:
         seq = events.latest(tx)
         return Started(id=boards.start(tx, prospect, place.limits(), place.until).id, seq=seq)
@@ -179,4 +175,4 @@ async def _prospect(place: Start, caller: Calling, services: Engine) -> boards.P
     refuse_lanes(caller, "start a board")
     project = await registered(services, place)
     place.limits()
-    return await boards.prospect(services, project, place.directory, place.board, place.into, caller.kind == "owner")
+    return await boards.prospect(services, project, place, caller.kind == "owner")

@@ -1,24 +1,19 @@
-"""Starting and stopping a board."""
+"""Starting a board, whatever its work comes from."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..adapters.boards import Survey, find_boards, survey
-from ..core.board import board_name
 from ..core.budget import Budget
 from ..core.config import Config, Policy
 from ..core.errors import Refusal
 from ..core.gate import asks
-from ..core.pipeline import Definition
 from ..core.pulls import Site, base_ref
-from ..core.text import counted, one_line
-from ..flows.herding import lane_definition
+from ..core.routing import Choice
+from ..core.text import counted, one_line, unused
 from ..flows.launching import choices_of, require_agents
 from ..flows.outside_work import notice_merges_by_hand
-from ..flows.rows import match_rows, reopen, rows_of
-from ..flows.starting import conclude, try_house_rules
+from ..flows.starting import rules_for, try_house_rules
 from ..journal import budgets
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, ProjectRecord
@@ -27,16 +22,12 @@ from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_parked, wake_run
 from ..tasks.loading import load_definition
 from ..tasks.services import Services
+from .board_choice import Wish, chosen_board
 from .forges import forge_for_start, use_forge
-from .integrating import has_yet_to_land, starting_ref
+from .integrating import has_yet_to_land, make_branch, starting_ref
+from .openings import Opening, PlannedRow, PlanOpening
 from .projects import name_for_board
-
-
-class PlannedRow(BaseModel):
-    lane: str
-    work: str
-    after: list[str]
-    done: bool
+from .ticket_openings import TicketOpening
 
 
 class Announcement(BaseModel):
@@ -59,8 +50,11 @@ class Prospect:
     path: str
     base: str
     config: Config
-    pipeline: Definition
-    seen: Survey
+    name: str
+    choices: list[Choice]
+    plans_first: int
+    """How many pieces of work will."""
+    opening: Opening
     uncommitted: list[str]
     site: Site | None
     unpushed: int
@@ -68,15 +62,15 @@ class Prospect:
     """The integration branch. `base` is the real base branch."""
 
 
-async def prospect(
-    services: Services, project: ProjectRecord, directory: Path, wanted: str | None, into: str | None, by_owner: bool
-) -> Prospect:
-    checkout = services.checkout(project.id)
-    config, pipeline = checkout.config(), lane_definition(checkout)
+async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
+    checkout, into = services.checkout(project.id), wish.into
+    config = checkout.config()
+    rules_for(checkout, config, [])
     load_definition(checkout, "land-plan")
     await notice_merges_by_hand(services, project.id)
     with services.journal.read() as tx:
-        path = _board_path(tx, project, directory, wanted)
+        chosen = chosen_board(tx, project, checkout, wish)
+        path, name = chosen.path, name_for_board(tx, project.id, chosen.path, chosen.goal)
         known = tx.boards.find(project=project.id, path=path)
         in_flight = known if known and tx.runs.find(board=known.id, state=LIVE) else None
     base = (in_flight.target or in_flight.base) if in_flight else await checkout.base_branch(config)
@@ -94,33 +88,31 @@ async def prospect(
     into = begun.base if begun and begun.target else into
     ref = base_ref(base, hosted=site is not None)
     start_ref = await starting_ref(services, project.id, site, into, base, by_owner) if into is not None else ref
-    async with services.checkout_lock(project.id):
-        seen = await survey(checkout, path, start_ref, known.files if known else ())
-    try_house_rules(config, seen, board_name(path), base, site is not None)
-    require_agents(checkout, choices_of(pipeline, config, [w for w in seen.board.work if not w.builds <= seen.ticked]))
+    if chosen.kind == "plan":
+        opening = await PlanOpening.read(services, project.id, path, start_ref, known, bool(into))
+    else:
+        opening = await TicketOpening.read(services, project.id, chosen, site, base, known, wish.launching)
+    try_house_rules(config, opening.facts(name, base), site is not None)
+    rules, to_do = rules_for(checkout, config, opening.to_do), opening.to_do
+    choices = [choice for work in to_do for choice in choices_of(rules.pipeline(work).definition, config, [work])]
+    require_agents(checkout, list({choice.model_dump_json(): choice for choice in choices}.values()))
+    choices = choices or choices_of(rules.pipelines[config.lanes.pipeline].definition, config)
+    plans_first = sum(rules.pipeline(work).definition.plans_first for work in to_do)
     status = await checkout.git.names("status", "-z", "--no-renames")
-    ours = (path, *seen.board.plans, ".laneherd/")
+    ours = (path, *opening.own_files, ".laneherd/")
     unseen = [
         entry[3:] for entry in status if not any(own.startswith(entry[3:]) or entry[3:].startswith(own) for own in ours)
     ]
     unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
-    return Prospect(project, path, base, config, pipeline, seen, unseen, site, int(unpushed or 0), into)
+    return Prospect(
+        project, path, base, config, name, choices, plans_first, opening, unseen, site, int(unpushed or 0), into
+    )
 
 
-def announce(tx: Transaction, board: Prospect) -> Announcement:
-    config, seen = board.config, board.seen
-    rows = [
-        PlannedRow(
-            lane=row.lane,
-            work=row.title,
-            after=[*(f"P{n.number}" + ("" if n.plan == row.plan else f" of {n.plan}") for n in row.needs), *row.gates],
-            done=row.builds <= seen.ticked,
-        )
-        for row in seen.board.work
-    ]
+def announce(board: Prospect) -> Announcement:
+    config, opening = board.config, board.opening
     commands = config.commands.named("install", "dev") | config.commands.checks
-    to_do = [work for work in seen.board.work if not work.builds <= seen.ticked]
-    names = dict.fromkeys(choice.name for choice in choices_of(board.pipeline, config, to_do or [None]))
+    names = dict.fromkeys(choice.name for choice in board.choices)
     runs = (
         [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {config.lanes.max} lanes at once"]
         if names
@@ -134,9 +126,9 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
     if board.unpushed:
         runs.append(f"all without {counted(board.unpushed, 'commit')} of your {board.base} that origin does not have")
     runs += [f"smoke test of {target}: {command}" for target, command in config.watch.deploy.smoke.items() if command]
-    pushes = [f"nothing: work is squashed into your local branch {board.base}"]
+    pushes = [f"{'no code' if opening.writes else 'nothing'}: work is squashed into your local branch {board.base}"]
     if site := board.site:
-        what = "the plan and each row" if seen.incoming else "each row"
+        what = "the plan and each row" if opening.incoming else "each row"
         pushes = [f"a branch and a pull request for {what}, to {site.url}/{site.repo}, merged there into {board.base}"]
     if board.into:
         where = f"{board.site.url}/{board.site.repo}" if board.site else None
@@ -147,14 +139,19 @@ def announce(tx: Transaction, board: Prospect) -> Announcement:
         ]
     runs += [f"acceptance {name}: {rule.run}" for name, rule in config.merge.acceptance.items() if rule.run]
     return Announcement(
-        name=name_for_board(tx, board.project.id, board.path),
+        name=board.name,
         path=board.path,
         base=board.into or board.base,
-        rows=rows,
+        rows=opening.rows,
         runs=runs,
-        pushes=pushes,
+        pushes=[*pushes, *opening.writes],
         asks=_what_asks(board),
     )
+
+
+async def prepare(services: Services, board: Prospect) -> None:
+    if board.into and isinstance(board.opening, PlanOpening):
+        await make_branch(services, board.project.id, board.site, board.into, board.opening.seen.tip)
 
 
 def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until: float | None = None) -> BoardRecord:
@@ -162,16 +159,12 @@ def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until:
     project, path = board.project.id, board.path
     use_forge(tx, project, board.site)
     known = tx.boards.find(project=project, path=path)
-    record = known or tx.boards.add(
-        BoardRecord(project=project, name=name_for_board(tx, project, path), path=path, base=board.base)
-    )
+    name = known.name if known else unused(board.name, (other.name for other in tx.boards.all(project=project)))
+    record = known or tx.boards.add(BoardRecord(project=project, name=name, path=path, base=board.base))
     record = tx.boards.update(
         record.id, state="running", base=board.into or board.base, target=board.base if board.into else None,
-        due=True, round=record.round + 1, problem=None,
-        started_with=board.seen.incoming_key, files=(path, *board.seen.board.plans), hosted=board.site is not None,
+        due=True, round=record.round + 1, problem=None, hosted=board.site is not None,
     )  # fmt: skip
-    reopen(tx, record, board.seen)
-    match_rows(tx, record, board.seen)
     wake_parked(tx, project)
     anew = known is None or known.state != "running"
     if anew or budget or until:
@@ -181,37 +174,12 @@ def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until:
             wake_run(tx, run.id)
     if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
-    if not (board.seen.incoming or board.into) and all(work.state == "merged" for work in rows_of(tx, record.id)):
-        conclude(tx, record, expects_more=False)
+    board.opening.take_up(tx, record, anew)
     return record
 
 
-def _board_path(tx: Transaction, project: ProjectRecord, directory: Path, wanted: str | None) -> str:
-    root = Path(project.root)
-    if wanted is None:
-        unfinished = [board.path for board in tx.boards.all(project=project.id) if board.state != "done"]
-        if len(unfinished) > 1:
-            raise Refusal(f"several boards are unfinished: {', '.join(unfinished)}", "name one: laneherd start PATH")
-        files = [root / path for path in unfinished] or find_boards(root)
-        if not files:
-            raise Refusal(
-                "found no docs/plans/board-*/board.md, board.md or PLAN.md",
-                "name a board or a plan: laneherd start PATH",
-            )
-        file = files[0]
-    else:
-        file = (directory / wanted).resolve()
-        if not file.is_file() and (known := tx.boards.find(project=project.id, name=wanted)):
-            file = root / known.path
-        elif file.is_dir():
-            file /= "board.md"
-    if not file.is_relative_to(root):
-        raise Refusal(f"{file} is outside the main checkout, {root}", "move it there, and start it from there")
-    return file.relative_to(root).as_posix()
-
-
 def _what_asks(board: Prospect) -> list[str]:
-    policy, checked, seen = board.config.approval, board.config.is_checked(board.site is not None), board.seen
+    policy, checked = board.config.approval, board.config.is_checked(board.site is not None)
     waits: list[str] = []
     if board.into:
         waits.append(f"no merge into {board.into}; at the end, the merge of {board.into} into {board.base}")
@@ -219,14 +187,15 @@ def _what_asks(board: Prospect) -> list[str]:
         waits.append("each merge, which is left to you (merge.by: person)")
     else:
         waits += _approvals(board, policy, checked)
-    waits += [f'the gate "{gate}"' for row in seen.board.work for gate in row.gates if not row.builds <= seen.ticked]
+    waits += [f"the plan of {counted(board.plans_first, 'row')}, before it is built"] * bool(board.plans_first)
+    waits += [f'the gate "{gate}"' for row in board.opening.to_do for gate in row.gates]
     return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
 
 
 def _approvals(board: Prospect, policy: Policy, checked: bool) -> list[str]:
     waits: list[str] = []
-    if board.seen.incoming:
-        files = ", ".join(board.seen.incoming)
+    if board.opening.incoming:
+        files = ", ".join(board.opening.incoming)
         if asks(policy, "merge", checked):
             waits.append(f"one approval to commit {files} to {board.base}; lanes start meanwhile")
         else:

@@ -27,6 +27,8 @@ from .commands import (
     pane,
     runs,
     source,
+    task,
+    ticket,
     watch,
 )
 
@@ -40,6 +42,7 @@ app = typer.Typer(
 
 for panel, commands in {
     "Boards": [demo.demo, board.start, board.stop, board.status, watch.watch],
+    "Tasks and tickets": [task.goal, ticket.launch, ticket.release, ticket.brief, ticket.lint],
     "Merging": [merge.merge, merge.hold],
     "Runs": [
         runs.run,
@@ -53,7 +56,7 @@ for panel, commands in {
         runs.restore,
         night.wake,
     ],
-    "Agents": [context.context],
+    "Agents": [context.context, ticket.report],
     "Decisions": [
         inbox.inbox,
         inbox.approve,
@@ -72,6 +75,8 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(task.task, name="task", rich_help_panel="Tasks and tickets")
+app.add_typer(ticket.tracker, name="tracker", rich_help_panel="Tasks and tickets")
 app.add_typer(night.queue, name="queue", rich_help_panel="Runs")
 app.add_typer(ci.ci, name="ci", rich_help_panel="Merging")
 app.add_typer(job.job, name="job", rich_help_panel="Agents")

@@ -1,6 +1,6 @@
 """Settling which forge a project is on."""
 
-from ..adapters.forges.api import Declined, Unreachable
+from ..adapters.api import Declined, Unreachable
 from ..adapters.forges.finding import NoToken, find_site
 from ..adapters.forges.hosted import Connection
 from ..core.errors import Refusal

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..adapters import merging
-from ..adapters.forges.api import Declined
+from ..adapters.api import Declined
 from ..core.callers import Caller
 from ..core.errors import Refusal
 from ..core.forge_config import acceptance_commands

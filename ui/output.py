@@ -126,7 +126,9 @@ def request_text(request: Data) -> str:
 
 def announcement_text(announcement: Data) -> str:
     def when(row: Data) -> str:
-        return "done already" if row["done"] else f"after {', '.join(row['after'])}" if row["after"] else ""
+        if row["done"] or row["skipped"]:
+            return "done already" if row["done"] else f"not taken: {row['skipped']}"
+        return f"after {', '.join(row['after'])}" if row["after"] else "ready" * bool(row["ticket"])
 
     sections = {"Will run": "runs", "Will push": "pushes", "Will wait for a person": "asks"}
     return "\n".join(

@@ -107,9 +107,9 @@ def boards_named(
     return found
 
 
-def name_for_board(tx: Transaction, project: str, path: str) -> str:
-    known = tx.boards.find(project=project, path=path)
-    return known.name if known else unused(board_name(path), (board.name for board in tx.boards.all(project=project)))
+def name_for_board(tx: Transaction, project: str, path: str, goal: str | None) -> str:
+    known, usual = tx.boards.find(project=project, path=path), board_name(f"{goal}.md" if goal else path)
+    return known.name if known else unused(usual, (board.name for board in tx.boards.all(project=project)))
 
 
 async def _stored(services: Services, checkout: Checkout) -> ProjectRecord | None:

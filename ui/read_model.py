@@ -3,6 +3,7 @@
 from ..core.pipeline import ROOT
 from ..core.text import one_line
 from ..flows.rows import rows_of
+from ..journal import schema
 from ..journal.records import BoardRecord, LaneRecord, WorkRecord
 from ..journal.runs import PAUSED
 from ..journal.transaction import Transaction
@@ -30,6 +31,8 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
 
 def _board_reason(tx: Transaction, board: BoardRecord) -> str:
     if board.problem:
+        if tx.backlogs.find(schema.backlogs.c.unreachable.is_not(None), id=board.id):
+            return f"waits, and tries again by itself: {board.problem}"
         return f"no more work starts until this is put right: {board.problem}"
     if spent := tx.requests.find(board=board.id, run=None, topic="budget", state="open"):
         return f"request {spent.id}: {spent.text}"
@@ -47,7 +50,14 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         url = flow_run and f"{ui_url}/runs/flow-run/{flow_run}"
         row = work.definition
         rows.append(
-            RowView(work=row.title, plan=row.plan, phases=row.phases, state=state, reason=reason, run=work.run, url=url)
+            RowView(
+                work=row.title,
+                **row.model_dump(include={"plan", "phases", "ticket"}),
+                state=state,
+                reason=reason,
+                run=work.run,
+                url=url,
+            )
         )
     open_rows = [pair for pair in zip(works, rows, strict=True) if pair[1].state != "done"]
     work, current = min(open_rows, key=lambda pair: pair[0].state == "waiting", default=(works[-1], rows[-1]))
@@ -92,4 +102,6 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneS
         return "merging", f"{work.reason}, and {run.reason if run.state == 'waiting' else 'tidying up'}"
     if held := tx.merges.find(run=run.id, state="held"):
         return "parked" if held.reason == STOPPED else "waiting", one_line(held.reason or "", 400)
-    return run.activity if run.state == "running" or run.activity == "merging" else "waiting", run.reason
+    state = run.activity if run.state == "running" or run.activity == "merging" else "waiting"
+    reports = tx.events.all(board=board.id, run=run.id, kind="lane.progress") if state == "working" else []
+    return state, run.reason + (f": {one_line(reports[-1].text, 100)}" if reports else "")

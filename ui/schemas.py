@@ -10,6 +10,7 @@ from pydantic_core import core_schema
 from ..core.config import Config
 from ..core.pipeline import Pipeline
 from ..core.source_format import Source
+from ..core.tracker_board import TrackerFile
 from ..sources.files import recipes
 from ..tasks.registry import StepKind
 
@@ -82,6 +83,10 @@ def source_schema() -> Schema:
     schema["properties"]["recipe"] = {"enum": sorted(recipes())}
     schema["oneOf"] = [{"required": [key]} for key in ("recipe", "http", "command")]
     return {"$schema": _AsWritten.schema_dialect, **schema}
+
+
+def tracker_schema() -> Schema:
+    return {"$schema": _AsWritten.schema_dialect, **model_schema(TrackerFile)}
 
 
 def _or(alternative: Schema) -> Callable[[Schema], Schema]:

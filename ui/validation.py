@@ -11,6 +11,7 @@ from ..adapters.boards import find_boards, read_board_file
 from ..adapters.checkout import Checkout
 from ..adapters.files import YAML_SUFFIXES, read_document, read_text, yaml_file, yaml_files
 from ..adapters.git import Git
+from ..adapters.planning import PlanningFiles
 from ..adapters.profiles import profile_files, with_skills
 from ..core.config import read_config
 from ..core.errors import Invalid, Problem, Refusal
@@ -18,21 +19,29 @@ from ..core.profile import Profile
 from ..core.profile_file import read_profile
 from ..core.yaml_file import Document
 from ..sources.files import load_source, project_sources
+from ..tasks.backlogs import load_tracker_board
 from ..tasks.loading import load_definition
 
 
-def check_files(paths: Sequence[Path]) -> tuple[list[str], list[Problem]]:
-    """The names of the files that were checked, and all that is wrong with them."""
+def check_files(paths: Sequence[Path], root: Path | None) -> tuple[list[str], list[Problem], list[Problem]]:
+    """The names of the files that were checked, all that is wrong with them, and warnings."""
     checked: list[str] = []
     problems: list[Problem] = []
+    warnings: list[Problem] = []
+    plannings = [PlanningFiles.at(Path.cwd(), root)] if root else []
     if not paths:
         here = _tree_of(Path.cwd())
         paths = _usual_files(here)
+        if not root and (around := PlanningFiles.around(Path.cwd())) and around.is_in_use:
+            plannings.append(around)
         try:
             here.config()
         except Invalid as invalid:
             problems += invalid.problems
     for path in paths:
+        if (around := PlanningFiles.around(path)) and around.holds(path.resolve()):
+            plannings.append(around)
+            continue
         file = (path / "board.md" if path.is_dir() else path).resolve()
         if not file.is_file():
             raise Refusal(
@@ -45,7 +54,16 @@ def check_files(paths: Sequence[Path]) -> tuple[list[str], list[Problem]]:
             _check(tree, file)
         except Invalid as invalid:
             problems += invalid.problems
-    return checked, sorted(set(problems))
+    for files in dict.fromkeys(plannings):
+        try:
+            planning = files.read()
+        except Invalid as invalid:
+            problems += invalid.problems
+            continue
+        checked += [f"{files.layout.tasks}/", *(goal.file for goal in planning.goals.values())]
+        problems += planning.problems
+        warnings += planning.warnings
+    return checked, sorted(set(problems)), warnings
 
 
 def _check(tree: Checkout, file: Path) -> None:
@@ -59,6 +77,8 @@ def _check(tree: Checkout, file: Path) -> None:
         for each, profile in tree.config().agents.profiles.items():
             if document and (place := ("agents", "profiles", each)) in document.lines:
                 _check_profile(tree, each, profile, partial(document.problem, place))
+    elif file.parent == tree.boards or ("tracker",) in (read_document(file, name) or Document(name)).lines:
+        load_tracker_board(tree, name)
     elif file.parent == tree.sources:
         if isinstance(read := next((f.read for f in project_sources(tree).values() if f.file == name), None), Refusal):
             raise read
@@ -88,6 +108,7 @@ def _usual_files(tree: Checkout) -> list[Path]:
     return (
         [file for file in settings if file.suffix in YAML_SUFFIXES]
         + yaml_files(tree.sources)
+        + yaml_files(tree.boards)
         + profile_files(tree.settings)
         + find_boards(tree.root)
     )

@@ -20,6 +20,7 @@ class RowView(BaseModel):
     work: str
     plan: str
     phases: tuple[str, ...]
+    ticket: str | None
     state: LaneState
     reason: str
     run: str | None

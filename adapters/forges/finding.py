@@ -12,8 +12,8 @@ from ...core.errors import Refusal
 from ...core.forge_config import Forge
 from ...core.origins import Origin, is_githubs_own, known_kind, read_origin
 from ...core.pulls import Site
+from ..api import Unreachable, fetch
 from ..git import Git
-from .api import Unreachable, fetch
 from .gitea import Gitea
 from .github import GitHub
 from .host import Host

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from ...core.news import place_of
 from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Site, Snapshot, is_ours, mark_of
-from .api import Api, Declined, understood
+from ...core.tickets import OpenPull
+from ..api import Api, Declined, understood
 from .gitea_access import may_write
 from .gitea_api import Json, Repository, listed, login_of
 from .gitea_reading import DRAFT, Reading, Stamp, conflict_of, is_in_doubt
@@ -63,6 +64,12 @@ class Gitea:
                 await self._api.sleep(0.5)
                 data = await self._repository.get(f"pulls/{number}")
             return await Reading(self._repository).whole(data, None, stamp)
+
+    async def open_pulls(self) -> list[OpenPull]:
+        with understood():
+            pulls = await Reading(self._repository).open_pulls()
+            own = (data for data in pulls if data["head"]["repo_id"] == data["base"]["repo_id"])
+            return [OpenPull(data["html_url"], data["head"]["ref"], data["title"]) for data in own]
 
     async def open(self, branch: str, base: str, description: Description) -> Pull:
         reading = Reading(self._repository)

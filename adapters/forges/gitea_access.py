@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from .api import Declined
+from ..api import Declined
 from .gitea_api import Json, Repository, listed, login_of, pages
 
 _WRITING = ("write", "admin", "owner")

@@ -7,7 +7,7 @@ from typing import Any, cast
 import httpx
 
 from ...core.pulls import Site
-from .api import MAX_PAGES, TRIES, Api, Transient, too_long
+from ..api import MAX_PAGES, TRIES, Api, Transient, too_long
 
 Json = dict[str, Any]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from ...core.pulls import Branch, Pull, Shown
-from .api import Declined, Unreachable
+from ..api import Declined, Unreachable
 from .gitea_api import Json, Repository, listed
 from .gitea_remarks import approvals, comments_of, in_order, review_remarks, reviews_of
 from .gitea_statuses import checks_of

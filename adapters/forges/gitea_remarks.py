@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ...core.pulls import MAX_BODY, Remark, digest, mark_of
-from .api import MAX_PAGES, too_long
+from ..api import MAX_PAGES, too_long
 from .gitea_api import Json, Repository, listed, login_of
 
 Dated = tuple[tuple[datetime, int, int], Remark]

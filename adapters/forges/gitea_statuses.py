@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from urllib.parse import urljoin
 
 from ...core.pulls import CheckRun, DeployRun, Result
-from .api import Declined
+from ..api import Declined
 from .gitea_api import PAGE, Json, Repository, listed
 from .host import Log
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Snapshot
+from ...core.tickets import OpenPull
 
 Method = Literal["squash", "merge"]
 
@@ -42,6 +43,10 @@ class Host(Protocol):
 
     async def pull(self, number: int) -> Pull:
         """Read anew, relying on nothing that was read before."""
+        ...
+
+    async def open_pulls(self) -> list[OpenPull]:
+        """Everyone's, but for those from forks."""
         ...
 
     async def open(self, branch: str, base: str, description: Description) -> Pull:

@@ -11,8 +11,8 @@ from filelock import AsyncFileLock
 from ...core.errors import Refusal
 from ...core.pulls import Site, base_ref
 from ...core.text import one_line, quoted
+from ..api import Unreachable
 from ..git import Git, GitError
-from .api import Unreachable
 
 _SERVER_FAULT = re.compile(r"internal server error|RPC failed|hung up unexpectedly|\[remote failure\]", re.IGNORECASE)
 

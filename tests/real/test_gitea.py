@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from laneherd.adapters.forges.api import Declined, Unreachable
+from laneherd.adapters.api import Declined, Unreachable
 from laneherd.adapters.forges.host import HeadMoved, Log, NotYet
 from laneherd.core.pulls import CheckRun, Description, marked
 from support.gitea import SCOPES, Browser, GiteaServer, Proxy, Runner, waited_for

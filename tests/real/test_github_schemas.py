@@ -11,13 +11,15 @@ import pytest
 from graphql import build_schema, find_breaking_changes
 from jsonschema import Draft4Validator
 
-from laneherd.adapters.forges.api import Declined
+from laneherd.adapters.api import Declined
 from laneherd.adapters.forges.github import queries
 from laneherd.core.pulls import Description, marked
 from support import github_graphql
 from support.github import GitHubStage
 from support.github_rest import Reply
 from support.published import exchange_faults, exchanges_with, query_faults, with_null
+from support.tracker_boards import GitHubBoard
+from support.tracker_suite import every_exchange
 from support.trackers import GitHubIssues
 
 pytestmark = pytest.mark.xdist_group("github schemas")
@@ -41,6 +43,7 @@ async def play(stage):
     for number in range(2, 4):
         stage.commit(f"more{number}")
         await host.open(f"more{number}", "main", Description(title="More", draft=True))
+    await host.open_pulls()
     await host.label(1, ["bug"])
     await host.ask_for_review(1, ["reviewer", "owner/web"])
     stage.protect(reviews=1)
@@ -205,3 +208,9 @@ async def test_the_recipe_for_issues_and_its_fake_fit_the_schema(schema, tmp_pat
     with GitHubIssues() as github:
         exchanges = await exchanges_with(github, tmp_path)
     assert [exchange_faults(schema, asked) for asked in exchanges] == [[]] * 3
+
+
+@pytest.mark.anyio
+async def test_issues_as_a_board(schema, project):
+    exchanges = await every_exchange(GitHubBoard, project)
+    assert [fault for asked in exchanges for fault in exchange_faults(schema, asked)] == []

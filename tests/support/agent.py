@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 stage = Path(sys.argv[1])
-phase = os.environ.get("LANEHERD_PHASES", "")
+ticket = os.environ.get("LANEHERD_TICKET")
+phase = ticket or os.environ.get("LANEHERD_PHASES", "")
 talk = runpy.run_path(str(Path(__file__).with_name("talk.py")))["Talk"](stage) if "--print" in sys.argv else None
 prompt = talk.prompt if talk else sys.stdin.read()
 with (stage / "prompts").open("a") as log:
@@ -31,7 +32,10 @@ def tick(phases=phase):
 def build():
     for number in phase.split():
         write(f"bed{number}/soil.txt")
-    tick()
+    if ticket:
+        print(f"Dug {ticket}.")
+    else:
+        tick()
 
 
 def hold(name="go"):

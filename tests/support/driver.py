@@ -23,7 +23,7 @@ from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
 from laneherd.ui import agent_routes, boards, merge_routes, spawn_route
 from laneherd.ui.agent_views import AgentView, agent_named
-from laneherd.ui.integrating import make_branch
+from laneherd.ui.board_choice import Wish
 from laneherd.ui.projects import register
 from laneherd.ui.read_model import board_view
 from laneherd.ui.request_routes import Words, settle
@@ -67,13 +67,13 @@ class Driver:
             async for _ in (work_off if job.flow == "merge" else probe_all)(self.services, job.project):
                 pass
 
-    async def start(self, path="PLAN.md", until=None, budget=None, ends=None, into=None, by_owner=True):
+    async def start(self, path="PLAN.md", until=None, budget=None, ends=None, into=None, by_owner=True, **goal):
         self.record = await register(self.services, self.project.root, self.project.env)
-        prospect = await boards.prospect(self.services, self.record, self.project.root, path, into, by_owner)
-        if prospect.into:
-            await make_branch(self.services, self.record.id, prospect.site, prospect.into, prospect.seen.tip)
+        wish = Wish(directory=self.project.root, board=None if goal else path, into=into, **goal)
+        prospect = await boards.prospect(self.services, self.record, wish, by_owner)
+        await boards.prepare(self.services, prospect)
+        self.announcement = boards.announce(prospect)
         with self.journal.write() as tx:
-            self.announcement = boards.announce(tx, prospect)
             self.board_id = boards.start(tx, prospect, budget, ends).id
         await self.run(until)
 

@@ -145,9 +145,13 @@ class Graph:
         if f"{owner}/{name}" != REPO:
             raise Refused(404, f"Could not resolve to a Repository with the name '{owner}/{name}'.")
 
-        def pull_requests(headRefName, baseRefName, states, **window):
+        def pull_requests(states, headRefName=None, baseRefName=None, **window):
             pulls = [each for each in self.world.pulls.values() if each.state.upper() in states]
-            return page([p for p in pulls if (p.branch, p.base) == (headRefName, baseRefName)], self.pull, **window)
+            return page(
+                [p for p in pulls if headRefName in (None, p.branch) and baseRefName in (None, p.base)],
+                self.pull,
+                **window,
+            )
 
         def ref(qualifiedName):
             tip = self.world.branches.get(qualifiedName.removeprefix("refs/heads/"))

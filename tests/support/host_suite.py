@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from laneherd.adapters.forges.api import Declined, Unreachable
+from laneherd.adapters.api import Declined, Unreachable
+from laneherd.adapters.claims import Claims
 from laneherd.adapters.forges.host import HeadMoved, NotYet
 from laneherd.core.pulls import MAX_BODY, Description, Pull, is_ours, marked
 from support.repository import repository
@@ -386,3 +387,23 @@ class HostSuite:
             with pytest.raises(Unreachable, match="token") as refusal:
                 await call()
             assert "made-up-token" not in str(refusal.value)
+
+    async def test_the_open_pull_requests_are_listed_whoever_has_opened_them(self, repo, stage, host):
+        publish(repo, stage, "a", "b", "c")
+        await host.open("a", "main", Description(title="Ours"))
+        await host.close(stage.open_by_hand("b", "Closed"))
+        stage.open_by_hand("c", "SHOP-2 Theirs")
+        assert {(each.branch, each.title) for each in await host.open_pulls()} == {
+            ("a", "Ours"),
+            ("c", "SHOP-2 Theirs"),
+        }
+
+    async def test_of_several_who_claim_a_ticket_at_once_one_wins_and_only_that_one_can_let_go(self, repo, stage):
+        publish(repo, stage)
+        claims = Claims(repo.git, "origin", "jira")
+        own = [await claims.new("A.1", "here") for _ in range(4)]
+        [winner] = set(await asyncio.gather(*(claims.take("A.1", each) for each in own)))
+        await claims.drop("A.1", next(each for each in own if each != winner))
+        assert await claims.all() == {"A.1": winner}
+        await claims.drop("A.1", winner)
+        assert await claims.all() == {}

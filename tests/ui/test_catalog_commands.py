@@ -9,10 +9,15 @@ from laneherd.adapters.files import BUILT_IN_PIPELINES
 from laneherd.core.yaml_file import read_yaml
 from laneherd.tasks.catalog import known_steps
 from laneherd.ui.commands.catalog import eject
-from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema
+from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 from support.engine import Engine
 
-SCHEMAS = {"pipeline": pipeline_schema(known_steps()), "config": config_schema(), "source": source_schema()}
+SCHEMAS = {
+    "pipeline": pipeline_schema(known_steps()),
+    "config": config_schema(),
+    "source": source_schema(),
+    "tracker": tracker_schema(),
+}
 
 
 @pytest.fixture

@@ -24,9 +24,11 @@ from ..output import (
     table,
 )
 from .merge import holds_text
-from .options import As, Budget, Everywhere, Json, Until, limits
+from .options import As, Budget, Everywhere, Json, Root, Until, limits
 
-Board = Annotated[str | None, Argument(metavar="[BOARD]", help="A board or a plan, or a started board's name.")]
+Board = Annotated[
+    str | None, Argument(metavar="[BOARD]", help="A board or a plan, or the name of a started or a tracker board.")
+]
 
 
 def start(
@@ -35,22 +37,29 @@ def start(
     into: Annotated[
         str | None, Option(metavar="BRANCH", help="Merge into this branch unasked, and leave one pull request.")
     ] = None,
+    goal: Annotated[str | None, Option(metavar="NAME", help="Run this approved goal of task files.")] = None,
+    root: Root = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what it would take, and start nothing.")] = False,
     budget: Budget = None,
     until: Until = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:
-    """Start a board or a plan, or go on with one. What failed is tried again."""
+    """Start a board, a plan or a goal, or go on with one. What failed is tried again."""
     tell: Callable[[str], None] = partial(print, file=sys.stderr) if as_json else say
     client = Client(coordinator)
-    announcement, started = begin(client, Path.cwd(), {"board": board, "into": into, **limits(budget, until)}, tell)
+    wanted = {"board": board, "into": into, "goal": goal, "root": root and str(root), **limits(budget, until)}
+    if dry_run:
+        announcement = _announce(client, Path.cwd(), wanted)
+        show(announcement, f"{announcement_text(announcement)}\nNothing was started.", as_json)
+        return
+    announcement, started = begin(client, Path.cwd(), wanted, tell)
     if not wait:
         told = "Started. Next: laneherd status, laneherd watch or laneherd inbox"
-        show(
-            announcement,
-            "Everything is merged already." if all(row["done"] for row in announcement["rows"]) else told,
-            as_json,
-        )
+        rows = announcement["rows"]
+        if all(row["done"] or row["skipped"] for row in rows):
+            told = "Everything is merged already." if rows and all(row["done"] for row in rows) else "Nothing is ready."
+        show(announcement, told, as_json)
         return
     ended = follow(client, started, lambda event: tell(event_text(event)))
     show(announcement | ended, board_text(ended), as_json)
@@ -87,12 +96,17 @@ def status_text(status: Data) -> str:
 
 
 def begin(client: Client, directory: Path, wanted: Data, tell: Callable[[str], None]) -> tuple[Data, Data]:
+    from ..lifecycle import arrival
+
+    tell(announcement_text(announcement := _announce(client, directory, wanted)))
+    return announcement, client.post("/boards/start", arrival(directory) | wanted)
+
+
+def _announce(client: Client, directory: Path, wanted: Data) -> Data:
     from ..lifecycle import arrival, bring_up
 
     bring_up(client)
-    announcement = client.post("/boards/announce", arrival(directory) | wanted)
-    tell(announcement_text(announcement))
-    return announcement, client.post("/boards/start", arrival(directory) | wanted)
+    return client.post("/boards/announce", arrival(directory) | wanted)
 
 
 def follow(client: Client, started: Data, on_event: Callable[[Data], None]) -> Data:

@@ -16,15 +16,16 @@ from .options import Json
 
 def schema(
     format: Annotated[
-        Literal["pipeline", "config", "source"] | None, Argument(help="Without it, one object with all.")
+        Literal["pipeline", "config", "source", "tracker"] | None, Argument(help="Without it, one object with all.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Print JSON Schemas, with which an editor completes and checks pipelines, sources and the config."""
     from ...tasks.catalog import known_steps
-    from ..schemas import config_schema, pipeline_schema, source_schema
+    from ..schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 
     schemas = {"pipeline": pipeline_schema(known_steps()), "config": config_schema(), "source": source_schema()}
+    schemas["tracker"] = tracker_schema()
     print(json.dumps(schemas[format] if format else schemas, indent=2))
 
 

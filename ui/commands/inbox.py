@@ -12,10 +12,9 @@ from typer import Argument, Option
 from ...core.errors import Refusal
 from ..client import Client, EngineDown, local_caller
 from ..output import Data, request_text, show
-from .options import As, Everywhere, Json
+from .options import As, Everywhere, Json, Relay
 
 Id = Annotated[str, Argument(metavar="ID", help="From laneherd inbox.")]
-Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, which a coordinator passes on.")]
 Wait = Annotated[
     float | None, Option(metavar="SECONDS", min=0, envvar="LANEHERD_ASK_WAIT", help="Give up waiting after this long.")
 ]

@@ -9,9 +9,7 @@ from ...core.errors import Refusal
 from ...core.text import counted
 from ..client import Client
 from ..output import Data, show
-from .options import As, Json
-
-Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, if a coordinator acts on them.")]
+from .options import As, Json, Relay
 
 
 def merge(

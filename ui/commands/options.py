@@ -2,20 +2,27 @@
 
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import BadParameter, Option, prompt
 
 from ...core.errors import Invalid
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 As = Annotated[str | None, Option("--as", metavar="NAME", help="Act as this coordinator; also LANEHERD_COORDINATOR.")]
 Everywhere = Annotated[bool, Option("--all", help="Every project, not only this one.")]
+Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, which a coordinator passes on.")]
+Root = Annotated[Path | None, Option("--root", metavar="DIR", help="Where the task files are, if not around here.")]
 Budget = Annotated[
     list[str] | None,
     Option("--budget", metavar="KEY=VALUE", help="Ask before going past turns=20, tokens=2M or time=4h."),
 ]
 Until = Annotated[str | None, Option("--until", metavar="TIME", help="Ask before starting anything after, say, 07:00.")]
+
+
+def ask_in_terminal(question: str, usual: str) -> str:
+    return prompt(question, default=usual, show_default=bool(usual), err=True)
 
 
 def pairs(given: Iterable[str], option: str) -> dict[str, str]:

@@ -9,13 +9,13 @@ from getpass import getpass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Context, Option, Typer, prompt
+from typer import Argument, BadParameter, Context, Option, Typer
 
 from ...core.errors import Refusal
 from ...core.text import counted
 from ..client import Client, EngineDown
 from ..output import Data, clock, show, table
-from .options import Everywhere, Json
+from .options import Everywhere, Json, ask_in_terminal
 
 MAX_SECRET = 65_536
 
@@ -48,7 +48,7 @@ def add(
     if name in project_sources(checkout) or file.exists():
         raise Refusal(f'there is a source "{name}" already', "edit its file, or give this one another --name")
     try:
-        given = answered(chosen, flags_in(context.args, chosen), _ask if sys.stdin.isatty() else None)
+        given = answered(chosen, flags_in(context.args, chosen), ask_in_terminal if sys.stdin.isatty() else None)
         text, filled = draft({"name": name, "recipe": recipe, "with": given} | ({"every": every} if every else {}))
     except ValueError as error:
         raise BadParameter(str(error)) from None
@@ -131,10 +131,6 @@ def set_(
     show(stored, f"Stored {name} as the Secret block {stored['block']}.", as_json)
     for project in stored["shadowed_in"]:
         print(f"In {project}, the exported {name} comes first: unset it and run laneherd up there.", file=sys.stderr)
-
-
-def _ask(question: str, usual: str) -> str:
-    return prompt(question, default=usual, show_default=bool(usual), err=True)
 
 
 def _list_recipes(as_json: bool) -> None:

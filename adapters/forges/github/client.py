@@ -10,7 +10,7 @@ import httpx
 
 from ....core.pulls import Site
 from ....core.text import one_line
-from ..api import MAX_PAGES, Api, Declined, TimedOut, Transient, Unreachable, too_long
+from ...api import MAX_PAGES, Api, Declined, TimedOut, Transient, Unreachable, too_long
 from .queries import Listing
 
 Node = dict[str, Any]

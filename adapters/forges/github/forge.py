@@ -8,7 +8,8 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from ....core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Site, Snapshot, mark_of
-from ..api import Api, Declined, Transient, understood
+from ....core.tickets import OpenPull
+from ...api import Api, Declined, Transient, understood
 from ..host import HeadMoved, Log, Method, NotYet
 from . import queries
 from .client import HEADERS, Client, Node, addresses, to_the_end
@@ -44,6 +45,14 @@ class GitHub:
     async def pull(self, number: int) -> Pull:
         with understood():
             return await self._reader.pull(number)
+
+    async def open_pulls(self) -> list[OpenPull]:
+        async def page(cursor: str | None) -> Node:
+            return (await self._client.ask(queries.OPEN, after=cursor))["pullRequests"]
+
+        with understood():
+            own = (node for node in await to_the_end(await page(None), page) if not node["isCrossRepository"])
+            return [OpenPull(node["url"], node["headRefName"], node["title"]) for node in own]
 
     async def open(self, branch: str, base: str, description: Description) -> Pull:
         async def page(cursor: str | None) -> Node:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ....core.text import one_line
-from ..api import Declined
+from ...api import Declined
 from ..host import HeadMoved, NotYet
 from . import queries
 from .client import Client, Node

@@ -117,6 +117,13 @@ OF_BRANCH = _of_repository(
         {_PAGE} nodes {{ {_IDENTITY} }}
     }}""",
 )
+OPEN = _of_repository(
+    "Open",
+    "$after: String",
+    f"""pullRequests(states: [OPEN], first: 100, after: $after) {{
+        {_PAGE} nodes {{ url title headRefName isCrossRepository }}
+    }}""",
+)
 REPOSITORY = _of_repository("Repository", "", "")
 OUTPUT = f"""query Output($id: ID!) {{
     node(id: $id) {{ __typename ... on CheckRun {{

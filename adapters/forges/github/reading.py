@@ -17,7 +17,7 @@ from typing import Any
 import httpx
 
 from ....core.pulls import Branch, CheckRun, Pull, Remark, Snapshot, digest
-from ..api import Declined, TimedOut, Transient, Unreachable
+from ...api import Declined, TimedOut, Transient, Unreachable
 from . import queries, translation
 from .client import Answer, Client, Node, to_the_end
 

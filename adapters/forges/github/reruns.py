@@ -1,6 +1,6 @@
 """Running a failed job of GitHub Actions again."""
 
-from ..api import Declined
+from ...api import Declined
 from . import queries
 from .client import Client, Node
 

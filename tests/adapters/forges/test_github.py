@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.adapters.forges.api import Declined, Unreachable
+from laneherd.adapters.api import Declined, Unreachable
 from laneherd.adapters.forges.github.client import addresses
 from laneherd.adapters.forges.github.logs import part_of
 from laneherd.adapters.forges.host import HeadMoved, Log, NotYet

@@ -2,7 +2,7 @@
 
 import pytest
 
-from laneherd.adapters.forges.api import Declined, Unreachable
+from laneherd.adapters.api import Declined, Unreachable
 from laneherd.adapters.forges.host import HeadMoved, NotYet
 from support.github import Fault
 from support.hosted import github_stage  # noqa: F401

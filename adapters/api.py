@@ -1,4 +1,4 @@
-"""Calling a forge's API: its rate limits, transient faults, and writes that must not happen twice."""
+"""Calling the API of a forge or a tracker: its rate limits, transient faults, and writes that must not happen twice."""
 
 import asyncio
 import time
@@ -10,10 +10,11 @@ from typing import Any, TypeVar, cast
 import httpx
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from ...core.errors import Refusal
-from ...core.text import one_line
-from ...core.times import clock_time
-from ..web import web_client
+from ..core.errors import Refusal
+from ..core.text import one_line
+from ..core.times import clock_time
+from .masking import Mask
+from .web import web_client
 
 T = TypeVar("T")
 
@@ -26,13 +27,14 @@ FIRST_BACK_OFF = 60
 LONGEST_WAIT = 3600
 MAX_DOWNLOAD = 256 * 2**20
 DOWNLOAD_KEPT = 4 * 2**20
+FORGE = "the forge"
 
 
 class Unreachable(Refusal):
     """An outage, a rate limit or a bad token: it parks the work, and is no agent's to repair."""
 
     def __init__(self, cause: str, until: float | None = None) -> None:
-        super().__init__(cause, "check the network, the forge and its token; laneherd goes on by itself")
+        super().__init__(cause, "check the network, the service and its token; laneherd goes on by itself")
         self.until = until
 
 
@@ -45,17 +47,17 @@ class TimedOut(Transient):
 
 
 class Declined(Refusal):
-    """The forge understood, and said no."""
+    """It understood, and said no."""
 
-    def __init__(self, status: int, reason: str) -> None:
-        super().__init__(f"the forge answered {status}: {reason}", "put that right on the forge, or in the config")
+    def __init__(self, status: int, reason: str, who: str = FORGE) -> None:
+        super().__init__(f"{who} answered {status}: {reason}", f"put that right on {who}, or in the config")
         self.status = status
         self.reason = reason
 
 
 @dataclass
 class Api:
-    """One for each forge and token, since it remembers the rate limit."""
+    """One for each service and token, since it remembers the rate limit."""
 
     url: str
     token: str = field(repr=False)
@@ -64,6 +66,7 @@ class Api:
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
     write_gap: float = 0
     """The least time between two writes."""
+    who: str = FORGE
     _limited_until: float = field(init=False, default=0)
     _refusals: int = field(init=False, default=0)
     _next_write: float = field(init=False, default=0)
@@ -82,17 +85,21 @@ class Api:
             raise self.limited(response)
         if response.status_code < 300 or response.status_code in ok:
             return response
-        reason = _reason(response).replace(self.token, "***")
+        reason = self.masked(_reason(response))
         if response.status_code >= 500:
             kind = TimedOut if response.status_code in (502, 504) else Transient
-            raise kind(f"the forge answered {response.status_code}")
+            raise kind(f"{self.who} answered {response.status_code}")
         if response.status_code == 401:
             raise Unreachable(
-                f"the forge does not accept the token (401: {reason}); a new one counts after laneherd up"
+                f"{self.who} does not accept the token (401: {reason}); a new one counts after laneherd up"
             )
         if response.status_code < 400:
-            raise Unreachable(f"the forge redirects ({response.status_code}); check forge.url and forge.repo")
-        raise Declined(response.status_code, reason)
+            keys = "forge.url and forge.repo" if self.who == FORGE else "its address"
+            raise Unreachable(f"{self.who} redirects ({response.status_code}); check {keys}")
+        raise Declined(response.status_code, reason, self.who)
+
+    def masked(self, text: str) -> str:
+        return Mask([self.token, self.headers.get("Authorization", "").rpartition(" ")[2]]).text(text)
 
     def limited(self, response: httpx.Response) -> Unreachable:
         """Note a refusal for a rate limit. No request is sent before it has ended."""
@@ -105,7 +112,7 @@ class Api:
             self._refusals = self._refusals + 1 if now < self._limited_until + LONGEST_WAIT else 1
             wait = FIRST_BACK_OFF * 2 ** min(self._refusals - 1, 4)
         self._limited_until = max(self._limited_until, now + min(wait, LONGEST_WAIT))
-        return self._limit() if wait > SHORT_WAIT else Transient("the forge's rate limit is reached")
+        return self._limit() if wait > SHORT_WAIT else Transient(f"{self.who}'s rate limit is reached")
 
     async def retried(self, call: Callable[[], Awaitable[T]]) -> T:
         """For what does no harm twice."""
@@ -131,15 +138,15 @@ class Api:
         async def attempt() -> T:
             if found := await took_effect():
                 return found
-            return await self._in_turn(act)
+            return await self.in_turn(act)
 
         return await self.retried(attempt)
 
     async def repeatable(self, act: Callable[[], Awaitable[T]]) -> T:
         """A write that does no harm twice."""
-        return await self.retried(lambda: self._in_turn(act))
+        return await self.retried(lambda: self.in_turn(act))
 
-    async def _in_turn(self, act: Callable[[], Awaitable[T]]) -> T:
+    async def in_turn(self, act: Callable[[], Awaitable[T]]) -> T:
         wait = max(0, self._next_write - self.clock())
         self._next_write = self.clock() + wait + self.write_gap
         if wait:
@@ -148,7 +155,7 @@ class Api:
 
     def _limit(self) -> Unreachable:
         until = self._limited_until
-        return Unreachable(f"the forge's rate limit is reached until {clock_time(until)}", until)
+        return Unreachable(f"{self.who}'s rate limit is reached until {clock_time(until)}", until)
 
 
 async def fetch(method: str, url: httpx.URL | str, headers: Mapping[str, str] = {}, **options: Any) -> httpx.Response:
@@ -188,16 +195,16 @@ async def _client_for(url: httpx.URL | str) -> AsyncGenerator[httpx.AsyncClient]
 
 
 @contextmanager
-def understood() -> Generator[None]:
+def understood(who: str = FORGE) -> Generator[None]:
     """Around the reading of a reply. A proxy's login page is a failed read, and no empty list."""
     try:
         yield
     except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
-        raise Unreachable(f"the forge's answer cannot be read ({type(error).__name__})") from error
+        raise Unreachable(f"{who}'s answer cannot be read ({type(error).__name__})") from error
 
 
-def too_long() -> Unreachable:
-    return Unreachable(f"a list of the forge's has more than the limit of {MAX_PAGES} pages")
+def too_long(who: str = FORGE) -> Unreachable:
+    return Unreachable(f"a list of {who}'s has more than the limit of {MAX_PAGES} pages")
 
 
 def _tells_of_a_limit(response: httpx.Response) -> bool:
@@ -208,7 +215,9 @@ def _tells_of_a_limit(response: httpx.Response) -> bool:
 def _reason(response: httpx.Response) -> str:
     try:
         data = response.json()
-        details = [e if isinstance(e, str) else e.get("message") for e in data.get("errors") or ()]
-        return one_line(": ".join(filter(None, [data["message"], *details])), 500)
+        errors: Any = data.get("errors") or ()
+        errors = cast(dict[str, Any], errors).values() if isinstance(errors, dict) else errors
+        details = [e if isinstance(e, str) else e.get("message") for e in [*data.get("errorMessages", ()), *errors]]
+        return one_line(": ".join(filter(None, [data.get("message"), *details])), 500) or response.reason_phrase
     except (ValueError, KeyError, TypeError, AttributeError):
         return response.reason_phrase

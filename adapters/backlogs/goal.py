@@ -1,0 +1,142 @@
+"""A goal's task files as a backlog."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ...core.errors import Invalid, Refusal
+from ...core.postings import Posting, progress_note
+from ...core.task_fields import section, with_field, with_note
+from ...core.task_files import SETTINGS, Goal, allowance, read_goal, read_task
+from ...core.task_graph import Planning
+from ...core.tickets import MAX_TICKETS, Ticket, lane_name, ranked, work_of
+from ...core.work import Work
+from ..claims import Claims
+from ..files import read_text
+from ..planning import PlanningFiles
+from .protocol import Background, Stock
+from .sharing import Sharing
+
+PROGRESS = "Progress"
+MAX_NOTES = 20
+_MOVES = {
+    "started": (("open",), "in-progress"),
+    "merged": (("open", "in-progress", "blocked", "decision"), "review"),
+    "released": (("in-progress",), "open"),
+}
+"""By stage: from which statuses, and to which."""
+
+
+@dataclass(frozen=True)
+class GoalBacklog:
+    planning: PlanningFiles
+    name: str
+    sharing: Sharing
+    claims: Claims
+    inside: str | None
+    """Where the planning root is in the code's repository, if it is there: empty, or ending in a slash."""
+    every = None
+    version = ""
+
+    @property
+    def origin(self) -> str:
+        return str(self.planning.root)
+
+    @property
+    def file(self) -> str:
+        return self.planning.layout.goal_file(self.name)
+
+    @property
+    def writes(self) -> list[str]:
+        return [self.sharing.described]
+
+    async def catch_up(self) -> None:
+        await self.sharing.catch_up()
+
+    async def read(self) -> Stock:
+        planning = await asyncio.to_thread(self.planning.read)
+        planning.require_sound()
+        goal = planning.goal(self.name)
+        if len(goal.scope) > MAX_TICKETS:
+            raise Refusal(f"the goal has more than the limit of {MAX_TICKETS:,} tasks", "split it")
+        tickets = ranked(planning.ticket(planning.tasks[id], goal) for id in goal.scope)
+        keys = {key for ticket in tickets for key in (ticket.key, *(blocker.key for blocker in ticket.unmet))}
+        return Stock(
+            {ticket.key: ticket for ticket in tickets},
+            closed=None if goal.state in ("approved", "running") else f"the goal's state is {goal.state}",
+            allowance=allowance(goal),
+            files=tuple(str(self.planning.root / planning.tasks[key].file) for key in sorted(keys)),
+        )
+
+    async def ticket(self, key: str) -> Ticket | None:
+        if (task := self.planning.task(key)) is None:
+            return None
+        before = {id: found for id in task.depends if (found := self.planning.task(id))}
+        planning = Planning({**before, key: task}, {}, {})
+        if len(before) < len(task.depends):
+            raise Invalid([problem for problem in planning.problems if problem.file == task.file])
+        return planning.ticket(task, self.goal())
+
+    def goal(self) -> Goal:
+        return read_goal(read_text(self.planning.root / self.file, self.file) or "", self.file, self.name)
+
+    def key(self, typed: str) -> str | None:
+        return None if "/" in typed or "\0" in typed else typed
+
+    def lane(self, key: str) -> str:
+        return lane_name(key, is_issue=False)
+
+    def work(self, ticket: Ticket, lane: str) -> Work:
+        layout = self.planning.layout
+        ours = [layout.task_file("*"), layout.goal_file("*"), SETTINGS] if self.inside is not None else []
+        work = work_of(ticket, self.origin, lane, is_issue=False)
+        return work.model_copy(update={"off_limits": tuple(f"{self.inside}{pattern}" for pattern in ours)})
+
+    async def background(self, ticket: Ticket) -> Background:
+        before = filter(None, (self.planning.task(blocker.key) for blocker in ticket.blockers[:MAX_NOTES]))
+        notes = {task.id: note for task in before if (note := section(task.matter.body, PROGRESS))}
+        goal = self.goal()
+        return Background([], notes, f"{goal.title}\n\n{goal.matter.body}".strip() if goal.matter.end else "")
+
+    def files(self, key: str) -> tuple[str, ...]:
+        return (self.planning.layout.task_file(key),)
+
+    async def post(self, key: str, claim: str, before: Posting | None, after: Posting) -> None:
+        file = self.planning.layout.task_file(key)
+        stage = "started" if after.stage == "published" else after.stage
+
+        def change(text: str) -> str:
+            sources, target = _MOVES.get(stage, ((), ""))
+            if read_task(text, file).status in sources:
+                text = with_field(text, file, "status", target)
+            return with_note(text, PROGRESS, progress_note(after)) if after.is_final else text
+
+        if (before is None or after.is_final) and self.planning.task(key):
+            self.planning.edit(file, change)
+
+    def begin(self, thread: str) -> None:
+        def change(text: str) -> str:
+            if read_goal(text, self.file, self.name).state != "approved":
+                return text
+            return with_field(with_field(text, self.file, "state", "running"), self.file, "thread", thread)
+
+        self.planning.edit(self.file, change)
+
+    def end(self, state: str, note: str) -> None:
+        """A state that a person has set meanwhile stays."""
+
+        def change(text: str) -> str:
+            if read_goal(text, self.file, self.name).state == "running":
+                text = with_field(text, self.file, "state", state)
+            return with_note(text, "Runs", note)
+
+        self.planning.edit(self.file, change)
+
+    async def share(self, files: Collection[str]) -> bool:
+        return await self.sharing.share([self.planning.root / file for file in files], self.message(files))
+
+    def message(self, files: Collection[str]) -> str:
+        ids = (file.removeprefix(f"{self.planning.layout.tasks}/").removesuffix(".md") for file in sorted(files))
+        moved = [f"{task.id}: {task.status}" for id in ids if (task := self.planning.task(id))]
+        moved += [f"goal {self.name}: {self.goal().state}"] * (self.file in files)
+        return f"Update the tasks of the goal {self.name}\n\n" + "".join(f"- {line}\n" for line in moved)

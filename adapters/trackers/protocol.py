@@ -1,0 +1,52 @@
+"""What the engine asks of a tracker. Every method may raise `Unreachable` or `Declined`."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from ...core.errors import Refusal
+from ...core.tickets import MAX_TICKETS, Comment, Ticket
+
+WHO = "the tracker"
+
+
+class Tracker(Protocol):
+    """A read is whole or it raises. Only `comment` takes effect twice when it is repeated."""
+
+    async def matching(self) -> list[Ticket]:
+        """Those of the board's query. Closed ones may be left out."""
+        ...
+
+    async def children(self, parents: Sequence[str]) -> list[Ticket]:
+        """Closed ones too."""
+        ...
+
+    async def ticket(self, key: str) -> Ticket | None:
+        """Past any search index. None if there is none."""
+        ...
+
+    async def comments(self, key: str) -> list[Comment]:
+        """Oldest first."""
+        ...
+
+    async def move(self, key: str, status: str) -> None: ...
+
+    async def label(self, key: str, add: Collection[str], remove: Collection[str]) -> None:
+        """A label that the tracker lacks is created."""
+
+    async def comment(self, key: str, text: str, replacing: Comment | None) -> None:
+        """It is sent once, and not again after a timeout."""
+
+    async def link(self, key: str, url: str) -> None:
+        """A pull request, where the tracker needs more than its URL in a comment."""
+
+
+def refuse_too_many(count: int) -> None:
+    if count > MAX_TICKETS:
+        raise Refusal(f"the board has more than the limit of {MAX_TICKETS:,} tickets", "narrow its query or its root")
+
+
+def no_such_status(key: str, status: str, possible: Sequence[str]) -> Refusal:
+    return Refusal(
+        f'{key} cannot move to "{status}", but to: {", ".join(possible) or "nothing"}',
+        "correct statuses in the board's file",
+    )

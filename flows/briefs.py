@@ -1,0 +1,61 @@
+"""What an agent is told of its work, and what the templates of the house rules see of it."""
+
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..adapters.backlogs.protocol import Background
+from ..adapters.boards import Survey
+from ..adapters.checkout import Checkout
+from ..adapters.files import RECIPES
+from ..core.config import Config
+from ..core.errors import Refusal
+from ..core.handing_in import commit_message, ticket_message
+from ..core.house_rules import facts_of
+from ..core.plan import Plan
+from ..core.text import one_line, quoted
+from ..core.tickets import Ticket
+from ..core.work import Work
+
+MAX_TEXT = 100_000
+
+
+def _beginning(text: str, limit: int = MAX_TEXT) -> str:
+    return quoted(text if len(text) <= limit else f"{text[:limit]}\n[the rest is left out]", 2 * limit)
+
+
+_PROMPTS = Environment(loader=FileSystemLoader(RECIPES / "prompts"), undefined=StrictUndefined, trim_blocks=True)
+
+
+def plan_brief(work: Work, plan: Plan, config: Config, port: int) -> str:
+    return _render("brief.md", work, config, port, plan=plan, phases=filter(None, map(plan.phase, work.phases)))
+
+
+def ticket_brief(work: Work, ticket: Ticket, background: Background, checkout: Checkout, port: int) -> str:
+    config = checkout.config()
+    facts = {"ticket": ticket, "background": background, "conventions": conventions(checkout, config)}
+    return _render("ticket.md", work, config, port, **facts, quoted=_beginning, one_line=one_line)
+
+
+def conventions(checkout: Checkout, config: Config) -> str:
+    """Unless the config names a file, .laneherd/conventions.md if there is one."""
+    text = checkout.read(config.lanes.conventions or ".laneherd/conventions.md")
+    if text is None and config.lanes.conventions:
+        raise Refusal(f"there is no file {config.lanes.conventions}", "correct lanes.conventions in the config")
+    return (text or "").strip()
+
+
+def plan_facts(seen: Survey, board: str, base: str) -> dict[str, dict[str, Any]]:
+    """By the key of each row."""
+    rows = ((row, seen.plans.get(row.plan)) for row in seen.board.work)
+    return {row.key: facts_of(row, plan, board, base, commit_message(row, plan)) for row, plan in rows if plan}
+
+
+def ticket_facts(work: Work, board: str, base: str) -> dict[str, Any]:
+    return facts_of(work, None, board, base, ticket_message(work))
+
+
+def _render(name: str, work: Work, config: Config, port: int, **facts: Any) -> str:
+    commands = config.commands
+    usual = {"work": work, "checks": list(commands.checks.values()), "dev": commands.dev, "port": port}
+    return _PROMPTS.get_template(name).render(**usual, **facts)

@@ -1,0 +1,44 @@
+"""From a ticket that the scheduler has chosen to one that this board alone may start."""
+
+from dataclasses import replace
+
+from ..adapters.backlogs.protocol import Backlog, Sighting
+from ..journal.leases import Lease
+from ..journal.records import BoardRecord, WorkRecord
+from ..journal.ticket_records import ClaimRecord
+from ..tasks.hosting import connect
+from ..tasks.services import Services
+from .briefs import ticket_brief
+from .upkeep import fast_forward_checkout
+
+
+async def claim(
+    services: Services, board: BoardRecord, backlog: Backlog, work: WorkRecord, seen: Sighting, lease: Lease
+) -> str | None:
+    """Returns its brief. What it finds out goes into `seen`, for the scheduler to decide again."""
+    key, checkout = str(work.definition.ticket), services.checkout(board.project)
+    with services.journal.read() as tx:
+        own, port, host = tx.claims.find(id=work.id, held=True), tx.lanes.get(work.lane).port, tx.host
+    commit = own.commit if own else await backlog.claims.new(key, host)
+    if own is None:
+        with services.journal.write(lease) as tx:
+            tx.claims.put(ClaimRecord(id=work.id, board=board.id, commit=commit))
+    seen.claims[key] = await backlog.claims.take(key, commit)
+    if seen.claims[key] != commit:
+        with services.journal.write(lease) as tx:
+            tx.claims.update(work.id, held=False)
+        return None
+    # Another machine may have built it, and let go of its claim, since it was read.
+    await backlog.catch_up()
+    if board.hosted:
+        await (await connect(services, board.project)).remote.fetch_base(board.base)
+        await fast_forward_checkout(services, checkout, board)
+    known, ticket = seen.tickets[key], await backlog.ticket(key)
+    if known and ticket:
+        inherited = [each for each in known.unmet if each.key not in {own.key for own in ticket.blockers}]
+        ticket = replace(ticket, blockers=(*ticket.blockers, *inherited), unlocks=known.unlocks)
+    seen.tickets[key] = ticket
+    if ticket is None or not ticket.trusted:
+        return None
+    row = backlog.work(ticket, work.definition.lane)
+    return ticket_brief(row, ticket, await backlog.background(ticket), checkout, port)

@@ -1,0 +1,98 @@
+"""What the journal says of a ticket's work, and giving a ticket up."""
+
+from datetime import datetime
+from typing import Literal
+
+from ..core.postings import Phase, Posting
+from ..core.text import one_line
+from ..core.tickets import Ticket
+from . import control
+from .events import Subject, emit
+from .records import OFF_THE_BOARD, RunRecord, WorkRecord
+from .runs import definition_of
+from .ticket_records import ClaimRecord
+from .transaction import Transaction
+from .wakeups import wake_run
+
+
+def posting_of(tx: Transaction, claim: ClaimRecord) -> Posting | None:
+    """What the ticket should show now. None while that is about to change."""
+    work = tx.works.get(claim.id)
+    run, pull = tx.runs.get(work.run), tx.pulls.find(work=work.id)
+    plans = tx.requests.all(work=work.id, topic="plan", state=("open", "approved"))
+    place = {"branch": work.branch, "pull": pull and pull.shown.url, "plan": plan_in(plans[-1].text) if plans else ""}
+    if work.state == "merged":
+        [*_, merge] = tx.events.all(board=work.board, run=run.id, kind=("pr.merged", "lane.unchanged"))
+        base, commit = tx.boards.get(work.board).base, work.merged_as
+        outcome = f"Merged into {base} as {commit[:8]}." if commit else "It needed no change."
+        told = {"stage": "merged", "outcome": outcome, "date": day(merge.time), "note": hand_back_note(tx, run)}
+    elif claim.ending:
+        if run.ended is None:
+            return None
+        outcome = f"{'Released' if claim.ending == 'released' else 'Stopped'}: {claim.reason}"
+        told = {"stage": claim.ending, "outcome": outcome, "date": day(claim.ended)}
+    else:
+        reports = tx.events.all(board=work.board, run=run.id, kind="lane.progress")
+        told = {"stage": "published" if work.head else "started", "phase": _phase(tx, work, run)}
+        told["note"] = reports[-1].text if reports else ""
+    return Posting.model_validate(place | told)
+
+
+def plan_in(request_text: str) -> str:
+    return "\n".join(line[2:] for line in request_text.split("\n") if line.startswith(">"))
+
+
+def hand_back_note(tx: Transaction, run: RunRecord) -> str:
+    """What the agent said when it first handed in, since its later words are about repairs."""
+    said = ""
+    for step in tx.steps.all(run=run.id, is_leaf=True):
+        if step.label == "lane.verify" and said:
+            break
+        said = message if isinstance(message := step.result.get("message"), str) and step.state == "succeeded" else said
+    return said.strip()
+
+
+def give_up(tx: Transaction, work: WorkRecord, ending: Literal["released", "cancelled"], reason: str) -> None:
+    """Its lane stops, and keeps its worktree and its branch."""
+    claim, reason = tx.claims.get(work.id), one_line(reason, 500)
+    if claim.ending or work.state == "merged":
+        return
+    tx.claims.update(claim.id, ending=ending, reason=reason, ended=tx.now)
+    run, board = tx.runs.get(work.run), tx.boards.get(work.board)
+    if run.ended is None:
+        control.cancel(tx, run, f"{ending}: {reason}", now=True)
+    else:
+        tx.works.update(work.id, state="abandoned", reason=f"{ending}: {reason}", ready=False)
+    tx.works.update(work.id, launch=None)
+    about = Subject(board.project, board.id, work.definition.lane, run.id)
+    emit(tx, about, f"ticket.{ending}", f"{work.definition.title}: {reason}", wakes=ending == "cancelled")
+
+
+def heed(tx: Transaction, id: int, ticket: Ticket | None) -> None:
+    """What has become of the ticket of work that has begun. One that is closed or held has its merge ask."""
+    work = tx.works.get(id)
+    if work.state == "merged":
+        return
+    if ticket is None or ticket.state == "cancelled" or (ticket.is_closed and work.state != "started"):
+        give_up(tx, work, "cancelled", f"its status is {ticket.status}" if ticket else "it was deleted")
+    elif work.state == "started":
+        is_doubtful = ticket.state == "done" or ticket.held is not None
+        if is_doubtful != (work.position == OFF_THE_BOARD):
+            tx.works.update(id, position=OFF_THE_BOARD if is_doubtful else 0)
+            wake_run(tx, str(work.run))
+
+
+def day(time: float) -> str:
+    return datetime.fromtimestamp(time).astimezone().date().isoformat()
+
+
+def _phase(tx: Transaction, work: WorkRecord, run: RunRecord) -> Phase:
+    if run.ended is not None:
+        return "stopped"
+    if (request := tx.requests.find(work=work.id, state="open")) and request.topic not in ("publish", "merge"):
+        return "blocked"
+    turns = tx.events.all(board=work.board, run=run.id, kind=("pr.published", "lane.repair"))
+    if request or (turns and turns[-1].kind == "pr.published"):
+        return "review"
+    plans_first = definition_of(tx, run.id).plans_first
+    return "planning" if plans_first and not tx.requests.find(run=run.id, topic="plan", state="approved") else "working"

@@ -1,0 +1,105 @@
+"""What `start` has read of a board, and how that gets into the journal."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+from pydantic import BaseModel
+
+from ..adapters.boards import Survey, survey
+from ..core.work import Work
+from ..flows.briefs import plan_facts
+from ..flows.rows import match_rows, reopen, rows_of
+from ..flows.starting import conclude, is_over
+from ..journal.records import BoardRecord
+from ..journal.transaction import Transaction
+from ..tasks.services import Services
+
+
+class PlannedRow(BaseModel):
+    lane: str
+    work: str
+    after: list[str]
+    done: bool
+    ticket: str | None = None
+    skipped: str | None = None
+    """Why it would not be taken."""
+
+
+class Opening(Protocol):
+    @property
+    def rows(self) -> list[PlannedRow]: ...
+
+    @property
+    def to_do(self) -> list[Work]: ...
+
+    @property
+    def own_files(self) -> Collection[str]:
+        """Those of the checkout that lanes do without, or get though they are not committed."""
+        ...
+
+    @property
+    def incoming(self) -> Collection[str]:
+        """Those that have to reach the base branch first."""
+        ...
+
+    @property
+    def writes(self) -> list[str]:
+        """What it changes beside the code."""
+        ...
+
+    def facts(self, board: str, base: str) -> Iterable[dict[str, Any]]:
+        """What the templates of the house rules will see."""
+        ...
+
+    def take_up(self, tx: Transaction, board: BoardRecord, anew: bool) -> None: ...
+
+
+@dataclass(frozen=True)
+class PlanOpening:
+    seen: Survey
+    integrates: bool
+
+    @classmethod
+    async def read(
+        cls, services: Services, project: str, path: str, ref: str, known: BoardRecord | None, integrates: bool
+    ) -> Self:
+        async with services.checkout_lock(project):
+            return cls(await survey(services.checkout(project), path, ref, known.files if known else ()), integrates)
+
+    @property
+    def rows(self) -> list[PlannedRow]:
+        def after(row: Work) -> list[str]:
+            return [*(f"P{n.number}" + ("" if n.plan == row.plan else f" of {n.plan}") for n in row.needs), *row.gates]
+
+        ticked, works = self.seen.ticked, self.seen.board.work
+        return [PlannedRow(lane=w.lane, work=w.title, after=after(w), done=w.builds <= ticked) for w in works]
+
+    @property
+    def to_do(self) -> list[Work]:
+        ticked = self.seen.ticked
+        return [work for work in self.seen.board.work if not work.builds <= ticked]
+
+    @property
+    def own_files(self) -> Collection[str]:
+        return self.seen.board.plans
+
+    @property
+    def incoming(self) -> Collection[str]:
+        return self.seen.incoming
+
+    @property
+    def writes(self) -> list[str]:
+        return []
+
+    def facts(self, board: str, base: str) -> Iterable[dict[str, Any]]:
+        return plan_facts(self.seen, board, base).values()
+
+    def take_up(self, tx: Transaction, board: BoardRecord, anew: bool) -> None:
+        seen = self.seen
+        board = tx.boards.update(board.id, started_with=seen.incoming_key, files=(board.path, *seen.board.plans))
+        reopen(tx, board, seen)
+        match_rows(tx, board, seen)
+        is_merged = all(work.state == "merged" for work in rows_of(tx, board.id))
+        if is_merged and not (seen.incoming or self.integrates) and is_over(tx, board, expects_more=False):
+            conclude(tx, board)
