@@ -39,7 +39,7 @@ def facts_of(work: Work, plan: Plan | None, board: str, base: str, message: str)
 def branch_name(template: str, facts: Scope) -> str:
     """What git would refuse in it becomes a dash. It carries the key of a ticket, whatever the template says."""
     text = _text("lanes.branch", template, facts)[:MAX_BRANCH]
-    if (key := facts["work"].get("ticket")) and slug(key, MAX_BRANCH) not in slug(text, MAX_BRANCH):
+    if (key := facts.get("work", {}).get("ticket")) and slug(key, MAX_BRANCH) not in slug(text, MAX_BRANCH):
         text += f"-{facts['lane']['name']}"
     parts = _NO_REF.sub("-", text).split("/")
     name = "/".join(filter(None, (part.strip(".-").removesuffix(".lock") for part in parts)))

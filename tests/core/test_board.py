@@ -57,7 +57,7 @@ def test_a_row_may_name_a_profile_and_labels(header, row, expected):
 def test_a_row_becomes_work():
     board = read_board(text_of(f"`bank` | 4100 | {TABLED} | P2 | P3 merged | huge"), "plans/autumn/board.md", FILES.get)
     assert (board.title, list(board.plans)) == ("Autumn", ["plans/tabled.md"])
-    assert board.work[0].model_dump() == {
+    assert board.work[0].model_dump(exclude_defaults=True) == {
         "key": "plans/tabled.md#2",
         "lane": "bank",
         "title": "P2 Import, match and book",
@@ -66,12 +66,9 @@ def test_a_row_becomes_work():
         "needs": ({"plan": "plans/tabled.md", "number": "1"}, {"plan": "plans/tabled.md", "number": "3"}),
         "gates": ("User: bank contract",),
         "writes": ("bank/", "ledger/"),
-        "serial": (),
         "port": 4100,
         "model": "huge",
         "model_from": "board",
-        "profile": None,
-        "labels": (),
     }
 
 

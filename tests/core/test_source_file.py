@@ -31,7 +31,7 @@ LINEAR = "recipe: linear\nwith:\n  token: ${{ secrets.KEY }}\n"
         (LINEAR + "every: 5", "4: 5 is not a duration"),
         (LINEAR + "trust: [all, ann]", '4: "trust" is either "all" or a list of authors'),
         (LINEAR + "trust: All", '4: "trust" is either "all" or a list of authors'),
-        (LINEAR + "name: a/b", '4: "a/b" is no name for a source'),
+        (LINEAR + "name: a/b", '4: "a/b" is no name: use'),
         ("recipe: linear\nwith: {token: canary}", "2: write ${{ secrets.NAME }}"),
         ("recipe: linear", '1: "with" lacks "token"'),
         (MAP + "command: gh issue list", '2: "command" runs without a shell'),

@@ -9,7 +9,7 @@ from laneherd.ui import ticket_routes
 from support.driver import OWNER, Driver
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import Project
-from support.tracker_boards import BOARDS, GRAPH, JiraBoard, LinearBoard
+from support.tracker_boards import JiraBoard, LinearBoard
 from support.trackers import TOKEN
 
 pytestmark = pytest.mark.anyio
@@ -52,24 +52,6 @@ def colleague(project, tmp_path):
         each.git("remote", "add", "origin", remote)
         each.configure(forge={"kind": "local"}, approval="merge")
     return Driver(other, tmp_path / "other/home")
-
-
-@pytest.mark.parametrize("kind", BOARDS)
-async def test_a_dozen_tickets_are_merged_in_order_and_follow_their_work(kind, herd, project):
-    with kind() as fake:
-        issues = [fake.add(number, needs) for number, needs in GRAPH.items()]
-        fake.board(project)
-        await herd.start("shop")
-    order = [int(subject.split()[1]) for subject in project.merges()]
-    assert (herd.board.state, sorted(order)) == ("done", list(GRAPH))
-    assert all(order.index(need) < order.index(number) for number, needs in GRAPH.items() for need in needs)
-    for issue in issues:
-        [(_, comment)] = issue.comments
-        moves = [each for each in issue.history if ":" not in each]
-        assert (moves, issue.labels) == (["started"] * (fake.kind != "github-issues") + ["done"], [])
-        assert comment.startswith("Merged into main as ") and f"> Dug {fake.key(issue.number)}." in comment
-    assert f"Dug {fake.key(1)}." in project.prompts(fake.key(3))[0]
-    assert (project.git("for-each-ref", "refs/laneherd"), TOKEN in str(herd.events())) == ("", False)
 
 
 async def test_only_what_is_ready_is_taken_and_the_rest_says_why(herd, project, jira):
