@@ -94,11 +94,16 @@ def with_list_item(text: str, file: str, key: str, item: str) -> str:
     return "".join(lines)
 
 
+def has_note(text: str, note: str) -> bool:
+    return (note + "\n").replace("\n", _newline(text)) in text
+
+
 def with_note(text: str, heading: str, note: str) -> str:
     """At the end of that section, which is added if the file has none. A note that is there is not added again."""
-    newline, lines = _newline(text), _lines(text)
-    if (note := (note + "\n").replace("\n", newline)) in text:
+    if has_note(text, note):
         return text
+    newline, lines = _newline(text), _lines(text)
+    note = (note + "\n").replace("\n", newline)
     if lines and not lines[-1].endswith("\n"):
         lines[-1] += newline
     if (span := _section(lines, heading)) is None:

@@ -1,4 +1,4 @@
-"""From a ticket that the scheduler has chosen to one that this board alone may start."""
+"""Claiming a ticket that the scheduler has chosen, so that this board alone builds it."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ from ..adapters.backlogs.protocol import Backlog, Sighting
 from ..journal.leases import Lease
 from ..journal.records import BoardRecord, WorkRecord
 from ..journal.ticket_records import ClaimRecord
+from ..journal.tickets import TAKEN_AWAY, give_up
 from ..tasks.hosting import connect
 from ..tasks.services import Services
 from .briefs import ticket_brief
@@ -42,3 +43,21 @@ async def claim(
         return None
     row = backlog.work(ticket, work.definition.lane)
     return ticket_brief(row, ticket, await backlog.background(ticket), checkout, port)
+
+
+async def notice_lost_claims(
+    services: Services, board: BoardRecord, backlog: Backlog, seen: Sighting, lease: Lease
+) -> None:
+    """So that an agent does not work on while another machine builds the same."""
+    with services.journal.read() as tx:
+        begun = [(own, tx.works.get(own.id)) for own in tx.claims.all(board=board.id, held=True, begun=True)]
+    for own, work in begun:
+        key = str(work.definition.ticket)
+        if own.ending or work.state == "merged" or own.commit == seen.claims.get(key):
+            continue
+        # The sighting may be older than the claim.
+        if await backlog.claims.of(key) == own.commit:
+            seen.claims[key] = own.commit
+            continue
+        with services.journal.write(lease) as tx:
+            give_up(tx, tx.works.get(work.id), "cancelled", TAKEN_AWAY)

@@ -8,6 +8,7 @@ from ..core.work import PhaseRef, Work
 from ..journal.records import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 from ..journal.requests import withdraw
 from ..journal.transaction import Transaction
+from ..journal.wakeups import wake_run
 
 FIRST_PORT = 3100
 CURRENT = ("waiting", "started", "merged", "failed", "abandoned")
@@ -45,8 +46,9 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
         if work.run is None or tx.runs.get(work.run).ended is not None:
             tx.works.update(work.id, state="removed")
             withdraw(tx, "its row has left the board", work=work.id)
-        else:
+        elif work.position != OFF_THE_BOARD:
             tx.works.update(work.id, position=OFF_THE_BOARD)
+            wake_run(tx, work.run)
 
 
 def as_launched(row: Work, work: WorkRecord) -> Work:

@@ -42,9 +42,9 @@ async def sighting(services: Services, board: BoardRecord, backlog: Backlog, beg
     return seen
 
 
-def is_recent(services: Services, seen: Sighting) -> bool:
-    """Enough to end a board on."""
-    return _age(services, seen) < 10
+def is_recent(services: Services, seen: Sighting, since: float) -> bool:
+    """Enough to end a board on. One that was begun after `since` is, however long it took."""
+    return seen.time >= since or _age(services, seen) < 10
 
 
 def _age(services: Services, seen: Sighting) -> float:

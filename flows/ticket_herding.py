@@ -1,5 +1,6 @@
 """One look at a goal or a tracker board: write back, read, claim and start."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from ..adapters.api import Unreachable
@@ -7,6 +8,9 @@ from ..adapters.backlogs.goal import GoalBacklog
 from ..adapters.backlogs.protocol import Backlog, Sighting
 from ..core.config import Config
 from ..core.errors import Refusal
+from ..core.schedule import Wait
+from ..core.text import one_line
+from ..core.work import Work
 from ..journal import events
 from ..journal.events import about_board
 from ..journal.leases import Lease
@@ -19,7 +23,7 @@ from ..tasks.hosting import PATIENCE
 from ..tasks.services import Services
 from . import goal_runs
 from .briefs import ticket_facts
-from .claiming import claim
+from .claiming import claim, notice_lost_claims
 from .rows import rows_of
 from .sighting import is_recent, sighting
 from .starting import Launcher, conclude, is_over, rules_for, start_lane, try_house_rules
@@ -37,7 +41,9 @@ async def herd_tickets(services: Services, board: BoardRecord, lease: Lease) -> 
         # Should this look be cut short, another comes by itself.
         tx.backlogs.update(board.id, seq=events.latest(tx), retry_at=(failed_at := tx.now + AFTER_A_FAULT))
     try:
-        started = await _Look(services, board, await backlog_of(services, board), lease).take()
+        started = await _Look(
+            services, board, await backlog_of(services, board), lease, failed_at - AFTER_A_FAULT
+        ).take()
     except Refusal as fault:
         with journal.write(lease) as tx:
             has_debts = (
@@ -71,6 +77,7 @@ class _Look:
     board: BoardRecord
     backlog: Backlog
     lease: Lease
+    began: float
 
     async def take(self) -> list[str]:
         services, board, backlog = self.services, self.board, self.backlog
@@ -87,6 +94,7 @@ class _Look:
             keys = followed(tx, board.id)
             requeue_held(tx, board)
         seen = await sighting(services, board, backlog, keys)
+        await notice_lost_claims(services, board, backlog, seen, self.lease)
         with services.journal.write(self.lease) as tx:
             chosen, expects_more = self._choose(tx, config, seen)
         if chosen:
@@ -110,8 +118,22 @@ class _Look:
         if tx.backlogs.get(board.id).closing:
             return [], False
         merged = {built for work in rows_of(tx, board.id) if work.state == "merged" for built in work.definition.builds}
-        launcher = Launcher(tx, board, config, merged, holds(tx, board, seen, closed))
+        launcher = Launcher(tx, board, config, merged, self._unfit(tx, config) | holds(tx, board, seen, closed))
         return launcher.choose(left), launcher.expects_more
+
+    def _unfit(self, tx: Transaction, config: Config) -> dict[str, Wait]:
+        """The work whose own pipeline cannot run, which holds up no other."""
+        checkout, by_name = self.services.checkout(self.board.project), defaultdict[str, list[Work]](list)
+        for work in tx.works.all(board=self.board.id, state="waiting"):
+            by_name[config.lanes.pipeline_for(work.definition)].append(work.definition)
+        by_name.pop(config.lanes.pipeline, None)
+        found: dict[str, Wait] = {}
+        for works in by_name.values():
+            try:
+                rules_for(checkout, config, works[:1])
+            except Refusal as refusal:
+                found |= {work.key: Wait(one_line(refusal.cause), "board") for work in works}
+        return found
 
     async def _start(self, config: Config, seen: Sighting, chosen: list[WorkRecord]) -> list[str]:
         services, board, checkout = self.services, self.board, self.services.checkout(self.board.project)
@@ -135,7 +157,7 @@ class _Look:
         with services.journal.write(self.lease) as tx:
             if not is_over(tx, board, expects_more) or owed(tx, board.id):
                 return
-            if not is_recent(services, seen):
+            if not is_recent(services, seen, self.began):
                 del services.sightings[board.id]
                 tx.boards.update(board.id, due=True)
                 return

@@ -1,6 +1,6 @@
 """Keeping the journal's work in step with a goal's tasks or a tracker's tickets, and saying what holds each back."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 
 from ..adapters.backlogs.protocol import Backlog, Sighting
 from ..core.schedule import Wait
@@ -90,7 +90,7 @@ def reopen_tickets(tx: Transaction, board: BoardRecord, seen: Sighting) -> None:
 def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | None) -> dict[str, Wait]:
     """By the key of each piece of waiting work that must not start."""
     rows = ticket_rows(tx, board.id)
-    merged = {key for key, work in rows.items() if work.state == "merged"}
+    merged = built_here(tx, rows, seen)
     others = claimed_by_others(tx, board.id, seen)
     found: dict[str, Wait] = {}
     for key, work in rows.items():
@@ -107,6 +107,17 @@ def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | Non
             can_come = work.launch or any(blocker.key in others for blocker in unmet)
             found[work.key] = Wait(f"waits for {one_line(names)}", "outside" if can_come else "board")
     return found
+
+
+def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: Sighting) -> set[str]:
+    """The merged tickets that block nothing, whatever their status: not those that a person has since taken back."""
+
+    def stands(work: WorkRecord, ticket: Ticket | None) -> bool:
+        if not ((claim := tx.claims.find(id=work.id)) and claim.told and claim.told.is_final):
+            return True
+        return ticket is not None and not (ticket.state == "cancelled" or ticket.held or is_on_offer(ticket))
+
+    return {key for key, work in rows.items() if work.state == "merged" and stands(work, seen.tickets.get(key))}
 
 
 def claimed_by_others(tx: Transaction, board: int | None, seen: Sighting) -> Set[str]:

@@ -73,6 +73,11 @@ async def share(services: Services, board: BoardRecord, backlog: Backlog, lease:
         if files and not board.hosted and tx.merges.find(project=board.project, state="queued"):
             tx.backlogs.update(board.id, retry_at=tx.now + AFTER_A_MERGE)
             return
+        told = [(claim, str(tx.works.get(claim.id).definition.ticket)) for claim in served(tx, board.id)]
+    for claim, key in told:
+        # An edit that is not shared yet may have been stashed or reset, and the task would be built again.
+        if claim.told and set(backlog.files(key)) & set(files):
+            await backlog.post(key, claim.commit, claim.told, claim.told)
     if files and await backlog.share(files):
         files = ()
     with services.journal.write(lease) as tx:

@@ -14,6 +14,8 @@ from .ticket_records import ClaimRecord
 from .transaction import Transaction
 from .wakeups import wake_run
 
+TAKEN_AWAY = "its claim was taken away"
+
 
 def posting_of(tx: Transaction, claim: ClaimRecord) -> Posting | None:
     """What the ticket should show now. None while that is about to change."""

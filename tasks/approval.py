@@ -12,7 +12,7 @@ from ..core.text import one_line, quoted
 from ..journal import schema
 from ..journal.delegations import may_merge
 from ..journal.integration import is_integration_branch
-from ..journal.records import OFF_THE_BOARD, RequestRecord
+from ..journal.records import OFF_THE_BOARD, RequestRecord, WorkRecord
 from ..journal.requests import withdraw
 from .awaiting import look, until_ready
 from .call import waiting_for
@@ -22,6 +22,8 @@ from .registry import step
 from .repairing import for_the_agent
 
 _DIFF_FILES = 40
+_OFF = "/off-the-board"
+"""Ends the key of a request that says that the work's row is gone, or its ticket closed or held."""
 _WITHDRAWN = {
     "checks": "its checks are no longer green",
     "conflict": "it has a conflict now",
@@ -105,10 +107,14 @@ async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
     return asked or (stage == "merge" and bool(await _doubt(lane, head) or await _asking_paths(lane, head)))
 
 
+def _is_off(work: WorkRecord) -> bool:
+    return work.lane is not None and work.position == OFF_THE_BOARD
+
+
 async def _doubt(lane: Lane, head: str) -> str | None:
     """Why the owner may not want this merged, whatever the policy says."""
     git, work = lane.checkout.git, lane.work
-    if work.lane and work.position == OFF_THE_BOARD:
+    if _is_off(work):
         return "It has been closed or put on hold." if work.definition.ticket else "Its row is no longer on the board."
     if work.outside == "named" and not await forge_of(lane).covers(str(work.pinned), pull_of(lane, head)):
         return f"It has changed since it was queued at {str(work.pinned)[:8]}."
@@ -132,6 +138,8 @@ async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
         if stage == "publish":
             return bool(approvals)
         approvals = [each for each in approvals if each.topic == "merge" or may_merge(tx, each)]
+    if _is_off(lane.work):
+        approvals = [approval for approval in approvals if approval.key.endswith(_OFF)]
     if lane.is_merged_by_people:
         approvals = [approval for approval in approvals if approval.topic == "merge"]
     forge, pull = forge_of(lane), pull_of(lane, head)
@@ -144,8 +152,12 @@ def _withdraw(lane: Lane, reason: str) -> None:
 
 
 async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
-    name = f"approval/{head}/{lane.recall('round') or 0}"
+    is_off, says_so = _is_off(lane.work), schema.requests.c.key.endswith(_OFF)
+    name = f"approval/{head}/{lane.recall('round') or 0}" + _OFF * is_off
     with lane.write() as tx:
+        withdraw(
+            tx, "its place on the board has changed", ~says_so if is_off else says_so, run=lane.run.id, topic=stage
+        )
         withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request

@@ -90,6 +90,7 @@ async def ticket_hold(lane: Lane) -> str | None:
         return None
     try:
         backlog = await backlog_of(lane.services, lane.board)
+        await backlog.catch_up()
         ticket, standing = await backlog.ticket(work.definition.ticket), await backlog.claims.of(work.definition.ticket)
     except Refusal as refusal:
         return f"{work.definition.ticket} cannot be read: {refusal.cause}"
@@ -98,6 +99,6 @@ async def ticket_hold(lane: Lane) -> str | None:
         seen.tickets[work.definition.ticket] = ticket
     with lane.write() as tx:
         if standing != tx.claims.get(work.id).commit:
-            tickets.give_up(tx, tx.works.get(work.id), "cancelled", "its claim was taken away")
+            tickets.give_up(tx, tx.works.get(work.id), "cancelled", tickets.TAKEN_AWAY)
         tickets.heed(tx, work.id, ticket)
     return None

@@ -8,7 +8,7 @@ from ..core.text import one_line
 from ..core.tickets import Ticket
 from ..core.work import Launch
 from ..flows.rows import free_ports
-from ..flows.ticket_rows import add_row, claimed_by_others, match_tickets, obstacle_to, ticket_rows
+from ..flows.ticket_rows import add_row, built_here, claimed_by_others, match_tickets, obstacle_to, ticket_rows
 from ..journal import runs
 from ..journal.events import Subject, emit
 from ..journal.transaction import Transaction
@@ -49,7 +49,8 @@ def launch_ticket(
         raise Refusal(f"{key} is {work.state} already", "laneherd status")
     if reason := obstacle_to(tx, work, ticket, key in claimed_by_others(tx, board.id, seen), seen):
         raise Refusal(f"{key} cannot start: {reason}", "put that right, and launch it again")
-    unmet = [b.key for b in ticket.unmet if b.key not in rows or rows[b.key].state != "merged"]
+    built = built_here(tx, rows, seen)
+    unmet = [blocker.key for blocker in ticket.unmet if blocker.key not in built]
     is_full = not how.over_cap and len(runs.at_work(tx, board.project)) >= prospect.config.lanes.max
     waits = one_line(", ".join(unmet)) if unmet else "a free lane (lanes.max)" if is_full else None
     if waits and not how.when_unblocked:

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Literal
 
+import httpx
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ..adapters.backlogs.protocol import Backlog
 from ..adapters.backlogs.tracked import Tracked
 from ..adapters.masking import Mask
+from ..adapters.planning import PlanningFiles
 from ..core.callers import Caller, refuse_lanes
 from ..core.errors import Refusal
 from ..core.postings import Posting
@@ -21,7 +23,9 @@ from ..flows.rows import FIRST_PORT
 from ..flows.ticket_rows import is_on_offer
 from ..journal import tickets
 from ..journal.events import about_run, emit
-from ..journal.records import ProjectRecord
+from ..journal.records import ProjectRecord, WorkRecord
+from ..journal.runs import definition_of
+from ..journal.transaction import Transaction
 from ..tasks.services import Services
 from . import boards
 from .access import Calling, Engine
@@ -84,7 +88,10 @@ async def brief(named: Named, caller: Calling, services: Engine) -> dict[str, st
 
 @router.post("/tickets/launch")
 async def launch(wanted: Launch, caller: Calling, services: Engine) -> Launched:
-    project = await _project(services, wanted, caller, "launch work")
+    return await launch_in(services, await _project(services, wanted, caller, "launch work"), wanted, caller)
+
+
+async def launch_in(services: Services, project: ProjectRecord, wanted: Launch, caller: Caller) -> Launched:
     found = await find_ticket(services, project, wanted)
     board = str(Path(project.root, found.chosen.path))
     wish = Wish(directory=wanted.directory, board=board, launching=True)
@@ -98,15 +105,23 @@ async def release(wanted: Release, caller: Calling, services: Engine) -> dict[st
     project = await _project(services, wanted, caller, "release a ticket")
     if not (reason := one_line(wanted.reason, 500)):
         raise Refusal("the reason is empty", "say it in a few words")
+    is_narrowed = wanted.board or wanted.root
+    meant = candidates(services, project, wanted.directory, wanted.board, wanted.root, wanted.id) if is_narrowed else []
+    if wanted.root and not wanted.board:
+        meant = [each for each in meant if each.planning == PlanningFiles.at(wanted.directory, wanted.root)]
     with services.journal.write() as tx:
-        for work in works_named(tx, project.id, wanted.id):
-            if work.state != "merged" and tx.claims.find(id=work.id, held=True, begun=True):
+        works = [work for work in works_named(tx, project.id, wanted.id) if _is_taken(tx, work) or _is_launched(work)]
+        works = [w for w in works if not is_narrowed or tx.boards.get(w.board).path in {each.path for each in meant}]
+        if len(works) > 1:
+            names = ", ".join(tx.boards.get(work.board).name for work in works)
+            raise Refusal(f"several boards have {one_line(wanted.id)}: {names}", "name one with --board")
+        for work in works:
+            if _is_taken(tx, work):
                 tickets.give_up(tx, work, "released", reason)
                 return {"id": work.definition.ticket, "branch": work.branch}
-            if work.state == "waiting" and work.launch:
-                tx.works.update(work.id, launch=None)
-                tx.boards.update(work.board, due=True)
-                return {"id": work.definition.ticket, "branch": None}
+            tx.works.update(work.id, launch=None)
+            tx.boards.update(work.board, due=True)
+            return {"id": work.definition.ticket, "branch": None}
         now = tx.now
     found = await find_ticket(services, project, wanted)
     key, claims = found.ticket.key, found.backlog.claims
@@ -119,6 +134,14 @@ async def release(wanted: Release, caller: Calling, services: Engine) -> dict[st
     await found.backlog.share(found.backlog.files(key))
     await claims.drop(key, claim)
     return {"id": key, "branch": None}
+
+
+def _is_taken(tx: Transaction, work: WorkRecord) -> bool:
+    return work.state != "merged" and tx.claims.find(id=work.id, held=True, begun=True) is not None
+
+
+def _is_launched(work: WorkRecord) -> bool:
+    return work.state == "waiting" and work.launch is not None
 
 
 @router.post("/tickets/lint")
@@ -148,10 +171,18 @@ async def report(progress: Progress, caller: Calling, services: Engine) -> None:
         )
     if not progress.text.strip():
         raise Refusal("the report is empty", "say it in a few words")
+    with services.journal.read() as tx:
+        run, own = tx.runs.get(caller.name), definition_of(tx, caller.name).secrets
+        withheld = [name for agent in tx.agents.all(run=run.id) for name in agent.withheld]
+    checkout = services.checkout(run.project)
+    try:
+        names = {*checkout.secrets(checkout.config()), *own, *withheld}
+        mask = Mask(filter(None, [await services.secret(run.project, name) for name in names]))
+    except httpx.HTTPError:
+        raise Refusal(
+            "a report cannot be checked for secrets while Prefect's server is down", "go on without"
+        ) from None
     with services.journal.write() as tx:
-        run = tx.runs.get(caller.name)
-        checkout = services.checkout(run.project)
-        mask = Mask(filter(None, map(checkout.env.get, checkout.secrets(checkout.config()))))
         emit(tx, about_run(tx, run), "lane.progress", one_line(mask.text(progress.text), MAX_REPORT))
 
 

@@ -1,13 +1,13 @@
 """A goal's task files as a backlog."""
 
 import asyncio
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from ...core.errors import Invalid, Refusal
 from ...core.postings import Posting, progress_note
-from ...core.task_fields import section, with_field, with_note
-from ...core.task_files import SETTINGS, Goal, allowance, read_goal, read_task
+from ...core.task_fields import has_note, section, with_field, with_note
+from ...core.task_files import SETTINGS, Goal, Task, allowance, read_goal, read_task
 from ...core.task_graph import Planning
 from ...core.tickets import MAX_TICKETS, Ticket, lane_name, ranked, work_of
 from ...core.work import Work
@@ -15,7 +15,7 @@ from ..claims import Claims
 from ..files import read_text
 from ..planning import PlanningFiles
 from .protocol import Background, Stock
-from .sharing import Sharing
+from .sharing import ByPullRequest, Sharing
 
 PROGRESS = "Progress"
 MAX_NOTES = 20
@@ -59,6 +59,8 @@ class GoalBacklog:
         goal = planning.goal(self.name)
         if len(goal.scope) > MAX_TICKETS:
             raise Refusal(f"the goal has more than the limit of {MAX_TICKETS:,} tasks", "split it")
+        wanted = {id: planning.tasks[id] for own in goal.scope for id in (own, *planning.tasks[own].depends)}
+        planning = replace(planning, tasks={**planning.tasks, **await self._up_to_date(wanted)})
         tickets = ranked(planning.ticket(planning.tasks[id], goal) for id in goal.scope)
         keys = {key for ticket in tickets for key in (ticket.key, *(blocker.key for blocker in ticket.unmet))}
         return Stock(
@@ -72,10 +74,24 @@ class GoalBacklog:
         if (task := self.planning.task(key)) is None:
             return None
         before = {id: found for id in task.depends if (found := self.planning.task(id))}
-        planning = Planning({**before, key: task}, {}, {})
+        planning = Planning(await self._up_to_date({**before, key: task}), {}, {})
         if len(before) < len(task.depends):
             raise Invalid([problem for problem in planning.problems if problem.file == task.file])
-        return planning.ticket(task, self.goal())
+        return planning.ticket(planning.tasks[key], self.goal())
+
+    async def _up_to_date(self, tasks: Mapping[str, Task]) -> dict[str, Task]:
+        """A checkout that is behind, or on another branch, must not offer what is merged nor merge what is dropped."""
+        by_file, found = {self.planning.root / task.file: task for task in tasks.values()}, dict(tasks)
+        for file, newer in (await self.sharing.newer(by_file.keys())).items():
+            task = by_file[file]
+            before, now = (
+                text and read_task(text.decode("utf-8-sig", "replace"), task.file).status
+                for text in (newer.before, newer.now)
+            )
+            # A status that a person has set in the checkout is the newest of all.
+            if now and now != before and task.status in (before, "in-progress"):
+                found[task.id] = replace(task, status=now)
+        return found
 
     def goal(self) -> Goal:
         return read_goal(read_text(self.planning.root / self.file, self.file) or "", self.file, self.name)
@@ -106,6 +122,8 @@ class GoalBacklog:
         stage = "started" if after.stage == "published" else after.stage
 
         def change(text: str) -> str:
+            if before == after and has_note(text, progress_note(after)):
+                return text
             sources, target = _MOVES.get(stage, ((), ""))
             if read_task(text, file).status in sources:
                 text = with_field(text, file, "status", target)
@@ -133,10 +151,18 @@ class GoalBacklog:
         self.planning.edit(self.file, change)
 
     async def share(self, files: Collection[str]) -> bool:
+        own = self._tasks_in(files)
+        # Or our `in-progress` would conflict with what a person has set on the forge.
+        for id, task in (await self._up_to_date(own) if isinstance(self.sharing, ByPullRequest) else own).items():
+            if task.status != own[id].status:
+                self.planning.set(task.file, {"status": task.status})
         return await self.sharing.share([self.planning.root / file for file in files], self.message(files))
 
     def message(self, files: Collection[str]) -> str:
-        ids = (file.removeprefix(f"{self.planning.layout.tasks}/").removesuffix(".md") for file in sorted(files))
-        moved = [f"{task.id}: {task.status}" for id in ids if (task := self.planning.task(id))]
+        moved = [f"{task.id}: {task.status}" for task in self._tasks_in(files).values()]
         moved += [f"goal {self.name}: {self.goal().state}"] * (self.file in files)
         return f"Update the tasks of the goal {self.name}\n\n" + "".join(f"- {line}\n" for line in moved)
+
+    def _tasks_in(self, files: Collection[str]) -> dict[str, Task]:
+        ids = (file.removeprefix(f"{self.planning.layout.tasks}/").removesuffix(".md") for file in sorted(files))
+        return {id: task for id in ids if (task := self.planning.task(id))}

@@ -1,6 +1,6 @@
 """Committing edited task files, wherever they are kept. A checkout is only ever fast-forwarded."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -18,6 +18,14 @@ from ..git import Git, GitError
 PUSHES = 5
 
 
+@dataclass(frozen=True)
+class Newer:
+    """A file that has changed on the branch since the checkout parted from it."""
+
+    before: bytes | None
+    now: bytes
+
+
 class Sharing(Protocol):
     @property
     def described(self) -> str:
@@ -25,6 +33,8 @@ class Sharing(Protocol):
         ...
 
     async def catch_up(self) -> None: ...
+
+    async def newer(self, files: Collection[Path]) -> dict[Path, Newer]: ...
 
     async def share(self, files: Sequence[Path], message: str) -> bool: ...
 
@@ -34,6 +44,9 @@ class Unshared:
 
     async def catch_up(self) -> None:
         pass
+
+    async def newer(self, files: Collection[Path]) -> dict[Path, Newer]:
+        return {}
 
     async def share(self, files: Sequence[Path], message: str) -> bool:
         return True
@@ -57,6 +70,9 @@ class OnABranch:
         if self.upstream:
             async with AsyncFileLock(self.lock):
                 await self._take_in(*self.upstream)
+
+    async def newer(self, files: Collection[Path]) -> dict[Path, Newer]:
+        return await _newer(self.git, self.branch, files)
 
     async def share(self, files: Sequence[Path], message: str) -> bool:
         git = self.git
@@ -123,6 +139,9 @@ class ByPullRequest:
     async def catch_up(self) -> None:
         """The watcher fetches, and the board fast-forwards the checkout."""
 
+    async def newer(self, files: Collection[Path]) -> dict[Path, Newer]:
+        return await _newer(self.git, self.base_ref, files)
+
     async def share(self, files: Sequence[Path], message: str) -> bool:
         return not await edited(self.git, await self.git.tip(self.base_ref), files)
 
@@ -134,6 +153,17 @@ async def edited(git: Git, tip: str, files: Sequence[Path]) -> dict[str, str]:
     listing = "\0".join(paths).encode(errors="surrogateescape")
     ignored = (await git.text("check-ignore", "-z", "--stdin", input=listing, ok=(0, 1))).split("\0")
     return {path: blob for path in paths if path not in ignored and (blob := await incoming_blob(git, tip, path))}
+
+
+async def _newer(git: Git, branch: str, files: Collection[Path]) -> dict[Path, Newer]:
+    # Before the first fetch there is no such ref.
+    tip = await git.resolve(branch if branch.startswith("refs/") else f"refs/heads/{branch}")
+    fork = tip and await git.text("merge-base", "HEAD", tip, ok=None)
+    if not (tip and fork) or fork == tip:
+        return {}
+    paths = [path for path in await git.changed(fork, tip) if git.cwd / path in files]
+    versions = {path: (await git.file(fork, path), await git.file(tip, path)) for path in paths}
+    return {git.cwd / path: Newer(before, now) for path, (before, now) in versions.items() if now}
 
 
 async def upstream_of(git: Git, branch: str) -> tuple[str, str] | None:

@@ -151,3 +151,62 @@ async def test_plan_first_builds_only_the_plan_that_is_approved(herd, project):
     _, revising, building = project.prompts()
     assert ("Plan 1" in revising, "> Too deep" in revising, building.endswith("Plan 2")) == (True, True, True)
     assert (built(project), "> Dug T-1." in project.on_main("tasks/T-1.md")) == (["T-1"], True)
+
+
+async def test_the_gate_sees_a_task_that_another_clone_has_just_dropped(herd, project):
+    ours, theirs = planning_clone(project, "ours", goal_files({1: []})), planning_clone(project, "theirs")
+    project.configure(approval="merge")
+    await herd.start(goal="spring", root=str(ours))
+    project.git("pull", "--quiet", cwd=theirs)
+    project.commit({"tasks/T-1.md": task_text("T-1", status="dropped")}, theirs)
+    project.git("push", "--quiet", cwd=theirs)
+    await herd.approve_all()
+    assert (built(project), statuses(ours)["T-1"]) == ([], "dropped")
+
+
+async def test_a_task_that_is_dropped_on_the_forge_is_not_merged_though_the_checkout_stays_behind(hub, herd, project):
+    project.commit(goal_files({1: []}))
+    project.git("push", "--quiet", "origin", "main")
+    await herd.start(goal="spring")
+    hub.push({"tasks/T-1.md": task_text("T-1", status="dropped")}, "main")
+    await hub.finish()
+    assert (herd.lane("T-1").reason, hub.pull(1).state) == ("cancelled: its status is dropped", "open")
+    assert "status: dropped" in hub.on_origin("tasks/T-1.md")
+
+
+async def test_a_checkout_of_an_older_branch_does_not_get_a_merged_task_built_again(herd, project):
+    project.commit(goal_files({1: []}))
+    project.git("branch", "older")
+    await herd.start(goal="spring")
+    project.git("checkout", "--quiet", "older")
+    await herd.start(goal="spring")
+    assert ([row.done for row in herd.announcement.rows], len(herd.events("lane.started"))) == ([True], 1)
+
+
+async def test_a_status_that_is_stashed_before_it_is_shared_is_written_again(hub, herd, project):
+    project.commit(goal_files({1: [], 2: [1]}))
+    project.git("push", "--quiet", "origin", "main")
+    await herd.start(goal="spring")
+    await hub.finish(until=lambda: project.prompts("T-2"))
+    project.git("stash", "--quiet")
+    await hub.finish()
+    assert ["status: review" in hub.on_origin(f"tasks/T-{n}.md") for n in (1, 2)] == [True, True]
+
+
+@pytest.mark.parametrize("status", ["dropped", "blocked"])
+async def test_a_merged_task_that_is_taken_back_satisfies_nothing(status, herd, project):
+    project.commit(goal_files({1: [], 2: [1]}, budget="1 run"))
+    await herd.start(goal="spring")
+    PlanningFiles(project.root).set("tasks/T-1.md", {"status": status})
+    PlanningFiles(project.root).set("plans/spring-goal.md", {"state": "approved"})
+    await herd.start(goal="spring")
+    assert (built(project), herd.lane("T-2").reason) == (["T-1"], "waits for T-1")
+
+
+async def test_a_task_whose_pipeline_is_missing_holds_up_no_other(herd, project):
+    project.commit(goal_files({1: [], 2: [1], 3: [1]}))
+    project.configure(approval="merge")
+    await herd.start(goal="spring")
+    PlanningFiles(project.root).set("tasks/T-2.md", {"pipeline": "nowhere"})
+    await herd.approve_all()
+    assert (built(project), "nowhere" in herd.lane("T-2").reason) == (["T-1", "T-3"], True)

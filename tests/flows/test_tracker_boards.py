@@ -2,13 +2,16 @@ import asyncio
 
 import pytest
 
+from laneherd.adapters.backlogs.tracked import Tracked
 from laneherd.adapters.claims import Claims
+from laneherd.adapters.planning import PlanningFiles
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
 from laneherd.ui import ticket_routes
 from support.driver import OWNER, Driver
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import Project
+from support.tasks import goal_files, task_text
 from support.tracker_boards import JiraBoard, LinearBoard
 from support.trackers import TOKEN
 
@@ -251,3 +254,69 @@ async def test_on_a_hosted_forge_the_pull_request_is_linked_and_someone_else_s_h
         [],
         True,
     )
+
+
+@pytest.mark.parametrize("noticed_by", ["board", "gate"])
+async def test_an_approval_from_before_a_ticket_was_put_on_hold_merges_nothing(noticed_by, herd, project, jira):
+    issue = jira.add(1)
+    project.configure(approval="merge")
+    await herd.start("shop")
+    issue.labels.append("on-hold")
+    herd.ahead = 60 * (noticed_by == "board")
+    await (herd.tick() if noticed_by == "board" else herd.decide(herd.inbox[0]))
+    [request] = herd.inbox
+    assert ("It has been closed or put on hold." in request.text, project.merges()) == (True, [])
+    await herd.decide(request)
+    assert len(project.merges()) == 1
+
+
+async def test_a_lane_whose_claim_is_taken_away_stops_at_the_next_look(herd, project, jira):
+    jira.add(1)
+    project.configure(approval="merge")
+    await herd.start("shop")
+    project.git("update-ref", "-d", "refs/laneherd/claims/jira/SHOP-1")
+    herd.ahead = 60
+    await herd.tick()
+    assert (herd.inbox, herd.events("ticket.cancelled")[0].text.endswith("its claim was taken away")) == ([], True)
+
+
+async def test_a_board_ends_however_slowly_its_tracker_answers(herd, project, jira, monkeypatch):
+    jira.add(1)
+    read, readings = Tracked.read, []
+
+    async def slowly(self):
+        herd.ahead += 15
+        readings.append(None)
+        return await read(self)
+
+    monkeypatch.setattr(Tracked, "read", slowly)
+    await herd.start("shop", until=lambda: herd.board.state == "done" or len(readings) > 10)
+    assert herd.board.state == "done"
+
+
+async def test_release_takes_only_the_board_that_is_named(herd, project, jira):
+    jira.add(1)
+    project.commit(goal_files({}) | {"tasks/SHOP-1.md": task_text("SHOP-1")})
+    PlanningFiles(project.root).edit("plans/spring-goal.md", lambda text: text.replace("[]", "[SHOP-1]"))
+    project.configure(approval="merge")
+    await herd.start("shop")
+    await herd.start(goal="spring")
+    with pytest.raises(Refusal, match="several boards have SHOP-1: shop, spring"):
+        await release(herd, "SHOP-1")
+    await release(herd, "SHOP-1", board="spring")
+    assert (jira.issues[1].status, PlanningFiles(project.root).task("SHOP-1").status) == ("started", "open")
+
+
+async def test_a_report_shows_no_stored_secret_that_the_run_s_pipeline_names(herd, project, jira, monkeypatch):
+    async def stored(name):
+        return {"DEPLOY_KEY": "stored-canary"}.get(name)
+
+    jira.add(1)
+    monkeypatch.setattr(herd.services, "stored_secret", stored)
+    project.pipeline(
+        "steps: [{uses: ask.approval, with: {text: Go?}}, {run: env, env: {K: '${{ secrets.DEPLOY_KEY }}'}}]"
+    )
+    await herd.start("shop")
+    lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
+    await ticket_routes.report(ticket_routes.Progress(text="It is stored-canary"), lane, herd.services)
+    assert herd.events("lane.progress")[0].text == "It is ***"

@@ -79,7 +79,7 @@ class Hub:
             await self.herd.poll()
         raise AssertionError(f"it never happened: {self.herd.board.lanes}\n{self.lines()[-5:]}")
 
-    async def finish(self):
+    async def finish(self, until=None):
         """CI passes on every head, until the board is done."""
         passed = set()
 
@@ -89,7 +89,7 @@ class Hub:
                     passed.add(head)
                     self.stage.check(head, "test", "green")
 
-        await self.until(lambda: self.herd.board.state == "done", check)
+        await self.until(until or (lambda: self.herd.board.state == "done"), check)
 
     def lines(self, *kinds):
         events = [event for event in self.herd.events() if event.kind.startswith(kinds or "")]
