@@ -13,6 +13,8 @@ from typing import Self
 from platformdirs import user_state_path
 
 LOOPBACK = "127.0.0.1"
+PAGES = "/board"
+"""The path under which the engine serves the dashboard."""
 
 
 @dataclass(frozen=True)

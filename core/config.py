@@ -1,5 +1,6 @@
 """The config format."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -116,6 +117,18 @@ class Agents(Format):
         return self.profiles[name]
 
 
+def _origin(url: str) -> str:
+    """As a browser names it."""
+    found = re.fullmatch(r"(https?)://([a-z0-9.-]+)(:[0-9]{1,5})?/?", url.strip().lower())
+    if not found:
+        raise ValueError("write it like https://herd.example.com, with no path")
+    return f"{found[1]}://{found[2]}{found[3] or ''}".removesuffix(":443" if found[1] == "https" else ":80")
+
+
+class Dashboard(Format):
+    url: Annotated[str, AfterValidator(_origin)] | None = Field(default=None, description="Of your own tunnel to it")
+
+
 class Config(Format):
     base_branch: Word | None = None
     commands: Commands = Commands()
@@ -128,6 +141,7 @@ class Config(Format):
     ci: Ci = Ci()
     watch: Watch = Watch()
     agents: Agents = Agents()
+    dashboard: Dashboard = Dashboard()
     notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(default=(), max_length=MAX_CHANNELS)
 
     @property

@@ -23,7 +23,7 @@ _DEPLOYS = ("deploy.passed", "deploy.failed", "deploy.cancelled", "smoke.passed"
 class Gatherer:
     tx: Transaction
     project: str
-    ui_url: str | None
+    pages: str | None
 
     def sections(self, since: float, kept: tuple[int, ...] = ()) -> Sections:
         tx, project = self.tx, self.project
@@ -43,7 +43,7 @@ class Gatherer:
             kind = f" ({request.kind})" * (request.kind != "notice")
             text = f"{request.noun} {request.id}{kind}: {one_line(request.text.partition(chr(10))[0])}"
             about = Subject(project, request.board, request.lane)
-            found.waiting.append(self._item(about, text, request.opened, link_to(tx, request.run, self.ui_url)))
+            found.waiting.append(self._item(about, text, request.opened, link_to(self.pages, request.id, None)))
         for run in tx.runs.all(project=project, state=LIVE, archived=False):
             name = tx.works.get(run.work).definition.title if run.work else run.name
             reason, stuck = self._standing(run)
@@ -83,12 +83,12 @@ def usual_start(tx: Transaction, project: str) -> float:
 
 
 def put_digest(
-    tx: Transaction, project: str, name: str, channel: Channel, ui_url: str | None, since: float | None = None
+    tx: Transaction, project: str, name: str, channel: Channel, pages: str | None, since: float | None = None
 ) -> str:
     """Into the outbox, for one channel. Returns its text."""
     record = tx.channels.get(channel_id(project, name))
     since = record.digested if since is None else since
-    everything = Gatherer(tx, project, ui_url).sections(since, record.kept)
+    everything = Gatherer(tx, project, pages).sections(since, record.kept)
     sections = Sections(
         **{
             part: [item for item in items if part == "kept" or channel.follows(item.board)]
@@ -114,10 +114,10 @@ def ask_on_schedule(services: Services, project: str, name: str) -> bool:
 
 
 def send_digest(services: Services, project: str, name: str) -> str:
-    channel, endpoints = services.channels.get(project, {}).get(name), services.home.endpoints()
+    channel, pages = services.channels.get(project, {}).get(name), services.pages(project)
     with services.journal.write() as tx:
         if channel:
-            return put_digest(tx, project, name, channel, endpoints and endpoints.ui_url)
+            return put_digest(tx, project, name, channel, pages)
         if record := tx.channels.find(id=channel_id(project, name)):
             tx.channels.update(record.id, due=False)
     return "the config has no such channel, or cannot be read"

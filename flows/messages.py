@@ -27,7 +27,7 @@ class Round:
     message: Message | None = None
 
 
-def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, ui_url: str | None, alone: bool) -> Round:
+def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, pages: str | None, alone: bool) -> Round:
     """With `alone`, it has one event at most."""
     end = events.latest(tx)
     fresh = tx.events.all(schema.events.c.seq > record.seq, project=record.project, limit=events.PAGE)
@@ -43,7 +43,7 @@ def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, ui_url:
         if channel.is_quiet(tx.now) and not (event.kind in ADDRESSED and event.data.get("urgent")):
             kept.append(event.seq)
             continue
-        link = link_to(tx, event.run, ui_url)
+        link = link_to(pages, event.request, event.run)
         how = (
             how_to_decide(str(request.id), request.kind, request.options)
             if request and request.state == "open"
@@ -66,7 +66,7 @@ def addressed(tx: Transaction, project: str, text: str, fields: dict[str, Any]) 
     return Message(f"laneherd: {name}", text, {"project": name, **usual, **fields})
 
 
-def link_to(tx: Transaction, run: str | None, ui_url: str | None) -> str | None:
-    """The run in Prefect's UI, whose Resume button asks for the decision."""
-    found = tx.runs.find(id=run or "")
-    return found and found.flow_run and ui_url and f"{ui_url}/runs/flow-run/{found.flow_run}"
+def link_to(pages: str | None, request: int | None, run: str | None) -> str | None:
+    """A page of the dashboard."""
+    path = f"/requests/{request}" if request else run and f"/runs/{run}"
+    return pages and path and pages + path

@@ -102,10 +102,10 @@ class Courier:
             del self.sending[record.id]
 
     async def _deliver(self, record: ChannelRecord, channel: Channel) -> None:
-        journal, endpoints = self.services.journal, self.services.home.endpoints()
+        journal, pages = self.services.journal, self.services.pages(record.project)
         is_last = record.attempts >= len(PAUSES)
         with journal.read() as tx:
-            round = next_round(tx, record, channel, endpoints and endpoints.ui_url, alone=is_last and not record.taken)
+            round = next_round(tx, record, channel, pages, alone=is_last and not record.taken)
 
         async def attempt(taken: Sequence[str]) -> Undelivered | None:
             message = round.message and replace(round.message, taken=taken)

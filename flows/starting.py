@@ -82,6 +82,9 @@ class Launcher:
                 spent := budgets.exhaustion(tx, about_board(self.board), self.board.name, for_a_turn=True)
             ):
                 decision = Wait(f"waits for the board's budget, request {spent.id}", "outside")
+            is_ready = isinstance(decision, Start) or decision.on == "seat"
+            if is_ready != (waiting[key].ready_at is not None):
+                tx.works.update(waiting[key].id, ready_at=tx.now if is_ready else None)
             if isinstance(decision, Start):
                 chosen.append(waiting[key])
                 continue

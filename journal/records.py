@@ -89,6 +89,8 @@ class WorkRecord(Record):
     reason: str = ""
     ready: bool = False
     """It waits for nothing but a free lane."""
+    ready_at: float | None = None
+    """Since when nothing else has kept it from starting."""
     run: str | None = None
     brief: str = ""
     message: str = ""
@@ -215,6 +217,8 @@ class AgentRecord(Record):
     message: str | None = None
     answered_by: str | None = None
     tokens: int = 0
+    cost: float = 0
+    """In US dollars, as far as the agent says."""
     context: Reading | None = None
     interrupted: bool = False
     """It gets no further turn until a message or `resume`."""
@@ -561,3 +565,12 @@ class CallerRecord(Record):
     """Its SHA-256."""
     kind: Literal["lane"] = "lane"
     name: str
+
+
+class PassRecord(Record):
+    """A sign-in link, or the browser that has used one."""
+
+    id: str
+    """The SHA-256 of its secret."""
+    kind: Literal["link", "browser"]
+    expires: float

@@ -31,7 +31,7 @@ works = _table(
     "works", id=Integer, board=Integer, key=Text, lane=Integer, position=Integer, definition=Json, state=Text,
     reason=Text, ready=Boolean, run=Text, brief=Text, message=Text, carries=Text, start=Text, branch=Text,
     worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, facts=Json,
-    outside=Text, pinned=Text, red=Json, launch=Json, indexed=("board", "state"),
+    outside=Text, pinned=Text, red=Json, launch=Json, ready_at=Float, indexed=("board", "state"),
 )
 runs = _table(
     "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
@@ -49,7 +49,7 @@ agents = _table(
     "agents", id=Text, project=Text, name=Text, origin=Text, lane=Integer, run=Text, step=Text, kind=Text, choice=Json,
     directory=Text, session=Text, forks=Boolean, turn=Text, pane=Text, reason=Text, message=Text, answered_by=Text,
     tokens=Integer, context=Json, interrupted=Boolean, typed=Float, taken_over=Boolean, attached=Json, depth=Integer,
-    parent=Text, spawner=Text, withheld=Json, started=Float, closed=Float, untidy=Boolean,
+    parent=Text, spawner=Text, withheld=Json, started=Float, closed=Float, untidy=Boolean, cost=Float,
     indexed=("name", "lane", "run", "closed", "untidy"),
 )
 messages = _table("messages", id=Integer, agent=Text, text=Text, sender=Text, state=Text, turn=Text, indexed=("agent",))
@@ -131,4 +131,5 @@ claims = _table(
 cursors = _table("cursors", id=Text, seq=Integer)
 leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)
 callers = _table("callers", token=Text, kind=Text, name=Text)
+passes = _table("passes", id=Text, kind=Text, expires=Float)
 # fmt: on

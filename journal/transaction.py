@@ -1,6 +1,7 @@
 """One transaction on the journal, with typed access to every table."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
@@ -11,6 +12,7 @@ from . import records, report_records, schema, ticket_records
 
 R = TypeVar("R", bound=records.Record)
 _BATCH = 500
+_MARKS = "/#:"
 
 
 class Rows(Generic[R]):
@@ -23,8 +25,24 @@ class Rows(Generic[R]):
         self._table = table
         self._record = record
         self._key = next(iter(table.primary_key))
+        self._held: tuple[tuple[str, dict[Any, list[R]], dict[str, Any]], ...] = ()
+
+    @contextmanager
+    def held(self, column: str, values: Iterable[int | str], /, **filters: Any) -> Generator[None]:
+        """Read at once what would be asked for value by value. Nothing may be written meanwhile."""
+        before, found = self._held, {value: list[R]() for value in values}
+        for record in self.all(limit=None, **{column: tuple(found)}, **filters):
+            found[getattr(record, column)].append(record)
+        self._held = (*before, (column, found, filters))
+        try:
+            yield
+        finally:
+            self._held = before
 
     def all(self, /, *conditions: ColumnElement[bool], limit: int | None = None, **filters: Any) -> list[R]:
+        for column, found, narrowed in () if conditions else self._held:
+            if filters.get(column) in found and narrowed.items() <= filters.items():
+                return [record for record in found[filters[column]] if _fits(record, filters)][:limit]
         plain = {name: value for name, value in filters.items() if type(value) in (str, int)}
         query = _query(self._table, tuple(plain), limit)
         if rest := [*conditions, *self._matching({name: filters[name] for name in filters.keys() - plain.keys()})]:
@@ -32,6 +50,13 @@ class Rows(Generic[R]):
         return [
             self._record.model_validate(dict(row))
             for row in self._transaction.connection.execute(query, plain).mappings()
+        ]
+
+    def newest(self, limit: int, /, *conditions: ColumnElement[bool], **filters: Any) -> list[R]:
+        """The last one first."""
+        query = select(self._table).where(*conditions, *self._matching(filters)).order_by(self._key.desc()).limit(limit)
+        return [
+            self._record.model_validate(dict(row)) for row in self._transaction.connection.execute(query).mappings()
         ]
 
     def find(self, /, *conditions: ColumnElement[bool], **filters: Any) -> R | None:
@@ -89,6 +114,10 @@ class Rows(Generic[R]):
         ]
 
 
+def _fits(record: records.Record, filters: dict[str, Any]) -> bool:
+    return all(getattr(record, name) in (v if isinstance(v, tuple) else [v]) for name, v in filters.items())
+
+
 @cache
 def _query(table: Table, equal: tuple[str, ...], limit: int | None) -> Select[Any]:
     """Building a query takes several times as long as running it."""
@@ -140,9 +169,14 @@ class Transaction:
         self.cursors = Rows(self, schema.cursors, records.CursorRecord)
         self.leases = Rows(self, schema.leases, records.LeaseRecord)
         self.callers = Rows(self, schema.callers, records.CallerRecord)
+        self.passes = Rows(self, schema.passes, records.PassRecord)
 
 
 def under(column: ColumnElement[str], key: str) -> ColumnElement[bool]:
     """The key of a step itself, or that of one of its tries, of a step inside it, or of something that it has named."""
     # As ranges, which unlike LIKE use the index and heed case.
-    return or_(column == key, *(column.between(key + mark, key + mark + "\U0010ffff") for mark in "/#:"))
+    return or_(column == key, *(column.between(key + mark, key + mark + "\U0010ffff") for mark in _MARKS))
+
+
+def is_under(key: str, stem: str) -> bool:
+    return key == stem or key.startswith(tuple(stem + mark for mark in _MARKS))

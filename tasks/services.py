@@ -12,9 +12,10 @@ from filelock import AsyncFileLock
 from ..adapters.backlogs.protocol import Sighting
 from ..adapters.checkout import Checkout
 from ..adapters.forges.host import Host
-from ..adapters.home import Home
+from ..adapters.home import PAGES, Home
 from ..adapters.trackers.protocol import Tracker
 from ..core.channels import Channel
+from ..core.errors import Refusal
 from ..core.pulls import Site
 from ..journal.database import Journal
 from ..sources.listing import Memory
@@ -47,6 +48,18 @@ class Services:
     def checkout(self, project: str) -> Checkout:
         with self.journal.read() as tx:
             return Checkout(Path(tx.projects.get(project).root), self.environments.get(project, os.environ))
+
+    def public_url(self, project: str) -> str | None:
+        """Of the dashboard."""
+        try:
+            return self.checkout(project).config().dashboard.url
+        except Refusal:
+            return None
+
+    def pages(self, project: str) -> str | None:
+        """Where links to the dashboard begin."""
+        endpoints = self.home.endpoints()
+        return (origin := self.public_url(project) or (endpoints and endpoints.engine_url)) and origin + PAGES
 
     def checkout_lock(self, project: str) -> AsyncFileLock:
         """Held while the checkout is fast-forwarded, so that nobody reads its files ahead of its branch."""

@@ -187,10 +187,12 @@ class Process:
 
     def _end(self, tx: Transaction, state: Ended, interrupted: bool, env: Environment) -> Ending:
         run, record = self.call.run, tx.agents.get(self.agent)
-        tokens = 0 if isinstance(state, Vanished) else state.tokens
+        tokens, cost = (0, 0) if isinstance(state, Vanished) else (state.tokens, state.cost)
         forks = record.forks and state.session in (None, record.session)
         session = record.session if forks else state.session
-        tx.agents.update(self.agent, session=session, forks=forks, tokens=record.tokens + tokens)
+        tx.agents.update(
+            self.agent, session=session, forks=forks, tokens=record.tokens + tokens, cost=record.cost + cost
+        )
         budgets.charge(tx, run, tokens=tokens)
         if run.work:
             tx.works.update(run.work, verified=None)

@@ -8,10 +8,10 @@ from ..core.context_fill import Reading
 from ..core.errors import Refusal
 from ..core.text import one_line
 from ..core.yaml_file import suggestion
-from ..journal import agents, schema
+from ..journal import agents
 from ..journal.events import about_run
 from ..journal.records import AgentRecord
-from ..journal.transaction import Transaction, under
+from ..journal.transaction import Transaction, is_under
 from ..tasks.own_worktrees import claims_of
 
 AgentState = Literal["working", "blocked", "idle", "parked", "queued", "gone"]
@@ -33,6 +33,7 @@ class AgentView(BaseModel):
     directory: str
     branch: str | None
     tokens: int
+    cost: float | None
     context: Reading | None
     pane: str | None = None
     message: str | None = None
@@ -42,13 +43,14 @@ class AgentView(BaseModel):
     def of(cls, tx: Transaction, agent: AgentRecord, with_result: bool = False) -> Self:
         run, choice = tx.runs.find(id=agent.run), agent.choice
         state, reason = _state(tx, agent)
-        claims = claims_of(tx, run) if run else []
+        claims = claims_of(tx, run) if run and not agent.lane else []
         failed = run and run.state in ("failed", "cancelled") and (agent.origin == "spawned" or agent.message is None)
         return cls(
             **agent.model_dump(
                 include={"name", "kind", "answered_by", "run", "session", "directory", "tokens", "context"}
             ),
             state=state,
+            cost=agent.cost or None,
             reason=one_line(reason, 400),
             terminal=agent.terminal,
             profile=choice and choice.name,
@@ -84,9 +86,9 @@ def _state(tx: Transaction, agent: AgentRecord) -> tuple[AgentState, str]:
     run = tx.runs.find(id=agent.run, ended=None)
     if run is None or (agent.step is None and agent.origin != "spawned"):
         return "idle", "a message waits for its next turn" if agents.waiting_messages(tx, agent.id) else ""
-    own = under(schema.requests.c.key, f"{run.id}/{agent.step}")
-    if request := tx.requests.find(own, state="open") or tx.requests.find(run=run.id, topic="budget", state="open"):
-        return "blocked", f"waits for request {request.id} ({request.kind})"
+    for request in tx.requests.all(run=run.id, state="open"):
+        if request.topic == "budget" or is_under(request.key, f"{run.id}/{agent.step}"):
+            return "blocked", f"waits for request {request.id} ({request.kind})"
     if agent.interrupted:
         return "idle", "interrupted"
     if run.state in ("parked", "paused"):

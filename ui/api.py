@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 
-from ..adapters.home import Endpoints
+from ..adapters.home import PAGES, Endpoints
 from ..core.errors import Refusal
 from ..core.text import plain
 from ..tasks.services import Services
@@ -26,12 +26,15 @@ from . import (
     source_routes,
     spawn_route,
     ticket_routes,
+    view_routes,
 )
 from .access import identify
+from .web import actions, pages, signing_in
+from .web.drawing import trouble
 
 
 def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], bool]) -> FastAPI:
-    app = FastAPI(dependencies=[Depends(identify)], openapi_url=None)
+    app = FastAPI(openapi_url=None)
     app.state.services, app.state.endpoints = services, endpoints
     for routes in (
         board_routes,
@@ -48,18 +51,25 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         source_routes,
         chat_routes,
         ticket_routes,
+        view_routes,
     ):
-        app.include_router(routes.router)
-    app.add_api_route("/ready", lambda: {"ready": is_ready()})
+        app.include_router(routes.router, dependencies=[Depends(identify)])
+    app.add_api_route("/ready", lambda: {"ready": is_ready()}, dependencies=[Depends(identify)])
+    for routes in (pages, actions):
+        app.include_router(routes.router, dependencies=[Depends(signing_in.admit)])
+    app.include_router(signing_in.router)
 
-    async def explain(_: Request, error: Exception) -> JSONResponse:
+    async def explain(request: Request, error: Exception) -> Response:
         if isinstance(error, RequestValidationError):
             fault = error.errors()[0]
             error = Refusal(f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}", "laneherd --help")
         if not isinstance(error, Refusal):
             logging.getLogger(__name__).error("the API raised", exc_info=error)
             error = Refusal(f"the engine met {type(error).__name__}: {error}", f"look at {services.home.log('engine')}")
-        return JSONResponse({"cause": plain(error.cause), "next": plain(error.next)}, 409)
+        status = 401 if isinstance(error, signing_in.NotSignedIn) else 409
+        if request.method == "GET" and request.url.path.split("/")[1] in ("", PAGES[1:]):
+            return trouble(error, status)
+        return JSONResponse({"cause": plain(error.cause), "next": plain(error.next)}, status)
 
     for kind in (Refusal, RequestValidationError, Exception):
         app.add_exception_handler(kind, explain)

@@ -18,7 +18,7 @@ from ..flows.messages import addressed
 from ..flows.notifying import send
 from ..journal import channels, events
 from ..tasks.services import Services
-from .access import Addresses, Calling, Engine
+from .access import Calling, Engine
 from .projects import Arrival, only_project, projects_at, registered
 
 PATIENCE = 20
@@ -63,17 +63,17 @@ async def test(testing: Testing, caller: Calling, services: Engine) -> list[Deli
 
 
 @router.post("/digest")
-async def digest(asked: Digesting, caller: Calling, services: Engine, endpoints: Addresses) -> dict[str, Any]:
+async def digest(asked: Digesting, caller: Calling, services: Engine) -> dict[str, Any]:
     refuse_lanes(caller, "read or send a digest")
     project = (
         await registered(services, asked) if asked.send else only_project(await projects_at(services, asked.directory))
     )
-    known = _channels(services, project.id) if asked.send else {}
+    known, pages = _channels(services, project.id) if asked.send else {}, services.pages(project.id)
     with services.journal.write() as tx:
         since = usual_start(tx, project.id) if asked.since is None else asked.since
-        sections = Gatherer(tx, project.id, endpoints.ui_url).sections(since)
+        sections = Gatherer(tx, project.id, pages).sections(since)
         for name, channel in known.items():
-            put_digest(tx, project.id, name, channel, endpoints.ui_url, since)
+            put_digest(tx, project.id, name, channel, pages, since)
         window, seq = {"since": timestamp(since), "until": timestamp(tx.now)}, events.latest(tx)
     return {
         "project": project.name,

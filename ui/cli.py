@@ -29,6 +29,7 @@ from .commands import (
     source,
     task,
     ticket,
+    views,
     watch,
 )
 
@@ -41,7 +42,7 @@ app = typer.Typer(
 )
 
 for panel, commands in {
-    "Boards": [demo.demo, board.start, board.stop, board.status, watch.watch],
+    "Boards": [demo.demo, board.start, board.stop, board.status, watch.watch, views.plans, views.board],
     "Tasks and tickets": [task.goal, ticket.launch, ticket.release, ticket.brief, ticket.lint],
     "Merging": [merge.merge, merge.hold],
     "Runs": [

@@ -1,5 +1,8 @@
 """The state of boards and lanes, from the journal alone."""
 
+from collections.abc import Generator
+from contextlib import contextmanager
+
 from ..core.pipeline import ROOT
 from ..core.text import one_line
 from ..flows.rows import rows_of
@@ -19,14 +22,37 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
     by_lane: dict[int | None, list[WorkRecord]] = {}
     for work in rows:
         by_lane.setdefault(work.lane, []).append(work)
+    with _read_ahead(tx, board, rows):
+        lanes = [_lane_view(tx, board, tx.lanes.get(id), works, ui_url) for id, works in by_lane.items()]
     return BoardView(
         **board.model_dump(include={"name", "path", "base", "state"}),
         project=tx.projects.get(board.project).name,
         reason=_board_reason(tx, board),
         merged=sum(work.state == "merged" for work in rows),
         total=len(rows),
-        lanes=[_lane_view(tx, board, tx.lanes.get(id), works, ui_url) for id, works in by_lane.items()],
+        lanes=lanes,
     )
+
+
+@contextmanager
+def _read_ahead(tx: Transaction, board: BoardRecord, rows: list[WorkRecord]) -> Generator[None]:
+    """A dozen queries for the board, and not for each lane."""
+    works, lanes, runs = [w.id for w in rows], [w.lane or 0 for w in rows], [w.run or "" for w in rows]
+    with (
+        tx.works.held("id", [work.id for work in rows if work.run]),
+        tx.lanes.held("id", lanes),
+        tx.runs.held("id", runs),
+        tx.requests.held("work", works, state="open"),
+        tx.requests.held("run", runs, state="open"),
+        tx.merges.held("run", runs, state="held"),
+        tx.memos.held("run", runs, key=f"{ROOT}#{PORT_TAKEN}"),
+        tx.events.held("run", runs, board=board.id, kind="lane.progress"),
+        tx.agents.held("lane", lanes),
+        tx.messages.held("agent", [a.id for lane in lanes for a in tx.agents.all(lane=lane)], state="queued"),
+        tx.pulls.held("work", works),
+        tx.probes.held("work", works, kind="preview"),
+    ):
+        yield
 
 
 def _board_reason(tx: Transaction, board: BoardRecord) -> str:
@@ -56,6 +82,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
                 state=state,
                 reason=reason,
                 run=work.run,
+                ready=work.ready and work.state == "waiting" and board.state == "running",
                 url=url,
             )
         )
@@ -63,7 +90,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
     work, current = min(open_rows, key=lambda pair: pair[0].state == "waiting", default=(works[-1], rows[-1]))
     agents = sorted(tx.agents.all(lane=lane.id), key=lambda agent: (agent.step is not None, agent.run == work.run))
     held = next((f"a person has the agent {agent.name}" for agent in agents if agent.held), "")
-    paused = PAUSED if tx.runs.find(id=work.run, state="paused", archived=False) else ""
+    paused = PAUSED if tx.runs.find(id=work.run or "", state="paused", archived=False) else ""
     taken = (
         lane.dev is None and current.state != "done" and tx.memos.find(run=work.run or "", key=f"{ROOT}#{PORT_TAKEN}")
     )
@@ -91,7 +118,7 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneS
             "blocked",
             f"waits for request {request.id} ({request.kind}): {one_line(request.text.partition(chr(10))[0], 120)}",
         )
-    run = tx.runs.find(id=work.run, ended=None)
+    run = tx.runs.find(id=work.run or "", ended=None)
     if run is None:
         if work.state == "waiting":
             return "waiting", STOPPED if board.state == "stopped" else work.reason or "is about to be looked at"

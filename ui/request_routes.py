@@ -75,7 +75,7 @@ async def inbox(caller: Calling, services: Engine, directory: Path | None = None
 @router.post("/requests/{id}")
 async def settle(id: str, words: Words, caller: Calling, services: Engine) -> Decided:
     with services.journal.read() as tx:
-        request = _numbered(tx, id)
+        request = numbered(tx, id)
     decided = await deciding.settle(services, request, words.verb, words.text, caller, words.relay, words.route)
     with services.journal.read() as tx:
         view = RequestView.of(tx, decided)
@@ -89,7 +89,7 @@ async def hand_to_the_owner(id: str, escalation: Escalation, caller: Calling, se
     if not escalation.reason.strip():
         raise Refusal("the reason is empty", "say it in a few words")
     with services.journal.write() as tx:
-        return RequestView.of(tx, escalate(tx, _numbered(tx, id).id, escalation.reason, str(caller)))
+        return RequestView.of(tx, escalate(tx, numbered(tx, id).id, escalation.reason, str(caller)))
 
 
 @router.post("/questions")
@@ -167,7 +167,7 @@ def _raise(
     return raise_request(tx, about, key, kind, "ask", text, options=options, escalation=escalation, attachments=files)
 
 
-def _numbered(tx: Transaction, id: str) -> RequestRecord:
+def numbered(tx: Transaction, id: str) -> RequestRecord:
     if id.isascii() and id.isdigit() and len(id) < 18 and (request := tx.requests.find(id=int(id))):
         return request
     raise Refusal(f"there is no request {id}", "laneherd inbox")

@@ -26,6 +26,8 @@ class RowView(BaseModel):
     run: str | None
     url: str | None
     """Its run in Prefect's UI."""
+    ready: bool
+    """It waits for nothing but a free lane."""
 
 
 class LaneView(BaseModel):

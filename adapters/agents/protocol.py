@@ -6,7 +6,7 @@ same session: nothing is ever typed, so nothing can land in a dialog.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -73,8 +73,14 @@ class Working:
     """Those that are open and have no reply yet."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Priced:
+    cost: float = field(default=0, compare=False)
+    """Of this turn in US dollars, if the agent says."""
+
+
 @dataclass(frozen=True)
-class Finished:
+class Finished(Priced):
     message: str
     session: str | None = None
     tokens: int = 0
@@ -82,7 +88,7 @@ class Finished:
 
 
 @dataclass(frozen=True)
-class Broke:
+class Broke(Priced):
     reason: str
     session: str | None = None
     """One that can be continued."""
@@ -94,7 +100,7 @@ class Broke:
 
 
 @dataclass(frozen=True)
-class Limited:
+class Limited(Priced):
     """A usage limit ended the turn. The other fields are as in `Broke`."""
 
     reset: float | None
@@ -113,7 +119,7 @@ class Vanished:
 
 
 @dataclass(frozen=True)
-class Halted:
+class Halted(Priced):
     """A person at the pane has interrupted the turn."""
 
     session: str | None = None

@@ -170,16 +170,16 @@ class ClaudeAgent:
         heard = self._stream.session is not None
         # The answers lack most output tokens, but they are all that an interrupted turn leaves.
         tokens = self._stream.meter.tokens(self._stream.answers.tokens, resumed=bool(origin.session))
-        limit = self._stream.limit
+        limit, cost = self._stream.limit, self._stream.meter.cost(resumed=bool(origin.session))
         if origin.session and not heard and _UNKNOWN_SESSION in stderr:
             return origin.forgotten()
         if limit or (result and result.api_error_status == HTTPStatus.TOO_MANY_REQUESTS):
-            return Limited(limit.reset if limit else None, session, tokens, heard)
+            return Limited(limit.reset if limit else None, session, tokens, heard, cost=cost)
         if result and result.is_error:
             cause = result.result or "; ".join(result.errors) or result.subtype
-            return Broke(f"Claude Code failed: {cause}", session, tokens, heard)
+            return Broke(f"Claude Code failed: {cause}", session, tokens, heard, cost=cost)
         if result and (self._stream.over or (isinstance(state, Exited) and state.code == 0)):
-            return Finished(result.result or "", session, tokens)
+            return Finished(result.result or "", session, tokens, cost=cost)
         if isinstance(state, Exited):
             reason = exit_reason("before the end of its turn, Claude Code", state.code, stderr)
             return Broke(reason, session, tokens, heard, died=self._stream.acknowledged or state.code > SIGNALLED)

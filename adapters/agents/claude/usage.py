@@ -1,4 +1,4 @@
-"""Counts the tokens of one headless turn of Claude Code, and learns its window."""
+"""Counts the tokens and the cost of one headless turn of Claude Code, and learns its window."""
 
 from typing import Any
 
@@ -17,29 +17,37 @@ WINDOW_REQUEST = {
 """Unasked, it names the window only when the turn is over."""
 
 _IN_TOTALS = ("inputTokens", "cacheCreationInputTokens", "outputTokens")
+_Totals = dict[str, dict[str, float]]
+"""By model."""
 
 
 class Meter:
     def __init__(self) -> None:
-        self._before: int | None = None
-        self._after = 0
+        self._before: _Totals | None = None
+        self._after: _Totals = {}
         self.window: int | None = None
 
     def take(self, event: Any) -> None:
         match event:
             case {"type": "control_response", "response": {"response": {"session": {"model_usage": models}}}}:
-                self._before = _total(models)
+                self._before = models
             case {"type": "control_response", "response": {"response": {"maxTokens": int(window)}}}:
                 self.window = window
             case {"type": "result", "modelUsage": models}:
-                self._after = _total(models)
+                self._after = models
             case _:
                 pass
 
     def tokens(self, at_least: int, *, resumed: bool) -> int:
-        before = self._before if resumed else 0
-        return at_least if before is None else max(at_least, self._after - before)
+        return max(at_least, int(self._spent(_IN_TOTALS, resumed)))
+
+    def cost(self, *, resumed: bool) -> float:
+        return max(0, self._spent(("costUSD",), resumed))
+
+    def _spent(self, names: tuple[str, ...], resumed: bool) -> float:
+        before = self._before if resumed else _Totals()
+        return 0 if before is None else _total(self._after, names) - _total(before, names)
 
 
-def _total(models: dict[str, dict[str, int]]) -> int:
-    return sum(usage.get(name, 0) for usage in models.values() for name in _IN_TOTALS)
+def _total(models: _Totals, names: tuple[str, ...]) -> float:
+    return sum(usage.get(name, 0) for usage in models.values() for name in names)

@@ -73,15 +73,16 @@ class OpenCodeAgent:
 
     def _outcome(self, ending: Ending) -> TurnState:
         session, tokens, heard = self._report.session, self._report.tokens, self._report.heard
+        cost = self._report.cost
         match ending.kind:
             case "finished":
-                return Finished(ending.text, session, tokens)
+                return Finished(ending.text, session, tokens, cost=cost)
             case "limited":
-                return Limited(ending.reset, session, tokens, heard)
+                return Limited(ending.reset, session, tokens, heard, cost=cost)
             case "failed":
-                return Broke(ending.text, session, tokens, heard)
+                return Broke(ending.text, session, tokens, heard, cost=cost)
             case "halted":
-                return Broke("OpenCode aborted the turn", session, tokens, heard)
+                return Broke("OpenCode aborted the turn", session, tokens, heard, cost=cost)
 
 
 class OpenCodeInPane(OpenCodeAgent):

@@ -26,6 +26,7 @@ class Conversation:
         self._fill: Fill | None = None
         self._model: str | None = None
         self._tokens: dict[str, int] = {}
+        self._costs: dict[str, float] = {}
         self._texts: dict[str, dict[str, str]] = {}
         self._said: list[str] = []
         self._told: set[str] = set()
@@ -69,13 +70,15 @@ class Conversation:
     def report(self) -> Report:
         """It has only what was said since the last one."""
         said, self._said = tuple(self._said), []
-        tokens = sum(self._tokens.values())
-        return Report(self._session, self._heard, tokens, self._fill, self._model, self._pulse, (), self.ending, said)
+        tokens, cost = sum(self._tokens.values()), sum(self._costs.values())
+        return Report(
+            self._session, self._heard, tokens, self._fill, self._model, self._pulse, (), self.ending, said, cost
+        )
 
     def _take_answer(self, info: Any, main: bool) -> None:
         used = info["tokens"]
         spent = used["input"] + used["cache"]["write"] + used["output"] + used["reasoning"]
-        self._tokens[info["id"]] = spent
+        self._tokens[info["id"]], self._costs[info["id"]] = spent, info.get("cost", 0)
         if not main:
             return
         if info["id"] not in self._texts and not info.get("summary"):

@@ -48,6 +48,7 @@ class Report:
     dialogs: tuple[Dialog, ...] = ()
     ending: Ending | None = None
     said: tuple[str, ...] = ()
+    cost: float = 0
 
 
 class CannotGoOn(Exception):

@@ -1,0 +1,48 @@
+"""Seven days of figures."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from statistics import median
+
+from ...journal import schema
+from ...journal.transaction import Transaction
+
+DAYS = 7
+
+
+@dataclass(frozen=True)
+class Day:
+    merged: int
+    to_merge: float | None
+    """The median, in seconds, from ready to merged."""
+    waited: float
+    """How long some request was open. Two at once count once."""
+    repairs: int
+
+
+def figures(tx: Transaction, projects: tuple[str, ...]) -> tuple[dict[date, Day], Day]:
+    """By local day, with today last, and for all of them together."""
+    today = datetime.fromtimestamp(tx.now).date()
+    days = [today - timedelta(back) for back in range(DAYS - 1, -1, -1)]
+    starts = [datetime.combine(day, time()).timestamp() for day in days]
+    events = tx.events.all(schema.events.c.time >= starts[0], project=projects, kind=("pr.merged", "lane.repair"))
+    took: dict[int, float] = {}
+    for event in events:
+        run = tx.runs.find(id=event.run or "") if event.kind == "pr.merged" else None
+        if run and run.work and (work := tx.works.get(run.work)).lane:
+            took[event.seq] = event.time - (work.ready_at or run.started)
+    column = schema.requests.c
+    asked = tx.requests.all(column.closed.is_(None) | (column.closed > starts[0]), project=projects)
+    waits = sorted((each.opened, each.closed or tx.now) for each in asked if each.kind != "notice")
+
+    def between(start: float, end: float) -> Day:
+        own = [event for event in events if start <= event.time < end]
+        spans, waited = [took[event.seq] for event in own if event.seq in took], 0.0
+        for opened, closed in waits:
+            if (until := min(closed, end)) > (since := max(opened, start)):
+                waited, start = waited + until - since, until
+        return Day(len(spans), median(spans) if spans else None, waited, Counter(e.kind for e in own)["lane.repair"])
+
+    ends = [*starts[1:], tx.now + 1]
+    return dict(zip(days, map(between, starts, ends), strict=True)), between(starts[0], ends[-1])

@@ -1,0 +1,56 @@
+"""The herd, from the journal."""
+
+from datetime import datetime
+
+from ...journal import schema
+from ...journal.records import LIVE, BoardRecord, ProjectRecord
+from ...journal.transaction import Transaction
+from ..forge_views import HoldView
+from ..read_model import board_view
+from ..run_views import RunView
+from ..views import RequestView
+from .herd import Herd, PlacedBoard
+
+FINISHED_BOARDS = 5
+
+
+def placed(tx: Transaction, board: BoardRecord, ui_url: str) -> PlacedBoard:
+    where = {"id": board.id, "kind": board.kind, "root": tx.projects.get(board.project).root}
+    return PlacedBoard.model_validate(dict(board_view(tx, board, ui_url)) | where | {"base_ref": board.base_ref})
+
+
+def herd_of(tx: Transaction, projects: list[ProjectRecord], ui_url: str, named: BoardRecord | None = None) -> Herd:
+    """Of the boards that are done it has the latest few, or the one that is `named`."""
+    ids = tuple(project.id for project in projects)
+    boards = [board for board in tx.boards.all(project=ids) if board.path]
+    finished = [board for board in boards if board.state == "done"][-FINISHED_BOARDS:]
+    shown = [named] if named else [board for board in boards if board.state != "done"] + finished[::-1]
+    archived = {run.id for run in tx.runs.all(archived=True, ended=None)}
+    asked = [request for request in tx.requests.all(project=ids, state="open") if request.run not in archived]
+    asked.sort(key=lambda request: request.kind == "notice")
+    with (
+        tx.projects.held("id", ids),
+        tx.boards.held("id", [board.id for board in boards]),
+        tx.runs.held("id", [request.run or "" for request in asked]),
+    ):
+        requests = [RequestView.of(tx, request) for request in asked]
+    outside = tuple(work.id for work in tx.works.all(state="started", lane=None) if work.outside)
+    runs = tx.runs.all(
+        schema.runs.c.work.is_(None) | schema.runs.c.work.in_(outside), project=ids, state=LIVE, archived=False
+    )
+    return Herd(
+        requests=requests,
+        boards=[placed(tx, board, ui_url) for board in shown],
+        runs=[RunView.of(tx, run, ui_url) for run in runs],
+        holds=[HoldView.of(tx, hold) for hold in tx.holds.all(project=ids, cleared=None)],
+        stale=[
+            f"The forge of {tx.projects.get(watch.id).name} has not answered since {clock(watch.down_since)}. "
+            "Pull requests are shown as they were then."
+            for watch in tx.watches.all(id=ids)
+            if watch.down_since
+        ],
+    )
+
+
+def clock(time: float) -> str:
+    return f"{datetime.fromtimestamp(time).astimezone():%a %H:%M}"

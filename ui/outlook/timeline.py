@@ -1,0 +1,43 @@
+"""When each lane of a board was at work, and when it waited for a person."""
+
+from dataclasses import dataclass
+
+from ...journal.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: float
+    end: float
+    state: str
+    title: str
+    run: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    start: float
+    end: float
+    lanes: dict[str, list[Stretch]]
+
+    def percent(self, time: float) -> float:
+        return round(100 * (time - self.start) / max(self.end - self.start, 1), 1)
+
+
+def timeline(tx: Transaction, board: int) -> Timeline | None:
+    """None until a lane has started."""
+    works = {work.id: work.definition for work in tx.works.all(board=board) if work.lane}
+    asked = [request for request in tx.requests.all(board=board) if request.kind != "notice"]
+    # In steps, so that a page is not drawn anew for every second that passes.
+    now, lanes = tx.now // 10 * 10 + 10, dict[str, list[Stretch]]()
+    for run in sorted(tx.runs.all(board=board), key=lambda run: run.started):
+        if row := works.get(run.work or 0):
+            state = "working" if run.ended is None else "done" if run.state == "completed" else "failed"
+            lanes.setdefault(row.lane, []).append(Stretch(run.started, run.ended or now, state, row.title, run.id))
+            lanes[row.lane] += [
+                Stretch(each.opened, each.closed or now, "blocked", f"request {each.id} ({each.kind})", run.id)
+                for each in asked
+                if each.run == run.id
+            ]
+    stretches = [each for own in lanes.values() for each in own]
+    return Timeline(min(s.start for s in stretches), max(s.end for s in stretches), lanes) if lanes else None

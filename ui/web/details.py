@@ -1,0 +1,117 @@
+"""The pages of one request, one lane, one run and one board."""
+
+from pathlib import Path
+
+from ...core.attachments import is_url
+from ...core.errors import Refusal
+from ...core.graph import needs_of
+from ...core.text import one_line
+from ...flows.rows import rows_of
+from ...journal import events
+from ...journal.records import BoardRecord, RunRecord
+from ...journal.runs import definition_of
+from ...journal.transaction import Transaction
+from ...tasks.services import Services
+from ..agent_views import AgentView
+from ..forge_views import PullView
+from ..outlook.diffs import diff_of
+from ..outlook.progress import Surveyor
+from ..outlook.reading import placed
+from ..outlook.timeline import timeline
+from ..request_routes import numbered
+from ..run_views import RunView
+from ..views import EventView, RequestView
+from .graphs import Node, graph_of
+from .rendering import lane_path, render
+
+MAX_ITEMS = 200
+
+
+async def request_page(services: Services, id: str) -> str:
+    with services.journal.read() as tx:
+        record = numbered(tx, id)
+        work = tx.works.find(id=record.work or 0)
+        pull = tx.pulls.find(work=work.id) if work else None
+        others = [each for each in tx.requests.all(state="open") if each.id != record.id]
+        lane = tx.lanes.find(id=work.lane or 0) if work else None
+        is_current = work is not None and record.head in (None, work.head, work.verified)
+        values = {
+            "request": RequestView.of(tx, record),
+            "successor": next((each for each in others if work and each.work == work.id), None),
+            "following": next((each for each in others if each.kind != "notice"), None),
+            "checks": work.checks if work and record.head and is_current else (),
+            "forge_checks": pull.shown.checks if pull and pull.shown.head == record.head else (),
+            "pull": pull and PullView.of(tx, pull),
+            "dev": lane and lane.dev and f"http://localhost:{lane.port}",
+            "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],
+        }
+        is_local = bool(work and not (work.outside and tx.boards.get(work.board).hosted))
+    diff, problem, now_at = None, None, None
+    try:
+        diff = await diff_of(services, record)
+        if record.head and record.state == "open" and is_local and work and work.branch:
+            now_at = await services.checkout(record.project).git.branch_head(work.branch)
+    except Refusal as refusal:
+        problem = refusal.cause
+    moved_to = now_at if now_at != record.head else None
+    return render("request", record=record, diff=diff, problem=problem, moved_to=moved_to, **values)
+
+
+async def lane_page(services: Services, ui_url: str, id: int, name: str) -> str:
+    with services.journal.read() as tx:
+        board = placed(tx, record := board_numbered(tx, id), ui_url)
+        if (lane := next((lane for lane in board.lanes if lane.name == name), None)) is None:
+            raise Refusal(f'the board {board.name} has no lane "{one_line(name, 60)}"', "look at the overview")
+        runs = [row.run for row in sorted(lane.rows, key=lambda row: row.work == lane.work) if row.run]
+        values = _run_values(tx, tx.runs.get(runs[-1]), ui_url) if runs else {"run": None}
+        requests = tx.requests.all(board=id, lane=name, state="open")
+    progress = await Surveyor(services.checkout(record.project).git, board.base_ref).progress(lane)
+    return render("lane", board=board, lane=lane, progress=progress, requests=requests, **values)
+
+
+def run_page(services: Services, ui_url: str, id: str) -> str:
+    with services.journal.read() as tx:
+        if (run := tx.runs.find(id=id)) is None:
+            raise Refusal(f'there is no run "{one_line(id, 60)}"', "laneherd runs --all")
+        lane = events.about_run(tx, run).lane
+        values = _run_values(tx, run, ui_url) | {"requests": tx.requests.all(run=id, state="open")}
+    return render("run", lane_link=lane and run.board and (lane, lane_path(lane, run.board)), **values)
+
+
+def board_page(services: Services, ui_url: str, id: int) -> str:
+    with services.journal.read() as tx:
+        board = placed(tx, board_numbered(tx, id), ui_url)
+        rows, line = [work.definition for work in rows_of(tx, id)], timeline(tx, id)
+    views = {lane.name: iter(lane.rows) for lane in board.lanes}
+    nodes = {
+        row.key: Node(
+            row.title, f"{(state := next(views[row.lane]).state)} · {row.lane}", state, lane_path(row.lane, id)
+        )
+        for row in rows
+    }
+    return render("board", board=board, graph=graph_of(nodes, needs_of(rows)), timeline=line)
+
+
+def board_numbered(tx: Transaction, id: int) -> BoardRecord:
+    if board := 0 < id < 2**31 and tx.boards.find(id=id):
+        return board
+    raise Refusal(f"there is no board {id}", "look at the overview")
+
+
+def _run_values(tx: Transaction, run: RunRecord, ui_url: str) -> dict[str, object]:
+    steps = tx.steps.all(run=run.id, is_leaf=True)
+    lane = tx.works.get(run.work).lane if run.work else None
+    agents = {each.id: each for each in [*tx.agents.all(run=run.id), *tx.agents.all(lane=lane or 0)]}
+    said = [(s.ended, s.label, s.result.get("message")) for s in steps if s.state == "succeeded" and s.ended]
+    named = {step.label: step.labels[-1] for step in definition_of(tx, run.id).steps() if step.labels}
+    return {
+        "run": RunView.of(tx, run, ui_url, with_steps=True),
+        "is_paused": run.paused,
+        "skippable": {label: name for label, name in named.items() if name not in run.skips},
+        "agents": [AgentView.of(tx, agent) for agent in agents.values()],
+        "said": [each for each in said if isinstance(each[2], str) and each[2].strip()][-MAX_ITEMS:],
+        "told": tx.messages.all(agent=tuple(agents))[-MAX_ITEMS:],
+        "events": [
+            (EventView.of(tx, event), event, None) for event in tx.events.newest(MAX_ITEMS, board=run.board, run=run.id)
+        ],
+    }

@@ -1,0 +1,76 @@
+"""The overview of every project."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from ...core.tickets import obstacle
+from ...flows.ticket_rows import ANOTHER, is_on_offer, ticket_rows
+from ...journal.transaction import Transaction
+from ...tasks.services import Services
+from ..outlook.herd import STATES, Herd, PlacedBoard
+from ..outlook.reading import herd_of
+from ..views import LaneView
+from .rendering import render
+
+
+class Search(BaseModel):
+    q: str = ""
+    project: str = ""
+    state: str = ""
+
+    def finds(self, state: str, *texts: str | None) -> bool:
+        words = " ".join(filter(None, texts)).casefold()
+        return self.state in ("", state) and all(word in words for word in self.q.casefold().split())
+
+
+@dataclass(frozen=True)
+class Ready:
+    board: PlacedBoard
+    title: str
+    why: str
+    lane: str | None = None
+    ticket: str | None = None
+
+
+def overview(services: Services, ui_url: str, search: Search) -> str:
+    with services.journal.read() as tx:
+        projects = tx.projects.all()
+        herd = herd_of(tx, [each for each in projects if search.project in ("", each.name)], ui_url)
+        ready = [each for each in _ready(services, tx, herd) if search.finds("ready", each.title, each.board.name)]
+    lanes: dict[str, list[tuple[PlacedBoard, LaneView]]] = {state: [] for state in STATES}
+    for board in herd.boards:
+        for lane in (lane for lane in board.lanes if not _is_ready(lane)):
+            if search.finds(lane.state, board.project, board.name, lane.name, lane.work, lane.reason, lane.branch):
+                lanes[lane.state].append((board, lane))
+    return render(
+        "overview",
+        herd=herd,
+        search=search,
+        projects=[each.name for each in projects],
+        requests=[r for r in herd.requests if search.finds("blocked", r.project, r.board, r.lane, r.kind, r.text)],
+        lanes=lanes,
+        ready=ready,
+        runs=[run for run in herd.runs if search.finds(run.state.replace("running", "working"), run.name, run.reason)],
+    )
+
+
+def _is_ready(lane: LaneView) -> bool:
+    return lane.state == "waiting" and any(row.ready for row in lane.rows)
+
+
+def _ready(services: Services, tx: Transaction, herd: Herd) -> list[Ready]:
+    """What waits for a free lane; and the tickets, as last read, of a board that takes only what is launched."""
+    found: list[Ready] = []
+    for board in herd.boards:
+        found += [Ready(board, lane.work, lane.reason, lane.name) for lane in board.lanes if _is_ready(lane)]
+        seen = services.sightings.get(board.id)
+        if seen and board.state != "stopped" and tx.backlogs.get(board.id).launched_only:
+            rows = ticket_rows(tx, board.id)
+            found += [
+                Ready(board, f"{key} {ticket.shown_title}", "has not been launched", ticket=key)
+                for key, ticket in seen.stock.tickets.items()
+                if key not in rows and is_on_offer(ticket) and not ticket.unmet
+                if not obstacle(ticket, ANOTHER if key in seen.claims else None, seen.pulls, None)
+            ]
+    return found

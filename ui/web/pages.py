@@ -1,0 +1,95 @@
+"""The dashboard's addresses."""
+
+from asyncio import to_thread
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import FileResponse, RedirectResponse, Response
+
+from ...adapters.home import PAGES
+from ...core.attachments import is_url
+from ...core.errors import Refusal
+from ...journal import schema
+from ..access import Addresses, Engine
+from ..outlook.figures import figures
+from ..request_routes import numbered
+from ..views import EventView
+from . import details
+from .drawing import HEADERS, live
+from .overview import Search, overview
+from .rendering import render
+
+EVENTS = 100
+OFTEN = 3
+"""For steps and worktrees, of which the journal tells nobody."""
+
+router = APIRouter()
+
+
+@router.get("/")
+async def start() -> Response:
+    return RedirectResponse(PAGES)
+
+
+@router.get(PAGES)
+async def everything(
+    request: Request, search: Annotated[Search, Query()], services: Engine, endpoints: Addresses
+) -> Response:
+    return await live(request, services, lambda: to_thread(overview, services, endpoints.ui_url, search))
+
+
+@router.get(PAGES + "/requests/{id}")
+async def one_request(request: Request, id: str, services: Engine) -> Response:
+    return await live(request, services, lambda: details.request_page(services, id), OFTEN)
+
+
+@router.get(PAGES + "/requests/{id}/attachments/{number}")
+async def attachment(id: str, number: int, services: Engine) -> Response:
+    with services.journal.read() as tx:
+        found = dict(enumerate(numbered(tx, id).attachments)).get(number)
+    if not found or is_url(found) or not Path(found).is_file():
+        raise Refusal("there is no such image, or no longer", "look at the overview")
+    return FileResponse(found, headers=HEADERS)
+
+
+@router.get(PAGES + "/boards/{id}")
+async def board(request: Request, id: int, services: Engine, endpoints: Addresses) -> Response:
+    return await live(request, services, lambda: to_thread(details.board_page, services, endpoints.ui_url, id))
+
+
+@router.get(PAGES + "/boards/{id}/lane")
+async def lane(request: Request, id: int, name: str, services: Engine, endpoints: Addresses) -> Response:
+    return await live(request, services, lambda: details.lane_page(services, endpoints.ui_url, id, name), OFTEN)
+
+
+@router.get(PAGES + "/runs/{id}")
+async def run(request: Request, id: str, services: Engine, endpoints: Addresses) -> Response:
+    return await live(request, services, lambda: to_thread(details.run_page, services, endpoints.ui_url, id), OFTEN)
+
+
+@router.get(PAGES + "/activity")
+async def activity(
+    request: Request, services: Engine, project: str = "", before: Annotated[int, Query(gt=0, le=2**62)] = 2**62
+) -> Response:
+    def draw() -> str:
+        with services.journal.read() as tx:
+            names = {each.id: each.name for each in tx.projects.all()}
+            ids = tuple(id for id, name in names.items() if project in ("", name))
+            found = tx.events.newest(EVENTS, schema.events.c.seq < before, project=ids, unlisted=False)
+            events = [(EventView.of(tx, event), event, names[event.project]) for event in found]
+        older = found[-1].seq if len(found) == EVENTS else None
+        return render("activity", events=events, older=older, project=project, projects=list(names.values()))
+
+    return await live(request, services, lambda: to_thread(draw))
+
+
+@router.get(PAGES + "/figures")
+async def week(request: Request, services: Engine, project: str = "") -> Response:
+    def draw() -> str:
+        with services.journal.read() as tx:
+            projects = tx.projects.all()
+            days, total = figures(tx, tuple(each.id for each in projects if project in ("", each.name)))
+        return render("figures", days=days, total=total, project=project, projects=[each.name for each in projects])
+
+    return await live(request, services, lambda: to_thread(draw))
