@@ -7,7 +7,7 @@ WORKERS ?= -n 2 --dist loadgroup
 LANEHERD_TEST_SPECS ?= $(abspath ../shared/specs)
 export LANEHERD_TEST_SPECS
 
-.PHONY: install demo test test-real lint format bench pins
+.PHONY: install browser demo test test-real lint format bench pins
 
 install: .venv/.installed
 
@@ -24,10 +24,12 @@ demo: install
 test: install
 	$(BIN)/pytest $(WORKERS)
 
-test-real: install .tools/agents/.installed .tools/github/.installed
+browser: install
 	$(BIN)/pip install --quiet --constraint constraints.txt playwright
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| (apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium)
+
+test-real: browser .tools/agents/.installed .tools/github/.installed
 	@command -v tmux || (apt-get update -qq && apt-get install -qq -y tmux)
 	@command -v gitea || $(MAKE) --no-print-directory .tools/gitea/bin/gitea
 	LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/gitea/bin/gitea) \
@@ -49,9 +51,10 @@ test-real: install .tools/agents/.installed .tools/github/.installed
 		|| { echo "These tests need Gitea: put gitea 1.25 on the PATH, or micromamba to install it with." >&2; exit 1; }
 	micromamba create -y -q -p $(CURDIR)/.tools/gitea -c conda-forge 'gitea=1.25'
 
-bench: install
+bench: browser
 	PYTHONPATH=tests $(BIN)/python -P tests/bench/steps.py
 	PYTHONPATH=tests $(BIN)/python -P tests/bench/task_files.py
+	PYTHONPATH=tests $(BIN)/python -P tests/bench/dashboard.py
 
 lint: install
 	$(BIN)/ruff check .

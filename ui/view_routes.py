@@ -37,9 +37,9 @@ class Place(BaseModel):
 async def herd(
     directory: Path, caller: Calling, services: Engine, endpoints: Addresses, board: str | None = None, unlike: str = ""
 ) -> Glance | None:
-    """Waits a few seconds for a version other than `unlike`."""
+    """Waits a second for a version other than `unlike`."""
     refuse_lanes(caller, "look at other lanes")
-    projects, deadline = await projects_at(services, directory), time.monotonic() + 3
+    projects, deadline = await projects_at(services, directory), time.monotonic() + 1
 
     def look() -> Glance:
         with services.journal.read() as tx:
@@ -50,7 +50,7 @@ async def herd(
             found = herd_of(tx, projects, endpoints.ui_url, named)
         return Glance(version=short_hash(found.model_dump_json()), herd=found)
 
-    async for _ in services.journal.changes(3):
+    async for _ in services.journal.changes(1):
         if (glance := await asyncio.to_thread(look)).version != unlike or time.monotonic() > deadline:
             return glance
         await asyncio.sleep(REST)

@@ -1,20 +1,14 @@
-import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from support.chromium import chromium
 from support.engine import eventually
 
 
 @contextmanager
 def signed_in(engine, url):
-    """The page, and every address that it has asked for."""
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
-        addresses = []
-        page.on("request", lambda request: addresses.append(request.url.removeprefix("blob:")))
+    with chromium() as (page, addresses):
         page.goto(url)
         page.locator("input[type=password]").fill(engine.json("ui")["password"])
         page.keyboard.press("Enter")

@@ -34,6 +34,7 @@ _VERBS = {
 
 
 class PlansApp(App[None]):
+    TITLE = "laneherd plans"
     ENABLE_COMMAND_PALETTE = False
     CSS = """
     OptionList, OptionList:focus { border: none; padding: 0; height: 1fr; max-height: 100%; background: $background; }
@@ -64,7 +65,8 @@ class PlansApp(App[None]):
     ]
 
     def __init__(self, feed: Feed, frame: Frame) -> None:
-        super().__init__()
+        # Otherwise Textual turns colours into greys, of which some cannot be read.
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self._feed, self._frame = feed, frame
         self._folds, self._shows_ticked = dict[str, bool](), False
         self._list, self._headline = OptionList(), Static(id="headline")

@@ -47,14 +47,14 @@ class Feed:
     async def first(self) -> Frame:
         frame = await self.next()
         if self.lane and not frame.progress:
-            names = [lane.name for board in self._herd.boards for lane in board.lanes]
+            names = [lane.name for board in self._herd.boards or await self._unstarted() for lane in board.lanes]
             raise Refusal(
                 f'there is no lane "{one_line(self.lane, 60)}"{suggestion(self.lane, names)}', "laneherd plans"
             )
         return frame
 
     async def next(self) -> Frame:
-        """With the engine up, it waits a few seconds for a change."""
+        """With the engine up, it waits a second for a change."""
         warnings: list[str] = []
         try:
             query = {"directory": self._directory, "board": self._board, "unlike": self._version}

@@ -104,8 +104,11 @@ class Outline:
 
     def _lane(self, id: str, board: PlacedBoard, lane: LaneView, requests: list[RequestView]) -> Iterator[Line]:
         progress, (mark, style) = self.frame.progress[board.id, lane.name], _LOOKS[lane.state]
-        is_open = self.folds.get(id, lane.state != "done" or len(board.lanes) == 1)
+        is_idle = lane.state == "done" or bool(board.state and lane.state == "waiting" and not lane.worktree)
+        is_open = self.folds.get(id, not is_idle or len(board.lanes) == 1)
         head = _text((f"{mark} {lane.name}", f"bold {style}"), (lane.state if board.state else "", style), lane.work)
+        if not is_open and lane.state != "done" and lane.reason:
+            head.append(f"\n  {one_line(lane.reason, 120)}", "dim")
         yield Line(id, head, _gauges(lane, progress), is_open=is_open, parent=f"board/{board.id}")
         if not is_open:
             return
