@@ -18,6 +18,7 @@ STATUSES = ("blocked", "decision", "in-progress", "review", "open", "done", "dro
 STATES = ("draft", "approved", "running", "review", "done")
 LEGACY = "legacy"
 """The state of a goal whose file names none."""
+_GOAL_KEYS = ("title", "state", "stream", "budget", "thread", "scope")
 _TASK_KEYS = ("id", "title", "status", "track", "depends", "owner", "refs", "writes", "labels", "pipeline")
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _AMOUNT = re.compile(r"(\d{1,6}(?:\.\d{1,3})?)\s*(runs?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s)(?![a-z])")
@@ -63,6 +64,11 @@ class Goal:
     thread: str | None
     scope: tuple[str, ...]
     matter: FrontMatter = field(compare=False, repr=False)
+
+    @property
+    def closed(self) -> str | None:
+        """Why nothing of it may be built."""
+        return None if self.state in ("approved", "running") else f"the goal's state is {self.state}"
 
 
 @dataclass(frozen=True)
@@ -127,15 +133,16 @@ def read_goal(text: str, file: str, name: str) -> Goal:
     return goal
 
 
-def slips(task: Task) -> list[Problem]:
+def slips(item: Task | Goal) -> list[Problem]:
     """What is valid, and probably not meant."""
+    known = _TASK_KEYS if isinstance(item, Task) else _GOAL_KEYS
     found = [
-        problem_at(task, key, f'the key "{key}" means nothing{hint}')
-        for key in task.matter.fields.keys() - _TASK_KEYS
-        if "did you" in (hint := suggestion(key, _TASK_KEYS))
+        problem_at(item, key, f'the key "{key}" means nothing{hint}')
+        for key in item.matter.fields.keys() - known
+        if "did you" in (hint := suggestion(key, known))
     ]
-    if re.match(r"\s+#[^\s#]", task.matter.fields["title"].comment):
-        found.append(problem_at(task, "title", 'the title ends at "#", which begins a comment; put it in quotes'))
+    if (title := item.matter.fields.get("title")) and re.match(r"\s+#[^\s#]", title.comment):
+        found.append(problem_at(item, "title", 'the title ends at "#", which begins a comment; put it in quotes'))
     return found
 
 

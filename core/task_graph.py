@@ -86,6 +86,7 @@ class Planning:
             if task.status == "in-progress" and not (running or self.stream(task)):
                 found.append(problem_at(task, "status", "it is in progress, and has no owner"))
         for goal in self.goals.values():
+            found += slips(goal)
             if goal.state == LEGACY:
                 found.append(problem_at(goal, "state", 'it has no front matter with a "state", and so no scope'))
             try:
@@ -93,6 +94,11 @@ class Planning:
             except Invalid as invalid:
                 found += invalid.problems if goal.state != "done" else ()
         return sorted(found)
+
+    def slips(self, goal: Goal) -> list[Problem]:
+        """In what a run of it is about to go by."""
+        items = [goal, *(task for id in goal.scope if (task := self.tasks[id]).status == "open")]
+        return sorted(problem for item in items for problem in slips(item))
 
     def ticket(self, task: Task, goal: Goal) -> Ticket:
         """The task as the scheduler sees it in a run of this goal."""
@@ -106,7 +112,7 @@ class Planning:
             where=task.file,
             state=_STATES.get(task.status, "unstarted"),
             status=task.status,
-            held=held,
+            held=held or goal.closed,
             blockers=tuple(Blocker(each.id, each.status in BUILT, each.status) for each in before),
             unlocks=self.unlocks(task),
             description=task.matter.body.strip(),

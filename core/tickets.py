@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -46,6 +46,8 @@ class Ticket:
     has_children: bool = False
     pull: str | None = None
     """An open pull request of which the tracker knows."""
+    by_label: bool = False
+    """It counts as started for a label of ours, and not for its status."""
 
     @property
     def unmet(self) -> list[Blocker]:
@@ -87,6 +89,17 @@ def obstacle(ticket: Ticket, claimant: str | None, pulls: Iterable[OpenPull], ow
     urls = [ticket.pull, *(pull.url for pull in pulls if is_about(pull, ticket.key))]
     pull = next((url for url in urls if url not in (None, own_pull)), None)
     return pull and f"it has an open pull request, {one_line(pull)}"
+
+
+def second_thoughts(ticket: Ticket, was_started: bool, is_launched: bool, built: Set[str]) -> str | None:
+    """Why the owner may no longer want work that has begun."""
+    if ticket.held:
+        return ticket.held
+    if ticket.state == "done" or (was_started and (ticket.state == "unstarted" or ticket.by_label)):
+        return f"its status is {one_line(ticket.status, 60)}"
+    if unmet := [blocker.key for blocker in ticket.unmet if blocker.key not in built]:
+        return f"it waits for {one_line(', '.join(unmet))}"
+    return None if ticket.offered or is_launched else "it has lost the ready label"
 
 
 def is_about(pull: OpenPull, key: str) -> bool:

@@ -121,7 +121,7 @@ class TrackerBoard:
         ]
         taken = ticket.state == "unstarted" and next((each for each in ticket.labels if each.startswith(LABEL)), None)
         if taken:
-            ticket = replace(ticket, state="started", status=f"{ticket.status}, with the label {taken}")
+            ticket = replace(ticket, state="started", status=f"{ticket.status}, with the label {taken}", by_label=True)
         return replace(
             ticket,
             state="done" if not ticket.is_closed and self.means_merged(ticket.status) else ticket.state,

@@ -21,8 +21,10 @@ async def claim(
     with services.journal.read() as tx:
         own, port, host = tx.claims.find(id=work.id, held=True), tx.lanes.get(work.lane).port, tx.host
     commit = own.commit if own else await backlog.claims.new(key, host)
-    if own is None:
-        with services.journal.write(lease) as tx:
+    with services.journal.write(lease) as tx:
+        if own:
+            tx.claims.update(work.id, was_started=False)
+        else:
             tx.claims.put(ClaimRecord(id=work.id, board=board.id, commit=commit))
     seen.claims[key] = await backlog.claims.take(key, commit)
     if seen.claims[key] != commit:

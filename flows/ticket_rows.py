@@ -76,10 +76,10 @@ def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticke
     )
 
 
-def reopen_tickets(tx: Transaction, board: BoardRecord, seen: Sighting) -> None:
+def reopen_tickets(tx: Transaction, board: BoardRecord, seen: Sighting, only: str | None = None) -> None:
     """At the owner's `start`: try again what failed or was released, and take up what was merged and reopened."""
     for key, work in ticket_rows(tx, board.id).items():
-        if work.run is None or tx.runs.get(work.run).ended is None:
+        if only not in (None, key) or work.run is None or tx.runs.get(work.run).ended is None:
             continue
         if work.state in ("failed", "abandoned"):
             tx.works.update(work.id, state="waiting", reason="")
@@ -92,6 +92,10 @@ def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | Non
     rows = ticket_rows(tx, board.id)
     merged = built_here(tx, rows, seen)
     others = claimed_by_others(tx, board.id, seen)
+    # Whatever its status says, what is not merged yet is nothing to build on.
+    under_way = {key for key, work in rows.items() if work.state == "started"}
+    dead = {key for key, work in rows.items() if work.state in ("failed", "abandoned") and key not in others}
+    dead |= {key for key, ticket in seen.tickets.items() if ticket and ticket.state == "cancelled"}
     found: dict[str, Wait] = {}
     for key, work in rows.items():
         if work.state != "waiting" or (ticket := seen.tickets.get(key)) is None:
@@ -102,9 +106,10 @@ def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | Non
             found[work.key] = Wait("waits until its ticket is told of its last run", "outside")
         elif reason := obstacle_to(tx, work, ticket, key in others, seen):
             found[work.key] = Wait(reason, "board")
-        elif unmet := [blocker for blocker in ticket.unmet if blocker.key not in merged]:
+        elif unmet := [b for b in ticket.blockers if b.key in under_way or not (b.met or b.key in merged)]:
             names = ", ".join(b.key + f" ({one_line(b.status, 30)})" * (b.key not in rows) for b in unmet)
-            can_come = work.launch or any(blocker.key in others for blocker in unmet)
+            keys = {blocker.key for blocker in unmet}
+            can_come = (work.launch or keys & others) and not keys & dead
             found[work.key] = Wait(f"waits for {one_line(names)}", "outside" if can_come else "board")
     return found
 

@@ -126,7 +126,7 @@ backlogs = _table(
 )
 claims = _table(
     "claims", id=Integer, board=Integer, commit=Text, held=Boolean, begun=Boolean, ending=Text, reason=Text,
-    ended=Float, told=Json, refused=Json, retry_at=Float, indexed=("board",),
+    ended=Float, told=Json, refused=Json, retry_at=Float, was_started=Boolean, doubt=Text, indexed=("board",),
 )
 cursors = _table("cursors", id=Text, seq=Integer)
 leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)

@@ -48,3 +48,7 @@ class ClaimRecord(Record):
     refused: Posting | None = None
     retry_at: float | None = None
     """When that is tried again."""
+    was_started: bool = False
+    """The ticket has been seen with such a status."""
+    doubt: str | None = None
+    """Why its merge asks, whatever the policy."""

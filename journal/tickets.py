@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..core.postings import Phase, Posting
 from ..core.text import one_line
-from ..core.tickets import Ticket
+from ..core.tickets import Ticket, second_thoughts
 from . import control
 from .events import Subject, emit
 from .records import OFF_THE_BOARD, RunRecord, WorkRecord
@@ -71,16 +71,21 @@ def give_up(tx: Transaction, work: WorkRecord, ending: Literal["released", "canc
 
 
 def heed(tx: Transaction, id: int, ticket: Ticket | None) -> None:
-    """What has become of the ticket of work that has begun. One that is closed or held has its merge ask."""
+    """What has become of the ticket of work that has begun."""
     work = tx.works.get(id)
     if work.state == "merged":
         return
     if ticket is None or ticket.state == "cancelled" or (ticket.is_closed and work.state != "started"):
         give_up(tx, work, "cancelled", f"its status is {ticket.status}" if ticket else "it was deleted")
     elif work.state == "started":
-        is_doubtful = ticket.state == "done" or ticket.held is not None
-        if is_doubtful != (work.position == OFF_THE_BOARD):
-            tx.works.update(id, position=OFF_THE_BOARD if is_doubtful else 0)
+        claim, keys = tx.claims.get(id), tuple(f"ticket:{blocker.key}" for blocker in ticket.unmet)
+        built = {str(each.definition.ticket) for each in tx.works.all(board=work.board, key=keys, state="merged")}
+        doubt = second_thoughts(ticket, claim.was_started, work.launch is not None, built)
+        if ticket.state == "started" and not (ticket.by_label or claim.was_started):
+            tx.claims.update(id, was_started=True)
+        if (doubt, bool(doubt)) != (claim.doubt, work.position == OFF_THE_BOARD):
+            tx.claims.update(id, doubt=doubt)
+            tx.works.update(id, position=OFF_THE_BOARD if doubt else 0)
             wake_run(tx, str(work.run))
 
 

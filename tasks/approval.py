@@ -23,7 +23,7 @@ from .repairing import for_the_agent
 
 _DIFF_FILES = 40
 _OFF = "/off-the-board"
-"""Ends the key of a request that says that the work's row is gone, or its ticket closed or held."""
+"""Ends the key of a request that says that the work's row is gone, or that its ticket is in doubt."""
 _WITHDRAWN = {
     "checks": "its checks are no longer green",
     "conflict": "it has a conflict now",
@@ -115,7 +115,9 @@ async def _doubt(lane: Lane, head: str) -> str | None:
     """Why the owner may not want this merged, whatever the policy says."""
     git, work = lane.checkout.git, lane.work
     if _is_off(work):
-        return "It has been closed or put on hold." if work.definition.ticket else "Its row is no longer on the board."
+        with lane.read() as tx:
+            claim = tx.claims.find(id=work.id)
+        return f"This has changed since it began: {claim.doubt}." if claim else "Its row is no longer on the board."
     if work.outside == "named" and not await forge_of(lane).covers(str(work.pinned), pull_of(lane, head)):
         return f"It has changed since it was queued at {str(work.pinned)[:8]}."
     if work.lane and work.carries:

@@ -143,7 +143,7 @@ def announce(board: Prospect) -> Announcement:
         path=board.path,
         base=board.into or board.base,
         rows=opening.rows,
-        runs=runs,
+        runs=[*runs, *opening.remarks],
         pushes=[*pushes, *opening.writes],
         asks=_what_asks(board),
     )

@@ -48,6 +48,11 @@ class Opening(Protocol):
         """What it changes beside the code."""
         ...
 
+    @property
+    def remarks(self) -> Collection[str]:
+        """On what will run."""
+        ...
+
     def facts(self, board: str, base: str) -> Iterable[dict[str, Any]]:
         """What the templates of the house rules will see."""
         ...
@@ -59,6 +64,7 @@ class Opening(Protocol):
 class PlanOpening:
     seen: Survey
     integrates: bool
+    remarks = ()
 
     @classmethod
     async def read(

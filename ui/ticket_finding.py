@@ -58,8 +58,10 @@ def candidates(
         wishes = wishes or [Wish(directory=directory, board=str(file)) for file in yaml_files(checkout.boards)]
         found = [chosen for wish in wishes if (chosen := chosen_board(tx, project, checkout, wish)).kind != "plan"]
     if not found:
+        if id and not board and any(planning and id in planning.read().tasks for planning in roots):
+            raise Refusal(f"the task {id} is in no goal", "add it to the scope of one")
         task = f', and no goal has a task "{one_line(id, 60)}"' if id else ""
-        raise Refusal(f"there is no such tracker board{task}", "laneherd tracker add")
+        raise Refusal(f"there is no such tracker board{task}", "laneherd task list, or laneherd tracker add")
     return found
 
 

@@ -8,7 +8,15 @@ from ..core.text import one_line
 from ..core.tickets import Ticket
 from ..core.work import Launch
 from ..flows.rows import free_ports
-from ..flows.ticket_rows import add_row, built_here, claimed_by_others, match_tickets, obstacle_to, ticket_rows
+from ..flows.ticket_rows import (
+    add_row,
+    built_here,
+    claimed_by_others,
+    match_tickets,
+    obstacle_to,
+    reopen_tickets,
+    ticket_rows,
+)
 from ..journal import runs
 from ..journal.events import Subject, emit
 from ..journal.transaction import Transaction
@@ -44,6 +52,7 @@ def launch_ticket(
         raise Refusal(f"the board {prospect.name} is stopped", f"laneherd start {prospect.name}")
     board, seen = boards.start(tx, prospect), opening.seen
     ticket = seen.tickets[key] = seen.tickets.get(key) or ticket
+    reopen_tickets(tx, board, seen, only=key)
     rows = ticket_rows(tx, board.id)
     if (work := rows.get(key)) and work.state in ("started", "merged"):
         raise Refusal(f"{key} is {work.state} already", "laneherd status")

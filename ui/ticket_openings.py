@@ -47,7 +47,7 @@ class TicketOpening:
     backlog: Backlog
     seen: Sighting
     skipped: dict[str, str]
-    """By key, why a ticket that is not closed would not be taken."""
+    """By key, why a ticket that is not done would not be taken."""
     launching: bool
     incoming = ()
 
@@ -78,7 +78,7 @@ class TicketOpening:
                 lane=(work := self._work(ticket)).lane,
                 work=work.title,
                 after=[blocker.key for blocker in ticket.unmet],
-                done=ticket.is_closed,
+                done=ticket.state == "done",
                 ticket=ticket.key,
                 skipped=self.skipped.get(ticket.key),
             )
@@ -102,6 +102,10 @@ class TicketOpening:
     def writes(self) -> list[str]:
         remote = self.backlog.claims.remote
         return self.backlog.writes + [f"a claim for each, under refs/laneherd/claims/, to {remote}"] * bool(remote)
+
+    @property
+    def remarks(self) -> Collection[str]:
+        return self.seen.stock.remarks
 
     def facts(self, board: str, base: str) -> Iterable[dict[str, Any]]:
         return (ticket_facts(work, board, base) for work in self.to_do)
@@ -139,10 +143,11 @@ def _require_approval(backlog: GoalBacklog, known: BoardRecord | None) -> None:
 def _skipped(tx: Transaction, board: BoardRecord | None, seen: Sighting) -> dict[str, str]:
     rows, begun = (ticket_rows(tx, board.id), begun_here(tx, board.id)) if board else ({}, set[int]())
     others, found = claimed_by_others(tx, board and board.id, seen), dict[str, str]()
-    for ticket in (ticket for ticket in seen.tickets.values() if ticket and not ticket.is_closed):
+    for ticket in (ticket for ticket in seen.tickets.values() if ticket and ticket.state != "done"):
         work = rows.get(ticket.key)
         is_ours = work and (work.id in begun or work.launch)
         reason = obstacle_to(tx, work, ticket, ticket.key in others, seen)
+        reason = reason or (work and work.state == "started" and "its lane is under way, and goes on")
         if reason := reason or (None if ticket.offered or is_ours else "it lacks the ready label"):
             found[ticket.key] = reason
     return found

@@ -126,7 +126,7 @@ async def release(wanted: Release, caller: Calling, services: Engine) -> dict[st
     found = await find_ticket(services, project, wanted)
     key, claims = found.ticket.key, found.backlog.claims
     if (claim := await claims.of(key)) is None:
-        raise Refusal(f"{key} is not claimed", "laneherd status")
+        raise Refusal(f"{key} is not claimed; its status is {one_line(found.ticket.status, 60)}", "laneherd status")
     if not wanted.force or caller.kind != "owner":
         raise Refusal(f"{key} is claimed by another run", "release it there; if that is gone, the owner adds --force")
     posting = Posting(stage="released", outcome=f"Released: {reason}", date=tickets.day(now))

@@ -42,6 +42,8 @@ def draft_board(
                 recipe.model_copy(update={"inputs": {query: recipe.inputs[query]}}), {query: answer}, None
             )
     trust = trust or (ask("trust: whose text agents may read; logins, or all", "") if ask else "")
+    if not trust.strip():
+        raise ValueError("give --trust, with the logins of those whose text agents may read, or all")
     authors = [name.strip() for name in trust.split(",") if name.strip()]
     file: dict[str, Any] = {"tracker": kind, "with": given} | ({"root": root.strip()} if root else {})
     file |= {"ready_label": keys["ready_label"], "trust": "all" if authors == ["all"] else authors}

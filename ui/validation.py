@@ -17,6 +17,8 @@ from ..core.config import read_config
 from ..core.errors import Invalid, Problem, Refusal
 from ..core.profile import Profile
 from ..core.profile_file import read_profile
+from ..core.task_files import problem_at
+from ..core.task_graph import Planning
 from ..core.yaml_file import Document
 from ..sources.files import load_source, project_sources
 from ..tasks.backlogs import load_tracker_board
@@ -62,8 +64,20 @@ def check_files(paths: Sequence[Path], root: Path | None) -> tuple[list[str], li
             continue
         checked += [f"{files.layout.tasks}/", *(goal.file for goal in planning.goals.values())]
         problems += planning.problems
-        warnings += planning.warnings
+        warnings += [*planning.warnings, *_unknown_pipelines(planning)]
     return checked, sorted(set(problems)), warnings
+
+
+def _unknown_pipelines(planning: Planning) -> list[Problem]:
+    """Only warnings, since the caller may not be in the project that will run them."""
+    tree, found = _tree_of(Path.cwd()), list[Problem]()
+    for task in planning.tasks.values():
+        try:
+            if task.pipeline and task.status == "open":
+                tree.pipeline(task.pipeline)
+        except Refusal as refusal:
+            found.append(problem_at(task, "pipeline", refusal.cause))
+    return found
 
 
 def _check(tree: Checkout, file: Path) -> None:

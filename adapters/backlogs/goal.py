@@ -65,8 +65,12 @@ class GoalBacklog:
         keys = {key for ticket in tickets for key in (ticket.key, *(blocker.key for blocker in ticket.unmet))}
         return Stock(
             {ticket.key: ticket for ticket in tickets},
-            closed=None if goal.state in ("approved", "running") else f"the goal's state is {goal.state}",
+            closed=goal.closed,
             allowance=allowance(goal),
+            remarks=(
+                *[f"within the goal's budget, {goal.budget}"] * bool(goal.budget),
+                *(f"warning: {each}" for each in planning.slips(goal)[:MAX_NOTES]),
+            ),
             files=tuple(str(self.planning.root / planning.tasks[key].file) for key in sorted(keys)),
         )
 
@@ -77,7 +81,8 @@ class GoalBacklog:
         planning = Planning(await self._up_to_date({**before, key: task}), {}, {})
         if len(before) < len(task.depends):
             raise Invalid([problem for problem in planning.problems if problem.file == task.file])
-        return planning.ticket(planning.tasks[key], self.goal())
+        ticket = planning.ticket(planning.tasks[key], goal := self.goal())
+        return ticket if key in goal.scope else replace(ticket, held=f"it is not in the scope of the goal {self.name}")
 
     async def _up_to_date(self, tasks: Mapping[str, Task]) -> dict[str, Task]:
         """A checkout that is behind, or on another branch, must not offer what is merged nor merge what is dropped."""

@@ -21,6 +21,8 @@ class Stock:
     keeps_running: bool = False
     files: tuple[str, ...] = ()
     """Those whose edits matter."""
+    remarks: tuple[str, ...] = ()
+    """For `start` to say."""
 
 
 @dataclass

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 from contextlib import asynccontextmanager
 
 import pytest
@@ -35,9 +36,10 @@ def screen(pilot):
 
 async def shown(pilot, words):
     """Its row."""
-    async with asyncio.timeout(120):
-        while words not in screen(pilot):
-            await pilot.pause(0.1)
+    deadline = time.monotonic() + 120
+    while words not in screen(pilot):
+        assert time.monotonic() < deadline, screen(pilot)
+        await pilot.pause(0.1)
     return next(row for row, line in enumerate(screen(pilot).splitlines()) if words in line)
 
 

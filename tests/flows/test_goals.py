@@ -4,6 +4,8 @@ import pytest
 
 from laneherd.adapters.planning import PlanningFiles
 from laneherd.core.errors import Refusal
+from laneherd.ui import ticket_routes
+from support.driver import OWNER
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.tasks import goal_files, task_text
 from support.tracker_boards import GRAPH
@@ -188,7 +190,7 @@ async def test_a_status_that_is_stashed_before_it_is_shared_is_written_again(hub
     project.git("push", "--quiet", "origin", "main")
     await herd.start(goal="spring")
     await hub.finish(until=lambda: project.prompts("T-2"))
-    project.git("stash", "--quiet")
+    project.git("stash", "push", "--quiet", "tasks/T-1.md")
     await hub.finish()
     assert ["status: review" in hub.on_origin(f"tasks/T-{n}.md") for n in (1, 2)] == [True, True]
 
@@ -210,3 +212,71 @@ async def test_a_task_whose_pipeline_is_missing_holds_up_no_other(herd, project)
     PlanningFiles(project.root).set("tasks/T-2.md", {"pipeline": "nowhere"})
     await herd.approve_all()
     assert (built(project), "nowhere" in herd.lane("T-2").reason) == (["T-1", "T-3"], True)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "reason"),
+    [
+        ("plans/spring-goal.md", "T-1, ", "", "it is not in the scope of the goal spring"),
+        ("plans/spring-goal.md", "running", "draft", "the goal's state is draft"),
+        ("tasks/T-1.md", "[]", "[T-3]", "it waits for T-3"),
+        ("tasks/T-1.md", "in-progress", "open", "its status is open"),
+        ("tasks/T-1.md", "in-progress", "review", "its status is review"),
+    ],
+)
+async def test_second_thoughts_about_a_task_under_way_make_its_merge_ask_and_hold_what_follows(
+    file, old, new, reason, herd, project
+):
+    project.commit(goal_files({1: [], 2: [1]}) | {"tasks/T-3.md": task_text("T-3")})
+    project.script("hold(); build()")
+    await herd.start(goal="spring", until=lambda: herd.has_seen_its_ticket_started)
+    PlanningFiles(project.root).edit(file, lambda text: text.replace(old, new))
+    project.release()
+    await herd.tick()
+    assert (f"since it began: {reason}." in herd.inbox[0].text, built(project), project.prompts("T-2")) == (
+        True,
+        [],
+        [],
+    )
+
+
+async def launch(herd, id, **how):
+    wanted = ticket_routes.Launch(directory=herd.project.root, env=herd.project.env, id=id, **how)
+    await ticket_routes.launch(wanted, OWNER, herd.services)
+    herd.board_id = 1
+
+
+async def test_a_launch_that_waits_for_a_task_that_fails_does_not_keep_the_board_running(herd, project):
+    project.commit(goal_files({1: [], 2: [1]}))
+    project.script("sys.exit(3)")
+    await launch(herd, "T-1")
+    await launch(herd, "T-2", when_unblocked=True)
+    await herd.run()
+    assert (herd.board.state, statuses(project.root)["goal"]) == ("failed", "approved")
+
+
+async def test_launch_builds_a_task_that_was_merged_and_is_open_again(herd, project):
+    project.commit(goal_files({1: [], 2: []}))
+    project.script("build(); write(f'turn{turn}')")
+    for _ in range(2):
+        PlanningFiles(project.root).set("tasks/T-1.md", {"status": "open"})
+        await launch(herd, "T-1")
+        await herd.run()
+    assert built(project) == ["T-1", "T-1"]
+
+
+async def test_start_names_the_budget_what_is_dropped_and_keys_that_are_mistyped(herd, project):
+    files = goal_files({1: [], 2: []}, budget="0 runs\nstraem: S2")
+    project.commit(
+        files | {"tasks/T-1.md": task_text("T-1", status="dropped"), "tasks/T-2.md": task_text("T-2", label="x")}
+    )
+    await herd.start(goal="spring")
+    assert [(row.done, row.skipped) for row in herd.announcement.rows] == [
+        (False, "its status is dropped"),
+        (False, None),
+    ]
+    assert herd.announcement.runs[-3:] == [
+        "within the goal's budget, 0 runs",
+        'warning: plans/spring-goal.md:6: the key "straem" means nothing; did you mean "stream"?',
+        'warning: tasks/T-2.md:7: the key "label" means nothing; did you mean "labels"?',
+    ]

@@ -138,7 +138,7 @@ async def test_the_merge_of_a_ticket_that_was_closed_by_hand_asks_whatever_the_p
     issue.status = "done"
     project.release()
     await herd.run()
-    assert ("It has been closed or put on hold." in herd.inbox[0].text, project.merges()) == (True, [])
+    assert ("since it began: its status is Done." in herd.inbox[0].text, project.merges()) == (True, [])
 
 
 async def test_an_outage_holds_the_merge_and_delays_the_write_backs_and_a_restart_repeats_none(herd, project, jira):
@@ -265,7 +265,7 @@ async def test_an_approval_from_before_a_ticket_was_put_on_hold_merges_nothing(n
     herd.ahead = 60 * (noticed_by == "board")
     await (herd.tick() if noticed_by == "board" else herd.decide(herd.inbox[0]))
     [request] = herd.inbox
-    assert ("It has been closed or put on hold." in request.text, project.merges()) == (True, [])
+    assert ("it has the label on-hold." in request.text, project.merges()) == (True, [])
     await herd.decide(request)
     assert len(project.merges()) == 1
 
@@ -320,3 +320,17 @@ async def test_a_report_shows_no_stored_secret_that_the_run_s_pipeline_names(her
     lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
     await ticket_routes.report(ticket_routes.Progress(text="It is stored-canary"), lane, herd.services)
     assert herd.events("lane.progress")[0].text == "It is ***"
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [({"status": "new"}, "its status is To Do"), ({"labels": []}, "it has lost the ready label")],
+)
+async def test_the_merge_of_a_ticket_that_is_taken_back_asks(change, reason, herd, project, jira):
+    issue = jira.add(1)
+    project.script("hold(); build()")
+    await herd.start("shop", until=lambda: herd.has_seen_its_ticket_started)
+    vars(issue).update(change)
+    project.release()
+    await herd.run()
+    assert (reason in herd.inbox[0].text, project.merges()) == (True, [])

@@ -170,17 +170,18 @@ def test_a_stopped_turn_says_whether_its_session_has_the_prompt(lane, resumed, r
     assert "Interrupted" in " ".join(lane.server.asked[-1].prompts)
 
 
-def test_tokens_are_those_of_this_turn_and_its_subagents(lane):
+def test_tokens_and_cost_are_those_of_this_turn_and_its_subagents(lane):
     helper = in_order(bash("ls"), "Helped")
     main = in_order(["Delegating", Use("Agent", description="Help", prompt="Help")], "Done")
     lane.server.script = lambda talk: (helper if talk.first_prompt == "Help" else main)(talk)
-    session = None
+    session, costs = None, []
     for _ in range(2):
         lane.server.asked.clear()
         lane.begin(session=session)
         finished = lane.pause()
         assert (len(lane.server.asked), finished.tokens) == (4, 4 * TOKENS_PER_REPLY)
-        session = finished.session
+        session, costs = finished.session, [*costs, finished.cost]
+    assert 0 < costs[0] == pytest.approx(costs[1])
 
 
 def test_a_mode_that_claude_does_not_know_breaks_the_turn_without_a_session(lane):

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import HOSTILE
+from support.browser import IN_MARKDOWN
 from support.chromium import chromium
 from support.demo import start_demo
 from support.project import plan_text
@@ -48,7 +48,7 @@ def test_a_browser_takes_the_demo_from_the_overview_to_an_approval_and_a_merge(d
 
 
 def test_an_open_page_notices_a_moved_head_keeps_what_is_typed_and_runs_no_outside_text(engine, project):
-    project.commit({"PLAN.md": plan_text(1).replace("Bed 1", HOSTILE)})
+    project.commit({"PLAN.md": plan_text(1).replace("Bed 1", IN_MARKDOWN)})
     project.configure(approval="merge")
     engine.run("start", "PLAN.md", cwd=project.root)
     request, link, alerts = engine.request(project), engine.json("board", cwd=project.root)["url"], []

@@ -131,6 +131,7 @@ def test_a_profile_sets_the_model_and_the_tools_for_its_own_turn_only(bench):
     assert (main.request["model"], main.request["thinking"]["budget_tokens"]) == ("second", 2048)
     assert "Be {env:HOME} terse" in str(main.request["system"]) and "You are" in str(main.request["system"])
     assert (bench.agent.vitals().model, bench.agent.vitals().fill.window) == ("scripted/second", WINDOW)
+    assert 0 < first.cost == pytest.approx(first.tokens)
 
     # A user's `tools` moves their rules for the shell ahead of ours.
     configure(bench.env, tools={"bash": True}, permission={"bash": {"touch theirs": "deny"}})

@@ -11,6 +11,7 @@ from laneherd.ui.api import create_app
 ENDPOINTS = Endpoints(4200, 4300, "a:b", "owner-token")
 AS_OWNER = {"authorization": "Bearer owner-token"}
 HOSTILE = "<script>alert(1)</script> [red]x[/red] [link=javascript:alert(2)]y[/link] [z](javascript:alert(3))"
+IN_MARKDOWN = HOSTILE.replace("<", "\\<")
 
 
 class Page(HTMLParser):

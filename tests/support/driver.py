@@ -236,6 +236,11 @@ class Driver:
         with self.journal.read() as tx:
             return board_view(tx, tx.boards.get(self.board_id), "")
 
+    @property
+    def has_seen_its_ticket_started(self):
+        with self.journal.read() as tx:
+            return tx.claims.find(was_started=True) is not None
+
     def lane(self, name="plan"):
         return next(lane for lane in self.board.lanes if lane.name == name)
 

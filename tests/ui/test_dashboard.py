@@ -6,7 +6,7 @@ import pytest
 from laneherd.ui import ticket_routes
 from laneherd.ui.outlook.figures import figures
 from laneherd.ui.outlook.timeline import timeline
-from support.browser import HOSTILE, Page, signed_in_browser  # noqa: F401
+from support.browser import HOSTILE, IN_MARKDOWN, Page, signed_in_browser  # noqa: F401
 from support.driver import OWNER
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
@@ -122,7 +122,7 @@ async def test_a_browser_that_has_the_current_page_is_answered_when_it_changes(b
 
 
 async def test_outside_text_stays_text_on_every_page_and_no_page_asks_the_forge(hub, browser, herd, project):
-    plan = plan_text(1).replace("Bed 1", HOSTILE).replace("# Garden", f"# {HOSTILE}\n\n{HOSTILE}")
+    plan = plan_text(1).replace("Bed 1", IN_MARKDOWN).replace("# Garden", f"# {HOSTILE}\n\n{HOSTILE}")
     project.commit({"PLAN.md": plan})
     project.git("push", "--quiet", "origin", "main")
     project.script(f"build(); write('<img src=x>', {HOSTILE!r}); print({HOSTILE!r})")

@@ -43,7 +43,7 @@ def test_validate_warns_and_fails_on_that_only_if_strict(laneherd, project):
 
 
 def test_tracker_add_writes_a_file_that_validates_and_overwrites_none(laneherd, project):
-    assert '"trust" has to say' in laneherd("tracker", "add", "github", "--repo", "a/b", code=2).stderr
+    assert "give --trust" in laneherd("tracker", "add", "github", "--repo", "a/b", code=2).stderr
     added = json.loads(laneherd("tracker", "add", "linear", "--team", "ENG", "--merged", "QA", "--json").stdout)
     assert (added["secrets"], "merged: QA" in (project.root / added["file"]).read_text()) == (["LINEAR_API_KEY"], True)
     assert added["file"] in json.loads(laneherd("validate", "--json").stdout)["files"]

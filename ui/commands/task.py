@@ -122,10 +122,14 @@ def add(
     from ...core.task_files import new_file, read_task
 
     for name in filter(None, (id, goal)):
-        if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name.upper() == "README":
+        if name.upper() == "README":
+            raise BadParameter("README.md is read as neither a task nor a goal; choose another name")
+        if not re.fullmatch(r"\w[\w.-]{0,99}", name):
             raise BadParameter(f'"{name}" cannot name a file here: use letters, digits, ".", "_" and "-"')
     files = _files(root) if root or PlanningFiles.around(Path.cwd()) else PlanningFiles.new(Path.cwd())
     planning, file = files.read(), files.layout.task_file(id)
+    if twin := next((each for each in planning.tasks if each != id and each.casefold() == id.casefold()), None):
+        raise Refusal(f"there is a task {twin}, which on some disks is the same file", "choose another id")
     needed = [planning.task(each).id for each in _split(depends)]
     fields = {"id": id, "title": title, "status": "open", "track": track, "depends": needed}
     text = new_file(fields | {"writes": writes, "labels": _split(labels), "pipeline": pipeline}, body)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option, Typer
 
+from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import counted
 from ..client import Client, local_caller
@@ -126,5 +127,6 @@ def report(text: Annotated[str, Argument(metavar="TEXT")]) -> None:
 def _post(verb: str, coordinator: str | None, **asked: Any) -> Any:
     from ..lifecycle import arrival, bring_up
 
+    refuse_lanes(local_caller(), f"use laneherd {verb}")
     bring_up(client := Client(coordinator))
     return client.post(f"/tickets/{verb}", arrival(Path.cwd()) | asked)

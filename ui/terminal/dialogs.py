@@ -44,7 +44,12 @@ class Reading(ModalScreen[None]):
 class Deciding(ModalScreen[str | None]):
     """It keeps to the request that it shows, however the list behind it moves."""
 
-    BINDINGS = [Binding("escape", "dismiss"), Binding("up", "roll(-3)"), Binding("down", "roll(3)")]
+    BINDINGS = [
+        Binding("escape", "dismiss"),
+        Binding("enter", "approve"),
+        Binding("up", "roll(-3)"),
+        Binding("down", "roll(3)"),
+    ]
 
     def __init__(self, request: RequestView, verb: str) -> None:
         super().__init__()
@@ -62,7 +67,7 @@ class Deciding(ModalScreen[str | None]):
     def action_roll(self, lines: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
-    def key_enter(self) -> None:
+    def action_approve(self) -> None:
         if self._verb == "approve":
             self.dismiss("")
 

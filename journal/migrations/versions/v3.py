@@ -24,7 +24,7 @@ def upgrade() -> None:
     )
     _create(
         "claims", id=Integer, board=Integer, commit=Text, held=Boolean, begun=Boolean, ending=Text, reason=Text,
-        ended=Float, told=JSON, refused=JSON, retry_at=Float,
+        ended=Float, told=JSON, refused=JSON, retry_at=Float, was_started=Boolean, doubt=Text,
     )
     # fmt: on
     op.create_index("ix_claims_board", "claims", ["board"])
