@@ -55,9 +55,8 @@ class FileChanges:
     async def _files(self) -> dict[str, list[Path]]:
         with self.services.journal.read() as tx:
             boards = tx.boards.all(state="running")
-            asked = [
-                tx.works.get(request.work) for request in tx.requests.all(state="open", topic=("publish", "merge"))
-            ]
+            ids = tuple(id for (id,) in tx.requests.values("work", state="open", topic=("publish", "merge")))
+            asked = tx.works.values("board branch", id=ids)
         files: dict[str, list[Path]] = {}
         for board in boards:
             checkout = self.services.checkout(board.project)
@@ -68,7 +67,7 @@ class FileChanges:
             except Refusal:
                 continue
             self._git_directories[checkout.root] = git
-            refs = [board.base_ref, *(f"refs/heads/{work.branch}" for work in asked if work.board == board.id)]
+            refs = [board.base_ref, *(f"refs/heads/{branch}" for id, branch in asked if id == board.id)]
             files[board.project] += [git / name for name in ("reftable/tables.list", *refs)]
         return files
 

@@ -107,7 +107,7 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
 
     async def follow_cancellations(self) -> None:
         with self._services.journal.read() as tx:
-            live = {UUID(run.flow_run): run.id for run in tx.runs.all(state=LIVE) if run.flow_run}
+            live = {UUID(flow_run): id for id, flow_run in tx.runs.values("id flow_run", state=LIVE) if flow_run}
         if live:
             wanted = FlowRunFilter(
                 id=FlowRunFilterId(any_=list(live)), state=_in(StateType.CANCELLING, StateType.CANCELLED)

@@ -40,6 +40,8 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
         elif work.state == "started" and not seen.incoming:
             # So the owner can allow what the agent had to write.
             work = tx.works.update(work.id, definition=work.definition.model_copy(update={"writes": row.writes}))
+        if work.position == OFF_THE_BOARD and work.run:
+            wake_run(tx, work.run)
         digest = work.digest or (seen.digest(row) if work.state == "merged" else None)
         tx.works.update(work.id, position=position, digest=digest)
     for work in known.values():

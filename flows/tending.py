@@ -4,6 +4,8 @@ import asyncio
 import shutil
 from pathlib import Path
 
+from sqlalchemy import or_, true
+
 from ..adapters.agents import agent_for
 from ..adapters.agents.protocol import Agent, Working
 from ..adapters.children import Child, Exited, Lost, Running
@@ -19,6 +21,15 @@ from ..tasks.services import Services
 from . import spawning
 
 KEEP_LOGS = 7 * 86400
+_AGENT = schema.agents.c
+_MAY_CHANGE = or_(
+    _AGENT.step.is_not(None),
+    _AGENT.origin == "spawned",
+    _AGENT.taken_over == true(),
+    _AGENT.attached.is_not(None),
+    _AGENT.choice[("profile", "terminal")].as_string() != "headless",
+)
+"""All but the headless agents between their turns, of which there may be hundreds."""
 
 
 class Tender:
@@ -30,7 +41,7 @@ class Tender:
     async def look(self) -> None:
         services = self._services
         with services.journal.read() as tx:
-            found = tx.agents.all(closed=None, origin=("pipeline", "spawned"))
+            found = tx.agents.all(_MAY_CHANGE, closed=None, origin=("pipeline", "spawned"))
         turns = {agent.turn for agent in found}
         self._panes = {turn: pane for turn, pane in self._panes.items() if turn in turns}
         faults: list[Exception] = []

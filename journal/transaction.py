@@ -1,7 +1,7 @@
 """One transaction on the journal, with typed access to every table."""
 
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
@@ -27,12 +27,22 @@ class Rows(Generic[R]):
         self._key = next(iter(table.primary_key))
         self._held: tuple[tuple[str, dict[Any, list[R]], dict[str, Any]], ...] = ()
 
-    @contextmanager
-    def held(self, column: str, values: Iterable[int | str], /, **filters: Any) -> Generator[None]:
+    def held(self, column: str, values: Iterable[int | str], /, **filters: Any) -> AbstractContextManager[None]:
         """Read at once what would be asked for value by value. Nothing may be written meanwhile."""
+        known = {
+            value for held, found, narrowed in self._held if (held, narrowed) == (column, filters) for value in found
+        }
+        wanted = tuple(value for value in values if value not in known)
+        return self.known(
+            column, wanted, self.all(limit=None, **{column: wanted}, **filters) if wanted else [], **filters
+        )
+
+    @contextmanager
+    def known(self, column: str, values: Iterable[Any], records: Iterable[R], /, **filters: Any) -> Generator[None]:
+        """Like `held`, where all the records for those values have been read already."""
         before, found = self._held, {value: list[R]() for value in values}
-        for record in self.all(limit=None, **{column: tuple(found)}, **filters):
-            found[getattr(record, column)].append(record)
+        for record in records:
+            found.get(getattr(record, column), []).append(record)
         self._held = (*before, (column, found, filters))
         try:
             yield
@@ -47,17 +57,17 @@ class Rows(Generic[R]):
         query = _query(self._table, tuple(plain), limit)
         if rest := [*conditions, *self._matching({name: filters[name] for name in filters.keys() - plain.keys()})]:
             query = query.where(*rest)
-        return [
-            self._record.model_validate(dict(row))
-            for row in self._transaction.connection.execute(query, plain).mappings()
-        ]
+        return self._records(query, plain)
 
     def newest(self, limit: int, /, *conditions: ColumnElement[bool], **filters: Any) -> list[R]:
         """The last one first."""
         query = select(self._table).where(*conditions, *self._matching(filters)).order_by(self._key.desc()).limit(limit)
-        return [
-            self._record.model_validate(dict(row)) for row in self._transaction.connection.execute(query).mappings()
-        ]
+        return self._records(query, {})
+
+    def values(self, names: str, /, **filters: Any) -> list[tuple[Any, ...]]:
+        """Of a few columns, for loops that would spend their time on whole records."""
+        query = select(*(self._table.c[name] for name in names.split())).where(*self._matching(filters))
+        return [tuple(row) for row in self._transaction.connection.execute(query)]
 
     def find(self, /, *conditions: ColumnElement[bool], **filters: Any) -> R | None:
         return next(iter(self.all(*conditions, limit=1, **filters)), None)
@@ -105,6 +115,11 @@ class Rows(Generic[R]):
             delete(self._table).where(*conditions, *self._matching(filters))
         ).rowcount:
             self._transaction.changed |= not self._quiet
+
+    def _records(self, query: Select[Any], values: dict[str, Any]) -> list[R]:
+        result = self._transaction.connection.execute(query, values)
+        names = tuple(result.keys())
+        return [self._record.model_validate(dict(zip(names, row, strict=True))) for row in result.all()]
 
     def _matching(self, filters: dict[str, Any]) -> list[ColumnElement[bool]]:
         columns = self._table.c

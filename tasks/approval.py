@@ -12,18 +12,18 @@ from ..core.text import one_line, quoted
 from ..journal import schema
 from ..journal.delegations import may_merge
 from ..journal.integration import is_integration_branch
-from ..journal.records import OFF_THE_BOARD, RequestRecord, WorkRecord
+from ..journal.records import OFF_THE_BOARD, RequestRecord
 from ..journal.requests import withdraw
 from .awaiting import look, until_ready
-from .call import waiting_for
+from .call import short_hash, waiting_for
 from .handed_in import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .lane import Lane
 from .registry import step
 from .repairing import for_the_agent
 
 _DIFF_FILES = 40
-_OFF = "/off-the-board"
-"""Ends the key of a request that says that the work's row is gone, or that its ticket is in doubt."""
+_OFF = "/off-the-board/"
+_DOUBT_CHANGED = "its place on the board has changed"
 _WITHDRAWN = {
     "checks": "its checks are no longer green",
     "conflict": "it has a conflict now",
@@ -107,17 +107,24 @@ async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
     return asked or (stage == "merge" and bool(await _doubt(lane, head) or await _asking_paths(lane, head)))
 
 
-def _is_off(work: WorkRecord) -> bool:
-    return work.lane is not None and work.position == OFF_THE_BOARD
+def _why_off(lane: Lane) -> str | None:
+    if lane.work.lane is None or lane.work.position != OFF_THE_BOARD:
+        return None
+    with lane.read() as tx:
+        claim = tx.claims.find(id=lane.work.id)
+    return f"This has changed since it began: {claim.doubt}." if claim else "Its row is no longer on the board."
+
+
+def _mark(lane: Lane) -> str:
+    """Ends the key of a request that names that very doubt."""
+    return _OFF + short_hash(why) if (why := _why_off(lane)) else ""
 
 
 async def _doubt(lane: Lane, head: str) -> str | None:
     """Why the owner may not want this merged, whatever the policy says."""
     git, work = lane.checkout.git, lane.work
-    if _is_off(work):
-        with lane.read() as tx:
-            claim = tx.claims.find(id=work.id)
-        return f"This has changed since it began: {claim.doubt}." if claim else "Its row is no longer on the board."
+    if why := _why_off(lane):
+        return why
     if work.outside == "named" and not await forge_of(lane).covers(str(work.pinned), pull_of(lane, head)):
         return f"It has changed since it was queued at {str(work.pinned)[:8]}."
     if work.lane and work.carries:
@@ -140,8 +147,8 @@ async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
         if stage == "publish":
             return bool(approvals)
         approvals = [each for each in approvals if each.topic == "merge" or may_merge(tx, each)]
-    if _is_off(lane.work):
-        approvals = [approval for approval in approvals if approval.key.endswith(_OFF)]
+    mark = _mark(lane)
+    approvals = [approval for approval in approvals if approval.key.endswith(mark)]
     if lane.is_merged_by_people:
         approvals = [approval for approval in approvals if approval.topic == "merge"]
     forge, pull = forge_of(lane), pull_of(lane, head)
@@ -154,12 +161,11 @@ def _withdraw(lane: Lane, reason: str) -> None:
 
 
 async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
-    is_off, says_so = _is_off(lane.work), schema.requests.c.key.endswith(_OFF)
-    name = f"approval/{head}/{lane.recall('round') or 0}" + _OFF * is_off
+    mark, key = _mark(lane), schema.requests.c.key
     with lane.write() as tx:
-        withdraw(
-            tx, "its place on the board has changed", ~says_so if is_off else says_so, run=lane.run.id, topic=stage
-        )
+        withdraw(tx, _DOUBT_CHANGED, ~key.endswith(mark) if mark else key.contains(_OFF), run=lane.run.id, topic=stage)
+        changes = len(tx.requests.all(run=lane.run.id, state="withdrawn", answer=_DOUBT_CHANGED))
+        name = f"approval/{head}/{lane.recall('round') or 0}" + f".{changes}" * bool(changes) + mark
         withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
@@ -196,7 +202,7 @@ async def _question(lane: Lane, stage: Stage, head: str) -> str:
     earlier = approved[-1].head if approved and await git.resolve(f"{approved[-1].head}^{{commit}}") else None
     since = await merging.brought_up_to(git, tip, lane.change(head), earlier) if earlier else old
     diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
-                          f"--stat-count={_DIFF_FILES}", since, head)  # fmt: skip
+                          "--ignore-submodules=none", f"--stat-count={_DIFF_FILES}", since, head)  # fmt: skip
     shown = record.shown if (record := lane.pull) and record.shown.head == head else None
     theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
     checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]

@@ -113,11 +113,8 @@ def announce(board: Prospect) -> Announcement:
     config, opening = board.config, board.opening
     commands = config.commands.named("install", "dev") | config.commands.checks
     names = dict.fromkeys(choice.name for choice in board.choices)
-    runs = (
-        [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {config.lanes.max} lanes at once"]
-        if names
-        else []
-    )
+    lanes = counted(config.lanes.max, "lane")
+    runs = [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {lanes} at once"] if names else []
     runs += [f"{name}: {command}" for name, command in commands.items()]
     if not config.is_checked(board.site is not None):
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")

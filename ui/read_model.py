@@ -39,7 +39,7 @@ def _read_ahead(tx: Transaction, board: BoardRecord, rows: list[WorkRecord]) -> 
     """A dozen queries for the board, and not for each lane."""
     works, lanes, runs = [w.id for w in rows], [w.lane or 0 for w in rows], [w.run or "" for w in rows]
     with (
-        tx.works.held("id", [work.id for work in rows if work.run]),
+        tx.works.known("id", works, rows),
         tx.lanes.held("id", lanes),
         tx.runs.held("id", runs),
         tx.requests.held("work", works, state="open"),
@@ -90,7 +90,8 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
     work, current = min(open_rows, key=lambda pair: pair[0].state == "waiting", default=(works[-1], rows[-1]))
     agents = sorted(tx.agents.all(lane=lane.id), key=lambda agent: (agent.step is not None, agent.run == work.run))
     held = next((f"a person has the agent {agent.name}" for agent in agents if agent.held), "")
-    paused = PAUSED if tx.runs.find(id=work.run or "", state="paused", archived=False) else ""
+    run = tx.runs.find(id=work.run or "", paused=True, ended=None, archived=False)
+    paused = "" if run is None else PAUSED if run.state == "paused" else "it pauses after this step"
     taken = (
         lane.dev is None and current.state != "done" and tx.memos.find(run=work.run or "", key=f"{ROOT}#{PORT_TAKEN}")
     )

@@ -26,7 +26,7 @@ def as_the_owner(engine, monkeypatch):
 @asynccontextmanager
 async def watching(root):
     feed = Feed(Client(), root, None, None)
-    async with PlansApp(feed, await feed.first()).run_test(size=(80, 50)) as pilot:
+    async with PlansApp(feed, await feed.first()).run_test(size=(80, 50), notifications=True) as pilot:
         yield pilot
 
 
@@ -103,4 +103,38 @@ async def test_keys_and_the_mouse_fold_open_reject_and_answer_and_markup_stays_t
     assert [each["answer"] for each in engine.json("decisions", cwd=project.root) if each["kind"] == "question"] == [
         "[b]Loam"
     ]
+    engine.run("stop", cwd=project.root)
+
+
+async def test_a_key_does_not_land_on_the_request_that_takes_the_place_of_a_settled_one(engine, project):
+    for name in ("first", "second"):
+        project.pipeline(f"steps: [{{uses: ask.approval, with: {{text: The {name}}}}}]", name)
+        engine.run("run", name, cwd=project.root)
+        engine.job(project, name, "waiting")
+    async with watching(project.root) as pilot:
+        await select(pilot, "The first")
+        await asyncio.to_thread(engine.run, "approve", pilot.app.selected.request.id, cwd=project.root)
+        await shown(pilot, "1 thing waits")
+        await pilot.press("y")
+        await shown(pilot, "has replaced")
+        await pilot.press("n", "y", "enter")
+        await shown(pilot, "Nothing waits")
+
+
+async def test_an_approval_stops_once_when_the_head_has_moved_since_the_diff_was_read(engine, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    engine.run("start", "PLAN.md", cwd=project.root)
+    async with watching(project.root) as pilot:
+        await select(pilot, "Merge P1")
+        await pilot.press("d")
+        await shown(pilot, "+made")
+        first = pilot.app.selected.request
+        project.commit({"bed1/weed.txt": "late"}, project.worktrees()[0])
+        await asyncio.to_thread(engine.run, "approve", first.id, cwd=project.root, code=1)
+        await pilot.press("escape")
+        await select(pilot, project.git("rev-parse", "HEAD", cwd=project.worktrees()[0])[:8])
+        await pilot.press("y")
+        await shown(pilot, "has replaced")
+        assert "Enter approves" not in screen(pilot)
     engine.run("stop", cwd=project.root)

@@ -280,3 +280,17 @@ async def test_start_names_the_budget_what_is_dropped_and_keys_that_are_mistyped
         'warning: plans/spring-goal.md:6: the key "straem" means nothing; did you mean "stream"?',
         'warning: tasks/T-2.md:7: the key "label" means nothing; did you mean "labels"?',
     ]
+
+
+async def test_each_new_doubt_is_asked_about_and_costs_no_repair(herd, project):
+    project.commit(goal_files({1: []}))
+    project.configure(approval="merge")
+    await herd.start(goal="spring")
+    for status in [*("blocked", "in-progress") * 6, "review"]:
+        PlanningFiles(project.root).set("tasks/T-1.md", {"status": status})
+        await herd.tick()
+        [request] = herd.inbox
+        assert (request.topic, f"its status is {status}" in request.text) == ("merge", status != "in-progress")
+    PlanningFiles(project.root).set("tasks/T-1.md", {"status": "blocked"})
+    await herd.decide(request)
+    assert ("its status is blocked" in herd.inbox[0].text, built(project)) == (True, [])

@@ -3,7 +3,9 @@ from dataclasses import astuple
 
 import pytest
 
+from laneherd.adapters.git import Git
 from laneherd.ui import ticket_routes
+from laneherd.ui.outlook.diffs import Diff
 from laneherd.ui.outlook.figures import figures
 from laneherd.ui.outlook.timeline import timeline
 from support.browser import HOSTILE, IN_MARKDOWN, Page, signed_in_browser  # noqa: F401
@@ -109,6 +111,29 @@ async def test_a_choice_answers_a_question_and_a_run_is_paused_resumed_and_skipp
     assert "started rest Skip" in (await browser.page(run)).text
     await browser.press(run, verb="skip", step="rest")
     assert (herd.job.state, herd.job.outputs) == ("completed", {"soil": "Loam"})
+
+
+async def test_skip_is_not_offered_where_it_would_take_other_steps_too(browser, herd):
+    await herd.launch(
+        "steps:\n- {uses: ask.approval, with: {text: Staging}}\n- {uses: ask.approval, with: {text: Live}}"
+    )
+    assert "started ask.approval Reports" in (await browser.page(f"/board/runs/{herd.run_id}")).text
+
+
+async def test_a_diff_names_every_file_and_marks_what_it_does_not_show(project):
+    before, git = project.git("rev-parse", "HEAD"), Git(project.root, project.env)
+    modules = '[submodule "lib"]\npath = lib\nurl = ../lib\nignore = all\n'
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{before},lib")
+    project.commit({".gitmodules": modules, "a.lock": "x\n" * 6000, "b.py": "#\0", "c d.py": "+ok\x1b[8m\rhidden\n"})
+    diff = await Diff.between(git, before, "HEAD")
+    assert [(file.name, file.added, file.is_whole) for file in diff.files] == [
+        (".gitmodules", 4, True),
+        ("a.lock", 6000, False),
+        ("b.py", 0, False),
+        ("c d.py", 1, True),
+        ("lib", 1, True),
+    ]
+    assert (diff.files[3].lines[-1], "2 files" in diff.warning) == (("added", "++ok\ufffd[8m\ufffdhidden"), True)
 
 
 async def test_a_browser_that_has_the_current_page_is_answered_when_it_changes(browser, herd, project):

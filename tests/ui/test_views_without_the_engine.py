@@ -56,3 +56,9 @@ def test_the_written_page_replaces_only_another_of_its_kind(cli, project):
         cli("board", "PLAN.md", "--out", "board.html")
     assert "holds something other" in cli("board", "PLAN.md", "--out", "PLAN.md", code=1).stderr
     assert (project.root / "PLAN.md").read_text() == plan_text(1)
+
+
+def test_a_plan_md_that_is_no_plan_is_a_warning_unless_it_is_named(cli, project):
+    project.commit({"PLAN.md": "Some thoughts."})
+    assert "no phases found" in cli("plans").stdout
+    assert "no phases found" in cli("plans", "PLAN.md", code=1).stderr

@@ -1,16 +1,18 @@
 """What a request would merge, and what a lane has changed."""
 
 import re
+from bisect import bisect
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from ...adapters import merging
 from ...adapters.git import Git
-from ...core.text import plain
+from ...core.text import counted, plain
 from ...journal.records import RequestRecord
 from ...tasks.services import Services
 
+MAX_FILES = 500
 MAX_LINES = 5000
 MAX_WIDTH = 2000
 Kind = Literal["added", "removed", "hunk", "same"]
@@ -19,36 +21,53 @@ _KINDS: dict[str, Kind] = {"+": "added", "-": "removed", "@": "hunk"}
 
 class FileDiff(BaseModel):
     name: str
-    lines: list[tuple[Kind, str]] = []
+    added: int
+    removed: int
+    lines: list[tuple[Kind, str]]
+    is_whole: bool
+    """False also for what git takes to be binary."""
 
-    def count(self, kind: Kind) -> int:
-        return sum(each == kind for each, _ in self.lines)
+    @classmethod
+    def of(cls, patch: str, most: int) -> Self:
+        first, *rest = patch.split("\n", most + 1)
+        names, hunks = re.fullmatch(r"(.+) \1|(.+)", _shown(first)), patch.partition("\n@@")[2]
+        is_whole, in_hunk, lines = len(rest) <= most, False, list[tuple[Kind, str]]()
+        for line in rest[:most]:
+            if (in_hunk := in_hunk or line.startswith("@@")) or not re.match(r"index |--- |\+\+\+ ", line):
+                lines.append((_KINDS.get(line[:1], "same") if in_hunk else "hunk", _shown(line[:MAX_WIDTH])))
+                is_whole &= len(line) <= MAX_WIDTH and not line.startswith("Binary files")
+        name = names[1] or names[2] if names else ""
+        return cls(name=name, added=hunks.count("\n+"), removed=hunks.count("\n-"), lines=lines, is_whole=is_whole)
 
 
 class Diff(BaseModel):
     command: str
     """That prints all of it."""
+    total: int
     files: list[FileDiff]
-    is_cut: bool
+
+    @property
+    def warning(self) -> str | None:
+        left = self.total - sum(file.is_whole for file in self.files)
+        return f"Not shown whole, as too large or binary: {counted(left, 'file')}." if left else None
 
     @classmethod
     async def between(cls, git: Git, *commits: str) -> Self:
         """With one commit, up to the files as they are."""
         done = await git.run("-c", "core.quotePath=false", "diff", "--no-color", "--no-ext-diff", "--no-textconv",
-                             "--submodule=short", "--find-renames", "--no-prefix", *commits, "--")  # fmt: skip
-        lines = done.stdout.decode(errors="replace").split("\n", MAX_LINES)
-        is_cut, files, in_hunk = bool(lines.pop()), list[FileDiff](), False
-        for line in lines:
-            # An escape or a stray line break is shown: dropped, it could hide from a reviewer what is merged.
-            shown = plain(re.sub("[\x0b-\x1f\x85\u2028\u2029]", "\ufffd", line.removesuffix("\r")))
-            if names := re.match(r"diff --git (?:(.+) \1|(.+))$", shown):
-                files, in_hunk = [*files, FileDiff(name=names[1] or names[2])], False
-            elif files and (
-                (in_hunk := in_hunk or line.startswith("@@")) or not re.match(r"index |--- |\+\+\+ ", line)
-            ):
-                files[-1].lines.append((_KINDS.get(line[:1], "same") if in_hunk else "hunk", shown[:MAX_WIDTH]))
-                is_cut |= len(shown) > MAX_WIDTH
-        return cls(command=" ".join(["git diff", *(each[:12] for each in commits)]), files=files, is_cut=is_cut)
+                             "--submodule=short", "--ignore-submodules=none", "--find-renames", "--no-prefix",
+                             *commits, "--")  # fmt: skip
+        patches = ("\n" + done.stdout.decode(errors="replace").removesuffix("\n")).split("\ndiff --git ")[1:]
+        lengths = [patch.count("\n") for patch in patches[:MAX_FILES]]
+        # The longest files give way, so that a lock file pushes out no source.
+        most = bisect(range(1, MAX_LINES + 1), MAX_LINES, key=lambda most: sum(min(n, most) for n in lengths))
+        command = " ".join(["git diff", *(each[:12] for each in commits)])
+        return cls(command=command, total=len(patches), files=[FileDiff.of(each, most) for each in patches[:MAX_FILES]])
+
+
+def _shown(line: str) -> str:
+    """An escape or a stray line break is marked: dropped, it could hide from a reviewer what is merged."""
+    return plain(re.sub("[\x0b-\x1f\x85\u2028\u2029]", "\ufffd", line.removesuffix("\r")))
 
 
 async def diff_of(services: Services, request: RequestRecord) -> Diff | None:

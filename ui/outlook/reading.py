@@ -26,21 +26,23 @@ def herd_of(tx: Transaction, projects: list[ProjectRecord], ui_url: str, named: 
     finished = [board for board in boards if board.state == "done"][-FINISHED_BOARDS:]
     shown = [named] if named else [board for board in boards if board.state != "done"] + finished[::-1]
     archived = {run.id for run in tx.runs.all(archived=True, ended=None)}
-    asked = [request for request in tx.requests.all(project=ids, state="open") if request.run not in archived]
-    asked.sort(key=lambda request: request.kind == "notice")
+    everyone = tx.requests.all(project=ids, state="open")
+    asked = sorted((each for each in everyone if each.run not in archived), key=lambda each: each.kind == "notice")
     with (
         tx.projects.held("id", ids),
         tx.boards.held("id", [board.id for board in boards]),
         tx.runs.held("id", [request.run or "" for request in asked]),
+        tx.requests.known("work", {each.work for each in everyone if each.work}, everyone, state="open"),
+        tx.requests.known("run", {each.run for each in everyone if each.run}, everyone, state="open"),
     ):
-        requests = [RequestView.of(tx, request) for request in asked]
+        requests, views = [RequestView.of(tx, each) for each in asked], [placed(tx, each, ui_url) for each in shown]
     outside = tuple(work.id for work in tx.works.all(state="started", lane=None) if work.outside)
     runs = tx.runs.all(
         schema.runs.c.work.is_(None) | schema.runs.c.work.in_(outside), project=ids, state=LIVE, archived=False
     )
     return Herd(
         requests=requests,
-        boards=[placed(tx, board, ui_url) for board in shown],
+        boards=views,
         runs=[RunView.of(tx, run, ui_url) for run in runs],
         holds=[HoldView.of(tx, hold) for hold in tx.holds.all(project=ids, cleared=None)],
         stale=[

@@ -24,7 +24,7 @@ from .dialogs import HELP, Deciding, Reading, diff_text, request_text
 from .frames import Feed, Frame
 from .lines import Line, Outline, headline
 
-KEYS = "y approve  r reject  e answer  d diff  t attach  a ticked  ? help  q quit"
+KEYS = "n next  y approve  r reject  e answer  d diff  t attach  ? help  q quit"
 _VERBS = {
     "approve": {"approval": "approve", "permission": "approve"},
     "reject": {"approval": "reject", "permission": "reject", "question": "reject"},
@@ -53,6 +53,7 @@ class PlansApp(App[None]):
         Binding("right", "fold(True)"),
         Binding("left", "fold(False)"),
         Binding("space", "choose"),
+        Binding("n", "next"),
         Binding("a", "ticked"),
         Binding("o", "link"),
         Binding("y", "decide('approve')"),
@@ -70,6 +71,10 @@ class PlansApp(App[None]):
         self._feed, self._frame = feed, frame
         self._folds, self._shows_ticked = dict[str, bool](), False
         self._list, self._headline = OptionList(), Static(id="headline")
+        self._read: dict[str | None, str] = {}
+        """By run, the request whose diff or text was shown last."""
+        self._left: tuple[str, str | None] = ("", None)
+        """The line that was selected after the last drawing, and the request that the reader had chosen."""
         self.lines: list[Line] = []
 
     def compose(self) -> ComposeResult:
@@ -82,6 +87,12 @@ class PlansApp(App[None]):
     @property
     def selected(self) -> Line:
         return self.lines[self._list.highlighted or 0]
+
+    @property
+    def _meant(self) -> str | None:
+        """The request that the reader has selected, though the list may have moved since."""
+        (line, request), now = self._left, self.selected
+        return (line == now.id and request) or (now.request and now.request.id)
 
     async def _follow(self) -> None:
         while True:
@@ -96,16 +107,16 @@ class PlansApp(App[None]):
         self._headline.update(headline(self._frame))
         lines = list(Outline(self._frame, self._folds, self._shows_ticked).lines())
         wanted = [select, self.selected.id, self.selected.parent] if self.lines else []
+        meant = self._meant if self.lines and select is None else None
         looks = [[(each.id, each.text, each.right, each.is_open) for each in own] for own in (self.lines, lines)]
         self.lines, places = lines, {line.id: index for index, line in enumerate(lines)}
         if looks[0] != looks[1]:
             top = self._list.scroll_y
             self._list.set_options(Option(line.drawn()) for line in lines)
             self._list.scroll_y = top
-        elif select is None:
-            return
         first = next((index for index, line in enumerate(lines) if line.request), 0)
         self._list.highlighted = next((places[id] for id in wanted if id in places), first)
+        self._left = self.selected.id, meant
 
     def _tell(self, text: str, failed: bool = False) -> None:
         self.notify(
@@ -121,6 +132,7 @@ class PlansApp(App[None]):
         elif line.url:
             self.open_url(line.url)
         elif line.request and line.id.startswith("request/"):
+            self._read[line.request.run] = line.request.id
             self.push_screen(Reading(request_text(line.request)))
 
     def action_fold(self, to_open: bool) -> None:
@@ -129,6 +141,10 @@ class PlansApp(App[None]):
             self._draw()
         elif not to_open:
             self._draw(select=line.parent)
+
+    def action_next(self) -> None:
+        places = [index for index, line in enumerate(self.lines) if line.id.startswith("request/")]
+        self._draw(select=self.lines[min(places, key=lambda each: each <= (self._list.highlighted or 0), default=0)].id)
 
     def action_ticked(self) -> None:
         self._shows_ticked = not self._shows_ticked
@@ -150,17 +166,22 @@ class PlansApp(App[None]):
             return self._tell("Nothing here waits for you.")
         if (verb := _VERBS[wish].get(request.kind)) is None:
             return self._tell(f"This {request.kind} takes " + ("y or r." if wish == "answer" else "e, for an answer."))
+        seen, self._left = {self._meant, self._read.pop(request.run, request.id)}, ("", None)
+        if seen != {request.id}:
+            return self._tell(f"Request {request.id} has replaced the one that you had. Look again.", failed=True)
 
         async def send(text: str | None) -> None:
             if text is not None:
                 await self._decide(request, verb, text)
 
+        self.clear_notifications()
         self.push_screen(Deciding(request, verb), send)
         return None
 
     async def _decide(self, request: RequestView, verb: str, text: str) -> None:
         try:
             done = await asyncio.to_thread(decide, self._feed.client, request.id, verb, text)
+            self._left = "", None
             self._tell(f"Request {request.id} is {done['state']}.")
         except Refusal as refusal:
             self._tell(f"{refusal.cause}\nNext: {refusal.next}" + f"\nYou wrote: {text}" * bool(text), failed=True)
@@ -169,6 +190,7 @@ class PlansApp(App[None]):
         line, diff = self.selected, None
         try:
             if line.request and line.request.head:
+                self._read[line.request.run] = line.request.id
                 found = await asyncio.to_thread(self._feed.client.get, f"/requests/{line.request.id}/diff")
                 diff = found and Diff.model_validate(found)
             elif line.board and line.lane and line.lane.worktree:
@@ -187,8 +209,9 @@ class PlansApp(App[None]):
             name := (line.lane and line.lane.agent and line.lane.agent.name) or (line.request and line.request.agent)
         ):
             return self._tell("This line has no agent.")
+        root = Path(line.board.root if line.board else ".")
         command = [sys.executable, "-P", "-m", "laneherd", "agent", "attach", "--", name]
-        with self.suspend(), subprocess.Popen(command, cwd=line.board and line.board.root) as attached:
+        with self.suspend(), subprocess.Popen(command, cwd=root if root.is_dir() else None) as attached:
             # Ctrl-C is the agent's.
             before = signal.signal(signal.SIGINT, signal.SIG_IGN)
             if attached.wait():

@@ -13,6 +13,7 @@ from ..views import RequestView
 
 HELP = """\
 ↑ ↓            select
+n              the next request
 → ←            unfold, fold
 Enter, click   fold, open a link, or read a request
 a              show or hide what is ticked
@@ -61,7 +62,8 @@ class Deciding(ModalScreen[str | None]):
         if self._verb == "approve":
             yield Static(f"Enter approves request {self._request.id}  ↑↓ scroll  Esc back", classes="keys")
         else:
-            yield Input(placeholder="Your answer" if self._verb == "answer" else "Your reason")
+            answer = "Your answer" + ", or an option's number" * bool(self._request.options)
+            yield Input(placeholder=answer if self._verb == "answer" else "Your reason")
             yield Static("Enter sends  ↑↓ scroll  Esc back", classes="keys")
 
     def action_roll(self, lines: int) -> None:
@@ -87,9 +89,9 @@ def request_text(request: RequestView) -> Text:
 
 def diff_text(diff: Diff) -> Text:
     text, styles = Text(), {"added": "green", "removed": "red", "hunk": "cyan", "same": ""}
-    text.append(diff.command + ("  (too large to show whole)" if diff.is_cut else ""), "dim")
+    text.append(diff.command, "dim").append(f"\n{diff.warning}" * bool(diff.warning), "bold yellow")
     for file in diff.files:
-        text.append(f"\n\n{file.name}", "bold")
+        text.append(f"\n\n{file.name}", "bold").append("  (not shown whole)" * (not file.is_whole), "bold yellow")
         for kind, line in file.lines:
             text.append(f"\n{line}", styles[kind])
     return text.append("\n\nNothing differs." * (not diff.files))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...adapters.checkout import Checkout
 from ...adapters.git import Git
-from ...core.errors import Refusal
+from ...core.errors import Invalid, Refusal
 from ...core.model_errors import suggestion
 from ...core.text import one_line
 from ..client import Client, EngineDown
@@ -65,7 +65,13 @@ class Feed:
             since = time.strftime("%H:%M:%S", time.localtime(self._heard))
             known = f"states are as of {since}" if self._heard else "this is only what the files say"
             warnings.append(f"The engine is not running, so {known}. Next: laneherd up")
-        herd = self._herd if self._herd.boards else self._herd.model_copy(update={"boards": await self._unstarted()})
+        herd = self._herd
+        try:
+            herd = herd if herd.boards else herd.model_copy(update={"boards": await self._unstarted()})
+        except Invalid as invalid:
+            if self._board:
+                raise
+            warnings.append(one_line(invalid.cause, 300))
         herd = self._narrowed(herd)
         progress: dict[tuple[int, str], Progress] = {}
         for board in herd.boards:

@@ -66,8 +66,6 @@ class Outline:
 
     def lines(self) -> Iterator[Line]:
         herd = self.frame.herd
-        for index, warning in enumerate(self.frame.warnings):
-            yield Line(f"stale/{index}", _text((warning, "bold yellow")))
         for hold in herd.holds:
             yield Line(f"hold/{hold.id}", _text((f"Merges are on hold: {hold.reason}", "yellow")))
         lanes = {(board.project, board.name, lane.name) for board in herd.boards for lane in board.lanes}
@@ -189,7 +187,8 @@ def headline(frame: Frame) -> Text:
         else "Nothing waits for you"
     )
     counts = [(f"{lanes.count(state)} {state}", style) for state, (_, style) in _LOOKS.items() if state in lanes]
-    return _text(("laneherd", "bold"), first, *(each for each in counts if "blocked" not in each[0]))
+    top = _text(("laneherd", "bold"), first, *(each for each in counts if "blocked" not in each[0]))
+    return Text("\n").join([top, *(_text((warning, "bold yellow")) for warning in frame.warnings)])
 
 
 def print_frame(frame: Frame) -> None:

@@ -52,7 +52,7 @@ async def decide(id: str, words: Words, services: Engine) -> None:
     if words.choice and words.choice not in request.options:
         raise Refusal(f"request {id} has no such choice", "load the page again")
     if words.verb in ("approve", "always") and words.text.strip():
-        raise Refusal("an approval carries no words, so yours would be lost", "clear them, or send them as a rejection")
+        raise Refusal("an approval carries no words, so yours would be lost", "clear them, or press the other button")
     text = ": ".join(filter(None, [words.choice, words.text.strip()]))
     await deciding.settle(services, request, words.verb, text, OWNER, route="dashboard")
 
@@ -76,6 +76,7 @@ async def launch(id: int, wanted: Launching, services: Engine) -> None:
             if work is None or board.state != "running":
                 raise Refusal("that work no longer waits for a free lane", "look at its lane")
             tx.works.update(work.id, launch=Launch(profile=work.launch and work.launch.profile, over_cap=FROM_HERE))
+            tx.works.update(work.id, ready=False, reason="is launched")
             tx.boards.update(id, due=True)
             text = f"{wanted.title} is launched by owner, over lanes.max: {FROM_HERE}"
             emit(tx, Subject(project.id, id, wanted.lane), "ticket.launched", text)

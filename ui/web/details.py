@@ -1,5 +1,6 @@
 """The pages of one request, one lane, one run and one board."""
 
+from collections import Counter
 from pathlib import Path
 
 from ...core.attachments import is_url
@@ -34,6 +35,7 @@ async def request_page(services: Services, id: str) -> str:
         pull = tx.pulls.find(work=work.id) if work else None
         others = [each for each in tx.requests.all(state="open") if each.id != record.id]
         lane = tx.lanes.find(id=work.lane or 0) if work else None
+        agents = tx.agents.all(lane=lane.id) if lane else []
         is_current = work is not None and record.head in (None, work.head, work.verified)
         values = {
             "request": RequestView.of(tx, record),
@@ -41,6 +43,7 @@ async def request_page(services: Services, id: str) -> str:
             "following": next((each for each in others if each.kind != "notice"), None),
             "checks": work.checks if work and record.head and is_current else (),
             "forge_checks": pull.shown.checks if pull and pull.shown.head == record.head else (),
+            "said": next((each.message for each in agents if record.state == "open" and each.run == record.run), None),
             "pull": pull and PullView.of(tx, pull),
             "dev": lane and lane.dev and f"http://localhost:{lane.port}",
             "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],
@@ -103,7 +106,9 @@ def _run_values(tx: Transaction, run: RunRecord, ui_url: str) -> dict[str, objec
     lane = tx.works.get(run.work).lane if run.work else None
     agents = {each.id: each for each in [*tx.agents.all(run=run.id), *tx.agents.all(lane=lane or 0)]}
     said = [(s.ended, s.label, s.result.get("message")) for s in steps if s.state == "succeeded" and s.ended]
-    named = {step.label: step.labels[-1] for step in definition_of(tx, run.id).steps() if step.labels}
+    # An order to skip takes every step of that name.
+    uses = Counter(label for step in definition_of(tx, run.id).steps() for label in set(step.labels))
+    named = {s.label: s.labels[-1] for s in definition_of(tx, run.id).steps() if s.labels and uses[s.labels[-1]] == 1}
     return {
         "run": RunView.of(tx, run, ui_url, with_steps=True),
         "is_paused": run.paused,

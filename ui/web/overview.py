@@ -47,6 +47,7 @@ def overview(services: Services, ui_url: str, search: Search) -> str:
         "overview",
         herd=herd,
         search=search,
+        failed=sum(lane.state == "failed" for board in herd.boards for lane in board.lanes),
         projects=[each.name for each in projects],
         requests=[r for r in herd.requests if search.finds("blocked", r.project, r.board, r.lane, r.kind, r.text)],
         lanes=lanes,

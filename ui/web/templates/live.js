@@ -1,5 +1,6 @@
 "use strict";
 const KEY = "laneherd-key", VERSION = "laneherd-version";
+const NO_ANSWER = "The engine did not answer, so that may not have been done.";
 const main = document.getElementById("main");
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let version = "", reading = new AbortController(), heard = new Date(), stirred = 0;
@@ -13,7 +14,7 @@ async function post(url, key, body) {
   const response = await fetch(url, { method: "POST", headers, body: JSON.stringify(body) }).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok) return answer;
-  throw new Error(answer?.cause ? `${answer.cause}. Next: ${answer.next}` : answer?.detail ?? "The engine does not answer.");
+  throw new Error(answer?.cause ? `${answer.cause}. Next: ${answer.next}` : answer?.detail ?? NO_ANSWER);
 }
 
 // In place, so that focus, selection, typed text and what is unfolded all stay.
@@ -58,6 +59,8 @@ async function follow() {
       } else if (response.status !== 204) throw new Error(response.statusText);
       heard = new Date();
       say("stale", "");
+      // The page shows by now whether it was.
+      if (response.status === 200 && document.getElementById("refusal").textContent === NO_ANSWER) say("refusal", "");
       await pause(150);
     } catch {
       if (signal.aborted) continue;
@@ -83,7 +86,8 @@ async function signIn() {
 addEventListener("submit", async (event) => {
   const form = event.target, fields = Object.fromEntries(new FormData(form, event.submitter));
   event.preventDefault();
-  if (form.method !== "post" || form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  const question = event.submitter?.dataset.confirm;
+  if (form.method !== "post" || form.ariaBusy || (question && !confirm(question))) return;
   if (Date.now() - stirred < 500) return say("refusal", "The list moved just as you pressed, so nothing was launched.");
   form.ariaBusy = "true";
   say("refusal", "");
