@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from laneherd.adapters.home import Endpoints
 from laneherd.core.errors import Refusal
 from laneherd.flows.digesting import ask_on_schedule
 from laneherd.journal.events import Subject, emit
@@ -48,7 +47,7 @@ def set_clock(herd, hour, minute=0, day=7):
 
 async def digest(herd, **how):
     asked = chat_routes.Digesting(directory=herd.project.root, env=herd.project.env, **how)
-    return await herd.through(chat_routes.digest(asked, OWNER, herd.services, Endpoints(1, 0, "", "")))
+    return await herd.through(chat_routes.digest(asked, OWNER, herd.services))
 
 
 async def try_channels(herd):
