@@ -24,6 +24,8 @@ def test_a_browser_shows_the_deployments_a_named_run_its_steps_and_the_report(en
         for step in ("worktree.open", "agent.prompt", "lane.verify", "pr.wait"):
             expect(page.get_by_text(step, exact=True).first).to_be_visible()
         page.goto(f"{ui['url']}/v2/deployments")
+        # The list has ten to a page, and other tests' projects share the server.
+        page.get_by_placeholder("Search deployments").fill("seen.")
         expect(page.get_by_text("seen.board-demo", exact=True)).to_have_count(3)
         [last] = eventually(lambda: [a for a in engine.prefect("/artifacts/filter", {}) if "board.done" in a["data"]])
         page.goto(f"{ui['url']}/v2/artifacts/artifact/{last['id']}")

@@ -41,7 +41,7 @@ class _OpenCode:
         }
         thinking = {"thinking": {"type": "enabled", "budgetTokens": 2048}}
         model = {"limit": {"context": WINDOW, "output": 8000}, "variants": {"high": thinking}}
-        model["cost"] = {"input": 1_000_000, "output": 1_000_000}
+        model["cost"] = {"input": 1_000_000, "cache_write": 1_000_000, "output": 1_000_000}
         provider = {
             "npm": "@ai-sdk/anthropic",
             "options": {"baseURL": f"{model_url}/v1", "apiKey": "made-up-for-tests"},
