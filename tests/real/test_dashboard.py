@@ -63,6 +63,7 @@ def test_an_open_page_notices_a_moved_head_keeps_what_is_typed_and_runs_no_outsi
         expect(page.get_by_role("button")).to_have_count(0)
         expect(page.get_by_role("textbox")).to_have_value("Half a thought")
 
+        page.goto("about:blank")  # An open page reloads itself when its cookie goes.
         page.context.clear_cookies()
         page.goto(link)
         expect(page.get_by_text("this link has been used")).to_be_visible()

@@ -69,7 +69,9 @@ async def test_a_dialog_that_is_answered_in_the_pane_closes_its_request_and_take
 async def test_typing_holds_the_pipeline_until_it_is_quiet_or_handed_back(herd, server, kind, way_back):
     go = threading.Event()
     server.script = lambda talk: (go.wait(90) and "Done") if talk.results else vendor_named(kind).shell("sh dig.sh")
-    await herd.start(until=lambda: server.asked and server.asked[-1].results)
+    # A slow start raises a question that closes by itself, and until then all is at rest.
+    await herd.start(until=lambda: herd.events("lane.added"))
+    await herd.wait_for(lambda: server.asked and server.asked[-1].results)
     await Pane(herd).press(*"wait", once_it_shows="dig.sh")
     await herd.wait_for(lambda: herd.events("agent.taken_over"))
     go.set()
