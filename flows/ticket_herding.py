@@ -139,6 +139,8 @@ class _Look:
         services, board, checkout = self.services, self.board, self.services.checkout(self.board.project)
         try_house_rules(config, [ticket_facts(w.definition, board.name, board.base) for w in chosen], board.hosted)
         rules = rules_for(checkout, config, [work.definition for work in chosen])
+        # A brief has the notes of its blockers, and one of them may have been merged since this look began.
+        await write_back(services, board, self.backlog, self.lease)
         briefs = {work.id: await claim(services, board, self.backlog, work, seen, self.lease) for work in chosen}
         started: list[str] = []
         with services.journal.write(self.lease) as tx:

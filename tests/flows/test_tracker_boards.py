@@ -7,6 +7,7 @@ from laneherd.adapters.claims import Claims
 from laneherd.adapters.planning import PlanningFiles
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.flows.sighting import sighting
 from laneherd.ui import ticket_routes
 from support.driver import OWNER, Driver
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
@@ -83,6 +84,28 @@ async def test_only_what_is_ready_is_taken_and_the_rest_says_why(herd, project, 
     assert "TOKEN=canary" not in jira.issues[6].comments[-1][1]
     brief = (await ask(herd, ticket_routes.brief, ticket_routes.Named, id="shop-6"))["brief"]
     assert (brief.splitlines()[0], "Mind the roots" in brief) == (prompt.splitlines()[0], True)
+
+
+@pytest.mark.parametrize(("goal", "stem"), [(None, "SHOP"), ("spring", "T")])
+async def test_a_blocker_that_is_merged_during_a_look_still_hands_its_note_on(
+    herd, project, request, monkeypatch, goal, stem
+):
+    async def slowly(*args):
+        seen = await sighting(*args)
+        while herd.events("lane.started") and not herd.events("lane.done"):
+            await asyncio.sleep(0.05)
+        return seen
+
+    if goal:
+        project.commit(goal_files({1: [], 2: [1]}))
+    else:
+        jira = request.getfixturevalue("jira")
+        jira.add(1)
+        jira.add(2, [1])
+    monkeypatch.setattr("laneherd.flows.ticket_herding.sighting", slowly)
+    await herd.start(None, goal=goal)
+    [_, second] = project.prompts()
+    assert f"Dug {stem}-1." in second
 
 
 async def test_two_engines_that_race_for_a_ticket_start_one_lane(herd, project, jira, tmp_path, monkeypatch):
