@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_validator
 
 from .channels import MAX_CHANNELS, Channel, distinct
+from .check_config import Checking
 from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
 from .expressions import secrets_in
@@ -132,6 +133,7 @@ class Dashboard(Format):
 class Config(Format):
     base_branch: Word | None = None
     commands: Commands = Commands()
+    check: Checking = Checking()
     lanes: Lanes = Lanes()
     approval: Policy = "merge"
     always_ask: Patterns = ()

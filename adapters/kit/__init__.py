@@ -1,0 +1,1 @@
+"""What `init` puts beside a coordinator: skills, hooks and a status line."""
