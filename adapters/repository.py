@@ -1,0 +1,36 @@
+"""The repository around a directory, found without starting git. For hooks, which have milliseconds."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Repository(NamedTuple):
+    root: Path
+    """Of the worktree that the directory is in."""
+    git: Path
+    """The directory that all its worktrees share."""
+
+    @property
+    def is_registered(self) -> bool:
+        return (self.git / "laneherd-id").exists()
+
+    @property
+    def uses_laneherd(self) -> bool:
+        return self.is_registered or (self.root / ".laneherd").is_dir()
+
+
+def repository_at(directory: Path) -> Repository | None:
+    for root in (directory := directory.resolve(), *directory.parents):
+        git = root / ".git"
+        if git.is_file():
+            git = root / _line(git).removeprefix("gitdir: ")
+        if (git / "commondir").is_file():
+            git /= _line(git / "commondir")
+        if (git / "HEAD").exists():
+            return Repository(root, git.resolve())
+    return None
+
+
+def _line(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).rstrip("\r\n")
