@@ -1,3 +1,28 @@
-from .ui.cli import main
+"""The `laneherd` program. A hook runs before every shell command of a chat, so it goes round the command line."""
 
-main()
+import os
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if len(arguments) == 2 and arguments[0] == "hook" and not os.isatty(0):
+        from .ui.hooks import HOOKS, run_hook
+
+        if arguments[1] in HOOKS:
+            run_hook(arguments[1])
+            return
+    from .ui import cli
+
+    try:
+        cli.main()
+    except SystemExit as end:
+        if not end.code and "CLAUDE_CODE_SESSION_ID" in os.environ:
+            from .ui.hooks.chat import enlist_after
+
+            enlist_after(arguments)
+        raise
+
+
+if __name__ == "__main__":
+    main()

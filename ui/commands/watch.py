@@ -11,6 +11,7 @@ from zlib import crc32
 from typer import Option
 
 from ...core.errors import Refusal
+from ...core.guards import USUAL_HEARTBEAT
 from ..client import Client, EngineDown
 from ..output import Data, event_text, say
 from .board import status_text
@@ -25,14 +26,23 @@ def watch(
     everything: Annotated[bool, Option("--all", help="Wake for routine events too.")] = False,
     heartbeat: Annotated[
         float, Option(metavar="MINUTES", min=0, help="Report after this long without one; 0 for never.")
-    ] = 15,
+    ] = USUAL_HEARTBEAT,
     board: Annotated[str | None, Option(metavar="PATH", help="Only this board.")] = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:
     """Wait for what needs a decision, and print it with all that has happened since the last report."""
+    from ...adapters.coordinators import Coordinators
+    from ..hooks.chat import enlist
+
     client = Client(coordinator)
     client.get("/ready")
+    enlist(coordinator)
+    with Coordinators(client.home).watching(Path.cwd()):
+        _report(client, board, stream, everything, heartbeat, as_json)
+
+
+def _report(client: Client, board: str | None, stream: bool, everything: bool, heartbeat: float, as_json: bool) -> None:
     place = {"directory": str(Path.cwd()), "board": board}
     while True:
         events, beat = _next_report(client, place, everything, heartbeat * 60 or float("inf"))

@@ -1,0 +1,29 @@
+"""What `laneherd hook NAME` runs. Claude Code waits for each, so each loads only what it needs."""
+
+import json
+import os
+import sys
+from importlib import import_module
+
+HOOKS = {
+    "session-start": ("session", "restore"),
+    "stop": ("session", "hold"),
+    "watch-guard": ("guarding", "guard_watch"),
+    "git-guard": ("guarding", "guard_git"),
+    "status-line": ("status_line", "status_line"),
+}
+MAX_BYTES = 10_000_000
+
+
+def run_hook(name: str) -> None:
+    """Whatever goes wrong, it prints no answer and returns, so the agent goes on."""
+    module, function = HOOKS[name]
+    try:
+        event = json.loads(sys.stdin.buffer.read(MAX_BYTES))
+        if "LANEHERD_TOKEN" in os.environ and name != "status-line":
+            return
+        if answer := getattr(import_module(f".{module}", __name__), function)(event):
+            line = answer if isinstance(answer, str) else json.dumps(answer)
+            sys.stdout.buffer.write(f"{line}\n".encode())
+    except Exception as error:
+        print(f"laneherd hook {name} did nothing: {type(error).__name__}: {error}", file=sys.stderr)

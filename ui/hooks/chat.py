@@ -1,0 +1,58 @@
+"""The chat that a hook or a command is called from."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+from ...adapters.coordinators import Coordinators
+from ...adapters.home import Home
+from ...adapters.repository import repository_at
+from ...core.text import one_line
+
+SESSION = "CLAUDE_CODE_SESSION_ID"
+
+
+@dataclass(frozen=True)
+class Chat:
+    directory: Path
+    """For a coordinator its project's, wherever it has gone since."""
+    coordinates: bool
+    name: str | None
+
+    @classmethod
+    def of(cls, event: dict[str, Any]) -> Self:
+        name = os.environ.get("LANEHERD_COORDINATOR") or None
+        if known := Coordinators(Home.current()).of(event.get("session_id") or ""):
+            return cls(Path(known.directory), not known.relieved, known.name or name)
+        chat = cls(Path(event.get("cwd") or Path.cwd()), False, None)
+        return cls(chat.directory, True, name) if name and chat.is_in_a_project else chat
+
+    @property
+    def is_in_a_project(self) -> bool:
+        repository = repository_at(self.directory)
+        return repository is not None and repository.is_registered
+
+
+def named(text: str, name: str | None) -> str:
+    """Each name has a cursor of its own, so a watch under another would repeat what has been read."""
+    return text.replace("laneherd watch", f"laneherd watch --as {shlex.quote(one_line(name, 60))}") if name else text
+
+
+def enlist(name: str | None) -> None:
+    """The chat that runs this command, if one does, coordinates from now on."""
+    if (session := os.environ.get(SESSION)) and "LANEHERD_TOKEN" not in os.environ:
+        Coordinators(Home.current()).enlist(session, Path.cwd(), name or os.environ.get("LANEHERD_COORDINATOR"))
+
+
+def enlist_after(arguments: Sequence[str]) -> None:
+    """A chat that sets lanes going, or acts under a coordinator's name, is one."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--as=") else [word])]
+    if not words or words[0] == "handover" or {"-h", "--help", "--dry-run"} & set(words):
+        return
+    name = next((value for option, value in pairwise(words) if option == "--as"), None)
+    if name or words[0] in ("start", "launch"):
+        enlist(name)
