@@ -10,6 +10,7 @@ import yaml
 from ...core.errors import Refusal
 from ...core.model_errors import suggestion
 from ...core.pointers import PREFIX
+from ...core.profile_file import split_front_matter
 from ..files import RECIPES, read_text
 
 NAMES = ("start", "grill", "plan", "orchestrate", "implement", "follow", "pre-commit", "review", "diagnose")
@@ -39,8 +40,8 @@ def built_in(asked: str) -> Skill:
     name = asked.lower().lstrip("/$").removeprefix(PREFIX)
     if name not in NAMES:
         raise Refusal(f'there is no skill "{asked}"{suggestion(name, NAMES)}', "laneherd skill")
-    _, front_matter, body = (RECIPES / "skills" / f"{name}.md").read_text("utf-8").split("---\n", 2)
-    return Skill(name, yaml.safe_load(front_matter)["description"], body.strip())
+    front_matter, body = split_front_matter((RECIPES / "skills" / f"{name}.md").read_text("utf-8"), name)
+    return Skill(name, yaml.safe_load(front_matter)["description"], body)
 
 
 def supplements(name: str, config_folders: Iterable[Path]) -> list[Supplement]:

@@ -113,8 +113,9 @@ def _named(scope: Scope, kinds: Sequence[str], given: Path) -> Path:
         for folder in known:
             if os.path.realpath(folder) == os.path.realpath(start / meant):
                 return folder / _FILE
-    whose, command = ("this project", "laneherd sync") if scope.root else ("your own", "laneherd sync --global")
-    raise Refusal(f"{given} is none of laneherd's skills in {whose} directories", f"see their paths with: {command}")
+    next = f"name one like {skills_folder(scope, kinds[0]) / f'{PREFIX}plan' / _FILE}"
+    next += ", or add --global for one in your home directory" * bool(scope.root)
+    raise Refusal(f"{given} is none of laneherd's skills in {scope.top}", next)
 
 
 def _wanted(name: str) -> str:

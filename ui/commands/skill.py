@@ -1,6 +1,5 @@
 """skill and sync. Neither needs the engine."""
 
-import asyncio
 import os
 from enum import StrEnum
 from pathlib import Path
@@ -23,6 +22,7 @@ def skill(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, as_jso
     """Print a skill's instructions with your supplements, or list the skills."""
     from ...adapters.checkout import Checkout
     from ...adapters.kit.skill_texts import NAMES, built_in, supplements
+    from ..event_loop import run_async
 
     if name is None:
         skills = [*map(built_in, NAMES)]
@@ -31,7 +31,7 @@ def skill(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, as_jso
         show(listing, f"{table(rows, indent='')}\nNext: laneherd skill NAME", as_json)
         return
     found = built_in(name)
-    checkout = asyncio.run(Checkout.around(Path.cwd(), os.environ))
+    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
     folders = checkout.config_folders if checkout else Checkout(Path.cwd(), os.environ).config_folders[:1]
     added = supplements(found.name, folders)
     head = "# Supplement from {}\n\nWhere this differs from the text above, it goes first.\n\n"
@@ -52,10 +52,12 @@ def sync(
     from ...adapters.checkout import Checkout
     from ...adapters.kit.scope import Scope
     from ...adapters.kit.skills import installed_kinds, sync_skills
+    from ..client import local_caller
+    from ..event_loop import run_async
 
-    if os.environ.get("LANEHERD_TOKEN"):
+    if local_caller().kind == "lane":
         raise Refusal("a lane may not sync skills, which are outside its worktree", "leave that to the owner")
-    checkout = None if for_user else asyncio.run(Checkout.around(Path.cwd(), os.environ))
+    checkout = None if for_user else run_async(Checkout.around(Path.cwd(), os.environ))
     if not (for_user or checkout):
         raise Refusal(f"{Path.cwd()} is not in a git repository", "run this in the project, or: laneherd sync --global")
     scope = Scope(checkout.root if checkout else None, os.environ)
