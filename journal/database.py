@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Generator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from sqlite3 import Connection as Sqlite
 
@@ -13,10 +14,11 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, NullPool, create_engine, event
 
 from ..core.errors import Refusal
 from .leases import Lease, check
+from .statements import Line
 from .transaction import Transaction
 
 
@@ -26,8 +28,14 @@ class Journal:
     def __init__(self, path: Path, clock: Callable[[], float] = time.time) -> None:
         self.clock = clock
         self.host = socket.gethostname()
-        self._engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30})
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": 30, "check_same_thread": False},
+            poolclass=NullPool,
+        )
         event.listen(self._engine, "connect", _prepare)
+        self._idle: list[Connection] = []
+        """Taking one from a pool, and giving it back, costs more than most transactions."""
         self._commits = 0
         self._listeners: set[Callable[[], object]] = set()
         self._writing = threading.Lock()
@@ -36,20 +44,26 @@ class Journal:
 
     @contextmanager
     def read(self) -> Generator[Transaction]:
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield Transaction(connection, self.clock(), self.host)
+        line = self._begin("BEGIN")
+        try:
+            yield Transaction(line, self.clock(), self.host)
+        finally:
+            self._idle.append(line.end())
 
     @contextmanager
     def write(self, lease: Lease | None = None) -> Generator[Transaction]:
         """With a lease, raise `Fenced` unless it is still ours."""
-        with self._writing, self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            tx = Transaction(connection, self.clock(), self.host)
-            if lease:
-                check(tx, lease)
-            yield tx
-        if tx.changed:
+        with self._writing:
+            line = self._begin("BEGIN IMMEDIATE")
+            try:
+                tx = Transaction(line, self.clock(), self.host)
+                if lease:
+                    check(tx, lease)
+                yield tx
+                line.run("COMMIT")
+            finally:
+                self._idle.append(line.end())
+        if line.changed:
             self._commits += 1
             for listener in list(self._listeners):
                 with suppress(RuntimeError):  # Its event loop has just closed.
@@ -80,7 +94,22 @@ class Journal:
                 self._listeners.discard(listener)
 
     def close(self) -> None:
-        self._engine.dispose()
+        while self._idle:
+            self._idle.pop().close()
+
+    def _begin(self, how: str) -> Line:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._engine.connect()
+        line = Line(connection)
+        try:
+            connection.begin()
+            line.run(how)
+        except BaseException:
+            connection.close()
+            raise
+        return line
 
 
 def _prepare(connection: Sqlite, _: object) -> None:
@@ -91,9 +120,20 @@ def _prepare(connection: Sqlite, _: object) -> None:
 
 
 def _migrate(connection: Connection, path: Path) -> None:
+    current, known = MigrationContext.configure(connection).get_current_revision(), _revisions()
+    if current not in (None, *known):
+        raise Refusal(f"{path} was written by a newer laneherd", "upgrade laneherd")
+    if current != known[0]:
+        command.upgrade(_config(connection), "head")
+
+
+@cache
+def _revisions() -> list[str]:
+    """The latest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def _config(connection: Connection | None = None) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    if MigrationContext.configure(connection).get_current_revision() not in {None, *known}:
-        raise Refusal(f"{path} was written by a newer laneherd", "upgrade laneherd")
-    command.upgrade(config, "head")
+    return config

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from . import schema
 from .records import LeaseRecord
-from .transaction import Transaction, under
+from .statements import Under
+from .transaction import Transaction
 
 
 class Fenced(BaseException):
@@ -38,7 +38,7 @@ def take_one_of(tx: Transaction, group: str, size: int, holder: str) -> bool:
 
 def release(tx: Transaction, holder: str) -> None:
     """Free what this holder has, and what those under it have."""
-    for held in tx.leases.all(under(schema.leases.c.holder, holder)):
+    for held in tx.leases.all(holder=Under(holder)):
         tx.leases.update(held.name, holder=None, epoch=held.epoch + 1)
 
 

@@ -14,6 +14,7 @@ from . import agents, budgets, leases, schema
 from .events import about_run, emit
 from .records import LIVE, Activity, AgentRecord, DefinitionRecord, MemoRecord, PullRecord, RunRecord, WorkRecord
 from .requests import withdraw
+from .statements import Under
 from .transaction import Transaction, under
 from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
 
@@ -170,23 +171,23 @@ def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
 def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
     """Nothing that the step or those inside it have asked for stays open."""
     whole = f"{run}/{key}"
-    withdraw(tx, reason, under(schema.requests.c.key, whole))
+    withdraw(tx, reason, key=Under(whole))
     leases.release(tx, whole)
-    if tx.merges.find(under(schema.merges.c.key, whole), state=("queued", "held")):
+    if tx.merges.find(key=Under(whole), state=("queued", "held")):
         leave_queue(tx, run)
-    for agent in tx.agents.all(under(schema.agents.c.step, key), run=run):
+    for agent in tx.agents.all(step=Under(key), run=run):
         tx.agents.update(agent.id, step=None, interrupted=False)
         if tx.memos.find(run=run, key=f"{AGENT_WANTED}/{agent.id}"):
             wake_run(tx, run)
-    for alarm in tx.alarms.all(under(schema.alarms.c.step, key), run=run, state="pending"):
+    for alarm in tx.alarms.all(step=Under(key), run=run, state="pending"):
         tx.alarms.update(alarm.id, state="cancelled", reason=reason)
-    for entry in tx.queued.all(under(schema.queued.c.step, key), run=run, state="running"):
+    for entry in tx.queued.all(step=Under(key), run=run, state="running"):
         if tx.memos.find(run=run, key=f"{entry.step}#{TURN_BEGUN}"):
             tx.queued.update(entry.id, state="failed", result=f"cut short, since {reason}; see laneherd runs {run}")
         else:
             tx.queued.update(entry.id, state="pending", run=None, step=None)
         wake_takers(tx, entry.project)
-    for step in tx.steps.all(under(schema.steps.c.key, key), run=run, state="started"):
+    for step in tx.steps.all(key=Under(key), run=run, state="started"):
         tx.steps.update(step.id, state="stopped", ended=tx.now)
 
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import or_, true
-
 from ..core.event_kinds import KINDS
 from . import events, schema
 from .records import RunRecord
@@ -61,7 +59,8 @@ def wake_takers(tx: Transaction, project: str) -> None:
 
 def overdue(tx: Transaction) -> list[str]:
     """The runs whose time to look again has come."""
-    return [run.id for run in tx.runs.all(schema.runs.c.wake_at <= tx.now, state=("waiting", "parked"))]
+    resting = tx.runs.values("id wake_at", state=("waiting", "parked"))
+    return sorted(id for id, wake_at in resting if wake_at is not None and wake_at <= tx.now)
 
 
 def wake_boards(tx: Transaction, project: str) -> None:
@@ -77,8 +76,8 @@ def offer_seat(tx: Transaction, project: str) -> None:
 
 
 def due(tx: Transaction) -> list[Job]:
-    runnable = tx.runs.all(or_(schema.runs.c.state == "running", schema.runs.c.untidy == true()))
-    jobs = [job_of(run) for run in runnable]
+    runnable = {run.id: run for run in (*tx.runs.all(state="running"), *tx.runs.all(untidy=True))}
+    jobs = [job_of(runnable[id]) for id in sorted(runnable)]
     entries = [*tx.merges.all(state="queued"), *tx.merges.all(state="withdrawn", enqueued=True)]
     jobs += [Job("merge", project) for project in {entry.project for entry in entries}]
     jobs += [Job("watch", watch.id) for watch in tx.watches.all(due=True)]
