@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import re
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +17,19 @@ from .environment import for_git
 
 TIMEOUT = 900
 MINIMUM = (2, 38)
+
+_ID = "[0-9a-f]{40,64}"
+_OF_OBJECTS = re.compile(
+    rf"(merge-base|diff-tree)(\0-[^\0]+)*\0{_ID}\0{_ID}"
+    rf"|cat-file\0(-t|blob)\0{_ID}"
+    rf"|rev-parse\0--verify\0--quiet\0{_ID}(\^{{tree}})?(:[^\0]*)?"
+)
+"""Questions that name objects by their ids alone. A piece of work asks the same ones at every stage."""
+_ANSWERS: dict[tuple[Path, str, int], subprocess.CompletedProcess[bytes]] = {}
+_ANSWER_SECONDS = 60
+"""An object never changes, but a history can be deepened or grafted."""
+_MAX_ANSWERS = 2000
+_MAX_ANSWER_BYTES = 2**15
 
 
 class GitError(Refusal):
@@ -45,6 +60,9 @@ class Git:
         self, *args: str | Path, input: bytes = b"", ok: Sequence[int] | None = (0,), index: Path | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """`ok` has the exit codes that are answers; None accepts any."""
+        question = self.cwd, "\0".join(map(str, args)), int(time.monotonic() // _ANSWER_SECONDS)
+        if known := _ANSWERS.get(question):
+            return known
         env = {**for_git(self.env), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true"}
         if index:
             env["GIT_INDEX_FILE"] = str(index)
@@ -66,6 +84,11 @@ class Git:
             raise GitError(command, f"no end after {TIMEOUT} s", self.cwd) from None
         if ok is not None and done.returncode not in ok:
             raise GitError(command, os.fsdecode(done.stderr + done.stdout), self.cwd)
+        # A failure may be for an object that has yet to be fetched.
+        if done.returncode == 0 and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
+            if len(_ANSWERS) >= _MAX_ANSWERS:
+                _ANSWERS.clear()
+            _ANSWERS[question] = done
         return done
 
     async def text(self, *args: str | Path, input: bytes = b"", ok: Sequence[int] | None = (0,)) -> str:
@@ -157,6 +180,11 @@ class Git:
         return found
 
     async def directory(self, which: str = "--git-dir") -> Path:
+        link = self.cwd / ".git"
+        if which == "--git-dir" and link.is_file():
+            named = self.cwd / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+            if (named / "HEAD").is_file():
+                return named.resolve()
         return Path(await self.text("rev-parse", "--path-format=absolute", which))
 
     async def require_version(self) -> None:
