@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from laneherd.adapters.children import Child
@@ -16,6 +18,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "engine" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("engine"))
+
+
+def pytest_collection_finish():
+    """The modules and the tests last until the end, and need not be searched for garbage again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

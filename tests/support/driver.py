@@ -2,6 +2,9 @@
 
 import asyncio
 import time
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from laneherd.adapters.home import Endpoints, Home
 from laneherd.core.callers import Caller
@@ -32,6 +35,13 @@ from laneherd.ui.run_routes import Order, give
 OWNER = Caller("owner")
 
 
+@cache
+def _empty_journal():
+    with TemporaryDirectory() as directory:
+        Journal(file := Path(directory, "journal.db")).close()
+        return file.read_bytes()
+
+
 class Driver:
     def __init__(self, project, home):
         self.project = project
@@ -40,6 +50,8 @@ class Driver:
         self.performed = []
         self.executing = {}
         home = Home(home.resolve())
+        if not home.journal.exists():
+            home.journal.write_bytes(_empty_journal())
         self.journal = Journal(home.journal, lambda: time.time() + self.ahead)
         self.services = Services(home, self.journal, "owner-token", self._secret)
         self.tender = Tender(self.services)

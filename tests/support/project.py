@@ -13,7 +13,7 @@ AGENT = Path(__file__).with_name("agent.py")
 def clean_environment(home):
     """Nothing of the user's own: no git config, no laneherd config, no lane that the tests may be running in."""
     home.mkdir(parents=True, exist_ok=True)
-    (home / ".gitconfig").write_text("[user]\nname = Owner\nemail = owner@example.com\n")
+    (home / ".gitconfig").write_text("[user]\nname = Owner\nemail = owner@example.com\n[maintenance]\nauto = no\n")
     kept = {name: os.environ[name] for name in ("PATH", "LANG", "TMPDIR") if name in os.environ}
     return kept | {"HOME": str(home), "XDG_CONFIG_HOME": str(home / ".config"), "GIT_CONFIG_NOSYSTEM": "1"}
 
