@@ -1,7 +1,7 @@
 """The owner's own checkout: finding it, and reading its config and pipelines."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from platformdirs import user_config_path
 
-from ..core.config import Config, read_config
+from ..core.config import Config, Layers
 from ..core.detection import detect_commands
 from ..core.errors import Invalid, Refusal
 from ..core.profile import Profile
@@ -62,25 +62,21 @@ class Checkout:
     def read(self, path: str) -> str | None:
         return read_text(self.root / path, path)
 
+    def skim(self, name: str) -> str:
+        """A file of other tools', which we only search for a few words."""
+        file = self.root / name
+        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+
     def config(self) -> Config:
-        documents: list[Document] = []
-        profiles: dict[str, Profile | Invalid] = {}
-        bases: dict[str, Profile] = {}
-        for folder in self.config_folders:
-            file = yaml_file(folder, "config")
-            own = self._profiles_in(folder)
-            if document := read_document(file, self.name_of(file)):
-                documents.append(document)
-                for name in [name for name in profiles | own if ("agents", "profiles", name) in document.lines]:
-                    if name in own:
-                        message = f'the profile "{name}" is also defined in agents/{name}.md; keep one'
-                        raise Invalid([document.problem(("agents", "profiles", name), message)])
-                    if isinstance(base := profiles.pop(name), Invalid):
-                        raise base
-                    bases[name] = base
-            profiles |= own
-        detected = detect_commands(lambda name: (self.root / name).exists(), self._skim)
-        return read_config(detected, documents, profiles, bases)
+        return self.layers().read()
+
+    def layers(self) -> Layers:
+        """What the config is made of."""
+        return self._layers(self.config_folders, detect_commands(lambda name: (self.root / name).exists(), self.skim))
+
+    def users_layers(self) -> Layers:
+        """What it is made of outside any project."""
+        return self._layers(self.config_folders[:1], {})
 
     def allow_always(self, rule: str) -> None:
         if rule not in self.config().agents.allow:
@@ -160,6 +156,27 @@ class Checkout:
         await git.tip(base or "main")
         return base or "main"
 
+    def _layers(self, folders: Sequence[Path], detected: Mapping[str, str]) -> Layers:
+        documents: list[Document] = []
+        profiles: dict[str, Profile | Invalid] = {}
+        bases: dict[str, Profile] = {}
+        files: dict[str, str] = {}
+        for folder in folders:
+            file = yaml_file(folder, "config")
+            own = self._profiles_in(folder)
+            if document := read_document(file, self.name_of(file)):
+                documents.append(document)
+                for name in [name for name in profiles | own if ("agents", "profiles", name) in document.lines]:
+                    if name in own:
+                        message = f'the profile "{name}" is also defined in agents/{name}.md; keep one'
+                        raise Invalid([document.problem(("agents", "profiles", name), message)])
+                    if isinstance(base := profiles.pop(name), Invalid):
+                        raise base
+                    bases[name] = base
+            profiles |= own
+            files |= {name: self.name_of(folder / "agents" / f"{name}.md") for name in own}
+        return Layers(detected, documents, profiles, bases, files)
+
     def _profiles_in(self, folder: Path) -> dict[str, Profile | Invalid]:
         found: dict[str, Profile | Invalid] = {}
         for file in profile_files(folder):
@@ -168,11 +185,6 @@ class Checkout:
             except Invalid as invalid:
                 found[file.stem] = invalid
         return found
-
-    def _skim(self, name: str) -> str:
-        """A file of other tools', which we only search for a few words."""
-        file = self.root / name
-        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
 
     async def _id_file(self) -> Path:
         return await self.git.directory("--git-common-dir") / "laneherd-id"

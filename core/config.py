@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_validator
@@ -162,6 +163,20 @@ class Config(Format):
     def is_checked(self, hosted: bool) -> bool:
         """Whether anything judges work before it merges."""
         return bool(self.commands.checks) or (hosted and self.merge.required_checks != ())
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The arguments of `read_config`, kept so that a value can be traced to one of them."""
+
+    detected: Mapping[str, str]
+    documents: Sequence[Document]
+    profiles: Mapping[str, Profile | Invalid]
+    bases: Mapping[str, Profile]
+    profile_files: Mapping[str, str]
+
+    def read(self) -> Config:
+        return read_config(self.detected, self.documents, self.profiles, self.bases)
 
 
 def read_config(

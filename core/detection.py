@@ -14,6 +14,7 @@ _NODE = {
 }
 _PYTHON = {"uv.lock": ("uv run", "uv sync --locked"), "poetry.lock": ("poetry run", "poetry install")}
 _CHECKS = ("lint", "typecheck", "test")
+NODE_LOCKS, PYTHON_LOCKS = tuple(_NODE), tuple(_PYTHON)
 
 
 def detect_commands(exists: Callable[[str], bool], read: Callable[[str], str]) -> dict[str, str]:
@@ -25,8 +26,9 @@ def detect_commands(exists: Callable[[str], bool], read: Callable[[str], str]) -
         commands |= {"test": "cargo test --locked"}
     if lock := next(filter(exists, _NODE), None):
         tool, commands["install"] = _NODE[lock]
-        scripts = _scripts(read("package.json"))
-        commands |= {name: f"{tool} run {name}" for name in (*_CHECKS, "dev") if name in scripts}
+        if tool == "yarn" and (exists(".yarnrc.yml") or is_berry(read("package.json"))):
+            commands["install"] = "yarn install --immutable"
+        commands |= script_commands(tool, read("package.json"))
     if lock := next(filter(exists, _PYTHON), None):
         run, install = _PYTHON[lock]
         commands["install"] = " && ".join(filter(None, [commands.get("install"), install]))
@@ -35,6 +37,16 @@ def detect_commands(exists: Callable[[str], bool], read: Callable[[str], str]) -
     makefile = read("GNUmakefile") or read("makefile") or read("Makefile")
     targets = " ".join(re.findall(r"^([\w-][\w \t./-]*+):(?!:*=)", makefile, re.MULTILINE)).split()
     return commands | {name: f"make {name}" for name in _CHECKS if name in targets}
+
+
+def script_commands(tool: str, package: str) -> dict[str, str]:
+    scripts = _scripts(package)
+    return {name: f"{tool} run {name}" for name in (*_CHECKS, "dev") if name in scripts}
+
+
+def is_berry(package: str) -> bool:
+    """Whether package.json asks for Yarn 2 or later."""
+    return re.search(r'"packageManager"\s*:\s*"yarn@(?![01]\.)', package) is not None
 
 
 def _scripts(package: str) -> set[str]:

@@ -25,12 +25,24 @@ _ACCEPTED: dict[str, Schema] = {
     "_one_or_more": {"type": ["string", "array"]},
     "_amount": {"anyOf": [{"type": "integer"}, {"type": "string", "pattern": r"^\d+(\.\d+)? ?[kKM]$"}]},
 }
+# And these accept a short form beside it.
+_SHORT: dict[str, Schema] = {
+    "forge_config._switch": {"type": "boolean"},
+    "forge_config._command": {"type": "string"},
+    "forge_config._none": {"type": "string"},
+    "profile._commas": {"type": "string"},
+}
 
 
 class _AsWritten(GenerateJsonSchema):
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Schema:
-        accepted = _ACCEPTED.get(getattr(schema["function"]["function"], "__name__", ""))
-        return dict(accepted) if accepted else super().function_before_schema(schema)
+        function = schema["function"]["function"]
+        name = getattr(function, "__name__", "")
+        if name in _ACCEPTED:
+            return dict(_ACCEPTED[name])
+        described = super().function_before_schema(schema)
+        short = _SHORT.get(f"{function.__module__.rpartition('.')[2]}.{name}")
+        return {"anyOf": [described, dict(short)]} if short else described
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Schema:
         described = super().default_schema(schema)
