@@ -45,7 +45,7 @@ def sync(
     accept: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Write this skill, although it was edited or deleted.")
     ] = None,
-    agent: Annotated[list[Agent] | None, Option(help="Also install them for this agent.")] = None,
+    agent: Annotated[list[Agent] | None, Option(metavar="KIND", help="Also install them for claude or codex.")] = None,
     as_json: Json = False,
 ) -> None:
     """Bring the installed skills up to date. An edited file stays, and the new version lands beside it."""
