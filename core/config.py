@@ -212,6 +212,9 @@ def read_config(
     agents = config.agents.with_files(files)
     named: dict[Place, str | None] = {("agents", "default"): agents.default}
     named |= {("agents", "routes", index, "profile"): route.profile for index, route in enumerate(agents.routes)}
+    for index, reviewer in enumerate(config.check.reviewers):
+        if reviewer.profile not in agents.names:
+            named["check", "reviewers", index, "profile"] = reviewer.profile
     for place, name in named.items():
         try:
             agents.profile(name)

@@ -8,11 +8,11 @@ from ..adapters.checkout import Checkout
 from ..adapters.files import read_text, yaml_stems
 from ..adapters.kit.scope import Scope
 from ..core import from_armada, from_jackherd
-from ..core.config import Config, Layers
+from ..core.config import Commands, Config, Layers
 from ..core.conversion import Conversion, Draft
 from ..core.errors import Refusal
 from ..core.first_config import config_text
-from ..core.yaml_file import Document
+from ..core.yaml_file import Document, read_yaml
 from ..core.yaml_text import yaml_text
 from ..sources.files import project_sources, recipes
 from .surveying import guessed_commands
@@ -35,27 +35,33 @@ def convertible(scope: Scope) -> list[str]:
 def first_files(scope: Scope, checkout: Checkout, layers: Layers, agents: list[str]) -> Drafts:
     draft = Draft(lambda document: _with(layers, document))
     conversions = [_converted(scope, checkout, name, draft) for name in convertible(scope)]
-    # What the user's own config says is not overruled by what is merely found here.
-    users = {place for document in layers.documents for place in document.lines}
-    if agents and ("agents", "default") not in users:
+    if agents and Config().agents.default not in agents and _is_open(layers, draft, "agents", "default"):
         draft.add({"agents": {"default": agents[0]}})
-    guessed: list[str] = []
-    if scope.root:
-        guesses = asyncio.run(guessed_commands(checkout))
-        commands, converted = {**layers.detected, **guesses}, draft.keys.get("commands", {})
-        # A test command of the other tool's would not use the environment that the guess makes.
-        if "test" in converted and ".venv" in guesses.get("install", ""):
-            commands, guesses = dict(layers.detected), {}
-        for name in ("install", "lint", "typecheck", "test", "dev"):
-            if name in commands and name not in converted and ("commands", name) not in users:
-                fault = draft.add({"commands": {name: commands[name]}})
-                guessed += [name] * (name in guesses and not fault)
-        if ("base_branch",) not in users and (base := _base_branch(checkout, layers)):
-            draft.add({"base_branch": base})
+    guessed = _add_commands(checkout, layers, draft) if scope.root else []
+    if scope.root and _is_open(layers, draft, "base_branch") and (base := _base_branch(checkout, layers)):
+        draft.add({"base_branch": base})
     texts = {path: yaml_text(keys) for each in conversions for path, keys in each.files.items()}
     # Last, so that an init that is cut off is done anew.
     texts["config.yaml"] = config_text(draft.keys, guessed, [each.file for each in conversions], not scope.root)
     return Drafts(_with(layers, Document("", draft.keys)), texts, conversions, guessed)
+
+
+def _is_open(layers: Layers, draft: Draft, *place: str) -> bool:
+    """What is converted, or set in the user's own config, is not overruled by what is merely found."""
+    converted = read_yaml(yaml_text(draft.keys), "")
+    return not any(place in document.lines for document in [*layers.documents, converted])
+
+
+def _add_commands(checkout: Checkout, layers: Layers, draft: Draft) -> list[str]:
+    """The names of those that are guesses."""
+    names = [name for name in Commands.model_fields if _is_open(layers, draft, "commands", name)]
+    guesses = asyncio.run(guessed_commands(checkout))
+    # pip's two commands work only together.
+    if ".venv" in guesses.get("install", "") and not {"install", "test"} <= set(names):
+        guesses = {}
+    found = {**layers.detected, **guesses}
+    added = [name for name in names if name in found and not draft.add({"commands": {name: found[name]}})]
+    return [name for name in added if name in guesses]
 
 
 def _converted(scope: Scope, checkout: Checkout, name: str, draft: Draft) -> Conversion:

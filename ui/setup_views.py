@@ -1,9 +1,12 @@
 """What `init` and `uninstall` print."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby
+from pathlib import Path
 
+from ..adapters.agents import missing_program
 from ..adapters.kit.scope import Change
 from ..core.pointers import PREFIX
 from ..core.text import counted
@@ -44,7 +47,8 @@ def set_up_text(target: Target, done: SetUp) -> str:
         left = ["Not carried over:", *(f"  {left.key}: {left.reason}" for left in each.left)] if each.left else []
         parts.append("\n".join([f"Converted {each.file}, which is left as it is.", *each.notes, *left]))
     roots = dict.fromkeys(_shortened(name) for name in done.commit)
-    commit = [f"Worth committing, to share the set-up: git add {' '.join(roots)}"] if roots else []
+    git = ["git"] if target.checkout.root == Path.cwd().resolve() else ["git", "-C", str(target.checkout.root)]
+    commit = [f"Worth committing, to share the set-up: {shlex.join([*git, 'add', *roots])}"] if roots else []
     parts.append("\n".join([*data["notes"], *commit, f"Next: {'in a repository, ' * (not target.scope.root)}{NEXT}"]))
     return "\n\n".join(parts)
 
@@ -78,8 +82,8 @@ def _shortened(name: str) -> str:
 
 def _lacks(target: Target, done: SetUp) -> list[str]:
     config, lacks = done.drafts.config, list[str]()
-    if not done.agents and config.agents.profile().kind != "command":
-        lacks.append("No agent is installed. Install Claude Code, Codex or OpenCode, and log in.")
+    if program := missing_program(config.agents.profile(), target.checkout.env, target.checkout.root):
+        lacks.append(f"The agent cannot start, since {program} is not found. Install it, or set agents.default.")
     if target.scope.root and not config.commands.checks:
         lacks.append("No test command was found. Set commands.test, so that the lanes' work is checked.")
     return lacks

@@ -66,12 +66,13 @@ class Settings:
                 gone.append(schema)
             for file in gone:
                 file.unlink()
-            self.receipt.unlink(missing_ok=True)
+            if not any(os.path.lexists(self.folder / name) for name in noted):
+                self.receipt.unlink(missing_ok=True)
             for folder in sorted({self.folder, *(file.parent for file in gone)}, reverse=True):
                 with suppress(OSError):
                     folder.rmdir()
             notes = {self.folder / name: "it is edited" for name in noted} | {schema: "the config points at it"}
-            kept = [file for file in sorted(self.folder.rglob("*")) if not file.is_dir()]
+            kept = [file for file in sorted(self.folder.rglob("*")) if not file.is_dir() and file != self.receipt]
         changes = [Change(file, "removed") for file in gone]
         return changes + [Change(file, "kept", notes.get(file, "init did not write it here")) for file in kept]
 
