@@ -12,6 +12,7 @@ from ..journal.records import RunRecord
 from ..tasks.commands import discard_test_merge
 from ..tasks.custody import tidy_agents
 from ..tasks.own_worktrees import tidy_worktrees
+from ..tasks.reviewer import discard_reviews
 from ..tasks.services import Services
 from .frame import Frame, Perform
 from .interpreter import run_pipeline
@@ -66,6 +67,8 @@ async def _clean_up(services: Services, id: str) -> RunRecord:
     if run.work:
         await discard_test_merge(services.home, services.checkout(run.project).git, id)
     await tidy_agents(services, run=id)
+    if run.work:
+        await discard_reviews(services.home, services.checkout(run.project).git, id)
     if run.state != "failed" and not run.agent:
         await tidy_worktrees(services, run)
     if run.state == "completed":

@@ -19,10 +19,10 @@ from ..core.inputs import resolve_inputs
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting
 from ..core.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
 from ..core.text import counted, one_line
+from ..tasks.branches import Branch, run_branches
 from ..tasks.call import short_hash
 from ..tasks.programs import let_go
 from ..tasks.repairing import PUT_RIGHT
-from .branches import Branch, run_branches
 from .frame import Frame, Outputs
 from .leaf import run_leaf
 from .recording import recorded, timed

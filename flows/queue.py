@@ -18,7 +18,7 @@ from ..journal.requests import raise_request, withdraw
 from ..journal.runs import definition_of, give_up_turn, mark_merged
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
-from ..tasks.acceptance import acceptance_for
+from ..tasks.acceptance import required_for
 from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, is_merged, pull_of
 from ..tasks.hosting import connect
@@ -102,7 +102,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
 async def _inspect(lane: Lane, forge: Forge, pull: PullRequest) -> Inspection:
     """With `merge.behind: ignore`, commands that have passed once for this head are not run on a newer base."""
     work, config = lane.work, lane.config
-    wanted = {*config.commands.checks.items(), *(await acceptance_for(lane)).items()}
+    wanted = set((await required_for(lane)).items())
     passed = {(check.name, check.command) for check in work.checks if check.green}
     if config.behind != "ignore" or work.verified != pull.change.head or not wanted <= passed:
         return await forge.inspect(pull)

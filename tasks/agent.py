@@ -82,7 +82,7 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
     note_task(talk, args.prompt)
     call.remember("slot", lambda _: {"name": readable, "may_wake": choice.profile.wake})
     try:
-        message, data = await _answer(talk, args)
+        message, data = await answer(talk, args)
     except Failed:
         # Else the next step in this worktree would commit it as its own.
         if claim:
@@ -105,7 +105,7 @@ def _usual_folder(call: Call) -> str:
         return spawned_name(tx, call.run.id) or call.setting.labels[-1][0]
 
 
-async def _answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
+async def answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
     hint = talk.call.setting.hint and f"A hint from the owner: {talk.call.setting.hint}"
     offer, shape = wake_ups.OFFER if talk.choice.profile.wake else "", instruction(args.shape) if args.shape else ""
     cut_off = _NO_COMMANDS if isinstance(talk.call, Lane) and not has_seat(talk.choice.profile) else ""

@@ -19,6 +19,7 @@ from .call import short_hash, waiting_for
 from .handed_in import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .lane import Lane
 from .registry import step
+from .remarks import remarks_on
 from .repairing import for_the_agent
 
 _DIFF_FILES = 40
@@ -206,6 +207,6 @@ async def _question(lane: Lane, stage: Stage, head: str) -> str:
     shown = record.shown if (record := lane.pull) and record.shown.head == head else None
     theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
     checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
-    lines = [approval_text(question, diff, checks, unchecked, work.message, earlier)]
+    lines = [approval_text(question, diff, checks, unchecked, work.message, earlier), *remarks_on(lane)]
     lines += [f"That diff: git diff {since[:12]} {head[:12]}"] * bool(earlier)
     return "\n".join([*lines, f"The whole diff: git diff {old[:12]} {head[:12]}", *([shown.url] if shown else [])])

@@ -68,6 +68,8 @@ class Call:
     key: str
     setting: Setting = Setting()
     scope: Callable[[], Scope] = dict
+    reviewer: str = ""
+    """The name of the reviewer that it is for, whose turns leave the work as it was verified."""
 
     @cached_property
     def checkout(self) -> Checkout:

@@ -5,11 +5,12 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from ..adapters.checking import tree_at
 from ..adapters.git import Git
 from ..adapters.home import Home
 from ..adapters.worktrees import OwnWorktree
-from ..core.checks import Check, numbers_in
-from ..core.ci_logs import diagnose, digest_of
+from ..core.check_commands import depends_on_paths, for_a_lane
+from ..core.checks import Check, check_of
 from ..journal import leases
 from ..journal.records import GreenRecord
 from .acceptance import acceptance_for
@@ -22,11 +23,24 @@ from .reruns import commands_to_rerun
 async def run_in_worktree(
     call: Call, worktree: OwnWorktree, commands: Mapping[str, str], purpose: str = "lane"
 ) -> tuple[Check, ...]:
-    if not commands:
+    return await _run_stages(call, worktree, [commands], purpose)
+
+
+async def run_on_changes(lane: Lane, changed: Sequence[str]) -> tuple[Check, ...]:
+    """In its worktree: the root's commands, and what the changed paths call for."""
+    tree = tree_at(lane.worktree.path, lane.config.check)
+    installs, commands = for_a_lane(lane.config, tree, changed)
+    return _without(installs, await _run_stages(lane, lane.worktree, [installs, commands], "lane"))
+
+
+async def _run_stages(
+    call: Call, worktree: OwnWorktree, stages: Sequence[Mapping[str, str]], purpose: str
+) -> tuple[Check, ...]:
+    if not (stages := [stage for stage in stages if stage]):
         return ()
     untracked = await worktree.untracked_work()
     before = call.remember(f"untracked/{purpose}", lambda _: untracked)
-    checks = await _run(call, purpose, [commands], worktree.path, str(await worktree.git.resolve("HEAD")))
+    checks = await _run(call, purpose, stages, worktree.path, str(await worktree.git.resolve("HEAD")))
     await worktree.note_generated(before)
     _keep_red(call, checks)
     return checks
@@ -34,14 +48,16 @@ async def run_in_worktree(
 
 async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
     """In a clean checkout of `commit`. A tree that has passed the same commands is not checked again."""
-    commands, git = lane.config.commands, lane.checkout.git
+    config, commands, git = lane.config, lane.config.commands, lane.checkout.git
     if lane.work.is_plan:
         return ()
     acceptance = await acceptance_for(lane)
-    if not (commands.checks or acceptance):
+    by_path = depends_on_paths(config.check)
+    if not (commands.checks or acceptance or by_path):
         return ()
     tree = await git.resolve(f"{commit}^{{tree}}")
-    id = short_hash(repr((lane.run.id, tree, commands.install, commands.checks, acceptance, lane.config.lanes.env)))
+    settings = (commands.install, commands.checks, acceptance, config.lanes.env, *[config.check] * by_path)
+    id = short_hash(repr((lane.run.id, tree, *settings)))
     with lane.read() as tx:
         green = tx.greens.find(id=id)
     if green:
@@ -55,9 +71,11 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
         await scratch.create(commit)
         await scratch.furnish(lane.config.lanes.copied)
         lane.remember(f"{id}/checked-out", lambda _: True)
-    stages = [commands.named("install"), commands.checks, acceptance]
-    checks = await _run(lane, id, stages, scratch.path, lane.work.head or commit)
-    checks = tuple(check for check in checks if check.name != "install" or not check.green)
+    changed = await lane.changed(lane.work.head or commit) if by_path else []
+    installs, wanted = for_a_lane(config, tree_at(scratch.path, config.check), changed)
+    installs = commands.named("install") | installs
+    stages = [installs, wanted, acceptance] if wanted or acceptance else []
+    checks = _without(installs, await _run(lane, id, stages, scratch.path, lane.work.head or commit))
     await discard_test_merge(lane.services.home, git, lane.run.id)
     _keep_red(lane, checks)
     if all(check.green for check in checks):
@@ -71,6 +89,11 @@ async def discard_test_merge(home: Home, git: Git, run: str) -> None:
     path = _scratch(home, run)
     await OwnWorktree(git, path).unregister("--force", "--force")
     shutil.rmtree(path, ignore_errors=True)
+
+
+def _without(installs: Mapping[str, str], checks: Sequence[Check]) -> tuple[Check, ...]:
+    """An install is no check, unless it fails."""
+    return tuple(check for check in checks if check.name not in installs or not check.green)
 
 
 def _keep_red(call: Call, checks: Sequence[Check]) -> None:
@@ -94,7 +117,7 @@ async def _run(
             red = [check for check in ran.values() if not check.green]
             again = commands_to_rerun(call, f"{purpose}/{number}", head, red)
             for check in (check for check in red if check.name in again):
-                ran[check.name] = await _check(call, f"{purpose}/again", check.name, check.command, cwd, head)
+                ran[check.name] = await _check(call, f"{purpose}/again", check.name, commands[check.name], cwd, head)
             checks += ran.values()
             if not all(check.green for check in checks):
                 break
@@ -106,15 +129,10 @@ async def _check(call: Call, purpose: str, name: str, line: str, cwd: Path, head
     child, ended = await command(
         call, f"{purpose}/{short_hash(name + line)}", argv, cwd, idempotent=True, timeout=limit
     )
-    output, code = child.stdout() + child.stderr(), ended.code or int(ended.timed_out)
-    check = Check(name=name, command=line, exit_code=code, seconds=ended.seconds, numbers=numbers_in(output))
-    if check.green:
-        return check
-    found = diagnose(output)
-    if ended.timed_out:
-        output += f"\n[ended after {limit:g} s, the limit of lanes.command_timeout]"
-        found.others += 1
-    return check.model_copy(update={"output": digest_of(output), "diagnosis": found, "commit": head})
+    check = check_of(
+        name, line, ended.code, ended.seconds, child.stdout() + child.stderr(), limit if ended.timed_out else None
+    )
+    return check if check.green else check.model_copy(update={"commit": head})
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from ..journal.holds import described, holds_on
 from ..journal.integration import board_merging_into
 from ..journal.runs import PAUSED
 from ..journal.transaction import Transaction
-from .acceptance import acceptance_for
+from .acceptance import required_for
 from .approval import is_approved, needs_approval
 from .awaiting import situation_of
 from .backlogs import ticket_hold
@@ -28,7 +28,7 @@ async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tu
         host = (await connect(lane.services, lane.run.project)).host
         fresh = await with_access(host, await host.pull(record.number), record.shown, {})
         forge = await situation_of(lane, record, fresh, inspection)
-    required = [] if work.is_plan else [*config.commands.checks, *await acceptance_for(lane)]
+    required = list(await required_for(lane))
     branch_head = await forge_of(lane).head(pull_of(lane, head))
     needed, approved = await needs_approval(lane, "merge", head), await is_approved(lane, "merge", head)
     with lane.read() as tx:

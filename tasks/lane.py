@@ -112,6 +112,7 @@ class Lane(Call):
             "LANEHERD_PHASES": " ".join(work.definition.phases),
             "LANEHERD_TICKET": work.definition.ticket or "",
             "LANEHERD_PORT": str(self.record.port),
+            **({"LANEHERD_REVIEWER": self.reviewer} if self.reviewer else {}),
         }
 
     @property

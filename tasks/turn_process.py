@@ -194,7 +194,7 @@ class Process:
             self.agent, session=session, forks=forks, tokens=record.tokens + tokens, cost=record.cost + cost
         )
         budgets.charge(tx, run, tokens=tokens)
-        if run.work:
+        if run.work and not self.call.reviewer:
             tx.works.update(run.work, verified=None)
         if isinstance(state, Finished):
             message = plain(masked(state.message, env)[-MAX_MESSAGE:])

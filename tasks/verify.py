@@ -4,18 +4,23 @@ from pydantic import BaseModel, Field
 
 from ..adapters import merging
 from ..adapters.boards import plan_at
+from ..adapters.changes import Changes
+from ..adapters.checking import apply_rules
 from ..adapters.git import GitError
 from ..core.checks import Check, describe_red
 from ..core.errors import Invalid
+from ..core.file_rules import CACHES
 from ..core.handing_in import faults
 from ..core.outcomes import failed
+from ..core.rules import describe_broken, located
 from ..core.text import listed, quoted
-from .commands import run_in_worktree
+from .commands import run_on_changes
 from .custody import leave_lane_alone
 from .decision_log import write_decisions
 from .lane import Lane
 from .lock_files import regenerate_lock_files
 from .registry import NoArguments, step
+from .remarks import leave_remarks
 from .repairing import for_the_agent, take_in_base
 from .unchanged import ends_unchanged
 
@@ -27,7 +32,8 @@ class Verified(BaseModel):
 
 @step("lane.verify")
 async def verify(args: NoArguments, lane: Lane) -> Verified:
-    """Commit on the lane's branch, and require its boxes ticked, its Writes set kept and the commands green."""
+    """Commit on the lane's branch, and require its boxes ticked, its Writes set kept, and the rules and commands
+    of `laneherd check` passed."""
     if (work := lane.work).state == "merged":
         return Verified(head=str(work.head), checks=work.checks)
     if not lane.recall("head"):
@@ -37,9 +43,12 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     lane.doing("waiting", "its work is being checked")
     head = await _commit(lane)
     head = lane.remember("head", lambda _: head)
-    if found := await _faults(lane, head):
+    changes = await _changes(lane, head)
+    rules = await apply_rules(lane.checkout, lane.config, changes, work.definition)
+    if found := await _faults(lane, changes, head) + describe_broken(rules):
         raise for_the_agent(lane, "verify", "\n\n".join(found))
-    checks = await run_in_worktree(lane, lane.worktree, lane.config.commands.checks)
+    leave_remarks(lane, "Warnings", [located(warning) for rule in rules for warning in rule.warnings])
+    checks = await run_on_changes(lane, changes.paths)
     if red := describe_red(checks):
         # The cause may be on the base branch, and mended there since.
         taken = await take_in_base(lane, head)
@@ -63,6 +72,7 @@ async def _commit(lane: Lane) -> str:
         raise for_the_agent(lane, "conflict", f"These files still have conflict markers:\n{listed(marked)}")
     await regenerate_lock_files(lane)
     await write_decisions(lane)
+    await _leave_caches_out(lane)
     await worktree.stage()
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
         try:
@@ -76,12 +86,18 @@ async def _commit(lane: Lane) -> str:
     return await git.tip(branch)
 
 
-async def _faults(lane: Lane, head: str) -> list[str]:
+async def _leave_caches_out(lane: Lane) -> None:
+    """An agent that runs the tests leaves them behind, and they are not worth a repair."""
+    untracked = await lane.worktree.untracked_work()
+    if len(work := [path for path in untracked if CACHES.isdisjoint(path.split("/"))]) < len(untracked):
+        await lane.worktree.note_generated(work)
+
+
+async def _changes(lane: Lane, head: str) -> Changes:
     git, work = lane.checkout.git, lane.work
-    plan = work.definition.plan
     fork, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
     if marked := await merging.unresolved(git, fork, head):
-        return [f"These files still have conflict markers:\n{listed(marked)}"]
+        raise for_the_agent(lane, "verify", f"These files still have conflict markers:\n{listed(marked)}")
     changed = await git.changed(fork, head)
     if work.carries and fork != work.start:
         # The lane took in the base branch before the plan got there, so the plan's files look like its own.
@@ -89,6 +105,12 @@ async def _faults(lane: Lane, head: str) -> list[str]:
             await git.changed(str(work.start), head)
         )
         changed = [path for path in changed if path not in carried]
+    return await Changes.committed(lane.worktree.git, fork, head, changed)
+
+
+async def _faults(lane: Lane, changes: Changes, head: str) -> list[str]:
+    git, work, fork, changed = lane.checkout.git, lane.work, changes.fork, changes.paths
+    plan = work.definition.plan
     try:
         before = await plan_at(git, fork, plan) or await plan_at(git, str(work.start), plan)
         found = faults(work.definition, before, await plan_at(git, head, plan), changed)

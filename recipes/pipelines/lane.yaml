@@ -8,6 +8,7 @@ steps:
   - id: ship
     steps:
       - uses: lane.verify
+      - uses: lane.review
       - uses: lane.approve
         with: {at: publish}
       - uses: pr.publish

@@ -35,9 +35,9 @@ def test_the_demo_merges_every_phase_and_prefect_shows_it(engine, project, tmp_p
         found = [(task["name"], task["state_name"]) for task in engine.prefect("/task_runs/filter", of_run)]
         return ("worktree.close", "Completed") in found and [step for step in found if step[1] != "Waiting"]
 
-    labels = "agent.prompt lane.verify lane.approve pr.publish pr.wait lane.approve merge.wait worktree.close"
+    labels = "agent.prompt lane.verify lane.review lane.approve pr.publish pr.wait lane.approve merge.wait"
     first = [("worktree.open", "Completed"), ("agent.prompt", "Completed"), ("lane.verify", "Failed")]
-    assert eventually(steps) == first + [(label, "Completed") for label in labels.split()]
+    assert eventually(steps) == first + [(label, "Completed") for label in [*labels.split(), "worktree.close"]]
     reports = {"artifacts": {"key": {"any_": ["report-shown-board-demo"]}}}
     assert eventually(lambda: [a for a in engine.prefect("/artifacts/filter", reports) if "board.done" in a["data"]])
     assert eventually(

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.outcomes import Failed, Interrupted, Waiting, all_waiting
 from ..journal import control, runs, schema
 from ..journal.transaction import Transaction, under
-from ..tasks.call import Call
+from .call import Call
 
 _LOOK_EVERY = 0.1
 

@@ -1,0 +1,77 @@
+"""Gathering what the rules judge, for `laneherd check` and `lane.verify` alike."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.check_config import Checking, terms_in
+from ..core.config import Config
+from ..core.file_rules import build_output, generated_files, is_asked_for, private_terms, published_among, usual_output
+from ..core.forge_config import matching
+from ..core.packages import Tree, is_sample
+from ..core.plan_rules import plan_rules
+from ..core.rules import Rule, Versions
+from ..core.work import Work
+from .changes import Changes
+from .checkout import Checkout
+from .files import read_document, read_text, yaml_file
+
+_FILES_AT_ONCE = 200
+
+
+def tree_at(root: Path, check: Checking) -> Tree:
+    def read(path: str) -> str:
+        return (root / path).read_text("utf-8-sig", "replace") if (root / path).is_file() else ""
+
+    return Tree(lambda path: (root / path).is_file(), read, check.packages.exclude)
+
+
+async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work: Work | None = None) -> list[Rule]:
+    """Those that have something to look at. `work` is the lane's."""
+    check, root = config.check, changes.git.cwd
+    rules = [build_output(await _build_output(check, changes, work.writes if work else ()), changes.staged)]
+    if check.generated:
+        rules.append(generated_files(check.generated, changes.paths))
+    if (published := published_among(changes.present, check.published)) and (terms := _terms(checkout, config)):
+        rules.append(await _search(changes, published, terms))
+
+    def load(path: str) -> str | None:
+        """A plan that git ignores is in the main checkout alone."""
+        text = read_text(root / path, path)
+        return checkout.read(path) if text is None else text
+
+    # What a lane writes may only look like a plan, and the config has not said which are.
+    binding = [work.plan] if work and not check.plans.paths else None
+    return rules + plan_rules(await markdown_files(check, changes), load, check.plans.review_gates, binding)
+
+
+async def markdown_files(check: Checking, changes: Changes) -> dict[str, Versions]:
+    """The changed ones that may be plans or boards."""
+    paths = [path for path in changes.present if path.lower().endswith((".md", ".markdown"))]
+    paths = matching(paths, check.plans.paths) if check.plans.paths else [p for p in paths if not is_sample(p)]
+    return {path: file for path, file in (await changes.versions(paths)).items() if file}
+
+
+async def _build_output(check: Checking, changes: Changes, writes: Sequence[str]) -> dict[str, str]:
+    if check.build_output is not None:
+        return {path: path for path in matching(changes.present, check.build_output)}
+    tree = tree_at(changes.git.cwd, check)
+    new = [path for path in changes.present if changes.before[path] is None]
+    found = {path: output for path in new if (output := usual_output(path, tree.has_manifest))}
+    if not found:
+        return {}
+    # A project that commits its dist/ means to.
+    tracked = set(await changes.git.names("ls-tree", "-r", "-d", "-z", "--name-only", changes.fork))
+    return {path: output for path, output in found.items() if not (output in tracked or is_asked_for(output, writes))}
+
+
+async def _search(changes: Changes, paths: Sequence[str], terms: Sequence[str]) -> Rule:
+    starts = range(0, len(paths), _FILES_AT_ONCE)
+    parts = [private_terms(terms, await changes.versions(paths[at : at + _FILES_AT_ONCE])) for at in starts]
+    return Rule(parts[0].name, [fault for part in parts for fault in part.faults])
+
+
+def _terms(checkout: Checkout, config: Config) -> list[str]:
+    """The user's count beside the project's, where any other list in the project's config would replace theirs."""
+    file = yaml_file(checkout.config_folders[0], "config")
+    document = read_document(file, str(file))
+    return [*config.check.published.terms, *(terms_in(document) if document else ())]

@@ -1,0 +1,98 @@
+"""Which commands judge a change."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .check_config import Checking
+from .config import Config
+from .forge_config import matching
+from .packages import KINDS, Tree
+
+# A shell's whole script is one argument, which Linux cuts off at 128 KiB.
+_MAX_FILES_LENGTH = 25_000
+_SLOW = ("typecheck", "test")
+
+
+@dataclass(frozen=True)
+class Command:
+    kind: str
+    name: str
+    line: str
+    """For `sh`, at the repository's root."""
+    package: str | None = None
+
+    @property
+    def is_slow(self) -> bool:
+        return self.kind in _SLOW
+
+
+def for_a_check(config: Config, tree: Tree, changed: Sequence[str], plans: Sequence[str] = ()) -> list[Command]:
+    """The quickest first. A command of the root runs for the files that no package's command answers for.
+
+    Ticking a plan along with a package's work is no reason to run the whole repository's tests.
+    """
+    code = [path for path in changed if path not in plans] or changed
+    kinds = [kind for kind in KINDS if not (kind == "lint" and config.check.lint_files)]
+    commands = [*_over_files(config.check, tree, changed), *_of_packages(tree, code, kinds)]
+    commands += [
+        Command(kind, kind, line)
+        for kind, line in config.commands.named(*kinds).items()
+        if any(tree.owner(path, kind) is None for path in code)
+    ]
+    commands += [Command("own", name, line) for name, line in own_checks(config.check, changed).items()]
+    return sorted(commands, key=lambda command: ("lint", "own", *_SLOW).index(command.kind))
+
+
+def for_a_lane(config: Config, tree: Tree, changed: Sequence[str]) -> list[dict[str, str]]:
+    """Two stages, by name: what installs packages, and the checks. The root's commands always run."""
+    of_packages = _of_packages(tree, changed, KINDS) if config.check.packages.in_lanes else []
+    homes = {package.installed_in for command in of_packages if (package := tree.package(command.package or ""))}
+    installs = {
+        f"install in {home}": _in(home, package.commands["install"])
+        for home in sorted(homes)
+        if (package := tree.package(home)) and "install" in package.commands
+    }
+    more = {command.name: command.line for command in (*_over_files(config.check, tree, changed), *of_packages)}
+    return [installs, config.commands.checks | own_checks(config.check, changed) | more]
+
+
+def depends_on_paths(check: Checking) -> bool:
+    """Whether a lane may run more than the root's commands."""
+    return bool(check.checks or check.lint_files or check.packages.in_lanes)
+
+
+def own_checks(check: Checking, changed: Sequence[str]) -> dict[str, str]:
+    wanted = [own for own in check.checks if not own.paths or matching(changed, own.paths)]
+    return {f"check {own.name}": own.run for own in wanted if own.run}
+
+
+def _of_packages(tree: Tree, changed: Sequence[str], kinds: Sequence[str]) -> list[Command]:
+    commands: list[Command] = []
+    for kind in kinds:
+        lines = {owner.directory: owner.commands[kind] for path in changed if (owner := tree.owner(path, kind))}
+        commands += [Command(kind, f"{kind} in {place}", _in(place, lines[place]), place) for place in sorted(lines)]
+    return commands
+
+
+def _over_files(check: Checking, tree: Tree, changed: Sequence[str]) -> list[Command]:
+    if not check.lint_files:
+        return []
+    batches: list[str] = []
+    for path in filter(tree.exists, matching(changed, check.lint_paths) if check.lint_paths else changed):
+        if not batches or len(batches[-1]) > _MAX_FILES_LENGTH:
+            batches.append("")
+        batches[-1] += f" {_argument(path)}"
+    return [
+        Command("lint", "lint files" + f" {number}" * (number > 1), check.lint_files + files)
+        for number, files in enumerate(batches, 1)
+    ]
+
+
+def _in(directory: str, line: str) -> str:
+    return f"cd {shlex.quote(f'./{directory}')} && {line}"
+
+
+def _argument(path: str) -> str:
+    """Programs take a name that starts with a dash for an option, and some one with @ for a file of options."""
+    return shlex.quote(path if path[0].isalnum() else f"./{path}")

@@ -1,0 +1,191 @@
+import pytest
+
+from laneherd.core.check_commands import for_a_check, for_a_lane
+from laneherd.core.config import read_config
+from laneherd.core.errors import Invalid
+from laneherd.core.file_rules import is_asked_for, private_terms, usual_output
+from laneherd.core.packages import Tree
+from laneherd.core.plan_rules import plan_rules
+from laneherd.core.reviews import MAX_DIFF, excerpt, findings_in, fingerprint, routed
+from laneherd.core.rules import Versions
+from laneherd.core.yaml_file import read_yaml
+from support.project import board_text, plan_text
+
+PLAIN = "# Shop\n\n## Phase 1: Cart\n- [ ] Add\n"
+GATED = PLAIN + "\n**Review gate Phase 1:**\n\n- [ ] Tested\n"
+BUILT = GATED.replace("[ ] Add", "[x] Add")
+PARTS = "## Phase 2: B\n### Phase 2.1: C\n- [ ] c\n### Phase 2.2: D\n- [ ] d\n"
+PAY = "\n## Phase 2: Pay\n- [ ] Charge\n"
+
+
+def config(text="", **detected):
+    return read_config(detected, [read_yaml(text, "config.yaml")])
+
+
+def found(before, after, **how):
+    rules = plan_rules({"x.md": Versions(before, (after,))}, {"PLAN.md": plan_text(3)}.get, **how)
+    return [(rule.name, rule.state, each.line) for rule in rules for each in (*rule.faults, *rule.warnings)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (None, PLAIN + PAY, []),
+        (GATED, GATED + PAY, [("review gates", "failed", 10)]),
+        (GATED, (GATED + PAY).replace("\n", "\r\n"), [("review gates", "failed", 10)]),
+        (GATED, GATED + PAY + "\n**No review gate:** only text\n", []),
+        (GATED, GATED + PAY + "\n**No review gate:**\n", [("review gates", "failed", 10)]),
+        (GATED + PAY, GATED + PAY.replace("Pay", "Payment"), []),
+        (GATED + PAY, GATED + PAY.replace("2", "3"), []),
+        (GATED, GATED + PARTS + "### Review gate Phase 2\n- [ ] e", []),
+        (PLAIN, PLAIN + "- [ ] Docs → P2 once it works\n" + PAY, [("deferred tasks", "failed", 5)]),
+        (PLAIN, PLAIN + "- [ ] Docs → P2\n- [x] Moved -> P2 and back\n- [ ] Read `→ P2` as text\n" + PAY, []),
+        (PLAIN + "- [ ] a → P2 b\n" + PAY, PLAIN + "- [ ] a → P2 b\n" + PAY + "\n", [("deferred tasks", "warned", 5)]),
+        (PLAIN, PLAIN + "- [ ] Docs → P9\n", [("plans", "failed", 5)]),
+        (BUILT, BUILT + "\n", [("deferred tasks", "warned", 8)]),
+        (GATED, BUILT, []),
+        (None, "# Notes\n\n- [ ] Milk → P2 now\n", []),
+        (None, board_text(("a", "P1", ""), ("b", "P2", "P1 merged")), []),
+        (None, board_text(("a", "", "")), [("board rows", "warned", 7)]),
+        (None, board_text(("a", "P1", ""), ("b", "P7", "")), [("board rows", "failed", 8)]),
+        (board_text(("b", "P7", "")), board_text(("b", " P7  ", ""), ("a", "P1", "")), [("board rows", "warned", 7)]),
+    ],
+)
+def test_plans_and_boards(before, after, expected):
+    assert found(before, after) == expected
+
+
+def test_the_config_demands_or_waives_gates_and_a_lane_is_bound_by_its_own_plan_only():
+    assert found(None, PLAIN, review_gates=True) == [("review gates", "failed", 3)]
+    assert found(GATED, GATED + PAY, review_gates=False) == []
+    assert found(GATED, GATED + PAY, binding=["PLAN.md"]) == [("review gates", "warned", 10)]
+
+
+@pytest.mark.parametrize(
+    ("path", "output"),
+    [
+        ("dist/a.js", "dist"),
+        ("web/node_modules/x/dist/a.js", "web/node_modules"),
+        ("web/build/a.js", "web/build"),
+        ("src/build/a.py", None),
+        ("build", None),
+        ("src/a.pyc", "src/a.pyc"),
+        ("distance/a.py", None),
+    ],
+)
+def test_usual_build_output(path, output):
+    assert usual_output(path, "web".__eq__) == output
+
+
+def test_a_writes_set_can_ask_for_a_directory_that_sounds_like_output():
+    assert [is_asked_for("build", writes) for writes in (["build/"], ["**"], ["!build/"])] == [True, False, False]
+
+
+def test_private_terms_are_found_in_what_is_added_and_never_repeated():
+    files = {
+        "old.md": Versions("Acme\n", ("new\r\nAcme\r\nan AcmeClient, Mu\u0308ller\r\n",)),
+        "for-ACME/a.md": Versions(None, ("",)),
+        "staged.md": Versions(None, ("clean", "a.b müller")),
+        "dots.md": Versions(None, ("axb",)),
+        "huge": None,
+    }
+    faults = private_terms(["acme", "Müller", "a.b"], files).faults
+    assert [(each.file, each.line) for each in faults] == [
+        ("for-***/a.md", 0),
+        ("huge", 0),
+        ("old.md", 3),
+        ("staged.md", 1),
+    ]
+
+
+SCRIPTS = '{"scripts": {"test": "x", "lint": "y"}}'
+MONOREPO = {
+    "pnpm-lock.yaml": "",
+    "apps/web/package.json": SCRIPTS,
+    "apps/web/fixtures/a/package.json": SCRIPTS,
+    "apps/bare/package.json": "{}",
+    "my api/pyproject.toml": '"pytest"',
+    "my api/uv.lock": "",
+    "-x.js": "",
+}
+ROOT = {"lint": "root-lint", "test": "root-test"}
+WEB = {"lint in apps/web": "cd ./apps/web && pnpm run lint", "test in apps/web": "cd ./apps/web && pnpm run test"}
+API = {"test in my api": "cd './my api' && uv run pytest"}
+
+
+def tree(exclude=()):
+    return Tree(MONOREPO.__contains__, lambda path: MONOREPO.get(path, ""), exclude)
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [
+        (["apps/web/src/a.ts", "PLAN.md"], WEB),
+        (["apps/web/fixtures/a/b.js"], WEB),
+        (["apps/web/a.ts", "pnpm-lock.yaml"], WEB | ROOT),
+        (["my api/a.py"], API | {"lint": "root-lint"}),
+        (["apps/bare/a.ts"], ROOT),
+        (["PLAN.md"], ROOT),
+    ],
+)
+def test_each_file_gets_its_packages_command_or_else_the_roots(changed, expected):
+    assert {each.name: each.line for each in for_a_check(config(**ROOT), tree(), changed, ["PLAN.md"])} == expected
+
+
+def test_a_lane_runs_packages_only_when_told_to_and_installs_those_with_a_lock_of_their_own():
+    changed, told = ["apps/web/a.ts", "my api/a.py"], config("check: {packages: {in_lanes: true}}", **ROOT)
+    assert for_a_lane(config(**ROOT), tree(), changed) == [{}, ROOT]
+    assert for_a_lane(told, tree(), changed) == [
+        {"install in my api": "cd './my api' && uv sync --locked"},
+        ROOT | WEB | API,
+    ]
+    assert for_a_lane(told, tree(["apps/*"]), changed)[1] == ROOT | API
+
+
+def test_the_linter_gets_every_file_that_is_left_in_batches():
+    settings, names = config("check: {lint_files: lint, lint_paths: '*.js'}"), [f"src/{n}.js" for n in range(5000)]
+    commands = for_a_check(settings, Tree(lambda path: path != "gone.js", str), [*names, "gone.js", "a.md"])
+    assert [name for each in commands if each.kind == "lint" for name in each.line.split()[1:]] == names
+    assert len({each.name for each in commands}) == len(commands) > 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("checks: [{name: a, run: x}, {name: a, run: y}]", 'two checks are named "a"'),
+        ("checks: [{name: a, run: ' '}]", "needs a command"),
+        ("checks: [{name: a, run: 'x ${{ secrets.A }}'}]", "an expression inside a shell string"),
+        ("published: {terms: ['']}", "an empty term"),
+        ("generated: [{paths: [], by: x}]", "at least one path"),
+    ],
+)
+def test_a_faulty_section_is_refused(text, message):
+    with pytest.raises(Invalid, match=message):
+        config(f"check:\n  {text}")
+
+
+def test_routes_to_one_name_make_one_reviewer():
+    text = "check: {reviewers: [{name: a, paths: x/, why: X}, {name: b, paths: z/}, {name: a, paths: y/, why: Y}]}"
+    [only] = routed(config(text).check.reviewers, ["x/1", "y/1", "w"])
+    assert (only.name, only.why, only.files) == ("a", "X; Y", ["x/1", "y/1"])
+
+
+def diff(path, body, at=1, index="1..2"):
+    return f"diff --git a/{path} b/{path}\nindex {index}\n" + (f"@@ -{at} +{at} @@\n" if at else "") + body
+
+
+def test_a_diff_that_has_only_moved_is_the_same():
+    assert fingerprint(diff("a", " x\n+y\n")) == fingerprint(diff("a", " x\n+y\n", 9, "3..4"))
+    assert len({fingerprint(diff("a", body)) for body in (" x\n+y\n", "+y\n x\n", " x\n+ y\n")}) == 3
+    assert len({fingerprint(diff("a", "Binary files differ\n", 0, index)) for index in ("1..2", "1..3")}) == 2
+
+
+def test_a_huge_diff_is_bounded_and_names_what_is_left_out():
+    shown = excerpt(diff("lock", "+x\n" * MAX_DIFF) + diff("small", "+small\n") + diff("mine", "+m\n" * 900), {"mine"})
+    assert (len(shown.diff) <= MAX_DIFF, shown.left_out, "+small" in shown.diff) == (True, ["lock"], True)
+    assert shown.diff.startswith("diff --git a/mine")
+
+
+def test_a_blocking_finding_is_not_lost_among_minor_ones():
+    answers = [{"file": "a", "severity": severity, "text": "t"} for severity in ["minor"] * 99 + ["blocking"]]
+    assert findings_in("plan", {"findings": answers})[0].severity == "blocking"
