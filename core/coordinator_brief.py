@@ -9,7 +9,7 @@ Json = Mapping[str, Any]
 
 MAX_CHARACTERS = 9500
 """Of a hook's text. Beyond 10,000 Claude Code gives the model only the beginning."""
-_WIDTH = 160
+_WIDTH = 400
 _URGENCY = ("blocked", "failed", "parked", "merging", "working", "waiting")
 
 
@@ -32,7 +32,7 @@ def state_lines(status: Json, requests: Sequence[Json]) -> list[str]:
         ),
         *_section("Waiting requests", [_request(request) for request in requests], 15, "inbox"),
         *_section("Lanes", [_lane(board, lane) for board, lane in lanes], 20, "status"),
-        *_section("Runs", [f"{run['id']} {_quote(run['name'])} {run['state']}" for run in status["runs"]], 4, "runs"),
+        *_section("Runs", [f"{run['id']} {run['state']}: {_quote(run['name'])}" for run in status["runs"]], 4, "runs"),
     ]
 
 

@@ -5,10 +5,7 @@ import re
 from .shell_calls import Call, calls_in, past_options
 from .text import one_line
 
-HOW_TO_WATCH = (
-    "run `laneherd watch --stream` with the Monitor tool; without that tool, run `laneherd watch` with Bash and "
-    "run_in_background, and again whenever it ends"
-)
+HOW_TO_WATCH = "run `laneherd watch` by itself as a Bash call with run_in_background, and again whenever it ends"
 USUAL_HEARTBEAT = 15
 """In minutes."""
 _USUAL_BASH_TIMEOUT_MS = 120_000
@@ -41,7 +38,7 @@ def unseen_watch(line: str, tool: str, background: bool = False, timeout_ms: flo
     """An event counts as read once it is printed, so a report that nobody sees is lost."""
     for call in watches_in(line):
         if why := _loss(call) or (tool == "Bash" and _silence(call, background, timeout_ms or _USUAL_BASH_TIMEOUT_MS)):
-            return f"Nobody would see the reports of this watch: {why}.\nNext: {HOW_TO_WATCH}."
+            return f"Nobody would see the reports of this watch: {why}.\nNext: {HOW_TO_WATCH}. Keep your --as."
     return None
 
 
@@ -59,7 +56,7 @@ def _loss(call: Call) -> str | None:
 
 def _silence(call: Call, background: bool, timeout_ms: float) -> str | None:
     if "--stream" in call.words or any(command.looped for command in call.commands):
-        return "it never ends, and a Bash call gives its output only at its end"
+        return "it never ends, and only the Monitor tool passes output on before the end"
     heartbeat = re.search(r"--heartbeat[ =](\d*\.?\d+)", " ".join(call.words))
     if background or 0 < float(heartbeat[1] if heartbeat else USUAL_HEARTBEAT) * 60_000 < timeout_ms:
         return None

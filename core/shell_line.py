@@ -99,8 +99,8 @@ class _Reader:
 
     def _read_documents(self) -> None:
         for command, mark in self.documents:
-            end = re.compile(rf"^\t*{re.escape(mark)}\r?$|\Z", re.MULTILINE).search(self.text, self.at)
-            if end:
+            # One that never ends is a shift, as in $((1 << 2)).
+            if end := re.compile(rf"^\t*{re.escape(mark)}(?=\r?$|\))", re.MULTILINE).search(self.text, self.at):
                 command.input, self.at = self.text[self.at : end.start()], end.end()
         self.documents = []
 

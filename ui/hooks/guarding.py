@@ -24,12 +24,15 @@ def guard_git(event: dict[str, Any]) -> object:
 
 
 def _concerns_us(event: dict[str, Any]) -> bool:
+    from pathlib import Path
+
     from ...adapters.repository import repository_at
+
+    if (repository := repository_at(Path(event.get("cwd") or ""))) and repository.uses_laneherd:
+        return True
     from .chat import Chat
 
-    chat = Chat.of(event)
-    repository = repository_at(chat.directory)
-    return chat.coordinates or (repository is not None and repository.uses_laneherd)
+    return Chat.of(event).coordinates
 
 
 def _refusal(reason: str | None) -> object:
