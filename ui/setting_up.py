@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..adapters.checkout import Checkout
-from ..adapters.kit.hooks import add_hooks, hook_state, remove_hooks
+from ..adapters.kit.hooks import add_hooks, hook_state, remove_hooks, settings_file
 from ..adapters.kit.receipt import Settings
 from ..adapters.kit.scope import Change, Scope
 from ..adapters.kit.skills import KINDS, installed_kinds, remove_skills, sync_skills
@@ -71,7 +71,7 @@ def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
         drafts.texts = source | drafts.texts
         done.notes.append(note or "To follow a tracker: laneherd source add")
     if hooks is None and may_ask and "claude" in agents and hook_state(scope).missing:
-        hooks = ask_for_hooks(target.name_of(hook_state(scope).path))
+        hooks = ask_for_hooks(target.name_of(settings_file(scope)))
 
     done.changes += settings.add(drafts.texts) if existing is None else [Change(settings.config, "unchanged")]
     done.changes += settings.keep_schema(json.dumps(config_schema()) + "\n")
@@ -116,8 +116,11 @@ def _unconverted(target: Target, existing: str | None) -> list[str]:
 
 async def _uncommitted(checkout: Checkout, changes: list[Change]) -> list[str]:
     """Of what was written, all that git does not ignore. The hooks are personal."""
-    written = [change.path for change in changes if change.action in ("created", "updated")]
-    personal = hook_state(Scope(checkout.root, checkout.env)).path
-    names = [checkout.name_of(path) for path in written if path != personal and path.suffix != ".new"]
+    personal = settings_file(Scope(checkout.root, checkout.env))
+    # One agent's skills folder is often a link to the other's.
+    written = [
+        each.path.resolve() for each in changes if each.action in ("created", "updated") and each.path != personal
+    ]
+    names = [checkout.name_of(path) for path in written if path.is_relative_to(checkout.root) and path.suffix != ".new"]
     options = ("-z", "--others", "--modified", "--exclude-standard", "--")
     return sorted(set(await checkout.git.names("ls-files", *options, *names))) if names else []
