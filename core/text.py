@@ -39,6 +39,12 @@ def slug(text: str, limit: int = 40) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:limit].strip("-")
 
 
+def short_slug(text: str, limit: int) -> str:
+    """Cut between two words, where there are two."""
+    whole = slug(text, 2 * limit)
+    return whole if len(whole) <= limit else whole[: limit + 1].rpartition("-")[0] or whole[:limit]
+
+
 def unused(name: str, taken: Iterable[str]) -> str:
     """`name`, or else the first of `name-2`, `name-3`, … that is free."""
     taken = set(taken)

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from ..adapters.backlogs.protocol import Background
 from ..adapters.boards import Survey
 from ..adapters.checkout import Checkout
-from ..adapters.files import RECIPES
+from ..adapters.prompts import PROMPTS
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.handing_in import commit_message, ticket_message
@@ -22,9 +20,6 @@ MAX_TEXT = 100_000
 
 def _beginning(text: str, limit: int = MAX_TEXT) -> str:
     return quoted(text if len(text) <= limit else f"{text[:limit]}\n[the rest is left out]", 2 * limit)
-
-
-_PROMPTS = Environment(loader=FileSystemLoader(RECIPES / "prompts"), undefined=StrictUndefined, trim_blocks=True)
 
 
 def plan_brief(work: Work, plan: Plan, config: Config, port: int) -> str:
@@ -58,4 +53,4 @@ def ticket_facts(work: Work, board: str, base: str) -> dict[str, Any]:
 def _render(name: str, work: Work, config: Config, port: int, **facts: Any) -> str:
     commands = config.commands
     usual = {"work": work, "checks": list(commands.checks.values()), "dev": commands.dev, "port": port}
-    return _PROMPTS.get_template(name).render(**usual, **facts)
+    return PROMPTS.get_template(name).render(**usual, **facts)

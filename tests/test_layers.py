@@ -14,7 +14,7 @@ PURE = {
     *("hashlib", "heapq", "html", "itertools", "json", "math", "posixpath", "re", "string", "textwrap", "typing"),
     *("unicodedata", "urllib.parse", "zlib", "pathlib.PurePosixPath", "laneherd.core"),
     *("shlex", "types", "datetime", "fnmatch", "zoneinfo", "tzlocal", "cronsim", "jsonschema", "referencing"),
-    *("jmespath", "markdown_it", "mdit_py_plugins", "pathspec", "pydantic", "pydantic_core", "yaml"),
+    *("jmespath", "markdown_it", "mdit_py_plugins", "pathspec", "pydantic", "pydantic_core", "tomllib", "yaml"),
 }
 
 

@@ -29,6 +29,7 @@ from . import (
     view_routes,
 )
 from .access import identify
+from .doctor import routes as doctor_routes
 from .web import actions, pages, signing_in
 from .web.drawing import trouble
 
@@ -52,6 +53,7 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         chat_routes,
         ticket_routes,
         view_routes,
+        doctor_routes,
     ):
         app.include_router(routes.router, dependencies=[Depends(identify)])
     app.add_api_route("/ready", lambda: {"ready": is_ready()}, dependencies=[Depends(identify)])

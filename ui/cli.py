@@ -2,7 +2,9 @@
 
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Annotated
 
 import typer
 
@@ -14,79 +16,88 @@ from .commands import (
     board,
     catalog,
     chat,
+    check,
     ci,
     context,
     decisions,
     demo,
+    doctor,
     engine,
     files,
+    hook,
     inbox,
     job,
     merge,
     night,
     pane,
+    plan,
     runs,
+    setup,
+    skill,
     source,
     task,
     ticket,
     views,
     watch,
 )
+from .help import Grouped, examples_of
 
 app = typer.Typer(
+    cls=Grouped,
     help="Runs a herd of coding agents on one repository, from plan to merged work.",
+    epilog=examples_of(""),
     no_args_is_help=True,
-    add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-for panel, commands in {
-    "Boards": [demo.demo, board.start, board.stop, board.status, watch.watch, views.plans, views.board],
-    "Tasks and tickets": [task.goal, ticket.launch, ticket.release, ticket.brief, ticket.lint],
-    "Merging": [merge.merge, merge.hold],
-    "Runs": [
-        runs.run,
-        runs.runs,
-        runs.pause,
-        runs.resume,
-        runs.cancel,
-        runs.skip,
-        runs.retry,
-        runs.archive,
-        runs.restore,
-        night.wake,
+_TASKS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
+    "Set up": [demo.demo, setup.init, doctor.doctor, setup.config, skill.sync, setup.uninstall],
+    "Plan and check": [("plan", plan.plan), files.validate, check.check],
+    "Run a board": [board.start, board.stop, board.status, views.plans, views.board],
+    "Decide": [
+        *(inbox.inbox, inbox.approve, inbox.reject, inbox.answer, inbox.ack),
+        *(decisions.escalate, decisions.delegate, decisions.decisions),
     ],
-    "Agents": [context.context, ticket.report],
-    "Decisions": [
-        inbox.inbox,
-        inbox.approve,
-        inbox.reject,
-        inbox.answer,
-        inbox.ack,
-        inbox.ask,
-        decisions.show_owner,
-        decisions.escalate,
-        decisions.delegate,
-        decisions.decisions,
+    "Merge": [merge.merge, merge.hold, ("ci", ci.ci)],
+    "Coordinate": [watch.watch, skill.skill, hook.handover, hook.hook],
+    "Steer agents": [("agent", agent.agent), ("pane", pane.pane), ("job", job.job), context.context],
+    "From inside a lane": [inbox.ask, decisions.show_owner, ticket.report, night.wake],
+    "Work from tasks and tickets": [
+        *(("task", task.task), task.goal, ("tracker", ticket.tracker)),
+        *(ticket.launch, ticket.release, ticket.brief, ticket.lint),
     ],
-    "Sources and chat": [chat.digest],
-    "Files": [files.validate, catalog.steps, catalog.schema, catalog.eject],
-    "Engine": [engine.up, engine.down, engine.env, engine.ui],
-}.items():
+    "Run pipelines": [
+        *(runs.run, runs.runs, runs.pause, runs.resume, runs.cancel, runs.skip, runs.retry, runs.archive, runs.restore),
+        *(("queue", night.queue), catalog.steps, catalog.schema, catalog.eject),
+    ],
+    "Follow and be told": [("source", source.source), ("secret", source.secret), ("notify", chat.notify), chat.digest],
+    "Look after the engine": [engine.up, engine.down, engine.env, engine.ui],
+}
+for title, commands in _TASKS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.add_typer(task.task, name="task", rich_help_panel="Tasks and tickets")
-app.add_typer(ticket.tracker, name="tracker", rich_help_panel="Tasks and tickets")
-app.add_typer(night.queue, name="queue", rich_help_panel="Runs")
-app.add_typer(ci.ci, name="ci", rich_help_panel="Merging")
-app.add_typer(job.job, name="job", rich_help_panel="Agents")
-app.add_typer(agent.agent, name="agent", rich_help_panel="Agents")
-app.add_typer(pane.pane, name="pane", rich_help_panel="Agents")
-app.add_typer(source.source, name="source", rich_help_panel="Sources and chat")
-app.add_typer(source.secret, name="secret", rich_help_panel="Sources and chat")
-app.add_typer(chat.notify, name="notify", rich_help_panel="Sources and chat")
-app.add_typer(files.plan, name="plan", rich_help_panel="Files")
+        if callable(command):
+            app.command(rich_help_panel=title, epilog=examples_of(command.__name__))(command)
+        else:
+            app.add_typer(command[1], name=command[0], rich_help_panel=title, epilog=examples_of(command[0]))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from ..adapters.release import release
+
+        print(f"laneherd {release()}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

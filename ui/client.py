@@ -39,6 +39,10 @@ class Client:
         self.home = Home.current()
         self._caller = local_caller(coordinator)
 
+    @property
+    def is_owner(self) -> bool:
+        return self._caller.kind == "owner"
+
     @cached_property
     def _http(self) -> httpx.Client:
         # Plain HTTP on loopback: loading certificates would only slow every command down.

@@ -1,6 +1,5 @@
 """The files that `init` would write where there is no config: what is converted, and under it what is detected."""
 
-import asyncio
 from dataclasses import dataclass, field, replace
 
 from ..adapters.agents import refuse_unenforceable
@@ -15,6 +14,7 @@ from ..core.first_config import config_text
 from ..core.yaml_file import Document, read_yaml
 from ..core.yaml_text import yaml_text
 from ..sources.files import project_sources, recipes
+from .event_loop import run_async
 from .surveying import guessed_commands
 
 
@@ -55,7 +55,7 @@ def _is_open(layers: Layers, draft: Draft, *place: str) -> bool:
 def _add_commands(checkout: Checkout, layers: Layers, draft: Draft) -> list[str]:
     """The names of those that are guesses."""
     names = [name for name in Commands.model_fields if _is_open(layers, draft, "commands", name)]
-    guesses = asyncio.run(guessed_commands(checkout))
+    guesses = run_async(guessed_commands(checkout))
     # pip's two commands work only together.
     if ".venv" in guesses.get("install", "") and not {"install", "test"} <= set(names):
         guesses = {}
@@ -90,6 +90,6 @@ def _with(layers: Layers, document: Document) -> Config:
 def _base_branch(checkout: Checkout, layers: Layers) -> str | None:
     """None while there is no commit."""
     try:
-        return asyncio.run(checkout.base_branch(layers.read()))
+        return run_async(checkout.base_branch(layers.read()))
     except Refusal:
         return None

@@ -1,6 +1,5 @@
 """The repository that `laneherd demo` works on."""
 
-import asyncio
 import os
 import shlex
 import shutil
@@ -13,6 +12,7 @@ import yaml
 from ..adapters.files import RECIPES
 from ..adapters.git import Git
 from ..core.errors import Refusal
+from .event_loop import run_async
 
 BOARD = "docs/plans/board-demo/board.md"
 
@@ -42,7 +42,7 @@ def create(directory: Path | None, agent: str) -> Path:
     (root / ".laneherd").mkdir()
     (root / ".laneherd/config.yaml").write_text(yaml.safe_dump(config, sort_keys=False), "utf-8")
     (root / ".gitignore").write_text("__pycache__/\n")
-    asyncio.run(_commit(Git(root, os.environ)))
+    run_async(_commit(Git(root, os.environ)))
     return root
 
 

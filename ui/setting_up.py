@@ -1,6 +1,5 @@
 """`init` and `uninstall`. Everything is read and asked before the first file is written."""
 
-import asyncio
 import json
 import os
 from contextlib import suppress
@@ -17,6 +16,7 @@ from ..core.first_config import was_converted
 from ..core.from_jackherd import FILE as JACKHERD
 from .client import Client, EngineDown
 from .config_drafts import Drafts, convertible, first_files
+from .event_loop import run_async
 from .schemas import config_schema
 from .setup_questions import ask_for_hooks, ask_for_tracker
 from .surveying import Survey, installed_agents, survey
@@ -48,12 +48,12 @@ def target_of(command: str, for_user: bool) -> Target:
     if for_user:
         folder = (outside := Checkout(Path.cwd(), os.environ)).config_folders[0]
         return Target(Scope(None, os.environ), outside, Settings(folder, folder / ".init.json"))
-    checkout, everywhere = asyncio.run(Checkout.around(Path.cwd(), os.environ)), f"laneherd {command} --global"
+    checkout, everywhere = run_async(Checkout.around(Path.cwd(), os.environ)), f"laneherd {command} --global"
     if checkout is None:
         raise Refusal(f"{Path.cwd()} is not in a git repository", f"run this inside the project, or: {everywhere}")
     if checkout.root == Scope(None, os.environ).top.resolve():
         raise Refusal("this repository is your home directory", f"run this inside a project, or: {everywhere}")
-    receipt = asyncio.run(checkout.git.directory("--git-common-dir")) / "laneherd-init.json"
+    receipt = run_async(checkout.git.directory("--git-common-dir")) / "laneherd-init.json"
     return Target(Scope(checkout.root, os.environ), checkout, Settings(checkout.settings, receipt))
 
 
@@ -63,7 +63,7 @@ def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
     layers, agents = checkout.layers() if scope.root else checkout.users_layers(), installed_agents(checkout)
     existing, config = settings.config_text(), layers.read()
     drafts = first_files(scope, checkout, layers, agents) if existing is None else Drafts(config)
-    done = SetUp(drafts, asyncio.run(survey(checkout, drafts.config)) if scope.root else Survey(), agents)
+    done = SetUp(drafts, run_async(survey(checkout, drafts.config)) if scope.root else Survey(), agents)
     done.notes += [*done.survey.notes, *_unconverted(target, existing)]
     follows = len(drafts.texts) > 1 or checkout.sources.exists() or checkout.boards.exists()
     if scope.root and existing is None and not follows:
@@ -82,7 +82,7 @@ def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
     if hooks is None and not done.hooks:
         flag = " --global" * (not scope.root)
         done.notes.append(f"No hooks were added. For a coordinator in Claude Code: laneherd init{flag} --hooks")
-    done.commit = asyncio.run(_uncommitted(checkout, done.changes)) if scope.root else []
+    done.commit = run_async(_uncommitted(checkout, done.changes)) if scope.root else []
     return done
 
 

@@ -12,6 +12,7 @@ from ..core.config_values import Value, config_values
 from ..core.errors import Refusal
 from ..core.guessing import guess_commands
 from ..core.profile import BUILT_IN, Profile
+from .event_loop import run_async
 from .progress import progress
 
 FORGE_SECONDS = 10
@@ -65,6 +66,6 @@ def applying(checkout: Checkout, in_project: bool, with_forge: bool) -> tuple[li
     """Every value of the config, and notes on what could not be detected."""
     layers = checkout.layers() if in_project else checkout.users_layers()
     config = layers.read()
-    found = asyncio.run(survey(checkout, config, with_forge)) if in_project else Survey()
+    found = run_async(survey(checkout, config, with_forge)) if in_project else Survey()
     mask = Mask(checkout.env[name] for name in checkout.secrets(config) if name in checkout.env)
     return config_values(layers, found.by_name, mask.value), found.notes

@@ -1,6 +1,5 @@
 """Checking a project's files without the engine."""
 
-import asyncio
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -23,6 +22,7 @@ from ..core.yaml_file import Document
 from ..sources.files import load_source, project_sources
 from ..tasks.backlogs import load_tracker_board
 from ..tasks.loading import load_definition
+from .event_loop import run_async
 
 
 def check_files(paths: Sequence[Path], root: Path | None) -> tuple[list[str], list[Problem], list[Problem]]:
@@ -136,4 +136,4 @@ async def tree_of(directory: Path, env: Mapping[str, str]) -> Checkout:
 
 
 def _tree_of(directory: Path) -> Checkout:
-    return asyncio.run(tree_of(directory, os.environ))
+    return run_async(tree_of(directory, os.environ))

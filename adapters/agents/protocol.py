@@ -19,7 +19,10 @@ LANE_COMMANDS = (
         f"laneherd {name}"
         for name in ("ask", "show-owner", "status", "inbox", "decisions", "wake", "context", "report")
     ),
-    *(f"laneherd {name}" for name in ("validate", "plan show", "ci why", "job status", "job logs", "job stop")),
+    *(
+        f"laneherd {name}"
+        for name in ("validate", "check", "skill", "plan show", "ci why", "job status", "job logs", "job stop")
+    ),
 )
 """What an agent may run without asking, with any arguments, beside the project's commands. So not `job start`."""
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -6,6 +7,8 @@ import httpx
 import psutil
 import pytest
 
+from laneherd.ui.client import Client
+from laneherd.ui.doctor.examination import examine
 from support.engine import LANEHERD, eventually, kill
 from support.project import plan_text
 
@@ -79,3 +82,18 @@ def test_both_servers_listen_on_loopback_only(engine):
     for pid in engine.json("up")["pids"].values():
         listening = [c.laddr.ip for c in psutil.Process(pid).net_connections() if c.status == psutil.CONN_LISTEN]
         assert listening == ["127.0.0.1"]
+
+
+def test_doctor_sees_stored_secrets_through_the_engine_and_tells_one_of_another_release(engine, project, monkeypatch):
+    project.configure(lanes={"env": {"KEY": "${{ secrets.DOCTORS_KEY }}"}})
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr(os, "environ", engine.env)
+
+    def levels():
+        return [each.level for each in examine(False, print) if each.topic in ("secrets", "engine")]
+
+    assert levels() == ["error", "ok"]
+    Client().post("/secrets", {"name": "DOCTORS_KEY", "value": "canary"})
+    assert levels() == ["ok", "ok"]
+    monkeypatch.setattr("laneherd.ui.doctor.examination.release", lambda: "0.2.0")
+    assert levels() == ["warning", "error"]

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from laneherd.adapters.boards import find_boards
 from support.engine import Engine
 from support.project import board_text, plan_text
 
@@ -88,3 +89,21 @@ def test_validate_names_a_profile_that_could_not_start(laneherd, project):
     problems = json.loads(laneherd("validate", "--json", code=1).stdout)["problems"]
     assert [problem["file"] for problem in problems] == [".laneherd/agents/scout.md", ".laneherd/config.yaml"]
     assert ['"deny_tools"' in problems[0]["message"], '"tools"' in problems[1]["message"]] == [True, True]
+
+
+def test_plan_board_writes_what_start_finds_and_replaces_an_edited_one_only_when_told(laneherd, project):
+    project.write({"docs/plans/garden.md": plan_text(2, "1 | | |\n2 | | |")})
+    assert "with 2 lanes" in laneherd("plan", "board", "docs/plans/garden.md").stdout
+    [board] = find_boards(project.root)
+    board.write_text(edited := board.read_text().replace("bed-2", "roses"))
+    assert "--force" in laneherd("plan", "board", "docs/plans/garden.md", code=1).stderr
+    assert (
+        "no board" in laneherd("plan", "board", "docs/plans/garden.md", "--force", "--out", "README.md", code=1).stderr
+    )
+    assert board.read_text() == edited
+
+
+def test_help_is_plain_and_grouped_and_the_shell_completes(laneherd):
+    assert "\nDecide:\n  inbox " in (text := laneherd("--help").stdout) and text.isascii() and "\x1b" not in text
+    asked = {"_LANEHERD_COMPLETE": "complete_bash", "COMP_WORDS": "laneherd plan b", "COMP_CWORD": "2"}
+    assert laneherd(env=asked).stdout == "board\n"

@@ -98,7 +98,7 @@ def interrupt(name: Name, coordinator: As = None, as_json: Json = False) -> None
 @agent.command()
 def resume(
     name: Name,
-    text: Annotated[str | None, Argument(metavar="[TEXT]", help="A message to go on with.")] = None,
+    text: Annotated[str | None, Argument(metavar="TEXT", help="A message to go on with.")] = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:
@@ -108,7 +108,7 @@ def resume(
 
 @agent.command()
 def stop(
-    name: Annotated[str | None, Argument(metavar="[NAME]")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME")] = None,
     everyone: Annotated[bool, Option("--all", help="Every agent of this project.")] = False,
     coordinator: As = None,
     as_json: Json = False,

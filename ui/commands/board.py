@@ -27,7 +27,7 @@ from .merge import holds_text
 from .options import As, Budget, Everywhere, Json, Root, Until, limits
 
 Board = Annotated[
-    str | None, Argument(metavar="[BOARD]", help="A board or a plan, or the name of a started or a tracker board.")
+    str | None, Argument(metavar="BOARD", help="A board or a plan, or the name of a started or a tracker board.")
 ]
 
 

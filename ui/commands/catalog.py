@@ -1,6 +1,5 @@
 """schema, steps and eject. None needs the engine."""
 
-import asyncio
 import json
 import os
 from dataclasses import asdict
@@ -10,6 +9,7 @@ from typing import Annotated, Literal
 from typer import Argument
 
 from ...core.errors import Refusal
+from ..event_loop import run_async
 from ..output import show
 from .options import Json
 
@@ -29,7 +29,7 @@ def schema(
     print(json.dumps(schemas[format] if format else schemas, indent=2))
 
 
-def steps(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, as_json: Json = False) -> None:
+def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None, as_json: Json = False) -> None:
     """List the steps that a pipeline can use, or describe one's arguments and what it yields."""
     from ...core.model_errors import suggestion
     from ...tasks.catalog import known_steps
@@ -49,7 +49,7 @@ def eject(name: Annotated[str, Argument(metavar="NAME")], as_json: Json = False)
     from ...adapters.checkout import Checkout
     from ...core.pipeline import Pipeline
 
-    checkout = asyncio.run(Checkout.around(Path.cwd(), os.environ))
+    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
     if checkout is None:
         raise Refusal(f"{Path.cwd()} is not in a git repository", "run this inside the project")
     file = checkout.name_of(checkout.eject(name))

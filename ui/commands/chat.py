@@ -18,7 +18,7 @@ notify = Typer(no_args_is_help=True, help="Check the channels under notify in th
 
 @notify.command()
 def test(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Only this channel.")] = None, as_json: Json = False
+    name: Annotated[str | None, Argument(metavar="NAME", help="Only this channel.")] = None, as_json: Json = False
 ) -> None:
     """Send a message to each channel, and resume those that were paused and take it."""
     from ..lifecycle import arrival, bring_up

@@ -12,9 +12,7 @@ from .options import As, Json
 
 
 def context(
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="An agent or a lane; else the caller, else all.")
-    ] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="An agent or a lane; else the caller, else all.")] = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:

@@ -43,7 +43,7 @@ def escalate(
 
 
 def delegate(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="The coordinator, as it calls itself.")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="The coordinator, as it calls itself.")] = None,
     scope: Annotated[
         list[str] | None,
         Option(metavar="KIND,…", help="Of merge, publish, unchanged, gate, permission, budget and pipeline."),

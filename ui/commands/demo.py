@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Abort, Option, confirm, prompt
+from typer import Abort, Option
 
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ..client import Client, local_caller
 from ..output import Data, board_text, event_text, say, show
 from .board import begin, follow, refuse_unfinished
-from .inbox import decide
+from .inbox import ask_the_person, decide
 from .options import Json
 
 
@@ -78,10 +78,8 @@ def _settle(client: Client, request: Data, unattended: bool) -> None:
             "question": ("answer", "Nobody is here to ask. Decide for yourself."),
             "failure": ("answer", "abandon"),
         }[kind]
-    elif kind in ("question", "failure"):
-        verb, text = "answer", prompt("Your answer")
     else:
-        verb, text = ("approve", "") if confirm("Approve?", default=True) else ("reject", prompt("Why not"))
+        verb, text = ask_the_person(request)
     relay = "run the demo" if local_caller().kind == "coordinator" else None
     try:
         decide(client, request["id"], verb, text, relay, "demo" if unattended else "command")

@@ -1,15 +1,19 @@
 """inbox, approve, reject, answer, ack and ask."""
 
 import os
+import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
-from typer import Argument, Option
+from typer import Argument, Option, confirm, prompt
 
 from ...core.errors import Refusal
+from ...core.text import plain
 from ..client import Client, EngineDown, local_caller
 from ..output import Data, request_text, show
 from .options import As, Everywhere, Json, Relay
@@ -125,6 +129,37 @@ def decide(
     client: Client, id: str, verb: str, text: str = "", relay: str | None = None, route: str = "command"
 ) -> Data:
     return client.post(request_path(id), {"verb": verb, "text": text, "relay": relay, "route": route})
+
+
+def ask_the_person(request: Data) -> tuple[str, str]:
+    """The verb and the text of what they decide in the terminal."""
+    if request["kind"] in ("question", "failure"):
+        return "answer", prompt("Your answer")
+    if confirm("Approve?", default=True if request["kind"] == "approval" else None):
+        return "approve", ""
+    return "reject", prompt("Why not")
+
+
+def put_requests_of(client: Client, run: str, interactive: bool) -> Callable[[], None]:
+    """Shows each once, for a command that waits for the run. The owner at a terminal decides on the spot."""
+    shown: set[str] = set()
+
+    def put() -> None:
+        while new := [
+            request
+            for request in client.through_outages(partial(client.get, "/requests", directory=Path.cwd()))
+            if request["run"] == run and request["id"] not in shown
+        ]:
+            shown.add((request := new[0])["id"])
+            print(plain(request_text(request)), file=sys.stderr, flush=True)
+            if interactive and sys.stdin.isatty() and client.is_owner and request["kind"] != "notice":
+                try:
+                    decide(client, request["id"], *ask_the_person(request))
+                except Refusal as refusal:
+                    print(plain(refusal.cause), file=sys.stderr)
+                    shown.remove(request["id"])
+
+    return put
 
 
 def request_path(id: str) -> str:

@@ -58,9 +58,7 @@ def start(
 
 @job.command()
 def status(
-    name: Annotated[
-        str | None, Argument(metavar="[JOB]", help="Else those that run, and the latest that ended.")
-    ] = None,
+    name: Annotated[str | None, Argument(metavar="JOB", help="Else those that run, and the latest that ended.")] = None,
     coordinator: As = None,
     as_json: Json = False,
 ) -> None:

@@ -43,7 +43,7 @@ def merge(
 
 
 def hold(
-    id: Annotated[str | None, Argument(metavar="[ID]", help="With --clear, which of several.")] = None,
+    id: Annotated[str | None, Argument(metavar="ID", help="With --clear, which of several.")] = None,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Why nothing may merge.")] = None,
     clear: Annotated[bool, Option("--clear", help="Let merges go on.")] = False,
     relay: Relay = None,

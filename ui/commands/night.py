@@ -67,7 +67,7 @@ def remove(id: Id, as_json: Json = False) -> None:
 
 
 def wake(
-    prompt: Annotated[str | None, Argument(metavar="[PROMPT]", help="What the agent is told then.")] = None,
+    prompt: Annotated[str | None, Argument(metavar="PROMPT", help="What the agent is told then.")] = None,
     delay: Annotated[str | None, Option("--in", metavar="DURATION", help="At least 5m.")] = None,
     cancel: Annotated[int | None, Option(metavar="ID", help="Cancel a wake-up that status shows.")] = None,
     as_json: Json = False,

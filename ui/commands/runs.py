@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,7 @@ from ..client import Client
 from ..output import Data, runs_text, show, table
 from .options import As, Budget, Json, Until, limits, pairs
 
-Run = Annotated[str | None, Argument(metavar="[RUN]", help="Its id, pipeline or lane; else the only one under way.")]
+Run = Annotated[str | None, Argument(metavar="RUN", help="Its id, pipeline or lane; else the only one under way.")]
 Now = Annotated[bool, Option("--now", help="Interrupt what is in flight.")]
 Reload = Annotated[bool, Option("--reload", help="Take the pipeline's edited file.")]
 
@@ -48,7 +49,7 @@ def run(
         show(started, f"Started {started['name']} as run {started['id']}. Next: laneherd runs {started['id']}", as_json)
         return
     print(f"Started {plain(started['name'])} as run {started['id']}.", file=sys.stderr, flush=True)
-    ended = _follow(client, started)
+    ended = follow(client, started)
     outputs = [
         f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for name, value in ended["outputs"].items()
@@ -59,7 +60,7 @@ def run(
 
 
 def runs(
-    name: Annotated[str | None, Argument(metavar="[RUN]", help="Show this one, with its steps.")] = None,
+    name: Annotated[str | None, Argument(metavar="RUN", help="Show this one, with its steps.")] = None,
     everything: Annotated[bool, Option("--all", help="Also older and archived ones.")] = False,
     coordinator: As = None,
     as_json: Json = False,
@@ -135,25 +136,25 @@ def _order(verb: str, name: str | None, coordinator: str | None, as_json: bool, 
     show(ordered, f"{ordered['name']} ({ordered['id']}) {told}", as_json)
 
 
-def _follow(client: Client, seen: Data) -> Data:
+def follow(client: Client, seen: Data, meanwhile: Callable[[], None] = lambda: None) -> Data:
     told = ""
     while seen["ended"] is None and not seen["archived"]:
         seen = client.through_outages(partial(client.get, "/run", directory=Path.cwd(), name=seen["id"], unlike=told))
         if (line := f"{seen['state']}: {seen['reason']}") != told and seen["ended"] is None:
             print(plain(line if seen["state"] != "running" else seen["reason"]), file=sys.stderr, flush=True)
         told = line
+        meanwhile()
     return seen
 
 
 def _outline(pipeline: str, given: dict[str, str], as_json: bool) -> None:
-    import asyncio
-
     from ...adapters.checkout import Checkout
     from ...core.outline import outline
     from ...flows.launching import with_inputs
     from ...tasks.loading import load_definition
+    from ..event_loop import run_async
 
-    checkout = asyncio.run(Checkout.around(Path.cwd(), os.environ)) or Checkout(Path.cwd(), os.environ)
+    checkout = run_async(Checkout.around(Path.cwd(), os.environ)) or Checkout(Path.cwd(), os.environ)
     loaded = load_definition(checkout, pipeline, Path.cwd())
     lines = outline(loaded.definition, inputs := with_inputs(loaded, given))
     show({"pipeline": loaded.name, "inputs": inputs, "outline": lines}, "\n".join(lines), as_json)

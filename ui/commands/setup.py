@@ -1,6 +1,5 @@
 """init, config and uninstall. None needs the engine."""
 
-import asyncio
 import os
 import sys
 from dataclasses import asdict
@@ -13,6 +12,7 @@ from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import plain
 from ..client import local_caller
+from ..event_loop import run_async
 from ..output import show
 from .options import Json
 
@@ -51,7 +51,7 @@ def config(
     from ..surveying import applying
     from ..value_views import bare, values_text
 
-    checkout = asyncio.run(Checkout.around(Path.cwd(), os.environ))
+    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
     asked = (name or "").partition(".")[0]
     values, notes = applying(checkout or Checkout(Path.cwd(), os.environ), bool(checkout), asked in ("", "forge"))
     values = values_named(values, name) if name else values

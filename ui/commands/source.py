@@ -1,6 +1,5 @@
 """source add, source try, source list and secret set."""
 
-import asyncio
 import os
 import re
 import shlex
@@ -14,6 +13,7 @@ from typer import Argument, BadParameter, Context, Option, Typer
 from ...core.errors import Refusal
 from ...core.text import counted
 from ..client import Client, EngineDown
+from ..event_loop import run_async
 from ..output import Data, clock, show, table
 from .options import Everywhere, Json, ask_in_terminal
 
@@ -27,7 +27,7 @@ secret = Typer(no_args_is_help=True, help="Keep tokens for sources, channels and
 def add(
     context: Context,
     recipe: Annotated[
-        str | None, Argument(metavar="[RECIPE]", help="Without it, list the recipes and their flags.")
+        str | None, Argument(metavar="RECIPE", help="Without it, list the recipes and their flags.")
     ] = None,
     name: Annotated[str | None, Option(help="Of the source and its file; else the recipe's.")] = None,
     every: Annotated[str | None, Option(metavar="DURATION", help="How often it is read; else 5m.")] = None,
@@ -41,7 +41,7 @@ def add(
     if recipe is None:
         _list_recipes(as_json)
         return
-    checkout, chosen, name = asyncio.run(Checkout.around(Path.cwd(), os.environ)), recipe_named(recipe), name or recipe
+    checkout, chosen, name = run_async(Checkout.around(Path.cwd(), os.environ)), recipe_named(recipe), name or recipe
     if checkout is None:
         raise Refusal(f"{Path.cwd()} is not in a git repository", "run this inside the project")
     file = checkout.sources / f"{name}.yaml"
@@ -74,7 +74,7 @@ def try_(
     from ..source_trial import Trial, trial_text, try_source
     from ..validation import tree_of
 
-    checkout = asyncio.run(tree_of(Path.cwd(), os.environ))
+    checkout = run_async(tree_of(Path.cwd(), os.environ))
     filled = source_named(checkout, Path.cwd(), wanted)
 
     async def exported(name: str) -> str | None:
@@ -91,7 +91,7 @@ def try_(
                 f"export {missing[0]}=…, or: laneherd up",
             ) from None
     else:
-        trial = asyncio.run(try_source(filled, checkout, exported, raw))
+        trial = run_async(try_source(filled, checkout, exported, raw))
     if as_json or trial_text(trial):
         show(trial.model_dump(), trial_text(trial), as_json)
     if trial.error:

@@ -145,8 +145,8 @@ def add(
 
 
 def goal(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Without it, list the goals.")] = None,
-    state: Annotated[str | None, Argument(metavar="[STATE]", help="draft, approved, running, review or done.")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="Without it, list the goals.")] = None,
+    state: Annotated[str | None, Argument(metavar="STATE", help="draft, approved, running, review or done.")] = None,
     thread: Annotated[str | None, Option(help="Also set who runs it.")] = None,
     root: Root = None,
     relay: Relay = None,

@@ -1,6 +1,5 @@
 """tracker add, brief, launch, release, lint and report."""
 
-import asyncio
 import os
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import counted
 from ..client import Client, local_caller
+from ..event_loop import run_async
 from ..output import Data, show
 from .options import As, Json, Root, ask_in_terminal
 
@@ -42,7 +42,7 @@ def add(
     from ...core.source_format import source_name
     from ..tracker_drafts import draft_board, kind_of
 
-    checkout = asyncio.run(Checkout.around(Path.cwd(), os.environ))
+    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
     if checkout is None:
         raise Refusal(f"{Path.cwd()} is not in a git repository", "run this inside the project")
     keys = {"root": root, "ready_label": ready_label, "trust": trust}
@@ -104,7 +104,7 @@ def release(
 
 
 def lint(
-    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="Else those with the ready label.")] = None,
+    ids: Annotated[list[str] | None, Argument(metavar="ID...", help="Else those with the ready label.")] = None,
     board: Board = None,
     coordinator: As = None,
     as_json: Json = False,

@@ -1,6 +1,5 @@
 """plans and board."""
 
-import asyncio
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,10 +8,11 @@ from typer import Argument, BadParameter, Option
 
 from ...core.text import counted
 from ..client import Client
+from ..event_loop import run_async
 from ..output import show
 from .options import As, Json, Root
 
-Board = Annotated[str | None, Argument(metavar="[BOARD]", help="A board or a plan, by its file or its name.")]
+Board = Annotated[str | None, Argument(metavar="BOARD", help="A board or a plan, by its file or its name.")]
 
 
 def plans(
@@ -26,7 +26,7 @@ def plans(
     from ..terminal.frames import Feed
 
     feed = Feed(Client(coordinator), Path.cwd(), board, lane)
-    frame = asyncio.run(feed.first())
+    frame = run_async(feed.first())
     if as_json:
         show(frame.data(), "", as_json)
     elif once or not (sys.stdout.isatty() and sys.stdin.isatty()):
@@ -54,7 +54,7 @@ def board(
     if out:
         from ..web.snapshot import write_snapshot
 
-        asyncio.run(write_snapshot(out, Path.cwd(), board, root))
+        run_async(write_snapshot(out, Path.cwd(), board, root))
         show({"file": str(out.resolve())}, f"Wrote {out}.", as_json)
         return
     import webbrowser

@@ -1,0 +1,1 @@
+"""The examinations behind `laneherd doctor`. They change nothing."""

@@ -1,0 +1,94 @@
+"""The order of the examinations, and those of laneherd's own engine and files."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import httpx
+
+from ...adapters.checkout import Checkout
+from ...adapters.release import release
+from ...core.errors import Refusal
+from ...core.findings import Finding, error, ok, warning
+from ...core.text import counted
+from ..client import Client, EngineDown
+from ..event_loop import run_async
+from ..lifecycle import arrival
+from ..validation import check_files
+from . import kit, programs, repository
+from .credentials import credentials
+
+
+def examine(deep: bool, stage: Callable[[str], None]) -> list[Finding]:
+    """What cannot be looked at because of an earlier error is left out."""
+    client, found = Client(), list[Finding]()
+    engine, usable = _engine(client)
+    try:
+        checkout = run_async(Checkout.around(Path.cwd(), os.environ))
+    except Refusal as refusal:
+        return [Finding.refused("git", refusal), engine]
+    if checkout is None:
+        return [
+            error("git", f"{Path.cwd()} is not in a git repository", "run this in your project, or: git init"),
+            engine,
+        ]
+    stage("Reading the project's files")
+    files = _files()
+    try:
+        config = checkout.config()
+    except Refusal as refusal:
+        return [*(files if files[0].level == "error" else [Finding.refused("files", refusal)]), engine]
+
+    async def look() -> None:
+        try:
+            base = await checkout.base_branch(config)
+            found.append(ok("git", f"{await checkout.git.text('version')}; the base branch is {base}"))
+        except Refusal as refusal:
+            base = None
+            found.append(Finding.refused("git", refusal))
+        found.extend([*files, repository.commands(config)])
+        stage("Asking the agents for their versions")
+        found.extend([finding async for finding in programs.agents(checkout, config)])
+        stage("Trying the secrets and the forge")
+        if usable:
+            found.extend(map(Finding.model_validate, client.post("/doctor/credentials", arrival(checkout.root))))
+        else:
+            found.extend(await credentials(checkout, _nothing_stored, unseen=client.home.endpoints() is not None))
+        if base:
+            stage("Looking at how commits are signed")
+            found.append(await repository.signing(checkout, config, base, deep))
+        if base and deep:
+            stage("Installing in a fresh worktree")
+            found.append(await repository.install(checkout, config, base))
+
+    run_async(look())
+    return [*found, engine, *kit.skills(checkout), *kit.hooks(checkout)]
+
+
+async def _nothing_stored(name: str) -> None:
+    return None
+
+
+def _engine(client: Client) -> tuple[Finding, bool]:
+    """Also whether it runs this very code."""
+    ours = release()
+    try:
+        theirs = client.get("/release")["release"]
+    except EngineDown:
+        return ok("engine", f"not running; start, run and plan new will start {ours}"), False
+    except httpx.HTTPStatusError:
+        theirs = "an earlier version"
+    if theirs == ours:
+        return ok("engine", f"running {ours}"), True
+    return error("engine", f"it runs {theirs}, and this is {ours}", "laneherd down && laneherd up"), False
+
+
+def _files() -> list[Finding]:
+    try:
+        checked, problems, warnings = check_files([], None)
+    except Refusal as refusal:
+        return [Finding.refused("files", refusal)]
+    fix = "correct that, then run: laneherd validate"
+    found = [error("files", f"{p.file}:{p.line}: {p.message}", fix) for p in problems]
+    found += [warning("files", f"{p.file}:{p.line}: {p.message}", fix) for p in warnings]
+    return found or [ok("files", f"{counted(len(checked), 'file')} checked")]

@@ -1,0 +1,47 @@
+"""The skills and the hooks. Both are optional, so only a broken set is a problem."""
+
+from collections.abc import Iterator
+
+from ...adapters.checkout import Checkout
+from ...adapters.kit.hooks import hook_state
+from ...adapters.kit.scope import Scope
+from ...adapters.kit.skills import SkillState, skill_states
+from ...core.findings import Finding, ok, warning
+from ...core.text import counted
+
+
+def skills(checkout: Checkout) -> Iterator[Finding]:
+    installed = [(flag, states) for flag, scope in _scopes(checkout).items() if (states := skill_states(scope))]
+    if not installed:
+        yield ok("skills", "none are installed; laneherd init adds them")
+    for flag, states in installed:
+        if outdated := sorted({each.name for each in states if _needs_sync(each)}):
+            yield warning("skills", f"new or out of date: {', '.join(outdated)}", f"laneherd sync{flag}")
+            continue
+        counts = {state: sum(each.state == state for each in states) for state in ("current", "edited", "missing")}
+        summary = ", ".join(f"{number} {state}" for state, number in counts.items() if number)
+        yield ok("skills", f"{summary}, {'for this user' if flag else 'in the project'}")
+
+
+def hooks(checkout: Checkout) -> Iterator[Finding]:
+    states = {flag: hook_state(scope) for flag, scope in _scopes(checkout).items()}
+    if not any(state.installed or state.problem for state in states.values()):
+        yield ok("hooks", "none are installed; laneherd init --hooks adds them, for a coordinator in Claude Code")
+    for flag, state in states.items():
+        if state.problem:
+            yield warning("hooks", state.problem, f"correct {state.path}")
+        elif state.installed and state.disabled:
+            yield warning("hooks", f"{state.path} turns all hooks off", "remove disableAllHooks from it")
+        elif state.installed and state.missing:
+            yield warning("hooks", f"{state.path} lacks {', '.join(state.missing)}", f"laneherd init --hooks{flag}")
+        elif state.installed:
+            yield ok("hooks", f"{counted(len(state.installed), 'hook')} in {checkout.name_of(state.path)}")
+
+
+def _needs_sync(skill: SkillState) -> bool:
+    return skill.state == "outdated" or (skill.state == "missing" and not skill.deleted)
+
+
+def _scopes(checkout: Checkout) -> dict[str, Scope]:
+    """By the flag that names each."""
+    return {"": Scope(checkout.root, checkout.env), " --global": Scope(None, checkout.env)}

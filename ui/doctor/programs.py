@@ -1,0 +1,56 @@
+"""The agents and their terminals."""
+
+from collections.abc import AsyncIterator
+
+from ...adapters.agents import fit_to_start, missing_program
+from ...adapters.checkout import Checkout
+from ...adapters.environment import for_children
+from ...core.config import Config
+from ...core.errors import Refusal
+from ...core.findings import TESTED, Finding, error, ok, version_finding, warning
+from ...core.profile import BUILT_IN, Profile
+from ...core.text import one_line
+from .trying import try_program
+
+_LIMIT = 30
+_VERSION_FLAGS = {"tmux": "-V", "herdr": "--version"}
+
+
+async def agents(checkout: Checkout, config: Config) -> AsyncIterator[Finding]:
+    """A profile that no board would take by itself can only earn a warning."""
+    env, settings = for_children(checkout.env, checkout.secrets(config)), config.agents
+    in_use = {settings.default, *(each.profile for each in (*settings.routes, *config.check.reviewers))}
+    terminals: set[str] = set()
+    for name in sorted(settings.names, key=lambda name: name != settings.default):
+        topic = f"agent {name}"
+        try:
+            profile = settings.profile(name)
+            if name not in in_use and _is_untouched(name, profile) and missing_program(profile, env, checkout.root):
+                continue
+            fit_to_start(name, profile, checkout)
+        except Refusal as refusal:
+            yield Finding.refused(topic, refusal, "error" if name in in_use else "warning")
+            continue
+        terminals.add(profile.terminal)
+        if profile.kind not in TESTED:
+            yield ok(topic, f"{profile.command[0]} is found" if profile.command else f"herdr starts {profile.kind}")
+            continue
+        argv = [*(profile.command or [profile.kind]), "--version"]
+        tried = await try_program(argv, checkout.root, env, _LIMIT)
+        if tried.fault:
+            yield (error if name in in_use else warning)(topic, f"{' '.join(argv)} {tried.fault}", "install it again")
+        else:
+            yield version_finding(topic, profile.kind, tried.output)
+    for name in sorted(terminals & _VERSION_FLAGS.keys()):
+        tried = await try_program([name, _VERSION_FLAGS[name]], checkout.root, env, _LIMIT)
+        yield (
+            error(name, f"{name} {tried.fault}", "install it again")
+            if tried.fault
+            else ok(name, one_line(tried.output))
+        )
+    if terminals == {"headless"}:
+        yield ok("terminal", "the agents run headless, and need neither tmux nor herdr")
+
+
+def _is_untouched(name: str, profile: Profile) -> bool:
+    return name in BUILT_IN and profile.model_dump(exclude_defaults=True) == {"kind": name}

@@ -1,0 +1,78 @@
+"""The repository: its files, its commands, and whether a commit can be made with nobody there."""
+
+import shutil
+from pathlib import Path
+from tempfile import mkdtemp
+
+from ...adapters.checkout import Checkout
+from ...adapters.environment import for_children, for_git
+from ...adapters.worktrees import OwnWorktree
+from ...core.config import Config
+from ...core.expressions import render_text, secrets_in
+from ...core.findings import Finding, error, ok, warning
+from .trying import try_program
+
+SIGNING_LIMIT = 10
+_UNSIGNED = "set lanes.sign: false, or sign with a key that needs nobody"
+
+
+def commands(config: Config) -> Finding:
+    if checks := config.commands.checks:
+        return ok("commands", "; ".join(f"{name}: {line}" for name, line in checks.items()))
+    text = "no test, lint or typecheck command is set or detected, so nothing here checks an agent's work"
+    return warning("commands", text, "set commands.test in .laneherd/config.yaml")
+
+
+async def signing(checkout: Checkout, config: Config, base: str, deep: bool) -> Finding:
+    git, env = checkout.git, for_git(checkout.env)
+
+    async def setting(*key: str) -> str:
+        return await git.text("config", *key, ok=(0, 1))
+
+    if await setting("--type=bool", "commit.gpgSign") != "true" or not config.lanes.sign:
+        return ok("signing", "lanes' commits are not signed")
+    format = await setting("gpg.format") or "openpgp"
+    own_program = await setting(f"gpg.{format}.program") or (
+        await setting("gpg.program") if format == "openpgp" else ""
+    )
+    key = await setting("--type=path", "user.signingKey")
+    if format == "ssh" and key and not own_program:
+        opening = ["ssh-keygen", "-y", "-P", "", "-f", key.removesuffix(".pub")]
+        if not (await try_program(opening, checkout.root, env, SIGNING_LIMIT)).fault:
+            return ok("signing", "commits are signed with an SSH key that has no passphrase")
+    signer = Path(own_program).name or {"ssh": "an SSH key", "x509": "gpgsm"}.get(format, "gpg")
+    if not deep:
+        text = f"commits are signed by {signer}, which may wait for a passphrase or a touch"
+        return warning("signing", text, f"try it with laneherd doctor --deep; if it waits, {_UNSIGNED}")
+    # No ref points at this commit, so git collects it.
+    argv = ["git", "commit-tree", "-S", "-m", "A trial of signing", f"{await git.tip(base)}^{{tree}}"]
+    tried = await try_program(argv, checkout.root, for_git((await git.as_author()).env), SIGNING_LIMIT)
+    if tried.fault:
+        return error("signing", f"signing a commit {tried.fault}", _UNSIGNED)
+    return ok("signing", f"{signer} signed a commit; a passphrase that is only cached can still run out overnight")
+
+
+async def install(checkout: Checkout, config: Config, base: str) -> Finding:
+    """In a worktree that is made and furnished as a lane's is."""
+    if not (line := config.commands.install):
+        return ok("install", "there is no install command")
+    secrets = {name: checkout.env.get(name, "") for name in secrets_in(config.lanes.env)}
+    if missing := [name for name, value in secrets.items() if not value]:
+        return warning("install", f"it was not tried, since lanes.env needs {missing[0]}", f"export {missing[0]}")
+    masks = {f"LANEHERD_MASK_{number}": value for number, value in enumerate(secrets.values())}
+    own = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
+    env = for_children(checkout.env, checkout.secrets(config)) | own | masks
+    scratch = Path(mkdtemp(prefix="laneherd-doctor-"))
+    worktree = OwnWorktree(checkout.git, scratch / checkout.root.name)
+    try:
+        await worktree.create(await checkout.git.tip(base))
+        await worktree.furnish(config.lanes.copied)
+        argv = ["sh", "-c", f"exec 2>&1\n{line}"]
+        tried = await try_program(argv, worktree.path, env, config.lanes.command_timeout, frozenset(masks))
+    finally:
+        await worktree.unregister("--force", "--force")
+        shutil.rmtree(scratch, ignore_errors=True)
+    if tried.fault:
+        fix = f"correct commands.install; a file that it needs must be committed on {base}, or be in lanes.copy"
+        return error("install", f"in a fresh worktree, `{line}` {tried.fault}", fix)
+    return ok("install", f"`{line}` works in a fresh worktree, in {tried.seconds:.0f} s")

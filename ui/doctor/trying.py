@@ -1,0 +1,38 @@
+"""Running a program as a lane would: with no terminal and no input."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ...adapters.children import Child, Exited, Launch
+from ...core.text import one_line
+
+
+@dataclass(frozen=True)
+class Tried:
+    output: str
+    fault: str | None
+    """Worded to follow the program's name."""
+    seconds: float = 0
+
+
+async def try_program(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, secrets: frozenset[str] = frozenset()
+) -> Tried:
+    with TemporaryDirectory() as scratch:
+        child = Child(Path(scratch, "child"))
+        try:
+            child.close_input()
+            child.start(Launch(argv, cwd, env, secrets, timeout))
+            while not (ended := await child.wait_for(1)):
+                pass
+            output = (child.stdout() + child.stderr()).strip()
+        finally:
+            await child.stop()
+    if not isinstance(ended, Exited):
+        return Tried(output, "was cut off")
+    if ended.timed_out:
+        return Tried(output, f"had not ended after {timeout:g} s")
+    last = one_line(" ".join(output.splitlines()[-3:]), 300)
+    return Tried(output, f"failed with exit code {ended.code}: {last}" if ended.code else None, ended.seconds)
