@@ -62,7 +62,7 @@ def test_every_example_in_the_help_parses():
 
 
 def test_the_table_of_commands_names_each_and_only_real_options():
-    table = (ROOT / "docs/commands.md").read_text("utf-8").split("\n\n")[2]
+    table = re.search(r"\| Command \|.*?\n\n", (ROOT / "docs/commands.md").read_text("utf-8"), re.DOTALL)[0].strip()
     cells = [re.split(r"(?<!\\)\|", row)[1] for row in table.splitlines()[2:]]
     named = [span for cell in cells for span in re.findall(r"`([^`]+)`", cell) if span.split()[0] in LANEHERD.commands]
     assert {each.split()[0] for each in named} == LANEHERD.commands.keys()

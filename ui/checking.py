@@ -1,6 +1,5 @@
 """`laneherd check`: what has changed in the caller's worktree, judged as a lane's work is."""
 
-import asyncio
 import os
 import signal
 import sys
@@ -22,6 +21,7 @@ from ..core.plan_rules import is_plan_or_board
 from ..core.reviews import Routed, routed
 from ..core.rules import Rule, State, located
 from ..core.text import counted, listed, one_line
+from .event_loop import run_async
 from .output import say, show
 from .progress import progress
 
@@ -57,7 +57,7 @@ def check_here(fast: bool, base: str | None, as_json: bool) -> bool:
 
     with progress() as stage:
         stage("Reading what has changed")
-        survey = asyncio.run(_survey(base))
+        survey = run_async(_survey(base))
     files, reviewers = survey.changes.paths, routed(survey.config.check.reviewers, survey.changes.paths)
     packages = sorted({command.package for command in survey.commands if command.package})
     since = f"since {survey.base} ({survey.changes.fork[:8]})"

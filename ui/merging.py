@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ..adapters import merging
 from ..adapters.api import Declined
 from ..core.callers import Caller
+from ..core.check_commands import own_checks
 from ..core.errors import Refusal
 from ..core.forge_config import acceptance_commands
 from ..core.gate import Candidate, asks, checklist
@@ -133,7 +134,11 @@ async def _of_outside(
         branch_head=head,
         hold=None,
         conflicts=(await merging.merge(git, tip, change)).conflicts,
-        required=[*config.commands.checks, *acceptance_commands(config.merge.acceptance, changed)],
+        required=[
+            *config.commands.checks,
+            *own_checks(config.check, changed),
+            *acceptance_commands(config.merge.acceptance, changed),
+        ],
         checks=None,
         needs_approval=asked or unapproved or config.merge.by == "person",
         approved=False,
