@@ -30,7 +30,7 @@ class Journal:
         self.host = socket.gethostname()
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 30, "check_same_thread": False},
+            connect_args={"timeout": 30, "check_same_thread": False, "cached_statements": 512},
             poolclass=NullPool,
         )
         event.listen(self._engine, "connect", _prepare)
