@@ -10,6 +10,8 @@ from .model_server import Outage, Use
 
 WINDOW = 200_000
 _SWITCHES = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+# In a process that lives for seconds, compiling hot code and marking in parallel cost more than they save.
+_JAVASCRIPT = {"thresholdForJITAfterWarmUp": 5000, "thresholdForOptimizeAfterWarmUp": 20000, "numberOfGCMarkers": 1}
 
 
 def configure(env, **settings):
@@ -30,6 +32,8 @@ class _OpenCode:
         # Without node_modules and this entry it installs its plugin kit from npm.
         lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
         (config / "package-lock.json").write_text(json.dumps(lock))
+        # Half of each start would go to its built-in catalogue of the providers that are not enabled here.
+        (catalogue := scratch / "models.json").write_text("{}")
         env = {
             "PATH": path_with("opencode", root),
             "HOME": str(home),
@@ -38,6 +42,8 @@ class _OpenCode:
             "HTTPS_PROXY": model_url,
             "NO_PROXY": "127.0.0.1",
             **{f"OPENCODE_DISABLE_{name}": "1" for name in _SWITCHES},
+            "OPENCODE_MODELS_PATH": str(catalogue),
+            **{f"BUN_JSC_{name}": str(value) for name, value in _JAVASCRIPT.items()},
         }
         thinking = {"thinking": {"type": "enabled", "budgetTokens": 2048}}
         model = {"limit": {"context": WINDOW, "output": 8000}, "variants": {"high": thinking}}
