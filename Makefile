@@ -6,8 +6,13 @@ GITHUB_SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 WORKERS ?= -n 2 --dist loadgroup
 LANEHERD_TEST_SPECS ?= $(abspath ../shared/specs)
 export LANEHERD_TEST_SPECS
+REAL_PYTEST = LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/gitea/bin/gitea) \
+	LANEHERD_TEST_CLAUDE=$$(ls $(MODULES)/@anthropic-ai/claude-code-*/claude | head -1) \
+	LANEHERD_TEST_CODEX=$$(ls $(MODULES)/@openai/codex-*/vendor/*/bin/codex | head -1) \
+	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
+	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser demo test test-real lint format bench pins
+.PHONY: install browser tmux gitea demo test test-real test-outage test-programs lint format bench pins
 
 install: .venv/.installed
 
@@ -29,14 +34,23 @@ browser: install
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| (apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium)
 
-test-real: browser .tools/agents/.installed .tools/github/.installed
+# After the browser, since only one apt-get can run at a time.
+tmux: browser
 	@command -v tmux || (apt-get update -qq && apt-get install -qq -y tmux)
+
+gitea:
 	@command -v gitea || $(MAKE) --no-print-directory .tools/gitea/bin/gitea
-	LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/gitea/bin/gitea) \
-	LANEHERD_TEST_CLAUDE=$$(ls $(MODULES)/@anthropic-ai/claude-code-*/claude | head -1) \
-	LANEHERD_TEST_CODEX=$$(ls $(MODULES)/@openai/codex-*/vendor/*/bin/codex | head -1) \
-	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
-		$(BIN)/pytest -o addopts=--import-mode=importlib $(WORKERS) tests/real
+
+# The outage is two minutes of waiting, so it runs beside the workers.
+test-real:
+	@$(MAKE) --no-print-directory -j4 tmux gitea .tools/agents/.installed .tools/github/.installed
+	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-programs
+
+test-outage: install
+	$(BIN)/pytest -q -o addopts=--import-mode=importlib tests/real/test_outage.py
+
+test-programs: install
+	$(REAL_PYTEST) $(WORKERS) --ignore tests/real/test_outage.py tests/real
 
 .tools/agents/.installed: Makefile
 	npm install --silent --ignore-scripts --no-save --prefix .tools/agents $(AGENTS)

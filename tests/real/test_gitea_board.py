@@ -12,7 +12,9 @@ from support.hosted import host_on, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
 from support.repository import repository  # noqa: F401
 
-pytestmark = [pytest.mark.anyio, pytest.mark.xdist_group("gitea boards")]
+pytestmark = pytest.mark.anyio
+# Not for the whole module: a test in this group and the engine's would get an engine of its own.
+on_one_server = pytest.mark.xdist_group("gitea boards")
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +33,13 @@ def bench(repo, stage):
     return HostedBench(repo, stage, stage.plain_remote)
 
 
+@on_one_server
 class TestForge(ForgeSuite):
     async def test_it_is_recognised_from_origin(self, repo, bench, stage):
         assert await find_site(repo.git, Forge()) == stage.site
 
 
+@on_one_server
 class TestBoard(BoardSuite):
     pass
 

@@ -8,6 +8,8 @@ from support.engine import Engine
 
 ROOT = Path(__file__).parents[2]
 
+pytestmark = pytest.mark.xdist_group("install")
+
 
 def run(*argv, **how):
     return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True, **how).stdout
@@ -33,7 +35,7 @@ def test_installed_outside_the_checkout_the_demo_merges_everything(installation,
         run(pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, installation / "source")
         [wanted] = tmp_path.glob("*.whl")
     run(pip, "uninstall", "--quiet", "--yes", "laneherd")
-    run(pip, "install", "--quiet", "--constraint", ROOT / "constraints.txt", wanted)
+    run(pip, "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", wanted)
     engine, program = Engine(tmp_path / "state", user_environment), installation / "venv/bin/laneherd"
     try:
         board = engine.json("demo", "--yes", "--dir", tmp_path / "demo", program=program)
