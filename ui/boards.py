@@ -54,6 +54,8 @@ class Prospect:
     choices: list[Choice]
     plans_first: int
     """How many pieces of work will."""
+    unreviewed: list[str]
+    """The pipelines that would pass over the configured reviewers."""
     opening: Opening
     uncommitted: list[str]
     site: Site | None
@@ -98,6 +100,8 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
     require_agents(checkout, list({choice.model_dump_json(): choice for choice in choices}.values()))
     choices = choices or choices_of(rules.pipelines[config.lanes.pipeline].definition, config)
     plans_first = sum(rules.pipeline(work).definition.plans_first for work in to_do)
+    pipelines = {each.name: each.definition for each in map(rules.pipeline, to_do) if config.check.reviewers}
+    unreviewed = [name for name, each in pipelines.items() if all(step.uses != "lane.review" for step in each.steps())]
     status = await checkout.git.names("status", "-z", "--no-renames")
     ours = (path, *opening.own_files, ".laneherd/")
     unseen = [
@@ -105,7 +109,19 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
     ]
     unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
     return Prospect(
-        project, path, base, config, name, choices, plans_first, opening, unseen, site, int(unpushed or 0), into
+        project,
+        path,
+        base,
+        config,
+        name,
+        choices,
+        plans_first,
+        unreviewed,
+        opening,
+        unseen,
+        site,
+        int(unpushed or 0),
+        into,
     )
 
 
@@ -116,10 +132,16 @@ def announce(board: Prospect) -> Announcement:
     lanes = counted(config.lanes.max, "lane")
     runs = [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {lanes} at once"] if names else []
     runs += [f"{name}: {command}" for name, command in commands.items()]
+    runs += [f"check {own.name}: {own.run}" for own in config.check.checks if own.run]
     if not config.is_checked(board.site is not None):
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
+    if reviewers := ", ".join(each.name for each in config.check.reviewers):
+        runs += [f"no reviewer in the pipeline {name}, which lacks the step lane.review" for name in board.unreviewed]
+        runs += [f"the reviewers {reviewers}, as the changed paths route them"] * (not board.unreviewed)
     if board.uncommitted:
-        runs.append(f"all without what is uncommitted in your checkout: {one_line(', '.join(board.uncommitted), 100)}")
+        runs.append(
+            f"lanes will not see what is uncommitted in your checkout: {one_line(', '.join(board.uncommitted), 100)}"
+        )
     if board.unpushed:
         runs.append(f"all without {counted(board.unpushed, 'commit')} of your {board.base} that origin does not have")
     runs += [f"smoke test of {target}: {command}" for target, command in config.watch.deploy.smoke.items() if command]

@@ -169,3 +169,11 @@ async def test_start_refuses_an_agent_that_is_not_installed(herd, project):
     project.configure(agents={"default": "x", "profiles": {"x": {"kind": "command", "command": ["no-such-agent"]}}})
     with pytest.raises(Refusal, match="no-such-agent is not found"):
         await herd.start()
+
+
+async def test_start_says_when_a_pipeline_would_pass_over_the_reviewers(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(check={"reviewers": [{"name": "plan"}]})
+    project.pipeline("steps:\n- uses: worktree.open")
+    await herd.start(until=lambda: True)
+    assert "no reviewer in the pipeline lane, which lacks the step lane.review" in herd.announcement.runs

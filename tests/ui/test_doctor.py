@@ -132,8 +132,19 @@ def test_the_install_is_tried_without_the_owners_untracked_files_and_leaves_noth
     assert project.worktrees() == [] and not (project.root / "installed").exists()
 
 
-def test_hooks_that_are_partly_gone_or_unreadable_are_named(doctor, project):
+def test_a_check_that_is_red_on_the_base_branch_warns(doctor, project):
+    project.configure(commands={"install": "echo true > made", "lint": "sh made", "test": "no-such-program"})
+    found = doctor("--deep")
+    assert found["lint"].startswith("ok") and found["test"].startswith("warning") and "127" in found["test"]
+
+
+def test_hooks_that_cannot_run_are_partly_gone_or_unreadable_are_named(doctor, project, tmp_path):
     [change] = add_hooks(Scope(project.root, project.env))[:1]
+    assert "not on the PATH" in doctor()["hooks"]
+    program(tmp_path, "laneherd", "")
+    project.write({".claude/settings.json": '{"disableAllHooks": true}'})
+    assert "turns all hooks off" in doctor()["hooks"]
+    project.write({".claude/settings.json": "{}"})
     assert doctor()["hooks"].startswith("ok") and "none" not in doctor()["hooks"]
     settings = json.loads(change.path.read_text())
     del settings["hooks"]["Stop"]

@@ -14,7 +14,9 @@ from .options import Json
 
 
 def doctor(
-    deep: Annotated[bool, Option("--deep", help="Also sign a commit, and install in a fresh worktree.")] = False,
+    deep: Annotated[
+        bool, Option("--deep", help="Also sign a commit, and run the commands in a fresh worktree.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Check that a board could run here with nobody watching, and give the fix for each problem."""
@@ -32,4 +34,4 @@ def doctor(
     data = {"findings": [each.model_dump() for each in findings], "errors": len(errors), "warnings": len(warnings)}
     show(data, table(rows, "") + f"\n\n{counts}" * (not errors), as_json)
     if errors:
-        raise Refusal(f"\n{counts}", str(errors[0].fix))
+        raise Refusal(f"\n{counts}", "apply the fixes above, and run laneherd doctor again")

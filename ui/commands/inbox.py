@@ -134,7 +134,12 @@ def decide(
 def ask_the_person(request: Data) -> tuple[str, str]:
     """The verb and the text of what they decide in the terminal."""
     if request["kind"] in ("question", "failure"):
-        return "answer", prompt("Your answer")
+        options: list[str] = request["options"]
+        numbered = {} if any(map(str.isdigit, options)) else {str(n): each for n, each in enumerate(options, 1)}
+        for number, option in numbered.items():
+            print(plain(f"  {number}. {option}"), flush=True)
+        typed: str = prompt("Your answer, or a number" if numbered else "Your answer")
+        return "answer", numbered.get(typed.strip(), typed)
     if confirm("Approve?", default=True if request["kind"] == "approval" else None):
         return "approve", ""
     return "reject", prompt("Why not")
@@ -151,8 +156,10 @@ def put_requests_of(client: Client, run: str, interactive: bool) -> Callable[[],
             if request["run"] == run and request["id"] not in shown
         ]:
             shown.add((request := new[0])["id"])
-            print(plain(request_text(request)), file=sys.stderr, flush=True)
-            if interactive and sys.stdin.isatty() and client.is_owner and request["kind"] != "notice":
+            asks = interactive and sys.stdin.isatty() and client.is_owner and request["kind"] != "notice"
+            text = f"[{request['id']}] {request['kind']}: {request['text']}" if asks else request_text(request)
+            print(plain(text), file=sys.stderr, flush=True)
+            if asks:
                 try:
                     decide(client, request["id"], *ask_the_person(request))
                 except Refusal as refusal:

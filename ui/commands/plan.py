@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Abort, Argument, BadParameter, Option, Typer
 
 from ...core.errors import Invalid, Refusal
-from ...core.text import counted, short_slug, unused
+from ...core.text import counted, plain, short_slug, unused
 from ..client import Client
 from ..event_loop import run_async
-from ..output import show, table
+from ..help import examples_of
+from ..output import Data, show, table
 from .inbox import put_requests_of
 from .options import As, Json
 from .runs import follow
@@ -26,7 +28,7 @@ plan = Typer(help="Write a plan, read one, or derive its board.", no_args_is_hel
 PLANS = "docs/plans"
 
 
-@plan.command("new")
+@plan.command("new", epilog=examples_of("plan"))
 def new_plan(
     goal: Annotated[str, Argument(metavar="GOAL", help="What is to be built, in a sentence or a page.")],
     out: Annotated[Path | None, Option(metavar="FILE", help=f"A new file; else one in {PLANS}.")] = None,
@@ -54,9 +56,22 @@ def new_plan(
     inputs = {"goal": goal, "file": _inside(checkout, file), **({"profile": profile} if profile else {})}
     bring_up(client := Client(coordinator))
     started = client.post("/runs", arrival(Path.cwd()) | {"pipeline": "write-plan", "inputs": inputs})
-    print(f"An agent is writing {inputs['file']}, as run {started['id']}.", file=sys.stderr, flush=True)
+    print(
+        f"An agent is writing {inputs['file']}, as run {started['id']}. That can take minutes.",
+        file=sys.stderr,
+        flush=True,
+    )
+    put, began = put_requests_of(client, started["id"], interactive=not as_json), time.monotonic()
+    minutes = {0}
+
+    def meanwhile() -> None:
+        put()
+        if (minute := int(time.monotonic() - began) // 60) not in minutes and sys.stderr.isatty():
+            minutes.add(minute)
+            print(f"  not done after {counted(minute, 'minute')}", file=sys.stderr, flush=True)
+
     try:
-        ended = follow(client, started, put_requests_of(client, started["id"], interactive=not as_json))
+        ended = follow(client, started, _tell_stage, meanwhile)
     except (Abort, KeyboardInterrupt):
         raise Refusal(
             "\nthe run goes on", f"laneherd runs {started['id']}, or laneherd cancel {started['id']}"
@@ -113,6 +128,11 @@ def derive_board(
     lanes = counted(len({row.lane for row in rows}), "lane")
     told = f"Wrote {_typed(target)}, with {lanes}." if differs else f"{_typed(target)} is up to date, with {lanes}."
     show(data, f"{text}\n{told}\nNext: laneherd start {_typed(target)}", as_json)
+
+
+def _tell_stage(run: Data) -> None:
+    if run["state"] in ("parked", "paused"):
+        print(plain(f"It is {run['state']}: {run['reason']}"), file=sys.stderr, flush=True)
 
 
 def _inside(checkout: "Checkout", file: Path) -> str:

@@ -136,12 +136,21 @@ def _order(verb: str, name: str | None, coordinator: str | None, as_json: bool, 
     show(ordered, f"{ordered['name']} ({ordered['id']}) {told}", as_json)
 
 
-def follow(client: Client, seen: Data, meanwhile: Callable[[], None] = lambda: None) -> Data:
+def _tell_state(run: Data) -> None:
+    print(plain(f"{run['state']}: " * (run["state"] != "running") + run["reason"]), file=sys.stderr, flush=True)
+
+
+def follow(
+    client: Client,
+    seen: Data,
+    changed: Callable[[Data], None] = _tell_state,
+    meanwhile: Callable[[], None] = lambda: None,
+) -> Data:
     told = ""
     while seen["ended"] is None and not seen["archived"]:
         seen = client.through_outages(partial(client.get, "/run", directory=Path.cwd(), name=seen["id"], unlike=told))
         if (line := f"{seen['state']}: {seen['reason']}") != told and seen["ended"] is None:
-            print(plain(line if seen["state"] != "running" else seen["reason"]), file=sys.stderr, flush=True)
+            changed(seen)
         told = line
         meanwhile()
     return seen

@@ -58,8 +58,7 @@ def examine(deep: bool, stage: Callable[[str], None]) -> list[Finding]:
             stage("Looking at how commits are signed")
             found.append(await repository.signing(checkout, config, base, deep))
         if base and deep:
-            stage("Installing in a fresh worktree")
-            found.append(await repository.install(checkout, config, base))
+            found.extend(await repository.rehearsal(checkout, config, base, stage))
 
     run_async(look())
     return [*found, engine, *kit.skills(checkout), *kit.hooks(checkout)]

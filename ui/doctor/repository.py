@@ -1,6 +1,7 @@
 """The repository: its files, its commands, and whether a commit can be made with nobody there."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -10,7 +11,7 @@ from ...adapters.worktrees import OwnWorktree
 from ...core.config import Config
 from ...core.expressions import render_text, secrets_in
 from ...core.findings import Finding, error, ok, warning
-from .trying import try_program
+from .trying import Tried, try_program
 
 SIGNING_LIMIT = 10
 _UNSIGNED = "set lanes.sign: false, or sign with a key that needs nobody"
@@ -19,8 +20,14 @@ _UNSIGNED = "set lanes.sign: false, or sign with a key that needs nobody"
 def commands(config: Config) -> Finding:
     if checks := config.commands.checks:
         return ok("commands", "; ".join(f"{name}: {line}" for name, line in checks.items()))
+    if config.check.checks or config.check.packages.in_lanes:
+        return ok("commands", "those under check in the config")
     text = "no test, lint or typecheck command is set or detected, so nothing here checks an agent's work"
-    return warning("commands", text, "set commands.test in .laneherd/config.yaml")
+    return warning(
+        "commands",
+        text,
+        "laneherd init guesses one; else set commands.test, or in a monorepo check.packages.in_lanes: true",
+    )
 
 
 async def signing(checkout: Checkout, config: Config, base: str, deep: bool) -> Finding:
@@ -52,27 +59,40 @@ async def signing(checkout: Checkout, config: Config, base: str, deep: bool) -> 
     return ok("signing", f"{signer} signed a commit; a passphrase that is only cached can still run out overnight")
 
 
-async def install(checkout: Checkout, config: Config, base: str) -> Finding:
-    """In a worktree that is made and furnished as a lane's is."""
-    if not (line := config.commands.install):
-        return ok("install", "there is no install command")
+async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callable[[str], None]) -> list[Finding]:
+    """The install and then the checks, in a worktree that is made and furnished as a lane's is."""
+    if not (lines := config.commands.install_and_checks):
+        return []
     secrets = {name: checkout.env.get(name, "") for name in secrets_in(config.lanes.env)}
     if missing := [name for name, value in secrets.items() if not value]:
-        return warning("install", f"it was not tried, since lanes.env needs {missing[0]}", f"export {missing[0]}")
+        return [warning("install", f"no command was tried, since lanes.env needs {missing[0]}", f"export {missing[0]}")]
     masks = {f"LANEHERD_MASK_{number}": value for number, value in enumerate(secrets.values())}
     own = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
     env = for_children(checkout.env, checkout.secrets(config)) | own | masks
-    scratch = Path(mkdtemp(prefix="laneherd-doctor-"))
+    scratch, found = Path(mkdtemp(prefix="laneherd-doctor-")), list[Finding]()
     worktree = OwnWorktree(checkout.git, scratch / checkout.root.name)
     try:
         await worktree.create(await checkout.git.tip(base))
         await worktree.furnish(config.lanes.copied)
-        argv = ["sh", "-c", f"exec 2>&1\n{line}"]
-        tried = await try_program(argv, worktree.path, env, config.lanes.command_timeout, frozenset(masks))
+        for name, line in lines.items():
+            stage(f"In a fresh worktree: {line}")
+            argv = ["sh", "-c", f"exec 2>&1\n{line}"]
+            tried = await try_program(argv, worktree.path, env, config.lanes.command_timeout, frozenset(masks))
+            found.append(_verdict(name, tried, base))
+            if found[-1].level == "error":
+                break
     finally:
         await worktree.unregister("--force", "--force")
         shutil.rmtree(scratch, ignore_errors=True)
-    if tried.fault:
-        fix = f"correct commands.install; a file that it needs must be committed on {base}, or be in lanes.copy"
-        return error("install", f"in a fresh worktree, `{line}` {tried.fault}", fix)
-    return ok("install", f"`{line}` works in a fresh worktree, in {tried.seconds:.0f} s")
+    return found
+
+
+def _verdict(name: str, tried: Tried, base: str) -> Finding:
+    """A red check is only a warning, since the plan may be there to mend it."""
+    if not tried.fault:
+        return ok(name, f"it passes in a fresh worktree of {base}, in {tried.seconds:.0f} s")
+    text = f"in a fresh worktree of {base}, it {tried.fault}"
+    needs = "a file that it needs must be committed, or be in lanes.copy"
+    if name == "install":
+        return error(name, text, f"correct commands.install; {needs}")
+    return warning(name, text, f"mend that or correct commands.{name}, or each lane is sent to repair it; {needs}")

@@ -35,4 +35,5 @@ async def try_program(
     if ended.timed_out:
         return Tried(output, f"had not ended after {timeout:g} s")
     last = one_line(" ".join(output.splitlines()[-3:]), 300)
-    return Tried(output, f"failed with exit code {ended.code}: {last}" if ended.code else None, ended.seconds)
+    fault = f"failed with exit code {ended.code}" + f": {last}" * bool(last)
+    return Tried(output, fault if ended.code else None, ended.seconds)
