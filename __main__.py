@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 
 def main() -> None:
@@ -12,6 +13,7 @@ def main() -> None:
         if arguments[1] in HOOKS:
             run_hook(arguments[1])
             return
+    began = time.time()
     from .ui import cli
 
     try:
@@ -20,7 +22,7 @@ def main() -> None:
         if not end.code and "CLAUDE_CODE_SESSION_ID" in os.environ:
             from .ui.hooks.chat import enlist_after
 
-            enlist_after(arguments)
+            enlist_after(arguments, began)
         raise
 
 

@@ -148,13 +148,16 @@ class Checkout:
         return file.relative_to(self.root).as_posix() if inside else str(file)
 
     async def base_branch(self, config: Config) -> str:
-        git = self.git
-        default = await git.text("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1))
+        base = config.base_branch or await self.usual_base() or await self.git.current_branch() or "main"
+        await self.git.tip(base)
+        return base
+
+    async def usual_base(self) -> str | None:
+        """The trunk, if origin or its name tells which that is."""
+        default = await self.git.text("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1))
         usual = [default.removeprefix("refs/remotes/origin/"), "main", "master", "trunk"]
-        branches = await git.branches()
-        base = config.base_branch or next((b for b in usual if b in branches), None) or await git.current_branch()
-        await git.tip(base or "main")
-        return base or "main"
+        branches = await self.git.branches()
+        return next((branch for branch in usual if branch in branches), None)
 
     def _layers(self, folders: Sequence[Path], detected: Mapping[str, str]) -> Layers:
         documents: list[Document] = []

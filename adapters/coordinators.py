@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from zlib import crc32
@@ -33,13 +33,18 @@ class Coordinators:
     home: Home
 
     def of(self, session: str) -> Coordinator | None:
-        with suppress(FileNotFoundError):
+        with suppress(OSError, ValueError, TypeError):
             return Coordinator(**json.loads(self._session_file(session).read_bytes()))
         return None
 
-    def enlist(self, session: str, directory: Path, name: str | None) -> None:
-        """A later call from outside any project, or without a name, forgets neither."""
+    def enlist(self, session: str, directory: Path, name: str | None, began: float | None = None) -> None:
+        """A later call from outside any project, or without a name, forgets neither.
+
+        A command that `began` before the chat handed over does not undo that.
+        """
         known, repository = self.of(session), repository_at(directory)
+        if known and known.relieved and began and began < self._session_file(session).stat().st_mtime:
+            return
         if known and not (repository and repository.is_registered):
             directory = Path(known.directory)
         elif repository:
@@ -52,9 +57,11 @@ class Coordinators:
 
     @contextmanager
     def watching(self, directory: Path) -> Generator[None]:
-        """A lock ends with its holder, however that dies."""
-        with self.home.lock(f"watch-{_project(directory)}").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH)
+        """A lock ends with its holder, however that dies. Only hooks look at it, so a watch can do without."""
+        with ExitStack() as held:
+            with suppress(OSError):
+                lock = held.enter_context(self.home.lock(f"watch-{_project(directory)}").open("a"))
+                fcntl.flock(lock, fcntl.LOCK_SH)
             yield
 
     def is_watched(self, directory: Path) -> bool:

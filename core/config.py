@@ -62,13 +62,17 @@ class Lanes(Format):
     sign: bool = True
     lock_files: dict[str, Shell] = {}
     pipeline: Word = "lane"
-    pipelines: dict[str, Word] = Field(default={}, description="By label; plan-first picks plan-first anyway")
+    pipelines: dict[str, Word] = Field(
+        default={}, description='By label, and before that by several, as "a, b"; plan-first picks plan-first anyway'
+    )
     conventions: Annotated[str, AfterValidator(_inside_the_repository)] | None = None
     report_within: Duration = Field(default=2700, gt=0)
 
     def pipeline_for(self, work: Work) -> str:
         by_label = {"plan-first": "plan-first"} | {label.casefold(): name for label, name in self.pipelines.items()}
-        return work.pipeline or next(filter(None, (by_label.get(x.casefold()) for x in work.labels)), self.pipeline)
+        labels = [label.casefold() for label in work.labels]
+        several = [key for key in by_label if "," in key and all(each.strip() in labels for each in key.split(","))]
+        return work.pipeline or next(filter(None, map(by_label.get, [*several, *labels])), self.pipeline)
 
 
 class Route(Format):

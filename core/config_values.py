@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .check_config import terms_in
 from .config import Layers
 from .errors import Refusal
 from .text import one_line
 from .yaml_file import Document, Place, suggestion
 
 DEFAULT, DETECTED = "default", "detected"
+_TERMS = ("check", "published", "terms")
+_ADDED_UP = (("agents", "allow"), _TERMS)
 _ONE_SECRET = re.compile(r"\$\{\{\s*secrets\.\w+\s*\}\}")
 _DURATION = re.compile(r"[0-9]+\.[0-9]{3}s")
 
@@ -39,6 +42,8 @@ def config_values(layers: Layers, detected: Mapping[str, str], mask: Callable[[A
         if value is None and name in detected:
             values.append(Value(name, detected[name], DETECTED))
             continue
+        if place == _TERMS:
+            value = [term for document in layers.documents for term in terms_in(document)]
         shown = mask(_without_secret(place, value))
         origin = _origin(layers, place) if _reach(written, place)[0] == place else DEFAULT
         values.append(Value(name, _readable(shown), origin, hidden=shown != value))
@@ -72,6 +77,8 @@ def _without_secret(place: Place, value: Any) -> Any:
     match place:
         case ("lanes", "env", _) if not _ONE_SECRET.fullmatch(value):
             return "***"
+        case ("check", "published", "terms") if value:
+            return "***"
         case ("notify", _, "url" | "secret") | ("forge", "token") if value and not _ONE_SECRET.fullmatch(value):
             return "".join(re.findall(r"^[\w+.-]+://", value)) + "***"
         case _:
@@ -93,7 +100,7 @@ def _origin(layers: Layers, place: Place) -> str:
         return layers.profile_files[str(profile)]
     lines = [line for document in layers.documents if (line := _line_in(document, place))]
     if lines:
-        return ", ".join(lines) if place == ("agents", "allow") else lines[-1]
+        return ", ".join(lines) if place in _ADDED_UP else lines[-1]
     if profile in layers.bases:
         return layers.profile_files[str(profile)]
     return DETECTED if place[0] == "commands" else DEFAULT

@@ -84,9 +84,13 @@ class Table:
             self.leave("it has to be a list of keys with values", key)
         return []
 
+    def mention(self, reason: str, key: str | None = None) -> None:
+        """Lists it as not carried over, and keeps it for the part that can be."""
+        self.conversion.left.append(Left(_name(self.place if key is None else (*self.place, key)), one_line(reason)))
+
     def leave(self, reason: str, key: str | None = None) -> None:
         """One key, else the whole table."""
-        self.conversion.left.append(Left(_name(self.place if key is None else (*self.place, key)), one_line(reason)))
+        self.mention(reason, key)
         for each in [*self.rest] if key is None else [key]:
             self.take(each)
 

@@ -18,6 +18,7 @@ _EXPLAINED = {
     "agents": "claude, codex, opencode, or a profile of your own.",
 }
 _EXAMPLES: dict[str, Any] = {
+    "base_branch": "main",
     "commands": {"test": "make test"},
     "lanes": {"max": 4, "copy": [".env"]},
     "approval": "merge",
@@ -37,7 +38,7 @@ def config_text(keys: Mapping[str, Any], guessed: Sequence[str], converted: Sequ
             comment += f"# Guessed, for want of a lock file: {', '.join(guessed)}. Try it: laneherd doctor --deep\n"
         if key in keys:
             parts.append(comment + yaml_text({key: keys[key]}))
-        elif key in _EXAMPLES and not (is_users and key == "commands"):
+        elif key in _EXAMPLES and not (is_users and key in ("base_branch", "commands")):
             parts.append(comment + textwrap.indent(yaml_text({key: _EXAMPLES[key]}), "# "))
     return "\n".join(parts)
 

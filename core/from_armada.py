@@ -6,11 +6,13 @@ import tomllib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, cast
 
+from .config import Config
 from .conversion import Conversion, Draft, Keys, Table, minutes, python_pattern
 from .errors import Refusal
 from .source_format import Recipe
 from .text import one_line
 from .tracker_board import read_tracker_board
+from .yaml_file import Document
 
 FILE = "armada.toml"
 _INSTALL = re.compile(r"(?:(?:npm|pnpm|yarn|bun|poetry) (?:ci|install)|uv sync)(?: [\w =-]*)?")
@@ -106,10 +108,22 @@ def _policy(policy: Table) -> None:
     if policy.get("plans") == "approve":
         policy.conversion.notes.append("lanes.pipeline is plan-first: as before, each agent's plan waits for approval.")
     policy.carry("plans", "lanes.pipeline", _one_of({"approve": "plan-first", "pre-approved": "lane"}))
+    both = f"{policy.get('approval_label')}, {policy.get('pre_approved_label')}"
     policy.carry("approval_label", "lanes.pipelines", lambda label: {str(label): "plan-first"})
-    policy.carry("pre_approved_label", "lanes.pipelines", lambda label: {str(label): "lane"})
-    if policy.get("merge_approval") is None and "approval" not in policy.conversion.config.keys:
-        policy.conversion.notes.append("Every merge asks you, until you set approval: never.")
+    policy.carry("pre_approved_label", "lanes.pipelines", lambda label: {str(label): "lane", both: "plan-first"})
+    _approval(policy.conversion, has_rule=policy.get("merge_approval") is not None)
+
+
+def _approval(conversion: Conversion, has_rule: bool) -> None:
+    """The user's own config counts too, and may be looser or stricter than the default."""
+    config = conversion.config
+    applying = cast(Config, config.read(Document("", config.keys))).approval
+    if has_rule and applying != "publish":
+        config.add({"approval": "merge"})
+    elif applying == "never":
+        conversion.notes.append("Work that passes its checks merges unasked: your own config has approval: never.")
+    elif applying == "merge":
+        conversion.notes.append("Every merge asks you, until you set approval: never.")
 
 
 def _gates(top: Table) -> None:

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from .conversion import Conversion, Draft, Keys, Table, minutes, python_pattern
 from .errors import Refusal
+from .extglobs import plain_pattern
 from .source_file import read_source
 from .source_format import source_name
 from .text import one_line, slug, unused
@@ -122,12 +123,14 @@ def _check(top: Table) -> None:
     check = top["check"]
     check.carry("lintFilesCommand", "check.lint_files", _shell)
     for own in check.entries("checks"):
+        _respell(own, "globs")
         keys = own.renamed(name="name", run="command", paths="globs")
         own.carry_whole("check.checks", [keys | {"run": _shell(keys.get("run"))}])
     routes = check.entries("reviewerRoutes")
     reviewing = {"kind": "claude", "model": top["models"].get("review")}
     has_profile = bool(routes) and top["models"].carry("review", "agents.profiles.review", lambda _: reviewing)
     for route in routes:
+        _respell(route, "globs")
         keys = route.renamed(name="reviewer", paths="globs", why="why") | ({"profile": "review"} if has_profile else {})
         name = str(keys.get("name", "")).lstrip("/").removeprefix(str(top.get("skillPrefix") or "")).removeprefix("jh-")
         if not name or not (keys.get("why") or name in (*_REVIEWERS, *_REVIEWERS.values())):
@@ -135,11 +138,30 @@ def _check(top: Table) -> None:
         else:
             route.carry_whole("check.reviewers", [keys | {"name": _REVIEWERS.get(name, name)}])
     for owned in check.entries("generatorOwned"):
+        _respell(owned, "glob")
         owned.carry_whole("check.generated", [owned.renamed(paths="glob", by="generator")])
+    _respell(check, "buildArtifacts")
+    _respell(check["publicContent"], "globs")
+    _respell(check["publicContent"], "exclude", excludes=True)
     check.carry("buildArtifacts", "check.build_output")
     if check["publicContent"].carry("globs", "check.published.paths"):
         top.conversion.notes.append("No private names are gathered: list yours under check.published.terms.")
     check["publicContent"].carry("exclude", "check.published.exclude")
+
+
+def _respell(table: Table, key: str, excludes: bool = False) -> None:
+    """Where no pattern means the same as a glob, more is checked and never less."""
+    given, patterns = table.get(key), list[Any]()
+    for glob in cast(list[Any], given) if isinstance(given, list) else [given]:
+        pattern, exact = plain_pattern(glob) if isinstance(glob, str) else (glob, True)
+        if not exact and excludes != pattern.startswith("!"):
+            table.mention(f'no pattern means "{glob}", so those files are checked too', key)
+            continue
+        if not exact:
+            table.mention(f'no pattern means "{glob}"; "{pattern}" stands for it, and matches more', key)
+        patterns.append(pattern)
+    if given is not None:
+        table.rest[key] = patterns if isinstance(given, list) or not patterns else patterns[0]
 
 
 def _shell(command: Any) -> Any:

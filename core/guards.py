@@ -9,14 +9,16 @@ HOW_TO_WATCH = "run `laneherd watch` by itself as a Bash call with run_in_backgr
 USUAL_HEARTBEAT = 15
 """In minutes."""
 _USUAL_BASH_TIMEOUT_MS = 120_000
-_LOSSLESS = ("cat", "tee", "jq")
+_LOSSLESS = re.compile(
+    r"tee( .*)?|cat( -\w*)*|jq( -[acjrCMS]+| --(compact-output|raw-output|unbuffered)| \.| \.text)*", re.DOTALL
+)
 
 _CHANGING = {
     *("commit", "push", "pull", "merge", "rebase", "reset", "checkout", "switch", "restore", "clean"),
     *("cherry-pick", "revert", "am", "rm", "update-ref"),
 }
 _CHANGING_WITH = {
-    "branch": {"-d", "-D", "-f", "-m", "-M", "--delete", "--force", "--move"},
+    "branch": {"-d", "-D", "-f", "-m", "-M", "-C", "--delete", "--force", "--move"},
     "tag": {"-d", "-f", "--delete", "--force"},
     "stash": {"drop", "clear"},
     "worktree": {"remove"},
@@ -48,15 +50,17 @@ def _loss(call: Call) -> str | None:
         return "it is detached from the call that starts it"
     if any(command.diverted for command in (*call.commands, *readers)):
         return "its output is redirected, and what it has printed counts as read"
-    for name in (reader.words[0].rpartition("/")[2] if reader.words else "the pipe" for reader in readers):
-        if name not in _LOSSLESS:
+    for program, *arguments in (reader.words or ["the pipe"] for reader in readers):
+        name = program.rpartition("/")[2]
+        if not _LOSSLESS.fullmatch(" ".join([name, *arguments])) or (name == "jq" and "--json" not in call.words):
             return f"what {one_line(name, 40)} leaves out would count as read"
     return None
 
 
 def _silence(call: Call, background: bool, timeout_ms: float) -> str | None:
     if "--stream" in call.words or any(command.looped for command in call.commands):
-        return "it never ends, and only the Monitor tool passes output on before the end"
+        how = "it never ends" if "--stream" in call.words else "its loop goes on after a report"
+        return f"{how}, and only the Monitor tool passes output on before the end"
     heartbeat = re.search(r"--heartbeat[ =](\d*\.?\d+)", " ".join(call.words))
     if background or 0 < float(heartbeat[1] if heartbeat else USUAL_HEARTBEAT) * 60_000 < timeout_ms:
         return None
@@ -87,7 +91,8 @@ def _changing_verb(action: list[str], options: list[str]) -> str | None:
     alias = f"alias.{action[0]}="
     meant = next((each.removeprefix(alias) for each in options if each.startswith(alias)), action[0])
     verb, *arguments = [*(meant.removeprefix("!git").split() or [""]), *action[1:]]
-    return verb if verb in _CHANGING or _CHANGING_WITH.get(verb, set()) & set(arguments) else None
+    bundled = [f"-{letter}" for each in arguments if re.fullmatch(r"-[a-zA-Z]+", each) for letter in each[1:]]
+    return verb if verb in _CHANGING or _CHANGING_WITH.get(verb, set()) & {*arguments, *bundled} else None
 
 
 def _disguise(call: Call, options: list[str]) -> str | None:

@@ -23,7 +23,9 @@ _REQUIREMENTS = (
     "requirements.txt",
     *(name.format(x) for x in _FOR_TESTS for name in ("requirements-{}.txt", "requirements_{}.txt")),
     *(name.format(x) for x in _FOR_TESTS for name in ("{}-requirements.txt", "requirements/{}.txt")),
+    *(f"{x}/requirements.txt" for x in _FOR_TESTS),
 )
+_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "Pipfile")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 
@@ -65,13 +67,16 @@ def _python(files: Collection[str], read: Read) -> tuple[str | None, str | None]
     settings = "\n".join(map(read, ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *requirements]))
     is_named = "pytest.ini" in files or re.search(r"\bpytest\b", settings) is not None
     is_django = "manage.py" in files and not is_named
-    has_tests = is_named or any(map(_TEST_FILE.search, files))
     if is_named and "poetry" in _table(pyproject, "tool"):
         return "poetry install", "poetry run pytest"
     project = _table(pyproject, "project")
     groups = [name for name in _FOR_TESTS if name in _table(pyproject, "dependency-groups")]
     wanted = [word for name in requirements for word in ("-r", name)] + _own_package(files, pyproject)
-    wanted += [word for name in groups for word in ("--group", name)] + ["pytest"] * (has_tests and not is_django)
+    wanted += [word for name in groups for word in ("--group", name)]
+    own, of_packages = _tests(files)
+    # A package's tests need its dependencies, and only what the root installs could bring those.
+    has_tests = (is_named or own) and bool(wanted or not of_packages)
+    wanted += ["pytest"] * (has_tests and not is_django)
     if not (wanted and (project or has_tests or is_django or requirements or "setup.py" in files)):
         return None, None
     # The pip that comes with Python may be too old for --group.
@@ -80,6 +85,14 @@ def _python(files: Collection[str], read: Read) -> tuple[str | None, str | None]
     install = " && ".join([*steps, shlex.join([".venv/bin/pip", "install", "-q", *wanted])])
     python = ".venv/bin/python" + " -B" * (not _ignores(read, "x/__pycache__/x.pyc"))
     return install, f"{python} manage.py test" if is_django else f"{python} -m pytest" if has_tests else None
+
+
+def _tests(files: Collection[str]) -> tuple[bool, bool]:
+    """Whether the root has some, and whether a folder with a manifest of its own has."""
+    nested = (file.rpartition("/") for file in files if "/" in file and file not in _REQUIREMENTS)
+    homes = tuple(f"{home}/" for home, _, name in nested if name in _MANIFESTS)
+    inside = {file.startswith(homes) for file in files if _TEST_FILE.search(file)}
+    return False in inside, True in inside
 
 
 def _own_package(files: Collection[str], pyproject: dict[str, Any]) -> list[str]:

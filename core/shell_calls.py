@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from .shell_line import Command, commands_in
 
 _ASSIGNMENT = re.compile(r"\w+=")
+_LOOKUP = re.compile(r"\b(?:which|command -v|type -[pP]) +([\w.-]+)")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
 # Programs that run their arguments, with the options of theirs that take a value.
 _WRAPPERS = {
@@ -32,11 +33,12 @@ _DEEPEST = 8
 class Call:
     def __init__(self, words: list[str], through: list[str], commands: list[Command]) -> None:
         self.words = words
-        self.program = words[0].rpartition("/")[2]
         self.through = through
         """The programs that start it, outermost first."""
         self.commands = commands
         """The commands that it is written in, outermost first."""
+        looked_up = words[0] == "$()" and _LOOKUP.search(self.written[0])
+        self.program = looked_up[1] if looked_up else words[0].rpartition("/")[2]
 
     @property
     def written(self) -> list[str]:

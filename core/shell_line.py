@@ -46,6 +46,7 @@ class _Reader:
         # What an operator applies to: one command or all in a compound one, the pipeline so far, and the whole list.
         stage: list[Command] = [command]
         feeding: list[Command] = []
+        diverted_from: int | None = None
         while self._take(_BLANK) is not None and self.at < len(self.text):
             start, before = self.at, len(self.commands)
             operator = self._take(_OPERATOR)
@@ -58,7 +59,7 @@ class _Reader:
                     self.sequence("keyword")
                     stage += self.commands[before:]
                     for each in stage:
-                        each.looped |= keyword in ("while", "until")
+                        each.looped |= keyword in ("for", "while", "until")
                 elif keyword not in _JOINING:
                     self.commands += [] if command.words else [command]
                     command.words.append(word)
@@ -72,6 +73,8 @@ class _Reader:
                 break
             elif "<" in operator or ">" in operator:
                 self._redirect(operator, command, stage)
+                if command.words == ["exec"] and command.diverted:
+                    diverted_from = diverted_from or len(self.commands)
             elif operator == "\n" and feeding and len(stage) == 1 and not command.words:
                 self._read_documents()
             else:
@@ -85,6 +88,8 @@ class _Reader:
                     each.readers.append(command)
                 stage = [command]
                 first = first if operator in ("|", "|&", "&&", "||") else len(self.commands)
+        for each in self.commands[diverted_from:] if diverted_from else []:
+            each.diverted = True
 
     def _redirect(self, operator: str, command: Command, stage: list[Command]) -> None:
         self._take(_BLANK)

@@ -38,7 +38,7 @@ def first_files(scope: Scope, checkout: Checkout, layers: Layers, agents: list[s
     if agents and Config().agents.default not in agents and _is_open(layers, draft, "agents", "default"):
         draft.add({"agents": {"default": agents[0]}})
     guessed = _add_commands(checkout, layers, draft) if scope.root else []
-    if scope.root and _is_open(layers, draft, "base_branch") and (base := _base_branch(checkout, layers)):
+    if scope.root and _is_open(layers, draft, "base_branch") and (base := run_async(checkout.usual_base())):
         draft.add({"base_branch": base})
     texts = {path: yaml_text(keys) for each in conversions for path, keys in each.files.items()}
     # Last, so that an init that is cut off is done anew.
@@ -85,11 +85,3 @@ def _with(layers: Layers, document: Document) -> Config:
             raise Refusal(f'the profile "{name}" is defined in {layers.profile_files[name]}', "keep one")
         refuse_unenforceable(name, config.agents.profile(name))
     return config
-
-
-def _base_branch(checkout: Checkout, layers: Layers) -> str | None:
-    """None while there is no commit."""
-    try:
-        return run_async(checkout.base_branch(layers.read()))
-    except Refusal:
-        return None

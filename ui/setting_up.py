@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,12 +13,13 @@ from ..adapters.kit.skills import KINDS, installed_kinds, remove_skills, sync_sk
 from ..core.errors import Refusal
 from ..core.first_config import was_converted
 from ..core.from_jackherd import FILE as JACKHERD
-from .client import Client, EngineDown
+from ..core.packages import Package
 from .config_drafts import Drafts, convertible, first_files
 from .event_loop import run_async
 from .schemas import config_schema
 from .setup_questions import ask_for_hooks, ask_for_tracker
-from .surveying import Survey, installed_agents, survey
+from .surveying import Survey, installed_agents, packages_in, survey
+from .under_way import refuse_while_under_way
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ class SetUp:
     """All are in place."""
     commit: list[str] = field(default_factory=list[str])
     notes: list[str] = field(default_factory=list[str])
+    packages: list[Package] = field(default_factory=list[Package])
+    """Looked for only where the root has no checks."""
+    lacks_commit: bool = False
 
 
 def target_of(command: str, for_user: bool) -> Target:
@@ -65,6 +68,9 @@ def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
     drafts = first_files(scope, checkout, layers, agents) if existing is None else Drafts(config)
     done = SetUp(drafts, run_async(survey(checkout, drafts.config)) if scope.root else Survey(), agents)
     done.notes += [*done.survey.notes, *_unconverted(target, existing)]
+    if scope.root:
+        done.packages = [] if drafts.config.commands.checks else run_async(packages_in(checkout, drafts.config))
+        done.lacks_commit = not run_async(checkout.git.resolve("HEAD"))
     follows = len(drafts.texts) > 1 or checkout.sources.exists() or checkout.boards.exists()
     if scope.root and existing is None and not follows:
         source, note = ask_for_tracker() if may_ask else ({}, None)
@@ -87,17 +93,9 @@ def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
 
 
 def take_down(target: Target) -> list[Change]:
-    if target.settings.config in target.settings.unedited():
-        _refuse_while_running(target.scope)
+    if target.settings.removable():
+        refuse_while_under_way(target.checkout if target.scope.root else None)
     return [*remove_hooks(target.scope), *remove_skills(target.scope), *target.settings.remove()]
-
-
-def _refuse_while_running(scope: Scope) -> None:
-    """A board would go on without its commands and its approval policy."""
-    with suppress(EngineDown):
-        for board in Client().get("/boards", directory=scope.root)["boards"]:
-            if board["state"] == "running":
-                raise Refusal(f"the board {board['name']} runs, and reads the config", "let it end, or: laneherd stop")
 
 
 def _unconverted(target: Target, existing: str | None) -> list[str]:

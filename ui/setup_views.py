@@ -1,19 +1,21 @@
 """What `init` and `uninstall` print."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import groupby
 from pathlib import Path
 
-from ..adapters.agents import missing_program
+from ..adapters.agents import has_seat, missing_program
 from ..adapters.kit.scope import Change
+from ..core.packages import KINDS, Package
 from ..core.pointers import PREFIX
-from ..core.text import counted
+from ..core.text import counted, one_line
 from .output import Data, table
 from .setting_up import SetUp, Target
 
 NEXT = 'laneherd plan new "what you want built"'
+FIRST_COMMIT = 'git commit --allow-empty -m "First commit"'
 
 
 def set_up_data(target: Target, done: SetUp) -> Data:
@@ -33,7 +35,7 @@ def set_up_data(target: Target, done: SetUp) -> Data:
         "hooks": done.hooks,
         "commit": done.commit,
         "notes": [*_lacks(target, done), *done.notes],
-        "next": NEXT,
+        "next": FIRST_COMMIT if done.lacks_commit else NEXT,
     }
 
 
@@ -49,7 +51,8 @@ def set_up_text(target: Target, done: SetUp) -> str:
     roots = dict.fromkeys(_shortened(name) for name in done.commit)
     git = ["git"] if target.checkout.root == Path.cwd().resolve() else ["git", "-C", str(target.checkout.root)]
     commit = [f"Worth committing, to share the set-up: {shlex.join([*git, 'add', *roots])}"] if roots else []
-    parts.append("\n".join([*data["notes"], *commit, f"Next: {'in a repository, ' * (not target.scope.root)}{NEXT}"]))
+    before = f"{FIRST_COMMIT}, then: " if done.lacks_commit else "in a repository, " * (not target.scope.root)
+    parts.append("\n".join([*data["notes"], *commit, f"Next: {before}{NEXT}"]))
     return "\n\n".join(parts)
 
 
@@ -69,8 +72,8 @@ def changes_text(target: Target, changes: Sequence[Change]) -> str:
         )
 
     rows: list[list[str]] = []
-    for (action, name, note), same in groupby((each for each in changes if each.action != "unchanged"), place):
-        count = f" ({counted(len([*same]), 'skill')})" if name.endswith("*") else ""
+    for (action, name, note), times in Counter(place(each) for each in changes if each.action != "unchanged").items():
+        count = f" ({counted(times, 'skill')})" if name.endswith("*") else ""
         rows.append([action, name + count + f": {note}" * bool(note)])
     return table(rows, "")
 
@@ -82,8 +85,30 @@ def _shortened(name: str) -> str:
 
 def _lacks(target: Target, done: SetUp) -> list[str]:
     config, lacks = done.drafts.config, list[str]()
-    if program := missing_program(config.agents.profile(), target.checkout.env, target.checkout.root):
-        lacks.append(f"The agent cannot start, since {program} is not found. Install it, or set agents.default.")
+    if program := missing_program(profile := config.agents.profile(), target.checkout.env, target.checkout.root):
+        headless = program == profile.terminal and has_seat(profile)
+        other = f"terminal: headless in the profile {config.agents.default}" if headless else "agents.default"
+        lacks.append(f"The agent cannot start, since {program} is not found. Install it, or set {other}.")
     if target.scope.root and not config.commands.checks:
-        lacks.append("No test command was found. Set commands.test, so that the lanes' work is checked.")
+        lacks += _unchecked(done.packages, config.check.packages.in_lanes)
     return lacks
+
+
+def _unchecked(packages: Sequence[Package], in_lanes: bool) -> list[str]:
+    """What to set where the root has no checks."""
+
+    def names(some: Sequence[Package]) -> str:
+        return one_line(", ".join(each.directory for each in some), 100)
+
+    checked = [each for each in packages if each.commands.keys() & KINDS]
+    if not checked:
+        return ["No test command was found. Set commands.test, so that the lanes' work is checked."]
+    pointer = f"Only packages have checks: {names(checked)}. For lanes to run them, set check.packages.in_lanes: true."
+    notes = [] if in_lanes else [pointer]
+    if bare := [each for each in checked if "install" not in each.commands and "npm run" in str(each.commands)]:
+        notes.append(
+            f"Without a lock file, nothing is installed in {names(bare)}. Commit one, or set commands.install."
+        )
+    if rest := [each for each in packages if each not in checked]:
+        notes.append(f"Nothing checks {names(rest)}. Set commands.test, or add a check under check.checks.")
+    return notes

@@ -55,10 +55,13 @@ def answered(recipe: Recipe, flags: Mapping[str, str], ask: Ask | None) -> dict[
 
 def _asked(name: str, wanted: RecipeInput, ask: Ask) -> dict[str, Any]:
     """Until the answer fits."""
-    fault = ""
+    fault, text = "", question(name, wanted)
+    if wanted.secret and not wanted.plain:
+        # After "token:", people paste one.
+        text = f"Name of the variable or secret that holds {wanted.description}" + " (optional)" * (not wanted.required)
     while True:
         try:
-            return _taken(name, wanted, ask(fault + question(name, wanted), wanted.secret or ""), name)
+            return _taken(name, wanted, ask(fault + text, wanted.secret or ""), name)
         except ValueError as error:
             fault = f"{error}\n"
 

@@ -11,6 +11,7 @@ from ..core.config import Config
 from ..core.config_values import Value, config_values
 from ..core.errors import Refusal
 from ..core.guessing import guess_commands
+from ..core.packages import MANIFESTS, Package, Tree
 from ..core.profile import BUILT_IN, Profile
 from .event_loop import run_async
 from .progress import progress
@@ -35,6 +36,10 @@ async def survey(checkout: Checkout, config: Config, with_forge: bool = True) ->
     found = Survey()
     try:
         found.base_branch = await checkout.base_branch(config)
+        if not (config.base_branch or await checkout.usual_base()):
+            found.notes.append(
+                f"The base is whichever branch is checked out, now {found.base_branch}. Set base_branch to your trunk."
+            )
     except Refusal as refusal:
         found.notes.append(f"Lanes cannot start yet: {refusal.cause}; {refusal.next}.")
     if not with_forge:
@@ -56,10 +61,20 @@ def installed_agents(checkout: Checkout) -> list[str]:
 
 
 async def guessed_commands(checkout: Checkout) -> dict[str, str]:
+    return guess_commands(await _own_files(checkout), checkout.skim)
+
+
+async def packages_in(checkout: Checkout, config: Config) -> list[Package]:
+    files = await _own_files(checkout)
+    tree = Tree(files.__contains__, checkout.skim, config.check.packages.exclude)
+    homes = {home for home, _, name in (file.rpartition("/") for file in files) if name in MANIFESTS}
+    return [*filter(None, map(tree.package, sorted(homes)))]
+
+
+async def _own_files(checkout: Checkout) -> set[str]:
     files = await checkout.git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     # What is installed may be neither committed nor ignored.
-    own = {name for name in files if not {".venv", "venv", "node_modules"}.intersection(name.split("/"))}
-    return guess_commands(own, checkout.skim)
+    return {name for name in files if not {".venv", "venv", "node_modules"}.intersection(name.split("/"))}
 
 
 def applying(checkout: Checkout, in_project: bool, with_forge: bool) -> tuple[list[Value], list[str]]:

@@ -53,7 +53,8 @@ def add_hooks(scope: Scope) -> list[Change]:
             return [Change(path, "unchanged")]
         _write(path, after)
     except Unreadable as why:
-        return [Change(path, "kept", f"no hooks were added: {why}; put that right, and run laneherd init again")]
+        again = "laneherd init" + " --global" * (not scope.root) + " --hooks"
+        return [Change(path, "kept", f"no hooks were added: {why}; put that right, and run {again} again")]
     if not existed:
         _keep_out_of_git(scope)
     if in_the_way and in_the_way.path == path:

@@ -2,17 +2,16 @@
 
 import json
 import os
-from collections.abc import Generator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from ...core.errors import Refusal
 from ...core.first_config import SCHEMA_FILE, points_at_schema
 from ..files import yaml_file
 from ..home import write_atomically
-from .scope import Change
+from .scope import Change, explained
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,13 @@ class Settings:
     def add(self, texts: Mapping[str, str]) -> list[Change]:
         """By their path in the folder. What is there already stays."""
         changes: list[Change] = []
-        with _explained():
+        with explained():
             for name, text in texts.items():
                 if os.path.lexists(file := self.folder / name):
                     changes.append(Change(file, "kept", "a file of that name was there already"))
                     continue
                 file.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(self.receipt, json.dumps(self._noted() | {name: _digest(text)}))
+                self._note(name, text)
                 write_atomically(file, text, 0o666)
                 changes.append(Change(file, "created"))
         return changes
@@ -47,23 +46,25 @@ class Settings:
         """It is nobody's to edit, and follows the installed version."""
         if not points_at_schema(self.config_text() or ""):
             return []
-        with _explained():
+        with explained():
             existed = (file := self.folder / SCHEMA_FILE).is_file()
             if existed and _digest_of(file) == _digest(text):
                 return [Change(file, "unchanged")]
+            if not existed or SCHEMA_FILE in self._noted():
+                self._note(SCHEMA_FILE, text)
             write_atomically(file, text, 0o666)
         return [Change(file, "updated" if existed else "created")]
 
-    def unedited(self) -> list[Path]:
+    def removable(self) -> list[Path]:
+        """What is as `init` wrote it, but for a schema that a config which stays points at."""
         noted = {self.folder / name: digest for name, digest in self._noted().items()}
-        return [file for file, digest in noted.items() if not file.is_symlink() and _digest_of(file) == digest]
+        unedited = [file for file, digest in noted.items() if not file.is_symlink() and _digest_of(file) == digest]
+        needed = self.config not in unedited and points_at_schema(self.config_text() or "")
+        return [file for file in unedited if not (needed and file.name == SCHEMA_FILE)]
 
     def remove(self) -> list[Change]:
-        with _explained():
-            noted, gone = self._noted(), self.unedited()
-            schema = self.folder / SCHEMA_FILE
-            if schema.is_file() and (self.config in gone or not points_at_schema(self.config_text() or "")):
-                gone.append(schema)
+        with explained():
+            noted, gone = self._noted(), self.removable()
             for file in gone:
                 file.unlink()
             if not any(os.path.lexists(self.folder / name) for name in noted):
@@ -71,10 +72,15 @@ class Settings:
             for folder in sorted({self.folder, *(file.parent for file in gone)}, reverse=True):
                 with suppress(OSError):
                     folder.rmdir()
-            notes = {self.folder / name: "it is edited" for name in noted} | {schema: "the config points at it"}
+            notes = {self.folder / name: "it is edited" for name in noted}
+            if points_at_schema(self.config_text() or ""):
+                notes[self.folder / SCHEMA_FILE] = "the config points at it"
             kept = [file for file in sorted(self.folder.rglob("*")) if not file.is_dir() and file != self.receipt]
         changes = [Change(file, "removed") for file in gone]
         return changes + [Change(file, "kept", notes.get(file, "init did not write it here")) for file in kept]
+
+    def _note(self, name: str, text: str) -> None:
+        write_atomically(self.receipt, json.dumps(self._noted() | {name: _digest(text)}))
 
     def _noted(self) -> dict[str, str]:
         """Without a receipt that can be read, everything counts as the user's."""
@@ -91,12 +97,3 @@ def _digest(text: str) -> str:
 def _digest_of(file: Path) -> str | None:
     """The same after git or an editor has changed the line ends."""
     return _digest(file.read_text("utf-8-sig", "replace")) if file.is_file() else None
-
-
-@contextmanager
-def _explained() -> Generator[None]:
-    try:
-        yield
-    except OSError as error:
-        path = error.filename2 or error.filename
-        raise Refusal(f"cannot change {path}: {error.strerror}", "put that right, and try again") from None

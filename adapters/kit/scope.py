@@ -1,9 +1,12 @@
 """Where set-up puts its files, and what it says of each."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from ...core.errors import Refusal
 
 Action = Literal["created", "updated", "unchanged", "removed", "kept"]
 
@@ -31,3 +34,12 @@ class Change:
     action: Action
     note: str = ""
     """Why a file was kept, and what the user can do about it."""
+
+
+@contextmanager
+def explained() -> Generator[None]:
+    try:
+        yield
+    except OSError as error:
+        path = error.filename2 or error.filename
+        raise Refusal(f"cannot keep files at {path}: {error.strerror}", "put that right, and try again") from None

@@ -45,5 +45,5 @@ def built_in(asked: str) -> Skill:
 
 
 def supplements(name: str, config_folders: Iterable[Path]) -> list[Supplement]:
-    files = [folder / "skills" / f"{name}.md" for folder in config_folders]
+    files = [folder / "skills" / f"{prefix}{name}.md" for folder in config_folders for prefix in ("", PREFIX)]
     return [Supplement(file, text) for file in files if (text := (read_text(file, str(file)) or "").strip())]

@@ -2,8 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ...core.errors import Refusal
 from ...core.pointers import PREFIX, State, is_untouched, pointer, state_of
 from ..files import MAX_BYTES
 from ..home import write_atomically
-from .scope import Change, Scope
+from .scope import Change, Scope, explained
 from .skill_texts import NAMES, built_in
 
 KINDS = ("claude", "codex")
@@ -39,20 +39,20 @@ def installed_kinds(scope: Scope) -> list[str]:
     def has_ours(folder: Path) -> bool:
         return bool(_recorded(folder)) or any(is_untouched(_read(file)) for file in _files(folder, _FILE))
 
-    with _explained():
+    with explained():
         return [kind for kind in KINDS if has_ours(skills_folder(scope, kind))]
 
 
 def skill_states(scope: Scope) -> list[SkillState]:
-    with _explained():
+    with explained():
         return [skill for kind in installed_kinds(scope) for skill in _states(scope, kind)]
 
 
 def sync_skills(scope: Scope, kinds: Sequence[str], accept: Sequence[Path] = ()) -> list[Change]:
     """`accept` names the skills that are written even though they were edited or deleted."""
     changes: list[Change] = []
-    with _explained():
-        accepted = {_named(scope, kinds, path) for path in accept}
+    with explained():
+        accepted = {file for given in accept for file in _named(scope, kinds, given)}
         for kind in kinds:
             folder = skills_folder(scope, kind)
             for skill in _states(scope, kind):
@@ -67,7 +67,7 @@ def sync_skills(scope: Scope, kinds: Sequence[str], accept: Sequence[Path] = ())
 def remove_skills(scope: Scope) -> list[Change]:
     """All that is as laneherd wrote it, and the directories that this leaves empty."""
     changes: list[Change] = []
-    with _explained():
+    with explained():
         for folder in (skills_folder(scope, kind) for kind in KINDS):
             removed = _remove(_files(folder, f"{_FILE}*"))
             if (record := folder / _RECORD).is_file():
@@ -105,15 +105,17 @@ def _sync(scope: Scope, skill: SkillState, accepted: bool) -> list[Change]:
     return [kept, _write(beside, wanted)] if state_of(_read(beside), wanted) in ("missing", "outdated") else [kept]
 
 
-def _named(scope: Scope, kinds: Sequence[str], given: Path) -> Path:
-    """The pointer that a path means, from here or from the scope's top: itself, the file beside it or their folder."""
+def _named(scope: Scope, kinds: Sequence[str], given: Path) -> list[Path]:
+    """The pointers that a skill's name means, or the path of one or of its folder, from here or the top."""
     known = [skills_folder(scope, kind) / f"{PREFIX}{name}" for kind in kinds for name in NAMES]
     meant = given.parent if given.name in (_FILE, _BESIDE) else given
     for start in (Path.cwd(), scope.top):
         for folder in known:
             if os.path.realpath(folder) == os.path.realpath(start / meant):
-                return folder / _FILE
-    next = f"name one like {skills_folder(scope, kinds[0]) / f'{PREFIX}plan' / _FILE}"
+                return [folder / _FILE]
+    if named := [folder / _FILE for folder in known if folder.name in (str(given), f"{PREFIX}{given}")]:
+        return named
+    next = f"name one like plan or {skills_folder(scope, kinds[0]) / f'{PREFIX}plan' / _FILE}"
     next += ", or add --global for one in your home directory" * bool(scope.root)
     raise Refusal(f"{given} is none of laneherd's skills in {scope.top}", next)
 
@@ -158,12 +160,3 @@ def _prune(*folders: Path) -> None:
     with suppress(OSError):
         for folder in folders:
             folder.rmdir()
-
-
-@contextmanager
-def _explained() -> Generator[None]:
-    try:
-        yield
-    except OSError as error:
-        path = error.filename2 or error.filename
-        raise Refusal(f"cannot keep skills at {path}: {error.strerror}", "put that right, and try again") from None

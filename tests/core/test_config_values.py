@@ -72,3 +72,10 @@ def test_a_misspelt_name_gets_the_nearest():
 def test_a_reviewer_needs_a_profile_that_exists():
     with pytest.raises(Invalid, match='user:2: there is no profile "min"; did you mean "mine"'):
         values("check:\n  reviewers: [{name: design, profile: min}]")
+
+
+@pytest.mark.parametrize("projects", ["[Globex]", "[]"])
+def test_private_terms_are_hidden_and_traced_to_both_configs(projects):
+    found = values(*(f"check: {{published: {{terms: {terms}}}}}" for terms in ("[Initech]", projects)))
+    [terms] = values_named(found, "check.published.terms")
+    assert (terms.value, terms.origin, terms.hidden) == ("***", "user:1, project:1", True)

@@ -8,9 +8,11 @@ from laneherd.core.config import read_config
 from laneherd.core.conversion import MAX_ENTRIES, Draft
 from laneherd.core.errors import Refusal
 from laneherd.core.first_config import config_text
+from laneherd.core.forge_config import matching
 from laneherd.core.from_armada import from_armada
 from laneherd.core.from_jackherd import from_jackherd
 from laneherd.core.source_file import read_source
+from laneherd.core.work import Work
 from laneherd.core.yaml_file import read_yaml
 from laneherd.core.yaml_text import yaml_text
 from laneherd.sources.files import recipes
@@ -225,7 +227,7 @@ def test_armadas_settings_become_a_config_and_a_tracker_board():
             "max": 6,
             "report_within": "30m",
             "pipeline": "lane",
-            "pipelines": {"ask": "plan-first", "plan-approved": "lane"},
+            "pipelines": {"ask": "plan-first", "plan-approved": "lane", "ask, plan-approved": "plan-first"},
             "sign": False,
             "conventions": "RULES.md",
         },
@@ -280,3 +282,30 @@ def test_a_file_that_cannot_be_parsed_is_refused_with_its_line():
         from_jackherd("{\n// mine\n}", "config.json", Draft(), ())
     with pytest.raises(Refusal, match=r"not valid TOML.*line 2"):
         armada("a = 1\n[b\n")
+
+
+@pytest.mark.parametrize(
+    ("labels", "pipeline"), [(["plan-approved"], "lane"), (["Plan-Approved", "needs-plan-approval"], "plan-first")]
+)
+def test_a_ticket_with_both_plan_labels_waits_for_approval(labels, pipeline):
+    lanes = read_config({}, [read_yaml(yaml_text(armada("").config.keys), "")]).lanes
+    assert lanes.pipeline_for(Work.model_construct(labels=labels)) == pipeline
+
+
+@pytest.mark.parametrize(
+    ("glob", "matched", "exact"),
+    [
+        ("src/*.@(ts|js)", ["src/a.ts", "src/a.js"], True),
+        ("src/a.(css|@(ts))?(x)", ["src/a.ts", "src/a.tsx", "src/a.css"], True),
+        ("app/(shop)/*", ["app/(shop)/1.ts"], True),
+        ("src/*.+(ts|js)", ["src/a.ts", "src/a.tsx", "src/a.js"], False),
+        ("src/!(*.test).js", ["src/a.js"], False),
+        ("app/*/{1..3}.ts", ["app/(shop)/1.ts"], False),
+    ],
+)
+def test_an_extended_glob_checks_no_less_than_it_did(glob, matched, exact):
+    own, public = {"name": "a", "command": "a", "globs": [glob]}, {"globs": ["src/"], "exclude": [glob]}
+    conversion = jackherd({"check": {"checks": [own], "publicContent": public}})
+    check, files = written(conversion)["check"], ["src/a.ts", "src/a.tsx", "src/a.js", "src/a.css", "app/(shop)/1.ts"]
+    assert matching(files, check["checks"][0]["paths"]) == matched
+    assert bool(check["published"]["exclude"]) == exact == (not conversion.left)

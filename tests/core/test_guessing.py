@@ -44,6 +44,10 @@ def guess(files):
             PYTEST,
         ),
         ({"pyproject.toml": "[tool.poetry.dependencies]\npytest = '*'"}, "poetry install", "poetry run pytest"),
+        ({"api/pyproject.toml": "", "api/tests/test_a.py": "", "web/package.json": ""}, None, None),
+        ({"pytest.ini": "", "api/requirements.txt": "", "api/test_a.py": ""}, None, None),
+        ({"requirements.txt": "ruff", "api/setup.py": "", "api/test_a.py": ""}, PIP + "-r requirements.txt", None),
+        ({"tests/requirements.txt": "", "tests/test_a.py": ""}, PIP + "-r tests/requirements.txt pytest", PYTEST),
         ({"package-lock.json": "", "test_a.py": ""}, f"npm ci && {PIP}pytest", PYTEST),
     ],
 )

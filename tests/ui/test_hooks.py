@@ -7,6 +7,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -163,6 +164,23 @@ def test_which_commands_make_a_chat_a_coordinator(line, coordinates):
     assert Chat.of({"session_id": "chat"}).coordinates == coordinates
 
 
+async def test_a_command_that_outlasts_the_hand_over_does_not_undo_it():
+    began = time.time() - 1
+    await run("handover")
+    for command in ("watch", "start"):
+        enlist_after([command, "--as", "jo"], began)
+    assert not Chat.of({"session_id": "chat"}).coordinates
+    enlist_after(["start"], began + 60)
+    assert Chat.of({"session_id": "chat"}).coordinates
+
+
+def test_no_command_fails_for_want_of_the_coordinators_files(home, project, capsys):
+    project.write({"coordinators": "", "locks": ""}, home.path)
+    with Coordinators(home).watching(project.root):
+        enlist_after(["start"])
+    assert "the hooks will not know" in capsys.readouterr().err
+
+
 async def test_the_guards_refuse_in_a_project_and_lanes_and_other_places_are_left_alone(tmp_path):
     for guard in ("git-guard", "watch-guard"):
         assert json.loads(await hook(guard, **DISGUISED))["hookSpecificOutput"]["permissionDecision"] == "deny"
@@ -176,7 +194,7 @@ async def test_bad_input_gets_no_answer(name):
     assert name in hooks.HOOKS
     for text in (b"", b"\xff", b"[]", b"{}", b'{"tool_input": {"command": 3}, "session_id": 4, "model": 5}'):
         done = await run("hook", name, input=text)
-        assert (done.exit_code, done.stdout) == (0, "")
+        assert (done.exit_code, done.stdout) == (0, "") and "DecodeError" not in done.stderr
 
 
 @pytest.mark.parametrize("program", [None, "#!/bin/sh\necho 'No such command' >&2; exit 2"])

@@ -8,7 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from laneherd.adapters.checkout import Checkout
+from laneherd.adapters.home import Home
 from laneherd.core.errors import Refusal
+from laneherd.journal.database import Journal
+from laneherd.journal.records import BoardRecord, ProjectRecord
 from laneherd.ui.cli import app
 from laneherd.ui.setting_up import set_up, target_of
 from support.project import clean_environment
@@ -96,7 +99,7 @@ def test_files_that_are_there_are_left_alone(user):
     mine = {".laneherd/config.yml": "approval: never", ".claude/settings.local.json": "{broken", "armada.toml": ""}
     user.write(mine)
     told = user.run("init", "--yes")
-    assert "no hooks were added" in told and "armada.toml is not converted" in told
+    assert "run laneherd init --hooks again" in told and "armada.toml is not converted" in told
     assert "kept" in user.run("uninstall")
     assert {name: (user.root / name).read_text() for name in mine} == mine
     assert [file.name for file in (user.root / ".laneherd").iterdir()] == ["config.yml"]
@@ -164,7 +167,7 @@ def test_uninstall_removes_what_init_added_and_names_what_it_keeps(user):
 
 def test_uninstall_takes_no_config_from_a_running_board(user, monkeypatch):
     user.run("init")
-    boards = {"boards": [{"name": "search", "state": "running"}]}
+    boards = {"boards": [{"name": "search", "state": "running"}], "runs": []}
     monkeypatch.setattr("laneherd.ui.client.Client.get", lambda *_, **__: boards)
     with pytest.raises(Refusal, match="the board search runs"):
         user.run("uninstall")
@@ -190,3 +193,64 @@ def test_config_prints_bare_values_and_no_secret(user, monkeypatch):
     assert "hunter" not in everything and ".laneherd/config.yaml:2" in everything
     with pytest.raises(Refusal, match="may hold a secret"):
         user.run("config", "lanes.env.B")
+
+
+@pytest.mark.parametrize("flags", [[], ["--global"]])
+def test_with_the_engine_down_nothing_is_taken_from_a_board_that_would_resume(user, flags):
+    user.write({"armada.toml": 'tracker.program_root = "A-1"', ".git/laneherd-id": "shop"})
+    user.run("init", *flags)
+    user.write({".laneherd/config.yaml": "# Edited, so that only the board's file would go"})
+    journal = Journal(Home.current().journal)
+    with journal.write() as tx:
+        tx.projects.add(ProjectRecord(id="shop", name="shop", root=str(user.root)))
+        board = tx.boards.add(BoardRecord(project="shop", name="search", path="PLAN.md", base="trunk"))
+    before = user.files()
+    with pytest.raises(Refusal, match="the board search runs"):
+        user.run("uninstall", *flags)
+    assert user.files() == before
+    with journal.write() as tx:
+        tx.boards.update(board.id, state="done")
+    journal.close()
+    assert "removed" in user.run("uninstall", *flags)
+
+
+def test_only_the_owner_uninstalls_and_a_schema_that_init_did_not_write_stays(user, monkeypatch):
+    user.write({".laneherd/config.yaml": "", ".laneherd/config.schema.json": "{}"})
+    user.run("init")
+    user.write({".claude/skills/laneherd-grill/SKILL.md": "Mine"})
+    user.run("sync")
+    assert user.run("uninstall").count(" skills)") == 1 and (user.root / ".laneherd/config.schema.json").exists()
+    monkeypatch.setenv("LANEHERD_COORDINATOR", "jo")
+    with pytest.raises(Refusal, match="a coordinator may not"):
+        user.run("uninstall")
+
+
+@pytest.mark.parametrize(
+    ("own", "rule", "applying", "told"),
+    [
+        ("never", True, "merge", "every merge asks"),
+        ("publish", True, "publish", ""),
+        ("never", False, "never", "unasked"),
+    ],
+)
+def test_what_init_says_of_armadas_merges_holds_with_the_users_own_config(user, own, rule, applying, told):
+    user.write({"armada.toml": 'policy.merge_approval = "ask"' * rule})
+    user.write({"../home/.config/laneherd/config.yaml": f"approval: {own}"})
+    assert told in user.run("init") and user.run("config", "approval") == f"{applying}\n"
+
+
+def test_a_base_that_is_only_the_current_branch_is_not_written(user):
+    user.git("branch", "--move", "feature/x")
+    assert "whichever branch is checked out, now feature/x" in user.run("init")
+    assert "feature/x" not in (user.root / ".laneherd/config.yaml").read_text()
+
+
+def test_init_names_what_is_still_missing(user):
+    user.git("update-ref", "-d", "HEAD")
+    user.install("claude")
+    user.write({"web/package.json": '{"scripts": {"test": "jest"}}', "api/pyproject.toml": "", "api/test_a.py": ""})
+    user.write({".jackherd/config.json": '{"terminal": {"adapter": "herdr"}}'})
+    told = user.run("init")
+    for part in ("checks: web.", "in_lanes: true", "Nothing checks api", "terminal: headless", "Next: git commit"):
+        assert part in told
+    assert "pytest" not in told and "No test command" not in told

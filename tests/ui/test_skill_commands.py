@@ -104,3 +104,12 @@ def test_sync_installs_nothing_unasked(laneherd, project, tmp_path):
     with pytest.raises(Refusal, match="a lane may not"):
         laneherd("sync", "--agent", "claude", LANEHERD_TOKEN="of the lane")
     assert project.git("status", "--porcelain") == ""
+
+
+def test_a_skill_goes_by_either_name_in_a_supplement_and_in_accept(laneherd, project):
+    laneherd("sync", "--agent", "claude", "--agent", "codex")
+    project.write(
+        {PLAN: "Mine", PLAN.replace(".claude", ".agents"): "", ".laneherd/skills/laneherd-grill.md": "Gently."}
+    )
+    assert laneherd("skill", "grill").endswith("Gently.\n")
+    assert laneherd("sync", "--accept", "plan").count("updated") == 2

@@ -19,7 +19,9 @@ from .options import As, Json
 _MAX_NOTE = 100_000
 
 
-def hook(name: Annotated[str, Argument(metavar="NAME", help=f"One of {', '.join(HOOKS)}.")]) -> None:
+def hook(
+    name: Annotated[str, Argument(metavar="NAME", help=f"One of {', '.join(HOOKS)}.", autocompletion=lambda: [*HOOKS])],
+) -> None:
     """Run one of a coordinator's hooks. Claude Code calls this, with the event as JSON on standard input."""
     if name not in HOOKS:
         # Claude Code takes the exit code of wrong usage for a veto.
@@ -31,7 +33,7 @@ def hook(name: Annotated[str, Argument(metavar="NAME", help=f"One of {', '.join(
 
 def handover(
     note: Annotated[
-        str, Argument(metavar="[NOTE]", help="What the next chat must know and status cannot tell; - reads it.")
+        str, Argument(metavar="NOTE", help="What the next chat must know and status cannot tell; - reads it.")
     ] = "",
     coordinator: As = None,
     as_json: Json = False,

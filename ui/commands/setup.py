@@ -71,7 +71,9 @@ def uninstall(for_user: ForUser = False, as_json: Json = False) -> None:
     from ..setting_up import take_down, target_of
     from ..setup_views import changes_data, changes_text
 
-    refuse_lanes(local_caller(), "remove laneherd's files")
+    refuse_lanes(caller := local_caller(), "remove laneherd's files")
+    if caller.kind != "owner":
+        raise Refusal("a coordinator may not remove laneherd's files", "leave that to the owner")
     target = target_of("uninstall", for_user)
     changes = take_down(target)
     text = changes_text(target, changes) or "There is nothing that init added."

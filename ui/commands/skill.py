@@ -18,7 +18,15 @@ class Agent(StrEnum):
     codex = "codex"
 
 
-def skill(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, as_json: Json = False) -> None:
+def _names() -> list[str]:
+    from ...adapters.kit.skill_texts import NAMES
+
+    return [*NAMES]
+
+
+def skill(
+    name: Annotated[str | None, Argument(metavar="NAME", autocompletion=_names)] = None, as_json: Json = False
+) -> None:
     """Print a skill's instructions with your supplements, or list the skills."""
     from ...adapters.checkout import Checkout
     from ...adapters.kit.skill_texts import NAMES, built_in, supplements
@@ -43,7 +51,8 @@ def skill(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, as_jso
 def sync(
     for_user: Annotated[bool, Option("--global", help="Those in your home directory, not the project's.")] = False,
     accept: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="Write this skill, although it was edited or deleted.")
+        list[Path] | None,
+        Option(metavar="SKILL", help="Write this one, by name or path, although it was edited or deleted."),
     ] = None,
     agent: Annotated[list[Agent] | None, Option(metavar="KIND", help="Also install them for claude or codex.")] = None,
     as_json: Json = False,

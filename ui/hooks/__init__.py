@@ -18,6 +18,7 @@ MAX_BYTES = 10_000_000
 def run_hook(name: str) -> None:
     """Whatever goes wrong, it prints no answer and returns, so the agent goes on."""
     module, function = HOOKS[name]
+    event: object = None
     try:
         event = json.loads(sys.stdin.buffer.read(MAX_BYTES))
         if "LANEHERD_TOKEN" in os.environ and name != "status-line":
@@ -26,4 +27,9 @@ def run_hook(name: str) -> None:
             line = answer if isinstance(answer, str) else json.dumps(answer)
             sys.stdout.buffer.write(f"{line}\n".encode())
     except Exception as error:
-        print(f"laneherd hook {name} did nothing: {type(error).__name__}: {error}", file=sys.stderr)
+        cause = f"{type(error).__name__}: {error}"
+        if not isinstance(event, dict):
+            cause = "it needs Claude Code's event, a JSON object, on standard input"
+        elif isinstance(error, KeyError):
+            cause = f"the event has no {error}"
+        print(f"laneherd hook {name} did nothing: {cause}", file=sys.stderr)

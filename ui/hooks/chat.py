@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -42,17 +43,21 @@ def named(text: str, name: str | None) -> str:
     return text.replace("laneherd watch", f"laneherd watch --as {shlex.quote(one_line(name, 60))}") if name else text
 
 
-def enlist(name: str | None) -> None:
-    """The chat that runs this command, if one does, coordinates from now on."""
+def enlist(name: str | None, began: float | None = None) -> None:
+    """The chat that runs this command, if one does, coordinates from now on. No command fails for want of that."""
     if (session := os.environ.get(SESSION)) and "LANEHERD_TOKEN" not in os.environ:
-        Coordinators(Home.current()).enlist(session, Path.cwd(), name or os.environ.get("LANEHERD_COORDINATOR"))
+        name = name or os.environ.get("LANEHERD_COORDINATOR")
+        try:
+            Coordinators(Home.current()).enlist(session, Path.cwd(), name, began)
+        except OSError as error:
+            print(f"warning: the hooks will not know that this chat coordinates: {error}", file=sys.stderr)
 
 
-def enlist_after(arguments: Sequence[str]) -> None:
-    """A chat that sets lanes going, or acts under a coordinator's name, is one."""
+def enlist_after(arguments: Sequence[str], began: float | None = None) -> None:
+    """A chat that sets lanes going, or acts under a coordinator's name, is one. `watch` sees to that as it begins."""
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--as=") else [word])]
-    if not words or words[0] == "handover" or {"-h", "--help", "--dry-run"} & set(words):
+    if not words or words[0] in ("handover", "watch") or {"-h", "--help", "--dry-run"} & set(words):
         return
     name = next((value for option, value in pairwise(words) if option == "--as"), None)
     if name or words[0] in ("start", "launch"):
-        enlist(name)
+        enlist(name, began)

@@ -1,0 +1,47 @@
+"""Whether work is under way, told with the engine up or down."""
+
+from contextlib import closing
+
+from ..adapters.checkout import Checkout
+from ..adapters.home import Home
+from ..core.errors import Refusal
+from .client import Client, EngineDown
+from .event_loop import run_async
+
+
+def refuse_while_under_way(checkout: Checkout | None) -> None:
+    """It would go on without its commands and its approval policy. With no `checkout`, that of any project counts."""
+    try:
+        status, first = Client().get("/boards", directory=checkout and checkout.root), ""
+        boards = [board["name"] for board in status["boards"] if board["state"] == "running"]
+        runs = [run["id"] for run in status["runs"]]
+    except EngineDown:
+        (boards, runs), first = _in_the_journal(checkout), "laneherd up, then "
+    if boards:
+        raise Refusal(
+            f"the board {boards[0]} runs, and reads what init wrote",
+            f"{first}let it end, or: laneherd stop {boards[0]}",
+        )
+    if runs:
+        raise Refusal(
+            f"the run {runs[0]} has not ended, and reads what init wrote",
+            f"{first}let it end, or: laneherd cancel {runs[0]}",
+        )
+
+
+def _in_the_journal(checkout: Checkout | None) -> tuple[list[str], list[str]]:
+    """The boards and the runs beside them that the next `up` resumes."""
+    home, id = Home.current(), checkout and run_async(checkout.stored_id())
+    if (checkout and not id) or not (home.path.is_dir() and home.journal.exists()):
+        return [], []
+    from ..journal.database import Journal
+    from ..journal.records import LIVE
+
+    with closing(Journal(home.journal)) as journal, journal.read() as tx:
+        ids = (id,) if id else tuple(project.id for project in tx.projects.all())
+        boards = tx.boards.all(limit=None, project=ids, state="running")
+        runs = tx.runs.all(project=ids, state=LIVE, archived=False)
+        return (
+            [board.name for board in boards if board.path],
+            [run.id for run in runs if not run.work or tx.works.get(run.work).outside],
+        )
