@@ -41,7 +41,7 @@ def test_adding_asks_for_what_the_flags_leave_open():
 
     given = answered(recipe_named("linear"), {"filter": '{"priority": {"eq": 1}}'}, ask)
     assert given == {"token": "${{ secrets.LINEAR_API_KEY }}", "team": "ENG", "filter": {"priority": {"eq": 1}}}
-    assert asked == ["token", "team"]
+    assert asked == ["Name of the variable or secret that holds a personal API key", "team"]
 
 
 def test_an_answer_that_does_not_fit_is_asked_for_again():
