@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -45,6 +45,15 @@ class Changes:
         staged = {path: new for path, (_, new) in index.items() if _is_there(new)}
         on_disk = frozenset(path for path in before if os.path.lexists(git.cwd / path))
         return cls(git, fork, dict(sorted(before.items())), staged, on_disk)
+
+    def after(self, earlier: Mapping[str, tuple[str, str]]) -> Self:
+        """As if the fork had these changes of blobs, where it has yet to get them."""
+        moved = {
+            path: _is_there(new)
+            for path, (old, new) in earlier.items()
+            if path in self.before and self.before[path] == _is_there(old)
+        }
+        return replace(self, before={**self.before, **moved})
 
     @property
     def paths(self) -> list[str]:

@@ -1,11 +1,20 @@
 """Gathering what the rules judge, for `laneherd check` and `lane.verify` alike."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.check_config import Checking, terms_in
 from ..core.config import Config
-from ..core.file_rules import build_output, generated_files, is_asked_for, private_terms, published_among, usual_output
+from ..core.file_rules import (
+    build_output,
+    generated_files,
+    is_asked_for,
+    may_be_source,
+    private_terms,
+    published_among,
+    usual_output,
+)
 from ..core.forge_config import matching
 from ..core.packages import Tree, is_sample
 from ..core.plan_rules import plan_rules
@@ -25,14 +34,14 @@ def tree_at(root: Path, check: Checking) -> Tree:
     return Tree(lambda path: (root / path).is_file(), read, check.packages.exclude)
 
 
-async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work: Work | None = None) -> list[Rule]:
+async def apply_rules(
+    checkout: Checkout, config: Config, changes: Changes, work: Work | None = None, *, in_lane: bool
+) -> list[Rule]:
     """Those that have something to look at. `work` is the lane's."""
     check, root = config.check, changes.git.cwd
-    rules = [build_output(await _build_output(check, changes, work.writes if work else ()), changes.staged)]
+    rules = await content_rules(checkout, config, changes, work.writes if work else (), in_lane=in_lane)
     if check.generated:
-        rules.append(generated_files(check.generated, changes.paths))
-    if (published := published_among(changes.present, check.published)) and (terms := _terms(checkout, config)):
-        rules.append(await _search(changes, published, terms))
+        rules.insert(1, generated_files(check.generated, changes.paths))
 
     def load(path: str) -> str | None:
         """A plan that git ignores is in the main checkout alone."""
@@ -41,7 +50,23 @@ async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work
 
     # What a lane writes may only look like a plan, and the config has not said which are.
     binding = [work.plan] if work and not check.plans.paths else None
-    return rules + plan_rules(await markdown_files(check, changes), load, check.plans.review_gates, binding)
+    files = await markdown_files(check, changes)
+    return rules + await asyncio.to_thread(plan_rules, files, load, check.plans.review_gates, binding)
+
+
+async def content_rules(
+    checkout: Checkout, config: Config, changes: Changes, writes: Sequence[str], *, in_lane: bool
+) -> list[Rule]:
+    """Those about what no commit may hold."""
+    check = config.check
+    found = await _build_output(check, changes, writes)
+    # An agent that is told to untrack a file does so, and the file is lost with its worktree.
+    lenient = in_lane and check.build_output is None
+    refusable = {path for path in found if path in changes.staged and not (lenient and may_be_source(found[path]))}
+    rules = [build_output(found, refusable)]
+    if (published := published_among(changes.present, check.published)) and (terms := _terms(checkout, config)):
+        rules.append(await _search(changes, published, terms))
+    return rules
 
 
 async def markdown_files(check: Checking, changes: Changes) -> dict[str, Versions]:
@@ -66,7 +91,8 @@ async def _build_output(check: Checking, changes: Changes, writes: Sequence[str]
 
 async def _search(changes: Changes, paths: Sequence[str], terms: Sequence[str]) -> Rule:
     starts = range(0, len(paths), _FILES_AT_ONCE)
-    parts = [private_terms(terms, await changes.versions(paths[at : at + _FILES_AT_ONCE])) for at in starts]
+    batches = (paths[at : at + _FILES_AT_ONCE] for at in starts)
+    parts = [await asyncio.to_thread(private_terms, terms, await changes.versions(batch)) for batch in batches]
     return Rule(parts[0].name, [fault for part in parts for fault in part.faults])
 
 

@@ -1,13 +1,16 @@
 """Which commands judge a change."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .check_config import Checking
 from .config import Config
+from .errors import Problem
 from .forge_config import matching
 from .packages import KINDS, Tree
+from .rules import Rule
 
 # A shell's whole script is one argument, which Linux cuts off at 128 KiB.
 _MAX_FILES_LENGTH = 25_000
@@ -27,11 +30,16 @@ class Command:
         return self.kind in _SLOW
 
 
-def for_a_check(config: Config, tree: Tree, changed: Sequence[str], plans: Sequence[str] = ()) -> list[Command]:
+def for_a_check(
+    config: Config, tree: Tree, changed: Sequence[str], plans: Sequence[str] = (), *, in_lane: bool = False
+) -> list[Command]:
     """The quickest first. A command of the root runs for the files that no package's command answers for.
 
     Ticking a plan along with a package's work is no reason to run the whole repository's tests.
+    A lane runs this unasked, so a manifest that it has written must not give it a command that the config does not.
     """
+    if in_lane and not config.check.packages.in_lanes:
+        tree = Tree(tree.exists, tree.read, exclude=["*"])
     code = [path for path in changed if path not in plans] or changed
     kinds = [kind for kind in KINDS if not (kind == "lint" and config.check.lint_files)]
     commands = [*_over_files(config.check, tree, changed), *_of_packages(tree, code, kinds)]
@@ -55,6 +63,29 @@ def for_a_lane(config: Config, tree: Tree, changed: Sequence[str]) -> list[dict[
     }
     more = {command.name: command.line for command in (*_over_files(config.check, tree, changed), *of_packages)}
     return [installs, config.commands.checks | own_checks(config.check, changed) | more]
+
+
+def untested_packages(config: Config, tree: Tree, changed: Sequence[str]) -> Rule:
+    """Those whose changes are left to a root command that seems to know nothing of them."""
+    test, own = config.commands.test or "", [check for check in config.check.checks if check.paths]
+    claimed = {path for check in own for path in matching(changed, check.paths)}
+    around = {tree.project_around(path) for path in changed if path not in claimed and not tree.owner(path, "test")}
+    said = " ".join([test, *own_checks(config.check, changed).values()])
+
+    def is_covered(directory: str, manifest: str) -> bool:
+        is_named = re.search(rf"(?<![\w-]){re.escape(directory)}(?![\w-])", said)
+        return bool(is_named or re.search(r"\bmake\b", test) or (test and tree.exists(manifest)))
+
+    message = "no test command was found for this package; add one to check.checks, or it to check.packages.exclude"
+    found = sorted(each for each in around if each and not is_covered(*each))
+    return Rule("packages", warnings=[Problem(directory, 0, message) for directory, _ in found])
+
+
+def install_for(config: Config, tree: Tree, command: Command) -> str | None:
+    package = tree.package(command.package or "")
+    home = package and tree.package(package.installed_in)
+    own = home and "install" in home.commands and _in(home.directory, home.commands["install"])
+    return own or config.commands.install
 
 
 def depends_on_paths(check: Checking) -> bool:

@@ -33,17 +33,23 @@ def is_asked_for(output: str, writes: Sequence[str]) -> bool:
     return any(output.rpartition("/")[2] in pattern.split("/") for pattern in writes if not pattern.startswith("!"))
 
 
-def build_output(found: Mapping[str, str], staged: Collection[str]) -> Rule:
+def may_be_source(output: str) -> bool:
+    """Whether people also keep what they write by hand under that name."""
+    return output.rpartition("/")[2] in {*_OUTPUT_AT_A_TOP, "dist"}
+
+
+def build_output(found: Mapping[str, str], refusable: Collection[str]) -> Rule:
     """`found` has, for each file that is build output, the directory or file to name."""
-    refused = {output for path, output in found.items() if path in staged}
-    way_out = "is build output: untrack it with git rm -r --cached and ignore it, or change check.build_output"
+    refused = {output for path, output in found.items() if path in refusable}
+    fault = (
+        "counts as build output. If a build makes it, untrack it with git rm -r --cached and ignore it. "
+        "If it is source, keep it tracked: move it, or have check.build_output changed"
+    )
+    doubt = "looks like build output: ignore it if a build makes it, and keep it in git if it is source"
     return Rule(
         "build output",
-        [Problem(output, 0, way_out) for output in sorted(refused)],
-        [
-            Problem(output, 0, "is build output that git does not ignore")
-            for output in sorted({*found.values()} - refused)
-        ],
+        [Problem(output, 0, fault) for output in sorted(refused)],
+        [Problem(output, 0, doubt) for output in sorted({*found.values()} - refused)],
     )
 
 

@@ -44,6 +44,13 @@ class Tree:
         around = filter(None, map(self.package, _above(path)))
         return next((package for package in around if kind in package.commands), None)
 
+    def project_around(self, path: str) -> tuple[str, str] | None:
+        """The directory and manifest of the innermost package that is one of a language, as a Makefile's is not."""
+        found = ((place, name) for place in _above(path) if self.package(place) for name in MANIFESTS)
+        return next(
+            ((place, name) for place, name in found if name != "Makefile" and self.exists(f"{place}/{name}")), None
+        )
+
     def package(self, directory: str) -> Package | None:
         if directory not in self._known:
             is_one = directory and not is_sample(directory) and self.has_manifest(directory)

@@ -170,10 +170,18 @@ class Definition(Format):
 
     def guards(self, step: Step) -> bool:
         """Whether leaving out this step could leave out an approval that no gate asks for again."""
-        inside = [each for _, each in _walk([step], ())]
-        if any(each.uses == CALL for each in inside):
-            inside += [each for pipeline in self.called.values() for _, each in pipeline.walk()]
-        return any(each.uses in ("ask.approval", "plan.approve") for each in inside)
+        return not self._used_by(step).isdisjoint(("ask.approval", "plan.approve"))
+
+    def guards_review(self, step: Step) -> bool:
+        """Whether work could go on unreviewed without this step. It cannot if its way to the merge is left out too."""
+        inside = {id(each) for _, each in _walk([step], ())}
+        goes_on = any(each.uses in ("pr.publish", "merge.wait") and id(each) not in inside for each in self.steps())
+        return goes_on and "lane.review" in self._used_by(step)
+
+    def _used_by(self, step: Step) -> set[str | None]:
+        used = {each.uses for _, each in _walk([step], ())}
+        called = self.called.values() if CALL in used else ()
+        return used | {each.uses for pipeline in called for _, each in pipeline.walk()}
 
     @cached_property
     def plans_first(self) -> bool:

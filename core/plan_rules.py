@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from .board import is_board, read_board
 from .board_table import lane_tables, read_rows
 from .errors import Invalid, Problem
-from .markdown import read_blocks
+from .markdown import BOX, read_blocks
 from .phase_numbers import NUMBER, parents
 from .plan import Phase, Plan, Task, read_plan
 from .rules import Rule, Versions, lines_of
@@ -15,6 +15,9 @@ from .wording import fold
 _ARROW = re.compile(rf"(?:→|⟶|➔|➡\ufe0f?|->)[ *_]{{0,4}}(?:phase ?|p){NUMBER}(?![*_). ]*$)", re.I)
 _CODE = re.compile(r"`[^`]*`")
 _WAIVER = re.compile(r"[\s>*_+-]*(?:no review[ -]?gate|kein review[ -]?gate)\b[^:]{0,20}:\W*\w", re.I)
+# Parsing is slow, and a file without these needs none.
+_A_TASK = re.compile(rf"[-*+.)]\s+{BOX.pattern}")
+_LANES = re.compile(r"#.{0,99}(?:lanes|spuren)|(?:lanes|spuren).{0,500}[\r\n][ >]*[=-]+[ \t]*[\r\n]", re.I)
 
 _Found = tuple[str, bool, Problem]
 """The rule's name, whether it fails, and why."""
@@ -31,11 +34,10 @@ def plan_rules(
     found: list[_Found] = []
     for path, file in files.items():
         text, own = file.after[0], list[_Found]()
-        plan = read_plan(text, path)
-        if any(phase.tasks for phase in plan.phases):
+        if plan := _plan_in(text, path):
             names += ["plans", "review gates", "deferred tasks"]
             own += _of_plan(read_plan(file.before or "", path), plan, lines_of(text), review_gates)
-        if is_board(text):
+        if _is_a_board(text):
             names += ["board rows"]
             own += _of_board(path, file, load)
         found += [(name, fails and (binding is None or path in binding), problem) for name, fails, problem in own]
@@ -50,7 +52,16 @@ def plan_rules(
 
 
 def is_plan_or_board(file: Versions) -> bool:
-    return any(phase.tasks for phase in read_plan(file.after[0], "").phases) or is_board(file.after[0])
+    return _plan_in(file.after[0], "") is not None or _is_a_board(file.after[0])
+
+
+def _plan_in(text: str, path: str) -> Plan | None:
+    plan = read_plan(text, path) if _A_TASK.search(text) else None
+    return plan if plan and any(phase.tasks for phase in plan.phases) else None
+
+
+def _is_a_board(text: str) -> bool:
+    return "|" in text and _LANES.search(text) is not None and is_board(text)
 
 
 def _of_plan(before: Plan, plan: Plan, lines: list[str], review_gates: bool | None) -> Iterator[_Found]:

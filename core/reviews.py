@@ -16,6 +16,7 @@ BUILT_IN = ("plan", "design", "security", "operations")
 MAX_DIFF = 120_000
 MAX_TASK = 30_000
 MAX_FINDINGS = 50
+_BINARY = "\nBinary files "
 
 ANSWER: dict[str, Any] = {
     "type": "object",
@@ -63,6 +64,8 @@ class Excerpt:
     diff: str
     left_out: list[str]
     """The files that are missing from it, or cut short."""
+    binary: list[str]
+    """Those of which git shows no line. An attribute or one NUL byte makes it take source for binary."""
 
 
 def routed(routes: Sequence[Reviewer], changed: Sequence[str]) -> list[Routed]:
@@ -105,9 +108,7 @@ def describe_blocking(findings: Sequence[Finding]) -> str:
 
 def fingerprint(diff: str) -> str:
     """The same for a change that has only moved, since the base branch has changed other lines."""
-    parts = (
-        part if "\nBinary files " in part else re.sub(r"(?m)^(?:index |@@ ).*$", "", part) for part in _by_file(diff)
-    )
+    parts = (part if _BINARY in part else re.sub(r"(?m)^(?:index |@@ ).*$", "", part) for part in _by_file(diff))
     return sha256("".join(parts).encode(errors="replace")).hexdigest()
 
 
@@ -121,7 +122,7 @@ def excerpt(diff: str, first: Collection[str]) -> Excerpt:
             part = part[: part.rfind("\n", 0, room // 2) + 1] if room > 2000 else ""
         shown.append(part)
         room -= len(part)
-    return Excerpt("".join(shown), left_out)
+    return Excerpt("".join(shown), left_out, [path for path, part in parts if _BINARY in part])
 
 
 def task_in(brief: str) -> str:

@@ -33,6 +33,8 @@ def escalate(step: Step, key: str, frame: Frame, failure: Failure) -> str | None
         call.heed()
         text = f"{frame.run.name} cannot get past {failure.step}.\n{failure.message}"
         why = "skipping it would leave out an approval" if frame.definition.guards(step) else None
+        if frame.definition.guards_review(step) and call.config.check.reviewers:
+            why = why or "skipping it would leave out the review"
         raise waiting_for(call.request("failure", "failure", "step", text, options=FAILURE_ANSWERS, escalation=why))
     answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
     if answer == "abandon":

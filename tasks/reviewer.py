@@ -87,6 +87,7 @@ def _prompt(call: Lane, reviewer: Routed, submission: Submission) -> str:
         task=quoted(task_in(work.brief), MAX_DIFF),
         files=listed(reviewer.files, 200),
         left_out=listed(shown.left_out, 200),
+        binary=listed(shown.binary, 200),
         diff=quoted(shown.diff, MAX_DIFF),
         fork=submission.fork[:12],
         head=submission.head[:12],

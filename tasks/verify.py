@@ -17,6 +17,7 @@ from ..core.text import listed, quoted
 from .commands import run_on_changes
 from .custody import leave_lane_alone
 from .decision_log import write_decisions
+from .history import fit_to_publish
 from .lane import Lane
 from .lock_files import regenerate_lock_files
 from .registry import NoArguments, step
@@ -44,9 +45,10 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     head = await _commit(lane)
     head = lane.remember("head", lambda _: head)
     changes = await _changes(lane, head)
-    rules = await apply_rules(lane.checkout, lane.config, changes, work.definition)
+    rules = await apply_rules(lane.checkout, lane.config, changes, work.definition, in_lane=True)
     if found := await _faults(lane, changes, head) + describe_broken(rules):
         raise for_the_agent(lane, "verify", "\n\n".join(found))
+    head = await fit_to_publish(lane, changes.fork, head)
     leave_remarks(lane, "Warnings", [located(warning) for rule in rules for warning in rule.warnings])
     checks = await run_on_changes(lane, changes.paths)
     if red := describe_red(checks):
@@ -99,13 +101,13 @@ async def _changes(lane: Lane, head: str) -> Changes:
     if marked := await merging.unresolved(git, fork, head):
         raise for_the_agent(lane, "verify", f"These files still have conflict markers:\n{listed(marked)}")
     changed = await git.changed(fork, head)
-    if work.carries and fork != work.start:
-        # The lane took in the base branch before the plan got there, so the plan's files look like its own.
-        carried = set(await git.changed(f"{work.carries}^", work.carries)) - set(
-            await git.changed(str(work.start), head)
-        )
-        changed = [path for path in changed if path not in carried]
-    return await Changes.committed(lane.worktree.git, fork, head, changed)
+    if not work.carries or fork == work.start:
+        return await Changes.committed(lane.worktree.git, fork, head, changed)
+    # If the lane took in the base branch before the plan got there, the plan's files look like its own.
+    carried = await git.changed_blobs(f"{work.carries}^", work.carries)
+    untouched = carried.keys() - await git.changed(str(work.start), head)
+    changes = await Changes.committed(lane.worktree.git, fork, head, [p for p in changed if p not in untouched])
+    return changes.after(carried)
 
 
 async def _faults(lane: Lane, changes: Changes, head: str) -> list[str]:

@@ -14,7 +14,7 @@ from ..adapters.checking import apply_rules, markdown_files, tree_at
 from ..adapters.checkout import Checkout
 from ..adapters.foreground import run_check
 from ..adapters.git import Git
-from ..core.check_commands import Command, for_a_check
+from ..core.check_commands import Command, for_a_check, install_for, untested_packages
 from ..core.config import Config
 from ..core.errors import Problem, Refusal
 from ..core.plan_rules import is_plan_or_board
@@ -24,6 +24,8 @@ from ..core.text import counted, listed, one_line
 from .event_loop import run_async
 from .output import say, show
 from .progress import progress
+
+_NOT_FOUND = 127
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,11 @@ async def _survey(base: str | None) -> Survey:
     if not changes.paths:
         return Survey(config, name, changes)
     plans = [path for path, file in (await markdown_files(config.check, changes)).items() if is_plan_or_board(file)]
-    commands = for_a_check(config, tree_at(git.cwd, config.check), changes.paths, plans)
-    return Survey(config, name, changes, await apply_rules(checkout, config, changes), commands)
+    tree, in_lane = tree_at(git.cwd, config.check), "LANEHERD_TOKEN" in os.environ
+    rules = await apply_rules(checkout, config, changes, in_lane=in_lane)
+    if (untested := untested_packages(config, tree, [path for path in changes.paths if path not in plans])).warnings:
+        rules.append(untested)
+    return Survey(config, name, changes, rules, for_a_check(config, tree, changes.paths, plans, in_lane=in_lane))
 
 
 async def _fork(checkout: Checkout, config: Config, git: Git, wanted: str | None) -> tuple[str, str]:
@@ -129,8 +134,11 @@ def _run(command: Command, survey: Survey, fast: bool) -> Result:
     finally:
         for each, handler in zip(ending, usual, strict=True):
             signal.signal(each, handler)
-    state = "passed" if ran.green else "failed"
-    return Result(ran.name, state, ran.command, ran.exit_code, round(ran.seconds, 2), ran.numbers, ran.output)
+    state, output = "passed" if ran.green else "failed", ran.output
+    tree = tree_at(survey.changes.git.cwd, survey.config.check)
+    if ran.exit_code == _NOT_FOUND and (install := install_for(survey.config, tree, command)):
+        output = f"{output.rstrip()}\nA program is missing, and check installs nothing. First run: {one_line(install)}"
+    return Result(ran.name, state, ran.command, ran.exit_code, round(ran.seconds, 2), ran.numbers, output)
 
 
 def _result_text(result: Result) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from ..adapters.checkout import Checkout
 from ..core.callers import Caller, refuse_lanes
 from ..core.errors import Refusal
 from ..core.pipeline import Definition
@@ -83,7 +84,8 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
     projects = tuple(project.id for project in await projects_at(services, order.directory))
     with services.journal.read() as tx:
         run = run_named(tx, projects, order.run)
-    edited = load_definition(services.checkout(run.project), run.source) if order.reload else None
+    checkout = services.checkout(run.project)
+    edited = load_definition(checkout, run.source) if order.reload else None
     with services.journal.write() as tx:
         run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
         match order.verb:
@@ -92,7 +94,7 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
             case "cancel":
                 control.cancel(tx, run, f"cancelled by {caller}", order.now)
             case "skip":
-                _refuse_skipped_approval(definition_of(tx, run.id), order.step, caller)
+                _refuse_skipped_guard(definition_of(tx, run.id), order.step, caller, checkout)
                 control.skip(tx, run, order.step)
             case "resume" if not (edited and run.state == "failed"):
                 control.resume(tx, run)
@@ -105,8 +107,13 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
         return RunView.of(tx, tx.runs.get(run.id), endpoints.ui_url)
 
 
-def _refuse_skipped_approval(definition: Definition, name: str, caller: Caller) -> None:
-    if caller.kind != "owner" and any(name in step.labels and definition.guards(step) for step in definition.steps()):
+def _refuse_skipped_guard(definition: Definition, name: str, caller: Caller, checkout: Checkout) -> None:
+    steps = [step for step in definition.steps() if name in step.labels and caller.kind != "owner"]
+    if any(map(definition.guards_review, steps)) and checkout.config().check.reviewers:
+        raise Refusal(
+            f'skipping "{name}" would leave out the review, which only the owner may do', "ask the owner to skip it"
+        )
+    if any(map(definition.guards, steps)):
         raise Refusal(
             f'skipping "{name}" would leave out an approval, which only the owner may do',
             'ask the owner to skip it, or pass on their word: laneherd approve ID --relay "what they said"',

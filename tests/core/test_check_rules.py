@@ -1,11 +1,11 @@
 import pytest
 
-from laneherd.core.check_commands import for_a_check, for_a_lane
+from laneherd.core.check_commands import for_a_check, for_a_lane, untested_packages
 from laneherd.core.config import read_config
 from laneherd.core.errors import Invalid
 from laneherd.core.file_rules import is_asked_for, private_terms, usual_output
 from laneherd.core.packages import Tree
-from laneherd.core.plan_rules import plan_rules
+from laneherd.core.plan_rules import is_plan_or_board, plan_rules
 from laneherd.core.reviews import MAX_DIFF, excerpt, findings_in, fingerprint, routed
 from laneherd.core.rules import Versions
 from laneherd.core.yaml_file import read_yaml
@@ -77,6 +77,23 @@ def test_usual_build_output(path, output):
     assert usual_output(path, "web".__eq__) == output
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Phase 1: A\r\n1) [x] a\r\n",
+        "## 🚦 **LANES**\n| Lane | Plan |\n|-|-|\n| a | b |",
+        "Spuren\r\n---\r\n| Lane | Plan |\r\n|-|-|\r\n| a | b |",
+    ],
+)
+def test_the_quick_look_before_parsing_passes_over_no_plan_or_board(text):
+    assert is_plan_or_board(Versions(None, (text,)))
+
+
+def test_markdown_that_cannot_be_a_plan_or_a_board_is_not_parsed(monkeypatch):
+    monkeypatch.delattr("laneherd.core.markdown._PARSER")
+    assert plan_rules({"CHANGES.md": Versions(None, ("## Phase 1\n- [a](b) | more lanes\n- c\n",))}, str) == []
+
+
 def test_a_writes_set_can_ask_for_a_directory_that_sounds_like_output():
     assert [is_asked_for("build", writes) for writes in (["build/"], ["**"], ["!build/"])] == [True, False, False]
 
@@ -142,6 +159,27 @@ def test_a_lane_runs_packages_only_when_told_to_and_installs_those_with_a_lock_o
     assert for_a_lane(told, tree(["apps/*"]), changed)[1] == ROOT | API
 
 
+@pytest.mark.parametrize(
+    ("files", "settings", "warns"),
+    [
+        ([], "commands: {test: npm test}", True),
+        (["Makefile"], "commands: {test: npm test}", True),
+        (["api/uv.lock"], "commands: {test: npm test}", False),
+        (["pyproject.toml"], "commands: {test: pytest}", False),
+        (["Makefile"], "commands: {test: make test}", False),
+        ([], "commands: {test: npm test && pytest api/tests}", False),
+        ([], "check: {checks: [{name: a, run: tox, paths: '*.py'}]}", False),
+        ([], "check: {packages: {exclude: api/}}", False),
+    ],
+)
+def test_a_changed_package_that_nothing_tests_is_named(files, settings, warns):
+    there = {"package.json", "api/pyproject.toml", "docs/Makefile", *files}
+    settings = config(settings)
+    found = Tree(there.__contains__, lambda path: '"pytest"' * (path in there), settings.check.packages.exclude)
+    rule = untested_packages(settings, found, ["api/a.py", "docs/a.rst"])
+    assert [each.file for each in rule.warnings] == ["api"] * warns
+
+
 def test_the_linter_gets_every_file_that_is_left_in_batches():
     settings, names = config("check: {lint_files: lint, lint_paths: '*.js'}"), [f"src/{n}.js" for n in range(5000)]
     commands = for_a_check(settings, Tree(lambda path: path != "gone.js", str), [*names, "gone.js", "a.md"])
@@ -178,6 +216,11 @@ def test_a_diff_that_has_only_moved_is_the_same():
     assert fingerprint(diff("a", " x\n+y\n")) == fingerprint(diff("a", " x\n+y\n", 9, "3..4"))
     assert len({fingerprint(diff("a", body)) for body in (" x\n+y\n", "+y\n x\n", " x\n+ y\n")}) == 3
     assert len({fingerprint(diff("a", "Binary files differ\n", 0, index)) for index in ("1..2", "1..3")}) == 2
+
+
+def test_a_file_that_git_takes_for_binary_is_named():
+    hidden = "diff --git a/a.sql b/a.sql\nBinary files a/a.sql and b/a.sql differ\n"
+    assert excerpt(hidden + diff("b", "+Binary files differ\n"), ()).binary == ["a.sql"]
 
 
 def test_a_huge_diff_is_bounded_and_names_what_is_left_out():

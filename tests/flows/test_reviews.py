@@ -3,6 +3,10 @@ import textwrap
 
 import pytest
 
+from laneherd.adapters.files import BUILT_IN_PIPELINES
+from laneherd.core.callers import Caller
+from laneherd.core.errors import Refusal
+from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -96,6 +100,10 @@ async def test_a_review_without_a_verdict_is_for_a_person_and_only_it_is_tried_a
 async def test_a_crash_repeats_no_review_and_a_commit_made_meanwhile_is_verified_and_reviewed(herd, project):
     set_up(project, "build()", "name == 'design' and hold(); find()", [{"name": "plan"}, {"name": "design"}])
     await herd.start(until=lambda: len(reviews(project)) == 2)
+    with herd.journal.read() as tx:
+        [run] = tx.runs.all()
+    with pytest.raises(Refusal, match="would leave out the review"):
+        await herd.order("skip", run=run.id, step="lane.review", caller=Caller("coordinator", "jo"))
     await herd.crash()
     project.commit({"bed1/late.txt": "late\n"}, cwd=herd.lane().worktree)
     project.release()
@@ -134,18 +142,64 @@ async def test_verify_keeps_the_rules_and_runs_the_projects_own_checks_also_on_t
         """
         build(); write('web/dist/new.js'); write('pkg/a.c'); write('bed1/__pycache__/a.pyc')
         write('bed1/sign', 'for INITECH' if turn == 1 else 'for all')
-        if turn == 1: write('dist/app.js'); write('bed1/weed')
-        if turn == 2: sh('rm -r dist')
+        if turn == 1: write('htmlcov/app.js'); write('bed1/weed'); write('build/Dockerfile')
+        if turn == 2: sh('rm -r htmlcov')
         if turn == 3: os.remove('bed1/weed')
         """
     )
     await herd.start()
     [_, rules, commands], [request] = project.prompts(), herd.inbox
-    assert "- dist: is build output" in rules and "- bed1/sign:1: has a private term" in rules
-    assert "initech" not in rules.lower() and "web/dist" not in rules
+    assert "- htmlcov: counts as build output" in rules and "- bed1/sign:1: has a private term" in rules
+    assert "initech" not in rules.lower() and "web/dist" not in rules and "- build" not in rules
+    assert "build: looks like build output" in request.text
     assert "The check weeds command" in commands
     for part in ("test passed", "check weeds passed", "test in pkg passed", "web/dist/new.js: is written by make web"):
         assert part in request.text
     assert "__pycache__" not in request.text and "test-merges" in project.log()[-1]
     await herd.decide(request)
     assert herd.board.state == "done"
+
+
+@pytest.mark.parametrize("layout", ["built-in", "the review asks by itself"])
+async def test_a_coordinator_cannot_answer_its_way_past_a_review(herd, project, layout):
+    set_up(project, "build()", "sys.exit(3)")
+    if layout != "built-in":
+        built_in = (BUILT_IN_PIPELINES / "lane.yaml").read_text()
+        project.pipeline(built_in.replace("uses: lane.review", "{uses: lane.review, on_error: ask}"))
+    await herd.start()
+    [request] = herd.inbox
+    assert request.escalation == (None if layout == "built-in" else "skipping it would leave out the review")
+    await herd.decide(request, "answer", "skip")
+    assert bool(project.merges()) == bool(request.escalation)
+
+
+async def test_what_a_rule_has_refused_is_in_no_commit_that_is_pushed(hub, herd, project):
+    hub.configure(check={"published": {"paths": "bed1/", "terms": ["Initech"]}})
+    project.script(
+        """
+        build(); write('bed1/sign', 'for Initech' if turn == 1 else 'for all')
+        if turn == 3:
+            write('bed1/a.pyc'); sh('git add -f bed1/a.pyc; git commit -m Oops; git rm bed1/a.pyc'); write('bed1/more')
+        """
+    )
+    await herd.start()
+    first = hub.head()
+    assert (len(project.prompts()), project.git("log", "-SInitech", first)) == (2, "")
+    assert project.git("log", "-SInitech", "--glob=refs/laneherd/folded")
+    base = hub.push({"other": "theirs"})
+    await hub.ci("red")
+    await hub.until(lambda: hub.head() != first)
+    assert project.git("rev-parse", f"{hub.head()}^@").split() == [first, base]
+    assert project.git("diff", "--name-only", first, hub.head()).split() == ["bed1/more", "other"]
+
+
+async def test_a_plan_that_has_yet_to_be_merged_is_not_new_to_a_lane_that_takes_in_the_base(herd, project):
+    gate = "- [ ] Dig bed 2\n\n**Review gate Phase 2:**\n- [ ] Looks fine\n"
+    project.write({"PLAN.md": plan_text(2).replace("- [ ] Dig bed 2\n", gate)})
+    project.configure(approval="merge", commands={"test": "test -e fixed"})
+    project.script("hold(); build()")
+    await herd.start(until=lambda: len(project.prompts()) == 1)
+    project.commit({"fixed": "x"})
+    project.release()
+    await herd.run()
+    assert (len(project.prompts()), {request.kind for request in herd.inbox}) == (1, {"approval"})

@@ -4,6 +4,7 @@ import pytest
 
 from laneherd.adapters.agents.codex import KIND
 from laneherd.adapters.agents.codex.allowance import Allowance
+from laneherd.adapters.agents.codex.settings import instructions
 from laneherd.adapters.agents.codex.wishes import script_of
 from laneherd.core.profile import Profile
 
@@ -76,3 +77,8 @@ def test_a_shell_of_the_models_own_is_part_of_the_command():
 )
 def test_a_setting_that_codex_cannot_keep_is_named(settings, name):
     assert (KIND.unenforceable(Profile(kind="codex", **settings)) or "").partition(":")[0] == name
+
+
+def test_codex_is_not_told_to_run_the_projects_code_outside_its_sandbox():
+    told = instructions(Profile(kind="codex"), ())
+    assert "laneherd ask" in told and "laneherd check" not in told

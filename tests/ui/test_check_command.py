@@ -105,6 +105,20 @@ def test_only_the_touched_package_is_tested(check, repo):
     assert (report["packages"], states(report)["test in a b"], states(report)["plans"]) == (["a b"], "passed", "passed")
 
 
+def test_a_lane_gets_no_command_from_a_manifest_unless_the_config_says_so(check, repo):
+    repo.env["LANEHERD_TOKEN"] = "of a lane"
+    repo.write({"x/Makefile": "test:\n\tfalse\n", "build/Dockerfile": "FROM x"})
+    repo("add", "--all")
+    assert states(check("--json", commands={"test": "true"})) == {"build output": "warned", "test": "passed"}
+    assert states(check("--json", code=1, check={"packages": {"in_lanes": True}}))["test in x"] == "failed"
+
+
+def test_a_missing_program_points_to_the_install_and_an_untested_package_warns(check, repo):
+    repo.write({"api/pyproject.toml": ""})
+    text = check(code=1, commands={"install": "./setup", "test": "exit 127"})
+    assert "First run: ./setup" in text and "api: no test command was found" in text
+
+
 def test_on_the_base_branch_unpushed_commits_count_and_a_base_can_be_named(check, repo):
     repo("update-ref", "refs/remotes/origin/main", "HEAD")
     repo.commit({"b.txt": ""})
