@@ -47,9 +47,10 @@ def fit_to_start(name: str, profile: Profile, checkout: Checkout) -> None:
     refuse_unenforceable(name, profile)
     with_skills(profile, checkout.root, checkout.env)
     if program := missing_program(profile, checkout.env, checkout.root):
+        other = "give the profile terminal: headless" if program == profile.terminal else "choose another agent"
         raise Refusal(
             f'the agent "{name}" cannot start: {program} is not found',
-            "install it, or choose another agent under agents in .laneherd/config.yaml",
+            f"install it, or {other} under agents in .laneherd/config.yaml",
         )
 
 

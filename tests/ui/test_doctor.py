@@ -58,7 +58,7 @@ def test_an_agent_that_a_board_would_take_must_start_and_the_others_only_warn(do
     found = doctor()
     assert found["agent claude"].startswith("warning: claude 1.0.3 is older")
     assert found["agent codex"].startswith("error: codex --version failed with exit code 1: no node")
-    assert found["agent pane"].startswith("warning") and "tmux is not found" in found["agent pane"]
+    assert found["agent pane"].startswith("warning") and "terminal: headless" in found["agent pane"]
     assert "agent opencode" not in found and found["commands"].startswith("warning")
 
 
