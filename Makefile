@@ -69,6 +69,7 @@ bench: browser
 	PYTHONPATH=tests $(BIN)/python -P tests/bench/steps.py
 	PYTHONPATH=tests $(BIN)/python -P tests/bench/task_files.py
 	PYTHONPATH=tests $(BIN)/python -P tests/bench/dashboard.py
+	PYTHONPATH=tests $(BIN)/python -P tests/bench/hooks.py
 
 lint: install
 	$(BIN)/ruff check .

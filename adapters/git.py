@@ -6,7 +6,6 @@ import re
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +19,6 @@ TIMEOUT = 900
 MINIMUM = (2, 38)
 
 _ID = "[0-9a-f]{40,64}"
-_BRANCH = re.compile(r"refs/(heads|remotes)(/[\w-]+(\.[\w-]+)*)+(?<!\.lock)")
 _OF_OBJECTS = re.compile(
     rf"(merge-base|diff-tree)(\0-[^\0]+)*\0{_ID}\0{_ID}"
     rf"|cat-file\0(-t|blob)\0{_ID}"
@@ -106,11 +104,6 @@ class Git:
             await self.run("--literal-pathspecs", *args, "--pathspec-from-file=-", "--pathspec-file-nul", input=listing)
 
     async def resolve(self, name: str) -> str | None:
-        # A branch that has moved lately is a file with its commit's id, and git is asked about any other.
-        if _BRANCH.fullmatch(name):
-            with suppress(OSError):
-                if re.fullmatch(_ID, head := os.fsdecode((self.cwd / ".git" / name).read_bytes()).rstrip()):
-                    return head
         return await self.text("rev-parse", "--verify", "--quiet", name, ok=(0, 1)) or None
 
     async def branch_head(self, branch: str) -> str | None:
@@ -187,11 +180,6 @@ class Git:
         return found
 
     async def directory(self, which: str = "--git-dir") -> Path:
-        link = self.cwd / ".git"
-        if which == "--git-dir" and link.is_file():
-            named = self.cwd / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
-            if (named / "HEAD").is_file():
-                return named.resolve()
         return Path(await self.text("rev-parse", "--path-format=absolute", which))
 
     async def require_version(self) -> None:
