@@ -27,7 +27,8 @@ def test_a_browser_shows_the_deployments_a_named_run_its_steps_and_the_report(en
         # The list has ten to a page, and other tests' projects share the server.
         page.get_by_placeholder("Search deployments").fill("seen.")
         expect(page.get_by_text("seen.board-demo", exact=True)).to_have_count(3)
-        [last] = eventually(lambda: [a for a in engine.prefect("/artifacts/filter", {}) if "board.done" in a["data"]])
+        own = {"artifacts": {"key": {"any_": ["report-seen-board-demo"]}}}
+        [last] = eventually(lambda: [a for a in engine.prefect("/artifacts/filter", own) if "board.done" in a["data"]])
         page.goto(f"{ui['url']}/v2/artifacts/artifact/{last['id']}")
         expect(page.get_by_text("=== board.done: board-demo: 4 rows merged into main").first).to_be_visible()
     assert [address for address in addresses if not address.startswith((ui["url"], "data:"))] == []
