@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
+from weakref import WeakValueDictionary
 
 from ..core.errors import Refusal
 from ..core.text import plain
@@ -30,6 +31,9 @@ _ANSWER_SECONDS = 60
 """An object never changes, but a history can be deepened or grafted."""
 _MAX_ANSWERS = 2000
 _MAX_ANSWER_BYTES = 2**15
+_TURNS = WeakValueDictionary[Path, asyncio.Lock]()
+_HALF_MADE = re.compile(rb"fatal: .*worktrees/[^/\n]+/(HEAD|commondir)\b")
+"""What stops a fetch, or a look at the worktrees, before it has had an effect, while a worktree comes or goes."""
 
 
 class GitError(Refusal):
@@ -67,8 +71,25 @@ class Git:
         if index:
             env["GIT_INDEX_FILE"] = str(index)
         command = next(str(arg) for arg in args if str(arg)[0] != "-" and "=" not in str(arg))
+        done = await self._call(command, args, input, env)
+        holds_turn = args[:2] in (("worktree", "add"), ("worktree", "remove"))
+        if done.returncode and _HALF_MADE.search(done.stderr) and not holds_turn:
+            async with self.worktree_turn:
+                done = await self._call(command, args, input, env)
+        if ok is not None and done.returncode not in ok:
+            raise GitError(command, os.fsdecode(done.stderr + done.stdout), self.cwd)
+        # A failure may be for an object that has yet to be fetched.
+        if done.returncode == 0 and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
+            if len(_ANSWERS) >= _MAX_ANSWERS:
+                _ANSWERS.clear()
+            _ANSWERS[question] = done
+        return done
+
+    async def _call(
+        self, command: str, args: Sequence[str | Path], input: bytes, env: Mapping[str, str]
+    ) -> subprocess.CompletedProcess[bytes]:
         try:
-            done = await asyncio.to_thread(
+            return await asyncio.to_thread(
                 subprocess.run,
                 ["git", "-C", self.cwd, *args],
                 input=input,
@@ -82,14 +103,11 @@ class Git:
             raise Refusal("git is not on the PATH", "install git 2.38 or later") from None
         except subprocess.TimeoutExpired:
             raise GitError(command, f"no end after {TIMEOUT} s", self.cwd) from None
-        if ok is not None and done.returncode not in ok:
-            raise GitError(command, os.fsdecode(done.stderr + done.stdout), self.cwd)
-        # A failure may be for an object that has yet to be fetched.
-        if done.returncode == 0 and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
-            if len(_ANSWERS) >= _MAX_ANSWERS:
-                _ANSWERS.clear()
-            _ANSWERS[question] = done
-        return done
+
+    @property
+    def worktree_turn(self) -> asyncio.Lock:
+        """Held while one of this checkout's worktrees is made or removed."""
+        return _TURNS.setdefault(self.cwd, asyncio.Lock())
 
     async def text(self, *args: str | Path, input: bytes = b"", ok: Sequence[int] | None = (0,)) -> str:
         return os.fsdecode((await self.run(*args, input=input, ok=ok)).stdout).rstrip("\n")

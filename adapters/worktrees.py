@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-from weakref import WeakValueDictionary
 
 import psutil
 
@@ -20,7 +19,6 @@ from .git import Git
 from .home import write_atomically
 
 Origin = Literal["copied", "generated"]
-_TURNS = WeakValueDictionary[Path, asyncio.Lock]()
 
 
 @dataclass(frozen=True)
@@ -158,7 +156,7 @@ class OwnWorktree:
     @property
     def _turn(self) -> asyncio.Lock:
         """A removal deletes the empty directories, ours and git's, in which another worktree may just be made."""
-        return _TURNS.setdefault(self.checkout.cwd, asyncio.Lock())
+        return self.checkout.worktree_turn
 
     async def _hidden_edits(self) -> list[str]:
         """Status says nothing of a file that is marked skip-worktree or assume-unchanged."""

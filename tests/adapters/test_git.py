@@ -1,6 +1,8 @@
+import asyncio
+
 import pytest
 
-from laneherd.adapters.git import GitError, Worktree
+from laneherd.adapters.git import Git, GitError, Worktree
 from laneherd.core.errors import Refusal
 from support.repository import ODD_NAMES, repository  # noqa: F401
 
@@ -61,3 +63,26 @@ async def test_failures_name_their_cause(repo):
         await repo.git.tip("nowhere")
     with pytest.raises(Refusal, match="not on the PATH"):
         await repo.git.with_env(PATH=str(repo.path)).run("status")
+
+
+@pytest.mark.parametrize(("file", "unfinished"), [("HEAD", "0" * 40 + "\n"), ("commondir", "")])
+async def test_a_fetch_waits_out_a_worktree_that_is_being_made(repo, monkeypatch, file, unfinished):
+    repo("clone", "--quiet", ".", "../clone")
+    head = (clone := repo.at("../clone")).commit({"b.txt": "b"})
+    repo("worktree", "add", "--quiet", "--detach", "../lane")
+    finished = (entry := repo.path / ".git/worktrees/lane" / file).read_text()
+    entry.write_text(unfinished)
+    call, failed = Git._call, asyncio.Event()
+
+    async def noting_failures(*args):
+        if (done := await call(*args)).returncode:
+            failed.set()
+        return done
+
+    monkeypatch.setattr(Git, "_call", noting_failures)
+    async with repo.git.worktree_turn, asyncio.timeout(60):
+        fetch = asyncio.create_task(repo.git.run("fetch", clone.path, "main:refs/remotes/clone/main"))
+        await failed.wait()
+        entry.write_text(finished)
+    await fetch
+    assert await repo.git.resolve("refs/remotes/clone/main") == head
