@@ -38,7 +38,7 @@ class Changes:
     @classmethod
     async def so_far(cls, git: Git, fork: str) -> Self:
         """It writes nothing, not even to the index."""
-        index, working = await _raw(git, "--cached", fork, "--"), await _raw(git, fork, "--")
+        index, working = await git.raw_diff(*_RAW, "--cached", fork, "--"), await git.raw_diff(*_RAW, fork, "--")
         # A name that ends in a slash is another repository.
         untracked = [name for name in await OwnWorktree(git, git.cwd).untracked_work() if not name.endswith("/")]
         before = dict.fromkeys(untracked) | {path: _is_there(old) for path, (old, _) in (working | index).items()}
@@ -102,11 +102,6 @@ async def fork_of(git: Git, bases: Sequence[str]) -> str:
         "this branch has no commit in common with its base",
         "name another with --base, or in a shallow clone run: git fetch --unshallow",
     )
-
-
-async def _raw(git: Git, *args: str) -> dict[str, tuple[str, str]]:
-    fields = await git.names(*_RAW, *args)
-    return {path: (row.split()[2], row.split()[3]) for row, path in zip(fields[::2], fields[1::2], strict=True)}
 
 
 def _is_there(blob: str) -> str | None:

@@ -28,10 +28,7 @@ _FILES_AT_ONCE = 200
 
 
 def tree_at(root: Path, check: Checking) -> Tree:
-    def read(path: str) -> str:
-        return (root / path).read_text("utf-8-sig", "replace") if (root / path).is_file() else ""
-
-    return Tree(lambda path: (root / path).is_file(), read, check.packages.exclude)
+    return Tree(lambda path: (root / path).is_file(), Checkout(root, {}).skim, check.packages.exclude)
 
 
 async def apply_rules(

@@ -152,7 +152,11 @@ class Git:
 
     async def changed_blobs(self, old: str, new: str) -> dict[str, tuple[str, str]]:
         """By path, the object before and after. A side that lacks the path has an id of zeros."""
-        fields = await self.names("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+        return await self.raw_diff("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+
+    async def raw_diff(self, *args: str) -> dict[str, tuple[str, str]]:
+        """The same from any diff in the raw format, with `-z` and without renames."""
+        fields = await self.names(*args)
         sides = (details.split()[2:4] for details in fields[::2])
         return {path: (before, after) for path, (before, after) in zip(fields[1::2], sides, strict=True)}
 

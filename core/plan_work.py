@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from .cycles import find_cycle, spell_cycle
 from .errors import Problem
 from .plan import Phase, Plan
+from .text import cut_at_a_dash
 from .wording import fold, without_remarks
 from .work import PhaseRef, Work
 
@@ -58,9 +59,7 @@ def make_work(
 def plan_work(plan: Plan) -> list[Work]:
     """The work of a plan that is run without a board."""
     name = board_name(plan.path)
-    short = re.sub(r"^(?:\d+-)+(?=[a-z])", "", name)
-    if len(short) > 24:
-        short = short[:25].rpartition("-")[0] or short[:24]
+    short = cut_at_a_dash(re.sub(r"^(?:\d+-)+(?=[a-z])", "", name), 24)
     parallel = plan.has_dependency_table
     work: list[Work] = []
     for before, phase in zip((None, *plan.phases), plan.phases, strict=False):

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from .check_config import Reviewer
 from .forge_config import matching
-from .text import one_line, quoted
+from .text import beginning, one_line, quoted
 
 BUILT_IN = ("plan", "design", "security", "operations")
 MAX_DIFF = 120_000
@@ -103,7 +103,7 @@ def findings_in(reviewer: str, answer: dict[str, Any]) -> list[Finding]:
 
 def describe_blocking(findings: Sequence[Finding]) -> str:
     text = "\n".join(f"- {finding}" for finding in findings)
-    return f"The review has blocking findings. They are, quoted:\n{quoted(_beginning(text, MAX_TASK), 2 * MAX_TASK)}"
+    return f"The review has blocking findings. They are, quoted:\n{quoted(beginning(text, MAX_TASK), 2 * MAX_TASK)}"
 
 
 def fingerprint(diff: str) -> str:
@@ -128,12 +128,8 @@ def excerpt(diff: str, first: Collection[str]) -> Excerpt:
 def task_in(brief: str) -> str:
     """What a lane's brief asks for, without the rules that are meant for its builder."""
     work = brief.partition("# Your work\n")[2] or brief
-    return _beginning((work.rpartition("\n# Rules\n")[0] or work).strip(), MAX_TASK)
+    return beginning((work.rpartition("\n# Rules\n")[0] or work).strip(), MAX_TASK)
 
 
 def _by_file(diff: str) -> list[str]:
     return re.split(r"(?m)^(?=diff --git )", diff)[1:]
-
-
-def _beginning(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}\n[the rest is left out]"

@@ -26,6 +26,10 @@ def quoted(text: str, limit: int = 6000) -> str:
     return "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
 
 
+def beginning(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}\n[the rest is left out]"
+
+
 def listed(items: Sequence[str], limit: int = 50) -> str:
     more = [f"… and {len(items) - limit} more"] if len(items) > limit else []
     return "\n".join(f"- {one_line(item, 300)}" for item in [*items[:limit], *more])
@@ -40,9 +44,12 @@ def slug(text: str, limit: int = 40) -> str:
 
 
 def short_slug(text: str, limit: int) -> str:
-    """Cut between two words, where there are two."""
-    whole = slug(text, 2 * limit)
-    return whole if len(whole) <= limit else whole[: limit + 1].rpartition("-")[0] or whole[:limit]
+    return cut_at_a_dash(slug(text, 2 * limit), limit)
+
+
+def cut_at_a_dash(name: str, limit: int) -> str:
+    """Between two words, where there are two."""
+    return name if len(name) <= limit else name[: limit + 1].rpartition("-")[0] or name[:limit]
 
 
 def unused(name: str, taken: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from ..core.errors import Refusal
 from ..core.handing_in import commit_message, ticket_message
 from ..core.house_rules import facts_of
 from ..core.plan import Plan
-from ..core.text import one_line, quoted
+from ..core.text import beginning, one_line, quoted
 from ..core.tickets import Ticket
 from ..core.work import Work
 
@@ -19,7 +19,7 @@ MAX_TEXT = 100_000
 
 
 def _beginning(text: str, limit: int = MAX_TEXT) -> str:
-    return quoted(text if len(text) <= limit else f"{text[:limit]}\n[the rest is left out]", 2 * limit)
+    return quoted(beginning(text, limit), 2 * limit)
 
 
 def plan_brief(work: Work, plan: Plan, config: Config, port: int) -> str:

@@ -1,6 +1,5 @@
 """Running the project's commands, in a lane's worktree or on a test merge."""
 
-import shutil
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -86,9 +85,7 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
 
 async def discard_test_merge(home: Home, git: Git, run: str) -> None:
     """Nobody works there, so there is nothing to lose."""
-    path = _scratch(home, run)
-    await OwnWorktree(git, path).unregister("--force", "--force")
-    shutil.rmtree(path, ignore_errors=True)
+    await OwnWorktree(git, _scratch(home, run)).discard()
 
 
 def _without(installs: Mapping[str, str], checks: Sequence[Check]) -> tuple[Check, ...]:

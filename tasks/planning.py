@@ -67,7 +67,7 @@ async def deliver(args: DeliverArgs, call: Call) -> Delivered:
         text = call.recall("text") or read_text(Path(claim.path, args.file), args.file)
         delivered = _checked(text, args.file)
     except Invalid as invalid:
-        faults = listed([f"{each.file}:{each.line}: {each.message}" for each in invalid.problems])
+        faults = listed([*map(str, invalid.problems)])
         raise failed("plan", f"The plan cannot be run yet. Correct {args.file}:\n{faults}") from None
     target, text = call.checkout.root / args.file, str(call.remember("text", lambda _: text))
     if not os.path.lexists(target):

@@ -50,22 +50,17 @@ async def judge(call: Lane, reviewer: Routed, submission: Submission) -> list[Fi
 async def discard_reviews(home: Home, git: Git, run: str) -> None:
     """Reviewers are told to change nothing, so there is nothing to lose."""
     for path in _copies(home, run).glob("*"):
-        await _discard(OwnWorktree(git, path))
+        await OwnWorktree(git, path).discard()
     shutil.rmtree(_copies(home, run), ignore_errors=True)
 
 
 async def _own_copy(call: Lane, head: str) -> Path:
     copy = call.worktree_at(_copies(call.services.home, call.run.id) / short_hash(call.key))
     if not (call.recall("checked-out") and copy.exists):
-        await _discard(copy)
+        await copy.discard()
         await copy.create(head)
         call.note("checked-out", True)
     return copy.path
-
-
-async def _discard(copy: OwnWorktree) -> None:
-    await copy.unregister("--force", "--force")
-    shutil.rmtree(copy.path, ignore_errors=True)
 
 
 async def _dismiss(call: Lane, id: str) -> None:

@@ -33,7 +33,11 @@ def settings_file(scope: Scope) -> Path:
 
 
 def hook_state(scope: Scope) -> HookState:
-    path, names = settings_file(scope), [hook.name for hook in HOOKS]
+    return hooks_in(settings_file(scope))
+
+
+def hooks_in(path: Path) -> HookState:
+    names = [hook.name for hook in HOOKS]
     try:
         installed = hook_settings.installed_hooks(text := _read(path))
     except Unreadable as why:

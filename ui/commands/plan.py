@@ -18,7 +18,7 @@ from ..help import examples_of
 from ..output import Data, show, table
 from .inbox import put_requests_of
 from .options import As, Json
-from .runs import follow
+from .runs import follow, refuse_uncompleted
 
 if TYPE_CHECKING:
     from ...adapters.checkout import Checkout
@@ -76,8 +76,7 @@ def new_plan(
         raise Refusal(
             "\nthe run goes on", f"laneherd runs {started['id']}, or laneherd cancel {started['id']}"
         ) from None
-    if ended["state"] != "completed":
-        raise Refusal(ended["reason"], f"laneherd {'retry' if ended['state'] == 'failed' else 'runs'} {ended['id']}")
+    refuse_uncompleted(ended)
     data, text = _described(file)
     told = (
         f"{text}\nWrote {_typed(file)}.\nNext: read it, change what you like, then run: laneherd start {_typed(file)}"

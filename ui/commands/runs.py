@@ -55,8 +55,7 @@ def run(
         for name, value in ended["outputs"].items()
     ]
     show(ended, "\n".join([f"{ended['name']} is {ended['state']}.", *outputs]), as_json)
-    if ended["state"] != "completed":
-        raise Refusal(ended["reason"], f"laneherd {'retry' if ended['state'] == 'failed' else 'runs'} {ended['id']}")
+    refuse_uncompleted(ended)
 
 
 def runs(
@@ -154,6 +153,11 @@ def follow(
         told = line
         meanwhile()
     return seen
+
+
+def refuse_uncompleted(ended: Data) -> None:
+    if ended["state"] != "completed":
+        raise Refusal(ended["reason"], f"laneherd {'retry' if ended['state'] == 'failed' else 'runs'} {ended['id']}")
 
 
 def _outline(pipeline: str, given: dict[str, str], as_json: bool) -> None:

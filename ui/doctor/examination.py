@@ -88,6 +88,6 @@ def _files() -> list[Finding]:
     except Refusal as refusal:
         return [Finding.refused("files", refusal)]
     fix = "correct that, then run: laneherd validate"
-    found = [error("files", f"{p.file}:{p.line}: {p.message}", fix) for p in problems]
-    found += [warning("files", f"{p.file}:{p.line}: {p.message}", fix) for p in warnings]
+    found = [error("files", str(p), fix) for p in problems]
+    found += [warning("files", str(p), fix) for p in warnings]
     return found or [ok("files", f"{counted(len(checked), 'file')} checked")]

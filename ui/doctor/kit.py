@@ -2,17 +2,12 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 from ...adapters.checkout import Checkout
-from ...adapters.files import read_text
-from ...adapters.kit.hooks import hook_state
+from ...adapters.kit.hooks import hook_state, hooks_in
 from ...adapters.kit.scope import Scope
 from ...adapters.kit.skills import SkillState, skill_states
-from ...core.errors import Refusal
 from ...core.findings import Finding, ok, warning
-from ...core.hook_settings import Unreadable, disables_hooks
 from ...core.text import counted
 
 
@@ -31,7 +26,8 @@ def skills(checkout: Checkout) -> Iterator[Finding]:
 
 def hooks(checkout: Checkout) -> Iterator[Finding]:
     states = {flag: hook_state(scope) for flag, scope in _scopes(checkout).items()}
-    files = [*(state.path for state in states.values()), checkout.root / ".claude/settings.json"]
+    shared = hooks_in(checkout.root / ".claude/settings.json")
+    off = next((each.path for each in (*states.values(), shared) if each.disabled), None)
     if not any(state.installed or state.problem for state in states.values()):
         yield ok("hooks", "none are installed; laneherd init --hooks adds them, for a coordinator in Claude Code")
     for flag, state in states.items():
@@ -39,7 +35,7 @@ def hooks(checkout: Checkout) -> Iterator[Finding]:
             yield warning(
                 "hooks", f"{state.path}: {state.problem}", f"correct it, then run: laneherd init --hooks{flag}"
             )
-        elif state.installed and (off := next(filter(_turns_hooks_off, files), None)):
+        elif state.installed and off:
             yield warning("hooks", f"{off} turns all hooks off", "remove disableAllHooks from it")
         elif state.installed and not shutil.which("laneherd", path=checkout.env.get("PATH")):
             yield warning("hooks", "they do nothing, since laneherd is not on the PATH", "put it there, as pipx does")
@@ -47,12 +43,6 @@ def hooks(checkout: Checkout) -> Iterator[Finding]:
             yield warning("hooks", f"{state.path} lacks {', '.join(state.missing)}", f"laneherd init --hooks{flag}")
         elif state.installed:
             yield ok("hooks", f"{counted(len(state.installed), 'hook')} in {checkout.name_of(state.path)}")
-
-
-def _turns_hooks_off(file: Path) -> bool:
-    with suppress(Refusal, Unreadable):
-        return disables_hooks(read_text(file, str(file)) or "")
-    return False
 
 
 def _needs_sync(skill: SkillState) -> bool:

@@ -82,7 +82,7 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
             if found[-1].level == "error":
                 break
     finally:
-        await worktree.unregister("--force", "--force")
+        await worktree.discard()
         shutil.rmtree(scratch, ignore_errors=True)
     return found
 
