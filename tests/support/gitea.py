@@ -45,6 +45,9 @@ DISABLE_GIT_HOOKS = true
 ROOT = {directory}/repositories
 [queue]
 TYPE = channel
+; A channel can keep the mark of an item that it has handed out, and that pull request is then never checked again.
+[queue.pr_patch_checker]
+TYPE = level
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [picture]
