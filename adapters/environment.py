@@ -21,6 +21,7 @@ _FORGE_TOKENS = {
     "GITEA_TOKEN",
     "FORGEJO_TOKEN",
 }
+JOURNAL_URL = "LANEHERD_JOURNAL_URL"
 # These describe the caller, and a child is someone else in another directory.
 _CALLER = {"LANEHERD_COORDINATOR", "LANEHERD_TOKEN", "PWD", "OLDPWD"}
 
@@ -30,5 +31,5 @@ def for_git(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def for_children(env: Mapping[str, str], secrets: Iterable[str]) -> dict[str, str]:
-    withheld = _FORGE_TOKENS | _CALLER | set(secrets)
+    withheld = _FORGE_TOKENS | _CALLER | {JOURNAL_URL, *secrets}
     return {name: value for name, value in for_git(env).items() if name not in withheld}

@@ -27,7 +27,9 @@ class Journal:
 
     def __init__(self, path: Path, clock: Callable[[], float] = time.time) -> None:
         self.clock = clock
-        self.host = socket.gethostname()
+        self.here: str | None = None
+        """This host's name among those that share the journal. None while it is the only one."""
+        self._machine = socket.gethostname()
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": 30, "check_same_thread": False, "cached_statements": 512},
@@ -42,11 +44,15 @@ class Journal:
         with self.write() as tx:
             _migrate(tx.connection, path)
 
+    @property
+    def host(self) -> str:
+        return self.here or self._machine
+
     @contextmanager
     def read(self) -> Generator[Transaction]:
         line = self._begin("BEGIN")
         try:
-            yield Transaction(line, self.clock(), self.host)
+            yield Transaction(line, self.clock(), self.host, self.here)
         finally:
             self._idle.append(line.end())
 
@@ -56,7 +62,7 @@ class Journal:
         with self._writing:
             line = self._begin("BEGIN IMMEDIATE")
             try:
-                tx = Transaction(line, self.clock(), self.host)
+                tx = Transaction(line, self.clock(), self.host, self.here)
                 if lease:
                     check(tx, lease)
                 yield tx

@@ -1,4 +1,4 @@
-"""One model per table. Times are seconds since 1970."""
+"""One model per table. Times are seconds since 1970. A `host` that is None is the only one that there is."""
 
 from typing import Any, Literal
 
@@ -30,6 +30,11 @@ class ProjectRecord(Record):
     id: str
     name: str
     root: str
+    """On its scheduling host."""
+    host: str | None = None
+    """The one that schedules its boards and merges. In a shared journal, None until one has claimed that."""
+    origin: str | None = None
+    """By which the hosts of a shared journal know their clones for the same project."""
 
 
 class BoardRecord(Record):
@@ -112,6 +117,8 @@ class WorkRecord(Record):
     digest: str | None = None
     """Of its phases as the base branch had them after the merge."""
     launch: Launch | None = None
+    moved_from: str | None = None
+    """The host on which it began, until its branch has been taken up elsewhere."""
 
     @property
     def is_plan(self) -> bool:
@@ -162,6 +169,7 @@ class RunRecord(Record):
     outputs: dict[str, Any] = {}
     origins: tuple[str, ...] = ()
     """Of the failure that ended it."""
+    host: str | None = None
     started: float
     ended: float | None = None
 
@@ -238,6 +246,7 @@ class AgentRecord(Record):
     closed: float | None = None
     untidy: bool = False
     """It is closed, and its process, pane or worktree has yet to go."""
+    host: str | None = None
 
     @property
     def terminal(self) -> str:
@@ -442,6 +451,7 @@ class LongJobRecord(Record):
     stalled: bool = False
     delivered: bool = False
     """The agent that started it has heard how it ended."""
+    host: str | None = None
     started: float
     ended: float | None = None
 

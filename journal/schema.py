@@ -17,7 +17,7 @@ def _table(name: str, /, *, unique: tuple[str, ...] = (), indexed: tuple[str, ..
 
 
 # fmt: off
-projects = _table("projects", id=Text, name=Text, root=Text, unique=("name",))
+projects = _table("projects", id=Text, name=Text, root=Text, host=Text, origin=Text, unique=("name",))
 boards = _table(
     "boards", id=Integer, project=Text, name=Text, path=Text, base=Text, state=Text, problem=Text, hold=Text,
     started_with=Text, round=Integer, due=Boolean, files=Json, hosted=Boolean, target=Text, kind=Text,
@@ -31,14 +31,14 @@ works = _table(
     "works", id=Integer, board=Integer, key=Text, lane=Integer, position=Integer, definition=Json, state=Text,
     reason=Text, ready=Boolean, run=Text, brief=Text, message=Text, carries=Text, start=Text, branch=Text,
     worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, facts=Json,
-    outside=Text, pinned=Text, red=Json, launch=Json, ready_at=Float, indexed=("board", "state"),
+    outside=Text, pinned=Text, red=Json, launch=Json, ready_at=Float, moved_from=Text, indexed=("board", "state"),
 )
 runs = _table(
     "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
     revision=Integer, inputs=Json, trigger=Text, event=Integer, depth=Integer, state=Text, activity=Text, reason=Text,
     wakes=Integer, wake_at=Float, paused=Boolean, cancels=Integer, hurried=Boolean, skips=Json, archived=Boolean,
     untidy=Boolean, flow_run=Text, form=Text, outputs=Json, origins=Json, started=Float, ended=Float, agent=Text,
-    indexed=("state", "untidy", "trigger", "flow_run", "agent"),
+    host=Text, indexed=("state", "untidy", "trigger", "flow_run", "agent"),
 )
 definitions = _table("definitions", id=Text, value=Json)
 steps = _table(
@@ -50,7 +50,7 @@ agents = _table(
     directory=Text, session=Text, forks=Boolean, turn=Text, pane=Text, reason=Text, message=Text, answered_by=Text,
     tokens=Integer, context=Json, interrupted=Boolean, typed=Float, taken_over=Boolean, attached=Json, depth=Integer,
     parent=Text, spawner=Text, withheld=Json, started=Float, closed=Float, untidy=Boolean, cost=Float,
-    indexed=("name", "lane", "run", "closed", "untidy"),
+    host=Text, indexed=("name", "lane", "run", "closed", "untidy"),
 )
 messages = _table("messages", id=Integer, agent=Text, text=Text, sender=Text, state=Text, turn=Text, indexed=("agent",))
 limits = _table("limits", id=Text, until=Float)
@@ -89,7 +89,7 @@ delegations = _table(
 long_jobs = _table(
     "long_jobs", id=Integer, project=Text, name=Text, run=Text, step=Text, by=Text, command=Json, cwd=Text, state=Text,
     exit_code=Integer, progress=Json, offset=Integer, moved=Float, stall_after=Float, stalled=Boolean,
-    delivered=Boolean, started=Float, ended=Float, indexed=("state", "run"),
+    delivered=Boolean, started=Float, ended=Float, host=Text, indexed=("state", "run"),
 )
 watches = _table(
     "watches", id=Text, site=Json, due=Boolean, every=Float, down_since=Float, account=Text, mark=Json, bases=Json,
@@ -132,4 +132,7 @@ cursors = _table("cursors", id=Text, seq=Integer)
 leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)
 callers = _table("callers", token=Text, kind=Text, name=Text)
 passes = _table("passes", id=Text, kind=Text, expires=Float)
+hosts = _table("hosts", name=Text, home=Text, beats=Integer, lost=Float)
+clones = _table("clones", id=Text, project=Text, host=Text, root=Text, worktrees=Json)
+settings = _table("settings", id=Text, digest=Text, files=Json)
 # fmt: on

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, cast
 from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, insert, or_, select
 
-from . import records, report_records, schema, ticket_records
+from . import host_records, records, report_records, schema, ticket_records
 from .statements import MARKS, Line, Statements, Under
 
 R = TypeVar("R", bound=records.Record)
@@ -151,10 +151,12 @@ def _query(table: Table, equal: tuple[str, ...], limit: int | None, backwards: b
 
 
 class Transaction:
-    def __init__(self, line: Line, now: float, host: str) -> None:
+    def __init__(self, line: Line, now: float, host: str, here: str | None) -> None:
         self._line = line
         self.now = now
         self.host = host
+        self.here = here
+        """What `host` is in the rows that are this engine's to act on."""
         self.projects = Rows(line, schema.projects, records.ProjectRecord)
         self.boards = Rows(line, schema.boards, records.BoardRecord)
         self.lanes = Rows(line, schema.lanes, records.LaneRecord)
@@ -190,6 +192,9 @@ class Transaction:
         self.leases = Rows(line, schema.leases, records.LeaseRecord)
         self.callers = Rows(line, schema.callers, records.CallerRecord)
         self.passes = Rows(line, schema.passes, records.PassRecord)
+        self.hosts = Rows(line, schema.hosts, host_records.HostRecord, quiet=True)
+        self.clones = Rows(line, schema.clones, host_records.CloneRecord)
+        self.settings = Rows(line, schema.settings, host_records.SettingsRecord)
 
     @property
     def connection(self) -> Connection:

@@ -59,7 +59,7 @@ def wake_takers(tx: Transaction, project: str) -> None:
 
 def overdue(tx: Transaction) -> list[str]:
     """The runs whose time to look again has come."""
-    resting = tx.runs.values("id wake_at", state=("waiting", "parked"))
+    resting = tx.runs.values("id wake_at", state=("waiting", "parked"), host=tx.here)
     return sorted(id for id, wake_at in resting if wake_at is not None and wake_at <= tx.now)
 
 
@@ -76,7 +76,9 @@ def offer_seat(tx: Transaction, project: str) -> None:
 
 
 def due(tx: Transaction) -> list[Job]:
-    runnable = {run.id: run for run in (*tx.runs.all(state="running"), *tx.runs.all(untidy=True))}
+    runnable = {
+        run.id: run for run in (*tx.runs.all(state="running", host=tx.here), *tx.runs.all(untidy=True, host=tx.here))
+    }
     jobs = [job_of(runnable[id]) for id in sorted(runnable)]
     entries = [*tx.merges.all(state="queued"), *tx.merges.all(state="withdrawn", enqueued=True)]
     jobs += [Job("merge", project) for project in {entry.project for entry in entries}]
