@@ -65,11 +65,9 @@ test-programs: install
 		|| { echo "These tests need Gitea: put gitea 1.25 on the PATH, or micromamba to install it with." >&2; exit 1; }
 	micromamba create -y -q -p $(CURDIR)/.tools/gitea -c conda-forge 'gitea=1.25'
 
-bench: browser
-	PYTHONPATH=tests $(BIN)/python -P tests/bench/steps.py
-	PYTHONPATH=tests $(BIN)/python -P tests/bench/task_files.py
-	PYTHONPATH=tests $(BIN)/python -P tests/bench/dashboard.py
-	PYTHONPATH=tests $(BIN)/python -P tests/bench/hooks.py
+# Only the dashboard's benchmark needs the browser.
+bench: $(if $(filter dashboard,$(or $(ONLY),dashboard)),browser,install)
+	PYTHONPATH=tests $(BIN)/python -P -m bench $(ONLY)
 
 lint: install
 	$(BIN)/ruff check .

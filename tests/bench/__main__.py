@@ -1,0 +1,35 @@
+"""`make bench` runs every benchmark and ends with the table; `make bench ONLY=hooks` runs those that it names."""
+
+import importlib
+import os
+import platform
+import runpy
+import sys
+
+from bench.table import HEAD
+
+# These print their own figures.
+SCRIPTS = ("steps", "task_files", "dashboard")
+# These have a `rows()`, and stand in the table's order.
+ROWS = ("question", "approval", "merge", "at_rest", "status", "hooks", "up", "disk", "wakeups")
+
+
+def main(names):
+    if unknown := [name for name in names if name not in SCRIPTS + ROWS]:
+        sys.exit(f"There is no benchmark {unknown[0]}.\nNext: name one of {', '.join(SCRIPTS + ROWS)}")
+    table = []
+    for name in names:
+        print(f"\n{name}", flush=True)
+        if name in SCRIPTS:
+            runpy.run_module(f"bench.{name}", run_name="__main__")
+            continue
+        for row in importlib.import_module(f"bench.{name}").rows():
+            print(row, flush=True)
+            table.append(row)
+    if table:
+        print(f"\nOn {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}\n")
+        print(HEAD, *table, sep="\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or SCRIPTS + ROWS)
