@@ -12,7 +12,7 @@ REAL_PYTEST = LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/g
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux gitea demo test test-real test-outage test-programs lint format bench pins
+.PHONY: install browser tmux gitea postgres demo test test-real test-outage test-programs lint format bench pins
 
 install: .venv/.installed
 
@@ -41,9 +41,15 @@ tmux: browser
 gitea:
 	@command -v gitea || $(MAKE) --no-print-directory .tools/gitea/bin/gitea
 
+# After tmux, for the same reason. tests/support/postgres.py looks in these places.
+postgres: tmux
+	@command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null || ls .tools/postgres/bin/initdb 2>/dev/null \
+		|| if command -v micromamba; then micromamba create -y -q -p $(CURDIR)/.tools/postgres -c conda-forge postgresql; \
+		else apt-get update -qq && apt-get install -qq -y --no-install-recommends postgresql; fi
+
 # The outage is two minutes of waiting, so it runs beside the workers.
 test-real:
-	@$(MAKE) --no-print-directory -j4 tmux gitea .tools/agents/.installed .tools/github/.installed
+	@$(MAKE) --no-print-directory -j4 tmux postgres gitea .tools/agents/.installed .tools/github/.installed
 	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-programs
 
 test-outage: install

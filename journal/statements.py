@@ -1,7 +1,7 @@
 """The plain statements on one table, given straight to the driver.
 
 SQLAlchemy takes ten times as long around such a statement as SQLite takes for it. It still converts the values, and
-runs whatever has a condition of its own.
+runs whatever has a condition of its own. The text is what SQLite and PostgreSQL both take, with `?` for a value.
 """
 
 import sqlite3
@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
 
-from sqlalchemy import Connection, Table
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, Dialect, Float, Table
 from sqlalchemy.exc import DBAPIError
 
+from .schema import metadata
+
 Statement = tuple[str, Sequence[Any]]
-_DIALECT = sqlite.dialect()
 MARKS = "/#:"
 
 
@@ -34,10 +34,11 @@ class Under:
 class Line:
     """A connection, for the time of one transaction."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, statements: "Mapping[Table, Statements]") -> None:
         self.connection = connection
+        self.statements = statements
         self.changed = False
-        self._driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+        self._driver: Any = connection.connection.driver_connection
 
     def run(self, text: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         try:
@@ -47,23 +48,25 @@ class Line:
             raise DBAPIError.instance(text, tuple(values), error, sqlite3.Error) from error
 
     def end(self) -> Connection:
-        """Undo what is not committed. Whoever has kept the transaction cannot get into the connection's next one."""
+        """Whoever has kept the transaction cannot get into the connection's next one."""
         connection = self.connection
         del self.connection, self._driver
-        connection.rollback()
         return connection
 
 
 class Statements:
     """A name that is no column raises `KeyError`, so nothing else gets into the text."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, dialect: Dialect) -> None:
         self.table = table
         self.names = tuple(table.c.keys())
         self.key = next(iter(table.primary_key)).name
-        types = {column.name: column.type.dialect_impl(_DIALECT) for column in table.c}
-        self._store = {name: kind.bind_processor(_DIALECT) for name, kind in types.items()}
-        self._load = {name: kind.result_processor(_DIALECT, None) for name, kind in types.items()}
+        types = {column.name: column.type.dialect_impl(dialect) for column in table.c}
+        self._store = {name: kind.bind_processor(dialect) for name, kind in types.items()}
+        self._load = {
+            name: None if isinstance(kind, Float) else kind.result_processor(dialect, None)
+            for name, kind in types.items()
+        }
         self._reading = cache(self._plan_reading)
 
     def select(self, names: tuple[str, ...], filters: Mapping[str, Any], ending: str = "") -> Statement:
@@ -71,7 +74,8 @@ class Statements:
         return self._reading(names)[0] + where + ending, values
 
     def order(self, limit: int | None, backwards: bool) -> str:
-        return f' ORDER BY "{self.key}" {"DESC" if backwards else "ASC"} LIMIT {-1 if limit is None else limit:d}'
+        order = f' ORDER BY "{self.key}" {"DESC" if backwards else "ASC"}'
+        return order if limit is None else f"{order} LIMIT {limit:d}"
 
     def loaded(self, names: tuple[str, ...], row: Sequence[Any]) -> dict[str, Any]:
         values = dict(zip(names, row, strict=True))
@@ -85,7 +89,8 @@ class Statements:
         return f'{text} RETURNING "{self.key}"', [self._stored(*each) for each in values.items()]
 
     def update(self, key: int | str | None, values: Mapping[str, Any]) -> Statement:
-        text = f'UPDATE {self.table.name} SET ({_listed(values)}) = ({_marks(len(values))}) WHERE "{self.key}" = ?'
+        changes = ", ".join(f'"{name}" = ?' for name in values)
+        text = f'UPDATE {self.table.name} SET {changes} WHERE "{self.key}" = ?'
         return text, [*(self._stored(*each) for each in values.items()), key]
 
     def _plan_reading(self, names: tuple[str, ...]) -> tuple[str, list[tuple[str, Callable[[Any], Any]]]]:
@@ -101,7 +106,7 @@ class Statements:
                 terms.append(f'"{name}" IS NULL')
             elif isinstance(wanted, tuple):
                 any_of = cast(tuple[Any, ...], wanted)
-                terms.append(f'"{name}" IN ({_marks(len(any_of))})')
+                terms.append(f'"{name}" IN ({_marks(len(any_of))})' if any_of else "FALSE")
                 values += map(store, any_of) if store else any_of
             elif isinstance(wanted, Under):
                 terms.append(f'("{name}" = ?' + f' OR "{name}" BETWEEN ? AND ?' * len(MARKS) + ")")
@@ -113,6 +118,10 @@ class Statements:
 
     def _stored(self, name: str, value: Any) -> Any:
         return store(value) if (store := self._store[name]) else value
+
+
+def statements_for(dialect: Dialect) -> dict[Table, Statements]:
+    return {table: Statements(table, dialect) for table in metadata.tables.values()}
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -9,11 +9,10 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, insert, or_, select
 
 from . import host_records, records, report_records, schema, ticket_records
-from .statements import MARKS, Line, Statements, Under
+from .statements import MARKS, Line, Under
 
 R = TypeVar("R", bound=records.Record)
 _BATCH = 500
-_STATEMENTS = {table: Statements(table) for table in schema.metadata.tables.values()}
 
 
 class Rows(Generic[R]):
@@ -25,7 +24,7 @@ class Rows(Generic[R]):
         """Nobody waits for a change to a `quiet` table."""
         self._quiet = quiet
         self._line = line
-        self._sql = _STATEMENTS[table]
+        self._sql = line.statements[table]
         self._record = record
 
     def held(self, column: str, values: Iterable[int | str], /, **filters: Any) -> AbstractContextManager[None]:
@@ -62,7 +61,7 @@ class Rows(Generic[R]):
         return self._records(conditions, filters, limit, backwards=True)
 
     def values(self, names: str, /, **filters: Any) -> list[tuple[Any, ...]]:
-        """Of a few columns, for loops that would spend their time on whole records."""
+        """Of a few columns and in no order, for loops that would spend their time on whole records."""
         wanted = tuple(names.split())
         rows = self._line.run(*self._sql.select(wanted, filters))
         return [tuple(self._sql.loaded(wanted, row).values()) for row in rows]

@@ -43,16 +43,17 @@ def _empty_journal():
 
 
 class Driver:
-    def __init__(self, project, home):
+    def __init__(self, project, home, url=None, here=None):
         self.project = project
         self.ahead = 0
         self.secrets = {}
         self.performed = []
         self.executing = {}
         home = Home(home.resolve())
-        if not home.journal.exists():
+        if not (url or home.journal.exists()):
             home.journal.write_bytes(_empty_journal())
-        self.journal = Journal(home.journal, lambda: time.time() + self.ahead)
+        self.journal = Journal(url or home.journal, lambda: time.time() + self.ahead)
+        self.journal.here = here
         self.services = Services(home, self.journal, "owner-token", self._secret)
         self.tender = Tender(self.services)
         self.courier = Courier(self.services)
