@@ -114,7 +114,7 @@ def _stamp(remark: Remark, rules: Watch) -> str:
 
 def _time_of(remark: Remark) -> float:
     try:
-        return datetime.fromisoformat(remark.updated).timestamp()
+        return datetime.fromisoformat(remark.updated.partition(" ")[0]).timestamp()
     except ValueError:
         return 0
 

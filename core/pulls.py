@@ -48,7 +48,7 @@ class Remark(Shown):
     body: str
     """Its last `MAX_BODY` characters."""
     updated: str = ""
-    """When it was written or last edited, in ISO 8601."""
+    """When it was written or last edited, in ISO 8601. A checksum follows, since two edits can share a second."""
     verdict: Literal["approved", "changes requested", "commented", "dismissed"] | None = None
     path: str = ""
     line: int | None = None

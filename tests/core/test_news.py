@@ -75,6 +75,14 @@ def test_a_new_head_has_its_preview_only_once_the_bot_has_written_again():
     assert [len(news) for news in told] == [1, 0, 0, 1]
 
 
+@pytest.mark.parametrize(("written", "kinds"), [("00:00:59", []), ("00:01:01", ["preview.new"])])
+def test_a_comment_that_is_read_together_with_a_new_head_counts_if_it_followed_the_push(written, kinds):
+    comment = remark("1", "https://p.test/", "pages", updated=f"1970-01-01T{written}Z 0123456789abcdef")
+    pull, rules = PULL.model_copy(update={"remarks": [comment]}), Watch(previews={"authors": "pages"})
+    news, _ = compare(Told(head="b" * 40), pull, "search", rules, "owner", pushed=60)
+    assert [each.kind for each in news] == kinds
+
+
 def test_a_deployment_counts_once_it_has_succeeded_outside_the_deploy_targets():
     def state(result):
         live = [Preview(environment=name, result="green", url="https://live.test") for name in ("Production", "stage")]
