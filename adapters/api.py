@@ -14,7 +14,7 @@ from ..core.errors import Refusal
 from ..core.text import one_line
 from ..core.times import clock_time
 from .masking import Mask
-from .web import web_client
+from .web import LONGEST_WAIT, asked_wait, origin, web_client
 
 T = TypeVar("T")
 
@@ -24,7 +24,6 @@ MAX_PAGES = 100
 SHORT_WAIT = 10
 """A rate limit that ends sooner than this is waited out in place."""
 FIRST_BACK_OFF = 60
-LONGEST_WAIT = 3600
 MAX_DOWNLOAD = 256 * 2**20
 DOWNLOAD_KEPT = 4 * 2**20
 FORGE = "the forge"
@@ -74,7 +73,7 @@ class Api:
     async def send(self, method: str, path: str, *, ok: Collection[int] = (), **options: Any) -> httpx.Response:
         """One try. `ok` has the statuses of 300 and above that are answers. `path` may be a URL on the same host."""
         url = httpx.URL(path if "://" in path else f"{self.url}/{path}")
-        if (url.scheme, url.netloc) != (httpx.URL(self.url).scheme, httpx.URL(self.url).netloc):
+        if origin(url) != origin(httpx.URL(self.url)):
             raise Unreachable(f"the forge points to another host, {one_line(url.host)}; set forge.url to its address")
         if (wait := self._limited_until - self.clock()) > SHORT_WAIT:
             raise self._limit()
@@ -103,15 +102,11 @@ class Api:
 
     def limited(self, response: httpx.Response) -> Unreachable:
         """Note a refusal for a rate limit. No request is sent before it has ended."""
-        headers, now = response.headers, self.clock()
-        if (after := headers.get("retry-after", "")).isdecimal():
-            wait = int(after)
-        elif headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
-            wait = max(1, int(headers["x-ratelimit-reset"]) - now)
-        else:
+        now = self.clock()
+        if (wait := asked_wait(response.headers, now)) is None:
             self._refusals = self._refusals + 1 if now < self._limited_until + LONGEST_WAIT else 1
             wait = FIRST_BACK_OFF * 2 ** min(self._refusals - 1, 4)
-        self._limited_until = max(self._limited_until, now + min(wait, LONGEST_WAIT))
+        self._limited_until = max(self._limited_until, now + wait)
         return self._limit() if wait > SHORT_WAIT else Transient(f"{self.who}'s rate limit is reached")
 
     async def retried(self, call: Callable[[], Awaitable[T]]) -> T:

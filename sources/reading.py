@@ -10,7 +10,7 @@ from typing import Any
 from ..adapters.checkout import Checkout
 from ..adapters.environment import for_children
 from ..adapters.masking import Mask
-from ..adapters.web import web_client
+from ..adapters.web import origin, web_client
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.expressions import BadExpression, render
@@ -22,7 +22,7 @@ from .command import output_of
 from .faults import Unread
 from .listing import Listing, Memory, check_request, first_request, headers_of, read_pages
 from .mapping import Mapper, refuse_incomplete
-from .service import Reply, Service, origin, parsed
+from .service import Reply, Service, parsed
 
 COMMAND_SECONDS = 30
 HTTP_SECONDS = 600

@@ -6,12 +6,12 @@ from asyncio import sleep
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
+from ..adapters.web import asked_wait, origin
 from ..core.expressions import BadExpression, bare, evaluate, is_true
 from ..core.field_functions import FieldFunctions
 from ..core.source_format import Http
@@ -22,9 +22,9 @@ TRIES = 4
 FIRST_WAIT = 0.5
 SHORT_WAIT = 60
 """A rate limit that ends sooner is waited out in place."""
-LONGEST_WAIT = 3600
 REDIRECTS = 5
 REPLY_BYTES = 20_000_000
+_GRAPHQL_ERROR = "errors[0].message || errors"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Service:
             reply, is_json = Reply(parsed(text), functions, response.url), True
         except Unread:
             reply, is_json = Reply({}, functions, response.url), False
-        wait = _asked_wait(response.headers)
+        wait = asked_wait(response.headers, time.time())
         said = text if is_json else ""
         if status in (408, 429) or status >= 500 or (status == 403 and wait is not None):
             raise Transient(f"the service answered {status}", said, wait)
@@ -127,13 +127,6 @@ class Service:
         raise Unread(f"the service redirects more than {REDIRECTS} times")
 
 
-_GRAPHQL_ERROR = "errors[0].message || errors"
-
-
-def origin(url: httpx.URL) -> str:
-    return f"{url.scheme}://{url.netloc.decode()}"
-
-
 def parsed(text: str) -> Any:
     try:
         return json.loads(text, parse_constant=str)
@@ -148,20 +141,6 @@ async def _bounded(response: httpx.Response) -> bytearray:
         if len(content) > REPLY_BYTES:
             raise Unread(f"a reply has more than the limit of {REPLY_BYTES:,} bytes")
     return content
-
-
-def _asked_wait(headers: httpx.Headers) -> float | None:
-    """Retry-After is seconds or a date. A rate limit's reset is seconds since 1970."""
-    header = headers.get("retry-after", "")
-    with suppress(ValueError, OverflowError):
-        if not header and headers.get("x-ratelimit-remaining") == "0":
-            seconds = max(1, int(headers.get("x-ratelimit-reset", "")) - time.time())
-        elif header.replace(".", "", 1).isdecimal():
-            seconds = float(header)
-        else:
-            seconds = parsedate_to_datetime(header).timestamp() - time.time()
-        return min(max(0, seconds), LONGEST_WAIT)
-    return None
 
 
 def _pause(state: RetryCallState) -> float:

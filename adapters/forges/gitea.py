@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from ...core.news import place_of
 from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Site, Snapshot, is_ours, mark_of
@@ -16,6 +16,7 @@ from .gitea_reading import DRAFT, Reading, Stamp, conflict_of, is_in_doubt
 from .gitea_remarks import comment_id, comments_of, in_order, inline_of, place_in_diff, review_remarks, reviews_of
 from .gitea_statuses import deploys_of, log_of, rerun
 from .host import HeadMoved, Log, Method, NotYet
+from .writing import Settled, merge_once, review_request
 
 LABEL_COLOR = "#ededed"
 MAX_LOOKS = 100
@@ -115,10 +116,7 @@ class Gitea:
     async def ask_for_review(self, number: int, reviewers: Sequence[str]) -> None:
         with understood():
             author = login_of((await self._repository.get(f"pulls/{number}"))["user"])
-            people = [name for name in reviewers if "/" not in name and name.lower() != author.lower()]
-            teams = [name.partition("/")[2] for name in reviewers if "/" in name]
-            if people or teams:
-                wish = {"reviewers": people, "team_reviewers": teams}
+            if wish := review_request(reviewers, author):
                 await self._repository.repeat("POST", f"pulls/{number}/requested_reviewers", wish)
 
     async def close(self, number: int) -> None:
@@ -176,29 +174,24 @@ class Gitea:
                     return
 
     async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:
-        async def settled() -> Literal["merged"] | HeadMoved | None:
+        async def settled() -> Settled | None:
             pull = await Reading(self._repository).outline(await self._repository.get(f"pulls/{number}"))
             if pull.state == "closed":
                 raise Declined(405, "the pull request is closed")
-            return HeadMoved() if pull.head != head else "merged" if pull.state == "merged" else None
+            return HeadMoved() if pull.head != head else pull.state == "merged" or None
 
-        async def merge() -> Literal["merged"] | HeadMoved | NotYet:
+        async def ask() -> Settled | NotYet:
             # Gitea ignores "sha" and would merge any head.
             wish = {"Do": method, "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": body}
-            try:
-                await self._repository.send("POST", f"pulls/{number}/merge", wish)
-            except Declined as refusal:
-                if outcome := await settled():
-                    return outcome
-                if refusal.status in (405, 409) and _PASSING.search(refusal.reason):
-                    return NotYet(refusal.reason)
-                raise
+            await self._repository.send("POST", f"pulls/{number}/merge", wish)
             # A proxy's login page is a 200 too.
             return await settled() or NotYet("the forge does not show the merge yet")
 
+        def will_pass(refusal: Declined) -> bool:
+            return refusal.status in (405, 409) and bool(_PASSING.search(refusal.reason))
+
         with understood():
-            outcome = await self._api.write(merge, settled)
-        return None if outcome == "merged" else outcome
+            return await merge_once(self._api, ask, settled, will_pass)
 
     async def enqueue(self, number: int, head: str) -> HeadMoved | NotYet | None:
         raise Declined(405, "Gitea has no merge queue")

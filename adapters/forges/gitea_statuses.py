@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from urllib.parse import urljoin
 
 from ...core.pulls import CheckRun, DeployRun, Result
-from ..api import Declined
 from .gitea_api import PAGE, Json, Repository, listed
 from .host import Log
+from .writing import rerun_once
 
 RECENT_COMMITS = 20
 MAX_LOG = 1_000_000
@@ -80,12 +80,7 @@ async def rerun(repository: Repository, check: CheckRun) -> bool:
         await repository.send("POST", f"actions/runs/{job['run_id']}/rerun-failed-jobs")
         return True
 
-    try:
-        return await repository.api.write(ask, is_superseded)
-    except Declined as refusal:
-        if "not done" in refusal.reason:
-            raise Declined(409, refusal.reason) from None
-        return False
+    return await rerun_once(repository.api, ask, is_superseded, busy="not done")
 
 
 async def _job(repository: Repository, check: CheckRun) -> Json | None:

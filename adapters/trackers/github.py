@@ -7,6 +7,7 @@ from typing import Any
 from ...core.tickets import Blocker, Comment, State, Ticket
 from ...core.tracker_board import TrackerBoard
 from ..api import Api, understood
+from ..forges.github.queries import mutation
 from .graphql import Graph, Node, NotFound, all_pages, is_cut
 from .protocol import WHO, refuse_too_many
 
@@ -38,12 +39,6 @@ def _of_issue(name: str, selection: str, paged: bool = False) -> str:
     variables = "$owner: String!, $name: String!, $number: Int!" + ", $after: String" * paged
     inner = f"issue(number: $number) {{ {selection} }}"
     return f"query {name}({variables}) {{ repository(owner: $owner, name: $name) {{ {inner} }} }}"
-
-
-def _mutation(name: str) -> str:
-    kind = name[0].upper() + name[1:]
-    wanted = "label { id }" if name == "createLabel" else "clientMutationId"
-    return f"mutation {kind}($input: {kind}Input!) {{ {name}(input: $input) {{ {wanted} }} }}"
 
 
 _ONE = _of_issue("Ticket", "...Fields")
@@ -119,7 +114,7 @@ class GitHubIssues:
                 await self._change("updateIssueComment", id=replacing.id, body=text)
             else:
                 said = {"subjectId": (await self._node(key))["id"], "body": text}
-                await self._graph.api.in_turn(lambda: self._graph.send(_mutation("addComment"), input=said))
+                await self._graph.api.in_turn(lambda: self._graph.send(mutation("addComment"), input=said))
 
     async def link(self, key: str, url: str) -> None:
         """GitHub links the two from the comment."""
@@ -137,7 +132,7 @@ class GitHubIssues:
         return await all_pages(page)
 
     async def _change(self, name: str, **input: Any) -> None:
-        await self._graph.api.repeatable(lambda: self._graph.send(_mutation(name), input=input))
+        await self._graph.api.repeatable(lambda: self._graph.send(mutation(name), input=input))
 
     async def _label(self, name: str) -> str:
         repository: Node = {}
@@ -148,7 +143,9 @@ class GitHubIssues:
 
         async def create() -> Node:
             label = {"repositoryId": repository["id"], "name": name, "color": "ededed"}
-            return (await self._graph.send(_mutation("createLabel"), input=label))["createLabel"]["label"]
+            return (await self._graph.send(mutation("createLabel", "label { id }"), input=label))["createLabel"][
+                "label"
+            ]
 
         return (await self._graph.api.write(create, existing))["id"]
 

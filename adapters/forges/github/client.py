@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from ....core.origins import is_githubs_own
 from ....core.pulls import Site
 from ....core.text import one_line
 from ...api import MAX_PAGES, Api, Declined, TimedOut, Transient, Unreachable, too_long
@@ -25,7 +26,7 @@ _TOO_HEAVY = re.compile(r"time.?out|timed out|in time|RESOURCE_LIMITS_EXCEEDED|M
 def addresses(url: str) -> tuple[str, str]:
     """Of the REST and the GraphQL API."""
     host = (urlsplit(url).hostname or "").removeprefix("www.")
-    if host == "github.com" or host.endswith(".ghe.com"):
+    if is_githubs_own(host):
         return f"https://api.{host}", f"https://api.{host}/graphql"
     return f"{url}/api/v3", f"{url}/api/graphql"
 
@@ -69,6 +70,12 @@ class Client:
         """A query about the repository."""
         return (await self.query(document, **self.repository, **variables))["repository"]
 
+    async def pull(self, document: str, number: int) -> Node:
+        """A query about one pull request."""
+        if node := (await self.ask(document, number=number))["pullRequest"]:
+            return node
+        raise Declined(404, f"there is no pull request #{number}")
+
     async def mutate(self, document: str, /, **fields: Any) -> Node:
         return (await self.send(document, input=fields)).data
 
@@ -86,7 +93,7 @@ class Client:
         texts = [f"{error.get('type') or 'error'}: {error.get('message')}" for error in errors]
         if any(map(_LIMITED.search, texts)):
             return self.api.limited(response)
-        reason = one_line(str(errors[0].get("message")).replace(self.api.token, "***"), 500)
+        reason = one_line(self.api.masked(str(errors[0].get("message"))), 500)
         if status := _REFUSALS.get(errors[0].get("type", "")):
             if writing:
                 return Declined(status, reason)

@@ -4,18 +4,19 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 from ....core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Site, Snapshot, mark_of
 from ....core.tickets import OpenPull
 from ...api import Api, Declined, Transient, understood
 from ..host import HeadMoved, Log, Method, NotYet
+from ..writing import Settled, merge_once, review_request
 from . import queries
 from .client import HEADERS, Client, Node, addresses, to_the_end
 from .deploys import Deploys
 from .logs import log_of
-from .merge_queue import MergeQueue
+from .merge_queue import MergeQueue, settled_at
 from .reading import Conversation, Reader
 from .reruns import rerun
 from .translation import identity, login_of
@@ -91,17 +92,15 @@ class GitHub:
         if not reviewers:
             return
         with understood():
-            author = login_of((await self._brief(number))["author"])
-        people = [name for name in reviewers if "/" not in name and name.lower() != author.lower()]
-        teams = [name.partition("/")[2] for name in reviewers if "/" in name]
-        if people or teams:
-            await self._add(f"pulls/{number}/requested_reviewers", {"reviewers": people, "team_reviewers": teams})
+            author = login_of((await self._client.pull(queries.BRIEF, number))["author"])
+        if wish := review_request(reviewers, author):
+            await self._add(f"pulls/{number}/requested_reviewers", wish)
 
     async def close(self, number: int) -> None:
         node: Node = {}
 
         async def is_over() -> Node | None:
-            node.update(await self._brief(number))
+            node.update(await self._client.pull(queries.BRIEF, number))
             return None if node["state"] == "OPEN" else node
 
         with understood():
@@ -145,32 +144,20 @@ class GitHub:
                 raise
 
     async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:
-        async def settled() -> HeadMoved | Literal[True] | None:
-            node = await self._brief(number)
-            if node["headRefOid"] != head:
-                return HeadMoved()
-            if node["state"] == "CLOSED":
-                raise Declined(405, f"pull request #{number} is closed")
-            return True if node["state"] == "MERGED" else None
+        async def settled() -> Settled | None:
+            return settled_at(await self._client.pull(queries.BRIEF, number), head)
 
-        async def attempt() -> HeadMoved | NotYet | Literal[True]:
+        async def ask() -> Settled | NotYet:
             request = {"sha": head, "merge_method": method, "commit_title": title, "commit_message": body}
-            try:
-                answer = await self._api.send("PUT", self._client.path(f"pulls/{number}/merge"), json=request)
-            except Declined as refusal:
-                if refusal.status not in (405, 409):
-                    raise
-                if outcome := await settled():
-                    return outcome
-                # With 409 the branch has moved, and the pull request does not show that yet.
-                if refusal.status == 409 or _UNDECIDED.search(refusal.reason):
-                    return NotYet(refusal.reason)
-                raise
+            answer = await self._api.send("PUT", self._client.path(f"pulls/{number}/merge"), json=request)
             return True if answer.json()["merged"] else NotYet("the forge has not merged it")
 
+        def will_pass(refusal: Declined) -> bool:
+            # With 409 the branch has moved, and the pull request does not show that yet.
+            return refusal.status == 409 or (refusal.status == 405 and bool(_UNDECIDED.search(refusal.reason)))
+
         with understood():
-            outcome = await self._api.write(attempt, settled)
-        return None if outcome is True else outcome
+            return await merge_once(self._api, ask, settled, will_pass)
 
     async def enqueue(self, number: int, head: str) -> HeadMoved | NotYet | None:
         with understood():
@@ -193,11 +180,6 @@ class GitHub:
     ) -> list[DeployRun]:
         with understood():
             return await self._deploys.recent(base, workflow, targets, ended)
-
-    async def _brief(self, number: int) -> Node:
-        if node := (await self._client.ask(queries.BRIEF, number=number))["pullRequest"]:
-            return node
-        raise Declined(404, f"there is no pull request #{number}")
 
     async def _add(self, path: str, members: Mapping[str, list[str]]) -> None:
         await self._api.repeatable(lambda: self._api.send("POST", self._client.path(path), json=members))

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from ....core.text import one_line
 from ...api import Declined
 from ..host import HeadMoved, NotYet
+from ..writing import Settled, merge_once
 from . import queries
 from .client import Client, Node
 
@@ -20,27 +20,15 @@ class MergeQueue:
     async def add(self, number: int, head: str) -> HeadMoved | NotYet | None:
         node: Node = {}
 
-        async def settled() -> HeadMoved | Literal[True] | None:
+        async def settled() -> Settled | None:
             node.update(await self._place(number))
-            if node["headRefOid"] != head:
-                return HeadMoved()
-            if node["state"] == "CLOSED":
-                raise Declined(405, f"pull request #{number} is closed")
-            return True if node["state"] == "MERGED" or node["isInMergeQueue"] else None
+            return settled_at(node, head) or (True if node["isInMergeQueue"] else None)
 
-        async def attempt() -> HeadMoved | NotYet | Literal[True]:
-            try:
-                await self.client.mutate(queries.ENQUEUE, pullRequestId=node["id"], expectedHeadOid=head)
-            except Declined as refusal:
-                if outcome := await settled():
-                    return outcome
-                if _UNDECIDED.search(refusal.reason):
-                    return NotYet(refusal.reason)
-                raise
+        async def ask() -> Settled:
+            await self.client.mutate(queries.ENQUEUE, pullRequestId=node["id"], expectedHeadOid=head)
             return True
 
-        outcome = await self.client.api.write(attempt, settled)
-        return None if outcome is True else outcome
+        return await merge_once(self.client.api, ask, settled, lambda refusal: bool(_UNDECIDED.search(refusal.reason)))
 
     async def remove(self, number: int) -> None:
         node: Node = {}
@@ -66,6 +54,13 @@ class MergeQueue:
         return one_line(unmerged[-1].replace("_", " ")) if unmerged else ""
 
     async def _place(self, number: int) -> Node:
-        if node := (await self.client.ask(queries.PLACE_IN_QUEUE, number=number))["pullRequest"]:
-            return node
-        raise Declined(404, f"there is no pull request #{number}")
+        return await self.client.pull(queries.PLACE_IN_QUEUE, number)
+
+
+def settled_at(node: Node, head: str) -> Settled | None:
+    """None for a pull request that can still be merged at `head`."""
+    if node["headRefOid"] != head:
+        return HeadMoved()
+    if node["state"] == "CLOSED":
+        raise Declined(405, f"pull request #{node['number']} is closed")
+    return True if node["state"] == "MERGED" else None

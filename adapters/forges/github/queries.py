@@ -87,7 +87,7 @@ def _of_repository(name: str, parameters: str, selection: str, beside: str = "")
     }}"""
 
 
-def _mutation(name: str, selection: str = "clientMutationId") -> str:
+def mutation(name: str, selection: str = "clientMutationId") -> str:
     title = name[0].upper() + name[1:]
     return f"mutation {title}($input: {title}Input!) {{ {name}(input: $input) {{ {selection} }} }}"
 
@@ -139,7 +139,7 @@ PLACE_IN_QUEUE = _of_repository(
     "PlaceInQueue",
     "$number: Int!",
     """pullRequest(number: $number) {
-        id state headRefOid isInMergeQueue
+        id number state headRefOid isInMergeQueue
         timelineItems(last: 2, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
             nodes { __typename ... on RemovedFromMergeQueueEvent { reason } }
         }
@@ -147,10 +147,10 @@ PLACE_IN_QUEUE = _of_repository(
 )
 SUITES = f"query Suites($ids: [ID!]!) {{ nodes(ids: $ids) {{ __typename ... on CheckSuite {{ id {JOBS} }} }} }}"
 
-CREATE = _mutation("createPullRequest", f"pullRequest {{ {_IDENTITY} }}")
-CLOSE = _mutation("closePullRequest")
-ENQUEUE = _mutation("enqueuePullRequest")
-DEQUEUE = _mutation("dequeuePullRequest")
-COMMENT = _mutation("addComment")
-REPLY = _mutation("addPullRequestReviewThreadReply")
-RESOLVE = _mutation("resolveReviewThread")
+CREATE = mutation("createPullRequest", f"pullRequest {{ {_IDENTITY} }}")
+CLOSE = mutation("closePullRequest")
+ENQUEUE = mutation("enqueuePullRequest")
+DEQUEUE = mutation("dequeuePullRequest")
+COMMENT = mutation("addComment")
+REPLY = mutation("addPullRequestReviewThreadReply")
+RESOLVE = mutation("resolveReviewThread")

@@ -1,6 +1,7 @@
 """Running a failed job of GitHub Actions again."""
 
 from ...api import Declined
+from ..writing import rerun_once
 from . import queries
 from .client import Client, Node
 
@@ -23,9 +24,4 @@ async def rerun(client: Client, check_run: str) -> bool:
         await client.api.send("POST", client.path(f"actions/runs/{run['databaseId']}/rerun-failed-jobs"))
         return True
 
-    try:
-        return await client.api.write(ask, is_superseded)
-    except Declined as refusal:
-        if "already running" in refusal.reason:
-            raise Declined(409, refusal.reason) from None
-        return False
+    return await rerun_once(client.api, ask, is_superseded, busy="already running")
