@@ -1,0 +1,58 @@
+"""Where a benchmark runs: a project and an engine that no other benchmark has left work in."""
+
+import tempfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from support.engine import Engine, eventually
+from support.project import Project, board_text, clean_environment, plan_text
+
+
+@contextmanager
+def scene():
+    """The engine is not up yet. Its home is where a user's would be."""
+    with tempfile.TemporaryDirectory() as directory:
+        env = clean_environment(Path(directory, "user"))
+        engine = _engine_of(env)
+        for name, content in _prefects_database().items():
+            (engine.home.directory("prefect") / name).write_bytes(content)
+        try:
+            yield engine, Project(Path(directory), env)
+        finally:
+            engine.run("down")
+
+
+def _engine_of(env):
+    state = Path(env["HOME"], "state")
+    engine = Engine(state / "laneherd", env | {"XDG_STATE_HOME": str(state)})
+    state.mkdir()
+    del engine.env["LANEHERD_HOME"]
+    return engine
+
+
+@cache
+def _prefects_database():
+    """Made once, since its migrations take longer than most benchmarks."""
+    with tempfile.TemporaryDirectory() as directory:
+        engine = _engine_of(clean_environment(Path(directory)))
+        try:
+            engine.run("up")
+        finally:
+            engine.run("down")
+        return {file.name: file.read_bytes() for file in engine.home.directory("prefect").glob("prefect.db*")}
+
+
+def commit_board(project, lanes, chained=False):
+    """A lane for each phase. In a chain each phase depends on the one before it."""
+    numbers = range(1, lanes + 1)
+    table = "\n".join(f"{n} | {n - 1 if chained and n > 1 else ''} | `bed{n}/**` | " for n in numbers)
+    project.commit(
+        {"PLAN.md": plan_text(lanes, table), "board.md": board_text(*((f"lane{n}", n, "") for n in numbers))}
+    )
+
+
+def until_suspended(engine, count):
+    """From then on the runs are nothing but rows, as after a long wait."""
+    paused = {"flow_runs": {"state": {"type": {"any_": ["PAUSED"]}}}}
+    eventually(lambda: engine.prefect("/flow_runs/count", paused) == count, 600)
