@@ -1,11 +1,15 @@
 """The `laneherd` program. A hook runs before every shell command of a chat, so it goes round the command line."""
 
+import atexit
+import gc
 import os
 import sys
 import time
 
 
 def main() -> None:
+    # Else Python ends with a walk through all that was imported, which is a tenth of a short command.
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     if len(arguments) == 2 and arguments[0] == "hook" and not os.isatty(0):
         from .ui.hooks import HOOKS, run_hook

@@ -6,8 +6,8 @@ import os
 import time
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 from ..core.text import slug, unused
@@ -20,16 +20,14 @@ KEPT_FOR = 30 * 24 * 3600
 _EVERY_PROJECT = "all"
 
 
-@dataclass(frozen=True)
-class Coordinator:
+class Coordinator(NamedTuple):
     directory: str
     name: str | None
     relieved: bool = False
     """It has handed over."""
 
 
-@dataclass(frozen=True)
-class Coordinators:
+class Coordinators(NamedTuple):
     home: Home
 
     def of(self, session: str) -> Coordinator | None:
@@ -53,7 +51,7 @@ class Coordinators:
 
     def record(self, session: str, coordinator: Coordinator) -> None:
         self._tidy()
-        write_atomically(self._session_file(session), json.dumps(asdict(coordinator)))
+        write_atomically(self._session_file(session), json.dumps(coordinator._asdict()))
 
     @contextmanager
     def watching(self, directory: Path) -> Generator[None]:

@@ -17,7 +17,7 @@ from .fields import Format, Word
 from .forge_config import Names
 from .secrets import OneSecret, WithSecrets
 from .text import one_line, slug, unused
-from .times import Cron, Zone, local_zone
+from .timetable import Cron, Zone, local_zone
 
 OWNER = "owner"
 """In `events`, what needs the owner."""

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from .expressions import holds
 from .fields import Duration, Format, at_least
 from .source_news import is_untrusted
-from .times import Cron, Zone, local_zone
+from .timetable import Cron, Zone, local_zone
 
 MAX_DEPTH = 5
 """How many runs one outside cause can start, each through an event of the one before."""

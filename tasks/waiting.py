@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from ..core.expressions import BadExpression
 from ..core.fields import Duration, Format, Word
 from ..core.outcomes import Waiting
-from ..core.times import Zone, clock_time, moment
+from ..core.times import clock_time, moment
+from ..core.timetable import Zone
 from .call import Call
 from .registry import step
 

@@ -51,9 +51,18 @@ def test_core_imports_nothing_that_does_io():
 
 def test_the_command_line_and_the_steps_load_no_prefect():
     code = (
-        "import sys, laneherd.ui.cli, laneherd.ui.validation, laneherd.tasks.catalog; print('prefect' in sys.modules)"
+        "import sys, typer.main, laneherd.ui.cli, laneherd.ui.validation, laneherd.tasks.catalog;"
+        "dict(typer.main.get_command(laneherd.ui.cli.app).commands); print('prefect' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("command", ["status", "ask Why?", "approve 1", "watch"])
+def test_a_command_that_only_calls_the_engine_loads_no_slow_library(command, tmp_path):
+    argv = [sys.executable, "-X", "importtime", "-P", "-m", "laneherd", *command.split()]
+    done = subprocess.run(argv, env={"LANEHERD_HOME": str(tmp_path)}, capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "laneherd.ui.client" in loaded and not loaded & {"httpx", "sqlalchemy", "yaml", "rich", "asyncio"}
 
 
 def test_every_source_package_is_installed():

@@ -12,7 +12,8 @@ from ..core.channels import Channel, named
 from ..core.digest import digest_text
 from ..core.errors import Refusal
 from ..core.model_errors import suggestion
-from ..core.times import local_zone, timestamp
+from ..core.times import timestamp
+from ..core.timetable import local_zone
 from ..flows.digesting import Gatherer, put_digest, usual_start
 from ..flows.messages import addressed
 from ..flows.notifying import send

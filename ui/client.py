@@ -4,26 +4,31 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import quote
-
-import httpx
 
 from ..adapters.home import Home
 from ..core.callers import Caller
 from ..core.errors import Refusal
 from ..deployments.daemon import Daemon
+from .wire import exchange
 
 T = TypeVar("T")
 
 OUTAGE = 12 * 3600
 """How long a command that is already waiting holds out for the engine to come back."""
+_PATIENCE = 180
 
 
 class EngineDown(Refusal):
     def __init__(self) -> None:
         super().__init__("the engine is not running", "laneherd up")
+
+
+class NotUnderstood(Refusal):
+    def __init__(self, path: str, status: int) -> None:
+        cause = f"the engine answers {path} with {status}; it may be of another release"
+        super().__init__(cause, "laneherd down, then laneherd up")
 
 
 def local_caller(coordinator: str | None = None) -> Caller:
@@ -43,17 +48,12 @@ class Client:
     def is_owner(self) -> bool:
         return self._caller.kind == "owner"
 
-    @cached_property
-    def _http(self) -> httpx.Client:
-        # Plain HTTP on loopback: loading certificates would only slow every command down.
-        return httpx.Client(trust_env=False, verify=False, timeout=httpx.Timeout(180, connect=5))
-
     def get(self, path: str, **query: Any) -> Any:
-        return self._call("GET", path, params={name: value for name, value in query.items() if value is not None})
+        return self._call("GET", path, _PATIENCE, {name: value for name, value in query.items() if value is not None})
 
     def post(self, path: str, body: Any = None, *, patient: bool = False) -> Any:
         """A `patient` call waits for as long as the engine works on it."""
-        return self._call("POST", path, json=body, **({"timeout": None} if patient else {}))
+        return self._call("POST", path, None if patient else _PATIENCE, {}, body)
 
     def through_outages(self, call: Callable[[], T]) -> T:
         deadline = None
@@ -68,7 +68,7 @@ class Client:
                     raise
                 time.sleep(0.5)
 
-    def _call(self, method: str, path: str, **content: Any) -> Any:
+    def _call(self, method: str, path: str, seconds: float | None, query: dict[str, Any], body: Any = None) -> Any:
         endpoints = self.home.endpoints()
         # Whoever else listens on the engine's port gets no credential.
         if endpoints is None or not Daemon(self.home, "engine").pid():
@@ -78,14 +78,16 @@ class Client:
         if self._caller.kind == "coordinator":
             headers["laneherd-coordinator"] = quote(self._caller.name.strip() or "unnamed")
         try:
-            response = self._http.request(method, endpoints.engine_url + path, headers=headers, **content)
-        except httpx.TransportError:
+            status, answer = exchange(endpoints.engine_port, method, path, headers, seconds, query, body)
+        except OSError:
             raise EngineDown from None
-        if response.status_code == 409:
-            raise Refusal(**response.json())
-        if response.status_code == 401:
-            raise Refusal(response.json()["detail"], "outside a lane, unset LANEHERD_TOKEN")
-        if response.is_server_error:
+        if status == 200:
+            return answer
+        if status == 409:
+            raise Refusal(**answer)
+        if status == 401:
+            raise Refusal(answer["detail"], "outside a lane, unset LANEHERD_TOKEN")
+        if status >= 500:
             # It is shutting down, and has cut a waiting call short.
             raise EngineDown
-        return response.raise_for_status().json()
+        raise NotUnderstood(path, status)

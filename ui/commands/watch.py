@@ -44,11 +44,14 @@ def watch(
 
 def _report(client: Client, board: str | None, stream: bool, everything: bool, heartbeat: float, as_json: bool) -> None:
     place = {"directory": str(Path.cwd()), "board": board}
+    line = json.dumps if as_json else event_text
     while True:
         events, beat = _next_report(client, place, everything, heartbeat * 60 or float("inf"))
+        for event in events:
+            say(line(event))
         status = client.through_outages(partial(client.get, "/boards", directory=Path.cwd()))
-        for event in [*events, *([_heartbeat(status)] if beat else [])]:
-            say(json.dumps(event) if as_json else event_text(event))
+        if beat:
+            say(line(_heartbeat(status)))
         if not as_json:
             _end_with_status(client, status_text(status) or "nothing is under way here", whole=beat)
         # Only what was printed counts as read.

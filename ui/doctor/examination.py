@@ -4,14 +4,12 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-import httpx
-
 from ...adapters.checkout import Checkout
 from ...adapters.release import release
 from ...core.errors import Refusal
 from ...core.findings import Finding, error, ok, warning
 from ...core.text import counted
-from ..client import Client, EngineDown
+from ..client import Client, EngineDown, NotUnderstood
 from ..event_loop import run_async
 from ..lifecycle import arrival
 from ..validation import check_files
@@ -75,7 +73,7 @@ def _engine(client: Client) -> tuple[Finding, bool]:
         theirs = client.get("/release")["release"]
     except EngineDown:
         return ok("engine", f"not running; start, run and plan new will start {ours}"), False
-    except httpx.HTTPStatusError:
+    except NotUnderstood:
         theirs = "an earlier version"
     if theirs == ours:
         return ok("engine", f"running {ours}"), True

@@ -4,10 +4,9 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ...adapters.coordinators import Coordinators
 from ...adapters.home import Home
@@ -17,8 +16,7 @@ from ...core.text import one_line
 SESSION = "CLAUDE_CODE_SESSION_ID"
 
 
-@dataclass(frozen=True)
-class Chat:
+class Chat(NamedTuple):
     directory: Path
     """For a coordinator its project's, wherever it has gone since."""
     coordinates: bool

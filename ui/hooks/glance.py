@@ -1,13 +1,10 @@
-"""A look at the engine that gives up soon, and spares a hook the loading of httpx."""
+"""A look at the engine that gives up soon."""
 
-import json
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
-from ...adapters.home import LOOPBACK, Home, is_locked
+from ...adapters.home import Home, is_locked
+from ..wire import exchange
 
 
 def glance(path: str, directory: Path, seconds: float) -> Any:
@@ -17,11 +14,9 @@ def glance(path: str, directory: Path, seconds: float) -> Any:
     # Whoever else listens on the engine's port gets no credential.
     if endpoints is None or not is_locked(home.lock("engine")):
         return None
+    headers = {"authorization": f"Bearer {endpoints.owner_token}"}
     try:
-        with closing(HTTPConnection(LOOPBACK, endpoints.engine_port, timeout=seconds)) as connection:
-            headers = {"authorization": f"Bearer {endpoints.owner_token}"}
-            connection.request("GET", f"{path}?{urlencode({'directory': bytes(directory)})}", headers=headers)
-            response = connection.getresponse()
-            return json.load(response) if response.status == 200 else None
-    except (OSError, HTTPException):
+        status, answer = exchange(endpoints.engine_port, "GET", path, headers, seconds, {"directory": bytes(directory)})
+    except OSError:
         return None
+    return answer if status == 200 else None
