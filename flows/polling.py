@@ -40,7 +40,7 @@ def read_sources(services: Services, project: str) -> dict[str, Found]:
                 SourceRecord(id=id, project=project, name=name, file=each.file, every=Source().every)
             )
             every = each.read.source.every if isinstance(each.read, Filled) else record.every
-            if (version := _version(each.read)) != record.version or record.removed:
+            if (version := version_of(each.read)) != record.version or record.removed:
                 tx.sources.update(id, version=version, every=every, removed=False, due=True, not_before=0)
             tx.sources.update(id, file=each.file)
         for record in gone.values():
@@ -51,9 +51,14 @@ def read_sources(services: Services, project: str) -> dict[str, Found]:
 
 async def poll_source(services: Services, project: str, name: str) -> tuple[bool, str]:
     """Whether all is well, and what happened."""
-    found, id = read_sources(services, project).get(name), sources.source_id(project, name)
+    found = read_sources(services, project).get(name)
     if found is None:
         return True, "its file has gone"
+    return await poll_found(services, sources.source_id(project, name), found)
+
+
+async def poll_found(services: Services, id: str, found: Found) -> tuple[bool, str]:
+    """Of two polls at once, as by the engine and a stock worker, only the later one counts."""
     with services.journal.write() as tx:
         lease, record = leases.take(tx, f"source:{id}", "source"), tx.sources.get(id)
         if tx.now < record.not_before:
@@ -78,7 +83,10 @@ async def poll_source(services: Services, project: str, name: str) -> tuple[bool
         services.memories[id] = key, since, Memory() if doubted else listing.memory
         return True, f"{counted(count, 'entry', 'entries')}, {len(news)} new or changed"
 
-    return await asyncio.to_thread(write)
+    try:
+        return await asyncio.to_thread(write)
+    except leases.Fenced:
+        return True, "a later poll has taken over"
 
 
 async def _read(
@@ -107,5 +115,5 @@ async def _read(
         return Unread(f"laneherd met {type(error).__name__}; see {services.home.log('engine')}")
 
 
-def _version(read: Filled | Refusal) -> str:
+def version_of(read: Filled | Refusal) -> str:
     return digest(repr(read.source) if isinstance(read, Filled) else read.cause)

@@ -13,6 +13,7 @@ from prefect.states import Failed as FailedState
 
 from ..core.outcomes import Interrupted, Waiting
 from ..core.text import one_line
+from ..journal.records import RunRecord
 from . import engine_context
 from .execution import execute
 from .forms import read_form, suspend
@@ -25,15 +26,19 @@ _step: ContextVar[tuple[Callable[[], Awaitable[Outcome]], list[Outcome]]] = Cont
 async def see_through(run: str) -> State[Any]:
     services = engine_context.services.get()
     await read_form(services, run)
-    left = await execute(services, run, _as_task)
+    left = await execute(services, run, as_task)
     if left.ended is None:
         get_run_logger().info("%s", left.reason)
         await suspend(services, run)
-    ending = {"completed": Completed, "failed": FailedState}.get(left.state, Cancelled)
-    return ending(message=one_line(left.reason, 500))
+    return final_state(left)
 
 
-async def _as_task(label: str, body: Callable[[], Awaitable[Outcome]]) -> Outcome:
+def final_state(run: RunRecord) -> State[Any]:
+    ending = {"completed": Completed, "failed": FailedState}.get(run.state, Cancelled)
+    return ending(message=one_line(run.reason, 500))
+
+
+async def as_task(label: str, body: Callable[[], Awaitable[Outcome]]) -> Outcome:
     outcomes: list[Outcome] = []
     _step.set((body, outcomes))
     state = await cast(Awaitable[State[Any]], _task_named(label)(return_state=True))
