@@ -1,7 +1,7 @@
 """A plan: a Markdown file of phases, each with tasks to tick."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from .cycles import find_cycle, spell_cycle
@@ -66,6 +66,8 @@ class Plan:
         return {phase.number: phase for phase in self.phases}
 
 
+# Each look at a board, and each of its lanes, reads the same text.
+@lru_cache(maxsize=32)
 def read_plan(text: str, path: str) -> Plan:
     """Never raises: what is wrong with the file is in `Plan.problems`."""
     blocks = read_blocks(text)
