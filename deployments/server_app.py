@@ -1,8 +1,10 @@
 """Prefect's server as we run it: closed to foreign origins, and patient with its own database."""
 
 import asyncio
+import re
 from contextlib import nullcontext
 from itertools import count
+from uuid import UUID
 
 from prefect.server.api.server import create_app
 from starlette.datastructures import Headers
@@ -10,10 +12,12 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..adapters.home import LOOPBACK
+from .server_events import drop_events_of
 
 _TRIES = 100
 _PAUSE = 0.03
 _READS = ("/filter", "/count", "/history", "/paginate")
+_FLOW_RUN = re.compile(r"/api/flow_runs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 
 
 def create() -> ASGIApp:
@@ -26,6 +30,8 @@ def create() -> ASGIApp:
             # SQLite takes one writer. Those that met there would each try again and again, and starve one another.
             async with nullcontext() if scope["method"] == "GET" or scope["path"].endswith(_READS) else writing:
                 await _until_unlocked(prefect, scope, receive, send)
+                if scope["method"] == "DELETE" and (named := _FLOW_RUN.fullmatch(scope["path"])):
+                    await drop_events_of(UUID(named[1]))
         else:
             await prefect(scope, receive, send)
 

@@ -8,13 +8,16 @@ from prefect.states import Failed
 
 from . import engine_context
 from .polling import poll_source
+from .uneventful import Poll
 
 
 @flow(name="source", persist_result=False)
-async def source(project: str, source: str) -> State[Any] | None:
+async def source(project: str, source: str) -> State[Any]:
     """Reads one source, and turns the differences into events."""
-    is_well, told = await poll_source(engine_context.services.get(), project, source)
+    services = engine_context.services.get()
+    look = Poll(services.journal, project)
+    is_well, told = await poll_source(services, project, source)
     if not is_well:
         return Failed(message=told)
     get_run_logger().info("%s", told)
-    return None
+    return look.ending()

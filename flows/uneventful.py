@@ -1,0 +1,27 @@
+"""Telling a poll that found nothing from one that did, so that Prefect need not keep it."""
+
+from typing import Any
+
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
+
+from ..journal import events, schema
+from ..journal.database import Journal
+
+UNEVENTFUL = "Uneventful"
+"""The name of its flow run's last state."""
+
+
+class Poll:
+    """What it finds becomes an event. One that came from elsewhere in the meantime only keeps it longer."""
+
+    def __init__(self, journal: Journal, project: str) -> None:
+        self._journal = journal
+        self._project = project
+        with journal.read() as tx:
+            self._before = events.latest(tx)
+
+    def ending(self) -> State[Any]:
+        with self._journal.read() as tx:
+            news = tx.events.find(schema.events.c.seq > self._before, project=self._project)
+        return Completed() if news else Completed(name=UNEVENTFUL)

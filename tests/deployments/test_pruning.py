@@ -1,0 +1,62 @@
+from datetime import timedelta
+
+import pytest
+from prefect.client.orchestration import PrefectClient
+
+from laneherd.adapters.home import Home
+from laneherd.deployments import pruning
+from support.engine import eventually
+
+
+@pytest.mark.anyio
+async def test_only_our_polls_that_found_nothing_are_pruned_with_their_logs_and_events(engine, project):
+    def polls():
+        wanted = {"deployments": {"tags": {"all_": ["source:pruned"]}}, "sort": "START_TIME_ASC"}
+        return [run for run in engine.prefect("/flow_runs/filter", wanted) if run["end_time"]]
+
+    def poll(command):
+        """An edit makes it due at once."""
+        count = len(polls())
+        project.source("pruned", command=command, map=fields, every=f"{8000 + count}h")
+        return eventually(lambda: polls()[count:])[0]
+
+    def traces(run):
+        logs = engine.prefect("/logs/filter", {"logs": {"flow_run_id": {"any_": [run["id"]]}}})
+        about = {"any_resource": {"id": [f"prefect.flow-run.{run['id']}"]}}
+        return bool(logs), {event["event"] for event in engine.prefect("/events/filter", {"filter": about})["events"]}
+
+    engine.run("up", cwd=project.root)
+    fields, listing = {"id": "id", "title": "title", "updated_at": "title"}, '[{"id": 1, "title": "Dig"}]'
+    project.write({"entries": listing})
+    quiet = poll(["cat", "entries"])
+    project.write({"entries": listing.replace("1", "2")})
+    eventful, failed = poll(["cat", "entries"]), poll(["false"])
+    assert [run["state_name"] for run in (quiet, eventful, failed)] == ["Uneventful", "Completed", "Failed"]
+    foreign = {"flow_id": engine.prefect("/flows/", {"name": "theirs"})["id"], "state": {"type": "RUNNING"}}
+    foreign = engine.prefect("/flow_runs/", foreign)["id"]
+    engine.prefect(f"/flow_runs/{foreign}/set_state", {"state": {"type": "COMPLETED", "name": "Uneventful"}})
+    eventually(lambda: traces(failed)[0] and "prefect.flow-run.Failed" in traces(failed)[1])
+    kept = [traces(run) for run in (quiet, eventful)]
+    assert all(logs and events for logs, events in kept)
+
+    endpoints = engine.home.endpoints()
+    async with PrefectClient(f"{endpoints.server_url}/api", auth_string=endpoints.server_auth) as client:
+        await pruning.prune_polls(client)
+        assert len(polls()) == 3
+        await pruning.prune_polls(client, keep=timedelta(0))
+    assert [run["id"] for run in polls()] == [eventful["id"], failed["id"]]
+    eventually(lambda: traces(quiet) == (False, set()))
+    assert traces(eventful) == kept[1]
+    assert engine.prefect(f"/flow_runs/{foreign}", method="GET")["state_name"] == "Uneventful"
+    (project.root / ".laneherd/sources/pruned.yaml").unlink()
+
+
+def test_a_full_log_replaces_its_older_part_while_its_process_writes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(pruning, "MAX_LOG_BYTES", 5)
+    home = Home(tmp_path)
+    with home.log("engine").open("ab", 0) as log:
+        for line in (b"first\n", b"second\n", b"last\n"):
+            log.write(line)
+            pruning.trim_logs(home)
+    logs = {file.name: file.read_text() for file in home.directory("logs").iterdir()}
+    assert logs == {"engine.old.log": "second\n", "engine.log": "last\n"}
