@@ -12,7 +12,7 @@ REAL_PYTEST = LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/g
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux gitea postgres demo test test-real test-outage test-programs lint format bench pins
+.PHONY: install browser tmux gitea postgres demo test test-real test-outage test-journal test-programs lint format bench pins
 
 install: .venv/.installed
 
@@ -50,10 +50,13 @@ postgres: tmux
 # The outage is two minutes of waiting, so it runs beside the workers.
 test-real:
 	@$(MAKE) --no-print-directory -j4 tmux postgres gitea .tools/agents/.installed .tools/github/.installed
-	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-programs
+	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-programs test-journal
 
 test-outage: install
 	$(BIN)/pytest -q -o addopts=--import-mode=importlib tests/real/test_outage.py
+
+test-journal: install
+	LANEHERD_TEST_JOURNAL=postgres $(BIN)/pytest -q tests/journal
 
 test-programs: install
 	$(REAL_PYTEST) $(WORKERS) --ignore tests/real/test_outage.py tests/real

@@ -31,7 +31,7 @@ class Journal:
         self.here: str | None = None
         """This host's name among those that share the journal. None while it is the only one."""
         self._machine = socket.gethostname()
-        self._store = _store_at(place)
+        self._store = store_at(place)
         self._idle: list[Connection] = []
         """Taking one from a pool, and giving it back, costs more than most transactions."""
         self._commits = 0
@@ -160,7 +160,7 @@ def _discard(connection: Connection) -> None:
     connection.close()
 
 
-def _store_at(place: Path | str) -> Store:
+def store_at(place: Path | str) -> Store:
     if isinstance(place, Path):
         return SqliteStore(place)
     if place.startswith("sqlite:///") and (path := place.removeprefix("sqlite:///")):

@@ -4,6 +4,7 @@ SQLAlchemy takes ten times as long around such a statement as SQLite takes for i
 runs whatever has a condition of its own. The text is what SQLite and PostgreSQL both take, with `?` for a value.
 """
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from .schema import metadata
 
 Statement = tuple[str, Sequence[Any]]
 MARKS = "/#:"
+_HALF = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Line:
     def run(self, text: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         try:
             return self._driver.execute(text, values).fetchall()
+        except UnicodeEncodeError:
+            # Half a surrogate pair, from somebody's JSON or a file's name, would fail the same write for ever.
+            whole = [_HALF.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
+            return self.run(text, whole)
         except sqlite3.Error as error:
             # By this class the flows tell the journal's trouble from a step's.
             raise DBAPIError.instance(text, tuple(values), error, sqlite3.Error) from error

@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 
@@ -48,9 +49,25 @@ def project(tmp_path, user_environment):
     project.release()
 
 
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    from support.postgres import PostgresServer
+
+    with PostgresServer(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
 @pytest.fixture
-async def herd(project, tmp_path):
-    driver = Driver(project, tmp_path / "home")
+def journal_url(request):
+    """None, unless LANEHERD_TEST_JOURNAL=postgres asks for the same tests on PostgreSQL."""
+    if os.environ.get("LANEHERD_TEST_JOURNAL") == "postgres":
+        return request.getfixturevalue("postgres").database()
+    return None
+
+
+@pytest.fixture
+async def herd(project, tmp_path, journal_url):
+    driver = Driver(project, tmp_path / "home", journal_url)
     yield driver
     await driver.crash()
     for started in (tmp_path / "home").glob("*/*/*/started"):

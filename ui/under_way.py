@@ -37,11 +37,14 @@ def _in_the_journal(checkout: Checkout | None) -> tuple[list[str], list[str]]:
     from ..journal.database import Journal
     from ..journal.records import LIVE
 
-    with closing(Journal(home.journal)) as journal, journal.read() as tx:
-        ids = (id,) if id else tuple(project.id for project in tx.projects.all())
-        boards = tx.boards.all(limit=None, project=ids, state="running")
-        runs = tx.runs.all(project=ids, state=LIVE, archived=False)
+    # An older engine may be starting on it, so it is not migrated, and is asked only what every version has.
+    with closing(Journal(home.journal, migrate=False)) as journal, journal.read() as tx:
+        if journal.version is None:
+            return [], []
+        own = {"project": id} if id else {}
+        boards = tx.boards.values("name path", state="running", **own)
+        runs = tx.runs.values("id work", state=LIVE, archived=False, **own)
         return (
-            [board.name for board in boards if board.path],
-            [run.id for run in runs if not run.work or tx.works.get(run.work).outside],
+            sorted(name for name, path in boards if path),
+            sorted(run for run, work in runs if not work or tx.works.values("outside", id=work) != [(None,)]),
         )

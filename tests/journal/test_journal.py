@@ -1,28 +1,19 @@
 import asyncio
-import sqlite3
+import sys
+import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, closing
-from pathlib import Path
+from contextlib import ExitStack, aclosing, closing
 
 import pytest
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import create_engine, inspect
 
 from laneherd.core.callers import Caller, Decision
 from laneherd.core.errors import Refusal
 from laneherd.journal import events, leases, requests, schema
-from laneherd.journal.database import Journal
+from laneherd.journal.database import MAX_IDLE, Journal
 from laneherd.journal.records import ProjectRecord
 from laneherd.journal.transaction import Rows
 
 ABOUT = events.Subject("p")
-
-
-@pytest.fixture
-def journal(tmp_path):
-    with closing(Journal(tmp_path / "journal?.db")) as journal:
-        yield journal
 
 
 def add_project(tx):
@@ -40,66 +31,20 @@ def commit(journal):
         events.emit(tx, ABOUT, "note", "")
 
 
-def test_the_migrations_give_exactly_the_schema(journal):
-    def definitions(connection):
-        look = inspect(connection)
-        return {
-            table: (
-                [
-                    (each["name"], str(each["type"]), each["nullable"], each["primary_key"])
-                    for each in look.get_columns(table)
-                ],
-                look.get_indexes(table),
-                look.get_unique_constraints(table),
-                "AUTOINCREMENT"
-                in connection.exec_driver_sql("SELECT sql FROM sqlite_master WHERE name = ?", (table,)).scalar(),
-            )
-            for table in schema.metadata.tables
-        }
-
-    with create_engine("sqlite://").connect() as expected, journal.read() as tx:
-        schema.metadata.create_all(expected)
-        assert definitions(tx.connection) == definitions(expected)
-        assert set(inspect(tx.connection).get_table_names()) == {*schema.metadata.tables, "alembic_version"}
-
-
 def test_every_table_has_a_record_with_its_columns(journal):
     with journal.read() as tx:
         fields = {name: set(r._record.model_fields) for name, r in vars(tx).items() if isinstance(r, Rows)}
     assert fields == {name: set(table.c.keys()) for name, table in schema.metadata.tables.items()}
 
 
-def test_a_journal_of_the_first_format_keeps_its_events_and_their_readers(tmp_path):
-    with create_engine(f"sqlite:///{tmp_path}/j").begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(Path(schema.__file__).with_name("migrations")))
-        command.upgrade(config, "1")
-        for text in ("read", "unread"):
-            connection.exec_driver_sql(
-                "INSERT INTO events (time, project, kind, text, wakes) VALUES (1, 'p', 'run.report', ?, 1)", (text,)
-            )
-        connection.exec_driver_sql("INSERT INTO cursors VALUES ('p//watch owner', 1)")
-    with closing(Journal(tmp_path / "j")) as journal, journal.write() as tx:
-        events.emit(tx, ABOUT, "run.report", "new")
-        assert [(e.seq, e.text) for e in events.unread(tx, "watch owner", "p", None)] == [(2, "unread"), (3, "new")]
-
-
-def test_a_journal_from_a_newer_version_is_refused(tmp_path):
-    Journal(tmp_path / "j").close()
-    with closing(sqlite3.connect(tmp_path / "j")) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = 'future'")
-    with pytest.raises(Refusal, match="newer laneherd"):
-        Journal(tmp_path / "j")
-
-
-def test_state_and_its_events_commit_together(journal, tmp_path):
+def test_state_and_its_events_commit_together(journal, place):
     with pytest.raises(KeyError), journal.write() as tx:
         add_project(tx)
         raise KeyError
     with journal.write() as tx:
         add_project(tx)
         assert counts(journal) == (0, 0)
-    with closing(Journal(tmp_path / "journal?.db")) as reopened:
+    with closing(Journal(place)) as reopened:
         assert counts(reopened) == (1, 1)
 
 
@@ -142,6 +87,63 @@ def test_the_first_of_many_decisions_wins(journal):
         assert [event.kind for event in tx.events.all()] == ["request.question", "decision.answered"]
 
 
+def test_a_reader_sees_one_snapshot(journal):
+    with journal.read() as tx:
+        assert tx.events.all() == []
+        commit(journal)
+        assert (tx.events.all(), events.latest(tx)) == ([], 0)
+
+
+def test_the_writers_of_several_journals_take_turns(journal, place):
+    def count_on(_):
+        with closing(Journal(place)) as own:
+            for _ in range(10):
+                with own.write() as tx:
+                    events.emit(tx, ABOUT, "note", str(events.latest(tx) + 1))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(count_on, range(4)))
+    with journal.read() as tx:
+        assert [(event.seq, event.text) for event in tx.events.all()] == [(n, str(n)) for n in range(1, 41)]
+
+
+def test_a_burst_of_readers_leaves_few_connections_open(journal):
+    with ExitStack() as readers:
+        connections = [readers.enter_context(journal.read()).connection for _ in range(MAX_IDLE + 2)]
+    assert sum(not connection.closed for connection in connections) == MAX_IDLE
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["", "journal.db", "sqlite://", "mysql://me:hunter2@db/x", "postgres://me:hun@ter2@/x", "postgres://me:hunter%@/x"],
+)
+def test_a_url_that_cannot_be_read_is_refused_and_not_shown(url):
+    with pytest.raises(Refusal, match="the journal's URL") as refused:
+        Journal(url)
+    assert "ter" not in "".join(traceback.format_exception(refused.value, limit=0))
+
+
+def test_a_file_can_be_named_by_a_url(tmp_path):
+    with closing(Journal(f"sqlite://{tmp_path}/j")) as first, closing(Journal(f"sqlite:///{tmp_path}/j")) as second:
+        commit(first)
+        assert counts(second) == (0, 1) and (tmp_path / "j").exists()
+
+
+def test_a_file_that_is_no_journal_is_refused_and_kept(tmp_path):
+    (file := tmp_path / "j").write_text("notes")
+    with pytest.raises(Refusal, match="cannot be opened: file is not a database"):
+        Journal(file)
+    assert file.read_text() == "notes"
+
+
+def test_without_psycopg_the_extra_is_named(monkeypatch):
+    monkeypatch.delitem(sys.modules, "laneherd.journal.postgres", raising=False)
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(Refusal, match="needs psycopg") as refused:
+        Journal("postgresql:///journal")
+    assert "[postgres]" in refused.value.next
+
+
 def test_each_reader_has_a_cursor_that_only_moves_forward(journal):
     commit(journal)
     commit(journal)
@@ -152,7 +154,9 @@ def test_each_reader_has_a_cursor_that_only_moves_forward(journal):
 
 
 @pytest.mark.anyio
-async def test_changes_misses_no_commit_whether_its_reader_is_busy_or_waiting(journal):
+async def test_changes_misses_no_commit_whether_its_reader_is_busy_or_waiting(journal, monkeypatch):
+    # Beginning to listen for other hosts would wake it once more.
+    monkeypatch.setattr(journal._store, "listen", lambda heard: None)
     async with asyncio.timeout(30), aclosing(journal.changes(every=3600)) as changes:
         await anext(changes)
         commit(journal)

@@ -1,22 +1,15 @@
 """The driver's way and SQLAlchemy's give the same."""
 
-from contextlib import closing
 
 import pytest
 from sqlalchemy import true
 from sqlalchemy.exc import IntegrityError
 
-from laneherd.journal.database import Journal
-from laneherd.journal.records import EventRecord, MemoRecord
+from laneherd.journal import schema
+from laneherd.journal.records import CursorRecord, EventRecord, MemoRecord
 from laneherd.journal.statements import Under
 
-VALUES = [None, 0, 1.5, True, "1", "", "größe", [None], {"a": {"b": 2}}]
-
-
-@pytest.fixture
-def journal(tmp_path):
-    with closing(Journal(tmp_path / "journal.db")) as journal:
-        yield journal
+VALUES = [None, 0, 1.5, True, "1", "", "größe", "\0\\u0000\ud83d\uffff0041", [None], {"a": {"b": 2}}]
 
 
 @pytest.mark.parametrize(
@@ -51,6 +44,43 @@ def test_a_value_comes_back_as_it_was_added_or_updated(journal):
         for run in ("added", "updated"):
             for memos in (tx.memos.all(run=run), tx.memos.all(true(), run=run)):
                 assert repr([memo.value for memo in memos]) == repr(VALUES)
+
+
+def test_numbers_keep_all_their_bits(journal):
+    with journal.write() as tx:
+        added = tx.events.add(EventRecord(time=2**31 + 0.1, project="p", kind="note", text="", request=2**62 + 1))
+        assert tx.events.all(request=2**62 + 1) == tx.events.all(schema.events.c.request > 2**62) == [added]
+
+
+@pytest.mark.parametrize("text", ["a\0b", "\uffff0041", "%s ? %(key)s '"])
+def test_odd_text_is_kept_and_found(journal, text):
+    with journal.write() as tx:
+        added = tx.memos.add(MemoRecord(run=text, key="k"))
+        assert tx.memos.all(run=text) == tx.memos.all(schema.memos.c.run == text) == [added]
+
+
+def test_half_a_surrogate_pair_fails_no_write(journal):
+    with journal.write() as tx:
+        tx.memos.add(MemoRecord(run="r", key="cut \ud83d"))
+        assert tx.memos.find(key="cut \ud83d").key in ("cut \ud83d", "cut \ufffd")
+
+
+def test_a_condition_looks_into_json_whatever_else_is_in_it(journal):
+    with journal.write() as tx:
+        for key, odd in enumerate(["\0", "\ud83d", float("nan")]):
+            tx.memos.add(MemoRecord(run="r", key=str(key), value={"odd": odd, "in": {"side": str(key)}}))
+        assert [memo.key for memo in tx.memos.all(schema.memos.c.value[("in", "side")].as_string() != "1")] == [
+            "0",
+            "2",
+        ]
+
+
+def test_many_are_put_at_once_and_come_back_in_the_order_of_their_code_points(journal):
+    ids = sorted(f"{letter}{number}" for letter in "aB_é" for number in range(200))
+    with journal.write() as tx:
+        tx.cursors.add(CursorRecord(id="a7", seq=0))
+        tx.cursors.put_all([CursorRecord(id=id, seq=1) for id in reversed(ids)])
+        assert [(cursor.id, cursor.seq) for cursor in tx.cursors.all()] == [(id, 1) for id in ids]
 
 
 def test_the_databases_errors_are_sqlalchemys_and_undo_the_transaction(journal):

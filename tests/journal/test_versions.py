@@ -1,0 +1,139 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+from sqlalchemy import inspect
+from sqlalchemy.exc import SQLAlchemyError
+
+from laneherd.core.errors import Refusal
+from laneherd.journal import events, schema, versions
+from laneherd.journal.database import Journal, store_at
+
+ABOUT = events.Subject("p")
+
+
+@contextmanager
+def by_hand(place):
+    """A transaction that heeds no version."""
+    with closing(store_at(place)) as store, store.connect() as connection, connection.begin():
+        line = store.begin(connection, writing=True)
+        store.prepare(line)
+        yield line
+
+
+@pytest.fixture
+def first_version(place):
+    with by_hand(place) as line:
+        versions.upgrade(line.connection, "1")
+        for text in ("read", "unread"):
+            line.run("INSERT INTO events (time, project, kind, text, wakes) VALUES (1, 'p', 'note', ?, TRUE)", [text])
+        line.run("INSERT INTO cursors VALUES ('p//watch owner', 1)")
+
+
+def look(place):
+    with closing(Journal(place, migrate=False)) as journal, journal.read() as tx:
+        return journal.version, sorted(tx.events.values("seq text"))
+
+
+AS_IT_WAS = ("1", [(1, "read"), (2, "unread")])
+
+
+def go_back(place):
+    """As docs/upgrading.md has it."""
+    if isinstance(place, Path):
+        Path(f"{place}.v1").replace(place)
+    else:
+        with by_hand(place) as line:
+            line.run("ALTER SCHEMA laneherd RENAME TO laneherd_newer; ALTER SCHEMA laneherd_v1 RENAME TO laneherd")
+
+
+def test_the_migrations_give_exactly_the_schema(place):
+    def definitions(line):
+        look = inspect(line.connection)
+        counted = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%' ORDER BY name"
+        return isinstance(place, Path) and line.run(counted), {
+            table: (
+                [(c["name"], repr(c["type"]), c["nullable"], c.get("autoincrement")) for c in look.get_columns(table)],
+                look.get_pk_constraint(table),
+                look.get_indexes(table),
+                look.get_unique_constraints(table),
+            )
+            for table in set(look.get_table_names()) - {"alembic_version"}
+        }
+
+    with by_hand(place) as line:
+        schema.metadata.create_all(line.connection)
+        expected = definitions(line)
+        schema.metadata.drop_all(line.connection)
+    Journal(place).close()
+    with by_hand(place) as line:
+        assert definitions(line) == expected
+    assert expected[1].keys() == schema.metadata.tables.keys()
+
+
+def test_a_journal_of_the_first_version_keeps_its_events_and_their_readers(place, first_version):
+    with closing(Journal(place)) as journal, journal.write() as tx:
+        events.emit(tx, ABOUT, "note", "new")
+        assert [(e.seq, e.text) for e in events.unread(tx, "watch owner", "p", None)] == [(2, "unread"), (3, "new")]
+
+
+def test_a_look_migrates_nothing(place, first_version):
+    assert look(place) == look(place) == AS_IT_WAS
+
+
+def test_a_migration_backs_up_first_and_the_backup_can_take_the_journals_place(place, first_version):
+    for _ in range(2):
+        with closing(Journal(place)) as journal, journal.write() as tx:
+            events.emit(tx, ABOUT, "note", "new")
+    go_back(place)
+    assert look(place) == AS_IT_WAS
+    with closing(Journal(place)) as journal, journal.write() as tx:
+        events.emit(tx, ABOUT, "note", "again")
+        assert events.latest(tx) == 3
+
+
+def test_hosts_that_start_at_once_migrate_once(place, first_version, caplog):
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: Journal(place).close(), range(3)))
+    assert caplog.text.count("its backup is") == 1
+    go_back(place)
+    assert look(place) == AS_IT_WAS
+
+
+def test_nothing_is_migrated_without_a_backup(place, first_version, request):
+    if isinstance(place, Path):
+        Path(f"{place}.v1").mkdir()
+    else:
+        request.getfixturevalue("postgres").execute(f"REVOKE CREATE ON DATABASE {place.split('/')[-1]} FROM herd")
+    with pytest.raises(Refusal, match="was not migrated, since it cannot be backed up"):
+        Journal(place)
+    assert look(place) == AS_IT_WAS
+
+
+def test_a_migration_that_fails_halfway_changes_nothing(place, first_version):
+    with by_hand(place) as line:
+        line.run("CREATE TABLE passes (in_the_way TEXT)")
+    with pytest.raises(Refusal, match="already exists"):
+        Journal(place)
+    assert look(place) == AS_IT_WAS
+    with by_hand(place) as line:
+        assert not inspect(line.connection).has_table("sources")
+
+
+@pytest.mark.parametrize("migrate", [True, False])
+def test_a_journal_from_a_newer_version_is_refused_and_left_alone(place, journal, migrate):
+    with by_hand(place) as line:
+        line.run("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(Refusal, match="written by a newer laneherd: it has version 999"):
+        Journal(place, migrate=migrate)
+    with by_hand(place) as line:
+        assert line.run("SELECT version_num FROM alembic_version") == [("999",)]
+
+
+def test_an_open_journal_takes_no_write_once_a_newer_version_has_migrated_it(place, journal):
+    with by_hand(place) as line:
+        line.run("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(Refusal, match="now has version 999") as refused, journal.write():
+        pass
+    assert isinstance(refused.value, SQLAlchemyError)
