@@ -30,15 +30,16 @@ def plan_rules(
     binding: Collection[str] | None = None,
 ) -> list[Rule]:
     """The rules that apply to any of these Markdown files. With `binding`, the other files can only warn."""
-    names: list[str] = []
+    read: dict[str, list[str]] = {}
     found: list[_Found] = []
     for path, file in files.items():
         text, own = file.after[0], list[_Found]()
         if plan := _plan_in(text, path):
-            names += ["plans", "review gates", "deferred tasks"]
+            for name in ("plans", "review gates", "deferred tasks"):
+                read.setdefault(name, []).append(path)
             own += _of_plan(read_plan(file.before or "", path), plan, lines_of(text), review_gates)
         if _is_a_board(text):
-            names += ["board rows"]
+            read.setdefault("board rows", []).append(path)
             own += _of_board(path, file, load)
         found += [(name, fails and (binding is None or path in binding), problem) for name, fails, problem in own]
     return [
@@ -46,13 +47,10 @@ def plan_rules(
             name,
             [problem for rule, fails, problem in found if rule == name and fails],
             [problem for rule, fails, problem in found if rule == name and not fails],
+            paths,
         )
-        for name in dict.fromkeys(names)
+        for name, paths in read.items()
     ]
-
-
-def is_plan_or_board(file: Versions) -> bool:
-    return _plan_in(file.after[0], "") is not None or _is_a_board(file.after[0])
 
 
 def _plan_in(text: str, path: str) -> Plan | None:

@@ -26,6 +26,8 @@ class Rule:
     faults: Sequence[Problem] = ()
     warnings: Sequence[Problem] = ()
     """In both, line 0 stands for the whole file."""
+    plans: Sequence[str] = ()
+    """The plans or boards that it has looked at."""
 
     @property
     def state(self) -> State:

@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import get_args
 
 from ..adapters.changes import Changes, fork_of
-from ..adapters.checking import apply_rules, markdown_files, tree_at
+from ..adapters.checking import apply_rules, tree_at
 from ..adapters.checkout import Checkout
 from ..adapters.foreground import run_check
 from ..adapters.git import Git
 from ..core.check_commands import Command, for_a_check, install_for, untested_packages
 from ..core.config import Config
 from ..core.errors import Problem, Refusal
-from ..core.plan_rules import is_plan_or_board
 from ..core.reviews import Routed, routed
 from ..core.rules import Rule, State, located
 from ..core.text import counted, listed, one_line
@@ -98,9 +97,9 @@ async def _survey(base: str | None) -> Survey:
     changes = await Changes.so_far(git, fork)
     if not changes.paths:
         return Survey(config, name, changes)
-    plans = [path for path, file in (await markdown_files(config.check, changes)).items() if is_plan_or_board(file)]
     tree, in_lane = tree_at(git.cwd, config.check), "LANEHERD_TOKEN" in os.environ
     rules = await apply_rules(checkout, config, changes, in_lane=in_lane)
+    plans = [path for rule in rules for path in rule.plans]
     if (untested := untested_packages(config, tree, [path for path in changes.paths if path not in plans])).warnings:
         rules.append(untested)
     return Survey(config, name, changes, rules, for_a_check(config, tree, changes.paths, plans, in_lane=in_lane))

@@ -5,7 +5,7 @@ from laneherd.core.config import read_config
 from laneherd.core.errors import Invalid
 from laneherd.core.file_rules import is_asked_for, private_terms, usual_output
 from laneherd.core.packages import Tree
-from laneherd.core.plan_rules import is_plan_or_board, plan_rules
+from laneherd.core.plan_rules import plan_rules
 from laneherd.core.reviews import MAX_DIFF, excerpt, findings_in, fingerprint, routed
 from laneherd.core.rules import Versions
 from laneherd.core.yaml_file import read_yaml
@@ -86,7 +86,7 @@ def test_usual_build_output(path, output):
     ],
 )
 def test_the_quick_look_before_parsing_passes_over_no_plan_or_board(text):
-    assert is_plan_or_board(Versions(None, (text,)))
+    assert plan_rules({"x.md": Versions(None, (text,))}, {}.get)[0].plans == ["x.md"]
 
 
 def test_markdown_that_cannot_be_a_plan_or_a_board_is_not_parsed(monkeypatch):
