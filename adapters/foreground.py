@@ -5,12 +5,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from ..core.checks import Check, check_of
 from .environment import for_git
+from .supervisor import signal_group
 
 MAX_OUTPUT = 1_000_000
 
@@ -33,9 +33,7 @@ def run_check(name: str, line: str, cwd: Path, env: Mapping[str, str], limit: fl
         except subprocess.TimeoutExpired:
             ended_after = limit
         finally:
-            # macOS refuses a signal to a group of which only a zombie is left.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(shell.pid, signal.SIGKILL)
+            signal_group(shell.pid, signal.SIGKILL)
         code = shell.wait()
         log.seek(max(0, log.seek(0, os.SEEK_END) - MAX_OUTPUT))
         output = log.read().decode(errors="replace")

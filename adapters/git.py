@@ -46,7 +46,6 @@ class GitError(Refusal):
 class Worktree:
     path: Path
     branch: str | None
-    bare: bool
 
 
 @dataclass(frozen=True)
@@ -198,7 +197,7 @@ class Git:
         for entry in (await self.text("worktree", "list", "--porcelain", "-z")).split("\0\0"):
             if fields := {name: value for name, _, value in (f.partition(" ") for f in entry.split("\0") if f)}:
                 branch = fields.get("branch", "").removeprefix("refs/heads/") or None
-                found.append(Worktree(Path(fields["worktree"]), branch, "bare" in fields))
+                found.append(Worktree(Path(fields["worktree"]), branch))
         return found
 
     async def directory(self, which: str = "--git-dir") -> Path:

@@ -58,6 +58,11 @@ def unused(name: str, taken: Iterable[str]) -> str:
     return next(free for free in [name, *(f"{name}-{n}" for n in range(2, len(taken) + 2))] if free not in taken)
 
 
+def is_among(name: str, names: Iterable[str]) -> bool:
+    """In any case of letters. An empty name is among none."""
+    return bool(name := name.strip().casefold()) and name in map(str.casefold, names)
+
+
 def natural(name: str) -> tuple[list[str | int], str]:
     """To sort by: T-9 before T-10."""
     return [int(part) if n % 2 else part.casefold() for n, part in enumerate(re.split("([0-9]{1,99})", name))], name

@@ -4,9 +4,8 @@ import os
 
 from ..children import Child, Exited, Launch, Running, Unstarted
 from ..terminals.seating import shown
+from .launches import exit_reason
 from .protocol import Broke, Finished, Kind, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
-
-_REASON_CHARACTERS = 2000
 
 
 class CommandAgent:
@@ -46,13 +45,6 @@ class CommandAgent:
 
     def story(self) -> list[str]:
         return [text.removesuffix("\n") for text in (self._child.stderr(), self._child.stdout()) if text]
-
-
-def exit_reason(who: str, code: int, stderr: str) -> str:
-    said = stderr.strip()
-    if len(said) > _REASON_CHARACTERS:
-        said = "…" + said[-_REASON_CHARACTERS:]
-    return f"{who} exited with code {code}" + (f": {said}" if said else "")
 
 
 KIND = Kind(

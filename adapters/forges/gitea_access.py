@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+from ...core.text import is_among
 from ..api import Declined
 from .gitea_api import Json, Repository, listed, login_of, pages
 
@@ -37,4 +38,4 @@ async def _is_member(repository: Repository, team: Json, login: str) -> bool | N
 
 
 def _is_among(login: str, users: list[Json]) -> bool:
-    return login.lower() in (login_of(user).lower() for user in users)
+    return is_among(login, map(login_of, users))

@@ -53,7 +53,7 @@ async def test_commits_are_the_users_and_ours_only_where_git_knows_nobody(repo):
 async def test_worktrees_are_listed_main_first(repo):
     other = repo.path.parent / "odd\nplace"
     repo("worktree", "add", "--detach", other)
-    assert await repo.git.worktrees() == [Worktree(repo.path, "main", False), Worktree(other, None, False)]
+    assert await repo.git.worktrees() == [Worktree(repo.path, "main"), Worktree(other, None)]
 
 
 async def test_failures_name_their_cause(repo):

@@ -25,8 +25,7 @@ async def try_program(
         try:
             child.close_input()
             child.start(Launch(argv, cwd, env, secrets, timeout))
-            while not (ended := await child.wait_for(1)):
-                pass
+            ended = await child.wait()
             output = (child.stdout() + child.stderr()).strip()
         finally:
             await child.stop()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from ...children import Child, Exited, Lost, Running, Unstarted
 from ..asking import keep_reply
-from ..command import exit_reason
+from ..launches import exit_reason
 from ..protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from .answers import Answers
 from .dialogs import ToolRequest

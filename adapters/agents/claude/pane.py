@@ -12,7 +12,7 @@ from ...children import Child, Exited, Running, Unstarted
 from ...home import write_atomically
 from ...terminals.seating import SCRIPT, seated
 from ..asking import keep_reply
-from ..command import exit_reason
+from ..launches import exit_reason
 from ..protocol import Broke, Dialog, Finished, Halted, Reply, Turn, TurnState, Vanished, Vitals, Working
 from . import hook, relay
 from .events import events

@@ -5,8 +5,7 @@ from pydantic import ValidationError
 from ...children import Child, ChildState, Exited, Launch, Running, Unstarted
 from ...terminals.seating import seated
 from ..asking import keep_reply, kept_reply
-from ..command import exit_reason
-from ..launches import driver_command, maskable
+from ..launches import driver_command, exit_reason, maskable
 from ..protocol import Broke, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from . import settings
 from .records import ORDERS, Ending, Line, Orders, Progress

@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 from ...children import Child
 from ..asking import kept_reply
+from ..launches import shell_code
 from . import settings
 from .allowance import Allowance
 from .course import Course
@@ -163,7 +164,7 @@ def main() -> int:
         stack.callback(server.close)
         stack.callback(_shield)
         code = driver.run(server, socket)
-    return code if code >= 0 else 128 - code
+    return shell_code(code)
 
 
 if __name__ == "__main__":

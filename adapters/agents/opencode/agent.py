@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from ...children import Child, Exited, Lost, Running, Unstarted
 from ...terminals.seating import seated
 from ..asking import keep_reply, kept_reply
-from ..command import exit_reason
+from ..launches import exit_reason
 from ..protocol import Broke, Dialog, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from .exchange import Ending, Report
 from .settings import launch

@@ -15,6 +15,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ...children import Child
+from ..launches import shell_code
 from .allowance import Allowance
 from .conversation import Conversation
 from .dialogs import Dialogs
@@ -115,7 +116,7 @@ class _Driver:
             self._reports.send(replace(conversation.report(), dialogs=dialogs.settle()))
             if conversation.ending and not self._screen:
                 return 0
-        return code if code >= 0 else 128 - code
+        return shell_code(code)
 
     def _screen_exit(self) -> int | None:
         return self._screen.poll() if self._screen else None

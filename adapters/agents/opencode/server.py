@@ -18,7 +18,7 @@ from typing import Any
 import httpx
 import psutil
 
-from ..command import exit_reason
+from ..launches import exit_reason, shell_code
 from .exchange import PASSWORD, CannotGoOn
 
 _MARK = "LANEHERD_OPENCODE_SERVER"
@@ -162,4 +162,4 @@ class Server:
         code = 1
         with suppress(subprocess.TimeoutExpired):
             code = self._process.wait(_GRACE) if self._process else code
-        return ServerGone(code if code >= 0 else 128 - code, "".join(self._complaints) or repr(error))
+        return ServerGone(shell_code(code), "".join(self._complaints) or repr(error))

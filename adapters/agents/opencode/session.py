@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ...children import Child
-from ..command import exit_reason
+from ..launches import exit_reason
 from .allowance import AUTO
 from .exchange import CannotGoOn, Orders
 from .rules import SHELL_DEFAULT, denials, matches, mcp_prefix
