@@ -8,8 +8,9 @@ from typing import Any
 from .check_config import terms_in
 from .config import Layers
 from .errors import Refusal
+from .model_errors import close_match
 from .text import one_line
-from .yaml_file import Document, Place, suggestion
+from .yaml_file import Document, Place
 
 DEFAULT, DETECTED = "default", "detected"
 _TERMS = ("check", "published", "terms")
@@ -56,7 +57,7 @@ def values_named(values: Sequence[Value], name: str) -> list[Value]:
         if found := [each for each in values if f"{each.name}.".startswith(f"{meant}.")]:
             return found
     names = {each.name.rsplit(".", cut)[0] for each in values for cut in range(3)}
-    hint = suggestion(name, names) if "did you" in suggestion(name, names) else ""
+    hint = close_match(name, names)
     raise Refusal(f'the config has no "{one_line(name, 60)}"{hint}', "see the names with: laneherd config")
 
 

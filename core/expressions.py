@@ -8,6 +8,7 @@ from typing import Any, cast
 import jmespath
 from jmespath.functions import Functions
 
+from .model_errors import Place
 from .text import one_line
 
 # A quoted string is one token, since it may hold braces. A quote that is never closed is a token too.
@@ -25,18 +26,33 @@ class BadExpression(ValueError):
         """Nothing is cut from the value that it quotes, so a secret in there can still be masked."""
 
 
-def expressions_in(value: Any) -> Iterator[str]:
-    """Every expression in a value, however deep."""
+def texts_in(value: Any, place: Place = ()) -> Iterator[tuple[Place, str]]:
+    """Every text in a value, however deep."""
     if isinstance(value, str):
-        pieces = _split(value)
+        yield place, value
+    elif isinstance(value, dict):
+        for key, item in cast(dict[str, Any], value).items():
+            yield from texts_in(item, (*place, key))
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(cast(list[Any], value)):
+            yield from texts_in(item, (*place, index))
+
+
+def with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """The value with each of those changed."""
+    if isinstance(value, dict):
+        return {key: with_texts(item, change) for key, item in cast(dict[str, Any], value).items()}
+    if isinstance(value, list | tuple):
+        return [with_texts(item, change) for item in cast(list[Any], value)]
+    return change(value) if isinstance(value, str) else value
+
+
+def expressions_in(value: Any) -> Iterator[str]:
+    for _, text in texts_in(value):
+        pieces = _split(text)
         if "${{" in pieces[-1]:
             raise BadExpression("an expression opens with ${{ and is not closed with }}")
         yield from pieces[1::2]
-    elif isinstance(value, dict):
-        yield from expressions_in(list(cast(dict[str, Any], value).values()))
-    elif isinstance(value, list | tuple):
-        for item in cast(list[Any], value):
-            yield from expressions_in(item)
 
 
 def bare(condition: str) -> str:
@@ -83,15 +99,13 @@ def is_true(value: Any) -> bool:
 
 def render(value: Any, scope: Any, secret: Secrets | None = None, functions: Functions | None = None) -> Any:
     """Substitute once. A value that is one expression keeps its type."""
-    if isinstance(value, dict):
-        return {key: render(item, scope, secret, functions) for key, item in cast(dict[str, Any], value).items()}
-    if isinstance(value, list | tuple):
-        return [render(item, scope, secret, functions) for item in cast(list[Any], value)]
-    if not isinstance(value, str):
-        return value
-    if (whole := _whole(value)) is not None and not (secret and secret_name(whole)):
-        return evaluate(whole, scope, functions)
-    return render_text(value, scope, secret, functions)
+
+    def substitute(text: str) -> Any:
+        if (whole := _whole(text)) is not None and not (secret and secret_name(whole)):
+            return evaluate(whole, scope, functions)
+        return render_text(text, scope, secret, functions)
+
+    return with_texts(value, substitute)
 
 
 def render_text(text: str, scope: Any, secret: Secrets | None = None, functions: Functions | None = None) -> str:

@@ -52,3 +52,7 @@ Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(lambda val
 Word = Annotated[str, BeforeValidator(_word)]
 """Text that people leave unquoted when it looks like a number or a boolean."""
 EnvName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+IN_ANY_CASE = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
+"""For a word that is spelled in capitals, as an HTTP method is."""

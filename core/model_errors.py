@@ -23,10 +23,16 @@ _EXPECTED = {
 }
 
 
+def close_match(word: str, known: Iterable[str]) -> str:
+    """To end a message with. Empty if nothing is close."""
+    return "".join(f'; did you mean "{close}"?' for close in get_close_matches(word, list(known), n=1))
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """A close match, or else the choices."""
     known = sorted(known)
-    if close := get_close_matches(word, known, n=1):
-        return f'; did you mean "{close[0]}"?'
+    if close := close_match(word, known):
+        return close
     more = ", …" if len(known) > _MAX_CHOICES else ""
     return f"; choose from {', '.join(known[:_MAX_CHOICES])}{more}" if known else ""
 

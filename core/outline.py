@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from .budget import Budget
-from .expressions import BadExpression, bare, evaluate, expressions_in, holds, render, render_text
+from .expressions import BadExpression, bare, evaluate, expressions_in, holds, render, render_text, with_texts
 from .pipeline import CALL, Definition, Pipeline, Step
 from .shapes import ANY, Shape, check_expression
 from .text import counted, plain
@@ -50,14 +50,13 @@ class _Known:
         return all(map(self.decides, expressions_in(value)))
 
     def fill(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self.fill(item) for key, item in cast(dict[str, Any], value).items()}
-        if isinstance(value, list | tuple):
-            return [self.fill(item) for item in cast(list[Any], value)]
+        return with_texts(value, self._filled)
+
+    def _filled(self, text: str) -> Any:
         with suppress(BadExpression):
-            if self.settles(value):
-                return render(value, self.scope)
-        return "".join(self._pieces(value))
+            if self.settles(text):
+                return render(text, self.scope)
+        return "".join(self._pieces(text))
 
     def _pieces(self, text: str) -> Iterator[str]:
         position = 0

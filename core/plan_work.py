@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from .cycles import find_cycle, spell_cycle
 from .errors import Problem
+from .graph import needs_of
 from .plan import Phase, Plan
 from .text import cut_at_a_dash
 from .wording import fold, without_remarks
@@ -71,16 +72,9 @@ def plan_work(plan: Plan) -> list[Work]:
 
 def cycle_problems(work: Sequence[Work], lines: Sequence[int], path: str) -> list[Problem]:
     """A cycle through prerequisites and the order within lanes. `lines` has the line of each piece of work."""
-    builder = {ref: index for index, piece in enumerate(work) for ref in piece.builds}
-    needs: dict[int, list[int]] = {}
-    latest: dict[str, int] = {}
-    for index, piece in enumerate(work):
-        needs[index] = [builder[ref] for ref in piece.needs if ref in builder]
-        if piece.lane in latest:
-            needs[index].append(latest[piece.lane])
-        latest[piece.lane] = index
-    cycle = find_cycle(needs)
-    names = [f"{work[index].title} (lane {work[index].lane})" for index in cycle]
+    index = {piece.key: number for number, piece in enumerate(work)}
+    cycle = [index[key] for key in find_cycle(needs_of(work))]
+    names = [f"{work[number].title} (lane {work[number].lane})" for number in cycle]
     return [Problem(path, lines[cycle[0]], spell_cycle(names))] if cycle else []
 
 

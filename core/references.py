@@ -4,10 +4,10 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from .config import Config
-from .expressions import BadExpression, bare, expressions_in, secret_name
+from .expressions import BadExpression, bare, expressions_in, secret_name, texts_in
 from .model_errors import Fault, Place, suggestion
 from .pipeline import CALL, PROMPT, Pipeline, Step
 from .shapes import ANY, BY_JSON_TYPE, SCALAR, Shape, check_expression, list_of, model_shape, record, schema_shape
@@ -218,21 +218,15 @@ def _condition(condition: object, place: Place, scope: Shape, listing: bool = Fa
 
 
 def _value(value: Any, place: Place, scope: Shape, secrets: bool = False) -> Iterator[Fault]:
-    if isinstance(value, dict):
-        for key, item in cast(dict[str, Any], value).items():
-            yield from _value(item, (*place, key), scope, secrets)
-    elif isinstance(value, list | tuple):
-        for index, item in enumerate(cast(list[Any], value)):
-            yield from _value(item, (*place, index), scope, secrets)
-    else:
+    for at, text in texts_in(value, place):
         try:
-            expressions = dict.fromkeys(expressions_in(value))
+            expressions = dict.fromkeys(expressions_in(text))
         except BadExpression as error:
             expressions = {}
-            yield place, str(error)
+            yield at, str(error)
         for expression in expressions:
             try:
                 if not (secrets and secret_name(expression)):
                     check_expression(expression, scope)
             except BadExpression as error:
-                yield place, str(error)
+                yield at, str(error)

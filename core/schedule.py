@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .graph import needs_of
 from .work import PhaseRef, Work
 from .writes import overlap
 
@@ -57,7 +58,7 @@ def schedule(facts: Facts) -> dict[str, Start | Wait]:
     """A decision for each piece of waiting work. What unlocks most is considered first, then the board's order."""
     builders = {phase: work for work in facts.unmerged for phase in work.builds}
     before = _predecessors(facts.unmerged)
-    unlocks = {} if facts.ranked else _unlocks(facts.unmerged, builders, before)
+    unlocks = {} if facts.ranked else _unlocks(facts.unmerged)
     claims = list(facts.claims)
     decisions: dict[str, Start | Wait] = {}
     for work in sorted(facts.unmerged, key=lambda work: -unlocks.get(work.key, 0)):
@@ -117,12 +118,12 @@ def _predecessors(unmerged: Sequence[Work]) -> dict[str, Work]:
     return before
 
 
-def _unlocks(unmerged: Sequence[Work], builders: Mapping[PhaseRef, Work], before: Mapping[str, Work]) -> dict[str, int]:
+def _unlocks(unmerged: Sequence[Work]) -> dict[str, int]:
     """How much work stands behind each piece, directly or not."""
     followers: dict[str, set[str]] = {work.key: set() for work in unmerged}
-    for work in unmerged:
-        for earlier in filter(None, [before.get(work.key), *map(builders.get, work.needs)]):
-            followers[earlier.key].add(work.key)
+    for key, needs in needs_of(unmerged).items():
+        for earlier in needs:
+            followers[earlier].add(key)
     counts: dict[str, int] = {}
     for key in followers:
         reached: set[str] = set()

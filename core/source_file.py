@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from .errors import Invalid
 from .expression_slips import slip_in
-from .expressions import BadExpression, bare, expressions_in, parse, secret_name, secrets_in
+from .expressions import BadExpression, bare, expressions_in, parse, secret_name, secrets_in, texts_in
 from .field_functions import FieldFunctions
 from .model_errors import Fault, Place, suggestion
 from .secrets import one_secret, only_secrets
@@ -119,7 +119,7 @@ def _field_faults(source: Source) -> Iterator[Fault]:
 
 def expression_faults(source: Source) -> Iterator[Fault]:
     written = source.model_dump(mode="json", by_alias=True, exclude={"given"}, exclude_defaults=True)
-    for place, text in _texts(written, ()):
+    for place, text in texts_in(written):
         yield from _attempt(place, lambda: _check(place, text, isinstance(source, Recipe)))  # noqa: B023
 
 
@@ -157,17 +157,6 @@ def _check_expression(expression: str) -> None:
         if node["type"] == "function_expression":
             check_call(node["value"], len(node["children"]), FieldFunctions)
         nodes += [child for child in node["children"] if type(child) is dict]
-
-
-def _texts(value: Any, place: Place) -> Iterator[tuple[Place, str]]:
-    if isinstance(value, str):
-        yield place, value
-    elif isinstance(value, dict):
-        for key, item in cast(dict[str, Any], value).items():
-            yield from _texts(item, (*place, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(cast(list[Any], value)):
-            yield from _texts(item, (*place, index))
 
 
 def _attempt(place: Place, check: Callable[[], object]) -> list[Fault]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .fields import Duration, EnvName, Format, Word, at_least
+from .fields import IN_ANY_CASE, Duration, EnvName, Format, Word, at_least
 from .forge_config import Names
 from .inputs import Input
 from .text import one_line
@@ -29,10 +29,6 @@ def _within_a_year(seconds: float) -> float:
     if seconds > 365 * 86400:
         raise ValueError("that is too long: the most is 365d")
     return seconds
-
-
-def _upper(value: object) -> object:
-    return value.upper() if isinstance(value, str) else value
 
 
 def _field_name(name: str) -> str:
@@ -87,7 +83,7 @@ class Detail(Format):
 
 class Http(Format):
     url: str
-    method: Annotated[Literal["GET", "POST"], BeforeValidator(_upper)] | None = None
+    method: Annotated[Literal["GET", "POST"], IN_ANY_CASE] | None = None
     headers: dict[str, Word] = {}
     query: dict[str, Word | tuple[Word, ...]] = {}
     auth: Auth | None = None

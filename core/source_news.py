@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any, cast
 
 from .source_format import Source
-from .text import one_line, plain
+from .text import is_among, one_line, plain
 
 CONTENT = ("title", "author", "body", "url")
 MAX_VALUE = 20_000
@@ -72,12 +72,12 @@ class Judge:
         return News(entry, changes if self._source.report_on else {}) if changes else None
 
     def ignores(self, entry: Entry) -> bool:
-        return _is_among(entry.get("author"), self._source.ignore_authors)
+        return is_among(as_text(entry.get("author")), self._source.ignore_authors)
 
     def trusts(self, entry: Entry) -> bool:
         """The title is its creator's, whoever wrote the newest comment."""
         writers = [entry.get("author"), *([entry["creator"]] if "creator" in entry else [])]
-        return self._source.trusts_all or all(_is_among(each, self._source.trust) for each in writers)
+        return self._source.trusts_all or all(is_among(as_text(each), self._source.trust) for each in writers)
 
     def told(self, name: str, news: News, origin: str) -> tuple[str, dict[str, Any]]:
         """An event's text and data. `origin` is the one that a link may have without https."""
@@ -115,10 +115,6 @@ class Judge:
 def is_untrusted(event: Mapping[str, Any]) -> bool:
     data: Mapping[str, Any] = event["data"] if event["kind"].startswith("source.") and event.get("data") else {}
     return event["kind"].endswith(".untrusted") or data.get("trusted") is False
-
-
-def _is_among(author: Any, names: tuple[str, ...]) -> bool:
-    return bool(written := as_text(author).strip()) and written.lower() in (name.lower() for name in names)
 
 
 def _shown(text: str) -> str:

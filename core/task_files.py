@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any, cast
 
 from .errors import Invalid, Problem
-from .model_errors import suggestion
+from .model_errors import close_match
 from .task_fields import FrontMatter, front_matter, inline, written
 from .text import one_line
 from .writes import BadPattern, check_pattern
@@ -139,7 +139,7 @@ def slips(item: Task | Goal) -> list[Problem]:
     found = [
         problem_at(item, key, f'the key "{key}" means nothing{hint}')
         for key in item.matter.fields.keys() - known
-        if "did you" in (hint := suggestion(key, known))
+        if (hint := close_match(key, known))
     ]
     if (title := item.matter.fields.get("title")) and re.match(r"\s+#[^\s#]", title.comment):
         found.append(problem_at(item, "title", 'the title ends at "#", which begins a comment; put it in quotes'))
@@ -166,8 +166,8 @@ def problem_at(item: Task | Goal, key: str, message: str) -> Problem:
 
 
 def unknown(what: str, value: str, known: Sequence[str]) -> str:
-    hint = suggestion(value.casefold(), known)
-    return f'"{one_line(value, 60)}" is no {what}' + (hint if "did you" in hint else f"; use {', '.join(known)}")
+    hint = close_match(value.casefold(), known) or f"; use {', '.join(known)}"
+    return f'"{one_line(value, 60)}" is no {what}{hint}'
 
 
 def _texts(matter: FrontMatter, *keys: str) -> list[str]:

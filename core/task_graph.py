@@ -7,7 +7,7 @@ from functools import cached_property
 
 from .cycles import find_cycle, spell_cycle
 from .errors import Invalid, Problem, Refusal
-from .model_errors import suggestion
+from .model_errors import close_match, suggestion
 from .task_files import LEGACY, Goal, Task, allowance, problem_at, slips
 from .text import natural, one_line
 from .tickets import Blocker, State, Ticket
@@ -28,7 +28,7 @@ class Planning:
         if id in self.unread:
             raise Invalid(self.unread[id])
         if id not in self.tasks:
-            raise Refusal(f'there is no task "{one_line(id, 60)}"{_near(id, self.tasks)}', "laneherd task list")
+            raise Refusal(f'there is no task "{one_line(id, 60)}"{close_match(id, self.tasks)}', "laneherd task list")
         return self.tasks[id]
 
     def goal(self, name: str) -> Goal:
@@ -67,7 +67,7 @@ class Planning:
         for item, key, ids in [*named, *((goal, "scope", goal.scope) for goal in self.goals.values())]:
             for id in (id for id in ids if id not in self.tasks and id not in self.unread):
                 hint = f"; write several as a list, [{one_line(id, 60)}]" if "," in id else ""
-                hint = hint or (_near(id, self.tasks) if len(found) < 20 else "")
+                hint = hint or (close_match(id, self.tasks) if len(found) < 20 else "")
                 found.append(problem_at(item, key, f'"{key}" names "{one_line(id, 60)}", which is no task{hint}'))
         if cycle := find_cycle({id: task.depends for id, task in self.tasks.items()}):
             found.append(problem_at(self.tasks[cycle[0]], "depends", spell_cycle(cycle)))
@@ -134,7 +134,3 @@ class Planning:
             for id in goal.scope if goal.state in ("approved", "running") else ():
                 found.setdefault(id, []).append(goal)
         return found
-
-
-def _near(id: str, tasks: Mapping[str, Task]) -> str:
-    return hint if "did you" in (hint := suggestion(id, tasks)) else ""

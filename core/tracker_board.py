@@ -15,7 +15,7 @@ from .model_errors import Fault
 from .postings import LABEL, Stage
 from .source_file import checked_inputs
 from .source_format import Recipe
-from .text import one_line
+from .text import is_among, one_line
 from .tickets import Blocker, Ticket
 from .yaml_file import Document
 
@@ -103,16 +103,16 @@ class TrackerBoard:
         return key if re.fullmatch(HABITS[self.file.tracker].key, key) else None
 
     def trusts(self, author: str) -> bool:
-        return self.trust == ("all",) or _among(author, self.trust)
+        return self.trust == ("all",) or is_among(author, self.trust)
 
     def means_merged(self, status: str) -> bool:
         """A status such as QA is not closed, and yet the work is there to build on."""
         others = [name for stage, name in self.statuses.items() if stage != "merged"]
-        return _among(status, [self.statuses.get("merged", "")]) and not _among(status, others)
+        return is_among(status, [self.statuses.get("merged", "")]) and not is_among(status, others)
 
     def judged(self, ticket: Ticket) -> Ticket:
         trusted, ready = self.trusts(ticket.author), self.file.ready_label
-        holds = [each for each in ticket.labels if _among(each, self.file.hold_labels)]
+        holds = [each for each in ticket.labels if is_among(each, self.file.hold_labels)]
         reasons = [
             not trusted and f"its author, {one_line(ticket.author, 40) or 'who is unknown'}, is not under trust",
             ticket.has_children and "it has tickets under it",
@@ -127,7 +127,7 @@ class TrackerBoard:
             state="done" if not ticket.is_closed and self.means_merged(ticket.status) else ticket.state,
             trusted=trusted,
             description=ticket.description if trusted else "",
-            offered=ready is None or _among(ready, ticket.labels),
+            offered=ready is None or is_among(ready, ticket.labels),
             held=next((reason for reason in reasons if isinstance(reason, str)), None),
             blockers=tuple(Blocker(b.key, b.met or self.means_merged(b.status), b.status) for b in ticket.blockers),
         )
@@ -159,7 +159,7 @@ def read_tracker_board(document: Document, recipes: Mapping[str, Callable[[], Re
         faults.append(((), f'a board needs "root", or "{habits.query[0]}" under "with"'))
     if not trust:
         faults.append((("trust",), '"trust" has to say whose text agents may read: a list of authors, or all'))
-    elif _among("all", trust) and trust != ("all",):
+    elif is_among("all", trust) and trust != ("all",):
         faults.append((("trust",), '"trust" is either "all" or a list of authors'))
     if faults:
         raise Invalid(document.problems(faults))
@@ -181,7 +181,3 @@ def findings(ticket: Ticket, rules: Lint) -> list[str]:
         elif not "".join(part for part in parts[own[0] + 1 :: 2]).strip():
             found.append(f'its section "{name}" is empty')
     return found
-
-
-def _among(name: str, names: list[str] | tuple[str, ...]) -> bool:
-    return bool(name.strip()) and name.strip().casefold() in (each.casefold() for each in names)

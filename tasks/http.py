@@ -3,12 +3,12 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from ..adapters.children import Child
 from ..adapters.http_call import BODY_BYTES, NoAnswer, NotSent, Request, read_response, start_request
 from ..core.expressions import render_text, secrets_in
-from ..core.fields import Format, Word
+from ..core.fields import IN_ANY_CASE, Format, Word
 from ..core.outcomes import Failed, Failure, failed
 from ..core.text import one_line, quoted
 from .call import Call
@@ -19,15 +19,9 @@ from .run import json_in
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
 
 
-def _upper(value: object) -> object:
-    return value.upper() if isinstance(value, str) else value
-
-
 class HttpArgs(Format):
     url: str = Field(description="`http` or `https`")
-    method: Annotated[Method, BeforeValidator(_upper)] | None = Field(
-        default=None, description="POST with a body, else GET"
-    )
+    method: Annotated[Method, IN_ANY_CASE] | None = Field(default=None, description="POST with a body, else GET")
     headers: dict[str, Word] = Field(default={}, description="Sent with the request")
     query: dict[str, Word] = Field(default={}, description="Encoded and added to the URL")
     data: Any = Field(default=None, alias="json", description="A body, sent as JSON")
