@@ -9,7 +9,7 @@ from laneherd.ui.cli import app
 from laneherd.ui.help import EXAMPLES
 
 ROOT = Path(__file__).parent.parent
-TEXTS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("recipes/[ps]*/**/*.*"))]
+TEXTS = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("recipes/[ps]*/**/*.*"))]
 LANEHERD = get_command(app)
 
 
