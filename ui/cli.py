@@ -30,7 +30,7 @@ _TASKS = {
     "Run pipelines": "runs.run runs.runs runs.pause runs.resume runs.cancel runs.skip runs.retry runs.archive "
     "runs.restore night.queue catalog.steps catalog.schema catalog.eject",
     "Follow and be told": "source.source source.secret chat.notify chat.digest",
-    "Look after the engine": "engine.up engine.down engine.env engine.ui",
+    "Look after the engine": "engine.up engine.down engine.env engine.ui service.service deploy.deploy",
 }
 
 

@@ -23,6 +23,8 @@ EXAMPLES = {
     "run": ["run review --input branch=search --wait"],
     "queue": ['queue add "Fix the links in docs/"', "run queue --until 07:00"],
     "source": ["source add linear --team ENG", "source try linear"],
+    "service": ["service install", "service status"],
+    "deploy": ["deploy --export", "deploy --export --pool builders --root /srv/shop --out stock.yaml"],
     "digest": ["digest --since 8h"],
 }
 """By command; those under "" are for laneherd as a whole."""

@@ -1,0 +1,69 @@
+"""Runs on stock Prefect workers. No engine executes one, so the journal has to show whether anybody does.
+
+Its process holds a lease and takes it anew every few seconds. The epoch counts that, and no clocks have to agree.
+"""
+
+from ..core.errors import Refusal
+from ..core.outcomes import Waiting
+from . import control, leases, runs
+from .events import about_run, emit
+from .records import LIVE, RunRecord
+from .transaction import Transaction
+from .wakeups import wake_run
+
+STOCK = "stock:"
+"""Begins the `host` of such a run."""
+DESERTED = "no stock worker executes it; retry its flow run in Prefect, or cancel it"
+
+
+def attend(tx: Transaction, id: str) -> leases.Lease:
+    if tx.runs.get(id).reason == DESERTED:
+        wake_run(tx, id)
+    return leases.take(tx, STOCK + id, STOCK + id)
+
+
+def leave(tx: Transaction, id: str) -> None:
+    leases.release(tx, STOCK + id)
+
+
+def pulse(tx: Transaction, id: str) -> int | None:
+    """None when its process has said that it is gone."""
+    held = tx.leases.find(name=STOCK + id)
+    return held.epoch if held and held.holder else None
+
+
+def on_stock_workers(tx: Transaction) -> list[str]:
+    """The live runs of the projects that this host schedules."""
+    found = [row for row in tx.runs.values("id host project", state=LIVE) if (row[1] or "").startswith(STOCK)]
+    return [id for id, _, project in found if tx.projects.get(project).host == tx.here]
+
+
+def take_up(tx: Transaction, run: RunRecord) -> None:
+    """Its flow run is retried, perhaps by another worker."""
+    if run.state == "failed":
+        run = control.retry(tx, run)
+    if run.ended is not None or run.host == tx.here:
+        return
+    started = {step.key for step in tx.steps.all(run=run.id, state="started", is_leaf=True)}
+    # Only the files of that worker tell whether a program has had its effect.
+    if any(child.key.partition("#")[0] in started for child in tx.children.all(run=run.id)):
+        raise Refusal(
+            f"the run {run.id} was in the middle of a step on {run.host}",
+            f"retry its flow run there, or: laneherd cancel {run.id}",
+        )
+    tx.runs.update(run.id, host=tx.here)
+
+
+def desert(tx: Transaction, id: str) -> None:
+    """Nobody executes it. A cancel ends it without its `finally`, and otherwise it waits for a retry."""
+    run = tx.runs.get(id)
+    if run.ended is not None:
+        return
+    if run.cancels:
+        why = tx.memos.all(run=id, key=f"cancel/{run.cancels}")[0].value
+        runs.end_run(tx, id, "cancelled", f"{why}; no stock worker was there to stop its programs or run its finally")
+    elif run.state != "paused" and (run.state, run.reason) != ("parked", DESERTED):
+        runs.rest(tx, id, Waiting(DESERTED, parked=True), run.wakes)
+        about, text = about_run(tx, run), f"{run.name} ({id}): {DESERTED}"
+        once = f"deserted/{tx.leases.get(STOCK + id).epoch}"
+        runs.remember(tx, id, once, lambda: emit(tx, about, "run.parked", text, wakes=True))
