@@ -185,13 +185,18 @@ class Supervisor:
         _sync(EXIT)
 
     def _await_exit(self) -> int:
-        kill_at = None
+        kill_at, looked = None, self._began
         while True:
             ended, status = os.waitpid(self._pid, os.WNOHANG)
             if ended:
                 code = os.waitstatus_to_exitcode(status)
                 return code if code >= 0 else 128 - code
             now = time.monotonic()
+            # The clock goes on in a machine that is paused, and the program has had none of that time.
+            if (frozen := now - looked) > NAP + 1:
+                self._began += frozen
+                self._deadline += frozen
+            looked = now
             if kill_at is None and (now >= self._deadline or os.path.exists(STOP)):
                 self._timed_out = now >= self._deadline
                 kill_at = now + GRACE

@@ -407,3 +407,9 @@ async def test_a_stranger_with_the_programs_old_pid_is_left_alone(child):
         untouched = stranger.poll() is None
         stranger.kill()
     assert (state, untouched) == (Lost(), True)
+
+
+async def test_time_in_which_it_was_frozen_does_not_count_against_a_program(child, sh):
+    child.start(sh("kill -STOP $PPID; sleep 3.5; kill -CONT $PPID; sleep 0.2", timeout=3))
+    ended = await child.wait()
+    assert (ended.code, ended.timed_out) == (0, False)
