@@ -89,6 +89,7 @@ class OwnWorktree:
         ]
 
     async def stage(self) -> None:
+        await asyncio.to_thread(self._drop_stale_locks)
         await self.git.run("add", "--update")
         await self.git.on_paths("add", paths=await self.untracked_work())
 
@@ -163,6 +164,15 @@ class OwnWorktree:
         """A removal deletes the empty directories, ours and git's, in which another worktree may just be made."""
         return self.checkout.worktree_turn
 
+    def _drop_stale_locks(self) -> None:
+        """A git that is killed, or ends with the machine, leaves its lock, and no later one gets past it."""
+        own = self.path / os.fsdecode((self.path / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+        with suppress(FileNotFoundError):
+            locks = {lock: _stamp(lock) for lock in own.glob("*.lock")}
+            if locks and not _process_inside(self.path.resolve(), named="git"):
+                for lock in (lock for lock, stamp in locks.items() if _stamp(lock) == stamp):
+                    lock.unlink()
+
     async def _hidden_edits(self) -> list[str]:
         """Status says nothing of a file that is marked skip-worktree or assume-unchanged."""
         marked = [entry[2:] for entry in await self.git.names("ls-files", "-z", "-v") if entry[0] in "Ssh"]
@@ -201,8 +211,8 @@ def _some(names: Sequence[str]) -> str:
     return one_line(", ".join(names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def _process_inside(path: Path) -> str | None:
+def _process_inside(path: Path, named: str | None = None) -> str | None:
     for process in psutil.process_iter(["cwd", "name"]):
-        if process.info["cwd"] and Path(process.info["cwd"]).is_relative_to(path):
+        if named in (None, process.info["name"]) and Path(process.info["cwd"] or "/").is_relative_to(path):
             return f"process {process.pid} ({one_line(process.info['name'] or '?')})"
     return None

@@ -3,7 +3,9 @@ import subprocess
 
 import pytest
 
+from laneherd.adapters.git import GitError
 from laneherd.adapters.worktrees import OwnWorktree, delete_branch
+from support.engine import eventually
 from support.repository import ODD_NAMES, repository  # noqa: F401
 
 pytestmark = pytest.mark.anyio
@@ -116,3 +118,17 @@ async def test_worktrees_of_one_repository_come_and_go_one_at_a_time(repo, workt
     others = [OwnWorktree(repo.git, worktree.path.with_name(name)) for name in "ab"]
     await asyncio.gather(*(other.create("HEAD") for other in others), worktree.remove())
     assert [each.exists for each in (*others, worktree)] == [True, True, False]
+
+
+async def test_the_lock_of_a_git_that_was_killed_is_dropped_and_that_of_a_living_one_is_not(worktree, lane):
+    lane.write({"work": "kept"})
+    lock = await worktree.git.directory() / "index.lock"
+    holding = ["git", "update-index", "--stdin"]
+    with subprocess.Popen(holding, cwd=worktree.path, env=worktree.git.env, stdin=subprocess.PIPE) as git:
+        eventually(lock.exists)
+        with pytest.raises(GitError, match=r"index\.lock"):
+            await worktree.stage()
+        git.kill()
+    assert lock.exists()
+    await worktree.stage()
+    assert await worktree.git.names("diff", "-z", "--cached", "--name-only") == ["work"]
