@@ -16,6 +16,7 @@ from .call import LOOK_AGAIN, Call
 from .services import Services
 
 PATIENCE = 5 * 60
+FIRST_PAUSE = 5
 
 
 async def connect(services: Services, project: str, site: Site | None = None) -> Connection:
@@ -61,7 +62,9 @@ def parked_by(call: Call, outage: Unreachable) -> Waiting:
         if tx.now >= since + PATIENCE and watch.down_since is None and outage.until is None:
             key = f"{call.run.id}/{call.key}#unreachable"
             raise_notice(tx, about_run(tx, call.run), key, "lane.parked", outage.cause)
-    return Waiting(f"waits for the forge: {outage.cause}", parked=True, until=outage.until or call.now + LOOK_AGAIN)
+    # An outage between two of the watcher's reads has no end that it could announce.
+    pause = min(max(call.now - since, FIRST_PAUSE), LOOK_AGAIN)
+    return Waiting(f"waits for the forge: {outage.cause}", parked=True, until=outage.until or call.now + pause)
 
 
 def got_through(call: Call) -> None:
