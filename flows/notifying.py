@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import httpx
+from sqlalchemy.exc import OperationalError
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from ..adapters.chat import Chat, Message, Outlet, Undelivered, Webhook
 from ..core.channels import Channel, named
@@ -23,6 +25,7 @@ PAUSES = (2, 4, 8, 16)
 """Between the tries of one message."""
 LOOK_AGAIN = 900
 """A paused channel is tried once in so many seconds."""
+WRITE_AGAIN = 2
 
 _log = logging.getLogger(__name__)
 
@@ -117,7 +120,12 @@ class Courier:
         if fault and is_suspect and not await send(self.services, record.project, channel, self._probe(record, round)):
             fault = await attempt(fault.taken)
             given_up = bool(fault and fault.refused)
-        with journal.write() as tx:
+        # Were the round begun anew, the channel would get its message again for as long as the disk is full.
+        patiently = AsyncRetrying(retry=retry_if_exception_type(OperationalError), wait=wait_fixed(WRITE_AGAIN))
+        await patiently(self._record, record, round, fault, given_up)
+
+    async def _record(self, record: ChannelRecord, round: Round, fault: Undelivered | None, given_up: bool) -> None:
+        with self.services.journal.write() as tx:
             if fault and not given_up:
                 _note_failure(tx, record, fault)
                 return
