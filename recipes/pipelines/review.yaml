@@ -48,7 +48,7 @@ steps:
                   required: [file, severity, text]
                   properties:
                     file: {type: string}
-                    line: {type: integer}
+                    line: {type: [integer, "null"]}
                     severity: {enum: [blocking, minor]}
                     text: {type: string}
       - id: summary

@@ -1,12 +1,13 @@
 import pytest
 
+from laneherd.adapters.files import BUILT_IN_PIPELINES
 from laneherd.core.check_commands import for_a_check, for_a_lane, untested_packages
 from laneherd.core.config import read_config
 from laneherd.core.errors import Invalid
 from laneherd.core.file_rules import is_asked_for, private_terms, usual_output
 from laneherd.core.packages import Tree
 from laneherd.core.plan_rules import plan_rules
-from laneherd.core.reviews import MAX_DIFF, excerpt, findings_in, fingerprint, routed
+from laneherd.core.reviews import ANSWER, MAX_DIFF, excerpt, findings_in, fingerprint, routed
 from laneherd.core.rules import Versions
 from laneherd.core.yaml_file import read_yaml
 from support.project import board_text, plan_text
@@ -232,3 +233,8 @@ def test_a_huge_diff_is_bounded_and_names_what_is_left_out():
 def test_a_blocking_finding_is_not_lost_among_minor_ones():
     answers = [{"file": "a", "severity": severity, "text": "t"} for severity in ["minor"] * 99 + ["blocking"]]
     assert findings_in("plan", {"findings": answers})[0].severity == "blocking"
+
+
+def test_the_review_pipeline_asks_for_findings_as_a_lanes_reviewers_do():
+    review = read_yaml((BUILT_IN_PIPELINES / "review.yaml").read_text(), "review.yaml").data
+    assert review["steps"][1]["steps"][0]["with"]["schema"] == ANSWER
