@@ -13,6 +13,11 @@ class Refusal(Exception):
         self.next = next
 
 
+class NoRepository(Refusal):
+    def __init__(self, directory: object, instead: str = "git init") -> None:
+        super().__init__(f"{directory} is not in a git repository", f"run this inside the project, or: {instead}")
+
+
 @dataclass(frozen=True, order=True)
 class Problem:
     """Something wrong at one place in a file that a person wrote."""

@@ -16,7 +16,7 @@ from ..adapters.foreground import run_check
 from ..adapters.git import Git
 from ..core.check_commands import Command, for_a_check, install_for, untested_packages
 from ..core.config import Config
-from ..core.errors import Problem, Refusal
+from ..core.errors import NoRepository, Problem, Refusal
 from ..core.reviews import Routed, routed
 from ..core.rules import Rule, State, located
 from ..core.text import counted, listed, one_line
@@ -90,7 +90,7 @@ def check_here(fast: bool, base: str | None, as_json: bool) -> bool:
 
 async def _survey(base: str | None) -> Survey:
     if (checkout := await Checkout.around(Path.cwd(), os.environ)) is None:
-        raise Refusal("this is no git repository", "run laneherd check inside one")
+        raise NoRepository(Path.cwd())
     config, git = checkout.config(), Git(Path.cwd(), os.environ)
     git = git.at(Path(await git.text("rev-parse", "--show-toplevel")))
     name, fork = await _fork(checkout, config, git, base)

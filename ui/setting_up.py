@@ -10,7 +10,7 @@ from ..adapters.kit.hooks import add_hooks, hook_state, remove_hooks, settings_f
 from ..adapters.kit.receipt import Settings
 from ..adapters.kit.scope import Change, Scope
 from ..adapters.kit.skills import KINDS, installed_kinds, remove_skills, sync_skills
-from ..core.errors import Refusal
+from ..core.errors import NoRepository, Refusal
 from ..core.first_config import was_converted
 from ..core.from_jackherd import FILE as JACKHERD
 from ..core.packages import Package
@@ -53,7 +53,7 @@ def target_of(command: str, for_user: bool) -> Target:
         return Target(Scope(None, os.environ), outside, Settings(folder, folder / ".init.json"))
     checkout, everywhere = run_async(Checkout.around(Path.cwd(), os.environ)), f"laneherd {command} --global"
     if checkout is None:
-        raise Refusal(f"{Path.cwd()} is not in a git repository", f"run this inside the project, or: {everywhere}")
+        raise NoRepository(Path.cwd(), everywhere)
     if checkout.root == Scope(None, os.environ).top.resolve():
         raise Refusal("this repository is your home directory", f"run this inside a project, or: {everywhere}")
     receipt = run_async(checkout.git.directory("--git-common-dir")) / "laneherd-init.json"

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from typer import Argument
 
-from ...core.errors import Refusal
+from ...core.errors import NoRepository, Refusal
 from ..event_loop import run_async
 from ..output import show
 from .options import Json
@@ -51,7 +51,7 @@ def eject(name: Annotated[str, Argument(metavar="NAME")], as_json: Json = False)
 
     checkout = run_async(Checkout.around(Path.cwd(), os.environ))
     if checkout is None:
-        raise Refusal(f"{Path.cwd()} is not in a git repository", "run this inside the project")
+        raise NoRepository(Path.cwd())
     file = checkout.name_of(checkout.eject(name))
     triggers = [trigger.kind for trigger in checkout.pipeline(name).read(Pipeline).triggers]
     lines = [f"Wrote {file}. This project now uses it in place of the built-in."]

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, BadParameter
 
 from ...core.callers import refuse_lanes
-from ...core.errors import Refusal
+from ...core.errors import NoRepository, Refusal
 from ...core.text import one_line, plain
 from ..client import local_caller
 from ..hooks import HOOKS, run_hook
@@ -79,5 +79,5 @@ def _project_directory(directory: Path, coordinates: bool) -> Path:
     if repository := repository_at(directory):
         return repository.root
     if not coordinates:
-        raise Refusal(f"{directory} is not in a git repository", "change to the project that you coordinate")
+        raise NoRepository(directory)
     return directory

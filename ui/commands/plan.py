@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Abort, Argument, BadParameter, Option, Typer
 
-from ...core.errors import Invalid, Refusal
+from ...core.errors import Invalid, NoRepository, Refusal
 from ...core.text import counted, plain, short_slug, unused
 from ..client import Client
 from ..event_loop import run_async
@@ -45,7 +45,7 @@ def new_plan(
         raise BadParameter('say what is to be built, such as "Add product search"', param_hint="GOAL")
     checkout = run_async(Checkout.around(Path.cwd(), os.environ))
     if checkout is None:
-        raise Refusal(f"{Path.cwd()} is not in a git repository", "run this inside the project, or: git init")
+        raise NoRepository(Path.cwd())
     config, folder = checkout.config(), checkout.root / PLANS
     run_async(checkout.base_branch(config))
     fit_to_start(profile or config.agents.default, config.agents.profile(profile), checkout)

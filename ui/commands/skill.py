@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...core.errors import Refusal
+from ...core.errors import NoRepository, Refusal
 from ...core.text import counted
 from ..output import show, table
 from .options import Json
@@ -68,7 +68,7 @@ def sync(
         raise Refusal("a lane may not sync skills, which are outside its worktree", "leave that to the owner")
     checkout = None if for_user else run_async(Checkout.around(Path.cwd(), os.environ))
     if not (for_user or checkout):
-        raise Refusal(f"{Path.cwd()} is not in a git repository", "run this in the project, or: laneherd sync --global")
+        raise NoRepository(Path.cwd(), "laneherd sync --global")
     scope = Scope(checkout.root if checkout else None, os.environ)
     kinds = sorted({*installed_kinds(scope), *(each.value for each in agent or [])})
     if not kinds:

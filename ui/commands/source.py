@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option, Typer
 
-from ...core.errors import Refusal
+from ...core.errors import NoRepository, Refusal
 from ...core.text import counted
 from ..client import Client, EngineDown
 from ..event_loop import run_async
@@ -43,7 +43,7 @@ def add(
         return
     checkout, chosen, name = run_async(Checkout.around(Path.cwd(), os.environ)), recipe_named(recipe), name or recipe
     if checkout is None:
-        raise Refusal(f"{Path.cwd()} is not in a git repository", "run this inside the project")
+        raise NoRepository(Path.cwd())
     file = checkout.sources / f"{name}.yaml"
     if name in project_sources(checkout) or file.exists():
         raise Refusal(f'there is a source "{name}" already', "edit its file, or give this one another --name")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Context, Option, Typer
 
 from ...core.callers import refuse_lanes
-from ...core.errors import Refusal
+from ...core.errors import NoRepository, Refusal
 from ...core.text import counted
 from ..client import Client, local_caller
 from ..event_loop import run_async
@@ -44,7 +44,7 @@ def add(
 
     checkout = run_async(Checkout.around(Path.cwd(), os.environ))
     if checkout is None:
-        raise Refusal(f"{Path.cwd()} is not in a git repository", "run this inside the project")
+        raise NoRepository(Path.cwd())
     keys = {"root": root, "ready_label": ready_label, "trust": trust}
     statuses = {"started": started, "published": published, "merged": merged, "released": released}
     try:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...adapters.checkout import Checkout
 from ...adapters.release import release
-from ...core.errors import Refusal
+from ...core.errors import NoRepository, Refusal
 from ...core.findings import Finding, error, ok, warning
 from ...core.text import counted
 from ..client import Client, EngineDown, NotUnderstood
@@ -26,10 +26,7 @@ def examine(deep: bool, stage: Callable[[str], None]) -> list[Finding]:
     except Refusal as refusal:
         return [Finding.refused("git", refusal), engine]
     if checkout is None:
-        return [
-            error("git", f"{Path.cwd()} is not in a git repository", "run this in your project, or: git init"),
-            engine,
-        ]
+        return [Finding.refused("git", NoRepository(Path.cwd())), engine]
     stage("Reading the project's files")
     files = _files()
     try:
