@@ -39,8 +39,7 @@ def _plan_faults(work: Work, before: Plan | None, after: Plan | None) -> list[st
         found.append(f"Your changes broke the plan:\n{listed(broken)}")
     if lost := [f"P{number}" for number in work.phases if not after.phase(number)]:
         found.append(f"The plan has lost {', '.join(lost)}. Restore the heading.")
-    tasks = [task for number in work.phases if (phase := after.phase(number)) for task in phase.tasks]
-    if unticked := [f"line {task.line}: {task.text}" for task in tasks if not task.done]:
+    if unticked := [f"line {task.line}: {task.text}" for task in after.tasks_of(work.phases) if not task.done]:
         found.append(f"These boxes in {work.plan} are unticked. Do each task, then tick it:\n{listed(unticked)}")
     if before and _own_tasks(work, after) < _own_tasks(work, before):
         found.append(f"Tasks of your phases were removed from {work.plan}. Restore them, and do or defer them.")
@@ -76,7 +75,7 @@ def no_change_claimed(message: str) -> bool:
 
 
 def commit_message(work: Work, plan: Plan) -> str:
-    tasks = [task.text for number in work.phases if (phase := plan.phase(number)) for task in phase.tasks]
+    tasks = [task.text for task in plan.tasks_of(work.phases)]
     return "\n\n".join(
         filter(None, [one_line(f"{plan.title}: {work.title}", 100), listed(tasks), f"Plan: {work.plan}"])
     )

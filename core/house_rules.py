@@ -21,7 +21,7 @@ _NO_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]+|\.\.+|@\{|\.lock(?=/|$)")
 
 def facts_of(work: Work, plan: Plan | None, board: str, base: str, message: str) -> dict[str, Any]:
     """What a template sees. `message` is the commit message that laneherd would write."""
-    tasks = [task.text for number in work.phases if plan and (phase := plan.phase(number)) for task in phase.tasks]
+    tasks = [task.text for task in plan.tasks_of(work.phases)] if plan else []
     described = work.model_dump(mode="json", include={"title", "plan", "phases", "labels", "ticket"})
     more = {
         "slug": slug(work.title.partition(" ")[2] if work.ticket else work.title) or "work",

@@ -1,5 +1,6 @@
 """A plan: a Markdown file of phases, each with tasks to tick."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
@@ -56,6 +57,9 @@ class Plan:
 
     def phase(self, number: str) -> Phase | None:
         return self._by_number.get(number)
+
+    def tasks_of(self, numbers: Iterable[str]) -> list[Task]:
+        return [task for number in numbers if (phase := self.phase(number)) for task in phase.tasks]
 
     @property
     def has_dependency_table(self) -> bool:

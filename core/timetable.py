@@ -8,18 +8,15 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator
 from tzlocal import get_localzone_name
 
+from .model_errors import close_match
 from .text import one_line
-from .yaml_file import suggestion
 
 
 def _zone(name: str) -> str:
     known = available_timezones()
     if name not in known:
-        hint = suggestion(name, known)
-        raise ValueError(
-            f'unknown time zone "{one_line(name, 60)}"'
-            + (hint if "did you" in hint else "; write it like Europe/Berlin")
-        )
+        hint = close_match(name, known) or "; write it like Europe/Berlin"
+        raise ValueError(f'unknown time zone "{one_line(name, 60)}"{hint}')
     return name
 
 
