@@ -1,6 +1,5 @@
 """The driver's way and SQLAlchemy's give the same."""
 
-
 import pytest
 from sqlalchemy import true
 from sqlalchemy.exc import IntegrityError
