@@ -3,11 +3,14 @@
 import asyncio
 import os
 import re
+import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from subprocess import PIPE
 from tempfile import TemporaryDirectory
 from typing import Self
 from weakref import WeakValueDictionary
@@ -15,6 +18,7 @@ from weakref import WeakValueDictionary
 from ..core.errors import Refusal
 from ..core.text import plain
 from .environment import for_git
+from .supervisor import GRACE, signal_group
 
 TIMEOUT = 900
 MINIMUM = (2, 38)
@@ -88,16 +92,7 @@ class Git:
         self, command: str, args: Sequence[str | Path], input: bytes, env: Mapping[str, str]
     ) -> subprocess.CompletedProcess[bytes]:
         try:
-            return await asyncio.to_thread(
-                subprocess.run,
-                ["git", "-C", self.cwd, *args],
-                input=input,
-                capture_output=True,
-                env=env,
-                timeout=TIMEOUT,
-                # A signal to the engine's group must not leave a half-written index.
-                start_new_session=True,
-            )
+            return await asyncio.to_thread(_see_through, ["git", "-C", self.cwd, *args], input, env)
         except FileNotFoundError:
             raise Refusal("git is not on the PATH", "install git 2.38 or later") from None
         except subprocess.TimeoutExpired:
@@ -207,3 +202,21 @@ class Git:
         version = (await self.text("version")).split()[2]
         if tuple(map(int, version.split(".")[:2])) < MINIMUM:
             raise Refusal(f"git {version} is too old", "install git 2.38 or later")
+
+
+def _see_through(
+    argv: Sequence[str | Path], input: bytes, env: Mapping[str, str]
+) -> subprocess.CompletedProcess[bytes]:
+    # A signal to the engine's group must not leave a half-written index.
+    with subprocess.Popen(argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, start_new_session=True) as git:
+        # In two halves, of which a pause of the whole machine uses up only one.
+        for given in (input, None):
+            with suppress(subprocess.TimeoutExpired):
+                output = git.communicate(given, TIMEOUT / 2)
+                return subprocess.CompletedProcess(argv, git.returncode, *output)
+        # On TERM git takes its locks away.
+        signal_group(git.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            git.wait(GRACE)
+        git.kill()
+    raise subprocess.TimeoutExpired(argv, TIMEOUT)
