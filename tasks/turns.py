@@ -12,6 +12,7 @@ from .turn_process import Ending, Process, Prompt
 
 MAX_RESUMPTIONS = 2000
 MAX_REVIVALS = 3
+CUT_OFF = "The agent's turn was cut off, as by a kill or a reboot. Its work so far is kept."
 GO_ON = "You were interrupted. Go on from where you were, and do not repeat what you have done."
 
 
@@ -42,7 +43,7 @@ class Conversation:
             if ending.died and (deaths := deaths + 1) <= MAX_REVIVALS:
                 self._tell_revival(name, deaths)
             elif ending.vanished:
-                raise failed("unknown", "The agent's turn was cut off, as by a reboot. Its work so far is kept.", "ask")
+                raise failed("unknown", CUT_OFF, "ask")
             elif ending.broke is not None:
                 again = f" It was resumed {MAX_REVIVALS} times." if ending.died else ""
                 raise failed("agent", f"The agent failed.{again} What it reported, quoted:\n{quoted(ending.broke)}")

@@ -1,6 +1,7 @@
 """Any program as an agent: the prompt goes to its standard input, and its standard output is its message."""
 
 import os
+import signal
 
 from ..children import Child, Exited, Launch, Running, Unstarted
 from ..terminals.seating import shown
@@ -32,6 +33,9 @@ class CommandAgent:
                 return Finished(self._child.stdout().removesuffix("\n"))
             case Exited(code=os.EX_TEMPFAIL):
                 return Limited(None)
+            # As for want of memory. It had no say in that, and nobody knows how far it got.
+            case Exited(code=code) if code == 128 + signal.SIGKILL and not self._child.dismissed:
+                return Vanished()
             case Exited(code=code):
                 return Broke(exit_reason("the agent", code, self._child.stderr()))
             case _:
