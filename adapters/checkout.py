@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
-from platformdirs import user_config_path
-
 from ..core.config import Config, Layers
 from ..core.detection import detect_commands
 from ..core.errors import Invalid, Refusal
@@ -23,6 +21,8 @@ from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_f
 from .git import Git, GitError
 from .home import write_atomically
 from .profiles import profile_files
+from .settings_copy import PROJECTS, USERS, settings_files
+from .shared import users_folder
 
 _MAX_NAME_BYTES = 250
 
@@ -31,6 +31,8 @@ _MAX_NAME_BYTES = 250
 class Checkout:
     root: Path
     env: Mapping[str, str]
+    copy: Path | None = None
+    """Of the settings of the host that schedules the project, where that is another."""
 
     @classmethod
     async def around(cls, directory: Path, env: Mapping[str, str]) -> Self | None:
@@ -76,9 +78,11 @@ class Checkout:
 
     def users_layers(self) -> Layers:
         """What it is made of outside any project."""
-        return self._layers(self.config_folders[:1], {})
+        return self._layers([users_folder(self.env)], {})
 
     def allow_always(self, rule: str) -> None:
+        if self.copy:
+            raise Refusal("the config is on the host that schedules the project", "use --always there, or leave it out")
         if rule not in self.config().agents.allow:
             file = yaml_file(self.settings, "config").resolve()
             text = with_item(read_text(file, name := self.name_of(file)) or "", name, ("agents", "allow"), rule)
@@ -115,7 +119,7 @@ class Checkout:
 
     @property
     def settings(self) -> Path:
-        return self.root / ".laneherd"
+        return (self.copy or self.root) / PROJECTS
 
     @property
     def pipelines(self) -> Path:
@@ -130,10 +134,13 @@ class Checkout:
         return self.settings / "boards"
 
     @property
-    def config_folders(self) -> tuple[Path, Path]:
-        """The user's, then the project's."""
-        xdg = self.env.get("XDG_CONFIG_HOME")
-        return Path(xdg, "laneherd") if xdg else user_config_path("laneherd"), self.settings
+    def config_folders(self) -> list[Path]:
+        """The user's, then the project's. What the user has on the scheduling host lies below both."""
+        return [*([self.copy / USERS] if self.copy else []), users_folder(self.env), self.settings]
+
+    @property
+    def settings_files(self) -> dict[str, Path]:
+        return settings_files(self.config_folders[0], self.settings)
 
     def secrets(self, config: Config) -> list[str]:
         """Those that the config, the sources and the tracker boards name, and that no child inherits."""
@@ -168,6 +175,9 @@ class Checkout:
             file = yaml_file(folder, "config")
             own = self._profiles_in(folder)
             if document := read_document(file, self.name_of(file)):
+                if folder == self.settings and ("shared",) in document.lines:
+                    message = f'"shared" is about this machine, and belongs in {users_folder(self.env)}/config.yaml'
+                    raise Invalid([document.problem(("shared",), message)])
                 documents.append(document)
                 for name in [name for name in profiles | own if ("agents", "profiles", name) in document.lines]:
                     if name in own:

@@ -23,10 +23,12 @@ class Endpoints:
     engine_port: int
     server_auth: str
     owner_token: str
+    shared_server: str | None = None
+    """Its address, if the engine was started for one."""
 
     @property
     def server_url(self) -> str:
-        return f"http://{LOOPBACK}:{self.server_port}"
+        return self.shared_server or f"http://{LOOPBACK}:{self.server_port}"
 
     @property
     def ui_url(self) -> str:
@@ -66,7 +68,7 @@ class Home:
         file = self.path / "endpoints.json"
         return Endpoints(**json.loads(file.read_bytes())) if file.exists() else None
 
-    def claim_endpoint(self, port: str) -> Endpoints:
+    def claim_endpoint(self, port: str, shared_server: str | None = None) -> Endpoints:
         """Keep the port named `port` unless another program has taken it. The caller holds the start lock."""
         known = self.endpoints() or Endpoints(0, 0, f"laneherd:{secrets.token_hex(16)}", secrets.token_hex(32))
         with socket.socket() as probe:
@@ -75,7 +77,7 @@ class Home:
                 probe.bind((LOOPBACK, getattr(known, port)))
             except OSError:
                 probe.bind((LOOPBACK, 0))
-            claimed = replace(known, **{port: probe.getsockname()[1]})
+            claimed = replace(known, shared_server=shared_server, **{port: probe.getsockname()[1]})
         write_atomically(self.path / "endpoints.json", json.dumps(asdict(claimed)))
         return claimed
 

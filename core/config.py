@@ -18,6 +18,7 @@ from .forge_config import Forge, Merge, Patterns, PullRequests, Watch, matching
 from .permission_rules import valid_rule
 from .profile import BUILT_IN, Profile
 from .secrets import WithSecrets
+from .sharing import Shared
 from .templates import Template
 from .work import Work
 from .yaml_file import Document, Place, suggestion
@@ -150,10 +151,12 @@ class Config(Format):
     agents: Agents = Agents()
     dashboard: Dashboard = Dashboard()
     notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(default=(), max_length=MAX_CHANNELS)
+    shared: Shared | None = Field(default=None, description="For several machines; only in the user's own config")
 
     @property
     def secrets(self) -> list[str]:
-        return secrets_in([self.lanes.env, self.forge.token]) + [name for each in self.notify for name in each.secrets]
+        own = secrets_in([self.lanes.env, self.forge.token, self.shared and dict(self.shared)])
+        return own + [name for each in self.notify for name in each.secrets]
 
     @property
     def behind(self) -> Literal["test", "update", "ignore"]:

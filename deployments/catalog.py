@@ -25,6 +25,7 @@ from ..flows.pipeline import pipeline
 from ..flows.report import report
 from ..flows.source import source
 from ..flows.watch import watch
+from ..journal import hosts
 from ..journal.events import Subject
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import BoardRecord, ProjectRecord, TriggerRecord
@@ -66,6 +67,7 @@ class Catalog:
         init=False, default_factory=dict[tuple[str, str], tuple[Deployment, UUID]]
     )
     _declared: list[Deployment] | None = field(init=False, default=None)
+    _scheduled: tuple[str, ...] = field(init=False, default=())
     _lock: asyncio.Lock = field(init=False, default_factory=asyncio.Lock)
 
     async def id_for(self, job: Job) -> UUID:
@@ -83,22 +85,31 @@ class Catalog:
         if job.flow == "pipeline":
             own = Deployment("pipeline", project.name, [f"project:{project.name}"], {"project": project.id})
             return await self._ensure(_of_trigger(project, trigger) if trigger else own)
-        ids = {wanted.flow: await self._ensure(wanted) for wanted in self._of_boards(project, boards, job)}
+        # The schedules are the scheduling host's to set.
+        own = project.host == self.services.journal.here
+        wanted = [each for each in self._of_boards(project, boards, job) if own or each.flow == job.flow]
+        ids = {each.flow: await self._ensure(each) for each in wanted}
         return ids[job.flow]
 
     async def deploy_declared(self) -> None:
         """One for each trigger, source and digest, and none for one that has gone."""
         with self.services.journal.read() as tx:
-            wanted = [_of_trigger(tx.projects.get(each.project), each) for each in tx.triggers.all()]
-            wanted += [_of_source(tx.projects.get(each.project), each) for each in tx.sources.all(removed=False)]
-            wanted += [_of_digest(tx.projects.get(each.project), each) for each in tx.channels.all(removed=None)]
+            own, project = hosts.scheduled_here(tx), tx.projects.get
+            wanted = [_of_trigger(project(each.project), each) for each in tx.triggers.all(project=own)]
+            wanted += [_of_source(project(each.project), each) for each in tx.sources.all(project=own, removed=False)]
+            wanted += [_of_digest(project(each.project), each) for each in tx.channels.all(project=own, removed=None)]
+        if self.services.journal.here and own != self._scheduled:
+            # Another host may have had them in its queue meanwhile.
+            self._scheduled = own
+            self.forget()
         if wanted == self._declared:
             return
         ids = [await self._ensure(each) for each in wanted]
         self._tell_of_unfit_schedules(wanted)
         ours = DeploymentFilter(tags=DeploymentFilterTags(any_=[_TRIGGER_TAG, _SOURCE_TAG, _DIGEST_TAG]))
         for deployment in await self.client.read_deployments(deployment_filter=ours):
-            if deployment.id not in ids:
+            is_ours = self.services.journal.here is None or deployment.parameters.get("project") in own
+            if is_ours and deployment.id not in ids:
                 await self.client.delete_deployment(deployment.id)
                 self._applied = {key: known for key, known in self._applied.items() if known[1] != deployment.id}
         self._declared = wanted
@@ -150,6 +161,13 @@ class Catalog:
                 self._applied[wanted.flow, wanted.name] = wanted, id
             return id
 
+    def _queue_of(self, wanted: Deployment) -> str | None:
+        """That of the scheduling host. A lane's flow runs each name their own."""
+        with self.services.journal.read() as tx:
+            board = tx.boards.find(id=wanted.parameters.get("board"))
+            project = tx.projects.find(id=board.project if board else wanted.parameters.get("project"))
+        return project and project.host
+
     async def _apply(self, wanted: Deployment) -> UUID:
         flow = FLOWS[wanted.flow]
         return await self.client.create_deployment(
@@ -158,6 +176,7 @@ class Catalog:
             description=flow.description,
             entrypoint=f"{flow.fn.__module__}.{flow.fn.__name__}",
             work_pool_name=POOL,
+            work_queue_name=self._queue_of(wanted),
             tags=wanted.tags,
             parameters=wanted.parameters,
             parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..core.errors import Refusal
 from ..flows.project_files import read_project
+from ..journal import hosts
 from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
 
@@ -21,7 +22,7 @@ class FileChanges:
 
     services: Services
     _stamps: dict[Path, Stamp] = field(default_factory=dict[Path, Stamp])
-    _settings: dict[str, dict[Path, Stamp]] = field(default_factory=dict[str, dict[Path, Stamp]])
+    _settings: dict[str, object] = field(default_factory=dict[str, object])
     _git_directories: dict[Path, Path] = field(default_factory=dict[Path, Path])
 
     async def look(self) -> None:
@@ -36,14 +37,12 @@ class FileChanges:
 
     def look_at_settings(self) -> None:
         with self.services.journal.read() as tx:
-            projects = tx.projects.all()
-        for project in projects:
-            checkout = self.services.checkout(project.id)
-            files = [*checkout.pipelines.glob("*"), *checkout.sources.glob("*")]
-            files += [file for folder in checkout.config_folders for file in folder.glob("config.*")]
-            if (stamps := {file: _stamp(file) for file in files}) != self._settings.get(project.id):
-                read_project(self.services, project.id)
-                self._settings[project.id] = stamps
+            roles = {each.id: (each.host, hosts.reports(tx, each.id)) for each in hosts.projects_here(tx)}
+        for project, role in roles.items():
+            files = self.services.checkout(project).settings_files.values()
+            if (seen := (role, {file: _stamp(file) for file in files})) != self._settings.get(project):
+                read_project(self.services, project)
+                self._settings[project] = seen
 
     def _has_changed(self, file: Path, before: dict[Path, Stamp]) -> bool:
         stamp = self._stamps[file]
@@ -54,7 +53,7 @@ class FileChanges:
 
     async def _files(self) -> dict[str, list[Path]]:
         with self.services.journal.read() as tx:
-            boards = tx.boards.all(state="running")
+            boards = tx.boards.all(project=hosts.scheduled_here(tx), state="running")
             ids = tuple(id for (id,) in tx.requests.values("work", state="open", topic=("publish", "merge")))
             asked = tx.works.values("board branch", id=ids)
         files: dict[str, list[Path]] = {}

@@ -15,7 +15,8 @@ from prefect.flow_engine import run_flow
 from prefect.states import Pending
 
 from ..flows import engine_context
-from ..journal import control
+from ..journal import control, hosts
+from ..journal.leases import Fenced
 from ..journal.wakeups import Job, due, overdue, wake_run
 from ..tasks.services import Services
 from .catalog import FLOWS, Catalog
@@ -64,6 +65,8 @@ class Reconciler:
                 try:
                     await self._run(job, flow_run)
                     pause = 0.5
+                except Fenced:
+                    _log.info("%s has passed to another host", job)
                 except Exception:
                     _log.exception("%s broke off, and is tried again", job)
                     self.catalog.forget()
@@ -85,7 +88,9 @@ class Reconciler:
             # A lane's flow run fails with its work. Any other failure leaves the job due, and must not spin.
             if not state.is_completed() and self._is_due(job):
                 raise RuntimeError(f"its flow run ended as {state}")
-        if job.flow in ("board", "watch"):
+        with self._services.journal.read() as tx:
+            sets_schedule = job.flow in ("board", "watch") and hosts.schedules(tx, job.project)
+        if sets_schedule:
             await self.catalog.id_for(job)
 
     async def _resume(self, job: Job, id: str) -> FlowRun:
@@ -103,14 +108,15 @@ class Reconciler:
         named = {} if run.work else {"pipeline": run.pipeline}
         flow_run = await self._create(job, run.name, {"run": id, **named})
         with self._services.journal.write() as tx:
-            tx.runs.update(id, flow_run=str(flow_run.id))
+            if tx.runs.get(id).host == tx.here:
+                tx.runs.update(id, flow_run=str(flow_run.id))
         return flow_run
 
     async def _create(self, job: Job, name: str, parameters: dict[str, str] | None = None) -> FlowRun:
         """Born pending, it is ours: no worker's poll sees it."""
-        deployment, key = await self.catalog.id_for(job), uuid4().hex
+        deployment, key, queue = await self.catalog.id_for(job), uuid4().hex, self._services.journal.here
         return await self._client.create_flow_run_from_deployment(
-            deployment, name=name, parameters=parameters, state=Pending(), idempotency_key=key
+            deployment, name=name, parameters=parameters, state=Pending(), idempotency_key=key, work_queue_name=queue
         )
 
     def name_of(self, job: Job) -> str:

@@ -25,7 +25,8 @@ def start_lock(home: Home) -> FileLock:
 
 
 def client_variables(endpoints: Endpoints) -> dict[str, str]:
-    return {"PREFECT_API_URL": f"{endpoints.server_url}/api", "PREFECT_API_AUTH_STRING": endpoints.server_auth}
+    auth = {"PREFECT_API_AUTH_STRING": endpoints.server_auth} if endpoints.server_auth else {}
+    return {"PREFECT_API_URL": f"{endpoints.server_url}/api", **auth}
 
 
 def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:

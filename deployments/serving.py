@@ -12,11 +12,13 @@ from filelock import Timeout
 from prefect.client.orchestration import get_client
 
 from ..adapters.home import Endpoints
+from ..core.sharing import BEAT, Shared
 from ..flows.long_jobs import tend_jobs
 from ..flows.notifying import Courier
 from ..flows.outside_work import notice_merges_by_hand
 from ..flows.reminding import remind
 from ..flows.sidebar import Sidebar
+from ..flows.signs_of_life import Lookout
 from ..flows.tending import Tender
 from ..flows.triggering import catch_up, fire_on_events
 from ..journal.events import Subject, emit
@@ -31,14 +33,16 @@ from .worker import Worker, is_worth_logging
 _log = logging.getLogger(__name__)
 
 
-async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], None]) -> None:
+async def serve(services: Services, endpoints: Endpoints, shared: Shared | None, ready: Callable[[], None]) -> None:
     # Each git command takes a thread, and a lane's commit hook may hold one for minutes.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
     logging.getLogger("prefect.flow_runs").addFilter(is_worth_logging)
-    await _until_healthy(endpoints)
+    if shared is None:
+        await _until_healthy(endpoints)
     async with get_client() as client, asyncio.TaskGroup() as loops:
         reconciler = Reconciler(services, client)
         async with Worker(services, reconciler) as worker:
+            await worker.open_queue()
             await worker.close_orphans()
             (files := FileChanges(services)).look_at_settings()
             catch_up(services)
@@ -57,7 +61,10 @@ async def serve(services: Services, endpoints: Endpoints, ready: Callable[[], No
             loops.create_task(_every(10, partial(remind, services)))
             loops.create_task(_every(30, partial(notice_merges_by_hand, services)))
             loops.create_task(_every(10, Sidebar(services).look))
-            loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
+            if shared:
+                loops.create_task(_every(BEAT, Lookout(services, shared.lost_after).look))
+            else:
+                loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
             await _every(30, worker.sync_with_backend)
 
 

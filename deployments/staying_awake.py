@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field
 
 from ..adapters.keep_awake import KeepAwake
-from ..journal import schema
+from ..journal import hosts, schema
 from ..tasks.services import Services
 
 
@@ -17,9 +17,14 @@ class StayingAwake:
     async def look(self) -> None:
         """A run that waits for a time counts. One that waits only for a person does not."""
         with self.services.journal.read() as tx:
-            timed = tx.runs.find(schema.runs.c.wake_at.is_not(None), state=("waiting", "parked"))
-            outside_runs = tx.merges.find(state="queued") or tx.long_jobs.find(state="running")
-            busy = tx.runs.find(state="running") or timed or outside_runs
+            own = hosts.scheduled_here(tx)
+            timed = tx.runs.find(schema.runs.c.wake_at.is_not(None), state=("waiting", "parked"), host=tx.here)
+            outside_runs = tx.merges.find(state="queued", project=own) or tx.long_jobs.find(
+                state="running", host=tx.here
+            )
+            # The scheduling host is needed by the lanes of every other.
+            running = tx.runs.find(state="running", host=tx.here) or tx.runs.find(state="running", project=own)
+            busy = running or timed or outside_runs
         env = self.services.checkout(busy.project).env if busy else os.environ
         if reason := self._inhibitor.set(busy is not None, env):
             logging.getLogger(__name__).warning("The machine cannot be kept awake: %s", reason)

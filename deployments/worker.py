@@ -14,10 +14,12 @@ from prefect.client.schemas.filters import (
     FlowRunFilterStateType,
     WorkPoolFilter,
     WorkPoolFilterName,
+    WorkQueueFilter,
+    WorkQueueFilterName,
 )
 from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.client.schemas.responses import WorkerFlowRunResponse
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.states import Crashed, Failed
 from prefect.workers.base import BaseJobConfiguration, BaseVariables, BaseWorker, BaseWorkerResult
 
@@ -46,7 +48,9 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
     _description = "Executes laneherd's flow runs inside its engine."
 
     def __init__(self, services: Services, reconciler: Reconciler) -> None:
-        super().__init__(POOL, name=f"engine on {services.journal.host}")
+        self._queue = services.journal.here
+        queues = [self._queue] if self._queue else None
+        super().__init__(POOL, work_queues=queues, name=f"engine on {services.journal.host}")
         self._services = services
         self._reconciler = reconciler
 
@@ -96,18 +100,30 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
         with suppress(ObjectNotFound):
             await self.client.delete_flow_run(flow_run.id)
 
+    async def open_queue(self) -> None:
+        if self._queue:
+            with suppress(ObjectAlreadyExists):
+                await self.client.create_work_queue(self._queue, work_pool_name=POOL)
+
     async def close_orphans(self) -> None:
         """Before anything is dispatched: what is running now belonged to an engine that is gone."""
         pool = WorkPoolFilter(name=WorkPoolFilterName(any_=[POOL]))
         active = FlowRunFilter(state=_in(StateType.PENDING, StateType.RUNNING))
-        while orphans := await self.client.read_flow_runs(flow_run_filter=active, work_pool_filter=pool):
+        queue = WorkQueueFilter(name=WorkQueueFilterName(any_=[self._queue])) if self._queue else None
+        while orphans := await self.client.read_flow_runs(
+            flow_run_filter=active, work_pool_filter=pool, work_queue_filter=queue
+        ):
             for orphan in orphans:
                 state: Any = Crashed(name="Interrupted", message="The engine stopped; its journal has the rest.")
                 await self.client.set_flow_run_state(orphan.id, state, force=True)
 
     async def follow_cancellations(self) -> None:
         with self._services.journal.read() as tx:
-            live = {UUID(flow_run): id for id, flow_run in tx.runs.values("id flow_run", state=LIVE) if flow_run}
+            live = {
+                UUID(flow_run): id
+                for id, flow_run in tx.runs.values("id flow_run", state=LIVE, host=tx.here)
+                if flow_run
+            }
         if live:
             wanted = FlowRunFilter(
                 id=FlowRunFilterId(any_=list(live)), state=_in(StateType.CANCELLING, StateType.CANCELLED)
@@ -121,11 +137,13 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
         with self._services.journal.write() as tx:
             if run := tx.runs.find(flow_run=str(flow_run.id)):
                 _heed_resume(tx, run)
-                return job_of(run)
+                return job_of(run) if run.host == tx.here else None
             board = tx.boards.find(id=given.get("board"))
             project = tx.projects.find(id=board.project if board else given.get("project"))
         if flow not in FLOWS or project is None or (flow == "board" and board is None):
             raise Refusal("laneherd has no such job; a lane is started by its board", "laneherd start")
+        if project.host != self._queue:
+            return None
         if flow == "pipeline":
             run = self._start_pipeline(project.id, flow_run)
             return run and job_of(run)

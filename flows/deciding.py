@@ -6,7 +6,7 @@ from ..adapters.checkout import Checkout
 from ..core.callers import ALWAYS, Authority, Caller, Decision, Verb, decide
 from ..core.delegation import Matter
 from ..core.errors import Refusal
-from ..journal import budgets, control
+from ..journal import budgets, control, hosts
 from ..journal.delegations import delegation_for, matter_of
 from ..journal.events import Subject, about_board, emit
 from ..journal.holds import look_again
@@ -115,9 +115,9 @@ def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:
 async def _withdraw_if_moved(services: Services, request: RequestRecord) -> None:
     with services.journal.read() as tx:
         work = tx.works.find(id=request.work)
-        # Such a branch is on the forge alone. Its run withdraws the request, and the gate reads the head anew.
-        elsewhere = work and work.outside and tx.boards.get(work.board).hosted
-    if request.head and work and work.branch and not elsewhere:
+        # For any other branch, its run withdraws the request, and the gate reads the head anew.
+        is_here = work and hosts.has_branch(tx, work)
+    if request.head and work and work.branch and is_here:
         head = await services.checkout(request.project).git.branch_head(work.branch)
         if head != request.head:
             with services.journal.write() as tx:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..adapters.children import Child
 from ..core.outcomes import Failed, Interrupted, Waiting
 from ..core.pipeline import ROOT
-from ..journal import leases, runs
+from ..journal import hosts, leases, runs
 from ..journal.records import RunRecord
 from ..tasks.commands import discard_test_merge
 from ..tasks.custody import tidy_agents
@@ -21,7 +21,8 @@ from .interpreter import run_pipeline
 async def execute(services: Services, id: str, perform: Perform) -> RunRecord:
     """Returns the run as it is left."""
     with services.journal.write() as tx:
-        lease = leases.take(tx, f"run:{id}", f"{id}/execution") if tx.runs.get(id).state == "running" else None
+        is_due = tx.runs.find(id=id, state="running", host=tx.here)
+        lease = leases.take(tx, f"run:{id}", f"{id}/execution") if is_due else None
     if lease:
         with suppress(leases.Fenced):
             while not await _go_on(services, id, lease, perform):
@@ -59,8 +60,8 @@ async def _clean_up(services: Services, id: str) -> RunRecord:
     """End the children of a run that has ended. One that went wrong keeps their output, and its worktrees."""
     with services.journal.read() as tx:
         run = tx.runs.get(id)
-        children = tx.children.all(run=id) if run.untidy else []
-    if not run.untidy:
+        children = hosts.children_here(tx, id) if run.untidy else []
+    if not run.untidy or run.host != services.journal.here:
         return run
     for child in children:
         await Child(Path(child.directory)).stop()

@@ -3,7 +3,7 @@
 from ..adapters.boards import Survey, survey
 from ..core.errors import Refusal
 from ..core.schedule import Wait
-from ..journal import leases
+from ..journal import hosts
 from ..journal.leases import Lease
 from ..journal.probes import expect_smoke_tests
 from ..journal.records import BoardRecord
@@ -23,7 +23,7 @@ async def herd(services: Services, id: int) -> list[str]:
     with services.journal.write() as tx:
         # Cleared first: whatever changes from here on makes the board due again.
         board = tx.boards.update(id, due=False)
-        lease = leases.take(tx, f"board:{id}", "board")
+        lease = hosts.take_as_scheduler(tx, board.project, f"board:{id}", "board")
     try:
         if board.kind != "plan":
             return await herd_tickets(services, board, lease)

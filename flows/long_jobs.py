@@ -41,7 +41,7 @@ async def drop_unrecorded(services: Services, project: str) -> None:
 async def tend_jobs(services: Services) -> None:
     columns = schema.long_jobs.c
     with services.journal.read() as tx:
-        jobs = tx.long_jobs.all(or_(columns.state == "running", columns.ended < tx.now - KEEP_LOGS))
+        jobs = tx.long_jobs.all(or_(columns.state == "running", columns.ended < tx.now - KEEP_LOGS), host=tx.here)
     faults: list[Exception] = []
     for job in jobs:
         try:
@@ -54,7 +54,7 @@ async def tend_jobs(services: Services) -> None:
 
 def look_at(services: Services, job: LongJobRecord) -> None:
     """Bring its row up to date."""
-    if job.ended is not None:
+    if job.ended is not None or job.host != services.journal.here:
         return
     process = JobProcess(services.home, job)
     # Before the output, so that none is missed of a job that has ended.

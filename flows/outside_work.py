@@ -12,7 +12,7 @@ from ..core.pipeline import Definition
 from ..core.pulls import Pull, base_ref
 from ..core.text import listed, one_line, slug, unused
 from ..core.work import Work
-from ..journal import pulls, runs
+from ..journal import hosts, pulls, runs
 from ..journal.records import LIVE, BoardRecord, WorkRecord
 from ..journal.transaction import Transaction
 from ..tasks.loading import load_definition
@@ -82,9 +82,9 @@ async def notice_merges_by_hand(services: Services, project: str | None = None) 
     """No board looks after such work, and the local forge has no watcher."""
     with services.journal.read() as tx:
         works = tx.works.all(outside=("named", "integration"), state="started")
-        waiting = [(work, tx.boards.get(work.board)) for work in works]
+        waiting, own = [(work, tx.boards.get(work.board)) for work in works], hosts.scheduled_here(tx)
     for work, board in waiting:
-        if board.hosted or project not in (None, board.project):
+        if board.hosted or project not in (None, board.project) or board.project not in own:
             continue
         git, change = services.checkout(board.project).git, merging.Change(str(work.head), str(work.start), "")
         async with services.checkout_lock(board.project):

@@ -14,7 +14,7 @@ from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.expressions import render_text, secrets_in
 from ..core.text import quoted
-from ..journal import leases, probes
+from ..journal import hosts, probes
 from ..journal.records import ProbeRecord
 from ..tasks.services import Services
 
@@ -27,7 +27,7 @@ async def probe_all(services: Services, project: str) -> AsyncIterator[str]:
     """Yields what became of each. A target's smoke tests run one at a time, in order."""
     journal = services.journal
     with journal.write() as tx:
-        lease = leases.take(tx, f"checks:{project}", "checks")
+        lease = hosts.take_as_scheduler(tx, project, f"checks:{project}", "checks")
     asked: dict[int, float] = {}
     async for _ in journal.changes(0.5):
         with journal.read() as tx:

@@ -1,5 +1,10 @@
 """What a project's files have the engine do by itself."""
 
+from ..adapters.settings_copy import packed
+from ..journal import hosts
+from ..journal.host_records import SettingsRecord
+from ..journal.wakeups import wake_parked
+from ..tasks.call import short_hash
 from ..tasks.services import Services
 from .notifying import read_channels
 from .polling import read_sources
@@ -8,6 +13,23 @@ from .triggering import read_triggers
 
 def read_project(services: Services, project: str) -> None:
     """Those that listen come first, so that they miss no event of a source."""
-    read_channels(services, project)
-    read_triggers(services, project)
-    read_sources(services, project)
+    with services.journal.read() as tx:
+        reports, schedules = hosts.reports(tx, project), hosts.schedules(tx, project)
+    if reports:
+        read_channels(services, project)
+    else:
+        services.channels.pop(project, None)
+    if schedules:
+        _share_settings(services, project)
+        read_triggers(services, project)
+        read_sources(services, project)
+
+
+def _share_settings(services: Services, project: str) -> None:
+    if services.journal.here is None:
+        return
+    digest = short_hash(repr(files := packed(services.checkout(project).settings_files)))
+    with services.journal.write() as tx:
+        if hosts.schedules(tx, project) and not tx.settings.values("id", id=project, digest=digest):
+            tx.settings.put(SettingsRecord(id=project, digest=digest, files=files))
+            wake_parked(tx, project)

@@ -1,5 +1,6 @@
 """The merge queue: for each entry, gather the facts, ask the gate, merge, and record it."""
 
+import shutil
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from ..adapters.forges.protocol import BaseMoved, Enqueued, Forge, Inspection, M
 from ..core.gate import UNREADY, Hold, Pass, merge_verdict, unready
 from ..core.outcomes import Failure, Interrupted, Waiting
 from ..core.text import one_line, plain
-from ..journal import leases, pulls
+from ..journal import hosts, leases, pulls
 from ..journal.events import Subject, about_run
 from ..journal.notices import raise_notice
 from ..journal.records import MergeRecord
@@ -19,10 +20,13 @@ from ..journal.runs import definition_of, give_up_turn, mark_merged
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.acceptance import required_for
+from ..tasks.across_hosts import fetch_handed_in
+from ..tasks.commands import discard_test_merge
 from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, is_merged, pull_of
 from ..tasks.hosting import connect
 from ..tasks.lane import Lane
+from ..tasks.programs import stop_children
 from ..tasks.services import Services
 from .leaf import as_failure
 
@@ -35,7 +39,7 @@ Outcome = Merged | Enqueued | Obstructed | Hold | Failure
 async def work_off(services: Services, project: str) -> AsyncIterator[str]:
     """Yields what became of each entry. One that is held or refused keeps nobody behind it waiting."""
     with services.journal.write() as tx:
-        lease = leases.take(tx, f"merge:{project}", "queue")
+        lease = hosts.take_as_scheduler(tx, project, f"merge:{project}", "queue")
         # An entry that was being checked when the engine stopped may not be the first now.
         for entry in tx.merges.all(project=project, state=("queued", "held")):
             leases.release(tx, f"{entry.run}/merge:{entry.id}")
@@ -55,9 +59,19 @@ async def work_off(services: Services, project: str) -> AsyncIterator[str]:
             raise
         except Exception as error:
             outcome = as_failure(error)
+        if lane.run.host != services.journal.here:
+            await _leave_nothing(lane)
         with lane.write() as tx:
             told = _record(tx, lane, tx.merges.get(entry.id), outcome)
         yield f"{lane.run.name}: {told}"
+
+
+async def _leave_nothing(lane: Lane) -> None:
+    """Of a test merge, since the run cleans up only on its own host."""
+    home = lane.services.home
+    await stop_children(lane)
+    await discard_test_merge(home, lane.checkout.git, lane.run.id)
+    shutil.rmtree(home.directory("children") / lane.run.id, ignore_errors=True)
 
 
 def _next(tx: Transaction, project: str) -> MergeRecord | None:
@@ -78,6 +92,8 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
             return Merged(str(lane.work.merged_as))
         if hold := _hold(lane, entry):
             return Hold(hold)
+        if not await fetch_handed_in(lane, entry.head):
+            return unready(f"origin does not have {entry.head[:8]}")
         forge, pull = forge_of(lane), pull_of(lane, entry.head)
         inspection = await _inspect(lane, forge, pull)
         async with lane.services.checkout_lock(entry.project):
@@ -128,7 +144,8 @@ async def _in_the_forges_queue(lane: Lane, entry: MergeRecord) -> Outcome | None
 
 
 def _hold(lane: Lane, entry: MergeRecord) -> str | None:
-    with lane.read() as tx:
+    # As a write, so that a host that no longer merges is stopped before the forge hears of it.
+    with lane.write() as tx:
         if tx.merges.get(entry.id).state != "queued":
             return "it has left the queue"
         if tx.requests.find(run=entry.run, topic="checkout", state="answered", delivered=False):

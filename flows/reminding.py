@@ -15,7 +15,7 @@ async def remind(services: Services) -> None:
         late = [request.id for request in tx.requests.all(state="open") if _is_due(tx, request)]
     for id in late:
         with services.journal.write() as tx:
-            if (request := tx.requests.get(id)).state == "open":
+            if (request := tx.requests.get(id)).state == "open" and _is_due(tx, request):
                 tx.requests.update(id, reminded=reminders_past(tx.now - request.opened))
                 gist = one_line(request.text.partition("\n")[0])
                 text = f"{request.noun} {id} still waits, since {clock_time(request.opened)}: {gist}"

@@ -8,7 +8,7 @@ from prefect.artifacts import acreate_markdown_artifact
 
 from ..core.reports import event_lines
 from ..core.text import slug
-from ..journal import events
+from ..journal import events, hosts
 from ..journal.database import Journal
 from ..journal.records import EventRecord
 from . import engine_context
@@ -52,6 +52,8 @@ async def _archive(journal: Journal, project: str, board: int | None, publishing
             pending = events.unread(tx, "artifact", project, board)
             published = events.cursor(tx, "report", project, board)
             busy = record.state == "running" if record else tx.runs.find(project=project, board=None, state="running")
+            if not hosts.reports(tx, project):
+                return
         ending = not busy or journal.clock() > until
         if not pending:
             if ending:

@@ -10,7 +10,7 @@ from ..adapters.terminals.protocol import Sighting
 from ..core.errors import Refusal
 from ..core.plan import read_plan
 from ..core.text import slug, unused
-from ..journal import agents, schema
+from ..journal import agents, hosts, schema
 from ..journal.records import AgentRecord, LaneRecord
 from ..journal.transaction import Transaction
 from ..tasks import custody
@@ -24,8 +24,9 @@ class Sidebar:
 
     async def look(self) -> None:
         with self._services.journal.read() as tx:
-            open_agents = tx.agents.all(closed=None)
-            projects = {board.project for board in tx.boards.all(state="running")}
+            open_agents = tx.agents.all(closed=None, host=tx.here)
+            here = tuple(project.id for project in hosts.projects_here(tx))
+            projects = {board.project for board in tx.boards.all(project=here, state="running")}
         seated = {pane: a for a in open_agents if (pane := custody.seat_of(self._services, a).pane)}
         self._titles = {pane: title for pane, title in self._titles.items() if pane in seated}
         for pane, agent in seated.items():
@@ -54,7 +55,9 @@ class Sidebar:
 
     def _compare(self, project: str, seen: list[Sighting]) -> None:
         with self._services.journal.write() as tx:
-            known = tx.agents.all(schema.agents.c.closed.is_(None) | schema.agents.c.untidy, project=project)
+            known = tx.agents.all(
+                schema.agents.c.closed.is_(None) | schema.agents.c.untidy, project=project, host=tx.here
+            )
             ours = {custody.seat_of(self._services, a).pane for a in known}
             gone = {a.pane: a for a in known if a.origin == "found" and a.closed is None}
             lanes = tx.lanes.all(board=tuple(board.id for board in tx.boards.all(project=project)))
@@ -75,7 +78,7 @@ def _add(tx: Transaction, project: str, lane: LaneRecord, sighting: Sighting) ->
     agent = AgentRecord(
         id=f"found:{sighting.pane}:{tx.now}", project=project, origin="found", kind=slug(sighting.kind) or "agent",
         name=unused(f"{lane.name}-{slug(sighting.kind) or 'agent'}", taken), run=work and work.run,
-        directory=str(sighting.directory), pane=sighting.pane, started=tx.now,
+        directory=str(sighting.directory), pane=sighting.pane, host=tx.here, started=tx.now,
     )  # fmt: skip
     agents.tell(tx, tx.agents.add(agent), "agent.found", f"was started by hand in the pane {sighting.pane}")
     return agent

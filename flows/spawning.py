@@ -35,7 +35,7 @@ def start_turn(
 ) -> RunRecord:
     if len(tx.runs.all(schema.runs.c.agent.is_not(None), project=agent.project, state=LIVE)) >= MAX_SPAWNED:
         raise Refusal(f"{MAX_SPAWNED} spawned agents are at work or queued, which is the limit", "laneherd agent list")
-    run = launch.start(tx, agent.project, budget, until, agent=agent.id)
+    run = launch.start(tx, agent.project, budget, until, agent=agent.id, host=agent.host)
     tx.agents.update(agent.id, run=run.id, closed=None, untidy=False, interrupted=False, reason="")
     return tx.runs.update(run.id, name=f"{agent.name}: agent")
 

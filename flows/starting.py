@@ -22,6 +22,10 @@ from ..tasks.loading import Loaded, load_definition
 from .launching import with_inputs
 from .rows import rows_of
 
+BEGUN_ELSEWHERE = (
+    "\n\nThis work was begun on another machine, and your branch has what was pushed. Do only what is left."
+)
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -44,6 +48,7 @@ def rules_for(checkout: Checkout, config: Config, works: Iterable[Work]) -> Rule
 def start_lane(tx: Transaction, work: WorkRecord, rules: Rules, brief: str, facts: dict[str, Any]) -> str:
     """Returns the name of its run."""
     message, loaded = commit_text(rules.config.lanes.commit, facts), rules.pipeline(work.definition)
+    brief += BEGUN_ELSEWHERE * bool(work.moved_from and work.head)
     work = tx.works.update(work.id, brief=brief, message=message, facts=facts, verified=None)
     return runs.start_work(tx, work, loaded.source, loaded.definition).name
 

@@ -11,7 +11,7 @@ from ..adapters.agents.protocol import Agent, Working
 from ..adapters.children import Child, Exited, Lost, Running
 from ..adapters.terminals.seating import Keyboard
 from ..core.text import quoted
-from ..journal import schema
+from ..journal import hosts, schema
 from ..journal.events import about_run, emit
 from ..journal.records import LIVE, AgentRecord
 from ..journal.transaction import under
@@ -41,7 +41,7 @@ class Tender:
     async def look(self) -> None:
         services = self._services
         with services.journal.read() as tx:
-            found = tx.agents.all(_MAY_CHANGE, closed=None, origin=("pipeline", "spawned"))
+            found = tx.agents.all(_MAY_CHANGE, closed=None, origin=("pipeline", "spawned"), host=tx.here)
         turns = {agent.turn for agent in found}
         self._panes = {turn: pane for turn, pane in self._panes.items() if turn in turns}
         faults: list[Exception] = []
@@ -66,7 +66,7 @@ class Tender:
 
     async def drop_old_logs(self) -> None:
         with self._services.journal.read() as tx:
-            old = tx.agents.all(schema.agents.c.closed < tx.now - KEEP_LOGS, schema.agents.c.turn.is_not(None))
+            old = tx.agents.all(_AGENT.closed < tx.now - KEEP_LOGS, _AGENT.turn.is_not(None), host=tx.here)
         for agent in (agent for agent in old if not agent.untidy):
             shutil.rmtree(custody.home_of(self._services, agent), ignore_errors=True)
             with self._services.journal.write() as tx:
@@ -98,7 +98,7 @@ class Tender:
 
     def _look_at_dev_servers(self) -> None:
         with self._services.journal.read() as tx:
-            serving = tx.lanes.all(schema.lanes.c.dev.is_not(None))
+            serving = [lane for lane in tx.lanes.all(schema.lanes.c.dev.is_not(None)) if hosts.is_here(tx, lane.host)]
         for lane in serving:
             server = Child(Path(str(lane.dev)))
             if not isinstance(state := server.state(), Exited | Lost) and server.directory.exists():

@@ -7,7 +7,7 @@ from ..core.expressions import render
 from ..core.inputs import resolve_inputs
 from ..core.text import plain, slug, unused
 from ..core.triggers import MAX_DEPTH, Trigger
-from ..journal import events, schema
+from ..journal import events, hosts, schema
 from ..journal.events import Subject, described_event, emit
 from ..journal.records import LIVE, EventRecord, RunRecord, TriggerRecord
 from ..journal.runs import remember
@@ -83,7 +83,7 @@ def catch_up(services: Services) -> None:
     with services.journal.read() as tx:
         due = {
             record.id: record.trigger.next_time(record.since, max(record.since, record.fired))
-            for record in tx.triggers.all()
+            for record in tx.triggers.all(project=hosts.scheduled_here(tx))
         }
     for id, time in due.items():
         if time is not None and time <= services.journal.clock():
@@ -93,7 +93,7 @@ def catch_up(services: Services) -> None:
 def fire_on_events(services: Services) -> None:
     """A run and the cursor behind its event commit together, so each event starts one run per trigger."""
     with services.journal.read() as tx:
-        records = [record for record in tx.triggers.all() if record.trigger.event]
+        records = [record for record in tx.triggers.all(project=hosts.scheduled_here(tx)) if record.trigger.event]
     for record in records:
         with services.journal.read() as tx:
             fresh = tx.events.all(schema.events.c.seq > record.seq, project=record.project, limit=events.PAGE)
@@ -105,7 +105,7 @@ def fire_on_events(services: Services) -> None:
             seen = event.seq
         if seen != record.seq:
             with services.journal.write() as tx:
-                tx.triggers.update(record.id, seq=seen)
+                tx.triggers.update(record.id, seq=max(seen, tx.triggers.get(record.id).seq))
 
 
 def _consider(services: Services, record: TriggerRecord, event: EventRecord, facts: dict[str, Any]) -> bool:
@@ -135,6 +135,8 @@ def _consider(services: Services, record: TriggerRecord, event: EventRecord, fac
         return False
     if launch := _prepared(services, record, {"event": facts}):
         with services.journal.write() as tx:
+            if not hosts.schedules(tx, record.project):
+                return False
             launch.start(tx, record.project, trigger=record.id, event=event.seq, depth=depth)
             tx.triggers.update(record.id, seq=event.seq)
     return True

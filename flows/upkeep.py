@@ -4,6 +4,7 @@ from ..adapters import merging
 from ..adapters.advancing import advance
 from ..adapters.checkout import Checkout
 from ..core.errors import Refusal
+from ..journal import hosts
 from ..journal.events import about_board, emit
 from ..journal.holds import holds_on
 from ..journal.notices import clear_notices, raise_notice
@@ -69,6 +70,7 @@ async def _notice_hand_work(services: Services, checkout: Checkout, board: Board
         for notice in tx.requests.all(board=board.id, state="open", topic="notice") if not board.hosted else ():
             if run := tx.runs.find(id=notice.key.partition("/")[0]):
                 waiting.append((notice, tx.works.get(run.work)))
+        waiting = [(request, work) for request, work in waiting if hosts.has_branch(tx, work)]
     tip = await git.tip(board.base_ref)
     for request, work in waiting:
         if not (work.branch and work.start and work.lane):

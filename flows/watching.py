@@ -12,7 +12,7 @@ from ..core.pulls import DeployRun, Pull, Snapshot, base_ref
 from ..core.reports import forge_name
 from ..core.standing import still_failing
 from ..core.text import counted, one_line
-from ..journal import leases, pulls
+from ..journal import hosts, pulls
 from ..journal.events import Subject, about_run, emit
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import PullRecord, WatchRecord
@@ -44,7 +44,7 @@ async def poll(services: Services, project: str) -> str:
     with journal.write() as tx:
         # Cleared first: whatever a lane does from here on makes it due again.
         watch, began = tx.watches.update(project, due=False), tx.now
-        lease = leases.take(tx, f"watch:{project}", "watch")
+        lease = hosts.take_as_scheduler(tx, project, f"watch:{project}", "watch")
     try:
         rules = services.checkout(project).config().watch
         await call_the_roll(services, project)

@@ -103,7 +103,7 @@ def restore(tx: Transaction, run: RunRecord) -> None:
 
 def _take_up_work(tx: Transaction, run: RunRecord) -> None:
     work, board = tx.works.get(run.work), tx.boards.get(run.board)
-    if work.run != run.id or work.state not in ("failed", "merged"):
+    if work.run != run.id or work.moved_from or work.state not in ("failed", "merged"):
         raise Refusal(f"the work of {_called(run)} has moved on", f"laneherd start {board.path}")
     if (claim := tx.claims.find(id=work.id)) and work.state == "failed" and (claim.ending or not claim.held):
         raise Refusal(f"{work.definition.title} is no longer claimed", f"laneherd start {board.name}")

@@ -19,6 +19,8 @@ class CloneRecord(Record):
     project: str
     host: str
     root: str
+    takes: bool = False
+    """The host is given lanes of the project."""
     worktrees: dict[str, tuple[str, int | None]] | None = None
     """As in `WatchRecord`."""
 

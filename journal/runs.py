@@ -10,7 +10,7 @@ from ..core.news import about_pull, called
 from ..core.outcomes import Waiting
 from ..core.pipeline import ROOT, Definition
 from ..core.text import one_line
-from . import agents, budgets, leases, schema
+from . import agents, budgets, hosts, leases, schema
 from .events import about_run, emit
 from .records import LIVE, Activity, AgentRecord, DefinitionRecord, MemoRecord, PullRecord, RunRecord, WorkRecord
 from .requests import withdraw
@@ -60,6 +60,7 @@ def start_work(tx: Transaction, work: WorkRecord, pipeline: str, definition: Def
         source=pipeline,
         inputs=resolve_inputs(definition.pipeline.inputs, {}),
         activity="working" if work.lane else "waiting",
+        host=hosts.place(tx, work),
         started=tx.now,
     )
     add_run(tx, run, definition, definition.pipeline.budget)
@@ -222,7 +223,8 @@ def _wake_after_a_spawn(tx: Transaction, ended: AgentRecord) -> None:
 def _end_work(tx: Transaction, run: RunRecord, ending: Ending) -> None:
     work = tx.works.get(run.work)
     about, title = about_run(tx, run), work.definition.title
-    if work.state == "removed":
+    # Work that is waiting again has moved to another host.
+    if work.state in ("removed", "waiting"):
         return
     if work.state == "merged":
         if ending != "completed":

@@ -133,6 +133,6 @@ leases = _table("leases", name=Text, holder=Text, host=Text, epoch=Integer)
 callers = _table("callers", token=Text, kind=Text, name=Text)
 passes = _table("passes", id=Text, kind=Text, expires=Float)
 hosts = _table("hosts", name=Text, home=Text, beats=Integer, lost=Float)
-clones = _table("clones", id=Text, project=Text, host=Text, root=Text, worktrees=Json)
+clones = _table("clones", id=Text, project=Text, host=Text, root=Text, takes=Boolean, worktrees=Json)
 settings = _table("settings", id=Text, digest=Text, files=Json)
 # fmt: on

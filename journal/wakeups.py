@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..core.event_kinds import KINDS
-from . import events, schema
+from . import events, hosts, schema
 from .records import RunRecord
 from .transaction import Transaction
 
@@ -80,18 +80,21 @@ def due(tx: Transaction) -> list[Job]:
         run.id: run for run in (*tx.runs.all(state="running", host=tx.here), *tx.runs.all(untidy=True, host=tx.here))
     }
     jobs = [job_of(runnable[id]) for id in sorted(runnable)]
+    own = hosts.scheduled_here(tx)
     entries = [*tx.merges.all(state="queued"), *tx.merges.all(state="withdrawn", enqueued=True)]
-    jobs += [Job("merge", project) for project in {entry.project for entry in entries}]
-    jobs += [Job("watch", watch.id) for watch in tx.watches.all(due=True)]
-    jobs += [Job("checks", project) for project in {probe.project for probe in tx.probes.all(state="checking")}]
-    jobs += [Job("source", source.project, name=source.name) for source in tx.sources.all(due=True)]
-    jobs += [Job("digest", channel.project, name=channel.name) for channel in tx.channels.all(due=True)]
+    shared = [Job("merge", project) for project in {entry.project for entry in entries}]
+    shared += [Job("watch", watch.id) for watch in tx.watches.all(due=True)]
+    shared += [Job("checks", project) for project in {probe.project for probe in tx.probes.all(state="checking")}]
+    shared += [Job("source", source.project, name=source.name) for source in tx.sources.all(due=True)]
+    jobs += [job for job in shared if job.project in own]
+    reported = [id for (id,) in tx.projects.values("id") if hosts.reports(tx, id)]
+    jobs += [Job("digest", each.project, name=each.name) for each in tx.channels.all(due=True) if each.project in own]
     for board in tx.boards.all():
-        if board.due or (board.kind != "plan" and _has_news_for_tickets(tx, board.id)):
+        if board.project in own and (board.due or (board.kind != "plan" and _has_news_for_tickets(tx, board.id))):
             jobs.append(Job("board", board.project, board.id))
-        if board.state == "running" or _unreported(tx, board.project, board.id):
+        if board.project in reported and (board.state == "running" or _unreported(tx, board.project, board.id)):
             jobs.append(Job("report", board.project, board.id))
-    return jobs + [Job("report", project.id) for project in tx.projects.all() if _unreported(tx, project.id, None)]
+    return jobs + [Job("report", project) for project in reported if _unreported(tx, project, None)]
 
 
 def _has_news_for_tickets(tx: Transaction, board: int) -> bool:

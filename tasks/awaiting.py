@@ -16,6 +16,7 @@ from ..journal.events import about_run
 from ..journal.holds import described, holds_on
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import Owed, PullRecord
+from .across_hosts import fetch_base, fetch_work
 from .call import LOOK_AGAIN, short_hash
 from .catching_up import follow, merge_in_base
 from .handed_in import forge_of, pull_of, unmoved_pull
@@ -54,6 +55,8 @@ async def look(lane: Lane) -> tuple[Standing, Inspection]:
     if failure := lane.recall("repair"):
         raise Failed(Failure.model_validate(failure))
     record = _record(lane)
+    await fetch_base(lane)
+    await fetch_work(lane.services, lane.work, lane.work.head)
     if record.shown.head != lane.work.head and not record.stale:
         remote = (await connect(lane.services, lane.run.project)).remote
         theirs = await (remote.fetch_pull(record.number) if record.shown.from_fork else remote.fetch(lane.branch))

@@ -140,7 +140,8 @@ async def _command_slot(call: Call) -> AsyncGenerator[None]:
         reason = tx.runs.get(call.run.id).reason
     async for _ in call.services.journal.changes(1):
         with call.write() as tx:
-            taken = leases.take_one_of(tx, f"commands:{call.run.project}", call.config.lanes.max_commands, holder)
+            group = f"commands:{call.run.project}" + f"@{tx.here}" * bool(tx.here)
+            taken = leases.take_one_of(tx, group, call.config.lanes.max_commands, holder)
             tx.runs.update(
                 call.run.id, reason=reason if taken else "waits for its turn to run commands (lanes.max_commands)"
             )

@@ -49,6 +49,8 @@ async def look_at_custody(services: Services, id: str, keyboard: Keyboard | None
     """Notice a person who has begun to type, has been quiet for long enough, or has left `attach`."""
     with services.journal.read() as tx:
         agent = tx.agents.get(id)
+    if agent.host != services.journal.here:
+        return agent
     typed = 0.0
     if agent.turn and agent.terminal != "headless":
         typed = (keyboard or Keyboard(Child(Path(agent.turn)))).last_used() or 0
@@ -101,7 +103,7 @@ async def leave_lane_alone(lane: Lane) -> None:
 async def tidy_agents(services: Services, **which: object) -> None:
     """Of those that are closed. One that a person has is left for later."""
     with services.journal.read() as tx:
-        found = tx.agents.all(limit=None, untidy=True, **which)
+        found = tx.agents.all(limit=None, untidy=True, host=tx.here, **which)
     for agent in found:
         async with lock_of(services, agent):
             if (agent := await look_at_custody(services, agent.id)).untidy and not agent.held:

@@ -54,8 +54,9 @@ def pass_gates(call: Call) -> None:
 def enlist(call: Call, choice: Choice, slot: str, slot_name: str, directory: Path | None) -> AgentRecord | None:
     """None while it is busy with another step. `directory` is a worktree of the step's own."""
     lane = call.record if isinstance(call, Lane) else None
-    # A lane's own session goes on with its next work.
-    id = f"lane:{lane.id}/{choice.name}" if lane and not slot else f"{call.run.id}/{slot}/{choice.name}"
+    # A lane's own session goes on with its next work, on the same host.
+    at = f"@{call.run.host}" if call.run.host else ""
+    id = f"lane:{lane.id}{at}/{choice.name}" if lane and not slot else f"{call.run.id}/{slot}/{choice.name}"
     id = call.run.agent if call.run.agent and not slot else id
     usual = call.worktree.path if isinstance(call, Lane) and not directory else call.directory
     with call.write() as tx:
@@ -66,7 +67,7 @@ def enlist(call: Call, choice: Choice, slot: str, slot_name: str, directory: Pat
             agent = agent or tx.agents.add(
                 AgentRecord(id=id, project=call.run.project, name=name, kind="", directory="", started=tx.now)
             )
-            agent = tx.agents.update(id, name=name, closed=None, untidy=False, reason="")
+            agent = tx.agents.update(id, name=name, host=tx.here, closed=None, untidy=False, reason="")
         if agent.step and (agent.run, agent.step) != (call.run.id, call.key):
             runs.remember(tx, call.run.id, f"{runs.AGENT_WANTED}/{id}", lambda: True)
             return None

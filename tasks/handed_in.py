@@ -35,6 +35,7 @@ def pull_of(lane: Lane, head: str | None = None) -> PullRequest:
         hosted=board.hosted,
         number=record.number if record else None,
         outside=work.outside,
+        elsewhere=lane.run.host != lane.services.journal.here,
     )
 
 

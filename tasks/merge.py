@@ -10,6 +10,7 @@ from ..journal.notices import clear_notices, raise_notice
 from ..journal.probes import expect_smoke_tests
 from ..journal.records import MergeRecord
 from ..journal.transaction import under
+from .across_hosts import fetch_base
 from .approval import is_approved, obtain_approval
 from .awaiting import give_up_turn, meanwhile, until_ready
 from .call import LOOK_AGAIN
@@ -40,6 +41,7 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
     if entry.state == "withdrawn":
         lane.heed()
     if entry.failure:
+        await fetch_base(lane, always=True)
         raise await prepared_for_repair(lane, entry.failure)
     until = await meanwhile(lane) if entry.state == "held" and not entry.enqueued else None
     with lane.write() as tx:

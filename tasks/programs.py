@@ -13,7 +13,7 @@ from ..adapters.environment import for_children
 from ..core.expressions import render_text, secrets_in
 from ..core.outcomes import Interrupted, Waiting, failed
 from ..core.text import one_line
-from ..journal import runs, schema
+from ..journal import hosts, runs, schema
 from ..journal.records import CallerRecord, ChildRecord
 from ..journal.transaction import under
 from .call import LOOK_AGAIN, Call, short_hash
@@ -104,7 +104,7 @@ def heed_if_stopped(call: Call, program: Child) -> None:
 async def stop_children(call: Call) -> None:
     """Those of this step, and of every step inside it."""
     with call.read() as tx:
-        found = tx.children.all(under(schema.children.c.key, call.key), run=call.run.id)
+        found = hosts.children_here(tx, call.run.id, under(schema.children.c.key, call.key))
     for each in found:
         await Child(Path(each.directory)).stop()
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..core.text import one_line
+from ..journal import hosts
 from ..journal.events import Subject, emit
 from .services import Services
 
@@ -12,9 +13,11 @@ async def call_the_roll(services: Services, project: str) -> None:
     async with services.checkout_lock(f"worktrees-{project}"):
         listed = [each.path for each in (await services.checkout(project).git.worktrees())[1:] if each.path.exists()]
         with services.journal.write() as tx:
-            before = tx.watches.get(project).worktrees
+            clone = hosts.clone_here(tx, project)
+            before = (clone or tx.watches.get(project)).worktrees
             boards = tuple(board.id for board in tx.boards.all(project=project))
-            lanes = {Path(lane.worktree).resolve(): lane for lane in tx.lanes.all(board=boards) if lane.worktree}
+            here = (lane for lane in tx.lanes.all(board=boards) if hosts.is_here(tx, lane.host))
+            lanes = {Path(lane.worktree).resolve(): lane for lane in here if lane.worktree}
             now: dict[str, tuple[str, int | None]] = {}
             for path in listed:
                 if lane := lanes.get(path):
@@ -33,4 +36,7 @@ async def call_the_roll(services: Services, project: str) -> None:
                             f"\nmade by hand: {one_line(path, 300)}" if board is None else ""
                         )
                         emit(tx, Subject(project, board, name), f"lane.{verb}", text, data={"worktree": path})
-            tx.watches.update(project, worktrees=now)
+            if clone:
+                tx.clones.update(clone.id, worktrees=now)
+            else:
+                tx.watches.update(project, worktrees=now)

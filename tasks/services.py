@@ -13,10 +13,12 @@ from ..adapters.backlogs.protocol import Sighting
 from ..adapters.checkout import Checkout
 from ..adapters.forges.host import Host
 from ..adapters.home import PAGES, Home
+from ..adapters.settings_copy import unpack
 from ..adapters.trackers.protocol import Tracker
 from ..core.channels import Channel
 from ..core.errors import Refusal
 from ..core.pulls import Site
+from ..journal import hosts
 from ..journal.database import Journal
 from ..sources.listing import Memory
 
@@ -47,7 +49,11 @@ class Services:
 
     def checkout(self, project: str) -> Checkout:
         with self.journal.read() as tx:
-            return Checkout(Path(tx.projects.get(project).root), self.environments.get(project, os.environ))
+            root, copy = Path(hosts.root_here(tx, project)), None
+            for (digest,) in () if hosts.schedules(tx, project) else tx.settings.values("digest", id=project):
+                if not (copy := self.home.directory("settings") / project / digest).exists():
+                    unpack(tx.settings.get(project).files, copy)
+        return Checkout(root, self.environments.get(project, os.environ), copy)
 
     def public_url(self, project: str) -> str | None:
         """Of the dashboard."""

@@ -13,6 +13,7 @@ from ..core.text import unused
 from ..journal import agents
 from ..journal.records import WorkRecord
 from ..journal.transaction import Transaction
+from .across_hosts import take_up_moved, wait_for_the_plan
 from .commands import run_in_worktree
 from .custody import leave_lane_alone, tidy_agents
 from .dev_server import keep_serving, stop_serving
@@ -94,9 +95,12 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
 
 async def _create_branch(lane: Lane) -> None:
     """Work that is tried again goes on with the branch that it has."""
+    await take_up_moved(lane)
+    if lane.work.start is None:
+        await wait_for_the_plan(lane)
     git, work = lane.checkout.git, lane.work
     if work.branch is None or work.start is None:
-        existing = await git.branches()
+        existing = [*await git.branches(), lane.recall("left") or ""]
         if lane.board.hosted:
             remote = (await connect(lane.services, lane.run.project)).remote
             await remote.fetch_base(lane.board.base)

@@ -18,6 +18,7 @@ from ..core.pipeline import ROOT
 from ..core.profile import Profile
 from ..flows.spawning import live_run
 from ..journal import agents, runs
+from ..journal.hosts import require_here
 from ..journal.records import AgentRecord
 from ..journal.wakeups import wake_run
 from ..tasks import custody
@@ -112,6 +113,7 @@ async def result(
 @router.get("/agent/logs")
 async def logs(directory: Path, name: str, turns: int, caller: Calling, services: Engine) -> list[TurnLog]:
     agent = await agent_for_caller(services, caller, directory, name)
+    require_here(agent.host, services.journal.here, agent.name)
     if agent.choice is None:
         terminal = custody.terminal_of(services, agent)
         screen = await asyncio.to_thread(terminal.read, agent.pane) if terminal and agent.pane else ""
@@ -149,7 +151,7 @@ async def note_own_context(own: OwnContext, caller: Calling, services: Engine) -
             agent = tx.agents.find(id=id, session=own.session) or tx.agents.put(
                 AgentRecord(
                     id=id, project=project, name=name, origin="coordinator", kind=own.kind, session=own.session,
-                    directory=str(own.directory), started=tx.now,
+                    directory=str(own.directory), host=tx.here, started=tx.now,
                 )
             )  # fmt: skip
             agents.note_context(tx, agent, reading)
@@ -160,6 +162,7 @@ async def note_own_context(own: OwnContext, caller: Calling, services: Engine) -
 async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachment:
     refuse_lanes(caller, "attach to an agent")
     agent = await agent_for_caller(services, caller, asked.directory, asked.name)
+    require_here(agent.host, services.journal.here, agent.name)
     pane, terminal = custody.pane_of(services, agent), custody.terminal_of(services, agent)
     lives = agent.turn is None or agent.step is not None or Child(Path(agent.turn)).state() == Running()
     can_open = agent.choice is not None and kind_named(agent.kind).interactive is not None

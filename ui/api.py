@@ -18,6 +18,7 @@ from . import (
     chat_routes,
     ci_routes,
     decision_routes,
+    host_routes,
     job_routes,
     merge_routes,
     night_routes,
@@ -53,6 +54,7 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         chat_routes,
         ticket_routes,
         view_routes,
+        host_routes,
         doctor_routes,
     ):
         app.include_router(routes.router, dependencies=[Depends(identify)])

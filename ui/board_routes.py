@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from ..core.callers import refuse_lanes
 from ..core.errors import Refusal
 from ..flows.deciding import stop_board
-from ..journal import events, schema
+from ..journal import events, hosts, schema
 from ..journal.records import LIVE
 from . import boards, reading
 from .access import Addresses, Calling, Engine
@@ -20,7 +20,7 @@ from .forges import watch_from_now
 from .projects import Arrival, boards_named, projects_at, register, registered
 from .read_model import board_view
 from .run_views import RunView, WakeUpView
-from .views import BoardView, EventView, SourceView, Status
+from .views import BoardView, EventView, HostView, SourceView, Status
 
 router = APIRouter()
 
@@ -65,8 +65,10 @@ async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[st
         with suppress(Refusal):
             await watch_from_now(services, project.id)
     with services.journal.read() as tx:
-        bare = {run.project for run in tx.runs.all(state=LIVE, archived=False)} - services.environments.keys()
-        return [project.root for project in tx.projects.all(id=tuple(bare))]
+        busy = {run.project for run in tx.runs.all(state=LIVE, archived=False, host=tx.here)}
+        return [
+            project.root for project in hosts.projects_here(tx) if project.id in busy - services.environments.keys()
+        ]
 
 
 @router.post("/boards/announce")
@@ -115,6 +117,7 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
             ],
             holds=[HoldView.of(tx, hold) for hold in tx.holds.all(project=ids, cleared=None)],
             forges=[ForgeView.of(tx, watch, watch.site) for watch in tx.watches.all(id=ids) if watch.site],
+            hosts=HostView.all(tx, ids),
             sources=[] if caller.kind == "lane" else SourceView.all(tx, ids),
         )
 

@@ -14,7 +14,7 @@ from ..core.text import counted, one_line, unused
 from ..flows.launching import choices_of, require_agents
 from ..flows.outside_work import notice_merges_by_hand
 from ..flows.starting import rules_for, try_house_rules
-from ..journal import budgets
+from ..journal import budgets, hosts
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, ProjectRecord
 from ..journal.requests import withdraw
@@ -65,6 +65,8 @@ class Prospect:
 
 
 async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
+    with services.journal.read() as tx:
+        hosts.require_scheduler(tx, project.id)
     checkout, into = services.checkout(project.id), wish.into
     config = checkout.config()
     rules_for(checkout, config, [])
@@ -176,6 +178,7 @@ async def prepare(services: Services, board: Prospect) -> None:
 def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until: float | None = None) -> BoardRecord:
     """Starting a board that is running only tries again what has failed or was refused."""
     project, path = board.project.id, board.path
+    hosts.require_scheduler(tx, project)
     use_forge(tx, project, board.site)
     known = tx.boards.find(project=project, path=path)
     name = known.name if known else unused(board.name, (other.name for other in tx.boards.all(project=project)))

@@ -14,12 +14,18 @@ from contextlib import suppress
 
 import uvicorn
 
+from ..adapters.environment import JOURNAL_URL
 from ..adapters.home import LOOPBACK, Endpoints, Home
+from ..adapters.shared import read_shared
+from ..core.errors import Refusal
+from ..core.sharing import Shared
+from ..core.text import one_line
 from ..deployments.secret_blocks import stored_secret
 from ..deployments.serving import serve
+from ..journal import hosts
 from ..journal.database import Journal
 from ..journal.wakeups import wake_boards
-from ..tasks.services import Services
+from ..tasks.services import Services, token_hash
 from .api import create_app
 
 OPEN_FILES = 10_240
@@ -34,21 +40,26 @@ def main() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES), hard))
-    services = Services(home, Journal(home.journal), endpoints.owner_token, stored_secret)
-    with services.journal.write() as tx:
-        for project in tx.projects.all():
-            wake_boards(tx, project.id)
+    shared = read_shared(os.environ) if endpoints.shared_server else None
+    journal = Journal(os.environ[JOURNAL_URL] if shared else home.journal)
+    if shared:
+        with journal.write() as tx:
+            journal.here = hosts.join(tx, token_hash(endpoints.owner_token), shared.host)
+    services = Services(home, journal, endpoints.owner_token, stored_secret)
+    with journal.write() as tx:
+        for project in hosts.scheduled_here(tx):
+            wake_boards(tx, project)
     ready = threading.Event()
     # Else every full collection walks through all that Prefect has imported.
     gc.freeze()
-    threading.Thread(target=_run_flows, args=(services, endpoints, ready), name="flows", daemon=True).start()
+    threading.Thread(target=_run_flows, args=(services, endpoints, shared, ready), name="flows", daemon=True).start()
     app = create_app(services, endpoints, ready.is_set)
     uvicorn.run(app, host=LOOPBACK, port=endpoints.engine_port, log_level="warning", timeout_graceful_shutdown=1)
 
 
-def _run_flows(services: Services, endpoints: Endpoints, ready: threading.Event) -> None:
+def _run_flows(services: Services, endpoints: Endpoints, shared: Shared | None, ready: threading.Event) -> None:
     try:
-        asyncio.run(serve(services, endpoints, ready.set))
+        asyncio.run(serve(services, endpoints, shared, ready.set))
     except BaseException:
         logging.getLogger(__name__).exception("the engine cannot go on")
     # An API with no flows behind it would look alive.
@@ -56,4 +67,8 @@ def _run_flows(services: Services, endpoints: Endpoints, ready: threading.Event)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Refusal as refusal:
+        # `up` passes on the last two lines of the log.
+        raise SystemExit(f"{one_line(refusal.cause, 1000)}\nNext: {refusal.next}") from None

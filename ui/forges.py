@@ -5,6 +5,7 @@ from ..adapters.forges.finding import NoToken, find_site
 from ..adapters.forges.hosted import Connection
 from ..core.errors import Refusal
 from ..core.pulls import Site
+from ..journal.hosts import schedules
 from ..journal.notices import clear_notices
 from ..journal.records import LIVE
 from ..journal.transaction import Transaction
@@ -40,7 +41,7 @@ async def watch_from_now(services: Services, project: str) -> None:
     """For `up` and `merge`, which need no board."""
     checkout = services.checkout(project)
     with services.journal.read() as tx:
-        if _is_busy(tx, project):
+        if _is_busy(tx, project) or not schedules(tx, project):
             return
     if site := await find_site(checkout.git, checkout.config().forge):
         await connect(services, project, site)

@@ -15,6 +15,7 @@ from ..core.times import timestamp
 from ..core.yaml_file import suggestion
 from ..flows.long_jobs import drop_unrecorded, look_at, start_job
 from ..journal.events import about_run
+from ..journal.hosts import require_here
 from ..journal.long_jobs import is_awaited
 from ..journal.records import LongJobRecord
 from ..journal.transaction import Transaction
@@ -113,7 +114,7 @@ async def start(asked: Start, caller: Calling, services: Engine) -> JobView:
             project=project, name=asked.name or unused(_usual_name(asked.command[0]), taken), run=run,
             step=None if asked.detach else _step_of(tx, caller, asked.env.get("LANEHERD_AGENT")),
             by=tx.runs.get(run).name if run else str(caller), command=tuple(asked.command), cwd=str(asked.directory),
-            moved=tx.now, stall_after=asked.stall_after, started=tx.now,
+            moved=tx.now, stall_after=asked.stall_after, host=tx.here, started=tx.now,
         )  # fmt: skip
     job = start_job(services, wanted, env)
     with services.journal.read() as tx:
@@ -132,6 +133,7 @@ async def status(asked: Query, caller: Calling, services: Engine) -> list[JobVie
 async def stop(asked: Query, caller: Calling, services: Engine) -> JobView:
     job = _named(await _visible(services, caller, asked.directory), asked.job or "")
     if job.ended is None:
+        require_here(job.host, services.journal.here, f"the job {job.name}")
         await JobProcess(services.home, job).stop_for("its lane" if caller.kind == "lane" else f"the {caller}")
     return _seen(services, caller, asked, [job])[0]
 
@@ -139,6 +141,7 @@ async def stop(asked: Query, caller: Calling, services: Engine) -> JobView:
 @router.post("/jobs/logs")
 async def logs(asked: LogQuery, caller: Calling, services: Engine) -> LogView:
     job = _named(await _visible(services, caller, asked.directory), asked.job or "")
+    require_here(job.host, services.journal.here, f"the job {job.name}")
     lines = JobProcess(services.home, job).stdout().removesuffix("\n").split("\n")
     with services.journal.read() as tx:
         return LogView.of(tx, job).model_copy(update={"output": as_shown("\n".join(lines[-asked.lines :]) + "\n")})

@@ -5,14 +5,18 @@ import shlex
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import httpx
 
+from ..adapters.environment import JOURNAL_URL
 from ..adapters.home import Endpoints, Home, write_atomically
+from ..adapters.shared import credentials, read_shared
 from ..core.callers import refuse_lanes
 from ..core.errors import Refusal
+from ..core.sharing import Shared
 from ..core.text import one_line
 from ..deployments.daemon import Daemon
 from ..deployments.server import prefect_environment, start_lock, start_server
@@ -23,13 +27,18 @@ _PROGRESS_EVERY = 5
 
 
 def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
-    """Start whichever of the two is not running, and wait until both answer."""
+    """Start whichever of the two is not running, and wait until both answer. A shared server is only used."""
     refuse_lanes(local_caller(), "start the engine")
-    home = client.home
+    home, shared = client.home, read_shared(os.environ)
     server, engine = Daemon(home, "server"), Daemon(home, "engine")
+    daemons, address = [engine] if shared else [server, engine], shared.prefect_url if shared else None
     with start_lock(home):
         known = home.endpoints()
-        if known is None or not (server.pid() and engine.pid()):
+        if known and known.shared_server != address and (server.pid() or engine.pid()):
+            raise Refusal(
+                "the config's shared section has changed since the engine started", "laneherd down, then try again"
+            )
+        if known is None or not all(daemon.pid() for daemon in daemons):
             print(
                 "Starting the engine" + ("; the first time takes up to a minute." if known is None else "."),
                 file=sys.stderr,
@@ -38,17 +47,40 @@ def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
             # Whatever still runs has credentials that nobody knows any more.
             engine.stop()
             server.stop()
-        endpoints = known if known and server.pid() else home.claim_endpoint("server_port")
-        if not server.pid():
+        endpoints = known if known and daemons[0].pid() else home.claim_endpoint("server_port", address)
+        if not (shared or server.pid()):
             if known and known.server_port != endpoints.server_port:
                 engine.stop()
             start_server(home, endpoints)
         if not engine.pid():
-            endpoints = home.claim_endpoint("engine_port")
+            endpoints = home.claim_endpoint("engine_port", address)
+            env = _for_shared(home, endpoints, shared) if shared else prefect_environment(home, endpoints)
             _write_launcher(home)
-            engine.start([sys.executable, "-P", "-m", "laneherd.ui.engine"], prefect_environment(home, endpoints))
-        _wait_until_ready(client, endpoints, [server, engine])
+            engine.start([sys.executable, "-P", "-m", "laneherd.ui.engine"], env)
+        _wait_until_ready(client, endpoints, daemons)
         return endpoints, {"server": server.pid(), "engine": engine.pid()}
+
+
+def _for_shared(home: Home, endpoints: Endpoints, shared: Shared) -> dict[str, str]:
+    given = credentials(shared, os.environ)
+    user, _, password = given.prefect_auth.partition(":")
+    try:
+        answer = httpx.get(
+            f"{shared.prefect_url}/api/admin/version", auth=(user, password) if user else None, timeout=20
+        )
+    except httpx.HTTPError as error:
+        cause = f"the Prefect server at {shared.prefect_url} does not answer: {one_line(str(error))}"
+        raise Refusal(cause, "start it, or correct shared.prefect_url") from None
+    if answer.status_code == 401:
+        raise Refusal(
+            f"the Prefect server at {shared.prefect_url} refuses us", "let shared.prefect_auth name its user:password"
+        )
+    if not (answer.is_success and "json" in answer.headers.get("content-type", "")):
+        raise Refusal(
+            f"{shared.prefect_url} is no Prefect server: it answers {answer.status_code}", "correct shared.prefect_url"
+        )
+    env = prefect_environment(home, replace(endpoints, server_auth=given.prefect_auth))
+    return env | {JOURNAL_URL: given.journal_url}
 
 
 def bring_down(home: Home) -> dict[str, int | None]:
@@ -79,15 +111,18 @@ def _wait_until_ready(client: Client, endpoints: Endpoints, daemons: list[Daemon
         while True:
             waiting_for = "Prefect's server"
             with suppress(httpx.HTTPError, EngineDown):
-                http.get(f"{endpoints.server_url}/api/health").raise_for_status()
+                if not endpoints.shared_server:
+                    http.get(f"{endpoints.server_url}/api/health").raise_for_status()
                 waiting_for = "the engine"
                 if client.get("/ready")["ready"]:
                     return
             for daemon in daemons:
                 if not daemon.pid():
-                    last = daemon.log.read_text(errors="replace").strip().rpartition("\n")[2]
+                    *earlier, last = daemon.log.read_text(errors="replace").strip().split("\n")
                     for other in daemons:
                         other.stop()
+                    if earlier and last.startswith("Next: "):
+                        raise Refusal(earlier[-1], last.removeprefix("Next: "))
                     raise Refusal(f"the {daemon.name} ended as it started: {one_line(last)}", f"look at {daemon.log}")
             if (now := time.monotonic()) > began + START_LIMIT:
                 raise Refusal(f"{waiting_for} has not answered in {START_LIMIT} s", "laneherd down, then laneherd up")

@@ -10,7 +10,7 @@ from ..core.callers import Caller, refuse_lanes
 from ..core.errors import Refusal
 from ..core.gate import checklist
 from ..core.text import one_line
-from ..journal import holds
+from ..journal import holds, hosts
 from ..journal.records import HoldRecord
 from ..journal.transaction import Transaction
 from .access import Calling, Engine
@@ -83,6 +83,7 @@ async def merge(wish: Wish, caller: Calling, services: Engine) -> MergeView:
     refuse_lanes(caller, "merge")
     project = (await registered(services, wish)).id
     with services.journal.read() as tx:
+        hosts.require_scheduler(tx, project)
         passed = [_liftable(_standing(tx, project, id), caller, wish.relay) for id in wish.fixes]
     for_the_owner = caller.kind == "owner" or bool(wish.relay and wish.relay.strip())
     proposal = await propose(services, project, wish.name, for_the_owner, [hold.id for hold in passed])

@@ -21,6 +21,7 @@ from ..journal.records import LIVE, RequestRecord, WorkRecord
 from ..journal.runs import definition_of, end_run
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
+from ..tasks.across_hosts import fetch_handed_in
 from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, pull_of
 from ..tasks.hosting import connect, with_access
@@ -103,6 +104,7 @@ async def _of_work(lane: Lane, for_the_owner: bool) -> Proposal:
         raise Refusal(f"{work.definition.title} has not been handed in yet", "laneherd status")
     if record:
         await (await connect(lane.services, lane.run.project)).remote.fetch_base(lane.board.base)
+        await fetch_handed_in(lane, work.head)
     candidate = await candidate_of(lane, work.head, await forge_of(lane).foresee(pull_of(lane)), None)
     approves = for_the_owner and not candidate.approved and (lane.is_merged_by_people or work.outside == "named")
     return Proposal(candidate, lane.branch, lane.board.base, record and record.number, approves, work)

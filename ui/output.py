@@ -37,7 +37,8 @@ def board_text(board: Data, with_project: bool = False) -> str:
         lines.append(textwrap.indent(board["reason"], "  "))
     rows: list[list[str]] = []
     for lane in board["lanes"]:
-        rows.append([lane["name"], lane["state"], lane["work"], lane["reason"]])
+        name = lane["name"] + (f" on {lane['host']}" if lane.get("host") else "")
+        rows.append([name, lane["state"], lane["work"], lane["reason"]])
         if lane["pull_request"] and lane["state"] != "done":
             rows.append(["", "", "pull request", pull_text(lane["pull_request"])])
         if lane["agent"] and lane["state"] != "done":
@@ -68,6 +69,19 @@ def forge_text(forge: Data) -> str:
     if since := forge["unavailable_since"]:
         lines.append(f"{forge_name(forge['kind'])} unavailable since {clock(since)}")
     return "\n".join(lines)
+
+
+def hosts_text(hosts: Sequence[Data]) -> str:
+    def told(host: Data) -> str:
+        marks = ["schedules"] * host["schedules"] + ["takes no lanes"] * (not host["takes_lanes"])
+        marks += [f"lost since {clock(host['lost_since'])}"] if host["lost_since"] else []
+        return host["name"] + (f" ({', '.join(marks)})" if marks else "")
+
+    projects = dict.fromkeys(host["project"] for host in hosts)
+    return "\n".join(
+        f"hosts of {project}: {' · '.join(told(host) for host in hosts if host['project'] == project)}"
+        for project in projects
+    )
 
 
 def sources_text(sources: Sequence[Data]) -> str:

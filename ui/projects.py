@@ -8,14 +8,18 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from ..adapters.checkout import Checkout
+from ..adapters.forges.finding import origin_name
 from ..core.board import board_name
 from ..core.budget import Budget
 from ..core.errors import Invalid, Refusal
 from ..core.text import slug, unused
 from ..core.yaml_file import Document
 from ..flows.project_files import read_project
+from ..journal import hosts, moving
 from ..journal.channels import try_again
+from ..journal.host_records import CloneRecord
 from ..journal.records import BoardRecord, ProjectRecord, WatchRecord
+from ..journal.runs import new_id
 from ..journal.sources import wake_failing_sources
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_boards, wake_parked
@@ -41,38 +45,77 @@ class Arrival(BaseModel):
             ) from None
 
 
-async def registered(services: Services, arrival: Arrival) -> ProjectRecord:
-    project = await register(services, arrival.directory, arrival.env)
+async def registered(services: Services, arrival: Arrival, schedules: bool = True) -> ProjectRecord:
+    project = await register(services, arrival.directory, arrival.env, schedules)
     if project is None:
         raise Refusal(f"{arrival.directory} is not in a git repository", "change to one, or run: git init")
     return project
 
 
-async def register(services: Services, directory: Path, env: Mapping[str, str]) -> ProjectRecord | None:
-    """None outside a repository. A repository that was moved stays the same project, and a copy is a new one."""
+async def register(
+    services: Services, directory: Path, env: Mapping[str, str], schedules: bool = True
+) -> ProjectRecord | None:
+    """None outside a repository. With `schedules`, this host does that for the project unless another does."""
     checkout = await Checkout.around(directory, env)
     if checkout is None:
         return None
     async with services.checkout_lock("register"):
-        project = await _stored(services, checkout)
-        if project and project.root != str(checkout.root):
-            former = await Checkout.around(Path(project.root), env)
-            if former and former.root != checkout.root and await former.stored_id() == project.id:
-                project = None
-            else:
-                await checkout.git.run("worktree", "repair", ok=None)
-        id = project.id if project else await checkout.store_new_id()
+        id = await (_enter_clone if services.journal.here else _enter)(services, checkout)
         services.environments[id] = env
         with services.journal.write() as tx:
-            if project is None:
-                name = unused(slug(checkout.root.name) or "project", (other.name for other in tx.projects.all()))
-                tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
-                tx.watches.add(WatchRecord(id=id))
+            if schedules and tx.here and tx.projects.get(id).host is None:
+                moving.take_over(tx, id)
+                tx.clones.update(f"{id}/{tx.here}", takes=True)
             take_up_secrets(tx, id)
             wake_boards(tx, id)
-            project = tx.projects.update(id, root=str(checkout.root))
+            project = tx.projects.get(id).model_copy(update={"root": str(checkout.root)})
         read_project(services, id)
         return project
+
+
+async def _enter(services: Services, checkout: Checkout) -> str:
+    """A repository that was moved stays the same project, and a copy is a new one."""
+    id = await checkout.stored_id()
+    with services.journal.read() as tx:
+        project = tx.projects.find(id=id)
+    if project and project.root != str(checkout.root):
+        former = await Checkout.around(Path(project.root), checkout.env)
+        if former and former.root != checkout.root and await former.stored_id() == project.id:
+            project = None
+        else:
+            await checkout.git.run("worktree", "repair", ok=None)
+    id = project.id if project else await checkout.store_new_id()
+    with services.journal.write() as tx:
+        return (tx.projects.update(id, root=str(checkout.root)) if project else _add(tx, id, checkout)).id
+
+
+async def _enter_clone(services: Services, checkout: Checkout) -> str:
+    """In a shared journal a project is known by its origin, and each host has one clone of it."""
+    own, root = await checkout.stored_id() or await checkout.store_new_id(), str(checkout.root)
+    origin = await origin_name(checkout.git) or own
+    with services.journal.write() as tx:
+        clone = tx.clones.find(host=tx.here, root=root)
+        if (project := tx.projects.find(origin=origin)) is None:
+            # Its origin was renamed.
+            project = tx.projects.get(clone.project) if clone else _add(tx, new_id(), checkout)
+        if clone and clone.project != project.id:
+            tx.clones.delete(id=clone.id)
+        before = hosts.clone_here(tx, project.id) or tx.clones.add(
+            CloneRecord(id=f"{project.id}/{tx.here}", project=project.id, host=tx.host, root=root)
+        )
+        if before.root != root and Path(before.root, ".git").exists():
+            raise Refusal(f"this host's clone of {project.name} is {before.root}", "change to that one")
+        tx.clones.update(before.id, root=root)
+        tx.projects.update(project.id, origin=origin, root=root if hosts.schedules(tx, project.id) else project.root)
+    if before.root != root:
+        await checkout.git.run("worktree", "repair", ok=None)
+    return project.id
+
+
+def _add(tx: Transaction, id: str, checkout: Checkout) -> ProjectRecord:
+    name = unused(slug(checkout.root.name) or "project", (other.name for other in tx.projects.all()))
+    tx.watches.add(WatchRecord(id=id))
+    return tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
 
 
 def only_project(projects: Sequence[T]) -> T:
@@ -84,11 +127,12 @@ def only_project(projects: Sequence[T]) -> T:
 async def projects_at(services: Services, directory: Path | None) -> list[ProjectRecord]:
     """The one that `directory` is in, if it is known; all of them from outside a repository."""
     checkout = directory and await Checkout.around(directory, os.environ)
-    if checkout is None:
-        with services.journal.read() as tx:
-            return tx.projects.all()
-    project = await _stored(services, checkout)
-    return [project] if project and project.root == str(checkout.root) else []
+    id = checkout and await checkout.stored_id()
+    with services.journal.read() as tx:
+        known = hosts.projects_here(tx)
+        return [
+            each for each in known if not checkout or (each.root == str(checkout.root) and (tx.here or each.id == id))
+        ]
 
 
 def boards_named(
@@ -98,10 +142,8 @@ def boards_named(
     boards = tx.boards.all(project=tuple(project.id for project in projects))
     if wanted is None:
         return boards
-    file = (directory / wanted).resolve()
-    found = [b for b in boards if Path(tx.projects.get(b.project).root, b.path) == file] or [
-        b for b in boards if b.name == wanted
-    ]
+    file, roots = (directory / wanted).resolve(), {project.id: project.root for project in projects}
+    found = [b for b in boards if Path(roots[b.project], b.path) == file] or [b for b in boards if b.name == wanted]
     if not found:
         raise Refusal(f'no board "{wanted}" has been started here', "laneherd status")
     return found
@@ -110,12 +152,6 @@ def boards_named(
 def name_for_board(tx: Transaction, project: str, path: str, goal: str | None) -> str:
     known, usual = tx.boards.find(project=project, path=path), board_name(f"{goal}.md" if goal else path)
     return known.name if known else unused(usual, (board.name for board in tx.boards.all(project=project)))
-
-
-async def _stored(services: Services, checkout: Checkout) -> ProjectRecord | None:
-    id = await checkout.stored_id()
-    with services.journal.read() as tx:
-        return tx.projects.find(id=id)
 
 
 def take_up_secrets(tx: Transaction, project: str) -> None:

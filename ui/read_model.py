@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from ..core.pipeline import ROOT
 from ..core.text import one_line
 from ..flows.rows import rows_of
-from ..journal import schema
+from ..journal import hosts, schema
 from ..journal.records import BoardRecord, LaneRecord, WorkRecord
 from ..journal.runs import PAUSED
 from ..journal.transaction import Transaction
@@ -56,6 +56,8 @@ def _read_ahead(tx: Transaction, board: BoardRecord, rows: list[WorkRecord]) -> 
 
 
 def _board_reason(tx: Transaction, board: BoardRecord) -> str:
+    if board.state == "running" and hosts.is_lost(tx, host := tx.projects.get(board.project).host):
+        return f"its scheduling host {host} is lost; laneherd worker --schedule takes over"
     if board.problem:
         if tx.backlogs.find(schema.backlogs.c.unreachable.is_not(None), id=board.id):
             return f"waits, and tries again by itself: {board.problem}"
@@ -105,6 +107,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         work=current.work,
         branch=work.branch,
         worktree=lane.worktree,
+        host=lane.host if tx.here and (work.run or hosts.is_bound(lane, work)) else None,
         port=lane.port,
         serving=lane.dev is not None,
         agent=AgentView.of(tx, agents[-1]) if agents else None,
@@ -124,6 +127,9 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneS
         if work.state == "waiting":
             return "waiting", STOPPED if board.state == "stopped" else work.reason or "is about to be looked at"
         return "done" if work.state == "merged" else "failed", one_line(work.reason, 400)
+    if hosts.is_lost(tx, run.host) and not tx.merges.find(run=run.id, state="queued"):
+        way_on = f"laneherd lane move {work.definition.lane}" if work.lane else "laneherd worker --schedule"
+        return "parked", f"its host {run.host} is lost; {way_on} goes on elsewhere"
     if run.state in ("parked", "paused"):
         return "parked", one_line(run.reason, 400)
     if work.state == "merged":

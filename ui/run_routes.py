@@ -12,7 +12,7 @@ from ..core.callers import Caller, refuse_lanes
 from ..core.errors import Refusal
 from ..core.pipeline import Definition
 from ..flows.launching import choices_of, prepare, reload, require_agents
-from ..journal import control
+from ..journal import control, hosts, moving
 from ..journal.runs import definition_of
 from ..tasks.loading import load_definition
 from .access import Addresses, Calling, Engine
@@ -91,6 +91,8 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
         match order.verb:
             case "pause":
                 control.pause(tx, run, order.now)
+            case "cancel" if order.now and run.ended is None and hosts.is_lost(tx, run.host):
+                moving.end_at_once(tx, run, f"cancelled by {caller}")
             case "cancel":
                 control.cancel(tx, run, f"cancelled by {caller}", order.now)
             case "skip":

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from ..core.callers import refuse_lanes
 from ..core.fields import EnvName
 from ..flows.polling import read_sources
+from ..journal import hosts
 from ..sources.files import source_named
 from .access import Calling, Engine
 from .projects import Arrival, only_project, projects_at, take_up_secrets
@@ -33,7 +34,8 @@ async def sources(caller: Calling, services: Engine, directory: Path | None = No
     refuse_lanes(caller, "list the sources")
     projects = await projects_at(services, directory)
     for project in projects or [only_project(projects)]:
-        read_sources(services, project.id)
+        if project.host == services.journal.here:
+            read_sources(services, project.id)
     with services.journal.read() as tx:
         return SourceView.all(tx, tuple(project.id for project in projects))
 
@@ -57,7 +59,7 @@ async def store(secret: NewSecret, caller: Calling, services: Engine) -> dict[st
     refuse_lanes(caller, "store a secret")
     await store_secret(secret.name, secret.value)
     with services.journal.write() as tx:
-        projects = tx.projects.all()
+        projects = hosts.projects_here(tx)
         for project in projects:
             take_up_secrets(tx, project.id)
     shadowed = [project.name for project in projects if services.checkout(project.id).env.get(secret.name)]

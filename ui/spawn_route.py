@@ -15,6 +15,7 @@ from ..core.text import plain, slug
 from ..flows import spawning
 from ..flows.launching import prepare
 from ..journal import runs
+from ..journal.hosts import root_here
 from ..journal.records import AgentRecord, RunRecord
 from ..journal.transaction import Transaction
 from ..tasks.services import Services
@@ -81,7 +82,7 @@ async def spawn(asked: Spawn, caller: Calling, services: Engine) -> AgentView:
             id=f"spawned:{runs.new_id()}", project=project, name=_name(tx, project, asked.name, choice.name),
             origin="spawned", kind=choice.profile.kind, choice=choice, directory=directory, depth=depth,
             session=source and source.session, forks=source is not None, parent=run and run.id,
-            spawner=spawner and spawner.id, withheld=tuple(withheld), started=tx.now,
+            spawner=spawner and spawner.id, withheld=tuple(withheld), host=tx.here, started=tx.now,
         )  # fmt: skip
         spawning.start_turn(tx, tx.agents.add(agent), launch, asked.limits(), asked.until)
         return AgentView.of(tx, tx.agents.get(agent.id))
@@ -91,7 +92,7 @@ def _require_own_directory(services: Services, run: RunRecord, spawner: AgentRec
     """An agent may edit the directory that it is started in."""
     with services.journal.read() as tx:
         work = tx.works.find(id=run.work or 0)
-        own = spawner.directory if spawner else (work and work.worktree) or tx.projects.get(run.project).root
+        own = spawner.directory if spawner else (work and work.worktree) or root_here(tx, run.project)
     if directory.resolve() != Path(own).resolve():
         raise Refusal("a lane may spawn agents only in its own worktree", f"call it from {own}")
 

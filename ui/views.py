@@ -37,6 +37,8 @@ class LaneView(BaseModel):
     work: str
     branch: str | None
     worktree: str | None
+    host: str | None = None
+    """None on a single machine, and until it has one."""
     port: int
     serving: bool
     agent: AgentView | None
@@ -82,6 +84,27 @@ class SourceView(BaseModel):
         ]
 
 
+class HostView(BaseModel):
+    name: str
+    project: str
+    schedules: bool
+    takes_lanes: bool
+    lost_since: str | None
+
+    @classmethod
+    def all(cls, tx: Transaction, projects: tuple[str, ...]) -> list[Self]:
+        return [
+            cls(
+                name=clone.host,
+                project=(project := tx.projects.get(clone.project)).name,
+                schedules=project.host == clone.host,
+                takes_lanes=clone.takes,
+                lost_since=timestamp(lost) if (lost := tx.hosts.get(clone.host).lost) else None,
+            )
+            for clone in tx.clones.all(project=projects)
+        ]
+
+
 class Status(BaseModel):
     boards: list[BoardView]
     runs: list[RunView]
@@ -89,6 +112,7 @@ class Status(BaseModel):
     forges: list[ForgeView]
     holds: list[HoldView]
     sources: list[SourceView]
+    hosts: list[HostView]
 
 
 class RequestView(BaseModel):

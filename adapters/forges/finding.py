@@ -42,6 +42,15 @@ async def find_site(git: Git, config: Forge) -> Site | None:
     return Site(kind="github" if kind == "github" else "gitea", url=url, repo=repo)
 
 
+async def origin_name(git: Git) -> str | None:
+    """The same for clones over ssh and over https."""
+    address = await git.text("remote", "get-url", "origin", ok=None)
+    if (origin := read_origin(address)) is None:
+        return address or None
+    host = origin.host if origin.web or known_kind(origin.host) else origin.at(await _real_host(origin, git.env)).host
+    return f"{host}/{origin.repo}".lower()
+
+
 async def usual_token(site: Site, env: Mapping[str, str]) -> str:
     host = urlsplit(site.url).hostname or ""
     names = ("GITEA_TOKEN", "FORGEJO_TOKEN")

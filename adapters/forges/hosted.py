@@ -24,7 +24,7 @@ class HostedForge(Trial):
 
     async def head(self, pull: PullRequest) -> str | None:
         # A branch of that name on this machine would be someone's own.
-        return pull.change.head if pull.outside else await super().head(pull)
+        return pull.change.head if pull.outside or pull.elsewhere else await super().head(pull)
 
     async def merged_as(self, pull: PullRequest) -> str | None:
         if pull.number is None:

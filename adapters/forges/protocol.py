@@ -24,6 +24,8 @@ class PullRequest:
     number: int | None = None
     outside: Literal["named", "integration"] | None = None
     """Its branch is no lane's."""
+    elsewhere: bool = False
+    """Its lane is on another host."""
 
     @property
     def base_ref(self) -> str:

@@ -17,6 +17,7 @@ from ..output import (
     board_text,
     event_text,
     forge_text,
+    hosts_text,
     runs_text,
     say,
     show,
@@ -87,12 +88,8 @@ def status_text(status: Data) -> str:
     parts += [
         f"{title}:\n{text}" for title, text in {"Runs": runs_text(status["runs"]), "Wake-ups": wake_ups}.items() if text
     ]
-    return "\n\n".join(
-        filter(
-            None,
-            [*parts, holds_text(status["holds"]), *map(forge_text, status["forges"]), sources_text(status["sources"])],
-        )
-    )
+    parts += [holds_text(status["holds"]), *map(forge_text, status["forges"]), sources_text(status["sources"])]
+    return "\n\n".join(filter(None, [*parts, hosts_text(status.get("hosts", ()))]))
 
 
 def begin(client: Client, directory: Path, wanted: Data, tell: Callable[[str], None]) -> tuple[Data, Data]:

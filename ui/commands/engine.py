@@ -1,7 +1,9 @@
 """up, down, env and ui."""
 
+import os
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from ...adapters.home import Endpoints, Home
@@ -56,6 +58,11 @@ def _running_server() -> Endpoints:
     refuse_lanes(local_caller(), "have the Prefect server's credential")
     home = Home.current()
     endpoints = home.endpoints()
+    if endpoints and endpoints.shared_server:
+        from ...adapters.shared import credentials, read_shared
+
+        if shared := read_shared(os.environ):
+            return replace(endpoints, server_auth=credentials(shared, os.environ).prefect_auth)
     if endpoints is None or not Daemon(home, "server").pid():
         raise EngineDown
     return endpoints

@@ -10,6 +10,7 @@ from ...adapters import merging
 from ...adapters.git import Git
 from ...core.text import counted, plain
 from ...journal.records import RequestRecord
+from ...tasks.across_hosts import fetch_work
 from ...tasks.services import Services
 
 MAX_FILES = 500
@@ -76,6 +77,7 @@ async def diff_of(services: Services, request: RequestRecord) -> Diff | None:
             return None
         base = tx.boards.get(work.board).base_ref
     git = services.checkout(request.project).git
+    await fetch_work(services, work, request.head)
     if not await git.resolve(f"{request.head}^{{commit}}"):
         return None
     tip = f"{work.merged_as}^" if work.merged_as else await git.tip(base)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ...journal import schema
+from ...journal import hosts, schema
 from ...journal.records import LIVE, BoardRecord, ProjectRecord
 from ...journal.transaction import Transaction
 from ..forge_views import HoldView
@@ -15,7 +15,7 @@ FINISHED_BOARDS = 5
 
 
 def placed(tx: Transaction, board: BoardRecord, ui_url: str) -> PlacedBoard:
-    where = {"id": board.id, "kind": board.kind, "root": tx.projects.get(board.project).root}
+    where = {"id": board.id, "kind": board.kind, "root": hosts.root_here(tx, board.project)}
     return PlacedBoard.model_validate(dict(board_view(tx, board, ui_url)) | where | {"base_ref": board.base_ref})
 
 

@@ -9,6 +9,7 @@ from ...core.graph import needs_of
 from ...core.text import one_line
 from ...flows.rows import rows_of
 from ...journal import events
+from ...journal.hosts import has_branch
 from ...journal.records import BoardRecord, RunRecord
 from ...journal.runs import definition_of
 from ...journal.transaction import Transaction
@@ -48,7 +49,7 @@ async def request_page(services: Services, id: str) -> str:
             "dev": lane and lane.dev and f"http://localhost:{lane.port}",
             "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],
         }
-        is_local = bool(work and not (work.outside and tx.boards.get(work.board).hosted))
+        is_local = work and has_branch(tx, work)
     diff, problem, now_at = None, None, None
     try:
         diff = await diff_of(services, record)

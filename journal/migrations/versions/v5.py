@@ -1,7 +1,7 @@
 """Several machines."""
 
 from alembic import op
-from sqlalchemy import JSON, Column, Float, Integer, Text
+from sqlalchemy import JSON, Boolean, Column, Float, Integer, Text
 
 revision = "5"
 down_revision = "4"
@@ -25,6 +25,7 @@ def upgrade() -> None:
         Column("project", Text),
         Column("host", Text),
         Column("root", Text),
+        Column("takes", Boolean),
         Column("worktrees", JSON),
     )
     op.create_table("settings", Column("id", Text, primary_key=True), Column("digest", Text), Column("files", JSON))
