@@ -31,6 +31,7 @@ _TASKS = {
     "runs.restore night.queue catalog.steps catalog.schema catalog.eject",
     "Follow and be told": "source.source source.secret chat.notify chat.digest",
     "Look after the engine": "engine.up engine.down engine.env engine.ui service.service deploy.deploy",
+    "Use several machines": "hosts.worker hosts.lane",
 }
 
 

@@ -25,6 +25,7 @@ EXAMPLES = {
     "source": ["source add linear --team ENG", "source try linear"],
     "service": ["service install", "service status"],
     "deploy": ["deploy --export", "deploy --export --pool builders --root /srv/shop --out stock.yaml"],
+    "lane": ["lane move api --to desk", "lane move --from laptop"],
     "digest": ["digest --since 8h"],
 }
 """By command; those under "" are for laneherd as a whole."""

@@ -21,6 +21,7 @@ from ..core.text import one_line
 from ..deployments.daemon import Daemon
 from ..deployments.server import prefect_environment, start_lock, start_server
 from .client import Client, EngineDown, local_caller
+from .under_way import refuse_while_own_journal_is_busy
 
 START_LIMIT = 300
 _PROGRESS_EVERY = 5
@@ -47,6 +48,8 @@ def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
             # Whatever still runs has credentials that nobody knows any more.
             engine.stop()
             server.stop()
+        if shared and known and not known.shared_server:
+            refuse_while_own_journal_is_busy()
         endpoints = known if known and daemons[0].pid() else home.claim_endpoint("server_port", address)
         if not (shared or server.pid()):
             if known and known.server_port != endpoints.server_port:

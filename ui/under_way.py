@@ -29,6 +29,16 @@ def refuse_while_under_way(checkout: Checkout | None) -> None:
         )
 
 
+def refuse_while_own_journal_is_busy() -> None:
+    """A shared journal begins empty, and nothing would go on with that work."""
+    boards, runs = _in_the_journal(None)
+    if busy := [*(f"the board {name}" for name in boards), *(f"the run {id}" for id in runs)]:
+        raise Refusal(
+            f"{busy[0]} is under way in this machine's own journal",
+            "take the shared section out of your config until that has ended, or is stopped",
+        )
+
+
 def _in_the_journal(checkout: Checkout | None) -> tuple[list[str], list[str]]:
     """The boards and the runs beside them that the next `up` resumes."""
     home, id = Home.current(), checkout and run_async(checkout.stored_id())

@@ -90,7 +90,8 @@ async def pair(project, stage, tmp_path):
 async def test_each_host_builds_its_lanes_under_the_schedulers_rules_and_only_that_one_merges(pair):
     pair.configure(approval="merge", commands={"test": f"pwd >> {pair.project.stage}/tested"})
     # The plan has yet to reach the base branch, and each lane has a second row.
-    pair.project.write({"board.md": board_text(("a", "1", ""), ("b", "2", ""), ("a", "3", ""), ("b", "4", ""))})
+    rows = board_text(("a", "1", ""), ("b", "2", ""), ("a", "3", ""), ("b", "4", ""))
+    pair.project.write({"board.md": rows, "PLAN.md": PLAN.replace("# Garden", "# Kitchen garden")})
     await pair.start()
     await pair.until(lambda: pair.asked("a") and pair.asked("b"))
 
