@@ -3,9 +3,12 @@
 import asyncio
 import re
 from contextlib import nullcontext
+from datetime import timedelta
+from functools import partial
 from itertools import count
 from uuid import UUID
 
+from prefect.server.api import background_workers
 from prefect.server.api.server import create_app
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
@@ -16,11 +19,15 @@ from .server_events import drop_events_of
 
 _TRIES = 100
 _PAUSE = 0.03
+_HOUSEKEEPING = timedelta(seconds=2)
 _READS = ("/filter", "/count", "/history", "/paginate")
 _FLOW_RUN = re.compile(r"/api/flow_runs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 
 
 def create() -> ASGIApp:
+    # No setting slows the loops of its housekeeping, which look for work four times a second.
+    pace = {"scheduling_resolution": _HOUSEKEEPING, "minimum_check_interval": _HOUSEKEEPING}
+    vars(background_workers)["Worker"] = partial(vars(background_workers)["Worker"], **pace)
     prefect, writing = create_app(final=True), asyncio.Lock()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
