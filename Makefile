@@ -6,13 +6,14 @@ GITHUB_SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 WORKERS ?= -n 2 --dist loadgroup
 LANEHERD_TEST_SPECS ?= $(abspath ../shared/specs)
 export LANEHERD_TEST_SPECS
-REAL_PYTEST = LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/gitea/bin/gitea) \
+WITH_GITEA = LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/gitea/bin/gitea)
+REAL_PYTEST = $(WITH_GITEA) \
 	LANEHERD_TEST_CLAUDE=$$(ls $(MODULES)/@anthropic-ai/claude-code-*/claude | head -1) \
 	LANEHERD_TEST_CODEX=$$(ls $(MODULES)/@openai/codex-*/vendor/*/bin/codex | head -1) \
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux gitea postgres demo test test-real test-outage test-journal test-programs lint format bench pins
+.PHONY: install browser tmux gitea postgres demo test test-real test-outage test-journal test-programs lint format bench soak pins
 
 install: .venv/.installed
 
@@ -77,6 +78,9 @@ test-programs: install
 # Only the dashboard's benchmark needs the browser.
 bench: $(if $(filter dashboard,$(or $(ONLY),dashboard)),browser,install)
 	PYTHONPATH=tests $(BIN)/python -P -m bench $(ONLY)
+
+soak: install gitea
+	$(WITH_GITEA) PYTHONPATH=tests $(BIN)/python -P -m soak $(SEED)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,146 @@
+"""What must hold after a soak. Each check turns what was seen from outside into complaints."""
+
+from collections import Counter
+from dataclasses import dataclass
+from statistics import median
+
+ONCE_A_PHASE = ("lane.started", "pr.merged", "lane.done")
+BLAME = ("agent.silent", "lane.quiet", "lane.failed", "board.invalid", "board.failed", "worktree.kept")
+"""No fault of the soak is a reason for one of these."""
+SHORTEST_STRETCH = 12
+"""In merged phases."""
+MEGABYTES_A_PHASE = 1.0
+DESCRIPTORS_A_PHASE = 0.75
+
+
+@dataclass
+class Pull:
+    phase: int
+    merged_at: float | None
+    """In whole seconds, cut off."""
+    commit: str | None
+    heads: list[str]
+    """Its last head, then each that differs from it only by merges of the base branch."""
+
+
+@dataclass
+class Sample:
+    pid: int
+    merged: int
+    megabytes: float
+    descriptors: int
+
+
+@dataclass
+class Seen:
+    needs: dict[int, list[int]]
+    red: set[int]
+    pulls: list[Pull]
+    landed: list[tuple[str, list[int]]]
+    """The new commits of the base branch, oldest first, with the phases whose files each has changed."""
+    unticked: int
+    green: dict[str, float]
+    approved: dict[str, float]
+    events: list[dict]
+    """As the journal has them."""
+    arrived: dict[str, list[dict]]
+    """By reader."""
+    leftovers: list[str]
+    samples: dict[str, list[Sample]]
+    """By process."""
+
+
+def complaints(seen):
+    checks = (merged_once, merged_rightly, events_arrived, events_are_true, nothing_is_left, levels_off)
+    return [complaint for check in checks for complaint in check(seen)]
+
+
+def merged_once(seen):
+    for phase in seen.needs:
+        pulls = [pull for pull in seen.pulls if pull.phase == phase]
+        commits = [commit for commit, phases in seen.landed if phase in phases]
+        if len(pulls) != 1:
+            yield f"phase {phase} has {len(pulls)} pull requests"
+        elif commits != [pulls[0].commit]:
+            yield f"phase {phase} has landed as {commits}, and its pull request as {pulls[0].commit}"
+    if len(seen.landed) != len(seen.needs):
+        yield f"the base branch has {len(seen.landed)} new commits for {len(seen.needs)} phases"
+    if seen.unticked:
+        yield f"{seen.unticked} boxes are not ticked"
+
+
+def merged_rightly(seen):
+    never = float("inf")
+    for pull in (pull for pull in seen.pulls if pull.merged_at):
+        if seen.green.get(pull.heads[0], never) >= pull.merged_at + 1:
+            yield f"phase {pull.phase} was merged on a head that was not green"
+        if min(seen.approved.get(head, never) for head in pull.heads) >= pull.merged_at + 1:
+            yield f"phase {pull.phase} was merged on a head that was not approved"
+    before = set()
+    for phase in (phase for _, phases in seen.landed for phase in phases):
+        if missing := set(seen.needs[phase]) - before:
+            yield f"phase {phase} was merged before {sorted(missing)}"
+        before.add(phase)
+
+
+def events_arrived(seen):
+    kinds = {event["seq"]: event["kind"] for event in seen.events}
+    for reader, events in seen.arrived.items():
+        first = {}
+        for event in events:
+            if kinds.get(event["seq"]) != event["kind"] or first.setdefault(event["seq"], event) != event:
+                yield f"{reader} got another event under seq {event['seq']}"
+        if missing := sorted(kinds.keys() - first.keys()):
+            yield f"{reader} never got {missing}"
+
+
+def events_are_true(seen):
+    for kind in ONCE_A_PHASE:
+        runs = [event["run"] for event in seen.events if event["kind"] == kind]
+        if not len(runs) == len(set(runs)) == len(seen.needs):
+            yield f"{len(runs)} events {kind} tell of {len(set(runs))} runs, for {len(seen.needs)} phases"
+    told = Counter((event["kind"], event["run"], event["text"]) for event in seen.events if event["run"])
+    for (kind, _, text), times in told.items():
+        if times > 1 and kind.startswith(("pr.published", "pr.checks_failed", "request.approval", "decision.")):
+            yield f"{kind} is told under {times} seqs: {text}"
+    yield from (f"{event['kind']}: {event['text']}" for event in seen.events if event["kind"] in BLAME)
+    if len(repairs := [event["text"] for event in seen.events if event["kind"] == "lane.repair"]) != len(seen.red):
+        yield f"{len(seen.red)} red checks have led to {len(repairs)} repairs: {repairs}"
+
+
+def nothing_is_left(seen):
+    return [f"left over: {each}" for each in seen.leftovers]
+
+
+def levels_off(seen):
+    for name, samples in seen.samples.items():
+        if (levels := levels_of(samples)) is None:
+            yield f"the {name} has not lived through {SHORTEST_STRETCH} merges, so a leak would not show"
+            continue
+        before, after = levels
+        phases = after.merged - before.merged
+        if (more := after.megabytes - before.megabytes) > MEGABYTES_A_PHASE * phases:
+            yield f"the {name} has grown by {more:.0f} MB over {phases:g} phases"
+        if (more := after.descriptors - before.descriptors) > DESCRIPTORS_A_PHASE * phases:
+            yield f"the {name} has {more} more descriptors after {phases:g} phases"
+
+
+def levels_of(samples):
+    """In the two halves of the last process's life, less its first quarter, in which it warms up.
+
+    Work in flight only adds descriptors, so their least number is what counts.
+    """
+    life = [sample for sample in samples if sample.pid == samples[-1].pid]
+    if not life or (span := life[-1].merged - life[0].merged) < SHORTEST_STRETCH:
+        return None
+    warm, middle = (life[0].merged + span * part for part in (1 / 4, 5 / 8))
+    halves = [each for each in life if warm <= each.merged < middle], [each for each in life if each.merged >= middle]
+    return [
+        Sample(
+            life[0].pid,
+            median({each.merged for each in half}),
+            median(each.megabytes for each in half),
+            min(each.descriptors for each in half),
+        )
+        for half in halves
+    ]

@@ -1,0 +1,78 @@
+"""The others who take part: CI at the forge, and an owner who does only what the docs say."""
+
+import random
+import re
+import time
+
+import httpx
+
+CUT_OFF = "The agent's turn was cut off"
+
+
+def phase_of(title):
+    return int(re.search(r"\bP(\d+)\b", title)[1])
+
+
+class Ci:
+    """It takes a moment, so that there is a time in which a head is not green."""
+
+    def __init__(self, stage, schedule):
+        self._stage, self._dice = stage, random.Random(schedule.seed)
+        self._to_fail = set(schedule.red)
+        self._due = {}
+        self.green = {}
+        """Since when, by head."""
+
+    def look(self):
+        for pull in self._stage.call("owner", "GET", "pulls", ok=[404], state="open") or ():
+            head, phase = pull["head"]["sha"], phase_of(pull["title"])
+            if head not in self._due:
+                self._due[head] = time.time() + self._dice.uniform(1, 3)
+                self._stage.check(head, "test", "pending")
+            elif self._due[head] < time.time():
+                self._due[head] = float("inf")
+                if phase in self._to_fail:
+                    self._to_fail.remove(phase)
+                    self._stage.check(head, "test", "red", log="the soil is lumpy")
+                else:
+                    self.green[head] = time.time()
+                    self._stage.check(head, "test", "green")
+
+
+class Owner:
+    def __init__(self, engine, project):
+        self._engine, self._project = engine, project
+        self.killed = []
+        """The lanes whose agent was killed, and that have yet to ask about it."""
+        self.approved = {}
+        """Since when, by head."""
+        self.retries = 0
+        self._answered = set()
+
+    def look(self):
+        try:
+            requests = self._engine.get("/requests", directory=str(self._project.root))
+        except httpx.HTTPError:
+            return
+        for request in requests:
+            if request["kind"] == "approval":
+                self.approved.setdefault(request["head"], time.time())
+                self.tries("approve", request["id"])
+            elif request["kind"] != "notice":
+                self._account_for(request)
+                self.tries("answer", request["id"], "retry")
+
+    def tries(self, *args):
+        """Returns what the command has refused with, if anything. It may, during a fault."""
+        with self._engine.spawn(*args, cwd=self._project.root) as command:
+            said = command.communicate()[1]
+        assert command.returncode in (0, 1) and "Traceback" not in said, said
+        return said if command.returncode else None
+
+    def _account_for(self, request):
+        if request["id"] not in self._answered:
+            is_expected = CUT_OFF in request["text"] and request["lane"] in self.killed
+            assert is_expected, f"no fault explains request {request['id']}: {request['text']}"
+            self.killed.remove(request["lane"])
+            self._answered.add(request["id"])
+            self.retries += 1

@@ -1,0 +1,77 @@
+"""What a seed decides: the board, and which fault strikes when."""
+
+import random
+from dataclasses import dataclass
+
+KINDS = ("kill engine", "kill server", "kill agent", "freeze", "cut forge", "fill disk")
+RESTARTS = KINDS[:2]
+WRITES = ("push", "open", "merge", "delete")
+"""Moments at which a write has had its effect on the forge, and its answer is still on the way."""
+MOMENTS = ("agent", "command", "any", *WRITES)
+"""In the order in which a phase passes them."""
+STEP_TIMEOUT = 60
+"""Of an agent's turn. It is also the longest limit on a request, whether to the forge, a webhook or Prefect."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    after: int
+    """So many phases are merged before it."""
+    moment: str
+    seconds: int = 0
+
+    def __str__(self):
+        return f"{self.kind} at {self.moment}" + f" for {self.seconds} s" * bool(self.seconds)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    seed: int
+    lanes: int
+    needs: dict[int, list[int]]
+    """Each phase, with those that it depends on."""
+    red: set[int]
+    """The phases whose first head fails in CI."""
+    faults: list[Fault]
+    patience: int
+    """For a command, and for an agent's silence."""
+    limit: int
+    """Seconds for the whole board."""
+    levels_off: bool
+    """Whether the processes live long enough after their last restart to show a leak."""
+
+
+def full(seed):
+    """Nothing is restarted in the second half, so that a leak has time to show."""
+    dice, phases, lanes, patience = random.Random(seed), 40, 5, 20
+
+    restarts = [
+        *(("kill engine", moment) for moment in ("merge", *dice.sample(MOMENTS, 2))),
+        *(("kill server", moment) for moment in dice.sample(MOMENTS, 2)),
+    ]
+    others = [
+        *[("kill agent", "agent")] * 3,
+        ("freeze", "agent", STEP_TIMEOUT + 5),
+        ("freeze", "command", patience + 5),
+        *(("cut forge", moment, dice.randint(3, 12)) for moment in WRITES),
+        *(("fill disk", moment, dice.randint(3, 12)) for moment in ("merge", *dice.sample(MOMENTS, 2))),
+    ]
+    dice.shuffle(others)
+    dice.shuffle(early := [*restarts, *others[:4]])
+    faults = [Fault(kind, n * 3 // 2, *how) for n, (kind, *how) in enumerate([*early, *others[4:]])]
+    needs = {n: [dice.randint(1, n - lanes)] if n > lanes and dice.random() < 0.5 else [] for n in range(1, phases + 1)}
+    return Schedule(seed, lanes, needs, set(dice.sample(list(needs), 4)), faults, patience, 1500, levels_off=True)
+
+
+def short(seed):
+    dice, patience = random.Random(seed), 10
+    faults = [
+        Fault("kill agent", 0, "agent"),
+        Fault("freeze", 0, "command", patience + 2),
+        Fault("kill server", 0, "any"),
+        Fault("cut forge", 0, "push", dice.randint(2, 4)),
+        Fault("kill engine", 0, "open"),
+        Fault("fill disk", 0, "merge", dice.randint(3, 5)),
+    ]
+    return Schedule(seed, 2, {1: [], 2: []}, set(), faults, patience, 600, levels_off=False)
