@@ -61,6 +61,8 @@ class Client:
             try:
                 return call()
             except EngineDown:
+                if self._caller.kind == "lane" and self.home.endpoints() is None:
+                    raise Refusal("this run has no engine to call, as on a stock worker", "go on without it") from None
                 if deadline is None:
                     deadline = time.monotonic() + OUTAGE
                     print("The engine is not running; waiting for: laneherd up", file=sys.stderr, flush=True)

@@ -12,6 +12,7 @@ from laneherd.flows import stock_work
 from laneherd.flows.polling import poll_source
 from laneherd.flows.stock_lookout import PATIENCE, StockLookout
 from laneherd.journal import stock
+from support.engine import LANEHERD
 
 pytestmark = pytest.mark.anyio
 
@@ -95,6 +96,11 @@ async def test_a_retry_finds_the_program_again_and_another_worker_may_not_repeat
     project.write({"go": ""})
     assert (await workers.start()).state == (await workers.start()).state == "completed"
     assert project.log() == ["first", "began", "ended", "finally"]
+
+
+async def test_a_program_that_asks_is_told_that_no_engine_will_come(herd, workers):
+    left = await workers.start(f"steps: [{{run: [{LANEHERD}, ask, Which]}}]\n")
+    assert left.state == "failed" and "has no engine to call" in left.reason
 
 
 async def test_another_worker_goes_on_with_a_failed_run(herd, workers, project):
