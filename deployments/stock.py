@@ -52,7 +52,7 @@ async def pipeline(project: str, root: str, pipeline: str, inputs: dict[str, Any
     def resting(run: RunRecord) -> bool:
         """A suspended flow run would need someone to resume it, and might come back on another machine."""
         get_run_logger().info("%s", run.reason)
-        return True
+        return run.host == services.journal.here
 
     try:
         services = _services(project, root)
@@ -61,7 +61,7 @@ async def pipeline(project: str, root: str, pipeline: str, inputs: dict[str, Any
         return _refused(refusal)
     get_run_logger().info("laneherd runs %s", id)
     left = await stock_work.carry(services, id, lease, as_task, resting)
-    if left is None:
+    if left is None or left.ended is None:
         # To return would give the flow run a final state under the process that has it now.
         os._exit(0)
     return final_state(left)
