@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from ..core.attachments import MAX_ATTACHMENTS, MAX_BYTES, check_url, image_suffix, is_url
 from ..core.errors import Refusal
 from ..core.text import one_line, slug
+from .disk import write_atomically
 from .home import Home
 
 KEEP = 30 * 86400
@@ -29,9 +29,7 @@ def keep(home: Home, directory: Path, given: Sequence[str]) -> tuple[str, ...]:
             kept[str(home.directory("attachments") / name)] = content
     for path, content in kept.items():
         if content:
-            with NamedTemporaryFile(dir=Path(path).parent, delete=False) as draft:
-                draft.write(content)
-            Path(draft.name).replace(path)
+            write_atomically(Path(path), content)
     return tuple(kept)
 
 

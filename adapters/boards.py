@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
 from ..core.board import Board, read_board
 from ..core.errors import Invalid, Problem, Refusal
+from ..core.hashes import short_hash
 from ..core.plan import Plan, read_plan
 from ..core.work import PhaseRef, Work
 from .checkout import Checkout
@@ -42,13 +42,13 @@ class Survey:
 
     @property
     def incoming_key(self) -> str | None:
-        return f"plan:{_digest(sorted(self.incoming.items()))}" if self.incoming else None
+        return f"plan:{short_hash(repr(sorted(self.incoming.items())))}" if self.incoming else None
 
     def digest(self, work: Work) -> str:
         """Changes when one of the work's phases is rewritten, ticked or unticked."""
         plan = self.plans.get(work.plan)
         phases = [phase for number in work.phases if plan and (phase := plan.phase(number))]
-        return _digest([(phase.title, [(task.text, task.done) for task in phase.tasks]) for phase in phases])
+        return short_hash(repr([(phase.title, [(task.text, task.done) for task in phase.tasks]) for phase in phases]))
 
 
 def find_boards(root: Path) -> list[Path]:
@@ -118,7 +118,3 @@ async def incoming_blob(git: Git, tip: str, path: str) -> str | None:
             [Problem(path, 1, "conflicts with its version on the base branch; merge that into your checkout")]
         )
     return None if merged == theirs else merged
-
-
-def _digest(value: object) -> str:
-    return sha256(repr(value).encode()).hexdigest()[:16]

@@ -12,6 +12,7 @@ from typing import Any, Protocol, cast
 import httpx
 
 from ..core.chat_text import harmless, parts
+from ..core.hashes import short_hash
 from .web import web_client
 
 SHORTEST_SECRET = 16
@@ -38,7 +39,7 @@ class Message:
     fields: Mapping[str, Any]
     """What a program gets beside the text."""
     taken: Sequence[str] = ()
-    """The digests of the parts of a long text that have arrived at an earlier try."""
+    """The hashes of the parts of a long text that have arrived at an earlier try."""
 
 
 class Outlet(Protocol):
@@ -65,7 +66,7 @@ class Chat:
         title, taken = harmless(message.title), list(message.taken)
         # Apprise would split it too, and not say which parts have arrived.
         for index, part in enumerate(parts(harmless(message.text), service.body_maxlen - len(title) - _MARGIN)):
-            if (mark := sha256(f"{index} {part}".encode()).hexdigest()[:16]) in taken:
+            if (mark := short_hash(f"{index} {part}")) in taken:
                 continue
             if not cast(Any, apprise.Apprise(service)).notify(part, title, body_format="text"):
                 raise Undelivered("the service does not answer, or refuses the message", refused=True, taken=taken)

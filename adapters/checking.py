@@ -15,8 +15,8 @@ from ..core.file_rules import (
     published_among,
     usual_output,
 )
-from ..core.forge_config import matching
 from ..core.packages import Tree, is_sample
+from ..core.patterns import matching
 from ..core.plan_rules import plan_rules
 from ..core.rules import Rule, Versions
 from ..core.work import Work

@@ -11,15 +11,16 @@ from uuid import uuid4
 from ..core.config import Config, Layers
 from ..core.detection import detect_commands
 from ..core.errors import Invalid, Refusal
+from ..core.model_errors import suggestion
 from ..core.profile import Profile
 from ..core.profile_file import read_profile
 from ..core.secrets import secrets_mentioned
 from ..core.text import one_line
 from ..core.yaml_edit import with_item
-from ..core.yaml_file import Document, suggestion
+from ..core.yaml_file import Document
+from .disk import write_atomically
 from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_file, yaml_files, yaml_stems
 from .git import Git, GitError
-from .home import write_atomically
 from .profiles import profile_files
 from .settings_copy import PROJECTS, USERS, settings_files
 from .shared import users_folder

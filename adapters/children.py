@@ -6,7 +6,6 @@ any process can pick up where the one that started it left off.
 
 import asyncio
 import fcntl
-import hashlib
 import marshal
 import os
 import signal
@@ -19,8 +18,9 @@ from typing import Literal
 
 import psutil
 
+from ..core.hashes import short_hash
 from . import supervisor
-from .home import is_locked
+from .disk import is_locked
 from .masking import as_printed
 from .nursery import Nursery
 from .supervisor import ALIVE, ENDED, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
@@ -108,7 +108,7 @@ class Child:
 
     def send(self, name: str, data: bytes) -> None:
         """Queue a message for standard input. It is dropped if its name was used before or the input is closed."""
-        key = _key(name)
+        key = short_hash(name, 32)
         with self._writing():
             earlier = [message.name for message in (self.directory / INPUT).iterdir()]
             if not (self.directory / INPUT_CLOSED).exists() and not any(other.endswith(key) for other in earlier):
@@ -286,7 +286,7 @@ class Child:
         draft.rename(path)
 
     def _note(self, name: str) -> Path:
-        return self.directory / f"note-{_key(name)}"
+        return self.directory / f"note-{short_hash(name, 32)}"
 
     def _wake(self) -> None:
         # It fails when no supervisor listens, or when it has been woken already.
@@ -309,7 +309,3 @@ def _first_group_in(session: int) -> int:
             if pid != session and os.getsid(pid) == session and os.getpgid(pid) == pid:
                 return pid
     raise psutil.NoSuchProcess(session)
-
-
-def _key(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:32]

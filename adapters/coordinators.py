@@ -11,7 +11,8 @@ from typing import NamedTuple
 from zlib import crc32
 
 from ..core.text import slug, unused
-from .home import Home, write_atomically
+from .disk import write_atomically
+from .home import Home
 from .repository import repository_at
 
 OFFERED_FOR = 24 * 3600

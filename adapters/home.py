@@ -1,16 +1,16 @@
 """Where this user's state lives, and how the two servers are reached. Quick to import."""
 
-import fcntl
 import json
 import os
 import secrets
 import socket
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from platformdirs import user_state_path
+
+from .disk import write_atomically
 
 LOOPBACK = "127.0.0.1"
 PAGES = "/board"
@@ -80,22 +80,3 @@ class Home:
             claimed = replace(known, shared_server=shared_server, **{port: probe.getsockname()[1]})
         write_atomically(self.path / "endpoints.json", json.dumps(asdict(claimed)))
         return claimed
-
-
-def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(text.encode(errors="surrogateescape"))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-
-
-def is_locked(path: Path) -> bool:
-    """By a process that lives, since a lock ends with its holder."""
-    with suppress(FileNotFoundError), path.open("rb") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False

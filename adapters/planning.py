@@ -13,8 +13,8 @@ from ..core.errors import Invalid, Problem, Refusal
 from ..core.task_fields import front_matter, with_field
 from ..core.task_files import SETTINGS, Goal, Layout, Task, read_goal, read_layout, read_task
 from ..core.task_graph import Planning
+from .disk import write_atomically
 from .files import read_text
-from .home import write_atomically
 
 MAX_FILES = 50_000
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..core.errors import Refusal
 from ..core.seals import Standing, standing_of
-from .home import write_atomically
+from .disk import write_atomically
 from .kit.scope import explained
 
 Written = Literal["created", "updated", "unchanged"]

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from .disk import write_atomically
 from .git import Git
-from .home import write_atomically
 
 _CLONED = "laneherd-cloned"
 _SUBMODULE = ("--literal-pathspecs", "submodule")

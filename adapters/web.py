@@ -1,5 +1,6 @@
 """HTTP to everything outside this machine: the client, and what is the same for every service."""
 
+import asyncio
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -7,10 +8,13 @@ from ssl import SSLContext
 
 import httpx
 
+from ..core.text import one_line
+
 LONGEST_WAIT = 3600
+_PROBE_SECONDS = 10
 
 
-def web_client(timeout: float) -> httpx.AsyncClient:
+def web_client(timeout: float | None) -> httpx.AsyncClient:
     """It follows no redirect, and takes no credential from ~/.netrc."""
     return httpx.AsyncClient(verify=_certificates(), timeout=timeout, auth=httpx.Auth())
 
@@ -31,6 +35,15 @@ def asked_wait(headers: httpx.Headers, now: float) -> float | None:
             seconds = parsedate_to_datetime(header).timestamp() - now
         return min(max(0, seconds), LONGEST_WAIT)
     return None
+
+
+async def status_of(url: str) -> int | str:
+    """Or why there is none. It sends no credential, follows no redirect and reads no body."""
+    try:
+        async with asyncio.timeout(_PROBE_SECONDS), web_client(None) as client, client.stream("GET", url) as response:
+            return response.status_code
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError, OverflowError) as error:
+        return one_line(str(error)) or type(error).__name__
 
 
 @cache

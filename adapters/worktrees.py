@@ -15,8 +15,8 @@ import psutil
 from ..core.errors import Refusal
 from ..core.text import one_line
 from . import submodules
+from .disk import write_atomically
 from .git import Git
-from .home import write_atomically
 
 Origin = Literal["copied", "generated"]
 

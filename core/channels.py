@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time
 from fnmatch import fnmatchcase
-from hashlib import sha256
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
@@ -13,8 +12,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from .event_kinds import KINDS, misspelt
 from .expressions import secrets_in
-from .fields import Format, Word
-from .forge_config import Names
+from .fields import Format, Names, Word
+from .hashes import short_hash
 from .secrets import OneSecret, WithSecrets
 from .text import one_line, slug, unused
 from .timetable import Cron, Zone, local_zone
@@ -125,10 +124,10 @@ def needs_owner(kind: str, wakes: bool, request_state: str | None) -> bool:
 
 
 def named(channels: Sequence[Channel]) -> dict[str, Channel]:
-    """One without a name is called after its secret, or by its scheme and a digest: a URL is a credential."""
+    """One without a name is called after its secret, or by its scheme and a hash: a URL is a credential."""
     found: dict[str, Channel] = {}
     for channel in channels:
-        by_url = f"{channel.url.partition(':')[0]}-{sha256(channel.url.encode(errors='replace')).hexdigest()[:4]}"
+        by_url = f"{channel.url.partition(':')[0]}-{short_hash(channel.url, 4)}"
         usual = slug(next(iter(secrets_in(channel.url)), by_url)) or "channel"
         found[channel.name or unused(usual, [*found, *(each.name or "" for each in channels)])] = channel
     return found

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from .check_config import Checking
 from .config import Config
 from .errors import Problem
-from .forge_config import matching
 from .packages import KINDS, Tree
+from .patterns import matching
 from .rules import Rule
 
 # A shell's whole script is one argument, which Linux cuts off at 128 KiB.

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, AliasPath, BaseModel, BeforeValidator, Field
 
 from .fields import Format, Shell, Word
-from .forge_config import Patterns
+from .patterns import Patterns
 from .text import one_line
 from .yaml_file import Document
 

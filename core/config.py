@@ -14,14 +14,16 @@ from .errors import Invalid, Problem, Refusal
 from .expressions import secrets_in
 from .fields import Duration, EnvName, Format, Shell, Word
 from .flakes import Ci
-from .forge_config import Forge, Merge, Patterns, PullRequests, Watch, matching
+from .forge_config import Forge, Merge, PullRequests, Watch
+from .model_errors import Place, suggestion
+from .patterns import Patterns, matching
 from .permission_rules import valid_rule
 from .profile import BUILT_IN, Profile
 from .secrets import WithSecrets
 from .sharing import Shared
 from .templates import Template
 from .work import Work
-from .yaml_file import Document, Place, suggestion
+from .yaml_file import Document
 
 Policy = Literal["merge", "publish", "never"]
 

@@ -8,9 +8,9 @@ from typing import Any
 from .check_config import terms_in
 from .config import Layers
 from .errors import Refusal
-from .model_errors import close_match
+from .model_errors import Place, close_match
 from .text import one_line
-from .yaml_file import Document, Place
+from .yaml_file import Document
 
 DEFAULT, DETECTED = "default", "detected"
 _TERMS = ("check", "published", "terms")

@@ -8,8 +8,9 @@ from typing import Any, cast
 
 from .config import read_config
 from .errors import Invalid, Refusal
+from .model_errors import Place
 from .text import one_line
-from .yaml_file import Document, Place, read_yaml
+from .yaml_file import Document, read_yaml
 from .yaml_text import yaml_text
 
 MAX_ENTRIES = 200

@@ -1,7 +1,7 @@
 """The field types that config and pipelines share."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, StringConstraints
 
@@ -47,10 +47,17 @@ def _shell(value: object) -> object:
     return value.strip() or None if isinstance(value, str) else value
 
 
+def one_or_more(value: Any) -> Any:
+    if isinstance(value, str) and "," in re.sub(r"\(.*?\)|\{.*\}", "", value):
+        raise ValueError(f'write several as a list, [{value}], and one that has a comma as ["{value}"]')
+    return [value] if isinstance(value, str) else value
+
+
 Shell = Annotated[str | None, BeforeValidator(_shell)]
 Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(lambda value: f"{value:.3f}s")]
 Word = Annotated[str, BeforeValidator(_word)]
 """Text that people leave unquoted when it looks like a number or a boolean."""
+Names = Annotated[tuple[Word, ...], BeforeValidator(one_or_more)]
 EnvName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from .check_config import Generated, Published
 from .errors import Problem
-from .forge_config import matching
+from .patterns import matching
 from .rules import Rule, Versions, lines_of
 
 CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
 from .expressions import bare
-from .fields import Duration, Format, Shell, Word, at_least
+from .fields import Duration, Format, Names, Shell, Word, at_least, one_or_more
+from .patterns import Patterns, matching
 from .secrets import OneSecret
 from .templates import Template, checked
-from .writes import check_pattern, outside
 
 
 def _address(url: str) -> str:
@@ -46,19 +46,8 @@ def _condition(value: Any) -> bool | str:
         raise ValueError("write true or false, or an expression in ${{ }}") from None
 
 
-def _one_or_more(value: Any) -> Any:
-    if isinstance(value, str) and "," in re.sub(r"\(.*?\)|\{.*\}", "", value):
-        raise ValueError(f'write several as a list, [{value}], and one that has a comma as ["{value}"]')
-    return [value] if isinstance(value, str) else value
-
-
 def _command(value: Any) -> Any:
     return {"run": value} if isinstance(value, str | bool | None) else value
-
-
-def _path_pattern(pattern: str) -> str:
-    check_pattern(pattern)
-    return pattern
 
 
 def _switch(value: Any) -> Any:
@@ -68,12 +57,10 @@ def _switch(value: Any) -> Any:
 def _none(value: Any) -> Any:
     if value == [] or isinstance(value, bool):
         raise ValueError('list the checks, write "none" for a repository without CI, or leave the key out')
-    return () if value == "none" else _one_or_more(value)
+    return () if value == "none" else one_or_more(value)
 
 
-Names = Annotated[tuple[Word, ...], BeforeValidator(_one_or_more)]
-Patterns = Annotated[tuple[Annotated[Word, AfterValidator(_path_pattern)], ...], BeforeValidator(_one_or_more)]
-Templates = Annotated[tuple[Template, ...], BeforeValidator(_one_or_more)]
+Templates = Annotated[tuple[Template, ...], BeforeValidator(one_or_more)]
 
 
 class Forge(Format):
@@ -147,11 +134,6 @@ class Watch(Format):
     feedback: Annotated[Feedback, BeforeValidator(_switch)] = Feedback()
     previews: Previews = Previews()
     deploy: Deploy = Deploy()
-
-
-def matching(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    others = set(outside(paths, patterns))
-    return [path for path in paths if patterns and path not in others]
 
 
 def acceptance_commands(rules: Mapping[str, Acceptance], changed: Sequence[str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .forge_config import matching
+from .patterns import matching
 from .plan import Plan
 from .text import listed, one_line
 from .work import Work

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from .fields import Format
+from .model_errors import suggestion
 from .text import one_line
-from .yaml_file import suggestion
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),

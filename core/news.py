@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 from .forge_config import Watch
-from .pulls import CheckRun, Pull, Remark, Shown, digest, is_listed, is_ours
+from .hashes import short_hash
+from .pulls import CheckRun, Pull, Remark, Shown, is_listed, is_ours
 from .text import one_line
 
 MAX_ENTRIES = 10
@@ -25,7 +26,7 @@ class Told(Shown):
     green: bool = False
     conflict: bool = False
     remarks: dict[str, str] = {}
-    """Digests by id. One that is deleted stays, so that a forge that lags cannot make it new again."""
+    """Hashes by id. One that is deleted stays, so that a forge that lags cannot make it new again."""
     resolved: tuple[str, ...] = ()
     """The remarks that have been seen in a resolved thread."""
     preview: str = ""
@@ -109,7 +110,7 @@ def compare(
 
 def _stamp(remark: Remark, rules: Watch) -> str:
     """A preview bot may save the same text again for a new head."""
-    return digest(remark.body + remark.updated * is_listed(remark.author, rules.previews.authors))
+    return short_hash(remark.body + remark.updated * is_listed(remark.author, rules.previews.authors))
 
 
 def _time_of(remark: Remark) -> float:

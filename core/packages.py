@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .detection import NODE_LOCKS, PYTHON_LOCKS, detect_commands, script_commands
-from .forge_config import matching
+from .patterns import matching
 
 KINDS = ("lint", "typecheck", "test")
 MANIFESTS = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from hashlib import sha256
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -10,10 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from .budget import Budget
 from .expressions import secrets_in
 from .fields import Duration, EnvName, Format, Word
+from .hashes import short_hash
 from .inputs import Input
+from .model_errors import Place
 from .text import one_line
 from .triggers import Trigger
-from .yaml_file import Place
 
 MAX_RETRIES = 100
 MAX_ROUNDS = 10_000
@@ -138,7 +138,7 @@ class Step(Format):
         """Of the step less the steps inside it, which can be edited while it runs."""
         # Without defaults, a key that a later version adds to the format leaves the hash as it is.
         own = self.model_dump_json(by_alias=True, exclude_defaults=True, exclude={"steps": True, "retry": {"repair"}})
-        return sha256(own.encode()).hexdigest()[:10]
+        return short_hash(own, 10)
 
 
 class Pipeline(Format):

@@ -7,10 +7,11 @@ from graphlib import TopologicalSorter
 
 from .cycles import find_cycle
 from .errors import Invalid, Problem, Refusal
+from .model_errors import Place
 from .pipeline import CALL, Definition, Pipeline
 from .pipeline_check import faults, faults_in_parts
 from .vocabulary import Vocabulary
-from .yaml_file import Document, Place
+from .yaml_file import Document
 
 MAX_CALL_DEPTH = 10
 MAX_STEPS = 100_000

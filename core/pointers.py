@@ -2,8 +2,9 @@
 
 import json
 import re
-from hashlib import sha256
 from typing import Literal
+
+from .hashes import short_hash
 
 PREFIX = "laneherd-"
 
@@ -25,13 +26,13 @@ To add instructions, write `.laneherd/skills/{name}.md` and leave this file as i
 
 def pointer(name: str, description: str) -> str:
     text = _POINTER.format(prefix=PREFIX, name=name, description=json.dumps(description, ensure_ascii=False))
-    return f"{text}\n\n<!-- laneherd pointer {_checksum(text)} -->\n"
+    return f"{text}\n\n<!-- laneherd pointer {short_hash(text, 12)} -->\n"
 
 
 def is_untouched(found: str | None) -> bool:
     """Whether it is as some version of laneherd wrote it."""
     sealed = _SEAL.fullmatch(_tidy(found or ""))
-    return sealed is not None and sealed[2] == _checksum(sealed[1])
+    return sealed is not None and sealed[2] == short_hash(sealed[1], 12)
 
 
 def state_of(found: str | None, wanted: str) -> State:
@@ -41,10 +42,6 @@ def state_of(found: str | None, wanted: str) -> State:
     if _tidy(found) == _tidy(wanted):
         return "current"
     return "outdated" if is_untouched(found) else "edited"
-
-
-def _checksum(text: str) -> str:
-    return sha256(text.encode()).hexdigest()[:12]
 
 
 def _tidy(text: str) -> str:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from hashlib import sha256
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+from .hashes import short_hash
 
 Result = Literal["pending", "green", "red", "skipped"]
 MAX_BODY = 20_000
@@ -48,7 +49,7 @@ class Remark(Shown):
     body: str
     """Its last `MAX_BODY` characters."""
     updated: str = ""
-    """When it was written or last edited, in ISO 8601. A checksum follows, since two edits can share a second."""
+    """When it was written or last edited, in ISO 8601. A hash follows, since two edits can share a second."""
     verdict: Literal["approved", "changes requested", "commented", "dismissed"] | None = None
     path: str = ""
     line: int | None = None
@@ -151,13 +152,9 @@ def is_listed(login: str, names: Iterable[str]) -> bool:
     return False
 
 
-def digest(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-
 def marked(text: str, key: str, *, done: bool = False) -> str:
     """The owner writes from the same account, so only this invisible last line tells our comments from theirs."""
-    return f"{text}\n\n<!-- laneherd:{digest(key)}{':done' * done} -->"
+    return f"{text}\n\n<!-- laneherd:{short_hash(key)}{':done' * done} -->"
 
 
 def mark_of(body: str) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from .check_config import Reviewer
-from .forge_config import matching
+from .patterns import matching
 from .text import beginning, one_line, quoted
 
 BUILT_IN = ("plan", "design", "security", "operations")

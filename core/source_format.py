@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .fields import IN_ANY_CASE, Duration, EnvName, Format, Word, at_least
-from .forge_config import Names
+from .fields import IN_ANY_CASE, Duration, EnvName, Format, Names, Word, at_least
 from .inputs import Input
 from .text import one_line
 

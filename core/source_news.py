@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from hashlib import sha256
 from typing import Any, cast
 
+from .hashes import short_hash
 from .source_format import Source
 from .text import is_among, one_line, plain
 
@@ -41,21 +41,17 @@ def as_text(value: Any) -> str:
     return plain(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True))
 
 
-def digest(text: str, length: int = 16) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:length]
-
-
 class Judge:
     def __init__(self, source: Source) -> None:
         self._source = source
         names = source.report_on or [name for name in CONTENT if name in source.fields] or ["updated_at"]
         # Marks are compared only where their keys agree, so an edit of the file is no news about any entry.
         self._keys = {
-            name: f"{name}{'=' if source.report_on else '#'}{digest(source.fields[name], 6)}" for name in names
+            name: f"{name}{'=' if source.report_on else '#'}{short_hash(source.fields[name], 6)}" for name in names
         }
 
     def marks(self, entry: Entry) -> Marks:
-        keep = _shown if self._source.report_on else digest
+        keep = _shown if self._source.report_on else short_hash
         marks = {key: keep(as_text(entry[name])) for name, key in self._keys.items()}
         return marks if self.trusts(entry) else marks | {_UNTRUSTED: ""}
 
@@ -119,7 +115,7 @@ def is_untrusted(event: Mapping[str, Any]) -> bool:
 
 def _shown(text: str) -> str:
     line = " ".join(text.split())
-    return line if len(line) <= _KEPT else f"{line[:180]}…{digest(line)}"
+    return line if len(line) <= _KEPT else f"{line[:180]}…{short_hash(line)}"
 
 
 def _cut(value: str) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .forge_config import Watch
+from .hashes import short_hash
 from .news import is_feedback, is_trusted
-from .pulls import Branch, CheckRun, Pull, Remark, digest, is_ours, says_done
+from .pulls import Branch, CheckRun, Pull, Remark, is_ours, says_done
 from .text import counted, one_line
 from .titles import title_fault
 
@@ -223,7 +224,12 @@ def _for_the_agent(now: Situation) -> list[Remark]:
         # People answer on a thread that we have resolved without reopening it.
         inline = remark.form == "inline" and (not remark.resolved or remark.thread in closed_by_us)
         asks = inline or (remark.verdict == "changes requested" and remark.author in objectors)
-        if asks and remark.body.strip() and _heeded(remark, now) and now.handed.get(remark.id) != digest(remark.body):
+        if (
+            asks
+            and remark.body.strip()
+            and _heeded(remark, now)
+            and now.handed.get(remark.id) != short_hash(remark.body)
+        ):
             found.append(remark)
     # What a reviewer says above their inline comments goes with them.
     authors = {remark.author for remark in found}

@@ -9,8 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from .errors import Invalid
 from .expressions import secrets_in
-from .fields import Duration, Format, Word, at_least
-from .forge_config import Names
+from .fields import Duration, Format, Names, Word, at_least
 from .model_errors import Fault
 from .postings import LABEL, Stage
 from .source_file import checked_inputs

@@ -13,9 +13,7 @@ from yaml.reader import ReaderError
 from yaml.scanner import ScannerError
 
 from .errors import Invalid, Problem
-from .model_errors import Fault, explained
-from .model_errors import Place as Place
-from .model_errors import suggestion as suggestion
+from .model_errors import Fault, Place, explained
 
 MAX_DEPTH = 50
 MAX_VALUES = 100_000

@@ -15,12 +15,12 @@ from itertools import count
 from typing import Any, cast
 
 from ..core.expressions import BadExpression, Scope, bare, evaluate, holds, render, render_text
+from ..core.hashes import short_hash
 from ..core.inputs import resolve_inputs
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting
 from ..core.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
 from ..core.text import counted, one_line
 from ..tasks.branches import Branch, run_branches
-from ..tasks.call import short_hash
 from ..tasks.programs import let_go
 from ..tasks.repairing import PUT_RIGHT
 from .frame import Frame, Outputs

@@ -8,9 +8,9 @@ from traceback import format_tb
 import httpx
 
 from ..core.errors import Refusal
+from ..core.hashes import short_hash
 from ..core.source_file import Filled
 from ..core.source_format import Source
-from ..core.source_news import digest
 from ..core.text import counted, one_line
 from ..core.times import clock_time
 from ..journal import leases, sources
@@ -96,11 +96,11 @@ async def _read(
         return Unread(one_line(filled.cause, 500))
     try:
         secrets = await secrets_of(filled, partial(services.secret, record.project))
-        key, now = digest(f"{record.version} {secrets}"), services.journal.clock()
+        key, now = short_hash(f"{record.version} {secrets}"), services.journal.clock()
         known_key, since, known = services.memories.get(record.id, ("", 0, Memory()))
         if known_key != key or now > since + FRESH_READ:
             since, known = now, Memory()
-        scratch = services.home.directory("children") / "sources" / digest(record.id)
+        scratch = services.home.directory("children") / "sources" / short_hash(record.id)
         reading = Reading(filled, services.checkout(record.project), secrets, scratch, known)
         return filled, await reading.read(), (key, since)
     except Unread as fault:
@@ -116,4 +116,4 @@ async def _read(
 
 
 def version_of(read: Filled | Refusal) -> str:
-    return digest(repr(read.source) if isinstance(read, Filled) else read.cause)
+    return short_hash(repr(read.source) if isinstance(read, Filled) else read.cause)

@@ -9,7 +9,7 @@ import httpx
 
 from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
 from ..adapters.environment import for_children
-from ..adapters.reaching import status_of
+from ..adapters.web import status_of
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.expressions import render_text, secrets_in

@@ -1,10 +1,10 @@
 """What a project's files have the engine do by itself."""
 
 from ..adapters.settings_copy import packed
+from ..core.hashes import short_hash
 from ..journal import hosts
 from ..journal.host_records import SettingsRecord
 from ..journal.wakeups import wake_parked
-from ..tasks.call import short_hash
 from ..tasks.services import Services
 from .notifying import read_channels
 from .polling import read_sources

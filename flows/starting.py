@@ -7,6 +7,7 @@ from typing import Any
 from ..adapters.checkout import Checkout
 from ..core.config import Config
 from ..core.errors import Refusal
+from ..core.hashes import short_hash
 from ..core.house_rules import branch_name, commit_text, describe
 from ..core.schedule import Claim, Facts, Start, Wait, schedule
 from ..core.text import counted, one_line
@@ -17,7 +18,6 @@ from ..journal.events import Subject, about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
 from ..journal.requests import raise_request, withdraw
 from ..journal.transaction import Transaction, under
-from ..tasks.call import short_hash
 from ..tasks.loading import Loaded, load_definition
 from .launching import with_inputs
 from .rows import rows_of

@@ -14,9 +14,11 @@ from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..adapters.checkout import Checkout
+from ..adapters.disk import write_atomically
 from ..adapters.environment import JOURNAL_URL
-from ..adapters.home import Home, write_atomically
+from ..adapters.home import Home
 from ..core.errors import Refusal
+from ..core.hashes import short_hash
 from ..journal import control, stock
 from ..journal.database import Journal
 from ..journal.leases import Fenced, Lease
@@ -24,7 +26,6 @@ from ..journal.records import RunRecord
 from ..journal.sources import source_id
 from ..journal.wakeups import overdue, wake_run
 from ..sources.files import project_sources
-from ..tasks.call import short_hash
 from ..tasks.services import Services
 from .execution import execute
 from .frame import Perform

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..core.errors import Refusal
 from ..core.expressions import render
+from ..core.hashes import short_hash
 from ..core.inputs import resolve_inputs
 from ..core.text import plain, slug, unused
 from ..core.triggers import MAX_DEPTH, Trigger
@@ -12,7 +13,6 @@ from ..journal.events import Subject, described_event, emit
 from ..journal.records import LIVE, EventRecord, RunRecord, TriggerRecord
 from ..journal.runs import remember
 from ..journal.transaction import Transaction
-from ..tasks.call import short_hash
 from ..tasks.loading import load_definition, project_pipelines
 from ..tasks.services import Services
 from .launching import Launch

@@ -1,9 +1,9 @@
 """What people tell a run. Each order is a change to its row, which the run heeds at its next look."""
 
 from ..core.errors import Refusal
+from ..core.model_errors import suggestion
 from ..core.pipeline import Definition
 from ..core.reloading import frozen_change
-from ..core.yaml_file import suggestion
 from . import schema
 from .events import about_run, emit
 from .holds import look_again

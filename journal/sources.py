@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ..core.hashes import short_hash
 from ..core.source_file import Filled
-from ..core.source_news import Entry, Judge, News, as_text, digest
+from ..core.source_news import Entry, Judge, News, as_text
 from .events import Subject, emit
 from .report_records import EntryRecord, SourceRecord
 from .transaction import Transaction
@@ -17,7 +18,7 @@ def source_id(project: str, name: str) -> str:
 
 
 def identity_of(filled: Filled) -> str:
-    return digest(repr([filled.source.recipe, filled.source.fields["id"], filled.scope]))
+    return short_hash(repr([filled.source.recipe, filled.source.fields["id"], filled.scope]))
 
 
 def wake_failing_sources(tx: Transaction, project: str) -> None:
@@ -68,7 +69,7 @@ def _compare(
     before = {known.key: known for known in tx.entries.all(source=id)}
     after, found, doubted = dict(before), list[News](), False
     for entry in entries:
-        key, marks, updated = entry["id"], judge.marks(entry), digest(as_text(entry["updated_at"]))
+        key, marks, updated = entry["id"], judge.marks(entry), short_hash(as_text(entry["updated_at"]))
         known = before.get(key)
         if known and updated == known.earlier:
             # A search index that lags shows the version before once more. If it stays, it is believed.

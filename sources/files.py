@@ -8,10 +8,11 @@ from pathlib import Path
 from ..adapters.checkout import Checkout
 from ..adapters.files import RECIPES, is_path, read_document, yaml_files, yaml_stems
 from ..core.errors import Invalid, Problem, Refusal
+from ..core.model_errors import suggestion
 from ..core.source_file import Filled, read_source
 from ..core.source_format import Recipe
 from ..core.text import one_line, slug, unused
-from ..core.yaml_file import Document, suggestion
+from ..core.yaml_file import Document
 
 BUILT_IN = RECIPES / "sources"
 

@@ -10,8 +10,9 @@ from typing import Any
 import httpx
 
 from ..core.expressions import is_true
+from ..core.hashes import short_hash
 from ..core.source_format import Http
-from ..core.source_news import Entry, digest
+from ..core.source_news import Entry
 from .faults import Unread
 from .mapping import Mapper
 from .paging import Progress, next_request
@@ -34,7 +35,7 @@ class Memory:
 
     pages: dict[str, _Page] = field(default_factory=dict[str, _Page], repr=False)
     detailed: set[str] = field(default_factory=set[str])
-    """The digests of the items whose `detail` was asked for."""
+    """The hashes of the items whose `detail` was asked for."""
 
 
 @dataclass
@@ -75,7 +76,7 @@ async def read_pages(service: Service, first: Request, mapper: Mapper, known: Me
     request, progress = first, Progress()
     asked, answered = set[str](), set[str]()
     while request:
-        key = digest(f"{request.url} {request.body}")
+        key = short_hash(f"{request.url} {request.body}")
         if key in asked:
             raise Unread("the pages go round in a circle")
         if progress.pages >= MAX_PAGES:
@@ -90,9 +91,9 @@ async def read_pages(service: Service, first: Request, mapper: Mapper, known: Me
             progress = progress.after(len(page.ids))
         else:
             ids = await _take(service, mapper.items(reply), mapper, known, listing)
-            if any(ids) and digest(str(ids)) in answered:
+            if any(ids) and short_hash(str(ids)) in answered:
                 raise Unread('the service gives the same page again; check "paging"')
-            answered.add(digest(str(ids)))
+            answered.add(short_hash(str(ids)))
             progress = progress.after(len(ids))
             etag = reply.functions.headers.get("etag", "") if request.method == "GET" else ""
             page = _Page(etag, ids, next_request(service.http, first, reply, progress))
@@ -117,7 +118,7 @@ async def _take(service: Service, items: list[Any], mapper: Mapper, known: Memor
         if not detail or (detail.condition and not is_true(mapper.expression("detail.if", detail.condition, scope))):
             listing.entries.append(entry)
             continue
-        listing.memory.detailed.add(key := digest(json.dumps(item)))
+        listing.memory.detailed.add(key := short_hash(json.dumps(item)))
         if key in known.detailed:
             listing.unchanged.append(entry["id"])
         else:

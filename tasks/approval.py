@@ -6,6 +6,7 @@ from ..adapters import merging
 from ..core.fields import Format
 from ..core.gate import Stage, asks
 from ..core.handing_in import approval_text
+from ..core.hashes import short_hash
 from ..core.outcomes import Failed, Failure, abandoned
 from ..core.standing import Pending, Stuck
 from ..core.text import one_line, quoted
@@ -15,7 +16,7 @@ from ..journal.integration import is_integration_branch
 from ..journal.records import OFF_THE_BOARD, RequestRecord
 from ..journal.requests import withdraw
 from .awaiting import look, until_ready
-from .call import short_hash, waiting_for
+from .call import waiting_for
 from .handed_in import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .lane import Lane
 from .registry import step

@@ -6,8 +6,9 @@ from ..adapters.api import Declined
 from ..adapters.forges.host import Log
 from ..adapters.forges.protocol import Inspection
 from ..core.gate import check_failure
+from ..core.hashes import short_hash
 from ..core.outcomes import Failed, Failure, Waiting, failed
-from ..core.pulls import CheckRun, Pull, digest
+from ..core.pulls import CheckRun, Pull
 from ..core.review_round import feedback_text
 from ..core.standing import Behind, Pending, Repair, Situation, Standing, Stuck, WithPeople, red_checks, standing
 from ..core.text import one_line, quoted
@@ -17,7 +18,7 @@ from ..journal.holds import described, holds_on
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import Owed, PullRecord
 from .across_hosts import fetch_base, fetch_work
-from .call import LOOK_AGAIN, short_hash
+from .call import LOOK_AGAIN
 from .catching_up import follow, merge_in_base
 from .handed_in import forge_of, pull_of, unmoved_pull
 from .hosting import connect
@@ -170,7 +171,7 @@ async def _repair(lane: Lane, record: PullRecord, repair: Repair) -> Failed:
     with lane.write() as tx:
         after = max(step.id for step in tx.steps.all(run=lane.run.id))
         owed = [Owed(remark=remark, number=number, head=head, after=after) for number, remark in numbered.items()]
-        handed = {remark.id: digest(remark.body) for remark in repair.remarks}
+        handed = {remark.id: short_hash(remark.body) for remark in repair.remarks}
         tx.pulls.update(record.id, handed=record.handed | handed, owed=(*record.owed, *owed))
         # With the same commit, or a crash could leave feedback that counts as handed over and never was.
         runs.remember(tx, lane.run.id, f"{lane.key}#repair", lambda: error.failure.model_dump(mode="json"))

@@ -17,12 +17,12 @@ from ..adapters.planning import PlanningFiles
 from ..adapters.trackers import tracker_for
 from ..core.errors import Refusal
 from ..core.expressions import render
+from ..core.hashes import short_hash
 from ..core.pulls import Site, base_ref
 from ..core.tracker_board import TrackerBoard, read_tracker_board
 from ..journal import tickets
 from ..journal.records import BoardRecord
 from ..sources.files import recipes
-from .call import short_hash
 from .hosting import connect
 from .lane import Lane
 from .services import Services

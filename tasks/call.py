@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +12,7 @@ from ..core.callers import RequestKind
 from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.expressions import Scope
+from ..core.hashes import short_hash
 from ..core.outcomes import Interrupted, Waiting
 from ..core.pipeline import Definition
 from ..journal import budgets, runs
@@ -199,7 +199,3 @@ class Call:
 
 def waiting_for(request: RequestRecord) -> Waiting:
     return Waiting(f"waits for request {request.id}", held=True)
-
-
-def short_hash(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -10,10 +10,11 @@ from ..adapters.home import Home
 from ..adapters.worktrees import OwnWorktree
 from ..core.check_commands import depends_on_paths, for_a_lane
 from ..core.checks import Check, check_of
+from ..core.hashes import short_hash
 from ..journal import leases
 from ..journal.records import GreenRecord
 from .acceptance import acceptance_for
-from .call import Call, short_hash
+from .call import Call
 from .lane import Lane
 from .programs import command, stop_children
 from .reruns import commands_to_rerun

@@ -11,12 +11,13 @@ from ..adapters.terminals import terminal_named
 from ..adapters.terminals.protocol import Terminal
 from ..adapters.terminals.seating import Keyboard, Seat
 from ..core.errors import Refusal
+from ..core.hashes import short_hash
 from ..core.outcomes import Waiting
 from ..journal import agents
 from ..journal.records import AgentRecord
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
-from .call import LOOK_AGAIN, Call, short_hash
+from .call import LOOK_AGAIN, Call
 from .lane import Lane
 from .own_worktrees import tidy_worktrees
 from .services import Services

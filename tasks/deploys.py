@@ -5,8 +5,8 @@ import math
 from pydantic import BaseModel, Field
 
 from ..core.fields import Format, Word
+from ..core.model_errors import suggestion
 from ..core.outcomes import Waiting, failed
-from ..core.yaml_file import suggestion
 from ..journal import probes, runs, schema
 from ..journal.records import ProbeRecord
 from .awaiting import meanwhile

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from ..adapters.disk import write_atomically
 from ..adapters.files import read_text
-from ..adapters.home import write_atomically
 from ..adapters.prompts import PROMPTS
 from ..adapters.worktrees import OwnWorktree
 from ..core.board import is_board, read_board

@@ -11,12 +11,13 @@ import httpx
 from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
 from ..adapters.environment import for_children
 from ..core.expressions import render_text, secrets_in
+from ..core.hashes import short_hash
 from ..core.outcomes import Interrupted, Waiting, failed
 from ..core.text import one_line
 from ..journal import hosts, runs, schema
 from ..journal.records import CallerRecord, ChildRecord
 from ..journal.transaction import under
-from .call import LOOK_AGAIN, Call, short_hash
+from .call import LOOK_AGAIN, Call
 from .services import token_hash
 
 MAX_RESTARTS = 5

@@ -10,13 +10,14 @@ from ..adapters.forges.host import Host, Log
 from ..core.checks import Check
 from ..core.ci_logs import diagnose
 from ..core.flakes import Ci, Match, match
+from ..core.hashes import short_hash
 from ..core.pulls import CheckRun
 from ..core.standing import red_checks
 from ..core.text import one_line
 from ..journal import runs
 from ..journal.events import about_run, emit
 from ..journal.transaction import Transaction
-from .call import Call, short_hash
+from .call import Call
 from .hosting import connect
 from .lane import Lane
 

@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field
 from ..adapters import merging
 from ..core.gate import moved
 from ..core.handing_in import no_change_claimed
+from ..core.hashes import short_hash
 from ..core.outcomes import Failed, failed
 from ..core.reviews import Finding, Routed, describe_blocking, fingerprint, routed
 from ..core.text import quoted
 from ..journal import runs
 from .branches import Branch, run_branches
-from .call import short_hash, waiting_for
+from .call import waiting_for
 from .handed_in import head_to_publish
 from .lane import Lane
 from .registry import NoArguments, step

@@ -8,12 +8,12 @@ from ..adapters.git import Git
 from ..adapters.home import Home
 from ..adapters.prompts import PROMPTS
 from ..adapters.worktrees import OwnWorktree
+from ..core.hashes import short_hash
 from ..core.outcomes import Failed, Waiting, failed
 from ..core.reviews import ANSWER, BUILT_IN, MAX_DIFF, Finding, Routed, excerpt, findings_in, task_in
 from ..core.text import listed, quoted, slug
 from ..journal import agents
 from .agent import PromptArgs, answer
-from .call import short_hash
 from .custody import tidy_agents
 from .enlisting import choice_for, enlist
 from .hand_over import note_task

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from ..core.context_fill import Reading
 from ..core.errors import Refusal
+from ..core.model_errors import suggestion
 from ..core.text import one_line
-from ..core.yaml_file import suggestion
 from ..journal import agents
 from ..journal.events import about_run
 from ..journal.records import AgentRecord

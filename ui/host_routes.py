@@ -12,8 +12,8 @@ from ..adapters.forges.finding import find_site
 from ..adapters.settings_copy import PROJECTS, packed
 from ..core.callers import refuse_lanes
 from ..core.errors import Refusal
+from ..core.model_errors import suggestion
 from ..core.text import one_line
-from ..core.yaml_file import suggestion
 from ..flows.project_files import read_project
 from ..journal import moving
 from ..journal.records import BoardRecord, LaneRecord

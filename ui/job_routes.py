@@ -10,9 +10,9 @@ from ..core.callers import Caller
 from ..core.errors import Refusal
 from ..core.fields import Duration, at_least
 from ..core.job_output import as_shown
+from ..core.model_errors import suggestion
 from ..core.text import one_line, slug, unused
 from ..core.times import timestamp
-from ..core.yaml_file import suggestion
 from ..flows.long_jobs import drop_unrecorded, look_at, start_job
 from ..journal.events import about_run
 from ..journal.hosts import require_here

@@ -11,8 +11,9 @@ from typing import Any
 
 import httpx
 
+from ..adapters.disk import write_atomically
 from ..adapters.environment import JOURNAL_URL
-from ..adapters.home import Endpoints, Home, write_atomically
+from ..adapters.home import Endpoints, Home
 from ..adapters.shared import credentials, read_shared
 from ..core.callers import refuse_lanes
 from ..core.errors import Refusal

@@ -11,7 +11,7 @@ from ..adapters.checkout import Checkout
 from ..adapters.forges.finding import origin_name
 from ..core.board import board_name
 from ..core.budget import Budget
-from ..core.errors import Invalid, Refusal
+from ..core.errors import Invalid, NoRepository, Refusal
 from ..core.text import slug, unused
 from ..core.yaml_file import Document
 from ..flows.project_files import read_project
@@ -48,7 +48,7 @@ class Arrival(BaseModel):
 async def registered(services: Services, arrival: Arrival, schedules: bool = True) -> ProjectRecord:
     project = await register(services, arrival.directory, arrival.env, schedules)
     if project is None:
-        raise Refusal(f"{arrival.directory} is not in a git repository", "change to one, or run: git init")
+        raise NoRepository(arrival.directory)
     return project
 
 

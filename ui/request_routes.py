@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from ..adapters import attachments
 from ..core.callers import Caller, Verb, refuse_lanes
 from ..core.errors import Refusal
+from ..core.hashes import short_hash
 from ..core.text import one_line, plain
 from ..flows import deciding
 from ..journal import schema
@@ -18,7 +19,6 @@ from ..journal.events import Subject, about_run
 from ..journal.records import RequestRecord
 from ..journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request, withdraw
 from ..journal.transaction import Transaction, under
-from ..tasks.call import short_hash
 from ..tasks.services import Services
 from .access import Calling, Engine
 from .projects import only_project, projects_at

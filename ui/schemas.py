@@ -22,7 +22,7 @@ _EXPRESSION = {"type": "string", "pattern": r"\$\{\{"}
 _ACCEPTED: dict[str, Schema] = {
     "seconds": DURATION,
     "_word": {"type": ["string", "number", "boolean"]},
-    "_one_or_more": {"type": ["string", "array"]},
+    "one_or_more": {"type": ["string", "array"]},
     "_amount": {"anyOf": [{"type": "integer"}, {"type": "string", "pattern": r"^\d+(\.\d+)? ?[kKM]$"}]},
 }
 # And these accept a short form beside it.

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ..core.callers import Caller, refuse_lanes
 from ..core.errors import Refusal
-from ..tasks.call import short_hash
+from ..core.hashes import short_hash
 from .access import Addresses, Calling, Engine
 from .outlook.diffs import Diff, diff_of
 from .outlook.herd import Herd

@@ -7,7 +7,8 @@ has to be read again each time.
 from collections.abc import Sequence
 from datetime import datetime
 
-from ...core.pulls import MAX_BODY, Remark, digest, mark_of
+from ...core.hashes import short_hash
+from ...core.pulls import MAX_BODY, Remark, mark_of
 from ..api import MAX_PAGES, too_long
 from .gitea_api import Json, Repository, listed, login_of
 
@@ -123,7 +124,7 @@ def _remark(form: str, data: Json, **more: object) -> Remark:
             "author": login_of(data["user"]),
             "body": data["body"][-MAX_BODY:],
             # Two edits can fall into one second.
-            "updated": f"{data['updated_at']} {digest(data['body'])}",
+            "updated": f"{data['updated_at']} {short_hash(data['body'])}",
             **more,
         }
     )

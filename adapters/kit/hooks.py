@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core import hook_settings
 from ...core.hook_settings import HOOKS, STATUS_LINE, Unreadable
-from ..home import write_atomically
+from ..disk import write_atomically
 from ..repository import repository_at
 from .scope import Change, Scope
 

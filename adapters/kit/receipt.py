@@ -9,8 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from ...core.first_config import SCHEMA_FILE, points_at_schema
+from ..disk import write_atomically
 from ..files import yaml_file
-from ..home import write_atomically
 from .scope import Change, explained
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ...core.errors import Refusal
 from ...core.pointers import PREFIX, State, is_untouched, pointer, state_of
+from ..disk import write_atomically
 from ..files import MAX_BYTES
-from ..home import write_atomically
 from .scope import Change, Scope, explained
 from .skill_texts import NAMES, built_in
 

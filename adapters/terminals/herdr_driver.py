@@ -18,7 +18,8 @@ from typing import NoReturn
 
 from ...core.errors import Refusal
 from ...core.text import quoted
-from ..home import Home, write_atomically
+from ..disk import write_atomically
+from ..home import Home
 from .herdr import Herdr
 from .herdr_cli import HerdrCli, HerdrError, Pane
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...core.errors import Refusal
 from ..children import Child, Launch
-from ..home import is_locked, write_atomically
+from ..disk import is_locked, write_atomically
 from . import host, seat
 from .protocol import Terminal
 

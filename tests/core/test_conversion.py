@@ -8,9 +8,9 @@ from laneherd.core.config import read_config
 from laneherd.core.conversion import MAX_ENTRIES, Draft
 from laneherd.core.errors import Refusal
 from laneherd.core.first_config import config_text
-from laneherd.core.forge_config import matching
 from laneherd.core.from_armada import from_armada
 from laneherd.core.from_jackherd import from_jackherd
+from laneherd.core.patterns import matching
 from laneherd.core.source_file import read_source
 from laneherd.core.work import Work
 from laneherd.core.yaml_file import read_yaml

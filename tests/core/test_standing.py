@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from laneherd.core.forge_config import Watch
-from laneherd.core.pulls import CheckRun, Pull, Remark, digest, is_listed, marked
+from laneherd.core.hashes import short_hash
+from laneherd.core.pulls import CheckRun, Pull, Remark, is_listed, marked
 from laneherd.core.review_round import Answer, answer_to, feedback_text
 from laneherd.core.standing import Behind, Pending, Ready, Repair, Situation, Stuck, WithPeople, standing
 
@@ -78,12 +79,12 @@ def situation(on_head="test:green", on_base="", remarks=(), pull=None, **more):
         (situation(remarks=[inline("1", writer=False), review("2", "changes requested", writer=None)]), Ready),
         (situation(remarks=[inline("1", resolved=True)]), Ready),
         (situation(remarks=[inline("1", form="comment"), review("2", "commented")]), Ready),
-        (situation(remarks=[inline("1"), ours("2", True)], handed={"1": digest("Fix it")}), Ready),
-        (situation(remarks=[inline("1"), ours("2", False)], handed={"1": digest("Fix it")}), WithPeople),
-        (situation(remarks=[inline("1", "Edited"), ours("2", True)], handed={"1": digest("Fix it")}), Repair),
+        (situation(remarks=[inline("1"), ours("2", True)], handed={"1": short_hash("Fix it")}), Ready),
+        (situation(remarks=[inline("1"), ours("2", False)], handed={"1": short_hash("Fix it")}), WithPeople),
+        (situation(remarks=[inline("1", "Edited"), ours("2", True)], handed={"1": short_hash("Fix it")}), Repair),
         (situation(remarks=[ours("2", True, resolved=True), inline("3", resolved=True)]), Repair),
         (situation(remarks=[inline("1"), inline("2", marked("x", "k", done=True), "eve", writer=False)],
-                   handed={"1": digest("Fix it")}), WithPeople),
+                   handed={"1": short_hash("Fix it")}), WithPeople),
         (situation(remarks=[review("1", "changes requested")]), Repair),
         (situation(remarks=[review("1", "changes requested", ""), review("2", "commented")]), WithPeople),
         (situation(remarks=[review("1", "changes requested"), review("2", "approved")]), Ready),

@@ -11,7 +11,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from ...adapters.home import Home, write_atomically
+from ...adapters.disk import write_atomically
+from ...adapters.home import Home
 from ...adapters.terminals import pane_id, terminal_named, usual_terminal, wait_for_shell
 from ...adapters.terminals.protocol import Terminal
 from ...core.errors import Refusal

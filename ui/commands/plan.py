@@ -100,7 +100,7 @@ def derive_board(
 ) -> None:
     """Write a board whose lanes follow from the plan's dependency table."""
     from ...adapters.boards import read_board_file
-    from ...adapters.home import write_atomically
+    from ...adapters.disk import write_atomically
     from ...core.board import board_name, is_board
     from ...core.board_draft import board_markdown, derive_rows
     from ..validation import tree_of

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ...adapters.home import Home, is_locked
+from ...adapters.disk import is_locked
+from ...adapters.home import Home
 from ..wire import exchange
 
 

@@ -8,7 +8,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, Response
 
 from ...core.errors import Refusal
-from ...tasks.call import short_hash
+from ...core.hashes import short_hash
 from ...tasks.services import Services
 from .rendering import POLICY, render
 

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from ...adapters.checkout import Checkout
+from ...adapters.disk import write_atomically
 from ...adapters.git import Git
-from ...adapters.home import write_atomically
 from ...adapters.planning import PlanningFiles
 from ...core.errors import Refusal
 from ...core.graph import needs_of

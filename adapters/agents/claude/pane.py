@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...children import Child, Exited, Running, Unstarted
-from ...home import write_atomically
+from ...disk import write_atomically
 from ...terminals.seating import SCRIPT, seated
 from ..asking import keep_reply
 from ..launches import exit_reason

@@ -16,7 +16,8 @@ from typing import Any
 
 import httpx
 
-from ....core.pulls import Branch, CheckRun, Pull, Remark, Snapshot, digest
+from ....core.hashes import short_hash
+from ....core.pulls import Branch, CheckRun, Pull, Remark, Snapshot
 from ...api import Declined, TimedOut, Transient, Unreachable
 from . import queries, translation
 from .client import Answer, Client, Node, to_the_end
@@ -195,7 +196,7 @@ def _stamp(node: Node, reviews: Sequence[Node], threads: Sequence[Node]) -> str:
         [[review[key] for key in ("id", "state", "updatedAt", "lastEditedAt")] for review in reviews],
         [[thread["id"], thread["isResolved"]] for thread in threads],
     ]
-    return digest(json.dumps(signs, sort_keys=True))
+    return short_hash(json.dumps(signs, sort_keys=True))
 
 
 def _shortly_before(response: httpx.Response) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ....core.pulls import MAX_BODY, CheckRun, Preview, Pull, Remark, Result, digest
+from ....core.hashes import short_hash
+from ....core.pulls import MAX_BODY, CheckRun, Preview, Pull, Remark, Result
 from .client import Node
 
 _RESULTS: dict[str, Result] = {
@@ -125,7 +126,7 @@ def remarks(
 
 def _dated(node: Node, **fields: Any) -> tuple[str, Remark]:
     # GitHub's times are whole seconds, and two edits can share one.
-    updated = f"{node['updatedAt']} {digest(node['body'])}"
+    updated = f"{node['updatedAt']} {short_hash(node['body'])}"
     remark = Remark(
         id=node["id"], author=login_of(node["author"]), body=node["body"][-MAX_BODY:], updated=updated, **fields
     )
