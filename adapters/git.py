@@ -131,6 +131,10 @@ class Git:
     async def branches(self) -> list[str]:
         return (await self.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).splitlines()
 
+    async def branch_heads(self) -> dict[str, str]:
+        listing = await self.text("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads")
+        return {name: head for head, _, name in (line.partition(" ") for line in listing.split("\n") if line)}
+
     async def current_branch(self) -> str | None:
         return (await self.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))).removeprefix("refs/heads/") or None
 

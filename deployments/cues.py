@@ -34,6 +34,7 @@ async def listen(to_take: Cue, to_cancel: Cue) -> None:
     """Until the connection ends. A new one begins with the last minute's events."""
     cues = {f"prefect.flow-run.{state}": to_take for state in ("Scheduled", "Resuming", "AwaitingRetry")}
     cues |= {f"prefect.flow-run.{state}": to_cancel for state in ("Cancelling", "Cancelled")}
+    cues |= {f"prefect.deployment.{verb}": to_take for verb in ("created", "updated")}
     try:
         async with get_events_subscriber(EventFilter(event=EventNameFilter(name=list(cues)))) as events:
             async for event in events:

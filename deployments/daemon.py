@@ -14,7 +14,6 @@ from pathlib import Path
 from ..adapters.home import Home
 
 GRACE = 15
-MAX_LOG_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,6 @@ class Daemon:
 
     def start(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
         """The caller holds the start lock, and has seen that it is not running."""
-        if self.log.exists() and self.log.stat().st_size > MAX_LOG_BYTES:
-            self.log.replace(self.log.with_suffix(".old.log"))
         with self.home.lock(self.name).open("w") as lock, self.log.open("ab") as log:
             fcntl.flock(lock, fcntl.LOCK_EX)
             process = subprocess.Popen(

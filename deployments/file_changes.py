@@ -1,5 +1,6 @@
 """Notices edits: it wakes a project's boards, and reads its triggers, sources and channels again."""
 
+import os
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 from ..core.errors import Refusal
 from ..flows.project_files import read_project
 from ..journal import hosts
+from ..journal.records import BoardRecord
 from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
 
 _SETTINGS = (".laneherd/config", ".laneherd/pipelines/lane")
-_RECENT = 5
+_RECENT = 8
 
 Stamp = tuple[int, int] | None
 
@@ -21,19 +23,31 @@ class FileChanges:
     """Looks at a handful of files, where a watcher would miss what changes while it is being set up."""
 
     services: Services
-    _stamps: dict[Path, Stamp] = field(default_factory=dict[Path, Stamp])
+    _files: dict[str, Stamp] = field(default_factory=dict[str, Stamp])
+    _branches: dict[str, Stamp] = field(default_factory=dict[str, Stamp])
     _settings: dict[str, object] = field(default_factory=dict[str, object])
-    _git_directories: dict[Path, Path] = field(default_factory=dict[Path, Path])
+    _git_directories: dict[Path, str] = field(default_factory=dict[Path, str])
 
     async def look(self) -> None:
         self.look_at_settings()
-        before, self._stamps = self._stamps, {}
-        for project, files in (await self._files()).items():
-            self._stamps |= {file: _stamp(file) for file in files}
-            if any(self._has_changed(file, before) for file in files):
-                with self.services.journal.write() as tx:
-                    wake_boards(tx, project)
-                    wake_parked(tx, project)
+        files: dict[str, list[str]] = {}
+        for board in self._boards():
+            root = self.services.checkout(board.project).root
+            names = [board.path, *board.files, *(name + suffix for name in _SETTINGS for suffix in (".yaml", ".yml"))]
+            files.setdefault(board.project, []).extend(f"{root}/{name}" for name in names)
+            files[board.project] += await self._in_git(board, ["reftable/tables.list", board.base_ref])
+        self._files = self._wake_for(files, self._files)
+
+    async def look_at_branches(self) -> None:
+        """Of the work that waits for an approval. There may be hundreds, so this is done less often."""
+        files: dict[str, list[str]] = {}
+        for board in self._boards():
+            with self.services.journal.read() as tx:
+                asked = tx.requests.values("work", board=board.id, state="open", topic=("publish", "merge"))
+                branches = tx.works.values("branch", id=tuple(id for (id,) in asked))
+            refs = [f"refs/heads/{branch}" for (branch,) in branches]
+            files.setdefault(board.project, []).extend(await self._in_git(board, refs))
+        self._branches = self._wake_for(files, self._branches)
 
     def look_at_settings(self) -> None:
         with self.services.journal.read() as tx:
@@ -44,36 +58,38 @@ class FileChanges:
                 read_project(self.services, project)
                 self._settings[project] = seen
 
-    def _has_changed(self, file: Path, before: dict[Path, Stamp]) -> bool:
-        stamp = self._stamps[file]
-        if file in before:
-            return stamp != before[file]
-        # Seen for the first time, it may have changed just after the board read it.
-        return stamp is not None and stamp[0] / 1e9 > time.time() - _RECENT
-
-    async def _files(self) -> dict[str, list[Path]]:
+    def _boards(self) -> list[BoardRecord]:
         with self.services.journal.read() as tx:
-            boards = tx.boards.all(project=hosts.scheduled_here(tx), state="running")
-            ids = tuple(id for (id,) in tx.requests.values("work", state="open", topic=("publish", "merge")))
-            asked = tx.works.values("board branch", id=ids)
-        files: dict[str, list[Path]] = {}
-        for board in boards:
-            checkout = self.services.checkout(board.project)
-            names = [board.path, *board.files, *(name + suffix for name in _SETTINGS for suffix in (".yaml", ".yml"))]
-            files.setdefault(board.project, []).extend(checkout.root / name for name in names)
-            try:
-                git = self._git_directories.get(checkout.root) or await checkout.git.directory("--git-common-dir")
-            except Refusal:
-                continue
-            self._git_directories[checkout.root] = git
-            refs = [board.base_ref, *(f"refs/heads/{branch}" for id, branch in asked if id == board.id)]
-            files[board.project] += [git / name for name in ("reftable/tables.list", *refs)]
-        return files
+            return tx.boards.all(project=hosts.scheduled_here(tx), state="running")
+
+    async def _in_git(self, board: BoardRecord, names: list[str]) -> list[str]:
+        checkout = self.services.checkout(board.project)
+        try:
+            git = self._git_directories.get(checkout.root) or str(await checkout.git.directory("--git-common-dir"))
+        except Refusal:
+            return []
+        self._git_directories[checkout.root] = git
+        return [f"{git}/{name}" for name in names]
+
+    def _wake_for(self, files: dict[str, list[str]], before: dict[str, Stamp]) -> dict[str, Stamp]:
+        """`files` are by project. Returns their stamps."""
+        stamps = {file: _stamp(file) for own in files.values() for file in own}
+        for project, own in files.items():
+            if any(stamps[file] != before[file] if file in before else _is_recent(stamps[file]) for file in own):
+                with self.services.journal.write() as tx:
+                    wake_boards(tx, project)
+                    wake_parked(tx, project)
+        return stamps
 
 
-def _stamp(file: Path) -> Stamp:
+def _is_recent(stamp: Stamp) -> bool:
+    """A file that is seen for the first time may have changed just after the board read it."""
+    return stamp is not None and stamp[0] / 1e9 > time.time() - _RECENT
+
+
+def _stamp(file: Path | str) -> Stamp:
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116 - making a Path takes longer than the call
     except OSError:
         return None
     return status.st_mtime_ns, status.st_ino

@@ -50,6 +50,8 @@ def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
         "SERVER_UI_STATIC_DIRECTORY": str(directory / "ui"),
         "SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         "SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(RETENTION_DAYS * 86400),
+        "SERVER_SERVICES_DB_VACUUM_EVENT_RETENTION_OVERRIDES": '{"prefect.flow-run.heartbeat": 3600}',
+        "SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
         # Every run that was scheduled ahead has to be dropped after downtime.
         "SERVER_SERVICES_SCHEDULER_MAX_RUNS": "8",
         "SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "10",
@@ -57,7 +59,6 @@ def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
         "SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
         "SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
         **{f"SERVER_SERVICES_{service}_LOOP_SECONDS": "120" for service in _QUIET_SERVICES},
-        "WORKER_PREFETCH_SECONDS": "0",
     }
     direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK]))
     return {

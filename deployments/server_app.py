@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from datetime import timedelta
 from functools import partial
 from itertools import count
+from typing import Any
 from uuid import UUID
 
 from prefect.server.api import background_workers
@@ -26,8 +27,8 @@ _FLOW_RUN = re.compile(r"/api/flow_runs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]
 
 def create() -> ASGIApp:
     # No setting slows the loops of its housekeeping, which look for work four times a second.
-    pace = {"scheduling_resolution": _HOUSEKEEPING, "minimum_check_interval": _HOUSEKEEPING}
-    vars(background_workers)["Worker"] = partial(vars(background_workers)["Worker"], **pace)
+    module: Any = background_workers
+    module.Worker = partial(module.Worker, scheduling_resolution=_HOUSEKEEPING, minimum_check_interval=_HOUSEKEEPING)
     prefect, writing = create_app(final=True), asyncio.Lock()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:

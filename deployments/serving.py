@@ -23,8 +23,10 @@ from ..flows.tending import Tender
 from ..flows.triggering import catch_up, fire_on_events
 from ..journal.events import Subject, emit
 from ..tasks.services import Services
+from .cues import listen
 from .daemon import Daemon
 from .file_changes import FileChanges
+from .pruning import prune_polls, trim_logs
 from .reconciler import Reconciler
 from .server import start_lock, start_server
 from .staying_awake import StayingAwake
@@ -49,8 +51,12 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
             ready()
             loops.create_task(_every(1, reconciler.keep_up))
             loops.create_task(_every(1, files.look))
-            loops.create_task(_every(2, worker.get_and_submit_flow_runs))
-            loops.create_task(_every(2, worker.follow_cancellations))
+            loops.create_task(_every(4, files.look_at_branches))
+            loops.create_task(_every(2, worker.keep_taking))
+            loops.create_task(_every(2, worker.keep_cancelling))
+            loops.create_task(_every(5, partial(listen, worker.to_take, worker.to_cancel)))
+            loops.create_task(_every(60, partial(prune_polls, client)))
+            loops.create_task(_every(60, lambda: asyncio.to_thread(trim_logs, services.home)))
             loops.create_task(_every(1, reconciler.catalog.deploy_declared))
             loops.create_task(_every(1, Courier(services).keep_up))
             loops.create_task(_every(1, partial(_follow_events, services)))

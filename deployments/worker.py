@@ -1,6 +1,7 @@
 """The Prefect worker. It hands what Prefect schedules, or a person does in its UI, to the reconciler."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -33,29 +34,53 @@ from ..journal.transaction import Transaction
 from ..journal.wakeups import Job, job_of, wake_run
 from ..tasks.services import Services
 from .catalog import FLOWS, POOL
+from .cues import Cue
 from .reconciler import Reconciler, heed_cancellation
 
 AT_ONCE = 4
+HORIZON = 20
+"""The server is asked this often for what is scheduled, and that far ahead."""
+BACKLOG_PAUSE = 2
 
 
 class HandedOver(BaseWorkerResult):
     pass
 
 
-class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
+class InProcess(BaseJobConfiguration):
+    @classmethod
+    def _base_environment(cls) -> dict[str, str]:
+        """No process is started, and spelling out all of Prefect's settings for one is slow."""
+        return {}
+
+
+class Worker(BaseWorker[InProcess, BaseVariables, HandedOver]):
     type = "laneherd"
-    job_configuration = BaseJobConfiguration
+    job_configuration = InProcess
     _description = "Executes laneherd's flow runs inside its engine."
 
     def __init__(self, services: Services, reconciler: Reconciler) -> None:
         self._queue = services.journal.here
         queues = [self._queue] if self._queue else None
-        super().__init__(POOL, work_queues=queues, name=f"engine on {services.journal.host}")
+        super().__init__(POOL, work_queues=queues, name=f"engine on {services.journal.host}", prefetch_seconds=HORIZON)
         self._services = services
         self._reconciler = reconciler
+        self.to_take, self.to_cancel = Cue(HORIZON), Cue(60)
+        self._next_due: float | None = None
+
+    async def keep_taking(self) -> None:
+        while True:
+            self._next_due = time.time() + BACKLOG_PAUSE
+            await self.get_and_submit_flow_runs()
+            await self.to_take.wait(self._next_due and self._next_due - time.time())
+
+    async def keep_cancelling(self) -> None:
+        while True:
+            await self.follow_cancellations()
+            await self.to_cancel.wait()
 
     async def run(
-        self, flow_run: FlowRun, configuration: BaseJobConfiguration, task_status: TaskStatus[int] | None = None
+        self, flow_run: FlowRun, configuration: InProcess, task_status: TaskStatus[int] | None = None
     ) -> HandedOver:
         if task_status:
             task_status.started(0)
@@ -78,8 +103,11 @@ class Worker(BaseWorker[BaseJobConfiguration, BaseVariables, HandedOver]):
         """Taking a run costs the server a dozen calls. Taken all at once, a backlog would grow faster than it went."""
         if self._submitting_flow_run_ids:
             return []
-        due = await super()._get_scheduled_flow_runs()
+        scheduled, now = await super()._get_scheduled_flow_runs(), time.time()
+        due = [each for each in scheduled if _time_of(each.flow_run) <= now]
         taken, missed = next_to_take([each.flow_run for each in due], self._is_being_looked_at)
+        left = [each.flow_run for each in scheduled if each.flow_run not in (*taken, *missed)]
+        self._next_due = next_look(left, now)
         for flow_run in missed:
             await self._drop(flow_run)
         return [each for each in due if each.flow_run in taken]
@@ -185,6 +213,15 @@ def next_to_take(due: Sequence[FlowRun], can_wait: Callable[[FlowRun], bool]) ->
             planned.setdefault(flow_run.deployment_id, []).append(flow_run)
     first = list(planned.values())[:AT_ONCE]
     return [*asked[:AT_ONCE], *(runs[-1] for runs in first)], [missed for runs in first for missed in runs[:-1]]
+
+
+def next_look(left: Sequence[FlowRun], now: float) -> float | None:
+    """When the first of them falls due. One that is due already could not be taken, and is tried again shortly."""
+    return min((at if (at := _time_of(each)) > now else now + BACKLOG_PAUSE for each in left), default=None)
+
+
+def _time_of(flow_run: FlowRun) -> float:
+    return flow_run.next_scheduled_start_time.timestamp() if flow_run.next_scheduled_start_time else 0
 
 
 def _heed_resume(tx: Transaction, run: RunRecord) -> None:

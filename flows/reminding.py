@@ -12,7 +12,9 @@ from ..tasks.services import Services
 async def remind(services: Services) -> None:
     """Reminders that fell into a downtime become one."""
     with services.journal.read() as tx:
-        late = [request.id for request in tx.requests.all(state="open") if _is_due(tx, request)]
+        waiting = sorted(tx.requests.values("id opened reminded", state="open"))
+        aged = (id for id, opened, reminded in waiting if reminders_past(tx.now - opened) > reminded)
+        late = [id for id in aged if _is_due(tx, tx.requests.get(id))]
     for id in late:
         with services.journal.write() as tx:
             if (request := tx.requests.get(id)).state == "open" and _is_due(tx, request):

@@ -21,7 +21,9 @@ def rows_of(tx: Transaction, board: int) -> list[WorkRecord]:
 
 def merged_phases(tx: Transaction, board: BoardRecord, seen: Survey) -> set[PhaseRef]:
     """Those that are ticked, and those that this board merged: a phase may have no boxes to tick."""
-    return seen.ticked.union(*(work.definition.builds for work in rows_of(tx, board.id) if work.state == "merged"))
+    return seen.ticked.union(
+        *(work.definition.builds for work in tx.works.all(board=board.id, state="merged") if work.lane)
+    )
 
 
 def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
@@ -37,13 +39,14 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
             if row.builds <= merged:
                 work = tx.works.update(work.id, state="merged", ready=False, reason=f"ticked on {board.base}")
                 withdraw(tx, "the work is done", work=work.id)
-        elif work.state == "started" and not seen.incoming:
+        elif work.state == "started" and not seen.incoming and work.definition.writes != row.writes:
             # So the owner can allow what the agent had to write.
             work = tx.works.update(work.id, definition=work.definition.model_copy(update={"writes": row.writes}))
         if work.position == OFF_THE_BOARD and work.run:
             wake_run(tx, work.run)
         digest = work.digest or (seen.digest(row) if work.state == "merged" else None)
-        tx.works.update(work.id, position=position, digest=digest)
+        if (work.position, work.digest) != (position, digest):
+            tx.works.update(work.id, position=position, digest=digest)
     for work in known.values():
         if work.run is None or tx.runs.get(work.run).ended is not None:
             tx.works.update(work.id, state="removed")

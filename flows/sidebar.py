@@ -16,6 +16,8 @@ from ..journal.transaction import Transaction
 from ..tasks import custody
 from ..tasks.services import Services
 
+_NOT_HEADLESS = schema.agents.c.choice[("profile", "terminal")].as_string().is_distinct_from("headless")
+
 
 class Sidebar:
     def __init__(self, services: Services) -> None:
@@ -24,7 +26,7 @@ class Sidebar:
 
     async def look(self) -> None:
         with self._services.journal.read() as tx:
-            open_agents = tx.agents.all(closed=None, host=tx.here)
+            open_agents = tx.agents.all(_NOT_HEADLESS, closed=None, host=tx.here)
             here = tuple(project.id for project in hosts.projects_here(tx))
             projects = {board.project for board in tx.boards.all(project=here, state="running")}
         seated = {pane: a for a in open_agents if (pane := custody.seat_of(self._services, a).pane)}

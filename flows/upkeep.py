@@ -71,16 +71,20 @@ async def _notice_hand_work(services: Services, checkout: Checkout, board: Board
             if run := tx.runs.find(id=notice.key.partition("/")[0]):
                 waiting.append((notice, tx.works.get(run.work)))
         waiting = [(request, work) for request, work in waiting if hosts.has_branch(tx, work)]
-    tip = await git.tip(board.base_ref)
+    tip, heads = await git.tip(board.base_ref), await git.branch_heads()
+    known, apart = services.unmerged.get(board.id, set()), set[tuple[str, merging.Change]]()
     for request, work in waiting:
         if not (work.branch and work.start and work.lane):
             continue
-        head = await git.branch_head(work.branch)
         # Only what was handed in: a branch that is emptied or reset has nothing that the base lacks either.
-        change = merging.Change(work.head, work.start, work.definition.plan) if work.head else None
-        commit = change and not board.hosted and await merging.merged_as(git, tip, change)
-        with services.journal.write() as tx:
-            if commit:
-                mark_merged(tx, work.id, commit, f"is found merged into {board.base}")
-            elif request.head and request.head != head:
+        if work.head and not board.hosted:
+            change = merging.Change(work.head, work.start, work.definition.plan)
+            if (tip, change) not in known and (commit := await merging.merged_as(git, tip, change)):
+                with services.journal.write() as tx:
+                    mark_merged(tx, work.id, commit, f"is found merged into {board.base}")
+                continue
+            apart.add((tip, change))
+        if request.head and request.head != heads.get(work.branch):
+            with services.journal.write() as tx:
                 withdraw(tx, "a new commit supersedes it", id=request.id)
+    services.unmerged[board.id] = apart

@@ -86,7 +86,7 @@ def remember(tx: Transaction, run: str, key: str, find_out: Callable[[], T]) -> 
 
 def at_work(tx: Transaction, project: str) -> set[str]:
     """The runs that count against `lanes.max`."""
-    blocked = {request.run for request in tx.requests.all(project=project, state="open")}
+    blocked = {run for (run,) in tx.requests.values("run", project=project, state="open")}
     return {run.id for run in tx.runs.all(project=project, state="running", activity="working") if run.work} - blocked
 
 

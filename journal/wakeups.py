@@ -59,8 +59,7 @@ def wake_takers(tx: Transaction, project: str) -> None:
 
 def overdue(tx: Transaction) -> list[str]:
     """The runs whose time to look again has come."""
-    resting = tx.runs.values("id wake_at", state=("waiting", "parked"), host=tx.here)
-    return sorted(id for id, wake_at in resting if wake_at is not None and wake_at <= tx.now)
+    return [run.id for run in tx.runs.all(schema.runs.c.wake_at <= tx.now, state=("waiting", "parked"), host=tx.here)]
 
 
 def wake_boards(tx: Transaction, project: str) -> None:

@@ -13,6 +13,7 @@ from ..adapters.backlogs.protocol import Sighting
 from ..adapters.checkout import Checkout
 from ..adapters.forges.host import Host
 from ..adapters.home import PAGES, Home
+from ..adapters.merging import Change
 from ..adapters.settings_copy import unpack
 from ..adapters.trackers.protocol import Tracker
 from ..core.channels import Channel
@@ -43,6 +44,8 @@ class Services:
     """By board file, with a digest of it and its secrets, since each remembers its rate limit."""
     sightings: dict[int, Sighting] = field(default_factory=dict[int, Sighting], repr=False)
     """By board, what its tracker or its remote showed last."""
+    unmerged: dict[int, set[tuple[str, Change]]] = field(default_factory=dict[int, set[tuple[str, Change]]], repr=False)
+    """By board, the commits of its base and of its waiting work that were found apart. That cannot change."""
 
     async def secret(self, project: str, name: str) -> str | None:
         return self.checkout(project).env.get(name) or await self.stored_secret(name)

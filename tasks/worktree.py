@@ -108,7 +108,7 @@ async def _create_branch(lane: Lane) -> None:
         start, wanted = await _starting_point(lane, work), branch_name(lane.config.lanes.branch, work.facts)
         with lane.write() as tx:
             boards = tuple(board.id for board in tx.boards.all(project=lane.run.project))
-            taken = [*existing, *(other.branch or "" for other in tx.works.all(board=boards, state="started"))]
+            taken = [*existing, *(name or "" for (name,) in tx.works.values("branch", board=boards, state="started"))]
             work = tx.works.update(work.id, branch=unused(wanted, taken), start=start)
     if not await git.branch_head(lane.branch):
         await git.run("branch", "--no-track", lane.branch, work.head or str(work.start))

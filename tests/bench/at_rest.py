@@ -105,7 +105,9 @@ def measure(runs, sizes, window):
         for lanes in sizes:
             fill(engine, project, lanes)
             time.sleep(SETTLING)
-            yield costs(urls, window)
+            ours, baseline = costs(urls, window)
+            print(f"{lanes} lanes: {ours}; the baseline: {baseline}", flush=True)
+            yield ours, baseline
 
 
 def rows(runs=1000, few=50, many=500, window=120):

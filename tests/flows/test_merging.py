@@ -1,5 +1,6 @@
 import pytest
 
+from laneherd.adapters import merging
 from laneherd.core.errors import Refusal
 from support.project import board_text, plan_text
 
@@ -67,6 +68,19 @@ async def test_work_merged_by_hand_ends_without_a_repair_or_a_second_merge(herd,
     await herd.tick()
     assert (herd.board.state, herd.inbox, project.merges(), len(project.prompts())) == ("done", [], [], 1)
     assert (project.worktrees(), project.branches()) == ([], ["main"])
+
+
+async def test_waiting_work_is_sought_in_the_base_again_only_once_that_has_moved(herd, project, asked, monkeypatch):
+    await herd.tick()
+    sought, merged_as = [], merging.merged_as
+    monkeypatch.setattr(
+        merging, "merged_as", lambda git, tip, change: sought.append(tip) or merged_as(git, tip, change)
+    )
+    await herd.tick()
+    project.commit({"other.txt": "moved\n"})
+    await herd.tick()
+    await herd.tick()
+    assert (sought, herd.inbox) == ([project.git("rev-parse", "main")], [asked])
 
 
 async def test_under_publish_one_approval_covers_an_unchanged_head(herd, project):

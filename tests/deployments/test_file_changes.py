@@ -1,0 +1,27 @@
+import pytest
+
+from laneherd.deployments.file_changes import FileChanges
+from support.project import plan_text
+
+
+@pytest.mark.anyio
+async def test_an_edited_plan_and_a_commit_to_waiting_work_each_wake_the_board(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    await herd.start()
+    files = FileChanges(herd.services)
+
+    async def wakes():
+        await files.look()
+        await files.look_at_branches()
+        with herd.journal.write() as tx:
+            [board] = tx.boards.all()
+            tx.boards.update(board.id, due=False)
+        return board.due
+
+    await wakes()
+    assert not await wakes()
+    project.write({"PLAN.md": plan_text(2)})
+    assert (await wakes(), await wakes()) == (True, False)
+    project.commit({"more.txt": "by hand\n"}, cwd=project.worktrees()[0])
+    assert (await wakes(), await wakes()) == (True, False)
