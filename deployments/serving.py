@@ -19,6 +19,7 @@ from ..flows.outside_work import notice_merges_by_hand
 from ..flows.reminding import remind
 from ..flows.sidebar import Sidebar
 from ..flows.signs_of_life import Lookout
+from ..flows.stock_lookout import LOOK_EVERY, StockLookout
 from ..flows.tending import Tender
 from ..flows.triggering import catch_up, fire_on_events
 from ..journal.events import Subject, emit
@@ -67,6 +68,7 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
             loops.create_task(_every(10, partial(remind, services)))
             loops.create_task(_every(30, partial(notice_merges_by_hand, services)))
             loops.create_task(_every(10, Sidebar(services).look))
+            loops.create_task(_every(LOOK_EVERY, StockLookout(services).look))
             if shared:
                 loops.create_task(_every(BEAT, Lookout(services, shared.lost_after).look))
             else:
