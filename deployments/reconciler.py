@@ -32,6 +32,9 @@ class Reconciler:
         self._services = services
         self._client = client
         self.catalog = Catalog(services, client)
+        # No result is kept. But without a place for them, each flow run holds up the loop to ask the server for one.
+        results = services.home.path / "prefect" / "results"
+        self._flows = {name: flow.with_options(result_storage=results) for name, flow in FLOWS.items()}
         self._executing: dict[Job, asyncio.Task[None]] = {}
 
     @property
@@ -84,7 +87,8 @@ class Reconciler:
         if job.run:
             flow_run.parameters["run"] = job.run
         with suppress(Pause, Abort):
-            state = await cast(Awaitable[State[Any]], run_flow(FLOWS[job.flow], flow_run=flow_run, return_type="state"))
+            running = run_flow(self._flows[job.flow], flow_run=flow_run, return_type="state")
+            state = await cast(Awaitable[State[Any]], running)
             # A lane's flow run fails with its work. Any other failure leaves the job due, and must not spin.
             if not state.is_completed() and self._is_due(job):
                 raise RuntimeError(f"its flow run ended as {state}")

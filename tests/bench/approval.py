@@ -45,11 +45,20 @@ def served_runs(project):
     ):
         deployment = eventually(lambda: http.post("/deployments/filter").json())[0]["id"]
         for number in range(BASELINE_SAMPLES):
-            file, began = project.stage / f"served{number}", time.time()
-            run = http.post(f"/deployments/{deployment}/create_flow_run", json={"parameters": {"file": str(file)}})
-            eventually(file.exists)
-            yield float(file.read_text()) - began
-            eventually(lambda run=run: http.get(f"/flow_runs/{run.json()['id']}").json()["state_type"] == "COMPLETED")
+            yield served_run(http, deployment, project.stage / f"served{number}")
+
+
+def served_run(http, deployment, file):
+    def create():
+        """A busy server refuses, and that is not held against it."""
+        began = time.time()
+        answer = http.post(f"/deployments/{deployment}/create_flow_run", json={"parameters": {"file": str(file)}})
+        return answer.is_success and (began, answer.json()["id"])
+
+    began, run = eventually(create)
+    eventually(file.exists)
+    eventually(lambda: http.get(f"/flow_runs/{run}").json().get("state_type") == "COMPLETED")
+    return float(file.read_text()) - began
 
 
 def rows():
