@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from laneherd.journal.versions import LATEST
+from laneherd.journal.versions import KNOWN, LATEST
 from support.driver import Driver
 
 STORED = Path(__file__).with_name("stored")
@@ -47,7 +47,7 @@ def restore(version, stage, env):
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize("version", [FIRST_RELEASED])
+@pytest.mark.parametrize("version", KNOWN[KNOWN.index(FIRST_RELEASED) :])
 async def test_a_stored_journal_is_opened_and_its_runs_finish_without_repeating_a_step(
     version, tmp_path, user_environment
 ):
