@@ -14,7 +14,7 @@ steps:
   - run: echo "$VERSION $KEY" >> log
     env: {VERSION: "${{ inputs.version }}", KEY: "${{ secrets.WORKERS_KEY }}"}
   - {uses: ask.approval, with: {text: Release it}}
-  - run: echo released >> log
+  - run: echo released >> log; exit 3
 """
 
 
@@ -51,11 +51,16 @@ def test_a_stock_worker_runs_an_exported_pipeline_and_source(engine, project, tm
         try:
             assert eventually(lambda: ending(poll)) == ("COMPLETED", "1 entry, 1 new or changed")
             engine.run("approve", engine.request(project)["id"], cwd=project.root)
-            assert eventually(lambda: ending(release)) == ("COMPLETED", "done")
+            assert eventually(lambda: ending(release))[0] == "FAILED"
         finally:
             os.killpg(worker.pid, signal.SIGKILL)
-    assert project.log() == ["1.4 hunter2", "released"]
     assert engine.run("watch", cwd=project.root).stdout.count("Weeds") == 1
+    # With no worker left, the engine does not execute the run, and can still end it.
+    engine.run("retry", run := engine.json("runs", cwd=project.root)[0]["id"], cwd=project.root)
+    assert "no stock worker executes it" in engine.job(project, run, "parked")["reason"]
+    engine.run("cancel", run, cwd=project.root)
+    engine.job(project, run, "cancelled")
+    assert project.log() == ["1.4 hunter2", "released"]
     # The engine tidies its own deployments when the source goes, and no others.
     (project.root / ".laneherd/sources/tickets.yaml").unlink()
     engine.run("up", cwd=project.root)
