@@ -10,6 +10,7 @@ from functools import partial
 import httpx
 from filelock import Timeout
 from prefect.client.orchestration import get_client
+from sqlalchemy.exc import OperationalError
 
 from ..adapters.home import Endpoints
 from ..core.sharing import BEAT, Shared
@@ -51,6 +52,7 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
             catch_up(services)
             ready()
             loops.create_task(_every(1, reconciler.keep_up))
+            loops.create_task(_every(1, services.slumber.keep_watch))
             loops.create_task(_every(1, files.look))
             loops.create_task(_every(4, files.look_at_branches))
             loops.create_task(_every(2, worker.keep_taking))
@@ -82,6 +84,8 @@ async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
             await work()
         except httpx.HTTPError as error:
             _log.warning("Prefect's server does not answer: %r", error)
+        except OperationalError as error:
+            _log.warning("The journal cannot be used: %s", error.orig)
         except Exception:
             _log.exception("a loop of the engine raised, and goes on")
         await asyncio.sleep(seconds)

@@ -63,7 +63,8 @@ def look_at(services: Services, job: LongJobRecord) -> None:
     if running := isinstance(state, Running):
         process.release()
     unchanged = (progress, offset) == (job.progress, job.offset)
-    if running and unchanged and not long_jobs.has_just_stalled(job, services.journal.clock()):
+    awake = services.journal.clock() - services.slumber.since(job.moved)
+    if running and unchanged and not long_jobs.has_just_stalled(job, awake):
         return
     with services.journal.write() as tx:
         if tx.long_jobs.get(job.id).ended is not None:
@@ -75,7 +76,7 @@ def look_at(services: Services, job: LongJobRecord) -> None:
             code = state.code if isinstance(state, Exited) else None
             output = JobProcess(services.home, job).end_of_output()
             long_jobs.end(tx, job, _ending(process, state), code, process.stopper, output)
-        elif long_jobs.has_just_stalled(job, tx.now):
+        elif long_jobs.has_just_stalled(job, awake):
             long_jobs.stall(tx, job)
 
 

@@ -47,18 +47,20 @@ async def recorded(call: Call, label: str, body: Callable[[], Awaitable[Outputs]
 
 
 async def timed(step: Step, key: str, frame: Frame, body: Callable[[Frame], Awaitable[Outputs]]) -> Outputs:
-    """The clock stands still while all that the step waits for is a person, or the end of a usage limit."""
+    """The clock stands still while all that the step waits for is a person, or the end of a usage limit, and
+    while the machine sleeps."""
     if step.timeout is None:
         return await body(frame)
     call = frame.call(key)
-    # The deadline, and the time at which the clock was stopped.
-    deadline, stopped = call.recall("timer") or (call.now + step.timeout, None)
-    deadline += call.now - stopped if stopped else 0
-    call.note("timer", [deadline, None])
-    own = Timer(deadline, key)
+    # The deadline, the time at which the clock was stopped, and that up to which sleep is allowed for.
+    deadline, stopped, *since = call.recall("timer") or (call.now + step.timeout, None)
+    deadline += call.now - stopped if stopped else sum(map(call.services.slumber.since, since))
+    own = Timer(deadline, key, call.now)
+    call.note("timer", [deadline, None, own.since])
     try:
-        return await body(frame.setting_with(timer=min(own, frame.setting.timer or own)))
+        return await body(frame.setting_with(timer=min(own, frame.setting.timer or own, key=call.deadline_of)))
     except Waiting as waiting:
+        deadline = call.deadline_of(own)
         if waiting.held:
             call.note("timer", [deadline, call.now])
         elif not waiting.closing or deadline > call.now:

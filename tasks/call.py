@@ -31,10 +31,12 @@ Template = tuple[str, Callable[[], Scope]]
 """Text with its expressions still in it, and what they see."""
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Timer:
     deadline: float
     key: str
+    since: float
+    """Any sleep from then on puts the deadline off."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,13 @@ class Call:
     @property
     def now(self) -> float:
         return self.services.journal.clock()
+
+    def awake_since(self, moment: float) -> float:
+        """The seconds that have passed, less those that the machine has slept."""
+        return self.now - moment - self.services.slumber.since(moment)
+
+    def deadline_of(self, timer: Timer) -> float:
+        return timer.deadline + self.services.slumber.since(timer.since)
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.services.journal.read()
@@ -158,7 +167,7 @@ class Call:
                 raise Interrupted("skip", "skipped", key)
         if cancel and (run.hurried or not in_flight):
             raise Interrupted("cancelled", cancel.value)
-        if (timer := self.setting.timer) and self.now >= timer.deadline:
+        if (timer := self.setting.timer) and self.now >= self.deadline_of(timer):
             raise Interrupted("timeout", "timed out", timer.key)
         if run.paused and (run.hurried or not in_flight):
             raise Waiting(runs.PAUSED, held=True)

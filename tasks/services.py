@@ -4,6 +4,7 @@ import hmac
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from ..adapters.forges.host import Host
 from ..adapters.home import PAGES, Home
 from ..adapters.merging import Change
 from ..adapters.settings_copy import unpack
+from ..adapters.slumber import Slumber
 from ..adapters.trackers.protocol import Tracker
 from ..core.channels import Channel
 from ..core.errors import Refusal
@@ -46,6 +48,10 @@ class Services:
     """By board, what its tracker or its remote showed last."""
     unmerged: dict[int, set[tuple[str, Change]]] = field(default_factory=dict[int, set[tuple[str, Change]]], repr=False)
     """By board, the commits of its base and of its waiting work that were found apart. That cannot change."""
+
+    @cached_property
+    def slumber(self) -> Slumber:
+        return Slumber(self.home.path / "sleeps.json", self.journal.clock)
 
     async def secret(self, project: str, name: str) -> str | None:
         return self.checkout(project).env.get(name) or await self.stored_secret(name)

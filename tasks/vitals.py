@@ -44,8 +44,8 @@ class Monitor:
         if self._alive is None or vitals.pulse != self._last.pulse:
             self._alive, self._is_silent = call.now, False
         self._last = vitals
-        if call.now >= self._alive + call.config.agents.silent_after:
-            self._report_silence(call.now - self._alive)
+        if (silence := call.awake_since(self._alive)) >= call.config.agents.silent_after:
+            self._report_silence(silence)
             self._alive, self._is_silent = call.now, True
         if call.run.work and call.now >= self._next_look and not self._is_silent:
             self._note_quiet()
@@ -58,9 +58,10 @@ class Monitor:
             reports = tx.events.all(board=call.run.board, run=call.run.id, kind="lane.progress")
             asked = [request.closed or tx.now for request in tx.requests.all(own_requests(call))]
             since = max([began, *asked, *(event.time for event in reports)])
-            self._next_look = max(since + patience, tx.now + 1)
-            if tx.now >= since + patience and not (agent := tx.agents.get(self.agent)).held:
-                text = f"is alive, and has reported nothing for {span(tx.now - since)}"
+            quiet = call.awake_since(since)
+            self._next_look = tx.now + max(patience - quiet, 1)
+            if quiet >= patience and not (agent := tx.agents.get(self.agent)).held:
+                text = f"is alive, and has reported nothing for {span(quiet)}"
                 text += f"; see laneherd agent logs {agent.name}"
                 key, self._next_look = f"{call.key}#{self.name}/quiet/{since}", tx.now + LOOK_AGAIN
                 remember(tx, call.run.id, key, lambda: agents.tell(tx, agent, "lane.quiet", text, wakes=True))

@@ -38,7 +38,7 @@ async def wait(args: WaitArgs, call: Call) -> None:
         )
     except ValueError as error:
         raise BadExpression(str(error)) from None
-    if (timer := call.setting.timer) and timer.deadline < end:
+    if (timer := call.setting.timer) and call.deadline_of(timer) < end:
         # Both times may have passed while the engine was down.
         call.heed()
     if call.now < end:
