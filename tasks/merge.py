@@ -15,6 +15,7 @@ from .approval import is_approved, obtain_approval
 from .awaiting import give_up_turn, meanwhile, until_ready
 from .call import LOOK_AGAIN
 from .handed_in import is_merged, pull_of, unmoved_pull
+from .hosting import connect
 from .lane import Lane
 from .registry import NoArguments, step
 from .repairing import prepared_for_repair
@@ -34,6 +35,7 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
     """Queue the head that was handed in, and return once it is merged. The queue's refusal is this step's failure."""
     entry = await _entry(lane)
     if (work := lane.work).state == "merged" or entry is None:
+        await _delete_pushed_branch(lane)
         if work.outside:
             with lane.write() as tx:
                 expect_smoke_tests(tx, work, lane.config.watch.deploy)
@@ -55,6 +57,14 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
         if (work.outside or entry.enqueued) and tx.merges.get(entry.id).state == "held":
             tx.merges.update(entry.id, state="queued")
     raise Waiting(QUEUED, until=lane.now + LOOK_AGAIN if work.outside else until)
+
+
+async def _delete_pushed_branch(lane: Lane) -> None:
+    """Here, since the watcher may be the first to see the queue's merge, and only a step can wait out an outage."""
+    with lane.read() as tx:
+        was_queued = tx.merges.find(work=lane.run.work) is not None
+    if was_queued and lane.board.hosted and (work := lane.work).head and work.outside != "named":
+        await (await connect(lane.services, lane.run.project)).remote.delete(lane.branch, work.head)
 
 
 async def _entry(lane: Lane) -> MergeRecord | None:

@@ -34,9 +34,6 @@ class HostedForge(Trial):
         if shown.state != "merged" or shown.base != pull.base:
             return None
         tip = await connection.remote.fetch_base(pull.base)
-        # Here, since this also finds a merge whose answer was lost.
-        if pull.outside != "named":
-            await connection.remote.delete(pull.branch, shown.head)
         return shown.merged_as or tip
 
     async def foresee(self, pull: PullRequest) -> Inspection:

@@ -73,7 +73,7 @@ class Remote:
         except GitError as error:
             if "(stale info)" in error.output:
                 return False
-            if "failed to push some refs" not in error.output or _SERVER_FAULT.search(error.output):
+            if _is_outage(error):
                 raise _unreachable("push", error) from None
             cause = f"the push of {branch} was refused. Git's output, quoted:\n{quoted(error.output, 2000)}"
             raise Refusal(cause, "put that right, then answer retry") from None
@@ -82,7 +82,17 @@ class Remote:
     async def delete(self, branch: str, head: str) -> None:
         """Only while it is at `head`. Many forges have deleted it already."""
         ref = f"refs/heads/{branch}"
-        await self.git.run("push", "--no-verify", f"--force-with-lease={ref}:{head}", "origin", f":{ref}", ok=None)
+        try:
+            await self.git.run("push", "--no-verify", f"--force-with-lease={ref}:{head}", "origin", f":{ref}")
+        except GitError as error:
+            if _is_outage(error):
+                raise _unreachable("push", error) from None
+            await self.git.run("update-ref", "-d", base_ref(branch, hosted=True), head, ok=None)
+
+
+def _is_outage(error: GitError) -> bool:
+    """Of a push, as against a refusal."""
+    return "failed to push some refs" not in error.output or _SERVER_FAULT.search(error.output) is not None
 
 
 def _unreachable(command: str, error: GitError) -> Unreachable:
