@@ -98,6 +98,9 @@ class Journal:
             finally:
                 self._listeners.discard(listener)
 
+    def refusal_for(self, error: DBAPIError) -> Refusal:
+        return Refusal(f"the journal {self._store.name} cannot be used: {versions.reason(error)}", self._store.advice)
+
     def close(self) -> None:
         self._store.close()
         while self._idle:

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
+from http import HTTPStatus
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
+from sqlalchemy.exc import OperationalError
 
 from ..adapters.home import PAGES, Endpoints
 from ..core.errors import Refusal
@@ -67,14 +69,16 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         if isinstance(error, RequestValidationError):
             fault = error.errors()[0]
             error = Refusal(f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}", "laneherd --help")
+        status = 401 if isinstance(error, signing_in.NotSignedIn) else 409
+        if isinstance(error, OperationalError):
+            status, error = HTTPStatus.INSUFFICIENT_STORAGE, services.journal.refusal_for(error)
         if not isinstance(error, Refusal):
             logging.getLogger(__name__).error("the API raised", exc_info=error)
             error = Refusal(f"the engine met {type(error).__name__}: {error}", f"look at {services.home.log('engine')}")
-        status = 401 if isinstance(error, signing_in.NotSignedIn) else 409
         if request.method == "GET" and request.url.path.split("/")[1] in ("", PAGES[1:]):
             return trouble(error, status)
         return JSONResponse({"cause": plain(error.cause), "next": plain(error.next)}, status)
 
-    for kind in (Refusal, RequestValidationError, Exception):
+    for kind in (Refusal, RequestValidationError, OperationalError, Exception):
         app.add_exception_handler(kind, explain)
     return app

@@ -25,6 +25,10 @@ class EngineDown(Refusal):
         super().__init__("the engine is not running", "laneherd up")
 
 
+class JournalDown(Refusal):
+    """Its disk is full, or its server is away. The engine goes on by itself once that is over."""
+
+
 class NotUnderstood(Refusal):
     def __init__(self, path: str, status: int) -> None:
         cause = f"the engine answers {path} with {status}; it may be of another release"
@@ -60,12 +64,14 @@ class Client:
         while True:
             try:
                 return call()
-            except EngineDown:
+            except (EngineDown, JournalDown) as outage:
                 if self._caller.kind == "lane" and self.home.endpoints() is None:
                     raise Refusal("this run has no engine to call, as on a stock worker", "go on without it") from None
                 if deadline is None:
                     deadline = time.monotonic() + OUTAGE
-                    print("The engine is not running; waiting for: laneherd up", file=sys.stderr, flush=True)
+                    cause = outage.cause[0].upper() + outage.cause[1:]
+                    waiting = "waiting for" if isinstance(outage, EngineDown) else "waiting for you to"
+                    print(f"{cause}; {waiting}: {outage.next}", file=sys.stderr, flush=True)
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.5)
@@ -89,6 +95,8 @@ class Client:
             raise Refusal(**answer)
         if status == 401:
             raise Refusal(answer["detail"], "outside a lane, unset LANEHERD_TOKEN")
+        if status == 507:
+            raise JournalDown(**answer)
         if status >= 500:
             # It is shutting down, and has cut a waiting call short.
             raise EngineDown

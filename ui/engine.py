@@ -13,6 +13,7 @@ import threading
 from contextlib import suppress
 
 import uvicorn
+from sqlalchemy.exc import OperationalError
 
 from ..adapters.environment import JOURNAL_URL
 from ..adapters.home import LOOPBACK, Endpoints, Home
@@ -42,19 +43,29 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES), hard))
     shared = read_shared(os.environ) if endpoints.shared_server else None
     journal = Journal(os.environ[JOURNAL_URL] if shared else home.journal)
-    if shared:
-        with journal.write() as tx:
-            journal.here = hosts.join(tx, token_hash(endpoints.owner_token), shared.host)
+    try:
+        _take_up(journal, endpoints, shared)
+    except OperationalError as error:
+        raise journal.refusal_for(error) from None
     services = Services(home, journal, endpoints.owner_token, stored_secret)
-    with journal.write() as tx:
-        for project in hosts.scheduled_here(tx):
-            wake_boards(tx, project)
     ready = threading.Event()
     # Else every full collection walks through all that Prefect has imported.
     gc.freeze()
     threading.Thread(target=_run_flows, args=(services, endpoints, shared, ready), name="flows", daemon=True).start()
     app = create_app(services, endpoints, ready.is_set)
     uvicorn.run(app, host=LOOPBACK, port=endpoints.engine_port, log_level="warning", timeout_graceful_shutdown=1)
+
+
+def _take_up(journal: Journal, endpoints: Endpoints, shared: Shared | None) -> None:
+    if shared:
+        with journal.write() as tx:
+            journal.here = hosts.join(tx, token_hash(endpoints.owner_token), shared.host)
+    # A look that the last engine had begun is no longer due.
+    with journal.write() as tx:
+        for project in hosts.scheduled_here(tx):
+            wake_boards(tx, project)
+            if tx.pulls.find(project=project, state="open", stale=True):
+                tx.watches.update(project, due=True)
 
 
 def _run_flows(services: Services, endpoints: Endpoints, shared: Shared | None, ready: threading.Event) -> None:
