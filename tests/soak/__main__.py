@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
-from soak.checks import complaints, levels_of
+from soak.checks import complaints
 from soak.schedule import full
 from soak.trial import Soak
 
@@ -27,10 +27,8 @@ def summary(soak, seen):
         distinct = len({event["seq"] for event in events})
         yield f"{reader}: {distinct} of {len(seen.events)} events, and {len(events) - distinct} repeats"
     for name, samples in seen.samples.items():
-        levels = levels_of(samples) or ()
         yield f"{name}: " + ", then ".join(
-            f"{each.megabytes:.0f} MB and {each.descriptors} descriptors around merge {each.merged:g}"
-            for each in levels
+            f"{each.megabytes:.0f} MB and {each.descriptors} descriptors at merge {each.merged}" for each in samples
         )
 
 

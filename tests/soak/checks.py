@@ -2,13 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from statistics import median
 
 ONCE_A_PHASE = ("lane.started", "pr.merged", "lane.done")
 BLAME = ("agent.silent", "lane.quiet", "lane.failed", "board.invalid", "board.failed", "worktree.kept")
 """No fault of the soak is a reason for one of these."""
-SHORTEST_STRETCH = 12
-"""In merged phases."""
 MEGABYTES_A_PHASE = 1.0
 DESCRIPTORS_A_PHASE = 0.75
 
@@ -47,7 +44,7 @@ class Seen:
     """By reader."""
     leftovers: list[str]
     samples: dict[str, list[Sample]]
-    """By process."""
+    """By process, at the two rests."""
 
 
 def complaints(seen):
@@ -113,34 +110,11 @@ def nothing_is_left(seen):
 
 
 def levels_off(seen):
-    for name, samples in seen.samples.items():
-        if (levels := levels_of(samples)) is None:
-            yield f"the {name} has not lived through {SHORTEST_STRETCH} merges, so a leak would not show"
-            continue
-        before, after = levels
+    for name, (before, after) in seen.samples.items():
         phases = after.merged - before.merged
+        if before.pid != after.pid:
+            yield f"the {name} was restarted between its measurements, so a leak would not show"
         if (more := after.megabytes - before.megabytes) > MEGABYTES_A_PHASE * phases:
-            yield f"the {name} has grown by {more:.0f} MB over {phases:g} phases"
+            yield f"the {name} has grown by {more:.0f} MB over {phases} phases"
         if (more := after.descriptors - before.descriptors) > DESCRIPTORS_A_PHASE * phases:
-            yield f"the {name} has {more} more descriptors after {phases:g} phases"
-
-
-def levels_of(samples):
-    """In the two halves of the last process's life, less its first quarter, in which it warms up.
-
-    Work in flight only adds descriptors, so their least number is what counts.
-    """
-    life = [sample for sample in samples if sample.pid == samples[-1].pid]
-    if not life or (span := life[-1].merged - life[0].merged) < SHORTEST_STRETCH:
-        return None
-    warm, middle = (life[0].merged + span * part for part in (1 / 4, 5 / 8))
-    halves = [each for each in life if warm <= each.merged < middle], [each for each in life if each.merged >= middle]
-    return [
-        Sample(
-            life[0].pid,
-            median({each.merged for each in half}),
-            median(each.megabytes for each in half),
-            min(each.descriptors for each in half),
-        )
-        for half in halves
-    ]
+            yield f"the {name} has {more} more descriptors after {phases} phases"

@@ -47,7 +47,9 @@ class Owner:
         self.approved = {}
         """Since when, by head."""
         self.retries = 0
-        self._answered = set()
+        self.allowance = float("inf")
+        """So many phases are approved at most."""
+        self._answered, self._runs = set(), set()
 
     def look(self):
         try:
@@ -56,8 +58,7 @@ class Owner:
             return
         for request in requests:
             if request["kind"] == "approval":
-                self.approved.setdefault(request["head"], time.time())
-                self.tries("approve", request["id"])
+                self._approve(request)
             elif request["kind"] != "notice":
                 self._account_for(request)
                 self.tries("answer", request["id"], "retry")
@@ -68,6 +69,12 @@ class Owner:
             said = command.communicate()[1]
         assert command.returncode in (0, 1) and "Traceback" not in said, said
         return said if command.returncode else None
+
+    def _approve(self, request):
+        if len(self._runs | {request["run"]}) <= self.allowance:
+            self._runs.add(request["run"])
+            self.approved.setdefault(request["head"], time.time())
+            self.tries("approve", request["id"])
 
     def _account_for(self, request):
         if request["id"] not in self._answered:

@@ -9,6 +9,8 @@ WRITES = ("push", "open", "merge", "delete")
 """Moments at which a write has had its effect on the forge, and its answer is still on the way."""
 MOMENTS = ("agent", "command", "any", *WRITES)
 """In the order in which a phase passes them."""
+LATE = 6
+"""So many merges behind, a fault no longer waits for a write. Else the faults could outlast the board."""
 STEP_TIMEOUT = 60
 """Of an agent's turn. It is also the longest limit on a request, whether to the forge, a webhook or Prefect."""
 
@@ -38,12 +40,12 @@ class Schedule:
     """For a command, and for an agent's silence."""
     limit: int
     """Seconds for the whole board."""
-    levels_off: bool
-    """Whether the processes live long enough after their last restart to show a leak."""
+    rests: tuple[int, ...] = ()
+    """After so many merges the owner approves nothing until memory and descriptors are measured."""
 
 
 def full(seed):
-    """Nothing is restarted in the second half, so that a leak has time to show."""
+    """The restarts come early, so that the processes have warmed up by the first rest, and live on to the second."""
     dice, phases, lanes, patience = random.Random(seed), 40, 5, 20
 
     restarts = [
@@ -58,10 +60,10 @@ def full(seed):
         *(("fill disk", moment, dice.randint(3, 12)) for moment in ("merge", *dice.sample(MOMENTS, 2))),
     ]
     dice.shuffle(others)
-    dice.shuffle(early := [*restarts, *others[:4]])
-    faults = [Fault(kind, n * 3 // 2, *how) for n, (kind, *how) in enumerate([*early, *others[4:]])]
+    dice.shuffle(early := [*restarts, *others[:2]])
+    faults = [Fault(kind, n * 3 // 2, *how) for n, (kind, *how) in enumerate([*early, *others[2:]])]
     needs = {n: [dice.randint(1, n - lanes)] if n > lanes and dice.random() < 0.5 else [] for n in range(1, phases + 1)}
-    return Schedule(seed, lanes, needs, set(dice.sample(list(needs), 4)), faults, patience, 1500, levels_off=True)
+    return Schedule(seed, lanes, needs, set(dice.sample(list(needs), 4)), faults, patience, 1500, rests=(25, 39))
 
 
 def short(seed):
@@ -74,4 +76,4 @@ def short(seed):
         Fault("kill engine", 0, "open"),
         Fault("fill disk", 0, "merge", dice.randint(3, 5)),
     ]
-    return Schedule(seed, 2, {1: [], 2: []}, set(), faults, patience, 600, levels_off=False)
+    return Schedule(seed, 2, {1: [], 2: []}, set(), faults, patience, 600)

@@ -2,17 +2,13 @@
 
 import pytest
 
-from soak.checks import ONCE_A_PHASE, SHORTEST_STRETCH, Pull, Sample, Seen, complaints
-from soak.schedule import KINDS, RESTARTS, full, short
+from soak.checks import ONCE_A_PHASE, Pull, Sample, Seen, complaints
+from soak.schedule import KINDS, LATE, RESTARTS, full, short
 
 
-def life(megabytes=0, descriptors=0, merges=range(20, 41), pid=1):
-    """It grows by so much with each merge. While it works it has more descriptors, and at first it warms up."""
-    return [
-        Sample(pid, n, 150 + 5 * min(n, 24) + megabytes * n, 30 + descriptors * n + busy)
-        for n in merges
-        for busy in (0, n)
-    ]
+def life(megabytes=0.2, descriptors=0, pid=1):
+    """It grows by so much with each merge."""
+    return [Sample(1, 25, 200, 30), Sample(pid, 39, 200 + 14 * megabytes, 30 + 14 * descriptors)]
 
 
 def all_well():
@@ -66,8 +62,7 @@ def test_a_good_soak_passes():
         (lambda seen: seen.leftovers.append("process 7"), "left over: process 7"),
         (lambda seen: seen.samples.update(engine=life(megabytes=1.5)), "the engine has grown by"),
         (lambda seen: seen.samples.update(engine=life(descriptors=1)), "more descriptors"),
-        (lambda seen: seen.samples["engine"].extend(life(merges=[40], pid=2)), "a leak would not show"),
-        (lambda seen: seen.samples["engine"].clear(), "a leak would not show"),
+        (lambda seen: seen.samples.update(engine=life(pid=2)), "a leak would not show"),
     ],
 )
 def test_what_has_gone_wrong_is_found(doctor, complaint):
@@ -82,7 +77,6 @@ def test_a_seed_gives_one_schedule_with_every_kind_of_fault(form):
         assert {fault.kind for fault in form(seed).faults} == set(KINDS)
 
 
-def test_the_full_schedule_leaves_a_long_stretch_without_a_restart():
+def test_the_restarts_are_over_before_the_first_measurement_however_late_they_come():
     for schedule in map(full, range(50)):
-        last = max(fault.after for fault in schedule.faults if fault.kind in RESTARTS)
-        assert len(schedule.needs) - last >= 2 * SHORTEST_STRETCH
+        assert max(fault.after for fault in schedule.faults if fault.kind in RESTARTS) + 2 * LATE < schedule.rests[0]

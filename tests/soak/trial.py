@@ -6,17 +6,17 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import psutil
 
 from soak import garden
-from soak.checks import Sample, Seen
+from soak.checks import Seen
+from soak.gauge import Gauge
 from soak.laptop import Laptop, command_line, kill
 from soak.line import Line
 from soak.observing import Mirror, journalled, left_in_git
 from soak.people import Ci, Owner
-from soak.schedule import WRITES
+from soak.schedule import LATE, WRITES
 from support.engine import LANEHERD, Engine
 from support.gitea import GiteaServer
 from support.loopback import Room
@@ -24,15 +24,12 @@ from support.project import Project, clean_environment
 
 LAST_WORDS = 120
 """Seconds for what is left to do once the board is done."""
-LATE = 6
-"""Merges. Without such a bound the faults could fall behind, and outlast the board."""
 FIELDS = ("seq", "time", "kind", "lane", "run", "data")
 
 
 class Soak:
     def __init__(self, directory, schedule, say=print):
         self.directory, self.schedule, self.say = directory, schedule, say
-        self.samples = {"engine": [], "server": []}
         self._loops = []
 
     def run(self):
@@ -42,7 +39,8 @@ class Soak:
             self.engine.run("start", "board.md", cwd=self.project.root)
             self.began = time.monotonic()
             self.deadline = self.began + self.schedule.limit
-            with self._watching(), self._beside(self.ci.look, self.owner.look, self._sample):
+            with self._watching(), self._beside(self.ci.look, self.owner.look, self._measure):
+                self._until("the first report", self._printed)
                 for fault in self.schedule.faults:
                     self._strike(fault)
                 self._until("the end of the board", lambda: self._told("board.done"))
@@ -54,7 +52,6 @@ class Soak:
             idle = self._processes() if len(self.laptop.processes()) > 4 else []
             self.engine.run("down")
             self._at_last(lambda: not self.laptop.processes())
-            (self.directory / "samples.json").write_text(json.dumps(self.samples, default=vars))
             return self._seen(start, [*idle, *self._processes()])
 
     def _set_up(self, stack):
@@ -65,6 +62,7 @@ class Soak:
         self.engine = Engine(self.directory / "home", self.project.env)
         self.laptop = stack.enter_context(Laptop(self.engine))
         self.ci, self.owner = Ci(self.stage, self.schedule), Owner(self.engine, self.project)
+        self.gauge = Gauge(self.laptop, self.owner, self.schedule.rests)
 
     def _strike(self, fault):
         self._until(f"merge {fault.after}", lambda: self._merged() >= fault.after)
@@ -168,16 +166,11 @@ class Soak:
             finally:
                 self._watch.kill()
 
-    def _sample(self):
-        for name, samples in self.samples.items():
-            if process := self.laptop.daemon(name):
-                with suppress(psutil.Error):
-                    samples.append(
-                        Sample(process.pid, self._merged(), process.memory_info().rss / 1e6, process.num_fds())
-                    )
+    def _measure(self):
+        self.gauge.look(self._merged(), len(self._printed()))
 
     def _printed(self):
-        return [json.loads(line) for line in Path(self.directory, "watch.out").read_text().split("\n")[:-1]]
+        return [json.loads(line) for line in (self.directory / "watch.out").read_text().split("\n")[:-1]]
 
     def _told(self, kind):
         return {event["seq"]: event["text"] for event in self._printed() if event["kind"] == kind}
@@ -209,5 +202,5 @@ class Soak:
             events=journalled(self.engine.home),
             arrived=self._arrived(),
             leftovers=[*processes, *left_in_git(self.project, self.engine.home, mirror)],
-            samples=self.samples if self.schedule.levels_off else {},
+            samples=self.gauge.samples,
         )
