@@ -1,14 +1,11 @@
-"""Where this user's state lives, and how the two servers are reached. Quick to import."""
+"""Where this user's state lives, and how the two servers are reached. Hooks import it, so it has no dataclass."""
 
 import json
 import os
-import secrets
 import socket
-from dataclasses import asdict, dataclass, replace
+import sys
 from pathlib import Path
-from typing import Self
-
-from platformdirs import user_state_path
+from typing import NamedTuple, Self
 
 from .disk import write_atomically
 
@@ -17,8 +14,7 @@ PAGES = "/board"
 """The path under which the engine serves the dashboard."""
 
 
-@dataclass(frozen=True)
-class Endpoints:
+class Endpoints(NamedTuple):
     server_port: int
     engine_port: int
     server_auth: str
@@ -40,13 +36,12 @@ class Endpoints:
         return f"http://{LOOPBACK}:{self.engine_port}"
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     path: Path
 
     @classmethod
     def current(cls) -> Self:
-        return cls(Path(os.environ.get("LANEHERD_HOME") or user_state_path("laneherd")).expanduser().resolve())
+        return cls(Path(os.environ.get("LANEHERD_HOME") or _state_directory() / "laneherd").expanduser().resolve())
 
     def directory(self, name: str) -> Path:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -70,13 +65,20 @@ class Home:
 
     def claim_endpoint(self, port: str, shared_server: str | None = None) -> Endpoints:
         """Keep the port named `port` unless another program has taken it. The caller holds the start lock."""
-        known = self.endpoints() or Endpoints(0, 0, f"laneherd:{secrets.token_hex(16)}", secrets.token_hex(32))
+        known = self.endpoints() or Endpoints(0, 0, f"laneherd:{os.urandom(16).hex()}", os.urandom(32).hex())
         with socket.socket() as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             try:
                 probe.bind((LOOPBACK, getattr(known, port)))
             except OSError:
                 probe.bind((LOOPBACK, 0))
-            claimed = replace(known, shared_server=shared_server, **{port: probe.getsockname()[1]})
-        write_atomically(self.path / "endpoints.json", json.dumps(asdict(claimed)))
+            claimed = known._replace(shared_server=shared_server, **{port: probe.getsockname()[1]})
+        write_atomically(self.path / "endpoints.json", json.dumps(claimed._asdict()))
         return claimed
+
+
+def _state_directory() -> Path:
+    """What platformdirs gives. Loading that would add a sixth to a hook's time."""
+    if (chosen := Path(os.environ.get("XDG_STATE_HOME", ""))).is_absolute():
+        return chosen
+    return Path("~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state")

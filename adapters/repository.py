@@ -1,4 +1,4 @@
-"""The repository around a directory, found without starting git. For hooks, which have milliseconds."""
+"""The repository around a directory, found without starting git. For hooks and requests, which have milliseconds."""
 
 import os
 from pathlib import Path
@@ -12,8 +12,13 @@ class Repository(NamedTuple):
     """The directory that all its worktrees share."""
 
     @property
+    def stored_id(self) -> str | None:
+        file = self.git / "laneherd-id"
+        return file.read_text().strip() if file.exists() else None
+
+    @property
     def is_registered(self) -> bool:
-        return (self.git / "laneherd-id").exists()
+        return self.stored_id is not None
 
     @property
     def uses_laneherd(self) -> bool:

@@ -2,9 +2,12 @@
 
 import os
 import sys
+from pathlib import Path
 
+import certifi
 from filelock import FileLock
 
+from ..adapters.disk import write_atomically
 from ..adapters.home import LOOPBACK, Endpoints, Home
 from .daemon import Daemon
 
@@ -60,6 +63,8 @@ def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
         "SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
         **{f"SERVER_SERVICES_{service}_LOOP_SECONDS": "120" for service in _QUIET_SERVICES},
     }
+    if endpoints.shared_server is None:
+        settings["API_SSL_CERT_FILE"] = str(_one_certificate(directory))
     direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK]))
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "LANEHERD_"))},
@@ -70,6 +75,13 @@ def prefect_environment(home: Home, endpoints: Endpoints) -> dict[str, str]:
         "no_proxy": direct,
         "NO_PROXY": direct,
     }
+
+
+def _one_certificate(directory: Path) -> Path:
+    """Each of Prefect's clients loads certificates, also for plain HTTP. All take 20 ms, and none is an error."""
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
+    write_atomically(file := directory / "unused.pem", first + end)
+    return file
 
 
 def start_server(home: Home, endpoints: Endpoints) -> None:

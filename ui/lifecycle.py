@@ -5,7 +5,6 @@ import shlex
 import sys
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +82,7 @@ def _for_shared(home: Home, endpoints: Endpoints, shared: Shared) -> dict[str, s
         raise Refusal(
             f"{shared.prefect_url} is no Prefect server: it answers {answer.status_code}", "correct shared.prefect_url"
         )
-    env = prefect_environment(home, replace(endpoints, server_auth=given.prefect_auth))
+    env = prefect_environment(home, endpoints._replace(server_auth=given.prefect_auth))
     return env | {JOURNAL_URL: given.journal_url}
 
 

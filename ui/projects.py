@@ -1,6 +1,6 @@
 """Which project a caller is in."""
 
-import os
+import asyncio
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from ..adapters.checkout import Checkout
 from ..adapters.forges.finding import origin_name
+from ..adapters.repository import repository_at
 from ..core.board import board_name
 from ..core.budget import Budget
 from ..core.errors import Invalid, NoRepository, Refusal
@@ -126,13 +127,17 @@ def only_project(projects: Sequence[T]) -> T:
 
 async def projects_at(services: Services, directory: Path | None) -> list[ProjectRecord]:
     """The one that `directory` is in, if it is known; all of them from outside a repository."""
-    checkout = directory and await Checkout.around(directory, os.environ)
-    id = checkout and await checkout.stored_id()
     with services.journal.read() as tx:
         known = hosts.projects_here(tx)
-        return [
-            each for each in known if not checkout or (each.root == str(checkout.root) and (tx.here or each.id == id))
-        ]
+    return await asyncio.to_thread(_around, directory, known, services.journal.here) if directory else known
+
+
+def _around(directory: Path, known: list[ProjectRecord], host: str | None) -> list[ProjectRecord]:
+    """A copy of a repository has its id, but not its place. In a shared journal a clone has only its place."""
+    if (repository := repository_at(directory)) is None:
+        return known
+    named = [each for each in known if host or each.id == repository.stored_id]
+    return [each for each in named if repository_at(Path(each.root)) == (Path(each.root), repository.git)]
 
 
 def boards_named(

@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -48,7 +47,7 @@ def port(home):
     with socket.create_server(("127.0.0.1", 0)) as listener, home.lock("engine").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         endpoints = Endpoints(0, listener.getsockname()[1], "a:b", "owner-token")
-        (home.path / "endpoints.json").write_text(json.dumps(asdict(endpoints)))
+        (home.path / "endpoints.json").write_text(json.dumps(endpoints._asdict()))
         yield listener
 
 
@@ -213,3 +212,9 @@ def test_a_guard_loads_nothing_slow():
     done = subprocess.run(command, input=json.dumps(DISGUISED), capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "deny" in done.stdout and "json" in loaded and not loaded & {"typer", "pydantic", "httpx", "rich"}
+
+
+def test_a_hook_that_asks_the_engine_loads_nothing_slow():
+    code = "import sys, laneherd.ui.hooks.session, laneherd.ui.hooks.status_line; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split())
+    assert "socket" in loaded and not loaded & {"dataclasses", "http.client", "hashlib", "pydantic"}

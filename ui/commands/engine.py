@@ -3,7 +3,6 @@
 import os
 import shlex
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from ...adapters.home import Endpoints, Home
@@ -62,7 +61,7 @@ def _running_server() -> Endpoints:
         from ...adapters.shared import credentials, read_shared
 
         if shared := read_shared(os.environ):
-            return replace(endpoints, server_auth=credentials(shared, os.environ).prefect_auth)
+            return endpoints._replace(server_auth=credentials(shared, os.environ).prefect_auth)
     if endpoints is None or not Daemon(home, "server").pid():
         raise EngineDown
     return endpoints

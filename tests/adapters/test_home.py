@@ -1,0 +1,15 @@
+import pytest
+from platformdirs.macos import MacOS
+from platformdirs.unix import Unix
+
+from laneherd.adapters.home import Home
+
+
+@pytest.mark.parametrize(("platform", "directories"), [("linux", Unix), ("darwin", MacOS)])
+@pytest.mark.parametrize("chosen", ["", "relative", "/srv/state"])
+def test_the_default_home_is_the_platforms_state_directory(platform, directories, chosen, tmp_path, monkeypatch):
+    monkeypatch.delenv("LANEHERD_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_STATE_HOME", chosen)
+    monkeypatch.setattr("sys.platform", platform)
+    assert Home.current().path == directories("laneherd").user_state_path.resolve()
