@@ -13,7 +13,7 @@ from ..tasks.services import Services
 from .launching import Launch, prepare
 
 PIPELINE = "agent"
-STOPPED = "stopped by "
+_STOPPED = "stopped by "
 MAX_SPAWNED = 200
 IDLE_FOR = 3600
 """After this long without a run, a spawned agent is closed."""
@@ -58,10 +58,15 @@ def stop(tx: Transaction, agent: AgentRecord, by: str) -> None:
     run = live_run(tx, agent)
     if agent.origin == "spawned":
         if run and not run.archived:
-            control.cancel(tx, run, STOPPED + by, now=True)
-        agents.close(tx, agent, STOPPED + by)
+            control.cancel(tx, run, _STOPPED + by, now=True)
+        agents.close(tx, agent, _STOPPED + by)
     elif run and not (run.cancels or run.archived):
         control.pause(tx, run, now=True)
+
+
+def was_stopped_from_outside(agent: AgentRecord) -> bool:
+    """By the owner or a coordinator, and not by a lane. The journal has that only as the reason that `stop` gives."""
+    return bool(agent.closed) and agent.reason.startswith((f"{_STOPPED}owner", f"{_STOPPED}coordinator"))
 
 
 def tend(services: Services, agent: AgentRecord) -> None:

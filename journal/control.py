@@ -10,7 +10,7 @@ from .holds import look_again
 from .records import MemoRecord, RunRecord
 from .runs import PAUSED, definition_of, leave_queue
 from .transaction import Transaction
-from .wakeups import wake_boards, wake_parked
+from .wakeups import RESUMING, wake_boards, wake_parked
 
 
 def pause(tx: Transaction, run: RunRecord, now: bool = False) -> None:
@@ -69,7 +69,7 @@ def retry(tx: Transaction, run: RunRecord) -> RunRecord:
     for origin in run.origins:
         tx.memos.add(MemoRecord(run=run.id, key=f"{origin}#retry", value=True))
     emit(tx, about_run(tx, run), "run.retried", _called(run))
-    return _order(tx, run, ended=None, untidy=False, origins=(), paused=False, hurried=False, reason="going on")
+    return _order(tx, run, ended=None, untidy=False, origins=(), paused=False, hurried=False, reason=RESUMING)
 
 
 def reload(tx: Transaction, run: RunRecord, edited: Definition, inputs: dict[str, object]) -> RunRecord:

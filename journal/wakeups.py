@@ -8,6 +8,7 @@ from . import events, hosts, schema
 from .records import RunRecord
 from .transaction import Transaction
 
+RESUMING = "resuming"
 TAKER = "takes from the queue"
 _FOR_TICKETS = (
     *(f"lane.{name}" for name in ("started", "repair", "progress", "unchanged", "done", "failed")),
@@ -41,7 +42,7 @@ def job_of(run: RunRecord) -> Job:
 def wake_run(tx: Transaction, id: str) -> None:
     run = tx.runs.get(id)
     if run.state in ("running", "waiting", "parked"):
-        reason = run.reason if run.state == "running" else "going on"
+        reason = run.reason if run.state == "running" else RESUMING
         tx.runs.update(id, state="running", reason=reason, wakes=run.wakes + 1, wake_at=None)
 
 

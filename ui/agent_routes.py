@@ -1,7 +1,5 @@
 """The API's routes for giving agents orders."""
 
-import asyncio
-import time
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +21,7 @@ from ..tasks.turns import GO_ON
 from .access import Calling, Engine
 from .agent_access import agent_for_caller, may_direct, projects_for
 from .agent_views import AgentView
+from .long_polling import wait_until
 from .spawn_route import MAX_PROMPT
 
 MAX_MESSAGES = 100
@@ -68,9 +67,10 @@ async def give(order: Order, caller: Calling, services: Engine) -> Ordered:
             message = _post(tx, tx.agents.get(agent.id), order.text, caller) if order.text else None
             _carry_out(tx, tx.agents.get(agent.id), order, launch, caller)
     at_once = not agent.held and (order.interrupt or agent.interrupted or (launch and not agent.step))
-    delivery = message and await _delivery(services, message, _ACKNOWLEDGEMENT if at_once else 0)
+    if message and at_once:
+        await wait_until(services.journal, lambda tx: tx.messages.get(message.id).state != "queued", _ACKNOWLEDGEMENT)
     with services.journal.read() as tx:
-        view = AgentView.of(tx, tx.agents.get(agent.id))
+        view, delivery = AgentView.of(tx, tx.agents.get(agent.id)), message and tx.messages.get(message.id).state
         return Ordered(**dict(view), delivery=delivery, message_id=message and message.id)
 
 
@@ -111,18 +111,18 @@ def _carry_out(tx: Transaction, agent: AgentRecord, order: Order, launch: Launch
 def _require_say(caller: Caller, agent: AgentRecord) -> None:
     if agent.held:
         refuse_lanes(caller, "direct an agent that a person has")
-    if agent.closed and agent.reason.startswith((f"{spawning.STOPPED}owner", f"{spawning.STOPPED}coordinator")):
+    if spawning.was_stopped_from_outside(agent):
         refuse_lanes(caller, f"direct an agent that was {agent.reason}")
 
 
 async def _until_it_has_stopped(services: Services, agent: AgentRecord) -> None:
     """An order right after `stop` is for its next run."""
-    deadline = time.monotonic() + _ACKNOWLEDGEMENT
-    async for _ in services.journal.changes(1):
-        with services.journal.read() as tx:
-            run = tx.runs.get(agent.run)
-        if not (run.untidy or (run.cancels and run.ended is None)) or time.monotonic() > deadline:
-            return
+
+    def has_stopped(tx: Transaction) -> bool:
+        run = tx.runs.get(agent.run)
+        return not (run.untidy or (run.cancels and run.ended is None))
+
+    await wait_until(services.journal, has_stopped, _ACKNOWLEDGEMENT)
 
 
 def _again(services: Services, agent: AgentRecord) -> str:
@@ -180,15 +180,3 @@ def _resume(tx: Transaction, agent: AgentRecord, caller: Caller) -> None:
     elif not agent.interrupted:
         raise Refusal(f"nothing holds {agent.name} back" if run else f"{agent.name} has no work", "laneherd status")
     tx.agents.update(agent.id, interrupted=False)
-
-
-async def _delivery(
-    services: Services, message: MessageRecord, seconds: float
-) -> Literal["queued", "delivered", "undelivered"]:
-    deadline = time.monotonic() + seconds
-    while True:
-        with services.journal.read() as tx:
-            state = tx.messages.get(message.id).state
-        if state != "queued" or time.monotonic() >= deadline:
-            return state
-        await asyncio.sleep(0.1)

@@ -38,6 +38,8 @@ class AgentView(BaseModel):
     pane: str | None = None
     message: str | None = None
     error: str | None = None
+    resumable: bool
+    """It goes on only after `agent resume`."""
 
     @classmethod
     def of(cls, tx: Transaction, agent: AgentRecord, with_result: bool = False) -> Self:
@@ -45,11 +47,13 @@ class AgentView(BaseModel):
         state, reason = _state(tx, agent)
         claims = claims_of(tx, run) if run and not agent.lane else []
         failed = run and run.state in ("failed", "cancelled") and (agent.origin == "spawned" or agent.message is None)
+        is_halted = agent.taken_over or agent.interrupted or (run is not None and run.state == "paused")
         return cls(
             **agent.model_dump(
                 include={"name", "kind", "answered_by", "run", "session", "directory", "tokens", "context"}
             ),
             state=state,
+            resumable=not agent.attached and (state == "gone" or (is_halted and state != "blocked")),
             cost=agent.cost or None,
             reason=one_line(reason, 400),
             terminal=agent.terminal,

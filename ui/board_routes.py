@@ -1,6 +1,5 @@
 """The API's routes for projects, boards and their events."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +10,14 @@ from ..core.callers import refuse_lanes
 from ..core.errors import Refusal
 from ..flows.deciding import stop_board
 from ..journal import events, hosts, schema
-from ..journal.records import LIVE
-from . import boards, reading
+from ..journal.records import LIVE, EventRecord
+from ..journal.transaction import Transaction
+from . import announcing, boards, reading
 from .access import Addresses, Calling, Engine
 from .board_choice import Wish
 from .forge_views import ForgeView, HoldView
 from .forges import watch_from_now
+from .long_polling import wait_until
 from .projects import Arrival, boards_named, projects_at, register, registered
 from .read_model import board_view
 from .run_views import RunView, WakeUpView
@@ -72,8 +73,8 @@ async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[st
 
 
 @router.post("/boards/announce")
-async def announce(place: Start, caller: Calling, services: Engine) -> boards.Announcement:
-    return boards.announce(await _prospect(place, caller, services))
+async def announce(place: Start, caller: Calling, services: Engine) -> announcing.Announcement:
+    return announcing.announce(await _prospect(place, caller, services))
 
 
 @router.post("/boards/start")
@@ -123,19 +124,18 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
 
 
 @router.get("/boards/{id}/progress")
-async def progress(id: int, after: int, caller: Calling, services: Engine, endpoints: Addresses) -> Progress | None:
+async def progress(id: int, after: int, caller: Calling, services: Engine, endpoints: Addresses) -> Progress:
     """Waits for events. It moves no cursor, so `watch` still gets them."""
     refuse_lanes(caller, "follow a board")
-    deadline = time.monotonic() + 20
-    async for _ in services.journal.changes(5):
-        with services.journal.read() as tx:
-            board = tx.boards.get(id)
-            fresh = tx.events.all(schema.events.c.seq > after, board=id)
-            if fresh or board.state != "running" or time.monotonic() > deadline:
-                return Progress(
-                    events=[EventView.of(tx, e) for e in fresh], board=board_view(tx, board, endpoints.ui_url)
-                )
-    return None
+    fresh = schema.events.c.seq > after
+    await wait_until(
+        services.journal, lambda tx: tx.boards.get(id).state != "running" or tx.events.find(fresh, board=id)
+    )
+    with services.journal.read() as tx:
+        return Progress(
+            events=[EventView.of(tx, event) for event in tx.events.all(fresh, board=id)],
+            board=board_view(tx, tx.boards.get(id), endpoints.ui_url),
+        )
 
 
 @router.post("/reports")
@@ -143,19 +143,16 @@ async def reports(watching: Watching, caller: Calling, services: Engine) -> list
     """Waits for a report. It is given again until it is acknowledged."""
     refuse_lanes(caller, "read the reports")
     projects = await projects_at(services, watching.directory)
+
+    def pending(tx: Transaction) -> list[EventRecord]:
+        named = boards_named(tx, projects, watching.directory, watching.board)
+        feeds = [*((board.project, board.id) for board in named), *((project.id, None) for project in projects)]
+        return reading.pending(tx, caller, feeds, watching.everything)
+
     # A project that is not known yet has to be looked up again soon.
-    deadline = time.monotonic() + min(watching.seconds, 60 if projects else 1)
-    async for _ in services.journal.changes(min(watching.seconds, 1)):
-        with services.journal.read() as tx:
-            feeds: list[reading.Feed] = [
-                (b.project, b.id) for b in boards_named(tx, projects, watching.directory, watching.board)
-            ]
-            found = reading.pending(
-                tx, caller, feeds + [(project.id, None) for project in projects], watching.everything
-            )
-            if found or time.monotonic() >= deadline:
-                return [EventView.of(tx, event) for event in found]
-    return []
+    await wait_until(services.journal, pending, watching.seconds if projects else min(watching.seconds, 1))
+    with services.journal.read() as tx:
+        return [EventView.of(tx, event) for event in pending(tx)]
 
 
 @router.post("/reports/acknowledge")

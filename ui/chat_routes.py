@@ -1,7 +1,6 @@
 """The API's routes for channels and digests."""
 
 import asyncio
-import time
 from typing import Any
 
 from fastapi import APIRouter
@@ -18,12 +17,11 @@ from ..flows.digesting import Gatherer, put_digest, usual_start
 from ..flows.messages import addressed
 from ..flows.notifying import send
 from ..journal import channels, events
+from ..journal.report_records import ChannelRecord
 from ..tasks.services import Services
 from .access import Calling, Engine
+from .long_polling import wait_until
 from .projects import Arrival, only_project, projects_at, registered
-
-PATIENCE = 20
-"""How long `digest --send` waits for the deliveries."""
 
 router = APIRouter()
 
@@ -92,12 +90,12 @@ def _channels(services: Services, project: str) -> dict[str, Channel]:
 
 
 async def _deliveries(services: Services, project: str, names: list[str], seq: int) -> list[Delivery]:
-    deadline = time.monotonic() + PATIENCE
-    async for _ in services.journal.changes(0.5):
-        with services.journal.read() as tx:
-            records = [tx.channels.get(channels.channel_id(project, name)) for name in names]
-        if time.monotonic() > deadline or all(
-            each.seq >= seq or (each.problem and each.retry_at != 0) for each in records
-        ):
-            return [Delivery(name=each.name, delivered=each.seq >= seq, problem=each.problem) for each in records]
-    return []
+    ids = [channels.channel_id(project, name) for name in names]
+
+    def is_settled(channel: ChannelRecord) -> bool:
+        return channel.seq >= seq or bool(channel.problem and channel.retry_at != 0)
+
+    await wait_until(services.journal, lambda tx: all(is_settled(tx.channels.get(id)) for id in ids))
+    with services.journal.read() as tx:
+        records = [tx.channels.get(id) for id in ids]
+    return [Delivery(name=each.name, delivered=each.seq >= seq, problem=each.problem) for each in records]

@@ -97,13 +97,13 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
     taken = (
         lane.dev is None and current.state != "done" and tx.memos.find(run=work.run or "", key=f"{ROOT}#{PORT_TAKEN}")
     )
-    remarks = [each for each in (held, paused) if each not in current.reason]
+    remarks = [current.reason, held if held not in current.reason else "", paused]
     remarks += [f"no dev server, since the port {lane.port} is taken"] if taken else []
-    reason = "; ".join(filter(None, [current.reason, *remarks, lane.note]))
+    named = {PAUSED: f"paused; laneherd resume {lane.name} goes on"}
     return LaneView(
         name=lane.name,
         state=current.state,
-        reason=reason.replace("laneherd resume goes", f"laneherd resume {lane.name} goes"),
+        reason="; ".join(named.get(each, each) for each in dict.fromkeys([*remarks, lane.note]) if each),
         work=current.work,
         branch=work.branch,
         worktree=lane.worktree,
@@ -125,7 +125,7 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneS
     run = tx.runs.find(id=work.run or "", ended=None)
     if run is None:
         if work.state == "waiting":
-            return "waiting", STOPPED if board.state == "stopped" else work.reason or "is about to be looked at"
+            return "waiting", STOPPED if board.state == "stopped" else work.reason or "waits to be scheduled"
         return "done" if work.state == "merged" else "failed", one_line(work.reason, 400)
     if hosts.is_lost(tx, run.host) and not tx.merges.find(run=run.id, state="queued"):
         way_on = f"laneherd lane move {work.definition.lane}" if work.lane else "laneherd worker --schedule"

@@ -1,7 +1,6 @@
 """The API's routes for the inbox, and for what lanes ask and show."""
 
 import asyncio
-import time
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +20,7 @@ from ..journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request, 
 from ..journal.transaction import Transaction, under
 from ..tasks.services import Services
 from .access import Calling, Engine
+from .long_polling import wait_until
 from .projects import only_project, projects_at
 from .views import RequestView
 
@@ -93,7 +93,7 @@ async def hand_to_the_owner(id: str, escalation: Escalation, caller: Calling, se
 
 
 @router.post("/questions")
-async def ask(question: Question, caller: Calling, services: Engine) -> RequestView | None:
+async def ask(question: Question, caller: Calling, services: Engine) -> RequestView:
     """Waits for the answer."""
     if caller.kind == "owner" and question.shown:
         raise Refusal("show-owner is for a lane or a coordinator", "as a coordinator, add --as NAME")
@@ -101,13 +101,10 @@ async def ask(question: Question, caller: Calling, services: Engine) -> RequestV
         raise Refusal("only an agent inside a lane can ask", "see what has been asked: laneherd inbox")
     with services.journal.read() as tx:
         request = _own(tx, caller, question.id)
-    request = request or await _put(services, caller, question)
-    deadline = time.monotonic() + question.seconds
-    async for _ in services.journal.changes(min(question.seconds, 1)):
-        with services.journal.read() as tx:
-            if (now := tx.requests.get(request.id)).state != "open" or time.monotonic() >= deadline:
-                return RequestView.of(tx, now)
-    return None
+    id = (request or await _put(services, caller, question)).id
+    await wait_until(services.journal, lambda tx: tx.requests.get(id).state != "open", question.seconds)
+    with services.journal.read() as tx:
+        return RequestView.of(tx, tx.requests.get(id))
 
 
 @router.post("/questions/{id}/delivered")

@@ -1,6 +1,5 @@
 """The API's routes for runs."""
 
-import time
 from pathlib import Path
 from typing import Literal
 
@@ -14,8 +13,10 @@ from ..core.pipeline import Definition
 from ..flows.launching import choices_of, prepare, reload, require_agents
 from ..journal import control, hosts, moving
 from ..journal.runs import definition_of
+from ..journal.transaction import Transaction
 from ..tasks.loading import load_definition
 from .access import Addresses, Calling, Engine
+from .long_polling import wait_until
 from .projects import Arrival, projects_at, registered
 from .run_views import RunView, run_named
 
@@ -65,17 +66,18 @@ async def runs(
 @router.get("/run")
 async def one(
     directory: Path, name: str, caller: Calling, services: Engine, endpoints: Addresses, unlike: str | None = None
-) -> RunView | None:
+) -> RunView:
     """With `unlike`, waits a while for a state and reason other than that, and leaves the steps out."""
     refuse_lanes(caller, "read a run")
     projects = tuple(project.id for project in await projects_at(services, directory))
-    deadline = time.monotonic() + 20
-    async for _ in services.journal.changes(1):
-        with services.journal.read() as tx:
-            view = RunView.of(tx, run_named(tx, projects, name), endpoints.ui_url, with_steps=unlike is None)
-        if f"{view.state}: {view.reason}" != unlike or time.monotonic() > deadline:
-            return view
-    return None
+
+    def view(tx: Transaction) -> RunView:
+        return RunView.of(tx, run_named(tx, projects, name), endpoints.ui_url, with_steps=unlike is None)
+
+    if unlike is not None:
+        await wait_until(services.journal, lambda tx: f"{(now := view(tx)).state}: {now.reason}" != unlike)
+    with services.journal.read() as tx:
+        return view(tx)
 
 
 @router.post("/run")

@@ -26,6 +26,7 @@ from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
 from laneherd.ui import agent_routes, boards, merge_routes, spawn_route
 from laneherd.ui.agent_views import AgentView, agent_named
+from laneherd.ui.announcing import announce
 from laneherd.ui.board_choice import Wish
 from laneherd.ui.projects import register
 from laneherd.ui.read_model import board_view
@@ -85,7 +86,7 @@ class Driver:
         wish = Wish(directory=self.project.root, board=None if goal else path, into=into, **goal)
         prospect = await boards.prospect(self.services, self.record, wish, by_owner)
         await boards.prepare(self.services, prospect)
-        self.announcement = boards.announce(prospect)
+        self.announcement = announce(prospect)
         with self.journal.write() as tx:
             self.board_id = boards.start(tx, prospect, budget, ends).id
         await self.run(until)

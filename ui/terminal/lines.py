@@ -111,7 +111,8 @@ class Outline:
         if not is_open:
             return
         lines = [self._request(request) for request in requests]
-        if lane.reason and not (requests and lane.state == "blocked" and ";" not in lane.reason):
+        is_told = requests and any(row.state == "blocked" and row.reason == lane.reason for row in lane.rows)
+        if lane.reason and not is_told:
             lines.append(Line(f"{id}/reason", _text((lane.reason, "red" if lane.state == "failed" else "dim"))))
         if lane.branch and progress.changed is not None:
             counts = f"{progress.ahead} ahead, {counted(progress.changed, 'file')} changed"
