@@ -12,7 +12,8 @@ from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import Abort, ObjectNotFound, Pause
 from prefect.flow_engine import run_flow
-from prefect.states import Pending
+from prefect.states import Pending, aget_state_exception
+from sqlalchemy.exc import OperationalError
 
 from ..flows import engine_context
 from ..journal import control, hosts
@@ -62,14 +63,20 @@ class Reconciler:
 
     async def _while_due(self, job: Job, flow_run: FlowRun | None) -> None:
         engine_context.services.set(self._services)
-        pause = 0.5
+        pause, is_owed = 0.5, False
         try:
-            while flow_run or self._is_due(job):
+            while flow_run or is_owed or self._is_due(job):
+                is_owed = False
                 try:
                     await self._run(job, flow_run)
                     pause = 0.5
                 except Fenced:
                     _log.info("%s has passed to another host", job)
+                except OperationalError as error:
+                    # A look is no longer due once it has begun, and the next may be minutes away.
+                    is_owed = job.run is None
+                    _log.warning("%s is tried again: %s", job, self._services.journal.refusal_for(error).cause)
+                    await asyncio.sleep(pause := min(pause * 2, MAX_PAUSE))
                 except Exception:
                     _log.exception("%s broke off, and is tried again", job)
                     self.catalog.forget()
@@ -89,6 +96,9 @@ class Reconciler:
         with suppress(Pause, Abort):
             running = run_flow(self._flows[job.flow], flow_run=flow_run, return_type="state")
             state = await cast(Awaitable[State[Any]], running)
+            fault = await aget_state_exception(state) if state.is_failed() and not job.run else None
+            if isinstance(fault, OperationalError):
+                raise fault
             # A lane's flow run fails with its work. Any other failure leaves the job due, and must not spin.
             if not state.is_completed() and self._is_due(job):
                 raise RuntimeError(f"its flow run ended as {state}")

@@ -8,8 +8,10 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from laneherd.adapters.slumber import Slumber
+from laneherd.deployments import reconciler
 from laneherd.flows import notifying
 from laneherd.journal.events import Subject, emit
+from laneherd.journal.wakeups import Job
 from support.browser import AS_OWNER, Browser
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.loopback import Room
@@ -103,6 +105,22 @@ async def test_the_api_says_that_the_disk_is_full_in_a_way_that_watch_waits_out(
     with full_disk(herd):
         response = await Browser(herd).request("POST", "/reports/acknowledge", json=[], headers=AS_OWNER)
     assert (response.status_code, response.json()["cause"].endswith("disk is full")) == (507, True)
+
+
+async def test_a_look_that_the_full_disk_broke_off_is_taken_again_though_it_is_no_longer_due(herd, monkeypatch):
+    looks = []
+
+    async def look(self, job, flow_run):
+        looks.append(job)
+        if len(looks) == 1:
+            with full_disk(herd), herd.journal.write():
+                pass
+
+    monkeypatch.setattr(reconciler.Reconciler, "_run", look)
+    monkeypatch.setattr(reconciler, "MAX_PAUSE", 0)
+    (dispatching := reconciler.Reconciler(herd.services, None)).execute(job := Job("watch", "garden"), "its flow run")
+    await herd.wait_for(lambda: not dispatching.executing)
+    assert looks == [job, job]
 
 
 async def test_a_merged_branch_is_deleted_once_the_forge_is_back(hub, herd, project, monkeypatch):
