@@ -16,11 +16,12 @@ from ..adapters.foreground import run_check
 from ..adapters.git import Git
 from ..core.check_commands import Command, for_a_check, install_for, untested_packages
 from ..core.config import Config
-from ..core.errors import NoRepository, Problem, Refusal
+from ..core.errors import Problem, Refusal
 from ..core.reviews import Routed, routed
 from ..core.rules import Rule, State, located
 from ..core.text import counted, listed, one_line
 from .event_loop import run_async
+from .here import require_checkout
 from .output import say, show
 from .progress import progress
 
@@ -58,7 +59,7 @@ def check_here(fast: bool, base: str | None, as_json: bool) -> bool:
 
     with progress() as stage:
         stage("Reading what has changed")
-        survey = run_async(_survey(base))
+        survey = run_async(_survey(require_checkout(), base))
     files, reviewers = survey.changes.paths, routed(survey.config.check.reviewers, survey.changes.paths)
     packages = sorted({command.package for command in survey.commands if command.package})
     since = f"since {survey.base} ({survey.changes.fork[:8]})"
@@ -88,9 +89,7 @@ def check_here(fast: bool, base: str | None, as_json: bool) -> bool:
     return not counts["failed"]
 
 
-async def _survey(base: str | None) -> Survey:
-    if (checkout := await Checkout.around(Path.cwd(), os.environ)) is None:
-        raise NoRepository(Path.cwd())
+async def _survey(checkout: Checkout, base: str | None) -> Survey:
     config, git = checkout.config(), Git(Path.cwd(), os.environ)
     git = git.at(Path(await git.text("rev-parse", "--show-toplevel")))
     name, fork = await _fork(checkout, config, git, base)

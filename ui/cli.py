@@ -12,7 +12,7 @@ from typer.main import get_group
 from ..adapters.home import Home
 from ..core.errors import Refusal
 from ..core.text import one_line, plain
-from .help import Grouped, examples_of
+from .help import Grouped, Plain, examples_of
 
 # Each is a module of ui/commands/ and a function, or a group of commands, in it.
 _TASKS = {
@@ -53,9 +53,11 @@ class _Commands(Mapping[str, Any]):
         command: Callable[..., None] = getattr(import_module(f".commands.{module}", __package__), attribute)
         holder = typer.Typer(rich_markup_mode=None)
         if isinstance(command, typer.Typer):
+            for each in command.registered_commands:
+                each.cls = Plain
             holder.add_typer(command, name=name, rich_help_panel=title, epilog=examples_of(name))
         else:
-            holder.command(name, rich_help_panel=title, epilog=examples_of(name))(command)
+            holder.command(name, cls=Plain, rich_help_panel=title, epilog=examples_of(name))(command)
         return get_group(holder).commands[name]
 
 

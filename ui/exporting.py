@@ -1,10 +1,8 @@
 """Which of a project's sources and pipelines a stock worker can run, written down for `prefect deploy`."""
 
-import os
 import shlex
 from pathlib import Path
 
-from ..adapters.checkout import Checkout
 from ..adapters.environment import JOURNAL_URL
 from ..adapters.sealed_files import write_sealed
 from ..core.errors import Refusal
@@ -12,13 +10,12 @@ from ..core.prefect_file import deployments, full_name, prefect_file
 from ..sources.files import project_sources
 from ..tasks.loading import lane_steps, load_definition, project_pipelines
 from .event_loop import run_async
+from .here import require_checkout
 from .output import Data
 
 
 def export_project(out: Path | None, pool: str, root: str | None) -> Data:
-    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
-    if checkout is None:
-        raise Refusal(f"{Path.cwd()} is not in a git repository", "change to the project that you want to export")
+    checkout = require_checkout()
     project = run_async(checkout.stored_id())
     if project is None:
         raise Refusal("the journal does not know this project yet", "laneherd up")

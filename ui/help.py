@@ -1,8 +1,9 @@
 """How `--help` reads: plain text, with the commands grouped by task."""
 
+import re
 from typing import Any
 
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 EXAMPLES = {
     "": ["init", 'plan new "Add product search"', "start docs/plans/add-product-search.md", "plans", "approve 1"],
@@ -48,3 +49,22 @@ class Grouped(TyperGroup):
         for title, rows in groups.items():
             with formatter.section(title):
                 formatter.write_dl(rows)
+
+
+class Plain(TyperCommand):
+    """Without the braces and the Python types that Typer puts around and after a value's name."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for title, kind in (("Arguments", "argument"), ("Options", "option")):
+            records = (each.get_help_record(ctx) for each in self.get_params(ctx) if each.param_type_name == kind)
+            if rows := [(_untyped(name), text) for name, text in filter(None, records)]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
+def _untyped(name: str) -> str:
+    """A choice keeps its values."""
+    return re.sub(r" <(.*)>$", lambda found: f" {found[1]}" * ("|" in found[1]), name)

@@ -10,12 +10,13 @@ from ..adapters.kit.hooks import add_hooks, hook_state, remove_hooks, settings_f
 from ..adapters.kit.receipt import Settings
 from ..adapters.kit.scope import Change, Scope
 from ..adapters.kit.skills import KINDS, installed_kinds, remove_skills, sync_skills
-from ..core.errors import NoRepository, Refusal
+from ..core.errors import Refusal
 from ..core.first_config import was_converted
 from ..core.from_jackherd import FILE as JACKHERD
 from ..core.packages import Package
 from .config_drafts import Drafts, convertible, first_files
 from .event_loop import run_async
+from .here import require_checkout
 from .schemas import config_schema
 from .setup_questions import ask_for_hooks, ask_for_tracker
 from .surveying import Survey, installed_agents, packages_in, survey
@@ -51,9 +52,7 @@ def target_of(command: str, for_user: bool) -> Target:
     if for_user:
         folder = (outside := Checkout(Path.cwd(), os.environ)).config_folders[0]
         return Target(Scope(None, os.environ), outside, Settings(folder, folder / ".init.json"))
-    checkout, everywhere = run_async(Checkout.around(Path.cwd(), os.environ)), f"laneherd {command} --global"
-    if checkout is None:
-        raise NoRepository(Path.cwd(), everywhere)
+    checkout = require_checkout(everywhere := f"laneherd {command} --global")
     if checkout.root == Scope(None, os.environ).top.resolve():
         raise Refusal("this repository is your home directory", f"run this inside a project, or: {everywhere}")
     receipt = run_async(checkout.git.directory("--git-common-dir")) / "laneherd-init.json"

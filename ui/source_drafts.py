@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import yaml
 
+from ..adapters.checkout import Checkout
 from ..core.errors import Invalid, Refusal
 from ..core.model_errors import suggestion
 from ..core.source_file import Filled, accepted, read_source
@@ -86,6 +88,14 @@ def draft(keys: Mapping[str, Any]) -> tuple[str, Filled]:
         return text, read_source(read_yaml(text, ""), "", recipes())
     except Invalid as invalid:
         raise ValueError(invalid.problems[0].message) from None
+
+
+def write_draft(checkout: Checkout, file: Path, text: str, secrets: Sequence[str], then: Sequence[str]) -> str:
+    """Returns what to tell. `then` has the commands that follow, once the secrets are set."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, "utf-8")
+    exports = [f"export {each}=…   (or: laneherd secret set {each})" for each in secrets if not checkout.env.get(each)]
+    return f"Wrote {checkout.name_of(file)}:\n\n{text}\nNext:\n" + "\n".join(f"  {step}" for step in [*exports, *then])
 
 
 def _as_written(name: str, wanted: RecipeInput, answer: str) -> str:

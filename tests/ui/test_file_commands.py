@@ -107,3 +107,16 @@ def test_help_is_plain_and_grouped_and_the_shell_completes(laneherd):
     assert "\nDecide:\n  inbox " in (text := laneherd("--help").stdout) and text.isascii() and "\x1b" not in text
     asked = {"_LANEHERD_COMPLETE": "complete_bash", "COMP_WORDS": "laneherd plan b", "COMP_CWORD": "2"}
     assert laneherd(env=asked).stdout == "board\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("approve", ["[OPTIONS] ID...\n", "\n  ID  From "]),
+        ("plan new", ["[OPTIONS] GOAL\n", "\n  GOAL  What "]),
+        ("pane read", ["--terminal tmux|herdr ", "--lines N "]),
+    ],
+)
+def test_help_names_values_without_braces_or_types(laneherd, command, shown):
+    text = laneherd(*command.split(), "--help").stdout
+    assert [each for each in shown if each not in text] == []

@@ -1,22 +1,20 @@
 """schema, steps and eject. None needs the engine."""
 
 import json
-import os
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument
 
-from ...core.errors import NoRepository, Refusal
-from ..event_loop import run_async
+from ...core.errors import Refusal
 from ..output import show
 from .options import Json
 
 
 def schema(
     format: Annotated[
-        Literal["pipeline", "config", "source", "tracker"] | None, Argument(help="Without it, one object with all.")
+        Literal["pipeline", "config", "source", "tracker"] | None,
+        Argument(metavar="FORMAT", help="Without it, one object with all."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -46,12 +44,10 @@ def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None, as_json:
 
 def eject(name: Annotated[str, Argument(metavar="NAME")], as_json: Json = False) -> None:
     """Copy a built-in pipeline into the project, where it replaces the built-in and can be edited."""
-    from ...adapters.checkout import Checkout
     from ...core.pipeline import Pipeline
+    from ..here import require_checkout
 
-    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
-    if checkout is None:
-        raise NoRepository(Path.cwd())
+    checkout = require_checkout()
     file = checkout.name_of(checkout.eject(name))
     triggers = [trigger.kind for trigger in checkout.pipeline(name).read(Pipeline).triggers]
     lines = [f"Wrote {file}. This project now uses it in place of the built-in."]

@@ -13,7 +13,7 @@ from ...core.times import moment
 from ..client import Client
 from ..output import Data, show, table
 from .inbox import Id, Wait, choices_in, put, request_path
-from .options import As, Everywhere, Json
+from .options import As, Everywhere, Json, usage_of
 
 
 def show_owner(
@@ -136,14 +136,10 @@ def _words(given: list[str]) -> list[str]:
 def _seconds(duration: str | None, option: str) -> float:
     from ...core.fields import seconds
 
-    try:
+    with usage_of(option):
         return seconds(duration)
-    except ValueError as error:
-        raise BadParameter(str(error), param_hint=option) from None
 
 
 def _moment(until: str) -> float:
-    try:
+    with usage_of("--until"):
         return moment(until, time.time())
-    except ValueError as error:
-        raise BadParameter(str(error), param_hint="--until") from None

@@ -26,7 +26,7 @@ def up(as_json: Json = False) -> None:
 
 
 def down(as_json: Json = False) -> None:
-    """Stop the engine and the Prefect server. Agents finish their turn, and `up` goes on from there."""
+    """Stop the engine and the Prefect server. Agents finish their turn, dev servers stay, and `up` goes on."""
     from ..lifecycle import bring_down
 
     pids = bring_down(Home.current())

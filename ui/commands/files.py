@@ -14,7 +14,7 @@ from .options import Json, Root
 
 def validate(
     paths: Annotated[
-        list[Path] | None, Argument(metavar="PATH...", help="Boards, plans, tasks, pipelines, sources or a config.")
+        list[Path] | None, Argument(metavar="PATH", help="Boards, plans, tasks, pipelines, sources or a config.")
     ] = None,
     root: Root = None,
     strict: Annotated[bool, Option("--strict", help="Take warnings about tasks and goals as errors.")] = False,

@@ -44,7 +44,7 @@ def worker(
 
 @lane.command()
 def move(
-    lanes: Annotated[list[str] | None, Argument(metavar="[LANE]...", show_default=False)] = None,
+    lanes: Annotated[list[str] | None, Argument(metavar="LANE", show_default=False)] = None,
     source: Annotated[str | None, Option("--from", metavar="HOST", help="All lanes of this host.")] = None,
     to: Annotated[str | None, Option(metavar="HOST", help="By default, the one with the fewest lanes.")] = None,
     board: Annotated[str | None, Option(metavar="NAME", help="Where several have a lane of that name.")] = None,

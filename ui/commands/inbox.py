@@ -33,7 +33,7 @@ def inbox(everywhere: Everywhere = False, coordinator: As = None, as_json: Json 
 
 
 def approve(
-    ids: Annotated[list[str], Argument(metavar="ID...", help="From laneherd inbox.")],
+    ids: Annotated[list[str], Argument(metavar="ID", help="From laneherd inbox.")],
     always: Annotated[bool, Option("--always", help="Add the permission's rule to the project's config.")] = False,
     relay: Relay = None,
     coordinator: As = None,

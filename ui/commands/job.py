@@ -13,7 +13,7 @@ from ...core.text import one_line
 from ...core.times import clock_time
 from ..client import Client, local_caller
 from ..output import Data, show, table
-from .options import As, Json
+from .options import As, Json, usage_of
 
 job = Typer(help="Run commands that outlast a turn, and follow their progress.", no_args_is_help=True)
 
@@ -22,7 +22,7 @@ Job = Annotated[str, Argument(metavar="JOB", help="An id or a name, from laneher
 
 @job.command(context_settings={"allow_interspersed_args": False})
 def start(
-    command: Annotated[list[str], Argument(metavar="-- COMMAND...", help="A program and its arguments; no shell.")],
+    command: Annotated[list[str], Argument(metavar="-- COMMAND", help="A program and its arguments; no shell.")],
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Else the program's.")] = None,
     stall_after: Annotated[
         str, Option(metavar="DURATION", help="Report it when the n/m in its output stands still for this long.")
@@ -41,11 +41,9 @@ def start(
         raise BadParameter("the command is empty, or is not text")
     if " " in command[0] and not Path(command[0]).exists():
         raise BadParameter("a job has no shell; for a shell's line, write: -- sh -c 'the line'")
-    try:
+    with usage_of("--stall-after"):
         if seconds(stall_after) < 1:
             raise ValueError("the least is 1s")
-    except ValueError as error:
-        raise BadParameter(str(error), param_hint="--stall-after") from None
     client = Client(coordinator)
     if local_caller().kind != "lane":
         bring_up(client)

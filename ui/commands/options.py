@@ -1,7 +1,8 @@
 """Options that several commands take."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -34,16 +35,23 @@ def pairs(given: Iterable[str], option: str) -> dict[str, str]:
     return found
 
 
+@contextmanager
+def usage_of(option: str | None = None) -> Generator[None]:
+    """A ValueError in it is wrong usage."""
+    try:
+        yield
+    except ValueError as error:
+        raise BadParameter(str(error), param_hint=option) from None
+
+
 def limits(budget: list[str] | None, until: str | None) -> dict[str, object]:
     """The time is worked out here, since the engine's time zone may not be the caller's."""
     from ...core.budget import Budget
     from ...core.times import moment
     from ...core.yaml_file import Document
 
-    try:
+    with usage_of("--until"):
         end = moment(until, time.time()) if until else None
-    except ValueError as error:
-        raise BadParameter(str(error), param_hint="--until") from None
     if end is not None and end <= time.time():
         raise BadParameter(f"{until} is in the past", param_hint="--until")
     amounts = pairs((part for each in budget or [] for part in each.split(",")), "--budget")

@@ -42,7 +42,7 @@ pane = Typer(help="Run commands in a plain pane of tmux or herdr, and read them.
 def run(
     command: Annotated[str, Argument(metavar="COMMAND", help="One argument, as you would type it.")],
     id: Annotated[str | None, Option("--pane", metavar="ID", help="Use this pane, not a new one.")] = None,
-    title: Annotated[str | None, Option("--title", help="By default the command's first word.")] = None,
+    title: Annotated[str | None, Option("--title", metavar="TEXT", help="By default the command's first word.")] = None,
     where: Where = None,
     as_json: Json = False,
 ) -> None:
@@ -66,7 +66,7 @@ def run(
 @pane.command()
 def read(
     id: Id,
-    lines: Annotated[int, Option("--lines", min=1, max=MAX_LINES, help="How many, from the end.")] = 80,
+    lines: Annotated[int, Option("--lines", metavar="N", min=1, max=MAX_LINES, help="How many, from the end.")] = 80,
     where: Where = None,
     as_json: Json = False,
 ) -> None:
@@ -106,7 +106,7 @@ def wait(
 @pane.command()
 def keys(
     id: Id,
-    names: Annotated[list[str], Argument(metavar="KEY...", help="Such as enter, esc, up, ctrl+c, shift+tab or y.")],
+    names: Annotated[list[str], Argument(metavar="KEY", help="Such as enter, esc, up, ctrl+c, shift+tab or y.")],
     where: Where = None,
     as_json: Json = False,
 ) -> None:

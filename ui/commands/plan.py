@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Abort, Argument, BadParameter, Option, Typer
 
-from ...core.errors import Invalid, NoRepository, Refusal
+from ...core.errors import Invalid, Refusal
 from ...core.text import counted, plain, short_slug, unused
 from ..client import Client
 from ..event_loop import run_async
@@ -38,14 +38,12 @@ def new_plan(
 ) -> None:
     """Have an agent read the repository and write a plan. Nothing is built or committed."""
     from ...adapters.agents import fit_to_start
-    from ...adapters.checkout import Checkout
+    from ..here import require_checkout
     from ..lifecycle import arrival, bring_up
 
     if not goal.strip():
         raise BadParameter('say what is to be built, such as "Add product search"', param_hint="GOAL")
-    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
-    if checkout is None:
-        raise NoRepository(Path.cwd())
+    checkout = require_checkout()
     config, folder = checkout.config(), checkout.root / PLANS
     run_async(checkout.base_branch(config))
     fit_to_start(profile or config.agents.default, config.agents.profile(profile), checkout)

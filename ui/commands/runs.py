@@ -165,9 +165,9 @@ def _outline(pipeline: str, given: dict[str, str], as_json: bool) -> None:
     from ...core.outline import outline
     from ...flows.launching import with_inputs
     from ...tasks.loading import load_definition
-    from ..event_loop import run_async
+    from ..here import checkout_here
 
-    checkout = run_async(Checkout.around(Path.cwd(), os.environ)) or Checkout(Path.cwd(), os.environ)
+    checkout = checkout_here() or Checkout(Path.cwd(), os.environ)
     loaded = load_definition(checkout, pipeline, Path.cwd())
     lines = outline(loaded.definition, inputs := with_inputs(loaded, given))
     show({"pipeline": loaded.name, "inputs": inputs, "outline": lines}, "\n".join(lines), as_json)

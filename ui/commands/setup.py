@@ -12,7 +12,6 @@ from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import plain
 from ..client import local_caller
-from ..event_loop import run_async
 from ..output import show
 from .options import Json
 
@@ -48,10 +47,11 @@ def config(
     """Show the config that applies here, and where each value came from."""
     from ...adapters.checkout import Checkout
     from ...core.config_values import values_named
+    from ..here import checkout_here
     from ..surveying import applying
     from ..value_views import bare, values_text
 
-    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
+    checkout = checkout_here()
     asked = (name or "").partition(".")[0]
     values, notes = applying(checkout or Checkout(Path.cwd(), os.environ), bool(checkout), asked in ("", "forge"))
     values = values_named(values, name) if name else values

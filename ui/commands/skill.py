@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...core.errors import NoRepository, Refusal
+from ...core.errors import Refusal
 from ...core.text import counted
 from ..output import show, table
 from .options import Json
@@ -30,7 +30,7 @@ def skill(
     """Print a skill's instructions with your supplements, or list the skills."""
     from ...adapters.checkout import Checkout
     from ...adapters.kit.skill_texts import NAMES, built_in, supplements
-    from ..event_loop import run_async
+    from ..here import checkout_here
 
     if name is None:
         skills = [*map(built_in, NAMES)]
@@ -39,7 +39,7 @@ def skill(
         show(listing, f"{table(rows, indent='')}\nNext: laneherd skill NAME", as_json)
         return
     found = built_in(name)
-    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
+    checkout = checkout_here()
     folders = checkout.config_folders if checkout else Checkout(Path.cwd(), os.environ).config_folders[:1]
     added = supplements(found.name, folders)
     head = "# Supplement from {}\n\nWhere this differs from the text above, it goes first.\n\n"
@@ -58,17 +58,14 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Bring the installed skills up to date. An edited file stays, and the new version lands beside it."""
-    from ...adapters.checkout import Checkout
     from ...adapters.kit.scope import Scope
     from ...adapters.kit.skills import installed_kinds, sync_skills
     from ..client import local_caller
-    from ..event_loop import run_async
+    from ..here import require_checkout
 
     if local_caller().kind == "lane":
         raise Refusal("a lane may not sync skills, which are outside its worktree", "leave that to the owner")
-    checkout = None if for_user else run_async(Checkout.around(Path.cwd(), os.environ))
-    if not (for_user or checkout):
-        raise NoRepository(Path.cwd(), "laneherd sync --global")
+    checkout = None if for_user else require_checkout("laneherd sync --global")
     scope = Scope(checkout.root if checkout else None, os.environ)
     kinds = sorted({*installed_kinds(scope), *(each.value for each in agent or [])})
     if not kinds:

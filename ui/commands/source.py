@@ -10,12 +10,12 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option, Typer
 
-from ...core.errors import NoRepository, Refusal
+from ...core.errors import Refusal
 from ...core.text import counted
 from ..client import Client, EngineDown
 from ..event_loop import run_async
 from ..output import Data, clock, show, table
-from .options import Everywhere, Json, ask_in_terminal
+from .options import Everywhere, Json, ask_in_terminal, usage_of
 
 MAX_SECRET = 65_536
 
@@ -29,36 +29,28 @@ def add(
     recipe: Annotated[
         str | None, Argument(metavar="RECIPE", help="Without it, list the recipes and their flags.")
     ] = None,
-    name: Annotated[str | None, Option(help="Of the source and its file; else the recipe's.")] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Of the source and its file; else the recipe's.")
+    ] = None,
     every: Annotated[str | None, Option(metavar="DURATION", help="How often it is read; else 5m.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a source's file. The recipe's keys are flags, such as --site; in a terminal, it asks for the rest."""
-    from ...adapters.checkout import Checkout
     from ...sources.files import project_sources
-    from ..source_drafts import answered, draft, flags_in, recipe_named
+    from ..here import require_checkout
+    from ..source_drafts import answered, draft, flags_in, recipe_named, write_draft
 
     if recipe is None:
         _list_recipes(as_json)
         return
-    checkout, chosen, name = run_async(Checkout.around(Path.cwd(), os.environ)), recipe_named(recipe), name or recipe
-    if checkout is None:
-        raise NoRepository(Path.cwd())
+    checkout, chosen, name = require_checkout(), recipe_named(recipe), name or recipe
     file = checkout.sources / f"{name}.yaml"
     if name in project_sources(checkout) or file.exists():
         raise Refusal(f'there is a source "{name}" already', "edit its file, or give this one another --name")
-    try:
+    with usage_of():
         given = answered(chosen, flags_in(context.args, chosen), ask_in_terminal if sys.stdin.isatty() else None)
         text, filled = draft({"name": name, "recipe": recipe, "with": given} | ({"every": every} if every else {}))
-    except ValueError as error:
-        raise BadParameter(str(error)) from None
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, "utf-8")
-    steps = [
-        f"export {each}=…   (or: laneherd secret set {each})" for each in filled.secrets if not os.environ.get(each)
-    ]
-    steps += [f"laneherd source try {name}", "laneherd up"]
-    told = f"Wrote {checkout.name_of(file)}:\n\n{text}\nNext:\n" + "\n".join(f"  {step}" for step in steps)
+    told = write_draft(checkout, file, text, filled.secrets, [f"laneherd source try {name}", "laneherd up"])
     show({"name": name, "file": checkout.name_of(file), "secrets": filled.secrets}, told, as_json)
 
 

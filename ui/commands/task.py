@@ -27,8 +27,8 @@ InGoal = Annotated[str | None, Option("--goal", metavar="NAME", help="Only those
 @task.command("list")
 def list_(
     status: Names = None,
-    track: Annotated[str | None, Option()] = None,
-    owner: Annotated[str | None, Option()] = None,
+    track: Annotated[str | None, Option(metavar="NAME")] = None,
+    owner: Annotated[str | None, Option(metavar="NAME")] = None,
     goal: InGoal = None,
     ready: Annotated[bool, Option("--ready", help="Only those that can start.")] = False,
     root: Root = None,
@@ -54,7 +54,7 @@ def list_(
 @task.command("next")
 def next_(
     goal: InGoal = None,
-    stream: Annotated[str | None, Option(help="Those of its approved and running goals.")] = None,
+    stream: Annotated[str | None, Option(metavar="NAME", help="Those of its approved and running goals.")] = None,
     root: Root = None,
     as_json: Json = False,
 ) -> None:
@@ -79,7 +79,7 @@ def next_(
 def set_(
     id: Id,
     status: Annotated[str, Argument(metavar="STATUS")],
-    owner: Annotated[str | None, Option(help="Also set its owner.")] = None,
+    owner: Annotated[str | None, Option(metavar="NAME", help="Also set its owner.")] = None,
     root: Root = None,
     relay: Relay = None,
     coordinator: As = None,
@@ -102,7 +102,7 @@ def set_(
 def add(
     id: Id,
     title: Annotated[str, Argument(metavar="TITLE")],
-    track: Annotated[str, Option()] = "general",
+    track: Annotated[str, Option(metavar="NAME")] = "general",
     depends: Names = None,
     writes: Annotated[list[str] | None, Option(metavar="PATTERN", help="Where its agent may write.")] = None,
     labels: Names = None,
@@ -147,7 +147,7 @@ def add(
 def goal(
     name: Annotated[str | None, Argument(metavar="NAME", help="Without it, list the goals.")] = None,
     state: Annotated[str | None, Argument(metavar="STATE", help="draft, approved, running, review or done.")] = None,
-    thread: Annotated[str | None, Option(help="Also set who runs it.")] = None,
+    thread: Annotated[str | None, Option(metavar="NAME", help="Also set who runs it.")] = None,
     root: Root = None,
     relay: Relay = None,
     coordinator: As = None,

@@ -1,19 +1,17 @@
 """tracker add, brief, launch, release, lint and report."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Context, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from ...core.callers import refuse_lanes
-from ...core.errors import NoRepository, Refusal
+from ...core.errors import Refusal
 from ...core.text import counted
 from ..client import Client, local_caller
-from ..event_loop import run_async
 from ..output import Data, show
-from .options import As, Json, Root, ask_in_terminal
+from .options import As, Json, Root, ask_in_terminal, usage_of
 
 tracker = Typer(no_args_is_help=True, help="Run a tracker's tickets as a board.")
 
@@ -26,7 +24,9 @@ Status = Annotated[str | None, Option(metavar="STATUS", help="Where this stage m
 def add(
     context: Context,
     kind: Annotated[str, Argument(metavar="TRACKER", help="jira, linear or github-issues.")],
-    name: Annotated[str | None, Option(help="Of the board and its file; else the tracker's.")] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Of the board and its file; else the tracker's.")
+    ] = None,
     root: Annotated[str | None, Option(metavar="KEY", help="The ticket under which all others are.")] = None,
     ready_label: Annotated[str, Option(metavar="LABEL", help="Only tickets with it are taken.")] = "ready",
     trust: Annotated[str | None, Option(metavar="all|A,B", help="Whose text agents may read.")] = None,
@@ -37,30 +37,23 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Write a tracker board's file. The keys of its source recipe are flags, such as --site and --jql."""
-    from ...adapters.checkout import Checkout
     from ...adapters.files import yaml_file
     from ...core.source_format import source_name
+    from ..here import require_checkout
+    from ..source_drafts import write_draft
     from ..tracker_drafts import draft_board, kind_of
 
-    checkout = run_async(Checkout.around(Path.cwd(), os.environ))
-    if checkout is None:
-        raise NoRepository(Path.cwd())
+    checkout = require_checkout()
     keys = {"root": root, "ready_label": ready_label, "trust": trust}
     statuses = {"started": started, "published": published, "merged": merged, "released": released}
-    try:
+    with usage_of():
         name = source_name(name or kind_of(kind))
         if (file := yaml_file(checkout.boards, name)).exists():
             raise Refusal(f"{checkout.name_of(file)} exists already", "edit it, or give this board another --name")
         text, secrets = draft_board(
             kind_of(kind), context.args, keys, statuses, ask_in_terminal if sys.stdin.isatty() else None
         )
-    except ValueError as error:
-        raise BadParameter(str(error)) from None
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, "utf-8")
-    steps = [f"export {each}=…   (or: laneherd secret set {each})" for each in secrets if not os.environ.get(each)]
-    steps += [f"laneherd start {name} --dry-run"]
-    told = f"Wrote {checkout.name_of(file)}:\n\n{text}\nNext:\n" + "\n".join(f"  {step}" for step in steps)
+    told = write_draft(checkout, file, text, secrets, [f"laneherd start {name} --dry-run"])
     show({"name": name, "file": checkout.name_of(file), "secrets": secrets}, told, as_json)
 
 
@@ -104,7 +97,7 @@ def release(
 
 
 def lint(
-    ids: Annotated[list[str] | None, Argument(metavar="ID...", help="Else those with the ready label.")] = None,
+    ids: Annotated[list[str] | None, Argument(metavar="ID", help="Else those with the ready label.")] = None,
     board: Board = None,
     coordinator: As = None,
     as_json: Json = False,

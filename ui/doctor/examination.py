@@ -1,16 +1,14 @@
 """The order of the examinations, and those of laneherd's own engine and files."""
 
-import os
 from collections.abc import Callable
-from pathlib import Path
 
-from ...adapters.checkout import Checkout
 from ...adapters.release import release
-from ...core.errors import NoRepository, Refusal
+from ...core.errors import Refusal
 from ...core.findings import Finding, error, ok, warning
 from ...core.text import counted
 from ..client import Client, EngineDown, NotUnderstood
 from ..event_loop import run_async
+from ..here import require_checkout
 from ..lifecycle import arrival
 from ..validation import check_files
 from . import kit, programs, repository
@@ -22,11 +20,9 @@ def examine(deep: bool, stage: Callable[[str], None]) -> list[Finding]:
     client, found = Client(), list[Finding]()
     engine, usable = _engine(client)
     try:
-        checkout = run_async(Checkout.around(Path.cwd(), os.environ))
+        checkout = require_checkout()
     except Refusal as refusal:
         return [Finding.refused("git", refusal), engine]
-    if checkout is None:
-        return [Finding.refused("git", NoRepository(Path.cwd())), engine]
     stage("Reading the project's files")
     files = _files()
     try:
