@@ -36,6 +36,13 @@ def event_lines(kind: str, lane: str | None, text: str) -> str:
     return "\n".join([f"=== {subject}: {first}", *(f"    {line}".rstrip() for line in rest)])
 
 
+def request_details(attachments: Sequence[str], options: Sequence[str], escalation: str | None = None) -> list[str]:
+    """The lines under its text."""
+    lines = [f"Attached: {each}" for each in attachments]
+    lines += [f"Options: {' | '.join(options)}"] * bool(options)
+    return lines + [f"For the owner: {escalation}"] * bool(escalation)
+
+
 def how_to_decide(id: str, kind: str, options: Sequence[str]) -> str:
     return {
         "question": f'laneherd answer {id} "…"',

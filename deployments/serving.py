@@ -14,9 +14,9 @@ from sqlalchemy.exc import OperationalError
 
 from ..adapters.home import Endpoints
 from ..core.sharing import BEAT, Shared
+from ..flows.hand_work import notice_merges_by_hand
 from ..flows.long_jobs import tend_jobs
 from ..flows.notifying import Courier
-from ..flows.outside_work import notice_merges_by_hand
 from ..flows.reminding import remind
 from ..flows.sidebar import Sidebar
 from ..flows.signs_of_life import Lookout

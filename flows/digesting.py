@@ -41,7 +41,7 @@ class Gatherer:
             found.kept.append(self._item(event, one_line(text, 400)))
         for request in tx.requests.all(project=project, state="open"):
             kind = f" ({request.kind})" * (request.kind != "notice")
-            text = f"{request.noun} {request.id}{kind}: {one_line(request.text.partition(chr(10))[0])}"
+            text = f"{request.noun} {request.id}{kind}: {request.gist}"
             about = Subject(project, request.board, request.lane)
             found.waiting.append(self._item(about, text, request.opened, link_to(self.pages, request.id, None)))
         for run in tx.runs.all(project=project, state=LIVE, archived=False):

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from ..core.callers import Caller, Verb
 from ..core.errors import Refusal
+from ..core.reports import request_details
 from ..tasks.services import Services
 from .deciding import settle
 
@@ -35,8 +36,7 @@ async def suspend(services: Services, run: str) -> None:
     if request is None:
         await asuspend_flow_run(key=key)
         return
-    lines = [request.text, *(f"Attached: {each}" for each in request.attachments)]
-    lines += [f"Options: {' | '.join(request.options)}"] * bool(request.options)
+    lines = [request.text, *request_details(request.attachments, request.options)]
     # Indented, it is a code block that nothing in it can close.
     description = f"Request {request.id}\n\n" + textwrap.indent("\n".join(lines), "    ", lambda _: True)
     form = Approval if request.kind in ("approval", "permission") else Answer

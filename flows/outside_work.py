@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..adapters import merging
 from ..adapters.checkout import Checkout
 from ..core.board import Board
 from ..core.house_rules import commit_text, facts_of
@@ -12,11 +11,10 @@ from ..core.pipeline import Definition
 from ..core.pulls import Pull, base_ref
 from ..core.text import listed, one_line, slug, unused
 from ..core.work import Work
-from ..journal import hosts, pulls, runs
+from ..journal import pulls, runs
 from ..journal.records import LIVE, BoardRecord, WorkRecord
 from ..journal.transaction import Transaction
 from ..tasks.loading import load_definition
-from ..tasks.services import Services
 
 PIPELINE = "land-branch"
 
@@ -76,21 +74,6 @@ async def integration_branch(checkout: Checkout, board: BoardRecord, read: Board
 def under_way(tx: Transaction, project: str, branch: str) -> list[WorkRecord]:
     live = (tx.works.find(id=run.work or 0) for run in tx.runs.all(project=project, state=LIVE))
     return [work for work in live if work and work.outside and work.branch == branch and work.state != "merged"]
-
-
-async def notice_merges_by_hand(services: Services, project: str | None = None) -> None:
-    """No board looks after such work, and the local forge has no watcher."""
-    with services.journal.read() as tx:
-        works = tx.works.all(outside=("named", "integration"), state="started")
-        waiting, own = [(work, tx.boards.get(work.board)) for work in works], hosts.scheduled_here(tx)
-    for work, board in waiting:
-        if board.hosted or project not in (None, board.project) or board.project not in own:
-            continue
-        git, change = services.checkout(board.project).git, merging.Change(str(work.head), str(work.start), "")
-        async with services.checkout_lock(board.project):
-            if commit := await merging.merged_as(git, await git.tip(board.base_ref), change):
-                with services.journal.write() as tx:
-                    runs.mark_merged(tx, work.id, commit, f"is found merged into {board.base}")
 
 
 def start_outside(tx: Transaction, project: str, outside: Outside, checkout: Checkout) -> WorkRecord:

@@ -1,9 +1,8 @@
 """Bringing up again what nobody has answered."""
 
 from ..core.reports import reminders_past
-from ..core.text import one_line
 from ..core.times import clock_time
-from ..journal.events import Subject, emit
+from ..journal.events import about_request, emit
 from ..journal.records import RequestRecord
 from ..journal.transaction import Transaction
 from ..tasks.services import Services
@@ -19,9 +18,8 @@ async def remind(services: Services) -> None:
         with services.journal.write() as tx:
             if (request := tx.requests.get(id)).state == "open" and _is_due(tx, request):
                 tx.requests.update(id, reminded=reminders_past(tx.now - request.opened))
-                gist = one_line(request.text.partition("\n")[0])
-                text = f"{request.noun} {id} still waits, since {clock_time(request.opened)}: {gist}"
-                about = Subject(request.project, request.board, request.lane, request.run, request.work)
+                text = f"{request.noun} {id} still waits, since {clock_time(request.opened)}: {request.gist}"
+                about = about_request(request)
                 emit(tx, about, "request.reminder", text, wakes=True, data={"request": str(id)}, request=id)
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from ..core.text import plain
 from ..core.times import timestamp
 from . import schema
-from .records import BoardRecord, CursorRecord, EventRecord, RunRecord
+from .records import BoardRecord, CursorRecord, EventRecord, RequestRecord, RunRecord
 from .transaction import Transaction
 
 PAGE = 1000
@@ -32,6 +32,10 @@ def about_board(board: BoardRecord) -> Subject:
 def about_run(tx: Transaction, run: RunRecord) -> Subject:
     work = tx.works.find(id=run.work)
     return Subject(run.project, run.board, work.definition.lane if work and work.lane else None, run.id, run.work)
+
+
+def about_request(request: RequestRecord) -> Subject:
+    return Subject(request.project, request.board, request.lane, request.run, request.work)
 
 
 def emit(

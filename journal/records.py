@@ -12,6 +12,7 @@ from ..core.news import Told
 from ..core.outcomes import Failure
 from ..core.pulls import Branch, Pull, Remark, Site, base_ref
 from ..core.routing import Choice
+from ..core.text import one_line
 from ..core.triggers import Trigger
 from ..core.work import Launch, Work
 
@@ -387,6 +388,10 @@ class RequestRecord(Record):
     @property
     def noun(self) -> str:
         return "notice" if self.kind == "notice" else "request"
+
+    @property
+    def gist(self) -> str:
+        return one_line(self.text.partition("\n")[0])
 
 
 class MergeRecord(Record):

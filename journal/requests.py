@@ -8,9 +8,10 @@ from sqlalchemy import ColumnElement, or_, select
 
 from ..core.callers import Decision, RequestKind
 from ..core.errors import Refusal
+from ..core.reports import request_details
 from ..core.text import one_line, plain
 from . import schema
-from .events import Subject, emit
+from .events import Subject, about_request, emit
 from .records import RequestRecord
 from .transaction import Transaction
 from .wakeups import offer_seat, wake_boards, wake_run
@@ -42,8 +43,7 @@ def raise_request(
     choices = tuple(one_line(option, MAX_OPTION) for option in options)
     request = tx.requests.add(RequestRecord(**fields, text=plain(text), options=choices, rule=rule, opened=tx.now))
     asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""
-    told = [f"request {request.id}{asker}: {request.text}", *(f"Attached: {each}" for each in attachments)]
-    told += [f"Options: {' | '.join(choices)}"] * bool(choices) + [f"For the owner: {escalation}"] * bool(escalation)
+    told = [f"request {request.id}{asker}: {request.text}", *request_details(attachments, choices, escalation)]
     emit(tx, about, f"request.{kind}", "\n".join(told), wakes=True, request=request.id)
     offer_seat(tx, about.project)
     return request
@@ -69,9 +69,8 @@ def escalate(tx: Transaction, id: int, reason: str, by: str) -> RequestRecord:
     if request.escalation:
         raise Refusal(f"{request.noun} {id} is the owner's already: {one_line(request.escalation)}", "laneherd inbox")
     request = tx.requests.update(id, escalation=f"{one_line(reason, MAX_REASON)} ({by})")
-    gist = one_line(request.text.partition("\n")[0])
-    text = f"{request.noun} {id} is for the owner: {request.escalation}\n{gist}"
-    emit(tx, _subject(request), "request.escalated", text, wakes=True, data={"request": str(id)}, request=id)
+    text = f"{request.noun} {id} is for the owner: {request.escalation}\n{request.gist}"
+    emit(tx, about_request(request), "request.escalated", text, wakes=True, data={"request": str(id)}, request=id)
     return request
 
 
@@ -93,7 +92,13 @@ def record_decision(tx: Transaction, id: int, decision: Decision, commit: str | 
     said = f": {one_line(decision.text)}" if decision.text else ""
     text = f"{request.noun} {id} {request.state} by {decision.by}{how}{said}"
     # What a coordinator has shown the owner has no run that would act on the answer.
-    emit(tx, _subject(request), f"decision.{decision.verdict}", text, wakes=request.topic == "ask" and not request.run)
+    emit(
+        tx,
+        about_request(request),
+        f"decision.{decision.verdict}",
+        text,
+        wakes=request.topic == "ask" and not request.run,
+    )
     if request.run:
         wake_run(tx, request.run)
     else:
@@ -105,7 +110,7 @@ def withdraw(tx: Transaction, reason: str, *conditions: ColumnElement[bool], **f
     """Close the matching open requests, which nobody needs to decide any more."""
     for request in tx.requests.all(*conditions, state="open", **filters):
         tx.requests.update(request.id, state="withdrawn", answer=reason, closed=tx.now)
-        emit(tx, _subject(request), "decision.withdrawn", f"{request.noun} {request.id} withdrawn: {reason}")
+        emit(tx, about_request(request), "decision.withdrawn", f"{request.noun} {request.id} withdrawn: {reason}")
         if request.run:
             wake_run(tx, request.run)
 
@@ -145,7 +150,3 @@ def _decided(tx: Transaction, decision: Decision, commit: str | None) -> dict[st
         "head": commit,
         "closed": tx.now,
     }
-
-
-def _subject(request: RequestRecord) -> Subject:
-    return Subject(request.project, request.board, request.lane, request.run, request.work)

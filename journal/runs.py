@@ -84,6 +84,14 @@ def remember(tx: Transaction, run: str, key: str, find_out: Callable[[], T]) -> 
     return cast(T, memo.value)
 
 
+def note(tx: Transaction, run: str, key: str, value: object) -> None:
+    """Like `remember`, for a value that moves on."""
+    if memo := tx.memos.find(run=run, key=key):
+        tx.memos.update(memo.id, value=value)
+    else:
+        tx.memos.add(MemoRecord(run=run, key=key, value=value))
+
+
 def at_work(tx: Transaction, project: str) -> set[str]:
     """The runs that count against `lanes.max`."""
     blocked = {run for (run,) in tx.requests.values("run", project=project, state="open")}

@@ -1,8 +1,5 @@
 """Waiting on a hosted forge. It goes by what the watcher has read, so a waiting lane costs no request."""
 
-from contextlib import suppress
-
-from ..adapters.api import Declined
 from ..adapters.forges.host import Log
 from ..adapters.forges.protocol import Inspection
 from ..core.gate import check_failure
@@ -24,7 +21,7 @@ from .handed_in import forge_of, pull_of, unmoved_pull
 from .hosting import connect
 from .lane import Lane
 from .repairing import for_the_agent, prepared_for_repair
-from .reruns import rerun_if_declared
+from .reruns import log_of, rerun_if_declared
 
 MAX_LOGS = 5
 
@@ -179,10 +176,7 @@ async def _repair(lane: Lane, record: PullRecord, repair: Repair) -> Failed:
 
 
 async def _red(lane: Lane, check: CheckRun, with_log: bool) -> str:
-    log = Log()
-    if with_log:
-        with suppress(Declined):
-            log = await (await connect(lane.services, lane.run.project)).host.log(check)
+    log = await log_of((await connect(lane.services, lane.run.project)).host, check) if with_log else Log()
     step = f', at its step "{one_line(log.step)}"' if log.step else ""
     output = log.text or check.summary
     told = f"The check {one_line(check.name)} failed on the forge{step}."

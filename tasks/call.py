@@ -120,8 +120,7 @@ class Call:
     def note(self, name: str, value: object) -> None:
         """Like `remember`, for a value that moves on."""
         with self.write() as tx:
-            runs.remember(tx, self.run.id, key := f"{self.key}#{name}", lambda: value)
-            tx.memos.update(tx.memos.all(run=self.run.id, key=key)[0].id, value=value)
+            runs.note(tx, self.run.id, f"{self.key}#{name}", value)
 
     def tell(self, name: str, kind: str, text: str, *, wakes: bool = False, data: Any = None) -> None:
         """Emit an event, once for this step and name."""
@@ -152,10 +151,10 @@ class Call:
     ) -> RequestRecord:
         with self.write() as tx:
             key = f"{self.run.id}/{self.key}#{name}"
-            request = raise_request(
-                tx, about_run(tx, self.run), key, kind, topic, text, head=head, options=options, rule=rule, paths=paths
-            )
-            return tx.requests.update(request.id, escalation=escalation) if escalation else request
+            return raise_request(
+                tx, about_run(tx, self.run), key, kind, topic, text,
+                head=head, options=options, rule=rule, paths=paths, escalation=escalation,
+            )  # fmt: skip
 
     def heed(self, *, in_flight: bool = False) -> None:
         """Raise if the step must not go on. What is in flight finishes, unless the order was for now."""

@@ -1,11 +1,11 @@
 """Writing the owner's answers into the plan, so that they merge with the work."""
 
 import shutil
-from datetime import datetime
 from pathlib import Path
 
 from ..core.decision_rows import Answer, with_answers
 from ..journal.records import RequestRecord
+from ..journal.tickets import day
 from .lane import Lane
 from .programs import Environment, environment, masked
 
@@ -45,7 +45,7 @@ def _answer(request: RequestRecord, phases: tuple[str, ...], env: Environment) -
         question=masked(request.text, env),
         answer=masked(request.answer, env),
         who=f"Owner, relayed by {request.decided_by}" if request.relay else "Owner",
-        date=datetime.fromtimestamp(request.closed or 0).astimezone().date().isoformat(),
+        date=day(request.closed or 0),
         phases=phases,
         recorded=request.recorded,
     )

@@ -135,8 +135,7 @@ async def _ask(host: Host, checks: Sequence[CheckRun]) -> Literal["asked", "star
 
 
 def _record(tx: Transaction, call: Call, place: Place, head: str, name: str, rerun: Rerun) -> None:
-    runs.remember(tx, call.run.id, key := _key(place, head, name), rerun.model_dump)
-    tx.memos.update(tx.memos.all(run=call.run.id, key=key)[0].id, value=rerun.model_dump())
+    runs.note(tx, call.run.id, _key(place, head, name), rerun.model_dump())
 
 
 def _announce(tx: Transaction, call: Call, head: str, what: str, reasons: Mapping[str, str]) -> None:

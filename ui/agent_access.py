@@ -8,12 +8,12 @@ from ..journal.records import AgentRecord
 from ..journal.transaction import Transaction
 from ..tasks.services import Services
 from .agent_views import agent_named
-from .projects import projects_at
+from .projects import project_ids_at
 
 
 async def projects_for(services: Services, caller: Caller, directory: Path) -> tuple[str, ...]:
     if caller.kind != "lane":
-        return tuple(project.id for project in await projects_at(services, directory))
+        return await project_ids_at(services, directory)
     with services.journal.read() as tx:
         return (tx.runs.get(caller.name).project,)
 

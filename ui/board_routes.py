@@ -18,7 +18,7 @@ from .board_choice import Wish
 from .forge_views import ForgeView, HoldView
 from .forges import watch_from_now
 from .long_polling import wait_until
-from .projects import Arrival, boards_named, projects_at, register, registered
+from .projects import Arrival, boards_named, project_ids_at, projects_at, register, registered
 from .read_model import board_view
 from .run_views import RunView, WakeUpView
 from .views import BoardView, EventView, HostView, SourceView, Status
@@ -99,7 +99,7 @@ async def stop(place: Place, caller: Calling, services: Engine) -> list[str]:
 
 @router.get("/boards")
 async def status(caller: Calling, services: Engine, endpoints: Addresses, directory: Path | None = None) -> Status:
-    ids = tuple(project.id for project in await projects_at(services, directory))
+    ids = await project_ids_at(services, directory)
     with services.journal.read() as tx:
         own = {"id": tx.runs.get(caller.name).board} if caller.kind == "lane" else {}
         found = tx.boards.all(limit=None, project=ids, **own)
@@ -166,7 +166,7 @@ async def acknowledge(seqs: list[int], caller: Calling, services: Engine) -> Non
 async def status_block(block: StatusBlock, caller: Calling, services: Engine) -> bool:
     """Whether this reader's last report ended with the same one."""
     refuse_lanes(caller, "read the reports")
-    projects = [project.id for project in await projects_at(services, block.directory)]
+    projects = await project_ids_at(services, block.directory)
     with services.journal.write() as tx:
         return reading.is_last_status(tx, caller, projects, block.digest, block.printed)
 

@@ -8,8 +8,8 @@ from ..core.errors import Refusal
 from ..core.pulls import Site, base_ref
 from ..core.routing import Choice
 from ..core.text import unused
+from ..flows.hand_work import notice_merges_by_hand
 from ..flows.launching import choices_of, require_agents
-from ..flows.outside_work import notice_merges_by_hand
 from ..flows.starting import rules_for, try_house_rules
 from ..journal import budgets, hosts
 from ..journal.events import about_board, emit

@@ -18,7 +18,7 @@ from ..tasks.hosting import connect
 from ..tasks.reruns import MAX_CHECKS, Place, log_of, match_of_command, rerun_of
 from ..tasks.services import Services
 from .access import Calling, Engine
-from .projects import only_project, projects_at
+from .projects import only_project, project_ids_at
 from .pull_names import Named, pull_named
 
 router = APIRouter()
@@ -93,7 +93,7 @@ async def why(
 async def _asked_about(services: Services, caller: Caller, directory: Path, name: str) -> tuple[str, Named]:
     with services.journal.read() as tx:
         own = tx.runs.get(caller.name) if caller.kind == "lane" else None
-    projects = [own.project] if own else [project.id for project in await projects_at(services, directory)]
+    projects = [own.project] if own else await project_ids_at(services, directory)
     project = only_project(projects)
     with services.journal.read() as tx:
         named = pull_named(tx, project, name)

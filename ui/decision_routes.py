@@ -16,7 +16,7 @@ from ..journal.records import DelegationRecord, RequestRecord
 from ..journal.requests import latest_decisions
 from ..journal.transaction import Transaction
 from .access import Calling, Engine
-from .projects import boards_named, only_project, projects_at
+from .projects import boards_named, only_project, project_ids_at, projects_at
 from .views import RequestView
 
 MAX_DECISIONS = 1000
@@ -91,7 +91,7 @@ class DelegationView(BaseModel):
 
 @router.get("/decisions")
 async def decisions(wanted: Annotated[Filter, Query()], caller: Calling, services: Engine) -> list[DecisionView]:
-    projects = tuple(project.id for project in await projects_at(services, wanted.directory))
+    projects = await project_ids_at(services, wanted.directory)
     with services.journal.read() as tx:
         found = latest_decisions(
             tx,
@@ -109,7 +109,7 @@ async def decisions(wanted: Annotated[Filter, Query()], caller: Calling, service
 @router.get("/delegations")
 async def standing(caller: Calling, services: Engine, directory: Path | None = None) -> list[DelegationView]:
     refuse_lanes(caller, "see delegations")
-    projects = tuple(project.id for project in await projects_at(services, directory))
+    projects = await project_ids_at(services, directory)
     with services.journal.read() as tx:
         return [DelegationView.of(tx, record) for record in delegations.standing(tx, projects)]
 

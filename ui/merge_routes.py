@@ -16,7 +16,7 @@ from ..journal.transaction import Transaction
 from .access import Calling, Engine
 from .forge_views import HoldView
 from .merging import Proposal, propose, queue_up
-from .projects import Arrival, only_project, projects_at, registered
+from .projects import Arrival, only_project, project_ids_at, registered
 
 router = APIRouter()
 
@@ -100,7 +100,7 @@ async def merge(wish: Wish, caller: Calling, services: Engine) -> MergeView:
 @router.post("/holds")
 async def hold(holding: Holding, caller: Calling, services: Engine) -> list[HoldView]:
     """Answers with those that stand afterwards."""
-    projects = [project.id for project in await projects_at(services, holding.directory)]
+    projects = await project_ids_at(services, holding.directory)
     if holding.clear or holding.reason is not None:
         refuse_lanes(caller, "place or clear a hold")
         project = only_project(projects)
@@ -109,7 +109,7 @@ async def hold(holding: Holding, caller: Calling, services: Engine) -> list[Hold
             with services.journal.write() as tx:
                 _change(tx, project, holding, caller)
     with services.journal.read() as tx:
-        return [HoldView.of(tx, each) for each in tx.holds.all(project=tuple(projects), cleared=None)]
+        return [HoldView.of(tx, each) for each in tx.holds.all(project=projects, cleared=None)]
 
 
 def _change(tx: Transaction, project: str, holding: Holding, caller: Caller) -> None:

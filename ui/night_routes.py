@@ -15,7 +15,7 @@ from ..journal.wakeups import wake_takers
 from ..tasks import wake_ups
 from ..tasks.queueing import open_entries
 from .access import Calling, Engine
-from .projects import Arrival, projects_at, registered
+from .projects import Arrival, project_ids_at, registered
 from .run_views import WakeUpView
 
 MAX_PROMPT = 100_000
@@ -77,7 +77,7 @@ async def add(entry: Addition, caller: Calling, services: Engine) -> EntryView:
 async def change(asked: Change, caller: Calling, services: Engine) -> list[EntryView]:
     """Without an id it only lists."""
     refuse_lanes(caller, "use the queue")
-    projects = tuple(project.id for project in await projects_at(services, asked.directory))
+    projects = await project_ids_at(services, asked.directory)
     with services.journal.write() as tx:
         if asked.id is not None:
             _rearrange(tx, projects, asked.id, asked.position)

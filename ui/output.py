@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from ..core.reports import event_lines, forge_name, how_to_decide
+from ..core.reports import event_lines, forge_name, how_to_decide, request_details
 from ..core.text import one_line, plain
 from ..core.times import clock_time
 
@@ -125,9 +125,7 @@ def event_text(event: Data) -> str:
 def request_text(request: Data) -> str:
     id, kind = request["id"], request["kind"]
     where = "/".join(filter(None, [request["project"], request["board"], request["lane"], request["agent"]]))
-    details = [f"Attached: {each}" for each in request["attachments"]]
-    details += [f"Options: {' | '.join(request['options'])}"] * bool(request["options"])
-    details += [f"For the owner: {request['escalation']}"] * bool(request["escalation"])
+    details = request_details(request["attachments"], request["options"], request["escalation"])
     how = how_to_decide(id, kind, request["options"])
     if request["rule"]:
         how += f"; with --always, {request['rule']} is allowed from now on"

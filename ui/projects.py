@@ -140,6 +140,10 @@ def _around(directory: Path, known: list[ProjectRecord], host: str | None) -> li
     return [each for each in named if repository_at(Path(each.root)) == (Path(each.root), repository.git)]
 
 
+async def project_ids_at(services: Services, directory: Path | None) -> tuple[str, ...]:
+    return tuple(project.id for project in await projects_at(services, directory))
+
+
 def boards_named(
     tx: Transaction, projects: list[ProjectRecord], directory: Path, wanted: str | None
 ) -> list[BoardRecord]:

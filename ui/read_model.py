@@ -118,10 +118,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
 
 def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneState, str]:
     if request := tx.requests.find(work=work.id, state="open"):
-        return (
-            "blocked",
-            f"waits for request {request.id} ({request.kind}): {one_line(request.text.partition(chr(10))[0], 120)}",
-        )
+        return "blocked", f"waits for request {request.id} ({request.kind}): {one_line(request.gist, 120)}"
     run = tx.runs.find(id=work.run or "", ended=None)
     if run is None:
         if work.state == "waiting":

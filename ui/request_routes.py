@@ -21,7 +21,7 @@ from ..journal.transaction import Transaction, under
 from ..tasks.services import Services
 from .access import Calling, Engine
 from .long_polling import wait_until
-from .projects import only_project, projects_at
+from .projects import only_project, project_ids_at, projects_at
 from .views import RequestView
 
 MAX_TEXT = 20_000
@@ -65,7 +65,7 @@ class Question(BaseModel):
 
 @router.get("/requests")
 async def inbox(caller: Calling, services: Engine, directory: Path | None = None) -> list[RequestView]:
-    projects = tuple(project.id for project in await projects_at(services, directory))
+    projects = await project_ids_at(services, directory)
     with services.journal.read() as tx:
         archived = {run.id for run in tx.runs.all(archived=True, ended=None)}
         found = [request for request in tx.requests.all(project=projects, state="open") if request.run not in archived]

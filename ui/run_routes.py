@@ -17,7 +17,7 @@ from ..journal.transaction import Transaction
 from ..tasks.loading import load_definition
 from .access import Addresses, Calling, Engine
 from .long_polling import wait_until
-from .projects import Arrival, projects_at, registered
+from .projects import Arrival, project_ids_at, registered
 from .run_views import RunView, run_named
 
 LISTED = 50
@@ -56,7 +56,7 @@ async def runs(
 ) -> list[RunView]:
     """The newest first: all that have not ended, and the latest that have."""
     refuse_lanes(caller, "list runs")
-    projects = tuple(project.id for project in await projects_at(services, directory))
+    projects = await project_ids_at(services, directory)
     with services.journal.read() as tx:
         found = sorted(tx.runs.all(project=projects, archived=(False, everything)), key=lambda run: -run.started)
         shown = [run for index, run in enumerate(found) if everything or index < LISTED or run.ended is None]
@@ -69,7 +69,7 @@ async def one(
 ) -> RunView:
     """With `unlike`, waits a while for a state and reason other than that, and leaves the steps out."""
     refuse_lanes(caller, "read a run")
-    projects = tuple(project.id for project in await projects_at(services, directory))
+    projects = await project_ids_at(services, directory)
 
     def view(tx: Transaction) -> RunView:
         return RunView.of(tx, run_named(tx, projects, name), endpoints.ui_url, with_steps=unlike is None)
@@ -83,7 +83,7 @@ async def one(
 @router.post("/run")
 async def give(order: Order, caller: Calling, services: Engine, endpoints: Addresses) -> RunView:
     refuse_lanes(caller, f"{order.verb} a run")
-    projects = tuple(project.id for project in await projects_at(services, order.directory))
+    projects = await project_ids_at(services, order.directory)
     with services.journal.read() as tx:
         run = run_named(tx, projects, order.run)
     checkout = services.checkout(run.project)

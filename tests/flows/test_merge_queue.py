@@ -246,6 +246,8 @@ async def test_a_path_rule_always_asks_and_only_the_owner(herd, project, path):
     await herd.start("board.md")
     [request] = herd.inbox
     assert (request.escalation, path in request.paths) == (f"It changes {path}, which always asks.", True)
+    [told] = herd.events("request.approval")
+    assert told.text.endswith(f"\nFor the owner: {request.escalation}")
     assert project.merges() == ["Garden: P2 Bed 2"]
 
 

@@ -60,7 +60,9 @@ async def test_an_interrupted_agent_waits_and_goes_on_in_its_session(herd, proje
     await herd.tell("interrupt", name)
     await herd.later(3600)
     assert (herd.agent(name).state, herd.agent(name).reason, len(project.prompts())) == ("idle", "interrupted", 1)
+    assert herd.agent(name).resumable
     await herd.tell(verb, name, text)
+    assert not herd.agent(name).resumable
     [[first, second]] = project.sessions()
     assert (first, second[: len(heard)], herd.agent(name).reason) == ("slow", heard, "")
 
