@@ -6,6 +6,7 @@ from jsonschema import Draft202012Validator
 
 from laneherd.adapters.checkout import Checkout
 from laneherd.core.config import read_config
+from laneherd.core.event_kinds import KINDS
 from laneherd.core.source_file import read_source
 from laneherd.core.tracker_board import read_tracker_board
 from laneherd.core.yaml_file import read_yaml
@@ -79,3 +80,9 @@ def test_every_link_leads_somewhere(page):
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+
+
+def test_the_manual_names_every_kind_of_event():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    # The page on jobs names theirs by the states.
+    assert {kind for kind in KINDS if f"`{kind}`" not in manual and not kind.startswith("job.")} == set()
