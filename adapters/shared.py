@@ -1,5 +1,6 @@
 """The `shared` section of the user's config, which is read before anything else can be."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,9 @@ from ..core.expressions import secrets_in
 from ..core.sharing import Shared, is_postgres
 from ..core.yaml_file import read_yaml
 from .files import read_text, yaml_file
+
+_KEY = re.compile(r"""^[^#\n]*\bshared["']?\s*:""", re.MULTILINE)
+"""A file without it is not parsed, so that a single machine starts whatever is wrong there."""
 
 
 class _Section(BaseModel):
@@ -35,7 +39,7 @@ def users_folder(env: Mapping[str, str]) -> Path:
 
 def read_shared(env: Mapping[str, str]) -> Shared | None:
     file = yaml_file(users_folder(env), "config")
-    if "shared" not in (text := read_text(file, str(file)) or ""):
+    if not _KEY.search(text := read_text(file, str(file)) or ""):
         return None
     document = read_yaml(text, str(file))
     data: Any = document.data

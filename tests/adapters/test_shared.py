@@ -28,7 +28,7 @@ def test_it_is_read_however_the_file_is_saved_and_whatever_else_is_wrong(env, tm
     assert (given.prefect_url, given.journal_url) == ("https://prefect.example.com", "postgresql://a:b@db/x")
 
 
-@pytest.mark.parametrize("text", ["", "approval: [", "shared:\n#  host: a\n", "# shared: no\n"])
+@pytest.mark.parametrize("text", ["", "approval: [", "shared:\n#  host: a\n", "# shared: no\n", "base_branch: [shared"])
 def test_without_the_section_the_machine_is_on_its_own(env, tmp_path, text):
     assert shared(env, tmp_path, text) is None
 
