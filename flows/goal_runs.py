@@ -66,12 +66,15 @@ async def land_statuses(services: Services, board: BoardRecord, backlog: GoalBac
         tx.boards.update(board.id, started_with=key)
     for work in (work for work in earlier if work.branch and work.state == "merged"):
         await delete_branch(git, str(work.branch), str(work.head or work.carries))
-    if not (files and isinstance(backlog.sharing, ByPullRequest)) or any(work.key == key for work in earlier):
+    # That of a former scheduling host is removed.
+    was_tried = any(work.key == key and work.state != "removed" for work in earlier)
+    if was_tried or not (files and isinstance(backlog.sharing, ByPullRequest)):
         return False
     tip, message = await git.tip(board.base_ref), backlog.message(files).strip()
     tree = await git.tree_with(tip, await edited(git, tip, [backlog.planning.root / file for file in files]))
     row = Work(key=key, lane="", title=message.partition("\n")[0], plan="", phases=())
-    await start_landing(services, board, row, facts_of(row, None, board.name, board.base, message), tip, tree)
+    facts = facts_of(row, None, board.name, board.base, message)
+    await start_landing(services, board, row, facts, tip, tree, lease)
     return True
 
 

@@ -42,7 +42,7 @@ async def _herd_plans(services: Services, board: BoardRecord, lease: Lease) -> l
         seen = await survey(checkout, board.path, board.base_ref, board.files)
     rules = rules_for(checkout, config, seen.board.work)
     try_house_rules(config, plan_facts(seen, board.name, board.base).values(), board.hosted)
-    carries, hold = await land_plan(services, checkout, board, seen)
+    carries, hold = await land_plan(services, checkout, board, seen, lease)
     night = await integration_branch(checkout, board, seen.board)
     with services.journal.write(lease) as tx:
         board = tx.boards.update(id, problem=None, hold=hold, files=(board.path, *seen.board.plans))

@@ -13,7 +13,7 @@ from ..adapters.chat import Chat, Message, Outlet, Undelivered, Webhook
 from ..core.channels import Channel, named
 from ..core.errors import Refusal
 from ..core.expressions import render_text
-from ..journal import channels, events
+from ..journal import channels, events, hosts
 from ..journal.events import Subject
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.report_records import ChannelRecord
@@ -85,6 +85,7 @@ class Courier:
             return
         with self.services.journal.read() as tx:
             records, latest, now = tx.channels.all(removed=None), events.latest(tx), tx.now
+            records = [record for record in records if hosts.reports(tx, record.project)]
         for record in records:
             channel = self.services.channels.get(record.project, {}).get(record.name)
             if channel is None or record.id in self.sending:
@@ -126,6 +127,9 @@ class Courier:
 
     async def _record(self, record: ChannelRecord, round: Round, fault: Undelivered | None, given_up: bool) -> None:
         with self.services.journal.write() as tx:
+            # Another host has gone on from there while this one slept.
+            if tx.channels.get(record.id).seq != record.seq:
+                return
             if fault and not given_up:
                 _note_failure(tx, record, fault)
                 return

@@ -9,19 +9,20 @@ from ..core.house_rules import branch_name, commit_text, facts_of
 from ..core.text import listed, one_line, unused
 from ..core.work import Work
 from ..journal import runs
+from ..journal.leases import Lease
 from ..journal.records import BoardRecord, WorkRecord
 from ..tasks.loading import load_definition
 from ..tasks.services import Services
 
 
 async def land_plan(
-    services: Services, checkout: Checkout, board: BoardRecord, seen: Survey
+    services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, lease: Lease
 ) -> tuple[str | None, str | None]:
     """Returns the commit from which lanes get the plan meanwhile, and why they may not merge yet.
 
     A reason with no commit means that the plan was refused, and no lane starts.
     """
-    with services.journal.write() as tx:
+    with services.journal.write(lease) as tx:
         for work in tx.works.all(board=board.id, lane=None, state=("started", "failed", "abandoned", "merged")):
             if work.key != seen.incoming_key and not (work.state == "merged" and tx.runs.get(work.run).ended is None):
                 tx.works.update(work.id, state="removed")
@@ -35,28 +36,30 @@ async def land_plan(
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
     for old in over:
         await delete_branch(checkout.git, str(old.branch), str(old.head or old.carries))
-        with services.journal.write() as tx:
+        with services.journal.write(lease) as tx:
             tx.works.update(old.id, branch=None)
     if seen.incoming_key is None:
         return None, None
-    work = work or await _start(services, checkout, board, seen, seen.incoming_key)
+    work = work or await _start(services, checkout, board, seen, seen.incoming_key, lease)
     if work.state == "started":
         return work.carries, f"it has yet to reach {board.base}"
     why = "it was merged and then undone" if work.state == "merged" else one_line(work.reason)
     return None, f"it is not on {board.base} ({why}); edit it, commit it yourself, or run laneherd start"
 
 
-async def _start(services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, key: str) -> WorkRecord:
+async def _start(
+    services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, key: str, lease: Lease
+) -> WorkRecord:
     plan = seen.board.plans[next(iter(seen.incoming))]
     verb = "Update" if await checkout.git.file(seen.tip, plan.path) else "Add"
     title = one_line(f"{verb} the plan: {plan.title}", 100)
     definition = Work(key=key, lane="", title=title, plan=plan.path, phases=())
     facts = facts_of(definition, plan, board.name, board.base, f"{title}\n\n{listed(list(seen.incoming))}")
-    return await start_landing(services, board, definition, facts, seen.tip, seen.tree)
+    return await start_landing(services, board, definition, facts, seen.tip, seen.tree, lease)
 
 
 async def start_landing(
-    services: Services, board: BoardRecord, definition: Work, facts: dict[str, Any], tip: str, tree: str
+    services: Services, board: BoardRecord, definition: Work, facts: dict[str, Any], tip: str, tree: str, lease: Lease
 ) -> WorkRecord:
     """`tree` is that of `tip` with the owner's files in it."""
     checkout = services.checkout(board.project)
@@ -70,7 +73,7 @@ async def start_landing(
     if await git.branch_head(branch) != commit:
         branch = unused(branch, [*taken, *await git.branches()])
         await git.run("branch", "--no-track", branch, commit)
-    with services.journal.write() as tx:
+    with services.journal.write(lease) as tx:
         work = WorkRecord(
             board=board.id,
             key=definition.key,

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -86,6 +87,7 @@ def _next(tx: Transaction, project: str) -> MergeRecord | None:
 async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
     if entry.enqueued and (outcome := await _in_the_forges_queue(lane, entry)):
         return outcome
+    confirm = partial(_confirm, lane, entry)
     for _ in range(MAX_BASE_MOVES):
         # This also finds our own merge, when the engine died before recording it.
         if await is_merged(lane, ask_the_host=True):
@@ -94,7 +96,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
             return Hold(hold)
         if not await fetch_handed_in(lane, entry.head):
             return unready(f"origin does not have {entry.head[:8]}")
-        forge, pull = forge_of(lane), pull_of(lane, entry.head)
+        forge, pull = forge_of(lane, confirm=confirm), pull_of(lane, entry.head)
         inspection = await _inspect(lane, forge, pull)
         async with lane.services.checkout_lock(entry.project):
             candidate = await candidate_of(lane, entry.head, inspection, inspection.checks)
@@ -105,7 +107,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
                 # Before the effect, so that a cancel after a crash still takes it out again.
                 with lane.write() as tx:
                     tx.merges.update(entry.id, enqueued=True, number=pull.number)
-                forge = forge_of(lane, through_queue=True)
+                forge = forge_of(lane, through_queue=True, confirm=confirm)
             if candidate.convention:
                 # The title that has kept the convention is the one that lands.
                 pull = replace(pull, message="\n".join([candidate.title, *pull.message.split("\n")[1:]]))
@@ -151,6 +153,12 @@ def _hold(lane: Lane, entry: MergeRecord) -> str | None:
         if tx.requests.find(run=entry.run, topic="checkout", state="answered", delivered=False):
             return "its lane has an answer to read"
         return hold_on(tx, entry.work)
+
+
+def _confirm(lane: Lane, entry: MergeRecord) -> None:
+    """This host may have slept since the gate, while others went on."""
+    if hold := _hold(lane, entry):
+        raise Waiting(hold)
 
 
 def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -> str:

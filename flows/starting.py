@@ -10,7 +10,7 @@ from ..core.errors import Refusal
 from ..core.hashes import short_hash
 from ..core.house_rules import branch_name, commit_text, describe
 from ..core.schedule import Claim, Facts, Start, Wait, schedule
-from ..core.text import counted, one_line
+from ..core.text import counted, one_line, quoted
 from ..core.titles import title_fault
 from ..core.work import PhaseRef, Work
 from ..journal import budgets, runs, schema
@@ -48,7 +48,10 @@ def rules_for(checkout: Checkout, config: Config, works: Iterable[Work]) -> Rule
 def start_lane(tx: Transaction, work: WorkRecord, rules: Rules, brief: str, facts: dict[str, Any]) -> str:
     """Returns the name of its run."""
     message, loaded = commit_text(rules.config.lanes.commit, facts), rules.pipeline(work.definition)
-    brief += BEGUN_ELSEWHERE * bool(work.moved_from and work.head)
+    if work.moved_from and work.head:
+        brief += BEGUN_ELSEWHERE
+        for request in tx.requests.all(work=work.id, head=work.head, state="rejected")[-1:]:
+            brief += f" That was rejected. The reason, quoted:\n{quoted(request.answer)}"
     work = tx.works.update(work.id, brief=brief, message=message, facts=facts, verified=None)
     return runs.start_work(tx, work, loaded.source, loaded.definition).name
 
@@ -75,7 +78,7 @@ class Launcher:
             claims=self._claims(unmerged),
             gates={key: wait for key, work in waiting.items() if (wait := _closed_gate(self._gates(work)))},
             seats=self.config.lanes.max - len(runs.at_work(tx, self.board.project)),
-            held=self.held,
+            held={**self._unread(waiting), **self.held},
             over_cap={key for key, work in waiting.items() if work.launch and work.launch.over_cap},
             ranked=self.board.kind != "plan",
         )
@@ -97,6 +100,14 @@ class Launcher:
                 tx.works.update(waiting[key].id, reason=decision.reason, ready=decision.on == "seat")
             self.expects_more |= decision.on != "board"
         return chosen
+
+    def _unread(self, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:
+        """Work that has moved, and whose merge nobody may have recorded."""
+        return {
+            key: Wait(f"waits for the watcher to read #{pull.number}", "outside")
+            for key, work in waiting.items()
+            if work.moved_from and (pull := self.tx.pulls.find(work=work.id, state="open", stale=True))
+        }
 
     def _claims(self, unmerged: list[WorkRecord]) -> list[Claim]:
         claims = [Claim(work.definition) for work in unmerged if work.state == "failed"]

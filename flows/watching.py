@@ -197,5 +197,7 @@ def _record_pull(
     if work and shown.state != "open":
         clear_notices(tx, f"{record.project}/preview/{work.id}")
         pulls.end_work(tx, after)
+    elif work and work.moved_from and work.state == "waiting" and record.stale:
+        wake_boards(tx, record.project)
     elif run and (base_changed or after != record):
         wake_run(tx, run.id)

@@ -108,9 +108,13 @@ def place(tx: Transaction, work: WorkRecord) -> str | None:
     if tx.here is None or work.lane is None:
         return tx.here
     lane = tx.lanes.get(work.lane)
-    if is_bound(lane, work):
-        return lane.host
-    return tx.lanes.update(lane.id, host=(board.hosted and free_host(tx, board.project)) or tx.here).host
+    # The board may have given the row to another lane since its branch was made.
+    began = tx.runs.get(work.run).host if work.run and work.branch and not work.moved_from else None
+    if not (lane.worktree or work.moved_from):
+        lane = tx.lanes.update(lane.id, host=began or (board.hosted and free_host(tx, board.project)) or tx.here)
+    if began not in (None, lane.host):
+        tx.works.update(work.id, worktree=None, moved_from=began)
+    return lane.host
 
 
 def is_here(tx: Transaction, host: str) -> bool:

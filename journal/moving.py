@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import Refusal
-from . import agents, control, hosts, leases
+from . import agents, control, hosts, leases, pulls
 from .events import Subject, emit
-from .records import LIVE, LaneRecord, RunRecord
+from .records import LIVE, OFF_THE_BOARD, LaneRecord, RunRecord
 from .runs import end_run
 from .transaction import Transaction
 from .wakeups import wake_boards, wake_parked, wake_run
@@ -60,11 +60,16 @@ def move_lane(tx: Transaction, lane: LaneRecord, to: str | None, by: str) -> Mov
     works = tx.works.all(lane=lane.id)
     for work in works:
         tx.works.update(work.id, worktree=None, moved_from=None if work.state == "merged" else lane.host)
+        # It may be merged already, so the board waits until it has been read again.
+        for pull in tx.pulls.all(work=work.id, state="open"):
+            pulls.touch(tx, pull)
     tx.lanes.update(lane.id, host=target, worktree=None, dev=None, note=None)
     branch = next((work.branch for work in works if work.state == "waiting" and work.head), None)
     text = f"{lane.name} is moved from {lane.host} to {target}"
     if any(work.state == "waiting" for work in works):
         text += f", and goes on from {f'its pushed branch {branch}' if branch else board.base}"
+    if run and tx.works.get(run.work).state == "merged":
+        text += f"\n{run.name} is merged, and the rest of its pipeline is left out"
     text += f"\nWhat was not pushed stays on {lane.host}, in {lane.worktree}" * bool(lane.worktree)
     emit(tx, Subject(board.project, board.id, lane.name), "lane.moved", text, data={"from": lane.host, "to": target})
     wake_boards(tx, board.project)
@@ -93,7 +98,8 @@ def _end(tx: Transaction, run: RunRecord, reason: str) -> None:
     work = tx.works.get(run.work)
     if run.paused and work.state != "merged":
         raise Refusal(f"{run.name} is paused, and would go on", f"first: laneherd resume {run.id}")
-    if work.state == "started" and not run.cancels:
+    # A new run would forget that the owner may no longer want the work.
+    if work.state == "started" and not run.cancels and work.position != OFF_THE_BOARD:
         tx.works.update(work.id, state="waiting", reason="", verified=None)
     end_at_once(tx, run, reason, merged=work.state == "merged")
 

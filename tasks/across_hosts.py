@@ -70,16 +70,14 @@ async def take_up_moved(lane: Lane) -> None:
         # It was on this host before, and what it did not push then is kept.
         await git.run("branch", "--move", work.branch, unused(f"{work.branch}-kept", await git.branches()))
     goes_on = pushed and await _has(git, str(work.start)) and await git.is_ancestor(str(work.start), pushed)
+    carries = work.carries if goes_on and await _fetch_plan(lane) else None
     with lane.write() as tx:
         if goes_on:
-            tx.works.update(work.id, moved_from=None, head=pushed)
+            tx.works.update(work.id, moved_from=None, head=pushed, carries=carries)
         else:
             tx.works.update(work.id, moved_from=None, branch=None, start=None, head=None)
             for pull in tx.pulls.all(work=work.id):
                 tx.pulls.update(pull.id, work=None)
-    if goes_on and not await _fetch_plan(lane):
-        with lane.write() as tx:
-            tx.works.update(work.id, carries=None)
 
 
 async def _fetch_plan(lane: Lane) -> bool:

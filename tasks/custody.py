@@ -93,7 +93,7 @@ async def leave_lane_alone(lane: Lane) -> None:
     with lane.read() as tx:
         work = tx.works.get(lane.run.work)
         found = tx.agents.all(lane=work.lane or 0)
-        guests = tx.agents.all(origin="spawned", closed=None, directory=work.worktree or "")
+        guests = tx.agents.all(origin="spawned", closed=None, directory=work.worktree or "", host=tx.here)
         busy = next((guest for guest in guests if agents.is_at_work(tx, guest)), None)
     for agent in (*found, *guests):
         await leave_alone(lane, agent.id)

@@ -1,5 +1,6 @@
 """A lane's work as its forge has it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from ..adapters.forges.hosted import HostedForge
@@ -13,12 +14,11 @@ from .hosting import connect
 from .lane import Lane
 
 
-def forge_of(lane: Lane, *, through_queue: bool = False) -> Forge:
+def forge_of(lane: Lane, *, through_queue: bool = False, confirm: Callable[[], None] = lambda: None) -> Forge:
     git, check = lane.checkout.git, partial(run_on_test_merge, lane)
     if lane.board.hosted:
-        return HostedForge(
-            git, check, partial(connect, lane.services, lane.run.project), lane.config.merge.method, through_queue
-        )
+        connecting = partial(connect, lane.services, lane.run.project)
+        return HostedForge(git, check, connecting, lane.config.merge.method, through_queue, confirm)
     return LocalForge(git, check)
 
 

@@ -21,6 +21,8 @@ class HostedForge(Trial):
     """Called only when needed, so that an outage holds up nothing that git can answer."""
     method: Method = "squash"
     through_queue: bool = False
+    confirm: Callable[[], None] = lambda: None
+    """Raises if the merge is no longer wanted. Nothing is awaited between it and the request."""
 
     async def head(self, pull: PullRequest) -> str | None:
         # A branch of that name on this machine would be someone's own.
@@ -54,11 +56,13 @@ class HostedForge(Trial):
         connection = await self.connect()
         head = pull.change.head
         if self.through_queue:
+            self.confirm()
             refused = await connection.host.enqueue(pull.number, head)
             return _unready(refused) if refused else Enqueued()
         # No forge can pin a merge to its base, so this is as close as it gets.
         if await connection.remote.fetch_base(pull.base) != inspection.base_tip:
             return BaseMoved()
+        self.confirm()
         title, _, body = pull.message.partition("\n")
         refused = await connection.host.merge(pull.number, head, self.method, f"{title} (#{pull.number})", body.strip())
         if refused:

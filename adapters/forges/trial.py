@@ -32,7 +32,9 @@ class Trial:
     async def covers(self, approved: str, pull: PullRequest) -> bool:
         if approved == pull.change.head:
             return True
-        if not await self.git.is_ancestor(approved, pull.change.head):
+        # One that was never pushed may be on another host alone.
+        is_known = await self.git.resolve(f"{approved}^{{commit}}")
+        if not (is_known and await self.git.is_ancestor(approved, pull.change.head)):
             return False
         tip = await self.git.tip(pull.base_ref)
         agreed = await self._merge(tip, replace(pull, change=replace(pull.change, head=approved)))
