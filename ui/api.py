@@ -13,7 +13,8 @@ from ..adapters.home import PAGES, Endpoints
 from ..core.errors import Refusal
 from ..core.text import plain
 from ..tasks.services import Services
-from . import (
+from .doctor import routes as doctor_routes
+from .routes import (
     agent_reading_routes,
     agent_routes,
     attach_routes,
@@ -28,12 +29,11 @@ from . import (
     request_routes,
     run_routes,
     source_routes,
-    spawn_route,
+    spawn_routes,
     ticket_routes,
     view_routes,
 )
-from .access import identify
-from .doctor import routes as doctor_routes
+from .routes.access import identify
 from .web import actions, pages, signing_in
 from .web.drawing import trouble
 
@@ -50,7 +50,7 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         job_routes,
         run_routes,
         night_routes,
-        spawn_route,
+        spawn_routes,
         agent_routes,
         agent_reading_routes,
         attach_routes,

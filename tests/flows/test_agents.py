@@ -7,8 +7,8 @@ import pytest
 
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
-from laneherd.ui import agent_reading_routes as reading
-from laneherd.ui import attach_routes
+from laneherd.ui.routes import agent_reading_routes as reading
+from laneherd.ui.routes import attach_routes
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio

@@ -8,7 +8,7 @@ import pytest
 from laneherd.core.errors import Refusal
 from laneherd.flows.digesting import ask_on_schedule
 from laneherd.journal.events import Subject, emit
-from laneherd.ui import chat_routes
+from laneherd.ui.routes import chat_routes
 from support.driver import OWNER
 from support.loopback import Answer, Room
 from support.project import board_text, plan_text

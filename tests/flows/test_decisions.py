@@ -9,9 +9,9 @@ from laneherd.core.errors import Refusal
 from laneherd.journal.runs import definition_of
 from laneherd.tasks import dialogs
 from laneherd.tasks.call import Call
-from laneherd.ui import decision_routes, request_routes
-from laneherd.ui.decision_routes import Filter, Grant
-from laneherd.ui.request_routes import Escalation, Question, Words
+from laneherd.ui.routes import decision_routes, request_routes
+from laneherd.ui.routes.decision_routes import Filter, Grant
+from laneherd.ui.routes.request_routes import Escalation, Question, Words
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio

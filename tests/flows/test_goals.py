@@ -4,7 +4,7 @@ import pytest
 
 from laneherd.adapters.planning import PlanningFiles
 from laneherd.core.errors import Refusal
-from laneherd.ui import ticket_routes
+from laneherd.ui.routes import ticket_routes
 from support.driver import OWNER
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.tasks import goal_files, task_text

@@ -12,7 +12,7 @@ from laneherd.flows.project_files import read_project
 from laneherd.journal import hosts
 from laneherd.journal.leases import Fenced
 from laneherd.journal.wakeups import due
-from laneherd.ui.agent_reading_routes import logs
+from laneherd.ui.routes.agent_reading_routes import logs
 from support.hosted import github_stage  # noqa: F401
 from support.hosts import OWNER, PLAN, pair_of_hosts  # noqa: F401
 from support.project import board_text

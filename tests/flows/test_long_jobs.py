@@ -13,8 +13,8 @@ from laneherd.deployments.staying_awake import StayingAwake
 from laneherd.flows import long_jobs
 from laneherd.journal import long_jobs as rows
 from laneherd.tasks.job_process import SEARCHED_BYTES, JobProcess
-from laneherd.ui import job_routes
-from laneherd.ui.job_routes import LogQuery, Query, Start
+from laneherd.ui.routes import job_routes
+from laneherd.ui.routes.job_routes import LogQuery, Query, Start
 from support.driver import OWNER
 from support.project import board_text, plan_text
 

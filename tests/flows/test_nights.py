@@ -9,8 +9,8 @@ from laneherd.core.errors import Refusal
 from laneherd.flows.triggering import catch_up, fire_on_schedule, read_triggers
 from laneherd.journal.events import Subject, emit
 from laneherd.tasks import wake_ups
-from laneherd.ui import night_routes
 from laneherd.ui.projects import register
+from laneherd.ui.routes import night_routes
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio

@@ -4,8 +4,8 @@ import pytest
 
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
-from laneherd.ui import ci_routes
 from laneherd.ui.commands.ci import why_text
+from laneherd.ui.routes import ci_routes
 from support.driver import OWNER
 from support.github import Fault
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401

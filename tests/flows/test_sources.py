@@ -5,7 +5,7 @@ import pytest
 from laneherd.core.reports import event_lines
 from laneherd.flows.polling import read_sources
 from laneherd.journal import events
-from laneherd.ui.views import SourceView
+from laneherd.ui.views.status_views import SourceView
 from support.loopback import Answer, Loopback
 from support.trackers import TOKEN, Jira
 

@@ -4,8 +4,8 @@ from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
 from laneherd.flows import spawning
 from laneherd.flows.spawning import IDLE_FOR
-from laneherd.ui import agent_reading_routes as reading
-from laneherd.ui import agent_routes
+from laneherd.ui.routes import agent_reading_routes as reading
+from laneherd.ui.routes import agent_routes
 from support.driver import OWNER
 
 pytestmark = pytest.mark.anyio

@@ -8,7 +8,7 @@ from laneherd.adapters.planning import PlanningFiles
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
 from laneherd.flows.sighting import sighting
-from laneherd.ui import ticket_routes
+from laneherd.ui.routes import ticket_routes
 from support.driver import OWNER, Driver
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import Project

@@ -9,8 +9,8 @@ from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
 from laneherd.flows.reminding import remind
 from laneherd.flows.watching import poll
-from laneherd.ui import board_routes
 from laneherd.ui.commands.board import status_text
+from laneherd.ui.routes import board_routes
 from support.github import Fault
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text

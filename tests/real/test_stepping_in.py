@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from laneherd.tasks import custody
-from laneherd.ui.agent_views import agent_named
+from laneherd.ui.views.agent_views import agent_named
 from support.model_server import ModelServer, in_order
 from support.project import plan_text
 from support.vendors import KINDS, garden, vendor_named

@@ -24,14 +24,15 @@ from laneherd.flows.watching import poll
 from laneherd.journal.database import Journal
 from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
 from laneherd.tasks.services import Services
-from laneherd.ui import agent_routes, boards, merge_routes, spawn_route
-from laneherd.ui.agent_views import AgentView, agent_named
+from laneherd.ui import boards
 from laneherd.ui.announcing import announce
 from laneherd.ui.board_choice import Wish
 from laneherd.ui.projects import register
-from laneherd.ui.read_model import board_view
-from laneherd.ui.request_routes import Words, settle
-from laneherd.ui.run_routes import Order, give
+from laneherd.ui.routes import agent_routes, merge_routes, spawn_routes
+from laneherd.ui.routes.request_routes import Words, settle
+from laneherd.ui.routes.run_routes import Order, give
+from laneherd.ui.views.agent_views import AgentView, agent_named
+from laneherd.ui.views.read_model import board_view
 
 OWNER = Caller("owner")
 
@@ -155,8 +156,8 @@ class Driver:
 
     async def spawn(self, prompt, until=None, caller=OWNER, **how):
         self.record = await register(self.services, self.project.root, self.project.env)
-        asked = spawn_route.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
-        name = (await spawn_route.spawn(asked, caller, self.services)).name
+        asked = spawn_routes.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
+        name = (await spawn_routes.spawn(asked, caller, self.services)).name
         await self.run(until)
         return name
 

@@ -4,10 +4,10 @@ from dataclasses import astuple
 import pytest
 
 from laneherd.adapters.git import Git
-from laneherd.ui import ticket_routes
 from laneherd.ui.outlook.diffs import Diff
 from laneherd.ui.outlook.figures import figures
 from laneherd.ui.outlook.timeline import timeline
+from laneherd.ui.routes import ticket_routes
 from support.browser import HOSTILE, IN_MARKDOWN, Page, signed_in_browser  # noqa: F401
 from support.driver import OWNER
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401

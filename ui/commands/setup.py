@@ -30,7 +30,7 @@ def init(
 ) -> None:
     """Write a config from what is detected or converted, and install the skills."""
     from ..setting_up import set_up, target_of
-    from ..setup_views import set_up_data, set_up_text
+    from ..views.setup_views import set_up_data, set_up_text
 
     refuse_lanes(local_caller(), "set laneherd up")
     target = target_of("init", for_user)
@@ -49,7 +49,7 @@ def config(
     from ...core.config_values import values_named
     from ..here import checkout_here
     from ..surveying import applying
-    from ..value_views import bare, values_text
+    from ..views.value_views import bare, values_text
 
     checkout = checkout_here()
     asked = (name or "").partition(".")[0]
@@ -69,7 +69,7 @@ def config(
 def uninstall(for_user: ForUser = False, as_json: Json = False) -> None:
     """Remove what init added and you have not edited. Work, worktrees and the journal stay."""
     from ..setting_up import take_down, target_of
-    from ..setup_views import changes_data, changes_text
+    from ..views.setup_views import changes_data, changes_text
 
     refuse_lanes(caller := local_caller(), "remove laneherd's files")
     if caller.kind != "owner":

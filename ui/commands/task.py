@@ -36,7 +36,7 @@ def list_(
 ) -> None:
     """List tasks, those that wait for a person first."""
     from ...core.task_files import STATUSES
-    from ..task_views import TaskViews
+    from ..views.task_views import TaskViews
 
     (planning := _files(root).read()).require_sound()
     statuses, views = [_known("status", each, STATUSES) for each in _split(status)], TaskViews(planning)
@@ -59,7 +59,7 @@ def next_(
     as_json: Json = False,
 ) -> None:
     """Show what is ready, first what unlocks most, and what waits for a person."""
-    from ..task_views import TaskViews
+    from ..views.task_views import TaskViews
 
     if (goal is None) == (stream is None):
         raise BadParameter("give exactly one of --goal and --stream")
@@ -155,7 +155,7 @@ def goal(
 ) -> None:
     """Show a goal, or set its state. Approving and closing are the owner's to do, or a delegate's."""
     from ...core.task_files import STATES
-    from ..task_views import TaskViews
+    from ..views.task_views import TaskViews
 
     files, state = _files(root), state and _known("state", state, STATES)
     if name is not None and (state or thread):

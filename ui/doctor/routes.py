@@ -6,8 +6,8 @@ from ...adapters.checkout import Checkout
 from ...adapters.release import release
 from ...core.callers import refuse_lanes
 from ...core.findings import Finding
-from ..access import Calling, Engine
 from ..projects import Arrival
+from ..routes.access import Calling, Engine
 from .credentials import credentials
 
 router = APIRouter()

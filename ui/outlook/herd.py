@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel
 
-from ..forge_views import HoldView
-from ..run_views import RunView
-from ..views import BoardView, LaneState, LaneView, RequestView
+from ..views.forge_views import HoldView
+from ..views.run_views import RunView
+from ..views.status_views import BoardView, LaneState, LaneView, RequestView
 
 STATES: tuple[LaneState, ...] = ("blocked", "failed", "parked", "merging", "working", "waiting", "done")
 """What needs the owner most comes first."""

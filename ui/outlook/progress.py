@@ -11,7 +11,7 @@ from ...adapters.git import Git
 from ...core.errors import Refusal
 from ...core.links import links_in
 from ...core.plan import Phase, Plan, read_plan
-from ..views import LaneView, RowView
+from ..views.status_views import LaneView, RowView
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from datetime import datetime
 from ...journal import hosts, schema
 from ...journal.records import LIVE, BoardRecord, ProjectRecord
 from ...journal.transaction import Transaction
-from ..forge_views import HoldView
-from ..read_model import board_view
-from ..run_views import RunView
-from ..views import RequestView
+from ..views.forge_views import HoldView
+from ..views.read_model import board_view
+from ..views.run_views import RunView
+from ..views.status_views import RequestView
 from .herd import Herd, PlacedBoard
 
 FINISHED_BOARDS = 5

@@ -10,7 +10,7 @@ from ...core.board import Board, board_name
 from ...core.errors import Refusal
 from ...core.pulls import base_ref
 from ...core.work import Work
-from ..views import LaneView, RowView
+from ..views.status_views import LaneView, RowView
 from .herd import PlacedBoard
 
 

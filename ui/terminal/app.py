@@ -19,7 +19,7 @@ from ...core.links import web_url
 from ...core.text import plain
 from ..commands.inbox import decide
 from ..outlook.diffs import Diff
-from ..views import RequestView
+from ..views.status_views import RequestView
 from .dialogs import HELP, Deciding, Reading, diff_text, request_text
 from .frames import Feed, Frame
 from .lines import Line, Outline, headline

@@ -9,7 +9,7 @@ from textual.widgets import Input, Static
 
 from ...core.text import plain
 from ..outlook.diffs import Diff
-from ..views import RequestView
+from ..views.status_views import RequestView
 
 HELP = """\
 ↑ ↓            select

@@ -16,7 +16,7 @@ from ..client import Client, EngineDown
 from ..outlook.herd import Herd, PlacedBoard
 from ..outlook.progress import Progress, Surveyor
 from ..outlook.unstarted import board_file, from_files
-from ..views import LaneView
+from ..views.status_views import LaneView
 
 WORKTREES_EVERY = 4
 

@@ -9,10 +9,10 @@ from rich.text import Text
 
 from ...core.links import web_url
 from ...core.text import counted, one_line
-from ..forge_views import PullView
 from ..outlook.herd import PlacedBoard
 from ..outlook.progress import PlanProgress, Progress
-from ..views import LaneView, RequestView
+from ..views.forge_views import PullView
+from ..views.status_views import LaneView, RequestView
 from .frames import Frame
 
 _LOOKS = {

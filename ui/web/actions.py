@@ -13,9 +13,9 @@ from ...core.work import Launch
 from ...flows import deciding
 from ...flows.rows import rows_of
 from ...journal.events import Subject, emit
-from .. import run_routes, ticket_routes
-from ..access import Addresses, Engine
-from ..request_routes import MAX_TEXT, numbered
+from ..routes import run_routes, ticket_routes
+from ..routes.access import Addresses, Engine
+from ..routes.request_routes import MAX_TEXT, numbered
 from .details import board_numbered
 
 OWNER = Caller("owner")

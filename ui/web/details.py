@@ -14,15 +14,15 @@ from ...journal.records import BoardRecord, RunRecord
 from ...journal.runs import definition_of
 from ...journal.transaction import Transaction
 from ...tasks.services import Services
-from ..agent_views import AgentView
-from ..forge_views import PullView
 from ..outlook.diffs import diff_of
 from ..outlook.progress import Surveyor
 from ..outlook.reading import placed
 from ..outlook.timeline import timeline
-from ..request_routes import numbered
-from ..run_views import RunView
-from ..views import EventView, RequestView
+from ..routes.request_routes import numbered
+from ..views.agent_views import AgentView
+from ..views.forge_views import PullView
+from ..views.run_views import RunView
+from ..views.status_views import EventView, RequestView
 from .graphs import Node, graph_of
 from .rendering import lane_path, render
 

@@ -10,7 +10,7 @@ from ...journal.transaction import Transaction
 from ...tasks.services import Services
 from ..outlook.herd import STATES, Herd, PlacedBoard
 from ..outlook.reading import herd_of
-from ..views import LaneView
+from ..views.status_views import LaneView
 from .rendering import render
 
 

@@ -11,10 +11,10 @@ from ...adapters.home import PAGES
 from ...core.attachments import is_url
 from ...core.errors import Refusal
 from ...journal import schema
-from ..access import Addresses, Engine
 from ..outlook.figures import figures
-from ..request_routes import numbered
-from ..views import EventView
+from ..routes.access import Addresses, Engine
+from ..routes.request_routes import numbered
+from ..views.status_views import EventView
 from . import details
 from .drawing import HEADERS, live
 from .overview import Search, overview

@@ -16,7 +16,7 @@ from ...journal import schema
 from ...journal.records import PassRecord
 from ...journal.transaction import Transaction
 from ...tasks.services import Services, token_hash
-from ..access import Addresses, Engine
+from ..routes.access import Addresses, Engine
 
 LINK_LASTS = 600
 BROWSER_LASTS = 30 * 86400

@@ -16,7 +16,7 @@ from ...core.task_files import STATUSES, read_task
 from ...core.text import natural
 from ..outlook.history import MAX_COMMITS, history
 from ..outlook.unstarted import board_file, from_files
-from ..task_views import TaskViews
+from ..views.task_views import TaskViews
 from .graphs import Node, graph_of
 from .rendering import render
 

@@ -7,24 +7,24 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ..adapters.agents import kind_named
-from ..adapters.children import Child, Running
-from ..adapters.profiles import with_skills
-from ..core.callers import refuse_lanes
-from ..core.errors import Refusal
-from ..core.outcomes import Waiting
-from ..core.pipeline import ROOT
-from ..core.profile import Profile
-from ..flows.spawning import live_run
-from ..journal import agents, runs
-from ..journal.hosts import require_here
-from ..journal.records import AgentRecord
-from ..journal.wakeups import wake_run
-from ..tasks import custody
-from ..tasks.call import Call
-from ..tasks.lane import Lane
-from ..tasks.programs import given_variables, withheld
-from ..tasks.services import Services
+from ...adapters.agents import kind_named
+from ...adapters.children import Child, Running
+from ...adapters.profiles import with_skills
+from ...core.callers import refuse_lanes
+from ...core.errors import Refusal
+from ...core.outcomes import Waiting
+from ...core.pipeline import ROOT
+from ...core.profile import Profile
+from ...flows.spawning import live_run
+from ...journal import agents, runs
+from ...journal.hosts import require_here
+from ...journal.records import AgentRecord
+from ...journal.wakeups import wake_run
+from ...tasks import custody
+from ...tasks.call import Call
+from ...tasks.lane import Lane
+from ...tasks.programs import given_variables, withheld
+from ...tasks.services import Services
 from .access import Calling, Engine
 from .agent_access import agent_for_caller
 

@@ -6,17 +6,17 @@ from typing import Self
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..core.callers import Caller, refuse_lanes
-from ..core.errors import Refusal
-from ..core.gate import checklist
-from ..core.text import one_line
-from ..journal import holds, hosts
-from ..journal.records import HoldRecord
-from ..journal.transaction import Transaction
+from ...core.callers import Caller, refuse_lanes
+from ...core.errors import Refusal
+from ...core.gate import checklist
+from ...core.text import one_line
+from ...journal import holds, hosts
+from ...journal.records import HoldRecord
+from ...journal.transaction import Transaction
+from ..merging import Proposal, propose, queue_up
+from ..projects import Arrival, only_project, project_ids_at, registered
+from ..views.forge_views import HoldView
 from .access import Calling, Engine
-from .forge_views import HoldView
-from .merging import Proposal, propose, queue_up
-from .projects import Arrival, only_project, project_ids_at, registered
 
 router = APIRouter()
 

@@ -6,20 +6,20 @@ from typing import Annotated, Literal, Self
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from ..adapters.forges.host import Host
-from ..core.callers import Caller
-from ..core.checks import Check
-from ..core.ci_logs import Diagnosis, diagnose
-from ..core.errors import Refusal
-from ..core.flakes import Ci, Match, match
-from ..core.pulls import CheckRun
-from ..core.text import one_line
-from ..tasks.hosting import connect
-from ..tasks.reruns import MAX_CHECKS, Place, log_of, match_of_command, rerun_of
-from ..tasks.services import Services
+from ...adapters.forges.host import Host
+from ...core.callers import Caller
+from ...core.checks import Check
+from ...core.ci_logs import Diagnosis, diagnose
+from ...core.errors import Refusal
+from ...core.flakes import Ci, Match, match
+from ...core.pulls import CheckRun
+from ...core.text import one_line
+from ...tasks.hosting import connect
+from ...tasks.reruns import MAX_CHECKS, Place, log_of, match_of_command, rerun_of
+from ...tasks.services import Services
+from ..projects import only_project, project_ids_at
+from ..pull_names import Named, pull_named
 from .access import Calling, Engine
-from .projects import only_project, project_ids_at
-from .pull_names import Named, pull_named
 
 router = APIRouter()
 

@@ -6,22 +6,22 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ..adapters.agents import fit_to_start
-from ..adapters.checkout import Checkout
-from ..adapters.forges.finding import find_site
-from ..adapters.settings_copy import PROJECTS, packed
-from ..core.callers import refuse_lanes
-from ..core.errors import Refusal
-from ..core.model_errors import suggestion
-from ..core.text import one_line
-from ..flows.project_files import read_project
-from ..journal import moving
-from ..journal.records import BoardRecord, LaneRecord
-from ..journal.transaction import Transaction
-from ..tasks.hosting import connect
-from ..tasks.services import Services
+from ...adapters.agents import fit_to_start
+from ...adapters.checkout import Checkout
+from ...adapters.forges.finding import find_site
+from ...adapters.settings_copy import PROJECTS, packed
+from ...core.callers import refuse_lanes
+from ...core.errors import Refusal
+from ...core.model_errors import suggestion
+from ...core.text import one_line
+from ...flows.project_files import read_project
+from ...journal import moving
+from ...journal.records import BoardRecord, LaneRecord
+from ...journal.transaction import Transaction
+from ...tasks.hosting import connect
+from ...tasks.services import Services
+from ..projects import Arrival, boards_named, only_project, projects_at, registered
 from .access import Calling, Engine
-from .projects import Arrival, boards_named, only_project, projects_at, registered
 
 router = APIRouter()
 

@@ -7,22 +7,22 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..adapters import attachments
-from ..core.callers import Caller, Verb, refuse_lanes
-from ..core.errors import Refusal
-from ..core.hashes import short_hash
-from ..core.text import one_line, plain
-from ..flows import deciding
-from ..journal import schema
-from ..journal.events import Subject, about_run
-from ..journal.records import RequestRecord
-from ..journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request, withdraw
-from ..journal.transaction import Transaction, under
-from ..tasks.services import Services
+from ...adapters import attachments
+from ...core.callers import Caller, Verb, refuse_lanes
+from ...core.errors import Refusal
+from ...core.hashes import short_hash
+from ...core.text import one_line, plain
+from ...flows import deciding
+from ...journal import schema
+from ...journal.events import Subject, about_run
+from ...journal.records import RequestRecord
+from ...journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request, withdraw
+from ...journal.transaction import Transaction, under
+from ...tasks.services import Services
+from ..projects import only_project, project_ids_at, projects_at
+from ..views.status_views import RequestView
 from .access import Calling, Engine
 from .long_polling import wait_until
-from .projects import only_project, project_ids_at, projects_at
-from .views import RequestView
 
 MAX_TEXT = 20_000
 MAX_OPTIONS = 20

@@ -6,19 +6,19 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ..adapters.checkout import Checkout
-from ..core.callers import Caller, refuse_lanes
-from ..core.errors import Refusal
-from ..core.pipeline import Definition
-from ..flows.launching import choices_of, prepare, reload, require_agents
-from ..journal import control, hosts, moving
-from ..journal.runs import definition_of
-from ..journal.transaction import Transaction
-from ..tasks.loading import load_definition
+from ...adapters.checkout import Checkout
+from ...core.callers import Caller, refuse_lanes
+from ...core.errors import Refusal
+from ...core.pipeline import Definition
+from ...flows.launching import choices_of, prepare, reload, require_agents
+from ...journal import control, hosts, moving
+from ...journal.runs import definition_of
+from ...journal.transaction import Transaction
+from ...tasks.loading import load_definition
+from ..projects import Arrival, project_ids_at, registered
+from ..views.run_views import RunView, run_named
 from .access import Addresses, Calling, Engine
 from .long_polling import wait_until
-from .projects import Arrival, project_ids_at, registered
-from .run_views import RunView, run_named
 
 LISTED = 50
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any, cast
 
-from ..core.config_values import Value
-from ..core.text import one_line
-from .output import table
+from ...core.config_values import Value
+from ...core.text import one_line
+from ..output import table
 
 
 def values_text(values: Sequence[Value]) -> str:

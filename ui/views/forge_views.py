@@ -4,12 +4,12 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from ..core.news import Overall, overall
-from ..core.pulls import Site
-from ..core.text import one_line
-from ..core.times import timestamp
-from ..journal.records import HoldRecord, PullRecord, WatchRecord
-from ..journal.transaction import Transaction
+from ...core.news import Overall, overall
+from ...core.pulls import Site
+from ...core.text import one_line
+from ...core.times import timestamp
+from ...journal.records import HoldRecord, PullRecord, WatchRecord
+from ...journal.transaction import Transaction
 
 
 class PullView(BaseModel):

@@ -6,23 +6,23 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..core.callers import Caller, refuse_lanes
-from ..core.errors import Refusal
-from ..core.text import plain
-from ..flows import spawning
-from ..flows.launching import Launch
-from ..journal import agents, control
-from ..journal.records import AgentRecord, MessageRecord
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_run
-from ..tasks import custody
-from ..tasks.services import Services
-from ..tasks.turns import GO_ON
+from ...core.callers import Caller, refuse_lanes
+from ...core.errors import Refusal
+from ...core.text import plain
+from ...flows import spawning
+from ...flows.launching import Launch
+from ...journal import agents, control
+from ...journal.records import AgentRecord, MessageRecord
+from ...journal.transaction import Transaction
+from ...journal.wakeups import wake_run
+from ...tasks import custody
+from ...tasks.services import Services
+from ...tasks.turns import GO_ON
+from ..views.agent_views import AgentView
 from .access import Calling, Engine
 from .agent_access import agent_for_caller, may_direct, projects_for
-from .agent_views import AgentView
 from .long_polling import wait_until
-from .spawn_route import MAX_PROMPT
+from .spawn_routes import MAX_PROMPT
 
 MAX_MESSAGES = 100
 _ACKNOWLEDGEMENT = 20

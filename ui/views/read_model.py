@@ -3,18 +3,18 @@
 from collections.abc import Generator
 from contextlib import contextmanager
 
-from ..core.pipeline import ROOT
-from ..core.text import one_line
-from ..flows.rows import rows_of
-from ..journal import hosts, schema
-from ..journal.records import BoardRecord, LaneRecord, WorkRecord
-from ..journal.runs import PAUSED
-from ..journal.transaction import Transaction
-from ..tasks.dev_server import PORT_TAKEN
-from ..tasks.lane import STOPPED
+from ...core.pipeline import ROOT
+from ...core.text import one_line
+from ...flows.rows import rows_of
+from ...journal import hosts, schema
+from ...journal.records import BoardRecord, LaneRecord, WorkRecord
+from ...journal.runs import PAUSED
+from ...journal.transaction import Transaction
+from ...tasks.dev_server import PORT_TAKEN
+from ...tasks.lane import STOPPED
 from .agent_views import AgentView
 from .forge_views import PullView
-from .views import BoardView, LaneState, LaneView, RowView
+from .status_views import BoardView, LaneState, LaneView, RowView
 
 
 def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from ..core.errors import Refusal
-from ..core.text import one_line
-from ..core.times import timestamp
-from ..journal import schema
-from ..journal.records import LIVE, AlarmRecord, RunRecord, StepRecord
-from ..journal.transaction import Transaction
+from ...core.errors import Refusal
+from ...core.text import one_line
+from ...core.times import timestamp
+from ...journal import schema
+from ...journal.records import LIVE, AlarmRecord, RunRecord, StepRecord
+from ...journal.transaction import Transaction
 
 
 class StepView(BaseModel):

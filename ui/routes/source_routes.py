@@ -5,16 +5,16 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ..core.callers import refuse_lanes
-from ..core.fields import EnvName
-from ..flows.polling import read_sources
-from ..journal import hosts
-from ..sources.files import source_named
+from ...core.callers import refuse_lanes
+from ...core.fields import EnvName
+from ...flows.polling import read_sources
+from ...journal import hosts
+from ...sources.files import source_named
+from ..projects import Arrival, only_project, projects_at, take_up_secrets
+from ..source_trial import Trial, try_source
+from ..validation import tree_of
+from ..views.status_views import SourceView
 from .access import Calling, Engine
-from .projects import Arrival, only_project, projects_at, take_up_secrets
-from .source_trial import Trial, try_source
-from .validation import tree_of
-from .views import SourceView
 
 router = APIRouter()
 
@@ -54,7 +54,7 @@ async def trial(trying: Trying, caller: Calling, services: Engine) -> Trial:
 
 @router.post("/secrets")
 async def store(secret: NewSecret, caller: Calling, services: Engine) -> dict[str, object]:
-    from ..deployments.secret_blocks import block_name, store_secret
+    from ...deployments.secret_blocks import block_name, store_secret
 
     refuse_lanes(caller, "store a secret")
     await store_secret(secret.name, secret.value)

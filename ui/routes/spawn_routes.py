@@ -6,23 +6,23 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..adapters.agents import fit_to_start, kind_named
-from ..adapters.git import Git
-from ..core.callers import Caller, refuse_lanes
-from ..core.errors import Refusal
-from ..core.routing import choose
-from ..core.text import plain, slug
-from ..flows import spawning
-from ..flows.launching import prepare
-from ..journal import runs
-from ..journal.hosts import root_here
-from ..journal.records import AgentRecord, RunRecord
-from ..journal.transaction import Transaction
-from ..tasks.services import Services
+from ...adapters.agents import fit_to_start, kind_named
+from ...adapters.git import Git
+from ...core.callers import Caller, refuse_lanes
+from ...core.errors import Refusal
+from ...core.routing import choose
+from ...core.text import plain, slug
+from ...flows import spawning
+from ...flows.launching import prepare
+from ...journal import runs
+from ...journal.hosts import root_here
+from ...journal.records import AgentRecord, RunRecord
+from ...journal.transaction import Transaction
+from ...tasks.services import Services
+from ..projects import Arrival, registered
+from ..views.agent_views import AgentView, agent_named
 from .access import Calling, Engine
 from .agent_access import callers_agent
-from .agent_views import AgentView, agent_named
-from .projects import Arrival, registered
 
 MAX_PROMPT = 500_000
 

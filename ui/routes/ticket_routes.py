@@ -7,32 +7,32 @@ import httpx
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..adapters.backlogs.protocol import Backlog
-from ..adapters.backlogs.tracked import Tracked
-from ..adapters.masking import Mask
-from ..adapters.planning import PlanningFiles
-from ..core.callers import Caller, refuse_lanes
-from ..core.errors import Refusal
-from ..core.postings import Posting
-from ..core.text import one_line
-from ..core.tickets import Ticket
-from ..core.tracker_board import findings
-from ..flows.briefs import ticket_brief
-from ..flows.deciding import authorise
-from ..flows.rows import FIRST_PORT
-from ..flows.ticket_rows import is_on_offer
-from ..journal import tickets
-from ..journal.events import about_run, emit
-from ..journal.records import ProjectRecord, WorkRecord
-from ..journal.runs import definition_of
-from ..journal.transaction import Transaction
-from ..tasks.services import Services
-from . import boards
+from ...adapters.backlogs.protocol import Backlog
+from ...adapters.backlogs.tracked import Tracked
+from ...adapters.masking import Mask
+from ...adapters.planning import PlanningFiles
+from ...core.callers import Caller, refuse_lanes
+from ...core.errors import Refusal
+from ...core.postings import Posting
+from ...core.text import one_line
+from ...core.tickets import Ticket
+from ...core.tracker_board import findings
+from ...flows.briefs import ticket_brief
+from ...flows.deciding import authorise
+from ...flows.rows import FIRST_PORT
+from ...flows.ticket_rows import is_on_offer
+from ...journal import tickets
+from ...journal.events import about_run, emit
+from ...journal.records import ProjectRecord, WorkRecord
+from ...journal.runs import definition_of
+from ...journal.transaction import Transaction
+from ...tasks.services import Services
+from .. import boards
+from ..board_choice import Wish
+from ..projects import Arrival, only_project, projects_at, registered
+from ..ticket_finding import Named, candidates, find_ticket, open_board, works_named
+from ..ticket_launching import Launched, Launching, launch_ticket
 from .access import Calling, Engine
-from .board_choice import Wish
-from .projects import Arrival, only_project, projects_at, registered
-from .ticket_finding import Named, candidates, find_ticket, open_board, works_named
-from .ticket_launching import Launched, Launching, launch_ticket
 
 MAX_REPORT = 2000
 

@@ -4,11 +4,11 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from ..core.times import timestamp
-from ..journal.events import described_event
-from ..journal.records import EventRecord, RequestRecord
-from ..journal.requests import spawned_name
-from ..journal.transaction import Transaction
+from ...core.times import timestamp
+from ...journal.events import described_event
+from ...journal.records import EventRecord, RequestRecord
+from ...journal.requests import spawned_name
+from ...journal.transaction import Transaction
 from .agent_views import AgentView
 from .forge_views import ForgeView, HoldView, PullView
 from .run_views import RunView, WakeUpView

@@ -7,17 +7,17 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ..core.callers import Caller, refuse_lanes
-from ..core.errors import Refusal
-from ..core.hashes import short_hash
+from ...core.callers import Caller, refuse_lanes
+from ...core.errors import Refusal
+from ...core.hashes import short_hash
+from ..outlook.diffs import Diff, diff_of
+from ..outlook.herd import Herd
+from ..outlook.reading import herd_of
+from ..projects import boards_named, projects_at
+from ..web import signing_in
+from ..web.drawing import REST
 from .access import Addresses, Calling, Engine
-from .outlook.diffs import Diff, diff_of
-from .outlook.herd import Herd
-from .outlook.reading import herd_of
-from .projects import boards_named, projects_at
 from .request_routes import numbered
-from .web import signing_in
-from .web.drawing import REST
 
 router = APIRouter()
 

@@ -6,10 +6,10 @@ from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Request
 
-from ..adapters.home import Endpoints
-from ..core.callers import Caller
-from ..core.text import one_line
-from ..tasks.services import Services, token_hash
+from ...adapters.home import Endpoints
+from ...core.callers import Caller
+from ...core.text import one_line
+from ...tasks.services import Services, token_hash
 
 
 async def _services(request: Request) -> Services:

@@ -6,21 +6,21 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..adapters.agents import agent_for
-from ..adapters.children import Child
-from ..core.callers import refuse_lanes
-from ..core.context_fill import ContextSettings, Fill, Reading, read_fill
-from ..core.errors import Refusal
-from ..core.profile import Profile
-from ..journal import agents
-from ..journal.hosts import require_here
-from ..journal.records import AgentRecord
-from ..journal.transaction import Transaction
-from ..tasks import custody
-from ..tasks.turn_process import TOLD
+from ...adapters.agents import agent_for
+from ...adapters.children import Child
+from ...core.callers import refuse_lanes
+from ...core.context_fill import ContextSettings, Fill, Reading, read_fill
+from ...core.errors import Refusal
+from ...core.profile import Profile
+from ...journal import agents
+from ...journal.hosts import require_here
+from ...journal.records import AgentRecord
+from ...journal.transaction import Transaction
+from ...tasks import custody
+from ...tasks.turn_process import TOLD
+from ..views.agent_views import AgentView, agent_named
 from .access import Calling, Engine
 from .agent_access import agent_for_caller, callers_agent, may_direct, projects_for
-from .agent_views import AgentView, agent_named
 from .long_polling import wait_until
 
 LISTED = 50

@@ -5,18 +5,18 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..core.callers import refuse_lanes
-from ..core.errors import Refusal
-from ..core.fields import Duration
-from ..core.text import plain
-from ..journal.records import QueuedRecord
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_takers
-from ..tasks import wake_ups
-from ..tasks.queueing import open_entries
+from ...core.callers import refuse_lanes
+from ...core.errors import Refusal
+from ...core.fields import Duration
+from ...core.text import plain
+from ...journal.records import QueuedRecord
+from ...journal.transaction import Transaction
+from ...journal.wakeups import wake_takers
+from ...tasks import wake_ups
+from ...tasks.queueing import open_entries
+from ..projects import Arrival, project_ids_at, registered
+from ..views.run_views import WakeUpView
 from .access import Calling, Engine
-from .projects import Arrival, project_ids_at, registered
-from .run_views import WakeUpView
 
 MAX_PROMPT = 100_000
 MAX_QUEUED = 1000

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ..core.callers import Caller
-from ..core.errors import Refusal
-from ..journal.records import AgentRecord
-from ..journal.transaction import Transaction
-from ..tasks.services import Services
-from .agent_views import agent_named
-from .projects import project_ids_at
+from ...core.callers import Caller
+from ...core.errors import Refusal
+from ...journal.records import AgentRecord
+from ...journal.transaction import Transaction
+from ...tasks.services import Services
+from ..projects import project_ids_at
+from ..views.agent_views import agent_named
 
 
 async def projects_for(services: Services, caller: Caller, directory: Path) -> tuple[str, ...]:

@@ -6,22 +6,22 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..core.callers import refuse_lanes
-from ..core.errors import Refusal
-from ..flows.deciding import stop_board
-from ..journal import events, hosts, schema
-from ..journal.records import LIVE, EventRecord
-from ..journal.transaction import Transaction
-from . import announcing, boards, reading
+from ...core.callers import refuse_lanes
+from ...core.errors import Refusal
+from ...flows.deciding import stop_board
+from ...journal import events, hosts, schema
+from ...journal.records import LIVE, EventRecord
+from ...journal.transaction import Transaction
+from .. import announcing, boards, reading
+from ..board_choice import Wish
+from ..forges import watch_from_now
+from ..projects import Arrival, boards_named, project_ids_at, projects_at, register, registered
+from ..views.forge_views import ForgeView, HoldView
+from ..views.read_model import board_view
+from ..views.run_views import RunView, WakeUpView
+from ..views.status_views import BoardView, EventView, HostView, SourceView, Status
 from .access import Addresses, Calling, Engine
-from .board_choice import Wish
-from .forge_views import ForgeView, HoldView
-from .forges import watch_from_now
 from .long_polling import wait_until
-from .projects import Arrival, boards_named, project_ids_at, projects_at, register, registered
-from .read_model import board_view
-from .run_views import RunView, WakeUpView
-from .views import BoardView, EventView, HostView, SourceView, Status
 
 router = APIRouter()
 

@@ -6,25 +6,25 @@ from typing import Annotated, Self
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ..core.callers import Caller
-from ..core.errors import Refusal
-from ..core.fields import Duration, at_least
-from ..core.job_output import as_shown
-from ..core.model_errors import suggestion
-from ..core.text import one_line, slug, unused
-from ..core.times import timestamp
-from ..flows.long_jobs import drop_unrecorded, look_at, start_job
-from ..journal.events import about_run
-from ..journal.hosts import require_here
-from ..journal.long_jobs import is_awaited
-from ..journal.records import LongJobRecord
-from ..journal.transaction import Transaction
-from ..tasks.job_environment import job_environment
-from ..tasks.job_process import JobProcess
-from ..tasks.services import Services
+from ...core.callers import Caller
+from ...core.errors import Refusal
+from ...core.fields import Duration, at_least
+from ...core.job_output import as_shown
+from ...core.model_errors import suggestion
+from ...core.text import one_line, slug, unused
+from ...core.times import timestamp
+from ...flows.long_jobs import drop_unrecorded, look_at, start_job
+from ...journal.events import about_run
+from ...journal.hosts import require_here
+from ...journal.long_jobs import is_awaited
+from ...journal.records import LongJobRecord
+from ...journal.transaction import Transaction
+from ...tasks.job_environment import job_environment
+from ...tasks.job_process import JobProcess
+from ...tasks.services import Services
+from ..projects import Arrival, registered
 from .access import Calling, Engine
 from .agent_access import projects_for
-from .projects import Arrival, registered
 
 MAX_COMMAND = 100_000
 _ENDED_SHOWN = 20

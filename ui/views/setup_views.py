@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from ..adapters.agents import has_seat, missing_program
-from ..adapters.kit.scope import Change
-from ..core.packages import KINDS, Package
-from ..core.pointers import PREFIX
-from ..core.text import counted, one_line
-from .output import Data, table
-from .setting_up import SetUp, Target
+from ...adapters.agents import has_seat, missing_program
+from ...adapters.kit.scope import Change
+from ...core.packages import KINDS, Package
+from ...core.pointers import PREFIX
+from ...core.text import counted, one_line
+from ..output import Data, table
+from ..setting_up import SetUp, Target
 
 NEXT = 'laneherd plan new "what you want built"'
 FIRST_COMMIT = 'git commit --allow-empty -m "First commit"'
