@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from contextlib import nullcontext
+import sqlite3
+from contextlib import closing, nullcontext
 from datetime import timedelta
 from functools import partial
 from itertools import count
@@ -21,6 +22,7 @@ from .server_events import drop_events_of
 _TRIES = 100
 _PAUSE = 0.03
 _HOUSEKEEPING = timedelta(seconds=2)
+_SQLITE_BYTES = 8_000_000
 _READS = ("/filter", "/count", "/history", "/paginate")
 _FLOW_RUN = re.compile(r"/api/flow_runs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 
@@ -29,6 +31,9 @@ def create() -> ASGIApp:
     # No setting slows the loops of its housekeeping, which look for work four times a second.
     module: Any = background_workers
     module.Worker = partial(module.Worker, scheduling_resolution=_HOUSEKEEPING, minimum_check_interval=_HOUSEKEEPING)
+    # Prefect lets each connection cache 80 MB of what the system caches anyway. This limit is the whole process's.
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"PRAGMA soft_heap_limit = {_SQLITE_BYTES}")
     prefect, writing = create_app(final=True), asyncio.Lock()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
