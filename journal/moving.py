@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import Refusal
+from ..core.text import slug, unused
 from . import agents, control, hosts, leases, pulls
 from .events import Subject, emit
 from .records import LIVE, OFF_THE_BOARD, LaneRecord, RunRecord
@@ -122,6 +123,10 @@ def hand_on_unbegun(tx: Transaction, host: str) -> None:
             tx.runs.update(run.id, host=target, flow_run=None)
 
 
+def name_for_project(tx: Transaction, root: Path, id: str) -> str:
+    return unused(slug(root.name) or "project", (other.name for other in tx.projects.all() if other.id != id))
+
+
 def take_over(tx: Transaction, id: str) -> None:
     """This host schedules the project and merges it from now on, and whoever did so is fenced off."""
     project, root = tx.projects.get(id), hosts.root_here(tx, id)
@@ -139,6 +144,8 @@ def take_over(tx: Transaction, id: str) -> None:
         leases.take(tx, name, "taken over")
     tx.projects.update(id, host=tx.here, root=root)
     if project.host is None:
+        # A worker that came first has named it after its own clone.
+        tx.projects.update(id, name=name_for_project(tx, Path(root), id))
         return
     for work in tx.works.all(board=tuple(board.id for board in boards), lane=None, state="started"):
         run = tx.runs.get(work.run)

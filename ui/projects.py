@@ -13,7 +13,7 @@ from ..adapters.repository import repository_at
 from ..core.board import board_name
 from ..core.budget import Budget
 from ..core.errors import Invalid, NoRepository, Refusal
-from ..core.text import slug, unused
+from ..core.text import unused
 from ..core.yaml_file import Document
 from ..flows.project_files import read_project
 from ..journal import hosts, moving
@@ -114,7 +114,7 @@ async def _enter_clone(services: Services, checkout: Checkout) -> str:
 
 
 def _add(tx: Transaction, id: str, checkout: Checkout) -> ProjectRecord:
-    name = unused(slug(checkout.root.name) or "project", (other.name for other in tx.projects.all()))
+    name = moving.name_for_project(tx, checkout.root, id)
     tx.watches.add(WatchRecord(id=id))
     return tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
 

@@ -69,17 +69,19 @@ class Site:
 
 
 class Board:
-    """The lanes a and b, with two phases each. The plan is not committed."""
+    """The lanes a and b, with two phases each."""
 
-    def __init__(self, site, directory, script):
-        self.site, self.stage, self.passed = site, site.gitea.stage(), set()
+    def __init__(self, site, directory, script, plan_is_new=False):
+        self.site, self.stage = site, site.gitea.stage()
         self.project = project = Project(directory, dict(site.desk.env))
         host_on(project, self.stage, {"AUTHORS": "owner\n"})
         project.git("remote", "set-url", "origin", self.stage.plain_remote)
         self.clone = clone_of(project, self.stage.remote, directory / "laptop")
         self.clone.git("remote", "set-url", "origin", self.stage.plain_remote)
         plan = plan_text(4, "\n".join(f"{number} | | `bed{number}/**` | " for number in range(1, 5)))
-        project.write({"PLAN.md": plan, "board.md": board_text(*((lane, n, "") for n, lane in enumerate("abab", 1)))})
+        files = {"PLAN.md": plan, "board.md": board_text(*((lane, n, "") for n, lane in enumerate("abab", 1)))}
+        (project.write if plan_is_new else project.commit)(files)
+        project.git("push", "--quiet", self.stage.remote, "main")
         project.configure(**forge_config(self.stage, watch={"every": "10s"}, merge={"required_checks": "none"}))
         project.script("write(f'{stage}/seen-{phase}-{turn}', json.dumps([os.getcwd(), dict(os.environ)]))\n" + script)
         assert self.on("laptop", "worker")["host"] == "laptop"
@@ -116,7 +118,7 @@ def site(tmp_path_factory):
 
 
 def test_two_workers_finish_one_board(site, tmp_path):
-    board = Board(site, tmp_path, "build()")
+    board = Board(site, tmp_path, "build()", plan_is_new=True)
     site.desk.finish(board.project)
 
     assert board.merged() == ["merged"] * 5
@@ -141,7 +143,7 @@ def test_and_again_with_one_worker_killed(site, tmp_path):
     board.project.release()
     site.desk.finish(board.project)
 
-    assert board.merged() == ["merged"] * 5
+    assert board.merged() == ["merged"] * 4
     assert {turn: host for turn, host in board.built_on().items() if turn[0] == "4"} == {"4-1": "laptop", "4-2": "desk"}
     assert Path(move["kept"], "bed4/soil.txt").exists()
 
@@ -156,7 +158,7 @@ def test_and_again_with_the_scheduling_one_killed(site, tmp_path):
     board.project.release()
     site.laptop.finish(board.clone)
 
-    assert board.merged() == ["merged"] * 5
+    assert board.merged() == ["merged"] * 4
     project = site.laptop.board(board.clone)["project"]
     deployments = site.prefect("/deployments/filter", {"deployments": {"tags": {"all_": [f"project:{project}"]}}})
     assert {each["work_queue_name"] for each in deployments if each["schedules"]} == {"laptop"}
