@@ -42,7 +42,7 @@ _REASONS = {
     "reservations": "a plan's serial markers keep lanes from taking the same thing",
     "secrets": "name each under lanes.env, as ${{ secrets.NAME }}",
     "*.permissions": "permissions are never widened for you; set the profile's permissions.mode",
-    "conductor": "lanes run on this machine, and not in Conductor",
+    "conductor": "lanes run on your own machines, and not in Conductor",
 }
 
 

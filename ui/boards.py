@@ -10,8 +10,9 @@ from ..core.routing import Choice
 from ..core.text import unused
 from ..flows.hand_work import notice_merges_by_hand
 from ..flows.launching import choices_of, require_agents
+from ..flows.project_files import read_project
 from ..flows.starting import rules_for, try_house_rules
-from ..journal import budgets, hosts
+from ..journal import budgets, hosts, moving
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, ProjectRecord
 from ..journal.requests import withdraw
@@ -50,8 +51,7 @@ class Prospect:
 
 
 async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
-    with services.journal.read() as tx:
-        hosts.require_scheduler(tx, project.id)
+    project = _scheduled_here(services, project)
     checkout, into = services.checkout(project.id), wish.into
     config = checkout.config()
     rules_for(checkout, config, [])
@@ -110,6 +110,18 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
         int(unpushed or 0),
         into,
     )
+
+
+def _scheduled_here(services: Services, project: ProjectRecord) -> ProjectRecord:
+    """Among workers alone, the first to start a board schedules."""
+    with services.journal.write() as tx:
+        if is_first := tx.here and tx.projects.get(project.id).host is None:
+            moving.take_over(tx, project.id)
+        hosts.require_scheduler(tx, project.id)
+        project = tx.projects.get(project.id)
+    if is_first:
+        read_project(services, project.id)
+    return project
 
 
 async def prepare(services: Services, board: Prospect) -> None:

@@ -56,7 +56,7 @@ async def registered(services: Services, arrival: Arrival, schedules: bool = Tru
 async def register(
     services: Services, directory: Path, env: Mapping[str, str], schedules: bool = True
 ) -> ProjectRecord | None:
-    """None outside a repository. With `schedules`, this host does that for the project unless another does."""
+    """None outside a repository. With `schedules`, a host that is no worker does that unless another does."""
     checkout = await Checkout.around(directory, env)
     if checkout is None:
         return None
@@ -64,7 +64,7 @@ async def register(
         id = await (_enter_clone if services.journal.here else _enter)(services, checkout)
         services.environments[id] = env
         with services.journal.write() as tx:
-            if schedules and tx.here and tx.projects.get(id).host is None:
+            if schedules and tx.projects.get(id).host is None and tx.clones.find(id=f"{id}/{tx.here}", takes=False):
                 moving.take_over(tx, id)
                 tx.clones.update(f"{id}/{tx.here}", takes=True)
             take_up_secrets(tx, id)

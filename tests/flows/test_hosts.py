@@ -13,6 +13,7 @@ from laneherd.journal import hosts
 from laneherd.journal.leases import Fenced
 from laneherd.journal.wakeups import due
 from laneherd.ui.routes.agent_reading_routes import logs
+from laneherd.ui.views.run_views import RunView
 from support.hosted import github_stage  # noqa: F401
 from support.hosts import OWNER, PLAN, pair_of_hosts  # noqa: F401
 from support.project import board_text
@@ -232,3 +233,29 @@ async def test_a_name_belongs_to_one_home_until_that_host_is_lost(pair):
             hosts.join(tx, "three", "laptop")
         tx.hosts.update("laptop", lost=1)
         assert hosts.join(tx, "three", "laptop") == "laptop"
+
+
+async def test_a_worker_schedules_nothing_until_it_starts_a_board(pair):
+    await pair.desk.join()
+    await pair.desk.up()
+    assert pair.desk.record.host is None
+
+    await pair.start()
+
+    with pair.desk.journal.read() as tx:
+        assert [(project.name, project.host) for project in tx.projects.all()] == [("garden", "desk")]
+    assert pair.laptop.services.checkout(pair.desk.record.id).config().approval == "never"
+
+
+async def test_a_run_on_a_lost_host_says_so_and_can_be_given_up_without_it(pair):
+    pair.project.pipeline("steps: [{uses: wait, with: {for: 1h}}]", "nap")
+    await pair.desk.up()
+    await pair.laptop.join()
+    await pair.laptop.launch("nap")
+    await pair.lose(pair.laptop)
+    with pair.desk.journal.read() as tx:
+        assert RunView.of(tx, pair.laptop.job, "").reason == "its host laptop is lost"
+
+    await pair.desk.order("cancel", run=pair.laptop.run_id, now=True)
+
+    assert pair.laptop.job.state == "cancelled"

@@ -35,7 +35,7 @@ def worker(
     joined = client.post("/hosts/join", arrival(Path.cwd()) | {"schedule": schedule, "drain": drain})
     lines = [f"The host {joined['host']} takes {'no further ' * drain}lanes of {joined['project']}."]
     if joined["scheduler"] is None:
-        lines.append("No host schedules that project yet: the first to run laneherd start or up in it does.")
+        lines.append("No host schedules that project yet: the first to run laneherd start in it does.")
     else:
         lines.append(f"{joined['scheduler']} schedules its boards, and merges.")
     data = joined | {"url": endpoints.server_url, "engine_url": endpoints.engine_url, "pids": pids}

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ...core.times import timestamp
-from ...journal import schema
+from ...journal import hosts, schema
 from ...journal.records import LIVE, AlarmRecord, RunRecord, StepRecord
 from ...journal.transaction import Transaction
 
@@ -90,6 +90,8 @@ def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) ->
 
 
 def _reason(tx: Transaction, run: RunRecord) -> str:
+    if run.ended is None and hosts.is_lost(tx, run.host):
+        return f"its host {run.host} is lost"
     if run.state != "running" or (run.work and not (run.paused or run.cancels)):
         return run.reason
     doing = "being cancelled" if run.cancels else "pausing" if run.paused else "running"
