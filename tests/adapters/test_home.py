@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from platformdirs.macos import MacOS
 from platformdirs.unix import Unix
@@ -13,3 +15,11 @@ def test_the_default_home_is_the_platforms_state_directory(platform, directories
     monkeypatch.setenv("XDG_STATE_HOME", chosen)
     monkeypatch.setattr("sys.platform", platform)
     assert Home.current().path == directories("laneherd").user_state_path.resolve()
+
+
+def test_a_single_machine_s_endpoints_have_only_the_keys_that_the_first_release_reads(tmp_path):
+    home = Home(tmp_path)
+    assert home.claim_endpoint("server_port", "https://prefect.example") == home.endpoints()
+    assert home.claim_endpoint("engine_port") == home.endpoints()
+    keys = json.loads((tmp_path / "endpoints.json").read_text())
+    assert list(keys) == ["server_port", "engine_port", "server_auth", "owner_token"]
