@@ -191,7 +191,7 @@ def _show_result(seen: Data, as_json: bool) -> None:
         raise Refusal(f"{name}: {seen['error']}", f"laneherd agent resume {name} tries again, with the same settings")
     if not ready:
         state = ": ".join(filter(None, [seen["state"], seen["reason"]]))
-        next = f"resume {name}" if seen["resumable"] else f"result {name} --wait"
+        next = f"resume {name}" if seen.get("resumable") else f"result {name} --wait"
         raise Refusal(f"{name} has no result yet, and is {state}", f"laneherd agent {next}")
     if seen["branch"] and not as_json:
         print(f"Its work is on the branch {seen['branch']}.", file=sys.stderr)
