@@ -4,10 +4,13 @@ import os
 import shutil
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.filters import (
+    FlowFilter,
+    FlowFilterName,
     FlowRunFilter,
     FlowRunFilterStartTime,
     FlowRunFilterState,
@@ -18,7 +21,7 @@ from prefect.client.schemas.filters import (
 from prefect.exceptions import ObjectNotFound
 
 from ..adapters.home import Home
-from ..flows.uneventful import UNEVENTFUL
+from ..flows.uneventful import STOCK_POLL, UNEVENTFUL
 from .catalog import POOL
 
 KEEP_UNEVENTFUL = timedelta(hours=1)
@@ -33,7 +36,9 @@ async def prune_polls(client: PrefectClient, keep: timedelta = KEEP_UNEVENTFUL) 
         start_time=FlowRunFilterStartTime(before_=before),
     )
     ours = WorkPoolFilter(name=WorkPoolFilterName(any_=[POOL]))
-    while found := await client.read_flow_runs(flow_run_filter=old, work_pool_filter=ours):
+    stock = FlowFilter(name=FlowFilterName(any_=[STOCK_POLL]))
+    read = partial(client.read_flow_runs, flow_run_filter=old)
+    while found := await read(work_pool_filter=ours) or await read(flow_filter=stock):
         for flow_run in found:
             # Another host may have been quicker.
             with suppress(ObjectNotFound):

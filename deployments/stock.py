@@ -9,7 +9,7 @@ from typing import Any
 from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.runtime import flow_run as this_flow_run
-from prefect.states import Completed, Failed
+from prefect.states import Failed
 
 from ..adapters.home import Home
 from ..core.errors import Refusal
@@ -17,21 +17,23 @@ from ..flows import stock_work
 from ..flows.frame import Outcome
 from ..flows.running import as_task, final_state
 from ..flows.stock_work import StockServices
+from ..flows.uneventful import STOCK_POLL, Poll
 from ..journal.records import RunRecord
 from .secret_blocks import stored_secret
 
 
-@flow(name="stock-source", flow_run_name="source: {source}", persist_result=False)
+@flow(name=STOCK_POLL, flow_run_name="source: {source}", persist_result=False)
 async def source(project: str, root: str, source: str) -> State[Any]:
     """Reads one source, and turns the differences into events. `root` is the project's checkout on the worker."""
     try:
         # Polls may overlap, and keep nothing.
         with TemporaryDirectory() as scratch:
             services = StockServices.open(Home(Path(scratch)), os.environ, project, root, stored_secret)
+            look = Poll(services.journal, project)
             is_well, told = await stock_work.poll(services, source)
     except Refusal as refusal:
         return _refused(refusal)
-    return (Completed if is_well else Failed)(message=told)
+    return look.ending(told) if is_well else Failed(message=told)
 
 
 async def _end_cancelled(flow: object, flow_run: FlowRun, state: object) -> None:

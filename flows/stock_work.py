@@ -24,6 +24,7 @@ from ..journal.database import Journal
 from ..journal.leases import Fenced, Lease
 from ..journal.records import RunRecord
 from ..journal.sources import source_id
+from ..journal.versions import LATEST
 from ..journal.wakeups import overdue, wake_run
 from ..sources.files import project_sources
 from ..tasks.services import Services
@@ -56,7 +57,15 @@ class StockServices(Services):
             raise Refusal(f"the worker has no {JOURNAL_URL}", "set it in the environment of prefect worker start")
         if not (directory := Path(root).expanduser()).is_dir():
             raise Refusal(f"the worker has no checkout at {root}", "clone the project there, or change `root`")
-        journal, token = Journal(env[JOURNAL_URL]), _token(home)
+        # Each flow run is a new process, so one would be the first to meet an upgrade, under an engine that runs on.
+        journal, token = Journal(env[JOURNAL_URL], migrate=False), _token(home)
+        if journal.version != LATEST:
+            journal.close()
+            found = f"has version {journal.version}, and its laneherd needs {LATEST}" if journal.version else "is empty"
+            raise Refusal(
+                f"the worker's journal {found}",
+                f"check {JOURNAL_URL}; after an upgrade, on the engine's machine: laneherd down, then laneherd up",
+            )
         with journal.read() as tx:
             if not tx.projects.find(id=project):
                 cause = f"the worker's journal has no project {project}"

@@ -10,6 +10,8 @@ from ..journal.database import Journal
 
 UNEVENTFUL = "Uneventful"
 """The name of its flow run's last state."""
+STOCK_POLL = "stock-source"
+"""The flow that polls on a stock worker, in whichever pool."""
 
 
 class Poll:
@@ -21,7 +23,7 @@ class Poll:
         with journal.read() as tx:
             self._before = events.latest(tx)
 
-    def ending(self) -> State[Any]:
+    def ending(self, message: str | None = None) -> State[Any]:
         with self._journal.read() as tx:
             news = tx.events.find(schema.events.c.seq > self._before, project=self._project)
-        return Completed() if news else Completed(name=UNEVENTFUL)
+        return Completed(message=message) if news else Completed(name=UNEVENTFUL, message=message)

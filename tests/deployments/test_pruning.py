@@ -25,6 +25,12 @@ async def test_only_our_polls_that_found_nothing_are_pruned_with_their_logs_and_
         about = {"any_resource": {"id": [f"prefect.flow-run.{run['id']}"]}}
         return bool(logs), {event["event"] for event in engine.prefect("/events/filter", {"filter": about})["events"]}
 
+    def outside_our_pool(flow):
+        run = {"flow_id": engine.prefect("/flows/", {"name": flow})["id"], "state": {"type": "RUNNING"}}
+        id = engine.prefect("/flow_runs/", run)["id"]
+        engine.prefect(f"/flow_runs/{id}/set_state", {"state": {"type": "COMPLETED", "name": "Uneventful"}})
+        return id
+
     engine.run("up", cwd=project.root)
     fields, listing = {"id": "id", "title": "title", "updated_at": "title"}, '[{"id": 1, "title": "Dig"}]'
     project.write({"entries": listing})
@@ -32,9 +38,7 @@ async def test_only_our_polls_that_found_nothing_are_pruned_with_their_logs_and_
     project.write({"entries": listing.replace("1", "2")})
     eventful, failed = poll(["cat", "entries"]), poll(["false"])
     assert [run["state_name"] for run in (quiet, eventful, failed)] == ["Uneventful", "Completed", "Failed"]
-    foreign = {"flow_id": engine.prefect("/flows/", {"name": "theirs"})["id"], "state": {"type": "RUNNING"}}
-    foreign = engine.prefect("/flow_runs/", foreign)["id"]
-    engine.prefect(f"/flow_runs/{foreign}/set_state", {"state": {"type": "COMPLETED", "name": "Uneventful"}})
+    foreign, on_a_stock_worker = outside_our_pool("theirs"), outside_our_pool("stock-source")
     eventually(lambda: traces(failed)[0] and "prefect.flow-run.Failed" in traces(failed)[1])
     kept = [traces(run) for run in (quiet, eventful)]
     assert all(logs and events for logs, events in kept)
@@ -47,7 +51,8 @@ async def test_only_our_polls_that_found_nothing_are_pruned_with_their_logs_and_
     assert [run["id"] for run in polls()] == [eventful["id"], failed["id"]]
     eventually(lambda: traces(quiet) == (False, set()))
     assert traces(eventful) == kept[1]
-    assert engine.prefect(f"/flow_runs/{foreign}", method="GET")["state_name"] == "Uneventful"
+    left = engine.prefect("/flow_runs/filter", {"flow_runs": {"id": {"any_": [foreign, on_a_stock_worker]}}})
+    assert [(run["id"], run["state_name"]) for run in left] == [(foreign, "Uneventful")]
     (project.root / ".laneherd/sources/pruned.yaml").unlink()
 
 

@@ -2,12 +2,16 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from laneherd.adapters.children import Child
 from laneherd.adapters.home import Home
 from laneherd.core.errors import Refusal
+from laneherd.deployments import stock as entrypoints
 from laneherd.flows import stock_work
 from laneherd.flows.polling import poll_source
 from laneherd.flows.stock_lookout import PATIENCE, StockLookout
@@ -144,6 +148,20 @@ async def test_a_source_that_both_poll_at_once_tells_a_change_once(herd, workers
     assert await herd.read_sources() == [] and len(herd.events("source.new")) == 1
 
 
+async def test_a_poll_that_finds_nothing_ends_as_uneventful(herd, workers, project, monkeypatch):
+    project.write({"tickets.json": "[]"})
+    project.source(command=["cat", "tickets.json"], map={"id": "id", "updated_at": "title", "title": "title"})
+    await herd.up()
+    project.write({"tickets.json": json.dumps([{"id": 1, "title": "Weeds"}])})
+    services = workers.open()
+    monkeypatch.setattr(stock_work.StockServices, "open", lambda *_: services)
+    endings = [await entrypoints.source.fn(herd.record.id, str(project.root), "tickets") for _ in range(2)]
+    assert [(each.name, each.message) for each in endings] == [
+        ("Completed", "1 entry, 1 new or changed"),
+        ("Uneventful", "1 entry, 0 new or changed"),
+    ]
+
+
 async def test_a_checkout_that_lags_changes_no_source(herd, workers, project, tmp_path):
     project.source(command=["echo", "[]"], map={"id": "id", "updated_at": "title", "title": "title"})
     await herd.up()
@@ -164,3 +182,14 @@ async def test_a_checkout_that_lags_changes_no_source(herd, workers, project, tm
 async def test_a_worker_says_what_it_lacks(workers, how, cause):
     with pytest.raises(Refusal, match=cause):
         workers.open(**how)
+
+
+async def test_a_worker_migrates_no_journal_under_its_engine(workers, tmp_path):
+    url = f"sqlite:///{(file := tmp_path / 'released.db')}"
+    with pytest.raises(Refusal, match="journal is empty"):
+        workers.open(LANEHERD_JOURNAL_URL=url)
+    with closing(sqlite3.connect(file)) as released:
+        released.executescript((Path(__file__).parents[1] / "journal/stored/v4.sql").read_text())
+        with pytest.raises(Refusal, match="has version 4"):
+            workers.open(LANEHERD_JOURNAL_URL=url)
+        assert released.execute("SELECT version_num FROM alembic_version").fetchall() == [("4",)]
