@@ -52,10 +52,10 @@ async def timed(step: Step, key: str, frame: Frame, body: Callable[[Frame], Awai
     if step.timeout is None:
         return await body(frame)
     call = frame.call(key)
-    # The deadline, the time at which the clock was stopped, and that up to which sleep is allowed for.
+    # The deadline, the time at which the clock was stopped, and that since which it has been running.
     deadline, stopped, *since = call.recall("timer") or (call.now + step.timeout, None)
-    deadline += call.now - stopped if stopped else sum(map(call.services.slumber.since, since))
-    own = Timer(deadline, key, call.now)
+    deadline += call.now - stopped if stopped else 0
+    own = Timer(deadline, key, since[0] if since else call.now)
     call.note("timer", [deadline, None, own.since])
     try:
         return await body(frame.setting_with(timer=min(own, frame.setting.timer or own, key=call.deadline_of)))
