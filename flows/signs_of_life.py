@@ -7,7 +7,6 @@ from ..core.text import one_line
 from ..journal import moving
 from ..journal.events import Subject, emit
 from ..journal.host_records import HostRecord
-from ..journal.leases import Fenced
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import LIVE
 from ..journal.runs import give_up_turn
@@ -23,16 +22,10 @@ class Lookout:
     lost_after: float
     _heard: dict[str, tuple[int, int]] = field(default_factory=dict[str, tuple[int, int]])
     """By host, its beats, and for how many looks they have stood still."""
-    _home: str | None = None
 
     async def look(self) -> None:
         with self.services.journal.write() as tx:
-            own = tx.hosts.get(tx.here)
-            self._home = self._home or own.home
-            if own.home != self._home:
-                # This ends the engine, or both would execute the same runs.
-                raise Fenced(f"another machine has joined as {own.name} while this one was lost")
-            _beat(tx, own)
+            _beat(tx, tx.hosts.get(tx.here))
             for host in tx.hosts.all():
                 beats, looks = self._heard.get(host.name, (None, 0))
                 self._heard[host.name] = host.beats, (looks := looks + 1 if beats == host.beats else 0)

@@ -21,10 +21,11 @@ def join(tx: Transaction, home: str, wanted: str | None) -> str:
                 f"this host has joined as {own.name}, and cannot be renamed", f"set shared.host to {own.name}"
             )
         return own.name
-    if wanted and tx.hosts.find(name=wanted, lost=None):
+    # Also while that one is lost: it may only be asleep.
+    if wanted and tx.hosts.find(name=wanted):
         raise Refusal(f"another host is called {wanted}", "give each machine its own shared.host")
     name = wanted or unused(slug(tx.host.partition(".")[0]) or "host", (other.name for other in tx.hosts.all()))
-    return tx.hosts.put(HostRecord(name=name, home=home)).name
+    return tx.hosts.add(HostRecord(name=name, home=home)).name
 
 
 def is_lost(tx: Transaction, host: str | None) -> bool:

@@ -210,4 +210,6 @@ async def _question(lane: Lane, stage: Stage, head: str) -> str:
     checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
     lines = [approval_text(question, diff, checks, unchecked, work.message, earlier), *remarks_on(lane)]
     lines += [f"That diff: git diff {since[:12]} {head[:12]}"] * bool(earlier)
+    if lane.run.host and lane.board.hosted:
+        lines.append("On another host, first: git fetch origin" if shown else f"It is only on {lane.run.host}.")
     return "\n".join([*lines, f"The whole diff: git diff {old[:12]} {head[:12]}", *([shown.url] if shown else [])])

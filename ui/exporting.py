@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..adapters.environment import JOURNAL_URL
 from ..adapters.sealed_files import write_sealed
+from ..adapters.shared import read_shared
 from ..core.errors import Refusal
 from ..core.prefect_file import deployments, full_name, prefect_file
 from ..sources.files import project_sources
@@ -16,7 +17,7 @@ from .output import Data
 
 def export_project(out: Path | None, pool: str, root: str | None) -> Data:
     checkout = require_checkout()
-    project = run_async(checkout.stored_id())
+    project = run_async(checkout.stored_id(shared=read_shared(checkout.env) is not None))
     if project is None:
         raise Refusal("the journal does not know this project yet", "laneherd up")
     sources: dict[str, float] = {}

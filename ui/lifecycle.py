@@ -14,6 +14,7 @@ from ..adapters.disk import write_atomically
 from ..adapters.environment import JOURNAL_URL
 from ..adapters.home import Endpoints, Home
 from ..adapters.shared import credentials, read_shared
+from ..adapters.shared_server import try_server
 from ..core.callers import refuse_lanes
 from ..core.errors import Refusal
 from ..core.sharing import Shared
@@ -65,23 +66,7 @@ def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
 
 
 def _for_shared(home: Home, endpoints: Endpoints, shared: Shared) -> dict[str, str]:
-    given = credentials(shared, os.environ)
-    user, _, password = given.prefect_auth.partition(":")
-    try:
-        answer = httpx.get(
-            f"{shared.prefect_url}/api/admin/version", auth=(user, password) if user else None, timeout=20
-        )
-    except httpx.HTTPError as error:
-        cause = f"the Prefect server at {shared.prefect_url} does not answer: {one_line(str(error))}"
-        raise Refusal(cause, "start it, or correct shared.prefect_url") from None
-    if answer.status_code == 401:
-        raise Refusal(
-            f"the Prefect server at {shared.prefect_url} refuses us", "let shared.prefect_auth name its user:password"
-        )
-    if not (answer.is_success and "json" in answer.headers.get("content-type", "")):
-        raise Refusal(
-            f"{shared.prefect_url} is no Prefect server: it answers {answer.status_code}", "correct shared.prefect_url"
-        )
+    try_server(given := credentials(shared, os.environ))
     env = prefect_environment(home, endpoints._replace(server_auth=given.prefect_auth))
     return env | {JOURNAL_URL: given.journal_url}
 

@@ -97,8 +97,9 @@ async def _enter_clone(services: Services, checkout: Checkout) -> str:
     with services.journal.write() as tx:
         clone = tx.clones.find(host=tx.here, root=root)
         if (project := tx.projects.find(origin=origin)) is None:
-            # Its origin was renamed.
-            project = tx.projects.get(clone.project) if clone else _add(tx, new_id(), checkout)
+            # Only the scheduling host's origin says where the project is.
+            is_renamed = clone and hosts.schedules(tx, clone.project)
+            project = tx.projects.get(clone.project) if clone and is_renamed else _add(tx, new_id(), checkout)
         if clone and clone.project != project.id:
             tx.clones.delete(id=clone.id)
         before = hosts.clone_here(tx, project.id) or tx.clones.add(
@@ -108,6 +109,7 @@ async def _enter_clone(services: Services, checkout: Checkout) -> str:
             raise Refusal(f"this host's clone of {project.name} is {before.root}", "change to that one")
         tx.clones.update(before.id, root=root)
         tx.projects.update(project.id, origin=origin, root=root if hosts.schedules(tx, project.id) else project.root)
+    await checkout.store_shared_id(project.id)
     if before.root != root:
         await checkout.git.run("worktree", "repair", ok=None)
     return project.id

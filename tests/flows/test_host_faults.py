@@ -7,7 +7,6 @@ import pytest
 
 from laneherd.adapters.forges.remote import Remote
 from laneherd.flows import herding, notifying, queue
-from laneherd.journal import hosts
 from laneherd.journal.events import Subject, emit
 from laneherd.journal.leases import Fenced
 from laneherd.journal.records import AgentRecord
@@ -205,13 +204,3 @@ async def test_chat_gets_each_message_once_although_its_sender_sleeps_and_comes_
 
     # Nobody could know that the first had arrived.
     assert [text.removeprefix("run.report: ") for text in room.messages] == ["dusk", "dusk", "night", "dawn"]
-
-
-async def test_a_host_whose_name_was_taken_while_it_slept_stops(pair):
-    await pair.laptop.lookout.look()
-    with pair.desk.journal.write() as tx:
-        tx.hosts.update("laptop", lost=1)
-        hosts.join(tx, "another home", "laptop")
-
-    with pytest.raises(Fenced):
-        await pair.laptop.lookout.look()

@@ -225,14 +225,13 @@ async def test_a_move_that_cannot_be_made_changes_nothing(pair):
     assert [(lane.host, lane.state) for lane in pair.desk.board.lanes] == [("desk", "working"), ("laptop", "working")]
 
 
-async def test_a_name_belongs_to_one_home_until_that_host_is_lost(pair):
+async def test_a_name_belongs_to_one_home_also_while_that_host_is_lost(pair):
     with pair.desk.journal.write() as tx:
         first, second = hosts.join(tx, "one", None), hosts.join(tx, "two", None)
         assert (first, second, hosts.join(tx, "one", None)) == ("desk-2", "desk-3", "desk-2")
+        tx.hosts.update("laptop", lost=1)
         with pytest.raises(Refusal, match="another host is called laptop"):
             hosts.join(tx, "three", "laptop")
-        tx.hosts.update("laptop", lost=1)
-        assert hosts.join(tx, "three", "laptop") == "laptop"
 
 
 async def test_a_worker_schedules_nothing_until_it_starts_a_board(pair):
@@ -244,7 +243,8 @@ async def test_a_worker_schedules_nothing_until_it_starts_a_board(pair):
 
     with pair.desk.journal.read() as tx:
         assert [(project.name, project.host) for project in tx.projects.all()] == [("garden", "desk")]
-    assert pair.laptop.services.checkout(pair.desk.record.id).config().approval == "never"
+    checkout = pair.laptop.services.checkout(id := pair.desk.record.id)
+    assert (checkout.config().approval, await checkout.stored_id(shared=True)) == ("never", id)
 
 
 async def test_a_run_on_a_lost_host_says_so_and_can_be_given_up_without_it(pair):

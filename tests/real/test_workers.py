@@ -130,6 +130,9 @@ def test_two_workers_finish_one_board(site, tmp_path):
         queues[flow] = {run["work_queue_name"] for run in runs}
     assert queues == {"lane": {"desk", "laptop"}, "board": {"desk"}, "watch": {"desk"}, "merge": {"desk"}}
     assert board.on("laptop", "env") == {"PREFECT_API_URL": f"{site.url}/api", "PREFECT_API_AUTH_STRING": AUTH}
+    assert "and the journal answer; hosts: desk, laptop" in json.dumps(board.on("desk", "doctor"))
+    wrong = site.desk.run("doctor", cwd=board.project.root, env={"HERD_AUTH": "herd:wrong"}, code=1)
+    assert "refuses the password" in wrong.stdout
     for host in (site.desk, site.laptop):
         assert not any(PASSWORD.encode() in f.read_bytes() for f in host.home.path.rglob("*") if f.is_file())
         assert "Traceback" not in host.home.log("engine").read_text()

@@ -64,3 +64,13 @@ def test_a_refusal_writes_nothing(project, export, spoil, cause):
     with pytest.raises(Refusal, match=cause):
         export("--export")
     assert not (project.root / "prefect.yaml").exists()
+
+
+def test_with_a_shared_journal_the_project_has_its_id_there(project, export, tmp_path, monkeypatch):
+    shared = {"prefect_url": "http://prefect", "journal_url": "postgresql://db/herd"}
+    project.write({"laneherd/config.yaml": json.dumps({"shared": shared})}, tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    project.write({".git/laneherd-shared-id": "77bb00000000\n"})
+    export("--export")
+    [pipeline] = yaml.safe_load((project.root / "prefect.yaml").read_text())["deployments"]
+    assert pipeline["parameters"]["project"] == "77bb00000000"

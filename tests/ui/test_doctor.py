@@ -160,3 +160,14 @@ def test_a_skill_that_is_new_wants_a_sync_and_a_deleted_one_does_not(doctor, pro
     assert doctor()["skills"].startswith("ok: 8 current, 1 missing")
     (folder / "laneherd-skills.txt").write_text("plan\n")
     assert doctor()["skills"] == "warning: new or out of date: grill; laneherd sync"
+
+
+def test_the_shared_section_needs_its_secrets_exported_and_a_prefect_server(doctor, project, tmp_path):
+    project.env["XDG_CONFIG_HOME"] = str(tmp_path)
+    with GitHubStage(tmp_path) as other:
+        shared = {"prefect_url": other.site.url, "journal_url": "${{ secrets.HERD }}"}
+        project.write({"laneherd/config.yaml": json.dumps({"shared": shared})}, tmp_path)
+        found = doctor()
+        assert found["shared"].endswith("names it; export HERD") and "secrets" not in found
+        project.env["HERD"] = "postgresql://db/herd"
+        assert "is no Prefect server" in doctor()["shared"]

@@ -54,7 +54,7 @@ async def credentials(checkout: Checkout, stored: LookUp, unseen: bool = False) 
 
 def _needed(checkout: Checkout, config: Config) -> dict[str, str]:
     """Each with a file that names it. A file with an error has a finding of its own."""
-    named = {"the config": list(config.secrets)}
+    named = {"the config": config.model_copy(update={"shared": None}).secrets}
     named |= {s.file: list(s.read.secrets) for s in project_sources(checkout).values() if isinstance(s.read, Filled)}
     for file in yaml_files(checkout.pipelines):
         with suppress(Refusal):

@@ -1,8 +1,11 @@
 """The order of the examinations, and those of laneherd's own engine and files."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from ...adapters.release import release
+from ...adapters.shared import read_shared
 from ...core.errors import Refusal
 from ...core.findings import Finding, error, ok, warning
 from ...core.text import counted
@@ -13,6 +16,7 @@ from ..lifecycle import arrival
 from ..validation import check_files
 from . import kit, programs, repository
 from .credentials import credentials
+from .sharing import sharing
 
 
 def examine(deep: bool, stage: Callable[[str], None]) -> list[Finding]:
@@ -41,7 +45,8 @@ def examine(deep: bool, stage: Callable[[str], None]) -> list[Finding]:
         stage("Asking the agents for their versions")
         found.extend([finding async for finding in programs.agents(checkout, config)])
         stage("Trying the secrets and the forge")
-        if usable:
+        found.extend(servers := sharing(config.shared, checkout.env) if config.shared else [])
+        if usable and all(each.level != "error" for each in servers):
             found.extend(map(Finding.model_validate, client.post("/doctor/credentials", arrival(checkout.root))))
         else:
             found.extend(await credentials(checkout, _nothing_stored, unseen=client.home.endpoints() is not None))
@@ -68,6 +73,11 @@ def _engine(client: Client) -> tuple[Finding, bool]:
         return ok("engine", f"not running; start, run and plan new will start {ours}"), False
     except NotUnderstood:
         theirs = "an earlier version"
+    # A section with an error is a finding about the files.
+    with suppress(Refusal):
+        shared, running = read_shared(os.environ), client.home.endpoints()
+        if running and running.shared_server != (shared.prefect_url if shared else None):
+            return error("engine", "it was started under another shared section", "laneherd down && laneherd up"), False
     if theirs == ours:
         return ok("engine", f"running {ours}"), True
     return error("engine", f"it runs {theirs}, and this is {ours}", "laneherd down && laneherd up"), False

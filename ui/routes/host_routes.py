@@ -7,8 +7,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from ...adapters.agents import fit_to_start
+from ...adapters.api import Declined, Unreachable
 from ...adapters.checkout import Checkout
-from ...adapters.forges.finding import find_site
+from ...adapters.forges.finding import NoToken, find_site
 from ...adapters.settings_copy import PROJECTS, packed
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
@@ -110,11 +111,16 @@ async def _require_fit(services: Services, project: str, with_agent: bool) -> No
     if with_agent:
         fit_to_start(config.agents.default, config.agents.profile(), checkout)
     if site := site or await find_site(checkout.git, config.forge):
-        connection = await connect(services, project, site)
-        await connection.host.read({}, [])
-        await connection.remote.branches()
-        for base in bases:
-            await connection.remote.fetch(base)
+        try:
+            connection = await connect(services, project, site)
+            await connection.host.read({}, [])
+            await connection.remote.branches()
+            for base in bases:
+                await connection.remote.fetch(base)
+        except NoToken as missing:
+            raise Refusal(missing.lack, f"{missing.remedy}, then try again") from None
+        except (Unreachable, Declined) as fault:
+            raise Refusal(fault.cause, "check the network, the forge and the token, then try again") from None
 
 
 def _require_same_settings(checkout: Checkout) -> None:
