@@ -17,6 +17,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..adapters.home import LOOPBACK
+from .memory import keep_small
 from .server_events import drop_events_of
 
 _TRIES = 100
@@ -28,6 +29,7 @@ _FLOW_RUN = re.compile(r"/api/flow_runs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]
 
 
 def create() -> ASGIApp:
+    keep_small()
     # No setting slows the loops of its housekeeping, which look for work four times a second.
     module: Any = background_workers
     module.Worker = partial(module.Worker, scheduling_resolution=_HOUSEKEEPING, minimum_check_interval=_HOUSEKEEPING)

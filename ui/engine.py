@@ -21,6 +21,7 @@ from ..adapters.shared import read_shared
 from ..core.errors import Refusal
 from ..core.sharing import Shared
 from ..core.text import one_line
+from ..deployments.memory import keep_small
 from ..deployments.secret_blocks import stored_secret
 from ..deployments.serving import serve
 from ..journal import hosts
@@ -33,6 +34,7 @@ OPEN_FILES = 10_240
 
 
 def main() -> None:
+    keep_small()
     home = Home.current()
     endpoints = home.endpoints()
     if endpoints is None:
