@@ -16,6 +16,7 @@ from laneherd.tasks.job_process import SEARCHED_BYTES, JobProcess
 from laneherd.ui.routes import job_routes
 from laneherd.ui.routes.job_routes import LogQuery, Query, Start
 from support.driver import OWNER
+from support.engine import eventually
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio
@@ -129,6 +130,9 @@ async def test_each_stall_is_one_notice_that_leaves_when_the_job_moves_or_ends(j
 
 async def test_progress_is_followed_through_much_output(jobs, project):
     await jobs.start(f"yes | head -c {2 * SEARCHED_BYTES}; printf 'at 1'; hold a; echo 2/30; hold b")
+    # After a look in the middle of the output, the rest may be too little to move the offset.
+    process = JobProcess(jobs.herd.services.home, jobs.records()[0])
+    eventually(lambda: process.stdout().endswith("at 1"))
     await jobs.until(offset=2 * SEARCHED_BYTES)
     project.release("a")
     await jobs.until(progress=(12, 30))
