@@ -1,7 +1,8 @@
 """A last line by which a file that laneherd wrote shows whether anyone has edited it since."""
 
-from hashlib import sha256
 from typing import Literal
+
+from .hashes import short_hash
 
 Standing = Literal["absent", "ours", "edited"]
 
@@ -20,4 +21,4 @@ def standing_of(text: str | None) -> Standing:
 
 
 def _digest(text: str) -> str:
-    return sha256("\n".join(text.strip().splitlines()).encode(errors="replace")).hexdigest()[:16]
+    return short_hash("\n".join(text.strip().splitlines()))

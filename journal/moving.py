@@ -12,6 +12,9 @@ from .runs import end_run
 from .transaction import Transaction
 from .wakeups import wake_boards, wake_parked, wake_run
 
+_LEFT = ("waiting", "failed", "abandoned")
+"""The states of work that a lane has yet to run, or to run again."""
+
 
 @dataclass(frozen=True)
 class Move:
@@ -31,7 +34,7 @@ def live_run(tx: Transaction, lane: LaneRecord) -> RunRecord | None:
 
 
 def has_work_left(tx: Transaction, lane: LaneRecord) -> bool:
-    return bool(live_run(tx, lane) or tx.works.find(lane=lane.id, state=("waiting", "failed", "abandoned")))
+    return bool(live_run(tx, lane) or tx.works.find(lane=lane.id, state=_LEFT))
 
 
 def lanes_on(tx: Transaction, project: str, host: str) -> list[LaneRecord]:
@@ -40,10 +43,7 @@ def lanes_on(tx: Transaction, project: str, host: str) -> list[LaneRecord]:
     return [
         lane
         for lane in tx.lanes.all(board=boards, host=host)
-        if live_run(tx, lane)
-        or any(
-            hosts.is_bound(lane, work) for work in tx.works.all(lane=lane.id, state=("waiting", "failed", "abandoned"))
-        )
+        if live_run(tx, lane) or any(hosts.is_bound(lane, work) for work in tx.works.all(lane=lane.id, state=_LEFT))
     ]
 
 

@@ -86,9 +86,9 @@ def due(tx: Transaction) -> list[Job]:
     shared += [Job("watch", watch.id) for watch in tx.watches.all(due=True)]
     shared += [Job("checks", project) for project in {probe.project for probe in tx.probes.all(state="checking")}]
     shared += [Job("source", source.project, name=source.name) for source in tx.sources.all(due=True)]
+    shared += [Job("digest", channel.project, name=channel.name) for channel in tx.channels.all(due=True)]
     jobs += [job for job in shared if job.project in own]
     reported = [id for (id,) in tx.projects.values("id") if hosts.reports(tx, id)]
-    jobs += [Job("digest", each.project, name=each.name) for each in tx.channels.all(due=True) if each.project in own]
     for board in tx.boards.all():
         if board.project in own and (board.due or (board.kind != "plan" and _has_news_for_tickets(tx, board.id))):
             jobs.append(Job("board", board.project, board.id))
