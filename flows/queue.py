@@ -13,8 +13,7 @@ from ..core.gate import UNREADY, Hold, Pass, merge_verdict, unready
 from ..core.outcomes import Failure, Interrupted, Waiting
 from ..core.text import one_line, plain
 from ..journal import hosts, leases, pulls
-from ..journal.events import Subject, about_run
-from ..journal.notices import raise_notice
+from ..journal.events import about_run
 from ..journal.records import MergeRecord
 from ..journal.requests import raise_request, withdraw
 from ..journal.runs import definition_of, give_up_turn, mark_merged
@@ -29,10 +28,10 @@ from ..tasks.hosting import connect
 from ..tasks.lane import Lane
 from ..tasks.programs import stop_children
 from ..tasks.services import Services
+from . import forge_queue
 from .leaf import as_failure
 
 MAX_BASE_MOVES = 10
-IN_THE_FORGES_QUEUE = "in the forge's own merge queue"
 
 Outcome = Merged | Enqueued | Obstructed | Hold | Failure
 
@@ -85,7 +84,7 @@ def _next(tx: Transaction, project: str) -> MergeRecord | None:
 
 
 async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
-    if entry.enqueued and (outcome := await _in_the_forges_queue(lane, entry)):
+    if outcome := await forge_queue.follow(lane, entry, _hold(lane, entry)):
         return outcome
     confirm = partial(_confirm, lane, entry)
     for _ in range(MAX_BASE_MOVES):
@@ -104,9 +103,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
             if not isinstance(verdict, Pass):
                 return verdict
             if candidate.forge and candidate.forge.pull.has_queue:
-                # Before the effect, so that a cancel after a crash still takes it out again.
-                with lane.write() as tx:
-                    tx.merges.update(entry.id, enqueued=True, number=pull.number)
+                await forge_queue.prepare(lane, entry, candidate.forge.pull.number)
                 forge = forge_of(lane, through_queue=True, confirm=confirm)
             if candidate.convention:
                 # The title that has kept the convention is the one that lands.
@@ -127,22 +124,6 @@ async def _inspect(lane: Lane, forge: Forge, pull: PullRequest) -> Inspection:
     if pull.hosted:
         await (await connect(lane.services, lane.run.project)).remote.fetch_base(pull.base)
     return replace(await forge.foresee(pull), checks=work.checks)
-
-
-async def _in_the_forges_queue(lane: Lane, entry: MergeRecord) -> Outcome | None:
-    """None once it is out of there without a fault of its own. Whatever holds it takes it out."""
-    host = (await connect(lane.services, entry.project)).host
-    hold, shown = _hold(lane, entry), await host.pull(entry.number or 0)
-    if shown.enqueued:
-        if not hold:
-            return Enqueued()
-        await host.dequeue(shown.number)
-    elif shown.state == "open" and entry.reason == IN_THE_FORGES_QUEUE and not hold:
-        why = one_line(await host.why_dequeued(shown.number), 500)
-        return Failure(kind="checks", message=f"The forge's merge queue has dropped #{shown.number}. {why}".strip())
-    with lane.write() as tx:
-        tx.merges.update(entry.id, enqueued=False, reason=None)
-    return None
 
 
 def _hold(lane: Lane, entry: MergeRecord) -> str | None:
@@ -168,15 +149,10 @@ def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -
         return f"merged as {outcome.commit[:8]}"
     if entry.state != "queued":
         if entry.enqueued and not isinstance(outcome, Enqueued):
-            # Were it tried again at once, an outage would make that a hot loop.
-            text = f"{lane.run.name} may still be in the forge's merge queue, and could not be taken out"
-            raise_notice(tx, Subject(entry.project), f"{entry.project}/dequeue/{entry.id}", "lane.parked", text)
-            tx.merges.update(entry.id, enqueued=False)
+            forge_queue.record_left_behind(tx, lane, entry)
         return "left the queue"
     if isinstance(outcome, Enqueued):
-        outcome = Hold(IN_THE_FORGES_QUEUE)
-        for record in tx.pulls.all(work=entry.work) if entry.reason != IN_THE_FORGES_QUEUE else ():
-            pulls.touch(tx, record)
+        outcome = forge_queue.record_enqueued(tx, entry)
     if isinstance(outcome, Obstructed):
         _ask_to_clear(tx, lane, entry, outcome.reason)
     else:
