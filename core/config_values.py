@@ -8,6 +8,7 @@ from typing import Any
 from .check_config import terms_in
 from .config import Layers
 from .errors import Refusal
+from .expressions import is_one_secret
 from .model_errors import Place, close_match
 from .text import one_line
 from .yaml_file import Document
@@ -15,7 +16,6 @@ from .yaml_file import Document
 DEFAULT, DETECTED = "default", "detected"
 _TERMS = ("check", "published", "terms")
 _ADDED_UP = (("agents", "allow"), _TERMS)
-_ONE_SECRET = re.compile(r"\$\{\{\s*secrets\.\w+\s*\}\}")
 _DURATION = re.compile(r"[0-9]+\.[0-9]{3}s")
 
 
@@ -76,11 +76,11 @@ def _leaves(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
 def _without_secret(place: Place, value: Any) -> Any:
     """Nothing tells a password from another variable, so all that is written out there is hidden."""
     match place:
-        case ("lanes", "env", _) if not _ONE_SECRET.fullmatch(value):
+        case ("lanes", "env", _) if not is_one_secret(value):
             return "***"
         case ("check", "published", "terms") if value:
             return "***"
-        case ("notify", _, "url" | "secret") | ("forge", "token") if value and not _ONE_SECRET.fullmatch(value):
+        case ("notify", _, "url" | "secret") | ("forge", "token") if value and not is_one_secret(value):
             return "".join(re.findall(r"^[\w+.-]+://", value)) + "***"
         case _:
             return value

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, cast
 
 import jmespath
@@ -13,10 +14,10 @@ from .text import one_line
 
 # A quoted string is one token, since it may hold braces. A quote that is never closed is a token too.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\])*+`|"(?:\\.|[^"\\])*+"|['`"{}]""", re.DOTALL)
-_SECRET = re.compile(r"secrets\.([A-Za-z_][A-Za-z0-9_]*)")
 
 Scope = Mapping[str, Any]
 Secrets = Callable[[str], str]
+Names = tuple[str, ...]
 
 
 class BadExpression(ValueError):
@@ -64,8 +65,18 @@ def bare(condition: str) -> str:
 
 
 def secret_name(expression: str) -> str | None:
-    found = _SECRET.fullmatch(expression)
-    return found[1] if found else None
+    """Of an expression that is one secret and nothing else."""
+    with suppress(BadExpression):
+        match _chain(parse(expression)):
+            case ("secrets", name) if name.isascii() and name.isidentifier():
+                return name
+            case _:
+                pass
+    return None
+
+
+def is_one_secret(text: str) -> bool:
+    return secret_name(_whole(text) or "") is not None
 
 
 def secrets_in(value: Any) -> list[str]:
@@ -77,6 +88,18 @@ def parse(expression: str) -> dict[str, Any]:
         return cast(dict[str, Any], jmespath.compile(expression).parsed)
     except (ValueError, RecursionError) as error:
         raise BadExpression(f"bad expression {_explained(expression, error)}") from None
+
+
+def paths_in(expression: str) -> list[Names]:
+    """What it reads of its scope, each as the names that lead there. An empty one stands for the whole scope."""
+    try:
+        return list(_paths(parse(expression)))
+    except RecursionError:
+        raise BadExpression(f"bad expression {_explained(expression, 'it is nested too deeply')}") from None
+
+
+def outside_expressions(text: str) -> list[str]:
+    return _split(text)[::2]
 
 
 def evaluate(expression: str, scope: Any, functions: Functions | None = None) -> Any:
@@ -118,6 +141,43 @@ def render_text(text: str, scope: Any, secret: Secrets | None = None, functions:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     return "".join(substitute(piece) if index % 2 else piece for index, piece in enumerate(_split(text)))
+
+
+def _paths(node: dict[str, Any]) -> Iterator[Names]:
+    children: list[dict[str, Any]] = [child for child in node["children"] if type(child) is dict]
+    if (names := _chain(node)) is not None:
+        yield names
+    elif node["type"] in ("subexpression", "pipe", "index_expression"):
+        yield from _paths_along(children)
+    elif node["type"].endswith("projection"):
+        # The other children see one element each, and not the scope.
+        yield from _paths(children[0])
+    elif node["type"] != "expref":
+        for child in children:
+            yield from _paths(child)
+
+
+def _paths_along(links: list[dict[str, Any]]) -> Iterator[Names]:
+    """Each link sees what the one before it gave."""
+    reached: Names = ()
+    for link in links:
+        if (names := _chain(link)) is None:
+            yield from [(*reached, *path) for path in _paths(link)] or ([reached] if reached else [])
+            return
+        reached += names
+    yield reached
+
+
+def _chain(node: dict[str, Any]) -> Names | None:
+    """None unless it does nothing but follow names."""
+    if node["type"] == "field":
+        return (node["value"],)
+    if node["type"] in ("current", "identity"):
+        return ()
+    if node["type"] != "subexpression":
+        return None
+    links = [_chain(child) for child in node["children"]]
+    return None if None in links else tuple(name for link in links for name in link or ())
 
 
 def _explained(expression: str, error: Exception | str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .budget import Budget
-from .expressions import BadExpression, bare, evaluate, expressions_in, holds, render, render_text, with_texts
+from .expressions import BadExpression, bare, evaluate, expressions_in, holds, paths_in, render, render_text, with_texts
 from .pipeline import CALL, Definition, Pipeline, Step
 from .shapes import ANY, Shape, check_expression
 from .text import counted, plain
@@ -44,7 +44,8 @@ class _Known:
             evaluate(expression, self.scope)
         except BadExpression:
             return False
-        return "inputs." in expression
+        paths = paths_in(expression)
+        return bool(paths) and all(len(path) > 1 for path in paths)
 
     def settles(self, value: Any) -> bool:
         return all(map(self.decides, expressions_in(value)))

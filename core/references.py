@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from .config import Config
-from .expressions import BadExpression, bare, expressions_in, secret_name, texts_in
+from .expressions import BadExpression, bare, expressions_in, paths_in, secret_name, texts_in
 from .model_errors import Fault, Place, suggestion
 from .pipeline import CALL, PROMPT, Pipeline, Step
 from .shapes import ANY, BY_JSON_TYPE, SCALAR, Shape, check_expression, list_of, model_shape, record, schema_shape
@@ -211,7 +211,8 @@ def _condition(condition: object, place: Place, scope: Shape, listing: bool = Fa
         if isinstance(condition, str):
             list(expressions_in(condition))
             if (kind := check_expression(bare(condition), scope).kind) and listing:
-                hint = "; have the command print JSON, and read its json" if "stdout" in condition else ""
+                is_output = any("stdout" in path for path in paths_in(bare(condition)))
+                hint = "; have the command print JSON, and read its json" if is_output else ""
                 yield place, f'"for_each" needs a list, and {one_line(bare(condition), 60)} is {kind}{hint}'
     except BadExpression as error:
         yield place, str(error)

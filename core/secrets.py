@@ -1,12 +1,16 @@
 """The types of the fields in which a secret may be named."""
 
 import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-from .expressions import expressions_in, secret_name
+from .errors import Invalid
+from .expressions import BadExpression, expressions_in, is_one_secret, secret_name, secrets_in
 from .fields import Word
+from .yaml_file import read_yaml
 
 
 def only_secrets(value: str) -> str:
@@ -16,15 +20,18 @@ def only_secrets(value: str) -> str:
 
 
 def one_secret(value: str) -> str:
-    names = [secret_name(each) for each in expressions_in(value)]
-    if len(names) != 1 or not names[0] or not (value.startswith("${{") and value.endswith("}}")):
+    if not is_one_secret(value):
         raise ValueError("write ${{ secrets.NAME }}, and export NAME: a token does not belong in a file")
     return value
 
 
-def secrets_mentioned(text: str) -> list[str]:
-    """In a file's text, so that they are withheld also while the file has an error."""
-    return re.findall(r"\$\{\{\s*secrets\.(\w+)", text)
+@lru_cache(maxsize=256)
+def secrets_mentioned(text: str) -> tuple[str, ...]:
+    """In a YAML file. They are withheld also while it has an error, so whatever looks like one counts too."""
+    names: list[str] = re.findall(r"\$\{\{\s*secrets\.(\w+)", text)
+    with suppress(Invalid, BadExpression):
+        names += secrets_in(read_yaml(text, "").data)
+    return tuple(dict.fromkeys(names))
 
 
 WithSecrets = Annotated[Word, AfterValidator(only_secrets)]

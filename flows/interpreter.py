@@ -5,7 +5,6 @@ A step's key has, per level, `identity:item:round:attempt`.
 
 import asyncio
 import json
-import re
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from functools import partial
 from itertools import count
 from typing import Any, cast
 
-from ..core.expressions import BadExpression, Scope, bare, evaluate, holds, render, render_text
+from ..core.expressions import BadExpression, Scope, bare, evaluate, holds, paths_in, render, render_text
 from ..core.hashes import short_hash
 from ..core.inputs import resolve_inputs
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting
@@ -132,7 +131,7 @@ async def _sequence(steps: Sequence[Step], key: str, outer: Frame, width: int = 
 async def _step(step: Step, stem: str, frame: Frame) -> None:
     labels = (*frame.setting.labels, *((label, stem) for label in step.labels))
     frame = frame.setting_with(labels=labels, idempotent=step.idempotent)
-    per_item = step.for_each is not None and re.search(r"(?<![\w.])item\b", str(step.condition)) is not None
+    per_item = step.for_each is not None and _reads_item(step.condition)
     try:
         if not (per_item or _applies(step, stem, frame)):
             _yield(step, frame, None)
@@ -274,6 +273,14 @@ def _applies(step: Step, key: str, frame: Frame) -> bool:
     if isinstance(step.condition, bool):
         return step.condition
     return judged(step, f"{key}#if/{short_hash(step.condition)}", frame, partial(holds, step.condition))
+
+
+def _reads_item(condition: str | bool) -> bool:
+    try:
+        return isinstance(condition, str) and any(path[:1] in ((), ("item",)) for path in paths_in(bare(condition)))
+    except BadExpression:
+        # Judging it makes that the step's failure.
+        return False
 
 
 def _items(for_each: str | list[Any] | None, scope: Scope) -> list[Any]:
