@@ -30,7 +30,6 @@ from ..flows.launching import prepare
 from ..flows.triggering import fire_on_schedule
 from ..journal import control
 from ..journal.records import LIVE, RunRecord
-from ..journal.transaction import Transaction
 from ..journal.wakeups import Job, job_of, wake_run
 from ..tasks.services import Services
 from .catalog import FLOWS, POOL
@@ -162,12 +161,13 @@ class Worker(BaseWorker[InProcess, BaseVariables, HandedOver]):
     def _job(self, flow: str, flow_run: FlowRun) -> Job | None:
         """None when there is nothing for this flow run to do."""
         given = flow_run.parameters
-        with self._services.journal.write() as tx:
-            if run := tx.runs.find(flow_run=str(flow_run.id)):
-                _heed_resume(tx, run)
-                return job_of(run) if run.host == tx.here else None
+        with self._services.journal.read() as tx:
+            run = tx.runs.find(flow_run=str(flow_run.id))
             board = tx.boards.find(id=given.get("board"))
             project = tx.projects.find(id=board.project if board else given.get("project"))
+        if run:
+            _heed_resume(self._services, run)
+            return job_of(run) if run.host == self._services.journal.here else None
         if flow not in FLOWS or project is None or (flow == "board" and board is None):
             raise Refusal("laneherd has no such job; a lane is started by its board", "laneherd start")
         if project.host != self._queue:
@@ -224,15 +224,21 @@ def _time_of(flow_run: FlowRun) -> float:
     return flow_run.next_scheduled_start_time.timestamp() if flow_run.next_scheduled_start_time else 0
 
 
-def _heed_resume(tx: Transaction, run: RunRecord) -> None:
+def _heed_resume(services: Services, run: RunRecord) -> None:
     """Resume and Retry in Prefect's UI do what the commands do. A form's answer alone lifts no pause."""
-    with suppress(Refusal):
+    try:
+        with services.journal.write() as tx:
+            run = tx.runs.get(run.id)
+            if run.state == "failed":
+                control.retry(tx, run)
+            elif run.form:
+                wake_run(tx, run.id)
+            else:
+                control.resume(tx, run)
+    except Refusal:
+        # A failed flow run fails again, with the reason. Any other is executed, and so goes back to how it was.
         if run.state == "failed":
-            control.retry(tx, run)
-        elif run.form:
-            wake_run(tx, run.id)
-        else:
-            control.resume(tx, run)
+            raise
 
 
 def _in(*types: StateType) -> FlowRunFilterState:

@@ -107,9 +107,9 @@ def _take_up_work(tx: Transaction, run: RunRecord) -> None:
         raise Refusal(f"the work of {_called(run)} has moved on", f"laneherd start {board.path}")
     if (claim := tx.claims.find(id=work.id)) and work.state == "failed" and (claim.ending or not claim.held):
         raise Refusal(f"{work.definition.title} is no longer claimed", f"laneherd start {board.name}")
-    tx.works.update(work.id, state="started" if work.state == "failed" else work.state)
     if work.outside:
         raise Refusal(f"{_called(run)} is not tried again this way", f"laneherd merge {work.branch}")
+    tx.works.update(work.id, state="started" if work.state == "failed" else work.state)
     tx.boards.update(board.id, state="stopped" if board.state == "stopped" else "running", due=True)
 
 

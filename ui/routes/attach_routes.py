@@ -99,6 +99,7 @@ async def _take_from_the_pipeline(services: Services, agent: AgentRecord, proces
     if (await custody.look_at_custody(services, agent.id)).attached:
         raise Refusal(f"a person is attached to {agent.name} already", "leave that session first")
     with services.journal.write() as tx:
+        _require_session(tx.agents.get(agent.id))
         tx.agents.update(agent.id, attached=process)
         agents.tell(tx, agent, "agent.taken_over", "is opened by a person")
         if run := live_run(tx, agent):
@@ -116,8 +117,12 @@ async def _take_from_the_pipeline(services: Services, agent: AgentRecord, proces
                 runs.remember(tx, turn.run, f"{turn.key}/interrupted", lambda: True)
             await Child(Path(turn.directory)).stop()
         if recorded or paused:
-            if agent.session is None or agent.forks:
-                raise Refusal(f"{agent.name} has no session yet", "try again once it has answered")
+            _require_session(agent)
             return agent
         await asyncio.sleep(0.1)
     raise Refusal(f"the turn of {agent.name} does not end", f"laneherd agent logs {agent.name}")
+
+
+def _require_session(agent: AgentRecord) -> None:
+    if agent.session is None or agent.forks:
+        raise Refusal(f"{agent.name} has no session yet", "try again once it has answered")
