@@ -8,9 +8,10 @@ from ..adapters.forges.local import LocalForge
 from ..adapters.forges.protocol import Forge, PullRequest
 from ..core.gate import moved
 from ..core.outcomes import Failed, failed
-from ..journal.runs import mark_merged
+from ..journal.runs import mark_merged, note
 from .commands import run_on_test_merge
 from .hosting import connect
+from .landing_faults import require_whole
 from .lane import Lane
 
 
@@ -42,10 +43,12 @@ def pull_of(lane: Lane, head: str | None = None) -> PullRequest:
 async def head_to_publish(lane: Lane) -> str:
     """A commit that arrived after the branch was verified has to be verified too."""
     if lane.work.outside and lane.board.hosted:
-        return str(lane.work.head)
-    head, verified = await lane.checkout.git.tip(lane.branch), lane.work.verified
-    if verified and verified != head:
-        raise Failed(moved(verified))
+        head = str(lane.work.head)
+    else:
+        head, verified = await lane.checkout.git.tip(lane.branch), lane.work.verified
+        if verified and verified != head:
+            raise Failed(moved(verified))
+    await _require_fit(lane, head)
     return head
 
 
@@ -53,7 +56,18 @@ async def unmoved_pull(lane: Lane) -> PullRequest:
     pull = pull_of(lane)
     if await forge_of(lane).head(pull) != pull.change.head:
         raise Failed(moved(pull.change.head))
-    return pull
+    await _require_fit(lane, pull.change.head)
+    return pull_of(lane, pull.change.head)
+
+
+async def _require_fit(lane: Lane, head: str) -> None:
+    """Every push, approval and entry in the queue gets its head by way of this, so no pipeline can leave it out."""
+    with lane.read() as tx:
+        if tx.memos.find(run=lane.run.id, key=(memo := f"fit/{head}")):
+            return
+    await require_whole(lane, head)
+    with lane.write() as tx:
+        note(tx, lane.run.id, memo, True)
 
 
 async def is_merged(lane: Lane, *, ask_the_host: bool = False) -> bool:

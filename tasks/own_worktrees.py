@@ -17,6 +17,7 @@ from ..journal.transaction import Transaction
 from .call import Call
 from .commands import run_in_worktree
 from .lane import Lane
+from .leftovers import set_nested_aside
 from .programs import for_hooks
 from .services import Services
 
@@ -76,6 +77,7 @@ def _claim(
 async def commit_own(call: Call, claim: Claim, message: str) -> None:
     """This only saves the work, so no hook gets to refuse it."""
     worktree = OwnWorktree(replace(call.checkout.git, env=for_hooks(call)), Path(claim.path))
+    await set_nested_aside(call, worktree)
     await worktree.stage()
     if await worktree.git.names("diff", "-z", "--cached", "--name-only"):
         await (await worktree.git.as_author()).run(

@@ -19,6 +19,7 @@ from .custody import leave_lane_alone
 from .decision_log import write_decisions
 from .history import fit_to_publish
 from .lane import Lane
+from .leftovers import set_nested_aside
 from .lock_files import regenerate_lock_files
 from .registry import NoArguments, step
 from .remarks import leave_remarks
@@ -74,6 +75,7 @@ async def _commit(lane: Lane) -> str:
         raise for_the_agent(lane, "conflict", f"These files still have conflict markers:\n{listed(marked)}")
     await regenerate_lock_files(lane)
     await write_decisions(lane)
+    await set_nested_aside(lane, worktree)
     await _leave_caches_out(lane)
     await worktree.stage()
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
