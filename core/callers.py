@@ -1,5 +1,6 @@
 """Who is calling, and what they may decide."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -66,13 +67,19 @@ def decide(
     relay: str | None,
     route: str = "command",
     authority: Authority | None = None,
+    options: Sequence[str] = FAILURE_ANSWERS,
 ) -> Decision:
-    """What the caller's words mean for this kind of request, if they are the caller's to say."""
+    """What the caller's words mean for this kind of request, if they are the caller's to say.
+
+    A failure takes only its `options`.
+    """
     refuse_lanes(caller, "decide a request")
     text = text.strip()
     if verb in ("reject", "answer", "ack") and not text:
         raise Refusal(f"the {'answer' if verb == 'answer' else 'reason'} is empty", "say it in a few words")
-    verdict, text = _meaning(id, kind, verb, text)
+    if verb in ("approve", "always") and text:
+        raise Refusal("an approval carries no words, so yours would be lost", "leave them out, or reject it with them")
+    verdict, text = _meaning(id, kind, verb, text, options)
     if caller.kind == "owner":
         return Decision(verdict, text, caller, route=route)
     if relay and relay.strip():
@@ -99,7 +106,12 @@ def split_answer(text: str) -> tuple[str, str]:
     return word.lower().rstrip(":,.;"), "".join(rest)
 
 
-def _meaning(id: str, kind: RequestKind, verb: Verb, text: str) -> tuple[Verdict, str]:
+def _begins_with(text: str, option: str) -> bool:
+    said, wanted = ([split_answer(word)[0] for word in each.split()] for each in (text, option))
+    return said[: len(wanted)] == wanted
+
+
+def _meaning(id: str, kind: RequestKind, verb: Verb, text: str, options: Sequence[str]) -> tuple[Verdict, str]:
     word, rest = split_answer(text)
     if kind == "notice":
         if verb == "ack":
@@ -108,11 +120,11 @@ def _meaning(id: str, kind: RequestKind, verb: Verb, text: str) -> tuple[Verdict
     if verb == "ack":
         raise Refusal(f"request {id} is no notice: work waits for its decision", "laneherd inbox says how to give that")
     if kind == "failure":
-        if verb == "answer" and word in FAILURE_ANSWERS:
+        if verb == "answer" and any(_begins_with(text, option) for option in options):
             return "answered", text
+        either = " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
         raise Refusal(
-            f"request {id} is a failure, which is answered with retry, skip or abandon",
-            f'laneherd answer {id} "retry and a hint for the agent"',
+            f"request {id} is a failure, which is answered with {either}", "laneherd inbox says what each does"
         )
     if verb == "reject":
         return "rejected", text

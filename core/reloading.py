@@ -1,19 +1,20 @@
 """Whether an edited pipeline may replace the one that a run has."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from .pipeline import CALL, ROOT, Definition, Pipeline, Step, identities
+from .pipeline import Definition, Step
+from .step_paths import path_of, steps_by_path
 
 
 def frozen_change(old: Definition, new: Definition, tries: Sequence[tuple[str, str]]) -> str | None:
     """What the edit does to a step that has run. `tries` has the key and state of each try, oldest first."""
-    before, after = dict(_of_pipeline(old, old.pipeline, ROOT)), dict(_of_pipeline(new, new.pipeline, ROOT))
-    latest = {re.sub(r":\d+(?=/|$)", "", key): (_path(key), state) for key, state in tries}
+    before, after = steps_by_path(old), steps_by_path(new)
+    latest = {re.sub(r":\d+(?=/|$)", "", key): (path_of(key), state) for key, state in tries}
     # A step that has failed for one item can be mended for that and for those to come.
     broken = {path for path, state in latest.values() if state == "failed"}
     for key, state in tries:
-        if state == "failed" or (was := before.get(path := _path(key))) is None:
+        if state == "failed" or (was := before.get(path := path_of(key))) is None:
             continue
         now = after.get(path)
         if state == "succeeded" and path in broken:
@@ -29,27 +30,9 @@ def frozen_change(old: Definition, new: Definition, tries: Sequence[tuple[str, s
     return None
 
 
-def _path(key: str) -> str:
-    return re.sub(r":\d+:\d+:\d+", "", key)
-
-
 def _essence(step: Step) -> object:
     return step.digest, [_essence(inner) for inner in step.steps or ()]
 
 
 def _loop(step: Step) -> object:
     return step.for_each, step.repeat is None
-
-
-def _of_pipeline(definition: Definition, pipeline: Pipeline, parent: str) -> Iterator[tuple[str, Step]]:
-    yield from _of_steps(definition, pipeline.steps, f"{parent}/+steps")
-    yield from _of_steps(definition, pipeline.closing, f"{parent}/+finally")
-
-
-def _of_steps(definition: Definition, steps: Sequence[Step], parent: str) -> Iterator[tuple[str, Step]]:
-    for step, identity in zip(steps, identities(steps), strict=True):
-        yield (path := f"{parent}/{identity}"), step
-        yield from _of_steps(definition, step.steps or (), path)
-        yield from _of_steps(definition, step.retry.repair if step.retry else (), f"{path}/+repair")
-        if step.uses == CALL:
-            yield from _of_pipeline(definition, definition.called[step.arguments["pipeline"]], path)

@@ -1,6 +1,6 @@
 """How an event reads in a report, and when a request is brought up again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .text import one_line, plain
 
@@ -43,11 +43,17 @@ def request_details(attachments: Sequence[str], options: Sequence[str], escalati
     return lines + [f"For the owner: {escalation}"] * bool(escalation)
 
 
-def how_to_decide(id: str, kind: str, options: Sequence[str]) -> str:
+def with_effect(option: str, effects: Mapping[str, str]) -> str:
+    return f"{option}: {effects[option]}" if effects.get(option) else option
+
+
+def how_to_decide(id: str, kind: str, effects: Mapping[str, str]) -> str:
+    """`effects` has each of a failure's answers."""
+    explained = [f"  {with_effect(option, effects)}" for option in effects if effects[option]]
     return {
         "question": f'laneherd answer {id} "…"',
         "notice": f'see to it, and it goes by itself; or laneherd ack {id} --reason "…"',
-        "failure": f"laneherd answer {id} {'|'.join(options)}",
+        "failure": "\n".join([f"laneherd answer {id} {'|'.join(effects)}", *explained]),
     }.get(kind, f'laneherd approve {id}, or laneherd reject {id} --reason "…"')
 
 

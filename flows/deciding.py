@@ -12,6 +12,7 @@ from ..journal.events import Subject, about_board, emit
 from ..journal.holds import look_again
 from ..journal.records import LIVE, BoardRecord, RequestRecord
 from ..journal.requests import record_decision, record_unasked, ref_of, refuse_closed, withdraw
+from ..journal.skipping import answers_to
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
 from ..tasks.services import Services
@@ -27,8 +28,9 @@ async def settle(
     route: str = "command",
 ) -> RequestRecord:
     def decided_in(tx: Transaction) -> Decision:
-        authority = _authority(tx, tx.requests.get(request.id), caller)
-        return decide(str(request.id), request.kind, verb, text, caller, relay, route, authority)
+        current = tx.requests.get(request.id)
+        authority, options = _authority(tx, current, caller), list(answers_to(tx, current))
+        return decide(str(request.id), request.kind, verb, text, caller, relay, route, authority, options)
 
     with services.journal.read() as tx:
         decision, ref = decided_in(tx), ref_of(tx, request)

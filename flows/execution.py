@@ -51,8 +51,10 @@ async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perf
     else:
         with services.journal.write(lease) as tx:
             tx.runs.update(id, outputs=outputs)
-            unmerged = run.work and tx.works.get(run.work).state != "merged"
-            runs.end_run(tx, id, "completed", "ended without a merge" if unmerged else "done")
+            if run.work and tx.works.get(run.work).state != "merged":
+                runs.end_run(tx, id, "failed", "its pipeline ended without a merge")
+            else:
+                runs.end_run(tx, id, "completed", "done")
     return True
 
 

@@ -1,18 +1,19 @@
 """Deciding a request from the form of its run's Resume button in Prefect's UI."""
 
 import textwrap
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID, uuid4
 
 from prefect import get_run_logger
 from prefect.flow_runs import asuspend_flow_run
 from prefect.input import RunInput
 from prefect.input.actions import aread_flow_run_input
-from pydantic import Field
+from pydantic import Field, create_model
 
 from ..core.callers import Caller, Verb
 from ..core.errors import Refusal
-from ..core.reports import request_details
+from ..core.reports import request_details, with_effect
+from ..journal.skipping import answers_to
 from ..tasks.services import Services
 from .deciding import settle
 
@@ -33,13 +34,18 @@ async def suspend(services: Services, run: str) -> None:
         # Prefect answers a key that it has seen without suspending.
         key = f"{request.id if request else 0}-{uuid4().hex}"
         tx.runs.update(run, form=key if request else None)
+        answers = answers_to(tx, request) if request else {}
     if request is None:
         await asuspend_flow_run(key=key)
         return
-    lines = [request.text, *request_details(request.attachments, request.options)]
+    lines = [request.text, *request_details(request.attachments, list(answers))]
+    lines += [f"  {with_effect(option, answers)}" for option in answers if answers[option]]
     # Indented, it is a code block that nothing in it can close.
     description = f"Request {request.id}\n\n" + textwrap.indent("\n".join(lines), "    ", lambda _: True)
     form = Approval if request.kind in ("approval", "permission") else Answer
+    if request.kind == "failure":
+        choice: Any = Literal[tuple(answers)]
+        form = create_model("Failure", __base__=RunInput, answer=(choice, ...), hint=(str, ""))
     await asuspend_flow_run(form.with_initial_data(description=description), key=key)
 
 
@@ -53,7 +59,7 @@ async def read_form(services: Services, id: str) -> None:
     if filled is None:
         return
     verb: Verb = "answer" if "answer" in filled else "approve" if filled.get("approve") else "reject"
-    text = filled.get("answer") or filled.get("reason") or ""
+    text = ": ".join(filter(None, [filled.get("answer"), filled.get("hint"), filled.get("reason")]))
     try:
         await settle(services, request, verb, text, Caller("owner"), route="prefect")
     except Refusal as refusal:

@@ -11,6 +11,7 @@ from ..core.times import timestamp
 from ..journal import events, schema
 from ..journal.records import EventRecord
 from ..journal.report_records import ChannelRecord
+from ..journal.skipping import answers_to
 from ..journal.transaction import Transaction
 
 TOGETHER = 1800
@@ -45,7 +46,7 @@ def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, pages: 
             continue
         link = link_to(pages, event.request, event.run)
         how = (
-            how_to_decide(str(request.id), request.kind, request.options)
+            how_to_decide(str(request.id), request.kind, answers_to(tx, request))
             if request and request.state == "open"
             else None
         )

@@ -8,6 +8,7 @@ from ..core.callers import FAILURE_ANSWERS, split_answer
 from ..core.expressions import Scope
 from ..core.outcomes import Failed, Failure, Waiting, abandoned
 from ..core.pipeline import Step
+from ..journal.skipping import needed_at
 from ..tasks.call import Call, waiting_for
 from .frame import Frame
 
@@ -32,14 +33,24 @@ def escalate(step: Step, key: str, frame: Frame, failure: Failure) -> str | None
     if request is None or request.state == "open":
         call.heed()
         text = f"{frame.run.name} cannot get past {failure.step}.\n{failure.message}"
-        why = "skipping it would leave out an approval" if frame.definition.guards(step) else None
-        if frame.definition.guards_review(step) and call.config.check.reviewers:
-            why = why or "skipping it would leave out the review"
-        raise waiting_for(call.request("failure", "failure", "step", text, options=FAILURE_ANSWERS, escalation=why))
+        with call.read() as tx:
+            is_needed = needed_at(tx, tx.runs.get(frame.run.id), key) is not None
+        options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]
+        why = None if is_needed else _guarded_by(step, call)
+        raise waiting_for(call.request("failure", "failure", "step", text, options=options, escalation=why))
     answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
     if answer == "abandon":
         raise abandoned(f"abandoned by {request.decided_by}" + (f": {hint}" if hint else ""))
     return hint if answer == "retry" else None
+
+
+def _guarded_by(step: Step, call: Call) -> str | None:
+    """Why only the owner may skip it."""
+    if call.definition.guards(step):
+        return "skipping it would leave out an approval"
+    if call.definition.guards_review(step) and call.config.check.reviewers:
+        return "skipping it would leave out the review"
+    return None
 
 
 def judged(step: Step, stem: str, frame: Frame, judge: Callable[[Scope], T]) -> T:

@@ -9,6 +9,7 @@ from .events import about_run, emit
 from .holds import look_again
 from .records import MemoRecord, RunRecord
 from .runs import PAUSED, definition_of, leave_queue
+from .skipping import needed_by_name
 from .transaction import Transaction
 from .wakeups import RESUMING, wake_boards, wake_parked
 
@@ -48,9 +49,15 @@ def skip(tx: Transaction, run: RunRecord, name: str) -> None:
     known = {label for step in definition_of(tx, run.id).steps() for label in step.labels}
     if name not in known:
         raise Refusal(f'{_called(run)} has no step "{name}"{suggestion(name, known)}', f"laneherd runs {run.id}")
+    if run.state != "failed":
+        _require_live(run)
+    if needed := needed_by_name(tx, run, name):
+        raise Refusal(
+            f'the work of {_called(run)} cannot be merged without {needed}, so "{name}" is not skipped',
+            f"laneherd inbox; or to leave the work unmerged: laneherd cancel {run.id}",
+        )
     if run.state == "failed":
         run = retry(tx, run)
-    _require_live(run)
     _order(tx, run, skips=tuple(dict.fromkeys([*run.skips, name])))
 
 
@@ -109,6 +116,8 @@ def _take_up_work(tx: Transaction, run: RunRecord) -> None:
         raise Refusal(f"{work.definition.title} is no longer claimed", f"laneherd start {board.name}")
     if work.outside:
         raise Refusal(f"{_called(run)} is not tried again this way", f"laneherd merge {work.branch}")
+    if not run.origins:
+        raise Refusal(f"{_called(run)} has no step to try again: {run.reason}", f"laneherd start {board.path}")
     tx.works.update(work.id, state="started" if work.state == "failed" else work.state)
     tx.boards.update(board.id, state="stopped" if board.state == "stopped" else "running", due=True)
 

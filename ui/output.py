@@ -126,7 +126,7 @@ def request_text(request: Data) -> str:
     id, kind = request["id"], request["kind"]
     where = "/".join(filter(None, [request["project"], request["board"], request["lane"], request["agent"]]))
     details = request_details(request["attachments"], request["options"], request["escalation"])
-    how = how_to_decide(id, kind, request["options"])
+    how = how_to_decide(id, kind, dict.fromkeys(request["options"], "") | request.get("effects", {}))
     if request["rule"]:
         how += f"; with --always, {request['rule']} is allowed from now on"
     if request["in_pane"]:

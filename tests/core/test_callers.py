@@ -28,6 +28,7 @@ def test_the_owners_words_are_read_by_the_kind_of_request_and_a_lanes_never(kind
     ("kind", "verb", "text", "cause"),
     [
         ("approval", "answer", "yes, but rename it first", "takes a yes or a no"),
+        ("approval", "approve", "but rename it first", "yours would be lost"),
         ("approval", "reject", " ", "reason is empty"),
         ("question", "approve", "", "is a question"),
         ("failure", "approve", "", "retry, skip or abandon"),

@@ -112,9 +112,8 @@ async def test_repairs_end_in_a_request_and_a_retry_carries_its_hint(herd, proje
     assert (herd.board.state, len(project.prompts("1"))) == ("done", 7)
 
 
-@pytest.mark.parametrize("answer", ["skip", "abandon"])
-async def test_work_that_is_given_up_is_not_merged_and_nothing_is_built_on_it(herd, project, answer):
-    await herd.decide(await hopeless(herd, project), "answer", answer)
+async def test_work_that_is_given_up_is_not_merged_and_nothing_is_built_on_it(herd, project):
+    await herd.decide(await hopeless(herd, project), "answer", "abandon")
     assert (herd.board.state, herd.lane().state) == ("failed", "failed")
     assert (project.merges(), project.prompts("2")) == ([], [])
 

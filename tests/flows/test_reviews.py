@@ -169,7 +169,7 @@ async def test_a_coordinator_cannot_answer_its_way_past_a_review(herd, project, 
     await herd.start()
     [request] = herd.inbox
     assert request.escalation == (None if layout == "built-in" else "skipping it would leave out the review")
-    await herd.decide(request, "answer", "skip")
+    await herd.decide(request, "answer", "skip" if "skip" in request.options else "abandon")
     assert bool(project.merges()) == bool(request.escalation)
 
 

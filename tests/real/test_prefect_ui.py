@@ -57,3 +57,21 @@ def test_a_question_is_answered_in_the_form_of_the_resume_button(engine, project
         form.get_by_role("textbox").first.fill("Loam")
         form.get_by_role("button", name="Resume").click()
         assert engine.job(project, "soil", "completed")["outputs"] == {"soil": "Loam"}
+
+
+def test_a_failure_s_form_offers_its_answers_with_their_effects(engine, project):
+    project.pipeline("steps: [{run: 'false', on_error: ask}]", "stuck")
+    engine.run("run", "stuck", cwd=project.root)
+    url = engine.job(project, "stuck", "waiting")["url"]
+    inputs = f"/flow_runs/{url.rpartition('/')[2]}/input/filter"
+    eventually(lambda: len(engine.prefect(inputs, {"prefix": "", "limit": 9})) == 2)
+    with signed_in(engine, url) as (page, _):
+        page.get_by_role("button", name="Open menu").first.click()
+        page.get_by_role("menuitem", name="Resume").click()
+        form = page.get_by_role("dialog")
+        expect(form.get_by_text("abandon: cancels the run")).to_be_visible()
+        form.get_by_role("combobox").or_(form.get_by_role("button", name="Select")).first.click()
+        page.get_by_role("option", name="abandon").click()
+        form.get_by_role("textbox").first.fill("no use")
+        form.get_by_role("button", name="Resume").click()
+        assert engine.job(project, "stuck", "cancelled")["reason"] == "abandoned by owner: no use"

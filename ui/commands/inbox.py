@@ -13,6 +13,7 @@ from urllib.parse import quote
 from typer import Argument, Option, confirm, prompt
 
 from ...core.errors import Refusal
+from ...core.reports import with_effect
 from ...core.text import plain
 from ..client import Client, EngineDown, local_caller
 from ..output import Data, request_text, show
@@ -68,7 +69,7 @@ def reject(
 
 def answer(
     id: Id,
-    text: Annotated[list[str], Argument(metavar="TEXT", help="For a failure: retry and a hint, skip or abandon.")],
+    text: Annotated[list[str], Argument(metavar="TEXT", help="For a failure: one of its options, and perhaps a hint.")],
     relay: Relay = None,
     coordinator: As = None,
     as_json: Json = False,
@@ -137,7 +138,7 @@ def ask_the_person(request: Data) -> tuple[str, str]:
         options: list[str] = request["options"]
         numbered = {} if any(map(str.isdigit, options)) else {str(n): each for n, each in enumerate(options, 1)}
         for number, option in numbered.items():
-            print(plain(f"  {number}. {option}"), flush=True)
+            print(plain(f"  {number}. {with_effect(option, request.get('effects', {}))}"), flush=True)
         typed: str = prompt("Your answer, or a number" if numbered else "Your answer")
         return "answer", numbered.get(typed.strip(), typed)
     if confirm("Approve?", default=True if request["kind"] == "approval" else None):

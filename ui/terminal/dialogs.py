@@ -7,6 +7,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from ...core.reports import with_effect
 from ...core.text import plain
 from ..outlook.diffs import Diff
 from ..views.status_views import RequestView
@@ -83,7 +84,7 @@ class Deciding(ModalScreen[str | None]):
 
 def request_text(request: RequestView) -> Text:
     lines = [request.text, *(f"For the owner: {why}" for why in [request.escalation] if why), *request.attachments]
-    lines += [f"{number}. {option}" for number, option in enumerate(request.options, 1)]
+    lines += [f"{number}. {with_effect(option, request.effects)}" for number, option in enumerate(request.options, 1)]
     return Text(f"{request.kind} {request.id}\n", "bold yellow").append(plain("\n".join(lines)), "not bold default")
 
 

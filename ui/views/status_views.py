@@ -8,6 +8,7 @@ from ...core.times import timestamp
 from ...journal.events import described_event
 from ...journal.records import EventRecord, RequestRecord
 from ...journal.requests import spawned_name
+from ...journal.skipping import answers_to
 from ...journal.transaction import Transaction
 from .agent_views import AgentView
 from .forge_views import ForgeView, HoldView, PullView
@@ -126,6 +127,8 @@ class RequestView(BaseModel):
     text: str
     head: str | None
     options: tuple[str, ...]
+    effects: dict[str, str] = {}
+    """What each option of an open failure does."""
     rule: str | None
     in_pane: bool
     attachments: tuple[str, ...]
@@ -136,8 +139,11 @@ class RequestView(BaseModel):
 
     @classmethod
     def of(cls, tx: Transaction, request: RequestRecord) -> Self:
+        answers = answers_to(tx, request)
         return cls(
-            **request.model_dump(include={"kind", "lane", "run", "text", "head", "options", "rule", "state", "answer"}),
+            **request.model_dump(include={"kind", "lane", "run", "text", "head", "rule", "state", "answer"}),
+            options=tuple(answers),
+            effects={option: effect for option, effect in answers.items() if effect},
             id=str(request.id),
             agent=spawned_name(tx, request.run),
             in_pane=request.topic == "screen",

@@ -51,8 +51,6 @@ async def decide(id: str, words: Words, services: Engine) -> None:
         raise Refusal("the page showed another commit than this request names", "load it again")
     if words.choice and words.choice not in request.options:
         raise Refusal(f"request {id} has no such choice", "load the page again")
-    if words.verb in ("approve", "always") and words.text.strip():
-        raise Refusal("an approval carries no words, so yours would be lost", "clear them, or press the other button")
     text = ": ".join(filter(None, [words.choice, words.text.strip()]))
     await deciding.settle(services, request, words.verb, text, OWNER, route="dashboard")
 

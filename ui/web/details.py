@@ -12,6 +12,7 @@ from ...journal import events
 from ...journal.hosts import has_branch
 from ...journal.records import BoardRecord, RunRecord
 from ...journal.runs import definition_of
+from ...journal.skipping import needed_by_name
 from ...journal.transaction import Transaction
 from ...tasks.services import Services
 from ..outlook.diffs import diff_of
@@ -110,10 +111,12 @@ def _run_values(tx: Transaction, run: RunRecord, ui_url: str) -> dict[str, objec
     # An order to skip takes every step of that name.
     uses = Counter(label for step in definition_of(tx, run.id).steps() for label in set(step.labels))
     named = {s.label: s.labels[-1] for s in definition_of(tx, run.id).steps() if s.labels and uses[s.labels[-1]] == 1}
+    current = {each.label for each in [*steps[-1:], *(s for s in steps if s.state == "started")]}
+    named = {label: name for label, name in named.items() if label in current and name not in run.skips}
     return {
         "run": RunView.of(tx, run, ui_url, with_steps=True),
         "is_paused": run.paused,
-        "skippable": {label: name for label, name in named.items() if name not in run.skips},
+        "skippable": {label: name for label, name in named.items() if not needed_by_name(tx, run, name)},
         "agents": [AgentView.of(tx, agent) for agent in agents.values()],
         "said": [each for each in said if isinstance(each[2], str) and each[2].strip()][-MAX_ITEMS:],
         "told": tx.messages.all(agent=tuple(agents))[-MAX_ITEMS:],

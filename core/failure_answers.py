@@ -1,0 +1,23 @@
+"""What each answer to a failure does."""
+
+from collections.abc import Sequence
+
+from .pipeline import PROMPT, Pipeline, Step
+
+_BY_TOPIC = {
+    "checkout": {"retry": "tries the merge again at once"},
+}
+"""Of a failure that is not a step's: the answers that are its own, or that do something else there."""
+
+
+def effects(options: Sequence[str], topic: str, step: Step | None, *, has_work: bool) -> dict[str, str]:
+    """For each option, in their order. `step` is the one that has failed, if one has."""
+    known = {
+        "retry": "tries the step again" if step else "tries again",
+        "skip": "goes on after the step, without it",
+        "abandon": "ends the run; its work stays unmerged on its branch" if has_work else "cancels the run",
+    }
+    if step and any(each.uses == PROMPT for _, each in Pipeline(steps=(step,)).walk()):
+        known["retry"] += "; your words after it are a hint for the agent"
+    known |= _BY_TOPIC.get(topic, {})
+    return {option: known.get(option, "") for option in options}
