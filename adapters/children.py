@@ -12,7 +12,7 @@ import signal
 import time
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +21,8 @@ import psutil
 from ..core.hashes import short_hash
 from . import supervisor
 from .disk import is_locked
-from .masking import as_printed
+from .environment import credentials_in
+from .masking import Mask
 from .nursery import Nursery
 from .supervisor import ALIVE, ENDED, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
 
@@ -41,8 +42,8 @@ class Launch:
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
-    secrets: frozenset[str] = frozenset()
-    """The names in `env` whose values are masked in the output."""
+    mask: Mask = field(default_factory=Mask)
+    """For its output, together with the credentials in `env`."""
     timeout: float | None = None
 
 
@@ -88,7 +89,7 @@ class Child:
         """Run the program, unless it has been run in this directory before."""
         if not launch.argv:
             raise ValueError("a child needs a program to run")
-        secrets = list(map(os.fsencode, as_printed(launch.env[name] for name in launch.secrets if name in launch.env)))
+        secrets = list(launch.mask.secrets | credentials_in(launch.env))
         # Through a pipe, since Python would add to an inherited environment and be steered by it.
         orders = marshal.dumps(
             (
@@ -104,6 +105,7 @@ class Child:
             if self.state() != Unstarted():
                 return
             (self.directory / STOP).unlink(missing_ok=True)
+            supervisor.make_files(str(self.directory))
             _NURSERY.supervise(orders, lock)
 
     def send(self, name: str, data: bytes) -> None:

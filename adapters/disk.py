@@ -1,18 +1,48 @@
-"""Files that several processes share: writing one whole, and seeing a lock on one. Quick to import."""
+"""Files that several processes share: writing one whole, seeing a lock on one, and waiting out a full disk.
 
+It is quick to import, and needs only the standard library, since the supervisor loads it without site packages.
+"""
+
+import errno
 import fcntl
 import os
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+LOOK_FOR_ROOM = 0.2
+
+
+def is_full(error: BaseException) -> bool:
+    """The disk, a quota or a limit on the size of files is why a write has failed."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def once_there_is_room(write: Callable[[], T]) -> T:
+    """For a child's own processes, which have nobody to tell. `write` must bear being repeated."""
+    while True:
+        try:
+            return write()
+        except OSError as error:
+            if not is_full(error):
+                raise
+        time.sleep(LOOK_FOR_ROOM)
 
 
 def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> None:
     draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(content if isinstance(content, bytes) else content.encode(errors="surrogateescape"))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content if isinstance(content, bytes) else content.encode(errors="surrogateescape"))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def is_locked(path: Path) -> bool:

@@ -1,6 +1,9 @@
-"""Which variables git and children get."""
+"""Which variables git and children get, and which hold credentials."""
 
+import re
 from collections.abc import Iterable, Mapping
+
+from .masking import UNMISTAKABLE
 
 # These tie git to one repository. A hook or an alias that calls laneherd has them set.
 _REPOSITORY = {
@@ -24,6 +27,10 @@ _FORGE_TOKENS = {
 JOURNAL_URL = "LANEHERD_JOURNAL_URL"
 # These describe the caller, and a child is someone else in another directory.
 _CALLER = {"LANEHERD_COORDINATOR", "LANEHERD_TOKEN", "PWD", "OLDPWD"}
+_PREFECT_CREDENTIALS = {"PREFECT_API_KEY", "PREFECT_API_AUTH_STRING"}
+_NAMED_LIKE_A_CREDENTIAL = re.compile(r"(.*_)?(TOKEN|SECRET|PASSWORD|(API|ACCESS|PRIVATE|SECRET)_?KEY)")
+_SHORTEST_CREDENTIAL = 16
+"""For one that is known only by its name. `DB_PASSWORD=postgres` is a word that output needs."""
 
 
 def for_git(env: Mapping[str, str]) -> dict[str, str]:
@@ -33,3 +40,15 @@ def for_git(env: Mapping[str, str]) -> dict[str, str]:
 def for_children(env: Mapping[str, str], secrets: Iterable[str]) -> dict[str, str]:
     withheld = _FORGE_TOKENS | _CALLER | {JOURNAL_URL, *secrets}
     return {name: value for name, value in for_git(env).items() if name not in withheld}
+
+
+def credentials_in(env: Mapping[str, str], secrets: Iterable[str] = ()) -> set[str]:
+    """The values to mask whether or not a child is given them: it may find one in a file such as `.env`."""
+    known, found = _FORGE_TOKENS | _PREFECT_CREDENTIALS | {JOURNAL_URL, *secrets}, set[str]()
+    for name, value in env.items():
+        likely = _NAMED_LIKE_A_CREDENTIAL.fullmatch(name) and len(value) >= _SHORTEST_CREDENTIAL and value[0] != "/"
+        if likely or (name in known and len(value) >= UNMISTAKABLE):
+            found.add(value)
+        elif name.startswith("GIT_CONFIG_VALUE_") and value.lower().startswith("authorization:"):
+            found.add(value.split()[-1])
+    return found

@@ -17,7 +17,8 @@ from weakref import WeakValueDictionary
 
 from ..core.errors import Refusal
 from ..core.text import plain
-from .environment import for_git
+from .environment import credentials_in, for_git
+from .masking import Mask
 from .supervisor import GRACE, signal_group
 
 TIMEOUT = 900
@@ -80,7 +81,8 @@ class Git:
             async with self.worktree_turn:
                 done = await self._call(command, args, input, env)
         if ok is not None and done.returncode not in ok:
-            raise GitError(command, os.fsdecode(done.stderr + done.stdout), self.cwd)
+            mask = Mask(credentials_in(self.env))
+            raise GitError(command, mask.text(os.fsdecode(done.stderr + done.stdout)), self.cwd)
         # A failure may be for an object that has yet to be fetched.
         if done.returncode == 0 and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
             if len(_ANSWERS) >= _MAX_ANSWERS:

@@ -6,11 +6,11 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from .children import Child, Exited, Launch
-from .masking import as_sent
+from .environment import credentials_in
+from .masking import Mask
 
 BODY_BYTES = 1_000_000
 REDIRECTS = 5
@@ -18,7 +18,6 @@ PATIENCE = 60.0
 """Seconds for connecting, and for each read or write."""
 TOTAL_SECONDS = 600.0
 
-_SCRIPT = Path(__file__).with_name("http_child.py")
 _OUTCOME = "outcome"
 _NETWORK_VARIABLES = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}
 
@@ -72,15 +71,15 @@ def start_request(child: Child, request: Request, env: Mapping[str, str], secret
         "patience": PATIENCE,
         "outcome": _OUTCOME,
     }
-    masked = {f"LANEHERD_MASK_{number}": text for number, text in enumerate(_spellings(request, secrets))}
+    mask = Mask([*secrets, *_logins(request), *credentials_in(env)], shortest=1)
     # The project's other variables, such as PYTHONPATH, are not meant for our Python.
     network = {name: value for name, value in env.items() if name.upper() in _NETWORK_VARIABLES}
     # Unlike its input, a child's environment never touches the disk.
-    its_env = {**network, **masked, "LANEHERD_REQUEST": json.dumps(orders)}
+    its_env = {**network, "LANEHERD_REQUEST": json.dumps(orders)}
     child.send("body", request.body or b"")
     child.close_input()
-    argv = [sys.executable, "-P", str(_SCRIPT)]
-    child.start(Launch(argv, child.directory, its_env, frozenset(masked), TOTAL_SECONDS))
+    argv = [sys.executable, "-P", "-m", f"{__package__}.http_child"]
+    child.start(Launch(argv, child.directory, its_env, mask, TOTAL_SECONDS))
 
 
 def read_response(child: Child) -> Response | NotSent | NoAnswer:
@@ -100,16 +99,16 @@ def read_response(child: Child) -> Response | NotSent | NoAnswer:
     return Response(outcome["status"], dict(zip(fields[::2], fields[1::2], strict=True)), body, outcome["too_large"])
 
 
-def _spellings(request: Request, secrets: Sequence[str]) -> set[str]:
-    """The secrets as they travel, and so as a server may echo them."""
-    spellings = as_sent(secrets)
+def _logins(request: Request) -> set[str]:
+    """A user and a password as they travel, and so as a server may echo them."""
+    found: set[str] = set()
     for name, value in request.headers.items():
         scheme, _, credentials = value.strip().partition(" ")
         if name.lower().endswith("authorization") and scheme.lower() == "basic":
-            spellings.add(credentials)
+            found.add(credentials)
     # The child reports a URL that cannot be parsed.
     with suppress(ValueError):
         url = urlsplit(request.url)
         if url.username or url.password:
-            spellings.add(b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode())
-    return spellings
+            found.add(b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode())
+    return found

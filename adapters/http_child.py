@@ -1,4 +1,4 @@
-"""Makes one request for `http_call`, run as a script.
+"""Makes one request for `http_call` as a child's program.
 
 What the server said goes to standard output, where the supervisor masks it: each header's name and value, then the
 body, separated by NULs, which no secret can contain. Our own words and the status go to a file, where a secret such
@@ -17,6 +17,8 @@ from urllib.parse import urlencode
 cast(dict[str, object], sys.modules).update(dict.fromkeys(["httpx._main", "anyio", "trio"]))
 
 import httpx  # noqa: E402
+
+from .disk import once_there_is_room, write_atomically  # noqa: E402
 
 # The exceptions' own messages quote the URL and the headers.
 _BEFORE_SENDING: dict[type[Exception], str] = {
@@ -104,9 +106,7 @@ def _cause(error: BaseException | None) -> str:
 def main() -> None:
     orders = json.loads(os.environ["LANEHERD_REQUEST"])
     outcome = call(orders, sys.stdin.buffer.read())
-    with Path(orders["outcome"]).open("w") as file:
-        print(json.dumps(outcome), file=file, flush=True)
-        os.fsync(file)
+    once_there_is_room(lambda: write_atomically(Path(orders["outcome"]), json.dumps(outcome)))
 
 
 if __name__ == "__main__":

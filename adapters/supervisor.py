@@ -4,7 +4,7 @@ This file is run as a script, without site packages, by the `Nursery`. That proc
 which holds a lock for as long as it lives. Each import here makes every fork slower.
 """
 
-# ruff: noqa: PTH104, PTH108, PTH109, PTH110, PTH113, PTH123, PTH208
+# ruff: noqa: PTH104, PTH108, PTH109, PTH110, PTH113, PTH120, PTH123, PTH208
 
 import errno
 import fcntl
@@ -16,6 +16,15 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING or __package__:
+    from .disk import LOOK_FOR_ROOM, is_full, once_there_is_room
+    from .masking import Mask
+else:
+    sys.path.append(os.path.dirname(__file__))
+    from disk import LOOK_FOR_ROOM, is_full, once_there_is_room
+    from masking import Mask
 
 ALIVE = "alive"
 STARTED = "started"
@@ -25,6 +34,7 @@ WAKE = "wake"
 ENDED = "ended"
 INPUT = "input"
 INPUT_CLOSED = "input-closed"
+LOG = "supervisor.log"
 
 SEGMENT_BYTES = 4 * 2**20
 WHOLE_SEGMENTS = 4
@@ -37,70 +47,53 @@ LEFTOVER_GRACE = 1.0
 NAP = 2.0
 """A sender can die between leaving a message and waking us."""
 PIPE_BYTES = 2**20
-MASK = b"***"
-
-
-class Masker:
-    """Replaces secrets in a stream, wherever its chunks end."""
-
-    def __init__(self, secrets: list[bytes]) -> None:
-        self._secrets = secrets
-        self._held = b""
-
-    def feed(self, chunk: bytes, *, last: bool = False) -> bytes:
-        data, position = self._held + chunk, 0
-        parts: list[bytes] = []
-        undecided = len(data) if last else self._undecided(data, 0)
-        places = {secret: data.find(secret) for secret in self._secrets}
-        while found := [(place, -len(secret)) for secret, place in places.items() if 0 <= place < undecided]:
-            place, minus_length = min(found)
-            parts += [data[position:place], MASK]
-            position = place - minus_length
-            places = {
-                secret: data.find(secret, position) if 0 <= at < position else at for secret, at in places.items()
-            }
-            if position > undecided:
-                undecided = self._undecided(data, position)
-        self._held = data[undecided:]
-        return b"".join([*parts, data[position:undecided]])
-
-    def _undecided(self, data: bytes, start: int) -> int:
-        """Where an end of the last line begins that may yet grow into a secret."""
-        longest = max(map(len, self._secrets), default=0)
-        for place in range(max(start, data.rfind(b"\n") + 1, len(data) - longest), len(data)):
-            end = data[place:]
-            if any(secret != end and secret.startswith(end) for secret in self._secrets):
-                return place
-        return len(data)
+_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)
+"""By Python, so that a write fails with an error. The program must not inherit that."""
+UNWRITTEN_BYTES = SEGMENT_BYTES * WHOLE_SEGMENTS
+"""This much of a stream waits in memory while the disk is full. Then the program has to wait."""
 
 
 class Output:
     """One of the program's streams on its way to disk."""
 
-    def __init__(self, name: str, secrets: list[bytes]) -> None:
+    def __init__(self, name: str, mask: Mask) -> None:
         self._name = name
-        self._masker = Masker(secrets)
+        self._mask = mask
+        self._undecided = b""
+        self.unwritten = bytearray()
         self.size = 0
         self.cut = False
 
-    def write(self, chunk: bytes, *, last: bool = False) -> None:
-        data = self._masker.feed(chunk, last=last)
-        while data:
-            number, used = divmod(self.size, SEGMENT_BYTES)
-            with open(f"{self._name}.{number}", "ab") as segment:
-                written = segment.write(data[: SEGMENT_BYTES - used])
-            if not used and number > WHOLE_SEGMENTS:
-                os.unlink(f"{self._name}.{number - WHOLE_SEGMENTS - 1}")
-                self.cut = True
-            self.size += written
-            data = data[written:]
+    def take(self, chunk: bytes, *, last: bool = False) -> None:
+        masked, self._undecided = self._mask.split(self._undecided + chunk, last=last)
+        self.unwritten += masked
+
+    def write_what_fits(self) -> None:
+        try:
+            self._write()
+        except OSError as error:
+            if not is_full(error):
+                raise
 
     def finish(self) -> None:
-        self.write(b"", last=True)
+        self.take(b"", last=True)
+        once_there_is_room(self._write)
         # Else a power cut could leave an exit status beside half of the output.
         for name in os.listdir():
             if name.startswith(f"{self._name}."):
                 _sync(name)
+
+    def _write(self) -> None:
+        while self.unwritten:
+            number, used = divmod(self.size, SEGMENT_BYTES)
+            # Unbuffered, so that a write which only partly fits says how much did.
+            with open(f"{self._name}.{number}", "ab", buffering=0) as segment:
+                written = segment.write(self.unwritten[: SEGMENT_BYTES - used])
+            self.size += written
+            del self.unwritten[:written]
+            if not used and number > WHOLE_SEGMENTS:
+                os.unlink(f"{self._name}.{number - WHOLE_SEGMENTS - 1}")
+                self.cut = True
 
 
 class Input:
@@ -142,25 +135,26 @@ class Input:
 
 class Supervisor:
     def __init__(
-        self, argv: list[str], cwd: str, env: dict[str, str], secrets: list[bytes], timeout: float | None
+        self, argv: list[str], cwd: str, env: dict[str, str], secrets: list[str], timeout: float | None
     ) -> None:
         self._wake = _bell(WAKE)
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
-        self._stdout, self._stderr = Output("stdout", secrets), Output("stderr", secrets)
+        mask = Mask(secrets, shortest=1)
+        self._stdout, self._stderr = Output("stdout", mask), Output("stderr", mask)
         (its_stdin, stdin), (stdout, its_stdout), (stderr, its_stderr) = os.pipe(), os.pipe(), os.pipe()
         self._input = Input(stdin)
         self._outputs = {stdout: self._stdout, stderr: self._stderr}
-        self._began = time.monotonic()
-        self._deadline = self._began + (float("inf") if timeout is None else timeout)
+        self._timeout = float("inf") if timeout is None else timeout
         self._timed_out = False
-        record = f"{time.time()} {self._deadline} {os.uname().nodename}"
         # Without this file the program has certainly not run. Until it has a pid, it can be found by our session.
-        _publish(STARTED, f"{-os.getpid()} {record}")
+        _publish(STARTED, self._record(-os.getpid()))
         _sync(".")
         self._pid = _spawn(argv, cwd, env, (its_stdin, its_stdout, its_stderr))
         if self._pid:
-            _publish(STARTED, f"{self._pid} {record}")
+            _publish(STARTED, self._record(self._pid))
+        self._began = time.monotonic()
+        self._deadline = self._began + self._timeout
         for end in (its_stdin, its_stdout, its_stderr):
             os.close(end)
 
@@ -174,7 +168,7 @@ class Supervisor:
             finally:
                 signal_group(self._pid, signal.SIGKILL)
         # One read empties a pipe. Its end may never come, if a process that left the group holds it.
-        self._pump(0)
+        self._read(select.select(list(self._outputs), [], [], 0)[0])
         self._stdout.finish()
         self._stderr.finish()
         ended = _bell(ENDED)
@@ -184,6 +178,9 @@ class Supervisor:
         os.write(ended, b"!")
         _sync(EXIT)
 
+    def _record(self, pid: int) -> str:
+        return f"{pid} {time.time()} {time.monotonic() + self._timeout} {os.uname().nodename}"
+
     def _await_exit(self) -> int:
         kill_at, looked = None, self._began
         while True:
@@ -192,8 +189,8 @@ class Supervisor:
                 code = os.waitstatus_to_exitcode(status)
                 return code if code >= 0 else 128 - code
             now = time.monotonic()
-            # The clock goes on in a machine that is paused, and the program has had none of that time.
-            if (frozen := now - looked) > NAP + 1:
+            # The program has had none of the time in which the machine was paused, or in which it waited for the disk.
+            if (frozen := now - looked) > NAP + 1 or self._held_up():
                 self._began += frozen
                 self._deadline += frozen
             looked = now
@@ -218,19 +215,31 @@ class Supervisor:
         while signal_group(self._pid, 0) and time.monotonic() < give_up:
             self._pump(0.01)
 
+    def _held_up(self) -> set[int]:
+        return {pipe for pipe, output in self._outputs.items() if len(output.unwritten) >= UNWRITTEN_BYTES}
+
     def _pump(self, patience: float) -> None:
         feeding = [self._input.pipe] if self._input.pending else []
-        readable, writable, _ = select.select([self._wake, *self._outputs], feeding, [], patience)
-        for pipe in readable:
+        if self._stdout.unwritten or self._stderr.unwritten:
+            patience = min(patience, LOOK_FOR_ROOM)
+        readable, writable, _ = select.select(
+            [self._wake, *self._outputs.keys() - self._held_up()], feeding, [], patience
+        )
+        self._read(readable)
+        self._stdout.write_what_fits()
+        self._stderr.write_what_fits()
+        if writable:
+            self._input.push()
+
+    def _read(self, pipes: list[int]) -> None:
+        for pipe in pipes:
             chunk = os.read(pipe, PIPE_BYTES)
             if pipe == self._wake:
                 continue
             if chunk:
-                self._outputs[pipe].write(chunk)
+                self._outputs[pipe].take(chunk)
             else:
                 del self._outputs[pipe]
-        if writable:
-            self._input.push()
 
 
 def signal_group(leader: int, number: int) -> bool:
@@ -242,10 +251,17 @@ def signal_group(leader: int, number: int) -> bool:
     return True
 
 
+def make_files(directory: str) -> None:
+    """Those that a supervisor needs before it can confirm. On a full disk the caller then knows why it has none."""
+    for name in (LOG, ALIVE):
+        os.close(os.open(f"{directory}/{name}", os.O_WRONLY | os.O_CREAT, 0o600))
+    for name in (WAKE, ENDED):
+        with suppress(FileExistsError):
+            os.mkfifo(f"{directory}/{name}")
+
+
 def _bell(name: str) -> int:
     """A named pipe, through which one process wakes another."""
-    if not os.path.exists(name):
-        os.mkfifo(name)
     return os.open(name, os.O_RDWR | os.O_NONBLOCK)
 
 
@@ -257,7 +273,7 @@ def _spawn(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, i
         attempt = f"run {argv[0]}"
         wiring = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
         program = _find(argv[0], env)
-        return os.posix_spawn(program, argv, env, file_actions=wiring, setpgroup=0, setsigdef=[signal.SIGPIPE])
+        return os.posix_spawn(program, argv, env, file_actions=wiring, setpgroup=0, setsigdef=_IGNORED)
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         # Nobody reads the pipe yet, so the line has to fit in.
@@ -279,14 +295,18 @@ def _find(program: str, env: dict[str, str]) -> str:
 
 def _publish(name: str, text: str) -> None:
     """The file is whole or absent, except that a power cut can leave it empty."""
-    with open(f"{name}.new", "wb") as draft:
-        draft.write(os.fsencode(text))
-    os.rename(f"{name}.new", name)
+
+    def write() -> None:
+        with open(f"{name}.new", "wb") as draft:
+            draft.write(os.fsencode(text))
+        os.rename(f"{name}.new", name)
+
+    once_there_is_room(write)
 
 
 def _sync(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
-    os.fsync(descriptor)
+    once_there_is_room(lambda: os.fsync(descriptor))
     os.close(descriptor)
 
 
@@ -295,7 +315,7 @@ def _supervise(orders: int, receipt: int, lock: int) -> None:
     with open(orders, "rb") as pipe:
         directory, *launch = marshal.loads(pipe.read())
     os.chdir(directory)
-    os.dup2(os.open("supervisor.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
+    os.dup2(os.open(LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     # Held open, so that whoever waits also hears of our death.
     _bell(ENDED)
     fcntl.flock(os.open(ALIVE, os.O_WRONLY | os.O_CREAT, 0o600), fcntl.LOCK_EX)
@@ -333,7 +353,7 @@ def main() -> None:
         os._exit(0)
     # Ignored signals are inherited, from Python itself and from an engine under nohup.
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGXFSZ):
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     # So the kernel reaps the supervisors.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

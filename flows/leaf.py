@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..adapters.api import Unreachable
+from ..adapters.disk import is_full
 from ..core.errors import Refusal
 from ..core.expressions import BadExpression, expressions_in, render
 from ..core.outcomes import Failed, Failure, Interrupted, Waiting, failed
@@ -17,11 +18,13 @@ from ..core.yaml_file import Document
 from ..tasks.call import Call
 from ..tasks.catalog import known_steps
 from ..tasks.hosting import got_through, parked_by
+from ..tasks.masks import mask_of_errors
 from ..tasks.programs import stop_children
 from ..tasks.registry import StepKind
 from ..tasks.run import RUN
 from .frame import Frame, Outcome, Outputs
 
+_LOOK_FOR_ROOM = 15
 _log = logging.getLogger(__name__)
 
 
@@ -60,8 +63,12 @@ async def _outcome(step: Step, call: Call) -> Outcome:
         # The journal's trouble is not the step's. The run is dispatched again.
         raise
     except Exception as error:
+        if is_full(error):
+            # As after a crash, the step is entered again and finds its children.
+            return call.park("the disk is full, and it goes on once there is room", call.now + _LOOK_FOR_ROOM)
         failure = as_failure(error)
-        return Failed(failure.model_copy(update={"step": step.label, "message": plain(failure.message)}))
+        message = plain(mask_of_errors(call).text(failure.message))
+        return Failed(failure.model_copy(update={"step": step.label, "message": message}))
 
 
 def _arguments(kind: StepKind, given: dict[str, Any], call: Call) -> BaseModel:

@@ -8,7 +8,8 @@ from contextlib import suppress
 import httpx
 
 from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
-from ..adapters.environment import for_children
+from ..adapters.environment import credentials_in, for_children
+from ..adapters.masking import Mask
 from ..adapters.web import status_of
 from ..core.config import Config
 from ..core.errors import Refusal
@@ -88,12 +89,12 @@ async def _start(services: Services, probe: ProbeRecord, config: Config, child: 
     if missing := [name for name, value in secrets.items() if not value]:
         return probe, f"its command did not run, since the secret {missing[0]} is not set"
     given = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
-    masks = {f"LANEHERD_MASK_{number}": value for number, value in enumerate(secrets.values())}
+    mask = Mask([*secrets.values(), *credentials_in(checkout.env, checkout.secrets(config))], shortest=1)
     place = {"LANEHERD_TARGET": probe.target, "LANEHERD_COMMIT": probe.commit, "LANEHERD_URL": probe.url}
     # With a token that belongs to no run, it cannot pass for the owner.
-    env = for_children(checkout.env, checkout.secrets(config)) | given | masks | place | {"LANEHERD_TOKEN": "smoke"}
+    env = for_children(checkout.env, checkout.secrets(config)) | given | place | {"LANEHERD_TOKEN": "smoke"}
     argv = ["sh", "-c", f"exec 2>&1\n{config.watch.deploy.smoke[probe.target]}"]
-    child.start(Launch(argv, checkout.root, env, frozenset(masks), config.lanes.command_timeout))
+    child.start(Launch(argv, checkout.root, env, mask, config.lanes.command_timeout))
     return None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..adapters.children import Child, Exited, Launch
+from ..adapters.masking import Mask
 from .faults import Unread
 
 OUTPUT_BYTES = 10_000_000
@@ -13,7 +14,7 @@ _TOO_MUCH = f"the output has more than the limit of {OUTPUT_BYTES:,} bytes"
 
 
 async def output_of(
-    argv: tuple[str, ...], cwd: Path, env: Mapping[str, str], secrets: list[str], timeout: float, directory: Path
+    argv: tuple[str, ...], cwd: Path, env: Mapping[str, str], mask: Mask, timeout: float, directory: Path
 ) -> str:
     """Its standard error is never read: it may carry a token that we know nothing of."""
     child = Child(directory)
@@ -21,10 +22,9 @@ async def output_of(
     await _clear(child)
     if not shutil.which(cwd / argv[0] if "/" in argv[0] else argv[0], path=env.get("PATH", os.defpath)):
         raise Unread(f"there is no program {argv[0]} that can be run")
-    masks = {f"LANEHERD_MASK_{number}": value for number, value in enumerate(secrets)}
     try:
         child.close_input()
-        child.start(Launch(argv, cwd, {**env, **masks}, frozenset(masks), timeout))
+        child.start(Launch(argv, cwd, env, mask, timeout))
         while not (ended := await child.wait_for(0.1)):
             if child.output_size("stdout") > OUTPUT_BYTES:
                 raise Unread(_TOO_MUCH)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..adapters.checkout import Checkout
-from ..adapters.environment import for_children
+from ..adapters.environment import credentials_in, for_children
 from ..adapters.masking import Mask
 from ..adapters.web import origin, web_client
 from ..core.config import Config
@@ -92,8 +92,8 @@ class Reading:
         env = (
             for_children(checkout.env, checkout.secrets(config)) | self._fill(source.env) | {"LANEHERD_TOKEN": "source"}
         )
-        secrets, seconds = list(self.secrets.values()), source.timeout or COMMAND_SECONDS
-        text = await output_of(argv, checkout.root, env, secrets, seconds, self.scratch)
+        mask = Mask([*self.secrets.values(), *credentials_in(checkout.env, checkout.secrets(config))], shortest=1)
+        text = await output_of(argv, checkout.root, env, mask, source.timeout or COMMAND_SECONDS, self.scratch)
         self._show(text)
         mapper = self._mapper()
         items = mapper.items(Reply(parsed(text)))

@@ -7,7 +7,7 @@ from ..core.decision_rows import Answer, with_answers
 from ..journal.records import RequestRecord
 from ..journal.tickets import day
 from .lane import Lane
-from .programs import Environment, environment, masked
+from .programs import Environment, environment
 
 
 async def write_decisions(lane: Lane) -> None:
@@ -42,8 +42,8 @@ def _is_the_owners(request: RequestRecord) -> bool:
 def _answer(request: RequestRecord, phases: tuple[str, ...], env: Environment) -> Answer:
     return Answer(
         request=request.id,
-        question=masked(request.text, env),
-        answer=masked(request.answer, env),
+        question=env.mask.text(request.text),
+        answer=env.mask.text(request.answer),
         who=f"Owner, relayed by {request.decided_by}" if request.relay else "Owner",
         date=day(request.closed or 0),
         phases=phases,

@@ -36,7 +36,7 @@ async def keep_serving(lane: Lane) -> None:
             )
         tx.lanes.update(record.id, dev=str(server.directory))
     values = {**env.values, "PORT": str(record.port)}
-    server.start(Launch(["sh", "-c", f"exec 2>&1\n{command}"], lane.worktree.path, values, env.secrets))
+    server.start(Launch(["sh", "-c", f"exec 2>&1\n{command}"], lane.worktree.path, values, env.mask))
 
 
 async def stop_serving(lane: Lane) -> None:

@@ -15,7 +15,7 @@ from ..journal.records import AgentRecord, RequestRecord
 from ..journal.requests import record_decision, record_unasked, ref_of, withdraw
 from ..journal.transaction import under
 from .call import Call, waiting_for
-from .programs import environment, masked
+from .programs import environment
 
 TOPICS = ("dialog", "screen")
 _TOO_LATE = Decision("rejected", "Nobody answered in time. Find another way.", "deny_after", route="timeout")
@@ -36,7 +36,7 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
             request = tx.requests.find(key=key)
         rule = next((rule for rule in rules if covers([rule], dialog.tool, dialog.subject)), None)
         if rule and request is None:
-            text, commit = _shown(masked(dialog.text, await environment(call))), await _commit(call)
+            text, commit = _shown((await environment(call)).mask.text(dialog.text)), await _commit(call)
             with call.write() as tx:
                 record_unasked(tx, about_run(tx, call.run), key, text, _allowed_by(rule), commit)
             await asyncio.to_thread(agent.reply, dialog.id, Reply(True))
@@ -102,12 +102,12 @@ def _shown(text: str) -> str:
 
 async def _raise(call: Call, record: AgentRecord, name: str, dialog: Dialog) -> RequestRecord:
     env, key = await environment(call), f"{name}/{dialog.id}"
-    text = masked(dialog.text, env)
+    text = env.mask.text(dialog.text)
     if dialog.kind == "screen":
         return call.request(key, "question", "screen", f"{text}\nGo to its pane: laneherd agent attach {record.name}")
     # A rule with a masked secret in it would cover nothing.
-    rule = rule_for(dialog.tool, masked(dialog.subject, env)) if dialog.kind == "permission" else None
-    options = [masked(option, env) for option in dialog.options]
+    rule = rule_for(dialog.tool, env.mask.text(dialog.subject)) if dialog.kind == "permission" else None
+    options = [env.mask.text(option) for option in dialog.options]
     return call.request(key, dialog.kind, "dialog", _shown(text), options=options, rule=rule)
 
 

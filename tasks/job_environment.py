@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..adapters.environment import for_children, for_git
+from ..adapters.environment import credentials_in, for_children, for_git
+from ..adapters.masking import UNMISTAKABLE, Mask
 from ..core.errors import Refusal
 from ..core.expressions import secrets_in
 from ..journal import runs
@@ -12,10 +13,6 @@ from .services import Services
 _NOBODY = "job"
 """A token that is good for nothing. Without any, the command line would act as the owner."""
 _MASK = "LANEHERD_MASK_"
-_SHORTEST_SECRET = 6
-"""Shorter values turn up inside other text by chance."""
-_NO_SECRETS = {"PWD", "OLDPWD", "LANEHERD_COORDINATOR"}
-_PREFECT_CREDENTIALS = ("PREFECT_API_KEY", "PREFECT_API_AUTH_STRING")
 
 
 def job_environment(
@@ -33,29 +30,18 @@ def job_environment(
     carriers = [name for env in templates for name, text in env.items() if run and secrets_in([text])]
     carriers += [name for name in given if name.startswith(_MASK)]
     secrets = {given[name] for name in carriers if name in given}
-    secrets |= _withheld_values(given, names) | _withheld_values(checkout.env, names)
+    secrets |= credentials_in(given, names) | credentials_in(checkout.env, names)
     _refuse_secrets_in(command, secrets)
 
     env = for_git(given) if run else for_children(given, names)
     # With the agent's name, what the job sees of other jobs would count as seen by the agent.
     env.pop("LANEHERD_AGENT", None)
     env |= {"LANEHERD_HOME": str(services.home.path), "LANEHERD_TOKEN": services.token_for(run) if run else _NOBODY}
-    # A mask is a variable, so there is none for a secret that the job does not have anyway.
-    masks = {f"{_MASK}JOB_{n}": secret for n, secret in enumerate(secrets) if _occurs(secret, env.values())}
-    return Environment(env | masks, frozenset(masks))
-
-
-def _withheld_values(env: Mapping[str, str], secrets: Iterable[str]) -> set[str]:
-    names = for_git(env).keys() - for_children(env, secrets).keys() - _NO_SECRETS
-    return {env[name] for name in (*names, *_PREFECT_CREDENTIALS) if env.get(name)}
-
-
-def _occurs(secret: str, texts: Iterable[str]) -> bool:
-    return any(secret == text or (len(secret) >= _SHORTEST_SECRET and secret in text) for text in texts)
+    return Environment(env, frozenset(), frozenset(secrets))
 
 
 def _refuse_secrets_in(command: Sequence[str], secrets: Iterable[str]) -> None:
-    if any(len(secret) >= _SHORTEST_SECRET and _occurs(secret, command) for secret in secrets):
+    if Mask(secrets, UNMISTAKABLE).value(list(command)) != list(command):
         raise Refusal(
             "the command holds the value of a secret, which every process list would show",
             """pass it in a variable: KEY=… laneherd job start -- sh -c 'program "$KEY"'""",

@@ -29,7 +29,7 @@ class JobProcess(Child):
         self._job = job
 
     def prepare(self, env: Environment) -> None:
-        self.start(Launch([*_HELD_BACK, *self._job.command], Path(self._job.cwd), env.values, env.secrets))
+        self.start(Launch([*_HELD_BACK, *self._job.command], Path(self._job.cwd), env.values, env.mask))
 
     def release(self) -> None:
         if self.kept(_RELEASED) is None and not self.dismissed:

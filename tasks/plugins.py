@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, RootModel
 
 from ..core.outcomes import Interrupted, failed
 from .call import Call
-from .programs import LOOK_EVERY, Environment, environment, masked
+from .programs import LOOK_EVERY, environment
 from .registry import StepKind
 
 GROUP = "laneherd.steps"
@@ -77,16 +77,8 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[[Any, Call], A
             work.cancel()
         if error := work.exception():
             message = str(error) if isinstance(error, StepFailed) else f"{type(error).__name__}: {error}"
-            raise failed("step", masked(message, env))
+            raise failed("step", env.mask.text(message))
         result: BaseModel | None = work.result()
-        return result and RootModel[Any](_masked(result.model_dump(mode="json", by_alias=True), env))
+        return result and RootModel[Any](env.mask.value(result.model_dump(mode="json", by_alias=True)))
 
     return perform
-
-
-def _masked(value: Any, env: Environment) -> Any:
-    if isinstance(value, dict):
-        return {masked(key, env): _masked(item, env) for key, item in cast(dict[str, Any], value).items()}
-    if isinstance(value, list):
-        return [_masked(item, env) for item in cast(list[Any], value)]
-    return masked(value, env) if isinstance(value, str) else value

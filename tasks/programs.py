@@ -3,13 +3,15 @@
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import httpx
 
 from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
-from ..adapters.environment import for_children
+from ..adapters.environment import credentials_in, for_children
+from ..adapters.masking import Mask
 from ..core.expressions import render_text, secrets_in
 from ..core.hashes import short_hash
 from ..core.outcomes import Interrupted, Waiting, failed
@@ -28,7 +30,14 @@ LOOK_EVERY = 0.2
 class Environment:
     values: Mapping[str, str]
     secrets: frozenset[str]
-    """The names of those that are masked in the output."""
+    """The names of those that are secrets."""
+    withheld: frozenset[str] = frozenset()
+    """The values of the project's other secrets, which a child may find in a file."""
+
+    @cached_property
+    def mask(self) -> Mask:
+        given = [self.values[name] for name in self.secrets]
+        return Mask([*given, *self.withheld, *credentials_in(self.values)], shortest=1)
 
 
 def child(call: Call, name: str, parent: Path | None = None) -> Child:
@@ -46,7 +55,7 @@ async def command(
 ) -> tuple[Child, Exited]:
     async def start(program: Child) -> None:
         env = await environment(call)
-        program.start(Launch(argv, cwd, env.values, env.secrets, timeout))
+        program.start(Launch(argv, cwd, env.values, env.mask, timeout))
 
     return await once(call, name, f"`{one_line(' '.join(argv))}`", start, idempotent=idempotent)
 
@@ -117,13 +126,6 @@ async def let_go(call: Call, reason: str) -> None:
         runs.release_step(tx, call.run.id, call.key, reason)
 
 
-def masked(text: str, env: Environment) -> str:
-    """For what did not pass through a child's own output."""
-    for secret in sorted((env.values[name] for name in env.secrets), key=len, reverse=True):
-        text = text.replace(secret, "***") if secret.strip() else text
-    return text
-
-
 def inherited(call: Call) -> dict[str, str]:
     """The project's environment, less what a child gets only by naming it."""
     return for_children(call.checkout.env, withheld(call))
@@ -155,11 +157,12 @@ async def given_variables(call: Call) -> tuple[dict[str, str], dict[str, str]]:
 
 async def environment(call: Call) -> Environment:
     own, secrets = await given_variables(call)
-    # A secret may be only part of a value, as in a URL, and has to be masked wherever it shows up alone.
+    # A secret may be only part of a value, as in a URL, and a job that the child starts has to mask it too.
     alone = {f"LANEHERD_MASK_{n}": value for n, value in enumerate(secrets.values()) if value not in own.values()}
     whole = [name for name, value in own.items() if value in secrets.values()]
+    values = inherited(call) | _credentials(call) | call.variables() | own | alone
     return Environment(
-        inherited(call) | _credentials(call) | call.variables() | own | alone, frozenset([*alone, *whole])
+        values, frozenset([*alone, *whole]), frozenset(credentials_in(call.checkout.env, withheld(call)))
     )
 
 

@@ -21,7 +21,7 @@ from ..journal.requests import withdraw
 from ..journal.transaction import Transaction
 from . import custody, dialogs
 from .call import Call, waiting_for
-from .programs import Environment, child, environment, heed_if_stopped, heed_in_flight, masked
+from .programs import Environment, child, environment, heed_if_stopped, heed_in_flight
 from .vitals import Monitor
 
 MAX_MESSAGE = 200_000
@@ -143,6 +143,7 @@ class Process:
             checkout=call.checkout.root,
             env={**env.values, "LANEHERD_AGENT": record.name, **{n: value for n, value in extra.items() if value}},
             secrets=env.secrets,
+            withheld=env.withheld,
             commands=tuple(commands.install_and_checks.values()),
             session=record.session,
             fork=record.forks and record.session is not None,
@@ -197,7 +198,7 @@ class Process:
         if run.work and not self.call.reviewer:
             tx.works.update(run.work, verified=None)
         if isinstance(state, Finished):
-            message = plain(masked(state.message, env)[-MAX_MESSAGE:])
+            message = plain(env.mask.text(state.message)[-MAX_MESSAGE:])
             agents.mark_delivered(tx, tx.agents.update(self.agent, message=message, interrupted=False))
             # In a pane it stays for people to read and to talk to, beyond this step.
             tx.children.delete(run=run.id, key=f"{self.call.key}#{self.name}")
@@ -215,4 +216,4 @@ class Process:
         revivable = kind_named(record.kind).interactive is not None
         if isinstance(state, Vanished):
             return cut_short.model_copy(update={"vanished": True, "died": revivable})
-        return cut_short.model_copy(update={"broke": masked(state.reason, env), "died": revivable and state.died})
+        return cut_short.model_copy(update={"broke": env.mask.text(state.reason), "died": revivable and state.died})

@@ -5,7 +5,7 @@ import signal
 
 from ..children import Child, Exited, Launch, Running, Unstarted
 from ..terminals.seating import shown
-from .launches import exit_reason
+from .launches import exit_reason, mask_of
 from .protocol import Broke, Finished, Kind, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 
 
@@ -19,7 +19,7 @@ class CommandAgent:
         profile = turn.profile
         choices = {"LANEHERD_MODEL": profile.model, "LANEHERD_EFFORT": profile.effort}
         env = {**turn.env, **{name: value for name, value in choices.items() if value}}
-        launch = Launch([*profile.command, *profile.args], turn.worktree, env, turn.secrets)
+        launch = Launch([*profile.command, *profile.args], turn.worktree, env, mask_of(turn, shortest=1))
         self._child.send("prompt", turn.prompt.encode())
         self._child.close_input()
         self._child.start(shown(launch, turn.seat) if turn.seat else launch)

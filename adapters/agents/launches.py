@@ -1,9 +1,10 @@
 """What the kinds share in starting a program, and in telling how it has ended."""
 
 import sys
-from collections.abc import Iterable, Mapping
 
-_SHORTEST_SECRET = 6
+from ..masking import UNMISTAKABLE, Mask
+from .protocol import Turn
+
 _REASON_CHARACTERS = 2000
 
 
@@ -12,9 +13,9 @@ def driver_command(module: str) -> list[str]:
     return [sys.executable, "-E", "-P", "-m", module]
 
 
-def maskable(secrets: Iterable[str], env: Mapping[str, str]) -> frozenset[str]:
-    """For a child that speaks JSON, which masking "true" or "12" would wreck."""
-    return frozenset(name for name in secrets if len(env.get(name, "")) >= _SHORTEST_SECRET)
+def mask_of(turn: Turn, shortest: int = UNMISTAKABLE) -> Mask:
+    """By default for a child that speaks JSON, which masking "true" or "12" would wreck."""
+    return Mask([*(turn.env.get(name, "") for name in turn.secrets), *turn.withheld], shortest)
 
 
 def exit_reason(who: str, code: int, stderr: str) -> str:

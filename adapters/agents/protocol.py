@@ -46,6 +46,8 @@ class Turn:
     """Go on in a copy of `session`, which may come from another directory and stays as it is."""
     seat: Path | None = None
     """Where its pane waits for it; see `terminals/seating.py`."""
+    withheld: frozenset[str] = field(default=frozenset(), repr=False)
+    """The values of secrets that it is not given, and that must reach no file either."""
 
 
 @dataclass(frozen=True)

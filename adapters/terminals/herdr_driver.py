@@ -18,7 +18,7 @@ from typing import NoReturn
 
 from ...core.errors import Refusal
 from ...core.text import quoted
-from ..disk import write_atomically
+from ..disk import once_there_is_room, write_atomically
 from ..home import Home
 from .herdr import Herdr
 from .herdr_cli import HerdrCli, HerdrError, Pane
@@ -144,8 +144,8 @@ class _Driver:
             file = Path(self._orders.seat, "pane")
             if file.exists() and (earlier := file.read_text()) != pane:
                 self._terminal.close(earlier)
-            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_atomically(file, pane)
+            once_there_is_room(lambda: file.parent.mkdir(mode=0o700, parents=True, exist_ok=True))
+            once_there_is_room(lambda: write_atomically(file, pane))
 
     def _start(self) -> None:
         orders, self._name = self._orders, f"laneherd-{secrets.token_hex(6)}"

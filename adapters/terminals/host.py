@@ -89,7 +89,6 @@ class _Screen:
         self._typing, self._spooled, self._keys = Typing(), b"", b""
         self._kill_at: float | None = None
         self._closed = False
-        os.mkfifo(spool, 0o600)
         self._spool = os.open(spool, os.O_RDWR)
         self._own, its = os.openpty()
         os.set_blocking(self._own, False)

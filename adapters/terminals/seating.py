@@ -1,6 +1,7 @@
 """An agent's own pane, and running a turn in it."""
 
 import json
+import os
 import sys
 import time
 from contextlib import suppress
@@ -53,6 +54,10 @@ class Seat:
 def seated(launch: Launch, place: Path, child: Child) -> Launch:
     """The program on the terminal of the seat at `place`. `host.py` says what the child's output then is."""
     spool = child.directory / "spool"
+    # Made here, where a full disk is waited out. In the child it would end the turn.
+    child.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        os.mkfifo(spool, 0o600)
     return replace(launch, argv=[*SCRIPT, host.__file__, "screen", str(place), str(spool), *launch.argv])
 
 

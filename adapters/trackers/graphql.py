@@ -30,7 +30,7 @@ class Graph:
             body: Node = response.json()
             for error in body.get("errors") or ():
                 kind = str(error.get("type") or error.get("extensions", {}).get("code")).replace("_", "")
-                message = api.masked(one_line(str(error.get("message")), 300))
+                message = one_line(api.masked(str(error.get("message"))), 300)
                 if kind == "RATELIMITED":
                     raise api.limited(response)
                 if kind == "AUTHENTICATIONERROR":

@@ -1,7 +1,6 @@
 import asyncio
 import json
 import os
-import random
 import shutil
 import signal
 import subprocess
@@ -15,6 +14,7 @@ import pytest
 
 from laneherd.adapters import supervisor
 from laneherd.adapters.children import OUTPUT_BYTES, Child, Exited, Launch, Lost, Running, Unstarted
+from laneherd.adapters.masking import Mask
 
 pytestmark = pytest.mark.anyio
 
@@ -31,7 +31,7 @@ async def child(tmp_path):
 @pytest.fixture
 def sh(tmp_path):
     def launch(script, timeout=None, **secrets):
-        return Launch(["sh", "-c", script], tmp_path, PATH | secrets, frozenset(secrets), timeout)
+        return Launch(["sh", "-c", script], tmp_path, PATH | secrets, Mask(secrets.values()), timeout)
 
     return launch
 
@@ -299,7 +299,7 @@ for value in os.environ["KEY"], os.environ["PEM"]:
 print(os.getpid(), flush=True)
 sys.stdin.read()
 """
-    child.start(Launch([sys.executable, "-Xutf8", "-c", code], tmp_path, env, frozenset({"KEY", "PEM", "EMPTY", "NO"})))
+    child.start(Launch([sys.executable, "-Xutf8", "-c", code], tmp_path, env, Mask([env["KEY"], env["PEM"], ""])))
     program = await printed_process(child)
     assert "hunter" not in " ".join(program.parent().cmdline())
     child.close_input()
@@ -314,18 +314,6 @@ async def test_only_what_may_become_a_secret_is_held_back(child, sh):
     child.close_input()
     await child.wait()
     assert child.stdout() == "hunt\nand *** hunt"
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_masking_does_not_depend_on_where_chunks_end(seed):
-    dice = random.Random(seed)
-    for _ in range(500):
-        secrets = [bytes(dice.choices(b"ab", k=dice.randint(1, 5))) for _ in range(dice.randint(1, 3))]
-        chunks = [bytes(dice.choices(b"aaabbbc\n", k=dice.randint(0, 6))) for _ in range(10)]
-        masker = supervisor.Masker(secrets)
-        masked = b"".join(map(masker.feed, chunks)) + masker.feed(b"", last=True)
-        assert masked == supervisor.Masker(secrets).feed(b"".join(chunks), last=True)
-        assert not any(secret in masked for secret in secrets)
 
 
 async def test_a_timeout_ends_the_program_with_nobody_waiting(child, sh):

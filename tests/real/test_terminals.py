@@ -13,6 +13,7 @@ import pytest
 
 from laneherd.adapters.children import Child, Launch
 from laneherd.adapters.home import Home
+from laneherd.adapters.masking import Mask
 from laneherd.adapters.terminals import NO_TOKEN, terminal_named, wait_for_shell
 from laneherd.adapters.terminals.host import PANE_CLOSED
 from laneherd.adapters.terminals.seating import Seat, seated
@@ -205,7 +206,7 @@ def test_a_person_who_attaches_is_at_the_pane(desk):
 def test_a_seat_lends_its_pane_to_one_turn_after_another(desk):
     def turn(name, script):
         child, env = Child(desk.root / name), {"PATH": os.defpath, "KEY": "hush-hush"}
-        child.start(seated(Launch(["sh", "-c", script], desk.root, env, frozenset(["KEY"])), seat.directory, child))
+        child.start(seated(Launch(["sh", "-c", script], desk.root, env, Mask([env["KEY"]])), seat.directory, child))
         return child
 
     seat, terminal = Seat(desk.root / "a seat's place"), desk.terminal

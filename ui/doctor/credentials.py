@@ -74,9 +74,9 @@ async def _forge(checkout: Checkout, config: Config, token: str | None) -> Findi
         await host_for(site, token, time.time).read({}, [])
     except (Unreachable, Declined) as fault:
         return error("forge", f"{where}: {fault.cause}", "check the address, and that the token is valid for it")
-    env = {**Remote.of(checkout.git, site, token, Path()).git.env, "GIT_TERMINAL_PROMPT": "0", "LANEHERD_MASK": token}
+    env = {**Remote.of(checkout.git, site, token, Path()).git.env, "GIT_TERMINAL_PROMPT": "0"}
     argv = ["git", "push", "--dry-run", "--no-verify", "--force", "origin", "HEAD:refs/heads/laneherd/doctor"]
-    if fault := (await try_program(argv, checkout.root, env, _PUSH_LIMIT, frozenset({"LANEHERD_MASK"}))).fault:
+    if fault := (await try_program(argv, checkout.root, env, _PUSH_LIMIT, [token])).fault:
         fix = "give the token write access, or use an SSH key that needs no passphrase"
         return error("forge", plain(f"a dry run of a push to {where} {fault}"), fix)
     return ok("forge", f"{where} takes the token, and would take a push")

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from ...adapters.checkout import Checkout
-from ...adapters.environment import for_children, for_git
+from ...adapters.environment import credentials_in, for_children, for_git
 from ...adapters.worktrees import OwnWorktree
 from ...core.config import Config
 from ...core.expressions import render_text, secrets_in
@@ -66,9 +66,9 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
     secrets = {name: checkout.env.get(name, "") for name in secrets_in(config.lanes.env)}
     if missing := [name for name, value in secrets.items() if not value]:
         return [warning("install", f"no command was tried, since lanes.env needs {missing[0]}", f"export {missing[0]}")]
-    masks = {f"LANEHERD_MASK_{number}": value for number, value in enumerate(secrets.values())}
+    masked = [*secrets.values(), *credentials_in(checkout.env, checkout.secrets(config))]
     own = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
-    env = for_children(checkout.env, checkout.secrets(config)) | own | masks
+    env = for_children(checkout.env, checkout.secrets(config)) | own
     scratch, found = Path(mkdtemp(prefix="laneherd-doctor-")), list[Finding]()
     worktree = OwnWorktree(checkout.git, scratch / checkout.root.name)
     try:
@@ -77,7 +77,7 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
         for name, line in lines.items():
             stage(f"In a fresh worktree: {line}")
             argv = ["sh", "-c", f"exec 2>&1\n{line}"]
-            tried = await try_program(argv, worktree.path, env, config.lanes.command_timeout, frozenset(masks))
+            tried = await try_program(argv, worktree.path, env, config.lanes.command_timeout, masked)
             found.append(_verdict(name, tried, base))
             if found[-1].level == "error":
                 break

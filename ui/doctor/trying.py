@@ -1,11 +1,12 @@
 """Running a program as a lane would: with no terminal and no input."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...adapters.children import Child, Exited, Launch
+from ...adapters.masking import Mask
 from ...core.text import one_line
 
 
@@ -18,13 +19,13 @@ class Tried:
 
 
 async def try_program(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, secrets: frozenset[str] = frozenset()
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, secrets: Iterable[str] = ()
 ) -> Tried:
     with TemporaryDirectory() as scratch:
         child = Child(Path(scratch, "child"))
         try:
             child.close_input()
-            child.start(Launch(argv, cwd, env, secrets, timeout))
+            child.start(Launch(argv, cwd, env, Mask(secrets, shortest=1), timeout))
             ended = await child.wait()
             output = (child.stdout() + child.stderr()).strip()
         finally:

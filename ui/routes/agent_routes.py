@@ -16,6 +16,7 @@ from ...journal.records import AgentRecord, MessageRecord
 from ...journal.transaction import Transaction
 from ...journal.wakeups import wake_run
 from ...tasks import custody
+from ...tasks.masks import mask_for
 from ...tasks.services import Services
 from ...tasks.turns import GO_ON
 from ..views.agent_views import AgentView
@@ -50,6 +51,7 @@ class Everyone(BaseModel):
 @router.post("/agent")
 async def give(order: Order, caller: Calling, services: Engine) -> Ordered:
     agent = await agent_for_caller(services, caller, order.directory, order.name)
+    order = order.model_copy(update={"text": (await mask_for(services, caller)).text(order.text)})
     if agent.origin in ("found", "coordinator"):
         raise Refusal(f"laneherd did not start {agent.name}", f"laneherd agent attach {agent.name}")
     starts_anew = agent.origin == "spawned" and order.verb in ("message", "resume")

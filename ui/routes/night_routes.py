@@ -13,6 +13,7 @@ from ...journal.records import QueuedRecord
 from ...journal.transaction import Transaction
 from ...journal.wakeups import wake_takers
 from ...tasks import wake_ups
+from ...tasks.masks import mask_for
 from ...tasks.queueing import open_entries
 from ..projects import Arrival, project_ids_at, registered
 from ..views.run_views import WakeUpView
@@ -86,9 +87,10 @@ async def change(asked: Change, caller: Calling, services: Engine) -> list[Entry
 
 @router.post("/wake-ups")
 async def wake(alarm: Alarm, caller: Calling, services: Engine) -> WakeUpView:
+    prompt = plain((await mask_for(services, caller)).text(alarm.prompt))
     with services.journal.write() as tx:
         return WakeUpView.of(
-            wake_ups.arm(tx, caller.name if caller.kind == "lane" else "", alarm.step, alarm.delay, plain(alarm.prompt))
+            wake_ups.arm(tx, caller.name if caller.kind == "lane" else "", alarm.step, alarm.delay, prompt)
         )
 
 

@@ -18,6 +18,7 @@ from ...journal.events import Subject, about_run
 from ...journal.records import RequestRecord
 from ...journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request, withdraw
 from ...journal.transaction import Transaction, under
+from ...tasks.masks import mask_for
 from ...tasks.services import Services
 from ..projects import only_project, project_ids_at, projects_at
 from ..views.status_views import RequestView
@@ -124,6 +125,10 @@ def _stem(caller: Caller) -> str:
 
 async def _put(services: Services, caller: Caller, question: Question) -> RequestRecord:
     files: tuple[str, ...] = ()
+    mask = await mask_for(services, caller)
+    question = question.model_copy(
+        update={"question": mask.text(question.question), "options": mask.value(question.options)}
+    )
     projects = await projects_at(services, question.shown.directory) if question.shown and caller.kind != "lane" else []
     if caller.kind != "lane":
         only_project(projects)

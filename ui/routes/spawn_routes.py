@@ -18,6 +18,7 @@ from ...journal import runs
 from ...journal.hosts import root_here
 from ...journal.records import AgentRecord, RunRecord
 from ...journal.transaction import Transaction
+from ...tasks.masks import mask_for
 from ...tasks.services import Services
 from ..projects import Arrival, registered
 from ..views.agent_views import AgentView, agent_named
@@ -51,6 +52,7 @@ class _Source(BaseModel):
 
 @router.post("/agents")
 async def spawn(asked: Spawn, caller: Calling, services: Engine) -> AgentView:
+    asked = asked.model_copy(update={"prompt": (await mask_for(services, caller)).text(asked.prompt)})
     with services.journal.read() as tx:
         run = tx.runs.get(caller.name) if caller.kind == "lane" else None
         parent = callers_agent(tx, caller, asked.env.get("LANEHERD_AGENT"))

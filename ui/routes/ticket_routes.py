@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-import httpx
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ...adapters.backlogs.protocol import Backlog
 from ...adapters.backlogs.tracked import Tracked
-from ...adapters.masking import Mask
 from ...adapters.planning import PlanningFiles
 from ...core.callers import Caller, refuse_lanes
 from ...core.errors import Refusal
@@ -24,8 +22,8 @@ from ...flows.ticket_rows import is_on_offer
 from ...journal import tickets
 from ...journal.events import about_run, emit
 from ...journal.records import ProjectRecord, WorkRecord
-from ...journal.runs import definition_of
 from ...journal.transaction import Transaction
+from ...tasks.masks import mask_for
 from ...tasks.services import Services
 from .. import boards
 from ..board_choice import Wish
@@ -171,19 +169,9 @@ async def report(progress: Progress, caller: Calling, services: Engine) -> None:
         )
     if not progress.text.strip():
         raise Refusal("the report is empty", "say it in a few words")
-    with services.journal.read() as tx:
-        run, own = tx.runs.get(caller.name), definition_of(tx, caller.name).secrets
-        withheld = [name for agent in tx.agents.all(run=run.id) for name in agent.withheld]
-    checkout = services.checkout(run.project)
-    try:
-        names = {*checkout.secrets(checkout.config()), *own, *withheld}
-        mask = Mask(filter(None, [await services.secret(run.project, name) for name in names]))
-    except httpx.HTTPError:
-        raise Refusal(
-            "a report cannot be checked for secrets while Prefect's server is down", "go on without"
-        ) from None
+    text = one_line((await mask_for(services, caller)).text(progress.text), MAX_REPORT)
     with services.journal.write() as tx:
-        emit(tx, about_run(tx, run), "lane.progress", one_line(mask.text(progress.text), MAX_REPORT))
+        emit(tx, about_run(tx, tx.runs.get(caller.name)), "lane.progress", text)
 
 
 @router.post("/planning/verdicts")

@@ -12,6 +12,7 @@ import signal
 import sys
 import time
 import zlib
+from contextlib import suppress
 
 WHEREABOUTS = "whereabouts"
 """A file that tells the relay where the session's log is, and which process writes it."""
@@ -46,9 +47,11 @@ def _await_verdict(path: str) -> str:
 def main(directory: str) -> None:
     given = json.loads(sys.stdin.buffer.read())
     name = given["hook_event_name"]
-    with open(draft := f"{directory}/{WHEREABOUTS}.{os.getpid()}", "w") as file:
-        json.dump([given["transcript_path"], os.environ.get("CLAUDE_PID") or os.getppid()], file)
-    os.replace(draft, f"{directory}/{WHEREABOUTS}")
+    # On a full disk the event still has to go out, and the next hook writes the same.
+    with suppress(OSError):
+        with open(draft := f"{directory}/{WHEREABOUTS}.{os.getpid()}", "w") as file:
+            json.dump([given["transcript_path"], os.environ.get("CLAUDE_PID") or os.getppid()], file)
+        os.replace(draft, f"{directory}/{WHEREABOUTS}")
     event = {"hook": name, "time": time.time(), **{key: given[key] for key in _PASSED_ON if key in given}}
     if "tool_input" in given:
         # A permission request does not name its call, so it is recognised by this.

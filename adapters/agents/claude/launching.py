@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....core.profile import Profile
 from ...children import Child, Launch
-from ..launches import maskable
+from ..launches import mask_of
 from ..protocol import Turn
 from .settings import settings, unseen_local_settings
 
@@ -71,8 +71,7 @@ def launch(turn: Turn, child: Child, settings_file: Path, more: Sequence[str] = 
         **{name: value for name, value in turn.env.items() if not _NESTED_SESSION.fullmatch(name)},
         **unseen_local_settings(turn.checkout).env,
     }
-    secrets = maskable(turn.secrets, env)
-    return Launch([*argv, *more], turn.worktree, env, secrets)
+    return Launch([*argv, *more], turn.worktree, env, mask_of(turn))
 
 
 def interactive(turn: Turn, child: Child) -> Launch:

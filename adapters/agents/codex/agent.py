@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from ...children import Child, ChildState, Exited, Launch, Running, Unstarted
 from ...terminals.seating import seated
 from ..asking import keep_reply, kept_reply
-from ..launches import driver_command, exit_reason, maskable
+from ..launches import driver_command, exit_reason, mask_of
 from ..protocol import Broke, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from . import settings
 from .records import ORDERS, Ending, Line, Orders, Progress
@@ -36,7 +36,7 @@ class CodexAgent:
         )
         self._child.keep(ORDERS, orders.model_dump_json(exclude_defaults=True).encode())
         argv = [*driver_command(f"{__package__}.driver"), str(self._child.directory)]
-        launch = Launch(argv, turn.worktree, settings.environment(turn), maskable(turn.secrets, turn.env))
+        launch = Launch(argv, turn.worktree, settings.environment(turn), mask_of(turn))
         self._child.start(seated(launch, turn.seat, self._child) if turn.seat else launch)
 
     def look(self) -> TurnState:

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from ...children import Child
+from ...disk import once_there_is_room
 from ..asking import kept_reply
 from ..launches import shell_code
 from . import settings
@@ -153,7 +154,8 @@ def main() -> int:
         if orders.in_pane:
             output = stack.enter_context(Path(os.environ.pop("LANEHERD_SPOOL")).open("wb"))
             # Only this user can enter it. The child's own directory is too long a path for a socket.
-            socket = Path(stack.enter_context(TemporaryDirectory(prefix="laneherd-", dir="/tmp")), "codex")
+            private = once_there_is_room(lambda: TemporaryDirectory(prefix="laneherd-", dir="/tmp"))
+            socket = Path(stack.enter_context(private), "codex")
         driver = _Driver(child, orders, output)
         argv = [*settings.program(orders.profile), "app-server", *orders.profile.args]
         try:

@@ -75,7 +75,7 @@ def interactive(turn: Turn, child: Child) -> Launch:
     argv += ["--no-daemon", f"--cd={turn.worktree}", f"--sandbox={_sandbox(turn.profile)}"]
     argv += ["--ask-for-approval=on-request", *([f"--model={turn.profile.model}"] if turn.profile.model else [])]
     argv += [f"--config={name}={json.dumps(value)}" for name, value in _overrides(turn.profile).items()]
-    return Launch([*argv, *turn.profile.args], turn.worktree, environment(turn), turn.secrets)
+    return Launch([*argv, *turn.profile.args], turn.worktree, environment(turn))
 
 
 def _sandbox(profile: Profile) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ...children import Child
+from ...disk import once_there_is_room
 from ..launches import exit_reason
 from .allowance import AUTO
 from .exchange import CannotGoOn, Orders
@@ -98,7 +99,8 @@ class Session:
 
     def _move(self, info: Any, child: Child) -> None:
         """A session works in its own directory whoever calls it. Importing it again changes that, and nothing else."""
-        file = child.keep(f"move {self.id}", json.dumps({"info": info, "messages": []}).encode())
+        moved = json.dumps({"info": info, "messages": []}).encode()
+        file = once_there_is_room(lambda: child.keep(f"move {self.id}", moved))
         done = subprocess.run(
             [*self._orders.program, "import", file], stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
         )

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....core.errors import Refusal
 from ...children import Child, Launch
-from ..launches import driver_command, maskable
+from ..launches import driver_command, mask_of
 from ..protocol import Turn
 from .exchange import PASSWORD, Orders
 from .rules import SHELL_DEFAULT
@@ -56,7 +56,7 @@ def launch(turn: Turn, child: Child, prompt: str | None, *, screen: bool) -> Lau
         "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "false",
     }
     driver = [*driver_command(f"{__package__}.driver"), str(_kept(child, orders.model_dump_json()))]
-    return Launch(driver, worktree, env, maskable([*turn.secrets, PASSWORD], env))
+    return Launch(driver, worktree, env, mask_of(turn))
 
 
 def _config(turn: Turn, child: Child, *, unattended: bool) -> str:

@@ -9,6 +9,7 @@ import termios
 import pytest
 
 from laneherd.adapters.children import Child, Launch
+from laneherd.adapters.masking import Mask
 from laneherd.adapters.terminals.host import PANE_CLOSED, Typing
 from laneherd.adapters.terminals.seating import Keyboard, Seat, seated, shown
 from support.engine import eventually
@@ -49,7 +50,7 @@ def pane(tmp_path):
 def start(pane, directory, script):
     child = Child(directory)
     launch = Launch(
-        ["sh", "-c", script], directory.parent, {"PATH": os.defpath, "KEY": "hush-hush"}, frozenset(["KEY"])
+        ["sh", "-c", script], directory.parent, {"PATH": os.defpath, "KEY": "hush-hush"}, Mask(["hush-hush"])
     )
     child.start(seated(launch, pane.seat.directory, child))
     return child
