@@ -7,7 +7,7 @@ from typing import Literal
 from .checks import Check, describe_red
 from .config import Policy
 from .outcomes import Failure
-from .standing import Situation, check_fault, objections, open_threads
+from .standing import Situation, check_fault, objections, open_threads, protection_fault
 from .text import counted, listed, one_line
 from .titles import title_fault
 
@@ -122,6 +122,7 @@ def _on_the_forge(forge: Situation) -> Iterator[Item]:
     threads = open_threads(forge)
     yield _item("no unresolved thread", f"it has {counted(len(threads), 'thread')} open" * bool(threads))
     yield _item("required reviews given", "the base branch's protection wants one" * pull.review_required)
+    yield _item("the base branch's protection satisfied", protection_fault(forge))
     yield _item("up to date where it must be", "it lacks commits of the base" * (forge.needs_base or forge.is_outdated))
 
 

@@ -36,6 +36,45 @@ class CheckRun(Shown):
     summary: str = ""
     judged: bool = True
     """False for a red one that was cancelled or could not start, which says nothing about the work."""
+    app: int | None = None
+    """That has reported it, where the forge says."""
+    workflow: str = ""
+    """The same for all runs and jobs of one workflow."""
+    is_run: bool = False
+    """It stands for a workflow's run that has not ended, or has failed, where none of its jobs shows that."""
+
+
+class RequiredCheck(Shown):
+    name: str
+    is_glob: bool = False
+    app: int | None = None
+    """It counts only from this one."""
+
+
+class Protection(Shown):
+    """What a base branch's rules require, whoever may bypass them."""
+
+    checks: tuple[RequiredCheck, ...] = ()
+    approvals: int = 0
+    conversations: bool = False
+    """Everyone's have to be resolved."""
+    deployments: tuple[str, ...] = ()
+    up_to_date: bool = False
+    locked: bool = False
+    forbidden_methods: tuple[str, ...] = ()
+    unjudged: tuple[str, ...] = ()
+    """The rules that only the forge can judge, and those that cannot be read."""
+
+
+class Removal(Shown):
+    """Of a pull request from the forge's own merge queue, unmerged."""
+
+    id: str = ""
+    reason: str = ""
+    person: str = ""
+    """Who did it, unless it was a bot."""
+    is_its_fault: bool = False
+    """Its checks failed there, or it had a conflict."""
 
 
 class Remark(Shown):
@@ -72,6 +111,7 @@ class Pull(Shown):
     number: int
     url: str
     title: str = ""
+    author: str = ""
     branch: str
     base: str
     head: str
@@ -84,7 +124,15 @@ class Pull(Shown):
     """The base branch's protection wants the base merged in first."""
     review_required: bool = False
     """The base branch's protection wants an approval that is missing."""
+    protection: Protection = Protection()
+    unsigned: int = 0
+    """How many of its commits lack a verified signature that the protection wants."""
+    awaits_code_owner: bool = False
+    """The protection wants a code owner's review, and one is still asked for it."""
+    blocked: bool | None = False
+    """The forge's own verdict on the protection. None while it has not made up its mind."""
     from_fork: bool = False
+    """Its head is no branch of this repository."""
     has_queue: bool = False
     """The base branch takes merges only through the forge's own merge queue."""
     enqueued: bool = False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from .forge_config import Watch
 from .hashes import short_hash
 from .news import is_feedback, is_trusted
+from .protection import in_doubt, is_required, unmet, unreported
 from .pulls import Branch, CheckRun, Pull, Remark, is_ours, says_done
 from .text import counted, one_line
 from .titles import title_fault
@@ -15,6 +16,8 @@ GATHER = 10 * 60
 NO_CHECKS = 15 * 60
 ENDLESS_CHECKS = 6 * 3600
 MAX_REMARKS = 50
+UNDECIDED = 60
+"""How long until the next look, while the forge has not judged a pull request."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,13 @@ class Situation:
     convention: str | None = None
     reopened: Collection[str] = ()
     """The remarks that have been seen resolved. If one is not now, a person has reopened its thread."""
+    method: str = "squash"
 
     @property
     def is_outdated(self) -> bool:
         """A forge's own queue sees to that itself."""
-        return (self.updates or self.pull.behind) and not (self.has_base or self.pull.has_queue)
+        wanted = self.updates or self.pull.behind or self.pull.protection.up_to_date
+        return wanted and not (self.has_base or self.pull.has_queue)
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,11 @@ def standing(now: Situation) -> Standing:
         return Stuck(f"{_names(void)} on #{pull.number} was cancelled or could not start; run it again")
     if shared or now.needs_base or (pull.conflict and not now.has_base):
         return Behind()
-    return _unfinished(now, checks) or _people(now) or (Behind(can_wait=True) if now.is_outdated else Ready())
+    return _unfinished(now, checks) or _people(now) or (Behind(can_wait=True) if now.is_outdated else _ready(now))
+
+
+def protection_fault(now: Situation) -> str | None:
+    return unmet(now.pull, now.method) or in_doubt(now.pull)
 
 
 def still_failing(before: Branch | None, now: Branch) -> Branch:
@@ -141,6 +150,8 @@ def check_fault(pull: Pull, required: Sequence[str] | None) -> str | None:
     red, pending = ([check for check in checks if check.result == result] for result in ("red", "pending"))
     faults = [f"{_names(red)} failed"] * bool(red) + [f"{_names(pending)} has not ended"] * bool(pending)
     faults += [missing] if (missing := _missing(checks, required)) else []
+    if absent := unreported(pull):
+        faults.append(f"{one_line(', '.join(absent))} has not reported, and {_protection_requires(pull)}")
     if required is None and not (faults or any(check.result == "green" for check in checks)):
         return "no check has passed; a repository without CI needs merge.required_checks: none"
     return "; ".join(faults) or None
@@ -149,7 +160,16 @@ def check_fault(pull: Pull, required: Sequence[str] | None) -> str | None:
 def _counting(pull: Pull, required: Sequence[str] | None) -> list[CheckRun]:
     """A required check is skipped when one that it needs has failed, and then that one counts."""
     named = [check for check in pull.checks if check.name in (required or ())]
-    return list(pull.checks) if not required or any(check.result == "skipped" for check in named) else named
+    if not required or any(check.result == "skipped" for check in named):
+        return list(pull.checks)
+    named += [check for check in pull.checks if check not in named and is_required(check, pull)]
+    # A further run of their workflow will have such a check too, or would have had.
+    workflows = {check.workflow for check in named}
+    return named + [check for check in pull.checks if check.is_run and check.workflow in workflows]
+
+
+def _protection_requires(pull: Pull) -> str:
+    return f"the protection of {one_line(pull.base)} requires it"
 
 
 def _missing(checks: Sequence[CheckRun], required: Sequence[str] | None) -> str:
@@ -165,7 +185,9 @@ def _unfinished(now: Situation, checks: Sequence[CheckRun]) -> Pending | Stuck |
         if now.now < now.pushed + ENDLESS_CHECKS:
             return Pending(f"waits for {_names(pending)} on #{number}", now.pushed + ENDLESS_CHECKS)
         return Stuck(f"{_names(pending)} on #{number} has not ended in {ENDLESS_CHECKS // 3600} hours")
-    missing = _missing(checks, now.required)
+    missing, demand = _missing(checks, now.required), "merge.required_checks names it"
+    if not missing and (absent := unreported(now.pull)):
+        missing, demand = f"{one_line(', '.join(absent))} has not reported", _protection_requires(now.pull)
     if missing or (now.required is None and not any(check.result == "green" for check in checks)):
         # A required job may be reported only once those before it have ended.
         patience = ENDLESS_CHECKS if any(check.result == "pending" for check in now.pull.checks) else NO_CHECKS
@@ -176,7 +198,7 @@ def _unfinished(now: Situation, checks: Sequence[CheckRun]) -> Pending | Stuck |
             # Many a CI leaves drafts alone.
             return None
         if missing:
-            return Stuck(f"{missing} on #{number}, and merge.required_checks names it")
+            return Stuck(f"{missing} on #{number}, and {demand}")
         return Stuck(f"no check has passed on #{number}; a repository without CI needs merge.required_checks: none")
     if now.required is None and now.now < now.pushed + now.rules.settle:
         return Pending(f"waits for further checks to appear on #{number}", now.pushed + now.rules.settle)
@@ -193,7 +215,16 @@ def _people(now: Situation) -> WithPeople | None:
         return WithPeople(f"#{pull.number} waits for someone to resolve {counted(len(threads), 'thread')}")
     if fault := title_fault(pull.title, now.convention):
         return WithPeople(f"#{pull.number} waits for another title: {fault}")
-    return WithPeople(f"#{pull.number} waits for a required review") if pull.review_required else None
+    if pull.review_required:
+        return WithPeople(f"#{pull.number} waits for a required review")
+    return WithPeople(f"#{pull.number} waits, since {fault}") if (fault := unmet(pull, now.method)) else None
+
+
+def _ready(now: Situation) -> Ready | Pending | WithPeople:
+    if not (doubt := in_doubt(now.pull)):
+        return Ready()
+    reason = f"#{now.pull.number} waits, since {doubt}"
+    return WithPeople(reason) if now.pull.blocked else Pending(reason, now.now + UNDECIDED)
 
 
 def open_threads(now: Situation) -> set[str]:

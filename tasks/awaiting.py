@@ -22,6 +22,7 @@ from .hosting import connect
 from .lane import Lane
 from .repairing import for_the_agent, prepared_for_repair
 from .reruns import log_of, rerun_if_declared
+from .strangers import require_confirmation
 
 MAX_LOGS = 5
 
@@ -30,6 +31,7 @@ async def until_ready(lane: Lane, *, to_merge: bool = False) -> None:
     """Returns once nothing but an approval stands between the head and its merge, or it is merged."""
     while lane.work.state != "merged":
         verdict, foreseen = await look(lane)
+        await require_confirmation(lane, str(lane.work.head))
         if isinstance(verdict, Behind) and (to_merge or not verdict.can_wait):
             if verdict.can_wait:
                 _take_turn(lane)
@@ -134,6 +136,7 @@ async def situation_of(lane: Lane, record: PullRecord, shown: Pull, foreseen: In
         updates=config.behind == "update" and not work.is_plan,
         convention=config.merge.title,
         reopened=record.told.resolved,
+        method=config.merge.method,
     )
 
 

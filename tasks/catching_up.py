@@ -9,6 +9,7 @@ from .custody import leave_lane_alone
 from .handed_in import forge_of, pull_of
 from .hosting import connect
 from .lane import Lane
+from .strangers import note_own_commit
 
 MAX_UPDATES = 100
 
@@ -25,6 +26,9 @@ async def merge_in_base(lane: Lane, foreseen: Inspection) -> None:
         raise failed("error", f"{base} was merged in {MAX_UPDATES} times, and the work has still not landed.", "person")
     if (record := lane.pull) and record.shown.from_fork:
         raise failed("error", f"#{record.number} comes from a fork, and its author has to merge {base} in.", "person")
+    connection = await connect(lane.services, lane.run.project)
+    if work.outside and not await connection.host.takes_pushes(lane.branch):
+        raise failed("error", f"{lane.branch} is protected, so a person has to merge {base} into it.", "person")
     if work.lane:
         await leave_lane_alone(lane)
     git = lane.worktree.git if work.lane else lane.checkout.git
@@ -32,8 +36,10 @@ async def merge_in_base(lane: Lane, foreseen: Inspection) -> None:
     commit = await git.commit_tree(
         foreseen.tree, parents, f"Merge {base} into {lane.branch}", sign=lane.config.lanes.sign
     )
+    if work.outside:
+        note_own_commit(lane, commit)
     # Pushed first: after a crash, it is followed like anyone else's push.
-    await push(lane, (await connect(lane.services, lane.run.project)).remote, commit, work.head)
+    await push(lane, connection.remote, commit, work.head)
     lane.note("updates", updates + 1)
     lane.tell(f"updated/{commit}", "pr.updated", f"{base} is merged into its branch, which is now at {commit[:8]}")
     await follow(lane, commit)

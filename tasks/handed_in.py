@@ -13,13 +13,15 @@ from .commands import run_on_test_merge
 from .hosting import connect
 from .landing_faults import require_whole
 from .lane import Lane
+from .strangers import require_confirmation
 
 
 def forge_of(lane: Lane, *, through_queue: bool = False, confirm: Callable[[], None] = lambda: None) -> Forge:
     git, check = lane.checkout.git, partial(run_on_test_merge, lane)
     if lane.board.hosted:
         connecting = partial(connect, lane.services, lane.run.project)
-        return HostedForge(git, check, connecting, lane.config.merge.method, through_queue, confirm)
+        admit = partial(require_confirmation, lane)
+        return HostedForge(git, check, connecting, lane.config.merge.method, through_queue, confirm, admit)
     return LocalForge(git, check)
 
 

@@ -27,6 +27,7 @@ from ..tasks.handed_in import forge_of, pull_of
 from ..tasks.hosting import connect, with_access
 from ..tasks.lane import Lane
 from ..tasks.services import Services
+from ..tasks.strangers import ask_to_confirm, warning_for
 from .forges import watch_from_now
 from .pull_names import pull_named
 
@@ -47,6 +48,8 @@ class Proposal:
     outside: Outside | None = None
     supersedes: str | None = None
     """The run for an earlier head of it, or one that has failed."""
+    warning: str | None = None
+    """That it is a stranger's."""
 
 
 async def propose(services: Services, project: str, name: str, for_the_owner: bool, passes: Sequence[int]) -> Proposal:
@@ -91,6 +94,8 @@ def queue_up(
         if any(other.pinned == head for other in under_way(tx, project, proposal.branch)):
             raise Refusal(f"{proposal.branch} is queued already", "laneherd status")
         work = start_outside(tx, project, proposal.outside, services.checkout(project))
+        if shown := proposal.outside.shown:
+            ask_to_confirm(tx, str(work.run), head, proposal.warning, shown.url)
     assert work
     if proposal.approves:
         _approve(tx, work, head, caller, relay)
@@ -120,16 +125,21 @@ async def _of_outside(
     if head is None:
         raise Refusal(f'there is no lane or branch "{one_line(branch, 80)}"', "name one that exists")
     base = shown.base if shown else await checkout.base_branch(config)
-    outside = await named_branch(checkout, shown.branch if shown else branch, base, head, shown)
+    warning = shown and await warning_for((await connect(services, project)).host, shown)
+    if shown:
+        # Under its own name, a fork's branch would be taken for ours or for another fork's.
+        branch = f"pull/{number}/head" if shown.from_fork else shown.branch
+    outside = await named_branch(checkout, branch, base, head, shown)
     tip, change = await git.tip(base_ref(base, hosted=bool(shown))), merging.Change(head, outside.start, "")
     changed, forge = await git.changed(outside.start, head), None
     with services.journal.read() as tx:
         account, unapproved = tx.watches.get(project).account, is_integration_branch(tx, project, outside.branch)
-        if (night := last_landing(tx, project, outside.branch)) and not (shown and shown.from_fork):
+        if (night := last_landing(tx, project, outside.branch)) and not warning:
             message = "\n".join([night.message.partition("\n")[0], *outside.message.split("\n")[1:]])
             outside = replace(outside, kind="integration", message=message, facts=night.facts)
     if shown:
         forge = Situation(shown, base, config.merge.required_checks, config.watch, account)
+        forge = replace(forge, has_base=await git.is_ancestor(tip, head), method=config.merge.method)
     asked = asks(config.approval, "merge", config.is_checked(bool(shown))) or bool(config.asking_paths(changed))
     candidate = Candidate(
         head=head,
@@ -149,7 +159,7 @@ async def _of_outside(
         merged=not shown and await merging.merged_as(git, tip, change) is not None,
         forge=forge,
     )
-    return Proposal(candidate, outside.branch, base, number, for_the_owner, outside=outside)
+    return Proposal(candidate, outside.branch, base, number, for_the_owner, outside=outside, warning=warning)
 
 
 async def _read(services: Services, project: str, number: int) -> Pull:

@@ -40,7 +40,7 @@ def pull_named(tx: Transaction, project: str, text: str) -> Named:
     if site is None:
         return Named(branch=text)
     for record in tx.pulls.all(project=project, state="open"):
-        if record.shown.branch == text:
+        if record.shown.branch == text and not record.shown.from_fork:
             return Named(number=record.number)
     raise Refusal(f'"{one_line(text, 80)}" is no lane and no pull request that is known', "give its number or its link")
 

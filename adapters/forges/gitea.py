@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ...core.news import place_of
-from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Site, Snapshot, is_ours, mark_of
+from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Site, Snapshot, is_ours, mark_of
 from ...core.tickets import OpenPull
 from ..api import Api, Declined, understood
 from .gitea_access import may_write
@@ -134,6 +134,10 @@ class Gitea:
         with understood():
             return await may_write(self._repository, login)
 
+    async def takes_pushes(self, branch: str) -> bool:
+        """Gitea makes no exception for an admin."""
+        return True
+
     async def log(self, check: CheckRun) -> Log:
         with understood():
             return await log_of(self._repository, check)
@@ -181,7 +185,7 @@ class Gitea:
             return HeadMoved() if pull.head != head else pull.state == "merged" or None
 
         async def ask() -> Settled | NotYet:
-            # Gitea ignores "sha" and would merge any head.
+            # Gitea ignores "sha" and would merge any head. Without "force_merge" it holds an admin to protection too.
             wish = {"Do": method, "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": body}
             await self._repository.send("POST", f"pulls/{number}/merge", wish)
             # A proxy's login page is a 200 too.
@@ -199,8 +203,8 @@ class Gitea:
     async def dequeue(self, number: int) -> None:
         pass
 
-    async def why_dequeued(self, number: int) -> str:
-        return ""
+    async def last_removal(self, number: int) -> Removal | None:
+        return None
 
     async def rerun(self, check: CheckRun) -> bool:
         with understood():

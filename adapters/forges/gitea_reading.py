@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from ...core.pulls import Branch, Pull, Shown
+from ...core.pulls import Branch, Protection, Pull, RequiredCheck, Shown
 from ..api import Declined, Unreachable
-from .gitea_api import Json, Repository, listed
+from .gitea_api import Json, Repository, listed, login_of
 from .gitea_remarks import approvals, comments_of, in_order, review_remarks, reviews_of
 from .gitea_statuses import checks_of
 
@@ -30,9 +30,10 @@ class Stamp(Shown):
 
 
 @dataclass(frozen=True)
-class Protection:
+class Rule:
     approvals: int = 0
     up_to_date: bool = False
+    checks: tuple[RequiredCheck, ...] = ()
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Reading:
 
     repository: Repository
     _branches: dict[str, Json | None] = field(default_factory=dict[str, Json | None])
-    _protections: dict[str, Protection] = field(default_factory=dict[str, Protection])
+    _rules: dict[str, Rule] = field(default_factory=dict[str, Rule])
 
     async def open_pulls(self, **filters: str) -> list[Json]:
         # The first push may arrive between the two questions.
@@ -64,7 +65,8 @@ class Reading:
     async def outline(self, data: Json) -> Pull:
         """Without checks, remarks or anything about merging it."""
         number, site, head = data["number"], self.repository.site, data["head"]["sha"]
-        from_fork = data["head"]["repo_id"] != data["base"]["repo_id"]
+        # One that was pushed to refs/for/ (AGit), which takes no write access, names this repository and no branch.
+        from_fork = data["head"]["repo_id"] != data["base"]["repo_id"] or not data["head"]["label"]
         # Gitea shows the branch's tip, also one that was pushed after the merge, or that only the fork has so far.
         if data["merged"] or from_fork:
             refs = listed(await self.repository.find(f"git/refs/pull/{number}/head"))
@@ -75,6 +77,7 @@ class Reading:
             number=number,
             url=f"{site.url}/{site.repo}/pulls/{number}",
             title=data["title"][prefix.end() if prefix and draft else 0 :],
+            author=login_of(data["user"]),
             # "ref" turns into refs/pull/N/head when the branch is deleted.
             branch=data["head"]["label"] or data["head"]["ref"],
             base=data["base"]["ref"],
@@ -96,12 +99,13 @@ class Reading:
         reviews = await reviews_of(repository, pull.number) if has_reviews else []
         remarks = await review_remarks(repository, pull.number, reviews)
         remarks += await comments_of(repository, pull.number) if has_comments else []
-        protection = await self._protection(pull.base) if pull.state == "open" else Protection()
+        rule = await self._rule(pull.base) if pull.state == "open" else Rule()
         return pull.model_copy(
             update={
                 "conflict": conflict,
-                "behind": protection.up_to_date and data["merge_base"] != data["base"]["sha"],
-                "review_required": approvals(reviews) < protection.approvals,
+                "behind": rule.up_to_date and data["merge_base"] != data["base"]["sha"],
+                "review_required": approvals(reviews) < rule.approvals,
+                "protection": Protection(checks=rule.checks),
                 "checks": await checks_of(repository, pull.head) if pull.head else (),
                 "remarks": in_order(remarks),
                 "stamp": stamp.model_dump_json(),
@@ -113,15 +117,18 @@ class Reading:
             self._branches[name] = await self.repository.find(f"branches/{quote(name)}")
         return self._branches[name]
 
-    async def _protection(self, base: str) -> Protection:
-        if base not in self._protections:
+    async def _rule(self, base: str) -> Rule:
+        if base not in self._rules:
             branch = await self._branch(base) or {}
             # Only an administrator of the repository is told the rule's name, and may read the rule.
             name = branch.get("effective_branch_protection_name")
             rule = name and await self.repository.find(f"branch_protections/{quote(name, safe='')}", (403, 404))
             up_to_date = bool(rule and rule["block_on_outdated_branch"])
-            self._protections[base] = Protection(branch.get("required_approvals", 0), up_to_date)
-        return self._protections[base]
+            globs: list[str] = (branch.get("enable_status_check") and branch["status_check_contexts"]) or []
+            # Those with Gitea's own additions to globs are left to it.
+            checks = tuple(RequiredCheck(name=each, is_glob=True) for each in globs if not set(each) & set("{\\"))
+            self._rules[base] = Rule(branch.get("required_approvals", 0), up_to_date, checks)
+        return self._rules[base]
 
 
 def is_in_doubt(data: Json) -> bool:

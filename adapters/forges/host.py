@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Snapshot
+from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Snapshot
 from ...core.tickets import OpenPull
 
 Method = Literal["squash", "merge"]
@@ -63,6 +63,10 @@ class Host(Protocol):
 
     async def may_write(self, login: str) -> bool: ...
 
+    async def takes_pushes(self, branch: str) -> bool:
+        """False where a push could succeed only since the token may bypass the branch's protection."""
+        ...
+
     async def log(self, check: CheckRun) -> Log:
         """Empty where the forge has none."""
         ...
@@ -82,8 +86,8 @@ class Host(Protocol):
     async def dequeue(self, number: int) -> None:
         """Take it out of the forge's merge queue, if it is there."""
 
-    async def why_dequeued(self, number: int) -> str:
-        """What the forge says of the last time that it left the queue unmerged. It may be nothing."""
+    async def last_removal(self, number: int) -> Removal | None:
+        """The last time that it left the queue unmerged."""
         ...
 
     async def rerun(self, check: CheckRun) -> bool:

@@ -23,6 +23,8 @@ class HostedForge(Trial):
     through_queue: bool = False
     confirm: Callable[[], None] = lambda: None
     """Raises if the merge is no longer wanted. Nothing is awaited between it and the request."""
+    admit: Callable[[str], Awaitable[None]] | None = None
+    """Raises if nothing may run on that head yet."""
 
     async def head(self, pull: PullRequest) -> str | None:
         # A branch of that name on this machine would be someone's own.
@@ -47,6 +49,8 @@ class HostedForge(Trial):
         )
 
     async def inspect(self, pull: PullRequest) -> Inspection:
+        if self.admit:
+            await self.admit(pull.change.head)
         await (await self.connect()).remote.fetch_base(pull.base)
         return await super().inspect(pull)
 

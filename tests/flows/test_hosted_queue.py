@@ -138,8 +138,10 @@ async def test_a_forks_branch_is_not_taken_for_the_base_of_the_same_name(hub, he
     hub.stage.check(hub.tip("docs"), "test", "green")
     number = hub.stage.open_by_hand("docs", "Docs", from_fork=True)
     hub.stage.world.pulls[number].branch = "main"
-    assert (await herd.merge(number, dry_run=True)).ready
+    failing = [item.name for item in (await herd.merge(number, dry_run=True)).checklist if item.passed is False]
+    assert failing == ["confirmed by the owner"]
     await herd.merge(number)
+    await herd.approve_all()
     await herd.poll()
     assert hub.on_origin("x") == "x"
 

@@ -30,6 +30,8 @@ ROUTES = {
     "POST /repos/{owner}/{repo}/issues/{issue_number}/labels",
     "POST /repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers",
     "PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge",
+    "GET /repos/{owner}/{repo}/branches/{branch}",
+    "GET /repos/{owner}/{repo}/rules/branches/{branch}",
     "GET /repos/{owner}/{repo}/collaborators/{username}/permission",
     "GET /repos/{owner}/{repo}/actions/jobs/{job_id}/logs",
     "POST /repos/{owner}/{repo}/actions/runs/{run_id}/rerun-failed-jobs",
@@ -58,6 +60,7 @@ async def play(stage):
         stage.check(head, name, "green")
     stage.check(head, "scan", "red", log="2 findings", step="Scan", app="scanner")
     stage.check(head, "legacy", "pending", app=None)
+    stage.suite(head, "STARTUP_FAILURE", workflow="e2e.yml")
     stage.check(tip, "test", "green")
     stage.world.listed_last[head] = tip
 
@@ -79,10 +82,16 @@ async def play(stage):
     with pytest.raises(Declined):
         await host.merge(1, head, "squash", "Work", "Why")
     stage.review(1, "reviewer", "approved")
+    everything = dict.fromkeys(["up_to_date", "code_owners", "conversations", "signatures", "locked", "linear"], True)
+    stage.world.pulls[2].code_owners = ["reviewer", "web", "docs"]
+    stage.world.signed = {stage.commit("more2") for _ in range(2)}
+    for ruleset in (False, True):
+        stage.protect(1, checks=["a"], app="scanner", deployments=("b",), scanning=True, ruleset=ruleset, **everything)
+        await host.pull(2)
     stage.protect(queue=True)
     await host.enqueue(1, head)
     await host.dequeue(1)
-    await host.why_dequeued(1)
+    await host.last_removal(1)
     stage.protect()
     await host.merge(1, head, "merge", "Work", "Why")
     await host.close(2)

@@ -174,8 +174,8 @@ class BoardSuite:
         assert hub.on_origin("bed1/soil.txt") == "made"
 
     async def test_a_protected_branchs_refusal_gives_its_reason(self, hub, herd):
-        hub.stage.protect(checks=["audit"])
+        hub.stage.protect(mergers=["reviewer"])
         await herd.start()
         await hub.ci()
         await hub.until(lambda: herd.inbox)
-        assert (herd.inbox[0].kind, "status check" in herd.inbox[0].text.lower()) == ("failure", True)
+        assert (herd.inbox[0].kind, "not allowed to merge" in herd.inbox[0].text) == ("failure", True)

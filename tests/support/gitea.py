@@ -332,7 +332,7 @@ class GiteaStage:
         wish = {"head": branch, "base": "main", "title": title}
         return waited_for(lambda: self.call(author, "POST", "pulls", wish, ok=[404]), f"branch {branch}")["number"]
 
-    def protect(self, reviews=0, up_to_date=False, checks=()):
+    def protect(self, reviews=0, up_to_date=False, checks=(), mergers=()):
         rule = {
             "rule_name": "main",
             "enable_push": True,
@@ -340,6 +340,8 @@ class GiteaStage:
             "block_on_outdated_branch": up_to_date,
             "enable_status_check": bool(checks),
             "status_check_contexts": list(checks),
+            "enable_merge_whitelist": bool(mergers),
+            "merge_whitelist_usernames": list(mergers),
         }
         self.call("owner", "DELETE", "branch_protections/main", ok=[404])
         self.call("owner", "POST", "branch_protections", rule)

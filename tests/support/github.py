@@ -9,7 +9,7 @@ from pathlib import Path
 from laneherd.adapters.forges.github import GitHub
 from laneherd.core.pulls import Site
 from support.github_server import TOKEN, Fault, Server
-from support.github_world import ACCOUNT, ACTIONS, REPO, Job, Protection, Run, Thread
+from support.github_world import ACCOUNT, ACTIONS, QUEUE_BOT, REPO, Job, Protection, Run, Thread
 
 __all__ = ["Fault", "GitHubStage"]
 
@@ -119,8 +119,16 @@ class GitHubStage:
         self.world.pull(number).draft = draft
 
     @between_requests
-    def protect(self, reviews=0, up_to_date=False, checks=(), queue=False):
-        self.world.protection = Protection(reviews, up_to_date, tuple(checks), queue)
+    def protect(self, reviews=0, up_to_date=False, checks=(), queue=False, **more):
+        self.world.protection = Protection(reviews, up_to_date, tuple(checks), queue, **more)
+
+    @between_requests
+    def enqueue_by_hand(self, number):
+        self.world.enqueue(self.world.pull(number), None)
+
+    @between_requests
+    def dequeue_by_hand(self, number, by="reviewer"):
+        self.world.dequeue(self.world.pull(number), "manual", by)
 
     @between_requests
     def work_off_queue(self, number, passes=True, reason=""):
@@ -130,14 +138,20 @@ class GitHubStage:
         if passes:
             self.world.merge(pull, "squash", f"{pull.title} (#{number})\n")
         else:
-            self.world.dequeue(pull, reason or "failed_checks")
+            self.world.dequeue(pull, reason or "failed_checks", QUEUE_BOT)
 
     @between_requests
     def check(self, commit, name, result, log="", step="", app=ACTIONS, workflow="ci.yml"):
         """`result` may be a conclusion of GitHub's. Another app's output is `step` and `log`; no app, a status."""
-        run = self.world.suites[commit, app, workflow]
+        run = self.world.suites[commit, app, workflow, "push"]
+        self.world.suite_states.pop(run, None)
         job = Job(next(self.world.ids), name, result, self.world.now(), app, workflow, log, step, run=run)
         self.world.jobs[commit].append(job)
+
+    @between_requests
+    def suite(self, commit, result, app=ACTIONS, workflow="ci.yml", event="push"):
+        """Of a workflow's run as a whole, or of an app, whatever jobs it has. It lasts until its next job."""
+        self.world.suite_states[self.world.suites[commit, app, workflow, event]] = result
 
     @between_requests
     def comment(self, number, author, body):
@@ -154,6 +168,7 @@ class GitHubStage:
             pull.threads.append(Thread(comment.id, path, line, [comment]))
         if not review.is_pending:
             pull.reviewers = [login for login in pull.reviewers if login != author]
+            pull.code_owners = [login for login in pull.code_owners if login != author]
         return review.id
 
     @between_requests

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphql import FieldNode, FragmentDefinitionNode, FragmentSpreadNode, build_schema, execute_sync, parse, validate
 
-from support.github_world import ACCOUNT, ACTIONS, REPO, Refused
+from support.github_world import ACCOUNT, ACTIONS, APP_IDS, REPO, Refused
 
 MAX_PAGE = 100
 MAX_NODES = 500_000
@@ -109,8 +109,36 @@ def written(each):
     }
 
 
-def removal(reason):
-    return {"__typename": "RemovedFromMergeQueueEvent", "reason": reason}
+def removal(event):
+    id, reason, by = event
+    return {"__typename": "RemovedFromMergeQueueEvent", "id": f"Removal_{id}", "reason": reason, "actor": actor(by)}
+
+
+def app(slug):
+    return slug and {"slug": slug, "databaseId": APP_IDS.get(slug, 1)}
+
+
+def workflow_run(id, file, event, url):
+    workflow = {"id": f"Workflow_{file}", "name": file.removesuffix(".yml")}
+    return {"databaseId": id, "event": event, "url": f"{url}/{REPO}/actions/runs/{id}", "workflow": workflow}
+
+
+def classic_rule(rule):
+    """As an admin sees it, and as others do."""
+    return {
+        "requiresApprovingReviews": bool(rule.reviews or rule.code_owners),
+        "requiredApprovingReviewCount": rule.reviews,
+        "requiresCodeOwnerReviews": rule.code_owners,
+        "requireLastPushApproval": False,
+        "requiresConversationResolution": rule.conversations,
+        "requiresCommitSignatures": rule.signatures,
+        "requiresSignatures": rule.signatures,
+        "requiresLinearHistory": rule.linear,
+        "requiresStrictStatusChecks": rule.up_to_date,
+        "requiresDeployments": bool(rule.deployments),
+        "requiredDeploymentEnvironments": list(rule.deployments),
+        "lockBranch": rule.locked,
+    }
 
 
 def visible(items):
@@ -154,8 +182,10 @@ class Graph:
             )
 
         def ref(qualifiedName):
-            tip = self.world.branches.get(qualifiedName.removeprefix("refs/heads/"))
-            return tip and {"target": self.commit(tip)}
+            name, rule = qualifiedName.removeprefix("refs/heads/"), self.world.protection
+            classic = classic_rule(rule) if name in rule.branches and not rule.ruleset else None
+            rules = {"branchProtectionRule": classic, "refUpdateRule": None if rule.bypassed else classic}
+            return (tip := self.world.branches.get(name)) and {"target": self.commit(tip), **rules}
 
         return {
             "id": "Repository_1",
@@ -198,6 +228,10 @@ class Graph:
                 items = sorted(items, key=lambda each: each.updated, reverse=orderBy["direction"] == "DESC")
             return page(items, written, **window)
 
+        def commits(**window):
+            listed = self.world.commits_of(pull) if "first" in window else [last]
+            return page(listed, lambda oid: {"commit": self.commit(oid)}, **window)
+
         said = [*pull.comments, *pull.inline, *(review for review in pull.reviews if review.body)]
         last = self.world.listed_last.get(pull.head, pull.head)
         return {
@@ -218,11 +252,12 @@ class Graph:
             "state": pull.state.upper(),
             "mergeCommit": pull.merged_as and self.commit(pull.merged_as),
             "mergeable": lambda: {"UNKNOWN": "UNKNOWN", "DIRTY": "CONFLICTING"}.get(self._status(pull), "MERGEABLE"),
-            "mergeStateStatus": lambda: self._status(pull),
+            "mergeStateStatus": lambda: self.world.shown_status or self._status(pull),
             "reviewDecision": lambda: self.world.review_decision(pull),
             "updatedAt": pull.updated,
             "totalCommentsCount": sum(not each.is_pending for each in said),
-            "commits": paged([last], lambda oid: {"commit": self.commit(oid)}),
+            "commits": commits,
+            "reviewRequests": paged(pull.code_owners, lambda _: {"asCodeOwner": True}),
             "comments": comments,
             "reviews": paged(visible(pull.reviews), written),
             "reviewThreads": paged([each for each in pull.threads if visible(each.comments)], self.thread),
@@ -250,6 +285,18 @@ class Graph:
             "oid": oid,
             "statusCheckRollup": self.rollup(oid) if self.world.jobs[oid] else None,
             "deployments": deployments,
+            "signature": {"__typename": "GpgSignature", "isValid": True} if oid in self.world.signed else None,
+            "checkSuites": paged([key for key in self.world.suites if key[0] == oid and key[1]], self.commit_suite),
+        }
+
+    def commit_suite(self, key):
+        (_, slug, file, event), id = key, self.world.suites[key]
+        result = self.world.suite_result(id)
+        conclusion = CONCLUSIONS.get(result, result)
+        return self.attempts(id) | {
+            "status": "COMPLETED" if conclusion else "QUEUED",
+            "conclusion": conclusion,
+            "workflowRun": workflow_run(id, file, event, self.world.url) if slug == ACTIONS else None,
         }
 
     def rollup(self, oid):
@@ -271,7 +318,7 @@ class Graph:
             }
         is_job = job.app == ACTIONS
         steps = [("Set up job", "SUCCESS"), (job.step or "Run", conclusion), ("Complete job", "SUCCESS")]
-        run = {"databaseId": job.run, "event": "push", "workflow": {"id": f"Workflow_{job.workflow}"}}
+        run = workflow_run(job.run, job.workflow, "push", self.world.url)
         address = f"https://{job.target}.example.com" if job.result == "green" else None
         return {
             "__typename": "CheckRun",
@@ -285,7 +332,7 @@ class Graph:
             "title": None if is_job else job.step,
             "summary": None if is_job else job.log,
             "text": None,
-            "checkSuite": self.attempts(job.run) | {"app": {"slug": job.app}, "workflowRun": run if is_job else None},
+            "checkSuite": self.attempts(job.run) | {"app": app(job.app), "workflowRun": run if is_job else None},
             "deployment": deployment(job.target, address, job.result) if job.target else None,
             "steps": paged(
                 steps * is_job,

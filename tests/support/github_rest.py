@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlencode
 
-from support.github_world import ACCOUNT, ACTIONS, PERMISSIONS, REPO, Refused
+from support.github_world import ACCOUNT, ACTIONS, APP_IDS, PERMISSIONS, REPO, Refused
 
 DEPLOY_WORKFLOW = "deploy.yml"
 RUN_CONCLUSIONS = {"pending": None, "green": "success", "red": "failure", "skipped": "cancelled"}
@@ -45,6 +45,8 @@ class Rest:
             r"POST issues/(\d+)/labels": self.add_labels,
             r"POST pulls/(\d+)/requested_reviewers": self.request_reviewers,
             r"PUT pulls/(\d+)/merge": self.merge,
+            r"GET branches/(.+)": self.branch,
+            r"GET rules/branches/(.+)": self.rules,
             r"GET collaborators/([^/]+)/permission": self.permission,
             r"GET actions/jobs/(\d+)/logs": self.log,
             r"POST actions/runs/(\d+)/rerun-failed-jobs": self.rerun,
@@ -97,11 +99,70 @@ class Rest:
             raise Refused(405, "Repository rule violations found\n\nChanges must be made through the merge queue")
         if self.world.undecided:
             raise Refused(405, "Base branch was modified. Review and try the merge again.")
-        if obstacle := "Pull Request is still a draft" if pull.draft else self.world.obstacle(pull):
+        if pull.draft:
+            raise Refused(405, "Pull Request is still a draft")
+        if not self.world.protection.bypassed and (obstacle := self.world.obstacle(pull)):
             raise Refused(405, obstacle)
         message = f"{asked.get('commit_title', pull.title)}\n\n{asked.get('commit_message', '')}".strip() + "\n"
         commit = self.world.merge(pull, asked.get("merge_method", "merge"), message)
         return Reply(200, {"sha": commit, "merged": True, "message": "Pull Request successfully merged"})
+
+    def branch(self, request, name):
+        if name not in self.world.branches:
+            raise Refused(404, "Branch not found")
+        rule, tip = self.world.protection, self.world.branches[name]
+        is_classic = name in rule.branches and not rule.ruleset
+        names = list(rule.checks) if is_classic else []
+        checks = {
+            "enforcement_level": "off" if not names else "non_admins" if rule.bypassed else "everyone",
+            "contexts": names,
+            "checks": [{"context": each, "app_id": APP_IDS.get(rule.app)} for each in names],
+        }
+        people = dict.fromkeys(["author", "committer"])
+        inner = {**people, "url": self.api, "message": "", "comment_count": 0, "tree": {"sha": tip, "url": self.api}}
+        body = {
+            "name": name,
+            "commit": {**self._entity(1, "html comments"), **people, "sha": tip, "commit": inner, "parents": []},
+            "_links": {"html": self.api, "self": self.api},
+            "protected": name in rule.branches,
+            "protection": {"enabled": is_classic, "required_status_checks": checks},
+            "protection_url": self.api,
+        }
+        return Reply(200, body)
+
+    def rules(self, request, branch):
+        rule = self.world.protection
+        app = {"integration_id": APP_IDS[rule.app]} if rule.app else {}
+        tool = {"tool": "CodeQL", "alerts_threshold": "errors", "security_alerts_threshold": "critical"}
+        rules = {
+            "deletion": True,
+            "non_fast_forward": True,
+            "required_signatures": rule.signatures,
+            "required_linear_history": rule.linear,
+            "update": rule.locked and {"update_allows_fetch_and_merge": False},
+            "required_deployments": rule.deployments and {"required_deployment_environments": list(rule.deployments)},
+            "code_scanning": rule.scanning and {"code_scanning_tools": [tool]},
+            "required_status_checks": (rule.checks or rule.up_to_date)
+            and {
+                "required_status_checks": [{"context": name, **app} for name in rule.checks],
+                "strict_required_status_checks_policy": rule.up_to_date,
+            },
+            "pull_request": (rule.reviews or rule.code_owners or rule.conversations)
+            and {
+                "required_approving_review_count": rule.reviews,
+                "require_code_owner_review": rule.code_owners,
+                "required_review_thread_resolution": rule.conversations,
+                "require_last_push_approval": False,
+                "dismiss_stale_reviews_on_push": False,
+                "allowed_merge_methods": ["merge", "squash", "rebase"],
+            },
+        }
+        active = [
+            {"type": kind, "ruleset_id": 1} | ({} if parameters is True else {"parameters": parameters})
+            for kind, parameters in rules.items()
+            if parameters and rule.ruleset and branch in rule.branches
+        ]
+        return Reply(200, *self._page(request, active))
 
     def permission(self, request, login):
         if login not in PERMISSIONS:

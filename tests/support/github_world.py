@@ -11,6 +11,8 @@ REPO = "owner/shop"
 ACCOUNT = "owner"
 PERMISSIONS = {"owner": "admin", "reviewer": "write", "stranger": "read"}
 ACTIONS = "github-actions"
+APP_IDS = {ACTIONS: 15368, "scanner": 7, "idle": 8}
+QUEUE_BOT = "github-merge-queue[bot]"
 
 
 class Refused(Exception):
@@ -66,7 +68,9 @@ class PullRequest:
     from_fork: bool = False
     enqueued: bool = False
     removals: list = field(default_factory=list)
-    """Why it left the merge queue, each time."""
+    """Why it left the merge queue and by whom, each time."""
+    code_owners: list = field(default_factory=list)
+    """Who is asked for a review as one."""
     labels: list = field(default_factory=list)
     reviewers: list = field(default_factory=list)
     comments: list = field(default_factory=list)
@@ -119,6 +123,23 @@ class Protection:
     up_to_date: bool = False
     checks: tuple = ()
     queue: bool = False
+    app: str | None = None
+    """The checks count only from it."""
+    code_owners: bool = False
+    conversations: bool = False
+    signatures: bool = False
+    deployments: tuple = ()
+    locked: bool = False
+    linear: bool = False
+    mergers: tuple = ()
+    """Only they may push to it."""
+    ruleset: bool = False
+    """It is one, and no classic protection."""
+    scanning: bool = False
+    """Only in a ruleset."""
+    bypassed: bool = False
+    """The account is an admin, and admins are let through."""
+    branches: tuple = ("main",)
 
 
 class World:
@@ -134,9 +155,16 @@ class World:
         self.deployments = defaultdict(list)
         self.runs = []
         self.suites = defaultdict(lambda: next(self.suite_ids))
-        """By commit, app and workflow."""
+        """By commit, app, workflow and event."""
         self.suite_ids = count(900_001)
-        self.protection = Protection()
+        self.suite_states = {}
+        """By suite, a result that its jobs do not explain."""
+        self.protection = Protection(branches=())
+        self.signed = set()
+        self.alerts = False
+        """Code scanning has found something."""
+        self.shown_status = None
+        """A `mergeStateStatus` that is stale, or holds only for the viewer."""
         self.forbidden = set()
         """GraphQL fields that the token has no permission for."""
         self.undecided = False
@@ -197,28 +225,48 @@ class World:
         return self.git.merged_tree(self.branches[pull.base], pull.head) is None
 
     def is_behind(self, pull):
-        wanted = pull.base == "main" and self.protection.up_to_date
+        wanted = pull.base in self.protection.branches and self.protection.up_to_date
         return wanted and not self.git.contains(pull.head, self.branches[pull.base])
 
-    def review_decision(self, pull):
+    def verdicts(self, pull):
         writers = [each for each in pull.reviews if PERMISSIONS.get(each.author) in ("admin", "write")]
-        latest = list({e.author: e.state for e in writers if e.state not in ("COMMENTED", "PENDING")}.values())
+        return {each.author: each.state for each in writers if each.state not in ("COMMENTED", "PENDING")}
+
+    def commits_of(self, pull):
+        return self.git("rev-list", "--reverse", f"{self.branches[pull.base]}..{pull.head}").split()
+
+    def review_decision(self, pull):
+        """What a ruleset requires does not always show in it."""
+        latest = list(self.verdicts(pull).values())
         if "CHANGES_REQUESTED" in latest:
             return "CHANGES_REQUESTED"
-        if pull.base == "main" and self.protection.reviews:
+        if pull.base in self.protection.branches and self.protection.reviews and not self.protection.ruleset:
             return "APPROVED" if latest.count("APPROVED") >= self.protection.reviews else "REVIEW_REQUIRED"
         return None
 
     def obstacle(self, pull):
         """What the protection of its base has against it."""
-        if pull.base != "main":
+        if pull.base not in self.protection.branches:
             return None
-        if self.protection.reviews and self.review_decision(pull) != "APPROVED":
-            return f"At least {self.protection.reviews} approving review is required by reviewers with write access."
-        latest = {job.name: job.result for job in self.jobs[pull.head]}
-        for name in self.protection.checks:
+        rule, verdicts = self.protection, list(self.verdicts(pull).values())
+        if rule.reviews and ("CHANGES_REQUESTED" in verdicts or verdicts.count("APPROVED") < rule.reviews):
+            return f"At least {rule.reviews} approving review is required by reviewers with write access."
+        latest = {job.name: job.result for job in self.jobs[pull.head] if rule.app in (None, job.app)}
+        for name in rule.checks:
             if latest.get(name) not in ("green", "skipped"):
                 return f'Required status check "{name}" is {"failing" if latest.get(name) == "red" else "expected"}.'
+        deployed = {environment for environment, _, result in self.deployments[pull.head] if result == "green"}
+        refusals = {
+            "Waiting on code owner review.": rule.code_owners and pull.code_owners,
+            "All comments must be resolved.": rule.conversations and not all(each.resolved for each in pull.threads),
+            "Commits must have verified signatures.": rule.signatures and set(self.commits_of(pull)) - self.signed,
+            "Missing successful active deployment.": set(rule.deployments) - deployed,
+            "You are not allowed to merge into this branch.": rule.mergers and ACCOUNT not in rule.mergers,
+            "Cannot change this locked branch.": rule.locked,
+            "Code scanning has found alerts.": rule.scanning and self.alerts,
+        }
+        if refusal := next((text for text, holds in refusals.items() if holds), None):
+            return refusal
         return "The head branch is not up to date with the base branch." if self.is_behind(pull) else None
 
     def merge(self, pull, method, message):
@@ -226,7 +274,7 @@ class World:
             raise Refused(405, "Pull Request is not mergeable")
         commit = self.git.merge(pull.base, self.branches[pull.base], pull.head, method, message)
         pull.state, pull.merged_as, pull.updated = "merged", commit, self.now()
-        self.dequeue(pull, "merged")
+        self.dequeue(pull, "merged", QUEUE_BOT)
         return commit
 
     def has_queue(self, pull):
@@ -246,13 +294,20 @@ class World:
             raise Refused(422, f"Pull request {reason}")
         pull.enqueued = True
 
-    def dequeue(self, pull, reason):
+    def dequeue(self, pull, reason, by=ACCOUNT):
         if pull.enqueued:
             pull.enqueued = False
-            pull.removals.append(reason)
+            pull.removals.append((next(self.ids), reason, by))
 
     def latest_jobs(self, run):
         return list({job.name: job for jobs in self.jobs.values() for job in jobs if job.run == run}.values())
+
+    def suite_result(self, run):
+        """An app that never reports leaves its suite queued."""
+        results = [job.result for job in self.latest_jobs(run)]
+        if run in self.suite_states or not results or "pending" in results:
+            return self.suite_states.get(run, "pending")
+        return next((each for each in results if each not in ("green", "skipped")), "green")
 
     def rerun(self, run):
         jobs = self.latest_jobs(run)

@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field
 
 from ...core.callers import Caller, refuse_lanes
 from ...core.errors import Refusal
-from ...core.gate import checklist
+from ...core.gate import Item, checklist
 from ...core.text import one_line
 from ...journal import holds, hosts
 from ...journal.records import HoldRecord
 from ...journal.transaction import Transaction
+from ...tasks.strangers import open_confirmation
 from ..merging import Proposal, propose, queue_up
 from ..projects import Arrival, only_project, project_ids_at, registered
 from ..views.forge_views import HoldView
@@ -52,7 +53,13 @@ class MergeView(BaseModel):
         items, work = checklist(proposal.candidate), proposal.work
         request = tx.requests.find(run=run or "", state="open", kind="approval")
         next = f"laneherd watch, or laneherd runs {run}" if run else "laneherd status"
-        if not proposal.candidate.approved and request:
+        confirmation = open_confirmation(tx, run) if run else None
+        if confirmation or proposal.warning:
+            fault = proposal.warning or f"it is a stranger's, and waits for request {confirmation and confirmation.id}"
+            items.append(Item("confirmed by the owner", False, fault))
+        if confirmation:
+            next = f"laneherd approve {confirmation.id}"
+        elif not proposal.candidate.approved and request:
             next = f"laneherd approve {request.id}"
         elif not proposal.candidate.approved and by_people:
             next = 'merging is left to people (merge.by): ask the owner, then add --relay "what they said"'

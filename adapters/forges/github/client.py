@@ -114,13 +114,13 @@ async def to_the_end(page: Node, after: Callable[[str], Awaitable[Node]]) -> lis
 
 
 def _is_absence(error: Node) -> bool:
-    """What is asked for by number or id may be gone, and a token may be without the optional right to deployments."""
+    """What is asked for by number or id may be gone, and a token may be without the optional rights."""
     match error.get("type"), error.get("path"):
         case "NOT_FOUND", ["repository", str(alias)]:
             return re.fullmatch(r"p\d+|pullRequest", alias) is not None
         case "NOT_FOUND", ["node"] | ["nodes", _]:
             return True
-        case "FORBIDDEN", [*path]:
-            return "deployments" in path
+        case "FORBIDDEN" | "INSUFFICIENT_SCOPES", [*path]:
+            return any(field in path for field in ("deployments", "branchProtectionRule", "refUpdateRule"))
         case _:
             return False

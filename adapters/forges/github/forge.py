@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from ....core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Site, Snapshot, mark_of
+from ....core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Site, Snapshot, mark_of
 from ....core.tickets import OpenPull
 from ...api import Api, Declined, Transient, understood
 from ..host import HeadMoved, Log, Method, NotYet
@@ -17,6 +17,7 @@ from .client import HEADERS, Client, Node, addresses, to_the_end
 from .deploys import Deploys
 from .logs import log_of
 from .merge_queue import MergeQueue, settled_at
+from .protection import Protections
 from .reading import Conversation, Reader
 from .reruns import rerun
 from .translation import identity, login_of
@@ -35,7 +36,8 @@ class GitHub:
     ) -> None:
         self._api = Api(addresses(site.url)[0], token, HEADERS, clock, sleep, WRITE_GAP)
         self._client = Client(site, self._api)
-        self._reader = Reader(self._client)
+        self._protections = Protections(self._client)
+        self._reader = Reader(self._client, self._protections)
         self._deploys = Deploys(self._client)
         self._queue = MergeQueue(self._client)
 
@@ -111,6 +113,10 @@ class GitHub:
         with understood():
             return answer.is_success and answer.json()["permission"] in ("admin", "maintain", "write")
 
+    async def takes_pushes(self, branch: str) -> bool:
+        with understood():
+            return await self._protections.takes_pushes(branch)
+
     async def log(self, check: CheckRun) -> Log:
         with understood():
             return await log_of(self._client, check.id) if check.id else Log()
@@ -167,9 +173,9 @@ class GitHub:
         with understood():
             await self._queue.remove(number)
 
-    async def why_dequeued(self, number: int) -> str:
+    async def last_removal(self, number: int) -> Removal | None:
         with understood():
-            return await self._queue.why_removed(number)
+            return await self._queue.last_removal(number)
 
     async def rerun(self, check: CheckRun) -> bool:
         with understood():

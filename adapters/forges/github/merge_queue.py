@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ....core.pulls import Removal
 from ....core.text import one_line
 from ...api import Declined
 from ..host import HeadMoved, NotYet
@@ -11,6 +12,7 @@ from . import queries
 from .client import Client, Node
 
 _UNDECIDED = re.compile(r"mergeability|not mergeable|merge conflict|already in the queue|expected head", re.IGNORECASE)
+_ITS_FAULT = re.compile(r"failed checks|ci failure|conflict", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,15 @@ class MergeQueue:
 
         await self.client.api.write(attempt, is_out)
 
-    async def why_removed(self, number: int) -> str:
-        reasons = [event["reason"] or "" for event in (await self._place(number))["timelineItems"]["nodes"]]
-        # A merge counts as a removal too.
-        unmerged = [reason for reason in reasons if reason.lower() != "merged"]
-        return one_line(unmerged[-1].replace("_", " ")) if unmerged else ""
+    async def last_removal(self, number: int) -> Removal | None:
+        for event in reversed((await self._place(number))["timelineItems"]["nodes"]):
+            reason, actor = one_line((event["reason"] or "").replace("_", " ")), event["actor"]
+            # A merge counts as a removal too.
+            if reason.lower() != "merged":
+                person = actor["login"] if actor and actor["__typename"] == "User" else ""
+                is_its_fault = _ITS_FAULT.search(reason) is not None
+                return Removal(id=event["id"], reason=reason, person=person, is_its_fault=is_its_fault)
+        return None
 
     async def _place(self, number: int) -> Node:
         return await self.client.pull(queries.PLACE_IN_QUEUE, number)

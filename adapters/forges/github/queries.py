@@ -38,10 +38,15 @@ CONTEXTS = Listing(
     """__typename
     ... on CheckRun {
         id databaseId name status conclusion detailsUrl title
-        checkSuite { app { slug } workflowRun { event workflow { id } } }
+        checkSuite { app { slug databaseId } workflowRun { databaseId event workflow { id } } }
     }
     ... on StatusContext { context state targetUrl description createdAt }""",
 )
+WORKFLOW_RUNS = Listing(
+    "Commit", "checkSuites", "status conclusion workflowRun { databaseId event url workflow { id name } }"
+)
+SIGNATURES = Listing("PullRequest", "commits", "commit { signature { __typename isValid } }")
+REVIEW_REQUESTS = Listing("PullRequest", "reviewRequests", "asCodeOwner")
 DEPLOYMENTS = Listing(
     "Commit",
     "deployments",
@@ -65,9 +70,10 @@ JOBS = Listing(
 LATEST_JOBS = Listing("CheckSuite", "checkRuns", "id name", JOBS.arguments)
 
 QUEUE_FIELDS = ("isMergeQueueEnabled", "isInMergeQueue")
-_IDENTITY = "id number url title headRefName baseRefName headRefOid isCrossRepository isDraft state mergeCommit { oid }"
+_IDENTITY = """id number url title author { __typename login } headRefName baseRefName headRefOid isCrossRepository
+    isDraft state mergeCommit { oid }"""
 _CHECKS = f"oid statusCheckRollup {{ id {CONTEXTS} }}"
-_HEAD = f"id {_CHECKS} {DEPLOYMENTS}"
+_HEAD = f"id {_CHECKS} {WORKFLOW_RUNS} {DEPLOYMENTS}"
 _NEWEST = "comments(first: 1, orderBy: {field: UPDATED_AT, direction: DESC}) { totalCount nodes { updatedAt } }"
 _STATE = f"""{_IDENTITY} mergeable mergeStateStatus reviewDecision updatedAt totalCommentsCount
     commits(last: 1) {{ nodes {{ commit {{ {_HEAD} }} }} }}
@@ -107,8 +113,21 @@ def pulls(whole: Mapping[int, bool], bases: int | None = None, *, queue: bool) -
 
 MORE_OWN = f"query Own($own: String!, $after: String) {{ {_OWN} }}"
 HEAD = _of_repository("Head", "$oid: GitObjectID!", f"object(oid: $oid) {{ __typename ... on Commit {{ {_HEAD} }} }}")
-BRIEF = _of_repository(
-    "Brief", "$number: Int!", f"pullRequest(number: $number) {{ {_IDENTITY} author {{ __typename login }} }}"
+BRIEF = _of_repository("Brief", "$number: Int!", f"pullRequest(number: $number) {{ {_IDENTITY} }}")
+EVIDENCE = _of_repository(
+    "Evidence", "$number: Int!", f"pullRequest(number: $number) {{ id {SIGNATURES} {REVIEW_REQUESTS} }}"
+)
+_RULE = "requiredApprovingReviewCount requiresCodeOwnerReviews requiresConversationResolution requiresLinearHistory"
+PROTECTION = _of_repository(
+    "Protection",
+    "$ref: String!",
+    f"""ref(qualifiedName: $ref) {{
+        refUpdateRule {{ {_RULE} requiresSignatures }}
+        branchProtectionRule {{
+            {_RULE} requiresSignatures: requiresCommitSignatures requiresApprovingReviews requireLastPushApproval
+            requiresStrictStatusChecks requiresDeployments requiredDeploymentEnvironments lockBranch
+        }}
+    }}""",
 )
 OF_BRANCH = _of_repository(
     "OfBranch",
@@ -141,7 +160,7 @@ PLACE_IN_QUEUE = _of_repository(
     """pullRequest(number: $number) {
         id number state headRefOid isInMergeQueue
         timelineItems(last: 2, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
-            nodes { __typename ... on RemovedFromMergeQueueEvent { reason } }
+            nodes { __typename ... on RemovedFromMergeQueueEvent { id reason actor { __typename login } } }
         }
     }""",
 )

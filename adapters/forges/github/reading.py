@@ -21,6 +21,7 @@ from ....core.pulls import Branch, CheckRun, Pull, Remark, Snapshot
 from ...api import Declined, TimedOut, Transient, Unreachable
 from . import queries, translation
 from .client import Answer, Client, Node, to_the_end
+from .protection import Protections
 
 BATCH = 50
 SMALL_BATCHES_FOR = 900
@@ -40,8 +41,9 @@ class Conversation:
 
 
 class Reader:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, protections: Protections) -> None:
         self._client = client
+        self._protections = protections
         self._small_batch = BATCH
         self._small_until = 0.0
         self._knows_queues = True
@@ -78,7 +80,7 @@ class Reader:
         )
 
     async def pull(self, number: int) -> Pull:
-        return await self._pull((await self._one(number))[1])
+        return await self._pull((await self._one(number))[1], anew=True)
 
     async def conversation(self, number: int) -> Conversation:
         account, node = await self._one(number)
@@ -155,7 +157,7 @@ class Reader:
             self._small_batch, self._small_until = size, api.clock() + SMALL_BATCHES_FOR
         return answers[0], nodes
 
-    async def _pull(self, node: Node, remarks: tuple[Remark, ...] | None = None) -> Pull:
+    async def _pull(self, node: Node, remarks: tuple[Remark, ...] | None = None, *, anew: bool = False) -> Pull:
         """`remarks` are those that were read before, for a glance."""
         all_of = self._client.all_of
         reviews = await all_of(node, queries.REVIEWS if remarks is None else queries.REVIEW_STATES)
@@ -163,15 +165,17 @@ class Reader:
         if remarks is None:
             remarks = translation.remarks(reviews, await self._inline(threads), await all_of(node, queries.COMMENTS))
         head = await self._head(node)
-        return translation.identity(node).model_copy(
+        pull = translation.identity(node).model_copy(
             update={
                 **translation.standing(node),
-                "checks": await self._checks(head),
+                "checks": await self._checks(head, await all_of(head, queries.WORKFLOW_RUNS)),
                 "previews": translation.previews(filter(None, await all_of(head, queries.DEPLOYMENTS))),
                 "remarks": remarks,
                 "stamp": _stamp(node, reviews, threads),
             }
         )
+        is_approved = node["reviewDecision"] == "APPROVED"
+        return pull.model_copy(update=await self._protections.of_pull(pull, is_approved, anew=anew))
 
     async def _inline(self, threads: Sequence[Node]) -> list[tuple[Node, Node]]:
         return [(thread, each) for thread in threads for each in await self._client.all_of(thread, queries.INLINE)]
@@ -186,8 +190,9 @@ class Reader:
             raise Unreachable(f"the forge does not show the head of #{node['number']} yet")
         return head
 
-    async def _checks(self, commit: Node | None) -> tuple[CheckRun, ...]:
-        return translation.checks(await self._client.all_of(commit and commit["statusCheckRollup"], queries.CONTEXTS))
+    async def _checks(self, commit: Node | None, suites: Sequence[Node] = ()) -> tuple[CheckRun, ...]:
+        contexts = await self._client.all_of(commit and commit["statusCheckRollup"], queries.CONTEXTS)
+        return translation.checks(contexts, suites)
 
 
 def _stamp(node: Node, reviews: Sequence[Node], threads: Sequence[Node]) -> str:

@@ -1,6 +1,6 @@
 """From GitHub's words to ours."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from ....core.hashes import short_hash
@@ -41,6 +41,7 @@ def identity(node: Node) -> Pull:
         number=node["number"],
         url=node["url"],
         title=node["title"],
+        author=login_of(node["author"]),
         branch=node["headRefName"],
         base=node["baseRefName"],
         head=node["headRefOid"],
@@ -59,17 +60,20 @@ def standing(node: Node) -> dict[str, bool | None]:
         "behind": status == "BEHIND",
         # Changes can also be requested where no review is required.
         "review_required": decision == "REVIEW_REQUIRED" or (decision == "CHANGES_REQUESTED" and status == "BLOCKED"),
+        # It names one obstacle only, so that any other may hide a rule that is not met.
+        "blocked": None if status == "UNKNOWN" else status not in ("CLEAN", "UNSTABLE", "HAS_HOOKS"),
         "has_queue": node.get("isMergeQueueEnabled", False),
         "enqueued": node.get("isInMergeQueue", False),
     }
 
 
-def checks(contexts: Iterable[Node]) -> tuple[CheckRun, ...]:
+def checks(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[CheckRun, ...]:
     latest: dict[tuple[str, ...], CheckRun] = {}
+    run_of: dict[tuple[str, ...], int] = {}
     # By id, since a rerun that is still queued has no time yet.
     for node in sorted(contexts, key=lambda node: (node.get("databaseId") or 0, node.get("createdAt", ""))):
         if node["__typename"] == "CheckRun":
-            run = node["checkSuite"]["workflowRun"]
+            run, app = node["checkSuite"]["workflowRun"], node["checkSuite"]["app"]
             source = (run["workflow"]["id"], run["event"]) if run else (app_of(node),)
             latest[node["name"], *source] = CheckRun(
                 name=node["name"],
@@ -78,7 +82,11 @@ def checks(contexts: Iterable[Node]) -> tuple[CheckRun, ...]:
                 url=node["detailsUrl"] or "",
                 summary=node["title"] or "",
                 judged=node["conclusion"] not in _UNJUDGED,
+                app=app and app["databaseId"],
+                workflow=run["workflow"]["id"] if run else "",
             )
+            if run:
+                run_of[node["name"], *source] = run["databaseId"]
         else:
             latest[node["context"],] = CheckRun(
                 name=node["context"],
@@ -86,7 +94,34 @@ def checks(contexts: Iterable[Node]) -> tuple[CheckRun, ...]:
                 url=node["targetUrl"] or "",
                 summary=node["description"] or "",
             )
-    return tuple(latest[key] for key in sorted(latest))
+    shown = {(run, latest[key].result) for key, run in run_of.items()}
+    return (*(latest[key] for key in sorted(latest)), *_runs(suites, shown))
+
+
+def _runs(suites: Iterable[Node], shown: Collection[tuple[int, str]]) -> list[CheckRun]:
+    """The workflows' latest runs that are pending or red, but for those of which a job has `shown` that.
+
+    Every installed app gets a suite for each push, which stays queued unless it reports. So only a workflow's counts.
+    """
+    latest: dict[tuple[str, str], Node] = {}
+    for suite in sorted((each for each in suites if each["workflowRun"]), key=lambda s: s["workflowRun"]["databaseId"]):
+        latest[suite["workflowRun"]["workflow"]["id"], suite["workflowRun"]["event"]] = suite
+    found: list[CheckRun] = []
+    for (workflow, _), suite in sorted(latest.items()):
+        run, result = suite["workflowRun"], result_of(suite)
+        if result in ("pending", "red") and (run["databaseId"], result) not in shown:
+            found.append(
+                CheckRun(
+                    name=f"the workflow {run['workflow']['name']}",
+                    result=result,
+                    url=run["url"],
+                    summary=(suite["conclusion"] or "").replace("_", " ").lower(),
+                    judged=result != "red",
+                    workflow=workflow,
+                    is_run=True,
+                )
+            )
+    return found
 
 
 def previews(newest_first: Iterable[Node]) -> tuple[Preview, ...]:

@@ -78,7 +78,7 @@ def test_each_kind_of_github_has_its_api_in_its_own_place(site, rest, graphql):
     assert addresses(site) == (rest, graphql)
 
 
-async def test_fifty_quiet_pull_requests_and_the_deploys_cost_three_requests_and_three_points(stage, watcher):
+async def test_fifty_quiet_pull_requests_and_the_deploys_cost_three_requests_and_four_points(stage, watcher):
     tip = stage.commit("main")
     for number in open_many(stage, 50):
         stage.comment(number, "reviewer", "Hello")
@@ -91,12 +91,12 @@ async def test_fifty_quiet_pull_requests_and_the_deploys_cost_three_requests_and
 
     await watcher.poll()
     assert await watcher.host.deploys("main", "deploy.yml", ["staging", "production"], {deployed.id}) == []
-    assert (len(stage.requests), sum(each.points for each in stage.requests)) == (3, 3)
+    assert (len(stage.requests), sum(each.points for each in stage.requests)) == (3, 4)
     assert len(before) == 50 and watcher.pulls == before
 
     stage.comment(7, "reviewer", "One more thing")
     await watcher.poll()
-    assert (len(stage.requests), sum(each.points for each in stage.requests)) == (3, 4)
+    assert (len(stage.requests), sum(each.points for each in stage.requests)) == (3, 5)
     assert bodies(watcher.pulls[7])[-1] == "One more thing"
 
 
@@ -226,7 +226,7 @@ async def test_a_batch_that_times_out_is_halved_and_stays_small_for_a_while(stag
     assert {each.reply.status for each in stage.requests} == {200}
     stage.server.most_pulls = None
     await watcher.poll(after=3600)
-    assert len(stage.requests) == 2
+    assert sum(bool(each.graphql) for each in stage.requests) == 1
 
 
 async def test_a_deleted_pull_request_comes_back_closed_and_spoils_no_other(stage, head, watcher):
@@ -330,7 +330,7 @@ async def test_a_passing_fault_is_tried_again_and_a_lasting_one_fails_the_read(s
 
 async def test_data_that_comes_with_errors_is_not_used(stage, head):
     await stage.host().pull(1)
-    partial = stage.requests[-1].reply.body | {"errors": [{"message": "Something went wrong", "path": ["repository"]}]}
+    partial = stage.requests[0].reply.body | {"errors": [{"message": "Something went wrong", "path": ["repository"]}]}
     stage.inject(Fault(200, partial), times=3)
     with pytest.raises(Unreachable, match="Something went wrong"):
         await stage.host().pull(1)

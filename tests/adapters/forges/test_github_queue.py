@@ -41,7 +41,7 @@ async def test_a_branch_with_a_queue_takes_a_merge_only_through_it(stage, host, 
     stage.work_off_queue(1)
     pull = await host.pull(1)
     assert (pull.state, pull.enqueued, pull.merged_as) == ("merged", False, stage.world.branches["main"])
-    assert (await host.enqueue(1, head), await host.why_dequeued(1)) == (None, "")
+    assert (await host.enqueue(1, head), await host.last_removal(1)) == (None, None)
 
 
 async def test_an_idle_poll_sees_the_queue_in_its_two_requests(stage, host, head):
@@ -56,18 +56,31 @@ async def test_an_idle_poll_sees_the_queue_in_its_two_requests(stage, host, head
 
 
 async def test_the_latest_reason_for_leaving_the_queue_is_told(stage, host, head):
-    assert await host.why_dequeued(1) == ""
+    assert await host.last_removal(1) is None
     await host.enqueue(1, head)
     await host.dequeue(1)
     await host.dequeue(1)
-    assert (await host.why_dequeued(1), sent(stage, "Dequeue")) == ("manual", 1)
+    ours = await host.last_removal(1)
+    assert (ours.reason, ours.person, ours.is_its_fault, sent(stage, "Dequeue")) == ("manual", "owner", False, 1)
     await host.enqueue(1, head)
     stage.work_off_queue(1, passes=False)
-    assert await host.why_dequeued(1) == "failed checks"
+    dropped = await host.last_removal(1)
+    assert (dropped.reason, dropped.person, dropped.is_its_fault) == ("failed checks", "", True)
+    assert dropped.id != ours.id
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_its_fault"),
+    [("MERGE_CONFLICT", True), ("CI_FAILURE", True), ("queue_cleared", False), ("CI_TIMEOUT", False), ("new", False)],
+)
+async def test_only_failed_checks_and_conflicts_are_the_works_fault(stage, host, head, reason, is_its_fault):
+    await host.enqueue(1, head)
+    stage.work_off_queue(1, passes=False, reason=reason)
+    assert (await host.last_removal(1)).is_its_fault == is_its_fault
 
 
 async def test_a_push_between_the_look_and_the_queue_is_not_queued(stage, host, head):
-    await host.why_dequeued(1)
+    await host.last_removal(1)
     stale = stage.requests[-1].reply.body
     stage.commit("work")
     stage.inject(Fault(200, stale), on="PlaceInQueue")
@@ -99,7 +112,11 @@ async def test_a_write_whose_answer_is_lost_is_not_sent_again(stage, host, head)
 async def test_a_server_without_merge_queues_is_asked_about_them_once(stage, host, head):
     stage.inject(Fault.errors(message="Field 'isMergeQueueEnabled' doesn't exist on type 'PullRequest'"))
     assert [(await host.pull(1)).has_queue for _ in range(2)] == [False, False]
-    assert ["MergeQueue" in each.graphql for each in stage.requests] == [True, False, False]
+    assert ["MergeQueue" in each.graphql for each in stage.requests if each.name == "query Pulls"] == [
+        True,
+        False,
+        False,
+    ]
 
 
 async def test_another_error_does_not_hide_the_queue(stage, host, head):
