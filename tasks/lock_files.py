@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 from ..adapters import merging
 from ..core.checks import describe_red
 from ..core.lock_files import regenerator
+from ..core.text import listed
+from ..journal import runs
 from .commands import run_in_worktree
 from .lane import Lane
 from .repairing import for_the_agent
@@ -17,6 +19,10 @@ async def regenerate_lock_files(lane: Lane) -> None:
     git = worktree.git
     head = await git.tip(lane.branch)
     fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    # Until the next commit the head has the markers, also once the agent has made its changes again.
+    memo = f"lock files handed back at {head}"
+    with lane.read() as tx:
+        is_handed_back = bool((by := tx.memos.find(run=lane.run.id, key=memo)) and by.value != lane.key)
     commands: dict[str, str] | None = lane.recall("lock files")
     if commands is None:
         conflicted = await merging.unresolved(git, fork, head)
@@ -24,10 +30,23 @@ async def regenerate_lock_files(lane: Lane) -> None:
         commands = {path: command for path, command in found.items() if command}
         if not commands or any(merging.has_markers(worktree.path / path) for path in found.keys() - commands.keys()):
             return
-        await git.on_paths("checkout", fork, paths=list(commands))
+        if not is_handed_back:
+            await git.on_paths("checkout", fork, paths=list(commands))
         lane.note("lock files", commands)
     lines = {
         path: f"cd {shlex.quote(f'./{PurePosixPath(path).parent}')} || exit\n{line}" for path, line in commands.items()
     }
     if red := describe_red(await run_in_worktree(lane, worktree, lines, "lock files")):
         raise for_the_agent(lane, "conflict", f"A lock file conflicted, and could not be written again.\n\n{red}")
+    # What no manifest asks for does not come back, such as an upgrade within the allowed range.
+    differing = await git.names("diff", "-z", "--name-only", "--no-renames", fork)
+    lost = [path for path in commands if path not in differing]
+    if lost and not is_handed_back:
+        with lane.write() as tx:
+            runs.note(tx, lane.run.id, memo, lane.key)
+        raise for_the_agent(
+            lane,
+            "conflict",
+            f"These lock files conflicted. Written again from {lane.board.base}'s version, they have none of your "
+            f"changes:\n{listed(lost)}\nMake those again that your work needs, such as an upgrade.",
+        )

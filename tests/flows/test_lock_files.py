@@ -1,0 +1,20 @@
+"""Writing a lock file again loses nobody's upgrade in silence."""
+
+import pytest
+
+from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_an_upgrade_that_is_only_in_the_lock_file_goes_back_to_the_agent_after_a_conflict(hub, herd, project):
+    hub.configure(lanes={"lock_files": {"deps.lock": "touch deps.lock"}})
+    project.commit({"deps.lock": "spade 1\n"})
+    project.git("push", "--quiet", "origin", "main")
+    project.script("build()\nwrite('deps.lock', open('deps.lock').read().replace('spade 1', 'spade 2'))")
+    await herd.start()
+    hub.push({"deps.lock": "rake 1\nspade 1\n"})
+    await herd.poll()
+    await hub.finish()
+    assert hub.on_origin("deps.lock") == "rake 1\nspade 2"
+    assert "deps.lock" in project.prompts()[1]
