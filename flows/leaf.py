@@ -15,9 +15,11 @@ from ..core.outcomes import Failed, Failure, Interrupted, Waiting, failed
 from ..core.pipeline import Step
 from ..core.text import plain
 from ..core.yaml_file import Document
+from ..tasks.awaiting import until_confirmed
 from ..tasks.call import Call
 from ..tasks.catalog import known_steps
 from ..tasks.hosting import got_through, parked_by
+from ..tasks.lane import Lane
 from ..tasks.masks import mask_of_errors
 from ..tasks.programs import stop_children
 from ..tasks.registry import StepKind
@@ -50,6 +52,8 @@ async def _outcome(step: Step, call: Call) -> Outcome:
             raise failed("error", f"{step.uses} needs a lane of a board.", "person")
         given = step.arguments if step.uses else {"run": step.run, "cwd": step.cwd}
         try:
+            if isinstance(call, Lane):
+                await until_confirmed(call)
             result = await kind.function(_arguments(kind, given, call), call)
         except Unreachable as outage:
             raise parked_by(call, outage) from None

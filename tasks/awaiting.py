@@ -54,14 +54,7 @@ async def look(lane: Lane) -> tuple[Standing, Inspection]:
     """Raises what there is to repair."""
     if failure := lane.recall("repair"):
         raise Failed(Failure.model_validate(failure))
-    record = _record(lane)
-    await fetch_base(lane)
-    await fetch_work(lane.services, lane.work, lane.work.head)
-    if record.shown.head != lane.work.head and not record.stale:
-        remote = (await connect(lane.services, lane.run.project)).remote
-        theirs = await (remote.fetch_pull(record.number) if record.shown.from_fork else remote.fetch(lane.branch))
-        if theirs not in (None, lane.work.head):
-            await follow(lane, str(theirs))
+    await _follow_pushes(lane)
     foreseen = await forge_of(lane).foresee(await unmoved_pull(lane))
     record = _record(lane)
     shown, base = record.shown, lane.board.base
@@ -80,6 +73,26 @@ async def look(lane: Lane) -> tuple[Standing, Inspection]:
     if isinstance(verdict, Repair):
         raise await _repair(lane, record, verdict)
     return verdict, foreseen
+
+
+async def until_confirmed(lane: Lane) -> None:
+    """Before any step of the work. The owner is asked about the newest head of a stranger's pull request."""
+    try:
+        await require_confirmation(lane, str(lane.work.head))
+    except Waiting:
+        await _follow_pushes(lane)
+        await require_confirmation(lane, str(lane.work.head))
+
+
+async def _follow_pushes(lane: Lane) -> None:
+    record = _record(lane)
+    await fetch_base(lane)
+    await fetch_work(lane.services, lane.work, lane.work.head)
+    if record.shown.head != lane.work.head and not record.stale:
+        remote = (await connect(lane.services, lane.run.project)).remote
+        theirs = await (remote.fetch_pull(record.number) if record.shown.from_fork else remote.fetch(lane.branch))
+        if theirs not in (None, lane.work.head):
+            await follow(lane, str(theirs))
 
 
 async def meanwhile(lane: Lane) -> float | None:

@@ -37,17 +37,19 @@ async def require_confirmation(lane: Lane, head: str) -> None:
         return
     if head != work.head:
         raise Failed(moved(head))
-    if (record := lane.pull) is None:
-        raise failed("error", "Its pull request is no longer open.", "person")
+    record = lane.pull
     with lane.read() as tx:
         known = tx.memos.find(run=lane.run.id, key=_memo(head))
     if known:
         warning = known.value
-    else:
+    elif record:
         host = (await connect(lane.services, lane.run.project)).host
         warning = await warning_for(host, await host.pull(record.number))
+    else:
+        lane.heed()
+        raise failed("error", "Its pull request is no longer open.", "person")
     with lane.write() as tx:
-        request = ask_to_confirm(tx, lane.run.id, head, warning, record.shown.url)
+        request = ask_to_confirm(tx, lane.run.id, head, warning, record.shown.url if record else "")
     if request is None or request.state == "approved":
         return
     if lane.setting.closing:

@@ -62,6 +62,38 @@ async def test_a_coordinator_cannot_have_the_branch_of_someone_without_write_acc
     assert (ran(), herd.inbox, hub.pull().state) == ("", [], "open")
 
 
+async def test_no_step_of_a_pipeline_of_ones_own_comes_before_the_confirmation(hub, herd, project, ran, tmp_path):
+    steps = f"name: land-branch\nsteps:\n  - run: echo step >> {tmp_path / 'ran'}\n  - uses: merge.wait\n"
+    project.pipeline(steps, "land-branch")
+    await herd.merge(offer(hub))
+    await herd.poll()
+    assert ran() == ""
+    hub.stage.push_to_fork(1, pushed := hub.push({"x": "2"}, "later"))
+    hub.stage.check(pushed, "test", "green")
+    await herd.poll()
+    assert [request.head for request in herd.inbox] == [pushed]
+    await herd.decide(herd.inbox[0])
+    await herd.poll()
+    await herd.approve_all()
+    assert (ran(), hub.pull().state) == ("step\n2", "merged")
+
+
+async def test_a_push_while_the_merge_is_on_hold_is_not_run_when_the_hold_goes(hub, herd, ran):
+    await herd.hold(reason="release")
+    await herd.merge(offer(hub))
+    await herd.approve_all()
+    await herd.poll()
+    hub.stage.push_to_fork(1, pushed := hub.push({"x": "2"}, "later"))
+    hub.stage.check(pushed, "test", "green")
+    await herd.poll()
+    await herd.hold(clear=True)
+    await herd.later(120)
+    assert (ran(), [request.head for request in herd.inbox]) == ("", [pushed])
+    hub.stage.close_by_hand(1)
+    await herd.poll()
+    assert (ran(), herd.inbox) == ("", [])
+
+
 async def test_a_forks_branch_does_not_stand_in_for_ours_of_the_same_name(hub, herd, ran):
     theirs = await herd.merge(offer(hub, branch="night"))
     hub.project.git("fetch", "--quiet", "--prune", cwd=hub.project.stage / "clone")
