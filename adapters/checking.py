@@ -66,6 +66,11 @@ async def content_rules(
     return rules
 
 
+def terms_for(checkout: Checkout, config: Config, changed: Sequence[str]) -> list[str]:
+    """The private terms, if a commit of these paths is published, and its message with it."""
+    return _terms(checkout, config) if published_among(changed, config.check.published) else []
+
+
 async def markdown_files(check: Checking, changes: Changes) -> dict[str, Versions]:
     """The changed ones that may be plans or boards."""
     paths = [path for path in changes.present if path.lower().endswith((".md", ".markdown"))]

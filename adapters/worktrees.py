@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +13,17 @@ from typing import Literal
 import psutil
 
 from ..core.errors import Refusal
+from ..core.file_rules import is_reproducible
 from ..core.text import one_line
 from . import submodules
 from .disk import write_atomically
 from .git import Git
+from .git_hooks import untracked_hooks
+from .git_shim import has_stashed
 
 Origin = Literal["copied", "generated"]
+_FIRST_TURN = "laneherd-first-turn"
+_CACHE_SIGNS = {"CACHEDIR.TAG", "pyvenv.cfg"}
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,14 @@ class OwnWorktree:
             await self.checkout.run("worktree", "add", "--quiet", "--force", self.path, target)
 
     async def furnish(self, patterns: Sequence[str]) -> None:
-        """Populate the submodules, and copy the owner's untracked files that match, or that .worktreeinclude lists."""
+        """Populate the submodules, and copy the owner's untracked hooks, and the untracked files that match or that
+        .worktreeinclude lists."""
         await submodules.populate(self.git, self.checkout)
         options = [f"--exclude={pattern}" for pattern in patterns]
         if not options and (self.checkout.cwd / ".worktreeinclude").is_file():
             options = ["--exclude-from=.worktreeinclude"]
         wanted = await self.checkout.names("ls-files", "-z", "--others", "--ignored", *options) if options else []
+        wanted = dict.fromkeys([*wanted, *await untracked_hooks(self.checkout)])
         # A name that ends in a slash is another repository.
         names = [name for name in wanted if not name.endswith("/") and not os.path.lexists(self.path / name)]
         # Noted first, from the original: after a crash in between, a copied secret must not look like work.
@@ -80,6 +87,11 @@ class OwnWorktree:
         new = set(await self.untracked_work()) - set(before)
         await self._note("generated", {name: _stamp(self.path / name) for name in new})
 
+    async def note_turn(self) -> None:
+        """Call before an agent's turn. What git ignores from the first one on may be the agent's work."""
+        if not (marker := await self.git.directory() / _FIRST_TURN).exists():
+            marker.touch()
+
     async def untracked_work(self) -> list[str]:
         copied, generated = await self._noted("copied"), await self._noted("generated")
         return [
@@ -107,6 +119,8 @@ class OwnWorktree:
             return f"it has uncommitted changes in {_some(hidden)}"
         if untracked := await self.untracked_work():
             return f"it has untracked files: {_some(untracked)}"
+        if has_stashed(await self.git.directory()):
+            return "its agent has left changes in its own stash"
         if inner := await submodules.with_changes(self.git):
             return f"it has uncommitted changes in its submodule {_some(inner)}"
         if inner := await submodules.with_own_work(self.git, self.checkout):
@@ -119,7 +133,8 @@ class OwnWorktree:
             return f"it is not on the branch {branch} any more"
         if unsaved := await self.unsaved():
             return unsaved
-        copied = await self._noted("copied")
+        # Husky writes its own files anew at every install.
+        copied = {name: stamp for name, stamp in (await self._noted("copied")).items() if ".husky/_/" not in name}
         if edited := [name for name, stamp in copied.items() if _stamp(self.path / name) not in (stamp, None)]:
             return f"a copied file was edited: {_some(edited)}"
         if (await self.git.directory() / "locked").exists():
@@ -133,9 +148,11 @@ class OwnWorktree:
         return None
 
     async def set_generated_aside(self, directory: Path) -> bool:
-        """Move what the commands left, and git does not ignore, to `directory`: it may be more than a by-product."""
+        """Move to `directory` what may be more than a by-product: the untracked files that the commands left, and
+        the ignored ones that were written after the install."""
         generated = await self._noted("generated")
         names = [n for n in await self.git.names("ls-files", "-z", "--others", "--exclude-standard") if n in generated]
+        names += await self._ignored_work()
         for name in names:
             (directory / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(self.path / name, directory / name)
@@ -173,6 +190,13 @@ class OwnWorktree:
                 for lock in (lock for lock, stamp in locks.items() if _stamp(lock) == stamp):
                     lock.unlink()
 
+    async def _ignored_work(self) -> list[str]:
+        marker, copied = await self.git.directory() / _FIRST_TURN, await self.copied()
+        since = marker.stat().st_ctime_ns if marker.exists() else 0
+        tops = await self.git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        files = await asyncio.to_thread(lambda: [file for top in tops for file in _outside_caches(self.path, top)])
+        return [n for n in dict.fromkeys(files) if n not in copied and (self.path / n).lstat().st_ctime_ns >= since]
+
     async def _hidden_edits(self) -> list[str]:
         """Status says nothing of a file that is marked skip-worktree or assume-unchanged."""
         marked = [entry[2:] for entry in await self.git.names("ls-files", "-z", "-v") if entry[0] in "Ssh"]
@@ -199,6 +223,17 @@ async def delete_branch(git: Git, branch: str, head: str) -> None:
     """Only while it still points at `head` and is checked out nowhere."""
     if await git.branch_head(branch) == head and all(worktree.branch != branch for worktree in await git.worktrees()):
         await git.run("update-ref", "-d", f"refs/heads/{branch}", head)
+
+
+def _outside_caches(root: Path, name: str) -> Iterator[str]:
+    path = root / name
+    if is_reproducible(name):
+        return
+    if path.is_symlink() or path.is_file():
+        yield name
+    elif path.is_dir() and _CACHE_SIGNS.isdisjoint(inside := [entry.name for entry in path.iterdir()]):
+        for entry in inside:
+            yield from _outside_caches(root, f"{name.rstrip('/')}/{entry}")
 
 
 def _stamp(file: Path) -> str | None:

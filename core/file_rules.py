@@ -28,6 +28,11 @@ def usual_output(path: str, has_manifest: Callable[[str], bool]) -> str | None:
     return None
 
 
+def is_reproducible(path: str) -> bool:
+    """Whether a name in it is one under which only tools write."""
+    return any((name in _OUTPUT and name != "dist") or name.endswith(_OUTPUT_ENDINGS) for name in path.split("/"))
+
+
 def is_asked_for(output: str, writes: Sequence[str]) -> bool:
     """Whether a Writes set spells out that directory's name."""
     return any(output.rpartition("/")[2] in pattern.split("/") for pattern in writes if not pattern.startswith("!"))
@@ -70,7 +75,7 @@ def published_among(paths: Sequence[str], published: Published) -> list[str]:
 
 def private_terms(terms: Sequence[str], files: Mapping[str, Versions | None]) -> Rule:
     """Only in what the change adds. None is a file that is too large to read. No message repeats a term."""
-    search = re.compile("|".join(re.escape(_folded(term)) for term in sorted(terms, key=len, reverse=True)))
+    search = _any_of(terms)
     faults: set[Problem] = set()
     for path, file in files.items():
         shown = search.sub("***", _folded(path)) if search.search(_folded(path)) else path
@@ -86,6 +91,23 @@ def private_terms(terms: Sequence[str], files: Mapping[str, Versions | None]) ->
                 faults |= {Problem(shown, line, message) for line in lines}
                 break
     return Rule("private terms", sorted(faults))
+
+
+def without_terms(terms: Sequence[str], text: str) -> str:
+    if not terms:
+        return text
+    search = _any_of(terms)
+
+    def hidden(line: str) -> str:
+        # Folding can change a line's length, and then only the folded line shows where the term is.
+        kept = re.sub(search.pattern, "***", line, flags=re.IGNORECASE)
+        return search.sub("***", _folded(kept)) if search.search(_folded(kept)) else kept
+
+    return "\n".join(map(hidden, text.split("\n")))
+
+
+def _any_of(terms: Sequence[str]) -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(_folded(term)) for term in sorted(terms, key=len, reverse=True)))
 
 
 def _new_hits(search: re.Pattern[str], before: str, after: str) -> list[int]:

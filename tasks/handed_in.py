@@ -10,9 +10,12 @@ from ..core.gate import moved
 from ..core.outcomes import Failed, failed
 from ..journal.runs import mark_merged, note
 from .commands import run_on_test_merge
+from .commit_hooks import require_hooks_passed
 from .hosting import connect
 from .landing_faults import require_whole
+from .landing_message import takes_number
 from .lane import Lane
+from .stash_guard import require_no_stash
 from .strangers import require_confirmation
 
 
@@ -37,6 +40,7 @@ def pull_of(lane: Lane, head: str | None = None) -> PullRequest:
         pending_plan=lane.pending_plan,
         hosted=board.hosted,
         number=record.number if record else None,
+        numbered=board.hosted and takes_number(lane),
         outside=work.outside,
         elsewhere=lane.run.host != lane.services.journal.here,
     )
@@ -68,6 +72,8 @@ async def _require_fit(lane: Lane, head: str) -> None:
         if tx.memos.find(run=lane.run.id, key=(memo := f"fit/{head}")):
             return
     await require_whole(lane, head)
+    await require_no_stash(lane, head)
+    await require_hooks_passed(lane, head)
     with lane.write() as tx:
         note(tx, lane.run.id, memo, True)
 

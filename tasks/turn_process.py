@@ -11,7 +11,7 @@ from ..adapters.agents.protocol import Agent, Broke, Finished, Halted, Limited, 
 from ..adapters.children import Child, Unstarted
 from ..adapters.profiles import with_skills
 from ..core.errors import Refusal
-from ..core.outcomes import Waiting
+from ..core.outcomes import Interrupted, Waiting
 from ..core.routing import Choice
 from ..core.text import plain
 from ..core.times import clock_time
@@ -22,6 +22,7 @@ from ..journal.transaction import Transaction
 from . import custody, dialogs
 from .call import Call, waiting_for
 from .programs import Environment, child, environment, heed_if_stopped, heed_in_flight
+from .stash_guard import StashGuard
 from .vitals import Monitor
 
 MAX_MESSAGE = 200_000
@@ -70,18 +71,26 @@ class Process:
         call = self.call
         program = child(call, self.name, custody.home_of(call.services, self._record()))
         agent = agent_for(self.choice.profile, program)
+        guard = await StashGuard.of(call, Path(self._record().directory))
         if isinstance(program.state(), Unstarted):
             await self._wait_for_its_time()
             if (told := program.kept(TOLD)) is None:
                 with call.write() as tx:
                     told = self._compose(tx, program, prompt).encode(errors="replace")
                 program.keep(TOLD, told)
-            turn = await self._turn(told.decode(), agent.patience)
+            turn = await self._turn(told.decode(), agent.patience, await guard.begin() if guard else {})
             call.note(runs.TURN_BEGUN, True)
             await asyncio.to_thread(agent.begin, turn)
         elif call.recall(f"{self.name}/interrupted"):
             await program.stop()
-        state = await self._follow(agent, program)
+        try:
+            state = await self._follow(agent, program, guard)
+        except (Waiting, Interrupted):
+            if guard:
+                await guard.mend()
+            raise
+        if guard:
+            await guard.mend()
         if isinstance(state, Broke):
             heed_if_stopped(call, program)
         if not isinstance(state, Finished):
@@ -126,10 +135,10 @@ class Process:
         said = [m.text if m.sender == "owner" else f"A message from the {m.sender}:\n{m.text}" for m in messages]
         return "\n\n".join(filter(None, ["" if prompt.is_filler and said else prompt.text, *said]))
 
-    async def _turn(self, text: str, patience: float | None) -> Turn:
+    async def _turn(self, text: str, patience: float | None, tracing: dict[str, str]) -> Turn:
         call, record = self.call, self._record()
         env, commands = await environment(call), call.config.commands
-        extra = {"LANEHERD_ASK_WAIT": str(patience or ""), "LANEHERD_RESUMED": "" if self.charge else "1"}
+        extra = {"LANEHERD_ASK_WAIT": str(patience or ""), "LANEHERD_RESUMED": "" if self.charge else "1", **tracing}
         seat, terminal = custody.seat_of(call.services, record), custody.terminal_of(call.services, record)
         if terminal and has_seat(self.choice.profile):
             try:
@@ -150,11 +159,13 @@ class Process:
             seat=seat.directory if terminal else None,
         )
 
-    async def _follow(self, agent: Agent, program: Child) -> Ended:
+    async def _follow(self, agent: Agent, program: Child, guard: StashGuard | None) -> Ended:
         call, monitor, had_dialogs = self.call, Monitor(self.call, self.agent, self.name), True
         while True:
             state = await asyncio.to_thread(agent.look)
             monitor.take(agent.vitals())
+            if guard:
+                await guard.look()
             if not isinstance(state, Working):
                 await self._yield_to_a_person(state)
                 return state

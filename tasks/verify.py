@@ -13,8 +13,9 @@ from ..core.file_rules import CACHES
 from ..core.handing_in import faults
 from ..core.outcomes import failed
 from ..core.rules import describe_broken, located
-from ..core.text import listed, quoted
+from ..core.text import listed
 from .commands import run_on_changes
+from .commit_hooks import hooks_of, pass_staged
 from .custody import leave_lane_alone
 from .decision_log import write_decisions
 from .history import fit_to_publish
@@ -24,6 +25,7 @@ from .lock_files import regenerate_lock_files
 from .registry import NoArguments, step
 from .remarks import leave_remarks
 from .repairing import for_the_agent, take_in_base
+from .stash_guard import require_no_stash
 from .unchanged import ends_unchanged
 
 
@@ -46,10 +48,11 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     head = await _commit(lane)
     head = lane.remember("head", lambda _: head)
     changes = await _changes(lane, head)
+    await require_no_stash(lane, head)
     rules = await apply_rules(lane.checkout, lane.config, changes, work.definition, in_lane=True)
     if found := await _faults(lane, changes, head) + describe_broken(rules):
         raise for_the_agent(lane, "verify", "\n\n".join(found))
-    head = await fit_to_publish(lane, changes.fork, head)
+    head = await fit_to_publish(lane, changes, head)
     leave_remarks(lane, "Warnings", [located(warning) for rule in rules for warning in rule.warnings])
     checks = await run_on_changes(lane, changes.paths)
     if red := describe_red(checks):
@@ -78,15 +81,14 @@ async def _commit(lane: Lane) -> str:
     await set_nested_aside(lane, worktree)
     await _leave_caches_out(lane)
     await worktree.stage()
+    if hooks := await hooks_of(lane):
+        await pass_staged(lane, hooks)
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
+        commit = [*(["-c", f"core.hooksPath={hooks}"] if hooks else []), "commit", "--quiet", "--no-verify", "--file=-"]
         try:
-            await (await git.as_author()).run("commit", "--quiet", "--file=-", input=lane.work.message.encode())
+            await (await git.as_author()).run(*commit, input=lane.work.message.encode())
         except GitError as error:
-            if "failed to write commit object" in error.output or "index.lock" in error.output:
-                raise lane.park(f"git cannot commit in {worktree.path}: {error.output}") from None
-            raise for_the_agent(
-                lane, "commit", f"git refused the commit. Its output, quoted:\n{quoted(error.output)}"
-            ) from None
+            raise lane.park(f"git cannot commit in {worktree.path}: {error.output}") from None
     return await git.tip(branch)
 
 

@@ -79,7 +79,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
             return Closed(removed=False, reason=reason)
         aside = lane.services.home.directory("leftovers") / lane.run.id
         if await worktree.set_generated_aside(aside):
-            lane.tell("aside", "worktree.leftovers", f"untracked files that the project's commands made are in {aside}")
+            lane.tell("aside", "worktree.leftovers", f"untracked and ignored files of its worktree are in {aside}")
         await worktree.remove()
     elif worktree and not worktree.path.exists():
         await worktree.unregister()

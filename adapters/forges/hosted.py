@@ -68,7 +68,9 @@ class HostedForge(Trial):
             return BaseMoved()
         self.confirm()
         title, _, body = pull.message.partition("\n")
-        refused = await connection.host.merge(pull.number, head, self.method, f"{title} (#{pull.number})", body.strip())
+        if pull.numbered:
+            title += f" (#{pull.number})"
+        refused = await connection.host.merge(pull.number, head, self.method, title, body.strip())
         if refused:
             return _unready(refused)
         if (commit := await self.merged_as(pull)) is None:

@@ -22,6 +22,8 @@ class PullRequest:
     """The commit with the plan that the work started from, while that waits to be merged."""
     hosted: bool = False
     number: int | None = None
+    numbered: bool = True
+    """A hosted forge's merge has that number at the end of its subject."""
     outside: Literal["named", "integration"] | None = None
     """Its branch is no lane's."""
     elsewhere: bool = False
