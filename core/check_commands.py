@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from .check_config import Checking
 from .config import Config
+from .dependents import reached_by
 from .errors import Problem
 from .packages import KINDS, Tree
 from .patterns import matching
 from .rules import Rule
+from .workspaces import covers_member
 
 # A shell's whole script is one argument, which Linux cuts off at 128 KiB.
 _MAX_FILES_LENGTH = 25_000
@@ -30,16 +32,11 @@ class Command:
         return self.kind in _SLOW
 
 
-def for_a_check(
-    config: Config, tree: Tree, changed: Sequence[str], plans: Sequence[str] = (), *, in_lane: bool = False
-) -> list[Command]:
+def for_a_check(config: Config, tree: Tree, changed: Sequence[str], plans: Sequence[str] = ()) -> list[Command]:
     """The quickest first. A command of the root runs for the files that no package's command answers for.
 
     Ticking a plan along with a package's work is no reason to run the whole repository's tests.
-    A lane runs this unasked, so a manifest that it has written must not give it a command that the config does not.
     """
-    if in_lane and not config.check.packages.in_lanes:
-        tree = Tree(tree.exists, tree.read, exclude=["*"])
     code = [path for path in changed if path not in plans] or changed
     kinds = [kind for kind in KINDS if not (kind == "lint" and config.check.lint_files)]
     commands = [*_over_files(config.check, tree, changed), *_of_packages(tree, code, kinds)]
@@ -53,8 +50,11 @@ def for_a_check(
 
 
 def for_a_lane(config: Config, tree: Tree, changed: Sequence[str]) -> list[dict[str, str]]:
-    """Two stages, by name: what installs packages, and the checks. The root's commands always run."""
-    of_packages = _of_packages(tree, changed, KINDS) if config.check.packages.in_lanes else []
+    """Two stages, by name: what installs packages, and the checks.
+
+    They are those of `for_a_check`, all of the root's, and those of the packages that the change reaches.
+    """
+    of_packages = [*_of_packages(tree, changed, KINDS), *_of_reached(config, tree, changed)]
     homes = {package.installed_in for command in of_packages if (package := tree.package(command.package or ""))}
     installs = {
         f"install in {home}": _in(home, package.commands["install"])
@@ -88,11 +88,6 @@ def install_for(config: Config, tree: Tree, command: Command) -> str | None:
     return own or config.commands.install
 
 
-def depends_on_paths(check: Checking) -> bool:
-    """Whether a lane may run more than the root's commands."""
-    return bool(check.checks or check.lint_files or check.packages.in_lanes)
-
-
 def own_checks(check: Checking, changed: Sequence[str]) -> dict[str, str]:
     wanted = [own for own in check.checks if not own.paths or matching(changed, own.paths)]
     return {f"check {own.name}": own.run for own in wanted if own.run}
@@ -104,6 +99,18 @@ def _of_packages(tree: Tree, changed: Sequence[str], kinds: Sequence[str]) -> li
         lines = {owner.directory: owner.commands[kind] for path in changed if (owner := tree.owner(path, kind))}
         commands += [Command(kind, f"{kind} in {place}", _in(place, lines[place]), place) for place in sorted(lines)]
     return commands
+
+
+def _of_reached(config: Config, tree: Tree, changed: Sequence[str]) -> list[Command]:
+    """Less those that the root's command runs anyway."""
+    roots, reached = config.commands.checks, reached_by(tree, changed, bool(config.commands.test))
+    return [
+        Command(kind, f"{kind} in {package.directory}", _in(package.directory, line), package.directory)
+        for kind in KINDS
+        for package in reached
+        if (line := package.commands.get(kind))
+        if package.installed_in or not covers_member(roots.get(kind, ""), line)
+    ]
 
 
 def _over_files(check: Checking, tree: Tree, changed: Sequence[str]) -> list[Command]:

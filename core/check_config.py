@@ -1,8 +1,8 @@
 """The `check` section of the config."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
-from pydantic import AfterValidator, AliasPath, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, AliasPath, BaseModel, BeforeValidator, Field, model_validator
 
 from .fields import Format, Shell, Word
 from .patterns import Patterns
@@ -83,7 +83,13 @@ class Published(Format):
 
 class Packages(Format):
     exclude: Patterns = Field(default=(), description="Directories that are no packages, though they have a manifest")
-    in_lanes: bool = Field(default=False, description="Lanes also install the touched packages and run their commands")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_the_switch(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "in_lanes" in given:
+            raise ValueError("lanes always run the commands of packages; delete in_lanes")
+        return cast(Any, given)
 
 
 class Plans(Format):

@@ -1,9 +1,10 @@
 """Which commands a repository's own files imply."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any, cast
+
+from .workspaces import GO, Read, cargo_test, is_berry, json_object, node_script, uv_members, uv_pytest
 
 _NODE = {
     "bun.lock": ("bun", "bun install --frozen-lockfile"),
@@ -12,47 +13,54 @@ _NODE = {
     "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
     "package-lock.json": ("npm", "npm ci"),
 }
-_PYTHON = {"uv.lock": ("uv run", "uv sync --locked"), "poetry.lock": ("poetry run", "poetry install")}
 _CHECKS = ("lint", "typecheck", "test")
-NODE_LOCKS, PYTHON_LOCKS = tuple(_NODE), tuple(_PYTHON)
+NODE_LOCKS, PYTHON_LOCKS = tuple(_NODE), ("uv.lock", "poetry.lock")
 
 
-def detect_commands(exists: Callable[[str], bool], read: Callable[[str], str]) -> dict[str, str]:
+def detect_commands(exists: Callable[[str], bool], read: Read) -> dict[str, str]:
     """`read` gives empty text for a missing file. A Makefile's targets win, as the project's own way in."""
-    commands: dict[str, str] = {}
-    if exists("go.mod"):
-        commands |= {"test": "go test ./..."}
+    found: list[dict[str, str]] = []
+    if exists("go.work") or exists("go.mod"):
+        found.append({"test": GO if exists("go.work") else "go test ./..."})
     if exists("Cargo.lock"):
-        commands |= {"test": "cargo test --locked"}
+        found.append({"test": cargo_test(read, "--locked")})
     if lock := next(filter(exists, _NODE), None):
-        tool, commands["install"] = _NODE[lock]
-        if tool == "yarn" and (exists(".yarnrc.yml") or is_berry(read("package.json"))):
-            commands["install"] = "yarn install --immutable"
-        commands |= script_commands(tool, read("package.json"))
-    if lock := next(filter(exists, _PYTHON), None):
-        run, install = _PYTHON[lock]
-        commands["install"] = " && ".join(filter(None, [commands.get("install"), install]))
-        if re.search(r"""["'\n]pytest\b(?!-)""", read("pyproject.toml")):
-            commands["test"] = f"{run} pytest"
+        tool, install = _NODE[lock]
+        if tool == "yarn" and (exists(".yarnrc.yml") or is_berry(read)):
+            install = "yarn install --immutable"
+        found.append({"install": install} | script_commands(tool, read))
+    if exists("uv.lock"):
+        found.append(uv_commands(read, "--locked"))
+    elif exists("poetry.lock"):
+        found.append({"install": "poetry install"} | ({"test": "poetry run pytest"} if _names_pytest(read) else {}))
+    return joined(*found) | make_commands(read)
+
+
+def joined(*ecosystems: dict[str, str]) -> dict[str, str]:
+    """A root with several languages has the commands of each."""
+    names = dict.fromkeys(name for commands in ecosystems for name in commands)
+    return {name: " && ".join(commands[name] for commands in ecosystems if name in commands) for name in names}
+
+
+def make_commands(read: Read) -> dict[str, str]:
     makefile = read("GNUmakefile") or read("makefile") or read("Makefile")
     targets = " ".join(re.findall(r"^([\w-][\w \t./-]*+):(?!:*=)", makefile, re.MULTILINE)).split()
-    return commands | {name: f"make {name}" for name in _CHECKS if name in targets}
+    return {name: f"make {name}" for name in _CHECKS if name in targets}
 
 
-def script_commands(tool: str, package: str) -> dict[str, str]:
-    scripts = _scripts(package)
-    return {name: f"{tool} run {name}" for name in (*_CHECKS, "dev") if name in scripts}
+def uv_commands(read: Read, *options: str) -> dict[str, str]:
+    install = " ".join(["uv sync", *options, *(["--all-packages"] if uv_members(read) else [])])
+    return {"install": install} | ({"test": uv_pytest(read)} if _names_pytest(read) else {})
 
 
-def is_berry(package: str) -> bool:
-    """Whether package.json asks for Yarn 2 or later."""
-    return re.search(r'"packageManager"\s*:\s*"yarn@(?![01]\.)', package) is not None
+def script_commands(tool: str, read: Read) -> dict[str, str]:
+    found = json_object(read("package.json")).get("scripts")
+    scripts = cast(dict[str, Any], found) if isinstance(found, dict) else {}
+    # `npm init` writes a test script that always fails.
+    names = [name for name in _CHECKS if name in scripts and "no test specified" not in str(scripts[name])]
+    commands = {name: node_script(tool, name, str(scripts[name]), read) for name in names}
+    return commands | ({"dev": f"{tool} run dev"} if "dev" in scripts else {})
 
 
-def _scripts(package: str) -> set[str]:
-    try:
-        scripts = cast(dict[str, Any], json.loads(package)["scripts"])
-        # `npm init` writes a test script that always fails.
-        return {name for name, command in scripts.items() if "no test specified" not in command}
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return set()
+def _names_pytest(read: Read) -> bool:
+    return re.search(r"""["'\n]pytest\b(?!-)""", read("pyproject.toml")) is not None

@@ -2,15 +2,13 @@
 
 import re
 import shlex
-import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any, cast
 
 from pathspec import GitIgnoreSpec
 
-from .detection import NODE_LOCKS, PYTHON_LOCKS, detect_commands, is_berry, script_commands
-
-Read = Callable[[str], str]
+from .detection import NODE_LOCKS, PYTHON_LOCKS, detect_commands, joined, make_commands, script_commands, uv_commands
+from .workspaces import Read, cargo_test, is_berry, toml_table, uv_members
 
 _WITHOUT_LOCK = {
     "npm": "npm install --no-package-lock",
@@ -31,38 +29,31 @@ _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 def guess_commands(files: Collection[str], read: Read) -> dict[str, str]:
     """Those that go over what `detect_commands` finds. `files` are all of the repository's."""
-    detected, guessed = detect_commands(files.__contains__, read), dict[str, str]()
-    installs = [detected.get("install")]
+    detected, guessed = detect_commands(files.__contains__, read), list[dict[str, str]]()
+    if "Cargo.toml" in files and "Cargo.lock" not in files:
+        guessed.append({"test": cargo_test(read)})
     if "package.json" in files and not any(lock in files for lock in NODE_LOCKS):
-        install, guessed = _node(read)
-        installs.append(install)
-    if "Cargo.toml" in files:
-        guessed = {"test": "cargo test"} | guessed
+        guessed.append(_node(read))
     # A test command that is there already would not use our environment.
-    if "test" not in detected | guessed and not any(lock in files for lock in PYTHON_LOCKS):
-        install, test = _python(files, read)
-        installs.append(install)
-        guessed |= {"test": test} if test else {}
-    guessed = {name: command for name, command in guessed.items() if name not in detected}
-    return ({"install": " && ".join(filter(None, installs))} if any(installs[1:]) else {}) | guessed
+    if "test" not in joined(detected, *guessed) and not any(lock in files for lock in PYTHON_LOCKS):
+        found = zip(("install", "test"), _python(files, read), strict=True)
+        guessed.append(uv_commands(read) if uv_members(read) else {name: line for name, line in found if line})
+    wanted = joined(*guessed).keys() - make_commands(read).keys()
+    return {name: line for name, line in joined(detected, *guessed).items() if name in wanted}
 
 
-def _node(read: Read) -> tuple[str, dict[str, str]]:
-    package = read("package.json")
-    named = re.search(r'"packageManager"\s*:\s*"(pnpm|yarn|bun)@', package)
-    tool = named[1] if named else "npm"
-    if is_berry(package):
-        return "yarn install --no-immutable", script_commands(tool, package)
+def _node(read: Read) -> dict[str, str]:
+    named = re.search(r'"packageManager"\s*:\s*"(pnpm|yarn|bun)@', read("package.json"))
+    if is_berry(read):
+        return {"install": "yarn install --no-immutable"} | script_commands("yarn", read)
+    tool = named[1] if named else "pnpm" if read("pnpm-workspace.yaml") else "npm"
     hiding = "" if _ignores(read, "node_modules/x") else f" && mkdir -p node_modules && {_hide('node_modules')}"
-    return _WITHOUT_LOCK[tool] + hiding, script_commands(tool, package)
+    return {"install": _WITHOUT_LOCK[tool] + hiding} | script_commands(tool, read)
 
 
 def _python(files: Collection[str], read: Read) -> tuple[str | None, str | None]:
     """The install and the test command."""
-    try:
-        pyproject = tomllib.loads(read("pyproject.toml"))
-    except (ValueError, RecursionError):
-        pyproject = {}
+    pyproject = toml_table(read("pyproject.toml"))
     requirements = [name for name in _REQUIREMENTS if name in files]
     settings = "\n".join(map(read, ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *requirements]))
     is_named = "pytest.ini" in files or re.search(r"\bpytest\b", settings) is not None

@@ -1,8 +1,9 @@
 """The packages of a monorepo, and whose commands answer for a changed file."""
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from .detection import NODE_LOCKS, PYTHON_LOCKS, detect_commands, script_commands
 from .patterns import matching
@@ -16,6 +17,10 @@ MANIFESTS = {
     "Makefile": (),
 }
 """With the lock files that the members of a workspace share."""
+READ = frozenset(
+    {*MANIFESTS, "GNUmakefile", "makefile", "pnpm-workspace.yaml", ".yarnrc.yml", "pytest.ini", "tox.ini", "setup.cfg"}
+)
+"""The files whose text decides on a command."""
 _SAMPLES = frozenset({"node_modules", "vendor", "fixtures", "__fixtures__", "testdata"})
 
 
@@ -34,7 +39,20 @@ class Tree:
     exists: Callable[[str], bool]
     read: Callable[[str], str]
     exclude: Sequence[str] = ()
+    files: Collection[str] = ()
+    """At least its manifests, where all packages are wanted."""
+    before: Self | None = None
+    """Without the change. Work cannot get past a package's command by taking it out of the manifest."""
     _known: dict[str, Package | None] = field(default_factory=dict[str, Package | None])
+
+    @property
+    def packages(self) -> list[Package]:
+        homes = {home for home, _, name in (file.rpartition("/") for file in self.files) if name in MANIFESTS}
+        return [*filter(None, map(self.package, sorted(homes)))]
+
+    def directory_around(self, path: str) -> str:
+        """That of the innermost package, or the root's."""
+        return next(filter(self.package, _above(path)), "")
 
     def has_manifest(self, directory: str) -> bool:
         return any(self.exists(posixpath.join(directory, name)) for name in MANIFESTS)
@@ -55,7 +73,11 @@ class Tree:
         if directory not in self._known:
             is_one = directory and not is_sample(directory) and self.has_manifest(directory)
             wanted = is_one and not matching([f"{directory}/package.json"], self.exclude)
-            self._known[directory] = self._detect(directory) if wanted else None
+            found = self._detect(directory) if wanted else None
+            if found and self.before and (earlier := self.before.package(directory)):
+                checks = {kind: line for kind, line in earlier.commands.items() if kind in KINDS}
+                found = replace(found, commands=checks | found.commands)
+            self._known[directory] = found
         return self._known[directory]
 
     def _detect(self, directory: str) -> Package:
@@ -70,8 +92,10 @@ class Tree:
         def place(name: str) -> str:
             return posixpath.join(homes.get(name, directory), name)
 
-        commands = detect_commands(lambda name: self.exists(place(name)), lambda name: self.read(place(name)))
-        commands = script_commands("npm", self.read(f"{directory}/package.json")) | commands
+        def read(name: str) -> str:
+            return self.read(place(name))
+
+        commands = script_commands("npm", read) | detect_commands(lambda name: self.exists(place(name)), read)
         return Package(directory, commands, max(homes.values(), key=len, default=directory))
 
     def _home(self, directory: str, locks: Sequence[str]) -> str | None:

@@ -1,23 +1,31 @@
 """Running the project's commands, in a lane's worktree or on a test merge."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
-from ..adapters.checking import tree_at
 from ..adapters.git import Git
 from ..adapters.home import Home
+from ..adapters.isolation import require_own_code
+from ..adapters.manifests import tree_in
 from ..adapters.worktrees import OwnWorktree
-from ..core.check_commands import depends_on_paths, for_a_lane
+from ..core.check_commands import for_a_lane
 from ..core.checks import Check, check_of
+from ..core.errors import Refusal
 from ..core.hashes import short_hash
+from ..core.text import listed
 from ..journal import leases
 from ..journal.records import GreenRecord
-from .acceptance import acceptance_for
+from .acceptance import stages_for
 from .call import Call
 from .lane import Lane
 from .programs import command, stop_children
 from .reruns import commands_to_rerun
+
+Afterwards = Callable[[str, Check], Awaitable[Check]]
+"""Gets a name that is unique to one run of a command, and its result."""
 
 
 async def run_in_worktree(
@@ -28,7 +36,10 @@ async def run_in_worktree(
 
 async def run_on_changes(lane: Lane, changed: Sequence[str]) -> tuple[Check, ...]:
     """In its worktree: the root's commands, and what the changed paths call for."""
-    tree = tree_at(lane.worktree.path, lane.config.check)
+    git = lane.checkout.git
+    head = await git.tip(lane.branch)
+    fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    tree = await tree_in(git, head, fork, lane.config.check.packages.exclude)
     installs, commands = for_a_lane(lane.config, tree, changed)
     return _without(installs, await _run_stages(lane, lane.worktree, [installs, commands], "lane"))
 
@@ -48,16 +59,12 @@ async def _run_stages(
 
 async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
     """In a clean checkout of `commit`. A tree that has passed the same commands is not checked again."""
-    config, commands, git = lane.config, lane.config.commands, lane.checkout.git
-    if lane.work.is_plan:
+    config, git = lane.config, lane.checkout.git
+    tree = str(await git.resolve(f"{commit}^{{tree}}"))
+    stages = await stages_for(lane, tree, await git.tip(lane.board.base_ref))
+    if not (stages.checks or stages.acceptance):
         return ()
-    acceptance = await acceptance_for(lane)
-    by_path = depends_on_paths(config.check)
-    if not (commands.checks or acceptance or by_path):
-        return ()
-    tree = await git.resolve(f"{commit}^{{tree}}")
-    settings = (commands.install, commands.checks, acceptance, config.lanes.env, *[config.check] * by_path)
-    id = short_hash(repr((lane.run.id, tree, *settings)))
+    id = short_hash(repr((lane.run.id, tree, stages, config.lanes.env, config.lanes.copied)))
     with lane.read() as tx:
         green = tx.greens.find(id=id)
     if green:
@@ -70,12 +77,10 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
         await discard_test_merge(lane.services.home, git, lane.run.id)
         await scratch.create(commit)
         await scratch.furnish(lane.config.lanes.copied)
+        lane.note(f"{id}/differing", await _differing(scratch, commit))
         lane.remember(f"{id}/checked-out", lambda _: True)
-    changed = await lane.changed(lane.work.head or commit) if by_path else []
-    installs, wanted = for_a_lane(config, tree_at(scratch.path, config.check), changed)
-    installs = commands.named("install") | installs
-    stages = [installs, wanted, acceptance] if wanted or acceptance else []
-    checks = _without(installs, await _run(lane, id, stages, scratch.path, lane.work.head or commit))
+    afterwards = partial(_keep_to_the_tree, lane, scratch, commit, lane.recall(f"{id}/differing"), stages.installs)
+    checks = _without(stages.installs, await _run(lane, id, stages, scratch.path, lane.work.head or commit, afterwards))
     await discard_test_merge(lane.services.home, git, lane.run.id)
     _keep_red(lane, checks)
     if all(check.green for check in checks):
@@ -87,6 +92,34 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
 async def discard_test_merge(home: Home, git: Git, run: str) -> None:
     """Nobody works there, so there is nothing to lose."""
     await OwnWorktree(git, _scratch(home, run)).discard()
+
+
+async def _keep_to_the_tree(
+    call: Call,
+    scratch: OwnWorktree,
+    commit: str,
+    from_the_start: Sequence[str],
+    installs: Mapping[str, str],
+    name: str,
+    check: Check,
+) -> Check:
+    """What a command does to tracked files is undone. A check that did so has judged other files than would land."""
+    if (changed := call.recall(f"{name}/changed")) is None:
+        changed = sorted(set(await _differing(scratch, commit)) - set(from_the_start))
+        # Also when there are none: entered again, the step would find what a later command is changing.
+        call.note(f"{name}/changed", changed)
+        if changed:
+            await scratch.git.run("reset", "--quiet", "--hard", commit)
+    if not (changed and check.green) or check.name in installs:
+        return check
+    output = f"It passed, but only after changing these files. Commit them as it leaves them:\n{listed(changed)}"
+    return check.model_copy(update={"exit_code": 1, "output": output})
+
+
+async def _differing(scratch: OwnWorktree, commit: str) -> list[str]:
+    """Even a fresh checkout can, by its line endings."""
+    options = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
+    return await scratch.git.names("-c", "diff.autoRefreshIndex=true", "diff", *options, commit, "--")
 
 
 def _without(installs: Mapping[str, str], checks: Sequence[Check]) -> tuple[Check, ...]:
@@ -105,32 +138,43 @@ def _scratch(home: Home, run: str) -> Path:
 
 
 async def _run(
-    call: Call, purpose: str, stages: Sequence[Mapping[str, str]], cwd: Path, head: str
+    call: Call,
+    purpose: str,
+    stages: Sequence[Mapping[str, str]],
+    cwd: Path,
+    head: str,
+    afterwards: Afterwards | None = None,
 ) -> tuple[Check, ...]:
     """A stage runs only if those before it are green."""
+
+    async def run(purpose: str, name: str, line: str) -> Check:
+        check = await _check(call, own := f"{purpose}/{short_hash(name + line)}", name, line, cwd)
+        check = await afterwards(own, check) if afterwards else check
+        return check if check.green else check.model_copy(update={"commit": head})
+
+    try:
+        await asyncio.to_thread(require_own_code, call.checkout.root, call.checkout.env, call.config.commands.install)
+    except Refusal as refusal:
+        raise call.park(f"{refusal.cause}; {refusal.next}") from None
     checks: list[Check] = []
     async with _command_slot(call):
         for number, commands in enumerate(stages):
-            ran = {name: await _check(call, purpose, name, line, cwd, head) for name, line in commands.items()}
+            ran = {name: await run(purpose, name, line) for name, line in commands.items()}
             red = [check for check in ran.values() if not check.green]
             again = commands_to_rerun(call, f"{purpose}/{number}", head, red)
             for check in (check for check in red if check.name in again):
-                ran[check.name] = await _check(call, f"{purpose}/again", check.name, commands[check.name], cwd, head)
+                ran[check.name] = await run(f"{purpose}/again", check.name, commands[check.name])
             checks += ran.values()
             if not all(check.green for check in checks):
                 break
     return tuple(checks)
 
 
-async def _check(call: Call, purpose: str, name: str, line: str, cwd: Path, head: str) -> Check:
+async def _check(call: Call, key: str, name: str, line: str, cwd: Path) -> Check:
     limit, argv = call.config.lanes.command_timeout, ["sh", "-c", f"exec 2>&1\n{line}"]
-    child, ended = await command(
-        call, f"{purpose}/{short_hash(name + line)}", argv, cwd, idempotent=True, timeout=limit
-    )
-    check = check_of(
-        name, line, ended.code, ended.seconds, child.stdout() + child.stderr(), limit if ended.timed_out else None
-    )
-    return check if check.green else check.model_copy(update={"commit": head})
+    child, ended = await command(call, key, argv, cwd, idempotent=True, timeout=limit)
+    output = child.stdout() + child.stderr()
+    return check_of(name, line, ended.code, ended.seconds, output, limit if ended.timed_out else None)
 
 
 @asynccontextmanager

@@ -1,8 +1,10 @@
 """What a long job gets of its caller's environment, and which secrets it must not show."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from ..adapters.environment import credentials_in, for_children, for_git
+from ..adapters.isolation import environment_in
 from ..adapters.masking import UNMISTAKABLE, Mask
 from ..core.errors import Refusal
 from ..core.expressions import secrets_in
@@ -16,7 +18,7 @@ _MASK = "LANEHERD_MASK_"
 
 
 def job_environment(
-    services: Services, project: str, run: str | None, given: Mapping[str, str], command: Sequence[str]
+    services: Services, project: str, run: str | None, given: Mapping[str, str], command: Sequence[str], cwd: Path
 ) -> Environment:
     """`run` is that of a calling lane, which keeps the secrets that its `env` has given it."""
     checkout = services.checkout(project)
@@ -34,6 +36,7 @@ def job_environment(
     _refuse_secrets_in(command, secrets)
 
     env = for_git(given) if run else for_children(given, names)
+    env = environment_in(cwd, checkout.root, env, [name for each in templates for name in each])
     # With the agent's name, what the job sees of other jobs would count as seen by the agent.
     env.pop("LANEHERD_AGENT", None)
     env |= {"LANEHERD_HOME": str(services.home.path), "LANEHERD_TOKEN": services.token_for(run) if run else _NOBODY}

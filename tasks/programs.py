@@ -1,5 +1,6 @@
 """A step's children: their environment, starting each once, and waiting for them."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import httpx
 
 from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
 from ..adapters.environment import credentials_in, for_children
+from ..adapters.isolation import environment_in
 from ..adapters.masking import Mask
 from ..core.expressions import render_text, secrets_in
 from ..core.hashes import short_hash
@@ -54,7 +56,7 @@ async def command(
     call: Call, name: str, argv: Sequence[str], cwd: Path, *, idempotent: bool, timeout: float | None = None
 ) -> tuple[Child, Exited]:
     async def start(program: Child) -> None:
-        env = await environment(call)
+        env = await environment(call, cwd)
         program.start(Launch(argv, cwd, env.values, env.mask, timeout))
 
     return await once(call, name, f"`{one_line(' '.join(argv))}`", start, idempotent=idempotent)
@@ -155,12 +157,14 @@ async def given_variables(call: Call) -> tuple[dict[str, str], dict[str, str]]:
     return own, secrets
 
 
-async def environment(call: Call) -> Environment:
+async def environment(call: Call, directory: Path | None = None) -> Environment:
+    """For a program that runs in `directory`, which is the step's own unless another is given."""
     own, secrets = await given_variables(call)
     # A secret may be only part of a value, as in a URL, and a job that the child starts has to mask it too.
     alone = {f"LANEHERD_MASK_{n}": value for n, value in enumerate(secrets.values()) if value not in own.values()}
     whole = [name for name, value in own.items() if value in secrets.values()]
     values = inherited(call) | _credentials(call) | call.variables() | own | alone
+    values = await asyncio.to_thread(environment_in, directory or call.directory, call.checkout.root, values, own)
     return Environment(
         values, frozenset([*alone, *whole]), frozenset(credentials_in(call.checkout.env, withheld(call)))
     )

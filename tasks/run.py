@@ -37,8 +37,8 @@ async def run_command(args: RunArgs, call: Call) -> Ran:
 
     async def start(child: Child) -> None:
         call.mind_budget()
-        env = await environment(call)
-        child.start(Launch(argv, call.directory / (args.cwd or ""), env.values, env.mask))
+        env = await environment(call, cwd := call.directory / (args.cwd or ""))
+        child.start(Launch(argv, cwd, env.values, env.mask))
 
     child, ended = await once(call, "run", shown, start, idempotent=call.setting.idempotent)
     stdout, stderr = child.stdout(), child.stderr()

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import get_args
@@ -14,6 +14,7 @@ from ..adapters.checking import apply_rules, tree_at
 from ..adapters.checkout import Checkout
 from ..adapters.foreground import run_check
 from ..adapters.git import Git
+from ..adapters.isolation import environment_in, require_own_code
 from ..core.check_commands import Command, for_a_check, install_for, untested_packages
 from ..core.config import Config
 from ..core.errors import Problem, Refusal
@@ -33,6 +34,7 @@ class Survey:
     config: Config
     base: str
     changes: Changes
+    env: Mapping[str, str]
     rules: Sequence[Rule] = ()
     commands: Sequence[Command] = ()
 
@@ -95,13 +97,16 @@ async def _survey(checkout: Checkout, base: str | None) -> Survey:
     name, fork = await _fork(checkout, config, git, base)
     changes = await Changes.so_far(git, fork)
     if not changes.paths:
-        return Survey(config, name, changes)
-    tree, in_lane = tree_at(git.cwd, config.check), "LANEHERD_TOKEN" in os.environ
-    rules = await apply_rules(checkout, config, changes, in_lane=in_lane)
+        return Survey(config, name, changes, {})
+    tree = tree_at(git.cwd, config.check)
+    rules = await apply_rules(checkout, config, changes, in_lane=False)
     plans = [path for rule in rules for path in rule.plans]
     if (untested := untested_packages(config, tree, [path for path in changes.paths if path not in plans])).warnings:
         rules.append(untested)
-    return Survey(config, name, changes, rules, for_a_check(config, tree, changes.paths, plans, in_lane=in_lane))
+    if git.cwd != checkout.root:
+        require_own_code(checkout.root, os.environ, config.commands.install)
+    env = environment_in(git.cwd, checkout.root, os.environ, config.lanes.env)
+    return Survey(config, name, changes, env, rules, for_a_check(config, tree, changes.paths, plans))
 
 
 async def _fork(checkout: Checkout, config: Config, git: Git, wanted: str | None) -> tuple[str, str]:
@@ -128,7 +133,7 @@ def _run(command: Command, survey: Survey, fast: bool) -> Result:
     usual = [signal.signal(each, lambda number, _: sys.exit(128 + number)) for each in ending]
     try:
         limit = survey.config.lanes.command_timeout
-        ran = run_check(command.name, command.line, survey.changes.git.cwd, os.environ, limit)
+        ran = run_check(command.name, command.line, survey.changes.git.cwd, survey.env, limit)
     finally:
         for each, handler in zip(ending, usual, strict=True):
             signal.signal(each, handler)

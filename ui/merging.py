@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from ..adapters import merging
 from ..adapters.api import Declined
+from ..adapters.manifests import tree_in
 from ..core.callers import Caller
-from ..core.check_commands import own_checks
+from ..core.check_commands import for_a_lane
 from ..core.errors import Refusal
 from ..core.forge_config import acceptance_commands
 from ..core.gate import Candidate, asks, checklist
@@ -141,16 +142,14 @@ async def _of_outside(
         forge = Situation(shown, base, config.merge.required_checks, config.watch, account)
         forge = replace(forge, has_base=await git.is_ancestor(tip, head), method=config.merge.method)
     asked = asks(config.approval, "merge", config.is_checked(bool(shown))) or bool(config.asking_paths(changed))
+    merge = await merging.merge(git, tip, change)
+    _, checks = for_a_lane(config, await tree_in(git, merge.tree, tip, config.check.packages.exclude), changed)
     candidate = Candidate(
         head=head,
         branch_head=head,
         hold=None,
-        conflicts=(await merging.merge(git, tip, change)).conflicts,
-        required=[
-            *config.commands.checks,
-            *own_checks(config.check, changed),
-            *acceptance_commands(config.merge.acceptance, changed),
-        ],
+        conflicts=merge.conflicts,
+        required=[*checks, *acceptance_commands(config.merge.acceptance, changed)],
         checks=None,
         needs_approval=asked or unapproved or config.merge.by == "person",
         approved=False,

@@ -11,7 +11,7 @@ from ..core.config import Config
 from ..core.config_values import Value, config_values
 from ..core.errors import Refusal
 from ..core.guessing import guess_commands
-from ..core.packages import MANIFESTS, Package, Tree
+from ..core.packages import Package, Tree
 from ..core.profile import BUILT_IN, Profile
 from .event_loop import run_async
 from .progress import progress
@@ -66,9 +66,7 @@ async def guessed_commands(checkout: Checkout) -> dict[str, str]:
 
 async def packages_in(checkout: Checkout, config: Config) -> list[Package]:
     files = await _own_files(checkout)
-    tree = Tree(files.__contains__, checkout.skim, config.check.packages.exclude)
-    homes = {home for home, _, name in (file.rpartition("/") for file in files) if name in MANIFESTS}
-    return [*filter(None, map(tree.package, sorted(homes)))]
+    return Tree(files.__contains__, checkout.skim, config.check.packages.exclude, files).packages
 
 
 async def _own_files(checkout: Checkout) -> set[str]:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from laneherd.adapters.files import BUILT_IN_PIPELINES
@@ -56,10 +58,9 @@ def test_plans_and_boards(before, after, expected):
     assert found(before, after) == expected
 
 
-def test_the_config_demands_or_waives_gates_and_a_lane_is_bound_by_its_own_plan_only():
+def test_the_config_demands_or_waives_gates():
     assert found(None, PLAIN, review_gates=True) == [("review gates", "failed", 3)]
     assert found(GATED, GATED + PAY, review_gates=False) == []
-    assert found(GATED, GATED + PAY, binding=["PLAN.md"]) == [("review gates", "warned", 10)]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +133,7 @@ API = {"test in my api": "cd './my api' && uv run pytest"}
 
 
 def tree(exclude=()):
-    return Tree(MONOREPO.__contains__, lambda path: MONOREPO.get(path, ""), exclude)
+    return Tree(MONOREPO.__contains__, lambda path: MONOREPO.get(path, ""), exclude, MONOREPO)
 
 
 @pytest.mark.parametrize(
@@ -150,14 +151,54 @@ def test_each_file_gets_its_packages_command_or_else_the_roots(changed, expected
     assert {each.name: each.line for each in for_a_check(config(**ROOT), tree(), changed, ["PLAN.md"])} == expected
 
 
-def test_a_lane_runs_packages_only_when_told_to_and_installs_those_with_a_lock_of_their_own():
-    changed, told = ["apps/web/a.ts", "my api/a.py"], config("check: {packages: {in_lanes: true}}", **ROOT)
-    assert for_a_lane(config(**ROOT), tree(), changed) == [{}, ROOT]
-    assert for_a_lane(told, tree(), changed) == [
+def test_a_lane_runs_the_roots_commands_and_the_packages_and_installs_those_with_a_lock_of_their_own():
+    changed = ["apps/web/a.ts", "my api/a.py"]
+    assert for_a_lane(config(**ROOT), tree(), changed) == [
         {"install in my api": "cd './my api' && uv sync --locked"},
         ROOT | WEB | API,
     ]
-    assert for_a_lane(told, tree(["apps/*"]), changed)[1] == ROOT | API
+    assert for_a_lane(config(**ROOT), tree(["apps/*"]), changed)[1] == ROOT | API
+
+
+def node(name, *needs):
+    return json.dumps({"name": name, "scripts": {"test": "x"}, "dependencies": dict.fromkeys(needs, "*")})
+
+
+LINKED = {
+    "package-lock.json": "",
+    "kit/package.json": node("@x/kit"),
+    "ui/package.json": node("@x/ui", "@x/kit"),
+    "app/package.json": node("@x/app", "@x/ui", "@x/app"),
+    "rs/Cargo.lock": "",
+    "rs/Cargo.toml": "[workspace]",
+    "rs/a/Cargo.toml": "[package]\nname = 'my_a'",
+    "rs/b/Cargo.toml": "[dependencies]\nmy_a.workspace = true",
+    "go/go.mod": "module x.org/go",
+    "svc/go.mod": "module x.org/svc\nrequire x.org/go v0.0.0",
+    "c/Makefile": "test: ../go/api.h ../../outside",
+}
+
+
+@pytest.mark.parametrize(
+    ("changed", "test", "expected"),
+    [
+        ("kit/a.js", None, "app kit ui"),
+        ("app/a.js", None, "app"),
+        ("kit/README.md", None, "kit"),
+        ("go/a.go", None, "c go svc"),
+        ("rs/a/lib.rs", None, "rs/a rs/b"),
+        ("rs/Cargo.lock", None, "rs rs/a rs/b"),
+        ("PLAN.md", None, ""),
+        ("proto/a.proto", None, "app c go kit rs rs/a rs/b svc ui"),
+        ("package-lock.json", "true", "app c kit ui"),
+        ("kit/a.js", "npm test --workspaces", "kit"),
+        ("kit/a.js", "cargo test --workspace", "app kit ui"),
+    ],
+)
+def test_a_lane_tests_each_package_that_its_change_reaches(changed, test, expected):
+    linked = Tree(LINKED.__contains__, lambda path: LINKED.get(path, ""), (), LINKED)
+    _, checks = for_a_lane(config(test=test), linked, [changed])
+    assert sorted(name.removeprefix("test in ") for name in checks if name != "test") == expected.split()
 
 
 @pytest.mark.parametrize(
@@ -194,6 +235,7 @@ def test_the_linter_gets_every_file_that_is_left_in_batches():
         ("checks: [{name: a, run: x}, {name: a, run: y}]", 'two checks are named "a"'),
         ("checks: [{name: a, run: ' '}]", "needs a command"),
         ("checks: [{name: a, run: 'x ${{ secrets.A }}'}]", "an expression inside a shell string"),
+        ("packages: {in_lanes: true}", "config.yaml:2: .*delete in_lanes"),
         ("published: {terms: ['']}", "an empty term"),
         ("generated: [{paths: [], by: x}]", "at least one path"),
     ],

@@ -1,6 +1,10 @@
+import json
+import subprocess
+
 import pytest
 
 from laneherd.core.detection import detect_commands
+from laneherd.core.guessing import guess_commands
 
 NPM = {"package-lock.json": "", "package.json": '{"scripts": {"lint": "eslint", "test": "echo no test specified"}}'}
 UV = {"uv.lock": "", "pyproject.toml": 'dev = ["pytest>=8"]'}
@@ -34,6 +38,7 @@ UV = {"uv.lock": "", "pyproject.toml": 'dev = ["pytest>=8"]'}
         ({"package.json": NPM["package.json"], "requirements.txt": "pytest", "Cargo.toml": ""}, {}),
         (UV, {"install": "uv sync --locked", "test": "uv run pytest"}),
         (NPM | UV, {"install": "npm ci && uv sync --locked", "lint": "npm run lint", "test": "uv run pytest"}),
+        ({"go.mod": "", "Cargo.lock": ""}, {"test": "go test ./... && cargo test --locked"}),
         (UV | {"Makefile": "install:\r\ntest: x\r\n"}, {"install": "uv sync --locked", "test": "make test"}),
         ({"GNUmakefile": "lint test: venv\n"}, {"lint": "make lint", "test": "make test"}),
         ({"Makefile": ".PHONY: test\ntest := 1\nlint ::= 2\n# typecheck:\n\techo test:\ntest-real:"}, {}),
@@ -41,3 +46,52 @@ UV = {"uv.lock": "", "pyproject.toml": 'dev = ["pytest>=8"]'}
 )
 def test_commands_follow_from_the_repositorys_files(files, commands):
     assert detect_commands(files.__contains__, lambda name: files.get(name, "")) == commands
+
+
+def workspace(test="jest", **more):
+    return {"package.json": json.dumps({"workspaces": ["p/*"], "scripts": {"test": test}, **more})}
+
+
+CARGO = {"Cargo.toml": "[package]\nname = 'a'\n[workspace]\nmembers = ['b']"}
+PNPM = {"package.json": '{"scripts": {"test": "jest"}}', "pnpm-workspace.yaml": "packages: [p/*]"}
+MEMBERS = "dev = ['pytest']\n[tool.uv.workspace]\nmembers = ['my p/*']\n"
+NPM_ALL = "npm run test --workspaces --if-present"
+
+
+@pytest.mark.parametrize(
+    ("files", "test"),
+    [
+        (CARGO | {"Cargo.lock": ""}, "cargo test --locked --workspace"),
+        (CARGO, "cargo test --workspace"),
+        ({"go.work": ""}, "go test $(go list -m -f '{{.Path}}/...')"),
+        (workspace() | {"package-lock.json": ""}, f"npm run test && {NPM_ALL}"),
+        (workspace(), f"npm run test && {NPM_ALL}"),
+        (workspace("turbo run test"), "npm run test"),
+        (workspace("turbo run test --filter=web"), f"npm run test && {NPM_ALL}"),
+        (workspace() | {"yarn.lock": ""}, f"yarn run test && {NPM_ALL}"),
+        (workspace(packageManager="yarn@4.1.0") | {"yarn.lock": ""}, "yarn workspaces foreach --all run test"),
+        (workspace() | {"bun.lock": ""}, "bun run test && bun run --filter '*' --if-present test"),
+        (PNPM | {"pnpm-lock.yaml": ""}, "pnpm run test && pnpm -r --if-present run test"),
+        (PNPM, "pnpm run test && pnpm -r --if-present run test"),
+        ({"pyproject.toml": MEMBERS, "uv.lock": ""}, "uv run --all-packages pytest"),
+        ({"pyproject.toml": MEMBERS}, "uv run --all-packages pytest"),
+    ],
+)
+def test_a_detected_or_guessed_command_covers_the_whole_workspace(files, test):
+    def read(name):
+        return files.get(name, "")
+
+    assert (detect_commands(files.__contains__, read) | guess_commands(files, read))["test"] == test
+
+
+@pytest.mark.parametrize(("member", "code"), [(0, 0), (5, 0), (1, 1)])
+def test_where_the_root_names_its_tests_each_member_of_a_uv_workspace_gets_a_run(tmp_path, member, code):
+    files = {"pyproject.toml": MEMBERS, "uv.lock": "", "pytest.ini": "testpaths = tests"}
+    for name, status in {".": 0, "my p/a": member, "my p/b": 0}.items():
+        (tmp_path / name).mkdir(parents=True, exist_ok=True)
+        (tmp_path / name / "pyproject.toml").write_text(str(status))
+    test = detect_commands(files.__contains__, lambda name: files.get(name, ""))["test"]
+    assert (
+        subprocess.run(["sh", "-c", f"uv() {{ return $(cat pyproject.toml); }}; {test}"], cwd=tmp_path).returncode
+        == code
+    )

@@ -132,7 +132,6 @@ async def test_verify_keeps_the_rules_and_runs_the_projects_own_checks_also_on_t
         ],
         "published": {"paths": "bed1/"},
         "generated": [{"paths": "web/dist/", "by": "make web"}],
-        "packages": {"in_lanes": True},
         "reviewers": [{"name": "plan", "paths": "pond/"}],
     }
     project.configure(check=check, approval="merge")

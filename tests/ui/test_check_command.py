@@ -105,12 +105,12 @@ def test_only_the_touched_package_is_tested(check, repo):
     assert (report["packages"], states(report)["test in a b"], states(report)["plans"]) == (["a b"], "passed", "passed")
 
 
-def test_a_lane_gets_no_command_from_a_manifest_unless_the_config_says_so(check, repo):
+def test_in_a_lane_it_demands_the_same(check, repo):
     repo.env["LANEHERD_TOKEN"] = "of a lane"
     repo.write({"x/Makefile": "test:\n\tfalse\n", "build/Dockerfile": "FROM x"})
     repo("add", "--all")
-    assert states(check("--json", commands={"test": "true"})) == {"build output": "warned", "test": "passed"}
-    assert states(check("--json", code=1, check={"packages": {"in_lanes": True}}))["test in x"] == "failed"
+    found = states(check("--json", code=1, commands={"test": "true"}))
+    assert found == {"build output": "failed", "test in x": "failed", "test": "passed"}
 
 
 def test_a_missing_program_points_to_the_install_and_an_untested_package_warns(check, repo):

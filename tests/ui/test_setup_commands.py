@@ -251,6 +251,6 @@ def test_init_names_what_is_still_missing(user):
     user.write({"web/package.json": '{"scripts": {"test": "jest"}}', "api/pyproject.toml": "", "api/test_a.py": ""})
     user.write({".jackherd/config.json": '{"terminal": {"adapter": "herdr"}}'})
     told = user.run("init")
-    for part in ("checks: web.", "in_lanes: true", "Nothing checks api", "terminal: headless", "Next: git commit"):
+    for part in ("checks: web.", "Lanes run them", "Nothing checks api", "terminal: headless", "Next: git commit"):
         assert part in told
     assert "pytest" not in told and "No test command" not in told

@@ -41,7 +41,7 @@ def examine(deep: bool, stage: Callable[[str], None]) -> list[Finding]:
         except Refusal as refusal:
             base = None
             found.append(Finding.refused("git", refusal))
-        found.extend([*files, repository.commands(config)])
+        found.extend([*files, await repository.commands(checkout, config)])
         stage("Asking the agents for their versions")
         found.extend([finding async for finding in programs.agents(checkout, config)])
         stage("Trying the secrets and the forge")

@@ -7,27 +7,34 @@ from tempfile import mkdtemp
 
 from ...adapters.checkout import Checkout
 from ...adapters.environment import credentials_in, for_children, for_git
+from ...adapters.isolation import environment_in, require_own_code
 from ...adapters.worktrees import OwnWorktree
 from ...core.config import Config
+from ...core.errors import Refusal
 from ...core.expressions import render_text, secrets_in
 from ...core.findings import Finding, error, ok, warning
+from ...core.packages import KINDS
+from ...core.text import one_line
+from ..surveying import packages_in
 from .trying import Tried, try_program
 
 SIGNING_LIMIT = 10
 _UNSIGNED = "set lanes.sign: false, or sign with a key that needs nobody"
 
 
-def commands(config: Config) -> Finding:
+async def commands(checkout: Checkout, config: Config) -> Finding:
+    try:
+        require_own_code(checkout.root, checkout.env, config.commands.install)
+    except Refusal as refusal:
+        return Finding.refused("commands", refusal, "error")
     if checks := config.commands.checks:
         return ok("commands", "; ".join(f"{name}: {line}" for name, line in checks.items()))
-    if config.check.checks or config.check.packages.in_lanes:
+    if config.check.checks:
         return ok("commands", "those under check in the config")
+    if checked := [each.directory for each in await packages_in(checkout, config) if each.commands.keys() & KINDS]:
+        return ok("commands", f"those of the packages {one_line(', '.join(checked), 100)}")
     text = "no test, lint or typecheck command is set or detected, so nothing here checks an agent's work"
-    return warning(
-        "commands",
-        text,
-        "laneherd init guesses one; else set commands.test, or in a monorepo check.packages.in_lanes: true",
-    )
+    return warning("commands", text, "laneherd init guesses one; else set commands.test")
 
 
 async def signing(checkout: Checkout, config: Config, base: str, deep: bool) -> Finding:
@@ -77,7 +84,8 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
         for name, line in lines.items():
             stage(f"In a fresh worktree: {line}")
             argv = ["sh", "-c", f"exec 2>&1\n{line}"]
-            tried = await try_program(argv, worktree.path, env, config.lanes.command_timeout, masked)
+            its = environment_in(worktree.path, checkout.root, env, own)
+            tried = await try_program(argv, worktree.path, its, config.lanes.command_timeout, masked)
             found.append(_verdict(name, tried, base))
             if found[-1].level == "error":
                 break

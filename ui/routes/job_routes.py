@@ -105,7 +105,7 @@ async def start(asked: Start, caller: Calling, services: Engine) -> JobView:
         await projects_for(services, caller, asked.directory) if run else [(await registered(services, asked)).id]
     )
     await drop_unrecorded(services, project)
-    env = job_environment(services, project, run, asked.env, asked.command)
+    env = job_environment(services, project, run, asked.env, asked.command, asked.directory)
     with services.journal.read() as tx:
         taken = {job.name for job in tx.long_jobs.all(project=project, run=run, state="running")}
         if asked.name in taken:

@@ -90,11 +90,11 @@ def _lacks(target: Target, done: SetUp) -> list[str]:
         other = f"terminal: headless in the profile {config.agents.default}" if headless else "agents.default"
         lacks.append(f"The agent cannot start, since {program} is not found. Install it, or set {other}.")
     if target.scope.root and not config.commands.checks:
-        lacks += _unchecked(done.packages, config.check.packages.in_lanes)
+        lacks += _unchecked(done.packages)
     return lacks
 
 
-def _unchecked(packages: Sequence[Package], in_lanes: bool) -> list[str]:
+def _unchecked(packages: Sequence[Package]) -> list[str]:
     """What to set where the root has no checks."""
 
     def names(some: Sequence[Package]) -> str:
@@ -103,8 +103,7 @@ def _unchecked(packages: Sequence[Package], in_lanes: bool) -> list[str]:
     checked = [each for each in packages if each.commands.keys() & KINDS]
     if not checked:
         return ["No test command was found. Set commands.test, so that the lanes' work is checked."]
-    pointer = f"Only packages have checks: {names(checked)}. For lanes to run them, set check.packages.in_lanes: true."
-    notes = [] if in_lanes else [pointer]
+    notes = [f"Only packages have checks: {names(checked)}. Lanes run them; without commands.test, every merge asks."]
     if bare := [each for each in checked if "install" not in each.commands and "npm run" in str(each.commands)]:
         notes.append(
             f"Without a lock file, nothing is installed in {names(bare)}. Commit one, or set commands.install."

@@ -1,0 +1,64 @@
+"""The small files that are made for a worktree: writing each only when it differs, and seeing that a source does."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+_LAUNCHER = "#!/bin/sh\n# Written by laneherd.\n"
+
+
+def stamp(path: Path | str) -> tuple[int, int, int] | None:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def keep(file: Path, text: str, mode: int = 0o644) -> None:
+    """Programs that run in the worktree may read it at any time. After a crash it is simply made again."""
+    content = os.fsencode(text)
+    with suppress(FileNotFoundError):
+        if file.read_bytes() == content:
+            return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{os.urandom(4).hex()}")
+    draft.write_bytes(content)
+    draft.chmod(mode)
+    draft.replace(file)
+
+
+def keep_link(link: Path, target: Path | str) -> None:
+    if not (link.is_symlink() and link.readlink() == Path(target)):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        (draft := link.with_name(f".{os.urandom(4).hex()}")).symlink_to(target)
+        draft.replace(link)
+
+
+def launcher(argv: Sequence[str | Path], script: str | None = None) -> str:
+    """Unlike a link, it leaves a program its own location, and no installer can write through it.
+
+    That of a Python `script` is one too, for `python $(which pytest)`.
+    """
+    line = f'{shlex.join(map(str, argv))} "$@"'
+    if script is None:
+        return f"{_LAUNCHER}exec {line}\n"
+    return f"{_LAUNCHER}'''exec' {line}\n' '''\nimport runpy\nrunpy.run_path({script!a}, run_name='__main__')\n"
+
+
+def keep_launchers(directory: Path, launchers: Mapping[str, str]) -> None:
+    """What the worktree's own commands have installed there stays."""
+    for name in {*launchers, *(file.name for file in directory.glob("[!.]*"))}:
+        file = directory / name
+        with suppress(FileNotFoundError):
+            if file.is_symlink() or file.is_dir():
+                continue
+            with file.open("rb") as present:
+                if present.read(len(_LAUNCHER)) != _LAUNCHER.encode():
+                    continue
+        if name in launchers:
+            keep(file, launchers[name], 0o755)
+        else:
+            file.unlink(missing_ok=True)

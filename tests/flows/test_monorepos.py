@@ -1,0 +1,58 @@
+"""A lane passes at least what `laneherd check` demands, and the test merge is the tree that lands."""
+
+import pytest
+
+from support.project import board_text, plan_text
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_tests_that_only_packages_have_run_in_the_lane_and_cannot_be_taken_out(herd, project):
+    app = "test: ../kit/size\n\t@grep -qx 1 ../kit/size\n"
+    kit = {"kit/Makefile": "test:\n\t@test ! -e weed\n", "kit/size": "1\n"}
+    project.commit({"PLAN.md": plan_text(1), "app/Makefile": app, "other/Makefile": "test:\n\tfalse\n"} | kit)
+    project.configure(commands={})
+    project.script(
+        f"""
+        tick()
+        write('kit/Makefile', 'all:\\n' if turn == 2 else {kit["kit/Makefile"]!r})
+        write('kit/size', '2\\n' if turn == 3 else '1\\n'); write('kit/new')
+        write('kit/weed') if turn == 1 else sh('rm -f kit/weed')
+        """
+    )
+    await herd.start()
+    [_, broken, taken_out, dependent], [request] = project.prompts(), herd.inbox
+    assert "The test in kit command" in broken and "No rule to make target" in taken_out
+    assert "The test in app command" in dependent and "test in app passed" in request.text
+
+
+async def test_a_packages_tests_run_on_the_test_merge_and_the_gate_requires_them(herd, project):
+    rows = board_text(("a", "1", "now"), ("b", "2", "now"))
+    project.commit({"PLAN.md": plan_text(2), "board.md": rows, "kit/Makefile": "test:\n\t@test ! -e 1 -o ! -e 2\n"})
+    project.configure(approval="merge")
+    project.script("tick(); write(f'kit/{phase}'); turn == 1 or hold()")
+    await herd.start("board.md")
+    first, second = sorted(herd.inbox, key=lambda request: request.lane)
+    assert "the queue runs test, test in kit" in [
+        item.reason for item in (await herd.merge("b", dry_run=True)).checklist
+    ]
+    await herd.decide(first)
+    await herd.decide(second, until=lambda: len(project.prompts("2")) == 2 or len(project.merges()) == 2)
+    assert len(project.merges()) == 1 and "The test in kit command" in project.prompts("2")[1]
+
+
+@pytest.mark.parametrize(
+    ("commands", "told"),
+    [
+        ({"install": "echo good > soil", "test": "grep -q good soil"}, "The test command"),
+        ({"lint": "echo good > soil", "test": "true"}, "only after changing these files"),
+    ],
+)
+async def test_no_command_passes_by_changing_tracked_files_on_the_test_merge(herd, project, commands, told):
+    project.commit({"soil": "good\n"})
+    project.git("switch", "--quiet", "--create", "sand")
+    project.commit({"soil": "bad\n"})
+    project.git("switch", "--quiet", "main")
+    project.configure(commands=commands)
+    await herd.merge("sand")
+    assert project.on_main("soil") == "good" and told in herd.inbox[0].text
