@@ -16,6 +16,8 @@ from .protocol import WHO, no_such_status, refuse_too_many
 Json = dict[str, Any]
 _FIELDS = "summary,description,status,resolution,labels,priority,parent,subtasks,issuelinks,issuetype,reporter"
 _STATES: dict[str, State] = {"new": "unstarted", "done": "done"}
+_INTERNAL = {"key": "sd.public.comment", "value": {"internal": True}}
+"""Else Jira Service Management shows a comment to the customer. `jsdPublic` only reports this, and cannot be set."""
 
 
 class Jira:
@@ -76,7 +78,7 @@ class Jira:
         await self._api.repeatable(lambda: self._api.send("PUT", f"issue/{key}", json={"update": {"labels": changes}}))
 
     async def comment(self, key: str, text: str, replacing: Comment | None) -> None:
-        path, body = f"issue/{key}/comment", {"body": adf_document(text)}
+        path, body = f"issue/{key}/comment", {"body": adf_document(text), "properties": [_INTERNAL]}
         if replacing:
             await self._api.repeatable(lambda: self._api.send("PUT", f"{path}/{replacing.id}", json=body))
         else:

@@ -31,6 +31,8 @@ class Issue:
     pull: str | None = None
     comments: list = field(default_factory=list)
     """Author and text, oldest first."""
+    internal: set = field(default_factory=set)
+    """The ids of those that a customer of Jira Service Management does not see."""
     history: list = field(default_factory=list)
     """The statuses that it was moved to, and the labels that it got."""
 
@@ -148,10 +150,17 @@ class JiraBoard(Fake):
                 return Answer({"comments": page, "startAt": start, "maxResults": PAGE, "total": len(comments)})
             case "POST", _, _, "comment":
                 issue.comments.append((ME, adf_text(asked.json["body"])))
+                self.set_audience(issue, self.numbered(issue)[-1][0], asked.json)
                 return Answer(self.comment(*self.numbered(issue)[-1]), 201)
             case "PUT", _, _, "comment", id:
                 self.edit(id, text := adf_text(asked.json["body"]))
+                self.set_audience(issue, id, asked.json)
                 return Answer(self.comment(id, ME, text))
+
+    def set_audience(self, issue, id, sent):
+        """`jsdPublic` is read-only. An edit without the property is taken at its worst: it makes the comment public."""
+        is_internal = {"key": "sd.public.comment", "value": {"internal": True}} in sent.get("properties", ())
+        (issue.internal.add if is_internal else issue.internal.discard)(id)
 
     def issue(self, issue):
         def brief(other):
@@ -186,7 +195,8 @@ class JiraBoard(Fake):
         return {"name": self.STATUSES[status][0], "statusCategory": {"key": self.STATUSES[status][1]}}
 
     def comment(self, id, author, text):
-        return {"id": id, "author": self.user(author), "body": adf_document(text)}
+        public = id not in self.issues[int(id) // 1000].internal
+        return {"id": id, "author": self.user(author), "body": adf_document(text), "jsdPublic": public}
 
     def user(self, name):
         return {"accountId": name.lower(), "displayName": name}
