@@ -1,11 +1,15 @@
 """What the kinds share in starting a program, and in telling how it has ended."""
 
+import subprocess
 import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ..masking import UNMISTAKABLE, Mask
 from .protocol import Turn
 
 _REASON_CHARACTERS = 2000
+_ANSWER_SECONDS = 15
 
 
 def driver_command(module: str) -> list[str]:
@@ -16,6 +20,18 @@ def driver_command(module: str) -> list[str]:
 def mask_of(turn: Turn, shortest: int = UNMISTAKABLE) -> Mask:
     """By default for a child that speaks JSON, which masking "true" or "12" would wreck."""
     return Mask([*(turn.env.get(name, "") for name in turn.secrets), *turn.withheld], shortest)
+
+
+def answer_to(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> tuple[str, str]:
+    """The standard output and error of a quick question to an agent's program. Empty if it gives no answer."""
+    try:
+        done = subprocess.run(
+            argv, env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", encoding="utf-8",
+            timeout=_ANSWER_SECONDS,
+        )  # fmt: skip
+    except (OSError, subprocess.TimeoutExpired):
+        return "", ""
+    return done.stdout, done.stderr
 
 
 def exit_reason(who: str, code: int, stderr: str) -> str:

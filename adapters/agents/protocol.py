@@ -180,6 +180,14 @@ class Agent(Protocol):
 
 
 @dataclass(frozen=True)
+class Payer:
+    text: str
+    """Such as "your Claude subscription"."""
+    advice: str | None = None
+    """What to do, if this is unlikely to be what the user wants."""
+
+
+@dataclass(frozen=True)
 class Kind:
     headless: type[Agent]
     in_pane: type[Agent]
@@ -189,3 +197,5 @@ class Kind:
     """Opens the turn's session for a person, with no prompt. The child is a place for files, and is never started."""
     own_session: Callable[[Mapping[str, str]], tuple[str, Vitals] | None] = lambda _: None
     """From the environment of a command that such an agent runs: that agent's session, and what its log says."""
+    payer: Callable[[Profile, Mapping[str, str], Path], Payer] | None = None
+    """What pays for a turn in this environment and checkout. It may ask the program, and never asks a model."""

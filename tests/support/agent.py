@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+if sys.argv[2:4] == ["auth", "status"]:
+    sys.exit("It has no login.")
 stage = Path(sys.argv[1])
 ticket = os.environ.get("LANEHERD_TICKET")
 phase = ticket or os.environ.get("LANEHERD_PHASES", "")

@@ -115,6 +115,7 @@ class ModelServer:
     def __init__(self, script):
         self.script = script
         self.asked = []
+        self.credentials = set()
         self.headers = {}
         self.usage = dict(USAGE)
         self.model = None
@@ -149,6 +150,8 @@ class ModelServer:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        sent = [self.headers.get(name, "").removeprefix("Bearer ") for name in ("x-api-key", "authorization")]
+        self.server.owner.credentials.update(filter(None, sent))
         if "count_tokens" in self.path:
             self._respond(200, "application/json", json.dumps({"input_tokens": 100}))
         elif isinstance(reply := self.server.answer(request), Outage):

@@ -10,6 +10,7 @@ from ...core.errors import Refusal
 from ...core.findings import TESTED, Finding, error, ok, version_finding, warning
 from ...core.profile import BUILT_IN, Profile
 from ...core.text import one_line
+from ..paying import payer_of
 from .trying import try_program
 
 _LIMIT = 30
@@ -41,6 +42,9 @@ async def agents(checkout: Checkout, config: Config) -> AsyncIterator[Finding]:
             yield (error if name in in_use else warning)(topic, f"{' '.join(argv)} {tried.fault}", "install it again")
         else:
             yield version_finding(topic, profile.kind, tried.output)
+            if payer := await payer_of(checkout, config, profile):
+                text = f"what pays: {payer.text}"
+                yield warning(topic, text, payer.advice) if payer.advice else ok(topic, text)
     for name in sorted(terminals & _VERSION_FLAGS.keys()):
         tried = await try_program([name, _VERSION_FLAGS[name]], checkout.root, env, _LIMIT)
         yield (

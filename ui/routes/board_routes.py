@@ -15,6 +15,7 @@ from ...journal.transaction import Transaction
 from .. import announcing, boards, reading
 from ..board_choice import Wish
 from ..forges import watch_from_now
+from ..paying import what_pays
 from ..projects import Arrival, boards_named, project_ids_at, projects_at, register, registered
 from ..views.forge_views import ForgeView, HoldView
 from ..views.read_model import board_view
@@ -74,7 +75,10 @@ async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[st
 
 @router.post("/boards/announce")
 async def announce(place: Start, caller: Calling, services: Engine) -> announcing.Announcement:
-    return announcing.announce(await _prospect(place, caller, services))
+    prospect = await _prospect(place, caller, services)
+    announcement = announcing.announce(prospect)
+    announcement.runs += await what_pays(services.checkout(prospect.project.id), prospect.config, prospect.choices)
+    return announcement
 
 
 @router.post("/boards/start")

@@ -5,5 +5,6 @@ from .headless import ClaudeAgent
 from .launching import interactive, unenforceable
 from .logs import own_session
 from .pane import ClaudeInPane
+from .paying import payer
 
-KIND = Kind(ClaudeAgent, ClaudeInPane, unenforceable, interactive, own_session)
+KIND = Kind(ClaudeAgent, ClaudeInPane, unenforceable, interactive, own_session, payer)

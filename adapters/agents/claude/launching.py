@@ -9,6 +9,7 @@ from ....core.profile import Profile
 from ...children import Child, Launch
 from ..launches import mask_of
 from ..protocol import Turn
+from .paying import without_a_declined_key
 from .settings import settings, unseen_local_settings
 
 _NESTED_SESSION = re.compile(
@@ -71,7 +72,7 @@ def launch(turn: Turn, child: Child, settings_file: Path, more: Sequence[str] = 
         **{name: value for name, value in turn.env.items() if not _NESTED_SESSION.fullmatch(name)},
         **unseen_local_settings(turn.checkout).env,
     }
-    return Launch([*argv, *more], turn.worktree, env, mask_of(turn))
+    return Launch([*argv, *more], turn.worktree, without_a_declined_key(env, child), mask_of(turn))
 
 
 def interactive(turn: Turn, child: Child) -> Launch:

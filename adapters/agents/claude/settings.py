@@ -17,6 +17,14 @@ from ..protocol import LANE_COMMANDS, Turn
 _SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|&&|\|\||<<|.""", re.DOTALL)
 _SEPARATORS = {"&&", "||", ";", "|", "&", "\n"}
 _NESTING = {"(", "`", "<<", "#"}
+_FIT_NO_TURN = (
+    # The work would be done somewhere else than in the lane's worktree.
+    *("EnterWorktree", "ExitWorktree", "Agent(isolation:worktree)", "Agent(isolation:remote)"),
+    # Their results come after the turn's end, when the process is gone.
+    *("ScheduleWakeup", "CronCreate", "CronDelete", "CronList", "Monitor", "Workflow", "TeamCreate", "TeamDelete"),
+    # They set other sessions to work, such as the owner's own, past the inbox and the budget.
+    *("RemoteTrigger", "SendMessage", "ListAgents"),
+)
 
 
 class _Rules(BaseModel):
@@ -44,7 +52,7 @@ def settings(turn: Turn, hooks: Mapping[str, Any] | None = None, readable: Path 
         *([_rule("Read", _path(readable))] if readable else []),
     ]
     # A rule that is only a tool's name takes the tool away.
-    chosen.permissions.deny += [*turn.profile.permissions.deny, *turn.profile.deny_tools]
+    chosen.permissions.deny += [*turn.profile.permissions.deny, *turn.profile.deny_tools, *_FIT_NO_TURN]
     for event, hook in (hooks or {}).items():
         chosen.hooks.setdefault(event, []).append({"hooks": [hook]})
     return chosen.model_dump_json(exclude={"env"})

@@ -2,7 +2,8 @@
 
 from ..protocol import Kind
 from .agent import CodexAgent
+from .paying import payer
 from .rollout import own_session
 from .settings import interactive, unenforceable
 
-KIND = Kind(CodexAgent, CodexAgent, unenforceable, interactive, own_session)
+KIND = Kind(CodexAgent, CodexAgent, unenforceable, interactive, own_session, payer)

@@ -88,6 +88,8 @@ def _overrides(profile: Profile) -> dict[str, object]:
         "allow_login_shell": False,
         # A snapshot is a file with the whole environment.
         "features.shell_snapshot": False,
+        # A goal makes Codex begin further turns by itself.
+        "features.goals": False,
         "features.default_mode_request_user_input": True,
         "suppress_unstable_features_warning": True,
         **({"model_reasoning_effort": profile.effort} if profile.effort else {}),

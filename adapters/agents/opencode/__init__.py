@@ -2,7 +2,8 @@
 
 from ..protocol import Kind
 from .agent import OpenCodeAgent, OpenCodeInPane
+from .paying import payer
 from .rules import unenforceable
 from .settings import interactive
 
-KIND = Kind(OpenCodeAgent, OpenCodeInPane, unenforceable, interactive)
+KIND = Kind(OpenCodeAgent, OpenCodeInPane, unenforceable, interactive, payer=payer)
