@@ -2,8 +2,10 @@
 
 import json
 import os
+import pwd
 import socket
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -41,7 +43,16 @@ class Home(NamedTuple):
 
     @classmethod
     def current(cls) -> Self:
-        return cls(Path(os.environ.get("LANEHERD_HOME") or _state_directory() / "laneherd").expanduser().resolve())
+        return cls.of(os.environ)
+
+    @classmethod
+    def of(cls, env: Mapping[str, str]) -> Self:
+        return cls(_expanded(Path(env["LANEHERD_HOME"]), env)) if env.get("LANEHERD_HOME") else cls.usual(env)
+
+    @classmethod
+    def usual(cls, env: Mapping[str, str]) -> Self:
+        """Where it is without LANEHERD_HOME."""
+        return cls(_expanded(_state_directory(env) / "laneherd", env))
 
     def directory(self, name: str) -> Path:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -79,8 +90,22 @@ class Home(NamedTuple):
         return claimed
 
 
-def _state_directory() -> Path:
+def _expanded(path: Path, env: Mapping[str, str]) -> Path:
+    if path.parts[:1] == ("~",):
+        return Path(env.get("HOME") or _accounts_directory(), *path.parts[1:]).resolve()
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
+
+
+def _accounts_directory() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        # A container may run as a user that it has no entry for.
+        return "/"
+
+
+def _state_directory(env: Mapping[str, str]) -> Path:
     """What platformdirs gives. Loading that would add a sixth to a hook's time."""
-    if (chosen := Path(os.environ.get("XDG_STATE_HOME", ""))).is_absolute():
+    if (chosen := Path(env.get("XDG_STATE_HOME", ""))).is_absolute():
         return chosen
     return Path("~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state")

@@ -21,6 +21,10 @@ class Repository(NamedTuple):
         return self.stored_id is not None
 
     @property
+    def linked_worktrees(self) -> list[Path]:
+        return [(file.parent / _line(file)).resolve().parent for file in self.git.glob("worktrees/*/gitdir")]
+
+    @property
     def uses_laneherd(self) -> bool:
         return self.is_registered or (self.root / ".laneherd").is_dir()
 

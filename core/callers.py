@@ -1,7 +1,7 @@
 """Who is calling, and what they may decide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from .errors import Refusal
@@ -16,6 +16,8 @@ ROUTES: tuple[str, ...] = get_args(Route)
 FAILURE_ANSWERS = ("retry", "skip", "abandon")
 ALWAYS = "always"
 """The answer of a permission that is allowed from now on."""
+UNNAMED = "unnamed"
+"""The name of a coordinator that has given none."""
 _YES = ("allow", "approve", "yes")
 _NO = ("deny", "reject", "no")
 
@@ -25,6 +27,8 @@ class Caller:
     kind: Literal["owner", "coordinator", "lane"]
     name: str = ""
     """A coordinator's name, or the id of a lane's run."""
+    sign: str = field(default="", compare=False)
+    """What has shown the command line that it runs in a lane."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}".strip()
@@ -35,7 +39,7 @@ class Decision:
     verdict: Verdict
     text: str
     by: Caller | str
-    """A string names the setting that decided."""
+    """A string names what decided where nobody did, such as a setting."""
     relay: str | None = None
     route: str = "command"
     delegation: int | None = None
@@ -55,7 +59,8 @@ class Authority:
 
 def refuse_lanes(caller: Caller, action: str) -> None:
     if caller.kind == "lane":
-        raise Refusal(f"a lane may not {action}", 'put it to the owner: laneherd ask "…"')
+        why = f" (this command is a lane's, since {caller.sign})" if caller.sign else ""
+        raise Refusal(f"a lane may not {action}{why}", 'put it to the owner: laneherd ask "…"')
 
 
 def decide(
@@ -80,6 +85,8 @@ def decide(
     if verb in ("approve", "always") and text:
         raise Refusal("an approval carries no words, so yours would be lost", "leave them out, or reject it with them")
     verdict, text = _meaning(id, kind, verb, text, options)
+    if route == "demo":
+        return Decision(verdict, text, "the demo", route=route)
     if caller.kind == "owner":
         return Decision(verdict, text, caller, route=route)
     if relay and relay.strip():

@@ -11,6 +11,7 @@ import psutil
 from ..adapters.agents import kind_named
 from ..adapters.agents.protocol import Turn
 from ..adapters.children import Child
+from ..adapters.engine_mark import mark_descendants
 from ..adapters.environment import for_children
 from ..core.errors import Refusal
 from ..core.profile import Profile
@@ -29,6 +30,7 @@ def attach_to(client: Client, name: str) -> None:
     turn = Turn("", profile, place, checkout, env, commands=tuple(found["commands"]), session=found["session"])
     interactive = kind_named(profile.kind).interactive
     assert interactive
+    mark_descendants(client.home)
     # Ctrl-C is the agent's. A handler, unlike ignoring it, is not inherited.
     signal.signal(signal.SIGINT, lambda number, frame: None)
     with tempfile.TemporaryDirectory() as scratch:

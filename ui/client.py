@@ -1,16 +1,17 @@
 """Calling the engine."""
 
-import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
-from ..adapters.home import Home
-from ..core.callers import Caller
+from ..adapters.home import Endpoints, Home
+from ..core.caller_signs import TOKEN
+from ..core.callers import UNNAMED, Caller
 from ..core.errors import Refusal
 from ..deployments.daemon import Daemon
+from .caller import caller_environment, local_caller
 from .wire import exchange
 
 T = TypeVar("T")
@@ -33,14 +34,6 @@ class NotUnderstood(Refusal):
     def __init__(self, path: str, status: int) -> None:
         cause = f"the engine answers {path} with {status}; it may be of another release"
         super().__init__(cause, "laneherd down, then laneherd up")
-
-
-def local_caller(coordinator: str | None = None) -> Caller:
-    """As far as the command line can tell, for what it refuses without asking the engine."""
-    if "LANEHERD_TOKEN" in os.environ:
-        return Caller("lane")
-    name = coordinator or os.environ.get("LANEHERD_COORDINATOR")
-    return Caller("coordinator", name) if name else Caller("owner")
 
 
 class Client:
@@ -81,10 +74,7 @@ class Client:
         # Whoever else listens on the engine's port gets no credential.
         if endpoints is None or not Daemon(self.home, "engine").pid():
             raise EngineDown
-        token = os.environ["LANEHERD_TOKEN"] if self._caller.kind == "lane" else endpoints.owner_token
-        headers = {"authorization": f"Bearer {quote(token) or '-'}"}
-        if self._caller.kind == "coordinator":
-            headers["laneherd-coordinator"] = quote(self._caller.name.strip() or "unnamed")
+        headers = _credentials(self._caller, endpoints, body)
         try:
             status, answer = exchange(endpoints.engine_port, method, path, headers, seconds, query, body)
         except OSError:
@@ -94,10 +84,27 @@ class Client:
         if status == 409:
             raise Refusal(**answer)
         if status == 401:
-            raise Refusal(answer["detail"], "outside a lane, unset LANEHERD_TOKEN")
+            if self._caller.kind == "lane":
+                raise Refusal(
+                    f"a lane may not call the engine without the credential of a run that is under way "
+                    f"(this command is a lane's, since {self._caller.sign})",
+                    "leave it to the owner, in a terminal of their own",
+                )
+            raise Refusal(answer["detail"], "laneherd down, then laneherd up")
         if status == 507:
             raise JournalDown(**answer)
         if status >= 500:
             # It is shutting down, and has cut a waiting call short.
             raise EngineDown
         raise NotUnderstood(path, status)
+
+
+def _credentials(caller: Caller, endpoints: Endpoints, body: Any) -> dict[str, str]:
+    if caller.kind == "lane":
+        token = caller_environment()[TOKEN]
+        return {"authorization": f"Bearer {quote(token) if token != endpoints.owner_token else '-'}"}
+    headers = {"authorization": f"Bearer {endpoints.owner_token}"}
+    # Whoever passes on the owner's words is not the owner.
+    if caller.kind == "coordinator" or (isinstance(body, dict) and cast(dict[str, Any], body).get("relay")):
+        headers["laneherd-coordinator"] = quote(caller.name.strip() or UNNAMED)
+    return headers

@@ -15,6 +15,7 @@ from contextlib import suppress
 import uvicorn
 from sqlalchemy.exc import OperationalError
 
+from ..adapters.engine_mark import mark_descendants
 from ..adapters.environment import JOURNAL_URL
 from ..adapters.home import LOOPBACK, Endpoints, Home
 from ..adapters.shared import read_shared
@@ -36,6 +37,7 @@ OPEN_FILES = 10_240
 def main() -> None:
     keep_small()
     home = Home.current()
+    mark_descendants(home)
     endpoints = home.endpoints()
     if endpoints is None:
         raise SystemExit("the engine is started by: laneherd up")

@@ -21,7 +21,8 @@ from ..core.sharing import Shared
 from ..core.text import one_line
 from ..deployments.daemon import Daemon
 from ..deployments.server import prefect_environment, start_lock, start_server
-from .client import Client, EngineDown, local_caller
+from .caller import caller_environment, local_caller
+from .client import Client, EngineDown
 from .under_way import refuse_while_own_journal_is_busy
 
 START_LIMIT = 300
@@ -79,9 +80,11 @@ def bring_down(home: Home) -> dict[str, int | None]:
 
 def arrival(directory: Path) -> dict[str, Any]:
     """What the engine is told of the caller. A variable that is not text cannot be handed over."""
+    if local_caller().kind != "lane":
+        refuse_lanes(local_caller(changing=directory), "bring its own repository into another home")
     env = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in caller_environment().items()
         if (name + value).encode(errors="ignore") == os.fsencode(name + value)
     }
     return {"directory": str(directory), "env": env}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..core.callers import Caller
+from ..core.callers import UNNAMED, Caller
 from ..journal import events
 from ..journal.records import CursorRecord, EventRecord
 from ..journal.transaction import Transaction
@@ -34,4 +34,5 @@ def is_last_status(tx: Transaction, caller: Caller, projects: Sequence[str], dig
 
 
 def _reader(caller: Caller) -> str:
-    return f"watch {caller}"
+    """A chat that gives no name reads on where the owner's `watch` has stopped."""
+    return "watch owner" if caller.name == UNNAMED else f"watch {caller}"

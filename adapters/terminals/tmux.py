@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...core.errors import Refusal
 from ...core.text import one_line, plain, slug
+from ..engine_mark import without_mark
 from ..home import Home
 from . import NoPane, caller_marks, no_directory
 from .protocol import Sighting
@@ -136,7 +137,8 @@ class Tmux:
         raise Refusal(f"tmux failed: {said}", "check that tmux 3.2 or later works for this user")
 
     def _try(self, words: Sequence[str], given: str) -> subprocess.CompletedProcess[bytes]:
-        argv = [*self._tmux(), *words]
+        # This may start the server, in whose panes the owner works too.
+        argv = without_mark([*self._tmux(), *words])
         try:
             return subprocess.run(
                 argv, cwd="/", env=self._env, input=given.encode(), capture_output=True, timeout=_PATIENCE

@@ -12,7 +12,8 @@ from typer import Argument, BadParameter, Option, Typer
 
 from ...core.errors import Refusal
 from ...core.text import one_line, plain
-from ..client import Client, local_caller
+from ..caller import local_caller
+from ..client import Client
 from ..output import Data, agent_text, show, table
 from .options import As, Budget, Json, Until, limits
 

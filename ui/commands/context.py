@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from ..client import Client, local_caller
+from ..caller import caller_environment, local_caller
+from ..client import Client
 from ..output import Data, context_text, show, table
 from .options import As, Json
 
@@ -21,7 +22,7 @@ def context(
     if name is None and (own := tell_own_context(client)):
         show(own, context_text(own), as_json)
         return
-    found = client.get("/context", directory=Path.cwd(), name=name, own=os.environ.get("LANEHERD_AGENT"))
+    found = client.get("/context", directory=Path.cwd(), name=name, own=caller_environment().get("LANEHERD_AGENT"))
     if found and (name or local_caller().kind == "lane"):
         [reading] = found.values()
         show(reading, context_text(reading), as_json)

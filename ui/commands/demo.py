@@ -10,7 +10,8 @@ from typer import Abort, Option
 
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
-from ..client import Client, local_caller
+from ..caller import local_caller
+from ..client import Client
 from ..output import Data, board_text, event_text, say, show
 from .board import begin, follow, refuse_unfinished
 from .inbox import ask_the_person, decide
@@ -50,7 +51,7 @@ def demo(
         if event["kind"].startswith("request."):
             for request in client.get("/requests", directory=root):
                 if event["text"].startswith(f"request {request['id']}:"):
-                    _settle(client, request, yes or as_json or not sys.stdin.isatty())
+                    _settle(client, request, yes or as_json or not (sys.stdin.isatty() and client.is_owner))
 
     try:
         board = follow(client, started, on_event)
@@ -80,8 +81,7 @@ def _settle(client: Client, request: Data, unattended: bool) -> None:
         }[kind]
     else:
         verb, text = ask_the_person(request)
-    relay = "run the demo" if local_caller().kind == "coordinator" else None
     try:
-        decide(client, request["id"], verb, text, relay, "demo" if unattended else "command")
+        decide(client, request["id"], verb, text, route="demo" if unattended else "command")
     except Refusal as refusal:
         say(f"{refusal.cause}\nNext: {refusal.next}")

@@ -7,7 +7,7 @@ from typer import Option
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import counted, one_line
-from ..client import local_caller
+from ..caller import local_caller
 from ..output import show, table
 from ..progress import progress
 from .options import Json

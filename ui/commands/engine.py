@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ...adapters.home import Endpoints, Home
 from ...core.callers import refuse_lanes
+from ...core.errors import Refusal
 from ...deployments.daemon import Daemon
-from ..client import Client, EngineDown, local_caller
+from ..caller import local_caller
+from ..client import Client, EngineDown
 from ..output import show
 from .options import Json
 
@@ -19,7 +21,9 @@ def up(as_json: Json = False) -> None:
 
     client = Client()
     endpoints, pids = bring_up(client)
-    for root in client.post("/projects", arrival(Path.cwd())):
+    # A herd inside a lane is for other repositories than the lane's own.
+    here = client.home.path if local_caller(changing=Path.cwd()).kind == "lane" else Path.cwd()
+    for root in client.post("/projects", arrival(here)):
         print(f"{root} goes on in the engine's own environment, until you run laneherd up there.", file=sys.stderr)
     data = {"url": endpoints.server_url, "engine_url": endpoints.engine_url, "pids": pids}
     show(data, f"The engine is running. Prefect's UI is at {endpoints.server_url}; laneherd ui opens it.", as_json)
@@ -54,7 +58,9 @@ def ui(as_json: Json = False) -> None:
 
 
 def _running_server() -> Endpoints:
-    refuse_lanes(local_caller(), "have the Prefect server's credential")
+    refuse_lanes(caller := local_caller(), "have the Prefect server's credential")
+    if caller.kind != "owner":
+        raise Refusal("Prefect's forms decide as the owner, so no coordinator gets its credential", "ask the owner")
     home = Home.current()
     endpoints = home.endpoints()
     if endpoints and endpoints.shared_server:

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter
 from ...core.callers import refuse_lanes
 from ...core.errors import NoRepository, Refusal
 from ...core.text import one_line, plain
-from ..client import local_caller
+from ..caller import local_caller
 from ..hooks import HOOKS, run_hook
 from ..output import show
 from .options import As, Json

@@ -1,6 +1,5 @@
 """inbox, approve, reject, answer, ack and ask."""
 
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -15,7 +14,8 @@ from typer import Argument, Option, confirm, prompt
 from ...core.errors import Refusal
 from ...core.reports import with_effect
 from ...core.text import plain
-from ..client import Client, EngineDown, local_caller
+from ..caller import caller_environment, local_caller
+from ..client import Client, EngineDown
 from ..output import Data, request_text, show
 from .options import As, Everywhere, Json, Relay
 
@@ -110,7 +110,7 @@ def choices_in(text: str) -> list[str]:
 def put(asked: Data, wait: float | None, coordinator: str | None, as_json: bool) -> None:
     """Wait for the answer, and print it."""
     client = Client(coordinator)
-    asked["step"] = os.environ.get("LANEHERD_STEP", "")
+    asked["step"] = caller_environment().get("LANEHERD_STEP", "")
     deadline = time.monotonic() + (float("inf") if wait is None else wait)
 
     def poll() -> Data:

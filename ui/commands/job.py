@@ -11,7 +11,8 @@ from typer import Argument, BadParameter, Option, Typer
 
 from ...core.text import one_line
 from ...core.times import clock_time
-from ..client import Client, local_caller
+from ..caller import caller_environment, local_caller
+from ..client import Client
 from ..output import Data, show, table
 from .options import As, Json, usage_of
 
@@ -88,7 +89,7 @@ def stop(name: Job, coordinator: As = None, as_json: Json = False) -> None:
 
 
 def _ask(verb: str, name: str | None, coordinator: str | None, **more: object) -> Any:
-    asked = {"directory": str(Path.cwd()), "job": name, "agent": os.environ.get("LANEHERD_AGENT"), **more}
+    asked = {"directory": str(Path.cwd()), "job": name, "agent": caller_environment().get("LANEHERD_AGENT"), **more}
     return Client(coordinator).post(f"/jobs/{verb}", asked)
 
 

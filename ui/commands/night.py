@@ -1,6 +1,5 @@
 """queue and wake."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option, Typer
 
 from ...core.text import one_line
+from ..caller import caller_environment
 from ..client import Client
 from ..output import show, table
 from .options import Json
@@ -77,7 +77,7 @@ def wake(
         show(Client().post(f"/wake-ups/{cancel}/cancel"), f"Wake-up {cancel} is cancelled.", as_json)
     elif prompt and delay:
         alarm = Client().post(
-            "/wake-ups", {"step": os.environ.get("LANEHERD_STEP", ""), "delay": delay, "prompt": prompt}
+            "/wake-ups", {"step": caller_environment().get("LANEHERD_STEP", ""), "delay": delay, "prompt": prompt}
         )
         show(alarm, f"Wake-up {alarm['id']} is set for {alarm['time']}. End your turn now.", as_json)
     else:

@@ -17,7 +17,7 @@ from ...adapters.terminals import pane_id, terminal_named, usual_terminal, wait_
 from ...adapters.terminals.protocol import Terminal
 from ...core.errors import Refusal
 from ...core.text import one_line, plain
-from ..client import local_caller
+from ..caller import caller_environment, local_caller
 from ..output import show
 from .options import Json
 
@@ -52,7 +52,7 @@ def run(
     terminal = _terminal(where)
     if id is None:
         id = terminal.open(title or command.split()[0], Path.cwd())
-        write_atomically(_typed_file(id).with_suffix(".opener"), os.environ.get("LANEHERD_RUN", ""))
+        write_atomically(_typed_file(id).with_suffix(".opener"), caller_environment().get("LANEHERD_RUN", ""))
         wait_for_shell(terminal, id)
     else:
         id = _plain_pane(terminal, id, _MESSAGE)
@@ -168,7 +168,7 @@ def _seconds(duration: str) -> float:
 
 
 def _terminal(where: Program | None) -> Terminal:
-    return terminal_named(where or usual_terminal(os.environ), Home.current(), os.environ)
+    return terminal_named(where or usual_terminal(os.environ), Home.current(), caller_environment())
 
 
 def _plain_pane(terminal: Terminal, written: str, instead: str) -> str:
@@ -178,7 +178,7 @@ def _plain_pane(terminal: Terminal, written: str, instead: str) -> str:
     if id in seats or any(agent.pane == id for agent in terminal.agents()):
         raise Refusal(f"the pane {one_line(written, 60)} is an agent's", instead)
     opener = _typed_file(id).with_suffix(".opener")
-    is_own = opener.exists() and opener.read_text() == os.environ.get("LANEHERD_RUN")
+    is_own = opener.exists() and opener.read_text() == caller_environment().get("LANEHERD_RUN")
     if local_caller().kind == "lane" and not is_own and terminal.exists(id):
         raise Refusal("a lane may use only the panes that it has opened", 'laneherd pane run "…"')
     return id

@@ -10,7 +10,7 @@ from ...adapters.home import Home
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...deployments.daemon import Daemon
-from ..client import local_caller
+from ..caller import local_caller
 from ..output import show
 from .options import Json
 
@@ -24,7 +24,7 @@ def install(as_json: Json = False) -> None:
     from ...adapters.sealed_files import write_sealed
     from ...core.login_units import Login
 
-    refuse_lanes(local_caller(), "install the service")
+    refuse_lanes(local_caller(changing=Path.home()), "install the service")
     manager, home = service_manager(), Home.current()
     variables = {"LANEHERD_HOME": str(home.path)}
     if config := os.environ.get("XDG_CONFIG_HOME"):
@@ -66,7 +66,7 @@ def uninstall(as_json: Json = False) -> None:
     from ...adapters.login_service import service_manager
     from ...adapters.sealed_files import standing
 
-    refuse_lanes(local_caller(), "remove the service")
+    refuse_lanes(local_caller(changing=Path.home()), "remove the service")
     manager = service_manager()
     if (found := standing(manager.file)) == "edited":
         by_hand = f"run systemctl --user disable {manager.file.name}, and " * (manager.name == "systemd")

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import plain
-from ..client import local_caller
+from ..caller import local_caller
 from ..output import show
 from .options import Json
 
@@ -32,7 +32,7 @@ def init(
     from ..setting_up import set_up, target_of
     from ..views.setup_views import set_up_data, set_up_text
 
-    refuse_lanes(local_caller(), "set laneherd up")
+    refuse_lanes(local_caller(changing=Path.home() if for_user else Path.cwd()), "set laneherd up")
     target = target_of("init", for_user)
     done = set_up(target, True if yes and hooks is None else hooks, may_ask=sys.stdin.isatty() and not (yes or as_json))
     show(set_up_data(target, done), set_up_text(target, done), as_json)
@@ -71,7 +71,8 @@ def uninstall(for_user: ForUser = False, as_json: Json = False) -> None:
     from ..setting_up import take_down, target_of
     from ..views.setup_views import changes_data, changes_text
 
-    refuse_lanes(caller := local_caller(), "remove laneherd's files")
+    caller = local_caller(changing=Path.home() if for_user else Path.cwd())
+    refuse_lanes(caller, "remove laneherd's files")
     if caller.kind != "owner":
         raise Refusal("a coordinator may not remove laneherd's files", "leave that to the owner")
     target = target_of("uninstall", for_user)

@@ -60,10 +60,10 @@ def sync(
     """Bring the installed skills up to date. An edited file stays, and the new version lands beside it."""
     from ...adapters.kit.scope import Scope
     from ...adapters.kit.skills import installed_kinds, sync_skills
-    from ..client import local_caller
+    from ..caller import local_caller
     from ..here import require_checkout
 
-    if local_caller().kind == "lane":
+    if local_caller(changing=Path.home() if for_user else Path.cwd()).kind == "lane":
         raise Refusal("a lane may not sync skills, which are outside its worktree", "leave that to the owner")
     checkout = None if for_user else require_checkout("laneherd sync --global")
     scope = Scope(checkout.root if checkout else None, os.environ)

@@ -10,7 +10,8 @@ from typer import Argument, BadParameter, Option, Typer
 from ...core.callers import decide, refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import counted, natural
-from ..client import Client, EngineDown, local_caller
+from ..caller import local_caller
+from ..client import Client, EngineDown
 from ..output import Data, show, table
 from .options import As, Json, Relay, Root
 
@@ -93,7 +94,13 @@ def set_(
     if id not in (planning := files.read()).unread:
         planning.task(id)
     file, before = files.layout.task_file(id), planning.tasks[id].status if id in planning.tasks else None
-    _permit(coordinator, relay, "check" if status == "done" != before else None, f"Mark the task {id} as checked")
+    _permit(
+        files.root,
+        coordinator,
+        relay,
+        "check" if status == "done" != before else None,
+        f"Mark the task {id} as checked",
+    )
     files.set(file, {"status": status, "owner": owner})
     show({"ok": True, "id": id, "from": before, "to": status}, f"{id}: {before or 'invalid'} → {status}", as_json)
 
@@ -135,7 +142,9 @@ def add(
     text = new_file(fields | {"writes": writes, "labels": _split(labels), "pipeline": pipeline}, body)
     read_task(text, file)
     widens = any(each.name == goal and each.state in ("approved", "running") for each in planning.goals.values())
-    _permit(coordinator, relay, "goal" if widens else None, f"Add the task {id} to the approved goal {goal}")
+    _permit(
+        files.root, coordinator, relay, "goal" if widens else None, f"Add the task {id} to the approved goal {goal}"
+    )
     files.create(file, text)
     if goal and (files.root / (own := files.layout.goal_file(goal))).exists():
         files.edit(own, lambda text: with_list_item(text, own, "scope", id))
@@ -163,6 +172,7 @@ def goal(
         before = None if file in planning.unread else planning.goal(name).state
         frees = state in ("approved", "running") and before not in ("approved", "running")
         _permit(
+            files.root,
             coordinator,
             relay,
             "goal" if frees or state == "done" != before else None,
@@ -189,10 +199,10 @@ def _files(root: Path | None) -> "PlanningFiles":
     return PlanningFiles.at(Path.cwd(), root)
 
 
-def _permit(coordinator: str | None, relay: str | None, topic: str | None, what: str) -> None:
+def _permit(root: Path, coordinator: str | None, relay: str | None, topic: str | None, what: str) -> None:
     """`topic` is the kind of approval that the edit amounts to, if any."""
-    refuse_lanes(caller := local_caller(coordinator), "edit tasks or goals")
-    if topic is None or caller.kind == "owner":
+    refuse_lanes(caller := local_caller(coordinator, changing=root), "edit tasks or goals")
+    if topic is None or (caller.kind == "owner" and not relay):
         return
     # The engine knows the delegations, and keeps the decision. The owner's words count without it.
     with suppress(*[Refusal] if relay else [EngineDown]):

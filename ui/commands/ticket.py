@@ -9,7 +9,8 @@ from typer import Argument, Context, Option, Typer
 from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
 from ...core.text import counted
-from ..client import Client, local_caller
+from ..caller import local_caller
+from ..client import Client
 from ..output import Data, show
 from .options import As, Json, Root, ask_in_terminal, usage_of
 
