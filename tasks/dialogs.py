@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
 from sqlalchemy import ColumnElement
 
 from ..adapters.agents.protocol import Agent, Dialog, Reply
+from ..adapters.children import Child
+from ..adapters.terminals.seating import Keyboard
 from ..core.callers import Decision
 from ..core.errors import Refusal
 from ..core.permission_rules import covers, rule_for
@@ -63,15 +66,17 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
 
 
 async def close(call: Call, record: AgentRecord, reason: str, *which: ColumnElement[bool], went_on: bool) -> None:
-    """An agent in a pane that `went_on` without our reply has had a person's. What they said, it does not tell."""
+    """An agent that `went_on` without our reply has had a person's, if one has typed. It does not tell which."""
     with call.read() as tx:
         left = tx.requests.all(own_requests(call), *which, topic=TOPICS, state="open")
+        turn = tx.agents.get(record.id).turn
     if not left:
         return
-    in_pane = went_on and record.terminal != "headless"
-    commit = await _commit(call) if in_pane else None
+    typed = Keyboard(Child(Path(turn))).last_used() if went_on and turn and record.terminal != "headless" else None
+    commit = await _commit(call) if typed else None
     with call.write() as tx:
         for request in tx.requests.all(id=tuple(request.id for request in left), state="open"):
+            in_pane = typed is not None and typed >= request.opened
             withdraw(tx, "it was settled in the agent's pane" if in_pane else reason, id=request.id)
             if in_pane:
                 tx.requests.update(request.id, decided_by="a person at the pane", route="pane", head=commit)

@@ -208,8 +208,15 @@ async def test_what_a_rule_or_a_time_out_decides_is_listed(herd, project):
     ]
 
 
-@pytest.mark.parametrize(("terminal", "routes"), [("tmux", ["pane"]), ("headless", [])])
-async def test_a_dialog_that_goes_from_a_pane_was_settled_there(herd, project, terminal, routes):
+@pytest.mark.parametrize(
+    ("terminal", "typed", "routes"), [("tmux", 60, ["pane"]), ("tmux", -60, []), ("headless", 60, [])]
+)
+async def test_a_dialog_that_goes_from_a_pane_was_settled_by_a_person_only_if_one_has_typed(
+    herd, project, monkeypatch, terminal, typed, routes
+):
+    monkeypatch.setattr(
+        "laneherd.adapters.terminals.seating.Keyboard.last_used", lambda _: herd.journal.clock() + typed
+    )
     project.configure(profile={"kind": "claude"})
     project.script("talk.use('make docs')")
     await herd.spawn("Build")
