@@ -48,9 +48,9 @@ class Lineage:
 
     def why_a_lane(self) -> str | None:
         if sign := next((sign for sign in self.signs(*LANE_SIGNS) if sign.counts), None):
-            return f"process {sign.origin.pid} has {sign.name}"
+            return f"this command runs under process {sign.origin.pid}, which has {sign.name}"
         if self.marked or any(each.is_supervisor and each.is_of_this_home for each in self.processes):
-            return "the engine has started it, or one of its ancestors"
+            return "this command descends from the engine"
         return None
 
     def lane_process(self) -> Process | None:

@@ -28,7 +28,7 @@ class Caller:
     name: str = ""
     """A coordinator's name, or the id of a lane's run."""
     sign: str = field(default="", compare=False)
-    """What has shown the command line that it runs in a lane."""
+    """How the command line knows that it runs in a lane, in words."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}".strip()
@@ -59,7 +59,7 @@ class Authority:
 
 def refuse_lanes(caller: Caller, action: str) -> None:
     if caller.kind == "lane":
-        why = f" (this command is a lane's, since {caller.sign})" if caller.sign else ""
+        why = f" ({caller.sign})" if caller.sign else ""
         raise Refusal(f"a lane may not {action}{why}", 'put it to the owner: laneherd ask "…"')
 
 

@@ -27,7 +27,7 @@ def local_caller(coordinator: str | None = None, *, changing: Path | None = None
     if why := lineage.why_a_lane():
         return Caller("lane", sign=why)
     if changing and any(_belongs_to(changing, sign.origin.env) for sign in lineage.signs(*LANE_SIGNS)):
-        return Caller("lane", sign="it runs in a lane of another home")
+        return Caller("lane", sign="this command runs in a lane of another home")
     name = coordinator or _coordinator(lineage, home)
     return Caller("coordinator", name) if name else Caller("owner")
 

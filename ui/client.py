@@ -85,11 +85,8 @@ class Client:
             raise Refusal(**answer)
         if status == 401:
             if self._caller.kind == "lane":
-                raise Refusal(
-                    f"a lane may not call the engine without the credential of a run that is under way "
-                    f"(this command is a lane's, since {self._caller.sign})",
-                    "leave it to the owner, in a terminal of their own",
-                )
+                cause = f"a lane may not do that: {answer['detail']} ({self._caller.sign})"
+                raise Refusal(cause, "leave it to the owner, in a terminal of their own")
             raise Refusal(answer["detail"], "laneherd down, then laneherd up")
         if status == 507:
             raise JournalDown(**answer)

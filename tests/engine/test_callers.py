@@ -2,6 +2,7 @@
 
 import json
 
+from laneherd.adapters.coordinators import Coordinators
 from support.engine import LANEHERD, eventually
 from support.project import plan_text
 from support.tasks import goal_files
@@ -80,3 +81,18 @@ def test_a_coordinator_that_leaves_its_name_out_is_not_taken_for_the_owner(engin
     assert decided_by() == "coordinator jo"
     engine.run("approve", waiting_request(engine, project, "second")["id"], "--relay", "go on")
     assert decided_by() == "coordinator unnamed"
+
+
+def test_the_watch_of_a_chat_that_has_handed_over_leaves_the_reports_to_the_next(engine, project):
+    old, new = {"CLAUDE_CODE_SESSION_ID": "old"}, {"CLAUDE_CODE_SESSION_ID": "new"}
+    engine.run("up", cwd=project.root)
+    with engine.spawn("watch", "--as", "jo", cwd=project.root, env=old) as watch:
+        try:
+            eventually(lambda: Coordinators(engine.home).is_watched(project.root))
+            engine.run("handover", "Over to you", cwd=project.root, env=old)
+            waiting_request(engine, project)
+            assert watch.communicate(timeout=120)[0] == ""
+        finally:
+            watch.kill()
+    assert "request.approval" in engine.run("watch", "--as", "jo", cwd=project.root, env=new).stdout
+    engine.run("cancel", "gate", cwd=project.root)

@@ -67,7 +67,7 @@ def handover(
     prompt, watched = f"Take over as laneherd's coordinator. The note is in {file}", coordinators.is_watched(directory)
     told = [
         f"Wrote {file}",
-        *["A watch still runs. If it is this chat's, end it, or it takes the next chat's reports."] * watched,
+        *["A watch still runs. If it is this chat's, end it."] * watched,
         f"Next: open a fresh chat in {directory} (in Claude Code: /clear), and tell it:\n  {prompt}",
     ]
     show({"file": str(file), "prompt": prompt, "watched": watched}, "\n".join(told), as_json)

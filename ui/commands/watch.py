@@ -1,7 +1,9 @@
 """watch."""
 
 import json
+import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -10,9 +12,11 @@ from zlib import crc32
 
 from typer import Option
 
+from ...adapters.coordinators import Coordinators
 from ...core.errors import Refusal
 from ...core.guards import USUAL_HEARTBEAT
 from ..client import Client, EngineDown
+from ..hooks.chat import enlist, has_handed_over
 from ..output import Data, event_text, say
 from .board import status_text
 from .context import tell_own_context
@@ -32,14 +36,17 @@ def watch(
     as_json: Json = False,
 ) -> None:
     """Wait for what needs a decision, and print it with all that has happened since the last report."""
-    from ...adapters.coordinators import Coordinators
-    from ..hooks.chat import enlist
-
     client = Client(coordinator)
     client.get("/ready")
     enlist(coordinator)
-    with Coordinators(client.home).watching(Path.cwd()):
+    with Coordinators(client.home).watching(Path.cwd()), suppress(_HandedOver):
         _report(client, board, stream, everything, heartbeat, as_json)
+        return
+    print("This chat has handed over, so its watch ends.", file=sys.stderr)
+
+
+class _HandedOver(Exception):
+    """What this watch printed from now on, the next chat would never see."""
 
 
 def _report(client: Client, board: str | None, stream: bool, everything: bool, heartbeat: float, as_json: bool) -> None:
@@ -68,6 +75,8 @@ def _next_report(client: Client, place: Data, everything: bool, quiet: float) ->
         client.through_outages(partial(_tell_context, client))
         asked = place | {"everything": everything or not left, "seconds": min(left, _LONGEST_POLL)}
         events = client.through_outages(partial(client.post, "/reports", asked))
+        if has_handed_over():
+            raise _HandedOver
         if events or not left:
             return events, not left
 

@@ -53,6 +53,12 @@ def enlist(name: str | None, began: float | None = None) -> None:
             print(f"warning: the hooks will not know that this chat coordinates: {error}", file=sys.stderr)
 
 
+def has_handed_over() -> bool:
+    """The chat that runs this command, if one does."""
+    known = Coordinators(Home.current()).of(session) if (session := os.environ.get(SESSION)) else None
+    return known is not None and known.relieved
+
+
 def enlist_after(arguments: Sequence[str], began: float | None = None) -> None:
     """A chat that sets lanes going, or acts under a coordinator's name, is one. `watch` sees to that as it begins."""
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--as=") else [word])]
