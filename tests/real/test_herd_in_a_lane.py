@@ -1,6 +1,6 @@
 import json
 
-from support.engine import Engine, eventually
+from support.engine import LANEHERD, Engine, eventually
 from support.project import plan_text
 
 
@@ -31,3 +31,25 @@ def test_a_demo_runs_inside_a_lane_under_a_home_of_its_own_and_cannot_take_the_l
         project.release()
         inner.run("down")
     engine.finish(project)
+
+
+def test_a_pane_is_its_opener_s_also_where_a_lane_has_started_tmux(engine, project):
+    hold = f"env -i LANEHERD_HOME={engine.home.path} {LANEHERD} hold --reason mine"
+    project.pipeline(
+        json.dumps(
+            {
+                "outputs": {"pane": "${{ steps.a.stdout }}"},
+                "steps": [{"id": "a", "run": ["laneherd", "pane", "run", hold]}],
+            }
+        ),
+        "open",
+    )
+    lanes = engine.json("run", "open", "--wait", cwd=project.root)["outputs"]["pane"]
+    owners = engine.run("pane", "run", hold, cwd=project.root).stdout.strip()
+    try:
+        engine.run("pane", "wait", lanes, "a lane may not")
+        holds = eventually(lambda: engine.get("/boards", directory=str(project.root))["holds"], 30)
+        assert [each["by"] for each in holds] == ["owner"]
+    finally:
+        for pane in (lanes, owners):
+            engine.run("pane", "close", pane)
