@@ -77,13 +77,11 @@ async def _pass_in_a_checkout(lane: Lane, hooks: Path, fork: str, head: str) -> 
     has_passed = tree == passed or (passed is not None and lane.work.verified == head)
     # Each commit of an integration branch has passed, and git runs no pre-commit for a merge either.
     has_passed = has_passed or lane.work.outside == "integration"
-    # No stranger's code is run for the sake of a hook.
-    is_foreign = (record := lane.pull) is not None and record.shown.from_fork
     wordings = await Wordings.unsettled(lane, fork, head)
-    if (has_passed or is_foreign) and not wordings:
+    if has_passed and not wordings:
         return
-    async with _trial_in_a_checkout(lane, hooks, fork, fork if is_foreign else head) as trial:
-        if not (has_passed or is_foreign):
+    async with _trial_in_a_checkout(lane, hooks, fork, head) as trial:
+        if not has_passed:
             if refused := await trial.pre_commit():
                 raise _refusal(lane, refused)
             _note_passed(lane, tree)

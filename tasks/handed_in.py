@@ -68,6 +68,7 @@ async def unmoved_pull(lane: Lane) -> PullRequest:
 
 async def _require_fit(lane: Lane, head: str) -> None:
     """Every push, approval and entry in the queue gets its head by way of this, so no pipeline can leave it out."""
+    await require_confirmation(lane, head)
     with lane.read() as tx:
         if tx.memos.find(run=lane.run.id, key=(memo := f"fit/{head}")):
             return

@@ -11,7 +11,7 @@ from ..journal.events import about_run
 from ..journal.records import RequestRecord
 from ..journal.requests import raise_request, withdraw
 from ..journal.statements import Under
-from ..journal.transaction import Transaction
+from ..journal.transaction import Transaction, is_under
 from .call import waiting_for
 from .hosting import connect
 from .lane import Lane
@@ -85,6 +85,10 @@ def ask_to_confirm(tx: Transaction, run: str, head: str, warning: str | None, ur
 
 def open_confirmation(tx: Transaction, run: str) -> RequestRecord | None:
     return tx.requests.find(key=Under(_stem(run)), state="open")
+
+
+def is_confirmation(request: RequestRecord) -> bool:
+    return request.run is not None and is_under(request.key, _stem(request.run))
 
 
 def note_own_commit(lane: Lane, commit: str) -> None:

@@ -5,6 +5,7 @@ import pytest
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
 from laneherd.flows.deciding import settle
+from laneherd.ui.routes import request_routes
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 
 pytestmark = pytest.mark.anyio
@@ -33,8 +34,11 @@ async def test_the_owner_confirms_each_head_of_a_fork_before_anything_runs_on_it
     [first] = herd.inbox
     assert "comes from a fork" in first.text and "run as you" in first.text
     assert (view.ready, view.next) == (False, f"laneherd approve {first.id}")
-    with pytest.raises(Refusal, match=r"(?i)only the owner"):
-        await settle(herd.services, first, "approve", "", COORDINATOR)
+    for relay in (None, "go ahead"):
+        words = request_routes.Words(verb="approve", relay=relay)
+        with pytest.raises(Refusal, match="only the owner"):
+            await request_routes.settle(str(first.id), words, COORDINATOR, herd.services)
+    # Nor does it count if it gets into the record by another way.
     await settle(herd.services, first, "approve", "", COORDINATOR, "go ahead")
     await herd.poll()
     [first] = herd.inbox
@@ -92,6 +96,21 @@ async def test_a_push_while_the_merge_is_on_hold_is_not_run_when_the_hold_goes(h
     hub.stage.close_by_hand(1)
     await herd.poll()
     assert (ran(), herd.inbox) == ("", [])
+
+
+async def test_the_hooks_see_a_later_push_only_once_that_is_confirmed(hub, herd, project, tmp_path):
+    seen = tmp_path / "seen"
+    project.write({".git/hooks/pre-commit": f"#!/bin/sh\ncat x >> {seen}\n"})
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    hub.push({"x": "1"}, "docs")
+    await herd.merge(hub.stage.open_by_hand("docs", "Docs", "stranger", from_fork=True))
+    assert not seen.exists()
+    await herd.approve_all()
+    hub.stage.push_to_fork(1, hub.push({"x": "2"}, "later"))
+    await herd.poll()
+    assert seen.read_text() == "1"
+    await herd.approve_all()
+    assert seen.read_text() == "12"
 
 
 async def test_a_forks_branch_does_not_stand_in_for_ours_of_the_same_name(hub, herd, ran):

@@ -20,6 +20,7 @@ from ...journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request,
 from ...journal.transaction import Transaction, under
 from ...tasks.masks import mask_for
 from ...tasks.services import Services
+from ...tasks.strangers import is_confirmation
 from ..projects import only_project, project_ids_at, projects_at
 from ..views.status_views import RequestView
 from .access import Calling, Engine
@@ -77,6 +78,9 @@ async def inbox(caller: Calling, services: Engine, directory: Path | None = None
 async def settle(id: str, words: Words, caller: Calling, services: Engine) -> Decided:
     with services.journal.read() as tx:
         request = numbered(tx, id)
+    if caller.kind == "coordinator" and words.verb != "reject" and is_confirmation(request):
+        cause = f"only the owner can let a stranger's code run, so --relay does not settle request {request.id}"
+        raise Refusal(cause, f"ask the owner to run: laneherd approve {request.id}")
     decided = await deciding.settle(services, request, words.verb, words.text, caller, words.relay, words.route)
     with services.journal.read() as tx:
         view = RequestView.of(tx, decided)
