@@ -31,6 +31,22 @@ async def advance(git: Git, branch: str, old: str, new: str) -> str | None:
     return None
 
 
+async def put_back(git: Git, branch: str, moved: str, old: str) -> str | None:
+    """Undo the move of `branch` from `old` to `moved`. Returns what stands in the way, if something does."""
+    if await git.branch_head(branch) != moved:
+        return "It has moved again since."
+    try:
+        for worktree in await git.worktrees():
+            if worktree.branch == branch:
+                # Files that never followed the move are left as they are, and the owner's changes are kept.
+                await git.at(worktree.path).run("update-index", "-q", "--refresh", ok=None)
+                await git.at(worktree.path).run("read-tree", "-m", "-u", moved, old)
+        await git.run("update-ref", "-m", "laneherd: put back", f"refs/heads/{branch}", old, moved)
+    except GitError as error:
+        return f"git will not move it. Its output, quoted:\n{quoted(error.output, 1500)}"
+    return None
+
+
 async def _fast_forward(checkout: Git, new: str, identical: Sequence[str]) -> None:
     # Staged, a file that already has the incoming content is no obstacle to git either.
     await checkout.on_paths("add", "--force", paths=identical)

@@ -1,9 +1,9 @@
 """The owner's own checkout: finding it, and reading its config and pipelines."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -11,6 +11,7 @@ from uuid import uuid4
 from ..core.config import Config, Layers
 from ..core.detection import detect_commands
 from ..core.errors import Invalid, Refusal
+from ..core.loosening import Accepted, guarded_part, loosenings, restrained, stricter_config
 from ..core.model_errors import suggestion
 from ..core.profile import Profile
 from ..core.profile_file import read_profile
@@ -34,6 +35,8 @@ class Checkout:
     env: Mapping[str, str]
     copy: Path | None = None
     """Of the settings of the host that schedules the project, where that is another."""
+    accepted: Callable[[], Accepted | None] = field(default=lambda: None, compare=False, repr=False)
+    """What the files cannot loosen at present."""
 
     @classmethod
     async def around(cls, directory: Path, env: Mapping[str, str]) -> Self | None:
@@ -75,11 +78,23 @@ class Checkout:
         return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
 
     def config(self) -> Config:
-        return self.layers().read()
+        config = self.layers().read()
+        if (accepted := self.accepted()) is None:
+            return config
+        # What a further host has in its user's config is its own affair.
+        shared = self.layers([self.copy / USERS, self.settings]).read() if self.copy else config
+        edited = guarded_part(shared)
+        withheld = list(loosenings(stricter_config(accepted.settings["config"], edited, accepted.hosted), edited))
+        return restrained(config, withheld) if withheld else config
 
-    def layers(self) -> Layers:
+    def as_edited(self) -> Self:
+        """With the settings as the files have them."""
+        return replace(self, accepted=lambda: None)
+
+    def layers(self, folders: Sequence[Path] = ()) -> Layers:
         """What the config is made of."""
-        return self._layers(self.config_folders, detect_commands(lambda name: (self.root / name).exists(), self.skim))
+        detected = detect_commands(lambda name: (self.root / name).exists(), self.skim)
+        return self._layers(folders or self.config_folders, detected)
 
     def users_layers(self) -> Layers:
         """What it is made of outside any project."""
@@ -88,7 +103,7 @@ class Checkout:
     def allow_always(self, rule: str) -> None:
         if self.copy:
             raise Refusal("the config is on the host that schedules the project", "use --always there, or leave it out")
-        if rule not in self.config().agents.allow:
+        if rule not in self.as_edited().config().agents.allow:
             file = yaml_file(self.settings, "config").resolve()
             text = with_item(read_text(file, name := self.name_of(file)) or "", name, ("agents", "allow"), rule)
             file.parent.mkdir(exist_ok=True)

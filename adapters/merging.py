@@ -22,8 +22,8 @@ class Change:
     """The commits of one piece of work."""
 
     head: str
-    start: str
-    """Where its branch began."""
+    start: str | None
+    """Where its branch began. None for a branch that lands with all that it has."""
     plan: str
 
 
@@ -39,6 +39,8 @@ async def taking_start_as_merged(git: Git, base: str, change: Change) -> str:
 
     Work can start from a commit that the base branch will never contain: the plan's, which lands as a squash.
     """
+    if change.start is None:
+        return base
     fork = await git.fork_point(base, change.head)
     if fork == change.start or not await git.is_ancestor(fork, change.start):
         return base
@@ -67,6 +69,13 @@ async def brought_up_to(git: Git, base: str, change: Change, earlier: str) -> st
     return (await merge(git, onto, before)).tree
 
 
+async def replay(git: Git, onto: str, fork: str, change: Change) -> Merge:
+    """The diff from `fork` to the head, which descends from it, made on `onto`. No other history counts."""
+    if onto == fork:
+        return Merge(str(await git.resolve(f"{change.head}^{{tree}}")))
+    return await merge(git, await git.commit_tree(f"{onto}^{{tree}}", [fork], "Replay a change"), change)
+
+
 async def merge(git: Git, base: str, change: Change) -> Merge:
     """Ticks and Decisions rows in the plan never conflict."""
     done = await git.run("merge-tree", "--write-tree", "-z", "--no-messages", base, change.head, ok=(0, 1))
@@ -82,7 +91,7 @@ async def merge(git: Git, base: str, change: Change) -> Merge:
         _, blob, stage = details.split()
         stages.setdefault(path, {})[stage] = blob
     if plan := stages.get(change.plan):
-        ancestor = plan.get("1") or await git.resolve(f"{change.start}:{change.plan}")
+        ancestor = plan.get("1") or (change.start and await git.resolve(f"{change.start}:{change.plan}"))
         if blob := await merge_plan(git, ancestor, plan.get("2"), plan.get("3")):
             tree = await git.tree_with(tree, {change.plan: blob})
             del stages[change.plan]
@@ -134,7 +143,7 @@ async def merged_as(git: Git, base: str, change: Change) -> str | None:
     Comparing with the tip alone would miss a squash once the base has changed the same lines again.
     """
     if await git.is_ancestor(change.head, base):
-        return base
+        return await _brought_by(git, base, change.head)
     fork, _ = await own_diff(git, base, change)
     files = set(await git.changed(fork, change.head))
     log = await git.text("log", "--first-parent", "-z", "--name-only", "--no-renames", "--no-show-signature",
@@ -148,6 +157,15 @@ async def merged_as(git: Git, base: str, change: Change) -> str | None:
         if await _holds(git, commit, change) and not await _taken_back(git, commit, fork, change):
             return commit
     return None
+
+
+async def _brought_by(git: Git, base: str, head: str) -> str:
+    """The merge commit with which `head` came onto the base branch, or `head` itself after a fast-forward."""
+    line = (await git.text("rev-list", "--first-parent", "--reverse", f"{head}..{base}")).split()
+    if not line or await git.resolve(f"{line[0]}^") == head:
+        return head
+    having = set((await git.text("rev-list", "--ancestry-path", f"{head}..{base}")).split())
+    return next(commit for commit in line if commit in having)
 
 
 async def _holds(git: Git, commit: str, change: Change) -> bool:

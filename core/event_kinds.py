@@ -15,7 +15,8 @@ _FAMILIES = {
     "deploy": "passed failed cancelled unreadable",
     "forge": "unreachable back",
     "lane": "started repair parked done failed added removed unchanged progress quiet moved",
-    "pr": "published updated merged closed conflict checks_failed checks_passed feedback untrusted waiting",
+    "pr": "published updated rebuilt merged undone restored closed conflict checks_failed checks_passed feedback "
+    "untrusted waiting",
     "preview": "new ready failed",
     "request": "approval question permission failure reminder escalated",
     "smoke": "passed failed",
@@ -27,6 +28,7 @@ _FAMILIES = {
     "job": "started stalled succeeded failed stopped lost",
     "run": "report parked retried completed failed cancelled finally_failed",
     "server": "restarted refused",
+    "settings": "accepted",
     "source": "new changed more failed back",
     "notify": "message paused resumed refused",
     "digest": "ready",

@@ -13,6 +13,15 @@ from .titles import title_fault
 
 Stage = Literal["publish", "merge"]
 UNREADY = "unready"
+TANGLED = "tangled"
+_TANGLED = Failure(
+    kind=TANGLED,
+    message="Its history and the base branch's have crossed, so that its merge would not be the change that it shows. "
+    "The base branch has to be merged into it first.",
+)
+_OLDER_RULES = Failure(
+    kind="moved", message="The rules or reviewers have changed since it passed them.", remedy="again"
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,12 @@ class Candidate:
     merged: bool = False
     forge: Situation | None = None
     """None on the local forge."""
+    lost_footing: str | None = None
+    """What it builds on or holds that has left the base branch."""
+    tangled: bool = False
+    """Its merge would make another change than its own diff."""
+    dangling: Failure | None = None
+    judged_by_older_rules: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,8 +90,12 @@ def checklist(candidate: Candidate) -> list[Item]:
         elsewhere = forge and forge.pull.head != candidate.head and f"the forge has {forge.pull.head[:8]}, not {head}"
         items.append(_item("the head that was handed in", elsewhere or None))
     items += _on_the_forge(forge) if forge else ()
+    items.append(_item("builds on the base as it is", candidate.lost_footing))
     conflict = check_failure(candidate.conflicts, ())
     items.append(_item("no conflict", conflict and f"in {one_line(', '.join(candidate.conflicts))}", conflict))
+    items.append(_checked("only its own change", _TANGLED if candidate.tangled else None))
+    items.append(_checked("whole in a fresh clone", candidate.dangling))
+    items.append(_checked("judged by the present rules", _OLDER_RULES if candidate.judged_by_older_rules else None))
     items += [_commands(candidate)] if candidate.required or candidate.checks else []
     if candidate.convention:
         fault = title_fault(candidate.title, candidate.convention)
@@ -140,6 +159,10 @@ def _commands(candidate: Candidate) -> Item:
 
 def _item(name: str, fault: str | None, outcome: Hold | Failure | None = None) -> Item:
     return Item(name, False, fault, outcome) if fault else Item(name, True)
+
+
+def _checked(name: str, failure: Failure | None) -> Item:
+    return _failed(name, failure) if failure else Item(name, True)
 
 
 def _failed(name: str, failure: Failure) -> Item:

@@ -140,6 +140,7 @@ def work_of(ticket: Ticket, origin: str, lane: str, is_issue: bool) -> Work:
         origin=origin,
         where=ticket.where,
         needs=tuple(PhaseRef(origin, blocker.key) for blocker in ticket.unmet),
+        met=tuple(PhaseRef(origin, blocker.key) for blocker in ticket.blockers if blocker.met),
         writes=ticket.writes,
         labels=ticket.labels,
         pipeline=ticket.pipeline,

@@ -26,6 +26,8 @@ class Work(BaseModel):
     phases: tuple[str, ...]
     needs: tuple[PhaseRef, ...] = ()
     """What must be merged first. Never one of the work's own phases."""
+    met: tuple[PhaseRef, ...] = ()
+    """Of a ticket, the blockers that were done already."""
     gates: tuple[str, ...] = ()
     """Starts-after entries that only a person can settle."""
     writes: tuple[str, ...] = ()
@@ -50,6 +52,10 @@ class Work(BaseModel):
         if self.ticket:
             return frozenset([PhaseRef(plan=self.origin, number=self.ticket)])
         return frozenset(PhaseRef(plan=self.plan, number=number) for number in self.phases)
+
+    @property
+    def builds_on(self) -> frozenset[PhaseRef]:
+        return frozenset([*self.needs, *self.met])
 
 
 class Launch(BaseModel):

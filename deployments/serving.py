@@ -24,6 +24,7 @@ from ..flows.stock_lookout import LOOK_EVERY, StockLookout
 from ..flows.tending import Tender
 from ..flows.triggering import catch_up, fire_on_events
 from ..journal.events import Subject, emit
+from ..tasks.base_moves import notice_all_base_moves
 from ..tasks.services import Services
 from .cues import listen
 from .daemon import Daemon
@@ -69,6 +70,7 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
             loops.create_task(_every(2, partial(tend_jobs, services)))
             loops.create_task(_every(10, partial(remind, services)))
             loops.create_task(_every(30, partial(notice_merges_by_hand, services)))
+            loops.create_task(_every(5, partial(notice_all_base_moves, services)))
             loops.create_task(_every(10, Sidebar(services).look))
             loops.create_task(_every(LOOK_EVERY, StockLookout(services).look))
             if shared:

@@ -7,6 +7,7 @@ from ..core.callers import ALWAYS, Authority, Caller, Decision, Verb, decide
 from ..core.delegation import Matter
 from ..core.errors import Refusal
 from ..journal import budgets, control, hosts
+from ..journal.accepted import accept_requested, accept_rule
 from ..journal.delegations import delegation_for, matter_of
 from ..journal.events import Subject, about_board, emit
 from ..journal.holds import look_again
@@ -15,6 +16,7 @@ from ..journal.requests import record_decision, record_unasked, ref_of, refuse_c
 from ..journal.skipping import answers_to
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_run
+from ..tasks.base_moves import notice_base_moves
 from ..tasks.services import Services
 
 
@@ -54,11 +56,16 @@ async def settle(
         if always and request.rule:
             # Within the transaction, so that a file that cannot be edited leaves the request open.
             checkout.allow_always(request.rule)
+            accept_rule(tx, request.project, request.rule)
             for other in tx.requests.all(project=request.project, state="open", rule=request.rule):
                 wake_run(tx, str(other.run))
         if decided.topic == "budget":
             _follow_up_budget(tx, decided)
-        return decided
+        if (decided.topic, decided.state) == ("settings", "approved"):
+            accept_requested(tx, decided)
+    if decided.topic == "base":
+        await notice_base_moves(services, request.project)
+    return decided
 
 
 def authorise(tx: Transaction, project: str, topic: str, text: str, caller: Caller, relay: str | None) -> None:

@@ -13,9 +13,10 @@ from .briefs import plan_brief, plan_facts
 from .outside_work import integration_branch, start_outside, under_way
 from .plan_landing import land_plan
 from .rows import match_rows, merged_phases
+from .settings_review import review_settings
 from .starting import Launcher, Rules, conclude, is_over, rules_for, start_lane, try_house_rules
 from .ticket_herding import herd_tickets
-from .upkeep import catch_up, note_problem, requeue_held
+from .upkeep import catch_up, has_moved_unseen, note_problem, requeue_held
 
 
 async def herd(services: Services, id: int) -> list[str]:
@@ -25,6 +26,7 @@ async def herd(services: Services, id: int) -> list[str]:
         board = tx.boards.update(id, due=False)
         lease = hosts.take_as_scheduler(tx, board.project, f"board:{id}", "board")
     try:
+        review_settings(services, board.project)
         if board.kind != "plan":
             return await herd_tickets(services, board, lease)
         return await _herd_plans(services, board, lease) if board.state == "running" else []
@@ -37,9 +39,12 @@ async def herd(services: Services, id: int) -> list[str]:
 async def _herd_plans(services: Services, board: BoardRecord, lease: Lease) -> list[str]:
     checkout, id = services.checkout(board.project), board.id
     config = checkout.config()
-    merged_before = await catch_up(services, checkout, board)
+    if (merged_before := await catch_up(services, checkout, board)) is None:
+        return []
     async with services.checkout_lock(board.project):
         seen = await survey(checkout, board.path, board.base_ref, board.files)
+    if has_moved_unseen(services, board, seen.tip):
+        return []
     rules = rules_for(checkout, config, seen.board.work)
     try_house_rules(config, plan_facts(seen, board.name, board.base).values(), board.hosted)
     carries, hold = await land_plan(services, checkout, board, seen, lease)

@@ -14,7 +14,7 @@ from ..core.work import Work
 from ..journal import pulls, runs
 from ..journal.records import LIVE, BoardRecord, WorkRecord
 from ..journal.transaction import Transaction
-from ..tasks.loading import load_definition
+from ..tasks.loading import load_for_work
 
 PIPELINE = "land-branch"
 
@@ -47,7 +47,7 @@ async def named_branch(checkout: Checkout, branch: str, base: str, head: str, sh
     subjects = [message.partition("\n")[0] for message in messages]
     title = shown.title if shown else subjects[0]
     body = listed(subjects) if len(messages) > 1 else messages[0].partition("\n")[2].strip()
-    pipeline = load_definition(checkout, PIPELINE).definition
+    pipeline = load_for_work(checkout, PIPELINE).definition
     return Outside("named", branch, base, bool(shown), head, start, f"{title}\n\n{body}".strip(), pipeline, shown)
 
 
@@ -65,7 +65,7 @@ async def integration_branch(checkout: Checkout, board: BoardRecord, read: Board
     tasks, work = listed(log.splitlines()), Work(key="", lane=board.name, title=title, plan=board.path, phases=())
     facts = facts_of(work, None, board.name, board.target, f"{one_line(title, 100)}\n\n{tasks}")
     facts["work"] |= {"tasks": tasks}
-    message, pipeline = commit_text(checkout.config().lanes.commit, facts), load_definition(checkout, PIPELINE)
+    message, pipeline = commit_text(checkout.config().lanes.commit, facts), load_for_work(checkout, PIPELINE)
     return Outside(
         "integration", board.base, board.target, board.hosted, head, start, message, pipeline.definition, None, facts
     )

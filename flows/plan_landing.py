@@ -11,7 +11,7 @@ from ..core.work import Work
 from ..journal import runs
 from ..journal.leases import Lease
 from ..journal.records import BoardRecord, WorkRecord
-from ..tasks.loading import load_definition
+from ..tasks.loading import load_for_work
 from ..tasks.services import Services
 
 
@@ -22,16 +22,19 @@ async def land_plan(
 
     A reason with no commit means that the plan was refused, and no lane starts.
     """
+    with services.journal.read() as tx:
+        starts = [w.start for w in tx.works.all(board=board.id, lane=None, state="started") if w.start in w.dropped]
+    lost = [start for start in starts if not await checkout.git.is_ancestor(str(start), seen.tip)]
     with services.journal.write(lease) as tx:
         for work in tx.works.all(board=board.id, lane=None, state=("started", "failed", "abandoned", "merged")):
             if work.key != seen.incoming_key and not (work.state == "merged" and tx.runs.get(work.run).ended is None):
-                tx.works.update(work.id, state="removed")
-                runs.end_run(
-                    tx,
-                    str(work.run),
-                    "cancelled",
-                    "the plan was edited" if seen.incoming else f"the plan is on {board.base}",
-                )
+                reason = "the plan was edited" if seen.incoming else f"the plan is on {board.base}"
+            elif work.state == "started" and work.start in lost:
+                reason = f"{board.base} has been rewritten"
+            else:
+                continue
+            tx.works.update(work.id, state="removed")
+            runs.end_run(tx, str(work.run), "cancelled", reason)
         over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
     for old in over:
@@ -63,7 +66,7 @@ async def start_landing(
 ) -> WorkRecord:
     """`tree` is that of `tip` with the owner's files in it."""
     checkout = services.checkout(board.project)
-    git, rules, pipeline = checkout.git, checkout.config().lanes, load_definition(checkout, "land-plan").definition
+    git, rules, pipeline = checkout.git, checkout.config().lanes, load_for_work(checkout, "land-plan").definition
     message = commit_text(rules.commit, facts)
     commit = await git.commit_tree(tree, [tip], message, sign=board.hosted and rules.sign)
     branch = branch_name(rules.branch, facts | {"work": facts["work"] | {"slug": commit[:8]}})

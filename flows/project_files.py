@@ -1,6 +1,9 @@
 """What a project's files have the engine do by itself."""
 
+from contextlib import suppress
+
 from ..adapters.settings_copy import packed
+from ..core.errors import Refusal
 from ..core.hashes import short_hash
 from ..journal import hosts
 from ..journal.host_records import SettingsRecord
@@ -8,6 +11,7 @@ from ..journal.wakeups import wake_parked
 from ..tasks.services import Services
 from .notifying import read_channels
 from .polling import read_sources
+from .settings_review import review_settings
 from .triggering import read_triggers
 
 
@@ -20,6 +24,8 @@ def read_project(services: Services, project: str) -> None:
     else:
         services.channels.pop(project, None)
     if schedules:
+        with suppress(Refusal):
+            review_settings(services, project)
         _share_settings(services, project)
         read_triggers(services, project)
         read_sources(services, project)

@@ -22,6 +22,7 @@ from ..journal.wakeups import wake_run
 from ..tasks.acceptance import required_for
 from ..tasks.across_hosts import fetch_handed_in
 from ..tasks.commands import discard_test_merge
+from ..tasks.footing import lost_footing
 from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, is_merged, pull_of
 from ..tasks.hosting import connect
@@ -91,10 +92,14 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
         # This also finds our own merge, when the engine died before recording it.
         if await is_merged(lane, ask_the_host=True):
             return Merged(str(lane.work.merged_as))
-        if hold := _hold(lane, entry):
-            return Hold(hold)
         if not await fetch_handed_in(lane, entry.head):
             return unready(f"origin does not have {entry.head[:8]}")
+        # The gate would say the same, but only after the commands have run.
+        footing = await lost_footing(lane, entry.head)
+        if hold := _hold(lane, entry):
+            return Hold(hold)
+        if footing:
+            return unready(footing)
         forge, pull = forge_of(lane, confirm=confirm), pull_of(lane, entry.head)
         inspection = await _inspect(lane, forge, pull)
         async with lane.services.checkout_lock(entry.project):

@@ -5,13 +5,14 @@ from itertools import count
 
 from ..adapters.boards import Survey
 from ..core.work import PhaseRef, Work
+from ..journal.bases import forget_undone
 from ..journal.records import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 from ..journal.requests import withdraw
 from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_run
+from ..journal.wakeups import wake_parked, wake_run
 
 FIRST_PORT = 3100
-CURRENT = ("waiting", "started", "merged", "failed", "abandoned")
+CURRENT = ("waiting", "started", "merged", "undone", "failed", "abandoned")
 
 
 def rows_of(tx: Transaction, board: int) -> list[WorkRecord]:
@@ -21,9 +22,10 @@ def rows_of(tx: Transaction, board: int) -> list[WorkRecord]:
 
 def merged_phases(tx: Transaction, board: BoardRecord, seen: Survey) -> set[PhaseRef]:
     """Those that are ticked, and those that this board merged: a phase may have no boxes to tick."""
-    return seen.ticked.union(
+    merged = seen.ticked.union(
         *(work.definition.builds for work in tx.works.all(board=board.id, state="merged") if work.lane)
     )
+    return merged.difference(*(work.definition.builds for work in tx.works.all(board=board.id, state="undone")))
 
 
 def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
@@ -32,7 +34,7 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
     merged = merged_phases(tx, board, seen)
     for position, row in enumerate(seen.board.work):
         work = known.pop(row.key, None)
-        if work is None or work.state not in ("started", "merged"):
+        if work is None or work.state not in ("started", "merged", "undone"):
             lane = _lane(tx, board, row, seen).id
             work = work or tx.works.add(WorkRecord(board=board.id, key=row.key, lane=lane, definition=row))
             work = tx.works.update(work.id, lane=lane, definition=as_launched(row, work))
@@ -48,7 +50,10 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
         if (work.position, work.digest) != (position, digest):
             tx.works.update(work.id, position=position, digest=digest)
     for work in known.values():
-        if work.run is None or tx.runs.get(work.run).ended is not None:
+        if work.state == "undone":
+            forget_undone(tx, [work])
+            wake_parked(tx, board.project)
+        elif work.run is None or tx.runs.get(work.run).ended is not None:
             tx.works.update(work.id, state="removed")
             withdraw(tx, "its row has left the board", work=work.id)
         elif work.position != OFF_THE_BOARD:

@@ -14,11 +14,12 @@ from ..core.text import counted, one_line, quoted
 from ..core.titles import title_fault
 from ..core.work import PhaseRef, Work
 from ..journal import budgets, runs, schema
+from ..journal.bases import undone_below
 from ..journal.events import Subject, about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
 from ..journal.requests import raise_request, withdraw
 from ..journal.transaction import Transaction, under
-from ..tasks.loading import Loaded, load_definition
+from ..tasks.loading import Loaded, load_for_work
 from .launching import with_inputs
 from .rows import rows_of
 
@@ -41,7 +42,7 @@ class Rules:
 def rules_for(checkout: Checkout, config: Config, works: Iterable[Work]) -> Rules:
     pipelines: dict[str, Loaded] = {}
     for name in dict.fromkeys([config.lanes.pipeline, *map(config.lanes.pipeline_for, works)]):
-        with_inputs(pipelines.setdefault(name, load_definition(checkout, name)), {})
+        with_inputs(pipelines.setdefault(name, load_for_work(checkout, name)), {})
     return Rules(config, pipelines)
 
 
@@ -78,7 +79,7 @@ class Launcher:
             claims=self._claims(unmerged),
             gates={key: wait for key, work in waiting.items() if (wait := _closed_gate(self._gates(work)))},
             seats=self.config.lanes.max - len(runs.at_work(tx, self.board.project)),
-            held={**self._unread(waiting), **self.held},
+            held={**self._unread(waiting), **self._on_undone(waiting), **self.held},
             over_cap={key for key, work in waiting.items() if work.launch and work.launch.over_cap},
             ranked=self.board.kind != "plan",
         )
@@ -107,6 +108,15 @@ class Launcher:
             key: Wait(f"waits for the watcher to read #{pull.number}", "outside")
             for key, work in waiting.items()
             if work.moved_from and (pull := self.tx.pulls.find(work=work.id, state="open", stale=True))
+        }
+
+    def _on_undone(self, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:
+        if not self.tx.works.find(board=self.board.id, state="undone"):
+            return {}
+        return {
+            key: Wait(f"builds on {below[0].definition.title}, which is no longer on {self.board.base}", "board")
+            for key, work in waiting.items()
+            if (below := undone_below(self.tx, work))
         }
 
     def _claims(self, unmerged: list[WorkRecord]) -> list[Claim]:

@@ -86,7 +86,8 @@ class _Look:
             return []
         checkout = services.checkout(board.project)
         config = checkout.config()
-        await catch_up(services, checkout, board)
+        if await catch_up(services, checkout, board) is None:
+            return []
         if isinstance(backlog, GoalBacklog):
             goal_runs.mark_running(services, board, backlog, self.lease)
         await self._write_back()

@@ -94,7 +94,7 @@ def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | Non
     others = claimed_by_others(tx, board.id, seen)
     # Whatever its status says, what is not merged yet is nothing to build on.
     under_way = {key for key, work in rows.items() if work.state == "started"}
-    dead = {key for key, work in rows.items() if work.state in ("failed", "abandoned") and key not in others}
+    dead = {key for key, work in rows.items() if work.state in ("failed", "abandoned", "undone") and key not in others}
     dead |= {key for key, ticket in seen.tickets.items() if ticket and ticket.state == "cancelled"}
     found: dict[str, Wait] = {}
     for key, work in rows.items():

@@ -8,20 +8,36 @@ from ..journal.holds import holds_on
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.records import BoardRecord
 from ..journal.transaction import Transaction
+from ..tasks.base_moves import notice_base_moves
 from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services
+from ..tasks.trespass import standing_trespass
 from .hand_work import notice_hand_work, notice_merges_by_hand
 
 
-async def catch_up(services: Services, checkout: Checkout, board: BoardRecord) -> set[int]:
-    """With what people have done by hand. Returns the work whose merges any reading from now on will show."""
+async def catch_up(services: Services, checkout: Checkout, board: BoardRecord) -> set[int] | None:
+    """With what people have done by hand. Returns the work whose merges any reading from now on will show, or None
+    while a lane has moved the base branch, by which nothing may go then."""
     await call_the_roll(services, board.project)
+    await notice_base_moves(services, board.project)
+    with services.journal.read() as tx:
+        if standing_trespass(tx, board.project):
+            return None
     await notice_hand_work(services, checkout, board)
     await notice_merges_by_hand(services, board.project)
     with services.journal.read() as tx:
         merged = {work.id for work in tx.works.all(board=board.id, state="merged")}
     await fast_forward_checkout(services, checkout, board)
     return merged
+
+
+def has_moved_unseen(services: Services, board: BoardRecord, tip: str) -> bool:
+    """Whether the base branch has got to `tip` since `catch_up`. The board is then looked at once more."""
+    with services.journal.write() as tx:
+        known = tx.bases.find(project=board.project, ref=board.base_ref)
+        if has_moved := known is None or known.tip != tip:
+            tx.boards.update(board.id, due=True)
+    return has_moved
 
 
 def note_problem(tx: Transaction, board: BoardRecord, refusal: Refusal) -> None:

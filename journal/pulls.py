@@ -30,7 +30,7 @@ def end_work(tx: Transaction, record: PullRecord) -> None:
     """Its pull request is no longer open."""
     work, shown = tx.works.get(record.work), record.shown
     board = tx.boards.get(work.board)
-    if work.state in ("merged", "removed"):
+    if work.state in ("merged", "undone", "removed"):
         return
     if shown.state == "merged" and shown.base == board.base:
         mark_merged(tx, work.id, shown.merged_as or shown.head, f"is found merged into {board.base}")

@@ -91,7 +91,8 @@ class WorkRecord(Record):
     """Of outside work, the head that it had when it was named."""
     position: int = 0
     definition: Work
-    state: Literal["waiting", "started", "merged", "failed", "abandoned", "removed"] = "waiting"
+    state: Literal["waiting", "started", "merged", "undone", "failed", "abandoned", "removed"] = "waiting"
+    """Work is `undone` when it was merged, and has left the base branch since."""
     reason: str = ""
     ready: bool = False
     """It waits for nothing but a free lane."""
@@ -115,6 +116,10 @@ class WorkRecord(Record):
     red: tuple[Check, ...] = ()
     """The project's commands that failed when they last ran on it."""
     merged_as: str | None = None
+    merged_into: str | None = None
+    """The branch that has `merged_as`. Its board may have gone on to another."""
+    dropped: tuple[str, ...] = ()
+    """Commits that have left the base branch since the work began. None of them lands through it unasked."""
     digest: str | None = None
     """Of its phases as the base branch had them after the merge."""
     launch: Launch | None = None
@@ -354,11 +359,13 @@ class RequestRecord(Record):
     # fmt: off
     topic: Literal[
         "publish", "merge", "unchanged", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget",
-        "notice", "plan", "goal", "check",
+        "notice", "plan", "goal", "check", "base", "settings",
     ]
     # fmt: on
     text: str
     head: str | None = None
+    fork: str | None = None
+    """The change that it shows is the diff from this commit to `head`."""
     options: tuple[str, ...] = ()
     rule: str | None = None
     """What `approve --always` adds to the config."""

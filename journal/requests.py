@@ -29,6 +29,7 @@ def raise_request(
     text: str,
     *,
     head: str | None = None,
+    fork: str | None = None,
     options: Sequence[str] = (),
     rule: str | None = None,
     paths: Sequence[str] = (),
@@ -39,7 +40,7 @@ def raise_request(
     if request := tx.requests.find(key=key):
         return request
     fields: dict[str, Any] = {**asdict(about), "key": key, "kind": kind, "topic": topic, "head": head, "paths": paths}
-    fields |= {"escalation": escalation, "attachments": attachments}
+    fields |= {"fork": fork, "escalation": escalation, "attachments": attachments}
     choices = tuple(one_line(option, MAX_OPTION) for option in options)
     request = tx.requests.add(RequestRecord(**fields, text=plain(text), options=choices, rule=rule, opened=tx.now))
     asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""

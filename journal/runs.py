@@ -26,6 +26,8 @@ AGENT_WANTED = "agent wanted"
 """The memo of a run in which one step has had to wait for the agent of another."""
 TURN_BEGUN = "turn begun"
 """The memo of a step whose agent may have heard its prompt."""
+JUDGED_BY = "judged by"
+"""The memo of the rules under which a run's work was last verified."""
 TURN_TO_UPDATE = "#turn"
 """Ends the holder's name in the lease that lets one lane at a time take in the base branch."""
 
@@ -131,9 +133,10 @@ def give_up_turn(tx: Transaction, id: str) -> None:
 def mark_merged(tx: Transaction, id: int, commit: str, how: str) -> None:
     """Once, however many notice it."""
     work = tx.works.get(id)
-    if work.state == "merged":
+    if work.state in ("merged", "undone"):
         return
-    tx.works.update(id, state="merged", merged_as=commit, reason=f"merged as {commit[:8]}")
+    base = tx.boards.get(work.board).base
+    tx.works.update(id, state="merged", merged_as=commit, merged_into=base, reason=f"merged as {commit[:8]}")
     run = tx.runs.get(work.run)
     told, data = f"{work.definition.title} {how} as {commit[:8]}", {"commit": commit}
     if pull := tx.pulls.find(work=id):
@@ -231,8 +234,8 @@ def _wake_after_a_spawn(tx: Transaction, ended: AgentRecord) -> None:
 def _end_work(tx: Transaction, run: RunRecord, ending: Ending) -> None:
     work = tx.works.get(run.work)
     about, title = about_run(tx, run), work.definition.title
-    # Work that is waiting again has moved to another host.
-    if work.state in ("removed", "waiting"):
+    # Work that is waiting again has moved to another host, or gives way to what it builds on.
+    if work.state in ("removed", "waiting", "undone"):
         return
     if work.state == "merged":
         if ending != "completed":

@@ -31,7 +31,8 @@ works = _table(
     "works", id=Integer, board=Integer, key=Text, lane=Integer, position=Integer, definition=Json, state=Text,
     reason=Text, ready=Boolean, run=Text, brief=Text, message=Text, carries=Text, start=Text, branch=Text,
     worktree=Text, verified=Text, head=Text, checks=Json, merged_as=Text, digest=Text, facts=Json,
-    outside=Text, pinned=Text, red=Json, launch=Json, ready_at=Float, moved_from=Text, indexed=("board", "state"),
+    outside=Text, pinned=Text, red=Json, launch=Json, ready_at=Float, moved_from=Text, merged_into=Text, dropped=Json,
+    indexed=("board", "state"),
 )
 runs = _table(
     "runs", id=Text, project=Text, board=Integer, work=Integer, name=Text, pipeline=Text, source=Text,
@@ -74,7 +75,8 @@ requests = _table(
     "requests", id=Integer, key=Text, project=Text, board=Integer, lane=Text, run=Text, work=Integer, kind=Text,
     topic=Text, text=Text, head=Text, options=Json, state=Text, answer=Text, decided_by=Text, relay=Text,
     rule=Text, delivered=Boolean, opened=Float, reminded=Integer, closed=Float, route=Text, delegation=Integer,
-    escalation=Text, attachments=Json, paths=Json, recorded=Boolean, unique=("key",), indexed=("state", "run", "work"),
+    escalation=Text, attachments=Json, paths=Json, recorded=Boolean, fork=Text, unique=("key",),
+    indexed=("state", "run", "work"),
 )
 merges = _table(
     "merges", id=Integer, key=Text, project=Text, run=Text, work=Integer, head=Text, state=Text, reason=Text,
@@ -104,6 +106,8 @@ probes = _table(
     "probes", id=Integer, project=Text, kind=Text, work=Integer, label=Text, commit=Text, target=Text,
     url=Text, state=Text, reason=Text, since=Float, indexed=("state", "work"),
 )
+bases = _table("bases", id=Text, project=Text, ref=Text, tip=Text, logged=Integer, trespass=Json)
+accepted = _table("accepted", id=Text, settings=Json, request=Integer, wanted=Json)
 greens = _table("greens", id=Text, checks=Json)
 events = _table(
     "events", seq=Integer, time=Float, project=Text, board=Integer, lane=Text, run=Text, kind=Text, text=Text,

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, cast
 from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, insert, or_, select
 
-from . import host_records, records, report_records, schema, ticket_records
+from . import gate_records, host_records, records, report_records, schema, ticket_records
 from .statements import MARKS, Line, Under
 
 R = TypeVar("R", bound=records.Record)
@@ -181,6 +181,8 @@ class Transaction:
         self.pulls = Rows(line, schema.pulls, records.PullRecord)
         self.probes = Rows(line, schema.probes, records.ProbeRecord)
         self.greens = Rows(line, schema.greens, records.GreenRecord)
+        self.bases = Rows(line, schema.bases, gate_records.BaseRecord, quiet=True)
+        self.accepted = Rows(line, schema.accepted, gate_records.AcceptedRecord)
         self.events = Rows(line, schema.events, records.EventRecord)
         self.sources = Rows(line, schema.sources, report_records.SourceRecord)
         self.entries = Rows(line, schema.entries, report_records.EntryRecord, quiet=True)

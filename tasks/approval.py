@@ -9,7 +9,7 @@ from ..core.handing_in import approval_text
 from ..core.hashes import short_hash
 from ..core.outcomes import Failed, Failure, abandoned
 from ..core.standing import Pending, Stuck
-from ..core.text import one_line, quoted
+from ..core.text import counted, one_line, quoted
 from ..journal import schema
 from ..journal.delegations import may_merge
 from ..journal.integration import is_integration_branch
@@ -17,11 +17,13 @@ from ..journal.records import OFF_THE_BOARD, RequestRecord
 from ..journal.requests import withdraw
 from .awaiting import look, until_ready
 from .call import waiting_for
+from .dropped import dropped_in
 from .handed_in import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from .lane import Lane
 from .registry import step
 from .remarks import remarks_on
 from .repairing import for_the_agent
+from .shown import fork_of, has_shown, made_on
 
 _DIFF_FILES = 40
 _OFF = "/off-the-board/"
@@ -129,6 +131,8 @@ async def _doubt(lane: Lane, head: str) -> str | None:
         return why
     if work.outside == "named" and not await forge_of(lane).covers(str(work.pinned), pull_of(lane, head)):
         return f"It has changed since it was queued at {str(work.pinned)[:8]}."
+    if work.outside and (dropped := await dropped_in(lane, head)):
+        return f"It brings back {counted(len(dropped), 'commit')} that {lane.board.base} has dropped."
     if work.lane and work.carries:
         tip = await git.tip(lane.board.base_ref)
         plan = merging.Change(work.carries, f"{work.carries}^", work.definition.plan)
@@ -139,7 +143,11 @@ async def _doubt(lane: Lane, head: str) -> str | None:
 
 
 async def _asking_paths(lane: Lane, head: str) -> str | None:
-    paths = [] if lane.work.is_plan else lane.config.asking_paths(await lane.changed(head))
+    return _guarded(lane, await lane.changed(head))
+
+
+def _guarded(lane: Lane, changed: Sequence[str]) -> str | None:
+    paths = [] if lane.work.is_plan else lane.config.asking_paths(changed)
     return f"It changes {one_line(', '.join(paths))}, which always asks." if paths else None
 
 
@@ -153,8 +161,7 @@ async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
     approvals = [approval for approval in approvals if approval.key.endswith(mark)]
     if lane.is_merged_by_people:
         approvals = [approval for approval in approvals if approval.topic == "merge"]
-    forge, pull = forge_of(lane), pull_of(lane, head)
-    return any([await forge.covers(approval.head, pull) for approval in approvals if approval.head])
+    return any([await has_shown(lane, approval, head) for approval in reversed(approvals)])
 
 
 def _withdraw(lane: Lane, reason: str) -> None:
@@ -171,10 +178,12 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
         withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
-    text, paths, guarded = await _question(lane, stage, head), await lane.changed(head), await _asking_paths(lane, head)
+    fork = await fork_of(lane, head)
+    text, paths = await _question(lane, stage, fork, head), await lane.checkout.git.changed(fork, head)
+    guarded = _guarded(lane, paths)
     with lane.read() as tx:
         guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))
-    return lane.request(name, "approval", stage, text, head=head, paths=paths, escalation=guarded)
+    return lane.request(name, "approval", stage, text, head=head, fork=fork, paths=paths, escalation=guarded)
 
 
 def _kept_for_the_owner(earlier: Sequence[RequestRecord]) -> str | None:
@@ -185,10 +194,8 @@ def _kept_for_the_owner(earlier: Sequence[RequestRecord]) -> str | None:
     return next((request.escalation for request in earlier if request.escalation), None)
 
 
-async def _question(lane: Lane, stage: Stage, head: str) -> str:
+async def _question(lane: Lane, stage: Stage, old: str, head: str) -> str:
     git, work, base = lane.checkout.git, lane.work, lane.board.base
-    tip = await git.tip(lane.board.base_ref)
-    old, _ = await merging.own_diff(git, tip, lane.change(head))
     if work.is_plan:
         question = f"Commit the plan ({head[:8]}) to {base}? Lanes work meanwhile, and merge after it."
         question = question if work.definition.plan else f"Commit the tasks' statuses ({head[:8]}) to {base}?"
@@ -200,9 +207,8 @@ async def _question(lane: Lane, stage: Stage, head: str) -> str:
         unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
     with lane.read() as tx:
         approved = tx.requests.all(work=work.id, topic=("publish", "merge"), state="approved")
-    # An old head may be gone from a branch that was rewritten.
-    earlier = approved[-1].head if approved and await git.resolve(f"{approved[-1].head}^{{commit}}") else None
-    since = await merging.brought_up_to(git, tip, lane.change(head), earlier) if earlier else old
+    agreed = await made_on(lane, approved[-1], old) if approved else None
+    earlier, since = (approved[-1].head, agreed.tree) if agreed else (None, old)
     diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
                           "--ignore-submodules=none", f"--stat-count={_DIFF_FILES}", since, head)  # fmt: skip
     shown = record.shown if (record := lane.pull) and record.shown.head == head else None

@@ -17,6 +17,7 @@ from ..journal.records import Owed, PullRecord
 from .across_hosts import fetch_base, fetch_work
 from .call import LOOK_AGAIN
 from .catching_up import follow, merge_in_base
+from .footing import keep_footing
 from .handed_in import forge_of, pull_of, unmoved_pull
 from .hosting import connect
 from .lane import Lane
@@ -88,6 +89,7 @@ async def _follow_pushes(lane: Lane) -> None:
     record = _record(lane)
     await fetch_base(lane)
     await fetch_work(lane.services, lane.work, lane.work.head)
+    await keep_footing(lane, lane.work.head)
     if record.shown.head != lane.work.head and not record.stale:
         remote = (await connect(lane.services, lane.run.project)).remote
         theirs = await (remote.fetch_pull(record.number) if record.shown.from_fork else remote.fetch(lane.branch))

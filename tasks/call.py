@@ -144,6 +144,7 @@ class Call:
         text: str,
         *,
         head: str | None = None,
+        fork: str | None = None,
         options: Sequence[str] = (),
         rule: str | None = None,
         paths: Sequence[str] = (),
@@ -153,7 +154,7 @@ class Call:
             key = f"{self.run.id}/{self.key}#{name}"
             return raise_request(
                 tx, about_run(tx, self.run), key, kind, topic, text,
-                head=head, options=options, rule=rule, paths=paths, escalation=escalation,
+                head=head, fork=fork, options=options, rule=rule, paths=paths, escalation=escalation,
             )  # fmt: skip
 
     def heed(self, *, in_flight: bool = False) -> None:

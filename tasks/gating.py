@@ -6,17 +6,21 @@ from dataclasses import replace
 from ..adapters.forges.protocol import Inspection
 from ..core.checks import Check
 from ..core.gate import Candidate
+from ..core.loosening import rules_digest
 from ..journal.holds import described, holds_on
 from ..journal.integration import board_merging_into
-from ..journal.runs import PAUSED
+from ..journal.runs import JUDGED_BY, PAUSED
 from ..journal.transaction import Transaction
 from .acceptance import required_for
 from .approval import is_approved, needs_approval
 from .awaiting import situation_of
 from .backlogs import ticket_hold
+from .footing import lost_footing
 from .handed_in import forge_of, pull_of
 from .hosting import connect, with_access
+from .landing_faults import landing_faults
 from .lane import STOPPED, Lane
+from .shown import lands_own_change
 
 
 async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tuple[Check, ...] | None) -> Candidate:
@@ -31,7 +35,10 @@ async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tu
     required = list(await required_for(lane))
     branch_head = await forge_of(lane).head(pull_of(lane, head))
     needed, approved = await needs_approval(lane, "merge", head), await is_approved(lane, "merge", head)
+    footing, is_own = await lost_footing(lane, head), await lands_own_change(lane, head, inspection)
+    dangling = await landing_faults(lane, inspection)
     with lane.read() as tx:
+        judged = tx.memos.find(run=lane.run.id, key=JUDGED_BY)
         return Candidate(
             head=head,
             branch_head=None if lane.board.hosted and not forge else branch_head,
@@ -45,6 +52,10 @@ async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tu
             convention=config.merge.title,
             merged=work.state == "merged",
             forge=forge,
+            lost_footing=footing,
+            tangled=not is_own,
+            dangling=dangling,
+            judged_by_older_rules=judged is not None and judged.value != rules_digest(config),
         )
 
 

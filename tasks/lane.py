@@ -68,7 +68,7 @@ class Lane(Call):
 
     def change(self, head: str) -> Change:
         work = self.work
-        return Change(head, work.start or head, work.definition.plan)
+        return Change(head, None if work.outside else work.start or head, work.definition.plan)
 
     @property
     def is_merged_by_people(self) -> bool:

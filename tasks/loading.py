@@ -1,11 +1,12 @@
 """Reading a pipeline, and all that it calls, against the known steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..adapters.checkout import Checkout
 from ..adapters.files import is_path, yaml_stems
 from ..core.errors import Refusal
+from ..core.loosening import is_as_strict
 from ..core.pipeline import Definition
 from ..core.pipeline_calls import read_definition
 from ..core.vocabulary import Vocabulary
@@ -33,6 +34,16 @@ def load_definition(checkout: Checkout, name_or_path: str, directory: Path | Non
         profiles = None
     vocabulary = Vocabulary(known_steps(), RUN, profiles)
     return Loaded(name, source, read_definition(checkout.pipeline(source), checkout.pipeline, vocabulary))
+
+
+def load_for_work(checkout: Checkout, name: str) -> Loaded:
+    """While an edit that may loosen it waits for the owner, the pipeline as it was accepted."""
+    loaded, accepted = load_definition(checkout, name), checkout.accepted()
+    if accepted is None or is_as_strict(accepted.settings, name, loaded.definition.journalled()):
+        return loaded
+    if earlier := accepted.settings["pipelines"].get(name):
+        return replace(loaded, definition=Definition.model_validate(earlier))
+    raise Refusal(f"the owner has yet to accept the new pipeline {name}", "laneherd inbox")
 
 
 def project_pipelines(checkout: Checkout) -> list[str]:

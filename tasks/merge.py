@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from ..core.gate import UNREADY
+from ..core.gate import TANGLED, UNREADY
 from ..core.outcomes import Waiting, abandoned, failed
 from ..journal import schema
 from ..journal.events import about_run
@@ -14,11 +14,12 @@ from .across_hosts import fetch_base
 from .approval import is_approved, obtain_approval
 from .awaiting import give_up_turn, meanwhile, until_ready
 from .call import LOOK_AGAIN
+from .footing import keep_footing
 from .handed_in import is_merged, pull_of, unmoved_pull
 from .hosting import connect
 from .lane import Lane
 from .registry import NoArguments, step
-from .repairing import prepared_for_repair
+from .repairing import prepared_for_repair, take_in_base
 
 QUEUED = "in the merge queue"
 MAX_ENTRIES = 50
@@ -44,6 +45,8 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
         lane.heed()
     if entry.failure:
         await fetch_base(lane, always=True)
+        if entry.failure.kind == TANGLED and work.lane and (taken := await take_in_base(lane, entry.head)):
+            raise failed(TANGLED, f"{entry.failure.message} {taken.note}", "again" if taken.clean else "repair")
         raise await prepared_for_repair(lane, entry.failure)
     until = await meanwhile(lane) if entry.state == "held" and not entry.enqueued else None
     with lane.write() as tx:
@@ -75,6 +78,7 @@ async def _entry(lane: Lane) -> MergeRecord | None:
     last = entries[-1] if entries else None
     if last and not (last.failure and last.failure.kind == UNREADY):
         return last
+    await keep_footing(lane, lane.work.head)
     if lane.board.hosted:
         await until_ready(lane, to_merge=True)
     if lane.work.state == "merged":

@@ -8,6 +8,7 @@ from ..core.pulls import CheckRun
 from .acceptance import acceptance_for
 from .approval import obtain_approval
 from .awaiting import until_ready
+from .footing import keep_footing
 from .handed_in import forge_of, head_to_publish, is_merged, unmoved_pull
 from .lane import Lane
 from .publishing import open_for_outside, push_and_open
@@ -36,6 +37,7 @@ async def publish(args: NoArguments, lane: Lane) -> Published:
         lane.note("approved", True)
     if (work := lane.work).state != "merged":
         head = await head_to_publish(lane)
+        await keep_footing(lane, head)
         if work.lane and not await lane.changed(head):
             raise for_the_agent(
                 lane, "empty", "Nothing is committed on the lane's branch, so there is nothing to merge."
@@ -66,6 +68,7 @@ async def wait(args: NoArguments, lane: Lane) -> Checked:
 
 
 async def _test_merge(lane: Lane) -> None:
+    await keep_footing(lane, lane.work.head)
     lane.doing("waiting", "its test merge is being checked")
     if await is_merged(lane):
         return

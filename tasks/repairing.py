@@ -6,6 +6,8 @@ from ..adapters import merging
 from ..core.lock_files import regenerator
 from ..core.outcomes import Failed, Failure, failed
 from ..core.text import listed
+from .base_moves import notice_base_moves
+from .dropped import dropped_in
 from .lane import Lane
 
 PUT_RIGHT = "\n\nPut this right"
@@ -28,8 +30,12 @@ def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
 async def take_in_base(lane: Lane, head: str) -> TakenIn | None:
     """Merge the base branch into the worktree, conflict markers included. None when there is nothing to take."""
     git, base, change = lane.worktree.git, lane.board.base, lane.change(head)
+    await notice_base_moves(lane.services, lane.run.project)
     tip = await git.tip(lane.board.base_ref)
     if await git.is_ancestor(tip, head) or await git.current_branch() != lane.branch:
+        return None
+    if await dropped_in(lane, head):
+        # A merge would hide which commits those are. The branch is rebuilt when it is next verified.
         return None
     onto = await merging.landing_on(git, tip, change, lane.pending_plan)
     merge = await merging.merge(git, onto, change)

@@ -1,10 +1,11 @@
 """What every flow and step in the engine shares."""
 
+import asyncio
 import hmac
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,15 +16,29 @@ from ..adapters.checkout import Checkout
 from ..adapters.forges.host import Host
 from ..adapters.home import PAGES, Home
 from ..adapters.merging import Change
+from ..adapters.reverts import Reverts
 from ..adapters.settings_copy import unpack
 from ..adapters.slumber import Slumber
 from ..adapters.trackers.protocol import Tracker
 from ..core.channels import Channel
 from ..core.errors import Refusal
+from ..core.loosening import Accepted, Json
 from ..core.pulls import Site
 from ..journal import hosts
+from ..journal.accepted import accepted_of, is_in_force
 from ..journal.database import Journal
 from ..sources.listing import Memory
+
+
+@dataclass
+class BaseMemory:
+    """What spares git commands when a project's base branches are looked at."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    directory: Path | None = None
+    seen: dict[str, object] = field(default_factory=dict[str, object])
+    """By ref, the stamps of its files and the merges that were looked for in it."""
+    reverts: Reverts = field(default_factory=Reverts)
 
 
 @dataclass
@@ -48,6 +63,10 @@ class Services:
     """By board, what its tracker or its remote showed last."""
     unmerged: dict[int, set[tuple[str, Change]]] = field(default_factory=dict[int, set[tuple[str, Change]]], repr=False)
     """By board, the commits of its base and of its waiting work that were found apart. That cannot change."""
+    bases: dict[str, BaseMemory] = field(default_factory=dict[str, BaseMemory], repr=False)
+    """By project."""
+    pipelines: dict[str, tuple[object, Json]] = field(default_factory=dict[str, tuple[object, Json]], repr=False)
+    """By project, what its pipelines were last read from, and the definitions of those that carry work."""
 
     @cached_property
     def slumber(self) -> Slumber:
@@ -62,7 +81,11 @@ class Services:
             for (digest,) in () if hosts.schedules(tx, project) else tx.settings.values("digest", id=project):
                 if not (copy := self.home.directory("settings") / project / digest).exists():
                     unpack(tx.settings.get(project).files, copy)
-        return Checkout(root, self.environments.get(project, os.environ), copy)
+        return Checkout(root, self.environments.get(project, os.environ), copy, partial(self._in_force, project))
+
+    def _in_force(self, project: str) -> Accepted | None:
+        with self.journal.read() as tx:
+            return accepted_of(tx, project) if is_in_force(tx, project) else None
 
     def public_url(self, project: str) -> str | None:
         """Of the dashboard."""

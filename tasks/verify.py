@@ -11,13 +11,16 @@ from ..core.checks import Check, describe_red
 from ..core.errors import Invalid
 from ..core.file_rules import CACHES
 from ..core.handing_in import faults
+from ..core.loosening import rules_digest
 from ..core.outcomes import failed
 from ..core.rules import describe_broken, located
 from ..core.text import listed
+from ..journal import runs
 from .commands import run_on_changes
 from .commit_hooks import hooks_of, pass_staged
 from .custody import leave_lane_alone
 from .decision_log import write_decisions
+from .footing import is_on_the_base, regain_footing
 from .history import fit_to_publish
 from .lane import Lane
 from .leftovers import set_nested_aside
@@ -46,8 +49,13 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
             return Verified(head=str(lane.work.head), checks=())
     lane.doing("waiting", "its work is being checked")
     head = await _commit(lane)
+    if not lane.recall("head"):
+        head = await regain_footing(lane, head)
     head = lane.remember("head", lambda _: head)
+    lane.remember("rules", lambda tx: runs.note(tx, lane.run.id, runs.JUDGED_BY, rules_digest(lane.config)))
     changes = await _changes(lane, head)
+    if not changes.paths and await is_on_the_base(lane, head):
+        return Verified(head=head, checks=())
     await require_no_stash(lane, head)
     rules = await apply_rules(lane.checkout, lane.config, changes, work.definition, in_lane=True)
     if found := await _faults(lane, changes, head) + describe_broken(rules):

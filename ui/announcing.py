@@ -32,6 +32,7 @@ def announce(board: Prospect) -> Announcement:
     if reviewers := ", ".join(each.name for each in config.check.reviewers):
         runs += [f"no reviewer in the pipeline {name}, which lacks the step lane.review" for name in board.unreviewed]
         runs += [f"the reviewers {reviewers}, as the changed paths route them"] * (not board.unreviewed)
+    runs += [f"from now on, {each}" for each in board.loosened]
     if board.uncommitted:
         runs.append(
             f"lanes will not see what is uncommitted in your checkout: {one_line(', '.join(board.uncommitted), 100)}"

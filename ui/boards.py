@@ -1,6 +1,6 @@
 """Starting a board, whatever its work comes from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..core.budget import Budget
 from ..core.config import Config
@@ -11,13 +11,17 @@ from ..core.text import unused
 from ..flows.hand_work import notice_merges_by_hand
 from ..flows.launching import choices_of, require_agents
 from ..flows.project_files import read_project
+from ..flows.settings_review import Settings, accept_at_start, loosened_by, may_accept, settings_in_files
 from ..flows.starting import rules_for, try_house_rules
 from ..journal import budgets, hosts, moving
+from ..journal.accepted import accepted_of
+from ..journal.bases import redo_undone
 from ..journal.events import about_board, emit
 from ..journal.records import LIVE, BoardRecord, ProjectRecord
 from ..journal.requests import withdraw
 from ..journal.transaction import Transaction
 from ..journal.wakeups import wake_parked, wake_run
+from ..tasks.base_moves import notice_base_moves
 from ..tasks.loading import load_definition
 from ..tasks.services import Services
 from .board_choice import Wish, chosen_board
@@ -48,14 +52,20 @@ class Prospect:
     unpushed: int
     into: str | None
     """The integration branch. `base` is the real base branch."""
+    settings: Settings | None
+    """Those that starting it accepts. None if that is not the caller's to do."""
+    loosened: list[str]
 
 
 async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
     project = _scheduled_here(services, project)
-    checkout, into = services.checkout(project.id), wish.into
+    with services.journal.read() as tx:
+        accepted = None if may_accept(tx, project.id, by_owner) else accepted_of(tx, project.id)
+    checkout, into = replace(services.checkout(project.id), accepted=lambda: accepted), wish.into
     config = checkout.config()
     rules_for(checkout, config, [])
     load_definition(checkout, "land-plan")
+    await notice_base_moves(services, project.id)
     await notice_merges_by_hand(services, project.id)
     with services.journal.read() as tx:
         chosen = chosen_board(tx, project, checkout, wish)
@@ -95,6 +105,9 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
         entry[3:] for entry in status if not any(own.startswith(entry[3:]) or entry[3:].startswith(own) for own in ours)
     ]
     unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
+    settings = None if accepted else settings_in_files(services, project.id, rules.pipelines)
+    with services.journal.read() as tx:
+        loosened = loosened_by(tx, project.id, settings) if settings else []
     return Prospect(
         project,
         path,
@@ -109,6 +122,8 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
         site,
         int(unpushed or 0),
         into,
+        settings,
+        loosened,
     )
 
 
@@ -134,6 +149,8 @@ def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until:
     project, path = board.project.id, board.path
     hosts.require_scheduler(tx, project)
     use_forge(tx, project, board.site)
+    if board.settings:
+        accept_at_start(tx, project, board.settings)
     known = tx.boards.find(project=project, path=path)
     name = known.name if known else unused(board.name, (other.name for other in tx.boards.all(project=project)))
     record = known or tx.boards.add(BoardRecord(project=project, name=name, path=path, base=board.base))
@@ -150,5 +167,6 @@ def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until:
             wake_run(tx, run.id)
     if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
+    redo_undone(tx, record)
     board.opening.take_up(tx, record, anew)
     return record

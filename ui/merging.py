@@ -28,6 +28,7 @@ from ..tasks.handed_in import forge_of, pull_of
 from ..tasks.hosting import connect, with_access
 from ..tasks.lane import Lane
 from ..tasks.services import Services
+from ..tasks.shown import fork_of
 from ..tasks.strangers import ask_to_confirm, warning_for
 from .forges import watch_from_now
 from .pull_names import pull_named
@@ -44,6 +45,8 @@ class Proposal:
     number: int | None
     approves: bool
     """The command itself is the owner's approval of this head."""
+    fork: str
+    """Its change is the diff from this commit."""
     work: WorkRecord | None = None
     """That is under way for it."""
     outside: Outside | None = None
@@ -99,7 +102,7 @@ def queue_up(
             ask_to_confirm(tx, str(work.run), head, proposal.warning, shown.url)
     assert work
     if proposal.approves:
-        _approve(tx, work, head, caller, relay)
+        _approve(tx, work, proposal.fork, head, caller, relay)
     return work
 
 
@@ -113,7 +116,8 @@ async def _of_work(lane: Lane, for_the_owner: bool) -> Proposal:
         await fetch_handed_in(lane, work.head)
     candidate = await candidate_of(lane, work.head, await forge_of(lane).foresee(pull_of(lane)), None)
     approves = for_the_owner and not candidate.approved and (lane.is_merged_by_people or work.outside == "named")
-    return Proposal(candidate, lane.branch, lane.board.base, record and record.number, approves, work)
+    fork = await fork_of(lane, work.head)
+    return Proposal(candidate, lane.branch, lane.board.base, record and record.number, approves, fork, work)
 
 
 async def _of_outside(
@@ -158,7 +162,9 @@ async def _of_outside(
         merged=not shown and await merging.merged_as(git, tip, change) is not None,
         forge=forge,
     )
-    return Proposal(candidate, outside.branch, base, number, for_the_owner, outside=outside, warning=warning)
+    return Proposal(
+        candidate, outside.branch, base, number, for_the_owner, outside.start, outside=outside, warning=warning
+    )
 
 
 async def _read(services: Services, project: str, number: int) -> Pull:
@@ -174,15 +180,15 @@ async def _read(services: Services, project: str, number: int) -> Pull:
     return await with_access(connection.host, shown, None, {})
 
 
-def _approve(tx: Transaction, work: WorkRecord, head: str, caller: Caller, relay: str | None) -> None:
+def _approve(tx: Transaction, work: WorkRecord, fork: str, head: str, caller: Caller, relay: str | None) -> None:
     about = about_run(tx, tx.runs.get(work.run))
     text = f"Merge {work.definition.title} ({head[:8]}) into {tx.boards.get(work.board).base}"
-    key = f"{work.run}/merge command/{head}"
+    key = f"{work.run}/merge command/{fork}/{head}"
     if not tx.requests.find(key=key):
         request = RequestRecord(
             key=key, project=about.project, board=about.board, lane=about.lane, run=about.run, work=work.id,
-            kind="approval", topic="merge", text=text, head=head, state="approved", decided_by=str(caller),
-            relay=relay, route="merge", opened=tx.now, closed=tx.now,
+            kind="approval", topic="merge", text=text, head=head, fork=fork, state="approved",
+            decided_by=str(caller), relay=relay, route="merge", opened=tx.now, closed=tx.now,
         )  # fmt: skip
         emit(tx, about, "decision.approved", f"request {tx.requests.add(request).id} approved by {caller}: {text}")
         wake_run(tx, str(work.run))

@@ -6,7 +6,8 @@ from typing import Any, Protocol, Self
 
 from pydantic import BaseModel
 
-from ..adapters.boards import Survey, survey
+from ..adapters.boards import Survey, plan_at, survey
+from ..core.errors import Refusal
 from ..core.work import Work
 from ..flows.briefs import plan_facts
 from ..flows.rows import match_rows, reopen, rows_of
@@ -64,14 +65,27 @@ class Opening(Protocol):
 class PlanOpening:
     seen: Survey
     integrates: bool
-    remarks = ()
+    remarks: Collection[str]
 
     @classmethod
     async def read(
         cls, services: Services, project: str, path: str, ref: str, known: BoardRecord | None, integrates: bool
     ) -> Self:
         async with services.checkout_lock(project):
-            return cls(await survey(services.checkout(project), path, ref, known.files if known else ()), integrates)
+            seen = await survey(checkout := services.checkout(project), path, ref, known.files if known else ())
+        with services.journal.read() as tx:
+            undone = [work.definition for work in tx.works.all(board=known.id, state="undone")] if known else []
+        ticked = [work for work in undone if work.builds <= seen.ticked]
+        for work in ticked:
+            # As after a git reset that leaves the files.
+            plan = await plan_at(checkout.git, seen.tip, work.plan)
+            if not (plan and all(task.done for task in plan.tasks_of(work.phases))):
+                raise Refusal(
+                    f"{work.title} has left the base branch, but {work.plan} in your checkout still ticks it",
+                    "commit its work again, or untick its boxes to have it built anew",
+                )
+        remarks = [f"not {work.title}, whose merge was undone, since its boxes are ticked" for work in ticked]
+        return cls(seen, integrates, remarks)
 
     @property
     def rows(self) -> list[PlannedRow]:

@@ -23,6 +23,7 @@ from laneherd.flows.triggering import fire_on_events
 from laneherd.flows.watching import poll
 from laneherd.journal.database import Journal
 from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
+from laneherd.tasks.base_moves import notice_all_base_moves
 from laneherd.tasks.services import Services
 from laneherd.ui import boards
 from laneherd.ui.announcing import announce
@@ -177,6 +178,7 @@ class Driver:
 
     async def tick(self, until=None):
         """What the board's schedule, or a changed file, does."""
+        await notice_all_base_moves(self.services)
         with self.journal.write() as tx:
             wake_boards(tx, self.record.id)
         await self.run(until)

@@ -73,12 +73,17 @@ def _shown(line: str) -> str:
 
 async def diff_of(services: Services, request: RequestRecord) -> Diff | None:
     with services.journal.read() as tx:
-        if not (request.head and (work := tx.works.find(id=request.work or 0))):
-            return None
-        base = tx.boards.get(work.board).base_ref
+        work = tx.works.find(id=request.work or 0)
+        base = work and tx.boards.get(work.board).base_ref
     git = services.checkout(request.project).git
-    await fetch_work(services, work, request.head)
-    if not await git.resolve(f"{request.head}^{{commit}}"):
+    if work:
+        await fetch_work(services, work, request.head)
+    if not (request.head and await git.resolve(f"{request.head}^{{commit}}")):
+        return None
+    # What an approval shows stays the same, whatever becomes of the base branch.
+    if request.fork and await git.resolve(f"{request.fork}^{{commit}}"):
+        return await Diff.between(git, request.fork, request.head)
+    if not (work and base):
         return None
     tip = f"{work.merged_as}^" if work.merged_as else await git.tip(base)
     change = merging.Change(request.head, work.start or request.head, work.definition.plan)

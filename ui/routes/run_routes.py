@@ -14,7 +14,7 @@ from ...flows.launching import choices_of, prepare, reload, require_agents
 from ...journal import control, hosts, moving
 from ...journal.runs import definition_of
 from ...journal.transaction import Transaction
-from ...tasks.loading import load_definition
+from ...tasks.loading import load_definition, load_for_work
 from ..projects import Arrival, project_ids_at, registered
 from ..views.run_views import RunView, run_named
 from .access import Addresses, Calling, Engine
@@ -87,7 +87,8 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
     with services.journal.read() as tx:
         run = run_named(tx, projects, order.run)
     checkout = services.checkout(run.project)
-    edited = load_definition(checkout, run.source) if order.reload else None
+    load = load_for_work if run.work and caller.kind != "owner" else load_definition
+    edited = load(checkout, run.source) if order.reload else None
     with services.journal.write() as tx:
         run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
         match order.verb:

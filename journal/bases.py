@@ -1,0 +1,113 @@
+"""What it means for work when commits leave the branch that it is merged into."""
+
+from collections.abc import Collection, Sequence
+
+from ..core.work import PhaseRef
+from . import runs
+from .events import Subject, about_run, emit
+from .integration import last_landing
+from .notices import clear_notices, raise_notice
+from .records import LIVE, BoardRecord, WorkRecord
+from .transaction import Transaction
+from .wakeups import wake_boards, wake_parked
+
+MAX_DROPPED = 1000
+RECHECKED_FOR = 7 * 86400
+"""After its merge, unless its plan is still being built. Code that goes later has had its time."""
+
+
+def to_recheck(tx: Transaction, board: BoardRecord) -> list[WorkRecord]:
+    """The work whose place on the board's base branch is kept track of."""
+    is_active = board.state in ("running", "stopped")
+    if board.target and not is_active:
+        landing = last_landing(tx, board.project, board.base)
+        if not (landing and landing.state == "started"):
+            return []
+    works = [work for work in tx.works.all(board=board.id, state=("merged", "undone")) if not work.is_plan]
+    if is_active and board.kind == "plan":
+        return works
+    ends = dict(tx.runs.values("work ended", board=board.id))
+    return [work for work in works if work.id in ends and (ends[work.id] or tx.now) > tx.now - RECHECKED_FOR]
+
+
+def note_dropped(tx: Transaction, boards: Sequence[BoardRecord], commits: Sequence[str]) -> None:
+    """These have left the base branch, and any work that has begun may have taken them in."""
+    ids = tuple(board.id for board in boards)
+    for work in tx.works.all(board=ids, state=("started", "waiting", "failed", "abandoned")):
+        if work.state == "started" or work.start:
+            tx.works.update(work.id, dropped=tuple(dict.fromkeys([*commits, *work.dropped]))[:MAX_DROPPED])
+
+
+def mark_undone(tx: Transaction, id: int, how: str) -> None:
+    work = tx.works.get(id)
+    if work.state != "merged":
+        return
+    board = tx.boards.get(work.board)
+    work = tx.works.update(id, state="undone", reason=f"is no longer on {board.base}: {how}")
+    if work.run:
+        runs.end_run(tx, work.run, "cancelled", f"its work {work.reason}")
+    if board.path and board.state == "done":
+        tx.boards.update(board.id, state="failed")
+    lines = [f"{work.definition.title} {work.reason}."]
+    if work.lane:
+        first = "its ticket is open again" if work.definition.ticket else "its boxes are unticked"
+        lines.append("Nothing that depends on it is merged. Put it back with git, and that goes on by itself.")
+        lines.append(f"Or run laneherd start, which builds it anew if {first}, and else goes on without.")
+    raise_notice(tx, _about(tx, work), _notice(work), "pr.undone", "\n".join(lines), {"commit": work.merged_as})
+    wake_boards(tx, board.project)
+
+
+def mark_present(tx: Transaction, id: int, commit: str | None) -> None:
+    """`commit` may be another than it was merged as, where the branch has been rewritten."""
+    before = tx.works.get(id)
+    if before.state not in ("merged", "undone") or (before.state, before.merged_as) == ("merged", commit):
+        return
+    board = tx.boards.get(before.board)
+    reason = f"merged as {commit[:8]}" if commit else f"ticked on {board.base}"
+    work = tx.works.update(id, state="merged", merged_as=commit, reason=reason)
+    if before.state == "undone":
+        clear_notices(tx, _notice(work))
+        emit(tx, _about(tx, work), "pr.restored", f"{work.definition.title} is on {board.base} again")
+        if board.state == "failed" and all(row.state in ("merged", "removed") for row in tx.works.all(board=board.id)):
+            tx.boards.update(board.id, state="done")
+        wake_boards(tx, board.project)
+        wake_parked(tx, board.project)
+
+
+def undone_below(tx: Transaction, work: WorkRecord) -> list[WorkRecord]:
+    """What the work builds on, directly or not, that was merged and has left the base branch."""
+    if not (work.lane and tx.works.find(board=work.board, state="undone")):
+        return []
+    rows = [row for row in tx.works.all(board=work.board) if row.lane and row.state != "removed"]
+    below, wanted = dict[int, WorkRecord](), work.definition.builds_on
+    while found := [row for row in rows if row.id not in below and row.definition.builds & wanted]:
+        below |= {row.id: row for row in found}
+        wanted = frozenset[PhaseRef]().union(*(row.definition.builds_on for row in found))
+    return [row for row in below.values() if row.state == "undone"]
+
+
+def forget_undone(tx: Transaction, works: Collection[WorkRecord]) -> None:
+    """Their rows begin afresh, or have left the board."""
+    for work in works:
+        tx.works.update(work.id, state="removed", digest=work.digest or "")
+        clear_notices(tx, _notice(work))
+
+
+def redo_undone(tx: Transaction, board: BoardRecord) -> None:
+    """At a `start`. Work that builds on what is undone gives up its lane and its Writes set, and keeps its branch."""
+    for run in tx.runs.all(board=board.id, state=LIVE):
+        work = tx.works.get(run.work) if run.work else None
+        if work and work.state == "started" and (below := undone_below(tx, work)):
+            tx.works.update(work.id, state="waiting", reason="", verified=None)
+            runs.end_run(tx, run.id, "cancelled", f"{below[0].definition.title} is built again first")
+    forget_undone(tx, tx.works.all(board=board.id, state="undone"))
+
+
+def _about(tx: Transaction, work: WorkRecord) -> Subject:
+    if work.run:
+        return about_run(tx, tx.runs.get(work.run))
+    return Subject(tx.boards.get(work.board).project, work.board, work.definition.lane)
+
+
+def _notice(work: WorkRecord) -> str:
+    return f"undone/{work.id}"

@@ -1,0 +1,129 @@
+"""Notices how the base branches have moved: by a lane, past commits that work holds, or past work that was merged."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ..adapters import merging, reflogs
+from ..adapters.boards import plan_at
+from ..adapters.git import Git
+from ..adapters.reverts import Gone, Landed, Present
+from ..core.errors import Invalid, Refusal
+from ..core.pulls import base_ref
+from ..journal import bases, hosts
+from ..journal.gate_records import BaseRecord
+from ..journal.records import BoardRecord, WorkRecord
+from .services import BaseMemory, Services
+from .trespass import follow_up, raise_trespass, trespass_in
+
+
+async def notice_base_moves(services: Services, project: str) -> None:
+    """Costs no git command while nothing has moved, so whatever relies on the base branch calls it first."""
+    with services.journal.read() as tx:
+        boards = tx.boards.all(project=project) if hosts.schedules(tx, project) else []
+    if not boards:
+        return
+    git, memory = services.checkout(project).git, services.bases.setdefault(project, BaseMemory())
+    async with memory.lock:
+        memory.directory = memory.directory or await git.directory("--git-common-dir")
+        for ref in dict.fromkeys(ref for board in boards for ref in _refs_of(board)):
+            own = [board for board in boards if board.base_ref == ref]
+            # The journal is read before the branch, which has every merge before the journal does.
+            with services.journal.read() as tx:
+                known = tx.bases.find(id=f"{project} {ref}")
+                merged = tx.works.values("id merged_as", board=tuple(b.id for b in own), state=("merged", "undone"))
+            seen = _stamp(memory.directory, ref), frozenset(merged)
+            if memory.seen.get(ref) != seen or (known and known.trespass):
+                await _look(services, git, project, ref, known, own)
+                memory.seen[ref] = seen
+
+
+async def notice_all_base_moves(services: Services) -> None:
+    """Also where no board runs, so that one that has ended does not go on saying "merged"."""
+    with services.journal.read() as tx:
+        projects = hosts.scheduled_here(tx)
+    for project in projects:
+        # Its repository may be gone, which its boards say if they run.
+        with suppress(Refusal):
+            await notice_base_moves(services, project)
+
+
+def _refs_of(board: BoardRecord) -> list[str]:
+    """With a hosted forge the owner's own branch counts too, since they would push what a lane has put there."""
+    names = [board.base, *([board.target] if board.target else [])]
+    return [base_ref(name, hosted) for hosted in (board.hosted, False) for name in names]
+
+
+def _stamp(directory: Path, ref: str) -> tuple[object, ...]:
+    files = (directory / name for name in (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list"))
+    return tuple(file.exists() and (file.stat().st_mtime_ns, file.stat().st_ino, file.stat().st_size) for file in files)
+
+
+async def _look(
+    services: Services, git: Git, project: str, ref: str, known: BaseRecord | None, boards: Sequence[BoardRecord]
+) -> None:
+    trusted = [known.tip] if known else []
+    if known and known.trespass:
+        if not await follow_up(services, git, known, known.trespass):
+            return
+        trusted.append(known.trespass.to)
+    with services.journal.read() as tx:
+        works = [(board, work) for board in boards for work in bases.to_recheck(tx, board)]
+        ids = tuple(board.id for board in tx.boards.all(project=project))
+        ours = {commit for (commit,) in tx.works.values("merged_as", board=ids) if commit}
+        begun = [] if known else tx.works.all(board=tuple(board.id for board in boards))
+    moves = await reflogs.moves_of(git, ref)
+    if (tip := await git.resolve(ref)) is None:
+        return
+    fresh = moves[known.logged :] if known and known.logged <= len(moves) else moves
+    is_new = known and tip not in trusted
+    if known and is_new and (trespass := await trespass_in(services, git, known, tip, trusted, fresh, ours)):
+        raise_trespass(services, known, trespass)
+        return
+    # The reflog has what came and went between two looks.
+    starts = [f"{work.start}^" if work.carries else work.start for work in begun if work.start and work.lane]
+    former = "".join(f"{commit}\n" for commit in {*trusted, *starts, *(move.commit for move in fresh)} - {tip})
+    dropped = former and await git.text(
+        "rev-list", "--ignore-missing", f"--max-count={bases.MAX_DROPPED}", f"^{tip}", "--stdin", input=former.encode()
+    )
+    by_commit = [work for board, work in works if work.merged_as and work.merged_into == board.base]
+    by_ticks = [work for _, work in works if work not in by_commit and work.definition.phases]
+    landed = [Landed(str(work.merged_as), _change(work)) for work in by_commit]
+    reverts = services.bases[project].reverts
+    found = list(zip(by_commit, await reverts.find(git, tip, landed, ours) if landed else [], strict=True))
+    ticks = await _ticks_moved(git, by_ticks, known.tip, tip) if known and known.tip != tip else []
+    with services.journal.write() as tx:
+        tx.bases.put(BaseRecord(id=f"{project} {ref}", project=project, ref=ref, tip=tip, logged=len(moves)))
+        if dropped:
+            bases.note_dropped(tx, boards, dropped.split())
+        for work, state in found:
+            if isinstance(state, Gone):
+                bases.mark_undone(tx, work.id, state.how)
+            elif (work.state, Present(str(work.merged_as))) != ("merged", state):
+                bases.mark_present(tx, work.id, state.commit)
+        for work, is_ticked in ticks:
+            if is_ticked:
+                bases.mark_present(tx, work.id, work.merged_as)
+            else:
+                bases.mark_undone(tx, work.id, "none of its boxes is ticked there any more")
+
+
+def _change(work: WorkRecord) -> merging.Change:
+    return merging.Change(str(work.head), work.start, work.definition.plan)
+
+
+async def _ticks_moved(git: Git, works: Sequence[WorkRecord], old: str, new: str) -> list[tuple[WorkRecord, bool]]:
+    """Of work that counts as merged by its ticks alone: those whose ticks have all come, or all gone."""
+    found: list[tuple[WorkRecord, bool]] = []
+    for path in {work.definition.plan for work in works}:
+        try:
+            plans = [await plan_at(git, commit, path) for commit in (old, new)]
+        except Invalid:
+            continue
+        for work in (work for work in works if work.definition.plan == path):
+            before, after = ([task.done for task in p.tasks_of(work.definition.phases)] if p else [] for p in plans)
+            if work.state == "undone" and after and all(after):
+                found.append((work, True))
+            elif before and all(before) and not any(after) and (after or plans[1] is None):
+                found.append((work, False))
+    return found

@@ -1,0 +1,672 @@
+BEGIN TRANSACTION;
+CREATE TABLE accepted (
+	id TEXT NOT NULL, 
+	settings JSON, 
+	request INTEGER, 
+	wanted JSON, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "accepted" VALUES('dc153f8d0228','{"config": {"commands": {"install": null, "lint": null, "typecheck": null, "test": "echo 3 passed"}, "check": {"lint_files": null, "lint_paths": [], "checks": [], "reviewers": [], "build_output": null, "published": {"paths": [], "exclude": [], "terms": []}, "packages": {"exclude": []}, "plans": {"paths": [], "review_gates": null}}, "lanes": {"copy": [], "env": {}, "lock_files": {}, "pipeline": "lane", "pipelines": {}}, "approval": "merge", "always_ask": [], "pull_request": {"draft": false}, "merge": {"by": "queue", "behind": null, "title": null, "acceptance": {}, "required_checks": null}, "ci": {"flakes": [], "setup_steps": []}, "watch": {"settle": "30.000s", "feedback": {"ignore": [], "trust": []}, "deploy": {"workflow": null, "environments": [], "smoke": {}}}, "agents": {"default": "a", "profiles": {"claude": {"kind": "claude", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "codex": {"kind": "codex", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "opencode": {"kind": "opencode", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "a": {"kind": "command", "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}}, "routes": [], "allow": []}}, "pipelines": {"land-branch": {"pipeline": {"name": "land-branch", "description": "Merges a branch that no lane owns, such as one that `laneherd merge` names.", "steps": [{"id": "ship", "retry": {"max": 20}, "on_error": "ask", "steps": [{"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}]}, "called": {}}, "land-plan": {"pipeline": {"name": "land-plan", "description": "Brings a new or edited plan from the owner''s checkout to the base branch.", "steps": [{"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, "called": {}}, "lane": {"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}, "plan-first": {"pipeline": {"name": "plan-first", "description": "Has the agent post its plan and wait for an approval, and then runs the lane pipeline.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}\n\n# Plan first\n\nChange no file in this turn. Read what you need, and end your turn with your plan: what you will change and\nwhere, how you will test it, and what is open. You build it once it is approved.\n"}}, {"retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "uses": "plan.approve"}, {"uses": "pipeline.call", "with": {"pipeline": "lane"}}]}, "called": {"lane": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}}}}}',NULL,NULL);
+CREATE TABLE agents (
+	id TEXT NOT NULL, 
+	project TEXT, 
+	name TEXT, 
+	origin TEXT, 
+	lane INTEGER, 
+	run TEXT, 
+	step TEXT, 
+	kind TEXT, 
+	choice JSON, 
+	directory TEXT, 
+	session TEXT, 
+	forks BOOLEAN, 
+	turn TEXT, 
+	pane TEXT, 
+	reason TEXT, 
+	message TEXT, 
+	answered_by TEXT, 
+	tokens INTEGER, 
+	context JSON, 
+	interrupted BOOLEAN, 
+	typed FLOAT, 
+	taken_over BOOLEAN, 
+	attached JSON, 
+	depth INTEGER, 
+	parent TEXT, 
+	spawner TEXT, 
+	withheld JSON, 
+	started FLOAT, 
+	closed FLOAT, 
+	untidy BOOLEAN, cost FLOAT DEFAULT '0', host TEXT, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "agents" VALUES('lane:1/a','dc153f8d0228','plan-p1','pipeline',1,'670f87f5b23f',NULL,'command','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}','@STAGE@/home/worktrees/garden/plan/plan-p1',NULL,0,'@STAGE@/home/agents/39855b593f79a8a8/3e6544ec0027865c',NULL,'','Dug.',NULL,0,NULL,0,0.0,0,NULL,1,NULL,NULL,'[]',1.79856731733570504193e+09,NULL,0,0.0,NULL);
+CREATE TABLE alarms (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	run TEXT, 
+	step TEXT, 
+	slot TEXT, 
+	prompt TEXT, 
+	at FLOAT, 
+	state TEXT, 
+	reason TEXT
+);
+CREATE TABLE alembic_version (
+	version_num VARCHAR(32) NOT NULL, 
+	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "alembic_version" VALUES('6');
+CREATE TABLE backlogs (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	root TEXT, 
+	goal TEXT, 
+	launched_only BOOLEAN, 
+	seq INTEGER, 
+	retry_at FLOAT, 
+	unreachable FLOAT, 
+	unshared JSON, 
+	closing JSON
+);
+CREATE TABLE bases (
+	id TEXT NOT NULL, 
+	project TEXT, 
+	ref TEXT, 
+	tip TEXT, 
+	logged INTEGER, 
+	trespass JSON, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "bases" VALUES('dc153f8d0228 refs/heads/main','dc153f8d0228','refs/heads/main','650a60a73143bfe53f0e1f1fd959948f358741f4',2,NULL);
+CREATE TABLE boards (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	project TEXT, 
+	name TEXT, 
+	path TEXT, 
+	base TEXT, 
+	state TEXT, 
+	problem TEXT, 
+	hold TEXT, 
+	started_with TEXT, 
+	round INTEGER, 
+	due BOOLEAN, 
+	files JSON, 
+	hosted BOOLEAN, 
+	target TEXT, kind TEXT DEFAULT 'plan', 
+	CONSTRAINT uq_boards UNIQUE (project, name)
+);
+INSERT INTO "boards" VALUES(1,'dc153f8d0228','plan','PLAN.md','main','running',NULL,NULL,NULL,1,0,'["PLAN.md", "PLAN.md"]',0,NULL,'plan');
+CREATE TABLE budgets (
+	id TEXT NOT NULL, 
+	budget JSON, 
+	until FLOAT, 
+	since FLOAT, 
+	turns INTEGER, 
+	tokens INTEGER, 
+	round INTEGER, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "budgets" VALUES('board:1','{"turns": null, "tokens": null, "time": null}',NULL,1.798567316955078125e+09,1,0,0);
+CREATE TABLE callers (
+	token TEXT NOT NULL, 
+	kind TEXT, 
+	name TEXT, 
+	PRIMARY KEY (token)
+);
+INSERT INTO "callers" VALUES('1f25da01fdded66c7c301d449e32cfa7c12fe7f94169219e7ca9eae72e026960','lane','670f87f5b23f');
+INSERT INTO "callers" VALUES('6cd67ac8f7dfb1de52b74e4debae760e318b4d14034cf4676950a2cb658ec9b5','lane','6998cf50b402');
+CREATE TABLE channels (
+	id TEXT NOT NULL, 
+	project TEXT, 
+	name TEXT, 
+	seq INTEGER, 
+	attempts INTEGER, 
+	retry_at FLOAT, 
+	problem TEXT, 
+	paused FLOAT, 
+	kept JSON, 
+	cron TEXT, 
+	zone TEXT, 
+	digested FLOAT, 
+	due BOOLEAN, 
+	removed FLOAT, 
+	taken JSON, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE children (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	run TEXT, 
+	"key" TEXT, 
+	host TEXT, 
+	directory TEXT, 
+	CONSTRAINT uq_children UNIQUE (run, "key")
+);
+INSERT INTO "children" VALUES(2,'670f87f5b23f','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#lane/d88f4e4ef7099bd8/0','@HOST@','@STAGE@/home/children/670f87f5b23f/52b793d2142cc7ce');
+INSERT INTO "children" VALUES(3,'670f87f5b23f','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#45a65538995d49c8/d88f4e4ef7099bd8/0','@HOST@','@STAGE@/home/children/670f87f5b23f/0d4659c08aeaa5e4');
+INSERT INTO "children" VALUES(4,'6998cf50b402','run/+steps/first:0:0:0#run/0','@HOST@','@STAGE@/home/children/6998cf50b402/42a27bda4a05392d');
+CREATE TABLE claims (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	board INTEGER, 
+	"commit" TEXT, 
+	held BOOLEAN, 
+	begun BOOLEAN, 
+	ending TEXT, 
+	reason TEXT, 
+	ended FLOAT, 
+	told JSON, 
+	refused JSON, 
+	retry_at FLOAT, 
+	was_started BOOLEAN, 
+	doubt TEXT
+);
+CREATE TABLE clones (
+	id TEXT NOT NULL, 
+	project TEXT, 
+	host TEXT, 
+	root TEXT, 
+	takes BOOLEAN, 
+	worktrees JSON, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE cursors (
+	id TEXT NOT NULL, 
+	seq INTEGER, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE definitions (
+	id TEXT NOT NULL, 
+	value JSON, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "definitions" VALUES('670f87f5b23f','{"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}');
+INSERT INTO "definitions" VALUES('6998cf50b402','{"pipeline": {"steps": [{"id": "first", "run": "echo first >> log; echo tulips"}, {"uses": "ask.approval", "with": {"text": "Plant them?"}}, {"env": {"WHAT": "${{ steps.first.stdout }}"}, "run": "echo \"$WHAT\" >> log"}], "finally": [{"run": "echo closed >> log"}]}, "called": {}}');
+CREATE TABLE delegations (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	project TEXT, 
+	coordinator TEXT, 
+	scope JSON, 
+	granted FLOAT, 
+	expires FLOAT, 
+	revoked FLOAT
+);
+CREATE TABLE entries (
+	id TEXT NOT NULL, 
+	source TEXT, 
+	"key" TEXT, 
+	marks JSON, 
+	updated TEXT, 
+	earlier TEXT, 
+	"left" FLOAT, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE events (
+	seq INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	time FLOAT, 
+	project TEXT, 
+	board INTEGER, 
+	lane TEXT, 
+	run TEXT, 
+	kind TEXT, 
+	text TEXT, 
+	data JSON, 
+	wakes BOOLEAN
+, request INTEGER, unlisted BOOLEAN DEFAULT 0);
+INSERT INTO "events" VALUES(1,1.798567316955078125e+09,'dc153f8d0228',1,NULL,NULL,'board.started','plan, from PLAN.md',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(2,1.79856731710412788387e+09,'dc153f8d0228',1,'plan-p1','670f87f5b23f','lane.started','P1 Bed 1',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(3,1.7985673172532844543e+09,'dc153f8d0228',1,'plan-p1',NULL,'lane.added','lane added plan-p1','{"worktree": "@STAGE@/home/worktrees/garden/plan/plan-p1"}',0,NULL,0);
+INSERT INTO "events" VALUES(4,1.79856731770338869099e+09,'dc153f8d0228',1,'plan-p1','670f87f5b23f','agent.finished','Dug.','{"agent": "plan-p1"}',0,NULL,0);
+INSERT INTO "events" VALUES(5,1.79856731807714772227e+09,'dc153f8d0228',1,'plan-p1','670f87f5b23f','pr.published','P1 Bed 1 is handed in at 6d784618',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(6,1.798567318325838089e+09,'dc153f8d0228',1,'plan-p1','670f87f5b23f','request.approval','request 1: Merge P1 Bed 1 (6d784618) into main?
+Changes:
+  PLAN.md  | 2 +-
+  bed1.txt | 1 +
+  2 files changed, 2 insertions(+), 1 deletion(-)
+Checks:
+  test passed in 0.0 s (3 passed)
+Commit message:
+  Garden: P1 Bed 1
+
+  - Dig bed 1
+
+  Plan: PLAN.md
+The whole diff: git diff 650a60a73143 6d784618e69f',NULL,1,1,0);
+INSERT INTO "events" VALUES(7,1.79856731846133065222e+09,'dc153f8d0228',NULL,NULL,'6998cf50b402','request.approval','request 2: Plant them?',NULL,1,2,0);
+CREATE TABLE greens (
+	id TEXT NOT NULL, 
+	checks JSON, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "greens" VALUES('45a65538995d49c8','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 6.0463999943749513e-05, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]');
+CREATE TABLE holds (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	project TEXT, 
+	reason TEXT, 
+	"by" TEXT, 
+	cause TEXT, 
+	fixes JSON, 
+	since FLOAT, 
+	cleared FLOAT
+);
+CREATE TABLE hosts (
+	name TEXT NOT NULL, 
+	home TEXT, 
+	beats INTEGER, 
+	lost FLOAT, 
+	PRIMARY KEY (name)
+);
+CREATE TABLE lanes (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	board INTEGER, 
+	name TEXT, 
+	host TEXT, 
+	port INTEGER, 
+	worktree TEXT, 
+	note TEXT, 
+	dev TEXT, 
+	CONSTRAINT uq_lanes UNIQUE (board, name)
+);
+INSERT INTO "lanes" VALUES(1,1,'plan-p1','@HOST@',3100,'@STAGE@/home/worktrees/garden/plan/plan-p1',NULL,NULL);
+INSERT INTO "lanes" VALUES(2,1,'plan-p2','@HOST@',3101,NULL,NULL,NULL);
+CREATE TABLE leases (
+	name TEXT NOT NULL, 
+	holder TEXT, 
+	host TEXT, 
+	epoch INTEGER, 
+	PRIMARY KEY (name)
+);
+INSERT INTO "leases" VALUES('board:1','board','@HOST@',2);
+INSERT INTO "leases" VALUES('run:670f87f5b23f','670f87f5b23f/execution','@HOST@',1);
+INSERT INTO "leases" VALUES('commands:dc153f8d0228:0',NULL,'@HOST@',4);
+INSERT INTO "leases" VALUES('run:6998cf50b402','6998cf50b402/execution','@HOST@',1);
+CREATE TABLE limits (
+	id TEXT NOT NULL, 
+	until FLOAT, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE long_jobs (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	project TEXT, 
+	name TEXT, 
+	run TEXT, 
+	step TEXT, 
+	"by" TEXT, 
+	command JSON, 
+	cwd TEXT, 
+	state TEXT, 
+	exit_code INTEGER, 
+	progress JSON, 
+	"offset" INTEGER, 
+	moved FLOAT, 
+	stall_after FLOAT, 
+	stalled BOOLEAN, 
+	delivered BOOLEAN, 
+	started FLOAT, 
+	ended FLOAT
+, host TEXT);
+CREATE TABLE memos (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	run TEXT, 
+	"key" TEXT, 
+	value JSON, 
+	CONSTRAINT uq_memos UNIQUE (run, "key")
+);
+INSERT INTO "memos" VALUES(1,'670f87f5b23f','run/+steps/fc76a03ff3~0:0:0:0#path','"@STAGE@/home/worktrees/garden/plan/plan-p1"');
+INSERT INTO "memos" VALUES(2,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#arguments','{"prompt": "You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."}');
+INSERT INTO "memos" VALUES(3,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#choice','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}');
+INSERT INTO "memos" VALUES(4,'670f87f5b23f','task/lane:1/a','"You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."');
+INSERT INTO "memos" VALUES(5,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#slot','{"name": "", "may_wake": false}');
+INSERT INTO "memos" VALUES(6,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn/0/hands over','false');
+INSERT INTO "memos" VALUES(7,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn/0/charged','true');
+INSERT INTO "memos" VALUES(8,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn begun','true');
+INSERT INTO "memos" VALUES(9,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/began',1.79856731763348507875e+09);
+INSERT INTO "memos" VALUES(10,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/ended','{"message": "Dug.", "broke": null, "vanished": false, "died": false, "heard": false, "keeps_session": false, "messages": []}');
+INSERT INTO "memos" VALUES(11,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn/0/answers','""');
+INSERT INTO "memos" VALUES(12,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn/0/awaited','[]');
+INSERT INTO "memos" VALUES(13,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#turn/0/jobs','""');
+INSERT INTO "memos" VALUES(14,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0#finished',NULL);
+INSERT INTO "memos" VALUES(15,'670f87f5b23f','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#head','"6d784618e69fd1557650bd1833967b99ce36028c"');
+INSERT INTO "memos" VALUES(16,'670f87f5b23f','judged by','"9b3c9fa34c753b8b"');
+INSERT INTO "memos" VALUES(17,'670f87f5b23f','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#rules',NULL);
+INSERT INTO "memos" VALUES(18,'670f87f5b23f','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#untracked/lane','[]');
+INSERT INTO "memos" VALUES(19,'670f87f5b23f','fit/6d784618e69fd1557650bd1833967b99ce36028c','true');
+INSERT INTO "memos" VALUES(20,'670f87f5b23f','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0#published',NULL);
+INSERT INTO "memos" VALUES(21,'670f87f5b23f','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#45a65538995d49c8/differing','[]');
+INSERT INTO "memos" VALUES(22,'670f87f5b23f','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#45a65538995d49c8/checked-out','true');
+INSERT INTO "memos" VALUES(23,'670f87f5b23f','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#45a65538995d49c8/d88f4e4ef7099bd8/changed','[]');
+CREATE TABLE merges (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	"key" TEXT, 
+	project TEXT, 
+	run TEXT, 
+	work INTEGER, 
+	head TEXT, 
+	state TEXT, 
+	reason TEXT, 
+	failure JSON, 
+	enqueued BOOLEAN, 
+	number INTEGER, 
+	CONSTRAINT uq_merges UNIQUE ("key")
+);
+CREATE TABLE messages (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	agent TEXT, 
+	text TEXT, 
+	sender TEXT, 
+	state TEXT, 
+	turn TEXT
+);
+CREATE TABLE passes (
+	id TEXT NOT NULL, 
+	kind TEXT, 
+	expires FLOAT, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE probes (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	project TEXT, 
+	kind TEXT, 
+	work INTEGER, 
+	label TEXT, 
+	"commit" TEXT, 
+	target TEXT, 
+	url TEXT, 
+	state TEXT, 
+	reason TEXT, 
+	since FLOAT
+);
+CREATE TABLE projects (
+	id TEXT NOT NULL, 
+	name TEXT, 
+	root TEXT, host TEXT, origin TEXT, 
+	PRIMARY KEY (id), 
+	CONSTRAINT uq_projects UNIQUE (name)
+);
+INSERT INTO "projects" VALUES('dc153f8d0228','garden','@STAGE@/garden',NULL,NULL);
+CREATE TABLE pulls (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	project TEXT, 
+	number INTEGER, 
+	work INTEGER, 
+	state TEXT, 
+	shown JSON, 
+	told JSON, 
+	head TEXT, 
+	pushed FLOAT, 
+	touched FLOAT, 
+	stale BOOLEAN, 
+	stirred FLOAT, 
+	feedback INTEGER, 
+	handed JSON, 
+	owed JSON, 
+	CONSTRAINT uq_pulls UNIQUE (project, number)
+);
+CREATE TABLE queued (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	project TEXT, 
+	position INTEGER, 
+	slot TEXT, 
+	prompt TEXT, 
+	profile TEXT, 
+	barrier BOOLEAN, 
+	state TEXT, 
+	run TEXT, 
+	step TEXT, 
+	result TEXT
+);
+CREATE TABLE requests (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	"key" TEXT, 
+	project TEXT, 
+	board INTEGER, 
+	lane TEXT, 
+	run TEXT, 
+	work INTEGER, 
+	kind TEXT, 
+	topic TEXT, 
+	text TEXT, 
+	head TEXT, 
+	options JSON, 
+	state TEXT, 
+	answer TEXT, 
+	decided_by TEXT, 
+	relay TEXT, 
+	rule TEXT, 
+	delivered BOOLEAN, 
+	opened FLOAT, 
+	reminded INTEGER, 
+	closed FLOAT, 
+	route TEXT, 
+	delegation INTEGER, 
+	escalation TEXT, 
+	attachments JSON, 
+	paths JSON, 
+	recorded BOOLEAN, fork TEXT, 
+	CONSTRAINT uq_requests UNIQUE ("key")
+);
+INSERT INTO "requests" VALUES(1,'670f87f5b23f/run/+steps/ship:0:0:0/6874119f2f~0:0:0:0#approval/6d784618e69fd1557650bd1833967b99ce36028c/0','dc153f8d0228',1,'plan-p1','670f87f5b23f',1,'approval','merge','Merge P1 Bed 1 (6d784618) into main?
+Changes:
+  PLAN.md  | 2 +-
+  bed1.txt | 1 +
+  2 files changed, 2 insertions(+), 1 deletion(-)
+Checks:
+  test passed in 0.0 s (3 passed)
+Commit message:
+  Garden: P1 Bed 1
+
+  - Dig bed 1
+
+  Plan: PLAN.md
+The whole diff: git diff 650a60a73143 6d784618e69f','6d784618e69fd1557650bd1833967b99ce36028c','[]','open','',NULL,NULL,NULL,0,1.798567318325838089e+09,0,NULL,NULL,NULL,NULL,'[]','["PLAN.md", "bed1.txt"]',0,'650a60a73143bfe53f0e1f1fd959948f358741f4');
+INSERT INTO "requests" VALUES(2,'6998cf50b402/run/+steps/979de5da34~0:0:0:0#asked','dc153f8d0228',NULL,NULL,'6998cf50b402',NULL,'approval','pipeline','Plant them?',NULL,'[]','open','',NULL,NULL,NULL,0,1.79856731846133065222e+09,0,NULL,NULL,NULL,NULL,'[]','[]',0,NULL);
+CREATE TABLE runs (
+	id TEXT NOT NULL, 
+	project TEXT, 
+	board INTEGER, 
+	work INTEGER, 
+	name TEXT, 
+	pipeline TEXT, 
+	source TEXT, 
+	revision INTEGER, 
+	inputs JSON, 
+	"trigger" TEXT, 
+	event INTEGER, 
+	depth INTEGER, 
+	state TEXT, 
+	activity TEXT, 
+	reason TEXT, 
+	wakes INTEGER, 
+	wake_at FLOAT, 
+	paused BOOLEAN, 
+	cancels INTEGER, 
+	hurried BOOLEAN, 
+	skips JSON, 
+	archived BOOLEAN, 
+	untidy BOOLEAN, 
+	flow_run TEXT, 
+	form TEXT, 
+	outputs JSON, 
+	origins JSON, 
+	started FLOAT, 
+	ended FLOAT, 
+	agent TEXT, host TEXT, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "runs" VALUES('670f87f5b23f','dc153f8d0228',1,1,'plan-p1: P1 Bed 1','lane','lane',0,'{}',NULL,NULL,0,'waiting','waiting','waits for request 1',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79856731710412788387e+09,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES('6998cf50b402','dc153f8d0228',NULL,NULL,'job','job','job',0,'{}',NULL,NULL,0,'waiting','working','waits for request 2',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79856731837559533117e+09,NULL,NULL,NULL);
+CREATE TABLE settings (
+	id TEXT NOT NULL, 
+	digest TEXT, 
+	files JSON, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE sources (
+	id TEXT NOT NULL, 
+	project TEXT, 
+	name TEXT, 
+	file TEXT, 
+	every FLOAT, 
+	version TEXT, 
+	removed BOOLEAN, 
+	due BOOLEAN, 
+	identity TEXT, 
+	read FLOAT, 
+	entries INTEGER, 
+	failing_since FLOAT, 
+	problem TEXT, 
+	not_before FLOAT, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE steps (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	run TEXT, 
+	"key" TEXT, 
+	label TEXT, 
+	is_leaf BOOLEAN, 
+	state TEXT, 
+	result JSON, 
+	reopened INTEGER, 
+	started FLOAT, 
+	ended FLOAT, 
+	CONSTRAINT uq_steps UNIQUE (run, "key")
+);
+INSERT INTO "steps" VALUES(1,'670f87f5b23f','run/+steps','steps',0,'started','{}',0,1.79856731713756036756e+09,NULL);
+INSERT INTO "steps" VALUES(2,'670f87f5b23f','run/+steps/fc76a03ff3~0:0:0:0','worktree.open',1,'succeeded','{"path": "@STAGE@/home/worktrees/garden/plan/plan-p1", "branch": "laneherd/plan-p1-p1-bed-1"}',0,1.79856731714382076263e+09,1.79856731731552529334e+09);
+INSERT INTO "steps" VALUES(3,'670f87f5b23f','run/+steps/ede67aeca7~0:0:0:0','agent.prompt',1,'succeeded','{"message": "Dug.", "data": null, "worktree": null, "branch": null}',0,1.79856731731756663318e+09,1.79856731770617938041e+09);
+INSERT INTO "steps" VALUES(4,'670f87f5b23f','run/+steps/ship:0:0:0','ship',0,'started','{}',0,1.79856731771459102623e+09,NULL);
+INSERT INTO "steps" VALUES(5,'670f87f5b23f','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0','lane.verify',1,'succeeded','{"head": "6d784618e69fd1557650bd1833967b99ce36028c", "checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.002613339999697928, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]}',0,1.7985673177164869308e+09,1.79856731798983311655e+09);
+INSERT INTO "steps" VALUES(6,'670f87f5b23f','run/+steps/ship:0:0:0/9f0847344d~0:0:0:0','lane.review',1,'succeeded','{"reviewers": [], "findings": []}',0,1.79856731799131965639e+09,1.79856731800130081174e+09);
+INSERT INTO "steps" VALUES(7,'670f87f5b23f','run/+steps/ship:0:0:0/86b9bb0a50~0:0:0:0','lane.approve',1,'succeeded','{}',0,1.79856731800340580943e+09,1.79856731805350279805e+09);
+INSERT INTO "steps" VALUES(8,'670f87f5b23f','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0','pr.publish',1,'succeeded','{"branch": "laneherd/plan-p1-p1-bed-1", "head": "6d784618e69fd1557650bd1833967b99ce36028c", "number": null, "url": null}',0,1.79856731805548310278e+09,1.79856731808256769178e+09);
+INSERT INTO "steps" VALUES(9,'670f87f5b23f','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0','pr.wait',1,'succeeded','{"checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 6.0463999943749513e-05, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}], "forge_checks": []}',0,1.79856731808507347113e+09,1.79856731826377844816e+09);
+INSERT INTO "steps" VALUES(10,'670f87f5b23f','run/+steps/ship:0:0:0/6874119f2f~0:0:0:0','lane.approve',1,'started','{}',0,1.79856731826779484744e+09,NULL);
+INSERT INTO "steps" VALUES(11,'6998cf50b402','run/+steps','steps',0,'started','{}',0,1.79856731838679218295e+09,NULL);
+INSERT INTO "steps" VALUES(12,'6998cf50b402','run/+steps/first:0:0:0','first',1,'succeeded','{"stdout": "tulips", "stderr": "", "exit_code": 0, "json": null}',0,1.79856731839159750935e+09,1.7985673184580328464e+09);
+INSERT INTO "steps" VALUES(13,'6998cf50b402','run/+steps/979de5da34~0:0:0:0','ask.approval',1,'started','{}',0,1.79856731846017313001e+09,NULL);
+CREATE TABLE triggers (
+	id TEXT NOT NULL, 
+	project TEXT, 
+	pipeline TEXT, 
+	name TEXT, 
+	"trigger" JSON, 
+	since FLOAT, 
+	fired FLOAT, 
+	seq INTEGER, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE watches (
+	id TEXT NOT NULL, 
+	site JSON, 
+	due BOOLEAN, 
+	every FLOAT, 
+	down_since FLOAT, 
+	account TEXT, 
+	mark JSON, 
+	bases JSON, 
+	moved FLOAT, 
+	deploys JSON, 
+	deploys_of TEXT, 
+	worktrees JSON, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "watches" VALUES('dc153f8d0228',NULL,0,NULL,NULL,'',NULL,'{}',0.0,NULL,'','{"@STAGE@/home/worktrees/garden/plan/plan-p1": ["plan-p1", 1]}');
+CREATE TABLE works (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	board INTEGER, 
+	"key" TEXT, 
+	lane INTEGER, 
+	position INTEGER, 
+	definition JSON, 
+	state TEXT, 
+	reason TEXT, 
+	ready BOOLEAN, 
+	run TEXT, 
+	brief TEXT, 
+	message TEXT, 
+	carries TEXT, 
+	start TEXT, 
+	branch TEXT, 
+	worktree TEXT, 
+	verified TEXT, 
+	head TEXT, 
+	checks JSON, 
+	merged_as TEXT, 
+	digest TEXT, 
+	facts JSON, 
+	outside TEXT, 
+	pinned TEXT, 
+	red JSON
+, launch JSON, ready_at FLOAT, moved_from TEXT, merged_into TEXT, dropped JSON DEFAULT '[]');
+INSERT INTO "works" VALUES(1,1,'PLAN.md#1',1,0,'{"key": "PLAN.md#1", "lane": "plan-p1", "title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "needs": [], "met": [], "gates": [], "writes": ["bed1.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','started','',0,'670f87f5b23f','You are the agent of lane "plan-p1", in a git worktree of your own. Other agents work on other phases at the same time.
+
+# Your work
+
+Build P1 Bed 1 of the plan `PLAN.md` ("Garden"). Read the whole plan first: its decisions bind you.
+
+## Phase 1: Bed 1
+
+- [ ] Dig bed 1
+
+# Rules
+
+- You may write only the plan file and these paths: `bed1.txt`.
+- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `→ P9`.
+- These commands must pass, and you may run them: `echo 3 passed`.
+- Your port is 3100. Any server that you start listens there and nowhere else.
+- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.
+- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.
+
+# Asking
+
+Decide for yourself whatever the plan or the code settles. For a real decision, run:
+
+    laneherd ask "Your question, with what you recommend and why" --options "A | B"
+
+It prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner "What to decide" --attach IMAGE-OR-URL --choices "A | B"` in the same way.
+
+A command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.
+
+On long work, say where you are after each larger step: `laneherd report "Parser done, wiring the command"`.
+
+End your turn with a few lines on what you did.','Garden: P1 Bed 1
+
+- Dig bed 1
+
+Plan: PLAN.md',NULL,'650a60a73143bfe53f0e1f1fd959948f358741f4','laneherd/plan-p1-p1-bed-1','@STAGE@/home/worktrees/garden/plan/plan-p1','6d784618e69fd1557650bd1833967b99ce36028c','6d784618e69fd1557650bd1833967b99ce36028c','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 6.0463999943749513e-05, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]',NULL,NULL,'{"work": {"title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "labels": [], "ticket": null, "slug": "p1-bed-1", "plan_title": "Garden", "tasks": "- Dig bed 1", "message": "Garden: P1 Bed 1\n\n- Dig bed 1\n\nPlan: PLAN.md"}, "lane": {"name": "plan-p1", "base": "main", "board": "plan"}, "template": ""}',NULL,NULL,'[]',NULL,1.79856731710412788387e+09,NULL,NULL,'[]');
+INSERT INTO "works" VALUES(2,1,'PLAN.md#2',2,1,'{"key": "PLAN.md#2", "lane": "plan-p2", "title": "P2 Bed 2", "plan": "PLAN.md", "phases": ["2"], "needs": [{"plan": "PLAN.md", "number": "1"}], "met": [], "gates": [], "writes": ["bed2.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','waiting','waits for P1 to be merged',0,NULL,'','',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'{}',NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]');
+CREATE INDEX ix_works_board ON works (board);
+CREATE INDEX ix_works_state ON works (state);
+CREATE INDEX ix_runs_trigger ON runs ("trigger");
+CREATE INDEX ix_runs_state ON runs (state);
+CREATE INDEX ix_runs_untidy ON runs (untidy);
+CREATE INDEX ix_runs_flow_run ON runs (flow_run);
+CREATE INDEX ix_runs_agent ON runs (agent);
+CREATE INDEX ix_agents_name ON agents (name);
+CREATE INDEX ix_agents_lane ON agents (lane);
+CREATE INDEX ix_agents_run ON agents (run);
+CREATE INDEX ix_agents_closed ON agents (closed);
+CREATE INDEX ix_agents_untidy ON agents (untidy);
+CREATE INDEX ix_messages_agent ON messages (agent);
+CREATE INDEX ix_alarms_run ON alarms (run);
+CREATE INDEX ix_queued_state ON queued (state);
+CREATE INDEX ix_requests_run ON requests (run);
+CREATE INDEX ix_requests_work ON requests (work);
+CREATE INDEX ix_requests_state ON requests (state);
+CREATE INDEX ix_merges_state ON merges (state);
+CREATE INDEX ix_long_jobs_state ON long_jobs (state);
+CREATE INDEX ix_long_jobs_run ON long_jobs (run);
+CREATE INDEX ix_pulls_work ON pulls (work);
+CREATE INDEX ix_pulls_state ON pulls (state);
+CREATE INDEX ix_probes_state ON probes (state);
+CREATE INDEX ix_probes_work ON probes (work);
+CREATE INDEX ix_events_board ON events (board);
+CREATE INDEX ix_entries_source ON entries (source);
+CREATE INDEX ix_claims_board ON claims (board);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('boards',1);
+INSERT INTO "sqlite_sequence" VALUES('events',7);
+INSERT INTO "sqlite_sequence" VALUES('lanes',2);
+INSERT INTO "sqlite_sequence" VALUES('works',2);
+INSERT INTO "sqlite_sequence" VALUES('steps',13);
+INSERT INTO "sqlite_sequence" VALUES('memos',23);
+INSERT INTO "sqlite_sequence" VALUES('children',4);
+INSERT INTO "sqlite_sequence" VALUES('requests',2);
+COMMIT;
