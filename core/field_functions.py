@@ -9,6 +9,7 @@ from typing import Any, cast
 from jmespath.functions import Functions, signature
 
 from .adf import adf_text
+from .trust import jira_name
 
 
 @dataclass
@@ -20,6 +21,10 @@ class FieldFunctions(Functions):
     @signature({"types": ["object", "string", "null"]})
     def _func_adf_text(self, document: Any) -> str | None:
         return adf_text(document) if isinstance(document, dict) else document
+
+    @signature({"types": ["object", "null"]})
+    def _func_jira_name(self, user: dict[str, Any] | None) -> str | None:
+        return jira_name(user) or None
 
     @signature({"types": ["array", "null"]}, {"types": ["string"]})
     def _func_newest(self, items: list[Any] | None, key: str) -> Any:

@@ -13,6 +13,7 @@ from .model_errors import Fault, Place, suggestion
 from .secrets import one_secret, only_secrets
 from .shapes import check_call
 from .source_format import Recipe, RecipeInput, Source, source_name
+from .trust import MIXED, is_mixed
 from .yaml_file import Document
 
 _OWN_WAY = ("http", "command", "env", "items")
@@ -110,8 +111,8 @@ def _field_faults(source: Source) -> Iterator[Fault]:
             yield ("report_on",), 'an entry\'s "id" never changes'
         elif name not in source.fields:
             yield ("report_on",), f'"{name}" is not in "map"{suggestion(name, source.fields)}'
-    if "all" in map(str.lower, source.trust) and not source.trusts_all:
-        yield ("trust",), '"trust" is either "all" or a list of authors'
+    if is_mixed(source.trust):
+        yield ("trust",), MIXED
     for key in ("trust", "ignore_authors"):
         if getattr(source, key) not in ((), ("all",)) and "author" not in source.fields:
             yield (key,), f'"{key}" names authors, and "map" lacks "author"'

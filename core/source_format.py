@@ -125,7 +125,7 @@ class Source(Format):
 
     @property
     def trusts_all(self) -> bool:
-        return self.trust == ("all",)
+        return "all" in self.trust
 
 
 class RecipeInput(Input):

@@ -9,6 +9,7 @@ from typing import Any, cast
 from .hashes import short_hash
 from .source_format import Source
 from .text import is_among, one_line, plain
+from .trust import is_trusted
 
 CONTENT = ("title", "author", "body", "url")
 MAX_VALUE = 20_000
@@ -73,7 +74,7 @@ class Judge:
     def trusts(self, entry: Entry) -> bool:
         """The title is its creator's, whoever wrote the newest comment."""
         writers = [entry.get("author"), *([entry["creator"]] if "creator" in entry else [])]
-        return self._source.trusts_all or all(is_among(as_text(each), self._source.trust) for each in writers)
+        return all(is_trusted(as_text(each), self._source.trust) for each in writers)
 
     def told(self, name: str, news: News, origin: str) -> tuple[str, dict[str, Any]]:
         """An event's text and data. `origin` is the one that a link may have without https."""

@@ -16,6 +16,7 @@ from .source_file import checked_inputs
 from .source_format import Recipe
 from .text import is_among, one_line
 from .tickets import Blocker, Ticket
+from .trust import MIXED, is_mixed, is_trusted
 from .yaml_file import Document
 
 Kind = Literal["jira", "linear", "github-issues"]
@@ -102,7 +103,7 @@ class TrackerBoard:
         return key if re.fullmatch(HABITS[self.file.tracker].key, key) else None
 
     def trusts(self, author: str) -> bool:
-        return self.trust == ("all",) or is_among(author, self.trust)
+        return is_trusted(author, self.trust)
 
     def means_merged(self, status: str) -> bool:
         """A status such as QA is not closed, and yet the work is there to build on."""
@@ -158,8 +159,8 @@ def read_tracker_board(document: Document, recipes: Mapping[str, Callable[[], Re
         faults.append(((), f'a board needs "root", or "{habits.query[0]}" under "with"'))
     if not trust:
         faults.append((("trust",), '"trust" has to say whose text agents may read: a list of authors, or all'))
-    elif is_among("all", trust) and trust != ("all",):
-        faults.append((("trust",), '"trust" is either "all" or a list of authors'))
+    elif is_mixed(trust):
+        faults.append((("trust",), MIXED))
     if faults:
         raise Invalid(document.problems(faults))
     return board

@@ -10,6 +10,7 @@ import httpx
 from ...core.adf import adf_document, adf_text
 from ...core.tickets import Blocker, Comment, State, Ticket
 from ...core.tracker_board import TrackerBoard
+from ...core.trust import jira_name
 from ..api import MAX_PAGES, Api, Unreachable, too_long, understood
 from .protocol import WHO, no_such_status, refuse_too_many
 
@@ -51,7 +52,7 @@ class Jira:
                 for each in page["comments"]:
                     author: Json = each.get("author") or {}
                     own = author.get("accountId") == account
-                    found.append(Comment(each["id"], author.get("displayName", ""), adf_text(each["body"]), own))
+                    found.append(Comment(each["id"], jira_name(author), adf_text(each["body"]), own))
                 if len(found) >= page["total"]:
                     return found
         raise too_long(WHO)
@@ -135,7 +136,7 @@ class Jira:
             urgent=name("priority").casefold() in ("highest", "blocker", "urgent"),
             description=adf_text(fields.get("description")),
             labels=tuple(fields.get("labels", ())),
-            author=name("reporter", "displayName"),
+            author=jira_name(fields.get("reporter")),
             parent=name("parent", "key") or None,
             has_children=bool(fields.get("subtasks")),
         )

@@ -55,8 +55,8 @@ map:
     | adf_text(body)
   author: >-
     not_null(detail.comments[0], newest(fields.comment.comments, 'created'), {author: fields.reporter})
-    | author.displayName
-  creator: fields.reporter.displayName
+    | jira_name(author)
+  creator: jira_name(fields.reporter)
   status: fields.status.name
   assignee: fields.assignee.displayName
 trust: all

@@ -103,6 +103,7 @@ def whole(nodes):
 
 class JiraBoard(Fake):
     kind, query, merged_as_qa = "jira", {"jql": "project = SHOP"}, "QA"
+    customers = ()
     STATUSES = {
         "new": ("To Do", "new"),
         "started": ("In Progress", "indeterminate"),
@@ -199,7 +200,8 @@ class JiraBoard(Fake):
         return {"id": id, "author": self.user(author), "body": adf_document(text), "jsdPublic": public}
 
     def user(self, name):
-        return {"accountId": name.lower(), "displayName": name}
+        kind = "customer" if name in self.customers else "atlassian"
+        return {"accountId": name.lower(), "displayName": name, "accountType": kind}
 
 
 class GraphFake(Fake):

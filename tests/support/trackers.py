@@ -63,6 +63,7 @@ class Tracker(Loopback):
 class Jira(Tracker):
     recipe, api = "jira", "/rest/api/3"
     EMBEDDED = 20
+    customers = ()
     tells_of_a_bad_token = True
 
     @property
@@ -124,7 +125,8 @@ class Jira(Tracker):
         ]
 
     def user(self, name):
-        return {"accountId": name.lower(), "displayName": name, "active": True}
+        kind = "customer" if name in self.customers else "atlassian"
+        return {"accountId": name.lower(), "displayName": name, "active": True, "accountType": kind}
 
     def text(self, text):
         return {
