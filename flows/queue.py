@@ -27,6 +27,7 @@ from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, is_merged, pull_of
 from ..tasks.hosting import connect
 from ..tasks.lane import Lane
+from ..tasks.overtaken import expect_tree
 from ..tasks.programs import stop_children
 from ..tasks.services import Services
 from . import forge_queue
@@ -110,6 +111,8 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
             if candidate.forge and candidate.forge.pull.has_queue:
                 await forge_queue.prepare(lane, entry, candidate.forge.pull.number)
                 forge = forge_of(lane, through_queue=True, confirm=confirm)
+            elif pull.hosted:
+                expect_tree(lane, inspection.tree)
             if candidate.convention:
                 # The title that has kept the convention is the one that lands.
                 pull = replace(pull, message="\n".join([candidate.title, *pull.message.split("\n")[1:]]))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..core.text import one_line
 from .events import Subject, emit
+from .notices import clear_notices
 from .records import HoldRecord, WorkRecord
 from .transaction import Transaction
 
@@ -21,6 +22,7 @@ def place(tx: Transaction, project: str, reason: str, by: str, cause: str | None
 def clear(tx: Transaction, hold: HoldRecord, how: str) -> None:
     tx.holds.update(hold.id, cleared=tx.now)
     emit(tx, Subject(hold.project), "hold.cleared", f"hold {hold.id} is cleared {how}", data={"hold": str(hold.id)})
+    clear_notices(tx, f"hold/{hold.id}")
     look_again(tx, hold.project)
 
 

@@ -18,6 +18,7 @@ from .footing import keep_footing
 from .handed_in import is_merged, pull_of, unmoved_pull
 from .hosting import connect
 from .lane import Lane
+from .overtaken import check_what_landed
 from .registry import NoArguments, step
 from .repairing import prepared_for_repair, take_in_base
 
@@ -36,6 +37,7 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
     """Queue the head that was handed in, and return once it is merged. The queue's refusal is this step's failure."""
     entry = await _entry(lane)
     if (work := lane.work).state == "merged" or entry is None:
+        await check_what_landed(lane)
         await _delete_pushed_branch(lane)
         if work.outside:
             with lane.write() as tx:

@@ -202,6 +202,17 @@ async def test_a_force_push_past_merged_work_is_noticed_on_a_hosted_forge(hub, h
     assert (hub.tip(), herd.board.merged, len(project.prompts())) == (reset, 0, 2)
 
 
+async def test_a_merge_that_gets_in_at_the_last_moment_is_tested_with_ours(hub, herd, project, monkeypatch):
+    hub.configure(commands={"test": "! test -f theirs.txt -a -d bed1"})
+    [host] = herd.services.hosts.values()
+    merge = host.merge
+    monkeypatch.setattr(host, "merge", lambda *args: hub.push({"theirs.txt": "x"}) and merge(*args))
+    await herd.start()
+    await hub.finish()
+    [hold] = await herd.hold()
+    assert "another merge got in just before P1 Bed 1" in hold.reason
+
+
 MOVES = {
     "update-ref": "git update-ref refs/heads/main HEAD",
     "a merge in the owner's checkout": "git -C $(git rev-parse --git-common-dir)/.. merge $(git rev-parse HEAD)",
