@@ -61,6 +61,8 @@ async def settle(
                 wake_run(tx, str(other.run))
         if decided.topic == "budget":
             _follow_up_budget(tx, decided)
+        if decided.topic == "gate" and decided.run:
+            look_again(tx, decided.project)
         if (decided.topic, decided.state) == ("settings", "approved"):
             accept_requested(tx, decided)
     if decided.topic == "base":

@@ -12,6 +12,7 @@ from ...flows.deciding import stop_board
 from ...journal import events, hosts, schema
 from ...journal.records import LIVE, EventRecord
 from ...journal.transaction import Transaction
+from ...tasks.base_moves import notice_all_base_moves
 from .. import announcing, boards, reading
 from ..board_choice import Wish
 from ..forges import watch_from_now
@@ -104,6 +105,7 @@ async def stop(place: Place, caller: Calling, services: Engine) -> list[str]:
 @router.get("/boards")
 async def status(caller: Calling, services: Engine, endpoints: Addresses, directory: Path | None = None) -> Status:
     ids = await project_ids_at(services, directory)
+    await notice_all_base_moves(services)
     with services.journal.read() as tx:
         own = {"id": tx.runs.get(caller.name).board} if caller.kind == "lane" else {}
         found = tx.boards.all(limit=None, project=ids, **own)
