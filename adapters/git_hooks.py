@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 
+from .disk import write_atomically
 from .git import Git
 
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
@@ -16,6 +17,7 @@ _SETTINGS = re.compile(
     r"\.pre-commit-config\.ya?ml|(\.config/|\.)?lefthook(-local)?\.\w+|\.overcommit\.yml|\.gitlint"
     r"|(.*/)?(\.(lintstaged|commitlint)rc(\.\w+)?|(lint-staged|commitlint)\.config\.\w+)"
 )
+_LEFT = "laneherd-left-branch"
 _SHARED = ("info", "lfs", "git-crypt")
 
 
@@ -26,8 +28,8 @@ class Refused:
 
 @dataclass(frozen=True)
 class TrialCommit:
-    """A worktree as hooks see it just before a commit. Its refs, index and stash are those of a copy of the
-    repository, so that neither a hook nor a crash can disturb the real ones."""
+    """A worktree as hooks see it just before a commit. Its refs and its index are those of a copy of the
+    repository, so that neither a hook nor a crash can move the real branch."""
 
     git: Git
     repository: Path
@@ -105,9 +107,30 @@ async def trial_commit(git: Git, hooks: Path, branch: str, parent: str) -> Async
     for name in _SHARED:
         if (common / name).exists() and not (repository / name).exists():
             (repository / name).symlink_to(common / name)
-    yield TrialCommit(await git.as_author(), repository)
-    # Not after an interruption: a hook may still be at work, and have the worktree's files in that stash.
-    shutil.rmtree(repository)
+    # lint-staged unsets GIT_DIR, and so compares the index with the worktree's real HEAD.
+    if await git.resolve("HEAD") != parent:
+        if current := await git.current_branch():
+            write_atomically(own / _LEFT, current)
+        await git.run("update-ref", "--no-deref", "HEAD", parent)
+
+    async def tidy() -> None:
+        await return_to_branch(git)
+        shutil.rmtree(repository)
+
+    # Not when the engine stops: a hook may still be at work, and have the worktree's files in a stash.
+    try:
+        yield TrialCommit(await git.as_author(), repository)
+    except Exception:
+        await tidy()
+        raise
+    await tidy()
+
+
+async def return_to_branch(git: Git) -> None:
+    """After a trial commit, also one that a crash has cut off. No file and nothing in the index changes."""
+    if (left := await git.directory() / _LEFT).exists():
+        await git.run("symbolic-ref", "HEAD", f"refs/heads/{os.fsdecode(left.read_bytes())}")
+        left.unlink()
 
 
 async def _directory(git: Git) -> Path:

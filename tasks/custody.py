@@ -7,6 +7,7 @@ from pathlib import Path
 from ..adapters.agents import agent_for
 from ..adapters.agents.protocol import Working
 from ..adapters.children import Child, is_alive
+from ..adapters.git_hooks import return_to_branch
 from ..adapters.terminals import terminal_named
 from ..adapters.terminals.protocol import Terminal
 from ..adapters.terminals.seating import Keyboard, Seat
@@ -89,7 +90,7 @@ async def leave_alone(call: Call, id: str) -> None:
 
 
 async def leave_lane_alone(lane: Lane) -> None:
-    """Wait while anyone else may be changing its files."""
+    """Wait while anyone else may be changing its files. Then its worktree is fit to work with."""
     with lane.read() as tx:
         work = tx.works.get(lane.run.work)
         found = tx.agents.all(lane=work.lane or 0)
@@ -99,6 +100,8 @@ async def leave_lane_alone(lane: Lane) -> None:
         await leave_alone(lane, agent.id)
     if busy:
         raise Waiting(f"waits for {busy.name}, which works in its worktree", held=True, until=lane.now + LOOK_AGAIN)
+    if work.worktree and (worktree := lane.worktree_at(Path(work.worktree))).exists:
+        await return_to_branch(worktree.git)
 
 
 async def tidy_agents(services: Services, **which: object) -> None:

@@ -27,6 +27,7 @@ from .lane import Lane
 from .repairing import for_the_agent
 
 SAVED = "refs/laneherd/stashes"
+_LONGEST_COMMIT = 900
 _SUSPECT = "stash/"
 _TRACED = re.compile(rb"\bstart \S*git(?: -\S+(?: [^-\s]\S*)?)* stash (apply|pop|branch|drop|clear)\b")
 
@@ -39,6 +40,11 @@ class _Turn(BaseModel):
     began: float
     seen: list[Stash] = []
     """Everyone else's, the oldest first."""
+
+    def minds(self, stash: Stash) -> bool:
+        # lint-staged has one for as long as anyone's commit takes.
+        is_passing = stash.label.startswith("lint-staged") and int(stash.time) > self.began - _LONGEST_COMMIT
+        return stash.branch != self.branch and not is_passing
 
 
 @dataclass
@@ -82,7 +88,7 @@ class StashGuard:
             return
         # A full disk must not end the turn. The next look tries again.
         with suppress(OSError, GitError):
-            if new := [e for e in await stashes(self.git) if e not in turn.seen and e.branch != turn.branch]:
+            if new := [each for each in await stashes(self.git) if each not in turn.seen and turn.minds(each)]:
                 await self._change_refs([f"update {self._ref(each)} {each.commit}" for each in new])
                 write_atomically(self._file, turn.model_copy(update={"seen": turn.seen + new}).model_dump_json())
             self._stamps = stamps

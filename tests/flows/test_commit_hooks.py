@@ -8,7 +8,8 @@ from support.project import plan_text
 pytestmark = pytest.mark.anyio
 
 CONVENTIONAL = "head -1 \"$1\" | grep -Eq '^(feat|fix|docs): ' || { echo use a type; exit 1; }"
-NO_WEEDS = "if git diff --cached --name-only | grep weed; then exit 1; fi"
+# As lint-staged does, it finds the repository by itself.
+NO_WEEDS = "unset GIT_DIR; if git diff --cached --name-only | grep weed; then exit 1; fi"
 COMMITS = "sh('git add -A && git commit --no-verify -m \"fix: dig it\"')"
 
 
@@ -92,6 +93,17 @@ async def test_a_pipeline_without_verify_cannot_leave_the_hooks_out(herd, projec
     project.script(f"build(); write('weed'); {COMMITS}")
     await herd.start()
     assert (project.merges(), "> weed" in herd.events("lane.failed")[0].text) == ([], True)
+
+
+async def test_a_crash_while_a_hook_runs_costs_no_commit_and_no_turn(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    hook(project, "pre-commit", f"cd {project.stage}; touch hooked; until test -e go; do sleep 0.05; done")
+    project.script(f"build(); {COMMITS}")
+    await herd.start(until=(project.stage / "hooked").exists)
+    await herd.crash()
+    project.release()
+    await herd.restart()
+    assert (herd.board.state, len(project.prompts()), "bed1/soil.txt" in landed(project)) == ("done", 1, True)
 
 
 async def test_what_a_hook_mends_by_itself_lands_without_a_repair(herd, project):
