@@ -9,7 +9,8 @@ from pydantic_core import from_json
 
 from ..adapters.children import Child, Launch
 from ..core.fields import Format, Word
-from ..core.outcomes import Failed, Failure
+from ..core.outcomes import Failed, Failure, failed
+from ..core.step_paths import path_of, steps_by_path
 from ..core.text import one_line, quoted
 from .call import Call
 from .programs import environment, once
@@ -49,7 +50,23 @@ async def run_command(args: RunArgs, call: Call) -> Ran:
         message = f"{shown} failed with exit code {ended.code}."
         message += f" Its output, quoted:\n{quoted(stdout + stderr)}" if stdout or stderr else ""
         raise Failed(Failure(kind="command", message=message, outputs=ran.model_dump(mode="json", by_alias=True)))
+    if len(stdout) > MAX_OUTPUT and _can_be_read(call) and _is_json(stdout):
+        message = f"{shown} printed JSON of more than the limit of {MAX_OUTPUT:,} characters. Have it print less."
+        raise failed("command", message, "person")
     return ran
+
+
+def _can_be_read(call: Call) -> bool:
+    step = steps_by_path(call.definition).get(path_of(call.key))
+    return step is not None and step.id is not None
+
+
+def _is_json(text: str) -> bool:
+    try:
+        from_json(text)
+    except ValueError:
+        return False
+    return True
 
 
 def json_in(text: str) -> Any:

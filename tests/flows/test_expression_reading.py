@@ -1,5 +1,7 @@
 """What an expression names is what its parser finds in it, however it is spelled."""
 
+import json
+
 import pytest
 
 from laneherd.core.outline import outline
@@ -62,3 +64,17 @@ def test_a_string_inside_a_template_is_not_taken_for_a_misspelt_expression():
     assert checked(template := "${{ 'write {{ work.title }}' }}") == template
     with pytest.raises(ValueError, match="write it as"):
         checked("${{ lane.name }}-{{ work.title }}")
+
+
+@pytest.mark.anyio
+async def test_json_that_is_too_long_to_keep_fails_its_step_and_is_never_read_as_null(herd, project):
+    project.write({"long.json": json.dumps(["finding"] * 100_000)})
+    await herd.launch(
+        """
+        steps:
+          - run: cat long.json
+          - {id: scan, run: cat long.json}
+          - {if: "!(steps.scan.json)", run: echo clean >> log}
+        """
+    )
+    assert (herd.job.state, project.log(), herd.job.reason.startswith("scan failed")) == ("failed", [], True)
