@@ -10,7 +10,6 @@ from ..core.file_rules import (
     build_output,
     generated_files,
     is_asked_for,
-    may_be_source,
     private_terms,
     published_among,
     usual_output,
@@ -31,12 +30,10 @@ def tree_at(root: Path, check: Checking) -> Tree:
     return Tree(lambda path: (root / path).is_file(), Checkout(root, {}).skim, check.packages.exclude)
 
 
-async def apply_rules(
-    checkout: Checkout, config: Config, changes: Changes, work: Work | None = None, *, in_lane: bool
-) -> list[Rule]:
+async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work: Work | None = None) -> list[Rule]:
     """Those that have something to look at. `work` is the lane's."""
     check, root = config.check, changes.git.cwd
-    rules = await content_rules(checkout, config, changes, work.writes if work else (), in_lane=in_lane)
+    rules = await content_rules(checkout, config, changes, work.writes if work else ())
     if check.generated:
         rules.insert(1, generated_files(check.generated, changes.paths))
 
@@ -45,22 +42,15 @@ async def apply_rules(
         text = read_text(root / path, path)
         return checkout.read(path) if text is None else text
 
-    # What a lane writes may only look like a plan, and the config has not said which are.
-    binding = [work.plan] if work and not check.plans.paths else None
     files = await markdown_files(check, changes)
-    return rules + await asyncio.to_thread(plan_rules, files, load, check.plans.review_gates, binding)
+    return rules + await asyncio.to_thread(plan_rules, files, load, check.plans.review_gates)
 
 
-async def content_rules(
-    checkout: Checkout, config: Config, changes: Changes, writes: Sequence[str], *, in_lane: bool
-) -> list[Rule]:
+async def content_rules(checkout: Checkout, config: Config, changes: Changes, writes: Sequence[str]) -> list[Rule]:
     """Those about what no commit may hold."""
     check = config.check
     found = await _build_output(check, changes, writes)
-    # An agent that is told to untrack a file does so, and the file is lost with its worktree.
-    lenient = in_lane and check.build_output is None
-    refusable = {path for path in found if path in changes.staged and not (lenient and may_be_source(found[path]))}
-    rules = [build_output(found, refusable)]
+    rules = [build_output(found, changes.staged)]
     if (published := published_among(changes.present, check.published)) and (terms := _terms(checkout, config)):
         rules.append(await _search(changes, published, terms))
     return rules

@@ -6,7 +6,8 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,8 @@ from .disk import write_atomically
 from .git import Git
 from .git_hooks import untracked_hooks
 from .git_shim import has_stashed
+from .isolation import environment_in
+from .isolation.copies import copy_into
 
 Origin = Literal["copied", "generated"]
 _FIRST_TURN = "laneherd-first-turn"
@@ -36,18 +39,35 @@ class OwnWorktree:
 
     @property
     def git(self) -> Git:
-        return self.checkout.at(self.path)
+        """The hooks that it runs see the worktree's code."""
+        return self._isolated if self.exists else self.checkout.at(self.path)
+
+    @cached_property
+    def _isolated(self) -> Git:
+        return replace(
+            self.checkout, cwd=self.path, env=environment_in(self.path, self.checkout.cwd, self.checkout.env)
+        )
 
     @property
     def exists(self) -> bool:
         return (self.path / ".git").is_file()
 
     async def create(self, target: str) -> None:
-        """`target` is a branch, or a commit for a detached head."""
+        """`target` is a branch, or a commit for a detached head. It has all files, even if the owner's has not."""
         async with self._turn:
+            hooks = Path(await self.checkout.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+            # Git would run that hook in the owner's environment, and it often installs.
+            later = ["--no-checkout"] if os.access(hooks / "post-checkout", os.X_OK) else []
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # --force lets git reuse the entry of a directory that was deleted by hand; it never overwrites files.
-            await self.checkout.run("worktree", "add", "--quiet", "--force", self.path, target)
+            await self.checkout.run("worktree", "add", "--quiet", "--force", *later, self.path, target)
+            git = self.checkout.at(self.path)
+            if (await git.directory() / "info/sparse-checkout").exists():
+                await git.run("sparse-checkout", "disable")
+            if later:
+                await git.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
+                head, hook = str(await git.resolve("HEAD")), ("-c", f"core.hooksPath={hooks}", "hook", "run")
+                await self.git.run(*hook, "post-checkout", "--", "0" * len(head), head, "1")
 
     async def furnish(self, patterns: Sequence[str]) -> None:
         """Populate the submodules, and copy the owner's untracked hooks, and the untracked files that match or that
@@ -62,9 +82,9 @@ class OwnWorktree:
         names = [name for name in wanted if not name.endswith("/") and not os.path.lexists(self.path / name)]
         # Noted first, from the original: after a crash in between, a copied secret must not look like work.
         await self._note("copied", {name: _stamp(self.checkout.cwd / name) for name in names})
-        for name in names:
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            await asyncio.to_thread(shutil.copy2, self.checkout.cwd / name, self.path / name, follow_symlinks=False)
+        if names:
+            await asyncio.to_thread(copy_into, self.path, self.checkout.cwd, names, self.checkout.env)
+            await self._note("copied", {name: _stamp(self.path / name) for name in names})
 
     async def allow_signing(self, allowed: bool) -> None:
         """In this worktree alone. Git reads a worktree's own config only once the repository allows that."""

@@ -38,11 +38,6 @@ def is_asked_for(output: str, writes: Sequence[str]) -> bool:
     return any(output.rpartition("/")[2] in pattern.split("/") for pattern in writes if not pattern.startswith("!"))
 
 
-def may_be_source(output: str) -> bool:
-    """Whether people also keep what they write by hand under that name."""
-    return output.rpartition("/")[2] in {*_OUTPUT_AT_A_TOP, "dist"}
-
-
 def build_output(found: Mapping[str, str], refusable: Collection[str]) -> Rule:
     """`found` has, for each file that is build output, the directory or file to name."""
     refused = {output for path, output in found.items() if path in refusable}

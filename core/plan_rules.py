@@ -1,7 +1,7 @@
 """The rules about plans and boards. Only what a change brings can fail; what was there before warns at most."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from .board import is_board, read_board
 from .board_table import lane_tables, read_rows
@@ -24,24 +24,20 @@ _Found = tuple[str, bool, Problem]
 
 
 def plan_rules(
-    files: Mapping[str, Versions],
-    load: Callable[[str], str | None],
-    review_gates: bool | None = None,
-    binding: Collection[str] | None = None,
+    files: Mapping[str, Versions], load: Callable[[str], str | None], review_gates: bool | None = None
 ) -> list[Rule]:
-    """The rules that apply to any of these Markdown files. With `binding`, the other files can only warn."""
+    """The rules that apply to any of these Markdown files."""
     read: dict[str, list[str]] = {}
     found: list[_Found] = []
     for path, file in files.items():
-        text, own = file.after[0], list[_Found]()
+        text = file.after[0]
         if plan := _plan_in(text, path):
             for name in ("plans", "review gates", "deferred tasks"):
                 read.setdefault(name, []).append(path)
-            own += _of_plan(read_plan(file.before or "", path), plan, lines_of(text), review_gates)
+            found += _of_plan(read_plan(file.before or "", path), plan, lines_of(text), review_gates)
         if _is_a_board(text):
             read.setdefault("board rows", []).append(path)
-            own += _of_board(path, file, load)
-        found += [(name, fails and (binding is None or path in binding), problem) for name, fails, problem in own]
+            found += _of_board(path, file, load)
     return [
         Rule(
             name,

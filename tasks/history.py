@@ -63,5 +63,5 @@ async def _is_refused(lane: Lane, fork: str, commit: str) -> bool:
     touched = set(await git.names("diff-tree", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", commit))
     paths = [path for path in await git.changed(fork, commit) if path in touched]
     changes = await Changes.committed(git, fork, commit, paths)
-    rules = await content_rules(lane.checkout, lane.config, changes, lane.work.definition.writes, in_lane=True)
+    rules = await content_rules(lane.checkout, lane.config, changes, lane.work.definition.writes)
     return any(rule.faults for rule in rules) or not (await lane.worktree.copied()).isdisjoint(changes.present)

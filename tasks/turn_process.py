@@ -137,7 +137,7 @@ class Process:
 
     async def _turn(self, text: str, patience: float | None, tracing: dict[str, str]) -> Turn:
         call, record = self.call, self._record()
-        env, commands = await environment(call), call.config.commands
+        env, commands = await environment(call, Path(record.directory)), call.config.commands
         extra = {"LANEHERD_ASK_WAIT": str(patience or ""), "LANEHERD_RESUMED": "" if self.charge else "1", **tracing}
         seat, terminal = custody.seat_of(call.services, record), custody.terminal_of(call.services, record)
         if terminal and has_seat(self.choice.profile):

@@ -57,7 +57,7 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     if not changes.paths and await is_on_the_base(lane, head):
         return Verified(head=head, checks=())
     await require_no_stash(lane, head)
-    rules = await apply_rules(lane.checkout, lane.config, changes, work.definition, in_lane=True)
+    rules = await apply_rules(lane.checkout, lane.config, changes, work.definition)
     if found := await _faults(lane, changes, head) + describe_broken(rules):
         raise for_the_agent(lane, "verify", "\n\n".join(found))
     head = await fit_to_publish(lane, changes, head)

@@ -27,7 +27,9 @@ def announce(board: Prospect) -> Announcement:
     runs = [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {lanes} at once"] if names else []
     runs += [f"{name}: {command}" for name, command in commands.items()]
     runs += [f"check {own.name}: {own.run}" for own in config.check.checks if own.run]
-    if not config.is_checked(board.site is not None):
+    if board.packages:
+        runs.append(f"the checks of the packages that a change reaches: {one_line(', '.join(board.packages), 100)}")
+    elif not config.is_checked(board.site is not None):
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
     if reviewers := ", ".join(each.name for each in config.check.reviewers):
         runs += [f"no reviewer in the pipeline {name}, which lacks the step lane.review" for name in board.unreviewed]

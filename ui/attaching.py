@@ -13,6 +13,7 @@ from ..adapters.agents.protocol import Turn
 from ..adapters.children import Child
 from ..adapters.engine_mark import mark_descendants
 from ..adapters.environment import for_children
+from ..adapters.isolation import environment_in
 from ..core.errors import Refusal
 from ..core.profile import Profile
 from .client import Client
@@ -27,6 +28,7 @@ def attach_to(client: Client, name: str) -> None:
     profile = Profile.model_validate(found["profile"])
     env = for_children(os.environ, found["withheld"]) | found["variables"]
     place, checkout = Path(found["directory"]), Path(found["checkout"])
+    env = environment_in(place, checkout, env, found["variables"])
     turn = Turn("", profile, place, checkout, env, commands=tuple(found["commands"]), session=found["session"])
     interactive = kind_named(profile.kind).interactive
     assert interactive

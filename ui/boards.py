@@ -1,10 +1,14 @@
 """Starting a board, whatever its work comes from."""
 
+import asyncio
 from dataclasses import dataclass, replace
 
+from ..adapters.isolation import require_own_code
+from ..adapters.manifests import tree_in
 from ..core.budget import Budget
 from ..core.config import Config
 from ..core.errors import Refusal
+from ..core.packages import KINDS
 from ..core.pulls import Site, base_ref
 from ..core.routing import Choice
 from ..core.text import unused
@@ -55,6 +59,8 @@ class Prospect:
     settings: Settings | None
     """Those that starting it accepts. None if that is not the caller's to do."""
     loosened: list[str]
+    packages: list[str]
+    """Those that have checks of their own."""
 
 
 async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
@@ -65,6 +71,7 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
     config = checkout.config()
     rules_for(checkout, config, [])
     load_definition(checkout, "land-plan")
+    await asyncio.to_thread(require_own_code, checkout.root, checkout.env, config.commands.install)
     await notice_base_moves(services, project.id)
     await notice_merges_by_hand(services, project.id)
     with services.journal.read() as tx:
@@ -108,6 +115,8 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
     settings = None if accepted else settings_in_files(services, project.id, rules.pipelines)
     with services.journal.read() as tx:
         loosened = loosened_by(tx, project.id, settings) if settings else []
+    tip = await checkout.git.tip(start_ref)
+    packages = (await tree_in(checkout.git, tip, tip, config.check.packages.exclude)).packages
     return Prospect(
         project,
         path,
@@ -124,6 +133,7 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
         into,
         settings,
         loosened,
+        [package.directory for package in packages if package.commands.keys() & KINDS],
     )
 
 

@@ -99,7 +99,7 @@ async def _survey(checkout: Checkout, base: str | None) -> Survey:
     if not changes.paths:
         return Survey(config, name, changes, {})
     tree = tree_at(git.cwd, config.check)
-    rules = await apply_rules(checkout, config, changes, in_lane=False)
+    rules = await apply_rules(checkout, config, changes)
     plans = [path for rule in rules for path in rule.plans]
     if (untested := untested_packages(config, tree, [path for path in changes.paths if path not in plans])).warnings:
         rules.append(untested)

@@ -92,7 +92,8 @@ def arrival(directory: Path) -> dict[str, Any]:
 
 def _write_launcher(home: Home) -> None:
     """The `laneherd` that lanes find first on their PATH, however this one was installed."""
-    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m laneherd "$@"\n'
+    # With -E, since a lane's PYTHONPATH leads to the lane's code.
+    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -E -P -m laneherd "$@"\n'
     write_atomically(home.directory("bin") / "laneherd", script, 0o700)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from ...core.errors import Refusal
@@ -31,6 +31,10 @@ class Tracked:
             while (name := name.rpartition("/")[0]) and name not in found:
                 found.add(name)
         return frozenset(found)
+
+    def is_in_environment(self, path: str) -> bool:
+        """A virtual environment that was committed names the owner's checkout, also in a worktree."""
+        return any(f"{place}/pyvenv.cfg" in self.paths for place in (path, *PurePosixPath(path).parents))
 
     @cached_property
     def python(self) -> tuple[str, ...]:
@@ -93,9 +97,9 @@ class Checkouts:
         return None
 
     def foreign(self, path: str) -> str | None:
-        """Its path from the root, if it is in another checkout than ours."""
+        """Its path from the root, if it is in another checkout than ours, and ours could stand in."""
         found = self.locate(path)
-        return found[1] if found and found[0] != self.own else None
+        return found[1] if found and found[0] != self.own and not self.tracked.is_in_environment(found[1]) else None
 
     def moved_in(self, text: str, moves: Callable[[str], bool]) -> str:
         """`text` with our own in place of each path in another checkout that `moves`."""

@@ -1,9 +1,12 @@
 import shlex
+import shutil
 import subprocess
 
 import pytest
 
+from laneherd.adapters.git import Git
 from laneherd.adapters.isolation import environment_in, require_own_code
+from laneherd.adapters.worktrees import OwnWorktree
 from laneherd.core.errors import Refusal
 from support.pythons import SHOP, Venv
 
@@ -84,6 +87,15 @@ def test_what_a_lane_installs_goes_into_an_environment_of_its_own(project, run, 
     assert run("python -c 'import dependency'; runner pass", own, tmp_path / "next") == ""
 
 
+def test_an_environment_that_was_committed_is_overlaid_like_any(project, run, tmp_path):
+    venv = Venv(project.root / "env")
+    project.git("add", "env")
+    project.commit({"setup.py": ""})
+    project.git("worktree", "add", "--quiet", other := tmp_path / "other")
+    prefix, active = run("runner 'print(sys.prefix)'; echo $VIRTUAL_ENV", venv.activated(project.env), other).split()
+    assert prefix == active and "/worktrees/other/" in prefix
+
+
 def test_a_dependency_in_the_checkout_a_generated_version_and_a_sitecustomize_are_still_found(project, run):
     venv = Venv(project.root / ".venv").install(project.root)
     project.write({"libs/other/.git/HEAD": "", "libs/other/other.py": "", "src/shop/_version.py": "# generated\n"})
@@ -147,3 +159,20 @@ def test_a_part_that_a_worktree_cannot_have_needs_an_install_and_is_never_import
         require_own_code(project.root, env, None)
     require_own_code(project.root, env, "pip install -e .")
     assert "No module named" in run(f"runner 'import {file[:-3].replace('/', '.')}'", env)
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("is_link", [False, True])
+async def test_a_copied_environment_or_link_does_not_lead_back(project, lane, tmp_path, is_link):
+    venv = Venv(tmp_path / "venv" if is_link else project.root / ".venv").install(project.root)
+    if is_link:
+        (project.root / ".venv").symlink_to(venv.path)
+    (project.root / "current").symlink_to(project.root / "src")
+    project.write({".env": f"CODE={project.root}/src\nDATA={project.root}/data.db\n"})
+    shutil.move(lane, lane := tmp_path.resolve() / "lane")
+    project.git("worktree", "repair", lane)
+    worktree = OwnWorktree(Git(project.root, project.env), lane)
+    await worktree.furnish([".venv", "current", ".env"])
+    assert subprocess.check_output(f".venv/bin/runner {SEEN}", shell=True, cwd=lane, env=project.env, text=True) == OWN
+    assert (lane / "current").resolve() == lane / "src"
+    assert (lane / ".env").read_text() == f"CODE={lane}/src\nDATA={project.root}/data.db\n"

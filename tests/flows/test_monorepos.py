@@ -22,6 +22,7 @@ async def test_tests_that_only_packages_have_run_in_the_lane_and_cannot_be_taken
     )
     await herd.start()
     [_, broken, taken_out, dependent], [request] = project.prompts(), herd.inbox
+    assert "that a change reaches: app, kit, other" in herd.announcement.runs[-1]
     assert "The test in kit command" in broken and "No rule to make target" in taken_out
     assert "The test in app command" in dependent and "test in app passed" in request.text
 
@@ -41,6 +42,19 @@ async def test_a_packages_tests_run_on_the_test_merge_and_the_gate_requires_them
     assert len(project.merges()) == 1 and "The test in kit command" in project.prompts("2")[1]
 
 
+async def test_build_output_and_a_fault_in_another_plan_fail_in_a_lane(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "docs/NEXT.md": plan_text(1)})
+    project.script(
+        """
+        build()
+        if turn == 1: write('dist/app.js'); open('docs/NEXT.md', 'a').write('- [ ] Water → P9\\n')
+        else: sh('git rm -r dist; git checkout main docs')
+        """
+    )
+    await herd.start()
+    assert all(part in project.prompts()[-1] for part in ("dist: counts as build output", "docs/NEXT.md:"))
+
+
 @pytest.mark.parametrize(
     ("commands", "told"),
     [
@@ -56,3 +70,15 @@ async def test_no_command_passes_by_changing_tracked_files_on_the_test_merge(her
     project.configure(commands=commands)
     await herd.merge("sand")
     assert project.on_main("soil") == "good" and told in herd.inbox[0].text
+
+
+async def test_the_owners_sparse_checkout_hides_nothing_from_the_test_merge(herd, project):
+    project.commit({"near/a": "", "far/a": ""})
+    project.git("switch", "--quiet", "--create", "weeds")
+    project.commit({"far/weed": ""})
+    project.git("switch", "--quiet", "main")
+    project.git("sparse-checkout", "set", "near")
+    project.configure(commands={"test": "! ls */weed"})
+    await herd.merge("weeds")
+    assert project.git("ls-tree", "--name-only", "main", "far/") == "far/a" and "far/weed" in herd.inbox[0].text
+    assert not (project.root / "far").exists()

@@ -142,15 +142,14 @@ async def test_verify_keeps_the_rules_and_runs_the_projects_own_checks_also_on_t
         build(); write('web/dist/new.js'); write('pkg/a.c'); write('bed1/__pycache__/a.pyc')
         write('bed1/sign', 'for INITECH' if turn == 1 else 'for all')
         if turn == 1: write('htmlcov/app.js'); write('bed1/weed'); write('build/Dockerfile')
-        if turn == 2: sh('rm -r htmlcov')
+        if turn == 2: sh('rm -r htmlcov build')
         if turn == 3: os.remove('bed1/weed')
         """
     )
     await herd.start()
     [_, rules, commands], [request] = project.prompts(), herd.inbox
     assert "- htmlcov: counts as build output" in rules and "- bed1/sign:1: has a private term" in rules
-    assert "initech" not in rules.lower() and "web/dist" not in rules and "- build" not in rules
-    assert "build: looks like build output" in request.text
+    assert "initech" not in rules.lower() and "web/dist" not in rules and "- build: counts as" in rules
     assert "The check weeds command" in commands
     for part in ("test passed", "check weeds passed", "test in pkg passed", "web/dist/new.js: is written by make web"):
         assert part in request.text
