@@ -20,6 +20,7 @@ from ..core.text import one_line
 from ..core.yaml_edit import with_item
 from ..core.yaml_file import Document
 from .disk import write_atomically
+from .environment import credentials_in
 from .files import BUILT_IN_PIPELINES, is_path, read_document, read_text, yaml_file, yaml_files, yaml_stems
 from .git import Git, GitError
 from .profiles import profile_files
@@ -54,7 +55,7 @@ class Checkout:
 
     @property
     def git(self) -> Git:
-        return Git(self.root, self.env)
+        return Git(self.root, self.env, lambda: credentials_in(self.env, self.secrets_anyway()))
 
     async def stored_id(self, shared: bool = False) -> str | None:
         """A shared journal has its own for the project, and the other is kept for going back."""
@@ -169,6 +170,14 @@ class Checkout:
             with suppress(OSError):
                 names += secrets_mentioned(file.read_text("utf-8", "replace"))
         return names
+
+    def secrets_anyway(self) -> list[str]:
+        """The same, for masking, which a mistake in the config must not hold up."""
+        try:
+            return self.secrets(self.layers().read())
+        except Refusal:
+            file = yaml_file(self.settings, "config")
+            return [*self.secrets(Config()), *secrets_mentioned(self.skim(str(file)))]
 
     def name_of(self, file: Path) -> str:
         inside = file.is_relative_to(self.root) and self.root != self.root.parent

@@ -6,9 +6,9 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import PIPE
 from tempfile import TemporaryDirectory
@@ -57,6 +57,8 @@ class Worktree:
 class Git:
     cwd: Path
     env: Mapping[str, str]
+    secrets: Callable[[], Iterable[str]] = field(default=tuple, repr=False, compare=False)
+    """Gives the values to mask in an error beside the credentials in `env`, since a hook may print anything."""
 
     def at(self, cwd: Path) -> Self:
         return replace(self, cwd=cwd)
@@ -81,7 +83,7 @@ class Git:
             async with self.worktree_turn:
                 done = await self._call(command, args, input, env)
         if ok is not None and done.returncode not in ok:
-            mask = Mask(credentials_in(self.env))
+            mask = Mask([*self.secrets(), *credentials_in(self.env)])
             raise GitError(command, mask.text(os.fsdecode(done.stderr + done.stdout)), self.cwd)
         # A failure may be for an object that has yet to be fetched.
         if done.returncode == 0 and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):

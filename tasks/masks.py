@@ -1,12 +1,12 @@
 """Which secrets to take out of text that has not come through a child's output."""
 
+from contextlib import suppress
+
 import httpx
 
-from ..adapters.checkout import Checkout
 from ..adapters.environment import credentials_in
 from ..adapters.masking import Mask
 from ..core.callers import Caller
-from ..core.config import Config
 from ..core.errors import Refusal
 from ..core.expressions import secrets_in
 from ..journal.runs import definition_of
@@ -22,10 +22,10 @@ async def mask_for(services: Services, caller: Caller) -> Mask:
         run, given = tx.runs.get(caller.name), [*definition_of(tx, caller.name).secrets]
         withheld = [name for agent in tx.agents.all(run=run.id) for name in agent.withheld]
     checkout = services.checkout(run.project)
-    config = _config(checkout)
-    given += secrets_in(config.lanes.env)
+    with suppress(Refusal):
+        given += secrets_in(checkout.config().lanes.env)
     secrets = credentials_in(checkout.env) | {services.token_for(run.id)}
-    for name in {*given, *withheld, *checkout.secrets(config)}:
+    for name in {*given, *withheld, *checkout.secrets_anyway()}:
         try:
             secrets.add(await services.secret(run.project, name) or "")
         except httpx.HTTPError:
@@ -37,13 +37,5 @@ async def mask_for(services: Services, caller: Caller) -> Mask:
 
 def mask_of_errors(call: Call) -> Mask:
     """A step's failure may quote anything, such as what a git hook has printed."""
-    names = [*call.definition.secrets, *call.checkout.secrets(_config(call.checkout))]
+    names = [*call.definition.secrets, *call.checkout.secrets_anyway()]
     return Mask(credentials_in(call.checkout.env, names))
-
-
-def _config(checkout: Checkout) -> Config:
-    """A mistake in the config must not silence a lane, or hide another error."""
-    try:
-        return checkout.config()
-    except Refusal:
-        return Config()

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from laneherd.adapters.checkout import Checkout
+from laneherd.adapters.git import GitError
 from laneherd.core.callers import Caller
 from laneherd.ui.routes import request_routes
 from support.project import plan_text
@@ -59,6 +61,13 @@ async def test_what_a_git_hook_prints_is_masked(herd, project):
     await herd.start()
     assert "no access with ***" in project.prompts()[1]
     assert b"hunter2" not in stored(herd)
+
+
+@pytest.mark.parametrize("fault", [{}, {"no_such_key": 1}])
+async def test_git_s_error_is_masked_outside_a_step_too_and_while_the_config_has_a_mistake(project, fault):
+    project.configure(lanes={"env": {"KEY": "${{ secrets.KEY }}"}}, **fault)
+    with pytest.raises(GitError, match=r"failed: with \*\*\*$"):
+        await Checkout(project.root, project.env).git.run("-c", 'alias.leak=!echo "with $KEY"; false', "leak")
 
 
 @pytest.mark.parametrize("kept", ["exported", "stored"])
