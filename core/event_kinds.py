@@ -35,7 +35,7 @@ _FAMILIES = {
     "ticket": "launched released cancelled unreachable unwritten",
     "trigger": "invalid skipped stopped",
     "wake": "cancelled stopped",
-    "worktree": "kept leftovers",
+    "worktree": "kept leftovers stash",
 }
 KINDS = frozenset(f"{family}.{name}" for family, names in _FAMILIES.items() for name in names.split())
 

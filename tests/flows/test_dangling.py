@@ -66,3 +66,14 @@ async def test_a_named_branch_with_a_bare_gitlink_is_not_merged(herd, project):
     await herd.merge("site")
     assert project.merges() == []
     assert ".gitmodules" in herd.inbox[0].text
+
+
+async def test_the_gate_refuses_a_link_whose_target_has_left_the_base_branch_meanwhile(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "target": "x"})
+    project.configure(approval="merge")
+    project.script("build(); sh('ln -s target link' if turn == 1 else 'rm link')")
+    await herd.start()
+    project.git("rm", "--quiet", "target")
+    project.git("commit", "--quiet", "--message=By hand")
+    await herd.approve_all()
+    assert (herd.board.state, "link" in modes(project)) == ("done", False)
