@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from filelock import AsyncFileLock
+
 from ..adapters import merging, reflogs
 from ..adapters.boards import plan_at
 from ..adapters.git import Git
@@ -24,18 +26,15 @@ async def notice_base_moves(services: Services, project: str) -> None:
     if not boards:
         return
     git, memory = services.checkout(project).git, services.bases.setdefault(project, BaseMemory())
-    async with memory.lock:
-        memory.directory = memory.directory or await git.directory("--git-common-dir")
-        for ref in dict.fromkeys(ref for board in boards for ref in _refs_of(board)):
-            own = [board for board in boards if board.base_ref == ref]
-            # The journal is read before the branch, which has every merge before the journal does.
-            with services.journal.read() as tx:
-                known = tx.bases.find(id=f"{project} {ref}")
-                merged = tx.works.values("id merged_as", board=tuple(b.id for b in own), state=("merged", "undone"))
-            seen = _stamp(memory.directory, ref), frozenset(merged)
-            if memory.seen.get(ref) != seen or (known and known.trespass):
-                await _look(services, git, project, ref, known, own)
-                memory.seen[ref] = seen
+    directory = memory.directory = memory.directory or await git.directory("--git-common-dir")
+    for ref in dict.fromkeys(ref for board in boards for ref in _refs_of(board)):
+        own = [board for board in boards if board.base_ref == ref]
+        if _unseen(services, directory, project, ref, own):
+            # A file's lock, since the API and the flows each have an event loop of their own.
+            async with AsyncFileLock(services.home.lock(f"base-{project}")):
+                if state := _unseen(services, directory, project, ref, own):
+                    await _look(services, git, project, ref, own)
+                    memory.seen[ref] = state
 
 
 async def notice_all_base_moves(services: Services) -> None:
@@ -54,14 +53,28 @@ def _refs_of(board: BoardRecord) -> list[str]:
     return [base_ref(name, hosted) for hosted in (board.hosted, False) for name in names]
 
 
+def _unseen(services: Services, directory: Path, project: str, ref: str, boards: Sequence[BoardRecord]) -> object:
+    """None if the branch, and the merges that it should hold, are as they were at the last look."""
+    with services.journal.read() as tx:
+        is_trespassed = any(found for (found,) in tx.bases.values("trespass", project=project, ref=ref))
+        merged = tx.works.values("id merged_as", board=tuple(each.id for each in boards), state=("merged", "undone"))
+    state = _stamp(directory, ref), frozenset(merged)
+    return state if is_trespassed or state != services.bases[project].seen.get(ref) else None
+
+
 def _stamp(directory: Path, ref: str) -> tuple[object, ...]:
-    files = (directory / name for name in (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list"))
-    return tuple(file.exists() and (file.stat().st_mtime_ns, file.stat().st_ino, file.stat().st_size) for file in files)
+    stamps: list[object] = []
+    for name in (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list"):
+        with suppress(OSError):
+            status = (directory / name).stat()
+            stamps.append((name, status.st_mtime_ns, status.st_ino, status.st_size))
+    return tuple(stamps)
 
 
-async def _look(
-    services: Services, git: Git, project: str, ref: str, known: BaseRecord | None, boards: Sequence[BoardRecord]
-) -> None:
+async def _look(services: Services, git: Git, project: str, ref: str, boards: Sequence[BoardRecord]) -> None:
+    """The journal is read before the branch, which has every merge before the journal does."""
+    with services.journal.read() as tx:
+        known = tx.bases.find(project=project, ref=ref)
     trusted = [known.tip] if known else []
     if known and known.trespass:
         if not await follow_up(services, git, known, known.trespass):

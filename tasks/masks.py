@@ -1,6 +1,10 @@
 """Which secrets to take out of text that has not come through a child's output."""
 
+import logging
+import os
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import httpx
 
@@ -39,3 +43,18 @@ def mask_of_errors(call: Call) -> Mask:
     """A step's failure may quote anything, such as what a git hook has printed."""
     names = [*call.definition.secrets, *call.checkout.secrets_anyway()]
     return Mask(credentials_in(call.checkout.env, names))
+
+
+def masking_records(services: Services, make: Callable[..., logging.LogRecord]) -> Callable[..., logging.LogRecord]:
+    """A factory for the engine's log, in which a warning or a traceback may quote anything."""
+
+    def masked(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make(*args, **kwargs)
+        if record.levelno >= logging.WARNING:
+            environments = [os.environ, *list(services.environments.values())]
+            mask = Mask(services.secrets_read.union(*map(credentials_in, environments)))
+            trace = [logging.Formatter().formatException(record.exc_info)] if record.exc_info else []
+            record.msg, record.args, record.exc_info = mask.text("\n".join([record.getMessage(), *trace])), (), None
+        return record
+
+    return masked

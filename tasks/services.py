@@ -1,6 +1,5 @@
 """What every flow and step in the engine shares."""
 
-import asyncio
 import hmac
 import os
 from collections.abc import Awaitable, Callable, Mapping
@@ -34,7 +33,6 @@ from ..sources.listing import Memory
 class BaseMemory:
     """What spares git commands when a project's base branches are looked at."""
 
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     directory: Path | None = None
     seen: dict[str, object] = field(default_factory=dict[str, object])
     """By ref, the stamps of its files and the merges that were looked for in it."""
@@ -49,6 +47,8 @@ class Services:
     stored_secret: Callable[[str], Awaitable[str | None]]
     environments: dict[str, Mapping[str, str]] = field(default_factory=dict[str, Mapping[str, str]])
     """What each project's caller handed over. It is never written down."""
+    secrets_read: frozenset[str] = field(default=frozenset[str](), repr=False)
+    """The values, to keep them out of the log."""
     hosts: dict[tuple[Site, str], Host] = field(default_factory=dict[tuple[Site, str], Host], repr=False)
     """By forge and token, since each remembers its rate limit."""
     memories: dict[str, tuple[str, float, Memory]] = field(
@@ -73,7 +73,9 @@ class Services:
         return Slumber(self.home.path / "sleeps.json", self.journal.clock)
 
     async def secret(self, project: str, name: str) -> str | None:
-        return self.checkout(project).env.get(name) or await self.stored_secret(name)
+        if value := self.checkout(project).env.get(name) or await self.stored_secret(name):
+            self.secrets_read |= {value}
+        return value
 
     def checkout(self, project: str) -> Checkout:
         with self.journal.read() as tx:

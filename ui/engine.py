@@ -28,6 +28,7 @@ from ..deployments.serving import serve
 from ..journal import hosts
 from ..journal.database import Journal
 from ..journal.wakeups import wake_boards
+from ..tasks.masks import masking_records
 from ..tasks.services import Services, token_hash
 from .api import create_app
 
@@ -52,6 +53,7 @@ def main() -> None:
     except OperationalError as error:
         raise journal.refusal_for(error) from None
     services = Services(home, journal, endpoints.owner_token, stored_secret)
+    logging.setLogRecordFactory(masking_records(services, logging.getLogRecordFactory()))
     ready = threading.Event()
     # Else every full collection walks through all that Prefect has imported.
     gc.freeze()

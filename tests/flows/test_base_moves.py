@@ -1,5 +1,8 @@
 """What lands, and what counts as merged, when the base branch is reset, reverted, rewritten or moved by a lane."""
 
+import asyncio
+import threading
+
 import pytest
 
 from laneherd.core.callers import Caller
@@ -129,6 +132,16 @@ async def test_ticks_that_a_reset_has_left_in_the_checkout_do_not_make_work_merg
     project.git("reset", "HEAD^")
     with pytest.raises(Refusal, match="P1 Bed 1 has left the base branch"):
         await herd.start()
+
+
+async def test_the_api_and_the_flows_can_look_at_the_base_at_once_from_their_own_event_loops(herd, project, second):
+    project.git("reset", "--hard", "HEAD^")
+    looks = [threading.Thread(target=asyncio.run, args=[herd.tick(until=lambda: True)], daemon=True) for _ in range(4)]
+    for look in looks:
+        look.start()
+    for look in looks:
+        look.join(60)
+    assert (any(look.is_alive() for look in looks), len(herd.events("pr.undone"))) == (False, 1)
 
 
 async def test_work_that_is_put_back_counts_again(herd, project, second):

@@ -1,5 +1,6 @@
 """A secret reaches neither the journal nor a log, whichever way it comes back."""
 
+import logging
 import sys
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from laneherd.adapters.checkout import Checkout
 from laneherd.adapters.git import GitError
 from laneherd.core.callers import Caller
+from laneherd.tasks.masks import masking_records
 from laneherd.ui.routes import request_routes
 from support.project import plan_text
 
@@ -84,3 +86,11 @@ async def test_a_lane_s_question_is_masked(herd, project, kept):
         await request_routes.ask(question, Caller("lane", herd.run_id), herd.services)
     assert [(request.text, request.options) for request in herd.inbox] == [("Is *** right?", ("***",))]
     assert b"hunter2" not in stored(herd)
+
+
+async def test_a_traceback_in_the_engine_s_log_is_masked(herd):
+    await herd.up()
+    error = ValueError(f"refused {await herd.services.secret(herd.record.id, 'KEY')}")
+    make = masking_records(herd.services, logging.LogRecord)
+    record = make("engine", logging.ERROR, "", 0, "with %s", (SECRET,), (ValueError, error, None))
+    assert logging.Formatter().format(record) == "with ***\nValueError: refused ***"
