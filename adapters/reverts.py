@@ -30,6 +30,8 @@ class Gone:
 @dataclass(frozen=True)
 class _Commit:
     id: str
+    authored: str
+    """When. An amendment and a rebase keep it."""
     message: str
     files: frozenset[str]
 
@@ -75,7 +77,7 @@ class Reverts:
         return await self._after(git, landed, commit, [each for each in later if each.id not in ours])
 
     async def _rewritten_as(self, git: Git, tip: str, landed: Landed) -> str | None:
-        """A rebase or a squash keeps the change. An amendment may alter it, and is known by its subject."""
+        """A rebase or a squash keeps the change. An amendment may alter it, and is known by its subject or its date."""
         before = await _before(git, landed)
         try:
             same = await merging.merged_as(git, tip, merging.Change(landed.commit, before, landed.change.plan))
@@ -86,8 +88,8 @@ class Reverts:
             return same
         [old] = await _commits(git, "--max-count=1", landed.commit)
         for commit in await _commits(git, f"--max-count={MAX_HISTORY}", f"{landed.commit}..{tip}"):
-            is_alike = commit.subject == old.subject and commit.files & old.files
-            if is_alike and not await self._lacks(git, commit.id, landed):
+            is_alike = commit.subject == old.subject or commit.authored == old.authored
+            if is_alike and commit.files & old.files and not await self._lacks(git, commit.id, landed):
                 return commit.id
         return None
 
@@ -159,11 +161,11 @@ async def _is_rolled_back(git: Git, commit: str, before: str, path: str) -> bool
 async def _commits(git: Git, *range: str) -> list[_Commit]:
     """Along first parents, the newest first."""
     log = await git.text("log", "--first-parent", "--diff-merges=first-parent", "-z", "--name-only", "--no-renames",
-                         "--no-show-signature", "--format=%x00%x00%H%x00%B", *range, "--")  # fmt: skip
+                         "--no-show-signature", "--format=%x00%x00%H%x00%at%x00%B", *range, "--")  # fmt: skip
     found: list[_Commit] = []
     for fields in _entries(log.split("\0")):
-        id, message, *files = fields
-        found.append(_Commit(id, message, frozenset(name.removeprefix("\n") for name in files if name)))
+        id, authored, message, *files = fields
+        found.append(_Commit(id, authored, message, frozenset(name.removeprefix("\n") for name in files if name)))
     return found
 
 

@@ -22,19 +22,12 @@ async def land_plan(
 
     A reason with no commit means that the plan was refused, and no lane starts.
     """
-    with services.journal.read() as tx:
-        starts = [w.start for w in tx.works.all(board=board.id, lane=None, state="started") if w.start in w.dropped]
-    lost = [start for start in starts if not await checkout.git.is_ancestor(str(start), seen.tip)]
     with services.journal.write(lease) as tx:
         for work in tx.works.all(board=board.id, lane=None, state=("started", "failed", "abandoned", "merged")):
             if work.key != seen.incoming_key and not (work.state == "merged" and tx.runs.get(work.run).ended is None):
                 reason = "the plan was edited" if seen.incoming else f"the plan is on {board.base}"
-            elif work.state == "started" and work.start in lost:
-                reason = f"{board.base} has been rewritten"
-            else:
-                continue
-            tx.works.update(work.id, state="removed")
-            runs.end_run(tx, str(work.run), "cancelled", reason)
+                tx.works.update(work.id, state="removed")
+                runs.end_run(tx, str(work.run), "cancelled", reason)
         over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
     for old in over:

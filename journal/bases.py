@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ..core.work import PhaseRef
-from . import runs
+from . import budgets, runs
 from .events import Subject, about_run, emit
 from .integration import last_landing
 from .notices import clear_notices, raise_notice
@@ -13,7 +13,7 @@ from .wakeups import wake_boards, wake_parked
 
 MAX_DROPPED = 1000
 RECHECKED_FOR = 7 * 86400
-"""After its merge, unless its plan is still being built. Code that goes later has had its time."""
+"""After its merge, and then for as long as its plan is being built. Code that goes later has had its time."""
 
 
 def to_recheck(tx: Transaction, board: BoardRecord) -> list[WorkRecord]:
@@ -23,18 +23,24 @@ def to_recheck(tx: Transaction, board: BoardRecord) -> list[WorkRecord]:
         landing = last_landing(tx, board.project, board.base)
         if not (landing and landing.state == "started"):
             return []
-    works = [work for work in tx.works.all(board=board.id, state=("merged", "undone")) if not work.is_plan]
-    if is_active and board.kind == "plan":
-        return works
-    ends = dict(tx.runs.values("work ended", board=board.id))
-    return [work for work in works if work.id in ends and (ends[work.id] or tx.now) > tx.now - RECHECKED_FOR]
+    building = tx.budgets.find(id=budgets.of_board(board.id)) if is_active and board.kind == "plan" else None
+    oldest = (building.since if building else tx.now) - RECHECKED_FOR
+    recent = {work for work, ended in tx.runs.values("work ended", board=board.id) if (ended or tx.now) > oldest}
+    works = tx.works.all(board=board.id, state=("merged", "undone")) if recent or building else []
+    # A phase that was ticked by hand has no merge that could grow old.
+    return [work for work in works if not work.is_plan and (work.id in recent or (building and not work.merged_as))]
 
 
 def note_dropped(tx: Transaction, boards: Sequence[BoardRecord], commits: Sequence[str]) -> None:
     """These have left the base branch, and any work that has begun may have taken them in."""
     ids = tuple(board.id for board in boards)
     for work in tx.works.all(board=ids, state=("started", "waiting", "failed", "abandoned")):
-        if work.state == "started" or work.start:
+        has_taken_in_base = work.head not in (None, work.carries)
+        if work.is_plan and work.state == "started" and (work.start in commits or has_taken_in_base):
+            # The board makes the commit of its plan, or of its tasks' statuses, anew.
+            tx.works.update(work.id, state="removed")
+            runs.end_run(tx, str(work.run), "cancelled", f"{tx.boards.get(work.board).base} has been rewritten")
+        elif work.state == "started" or work.start:
             tx.works.update(work.id, dropped=tuple(dict.fromkeys([*commits, *work.dropped]))[:MAX_DROPPED])
 
 
@@ -93,14 +99,16 @@ def forget_undone(tx: Transaction, works: Collection[WorkRecord]) -> None:
         clear_notices(tx, _notice(work))
 
 
-def redo_undone(tx: Transaction, board: BoardRecord) -> None:
-    """At a `start`. Work that builds on what is undone gives up its lane and its Writes set, and keeps its branch."""
+def redo_undone(tx: Transaction, board: BoardRecord, ticket: str | None) -> None:
+    """At a `start`, or for one ticket at its launch. Work that builds on what is undone gives up its lane and its
+    Writes set, and keeps its branch."""
+    undone = [work for work in tx.works.all(board=board.id, state="undone") if ticket in (None, work.definition.ticket)]
     for run in tx.runs.all(board=board.id, state=LIVE):
         work = tx.works.get(run.work) if run.work else None
-        if work and work.state == "started" and (below := undone_below(tx, work)):
+        if work and work.state == "started" and (below := [row for row in undone_below(tx, work) if row in undone]):
             tx.works.update(work.id, state="waiting", reason="", verified=None)
             runs.end_run(tx, run.id, "cancelled", f"{below[0].definition.title} is built again first")
-    forget_undone(tx, tx.works.all(board=board.id, state="undone"))
+    forget_undone(tx, undone)
 
 
 def _about(tx: Transaction, work: WorkRecord) -> Subject:

@@ -15,6 +15,7 @@ from ..core.pulls import base_ref
 from ..journal import bases, hosts
 from ..journal.gate_records import BaseRecord
 from ..journal.records import BoardRecord, WorkRecord
+from .hosting import connect
 from .services import BaseMemory, Services
 from .trespass import follow_up, raise_trespass, trespass_in
 
@@ -26,7 +27,8 @@ async def notice_base_moves(services: Services, project: str) -> None:
     if not boards:
         return
     git, memory = services.checkout(project).git, services.bases.setdefault(project, BaseMemory())
-    directory = memory.directory = memory.directory or await git.directory("--git-common-dir")
+    if (directory := memory.directories.get(git.cwd)) is None:
+        directory = memory.directories[git.cwd] = await git.directory("--git-common-dir")
     for ref in dict.fromkeys(ref for board in boards for ref in _refs_of(board)):
         own = [board for board in boards if board.base_ref == ref]
         if _unseen(services, directory, project, ref, own):
@@ -104,6 +106,10 @@ async def _look(services: Services, git: Git, project: str, ref: str, boards: Se
     landed = [Landed(str(work.merged_as), _change(work)) for work in by_commit]
     reverts = services.bases[project].reverts
     found = list(zip(by_commit, await reverts.find(git, tip, landed, ours) if landed else [], strict=True))
+    is_lost = any(isinstance(state, Gone) and work.state == "merged" for work, state in found)
+    if is_lost and boards[0].hosted and await _was_behind(services, boards[0], tip):
+        await _look(services, git, project, ref, boards)
+        return
     ticks = await _ticks_moved(git, by_ticks, known.tip, tip) if known and known.tip != tip else []
     with services.journal.write() as tx:
         tx.bases.put(BaseRecord(id=f"{project} {ref}", project=project, ref=ref, tip=tip, logged=len(moves)))
@@ -119,6 +125,13 @@ async def _look(services: Services, git: Git, project: str, ref: str, boards: Se
                 bases.mark_present(tx, work.id, work.merged_as)
             else:
                 bases.mark_undone(tx, work.id, "none of its boxes is ticked there any more")
+
+
+async def _was_behind(services: Services, board: BoardRecord, tip: str) -> bool:
+    """Fetches, since a clone can know less than the journal, as when its host has just taken over the scheduling."""
+    with suppress(Refusal):
+        return await (await connect(services, board.project)).remote.fetch_base(board.base) != tip
+    return False
 
 
 def _change(work: WorkRecord) -> merging.Change:

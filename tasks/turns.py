@@ -1,12 +1,15 @@
 """One turn of an agent, seen through to its end: across usage limits, interruptions and the death of its process."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+from ..core.errors import Refusal
 from ..core.outcomes import failed
 from ..core.routing import Choice
 from ..core.text import quoted
 from ..journal import agents
 from ..journal.records import AgentRecord
+from .base_moves import notice_base_moves
 from .call import Call
 from .turn_process import Ending, Process, Prompt
 
@@ -38,6 +41,10 @@ class Conversation:
             known = call.recall(f"{name}/ended")
             prompt = Prompt(GO_ON if heard else text, heard, with_messages, tuple(owed))
             ending = Ending.model_validate(known or await process.run(prompt))
+            if not known:
+                # Once the lane is at rest, a move of the base branch that it has made would pass for the owner's.
+                with suppress(Refusal):
+                    await notice_base_moves(call.services, call.run.project)
             if ending.message is not None:
                 return ending.message
             if ending.died and (deaths := deaths + 1) <= MAX_REVIVALS:

@@ -66,7 +66,8 @@ class Prospect:
 async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
     project = _scheduled_here(services, project)
     with services.journal.read() as tx:
-        accepted = None if may_accept(tx, project.id, by_owner) else accepted_of(tx, project.id)
+        # Launching a ticket shows no settings, and so is no decision on them.
+        accepted = None if may_accept(tx, project.id, by_owner and not wish.launching) else accepted_of(tx, project.id)
     checkout, into = replace(services.checkout(project.id), accepted=lambda: accepted), wish.into
     config = checkout.config()
     rules_for(checkout, config, [])
@@ -154,8 +155,14 @@ async def prepare(services: Services, board: Prospect) -> None:
         await make_branch(services, board.project.id, board.site, board.into, board.opening.seen.tip)
 
 
-def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until: float | None = None) -> BoardRecord:
-    """Starting a board that is running only tries again what has failed or was refused."""
+def start(
+    tx: Transaction,
+    board: Prospect,
+    budget: Budget | None = None,
+    until: float | None = None,
+    ticket: str | None = None,
+) -> BoardRecord:
+    """Starting a board that is running only tries again what has failed or was refused. `ticket` is being launched."""
     project, path = board.project.id, board.path
     hosts.require_scheduler(tx, project)
     use_forge(tx, project, board.site)
@@ -177,6 +184,6 @@ def start(tx: Transaction, board: Prospect, budget: Budget | None = None, until:
             wake_run(tx, run.id)
     if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
-    redo_undone(tx, record)
+    redo_undone(tx, record, ticket)
     board.opening.take_up(tx, record, anew)
     return record

@@ -50,7 +50,7 @@ def launch_ticket(
         raise Refusal("--over-cap needs a reason", "say it in a few words")
     if tx.boards.find(project=prospect.project.id, path=prospect.path, state="stopped"):
         raise Refusal(f"the board {prospect.name} is stopped", f"laneherd start {prospect.name}")
-    board, seen = boards.start(tx, prospect), opening.seen
+    board, seen = boards.start(tx, prospect, ticket=key), opening.seen
     ticket = seen.tickets[key] = seen.tickets.get(key) or ticket
     reopen_tickets(tx, board, seen, only=key)
     rows = ticket_rows(tx, board.id)

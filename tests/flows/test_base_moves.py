@@ -11,6 +11,7 @@ from laneherd.ui.outlook.diffs import diff_of
 from laneherd.ui.routes.request_routes import Words, settle
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
+from support.tasks import goal_files
 
 pytestmark = pytest.mark.anyio
 
@@ -158,6 +159,7 @@ async def test_work_that_is_put_back_counts_again(herd, project, second):
     [
         "git commit --amend -m Reworded",
         "echo loam > bed1/soil.txt && git commit --amend --all --no-edit",
+        "echo loam > bed1/soil.txt && git commit --amend --all -m Reworded",
         "git mv bed1 moved && git commit -m Moved",
     ],
 )
@@ -188,6 +190,60 @@ async def test_a_rollback_of_several_merges_in_one_commit_is_noticed_after_the_b
     project.script("hold()")
     await herd.start(until=lambda: True)
     assert [event.text.split()[0] for event in herd.events("pr.undone")] == ["P1", "P2"]
+
+
+async def test_code_that_went_long_after_its_merge_holds_up_no_later_night_of_its_plan(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    await herd.start()
+    herd.ahead += 8 * 86400
+    project.git("rm", "-r", "bed1")
+    project.commit({"PLAN.md": plan_text(3).replace("[ ]", "[x]", 1)})
+    await herd.start()
+    assert (herd.board.state, herd.events("pr.undone")) == ("done", [])
+
+
+async def test_the_base_is_still_watched_after_the_repository_has_moved(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    await herd.start()
+    await herd.tick()
+    project.root = project.root.rename(project.root.with_name("orchard"))
+    await herd.up()
+    await herd.tick()
+    project.git("revert", "--no-edit", "HEAD")
+    await herd.tick()
+    assert len(herd.events("pr.undone")) == 1
+
+
+async def test_a_plan_that_waits_for_its_approval_follows_an_amended_base(herd, project):
+    project.commit({"secret.txt": "x"})
+    project.write({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    await herd.start()
+    project.git("rm", "secret.txt")
+    project.git("commit", "--amend", "--allow-empty", "--no-edit")
+    await herd.tick()
+    await herd.approve_all()
+    await herd.later(61)
+    await herd.approve_all()
+    assert (files_on(project), herd.board.state) == ({"bed1/soil.txt"}, "done")
+
+
+async def test_the_statuses_of_a_goal_land_on_a_base_that_was_rewritten_under_them(hub, herd, project):
+    project.commit(goal_files({1: []}))
+    project.git("push", "--quiet", "origin", "main")
+    hub.configure(approval="merge")
+    await herd.start(goal="spring")
+    await hub.finish(until=lambda: herd.inbox)
+    await herd.decide(approval(herd))
+    await hub.finish(until=lambda: herd.inbox)
+    reworded = project.git("commit-tree", "origin/main^{tree}", "-p", "origin/main^", "-m", "Reworded")
+    project.git("push", "--quiet", "--force", "origin", f"{reworded}:refs/heads/main")
+    await herd.tick()
+    for _ in range(3):
+        await hub.finish(until=lambda: herd.board.state == "done" or any(r.topic == "merge" for r in herd.inbox))
+        if herd.board.state != "done":
+            await herd.decide(approval(herd))
+    assert "status: review" in hub.on_origin("tasks/T-1.md")
 
 
 async def test_a_phase_that_was_ticked_by_hand_and_reset_holds_up_what_builds_on_it(herd, project):
@@ -251,6 +307,14 @@ async def test_a_lane_that_moves_the_base_gets_a_hold_and_a_request_and_no_repai
     await herd.decide(request, "reject", "no")
     assert (project.merges(), len(project.prompts())) == (["Garden: P1 Bed 1", "Garden: P2 Bed 2"], 2)
     assert (await herd.hold(), project.git("status", "--porcelain")) == ([], "")
+
+
+async def test_a_lane_that_moves_the_base_is_found_out_though_its_turn_then_fails(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script(f"build(); sh('git add -A; git commit -m unchecked; ' + {MOVES['update-ref']!r}); sys.exit(1)")
+    await herd.start()
+    await herd.tick()
+    assert "base" in [request.topic for request in herd.inbox]
 
 
 async def test_what_a_lane_has_put_on_the_base_stays_if_the_owner_says_so(herd, project):

@@ -246,6 +246,37 @@ async def launch(herd, id, **how):
     herd.board_id = 1
 
 
+@pytest.fixture
+async def half_built(herd, project):
+    """T-1 is merged, and T-2, which depends on it, waits for its approval."""
+    project.commit(goal_files({1: [], 2: [1], 3: []}))
+    project.configure(approval="merge")
+    await launch(herd, "T-1")
+    await launch(herd, "T-2", when_unblocked=True)
+    await herd.up()
+    await herd.decide(herd.inbox[0])
+
+
+async def test_a_launch_does_not_accept_settings_that_the_owner_has_rejected(herd, project, half_built):
+    project.configure(approval="never")
+    await herd.tick()
+    await herd.decide(next(request for request in herd.inbox if request.topic == "settings"), "reject", "no")
+    await launch(herd, "T-3")
+    await herd.run()
+    assert (built(project), herd.events("settings.accepted")) == (["T-1"], [])
+
+
+async def test_a_launch_of_another_task_does_not_let_work_go_on_without_what_was_undone(herd, project, half_built):
+    project.git("rm", "-r", "bedT-1")
+    project.git("commit", "--message=By hand")
+    await herd.tick()
+    await launch(herd, "T-3")
+    await herd.run()
+    for request in [request for request in herd.inbox if request.topic == "merge"]:
+        await herd.decide(request)
+    assert built(project) == ["T-1", "T-3"]
+
+
 async def test_a_launch_that_waits_for_a_task_that_fails_does_not_keep_the_board_running(herd, project):
     project.commit(goal_files({1: [], 2: [1]}))
     project.script("sys.exit(3)")

@@ -65,6 +65,18 @@ async def test_a_former_scheduler_that_wakes_lands_no_plan_of_its_own(pair, monk
         assert tx.works.all(lane=None) == []
 
 
+async def test_a_new_scheduler_whose_clone_is_behind_takes_no_merge_for_undone(pair):
+    await pair.start()
+    await pair.finish()
+    first = pair.laptop.project.git("rev-parse", "main")
+    pair.laptop.project.git("update-ref", "refs/remotes/origin/main", first)
+    await take_over(pair)
+
+    await pair.laptop.tick()
+
+    assert (pair.desk.events("pr.undone"), pair.desk.board.state) == ([], "done")
+
+
 async def test_work_whose_merge_nobody_has_recorded_is_not_built_again_after_a_move(pair):
     await until_both_ask(pair)
     await pair.lose(pair.laptop)
