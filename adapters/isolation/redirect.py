@@ -60,7 +60,25 @@ class Redirect:
 
     def move_all(self, entries: Sequence[str]) -> list[str]:
         """The current directory is the caller's own choice."""
-        return [(os.path.isabs(entry) and self.moved(entry)) or entry for entry in entries]
+        places: list[str] = []
+        for entry in entries:
+            if "/__editable__." in entry:
+                # setuptools' tree of links stays, since its files may come from several directories.
+                own = (source := _behind_links(entry)) and self.moved(source)
+                places += [own, entry] if own and own not in entries else [entry]
+            else:
+                places.append((os.path.isabs(entry) and self.moved(entry)) or entry)
+        return places
+
+    def judged(self, spec: ModuleSpec | None) -> ModuleSpec | None:
+        """None for a module that only another checkout has."""
+        if spec is None:
+            return None
+        if spec.has_location and spec.origin and (own := self.moved(spec.origin)):
+            return _spec(spec.name, own) if os.path.exists(own) else None
+        if (places := list(spec.submodule_search_locations or ())) != self.move_all(places):
+            spec.submodule_search_locations = self.move_all(places)
+        return spec
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
         # Another finder that asks all the others would come back here.
@@ -78,14 +96,9 @@ class Redirect:
         for finder in finders[finders.index(self) + 1 :] if self in finders else ():
             if (spec := finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None) is None:
                 continue
-            if spec.has_location and spec.origin and (own := self.moved(spec.origin)):
-                if os.path.exists(own):
-                    return _spec(name, own)
-                is_hidden = True
-                continue
-            if (places := list(spec.submodule_search_locations or ())) != self.move_all(places):
-                spec.submodule_search_locations = self.move_all(places)
-            return spec
+            if finder is PathFinder or (spec := self.judged(spec)):
+                return spec
+            is_hidden = True
         for place in path or () if self._borrowed else ():
             if lent := self._borrowed.get(os.path.join(place, name.rpartition(".")[2] + ".py")):
                 return _spec(name, lent)
@@ -107,12 +120,34 @@ def install(worktree: str, checkouts: list[str], moves: dict[str, str], sites: l
     finders: list[Any] = sys.meta_path
     earlier = [each for each in finders if getattr(each, "laneherd_worktree", None) == worktree]
     redirect: Redirect = earlier[0] if earlier else Redirect(worktree, checkouts, moves)
+    if not earlier:
+        _judge_the_path_finder(redirect)
     finders[:] = [redirect, *(each for each in finders if each is not redirect)]
     moved = redirect.move_all(sys.path)
     redirect.left += [entry for entry in sys.path if entry not in moved]
     sys.path[:] = moved
     if __name__ == "sitecustomize":
         _run_the_hidden_sitecustomize()
+
+
+def _judge_the_path_finder(redirect: Redirect) -> None:
+    """A hook that puts itself before ours, as pytest's and typeguard's do, asks that one directly."""
+    finder: Any = PathFinder
+    find: Any = vars(PathFinder)["find_spec"]
+
+    def find_spec(cls: Any, *args: Any, **options: Any) -> ModuleSpec | None:
+        return redirect.judged(find.__get__(None, cls)(*args, **options))
+
+    finder.find_spec = classmethod(find_spec)
+
+
+def _behind_links(directory: str) -> str | None:
+    """The directory that it mirrors, file by file."""
+    for folder, _, names in os.walk(directory):
+        for link in (os.path.join(folder, name) for name in names):
+            if (real := os.path.realpath(link)) != link and real.endswith(inside := link[len(directory) :]):
+                return real[: -len(inside)]
+    return None
 
 
 def _run_the_hidden_sitecustomize() -> None:

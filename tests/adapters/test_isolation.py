@@ -52,11 +52,24 @@ def program(file, says):
     file.chmod(0o755)
 
 
-@pytest.mark.parametrize("how", ["path", "finder", "first finder", "egg-link", "links", "copy", "release"])
+@pytest.mark.parametrize("how", ["path", "finder", "first finder", "egg-link", "links", "link tree", "copy", "release"])
 def test_however_the_project_is_installed_python_sees_the_lanes_code_and_nothing_that_it_deleted(project, run, how):
     venv = Venv(project.root / ".venv").install(project.root, how)
     lines = [f"python -c {SEEN}", f"PYTHONPATH=tests runner {SEEN}", f"{venv.path}/bin/runner {SEEN}"]
     assert run("; echo; ".join(lines), venv.activated(project.env)).split("\n") == [OWN] * 3
+
+
+def test_a_module_that_a_lane_adds_beside_a_tree_of_links_is_found(project, run, lane):
+    venv = Venv(project.root / ".venv").install(project.root, "link tree")
+    (lane / "src/added.py").write_text("print('added')")
+    assert run("runner 'import added'", venv.activated(project.env)) == "added"
+
+
+@pytest.mark.parametrize("how", ["links", "link tree", "copy"])
+def test_an_import_hook_that_puts_itself_first_as_pytests_does_gets_the_lanes_code(project, run, how):
+    venv = Venv(project.root / ".venv").install(project.root, how)
+    hook = shlex.quote("from importlib.machinery import PathFinder\nsys.meta_path.insert(0, PathFinder())")
+    assert run(f"runner {hook}{SEEN}", venv.activated(project.env)) == OWN
 
 
 def test_an_environment_that_is_not_activated_or_only_has_a_script_on_the_path_counts_too(project, run, tmp_path):

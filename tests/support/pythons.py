@@ -10,6 +10,7 @@ SHOP = {
     "src/shop/old.py": "",
     "src/extra.py": "",
 }
+_TREE = "build/__editable__.shop-1.0-py3-none-any"
 _FINDER = """
 import importlib.util, sys
 MAPPING = {mapping!r}
@@ -50,6 +51,7 @@ class Venv:
             "first finder": {"_shop.py": _FINDER.format(mapping=mapping, adding="insert(0, "), "s.pth": "import _shop"},
             "egg-link": {"Shop.egg-link": f"{root}/src\n../", "easy-install.pth": f"{root}/src\n"},
             "links": {},
+            "link tree": {"shop.pth": f"{root}/{_TREE}\n"},
         }.get(how, {name.removeprefix("src/"): text for name, text in SHOP.items() if name.startswith("src/")})
         if how == "egg-link":
             (root / "src/Shop.egg-info").mkdir()
@@ -62,6 +64,9 @@ class Venv:
             files["shop-1.0.dist-info/direct_url.json"] = json.dumps(origin)
         for name in ("shop", "extra.py") if how == "links" else ():
             (self.site / name).symlink_to(root / "src" / name)
+        for name in ("shop/__init__.py", "shop/old.py", "extra.py") if how == "link tree" else ():
+            (root / _TREE / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / _TREE / name).symlink_to(root / "src" / name)
         for name, text in files.items():
             (self.site / name).parent.mkdir(exist_ok=True)
             (self.site / name).write_text(text)
