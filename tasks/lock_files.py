@@ -1,11 +1,13 @@
 """Settling a conflict in a lock file by writing the file again."""
 
+import re
 import shlex
 from pathlib import PurePosixPath
 
 from ..adapters import merging
+from ..adapters.git import Git
 from ..core.checks import describe_red
-from ..core.lock_files import regenerator
+from ..core.lock_files import has_lost_a_version, regenerator
 from ..core.text import listed
 from ..journal import runs
 from .commands import run_in_worktree
@@ -40,13 +42,24 @@ async def regenerate_lock_files(lane: Lane) -> None:
         raise for_the_agent(lane, "conflict", f"A lock file conflicted, and could not be written again.\n\n{red}")
     # What no manifest asks for does not come back, such as an upgrade within the allowed range.
     differing = await git.names("diff", "-z", "--name-only", "--no-renames", fork)
-    lost = [path for path in commands if path not in differing]
+    lost = [path for path in commands if path not in differing or await _lacks_a_version(git, fork, head, path)]
     if lost and not is_handed_back:
         with lane.write() as tx:
             runs.note(tx, lane.run.id, memo, lane.key)
         raise for_the_agent(
             lane,
             "conflict",
-            f"These lock files conflicted. Written again from {lane.board.base}'s version, they have none of your "
-            f"changes:\n{listed(lost)}\nMake those again that your work needs, such as an upgrade.",
+            f"These lock files conflicted. Written again from {lane.board.base}'s version, they lack changes of "
+            f"yours:\n{listed(lost)}\nMake those again that your work needs, such as an upgrade.",
         )
+
+
+async def _lacks_a_version(git: Git, fork: str, head: str, path: str) -> bool:
+    """The markers at `head` name the lane's commit from before the conflict."""
+    marker = re.search(rb"^>{7} ([0-9a-f]{40,})", await git.file(head, path) or b"", re.MULTILINE)
+    if not (marker and (own := await git.resolve(f"{marker[1].decode()}^{{commit}}")) and (git.cwd / path).is_file()):
+        return False
+    ancestor, lanes, bases = [
+        await git.file(each, path) or b"" for each in (await git.fork_point(fork, own), own, fork)
+    ]
+    return has_lost_a_version(ancestor, lanes, bases, (git.cwd / path).read_bytes())
