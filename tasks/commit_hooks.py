@@ -5,7 +5,6 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from ..adapters import merging
 from ..adapters.git_hooks import Refused, TrialCommit, find_hooks, is_hook_setting, trial_commit
 from ..adapters.worktrees import OwnWorktree
 from ..core.checks import describe_red
@@ -17,6 +16,7 @@ from .landing_message import Wordings
 from .lane import Lane
 from .programs import stop_children
 from .repairing import for_the_agent
+from .shown import fork_of
 
 _PASSED = "hooks/passed"
 """The tree that pre-commit has passed last."""
@@ -33,7 +33,7 @@ async def pass_staged(lane: Lane, hooks: Path) -> None:
     parents = [await git.tip(lane.branch), *filter(None, [await git.resolve("MERGE_HEAD")])]
     tree = await git.text("write-tree")
     draft = await git.commit_tree(tree, parents, "")
-    fork = await _fork(lane, draft)
+    fork = await fork_of(lane, draft)
     if not (changed := await git.changed(fork, draft)):
         return
     if any(map(is_hook_setting, changed)):
@@ -55,7 +55,7 @@ async def pass_staged(lane: Lane, hooks: Path) -> None:
 async def require_hooks_passed(lane: Lane, head: str) -> None:
     """Before anyone is asked about `head`. After `lane.verify` there is nothing left to run."""
     if hooks := await hooks_of(lane):
-        fork = await _fork(lane, head)
+        fork = await fork_of(lane, head)
         if await lane.checkout.git.changed(fork, head):
             await _pass_in_a_checkout(lane, hooks, fork, head)
 
@@ -118,11 +118,6 @@ async def _use_the_owners_settings(scratch: OwnWorktree, changed: Sequence[str])
         (scratch.path / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(scratch.checkout.cwd / path, scratch.path / path)
     await scratch.git.on_paths("add", "--force", paths=owners)
-
-
-async def _fork(lane: Lane, head: str) -> str:
-    git = lane.checkout.git
-    return (await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head)))[0]
 
 
 def _refusal(lane: Lane, refused: Refused) -> Failed:

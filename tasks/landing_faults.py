@@ -3,10 +3,11 @@
 from pathlib import Path
 from tempfile import gettempdir
 
-from ..adapters import merging
+from ..adapters.checkout import Checkout
 from ..adapters.dangling import Pin, Pointers, can_be_fetched, new_pointers
 from ..adapters.forges.protocol import Inspection
 from ..adapters.git import GitError
+from ..adapters.home import Home
 from ..core.gate import unready
 from ..core.hashes import short_hash
 from ..core.outcomes import Failed, Failure, failed
@@ -14,6 +15,7 @@ from ..core.text import listed, one_line, quoted
 from ..journal import runs
 from .lane import Lane
 from .repairing import for_the_agent
+from .shown import fork_of
 
 
 async def landing_faults(lane: Lane, inspection: Inspection) -> Failure | None:
@@ -21,8 +23,8 @@ async def landing_faults(lane: Lane, inspection: Inspection) -> Failure | None:
     if inspection.conflicts:
         return None
     pointers = await _between(lane, inspection.base_tip, inspection.tree)
-    if pointers.faults:
-        return Failure(kind="dangling", message=_described(dict(pointers.faults)))
+    if failure := failure_of(pointers):
+        return failure
     if unknown := [pin.path for pin in pointers.pins if not _was_fetched(lane, pin)]:
         return unready(f"the new commit of the submodule {one_line(unknown[0])} has yet to be fetched")
     return None
@@ -30,15 +32,23 @@ async def landing_faults(lane: Lane, inspection: Inspection) -> Failure | None:
 
 async def require_whole(lane: Lane, head: str) -> None:
     """Before anyone is asked about `head`. It fetches each submodule's new commit, as a fresh clone would."""
-    git = lane.checkout.git
-    fork, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
-    pointers = await _between(lane, fork, head)
+    pointers = await _between(lane, await fork_of(lane, head), head)
     faults = dict(pointers.faults)
     for pin in pointers.pins:
         if not (_was_fetched(lane, pin) or await _fetch(lane, pin)):
             faults[pin.path] = f"is a submodule at {pin.commit[:8]}, which the repository at its URL does not have"
     if faults:
         raise _refusal(lane, _described(faults))
+
+
+def failure_of(pointers: Pointers) -> Failure | None:
+    return Failure(kind="dangling", message=_described(dict(pointers.faults))) if pointers.faults else None
+
+
+async def pointers_between(checkout: Checkout, home: Home, old: str, new: str, *, with_lfs: bool) -> Pointers:
+    own = [checkout.root, home.path, Path(gettempdir()), Path(checkout.env.get("HOME", checkout.root))]
+    directories = [str(form) for path in own for form in (path, path.resolve()) if form.name]
+    return await new_pointers(checkout.git, old, new, directories, with_lfs=with_lfs)
 
 
 def _refusal(lane: Lane, message: str) -> Failed:
@@ -49,12 +59,9 @@ def _refusal(lane: Lane, message: str) -> Failed:
 
 
 async def _between(lane: Lane, old: str, new: str) -> Pointers:
-    checkout = lane.checkout
-    own = [checkout.root, lane.services.home.path, Path(gettempdir()), Path(checkout.env.get("HOME", checkout.root))]
-    directories = [str(form) for path in own for form in (path, path.resolve()) if form.name]
     # What someone else has pushed has its large files on the forge alone.
     made_here = not (lane.board.hosted and lane.work.outside) and lane.run.host == lane.services.journal.here
-    return await new_pointers(checkout.git, old, new, directories, with_lfs=made_here)
+    return await pointers_between(lane.checkout, lane.services.home, old, new, with_lfs=made_here)
 
 
 async def _fetch(lane: Lane, pin: Pin) -> bool:

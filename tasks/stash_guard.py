@@ -13,7 +13,6 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from ..adapters import merging
 from ..adapters.disk import write_atomically
 from ..adapters.git import Git, GitError
 from ..adapters.git_shim import give_own_stash, install_shim
@@ -25,6 +24,7 @@ from ..journal import runs, schema
 from .call import Call
 from .lane import Lane
 from .repairing import for_the_agent
+from .shown import fork_of
 
 SAVED = "refs/laneherd/stashes"
 _LONGEST_COMMIT = 900
@@ -170,7 +170,7 @@ async def require_no_stash(lane: Lane, head: str) -> None:
     if lane.work.lane is None:
         return
     git = lane.checkout.git
-    fork, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
+    fork = await fork_of(lane, head)
     if files := await stashed_files(lane, fork, head):
         what = "You have applied a stash that is someone else's. Take its changes out of these files, and keep yours:"
         raise for_the_agent(lane, "verify", f"{what}\n{listed(files)}")

@@ -28,6 +28,7 @@ from .lock_files import regenerate_lock_files
 from .registry import NoArguments, step
 from .remarks import leave_remarks
 from .repairing import for_the_agent, take_in_base
+from .shown import fork_of
 from .stash_guard import require_no_stash
 from .unchanged import ends_unchanged
 
@@ -109,7 +110,7 @@ async def _leave_caches_out(lane: Lane) -> None:
 
 async def _changes(lane: Lane, head: str) -> Changes:
     git, work = lane.checkout.git, lane.work
-    fork, _ = await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head))
+    fork = await fork_of(lane, head)
     if marked := await merging.unresolved(git, fork, head):
         raise for_the_agent(lane, "verify", f"These files still have conflict markers:\n{listed(marked)}")
     changed = await git.changed(fork, head)

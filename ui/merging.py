@@ -26,6 +26,7 @@ from ..tasks.across_hosts import fetch_handed_in
 from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, pull_of
 from ..tasks.hosting import connect, with_access
+from ..tasks.landing_faults import failure_of, pointers_between
 from ..tasks.lane import Lane
 from ..tasks.services import Services
 from ..tasks.shown import fork_of
@@ -33,7 +34,7 @@ from ..tasks.strangers import ask_to_confirm, warning_for
 from .forges import watch_from_now
 from .pull_names import pull_named
 
-_HOPELESS = ("open", "no conflict", "the title's convention")
+_HOPELESS = ("open", "no conflict", "whole in a fresh clone", "the title's convention")
 """No wait would mend these."""
 
 
@@ -91,7 +92,7 @@ def queue_up(
         if proposal.candidate.merged:
             raise Refusal(f"{proposal.branch} is merged into {proposal.base} already", "laneherd status")
         if faults := [item for item in checklist(proposal.candidate) if item.name in _HOPELESS and not item.passed]:
-            cause = "; ".join(f"{item.name}: {item.fault}" for item in faults)
+            cause = "; ".join(f"{item.name}: {one_line(item.fault, 500)}" for item in faults)
             raise Refusal(f"{proposal.branch} fails the gate at {cause}", "put that right, and run it again")
         if proposal.supersedes:
             end_run(tx, proposal.supersedes, "cancelled", f"{caller} has queued it anew")
@@ -148,6 +149,7 @@ async def _of_outside(
     asked = asks(config.approval, "merge", config.is_checked(bool(shown))) or bool(config.asking_paths(changed))
     merge = await merging.merge(git, tip, change)
     _, checks = for_a_lane(config, await tree_in(git, merge.tree, tip, config.check.packages.exclude), changed)
+    pointers = await pointers_between(checkout, services.home, tip, merge.tree, with_lfs=not shown)
     candidate = Candidate(
         head=head,
         branch_head=head,
@@ -161,6 +163,7 @@ async def _of_outside(
         convention=config.merge.title,
         merged=not shown and await merging.merged_as(git, tip, change) is not None,
         forge=forge,
+        dangling=None if merge.conflicts else failure_of(pointers),
     )
     return Proposal(
         candidate, outside.branch, base, number, for_the_owner, outside.start, outside=outside, warning=warning

@@ -2,6 +2,7 @@
 
 import pytest
 
+from laneherd.core.errors import Refusal
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -63,9 +64,11 @@ async def test_a_named_branch_with_a_bare_gitlink_is_not_merged(herd, project):
     project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},web")
     project.git("commit", "--quiet", "--message=Add the site")
     project.git("switch", "--quiet", "main")
-    await herd.merge("site")
+    view = await herd.merge("site", dry_run=True)
+    assert [item.name for item in view.checklist if item.passed is False] == ["whole in a fresh clone"]
+    with pytest.raises(Refusal, match=r"\.gitmodules"):
+        await herd.merge("site")
     assert project.merges() == []
-    assert ".gitmodules" in herd.inbox[0].text
 
 
 async def test_the_gate_refuses_a_link_whose_target_has_left_the_base_branch_meanwhile(herd, project):
