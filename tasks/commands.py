@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 from ..adapters.git import Git
@@ -24,8 +25,9 @@ from .lane import Lane
 from .programs import command, stop_children
 from .reruns import commands_to_rerun
 
-Afterwards = Callable[[str, Check], Awaitable[Check]]
-"""Gets a name that is unique to one run of a command, and its result."""
+Run = Callable[[str], Awaitable[Check]]
+"""Runs one command, once for each name that it is given."""
+Around = Callable[[str, Run], Awaitable[Check]]
 
 
 async def run_in_worktree(
@@ -79,8 +81,8 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
         await scratch.furnish(lane.config.lanes.copied)
         lane.note(f"{id}/differing", await _differing(scratch, commit))
         lane.remember(f"{id}/checked-out", lambda _: True)
-    afterwards = partial(_keep_to_the_tree, lane, scratch, commit, lane.recall(f"{id}/differing"), stages.installs)
-    checks = _without(stages.installs, await _run(lane, id, stages, scratch.path, lane.work.head or commit, afterwards))
+    around = partial(_keep_to_the_tree, lane, scratch, commit, lane.recall(f"{id}/differing"), stages.installs)
+    checks = _without(stages.installs, await _run(lane, id, stages, scratch.path, lane.work.head or commit, around))
     await discard_test_merge(lane.services.home, git, lane.run.id)
     _keep_red(lane, checks)
     if all(check.green for check in checks):
@@ -101,19 +103,35 @@ async def _keep_to_the_tree(
     from_the_start: Sequence[str],
     installs: Mapping[str, str],
     name: str,
-    check: Check,
+    run: Run,
 ) -> Check:
-    """What a command does to tracked files is undone. A check that did so has judged other files than would land."""
-    if (changed := call.recall(f"{name}/changed")) is None:
-        changed = sorted(set(await _differing(scratch, commit)) - set(from_the_start))
-        # Also when there are none: entered again, the step would find what a later command is changing.
-        call.note(f"{name}/changed", changed)
-        if changed:
-            await scratch.git.run("reset", "--quiet", "--hard", commit)
-    if not (changed and check.green) or check.name in installs:
+    """What a command does to tracked files is undone. A check that did so has judged other files than would land.
+
+    A file that a second run changes yet again, such as a log, is a by-product: no commit could have it as it is left.
+    """
+
+    async def left(key: str) -> dict[str, str]:
+        """Noted also when empty: entered again, the step would find what a later command is changing."""
+        if call.recall(key) is None:
+            paths = sorted(set(await _differing(scratch, commit)) - set(from_the_start))
+            call.note(key, {path: _digest(scratch.path / path) for path in paths})
+        return call.recall(key)
+
+    check, changed = await run(name), list[str]()
+    if (first := await left(f"{name}/left")) and check.green and check.name not in installs:
+        is_green, second = (await run(f"{name}/twice")).green, await left(f"{name}/left twice")
+        changed = [path for path in first if not is_green or second.get(path) == first[path]]
+    if first and not call.recall(f"{name}/undone"):
+        await scratch.git.run("reset", "--quiet", "--hard", commit)
+        call.note(f"{name}/undone", True)
+    if not changed:
         return check
     output = f"It passed, but only after changing these files. Commit them as it leaves them:\n{listed(changed)}"
     return check.model_copy(update={"exit_code": 1, "output": output})
+
+
+def _digest(file: Path) -> str:
+    return sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
 
 
 async def _differing(scratch: OwnWorktree, commit: str) -> list[str]:
@@ -143,13 +161,13 @@ async def _run(
     stages: Sequence[Mapping[str, str]],
     cwd: Path,
     head: str,
-    afterwards: Afterwards | None = None,
+    around: Around | None = None,
 ) -> tuple[Check, ...]:
     """A stage runs only if those before it are green."""
 
     async def run(purpose: str, name: str, line: str) -> Check:
-        check = await _check(call, own := f"{purpose}/{short_hash(name + line)}", name, line, cwd)
-        check = await afterwards(own, check) if afterwards else check
+        key, once = f"{purpose}/{short_hash(name + line)}", partial(_check, call, name, line, cwd)
+        check = await (around(key, once) if around else once(key))
         return check if check.green else check.model_copy(update={"commit": head})
 
     try:
@@ -170,7 +188,7 @@ async def _run(
     return tuple(checks)
 
 
-async def _check(call: Call, key: str, name: str, line: str, cwd: Path) -> Check:
+async def _check(call: Call, name: str, line: str, cwd: Path, key: str) -> Check:
     limit, argv = call.config.lanes.command_timeout, ["sh", "-c", f"exec 2>&1\n{line}"]
     child, ended = await command(call, key, argv, cwd, idempotent=True, timeout=limit)
     output = child.stdout() + child.stderr()

@@ -82,3 +82,13 @@ async def test_the_owners_sparse_checkout_hides_nothing_from_the_test_merge(herd
     await herd.merge("weeds")
     assert project.git("ls-tree", "--name-only", "main", "far/") == "far/a" and "far/weed" in herd.inbox[0].text
     assert not (project.root / "far").exists()
+
+
+async def test_a_tracked_file_that_every_run_changes_anew_does_not_hold_up_the_merge(herd, project):
+    project.commit({"runs.log": "old\n"})
+    project.git("switch", "--quiet", "--create", "sand")
+    project.commit({"soil": "sand\n"})
+    project.git("switch", "--quiet", "main")
+    project.configure(commands={"lint": "echo ran >> runs.log", "test": "! grep -q ran runs.log"})
+    await herd.merge("sand")
+    assert (project.on_main("soil"), project.on_main("runs.log")) == ("sand", "old")
