@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from glob import escape, glob
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -74,9 +75,10 @@ class Checkout:
         return read_text(self.root / path, path)
 
     def skim(self, name: str) -> str:
-        """A file of other tools', which we only search for a few words."""
-        file = self.root / name
-        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+        """A file of other tools', which we only search for a few words. With a `*`, all that match, joined."""
+        names = glob(escape(name).replace("[*]", "*"), root_dir=self.root)  # noqa: PTH207
+        files = [self.root / each for each in names]
+        return "".join(file.read_text("utf-8-sig", "replace") for file in files if file.is_file())
 
     def config(self) -> Config:
         config = self.layers().read()

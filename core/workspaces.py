@@ -11,6 +11,8 @@ from typing import Any, cast
 Read = Callable[[str], str]
 
 GO = "go test $(go list -m -f '{{.Path}}/...')"
+PLACEHOLDER = "no test specified"
+"""`npm init` writes a test script that says so, and always fails."""
 _NPM = "npm run {} --workspaces --if-present"
 _IN_MEMBERS = {
     "npm": _NPM,
@@ -41,17 +43,26 @@ def cargo_test(read: Read, *options: str) -> str:
 
 def node_script(tool: str, name: str, script: str, read: Read) -> str:
     """For the root's `script` of that name, which may run those of the members by itself."""
-    own, package = f"{tool} run {name}", read("package.json")
-    if tool == "pnpm":
-        has_members = re.search(r"^packages\s*:", read("pnpm-workspace.yaml"), re.MULTILINE)
-    else:
-        has_members = json_object(package).get("workspaces")
-    if not has_members or (_DELEGATES.search(script) and not _SELECTS.search(script)):
+    own, package, members = f"{tool} run {name}", read("package.json"), _node_members(tool, read)
+    if not members or (_DELEGATES.search(script) and not _SELECTS.search(script)):
+        return own
+    # The members that have real tests are then checked as packages.
+    if name == "test" and any(PLACEHOLDER in read(f"{member}/package.json") for member in members):
         return own
     if tool == "yarn" and is_berry(read):
         needs_plugin = re.search(r'"packageManager"\s*:\s*"yarn@[23]\.', package)
         return own if needs_plugin and "workspace-tools" not in read(".yarnrc.yml") else _IN_ALL_OF_BERRY.format(name)
     return f"{own} && {_IN_MEMBERS[tool].format(name)}"
+
+
+def _node_members(tool: str, read: Read) -> list[str]:
+    """Patterns of directories."""
+    if tool == "pnpm":
+        listing = re.search(r"^packages\s*:(.*(?:\n(?:[\s#-].*)?)*)", read("pnpm-workspace.yaml"), re.MULTILINE)
+        return re.findall(r"!?[\w.*@][\w.*@/-]*", re.sub("#.*", "", listing[1])) if listing else []
+    found: Any = json_object(read("package.json")).get("workspaces")
+    found = cast(dict[str, Any], found).get("packages") if isinstance(found, dict) else found
+    return [str(each) for each in cast(list[Any], found)] if isinstance(found, list) else []
 
 
 def is_berry(read: Read) -> bool:

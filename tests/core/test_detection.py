@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from laneherd.adapters.checkout import Checkout
 from laneherd.core.detection import detect_commands
 from laneherd.core.guessing import guess_commands
 
@@ -95,3 +96,16 @@ def test_where_the_root_names_its_tests_each_member_of_a_uv_workspace_gets_a_run
         subprocess.run(["sh", "-c", f"uv() {{ return $(cat pyproject.toml); }}; {test}"], cwd=tmp_path).returncode
         == code
     )
+
+
+@pytest.mark.parametrize(
+    ("tool", "files"),
+    [
+        ("npm", workspace() | {"package-lock.json": ""}),
+        ("pnpm", PNPM | {"pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages:\n  # ours\n  - a\n  - 'p/**'\n"}),
+    ],
+)
+def test_a_member_with_the_test_script_of_npm_init_does_not_fail_the_whole_workspace(project, tool, files):
+    script = 'echo "Error: no test specified" && exit 1'
+    project.write(files | {"p/a/package.json": json.dumps({"scripts": {"test": script}})})
+    assert detect_commands(files.__contains__, Checkout(project.root, {}).skim)["test"] == f"{tool} run test"
