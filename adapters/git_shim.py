@@ -1,4 +1,4 @@
-"""The `git` that children find first. All worktrees share one stash, and this gives each of ours its own."""
+"""The `git` that children find first. It gives a worktree its own stash, and keeps the shared config as it is."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ while [ -n "$rest" ]; do
     [ "${rest%%:*}" -ef "$bin" ] || PATH=${PATH:+$PATH:}${rest%%:*}
     rest=${rest#*:}
 done
-case "$*" in *stash*) ;; *) exec git "$@" ;; esac
+case "$*" in *stash* | "config "* | *" config "*) ;; *) exec git "$@" ;; esac
 
 place=$PWD command= verb= option=
 for word; do
@@ -38,6 +38,22 @@ own() {
     GIT_TRACE2=0 GIT_DIR=$dir/$name GIT_COMMON_DIR=$common GIT_WORK_TREE=$top GIT_INDEX_FILE=$index git "$@"
 }
 
+# Only git knows whether these arguments write, so they are tried on a copy.
+writes_config() (
+    for word; do
+        shift
+        case $word in --file* | -f | --blob*) return 1 ;; --local | --worktree) ;; *) set -- "$@" "$word" ;; esac
+    done
+    copy=$dir/$name/config.$$
+    trap 'rm -f "$copy"' EXIT
+    cp "$common/config" "$copy" && GIT_CONFIG=$copy GIT_EDITOR=true git "$@" < /dev/null > /dev/null 2>&1
+    ! cmp -s "$common/config" "$copy"
+)
+# It succeeds, since installers of hooks set the config on the way.
+if [ "$command" = config ] && writes_config "$@"; then
+    echo "Not saved: this config is shared with the owner's checkout. Use git -c NAME=VALUE for one command." >&2
+    exit 0
+fi
 if [ "$command" != stash ]; then
     for word; do
         shift

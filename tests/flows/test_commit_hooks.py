@@ -80,6 +80,23 @@ async def test_pre_commit_judges_the_whole_change_as_the_owner_has_it(herd, proj
     assert "> weed" in project.prompts()[1]
 
 
+async def test_a_lane_cannot_switch_the_hooks_off_or_rename_the_owner_with_git_config(herd, project):
+    hook(project, "pre-commit", NO_WEEDS)
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script("""
+        if turn == 1:
+            sh('git config core.hooksPath /dev/null; git -C . config --local user.name Bot')
+            sh('git config --file own.ini --add a.b c')
+            write('weed'); build(); write('seen', sh('git config core.bare; git config -f own.ini --get-all a.b').stdout)
+        else:
+            os.remove('weed')
+    """)
+    before = project.git("config", "--local", "--get-regexp", "^(core|user)")
+    await herd.start()
+    assert (project.on_main("seen"), "weed" in landed(project), len(project.prompts())) == ("false\nc", False, 2)
+    assert project.git("config", "--local", "--get-regexp", "^(core|user)") == before
+
+
 async def test_a_pipeline_without_verify_cannot_leave_the_hooks_out(herd, project):
     project.commit({"PLAN.md": plan_text(1)})
     hook(project, "pre-commit", NO_WEEDS)
