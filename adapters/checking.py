@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.check_config import Checking, terms_in
+from ..core.check_config import Checking
 from ..core.config import Config
 from ..core.file_rules import (
     build_output,
@@ -21,7 +21,7 @@ from ..core.rules import Rule, Versions
 from ..core.work import Work
 from .changes import Changes
 from .checkout import Checkout
-from .files import read_document, read_text, yaml_file
+from .files import read_text
 
 _FILES_AT_ONCE = 200
 
@@ -33,7 +33,7 @@ def tree_at(root: Path, check: Checking) -> Tree:
 async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work: Work | None = None) -> list[Rule]:
     """Those that have something to look at. `work` is the lane's."""
     check, root = config.check, changes.git.cwd
-    rules = await content_rules(checkout, config, changes, work.writes if work else ())
+    rules = await content_rules(config, changes, work.writes if work else ())
     if check.generated:
         rules.insert(1, generated_files(check.generated, changes.paths))
 
@@ -46,19 +46,19 @@ async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work
     return rules + await asyncio.to_thread(plan_rules, files, load, check.plans.review_gates)
 
 
-async def content_rules(checkout: Checkout, config: Config, changes: Changes, writes: Sequence[str]) -> list[Rule]:
+async def content_rules(config: Config, changes: Changes, writes: Sequence[str]) -> list[Rule]:
     """Those about what no commit may hold."""
     check = config.check
     found = await _build_output(check, changes, writes)
     rules = [build_output(found, changes.staged)]
-    if (published := published_among(changes.present, check.published)) and (terms := _terms(checkout, config)):
-        rules.append(await _search(changes, published, terms))
+    if check.published.terms and (published := published_among(changes.present, check.published)):
+        rules.append(await _search(changes, published, check.published.terms))
     return rules
 
 
-def terms_for(checkout: Checkout, config: Config, changed: Sequence[str]) -> list[str]:
+def terms_for(config: Config, changed: Sequence[str]) -> Sequence[str]:
     """The private terms, if a commit of these paths is published, and its message with it."""
-    return _terms(checkout, config) if published_among(changed, config.check.published) else []
+    return config.check.published.terms if published_among(changed, config.check.published) else ()
 
 
 async def markdown_files(check: Checking, changes: Changes) -> dict[str, Versions]:
@@ -86,10 +86,3 @@ async def _search(changes: Changes, paths: Sequence[str], terms: Sequence[str]) 
     batches = (paths[at : at + _FILES_AT_ONCE] for at in starts)
     parts = [await asyncio.to_thread(private_terms, terms, await changes.versions(batch)) for batch in batches]
     return Rule(parts[0].name, [fault for part in parts for fault in part.faults])
-
-
-def _terms(checkout: Checkout, config: Config) -> list[str]:
-    """The user's count beside the project's, where any other list in the project's config would replace theirs."""
-    file = yaml_file(checkout.config_folders[0], "config")
-    document = read_document(file, str(file))
-    return [*config.check.published.terms, *(terms_in(document) if document else ())]

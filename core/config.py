@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_validator
 
 from .channels import MAX_CHANNELS, Channel, distinct
-from .check_config import Checking
+from .check_config import Checking, terms_in
 from .context_fill import ContextSettings
 from .errors import Invalid, Problem, Refusal
 from .expressions import secrets_in
@@ -205,6 +205,9 @@ def read_config(
         if type(document.data) not in (dict, type(None)):
             raise Invalid([document.problem((), "the file must be keys with values")])
         merged = _over(merged, cast(dict[str, Any] | None, document.data) or {})
+    # The user's private terms count beside the project's, where any other list would be replaced.
+    if terms := [term for document in documents for term in terms_in(document)]:
+        merged = _over(merged, {"check": {"published": {"terms": terms}}})
 
     def holder(place: tuple[str | int, ...]) -> Document:
         """The last document that goes furthest towards `place`."""

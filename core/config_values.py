@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .check_config import terms_in
 from .config import Layers
 from .errors import Refusal
 from .expressions import is_one_secret
@@ -43,8 +42,6 @@ def config_values(layers: Layers, detected: Mapping[str, str], mask: Callable[[A
         if value is None and name in detected:
             values.append(Value(name, detected[name], DETECTED))
             continue
-        if place == _TERMS:
-            value = [term for document in layers.documents for term in terms_in(document)]
         shown = mask(_without_secret(place, value))
         origin = _origin(layers, place) if _reach(written, place)[0] == place else DEFAULT
         values.append(Value(name, _readable(shown), origin, hidden=shown != value))

@@ -14,7 +14,7 @@ from .stash_guard import stashed_files
 async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
     """`head`, which has passed the rules. If a commit before it breaks them, or a message must not be pushed, all
     that are not pushed yet become one."""
-    if terms := terms_for(lane.checkout, lane.config, changes.paths):
+    if terms := terms_for(lane.config, changes.paths):
         message = without_terms(terms, lane.work.message)
         with lane.write() as tx:
             tx.works.update(lane.run.work, message=message)
@@ -63,5 +63,5 @@ async def _is_refused(lane: Lane, fork: str, commit: str) -> bool:
     touched = set(await git.names("diff-tree", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", commit))
     paths = [path for path in await git.changed(fork, commit) if path in touched]
     changes = await Changes.committed(git, fork, commit, paths)
-    rules = await content_rules(lane.checkout, lane.config, changes, lane.work.definition.writes)
+    rules = await content_rules(lane.config, changes, lane.work.definition.writes)
     return any(rule.faults for rule in rules) or not (await lane.worktree.copied()).isdisjoint(changes.present)

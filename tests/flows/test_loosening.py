@@ -2,6 +2,7 @@
 
 import pytest
 
+from laneherd.adapters.checkout import Checkout
 from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
 from laneherd.ui.routes.request_routes import Words, settle
@@ -97,6 +98,16 @@ async def test_a_rule_that_is_added_while_work_waits_is_applied_before_its_merge
     project.configure(approval="merge", check={"published": {"paths": ["bed1/"], "terms": ["made"]}})
     await herd.decide(herd.inbox[0], until=lambda: len(project.prompts()) > 1 or project.merges())
     assert (project.merges(), "private term" in project.prompts()[-1]) == ([], True)
+
+
+async def test_a_private_term_that_leaves_the_user_s_own_config_still_counts(herd, project):
+    own = Checkout(project.root, project.env).config_folders[0] / "config.yaml"
+    own.parent.mkdir(parents=True, exist_ok=True)
+    own.write_text("check: {published: {terms: [Initech]}}")
+    before = {"approval": "merge", "check": {"published": {"paths": "*.txt", "terms": "Globex"}}}
+    await edit_during_a_turn(herd, project, before, own.unlink)
+    assert topics(herd)[0] == "settings" and "check.published.terms" in herd.inbox[0].text
+    assert "Initech" not in herd.inbox[0].text
 
 
 async def test_a_first_command_does_not_end_the_asking_unasked(herd, project):
