@@ -21,7 +21,9 @@ signal.signal(signal.SIGUSR1, fill)
 signal.signal(signal.SIGUSR2, free)
 signal.signal(signal.SIGALRM, free)
 """
-FILL, FREE = "kill -USR1 $PPID; sleep 0.1", "kill -USR2 $PPID"
+# Until the start is on record, a full disk would stop the supervisor before it reads any output.
+FILL = f'until grep -q "^$$ " {supervisor.STARTED}; do sleep 0.01; done; kill -USR1 $PPID; sleep 0.1'
+FREE = "kill -USR2 $PPID"
 
 
 def supervised(directory, script, before="", timeout=None):
