@@ -14,7 +14,7 @@ from ..core.text import counted, one_line, quoted
 from ..core.titles import title_fault
 from ..core.work import PhaseRef, Work
 from ..journal import budgets, runs, schema
-from ..journal.bases import undone_below
+from ..journal.bases import undone_below, undone_on
 from ..journal.events import Subject, about_board, emit
 from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
 from ..journal.requests import raise_request, withdraw
@@ -111,7 +111,7 @@ class Launcher:
         }
 
     def _on_undone(self, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:
-        if not self.tx.works.find(board=self.board.id, state="undone"):
+        if not undone_on(self.tx, self.board.id):
             return {}
         return {
             key: Wait(f"builds on {below[0].definition.title}, which is no longer on {self.board.base}", "board")

@@ -80,16 +80,25 @@ def mark_present(tx: Transaction, id: int, commit: str | None) -> None:
         wake_parked(tx, board.project)
 
 
+def undone_on(tx: Transaction, board: int) -> list[WorkRecord]:
+    """Work that was merged and has left the base branch, and the rows that build such work anew."""
+    former = tx.works.all(board=board, state=("undone", "removed"))
+    phases = {phase for row in former if row.merged_as for phase in row.definition.builds}
+    unmerged = tx.works.all(board=board, state=("waiting", "started", "failed", "abandoned")) if phases else []
+    anew = [row for row in unmerged if row.definition.builds & phases]
+    return [*(row for row in former if row.state == "undone"), *anew]
+
+
 def undone_below(tx: Transaction, work: WorkRecord) -> list[WorkRecord]:
-    """What the work builds on, directly or not, that was merged and has left the base branch."""
-    if not (work.lane and tx.works.find(board=work.board, state="undone")):
+    """Those of them that the work builds on, directly or not."""
+    if not (work.lane and (undone := undone_on(tx, work.board))):
         return []
     rows = [row for row in tx.works.all(board=work.board) if row.lane and row.state != "removed"]
     below, wanted = dict[int, WorkRecord](), work.definition.builds_on
     while found := [row for row in rows if row.id not in below and row.definition.builds & wanted]:
         below |= {row.id: row for row in found}
         wanted = frozenset[PhaseRef]().union(*(row.definition.builds_on for row in found))
-    return [row for row in below.values() if row.state == "undone"]
+    return [row for row in below.values() if row in undone]
 
 
 def forget_undone(tx: Transaction, works: Collection[WorkRecord]) -> None:

@@ -15,7 +15,7 @@ from ..core.text import unused
 from ..flows.hand_work import notice_merges_by_hand
 from ..flows.launching import choices_of, require_agents
 from ..flows.project_files import read_project
-from ..flows.settings_review import Settings, accept_at_start, loosened_by, may_accept, settings_in_files
+from ..flows.settings_review import Settings, accept_at_start, ask_again, loosened_by, may_accept, settings_in_files
 from ..flows.starting import rules_for, try_house_rules
 from ..journal import budgets, hosts, moving
 from ..journal.accepted import accepted_of
@@ -168,6 +168,8 @@ def start(
     use_forge(tx, project, board.site)
     if board.settings:
         accept_at_start(tx, project, board.settings)
+    elif ticket is None:
+        ask_again(tx, project)
     known = tx.boards.find(project=project, path=path)
     name = known.name if known else unused(board.name, (other.name for other in tx.boards.all(project=project)))
     record = known or tx.boards.add(BoardRecord(project=project, name=name, path=path, base=board.base))

@@ -129,6 +129,20 @@ async def test_start_builds_undone_work_again_and_then_goes_on_with_what_waited(
     assert files_on(project) == {"bed1/soil.txt", "bed2/soil.txt"}
 
 
+async def test_what_builds_on_reverted_work_through_merged_work_waits_until_it_is_built_again(herd, project):
+    project.commit({"PLAN.md": plan_text(3)})
+    project.configure(approval="merge")
+    await herd.start()
+    await herd.decide(approval(herd))
+    await herd.decide(approval(herd))
+    project.git("revert", "--no-edit", "HEAD^")
+    await herd.tick()
+    await herd.start()
+    assert states(herd) == ["parked", "merged", "waiting"]
+    await herd.approve_all()
+    assert (project.merges()[-2:], herd.board.state) == (["Garden: P1 Bed 1", "Garden: P3 Bed 3"], "done")
+
+
 async def test_ticks_that_a_reset_has_left_in_the_checkout_do_not_make_work_merged(herd, project, second):
     project.git("reset", "HEAD^")
     with pytest.raises(Refusal, match="P1 Bed 1 has left the base branch"):

@@ -65,6 +65,12 @@ async def test_a_rejected_edit_stays_without_effect_also_after_a_restart_and_is_
     assert (project.merges(), topics(herd)) == ([], ["merge"])
 
 
+async def test_the_owner_s_start_asks_again_about_an_edit_that_they_have_rejected(herd, project, unasking):
+    await herd.decide(herd.inbox[0], "reject", "no")
+    await herd.start()
+    assert (project.merges(), topics(herd)) == ([], ["merge", "settings"])
+
+
 async def test_an_approval_accepts_only_the_edit_that_it_showed(herd, project, unasking):
     project.configure(approval="never", commands={"test": None, "lint": "true"})
     await herd.decide(herd.inbox[0])
