@@ -3,7 +3,7 @@
 A package names a function in the entry-point group `laneherd.steps`, under the name that pipelines use for it.
 """
 
-from .core.fields import Format as Arguments
+from .core.documents.fields import Format as Arguments
 from .tasks.plugins import Context, StepFailed, idempotent
 
 __all__ = ["Arguments", "Context", "StepFailed", "idempotent"]

@@ -14,8 +14,8 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
+from ..core.config.forge_sections import Watch
 from ..core.errors import Refusal
-from ..core.forge_config import Watch
 from ..flows.board import board
 from ..flows.checks import checks
 from ..flows.digest import digest
@@ -26,11 +26,12 @@ from ..flows.report import report
 from ..flows.source import source
 from ..flows.watch import watch
 from ..journal import hosts
+from ..journal.due import FlowName, Job
 from ..journal.events import Subject
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import BoardRecord, ProjectRecord, TriggerRecord
-from ..journal.report_records import ChannelRecord, SourceRecord
-from ..journal.wakeups import FlowName, Job
+from ..journal.records.boards import BoardRecord, ProjectRecord
+from ..journal.records.reports import ChannelRecord, SourceRecord
+from ..journal.records.runs import TriggerRecord
 from ..tasks.services import Services
 
 POOL = "laneherd"

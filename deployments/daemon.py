@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..adapters.home import Home
+from ..adapters.system.home import Home
 
 GRACE = 15
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from ..core.errors import Refusal
 from ..flows.project_files import read_project
 from ..journal import hosts
-from ..journal.records import BoardRecord
-from ..journal.wakeups import wake_boards, wake_parked
+from ..journal.due import wake_boards, wake_parked
+from ..journal.records.boards import BoardRecord
 from ..tasks.services import Services
 
 _SETTINGS = (".laneherd/config", ".laneherd/pipelines/lane")

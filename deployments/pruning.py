@@ -20,7 +20,7 @@ from prefect.client.schemas.filters import (
 )
 from prefect.exceptions import ObjectNotFound
 
-from ..adapters.home import Home
+from ..adapters.system.home import Home
 from ..flows.uneventful import STOCK_POLL, UNEVENTFUL
 from .catalog import POOL
 

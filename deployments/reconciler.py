@@ -16,9 +16,9 @@ from prefect.states import Pending, aget_state_exception
 from sqlalchemy.exc import OperationalError
 
 from ..flows import engine_context
-from ..journal import control, hosts
+from ..journal import hosts, orders
+from ..journal.due import Job, due, overdue, wake_run
 from ..journal.leases import Fenced
-from ..journal.wakeups import Job, due, overdue, wake_run
 from ..tasks.services import Services
 from .catalog import FLOWS, Catalog
 
@@ -143,4 +143,4 @@ def heed_cancellation(services: Services, id: str) -> None:
     with services.journal.write() as tx:
         run = tx.runs.get(id)
         if run.ended is None and not (run.cancels and run.hurried):
-            control.cancel(tx, tx.runs.update(id, archived=False), CANCELLED_IN_PREFECT, now=True)
+            orders.cancel(tx, tx.runs.update(id, archived=False), CANCELLED_IN_PREFECT, now=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 import certifi
 from filelock import FileLock
 
-from ..adapters.disk import write_atomically
-from ..adapters.home import LOOPBACK, Endpoints, Home
+from ..adapters.process.disk import write_atomically
+from ..adapters.system.home import LOOPBACK, Endpoints, Home
 from .daemon import Daemon
 
 RETENTION_DAYS = 7

@@ -16,7 +16,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..adapters.home import LOOPBACK
+from ..adapters.system.home import LOOPBACK
 from .memory import keep_small
 from .server_events import drop_events_of
 

@@ -12,8 +12,8 @@ from filelock import Timeout
 from prefect.client.orchestration import get_client
 from sqlalchemy.exc import OperationalError
 
-from ..adapters.home import Endpoints
-from ..core.sharing import BEAT, Shared
+from ..adapters.system.home import Endpoints
+from ..core.config.shared_section import BEAT, Shared
 from ..flows.hand_work import notice_merges_by_hand
 from ..flows.long_jobs import tend_jobs
 from ..flows.notifying import Courier

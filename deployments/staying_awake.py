@@ -4,8 +4,9 @@ import logging
 import os
 from dataclasses import dataclass, field
 
-from ..adapters.keep_awake import KeepAwake
-from ..journal import hosts, schema
+from ..adapters.system.keep_awake import KeepAwake
+from ..journal import hosts
+from ..journal.db import schema
 from ..tasks.services import Services
 
 

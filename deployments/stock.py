@@ -11,14 +11,14 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.runtime import flow_run as this_flow_run
 from prefect.states import Failed
 
-from ..adapters.home import Home
+from ..adapters.system.home import Home
 from ..core.errors import Refusal
 from ..flows import stock_work
 from ..flows.frame import Outcome
 from ..flows.running import as_task, final_state
 from ..flows.stock_work import StockServices
 from ..flows.uneventful import STOCK_POLL, Poll
-from ..journal.records import RunRecord
+from ..journal.records.runs import RunRecord
 from .secret_blocks import stored_secret
 
 

@@ -28,9 +28,9 @@ from ..core.errors import Refusal
 from ..flows.digesting import ask_on_schedule
 from ..flows.launching import prepare
 from ..flows.triggering import fire_on_schedule
-from ..journal import control
-from ..journal.records import LIVE, RunRecord
-from ..journal.wakeups import Job, job_of, wake_run
+from ..journal import orders
+from ..journal.due import Job, job_of, wake_run
+from ..journal.records.runs import LIVE, RunRecord
 from ..tasks.services import Services
 from .catalog import FLOWS, POOL
 from .cues import Cue
@@ -230,11 +230,11 @@ def _heed_resume(services: Services, run: RunRecord) -> None:
         with services.journal.write() as tx:
             run = tx.runs.get(run.id)
             if run.state == "failed":
-                control.retry(tx, run)
+                orders.retry(tx, run)
             elif run.form:
                 wake_run(tx, run.id)
             else:
-                control.resume(tx, run)
+                orders.resume(tx, run)
     except Refusal:
         # A failed flow run fails again, with the reason. Any other is executed, and so goes back to how it was.
         if run.state == "failed":

@@ -3,17 +3,17 @@
 from typing import Any
 
 from ..adapters.backlogs.protocol import Background
-from ..adapters.boards import Survey
-from ..adapters.checkout import Checkout
-from ..adapters.prompts import PROMPTS
-from ..core.config import Config
+from ..adapters.project.boards import Survey
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.prompts import PROMPTS
+from ..core.checks.work_rules import commit_message, ticket_message
+from ..core.config.model import Config
 from ..core.errors import Refusal
-from ..core.handing_in import commit_message, ticket_message
-from ..core.house_rules import facts_of
-from ..core.plan import Plan
+from ..core.forge.house_rules import facts_of
+from ..core.plans.plan import Plan
+from ..core.scheduling.work import Work
 from ..core.text import beginning, one_line, quoted
-from ..core.tickets import Ticket
-from ..core.work import Work
+from ..core.tickets.ticket import Ticket
 
 MAX_TEXT = 100_000
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from ..adapters.backlogs.protocol import Backlog, Sighting
 from ..journal.leases import Lease
-from ..journal.records import BoardRecord, WorkRecord
-from ..journal.ticket_records import ClaimRecord
+from ..journal.records.boards import BoardRecord, WorkRecord
+from ..journal.records.tickets import ClaimRecord
 from ..journal.tickets import TAKEN_AWAY, give_up
 from ..tasks.hosting import connect
 from ..tasks.services import Services

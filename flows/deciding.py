@@ -2,20 +2,22 @@
 
 from uuid import uuid4
 
-from ..adapters.checkout import Checkout
-from ..core.callers import ALWAYS, Authority, Caller, Decision, Verb, decide
-from ..core.delegation import Matter
+from ..adapters.project.checkout import Checkout
 from ..core.errors import Refusal
-from ..journal import budgets, control, hosts
-from ..journal.accepted import accept_requested, accept_rule
+from ..core.inbox.callers import ALWAYS, Authority, Caller, Decision, Verb, decide
+from ..core.inbox.delegation import Matter
+from ..journal import budgets, hosts, orders
+from ..journal.accepted_settings import accept_requested, accept_rule
+from ..journal.db.transaction import Transaction
 from ..journal.delegations import delegation_for, matter_of
+from ..journal.due import wake_run
 from ..journal.events import Subject, about_board, emit
 from ..journal.holds import look_again
-from ..journal.records import LIVE, BoardRecord, RequestRecord
+from ..journal.records.boards import BoardRecord
+from ..journal.records.inbox import RequestRecord
+from ..journal.records.runs import LIVE
 from ..journal.requests import record_decision, record_unasked, ref_of, refuse_closed, withdraw
 from ..journal.skipping import answers_to
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_run
 from ..tasks.base_moves import notice_base_moves
 from ..tasks.services import Services
 
@@ -115,7 +117,7 @@ def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:
     if request.state == "approved":
         budgets.renew(tx, tx.runs.get(request.run).lineage if request.run else budgets.of_board(request.board))
     elif request.run:
-        control.cancel(tx, tx.runs.get(request.run), f"its budget was not renewed: {request.answer}")
+        orders.cancel(tx, tx.runs.get(request.run), f"its budget was not renewed: {request.answer}")
     else:
         stop_board(tx, tx.boards.get(request.board))
     for run in tx.runs.all(project=request.project, state=LIVE):

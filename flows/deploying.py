@@ -1,15 +1,16 @@
 """Turning merges, deploy runs and previews into events, and into probes for the checks flow."""
 
-from ..adapters.api import Declined
-from ..core.forge_config import Deploy
-from ..core.news import called
-from ..core.pulls import DeployRun, Pull
+from ..adapters.http.api import Declined
+from ..core.config.forge_sections import Deploy
+from ..core.forge.news import called
+from ..core.forge.pulls import DeployRun, Pull
 from ..core.text import one_line
 from ..journal import holds, probes
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject, emit
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import ProbeRecord, WorkRecord
-from ..journal.transaction import Transaction
+from ..journal.records.boards import WorkRecord
+from ..journal.records.forge import ProbeRecord
 
 REMEMBERED_RUNS = 1000
 

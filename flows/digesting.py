@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
-from ..core.channels import Channel
-from ..core.digest import Item, Sections, digest_text
-from ..core.reports import event_lines
+from ..core.inbox.channels import Channel
+from ..core.inbox.digest import Item, Sections, digest_text
+from ..core.inbox.reports import event_lines
 from ..core.text import one_line
 from ..core.times import timestamp
-from ..journal import schema
 from ..journal.channels import channel_id
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject, about_run, emit
-from ..journal.records import LIVE, EventRecord, RunRecord
-from ..journal.transaction import Transaction
+from ..journal.records.inbox import EventRecord
+from ..journal.records.runs import LIVE, RunRecord
 from ..tasks.services import Services
 from .messages import link_to
 

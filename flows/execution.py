@@ -4,11 +4,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from ..adapters.children import Child
-from ..core.outcomes import Failed, Interrupted, Waiting
-from ..core.pipeline import ROOT
+from ..adapters.process.children import Child
+from ..core.pipelines.outcomes import Failed, Interrupted, Waiting
+from ..core.pipelines.pipeline import ROOT
 from ..journal import hosts, leases, runs
-from ..journal.records import RunRecord
+from ..journal.records.runs import RunRecord
 from ..tasks.commands import discard_test_merge
 from ..tasks.custody import tidy_agents
 from ..tasks.own_worktrees import tidy_worktrees

@@ -1,18 +1,19 @@
 """A pull request's time in the forge's own merge queue."""
 
 from ..adapters.forges.protocol import Enqueued
-from ..core.gate import Hold
-from ..core.outcomes import Failure
-from ..core.pulls import Removal
-from ..core.standing import objections
+from ..core.forge.next_action import objections
+from ..core.forge.pulls import Removal
+from ..core.merge.gate import Hold
+from ..core.pipelines.outcomes import Failure
 from ..core.text import one_line, quoted
 from ..journal import pulls, runs
+from ..journal.db.statements import Under
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject, about_run
 from ..journal.notices import raise_notice
-from ..journal.records import MergeRecord, RequestRecord
+from ..journal.records.gate import MergeRecord
+from ..journal.records.inbox import RequestRecord
 from ..journal.requests import raise_request, withdraw
-from ..journal.statements import Under
-from ..journal.transaction import Transaction
 from ..tasks.hosting import connect
 from ..tasks.lane import Lane
 

@@ -10,9 +10,9 @@ from prefect.input import RunInput
 from prefect.input.actions import aread_flow_run_input
 from pydantic import Field, create_model
 
-from ..core.callers import Caller, Verb
 from ..core.errors import Refusal
-from ..core.reports import request_details, with_effect
+from ..core.inbox.callers import Caller, Verb
+from ..core.inbox.reports import request_details, with_effect
 from ..journal.skipping import answers_to
 from ..tasks.services import Services
 from .deciding import settle

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from ..core.expressions import Scope
-from ..core.outcomes import Failed, Failure, Interrupted, Waiting
-from ..core.pipeline import Definition, Pipeline, Step
+from ..core.pipelines.expressions import Scope
+from ..core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
+from ..core.pipelines.pipeline import Definition, Pipeline, Step
 from ..journal.leases import Lease
-from ..journal.records import RunRecord
+from ..journal.records.runs import RunRecord
 from ..tasks.call import Call, Setting
 from ..tasks.lane import Lane
 from ..tasks.services import Services

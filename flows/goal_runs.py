@@ -2,17 +2,19 @@
 
 from ..adapters.backlogs.goal import GoalBacklog
 from ..adapters.backlogs.protocol import Stock
-from ..adapters.backlogs.sharing import ByPullRequest, edited
-from ..adapters.worktrees import delete_branch
-from ..core.house_rules import facts_of
+from ..adapters.backlogs.task_commits import ByPullRequest, edited
+from ..adapters.git.worktrees import delete_branch
+from ..core.forge.house_rules import facts_of
+from ..core.scheduling.work import Work
 from ..core.text import one_line
-from ..core.work import Work
-from ..journal import budgets, schema
+from ..journal import budgets
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
 from ..journal.leases import Lease
-from ..journal.records import BoardRecord, RunRecord, WorkRecord
-from ..journal.ticket_records import Closing
+from ..journal.records.boards import BoardRecord, WorkRecord
+from ..journal.records.runs import RunRecord
+from ..journal.records.tickets import Closing
 from ..journal.tickets import day
-from ..journal.transaction import Transaction
 from ..tasks.services import Services
 from .plan_landing import start_landing
 from .ticket_rows import ticket_rows

@@ -1,9 +1,9 @@
 """Noticing what a person has done in git to work that waits: a commit to its branch, or its merge."""
 
-from ..adapters import merging
-from ..adapters.checkout import Checkout
+from ..adapters.git import merging
+from ..adapters.project.checkout import Checkout
 from ..journal import hosts
-from ..journal.records import BoardRecord, WorkRecord
+from ..journal.records.boards import BoardRecord, WorkRecord
 from ..journal.requests import withdraw
 from ..journal.runs import mark_merged
 from ..tasks.services import Services

@@ -1,13 +1,13 @@
 """One look at a board: read it, notice what people did, and start what is ready."""
 
-from ..adapters.boards import Survey, survey
+from ..adapters.project.boards import Survey, survey
 from ..core.errors import Refusal
-from ..core.schedule import Wait
+from ..core.scheduling.schedule import Wait
 from ..journal import hosts
+from ..journal.due import wake_run
 from ..journal.leases import Lease
 from ..journal.probes import expect_smoke_tests
-from ..journal.records import BoardRecord
-from ..journal.wakeups import wake_run
+from ..journal.records.boards import BoardRecord
 from ..tasks.services import Services
 from .briefs import plan_brief, plan_facts
 from .outside_work import integration_branch, start_outside, under_way

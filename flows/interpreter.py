@@ -13,11 +13,11 @@ from functools import partial
 from itertools import count
 from typing import Any, cast
 
-from ..core.expressions import BadExpression, Scope, bare, evaluate, holds, paths_in, render, render_text
 from ..core.hashes import short_hash
-from ..core.inputs import resolve_inputs
-from ..core.outcomes import Failed, Failure, Interrupted, Waiting
-from ..core.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
+from ..core.pipelines.expressions import BadExpression, Scope, bare, evaluate, holds, paths_in, render, render_text
+from ..core.pipelines.inputs import resolve_inputs
+from ..core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
+from ..core.pipelines.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
 from ..core.text import counted, one_line
 from ..tasks.branches import Branch, run_branches
 from ..tasks.programs import let_go

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ..adapters.agents import fit_to_start
-from ..adapters.checkout import Checkout
-from ..core.budget import Budget
-from ..core.config import Config
+from ..adapters.project.checkout import Checkout
+from ..core.agents.routing import Choice, choose
+from ..core.config.model import Config
 from ..core.errors import Refusal
-from ..core.inputs import resolve_inputs
-from ..core.pipeline import PROMPT, Definition
-from ..core.routing import Choice, choose
-from ..core.work import Work
-from ..journal import control, runs
-from ..journal.records import RunRecord
-from ..journal.transaction import Transaction
+from ..core.pipelines.inputs import resolve_inputs
+from ..core.pipelines.pipeline import PROMPT, Definition
+from ..core.scheduling.budget import Budget
+from ..core.scheduling.work import Work
+from ..journal import orders, runs
+from ..journal.db.transaction import Transaction
+from ..journal.records.runs import RunRecord
 from ..tasks.loading import Loaded, lane_steps, load_definition
 
 
@@ -50,7 +50,7 @@ def prepare(checkout: Checkout, pipeline: str, given: Mapping[str, Any], directo
 
 def reload(tx: Transaction, run: RunRecord, loaded: Loaded) -> RunRecord:
     kept = {name: value for name, value in run.inputs.items() if name in loaded.definition.pipeline.inputs}
-    return control.reload(tx, run, loaded.definition, with_inputs(loaded, kept))
+    return orders.reload(tx, run, loaded.definition, with_inputs(loaded, kept))
 
 
 def choices_of(definition: Definition, config: Config, works: Sequence[Work | None] = (None,)) -> list[Choice]:

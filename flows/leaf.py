@@ -7,14 +7,14 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..adapters.api import Unreachable
-from ..adapters.disk import is_full
+from ..adapters.http.api import Unreachable
+from ..adapters.process.disk import is_full
+from ..core.documents.yaml_file import Document
 from ..core.errors import Refusal
-from ..core.expressions import BadExpression, expressions_in, render
-from ..core.outcomes import Failed, Failure, Interrupted, Waiting, failed
-from ..core.pipeline import Step
+from ..core.pipelines.expressions import BadExpression, expressions_in, render
+from ..core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting, failed
+from ..core.pipelines.pipeline import Step
 from ..core.text import plain
-from ..core.yaml_file import Document
 from ..tasks.awaiting import until_confirmed
 from ..tasks.call import Call
 from ..tasks.catalog import known_steps

@@ -4,10 +4,11 @@ import shutil
 
 from sqlalchemy import or_
 
-from ..adapters.children import Child, ChildState, Exited, Running
+from ..adapters.process.children import Child, ChildState, Exited, Running
 from ..core.errors import Refusal
-from ..journal import long_jobs, schema
-from ..journal.records import LongJobRecord
+from ..journal import long_jobs
+from ..journal.db import schema
+from ..journal.records.agents import LongJobRecord
 from ..tasks.job_process import JobProcess, jobs_of
 from ..tasks.programs import Environment
 from ..tasks.services import Services

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..adapters.chat import Message
-from ..core.channels import ADDRESSED, Channel, needs_owner
-from ..core.chat_text import message
-from ..core.reports import how_to_decide
+from ..adapters.http.chat import Message
+from ..core.inbox.channels import ADDRESSED, Channel, needs_owner
+from ..core.inbox.chat_text import message
+from ..core.inbox.reports import how_to_decide
 from ..core.times import timestamp
-from ..journal import events, schema
-from ..journal.records import EventRecord
-from ..journal.report_records import ChannelRecord
+from ..journal import events
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
+from ..journal.records.inbox import EventRecord
+from ..journal.records.reports import ChannelRecord
 from ..journal.skipping import answers_to
-from ..journal.transaction import Transaction
 
 TOGETHER = 1800
 """Events that wait at the same time share a chat message of up to so many characters."""

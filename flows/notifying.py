@@ -9,15 +9,15 @@ import httpx
 from sqlalchemy.exc import OperationalError
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
-from ..adapters.chat import Chat, Message, Outlet, Undelivered, Webhook
-from ..core.channels import Channel, named
+from ..adapters.http.chat import Chat, Message, Outlet, Undelivered, Webhook
 from ..core.errors import Refusal
-from ..core.expressions import render_text
+from ..core.inbox.channels import Channel, named
+from ..core.pipelines.expressions import render_text
 from ..journal import channels, events, hosts
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.report_records import ChannelRecord
-from ..journal.transaction import Transaction
+from ..journal.records.reports import ChannelRecord
 from ..tasks.services import Services
 from .messages import Round, addressed, next_round
 

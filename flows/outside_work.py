@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..adapters.checkout import Checkout
-from ..core.board import Board
-from ..core.house_rules import commit_text, facts_of
-from ..core.news import Told, compare
-from ..core.pipeline import Definition
-from ..core.pulls import Pull, base_ref
+from ..adapters.project.checkout import Checkout
+from ..core.forge.house_rules import commit_text, facts_of
+from ..core.forge.news import Told, compare
+from ..core.forge.pulls import Pull, base_ref
+from ..core.pipelines.pipeline import Definition
+from ..core.plans.board import Board
+from ..core.scheduling.work import Work
 from ..core.text import listed, one_line, slug, unused
-from ..core.work import Work
 from ..journal import pulls, runs
-from ..journal.records import LIVE, BoardRecord, WorkRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import BoardRecord, WorkRecord
+from ..journal.records.runs import LIVE
 from ..tasks.loading import load_for_work
 
 PIPELINE = "land-branch"

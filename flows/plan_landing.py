@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from ..adapters.boards import Survey
-from ..adapters.checkout import Checkout
-from ..adapters.worktrees import delete_branch
-from ..core.house_rules import branch_name, commit_text, facts_of
+from ..adapters.git.worktrees import delete_branch
+from ..adapters.project.boards import Survey
+from ..adapters.project.checkout import Checkout
+from ..core.forge.house_rules import branch_name, commit_text, facts_of
+from ..core.scheduling.work import Work
 from ..core.text import listed, one_line, unused
-from ..core.work import Work
 from ..journal import runs
 from ..journal.leases import Lease
-from ..journal.records import BoardRecord, WorkRecord
+from ..journal.records.boards import BoardRecord, WorkRecord
 from ..tasks.loading import load_for_work
 from ..tasks.services import Services
 

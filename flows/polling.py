@@ -9,12 +9,12 @@ import httpx
 
 from ..core.errors import Refusal
 from ..core.hashes import short_hash
-from ..core.source_file import Filled
-from ..core.source_format import Source
+from ..core.sources.source_file import Filled
+from ..core.sources.source_format import Source
 from ..core.text import counted, one_line
 from ..core.times import clock_time
 from ..journal import leases, sources
-from ..journal.report_records import SourceRecord
+from ..journal.records.reports import SourceRecord
 from ..sources.faults import Unread
 from ..sources.files import Found, project_sources
 from ..sources.listing import Listing, Memory

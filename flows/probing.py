@@ -7,16 +7,16 @@ from contextlib import suppress
 
 import httpx
 
-from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
-from ..adapters.environment import credentials_in, for_children
-from ..adapters.masking import Mask
-from ..adapters.web import status_of
-from ..core.config import Config
+from ..adapters.http.client import status_of
+from ..adapters.process.children import Child, Exited, Launch, Lost, Unstarted
+from ..adapters.process.environment import credentials_in, for_children
+from ..adapters.process.masking import Mask
+from ..core.config.model import Config
 from ..core.errors import Refusal
-from ..core.expressions import render_text, secrets_in
+from ..core.pipelines.expressions import render_text, secrets_in
 from ..core.text import quoted
 from ..journal import hosts, probes
-from ..journal.records import ProbeRecord
+from ..journal.records.forge import ProbeRecord
 from ..tasks.services import Services
 
 ASK_EVERY = 5

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from ..adapters.settings_copy import packed
+from ..adapters.project.settings_copy import packed
 from ..core.errors import Refusal
 from ..core.hashes import short_hash
 from ..journal import hosts
-from ..journal.host_records import SettingsRecord
-from ..journal.wakeups import wake_parked
+from ..journal.due import wake_parked
+from ..journal.records.hosts import SettingsRecord
 from ..tasks.services import Services
 from .notifying import read_channels
 from .polling import read_sources

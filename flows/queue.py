@@ -7,18 +7,18 @@ from functools import partial
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..adapters.api import Unreachable
 from ..adapters.forges.protocol import BaseMoved, Enqueued, Forge, Inspection, Merged, Obstructed, PullRequest, Unready
-from ..core.gate import UNREADY, Hold, Pass, merge_verdict, unready
-from ..core.outcomes import Failure, Interrupted, Waiting
+from ..adapters.http.api import Unreachable
+from ..core.merge.gate import UNREADY, Hold, Pass, merge_verdict, unready
+from ..core.pipelines.outcomes import Failure, Interrupted, Waiting
 from ..core.text import one_line, plain
 from ..journal import hosts, leases, pulls
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_run
 from ..journal.events import about_run
-from ..journal.records import MergeRecord
+from ..journal.records.gate import MergeRecord
 from ..journal.requests import raise_request, withdraw
 from ..journal.runs import definition_of, give_up_turn, mark_merged
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_run
 from ..tasks.acceptance import required_for
 from ..tasks.across_hosts import fetch_handed_in
 from ..tasks.commands import discard_test_merge

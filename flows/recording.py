@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
-from ..core.outcomes import Failed, Failure, Interrupted, Waiting
-from ..core.pipeline import Step
+from ..core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
+from ..core.pipelines.pipeline import Step
 from ..journal import runs
-from ..journal.records import StepRecord
+from ..journal.records.runs import StepRecord
 from ..tasks.call import Call, Timer
 from ..tasks.programs import let_go
 from .frame import Frame, Outputs

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any, TypeVar
 
-from ..core.callers import FAILURE_ANSWERS, split_answer
-from ..core.expressions import Scope
-from ..core.outcomes import Failed, Failure, Waiting, abandoned
-from ..core.pipeline import Step
+from ..core.inbox.callers import FAILURE_ANSWERS, split_answer
+from ..core.pipelines.expressions import Scope
+from ..core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
+from ..core.pipelines.pipeline import Step
 from ..journal.skipping import needed_at
 from ..tasks.call import Call, waiting_for
 from .frame import Frame

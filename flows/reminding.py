@@ -1,10 +1,10 @@
 """Bringing up again what nobody has answered."""
 
-from ..core.reports import reminders_past
+from ..core.inbox.reports import reminders_past
 from ..core.times import clock_time
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_request, emit
-from ..journal.records import RequestRecord
-from ..journal.transaction import Transaction
+from ..journal.records.inbox import RequestRecord
 from ..tasks.services import Services
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from prefect import flow, get_run_logger
 from prefect.artifacts import acreate_markdown_artifact
 
-from ..core.reports import event_lines
+from ..core.inbox.reports import event_lines
 from ..core.text import slug
 from ..journal import events, hosts
-from ..journal.database import Journal
-from ..journal.records import EventRecord
+from ..journal.db.database import Journal
+from ..journal.records.inbox import EventRecord
 from . import engine_context
 
 LIFETIME = 24 * 3600

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from itertools import count
 
-from ..adapters.boards import Survey
-from ..core.work import PhaseRef, Work
+from ..adapters.project.boards import Survey
+from ..core.scheduling.work import PhaseRef, Work
 from ..journal.bases import forget_undone
-from ..journal.records import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_parked, wake_run
+from ..journal.records.boards import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 from ..journal.requests import withdraw
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_parked, wake_run
 
 FIRST_PORT = 3100
 CURRENT = ("waiting", "started", "merged", "undone", "failed", "abandoned")

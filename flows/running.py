@@ -11,9 +11,9 @@ from prefect.client.schemas.objects import State
 from prefect.states import Cancelled, Completed
 from prefect.states import Failed as FailedState
 
-from ..core.outcomes import Interrupted, Waiting
+from ..core.pipelines.outcomes import Interrupted, Waiting
 from ..core.text import one_line
-from ..journal.records import RunRecord
+from ..journal.records.runs import RunRecord
 from . import engine_context
 from .execution import execute
 from .forms import read_form, suspend

@@ -5,18 +5,18 @@ from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
-from ..adapters.checkout import Checkout
-from ..adapters.files import is_path
-from ..adapters.settings_copy import packed
-from ..core.callers import Caller, Decision
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.files import is_path
+from ..adapters.project.settings_copy import packed
+from ..core.config.loosening import Loosening, guarded_part, is_as_strict, loosenings, stricter_config
 from ..core.errors import Refusal
-from ..core.loosening import Loosening, guarded_part, is_as_strict, loosenings, stricter_config
+from ..core.inbox.callers import Caller, Decision
 from ..core.text import plain
 from ..journal import hosts
-from ..journal.accepted import accept, is_hosted, is_in_force
+from ..journal.accepted_settings import accept, is_hosted, is_in_force
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject, emit
 from ..journal.requests import raise_request, record_unasked, withdraw
-from ..journal.transaction import Transaction
 from ..tasks.loading import lane_steps, load_definition, project_pipelines
 from ..tasks.services import Services
 

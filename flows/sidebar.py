@@ -4,15 +4,17 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
-from ..adapters.files import read_text
+from ..adapters.project.files import read_text
 from ..adapters.terminals import terminal_named
 from ..adapters.terminals.protocol import Sighting
 from ..core.errors import Refusal
-from ..core.plan import read_plan
+from ..core.plans.plan import read_plan
 from ..core.text import slug, unused
-from ..journal import agents, hosts, schema
-from ..journal.records import AgentRecord, LaneRecord
-from ..journal.transaction import Transaction
+from ..journal import agents, hosts
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
+from ..journal.records.agents import AgentRecord
+from ..journal.records.boards import LaneRecord
 from ..tasks import custody
 from ..tasks.services import Services
 

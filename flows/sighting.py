@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..adapters.backlogs.protocol import Backlog, Sighting
-from ..core.pulls import Site
-from ..core.tickets import OpenPull, Ticket
-from ..journal.records import BoardRecord
+from ..core.forge.pulls import Site
+from ..core.tickets.ticket import OpenPull, Ticket
+from ..journal.records.boards import BoardRecord
 from ..tasks.hosting import connect
 from ..tasks.services import Services
 

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from ..core.sharing import BEAT
+from ..core.config.shared_section import BEAT
 from ..core.text import one_line
-from ..journal import moving
+from ..journal import host_moves
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject, emit
-from ..journal.host_records import HostRecord
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import LIVE
+from ..journal.records.hosts import HostRecord
+from ..journal.records.runs import LIVE
 from ..journal.runs import give_up_turn
-from ..journal.transaction import Transaction
 from ..tasks.services import Services
 
 
@@ -45,7 +45,7 @@ def _beat(tx: Transaction, own: HostRecord) -> None:
 
 def _tell_of(tx: Transaction, host: HostRecord) -> None:
     """One that had nothing to do is not missed."""
-    moving.hand_on_unbegun(tx, host.name)
+    host_moves.hand_on_unbegun(tx, host.name)
     for run in tx.runs.all(host=host.name, state=LIVE):
         give_up_turn(tx, run.id)
     for clone in tx.clones.all(host=host.name):
@@ -58,7 +58,7 @@ def _tell_of(tx: Transaction, host: HostRecord) -> None:
 
 
 def _stranded(tx: Transaction, project: str, host: str) -> list[str]:
-    lanes = [lane.name for lane in moving.lanes_on(tx, project, host)]
+    lanes = [lane.name for lane in host_moves.lanes_on(tx, project, host)]
     runs = [run.id for run in tx.runs.all(project=project, host=host, state=LIVE, work=None, archived=False)]
     is_needed = tx.projects.get(project).host == host and (
         tx.boards.find(project=project, state="running")

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.budget import Budget
-from ..core.config import Agents
+from ..core.config.model import Agents
 from ..core.errors import Refusal
-from ..journal import agents, control, schema
-from ..journal.records import LIVE, AgentRecord, RunRecord
-from ..journal.transaction import Transaction
+from ..core.scheduling.budget import Budget
+from ..journal import agents, orders
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
+from ..journal.records.agents import AgentRecord
+from ..journal.records.runs import LIVE, RunRecord
 from ..tasks.services import Services
 from .launching import Launch, prepare
 
@@ -58,10 +60,10 @@ def stop(tx: Transaction, agent: AgentRecord, by: str) -> None:
     run = live_run(tx, agent)
     if agent.origin == "spawned":
         if run and not run.archived:
-            control.cancel(tx, run, _STOPPED + by, now=True)
+            orders.cancel(tx, run, _STOPPED + by, now=True)
         agents.close(tx, agent, _STOPPED + by)
     elif run and not (run.cancels or run.archived):
-        control.pause(tx, run, now=True)
+        orders.pause(tx, run, now=True)
 
 
 def was_stopped_from_outside(agent: AgentRecord) -> bool:

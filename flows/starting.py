@@ -4,21 +4,24 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..adapters.checkout import Checkout
-from ..core.config import Config
+from ..adapters.project.checkout import Checkout
+from ..core.config.model import Config
 from ..core.errors import Refusal
+from ..core.forge.house_rules import branch_name, commit_text, describe
+from ..core.forge.titles import title_fault
 from ..core.hashes import short_hash
-from ..core.house_rules import branch_name, commit_text, describe
-from ..core.schedule import Claim, Facts, Start, Wait, schedule
+from ..core.scheduling.schedule import Claim, Facts, Start, Wait, schedule
+from ..core.scheduling.work import PhaseRef, Work
 from ..core.text import counted, one_line, quoted
-from ..core.titles import title_fault
-from ..core.work import PhaseRef, Work
-from ..journal import budgets, runs, schema
+from ..journal import budgets, runs
 from ..journal.bases import undone_below, undone_on
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction, under
 from ..journal.events import Subject, about_board, emit
-from ..journal.records import LIVE, BoardRecord, RequestRecord, WorkRecord
+from ..journal.records.boards import BoardRecord, WorkRecord
+from ..journal.records.inbox import RequestRecord
+from ..journal.records.runs import LIVE
 from ..journal.requests import raise_request, withdraw
-from ..journal.transaction import Transaction, under
 from ..tasks.loading import Loaded, load_for_work
 from .launching import with_inputs
 from .rows import rows_of

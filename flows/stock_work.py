@@ -13,19 +13,19 @@ from typing import Any, Self
 from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..adapters.checkout import Checkout
-from ..adapters.disk import write_atomically
-from ..adapters.environment import JOURNAL_URL
-from ..adapters.home import Home
+from ..adapters.process.disk import write_atomically
+from ..adapters.process.environment import JOURNAL_URL
+from ..adapters.project.checkout import Checkout
+from ..adapters.system.home import Home
 from ..core.errors import Refusal
 from ..core.hashes import short_hash
-from ..journal import control, stock
-from ..journal.database import Journal
+from ..journal import orders, stock
+from ..journal.db.database import Journal
+from ..journal.db.versions import LATEST
+from ..journal.due import overdue, wake_run
 from ..journal.leases import Fenced, Lease
-from ..journal.records import RunRecord
+from ..journal.records.runs import RunRecord
 from ..journal.sources import source_id
-from ..journal.versions import LATEST
-from ..journal.wakeups import overdue, wake_run
 from ..sources.files import project_sources
 from ..tasks.services import Services
 from .execution import execute
@@ -109,7 +109,7 @@ def call_off(services: StockServices, flow_run: str, reason: str) -> tuple[str, 
     with services.journal.write() as tx:
         run = tx.runs.find(flow_run=flow_run, ended=None)
         if run and not (run.cancels and run.hurried):
-            control.cancel(tx, tx.runs.update(run.id, archived=False), reason, now=True)
+            orders.cancel(tx, tx.runs.update(run.id, archived=False), reason, now=True)
         return (run.id, stock.attend(tx, run.id)) if run and run.host == tx.here else None
 
 

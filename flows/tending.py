@@ -8,14 +8,16 @@ from sqlalchemy import or_, true
 
 from ..adapters.agents import agent_for
 from ..adapters.agents.protocol import Agent, Working
-from ..adapters.children import Child, Exited, Lost, Running
+from ..adapters.process.children import Child, Exited, Lost, Running
 from ..adapters.terminals.seating import Keyboard
 from ..core.text import quoted
-from ..journal import hosts, schema
+from ..journal import hosts
+from ..journal.db import schema
+from ..journal.db.transaction import under
+from ..journal.due import wake_run
 from ..journal.events import about_run, emit
-from ..journal.records import LIVE, AgentRecord
-from ..journal.transaction import under
-from ..journal.wakeups import wake_run
+from ..journal.records.agents import AgentRecord
+from ..journal.records.runs import LIVE
 from ..tasks import custody, dialogs
 from ..tasks.services import Services
 from . import spawning

@@ -3,21 +3,21 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from ..adapters.api import Unreachable
 from ..adapters.backlogs.goal import GoalBacklog
 from ..adapters.backlogs.protocol import Backlog, Sighting
-from ..core.config import Config
+from ..adapters.http.api import Unreachable
+from ..core.config.model import Config
 from ..core.errors import Refusal
-from ..core.schedule import Wait
+from ..core.scheduling.schedule import Wait
+from ..core.scheduling.work import Work
 from ..core.text import one_line
-from ..core.work import Work
 from ..journal import events
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_board
 from ..journal.leases import Lease
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.probes import expect_smoke_tests
-from ..journal.records import BoardRecord, WorkRecord
-from ..journal.transaction import Transaction
+from ..journal.records.boards import BoardRecord, WorkRecord
 from ..tasks.backlogs import backlog_of
 from ..tasks.hosting import PATIENCE
 from ..tasks.services import Services

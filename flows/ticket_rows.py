@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Set
 
 from ..adapters.backlogs.protocol import Backlog, Sighting
-from ..core.schedule import Wait
+from ..core.scheduling.schedule import Wait
 from ..core.text import one_line, unused
-from ..core.tickets import Ticket, obstacle
-from ..journal import schema, tickets
-from ..journal.records import BoardRecord, LaneRecord, WorkRecord
-from ..journal.transaction import Transaction
+from ..core.tickets.ticket import Ticket, obstacle
+from ..journal import tickets
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from .rows import as_launched, free_ports, rows_of
 
 ANOTHER = "another run"

@@ -3,16 +3,18 @@
 from typing import Any
 
 from ..core.errors import Refusal
-from ..core.expressions import render
 from ..core.hashes import short_hash
-from ..core.inputs import resolve_inputs
+from ..core.pipelines.expressions import render
+from ..core.pipelines.inputs import resolve_inputs
+from ..core.pipelines.triggers import MAX_DEPTH, Trigger
 from ..core.text import plain, slug, unused
-from ..core.triggers import MAX_DEPTH, Trigger
-from ..journal import events, hosts, schema
+from ..journal import events, hosts
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject, described_event, emit
-from ..journal.records import LIVE, EventRecord, RunRecord, TriggerRecord
+from ..journal.records.inbox import EventRecord
+from ..journal.records.runs import LIVE, RunRecord, TriggerRecord
 from ..journal.runs import remember
-from ..journal.transaction import Transaction
 from ..tasks.loading import load_definition, project_pipelines
 from ..tasks.services import Services
 from .launching import Launch

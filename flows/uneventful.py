@@ -5,8 +5,9 @@ from typing import Any
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
-from ..journal import events, schema
-from ..journal.database import Journal
+from ..journal import events
+from ..journal.db import schema
+from ..journal.db.database import Journal
 
 UNEVENTFUL = "Uneventful"
 """The name of its flow run's last state."""

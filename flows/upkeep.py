@@ -1,13 +1,13 @@
 """What a look at a board does whatever its work comes from."""
 
-from ..adapters.advancing import advance
-from ..adapters.checkout import Checkout
+from ..adapters.git.fast_forward import advance
+from ..adapters.project.checkout import Checkout
 from ..core.errors import Refusal
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_board, emit
 from ..journal.holds import holds_on
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import BoardRecord
-from ..journal.transaction import Transaction
+from ..journal.records.boards import BoardRecord
 from ..tasks.base_moves import notice_base_moves
 from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services

@@ -3,21 +3,21 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..adapters.api import Declined
 from ..adapters.forges.hosted import Connection
+from ..adapters.http.api import Declined
+from ..core.config.forge_sections import Watch
 from ..core.errors import Refusal
-from ..core.forge_config import Watch
-from ..core.news import Told, compare, is_trusted
-from ..core.pulls import DeployRun, Pull, Snapshot, base_ref
-from ..core.reports import forge_name
-from ..core.standing import still_failing
+from ..core.forge.news import Told, compare, is_trusted
+from ..core.forge.next_action import still_failing
+from ..core.forge.pulls import DeployRun, Pull, Snapshot, base_ref
+from ..core.inbox.reports import forge_name
 from ..core.text import counted, one_line
 from ..journal import hosts, pulls
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_boards, wake_parked, wake_run
 from ..journal.events import Subject, about_run, emit
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import PullRecord, WatchRecord
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_boards, wake_parked, wake_run
+from ..journal.records.forge import PullRecord, WatchRecord
 from ..tasks.hosting import connect, with_access
 from ..tasks.roll_call import call_the_roll
 from ..tasks.services import Services

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 
-from ..adapters.api import Unreachable
 from ..adapters.backlogs.protocol import Backlog
+from ..adapters.http.api import Unreachable
 from ..core.errors import Refusal
-from ..core.postings import Posting
+from ..core.tickets.status_updates import Posting
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_board
 from ..journal.leases import Lease
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import BoardRecord
-from ..journal.ticket_records import ClaimRecord
+from ..journal.records.boards import BoardRecord
+from ..journal.records.tickets import ClaimRecord
 from ..journal.tickets import posting_of
-from ..journal.transaction import Transaction
 from ..tasks.services import Services
 
 AFTER_A_REFUSAL = 900

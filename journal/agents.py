@@ -1,10 +1,10 @@
 """The life of an agent's row, and the messages that wait for it."""
 
-from ..core.context_fill import Reading
+from ..core.agents.context_fill import Reading
 from ..core.text import one_line
+from .db.transaction import Transaction
 from .events import Subject, about_run, emit
-from .records import AgentRecord, MessageRecord
-from .transaction import Transaction
+from .records.agents import AgentRecord, MessageRecord
 
 
 def about_agent(tx: Transaction, agent: AgentRecord) -> Subject:

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from ..core.work import PhaseRef
+from ..core.scheduling.work import PhaseRef
 from . import budgets, runs
+from .db.transaction import Transaction
+from .due import wake_boards, wake_parked
 from .events import Subject, about_run, emit
-from .integration import last_landing
+from .integration_branches import last_landing
 from .notices import clear_notices, raise_notice
-from .records import LIVE, BoardRecord, WorkRecord
-from .transaction import Transaction
-from .wakeups import wake_boards, wake_parked
+from .records.boards import BoardRecord, WorkRecord
+from .records.runs import LIVE
 
 MAX_DROPPED = 1000
 RECHECKED_FOR = 7 * 86400

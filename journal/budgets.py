@@ -1,10 +1,11 @@
 """What a run or a board has spent, and the request that is raised when it is all of its budget."""
 
-from ..core.budget import Budget, Spending, spent
+from ..core.scheduling.budget import Budget, Spending, spent
+from .db.transaction import Transaction
 from .events import Subject, about_board, about_run
-from .records import BudgetRecord, RequestRecord, RunRecord
+from .records.inbox import RequestRecord
+from .records.runs import BudgetRecord, RunRecord
 from .requests import raise_request
-from .transaction import Transaction
 
 
 def of_board(board: int | None) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from ..core.channels import Channel
+from ..core.inbox.channels import Channel
 from ..core.text import quoted
 from . import events
+from .db.transaction import Transaction
 from .events import Subject, emit
 from .notices import clear_notices, raise_notice
-from .report_records import ChannelRecord
-from .transaction import Transaction
+from .records.reports import ChannelRecord
 
 ABSENCE = 3600
 """A channel that returns to the config sooner goes on where it was, as after a switch of branches."""

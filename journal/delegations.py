@@ -1,11 +1,11 @@
 """Granting and revoking delegations, and finding the one that covers a request."""
 
-from ..core.delegation import Delegation, Matter, Scope, covering
+from ..core.inbox.delegation import Delegation, Matter, Scope, covering
 from ..core.times import clock_time
-from . import schema
+from .db import schema
+from .db.transaction import Transaction
 from .events import Subject, emit
-from .records import DelegationRecord, RequestRecord
-from .transaction import Transaction
+from .records.inbox import DelegationRecord, RequestRecord
 
 
 def grant(tx: Transaction, project: str, coordinator: str, scope: Scope, expires: float) -> DelegationRecord:

@@ -7,9 +7,11 @@ from sqlalchemy import func, select
 
 from ..core.text import plain
 from ..core.times import timestamp
-from . import schema
-from .records import BoardRecord, CursorRecord, EventRecord, RequestRecord, RunRecord
-from .transaction import Transaction
+from .db import schema
+from .db.transaction import Transaction
+from .records.boards import BoardRecord
+from .records.inbox import CursorRecord, EventRecord, RequestRecord
+from .records.runs import RunRecord
 
 PAGE = 1000
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from ..core.text import one_line
+from .db.transaction import Transaction
 from .events import Subject, emit
 from .notices import clear_notices
-from .records import HoldRecord, WorkRecord
-from .transaction import Transaction
+from .records.boards import WorkRecord
+from .records.gate import HoldRecord
 
 
 def place(tx: Transaction, project: str, reason: str, by: str, cause: str | None = None) -> HoldRecord:

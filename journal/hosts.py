@@ -4,13 +4,14 @@ from collections import Counter
 
 from sqlalchemy import ColumnElement
 
+from ..core.config.shared_section import least_busy
 from ..core.errors import Refusal
-from ..core.sharing import least_busy
 from ..core.text import slug, unused
 from . import leases
-from .host_records import CloneRecord, HostRecord
-from .records import LIVE, ChildRecord, LaneRecord, ProjectRecord, WorkRecord
-from .transaction import Transaction
+from .db.transaction import Transaction
+from .records.boards import LaneRecord, ProjectRecord, WorkRecord
+from .records.hosts import CloneRecord, HostRecord
+from .records.runs import LIVE, ChildRecord
 
 
 def join(tx: Transaction, home: str, wanted: str | None) -> str:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from .records import LeaseRecord
-from .statements import Under
-from .transaction import Transaction
+from .db.statements import Under
+from .db.transaction import Transaction
+from .records.hosts import LeaseRecord
 
 
 class Fenced(BaseException):

@@ -4,14 +4,15 @@ import re
 import shlex
 from typing import Any, Literal
 
-from ..core.job_output import Progress
+from ..core.agents.job_output import Progress
 from ..core.text import one_line, quoted
 from ..core.times import clock_time
+from .db.transaction import Transaction
+from .due import wake_run
 from .events import Subject, about_run, emit
 from .notices import clear_notices, raise_notice
-from .records import ChildRecord, LongJobRecord
-from .transaction import Transaction
-from .wakeups import wake_run
+from .records.agents import LongJobRecord
+from .records.runs import ChildRecord
 
 Ending = Literal["succeeded", "failed", "stopped", "lost"]
 _REPORTED_CHARACTERS = 1000

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..core.text import plain
+from .db.statements import Under
+from .db.transaction import Transaction
 from .events import Subject, emit
-from .records import RequestRecord
-from .statements import Under
-from .transaction import Transaction
+from .records.inbox import RequestRecord
 
 
 def raise_notice(tx: Transaction, about: Subject, key: str, kind: str, text: str, data: Any = None) -> None:

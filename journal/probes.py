@@ -1,12 +1,14 @@
 """Previews and deploys that are being checked, and the runs that wait for them."""
 
-from ..core.forge_config import Deploy
+from ..core.config.forge_sections import Deploy
 from . import holds
+from .db.transaction import Transaction
+from .due import wake_run
 from .events import Subject, emit
 from .notices import clear_notices, raise_notice
-from .records import LIVE, ProbeRecord, WorkRecord
-from .transaction import Transaction
-from .wakeups import wake_run
+from .records.boards import WorkRecord
+from .records.forge import ProbeRecord
+from .records.runs import LIVE
 
 AWAITED = "waits for a probe"
 """The memo of a run that is woken by each."""

@@ -1,12 +1,13 @@
 """Pull requests on a hosted forge, and what their ends mean for the work."""
 
-from ..core.pulls import Pull
-from . import control
+from ..core.forge.pulls import Pull
+from . import orders
+from .db.transaction import Transaction
+from .due import wake_boards
 from .notices import clear_notices
-from .records import LIVE, PullRecord
+from .records.forge import PullRecord
+from .records.runs import LIVE
 from .runs import mark_merged
-from .transaction import Transaction
-from .wakeups import wake_boards
 
 
 def attach(tx: Transaction, project: str, work: int, shown: Pull, head: str) -> PullRecord:
@@ -42,7 +43,7 @@ def end_work(tx: Transaction, record: PullRecord) -> None:
     tx.pulls.update(record.id, work=None)
     if run := tx.runs.find(id=work.run, state=LIVE):
         if not run.cancels:
-            control.cancel(tx, run, reason, now=True)
+            orders.cancel(tx, run, reason, now=True)
     elif work.state != "abandoned":
         tx.works.update(work.id, state="abandoned", reason=reason)
         wake_boards(tx, record.project)

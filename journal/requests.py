@@ -6,15 +6,15 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, or_, select
 
-from ..core.callers import Decision, RequestKind
 from ..core.errors import Refusal
-from ..core.reports import request_details
+from ..core.inbox.callers import Decision, RequestKind
+from ..core.inbox.reports import request_details
 from ..core.text import one_line, plain
-from . import schema
+from .db import schema
+from .db.transaction import Transaction
+from .due import offer_seat, wake_boards, wake_run
 from .events import Subject, about_request, emit
-from .records import RequestRecord
-from .transaction import Transaction
-from .wakeups import offer_seat, wake_boards, wake_run
+from .records.inbox import RequestRecord
 
 MAX_OPTION = 500
 MAX_REASON = 2000

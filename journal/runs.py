@@ -4,19 +4,23 @@ from collections.abc import Callable
 from typing import Literal, TypeVar, cast
 from uuid import uuid4
 
-from ..core.budget import Budget
-from ..core.inputs import resolve_inputs
-from ..core.news import about_pull, called
-from ..core.outcomes import Waiting
-from ..core.pipeline import ROOT, Definition
+from ..core.forge.news import about_pull, called
+from ..core.pipelines.inputs import resolve_inputs
+from ..core.pipelines.outcomes import Waiting
+from ..core.pipelines.pipeline import ROOT, Definition
+from ..core.scheduling.budget import Budget
 from ..core.text import one_line
-from . import agents, budgets, hosts, leases, schema
+from . import agents, budgets, hosts, leases
+from .db import schema
+from .db.statements import Under
+from .db.transaction import Transaction, under
+from .due import offer_seat, wake_boards, wake_run, wake_takers
 from .events import about_run, emit
-from .records import LIVE, Activity, AgentRecord, DefinitionRecord, MemoRecord, PullRecord, RunRecord, WorkRecord
+from .records.agents import AgentRecord
+from .records.boards import WorkRecord
+from .records.forge import PullRecord
+from .records.runs import LIVE, Activity, DefinitionRecord, MemoRecord, RunRecord
 from .requests import withdraw
-from .statements import Under
-from .transaction import Transaction, under
-from .wakeups import offer_seat, wake_boards, wake_run, wake_takers
 
 T = TypeVar("T")
 Ending = Literal["completed", "failed", "abandoned", "cancelled"]

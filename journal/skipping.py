@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from ..core.failure_answers import effects
-from ..core.pipeline import Step
-from ..core.skipping import needed_step
-from ..core.step_paths import path_of, steps_by_path
-from .records import RequestRecord, RunRecord
+from ..core.pipelines.failure_answers import effects
+from ..core.pipelines.pipeline import Step
+from ..core.pipelines.skipping import needed_step
+from ..core.pipelines.step_paths import path_of, steps_by_path
+from .db.transaction import Transaction
+from .records.inbox import RequestRecord
+from .records.runs import RunRecord
 from .runs import definition_of
-from .transaction import Transaction
 
 
 def needed_by_name(tx: Transaction, run: RunRecord, name: str) -> str | None:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from ..core.hashes import short_hash
-from ..core.source_file import Filled
-from ..core.source_news import Entry, Judge, News, as_text
+from ..core.sources.source_file import Filled
+from ..core.sources.source_news import Entry, Judge, News, as_text
+from .db.transaction import Transaction
 from .events import Subject, emit
-from .report_records import EntryRecord, SourceRecord
-from .transaction import Transaction
+from .records.reports import EntryRecord, SourceRecord
 
 REMEMBERED = 100_000
 """Entries for each source. Those that it has not listed for longest are forgotten first."""

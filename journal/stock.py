@@ -4,12 +4,12 @@ Its process holds a lease and takes it anew every few seconds. The epoch counts 
 """
 
 from ..core.errors import Refusal
-from ..core.outcomes import Waiting
-from . import control, leases, runs
+from ..core.pipelines.outcomes import Waiting
+from . import leases, orders, runs
+from .db.transaction import Transaction
+from .due import wake_run
 from .events import about_run, emit
-from .records import LIVE, RunRecord
-from .transaction import Transaction
-from .wakeups import wake_run
+from .records.runs import LIVE, RunRecord
 
 STOCK = "stock:"
 """Begins the `host` of such a run."""
@@ -41,7 +41,7 @@ def on_stock_workers(tx: Transaction) -> list[str]:
 def take_up(tx: Transaction, run: RunRecord) -> None:
     """Its flow run is retried, perhaps by another worker."""
     if run.state == "failed":
-        run = control.retry(tx, run)
+        run = orders.retry(tx, run)
     if run.ended is not None or run.host == tx.here:
         return
     started = {step.key for step in tx.steps.all(run=run.id, state="started", is_leaf=True)}

@@ -3,16 +3,17 @@
 from datetime import datetime
 from typing import Literal
 
-from ..core.postings import Phase, Posting
 from ..core.text import one_line
-from ..core.tickets import Ticket, second_thoughts
-from . import control
+from ..core.tickets.status_updates import Phase, Posting
+from ..core.tickets.ticket import Ticket, second_thoughts
+from . import orders
+from .db.transaction import Transaction
+from .due import wake_run
 from .events import Subject, emit
-from .records import OFF_THE_BOARD, RunRecord, WorkRecord
+from .records.boards import OFF_THE_BOARD, WorkRecord
+from .records.runs import RunRecord
+from .records.tickets import ClaimRecord
 from .runs import definition_of
-from .ticket_records import ClaimRecord
-from .transaction import Transaction
-from .wakeups import wake_run
 
 TAKEN_AWAY = "its claim was taken away"
 
@@ -62,7 +63,7 @@ def give_up(tx: Transaction, work: WorkRecord, ending: Literal["released", "canc
     tx.claims.update(claim.id, ending=ending, reason=reason, ended=tx.now)
     run, board = tx.runs.get(work.run), tx.boards.get(work.board)
     if run.ended is None:
-        control.cancel(tx, run, f"{ending}: {reason}", now=True)
+        orders.cancel(tx, run, f"{ending}: {reason}", now=True)
     else:
         tx.works.update(work.id, state="abandoned", reason=f"{ending}: {reason}", ready=False)
     tx.works.update(work.id, launch=None)

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..adapters.children import Child, Exited, Launch
-from ..adapters.masking import Mask
+from ..adapters.process.children import Child, Exited, Launch
+from ..adapters.process.masking import Mask
 from .faults import Unread
 
 OUTPUT_BYTES = 10_000_000

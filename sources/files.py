@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from ..adapters.checkout import Checkout
-from ..adapters.files import RECIPES, is_path, read_document, yaml_files, yaml_stems
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.files import RECIPES, is_path, read_document, yaml_files, yaml_stems
+from ..core.documents.model_errors import suggestion
+from ..core.documents.yaml_file import Document
 from ..core.errors import Invalid, Problem, Refusal
-from ..core.model_errors import suggestion
-from ..core.source_file import Filled, read_source
-from ..core.source_format import Recipe
+from ..core.sources.source_file import Filled, read_source
+from ..core.sources.source_format import Recipe
 from ..core.text import one_line, slug, unused
-from ..core.yaml_file import Document
 
 BUILT_IN = RECIPES / "sources"
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx
 
-from ..core.expressions import is_true
 from ..core.hashes import short_hash
-from ..core.source_format import Http
-from ..core.source_news import Entry
+from ..core.pipelines.expressions import is_true
+from ..core.sources.source_format import Http
+from ..core.sources.source_news import Entry
 from .faults import Unread
 from .mapping import Mapper
 from .paging import Progress, next_request

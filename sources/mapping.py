@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from ..adapters.masking import Mask
-from ..core.expressions import BadExpression, evaluate, render
-from ..core.field_functions import FieldFunctions
-from ..core.source_format import Source
-from ..core.source_news import Entry, as_text
+from ..adapters.process.masking import Mask
+from ..core.pipelines.expressions import BadExpression, evaluate, render
+from ..core.sources.field_functions import FieldFunctions
+from ..core.sources.source_format import Source
+from ..core.sources.source_news import Entry, as_text
 from .faults import Unread
 from .service import Reply
 

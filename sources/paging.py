@@ -5,8 +5,8 @@ from typing import Any
 
 import httpx
 
-from ..core.expressions import is_true
-from ..core.source_format import Http, Paging
+from ..core.pipelines.expressions import is_true
+from ..core.sources.source_format import Http, Paging
 from .faults import Unread
 from .service import Reply, Request
 

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..adapters.checkout import Checkout
-from ..adapters.environment import credentials_in, for_children
-from ..adapters.masking import Mask
-from ..adapters.web import origin, web_client
-from ..core.config import Config
+from ..adapters.http.client import origin, web_client
+from ..adapters.process.environment import credentials_in, for_children
+from ..adapters.process.masking import Mask
+from ..adapters.project.checkout import Checkout
+from ..core.config.model import Config
 from ..core.errors import Refusal
-from ..core.expressions import BadExpression, render
-from ..core.field_functions import FieldFunctions
-from ..core.source_file import Filled
-from ..core.source_format import Http
-from ..core.source_news import as_text
+from ..core.pipelines.expressions import BadExpression, render
+from ..core.sources.field_functions import FieldFunctions
+from ..core.sources.source_file import Filled
+from ..core.sources.source_format import Http
+from ..core.sources.source_news import as_text
 from .command import output_of
 from .faults import Unread
 from .listing import Listing, Memory, check_request, first_request, headers_of, read_pages

@@ -11,11 +11,11 @@ from typing import Any
 import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
-from ..adapters.web import asked_wait, origin
-from ..core.expressions import BadExpression, bare, evaluate, is_true
-from ..core.field_functions import FieldFunctions
-from ..core.source_format import Http
-from ..core.source_news import as_text
+from ..adapters.http.client import asked_wait, origin
+from ..core.pipelines.expressions import BadExpression, bare, evaluate, is_true
+from ..core.sources.field_functions import FieldFunctions
+from ..core.sources.source_format import Http
+from ..core.sources.source_news import as_text
 from .faults import Transient, Unread
 
 TRIES = 4

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ..adapters import merging
-from ..adapters.manifests import tree_in
-from ..core.check_commands import for_a_lane
-from ..core.forge_config import acceptance_commands
+from ..adapters.git import merging
+from ..adapters.project.manifests import tree_in
+from ..core.checks.commands import for_a_lane
+from ..core.config.forge_sections import acceptance_commands
 from .lane import Lane
 
 

@@ -1,10 +1,10 @@
 """Bringing a lane's commits to a host that did not make them. They travel through the forge."""
 
-from ..adapters.git import Git
-from ..core.outcomes import Waiting
+from ..adapters.git.runner import Git
+from ..core.pipelines.outcomes import Waiting
 from ..core.text import unused
 from ..journal import hosts
-from ..journal.records import WorkRecord
+from ..journal.records.boards import WorkRecord
 from .hosting import connect
 from .lane import Lane
 from .services import Services

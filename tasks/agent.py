@@ -7,14 +7,14 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from ..adapters.agents import has_seat
-from ..core.fields import Format, Word
-from ..core.outcomes import Failed, Waiting, failed
-from ..core.structured import JsonSchema, instruction, structured
+from ..core.agents.structured_output import JsonSchema, instruction, structured
+from ..core.documents.fields import Format, Word
+from ..core.pipelines.outcomes import Failed, Waiting, failed
 from ..core.text import one_line, quoted
 from ..journal import agents
-from ..journal.records import RequestRecord
+from ..journal.db.transaction import Transaction
+from ..journal.records.inbox import RequestRecord
 from ..journal.requests import spawned_name
-from ..journal.transaction import Transaction
 from . import wake_ups
 from .call import Call, waiting_for
 from .dev_server import keep_serving

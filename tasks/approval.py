@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
-from ..adapters import merging
-from ..core.fields import Format
-from ..core.gate import Stage, asks
-from ..core.handing_in import approval_text
+from ..adapters.git import merging
+from ..core.checks.work_rules import approval_text
+from ..core.documents.fields import Format
+from ..core.forge.next_action import Pending, Stuck
 from ..core.hashes import short_hash
-from ..core.outcomes import Failed, Failure, abandoned
-from ..core.standing import Pending, Stuck
+from ..core.merge.gate import Stage, asks
+from ..core.pipelines.outcomes import Failed, Failure, abandoned
 from ..core.text import counted, one_line, quoted
-from ..journal import schema
+from ..journal.db import schema
 from ..journal.delegations import may_merge
-from ..journal.integration import is_integration_branch
-from ..journal.records import OFF_THE_BOARD, RequestRecord
+from ..journal.integration_branches import is_integration_branch
+from ..journal.records.boards import OFF_THE_BOARD
+from ..journal.records.inbox import RequestRecord
 from ..journal.requests import withdraw
 from .awaiting import look, until_ready
 from .call import waiting_for

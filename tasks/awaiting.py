@@ -2,18 +2,28 @@
 
 from ..adapters.forges.host import Log
 from ..adapters.forges.protocol import Inspection
-from ..core.gate import check_failure
+from ..core.forge.next_action import (
+    Behind,
+    Pending,
+    Repair,
+    Situation,
+    Standing,
+    Stuck,
+    WithPeople,
+    red_checks,
+    standing,
+)
+from ..core.forge.pulls import CheckRun, Pull
+from ..core.forge.review_feedback import feedback_text
 from ..core.hashes import short_hash
-from ..core.outcomes import Failed, Failure, Waiting, failed
-from ..core.pulls import CheckRun, Pull
-from ..core.review_round import feedback_text
-from ..core.standing import Behind, Pending, Repair, Situation, Standing, Stuck, WithPeople, red_checks, standing
+from ..core.merge.gate import check_failure
+from ..core.pipelines.outcomes import Failed, Failure, Waiting, failed
 from ..core.text import one_line, quoted
 from ..journal import leases, runs
 from ..journal.events import about_run
 from ..journal.holds import described, holds_on
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import Owed, PullRecord
+from ..journal.records.forge import Owed, PullRecord
 from .across_hosts import fetch_base, fetch_work
 from .call import LOOK_AGAIN
 from .catching_up import follow, merge_in_base

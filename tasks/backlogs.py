@@ -4,24 +4,24 @@ from pathlib import Path
 
 import httpx
 
-from ..adapters.api import Unreachable
 from ..adapters.backlogs.goal import GoalBacklog
 from ..adapters.backlogs.protocol import Backlog
-from ..adapters.backlogs.sharing import ByPullRequest, OnABranch, Unshared, has_origin, upstream_of
-from ..adapters.backlogs.tracked import Tracked
-from ..adapters.checkout import Checkout
-from ..adapters.claims import Claims
-from ..adapters.files import read_document
-from ..adapters.git import Git
-from ..adapters.planning import PlanningFiles
+from ..adapters.backlogs.task_commits import ByPullRequest, OnABranch, Unshared, has_origin, upstream_of
+from ..adapters.backlogs.tracker import Tracked
+from ..adapters.git.claims import Claims
+from ..adapters.git.runner import Git
+from ..adapters.http.api import Unreachable
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.files import read_document
+from ..adapters.project.task_files import PlanningFiles
 from ..adapters.trackers import tracker_for
 from ..core.errors import Refusal
-from ..core.expressions import render
+from ..core.forge.pulls import Site, base_ref
 from ..core.hashes import short_hash
-from ..core.pulls import Site, base_ref
-from ..core.tracker_board import TrackerBoard, read_tracker_board
+from ..core.pipelines.expressions import render
+from ..core.tickets.tracker_board import TrackerBoard, read_tracker_board
 from ..journal import tickets
-from ..journal.records import BoardRecord
+from ..journal.records.boards import BoardRecord
 from ..sources.files import recipes
 from .hosting import connect
 from .lane import Lane

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from ..adapters import merging, reflogs
-from ..adapters.boards import plan_at
-from ..adapters.git import Git
-from ..adapters.reverts import Gone, Landed, Present
+from ..adapters.git import merging, reflogs
+from ..adapters.git.reverts import Gone, Landed, Present
+from ..adapters.git.runner import Git
+from ..adapters.project.boards import plan_at
 from ..core.errors import Invalid, Refusal
-from ..core.pulls import base_ref
+from ..core.forge.pulls import base_ref
 from ..journal import bases, hosts
-from ..journal.gate_records import BaseRecord
-from ..journal.records import BoardRecord, WorkRecord
+from ..journal.records.boards import BoardRecord, WorkRecord
+from ..journal.records.gate import BaseRecord
 from .hosting import connect
 from .services import BaseMemory, Services
 from .trespass import follow_up, raise_trespass, trespass_in

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..core.outcomes import Failed, Interrupted, Waiting, all_waiting
-from ..journal import control, runs, schema
-from ..journal.transaction import Transaction, under
+from ..core.pipelines.outcomes import Failed, Interrupted, Waiting, all_waiting
+from ..journal import orders, runs
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction, under
 from .call import Call
 
 _LOOK_EVERY = 0.1
@@ -89,7 +90,7 @@ async def run_branches(call: Call, branches: Sequence[Branch], width: int) -> No
 
 
 def _cancel(run: str, reason: str, tx: Transaction) -> None:
-    control.cancel(tx, tx.runs.get(run), reason)
+    orders.cancel(tx, tx.runs.get(run), reason)
 
 
 def _startable(unfinished: Sequence[Branch], begun: set[str], room: int) -> Iterator[Branch]:

@@ -7,20 +7,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..adapters.checkout import Checkout
-from ..core.callers import RequestKind
-from ..core.config import Config
+from ..adapters.project.checkout import Checkout
+from ..core.config.model import Config
 from ..core.errors import Refusal
-from ..core.expressions import Scope
 from ..core.hashes import short_hash
-from ..core.outcomes import Interrupted, Waiting
-from ..core.pipeline import Definition
+from ..core.inbox.callers import RequestKind
+from ..core.pipelines.expressions import Scope
+from ..core.pipelines.outcomes import Interrupted, Waiting
+from ..core.pipelines.pipeline import Definition
 from ..journal import budgets, runs
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_run, described_event, emit
 from ..journal.leases import Lease
-from ..journal.records import Activity, RequestRecord, RunRecord
+from ..journal.records.inbox import RequestRecord
+from ..journal.records.runs import Activity, RunRecord
 from ..journal.requests import raise_request
-from ..journal.transaction import Transaction
 from .services import Services
 
 T = TypeVar("T")

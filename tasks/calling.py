@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..core.fields import Format
-from ..core.pipeline import CALL
+from ..core.documents.fields import Format
+from ..core.pipelines.pipeline import CALL
 from .registry import STEPS, StepKind
 
 

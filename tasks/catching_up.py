@@ -2,8 +2,8 @@
 
 from ..adapters.forges.protocol import Inspection
 from ..adapters.forges.remote import Remote
-from ..core.gate import moved
-from ..core.outcomes import Failed, Waiting, failed
+from ..core.merge.gate import moved
+from ..core.pipelines.outcomes import Failed, Waiting, failed
 from ..journal import pulls, runs
 from .custody import leave_lane_alone
 from .handed_in import forge_of, pull_of

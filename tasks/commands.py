@@ -7,18 +7,18 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
-from ..adapters.git import Git
-from ..adapters.home import Home
-from ..adapters.isolation import require_own_code
-from ..adapters.manifests import tree_in
-from ..adapters.worktrees import OwnWorktree
-from ..core.check_commands import for_a_lane
-from ..core.checks import Check, check_of
+from ..adapters.git.runner import Git
+from ..adapters.git.worktrees import OwnWorktree
+from ..adapters.process.isolation import require_own_code
+from ..adapters.project.manifests import tree_in
+from ..adapters.system.home import Home
+from ..core.checks.commands import for_a_lane
+from ..core.checks.result import Check, check_of
 from ..core.errors import Refusal
 from ..core.hashes import short_hash
 from ..core.text import listed
 from ..journal import leases
-from ..journal.records import GreenRecord
+from ..journal.records.gate import GreenRecord
 from .acceptance import stages_for
 from .call import Call
 from .lane import Lane

@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from ..adapters.git_hooks import Refused, TrialCommit, find_hooks, is_hook_setting, trial_commit
-from ..adapters.worktrees import OwnWorktree
-from ..core.checks import describe_red
-from ..core.outcomes import Failed, failed
+from ..adapters.git.hooks import Refused, TrialCommit, find_hooks, is_hook_setting, trial_commit
+from ..adapters.git.worktrees import OwnWorktree
+from ..core.checks.result import describe_red
+from ..core.pipelines.outcomes import Failed, failed
 from ..core.text import quoted
 from ..journal import runs
 from .commands import run_in_worktree

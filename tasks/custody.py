@@ -6,18 +6,18 @@ from pathlib import Path
 
 from ..adapters.agents import agent_for
 from ..adapters.agents.protocol import Working
-from ..adapters.children import Child, is_alive
-from ..adapters.git_hooks import return_to_branch
+from ..adapters.git.hooks import return_to_branch
+from ..adapters.process.children import Child, is_alive
 from ..adapters.terminals import terminal_named
 from ..adapters.terminals.protocol import Terminal
 from ..adapters.terminals.seating import Keyboard, Seat
 from ..core.errors import Refusal
 from ..core.hashes import short_hash
-from ..core.outcomes import Waiting
+from ..core.pipelines.outcomes import Waiting
 from ..journal import agents
-from ..journal.records import AgentRecord
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_run
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_run
+from ..journal.records.agents import AgentRecord
 from .call import LOOK_AGAIN, Call
 from .lane import Lane
 from .own_worktrees import tidy_worktrees

@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from ..core.decision_rows import Answer, with_answers
-from ..journal.records import RequestRecord
+from ..core.plans.decision_rows import Answer, with_answers
+from ..journal.records.inbox import RequestRecord
 from ..journal.tickets import day
 from .lane import Lane
 from .programs import Environment, environment

@@ -4,11 +4,12 @@ import math
 
 from pydantic import BaseModel, Field
 
-from ..core.fields import Format, Word
-from ..core.model_errors import suggestion
-from ..core.outcomes import Waiting, failed
-from ..journal import probes, runs, schema
-from ..journal.records import ProbeRecord
+from ..core.documents.fields import Format, Word
+from ..core.documents.model_errors import suggestion
+from ..core.pipelines.outcomes import Waiting, failed
+from ..journal import probes, runs
+from ..journal.db import schema
+from ..journal.records.forge import ProbeRecord
 from .awaiting import meanwhile
 from .lane import Lane
 from .registry import NoArguments, step

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..adapters.children import Child, Launch, Running, Unstarted
-from ..adapters.ports import is_taken
-from ..core.pipeline import ROOT
-from ..journal.records import ChildRecord
+from ..adapters.process.children import Child, Launch, Running, Unstarted
+from ..adapters.system.ports import is_taken
+from ..core.pipelines.pipeline import ROOT
+from ..journal.records.runs import ChildRecord
 from .lane import Lane
 from .programs import environment
 

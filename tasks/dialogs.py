@@ -7,16 +7,17 @@ from pathlib import Path
 from sqlalchemy import ColumnElement
 
 from ..adapters.agents.protocol import Agent, Dialog, Reply
-from ..adapters.children import Child
+from ..adapters.process.children import Child
 from ..adapters.terminals.seating import Keyboard
-from ..core.callers import Decision
+from ..core.agents.permission_rules import covers, rule_for
 from ..core.errors import Refusal
-from ..core.permission_rules import covers, rule_for
-from ..journal import schema
+from ..core.inbox.callers import Decision
+from ..journal.db import schema
+from ..journal.db.transaction import under
 from ..journal.events import about_run
-from ..journal.records import AgentRecord, RequestRecord
+from ..journal.records.agents import AgentRecord
+from ..journal.records.inbox import RequestRecord
 from ..journal.requests import record_decision, record_unasked, ref_of, withdraw
-from ..journal.transaction import under
 from .call import Call, waiting_for
 from .programs import environment
 

@@ -1,6 +1,6 @@
 """Commits that a piece of work has from its base branch, and that have left that branch since."""
 
-from ..adapters import reflogs
+from ..adapters.git import reflogs
 from .lane import Lane
 
 

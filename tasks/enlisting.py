@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from ..adapters.agents import refuse_unenforceable
+from ..core.agents.routing import Choice, choose
 from ..core.errors import Invalid
-from ..core.outcomes import Waiting
-from ..core.routing import Choice, choose
+from ..core.pipelines.outcomes import Waiting
 from ..core.text import slug, unused
 from ..journal import agents, runs
-from ..journal.records import LIVE, AgentRecord, RunRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.agents import AgentRecord
+from ..journal.records.runs import LIVE, RunRecord
 from .call import LOOK_AGAIN, Call
 from .lane import Lane
 

@@ -1,9 +1,9 @@
 """Work goes on only while it stands on the base branch as that is now."""
 
-from ..adapters import merging, reflogs
-from ..adapters.boards import plan_at
+from ..adapters.git import merging, reflogs
+from ..adapters.project.boards import plan_at
 from ..core.errors import Invalid
-from ..core.outcomes import Waiting, failed
+from ..core.pipelines.outcomes import Waiting, failed
 from ..core.text import counted, listed, one_line, quoted
 from ..journal.bases import undone_below
 from ..journal.runs import give_up_turn, mark_merged

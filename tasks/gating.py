@@ -4,13 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..adapters.forges.protocol import Inspection
-from ..core.checks import Check
-from ..core.gate import Candidate
-from ..core.loosening import rules_digest
+from ..core.checks.result import Check
+from ..core.config.loosening import rules_digest
+from ..core.merge.gate import Candidate
+from ..journal.db.transaction import Transaction
 from ..journal.holds import described, holds_on
-from ..journal.integration import board_merging_into
+from ..journal.integration_branches import board_merging_into
 from ..journal.runs import JUDGED_BY, PAUSED
-from ..journal.transaction import Transaction
 from .acceptance import required_for
 from .approval import is_approved, needs_approval
 from .awaiting import situation_of

@@ -1,8 +1,8 @@
 """An agent whose context is nearly full writes a note, and a fresh session goes on from it."""
 
-from ..core.outcomes import Failed
+from ..core.pipelines.outcomes import Failed
 from ..journal import agents, runs
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
 from .turns import Conversation
 
 ASK_FOR_A_NOTE = (

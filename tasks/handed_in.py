@@ -6,8 +6,8 @@ from functools import partial
 from ..adapters.forges.hosted import HostedForge
 from ..adapters.forges.local import LocalForge
 from ..adapters.forges.protocol import Forge, PullRequest
-from ..core.gate import moved
-from ..core.outcomes import Failed, failed
+from ..core.merge.gate import moved
+from ..core.pipelines.outcomes import Failed, failed
 from ..journal.runs import mark_merged, note
 from .commands import run_on_test_merge
 from .commit_hooks import require_hooks_passed

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..adapters.changes import Changes
-from ..adapters.checking import content_rules, terms_for
-from ..core.file_rules import without_terms
+from ..adapters.git.changes import Changes
+from ..adapters.project.rules import content_rules, terms_for
+from ..core.checks.file_rules import without_terms
 from .commit_hooks import hooks_of
 from .lane import Lane
 from .remarks import leave_remarks

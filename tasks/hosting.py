@@ -2,14 +2,14 @@
 
 import httpx
 
-from ..adapters.api import Unreachable
-from ..adapters.forges.finding import NoToken, host_for, usual_token
 from ..adapters.forges.host import Host
 from ..adapters.forges.hosted import Connection
 from ..adapters.forges.remote import Remote
-from ..core.expressions import secrets_in
-from ..core.outcomes import Waiting
-from ..core.pulls import Pull, Remark, Site
+from ..adapters.forges.selection import NoToken, host_for, usual_token
+from ..adapters.http.api import Unreachable
+from ..core.forge.pulls import Pull, Remark, Site
+from ..core.pipelines.expressions import secrets_in
+from ..core.pipelines.outcomes import Waiting
 from ..journal.events import about_run
 from ..journal.notices import clear_notices, raise_notice
 from .call import LOOK_AGAIN, Call

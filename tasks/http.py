@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from ..adapters.children import Child
-from ..adapters.http_call import BODY_BYTES, NoAnswer, NotSent, Request, read_response, start_request
-from ..core.expressions import render_text, secrets_in
-from ..core.fields import IN_ANY_CASE, Format, Word
-from ..core.outcomes import Failed, Failure, failed
+from ..adapters.http.child_request import BODY_BYTES, NoAnswer, NotSent, Request, read_response, start_request
+from ..adapters.process.children import Child
+from ..core.documents.fields import IN_ANY_CASE, Format, Word
+from ..core.pipelines.expressions import render_text, secrets_in
+from ..core.pipelines.outcomes import Failed, Failure, failed
 from ..core.text import one_line, quoted
 from .call import Call
 from .programs import once, read_secrets

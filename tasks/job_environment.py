@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..adapters.environment import credentials_in, for_children, for_git
-from ..adapters.isolation import environment_in
-from ..adapters.masking import UNMISTAKABLE, Mask
+from ..adapters.process.environment import credentials_in, for_children, for_git
+from ..adapters.process.isolation import environment_in
+from ..adapters.process.masking import UNMISTAKABLE, Mask
 from ..core.errors import Refusal
-from ..core.expressions import secrets_in
+from ..core.pipelines.expressions import secrets_in
 from ..journal import runs
 from .programs import Environment
 from .services import Services

@@ -1,10 +1,10 @@
 """An agent that ends its turn before its long jobs waits for them, and is then told how they ended."""
 
-from ..core.outcomes import Waiting
+from ..core.pipelines.outcomes import Waiting
 from ..core.text import quoted
 from ..journal import agents, long_jobs
-from ..journal.records import LongJobRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.agents import LongJobRecord
 from .job_process import JobProcess
 from .turns import Conversation
 

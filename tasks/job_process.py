@@ -6,10 +6,10 @@ between leaves the next one a process with the caller's environment, which may n
 
 from pathlib import Path
 
-from ..adapters.children import Child, Launch
-from ..adapters.home import Home
-from ..core.job_output import Progress, as_shown, last_progress
-from ..journal.records import LongJobRecord
+from ..adapters.process.children import Child, Launch
+from ..adapters.system.home import Home
+from ..core.agents.job_output import Progress, as_shown, last_progress
+from ..journal.records.agents import LongJobRecord
 from .programs import Environment
 
 SEARCHED_BYTES = 2**18

@@ -3,14 +3,14 @@
 from pathlib import Path
 from tempfile import gettempdir
 
-from ..adapters.checkout import Checkout
-from ..adapters.dangling import Pin, Pointers, can_be_fetched, new_pointers
 from ..adapters.forges.protocol import Inspection
-from ..adapters.git import GitError
-from ..adapters.home import Home
-from ..core.gate import unready
+from ..adapters.git.dangling import Pin, Pointers, can_be_fetched, new_pointers
+from ..adapters.git.runner import GitError
+from ..adapters.project.checkout import Checkout
+from ..adapters.system.home import Home
 from ..core.hashes import short_hash
-from ..core.outcomes import Failed, Failure, failed
+from ..core.merge.gate import unready
+from ..core.pipelines.outcomes import Failed, Failure, failed
 from ..core.text import listed, one_line, quoted
 from ..journal import runs
 from .lane import Lane

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
-from ..adapters.git_hooks import Refused, TrialCommit
-from ..core.commit_messages import MAX_SUBJECTS, conventional, subject_of, with_subjects
-from ..core.config import Lanes
+from ..adapters.git.hooks import Refused, TrialCommit
+from ..core.config.model import Lanes
+from ..core.forge.commit_messages import MAX_SUBJECTS, conventional, subject_of, with_subjects
+from ..core.forge.house_rules import commit_text, describe
+from ..core.forge.titles import title_fault
 from ..core.hashes import short_hash
-from ..core.house_rules import commit_text, describe
 from ..core.text import one_line, plain, quoted
-from ..core.titles import title_fault
 from ..journal import runs
 from .lane import Lane
 

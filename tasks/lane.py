@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..adapters.merging import Change, own_diff
-from ..adapters.worktrees import OwnWorktree
-from ..core.outcomes import Waiting, failed
-from ..journal import runs, schema
-from ..journal.records import BoardRecord, LaneRecord, PullRecord, WorkRecord
+from ..adapters.git.merging import Change, own_diff
+from ..adapters.git.worktrees import OwnWorktree
+from ..core.pipelines.outcomes import Waiting, failed
+from ..journal import runs
+from ..journal.db import schema
+from ..journal.records.boards import BoardRecord, LaneRecord, WorkRecord
+from ..journal.records.forge import PullRecord
 from .call import LOOK_AGAIN, Call
 from .programs import for_hooks
 

@@ -1,7 +1,7 @@
 """What is taken out of a worktree goes to `leftovers/`, and the owner is told."""
 
-from ..adapters.nested import dissolve_nested
-from ..adapters.worktrees import OwnWorktree
+from ..adapters.git.nested import dissolve_nested
+from ..adapters.git.worktrees import OwnWorktree
 from ..core.text import one_line
 from .call import Call
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..adapters.checkout import Checkout
-from ..adapters.files import is_path, yaml_stems
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.files import is_path, yaml_stems
+from ..core.config.loosening import is_as_strict
 from ..core.errors import Refusal
-from ..core.loosening import is_as_strict
-from ..core.pipeline import Definition
-from ..core.pipeline_calls import read_definition
-from ..core.vocabulary import Vocabulary
+from ..core.pipelines.calls import read_definition
+from ..core.pipelines.pipeline import Definition
+from ..core.pipelines.step_signatures import Vocabulary
 from .catalog import known_steps
 from .run import RUN
 

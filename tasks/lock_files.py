@@ -4,10 +4,10 @@ import re
 import shlex
 from pathlib import PurePosixPath
 
-from ..adapters import merging
-from ..adapters.git import Git
-from ..core.checks import describe_red
-from ..core.lock_files import has_lost_a_version, regenerator
+from ..adapters.git import merging
+from ..adapters.git.runner import Git
+from ..core.checks.result import describe_red
+from ..core.merge.lock_files import has_lost_a_version, regenerator
 from ..core.text import listed
 from ..journal import runs
 from .commands import run_in_worktree

@@ -8,11 +8,11 @@ from typing import Any
 
 import httpx
 
-from ..adapters.environment import credentials_in
-from ..adapters.masking import Mask
-from ..core.callers import Caller
+from ..adapters.process.environment import credentials_in
+from ..adapters.process.masking import Mask
 from ..core.errors import Refusal
-from ..core.expressions import secrets_in
+from ..core.inbox.callers import Caller
+from ..core.pipelines.expressions import secrets_in
 from ..journal.runs import definition_of
 from .call import Call
 from .services import Services

@@ -2,14 +2,14 @@
 
 from pydantic import BaseModel, Field
 
-from ..core.gate import TANGLED, UNREADY
-from ..core.outcomes import Waiting, abandoned, failed
-from ..journal import schema
+from ..core.merge.gate import TANGLED, UNREADY
+from ..core.pipelines.outcomes import Waiting, abandoned, failed
+from ..journal.db import schema
+from ..journal.db.transaction import under
 from ..journal.events import about_run
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.probes import expect_smoke_tests
-from ..journal.records import MergeRecord
-from ..journal.transaction import under
+from ..journal.records.gate import MergeRecord
 from .across_hosts import fetch_base
 from .approval import is_approved, obtain_approval
 from .awaiting import give_up_turn, meanwhile, until_ready

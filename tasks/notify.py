@@ -2,14 +2,14 @@
 
 from pydantic import BaseModel, Field
 
-from ..core.channels import named
-from ..core.fields import Format, Word
-from ..core.model_errors import suggestion
-from ..core.outcomes import failed
+from ..core.documents.fields import Format, Word
+from ..core.documents.model_errors import suggestion
+from ..core.inbox.channels import named
+from ..core.pipelines.outcomes import failed
 from ..core.text import one_line
 from ..journal.channels import keep_in_step
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_run, emit
-from ..journal.transaction import Transaction
 from .call import Call
 from .registry import step
 

@@ -1,10 +1,10 @@
 """An agent that ends its turn before those that it has spawned waits for them, and is then told their results."""
 
-from ..core.outcomes import Waiting
+from ..core.pipelines.outcomes import Waiting
 from ..core.text import quoted
 from ..journal import agents
-from ..journal.records import AgentRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.agents import AgentRecord
 from .call import LOOK_AGAIN
 from .turns import Conversation
 

@@ -1,10 +1,10 @@
 """No hosted forge can pin a merge to its base, so someone else's can get in between the gate and the merge."""
 
-from ..core.checks import describe_red
+from ..core.checks.result import describe_red
 from ..journal import holds, runs
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_run
 from ..journal.notices import raise_notice
-from ..journal.transaction import Transaction
 from .commands import run_on_test_merge
 from .hosting import connect
 from .lane import Lane

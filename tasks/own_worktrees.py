@@ -5,15 +5,16 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..adapters.worktrees import OwnWorktree, delete_branch
-from ..core.checks import describe_red
+from ..adapters.git.worktrees import OwnWorktree, delete_branch
+from ..core.checks.result import describe_red
 from ..core.errors import Refusal
-from ..core.outcomes import failed
+from ..core.pipelines.outcomes import failed
 from ..core.text import one_line, slug, unused
-from ..journal import runs, schema
+from ..journal import runs
+from ..journal.db import schema
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_run, emit
-from ..journal.records import RunRecord
-from ..journal.transaction import Transaction
+from ..journal.records.runs import RunRecord
 from .call import Call
 from .commands import run_in_worktree
 from .lane import Lane

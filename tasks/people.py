@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..core.callers import RequestKind
-from ..core.fields import Format, Word
-from ..core.outcomes import failed
-from ..journal.records import RequestRecord
+from ..core.documents.fields import Format, Word
+from ..core.inbox.callers import RequestKind
+from ..core.pipelines.outcomes import failed
+from ..journal.records.inbox import RequestRecord
 from .call import Call, waiting_for
 from .registry import step
 

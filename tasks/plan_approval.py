@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from ..core.outcomes import failed
+from ..core.pipelines.outcomes import failed
 from ..core.text import quoted
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
 from .call import waiting_for
 from .lane import Lane
 from .registry import NoArguments, step

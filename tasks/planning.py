@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from ..adapters.disk import write_atomically
-from ..adapters.files import read_text
-from ..adapters.prompts import PROMPTS
-from ..adapters.worktrees import OwnWorktree
-from ..core.board import is_board, read_board
+from ..adapters.git.worktrees import OwnWorktree
+from ..adapters.process.disk import write_atomically
+from ..adapters.project.files import read_text
+from ..adapters.project.prompts import PROMPTS
+from ..core.documents.fields import Format, Word
 from ..core.errors import Invalid, Problem
-from ..core.fields import Format, Word
-from ..core.outcomes import failed
+from ..core.pipelines.outcomes import failed
+from ..core.plans.board import is_board, read_board
 from ..core.text import listed
 from .call import Call
 from .own_worktrees import Claim, claims_of

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, RootModel
 
-from ..core.outcomes import Interrupted, failed
+from ..core.pipelines.outcomes import Interrupted, failed
 from .call import Call
 from .programs import LOOK_EVERY, environment
 from .registry import StepKind

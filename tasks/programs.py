@@ -10,17 +10,19 @@ from pathlib import Path
 
 import httpx
 
-from ..adapters.children import Child, Exited, Launch, Lost, Unstarted
-from ..adapters.environment import credentials_in, for_children
-from ..adapters.isolation import environment_in
-from ..adapters.masking import Mask
-from ..core.expressions import render_text, secrets_in
+from ..adapters.process.children import Child, Exited, Launch, Lost, Unstarted
+from ..adapters.process.environment import credentials_in, for_children
+from ..adapters.process.isolation import environment_in
+from ..adapters.process.masking import Mask
 from ..core.hashes import short_hash
-from ..core.outcomes import Interrupted, Waiting, failed
+from ..core.pipelines.expressions import render_text, secrets_in
+from ..core.pipelines.outcomes import Interrupted, Waiting, failed
 from ..core.text import one_line
-from ..journal import hosts, runs, schema
-from ..journal.records import CallerRecord, ChildRecord
-from ..journal.transaction import under
+from ..journal import hosts, runs
+from ..journal.db import schema
+from ..journal.db.transaction import under
+from ..journal.records.inbox import CallerRecord
+from ..journal.records.runs import ChildRecord
 from .call import LOOK_AGAIN, Call
 from .services import token_hash
 

@@ -2,17 +2,17 @@
 
 from contextlib import suppress
 
-from ..adapters import merging
-from ..adapters.api import Declined
 from ..adapters.forges.host import Host
 from ..adapters.forges.templates import pull_request_template
-from ..core.house_rules import describe
-from ..core.outcomes import Waiting, failed
-from ..core.pulls import Description, marked
-from ..core.review_round import answer_to
-from ..core.standing import objections
+from ..adapters.git import merging
+from ..adapters.http.api import Declined
+from ..core.forge.house_rules import describe
+from ..core.forge.next_action import objections
+from ..core.forge.pulls import Description, marked
+from ..core.forge.review_feedback import answer_to
+from ..core.pipelines.outcomes import Waiting, failed
 from ..journal import pulls, runs
-from ..journal.records import PullRecord
+from ..journal.records.forge import PullRecord
 from .call import LOOK_AGAIN
 from .catching_up import push, refuse_rewritten, take_in_pushed
 from .hosting import connect

@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from ..core.checks import Check
-from ..core.gate import check_failure
-from ..core.pulls import CheckRun
+from ..core.checks.result import Check
+from ..core.forge.pulls import CheckRun
+from ..core.merge.gate import check_failure
 from .acceptance import acceptance_for
 from .approval import obtain_approval
 from .awaiting import until_ready

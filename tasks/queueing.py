@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 
 from ..core.errors import Refusal
-from ..core.outcomes import Failed, Waiting
+from ..core.pipelines.outcomes import Failed, Waiting
 from ..core.text import one_line
-from ..journal.records import QueuedRecord
+from ..journal.db.transaction import Transaction
+from ..journal.due import TAKER, wake_takers
+from ..journal.records.runs import QueuedRecord
 from ..journal.runs import remember
-from ..journal.transaction import Transaction
-from ..journal.wakeups import TAKER, wake_takers
 from .agent import PromptArgs, prompt
 from .call import Call
 from .own_worktrees import Claim

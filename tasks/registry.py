@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel
 
-from ..core.fields import Format
+from ..core.documents.fields import Format
 from .lane import Lane
 
 StepFunction = Callable[[Any, Any], Awaitable[BaseModel | None]]

@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Sequence
 
 from ..core.text import one_line
-from ..journal import runs, schema
+from ..journal import runs
+from ..journal.db import schema
 from .lane import Lane
 
 _MEMO = "remarks/"

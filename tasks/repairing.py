@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..adapters import merging
-from ..core.lock_files import regenerator
-from ..core.outcomes import Failed, Failure, failed
+from ..adapters.git import merging
+from ..core.merge.lock_files import regenerator
+from ..core.pipelines.outcomes import Failed, Failure, failed
 from ..core.text import listed
 from .base_moves import notice_base_moves
 from .dropped import dropped_in

@@ -5,18 +5,18 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..adapters.api import Declined
 from ..adapters.forges.host import Host, Log
-from ..core.checks import Check
-from ..core.ci_logs import diagnose
-from ..core.flakes import Ci, Match, match
+from ..adapters.http.api import Declined
+from ..core.checks.result import Check
+from ..core.forge.ci_logs import diagnose
+from ..core.forge.flakes import Ci, Match, match
+from ..core.forge.next_action import red_checks
+from ..core.forge.pulls import CheckRun
 from ..core.hashes import short_hash
-from ..core.pulls import CheckRun
-from ..core.standing import red_checks
 from ..core.text import one_line
 from ..journal import runs
+from ..journal.db.transaction import Transaction
 from ..journal.events import about_run, emit
-from ..journal.transaction import Transaction
 from .call import Call
 from .hosting import connect
 from .lane import Lane

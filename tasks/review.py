@@ -6,12 +6,12 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from ..adapters import merging
-from ..core.gate import moved
-from ..core.handing_in import no_change_claimed
+from ..adapters.git import merging
+from ..core.checks.reviews import Finding, Routed, describe_blocking, fingerprint, routed
+from ..core.checks.work_rules import no_change_claimed
 from ..core.hashes import short_hash
-from ..core.outcomes import Failed, failed
-from ..core.reviews import Finding, Routed, describe_blocking, fingerprint, routed
+from ..core.merge.gate import moved
+from ..core.pipelines.outcomes import Failed, failed
 from ..core.text import quoted
 from ..journal import runs
 from .branches import Branch, run_branches

@@ -4,13 +4,13 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..adapters.git import Git
-from ..adapters.home import Home
-from ..adapters.prompts import PROMPTS
-from ..adapters.worktrees import OwnWorktree
+from ..adapters.git.runner import Git
+from ..adapters.git.worktrees import OwnWorktree
+from ..adapters.project.prompts import PROMPTS
+from ..adapters.system.home import Home
+from ..core.checks.reviews import ANSWER, BUILT_IN, MAX_DIFF, Finding, Routed, excerpt, findings_in, task_in
 from ..core.hashes import short_hash
-from ..core.outcomes import Failed, Waiting, failed
-from ..core.reviews import ANSWER, BUILT_IN, MAX_DIFF, Finding, Routed, excerpt, findings_in, task_in
+from ..core.pipelines.outcomes import Failed, Waiting, failed
 from ..core.text import listed, quoted, slug
 from ..journal import agents
 from .agent import PromptArgs, answer

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
-from ..adapters.children import Child, Launch
-from ..core.fields import Format, Word
-from ..core.outcomes import Failed, Failure, failed
-from ..core.step_paths import path_of, steps_by_path
+from ..adapters.process.children import Child, Launch
+from ..core.documents.fields import Format, Word
+from ..core.pipelines.outcomes import Failed, Failure, failed
+from ..core.pipelines.step_paths import path_of, steps_by_path
 from ..core.text import one_line, quoted
 from .call import Call
 from .programs import environment, once

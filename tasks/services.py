@@ -11,21 +11,21 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from ..adapters.backlogs.protocol import Sighting
-from ..adapters.checkout import Checkout
 from ..adapters.forges.host import Host
-from ..adapters.home import PAGES, Home
-from ..adapters.merging import Change
-from ..adapters.reverts import Reverts
-from ..adapters.settings_copy import unpack
-from ..adapters.slumber import Slumber
+from ..adapters.git.merging import Change
+from ..adapters.git.reverts import Reverts
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.settings_copy import unpack
+from ..adapters.system.home import PAGES, Home
+from ..adapters.system.sleep import Slumber
 from ..adapters.trackers.protocol import Tracker
-from ..core.channels import Channel
+from ..core.config.loosening import Accepted, Json
 from ..core.errors import Refusal
-from ..core.loosening import Accepted, Json
-from ..core.pulls import Site
+from ..core.forge.pulls import Site
+from ..core.inbox.channels import Channel
 from ..journal import hosts
-from ..journal.accepted import accepted_of, is_in_force
-from ..journal.database import Journal
+from ..journal.accepted_settings import accepted_of, is_in_force
+from ..journal.db.database import Journal
 from ..sources.listing import Memory
 
 

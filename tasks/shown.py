@@ -1,8 +1,8 @@
 """An approval names a change: the diff that its request showed. This compares that with what would land."""
 
-from ..adapters import merging
 from ..adapters.forges.protocol import Inspection
-from ..journal.records import RequestRecord
+from ..adapters.git import merging
+from ..journal.records.inbox import RequestRecord
 from .lane import Lane
 
 

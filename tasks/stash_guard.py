@@ -13,14 +13,15 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from ..adapters.disk import write_atomically
-from ..adapters.git import Git, GitError
-from ..adapters.git_shim import give_own_stash, install_shim
-from ..adapters.stashes import Stash, found_in, in_commit, on_disk, put_back, stashes
-from ..adapters.worktrees import OwnWorktree
-from ..core.outcomes import failed
+from ..adapters.git.runner import Git, GitError
+from ..adapters.git.shim import give_own_stash, install_shim
+from ..adapters.git.stashes import Stash, found_in, in_commit, on_disk, put_back, stashes
+from ..adapters.git.worktrees import OwnWorktree
+from ..adapters.process.disk import write_atomically
+from ..core.pipelines.outcomes import failed
 from ..core.text import listed, one_line
-from ..journal import runs, schema
+from ..journal import runs
+from ..journal.db import schema
 from .call import Call
 from .lane import Lane
 from .repairing import for_the_agent

@@ -1,17 +1,18 @@
 """A pull request by someone whom the repository does not trust. Nothing runs on it before the owner has confirmed."""
 
-from ..adapters.api import Declined
 from ..adapters.forges.host import Host
-from ..core.gate import moved
-from ..core.outcomes import Failed, abandoned, failed
-from ..core.pulls import Pull
+from ..adapters.http.api import Declined
+from ..core.forge.pulls import Pull
+from ..core.merge.gate import moved
+from ..core.pipelines.outcomes import Failed, abandoned, failed
 from ..core.text import one_line
-from ..journal import runs, schema
+from ..journal import runs
+from ..journal.db import schema
+from ..journal.db.statements import Under
+from ..journal.db.transaction import Transaction, is_under
 from ..journal.events import about_run
-from ..journal.records import RequestRecord
+from ..journal.records.inbox import RequestRecord
 from ..journal.requests import raise_request, withdraw
-from ..journal.statements import Under
-from ..journal.transaction import Transaction, is_under
 from .call import waiting_for
 from .hosting import connect
 from .lane import Lane

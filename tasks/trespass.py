@@ -4,18 +4,19 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from uuid import uuid4
 
-from ..adapters import reflogs
-from ..adapters.advancing import put_back
-from ..adapters.git import Git
+from ..adapters.git import reflogs
+from ..adapters.git.fast_forward import put_back
+from ..adapters.git.runner import Git
 from ..core.text import counted, listed, one_line
 from ..journal import holds, hosts
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_boards, wake_parked
 from ..journal.events import Subject
-from ..journal.gate_records import BaseRecord, Trespass
 from ..journal.notices import clear_notices, raise_notice
-from ..journal.records import LIVE, RunRecord, WorkRecord
+from ..journal.records.boards import WorkRecord
+from ..journal.records.gate import BaseRecord, Trespass
+from ..journal.records.runs import LIVE, RunRecord
 from ..journal.requests import raise_request, withdraw
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_boards, wake_parked
 from .services import Services
 
 _LOCAL = "refs/heads/"

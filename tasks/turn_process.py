@@ -8,17 +8,18 @@ from pydantic import BaseModel
 
 from ..adapters.agents import agent_for, has_seat, kind_named
 from ..adapters.agents.protocol import Agent, Broke, Finished, Halted, Limited, Turn, Vanished, Working
-from ..adapters.children import Child, Unstarted
-from ..adapters.profiles import with_skills
+from ..adapters.process.children import Child, Unstarted
+from ..adapters.project.profiles import with_skills
+from ..core.agents.routing import Choice
 from ..core.errors import Refusal
-from ..core.outcomes import Interrupted, Waiting
-from ..core.routing import Choice
+from ..core.pipelines.outcomes import Interrupted, Waiting
 from ..core.text import plain
 from ..core.times import clock_time
 from ..journal import agents, budgets, runs
-from ..journal.records import AgentRecord, LimitRecord
+from ..journal.db.transaction import Transaction
+from ..journal.records.agents import AgentRecord
+from ..journal.records.runs import LimitRecord
 from ..journal.requests import withdraw
-from ..journal.transaction import Transaction
 from . import custody, dialogs
 from .call import Call, waiting_for
 from .programs import Environment, child, environment, heed_if_stopped, heed_in_flight

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..core.agents.routing import Choice
 from ..core.errors import Refusal
-from ..core.outcomes import failed
-from ..core.routing import Choice
+from ..core.pipelines.outcomes import failed
 from ..core.text import quoted
 from ..journal import agents
-from ..journal.records import AgentRecord
+from ..journal.records.agents import AgentRecord
 from .base_moves import notice_base_moves
 from .call import Call
 from .turn_process import Ending, Process, Prompt

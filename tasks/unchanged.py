@@ -1,10 +1,10 @@
 """Ending work that needs no change, once the owner agrees."""
 
-from ..core.checks import describe_red
-from ..core.forge_config import acceptance_commands
-from ..core.gate import moved
-from ..core.handing_in import no_change_claimed
-from ..core.outcomes import Failed
+from ..core.checks.result import describe_red
+from ..core.checks.work_rules import no_change_claimed
+from ..core.config.forge_sections import acceptance_commands
+from ..core.merge.gate import moved
+from ..core.pipelines.outcomes import Failed
 from ..core.text import quoted
 from ..journal.runs import mark_unchanged
 from .call import waiting_for

@@ -2,18 +2,18 @@
 
 from pydantic import BaseModel, Field
 
-from ..adapters import merging
-from ..adapters.boards import plan_at
-from ..adapters.changes import Changes
-from ..adapters.checking import apply_rules
-from ..adapters.git import GitError
-from ..core.checks import Check, describe_red
+from ..adapters.git import merging
+from ..adapters.git.changes import Changes
+from ..adapters.git.runner import GitError
+from ..adapters.project.boards import plan_at
+from ..adapters.project.rules import apply_rules
+from ..core.checks.file_rules import CACHES
+from ..core.checks.result import Check, describe_red
+from ..core.checks.rules import describe_broken, located
+from ..core.checks.work_rules import faults
+from ..core.config.loosening import rules_digest
 from ..core.errors import Invalid
-from ..core.file_rules import CACHES
-from ..core.handing_in import faults
-from ..core.loosening import rules_digest
-from ..core.outcomes import failed
-from ..core.rules import describe_broken, located
+from ..core.pipelines.outcomes import failed
 from ..core.text import listed
 from ..journal import runs
 from .commands import run_on_changes

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field, replace
 
 from ..adapters.agents.protocol import Vitals
-from ..core.context_fill import read_fill
-from ..core.digest import span
-from ..core.routing import is_same_model
+from ..core.agents.context_fill import read_fill
+from ..core.agents.routing import is_same_model
+from ..core.inbox.digest import span
 from ..core.text import one_line
 from ..journal import agents
-from ..journal.records import LIVE, AgentRecord
+from ..journal.db.transaction import Transaction
+from ..journal.records.agents import AgentRecord
+from ..journal.records.runs import LIVE
 from ..journal.runs import remember
-from ..journal.transaction import Transaction
 from .call import LOOK_AGAIN, Call
 from .dialogs import own_requests
 

@@ -4,11 +4,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ..core.expressions import BadExpression
-from ..core.fields import Duration, Format, Word
-from ..core.outcomes import Waiting
+from ..core.documents.cron_fields import Zone
+from ..core.documents.fields import Duration, Format, Word
+from ..core.pipelines.expressions import BadExpression
+from ..core.pipelines.outcomes import Waiting
 from ..core.times import clock_time, moment
-from ..core.timetable import Zone
 from .call import Call
 from .registry import step
 

@@ -3,15 +3,15 @@
 from hashlib import sha256
 from pathlib import Path
 
-from ..adapters.git import Git
+from ..adapters.git.runner import Git
 from ..core.errors import Refusal
-from ..core.outcomes import Waiting
+from ..core.pipelines.outcomes import Waiting
 from ..core.text import one_line, plain
 from ..core.times import clock_time
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_run
 from ..journal.events import about_run, emit
-from ..journal.records import AlarmRecord
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_run
+from ..journal.records.agents import AlarmRecord
 from .turns import Conversation
 
 FLOOR = 300

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from ..adapters import merging
-from ..adapters.worktrees import OwnWorktree, delete_branch
-from ..core.checks import describe_red
-from ..core.house_rules import branch_name
-from ..core.outcomes import failed
+from ..adapters.git import merging
+from ..adapters.git.worktrees import OwnWorktree, delete_branch
+from ..core.checks.result import describe_red
+from ..core.forge.house_rules import branch_name
+from ..core.pipelines.outcomes import failed
 from ..core.text import unused
 from ..journal import agents
-from ..journal.records import WorkRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import WorkRecord
 from .across_hosts import take_up_moved, wait_for_the_plan
 from .commands import run_in_worktree
 from .custody import leave_lane_alone, tidy_agents

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from laneherd.adapters.children import Child
+from laneherd.adapters.process.children import Child
 from support.driver import Driver
 from support.engine import Engine
 from support.project import Project, clean_environment

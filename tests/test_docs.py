@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.core.config import read_config
-from laneherd.core.event_kinds import KINDS
-from laneherd.core.source_file import read_source
-from laneherd.core.tracker_board import read_tracker_board
-from laneherd.core.yaml_file import read_yaml
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.core.config.model import read_config
+from laneherd.core.documents.yaml_file import read_yaml
+from laneherd.core.inbox.event_kinds import KINDS
+from laneherd.core.sources.source_file import read_source
+from laneherd.core.tickets.tracker_board import read_tracker_board
 from laneherd.sources.files import recipes
 from laneherd.tasks.catalog import known_steps
 from laneherd.tasks.loading import load_definition

@@ -46,7 +46,7 @@ def test_imports_run_only_down(layer):
 
 def test_core_imports_nothing_that_does_io():
     found = list(imports("core"))
-    assert ("gate.py", "laneherd.core.checks.Check") in found
+    assert ("gate.py", "laneherd.core.checks.result.Check") in found
     assert [(file, name) for file, name in found if not within(name, PURE)] == []
 
 

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from ..core.config import Policy
-from ..core.gate import asks
+from ..core.config.model import Policy
+from ..core.merge.gate import asks
 from ..core.text import counted, one_line
 from .boards import Prospect
 from .openings import PlannedRow

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from sqlalchemy.exc import OperationalError
 
-from ..adapters.home import PAGES, Endpoints
+from ..adapters.system.home import PAGES, Endpoints
 from ..core.errors import Refusal
 from ..core.text import plain
 from ..tasks.services import Services

@@ -10,12 +10,12 @@ import psutil
 
 from ..adapters.agents import kind_named
 from ..adapters.agents.protocol import Turn
-from ..adapters.children import Child
-from ..adapters.engine_mark import mark_descendants
-from ..adapters.environment import for_children
-from ..adapters.isolation import environment_in
+from ..adapters.process.children import Child
+from ..adapters.process.engine_mark import mark_descendants
+from ..adapters.process.environment import for_children
+from ..adapters.process.isolation import environment_in
+from ..core.agents.profile import Profile
 from ..core.errors import Refusal
-from ..core.profile import Profile
 from .client import Client
 
 

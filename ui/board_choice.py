@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ..adapters.boards import find_boards
-from ..adapters.checkout import Checkout
-from ..adapters.files import YAML_SUFFIXES, yaml_file, yaml_files
-from ..adapters.planning import PlanningFiles
+from ..adapters.project.boards import find_boards
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.files import YAML_SUFFIXES, yaml_file, yaml_files
+from ..adapters.project.task_files import PlanningFiles
 from ..core.errors import Refusal
-from ..journal.records import ProjectRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import ProjectRecord
 
 
 class Wish(BaseModel):

@@ -3,28 +3,29 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from ..adapters.isolation import require_own_code
-from ..adapters.manifests import tree_in
-from ..core.budget import Budget
-from ..core.config import Config
+from ..adapters.process.isolation import require_own_code
+from ..adapters.project.manifests import tree_in
+from ..core.agents.routing import Choice
+from ..core.checks.packages import KINDS
+from ..core.config.model import Config
 from ..core.errors import Refusal
-from ..core.packages import KINDS
-from ..core.pulls import Site, base_ref
-from ..core.routing import Choice
+from ..core.forge.pulls import Site, base_ref
+from ..core.scheduling.budget import Budget
 from ..core.text import unused
 from ..flows.hand_work import notice_merges_by_hand
 from ..flows.launching import choices_of, require_agents
 from ..flows.project_files import read_project
 from ..flows.settings_review import Settings, accept_at_start, ask_again, loosened_by, may_accept, settings_in_files
 from ..flows.starting import rules_for, try_house_rules
-from ..journal import budgets, hosts, moving
-from ..journal.accepted import accepted_of
+from ..journal import budgets, host_moves, hosts
+from ..journal.accepted_settings import accepted_of
 from ..journal.bases import redo_undone
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_parked, wake_run
 from ..journal.events import about_board, emit
-from ..journal.records import LIVE, BoardRecord, ProjectRecord
+from ..journal.records.boards import BoardRecord, ProjectRecord
+from ..journal.records.runs import LIVE
 from ..journal.requests import withdraw
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_parked, wake_run
 from ..tasks.base_moves import notice_base_moves
 from ..tasks.loading import load_definition
 from ..tasks.services import Services
@@ -142,7 +143,7 @@ def _scheduled_here(services: Services, project: ProjectRecord) -> ProjectRecord
     """Among workers alone, the first to start a board schedules."""
     with services.journal.write() as tx:
         if is_first := tx.here and tx.projects.get(project.id).host is None:
-            moving.take_over(tx, project.id)
+            host_moves.take_over(tx, project.id)
         hosts.require_scheduler(tx, project.id)
         project = tx.projects.get(project.id)
     if is_first:

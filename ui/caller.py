@@ -4,14 +4,14 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..adapters.ancestry import Ancestor, ancestry
-from ..adapters.coordinators import Coordinators
-from ..adapters.engine_mark import mark_of, own_mark
-from ..adapters.home import Home
-from ..adapters.repository import repository_at
+from ..adapters.git.repository import repository_at
+from ..adapters.process.ancestry import Ancestor, ancestry
+from ..adapters.process.engine_mark import mark_of, own_mark
+from ..adapters.system.coordinators import Coordinators
+from ..adapters.system.home import Home
 from ..adapters.terminals import NO_TOKEN
-from ..core.caller_signs import CHAT_SIGNS, COORDINATOR, LANE_SIGNS, TOKEN, Lineage, Process
-from ..core.callers import UNNAMED, Caller
+from ..core.inbox.caller_signs import CHAT_SIGNS, COORDINATOR, LANE_SIGNS, TOKEN, Lineage, Process
+from ..core.inbox.callers import UNNAMED, Caller
 
 _DETAILS = ("PLAN", "PHASES", "TICKET", "PORT", "REVIEWER", "MODEL", "EFFORT", "ASK_WAIT", "RESUMED")
 _LANE_VARIABLES = (*LANE_SIGNS, *(f"LANEHERD_{name}" for name in _DETAILS))

@@ -9,17 +9,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import get_args
 
-from ..adapters.changes import Changes, fork_of
-from ..adapters.checking import apply_rules, tree_at
-from ..adapters.checkout import Checkout
-from ..adapters.foreground import run_check
-from ..adapters.git import Git
-from ..adapters.isolation import environment_in, require_own_code
-from ..core.check_commands import Command, for_a_check, install_for, untested_packages
-from ..core.config import Config
+from ..adapters.git.changes import Changes, fork_of
+from ..adapters.git.runner import Git
+from ..adapters.process.foreground import run_check
+from ..adapters.process.isolation import environment_in, require_own_code
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.rules import apply_rules, tree_at
+from ..core.checks.commands import Command, for_a_check, install_for, untested_packages
+from ..core.checks.reviews import Routed, routed
+from ..core.checks.rules import Rule, State, located
+from ..core.config.model import Config
 from ..core.errors import Problem, Refusal
-from ..core.reviews import Routed, routed
-from ..core.rules import Rule, State, located
 from ..core.text import counted, listed, one_line
 from .event_loop import run_async
 from .here import require_checkout

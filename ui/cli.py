@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.main import get_group
 
-from ..adapters.home import Home
+from ..adapters.system.home import Home
 from ..core.errors import Refusal
 from ..core.text import one_line, plain
 from .help import Grouped, Plain, examples_of
@@ -80,7 +80,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from ..adapters.release import release
+        from ..adapters.system.release import release
 
         print(f"laneherd {release()}")
         raise typer.Exit

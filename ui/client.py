@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
-from ..adapters.home import Endpoints, Home
-from ..core.caller_signs import TOKEN
-from ..core.callers import UNNAMED, Caller
+from ..adapters.system.home import Endpoints, Home
 from ..core.errors import Refusal
+from ..core.inbox.caller_signs import TOKEN
+from ..core.inbox.callers import UNNAMED, Caller
 from ..deployments.daemon import Daemon
 from .caller import caller_environment, local_caller
 from .wire import exchange

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field, replace
 
 from ..adapters.agents import refuse_unenforceable
-from ..adapters.checkout import Checkout
-from ..adapters.files import read_text, yaml_stems
-from ..adapters.kit.scope import Scope
-from ..core import from_armada, from_jackherd
-from ..core.config import Commands, Config, Layers
-from ..core.conversion import Conversion, Draft
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.files import read_text, yaml_stems
+from ..adapters.project.kit.scope import Scope
+from ..core.config.model import Commands, Config, Layers
+from ..core.documents.yaml_file import Document, read_yaml
+from ..core.documents.yaml_text import yaml_text
 from ..core.errors import Refusal
-from ..core.first_config import config_text
-from ..core.yaml_file import Document, read_yaml
-from ..core.yaml_text import yaml_text
+from ..core.setup import from_armada, from_jackherd
+from ..core.setup.conversion import Conversion, Draft
+from ..core.setup.first_config import config_text
 from ..sources.files import project_sources, recipes
 from .event_loop import run_async
 from .surveying import guessed_commands

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from ..adapters.files import RECIPES
-from ..adapters.git import Git
+from ..adapters.git.runner import Git
+from ..adapters.project.files import RECIPES
 from ..core.errors import Refusal
 from .event_loop import run_async
 

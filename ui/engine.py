@@ -15,19 +15,19 @@ from contextlib import suppress
 import uvicorn
 from sqlalchemy.exc import OperationalError
 
-from ..adapters.engine_mark import mark_descendants
-from ..adapters.environment import JOURNAL_URL
-from ..adapters.home import LOOPBACK, Endpoints, Home
-from ..adapters.shared import read_shared
+from ..adapters.process.engine_mark import mark_descendants
+from ..adapters.process.environment import JOURNAL_URL
+from ..adapters.system.home import LOOPBACK, Endpoints, Home
+from ..adapters.system.shared_config import read_shared
+from ..core.config.shared_section import Shared
 from ..core.errors import Refusal
-from ..core.sharing import Shared
 from ..core.text import one_line
 from ..deployments.memory import keep_small
 from ..deployments.secret_blocks import stored_secret
 from ..deployments.serving import serve
 from ..journal import hosts
-from ..journal.database import Journal
-from ..journal.wakeups import wake_boards
+from ..journal.db.database import Journal
+from ..journal.due import wake_boards
 from ..tasks.masks import masking_records
 from ..tasks.services import Services, token_hash
 from .api import create_app

@@ -3,11 +3,11 @@
 import shlex
 from pathlib import Path
 
-from ..adapters.environment import JOURNAL_URL
-from ..adapters.sealed_files import write_sealed
-from ..adapters.shared import read_shared
+from ..adapters.process.environment import JOURNAL_URL
+from ..adapters.project.sealed_files import write_sealed
+from ..adapters.system.shared_config import read_shared
 from ..core.errors import Refusal
-from ..core.prefect_file import deployments, full_name, prefect_file
+from ..core.pipelines.prefect_file import deployments, full_name, prefect_file
 from ..sources.files import project_sources
 from ..tasks.loading import lane_steps, load_definition, project_pipelines
 from .event_loop import run_async

@@ -1,14 +1,14 @@
 """Settling which forge a project is on."""
 
-from ..adapters.api import Declined, Unreachable
-from ..adapters.forges.finding import NoToken, find_site
 from ..adapters.forges.hosted import Connection
+from ..adapters.forges.selection import NoToken, find_site
+from ..adapters.http.api import Declined, Unreachable
 from ..core.errors import Refusal
-from ..core.pulls import Site
+from ..core.forge.pulls import Site
+from ..journal.db.transaction import Transaction
 from ..journal.hosts import schedules
 from ..journal.notices import clear_notices
-from ..journal.records import LIVE
-from ..journal.transaction import Transaction
+from ..journal.records.runs import LIVE
 from ..tasks.hosting import connect
 from ..tasks.services import Services
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..adapters.checkout import Checkout
+from ..adapters.project.checkout import Checkout
 from ..core.errors import NoRepository
 from .event_loop import run_async
 

@@ -1,11 +1,11 @@
 """The integration branch of `start --into`."""
 
-from ..adapters.advancing import advance
+from ..adapters.git.fast_forward import advance
 from ..core.errors import Refusal
-from ..core.pulls import Site, base_ref
+from ..core.forge.pulls import Site, base_ref
 from ..core.text import one_line
-from ..journal.integration import is_integration_branch, last_landing
-from ..journal.records import BoardRecord
+from ..journal.integration_branches import is_integration_branch, last_landing
+from ..journal.records.boards import BoardRecord
 from ..tasks.hosting import connect
 from ..tasks.services import Services
 

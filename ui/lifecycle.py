@@ -10,14 +10,14 @@ from typing import Any
 
 import httpx
 
-from ..adapters.disk import write_atomically
-from ..adapters.environment import JOURNAL_URL
-from ..adapters.home import Endpoints, Home
-from ..adapters.shared import credentials, read_shared
-from ..adapters.shared_server import try_server
-from ..core.callers import refuse_lanes
+from ..adapters.process.disk import write_atomically
+from ..adapters.process.environment import JOURNAL_URL
+from ..adapters.system.home import Endpoints, Home
+from ..adapters.system.shared_config import credentials, read_shared
+from ..adapters.system.shared_server import try_server
+from ..core.config.shared_section import Shared
 from ..core.errors import Refusal
-from ..core.sharing import Shared
+from ..core.inbox.callers import refuse_lanes
 from ..core.text import one_line
 from ..deployments.daemon import Daemon
 from ..deployments.server import prefect_environment, start_lock, start_server

@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..adapters import merging
-from ..adapters.api import Declined
-from ..adapters.manifests import tree_in
-from ..core.callers import Caller
-from ..core.check_commands import for_a_lane
+from ..adapters.git import merging
+from ..adapters.http.api import Declined
+from ..adapters.project.manifests import tree_in
+from ..core.checks.commands import for_a_lane
+from ..core.config.forge_sections import acceptance_commands
 from ..core.errors import Refusal
-from ..core.forge_config import acceptance_commands
-from ..core.gate import Candidate, asks, checklist
-from ..core.pulls import Pull, base_ref
-from ..core.standing import Situation
+from ..core.forge.next_action import Situation
+from ..core.forge.pulls import Pull, base_ref
+from ..core.inbox.callers import Caller
+from ..core.merge.gate import Candidate, asks, checklist
 from ..core.text import one_line
 from ..flows.outside_work import Outside, named_branch, start_outside, under_way
 from ..journal import holds
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_run
 from ..journal.events import about_run, emit
-from ..journal.integration import is_integration_branch, last_landing
-from ..journal.records import LIVE, RequestRecord, WorkRecord
+from ..journal.integration_branches import is_integration_branch, last_landing
+from ..journal.records.boards import WorkRecord
+from ..journal.records.inbox import RequestRecord
+from ..journal.records.runs import LIVE
 from ..journal.runs import definition_of, end_run
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_run
 from ..tasks.across_hosts import fetch_handed_in
 from ..tasks.gating import candidate_of, hold_on
 from ..tasks.handed_in import forge_of, pull_of

@@ -6,14 +6,14 @@ from typing import Any, Protocol, Self
 
 from pydantic import BaseModel
 
-from ..adapters.boards import Survey, plan_at, survey
+from ..adapters.project.boards import Survey, plan_at, survey
 from ..core.errors import Refusal
-from ..core.work import Work
+from ..core.scheduling.work import Work
 from ..flows.briefs import plan_facts
 from ..flows.rows import match_rows, reopen, rows_of
 from ..flows.starting import conclude, is_over
-from ..journal.records import BoardRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import BoardRecord
 from ..tasks.services import Services
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from ..core.reports import event_lines, forge_name, how_to_decide, request_details
+from ..core.inbox.reports import event_lines, forge_name, how_to_decide, request_details
 from ..core.text import one_line, plain
 from ..core.times import clock_time
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from ..adapters.agents import kind_named
 from ..adapters.agents.protocol import Payer
-from ..adapters.checkout import Checkout
-from ..adapters.environment import for_children
-from ..core.config import Config
-from ..core.expressions import render_text
-from ..core.profile import Profile
-from ..core.routing import Choice
+from ..adapters.process.environment import for_children
+from ..adapters.project.checkout import Checkout
+from ..core.agents.profile import Profile
+from ..core.agents.routing import Choice
+from ..core.config.model import Config
+from ..core.pipelines.expressions import render_text
 from ..core.text import one_line
 
 _MAX_LINE = 500

@@ -7,23 +7,24 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from ..adapters.checkout import Checkout
-from ..adapters.forges.finding import origin_name
-from ..adapters.repository import repository_at
-from ..core.board import board_name
-from ..core.budget import Budget
+from ..adapters.forges.selection import origin_name
+from ..adapters.git.repository import repository_at
+from ..adapters.project.checkout import Checkout
+from ..core.documents.yaml_file import Document
 from ..core.errors import Invalid, NoRepository, Refusal
+from ..core.plans.plan_work import board_name
+from ..core.scheduling.budget import Budget
 from ..core.text import unused
-from ..core.yaml_file import Document
 from ..flows.project_files import read_project
-from ..journal import hosts, moving
+from ..journal import host_moves, hosts
 from ..journal.channels import try_again
-from ..journal.host_records import CloneRecord
-from ..journal.records import BoardRecord, ProjectRecord, WatchRecord
+from ..journal.db.transaction import Transaction
+from ..journal.due import wake_boards, wake_parked
+from ..journal.records.boards import BoardRecord, ProjectRecord
+from ..journal.records.forge import WatchRecord
+from ..journal.records.hosts import CloneRecord
 from ..journal.runs import new_id
 from ..journal.sources import wake_failing_sources
-from ..journal.transaction import Transaction
-from ..journal.wakeups import wake_boards, wake_parked
 from ..tasks.services import Services
 
 T = TypeVar("T")
@@ -65,7 +66,7 @@ async def register(
         services.environments[id] = env
         with services.journal.write() as tx:
             if schedules and tx.projects.get(id).host is None and tx.clones.find(id=f"{id}/{tx.here}", takes=False):
-                moving.take_over(tx, id)
+                host_moves.take_over(tx, id)
                 tx.clones.update(f"{id}/{tx.here}", takes=True)
             take_up_secrets(tx, id)
             wake_boards(tx, id)
@@ -116,7 +117,7 @@ async def _enter_clone(services: Services, checkout: Checkout) -> str:
 
 
 def _add(tx: Transaction, id: str, checkout: Checkout) -> ProjectRecord:
-    name = moving.name_for_project(tx, checkout.root, id)
+    name = host_moves.name_for_project(tx, checkout.root, id)
     tx.watches.add(WatchRecord(id=id))
     return tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from ..core.errors import Refusal
-from ..core.pulls import Site
+from ..core.forge.pulls import Site
 from ..core.text import one_line
-from ..journal.records import WorkRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import WorkRecord
 
 
 @dataclass(frozen=True)

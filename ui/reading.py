@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..core.callers import UNNAMED, Caller
+from ..core.inbox.callers import UNNAMED, Caller
 from ..journal import events
-from ..journal.records import CursorRecord, EventRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.inbox import CursorRecord, EventRecord
 
 Feed = tuple[str, int | None]
 """A project, and one of its boards or none."""

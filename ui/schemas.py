@@ -7,10 +7,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from ..core.config import Config
-from ..core.pipeline import Pipeline
-from ..core.source_format import Source
-from ..core.tracker_board import TrackerFile
+from ..core.config.model import Config
+from ..core.pipelines.pipeline import Pipeline
+from ..core.sources.source_format import Source
+from ..core.tickets.tracker_board import TrackerFile
 from ..sources.files import recipes
 from ..tasks.registry import StepKind
 
@@ -27,9 +27,9 @@ _ACCEPTED: dict[str, Schema] = {
 }
 # And these accept a short form beside it.
 _SHORT: dict[str, Schema] = {
-    "forge_config._switch": {"type": "boolean"},
-    "forge_config._command": {"type": "string"},
-    "forge_config._none": {"type": "string"},
+    "forge_sections._switch": {"type": "boolean"},
+    "forge_sections._command": {"type": "string"},
+    "forge_sections._none": {"type": "string"},
     "profile._commas": {"type": "string"},
 }
 

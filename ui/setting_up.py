@@ -5,15 +5,15 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..adapters.checkout import Checkout
-from ..adapters.kit.hooks import add_hooks, hook_state, remove_hooks, settings_file
-from ..adapters.kit.receipt import Settings
-from ..adapters.kit.scope import Change, Scope
-from ..adapters.kit.skills import KINDS, installed_kinds, remove_skills, sync_skills
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.kit.hooks import add_hooks, hook_state, remove_hooks, settings_file
+from ..adapters.project.kit.receipt import Settings
+from ..adapters.project.kit.scope import Change, Scope
+from ..adapters.project.kit.skills import KINDS, installed_kinds, remove_skills, sync_skills
+from ..core.checks.packages import Package
 from ..core.errors import Refusal
-from ..core.first_config import was_converted
-from ..core.from_jackherd import FILE as JACKHERD
-from ..core.packages import Package
+from ..core.setup.first_config import was_converted
+from ..core.setup.from_jackherd import FILE as JACKHERD
 from .config_drafts import Drafts, convertible, first_files
 from .event_loop import run_async
 from .here import require_checkout

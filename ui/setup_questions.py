@@ -4,7 +4,7 @@ import os
 
 from typer import confirm
 
-from ..core.tracker_board import KINDS
+from ..core.tickets.tracker_board import KINDS
 from .commands.options import ask_in_terminal
 from .source_drafts import answered, draft, recipe_named
 from .tracker_drafts import kind_of

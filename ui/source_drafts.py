@@ -8,13 +8,13 @@ from typing import Any
 
 import yaml
 
-from ..adapters.checkout import Checkout
+from ..adapters.project.checkout import Checkout
+from ..core.documents.model_errors import suggestion
+from ..core.documents.yaml_file import read_yaml
 from ..core.errors import Invalid, Refusal
-from ..core.model_errors import suggestion
-from ..core.source_file import Filled, accepted, read_source
-from ..core.source_format import Recipe, RecipeInput
+from ..core.sources.source_file import Filled, accepted, read_source
+from ..core.sources.source_format import Recipe, RecipeInput
 from ..core.text import one_line
-from ..core.yaml_file import read_yaml
 from ..sources.files import recipes
 
 Ask = Callable[[str, str], str]

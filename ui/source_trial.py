@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..adapters.checkout import Checkout
-from ..core.reports import event_lines
-from ..core.source_file import Filled
-from ..core.source_news import Judge, News, as_text
+from ..adapters.project.checkout import Checkout
+from ..core.inbox.reports import event_lines
+from ..core.sources.source_file import Filled
+from ..core.sources.source_news import Judge, News, as_text
 from ..core.text import counted, one_line
 from ..sources.faults import Unread
 from ..sources.reading import Reading, secrets_of

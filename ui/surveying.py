@@ -4,15 +4,15 @@ import asyncio
 from dataclasses import dataclass, field
 
 from ..adapters.agents import missing_program
-from ..adapters.checkout import Checkout
-from ..adapters.forges.finding import find_site
-from ..adapters.masking import Mask
-from ..core.config import Config
-from ..core.config_values import Value, config_values
+from ..adapters.forges.selection import find_site
+from ..adapters.process.masking import Mask
+from ..adapters.project.checkout import Checkout
+from ..core.agents.profile import BUILT_IN, Profile
+from ..core.checks.packages import Package, Tree
+from ..core.config.model import Config
+from ..core.config.values import Value, config_values
 from ..core.errors import Refusal
-from ..core.guessing import guess_commands
-from ..core.packages import Package, Tree
-from ..core.profile import BUILT_IN, Profile
+from ..core.setup.guessed_commands import guess_commands
 from .event_loop import run_async
 from .progress import progress
 

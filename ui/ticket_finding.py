@@ -6,14 +6,14 @@ from pathlib import Path
 from pydantic import Field
 
 from ..adapters.backlogs.protocol import Backlog
-from ..adapters.files import yaml_files
-from ..adapters.forges.finding import find_site
-from ..adapters.planning import PlanningFiles
+from ..adapters.forges.selection import find_site
+from ..adapters.project.files import yaml_files
+from ..adapters.project.task_files import PlanningFiles
 from ..core.errors import Refusal
 from ..core.text import one_line
-from ..core.tickets import Ticket
-from ..journal.records import BoardRecord, ProjectRecord, WorkRecord
-from ..journal.transaction import Transaction
+from ..core.tickets.ticket import Ticket
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
 from ..tasks.backlogs import backlog_of
 from ..tasks.services import Services
 from .board_choice import Chosen, Wish, chosen_board

@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel, Field
 
-from ..core.callers import Caller
 from ..core.errors import Refusal
+from ..core.inbox.callers import Caller
+from ..core.scheduling.work import Launch
 from ..core.text import one_line
-from ..core.tickets import Ticket
-from ..core.work import Launch
+from ..core.tickets.ticket import Ticket
 from ..flows.rows import free_ports
 from ..flows.ticket_rows import (
     add_row,
@@ -18,8 +18,8 @@ from ..flows.ticket_rows import (
     ticket_rows,
 )
 from ..journal import runs
+from ..journal.db.transaction import Transaction
 from ..journal.events import Subject, emit
-from ..journal.transaction import Transaction
 from . import boards
 from .ticket_openings import TicketOpening
 

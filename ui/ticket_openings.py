@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..adapters.api import Unreachable
 from ..adapters.backlogs.goal import GoalBacklog
 from ..adapters.backlogs.protocol import Backlog, Sighting
+from ..adapters.http.api import Unreachable
 from ..core.errors import Refusal
-from ..core.pulls import Site
-from ..core.task_files import SETTINGS
+from ..core.forge.pulls import Site
+from ..core.scheduling.work import Work
 from ..core.text import one_line
-from ..core.tickets import Ticket
-from ..core.work import Work
+from ..core.tickets.task_files import SETTINGS
+from ..core.tickets.ticket import Ticket
 from ..flows.briefs import conventions, ticket_facts
 from ..flows.sighting import first_sighting
 from ..flows.ticket_rows import (
@@ -25,9 +25,9 @@ from ..flows.ticket_rows import (
     ticket_rows,
 )
 from ..journal import events
-from ..journal.records import BoardRecord
-from ..journal.ticket_records import BacklogRecord
-from ..journal.transaction import Transaction
+from ..journal.db.transaction import Transaction
+from ..journal.records.boards import BoardRecord
+from ..journal.records.tickets import BacklogRecord
 from ..tasks.backlogs import goal_at, tracked_by
 from ..tasks.services import Services
 from .board_choice import Chosen

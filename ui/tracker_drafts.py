@@ -5,11 +5,11 @@ from typing import Any
 
 import yaml
 
+from ..core.documents.model_errors import suggestion
+from ..core.documents.yaml_file import read_yaml
 from ..core.errors import Invalid
-from ..core.model_errors import suggestion
 from ..core.text import one_line
-from ..core.tracker_board import HABITS, KINDS, Kind, board_recipe, kind_named, read_tracker_board
-from ..core.yaml_file import read_yaml
+from ..core.tickets.tracker_board import HABITS, KINDS, Kind, board_recipe, kind_named, read_tracker_board
 from ..sources.files import recipes
 from .source_drafts import Ask, answered, flags_in
 

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from ..adapters.checkout import Checkout
-from ..adapters.home import Home
+from ..adapters.project.checkout import Checkout
+from ..adapters.system.home import Home
 from ..core.errors import Refusal
 from .client import Client, EngineDown
 from .event_loop import run_async
@@ -44,8 +44,8 @@ def _in_the_journal(checkout: Checkout | None) -> tuple[list[str], list[str]]:
     home, id = Home.current(), checkout and run_async(checkout.stored_id())
     if (checkout and not id) or not (home.path.is_dir() and home.journal.exists()):
         return [], []
-    from ..journal.database import Journal
-    from ..journal.records import LIVE
+    from ..journal.db.database import Journal
+    from ..journal.records.runs import LIVE
 
     # An older engine may be starting on it, so it is not migrated, and is asked only what every version has.
     with closing(Journal(home.journal, migrate=False)) as journal, journal.read() as tx:

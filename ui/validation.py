@@ -6,19 +6,19 @@ from functools import partial
 from pathlib import Path
 
 from ..adapters.agents import refuse_unenforceable
-from ..adapters.boards import find_boards, read_board_file
-from ..adapters.checkout import Checkout
-from ..adapters.files import YAML_SUFFIXES, read_document, read_text, yaml_file, yaml_files
-from ..adapters.git import Git
-from ..adapters.planning import PlanningFiles
-from ..adapters.profiles import profile_files, with_skills
-from ..core.config import read_config
+from ..adapters.git.runner import Git
+from ..adapters.project.boards import find_boards, read_board_file
+from ..adapters.project.checkout import Checkout
+from ..adapters.project.files import YAML_SUFFIXES, read_document, read_text, yaml_file, yaml_files
+from ..adapters.project.profiles import profile_files, with_skills
+from ..adapters.project.task_files import PlanningFiles
+from ..core.agents.profile import Profile
+from ..core.agents.profile_file import read_profile
+from ..core.config.model import read_config
+from ..core.documents.yaml_file import Document
 from ..core.errors import Invalid, Problem, Refusal
-from ..core.profile import Profile
-from ..core.profile_file import read_profile
-from ..core.task_files import problem_at
-from ..core.task_graph import Planning
-from ..core.yaml_file import Document
+from ..core.tickets.task_files import problem_at
+from ..core.tickets.task_graph import Planning
 from ..sources.files import load_source, project_sources
 from ..tasks.backlogs import load_tracker_board
 from ..tasks.loading import load_definition

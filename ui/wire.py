@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from ..adapters.home import LOOPBACK
+from ..adapters.system.home import LOOPBACK
 
 _CONNECT_SECONDS = 5
 

@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
+from ...core.agents.profile import BUILT_IN, OwnKind, Profile
 from ...core.errors import Refusal
-from ...core.profile import BUILT_IN, OwnKind, Profile
-from ..checkout import Checkout
-from ..children import Child
-from ..profiles import with_skills
+from ..process.children import Child
+from ..project.checkout import Checkout
+from ..project.profiles import with_skills
 from .protocol import Agent, Kind, Vitals
 
 

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from ..children import Child, Exited, Launch, Running, Unstarted
+from ..process.children import Child, Exited, Launch, Running, Unstarted
 from ..terminals.seating import shown
 from .launches import exit_reason, mask_of
 from .protocol import Broke, Finished, Kind, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working

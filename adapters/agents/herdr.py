@@ -7,7 +7,7 @@ import json
 from dataclasses import asdict, replace
 
 from ...core.text import plain
-from ..children import Child, Exited, Launch, Running
+from ..process.children import Child, Exited, Launch, Running
 from ..terminals import NO_TOKEN, herdr_driver
 from ..terminals.herdr_driver import REFUSED, News, Orders
 from .launches import driver_command

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..masking import UNMISTAKABLE, Mask
+from ..process.masking import UNMISTAKABLE, Mask
 from .protocol import Turn
 
 _REASON_CHARACTERS = 2000

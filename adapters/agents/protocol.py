@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from ...core.context_fill import Fill
-from ...core.profile import Profile
-from ..children import Child, Launch
+from ...core.agents.context_fill import Fill
+from ...core.agents.profile import Profile
+from ..process.children import Child, Launch
 
 LANE_COMMANDS = (
     *(

@@ -5,17 +5,17 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ...core.errors import Invalid, Refusal
-from ...core.postings import Posting, progress_note
-from ...core.task_fields import has_note, section, with_field, with_note
-from ...core.task_files import SETTINGS, Goal, Task, allowance, read_goal, read_task
-from ...core.task_graph import Planning
-from ...core.tickets import MAX_TICKETS, Ticket, lane_name, ranked, work_of
-from ...core.work import Work
-from ..claims import Claims
-from ..files import read_text
-from ..planning import PlanningFiles
+from ...core.scheduling.work import Work
+from ...core.tickets.status_updates import Posting, progress_note
+from ...core.tickets.task_fields import has_note, section, with_field, with_note
+from ...core.tickets.task_files import SETTINGS, Goal, Task, allowance, read_goal, read_task
+from ...core.tickets.task_graph import Planning
+from ...core.tickets.ticket import MAX_TICKETS, Ticket, lane_name, ranked, work_of
+from ..git.claims import Claims
+from ..project.files import read_text
+from ..project.task_files import PlanningFiles
 from .protocol import Background, Stock
-from .sharing import ByPullRequest, Sharing
+from .task_commits import ByPullRequest, Sharing
 
 PROGRESS = "Progress"
 MAX_NOTES = 20

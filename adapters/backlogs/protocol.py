@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ...core.postings import Posting
-from ...core.task_files import Allowance
-from ...core.tickets import Comment, OpenPull, Ticket
-from ...core.work import Work
-from ..claims import Claims
+from ...core.scheduling.work import Work
+from ...core.tickets.status_updates import Posting
+from ...core.tickets.task_files import Allowance
+from ...core.tickets.ticket import Comment, OpenPull, Ticket
+from ..git.claims import Claims
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from ...core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Snapshot
-from ...core.tickets import OpenPull
+from ...core.forge.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Snapshot
+from ...core.tickets.ticket import OpenPull
 
 Method = Literal["squash", "merge"]
 

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from .host import HeadMoved, Host, Method, NotYet
+from .merge_trial import Trial
 from .protocol import BaseMoved, Enqueued, Inspection, Merged, PullRequest, Unready
 from .remote import Remote
-from .trial import Trial
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The embedded forge: branches stay in the repository, and the project's commands are the checks."""
 
-from .. import merging
-from ..advancing import advance
+from ..git import merging
+from ..git.fast_forward import advance
+from .merge_trial import Trial
 from .protocol import BaseMoved, Inspection, Merged, Obstructed, PullRequest
-from .trial import Trial
 
 
 class LocalForge(Trial):

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from ...core.checks import Check
-from ...core.pulls import base_ref
-from ..merging import Change
+from ...core.checks.result import Check
+from ...core.forge.pulls import base_ref
+from ..git.merging import Change
 
 Checker = Callable[[str], Awaitable[tuple[Check, ...]]]
 """Runs the project's commands on a commit."""

@@ -9,10 +9,10 @@ from typing import Self
 from filelock import AsyncFileLock
 
 from ...core.errors import Refusal
-from ...core.pulls import Site, base_ref
+from ...core.forge.pulls import Site, base_ref
 from ...core.text import one_line, quoted
-from ..api import Unreachable
-from ..git import Git, GitError
+from ..git.runner import Git, GitError
+from ..http.api import Unreachable
 
 _SERVER_FAULT = re.compile(r"internal server error|RPC failed|hung up unexpectedly|\[remote failure\]", re.IGNORECASE)
 

@@ -1,6 +1,6 @@
 """The repository's own pull request template."""
 
-from ..git import Git
+from ..git.runner import Git
 
 _FOLDERS = (".forgejo/", ".gitea/", ".github/", "", "docs/")
 _NAMES = ("pull_request_template.md", "pull_request_template.txt", "pull_request_template")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...core.errors import Refusal
 from ...core.text import one_line
-from ..home import Home
+from ..system.home import Home
 from .protocol import Terminal
 
 NO_TOKEN = "withheld"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...core.errors import Refusal
 from ...core.text import one_line, plain
-from ..home import Home
+from ..system.home import Home
 from . import NoPane, caller_marks, no_directory, wait_for_shell
 from .herdr_cli import HerdrCli, HerdrError, Pane
 from .protocol import Sighting

@@ -18,8 +18,8 @@ from typing import NoReturn
 
 from ...core.errors import Refusal
 from ...core.text import quoted
-from ..disk import once_there_is_room, write_atomically
-from ..home import Home
+from ..process.disk import once_there_is_room, write_atomically
+from ..system.home import Home
 from .herdr import Herdr
 from .herdr_cli import HerdrCli, HerdrError, Pane
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from ..home import Home
+from ..system.home import Home
 
 
 @dataclass(frozen=True)

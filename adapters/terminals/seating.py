@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core.errors import Refusal
-from ..children import Child, Launch
-from ..disk import is_locked, write_atomically
+from ..process.children import Child, Launch
+from ..process.disk import is_locked, write_atomically
 from . import host, seat
 from .protocol import Terminal
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from ...core.errors import Refusal
 from ...core.text import one_line, plain, slug
-from ..engine_mark import without_mark
-from ..home import Home
+from ..process.engine_mark import without_mark
+from ..system.home import Home
 from . import NoPane, caller_marks, no_directory
 from .protocol import Sighting
 

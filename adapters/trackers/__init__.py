@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...core.tracker_board import Kind, TrackerBoard
+from ...core.tickets.tracker_board import Kind, TrackerBoard
 from .github import GitHubIssues
 from .jira import Jira
 from .linear import Linear

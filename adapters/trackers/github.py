@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ...core.tickets import Blocker, Comment, State, Ticket
-from ...core.tracker_board import TrackerBoard
-from ..api import Api, understood
+from ...core.tickets.ticket import Blocker, Comment, State, Ticket
+from ...core.tickets.tracker_board import TrackerBoard
 from ..forges.github.queries import mutation
+from ..http.api import Api, understood
 from .graphql import Graph, Node, NotFound, all_pages, is_cut
 from .protocol import WHO, refuse_too_many
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.text import one_line
-from ..api import MAX_PAGES, Api, Declined, Transient, Unreachable, too_long, understood
+from ..http.api import MAX_PAGES, Api, Declined, Transient, Unreachable, too_long, understood
 from .protocol import WHO, refuse_too_many
 
 Node = dict[str, Any]

@@ -7,11 +7,11 @@ from typing import Any
 
 import httpx
 
-from ...core.adf import adf_document, adf_text
-from ...core.tickets import Blocker, Comment, State, Ticket
-from ...core.tracker_board import TrackerBoard
-from ...core.trust import jira_name
-from ..api import MAX_PAGES, Api, Unreachable, too_long, understood
+from ...core.tickets.adf import adf_document, adf_text
+from ...core.tickets.ticket import Blocker, Comment, State, Ticket
+from ...core.tickets.tracker_board import TrackerBoard
+from ...core.tickets.trust import jira_name
+from ..http.api import MAX_PAGES, Api, Unreachable, too_long, understood
 from .protocol import WHO, no_such_status, refuse_too_many
 
 Json = dict[str, Any]

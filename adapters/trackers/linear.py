@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ...core.tickets import Blocker, Comment, State, Ticket
-from ...core.tracker_board import TrackerBoard
-from ..api import Api, Declined, understood
+from ...core.tickets.ticket import Blocker, Comment, State, Ticket
+from ...core.tickets.tracker_board import TrackerBoard
+from ..http.api import Api, Declined, understood
 from .graphql import Graph, Node, NotFound, all_pages, is_cut
 from .protocol import WHO, no_such_status
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from ...core.errors import Refusal
-from ...core.tickets import MAX_TICKETS, Comment, Ticket
+from ...core.tickets.ticket import MAX_TICKETS, Comment, Ticket
 
 WHO = "the tracker"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.adapters.advancing import advance
+from laneherd.adapters.git.fast_forward import advance
 from support.repository import ODD_NAMES, repository  # noqa: F401
 
 pytestmark = pytest.mark.anyio

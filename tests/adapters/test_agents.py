@@ -8,9 +8,9 @@ import pytest
 from laneherd.adapters.agents import agent_for, missing_program
 from laneherd.adapters.agents.claude.settings import command_rules
 from laneherd.adapters.agents.protocol import Broke, Finished, Limited, Reply, Turn, Vanished, Working
-from laneherd.adapters.children import Child
+from laneherd.adapters.process.children import Child
+from laneherd.core.agents.profile import Profile
 from laneherd.core.errors import Refusal
-from laneherd.core.profile import Profile
 
 PRELUDE = {
     "command": """

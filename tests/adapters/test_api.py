@@ -1,7 +1,7 @@
 import pytest
 
-from laneherd.adapters import api
-from laneherd.adapters.api import Api, Declined, Transient, Unreachable, download
+from laneherd.adapters.http import api
+from laneherd.adapters.http.api import Api, Declined, Transient, Unreachable, download
 from support.github import Fault, GitHubStage
 from support.web import Site
 

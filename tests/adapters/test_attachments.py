@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.adapters.attachments import drop_old, keep
-from laneherd.adapters.home import Home
-from laneherd.core.attachments import MAX_BYTES
+from laneherd.adapters.system.attachments import drop_old, keep
+from laneherd.adapters.system.home import Home
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.attachments import MAX_BYTES
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.core.config import Config
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.core.config.model import Config
 from laneherd.core.errors import Refusal
 from support.repository import repository  # noqa: F401
 

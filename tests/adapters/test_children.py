@@ -12,9 +12,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from laneherd.adapters import supervisor
-from laneherd.adapters.children import OUTPUT_BYTES, Child, Exited, Launch, Lost, Running, Unstarted
-from laneherd.adapters.masking import Mask
+from laneherd.adapters.process import supervisor
+from laneherd.adapters.process.children import OUTPUT_BYTES, Child, Exited, Launch, Lost, Running, Unstarted
+from laneherd.adapters.process.masking import Mask
 
 pytestmark = pytest.mark.anyio
 

@@ -1,9 +1,9 @@
 import pytest
 
-from laneherd.adapters.dangling import new_pointers
-from laneherd.adapters.nested import dissolve_nested
-from laneherd.adapters.worktrees import OwnWorktree
-from laneherd.core.dangling import link_fault, submodule_fault, whole_url
+from laneherd.adapters.git.dangling import new_pointers
+from laneherd.adapters.git.nested import dissolve_nested
+from laneherd.adapters.git.worktrees import OwnWorktree
+from laneherd.core.merge.dangling import link_fault, submodule_fault, whole_url
 from support.repository import repository  # noqa: F401
 
 pytestmark = pytest.mark.anyio

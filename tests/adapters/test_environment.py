@@ -1,4 +1,4 @@
-from laneherd.adapters.environment import for_children, for_git
+from laneherd.adapters.process.environment import for_children, for_git
 
 KEPT = {"PATH": "x", "GIT_SSH_COMMAND": "x"}
 

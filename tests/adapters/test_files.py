@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.adapters.files import MAX_BYTES, decode, read_text, yaml_file
+from laneherd.adapters.project.files import MAX_BYTES, decode, read_text, yaml_file
 from laneherd.core.errors import Invalid, Refusal
 
 

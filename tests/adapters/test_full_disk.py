@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.adapters import supervisor
-from laneherd.adapters.children import Child
+from laneherd.adapters.process import supervisor
+from laneherd.adapters.process.children import Child
 from support.engine import eventually
 
 LIMITED = """

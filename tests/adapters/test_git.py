@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from laneherd.adapters.git import Git, GitError, Worktree
+from laneherd.adapters.git.runner import Git, GitError, Worktree
 from laneherd.core.errors import Refusal
 from support.engine import eventually
 from support.repository import ODD_NAMES, repository  # noqa: F401
@@ -90,7 +90,7 @@ async def test_a_fetch_waits_out_a_worktree_that_is_being_made(repo, monkeypatch
 
 
 async def test_a_git_that_never_ends_is_stopped_and_leaves_no_lock(repo, monkeypatch):
-    monkeypatch.setattr("laneherd.adapters.git.TIMEOUT", 1)
+    monkeypatch.setattr("laneherd.adapters.git.runner.TIMEOUT", 1)
     with pytest.raises(GitError, match="no end after 1 s"):
         await repo.git.run("-c", "alias.hang=!sleep 60 | git update-index --stdin", "hang")
     eventually(lambda: not (repo.git.cwd / ".git/index.lock").exists(), 20)

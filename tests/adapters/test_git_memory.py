@@ -2,7 +2,7 @@
 
 import pytest
 
-from laneherd.adapters.git import GitError
+from laneherd.adapters.git.runner import GitError
 from support.repository import repository  # noqa: F401
 
 pytestmark = pytest.mark.anyio

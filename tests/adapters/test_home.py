@@ -4,7 +4,7 @@ import pytest
 from platformdirs.macos import MacOS
 from platformdirs.unix import Unix
 
-from laneherd.adapters.home import Home
+from laneherd.adapters.system.home import Home
 
 
 @pytest.mark.parametrize(("platform", "directories"), [("linux", Unix), ("darwin", MacOS)])

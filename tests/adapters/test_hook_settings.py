@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from laneherd.adapters.kit.hooks import add_hooks, hook_state, remove_hooks
-from laneherd.adapters.kit.scope import Scope
+from laneherd.adapters.project.kit.hooks import add_hooks, hook_state, remove_hooks
+from laneherd.adapters.project.kit.scope import Scope
 
 NAMES = ["session-start", "stop", "watch-guard", "git-guard"]
 MINE = {"matcher": "Bash", "hooks": [{"type": "command", "command": "audit"}, {"type": "prompt", "prompt": "Safe?"}]}

@@ -10,9 +10,17 @@ from urllib.parse import quote
 import psutil
 import pytest
 
-from laneherd.adapters import http_call
-from laneherd.adapters.children import Child
-from laneherd.adapters.http_call import BODY_BYTES, NoAnswer, NotSent, Request, Response, read_response, start_request
+from laneherd.adapters.http import child_request
+from laneherd.adapters.http.child_request import (
+    BODY_BYTES,
+    NoAnswer,
+    NotSent,
+    Request,
+    Response,
+    read_response,
+    start_request,
+)
+from laneherd.adapters.process.children import Child
 
 pytestmark = pytest.mark.anyio
 
@@ -193,7 +201,7 @@ async def test_a_missing_or_broken_answer_leaves_the_effect_unknown(serve, call,
 
 @pytest.mark.parametrize(("bound", "reason"), [("PATIENCE", "fell silent"), ("TOTAL_SECONDS", "within 0.5 seconds")])
 async def test_a_silent_server_is_given_up_on(silent, call, monkeypatch, bound, reason):
-    monkeypatch.setattr(http_call, bound, 0.5)
+    monkeypatch.setattr(child_request, bound, 0.5)
     outcome = await call("POST", silent.url)
     assert isinstance(outcome, NoAnswer)
     assert reason in outcome.reason

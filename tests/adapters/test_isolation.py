@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from laneherd.adapters.git import Git
-from laneherd.adapters.isolation import environment_in, require_own_code
-from laneherd.adapters.worktrees import OwnWorktree
+from laneherd.adapters.git.runner import Git
+from laneherd.adapters.git.worktrees import OwnWorktree
+from laneherd.adapters.process.isolation import environment_in, require_own_code
 from laneherd.core.errors import Refusal
 from support.pythons import SHOP, Venv
 

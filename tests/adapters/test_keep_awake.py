@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from laneherd.adapters.keep_awake import KeepAwake
+from laneherd.adapters.system.keep_awake import KeepAwake
 
 HOLDS = 'while [ "${1#-}" != "$1" ]; do shift; done; exec "$@"'
 
@@ -94,7 +94,7 @@ def test_an_inhibitor_that_hangs_is_ended(machine):
 
 def test_a_killed_engine_lets_the_machine_sleep(machine):
     machine.install("caffeinate")
-    code = f"from laneherd.adapters.keep_awake import KeepAwake; a = KeepAwake(); a.set(True, {machine.env}); input()"
+    code = f"from laneherd.adapters.system.keep_awake import KeepAwake; a = KeepAwake(); a.set(True, {machine.env}); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, cwd=machine.root) as engine:
         holder = machine.holder()
         engine.kill()

@@ -9,8 +9,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from laneherd.adapters.environment import credentials_in
-from laneherd.adapters.masking import Mask
+from laneherd.adapters.process.environment import credentials_in
+from laneherd.adapters.process.masking import Mask
 
 SECRET = "hunter2/p@ss w0rd+<é>&'\"\\😀!~?zebra9"
 RAW = SECRET.encode()

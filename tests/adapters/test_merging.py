@@ -1,7 +1,7 @@
 import pytest
 
-from laneherd.adapters.git import GitError
-from laneherd.adapters.merging import Change, merge, merged_as, own_diff, unresolved
+from laneherd.adapters.git.merging import Change, merge, merged_as, own_diff, unresolved
+from laneherd.adapters.git.runner import GitError
 from support.repository import ODD_NAMES, repository  # noqa: F401
 
 pytestmark = pytest.mark.anyio

@@ -1,10 +1,10 @@
 import pytest
 
 from laneherd.adapters.agents import refuse_unenforceable
-from laneherd.adapters.checkout import Checkout
-from laneherd.adapters.profiles import with_skills
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.adapters.project.profiles import with_skills
+from laneherd.core.agents.profile import Profile
 from laneherd.core.errors import Refusal
-from laneherd.core.profile import Profile
 from laneherd.flows.launching import choices_of, prepare
 
 AUDITOR = """---

@@ -1,8 +1,8 @@
 import pytest
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.adapters.environment import for_children
-from laneherd.adapters.shared import credentials, read_shared
+from laneherd.adapters.process.environment import for_children
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.adapters.system.shared_config import credentials, read_shared
 from laneherd.core.errors import Refusal
 
 SECTION = "shared:\n  prefect_url: {}\n  journal_url: {}\n"

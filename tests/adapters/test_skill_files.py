@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from laneherd.adapters.kit import skills
-from laneherd.adapters.kit.scope import Scope
-from laneherd.adapters.kit.skill_texts import NAMES, built_in
-from laneherd.adapters.kit.skills import remove_skills, skill_states, sync_skills
+from laneherd.adapters.project.kit import skills
+from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.project.kit.skill_texts import NAMES, built_in
+from laneherd.adapters.project.kit.skills import remove_skills, skill_states, sync_skills
+from laneherd.core.coordinator.skill_pointers import pointer
 from laneherd.core.errors import Refusal
-from laneherd.core.pointers import pointer
 
 CLAUDE, BOTH = ["claude"], ["claude", "codex"]
 OLDER = pointer("plan", "What an older version said.")

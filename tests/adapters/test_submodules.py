@@ -1,7 +1,7 @@
 import pytest
 
-from laneherd.adapters.git import GitError
-from laneherd.adapters.worktrees import OwnWorktree
+from laneherd.adapters.git.runner import GitError
+from laneherd.adapters.git.worktrees import OwnWorktree
 from support.repository import repository  # noqa: F401
 
 pytestmark = pytest.mark.anyio

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from laneherd.adapters.git import GitError
-from laneherd.adapters.worktrees import OwnWorktree, delete_branch
+from laneherd.adapters.git.runner import GitError
+from laneherd.adapters.git.worktrees import OwnWorktree, delete_branch
 from support.engine import eventually
 from support.repository import ODD_NAMES, repository  # noqa: F401
 

@@ -8,8 +8,8 @@ from contextlib import closing
 
 from bench.scene import scene
 from bench.table import Row
-from laneherd.core.forge_config import Watch
-from laneherd.core.source_format import Source
+from laneherd.core.config.forge_sections import Watch
+from laneherd.core.sources.source_format import Source
 from laneherd.deployments.pruning import KEEP_UNEVENTFUL, MAX_LOG_BYTES
 from laneherd.deployments.server import RETENTION_DAYS
 from laneherd.flows.uneventful import UNEVENTFUL

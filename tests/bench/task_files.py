@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from laneherd.adapters.planning import PlanningFiles
+from laneherd.adapters.project.task_files import PlanningFiles
 from support.engine import Engine
 from support.project import Project, clean_environment
 from support.tasks import goal_files

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.core.board import board_name, is_board, read_board
 from laneherd.core.errors import Invalid
+from laneherd.core.plans.board import is_board, read_board
+from laneherd.core.plans.plan_work import board_name
 
 TITLES = ["Ledger", "Import, match and book", "Reminders", "Export"]
 PHASES = "".join(f"## Phase {n}: {title}\n- [ ] task\n\n" for n, title in enumerate(TITLES, 1))

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.caller_signs import Lineage, Process
+from laneherd.core.inbox.caller_signs import Lineage, Process
 
 LANE = {"LANEHERD_TOKEN": "t", "LANEHERD_RUN": "r"}
 

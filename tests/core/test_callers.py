@@ -1,7 +1,7 @@
 import pytest
 
-from laneherd.core.callers import Authority, Caller, decide
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Authority, Caller, decide
 
 OWNER, COORDINATOR = Caller("owner"), Caller("coordinator", "jack")
 

@@ -2,16 +2,16 @@ import json
 
 import pytest
 
-from laneherd.adapters.files import BUILT_IN_PIPELINES
-from laneherd.core.check_commands import for_a_check, for_a_lane, untested_packages
-from laneherd.core.config import read_config
+from laneherd.adapters.project.files import BUILT_IN_PIPELINES
+from laneherd.core.checks.commands import for_a_check, for_a_lane, untested_packages
+from laneherd.core.checks.file_rules import is_asked_for, private_terms, usual_output
+from laneherd.core.checks.packages import Tree
+from laneherd.core.checks.plan_rules import plan_rules
+from laneherd.core.checks.reviews import ANSWER, MAX_DIFF, excerpt, findings_in, fingerprint, routed
+from laneherd.core.checks.rules import Versions
+from laneherd.core.config.model import read_config
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.errors import Invalid
-from laneherd.core.file_rules import is_asked_for, private_terms, usual_output
-from laneherd.core.packages import Tree
-from laneherd.core.plan_rules import plan_rules
-from laneherd.core.reviews import ANSWER, MAX_DIFF, excerpt, findings_in, fingerprint, routed
-from laneherd.core.rules import Versions
-from laneherd.core.yaml_file import read_yaml
 from support.project import board_text, plan_text
 
 PLAIN = "# Shop\n\n## Phase 1: Cart\n- [ ] Add\n"
@@ -92,7 +92,7 @@ def test_the_quick_look_before_parsing_passes_over_no_plan_or_board(text):
 
 
 def test_markdown_that_cannot_be_a_plan_or_a_board_is_not_parsed(monkeypatch):
-    monkeypatch.delattr("laneherd.core.markdown._PARSER")
+    monkeypatch.delattr("laneherd.core.documents.markdown._PARSER")
     assert plan_rules({"CHANGES.md": Versions(None, ("## Phase 1\n- [a](b) | more lanes\n- c\n",))}, str) == []
 
 

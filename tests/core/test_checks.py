@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.checks import Check, describe_red, numbers_in
+from laneherd.core.checks.result import Check, describe_red, numbers_in
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.core.ci_logs import MAX_DIGEST, MAX_EXCERPT, MAX_TESTS, diagnose, digest_of
+from laneherd.core.forge.ci_logs import MAX_DIGEST, MAX_EXCERPT, MAX_TESTS, diagnose, digest_of
 
 LOGS = {file.stem: file.read_text("utf-8") for file in Path(__file__).with_name("ci_logs").iterdir()}
 PYTEST = {

@@ -1,5 +1,5 @@
-from laneherd.core.commit_messages import conventional, with_subjects
-from laneherd.core.file_rules import without_terms
+from laneherd.core.checks.file_rules import without_terms
+from laneherd.core.forge.commit_messages import conventional, with_subjects
 
 
 def test_another_wording_has_no_long_line():

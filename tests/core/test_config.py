@@ -1,8 +1,8 @@
 import pytest
 
-from laneherd.core.config import Config, read_config
+from laneherd.core.config.model import Config, read_config
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.errors import Invalid
-from laneherd.core.yaml_file import read_yaml
 
 
 def config(project, user="", detected=None):

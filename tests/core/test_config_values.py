@@ -1,10 +1,10 @@
 import pytest
 
-from laneherd.core.config import Layers
-from laneherd.core.config_values import config_values, values_named
+from laneherd.core.agents.profile import Profile
+from laneherd.core.config.model import Layers
+from laneherd.core.config.values import config_values, values_named
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.errors import Invalid, Refusal
-from laneherd.core.profile import Profile
-from laneherd.core.yaml_file import read_yaml
 
 USER = "approval: never\nlanes: {max: 9}\nagents: {allow: [WebSearch]}\nnotify: [{url: 'json://a', boards: [b]}]"
 PROJECT = """\

@@ -4,17 +4,17 @@ import jmespath
 import pytest
 from jsonschema import Draft202012Validator
 
-from laneherd.core.config import read_config
-from laneherd.core.conversion import MAX_ENTRIES, Draft
+from laneherd.core.config.model import read_config
+from laneherd.core.documents.patterns import matching
+from laneherd.core.documents.yaml_file import read_yaml
+from laneherd.core.documents.yaml_text import yaml_text
 from laneherd.core.errors import Refusal
-from laneherd.core.first_config import config_text
-from laneherd.core.from_armada import from_armada
-from laneherd.core.from_jackherd import from_jackherd
-from laneherd.core.patterns import matching
-from laneherd.core.source_file import read_source
-from laneherd.core.work import Work
-from laneherd.core.yaml_file import read_yaml
-from laneherd.core.yaml_text import yaml_text
+from laneherd.core.scheduling.work import Work
+from laneherd.core.setup.conversion import MAX_ENTRIES, Draft
+from laneherd.core.setup.first_config import config_text
+from laneherd.core.setup.from_armada import from_armada
+from laneherd.core.setup.from_jackherd import from_jackherd
+from laneherd.core.sources.source_file import read_source
 from laneherd.sources.files import recipes
 from laneherd.ui.schemas import config_schema
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from laneherd.core.delegation import Delegation, Matter, Scope, check_expiry, checked, covering, objection
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.delegation import Delegation, Matter, Scope, check_expiry, checked, covering, objection
 
 SCOPE = Scope(kinds=("merge",), board="spring", lanes=("desk",), paths=("docs/", "*.css", "!docs/legal/"))
 GRANTED = Delegation(1, "shop", "jo", SCOPE, expires=100)

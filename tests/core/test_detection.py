@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.core.detection import detect_commands
-from laneherd.core.guessing import guess_commands
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.core.checks.detection import detect_commands
+from laneherd.core.setup.guessed_commands import guess_commands
 
 NPM = {"package-lock.json": "", "package.json": '{"scripts": {"lint": "eslint", "test": "echo no test specified"}}'}
 UV = {"uv.lock": "", "pyproject.toml": 'dev = ["pytest>=8"]'}

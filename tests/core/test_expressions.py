@@ -1,6 +1,14 @@
 import pytest
 
-from laneherd.core.expressions import BadExpression, expressions_in, holds, parse, render, render_text, secrets_in
+from laneherd.core.pipelines.expressions import (
+    BadExpression,
+    expressions_in,
+    holds,
+    parse,
+    render,
+    render_text,
+    secrets_in,
+)
 
 SCOPE = {"n": 0, "s": "ü", "list": [1, 2], "none": None, "outside": "${{ secrets.KEY }} ${{ s }}"}
 

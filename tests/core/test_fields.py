@@ -1,7 +1,7 @@
 import pytest
 from pydantic import TypeAdapter
 
-from laneherd.core.fields import Duration, seconds
+from laneherd.core.documents.fields import Duration, seconds
 
 
 @pytest.mark.parametrize(("text", "value"), [("30s", 30), ("1h 30m", 5400), ("1.5d", 129600), ("250ms", 0.25)])

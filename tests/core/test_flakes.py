@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from laneherd.core.ci_logs import diagnose
-from laneherd.core.flakes import Ci, match
+from laneherd.core.forge.ci_logs import diagnose
+from laneherd.core.forge.flakes import Ci, match
 
 GO, GO_BUILD, GO_PANIC = (
     (Path(__file__).with_name("ci_logs") / f"{name}.txt").read_text() for name in ("go", "go-build", "go-panic")

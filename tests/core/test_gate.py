@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from laneherd.core.checks import Check
-from laneherd.core.gate import Candidate, Hold, Pass, asks, merge_verdict
+from laneherd.core.checks.result import Check
+from laneherd.core.merge.gate import Candidate, Hold, Pass, asks, merge_verdict
 
 GREEN = Check(name="test", command="make test", exit_code=0, seconds=1)
 READY = Candidate("abc", "abc", None, (), ["test"], [GREEN], needs_approval=True, approved=True)

@@ -3,8 +3,8 @@ from itertools import pairwise
 
 import pytest
 
-from laneherd.core.graph import lay_out
-from laneherd.core.links import links_in, web_url
+from laneherd.core.documents.links import links_in, web_url
+from laneherd.core.scheduling.graph import lay_out
 
 
 def test_the_critical_path_is_the_longest_chain_of_what_is_not_done():

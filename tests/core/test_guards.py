@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from laneherd.core.guards import disguised_git, unseen_watch
+from laneherd.core.coordinator.guards import disguised_git, unseen_watch
 
 
 @pytest.mark.parametrize(

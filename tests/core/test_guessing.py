@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.guessing import guess_commands
+from laneherd.core.setup.guessed_commands import guess_commands
 
 IGNORING = {".gitignore": "node_modules/\r\n.venv\r\n__pycache__/\r\n"}
 NODE = {"package.json": '{"scripts": {"test": "vitest"}}'}

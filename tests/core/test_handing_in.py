@@ -1,8 +1,8 @@
 import pytest
 
-from laneherd.core.handing_in import approval_text, commit_message, faults
-from laneherd.core.plan import read_plan
-from laneherd.core.work import Work
+from laneherd.core.checks.work_rules import approval_text, commit_message, faults
+from laneherd.core.plans.plan import read_plan
+from laneherd.core.scheduling.work import Work
 
 WORK = Work(key="1", lane="a", title="P1 Index", plan="plan.md", phases=("1",), writes=("src/",))
 BEFORE = "# Shop\n\n## Phase 1: Index\n- [ ] a\n- [ ] b\n\n## Phase 2: Search\n- [ ] c\n"

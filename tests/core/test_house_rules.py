@@ -2,12 +2,12 @@ import subprocess
 
 import pytest
 
-from laneherd.core.config import read_config
+from laneherd.core.config.forge_sections import PullRequests
+from laneherd.core.config.model import read_config
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.errors import Invalid, Refusal
-from laneherd.core.forge_config import PullRequests
-from laneherd.core.house_rules import branch_name, describe
-from laneherd.core.pulls import Description
-from laneherd.core.yaml_file import read_yaml
+from laneherd.core.forge.house_rules import branch_name, describe
+from laneherd.core.forge.pulls import Description
 
 FACTS = {"work": {"title": "P1 A: b?", "labels": ["ui", "db"]}, "lane": {"name": "x"}}
 

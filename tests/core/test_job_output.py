@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.job_output import as_shown, last_progress
+from laneherd.core.agents.job_output import as_shown, last_progress
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from laneherd.core.config import Config
-from laneherd.core.loosening import guarded_part, is_as_strict, loosenings, restrained, stricter_config
-from laneherd.core.pipeline import Definition
+from laneherd.core.config.loosening import guarded_part, is_as_strict, loosenings, restrained, stricter_config
+from laneherd.core.config.model import Config
+from laneherd.core.pipelines.pipeline import Definition
 
 CHECK = {"name": "db", "run": "make db", "paths": ["db/"]}
 

@@ -1,8 +1,8 @@
 import pytest
 
-from laneherd.core.forge_config import Watch
-from laneherd.core.news import Told, compare
-from laneherd.core.pulls import CheckRun, Preview, Pull, Remark
+from laneherd.core.config.forge_sections import Watch
+from laneherd.core.forge.news import Told, compare
+from laneherd.core.forge.pulls import CheckRun, Preview, Pull, Remark
 
 PULL = Pull(number=7, url="https://forge.test/7", branch="b", base="main", head="a" * 40)
 

@@ -1,6 +1,6 @@
-from laneherd.core.outline import outline
-from laneherd.core.pipeline import Definition, Pipeline
-from laneherd.core.yaml_file import read_yaml
+from laneherd.core.documents.yaml_file import read_yaml
+from laneherd.core.pipelines.outline import outline
+from laneherd.core.pipelines.pipeline import Definition, Pipeline
 
 MAIN = """
 inputs: {who: {}, files: {type: array, default: [a, b]}, note: {default: null}}

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.permission_rules import covers, rule_for
+from laneherd.core.agents.permission_rules import covers, rule_for
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ from typing import Any, Literal
 import pytest
 from pydantic import BaseModel, Field
 
+from laneherd.core.documents.fields import Duration, Format
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.errors import Invalid
-from laneherd.core.fields import Duration, Format
-from laneherd.core.pipeline_calls import read_definition
-from laneherd.core.vocabulary import Vocabulary
-from laneherd.core.yaml_file import read_yaml
+from laneherd.core.pipelines.calls import read_definition
+from laneherd.core.pipelines.step_signatures import Vocabulary
 
 
 class Arguments(Format):

@@ -1,7 +1,7 @@
 import pytest
 
-from laneherd.core.expression_slips import slip_in
-from laneherd.core.expressions import parse
+from laneherd.core.pipelines.expression_mistakes import slip_in
+from laneherd.core.pipelines.expressions import parse
 
 
 @pytest.mark.parametrize(

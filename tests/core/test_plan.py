@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from laneherd.core.plan import MAX_PHASES, read_plan
+from laneherd.core.plans.plan import MAX_PHASES, read_plan
 
 TABLE = "| Phase | Depends on | Writes | Serial marker |\n|---|---|---|---|\n"
 PHASES = """

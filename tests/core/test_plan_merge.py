@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from laneherd.core.decision_rows import Answer, with_answers
-from laneherd.core.plan_merge import align
+from laneherd.core.plans.decision_rows import Answer, with_answers
+from laneherd.core.plans.plan_merge import align
 
 LAST = "| Cents | Exact |\n"
 PLAN = f"""# Invoicing

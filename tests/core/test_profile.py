@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.profile import Profile
+from laneherd.core.agents.profile import Profile
 
 
 def test_unquoted_numbers_are_words():

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.reports import event_lines
+from laneherd.core.inbox.reports import event_lines
 
 
 @pytest.mark.parametrize("separator", ["\n", "\r", "\u2028", "\x0c"])

@@ -1,8 +1,8 @@
 import pytest
 
-from laneherd.core.config import Agents
-from laneherd.core.routing import choose, is_same_model
-from laneherd.core.work import Work
+from laneherd.core.agents.routing import choose, is_same_model
+from laneherd.core.config.model import Agents
+from laneherd.core.scheduling.work import Work
 
 AGENTS = Agents(
     profiles={"claude": {"kind": "claude", "model": "own"}},

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from laneherd.core.schedule import Claim, Facts, Start, Wait, schedule
-from laneherd.core.work import PhaseRef, Work
+from laneherd.core.scheduling.schedule import Claim, Facts, Start, Wait, schedule
+from laneherd.core.scheduling.work import PhaseRef, Work
 
 
 def work(number, lane=None, needs=(), **more):

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from laneherd.core.config import read_config
+from laneherd.core.config.model import read_config
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.errors import Invalid
-from laneherd.core.expressions import evaluate
-from laneherd.core.field_functions import FieldFunctions
-from laneherd.core.source_file import read_source
-from laneherd.core.yaml_file import read_yaml
+from laneherd.core.pipelines.expressions import evaluate
+from laneherd.core.sources.field_functions import FieldFunctions
+from laneherd.core.sources.source_file import read_source
 from laneherd.sources.files import recipes
 
 MAP = "map: {id: id, updated_at: at}\n"

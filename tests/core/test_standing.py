@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from laneherd.core.forge_config import Watch
+from laneherd.core.config.forge_sections import Watch
+from laneherd.core.forge.next_action import Behind, Pending, Ready, Repair, Situation, Stuck, WithPeople, standing
+from laneherd.core.forge.pulls import CheckRun, Pull, Remark, is_listed, marked
+from laneherd.core.forge.review_feedback import Answer, answer_to, feedback_text
 from laneherd.core.hashes import short_hash
-from laneherd.core.pulls import CheckRun, Pull, Remark, is_listed, marked
-from laneherd.core.review_round import Answer, answer_to, feedback_text
-from laneherd.core.standing import Behind, Pending, Ready, Repair, Situation, Stuck, WithPeople, standing
 
 HOUR = 3600
 

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.stashes import Edit, holds_edit
+from laneherd.core.checks.stashes import Edit, holds_edit
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 
 from laneherd.core.errors import Invalid
-from laneherd.core.task_fields import with_field, with_list_item, with_note
-from laneherd.core.task_files import Allowance, allowance, read_goal, read_layout, read_task
-from laneherd.core.task_graph import Planning
+from laneherd.core.tickets.task_fields import with_field, with_list_item, with_note
+from laneherd.core.tickets.task_files import Allowance, allowance, read_goal, read_layout, read_task
+from laneherd.core.tickets.task_graph import Planning
 from support.tasks import task_text
 
 HEAD = "---\nid: 010\ntitle: Login: reset link\nstatus: open\ntrack: web\n"

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from laneherd.core.writes import BadPattern, check_pattern, outside, overlap
+from laneherd.core.scheduling.writes import BadPattern, check_pattern, outside, overlap
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
+from laneherd.core.documents.yaml_edit import with_item
 from laneherd.core.errors import Refusal
-from laneherd.core.yaml_edit import with_item
 
 NEW = 'agents:\n  allow:\n    - "R"\n'
 

@@ -1,7 +1,7 @@
 import pytest
 
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.errors import Invalid
-from laneherd.core.yaml_file import read_yaml
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from prefect.client.orchestration import PrefectClient
 
-from laneherd.adapters.home import Home
+from laneherd.adapters.system.home import Home
 from laneherd.deployments import pruning
 from support.engine import eventually
 

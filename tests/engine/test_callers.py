@@ -2,7 +2,7 @@
 
 import json
 
-from laneherd.adapters.coordinators import Coordinators
+from laneherd.adapters.system.coordinators import Coordinators
 from support.engine import LANEHERD, eventually
 from support.project import plan_text
 from support.tasks import goal_files

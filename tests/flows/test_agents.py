@@ -5,8 +5,8 @@ import subprocess
 import psutil
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.ui.routes import agent_reading_routes as reading
 from laneherd.ui.routes import attach_routes
 from support.project import board_text, plan_text

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.ui.outlook.diffs import diff_of
 from laneherd.ui.routes.request_routes import Words, settle
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401

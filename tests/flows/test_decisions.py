@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.journal.runs import definition_of
 from laneherd.tasks import dialogs
 from laneherd.tasks.call import Call

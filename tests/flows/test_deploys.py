@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.adapters.files import BUILT_IN_PIPELINES
+from laneherd.adapters.project.files import BUILT_IN_PIPELINES
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.web import Site
 

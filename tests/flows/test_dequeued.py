@@ -2,8 +2,8 @@
 
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows.deciding import settle
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from laneherd.adapters.ports import is_taken
+from laneherd.adapters.system.ports import is_taken
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio

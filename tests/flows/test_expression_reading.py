@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from laneherd.core.outline import outline
-from laneherd.core.pipeline import Definition
-from laneherd.core.secrets import one_secret, secrets_mentioned
-from laneherd.core.templates import checked
+from laneherd.core.config.templates import checked
+from laneherd.core.documents.secret_fields import one_secret, secrets_mentioned
+from laneherd.core.pipelines.outline import outline
+from laneherd.core.pipelines.pipeline import Definition
 
 
 @pytest.mark.anyio

@@ -2,15 +2,15 @@
 
 import pytest
 
-from laneherd.adapters.files import BUILT_IN_PIPELINES
-from laneherd.core.channels import Channel
+from laneherd.adapters.project.files import BUILT_IN_PIPELINES
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.channels import Channel
 from laneherd.flows import forms
 from laneherd.flows.messages import next_round
+from laneherd.journal.due import wake_run
 from laneherd.journal.events import Subject
-from laneherd.journal.report_records import ChannelRecord
+from laneherd.journal.records.reports import ChannelRecord
 from laneherd.journal.requests import raise_request
-from laneherd.journal.wakeups import wake_run
 from laneherd.ui import output
 from laneherd.ui.routes.request_routes import inbox
 from laneherd.ui.terminal import dialogs

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from laneherd.adapters.slumber import Slumber
+from laneherd.adapters.system.sleep import Slumber
 from laneherd.deployments import reconciler
 from laneherd.flows import notifying
+from laneherd.journal.due import Job
 from laneherd.journal.events import Subject, emit
-from laneherd.journal.wakeups import Job
 from support.browser import AS_OWNER, Browser
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.loopback import Room

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from laneherd.adapters.planning import PlanningFiles
+from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
 from laneherd.ui.routes import ticket_routes
 from support.driver import OWNER

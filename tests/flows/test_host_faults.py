@@ -9,7 +9,7 @@ from laneherd.adapters.forges.remote import Remote
 from laneherd.flows import herding, notifying, queue
 from laneherd.journal.events import Subject, emit
 from laneherd.journal.leases import Fenced
-from laneherd.journal.records import AgentRecord
+from laneherd.journal.records.agents import AgentRecord
 from laneherd.tasks.handed_in import forge_of, pull_of
 from laneherd.tasks.lane import Lane
 from support.hosted import github_stage  # noqa: F401

@@ -2,7 +2,7 @@
 
 import pytest
 
-from laneherd.adapters.api import Declined, Unreachable
+from laneherd.adapters.http.api import Declined, Unreachable
 from laneherd.core.errors import Refusal
 from laneherd.tasks import awaiting
 from support.board_suite import REVIEWED

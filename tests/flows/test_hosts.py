@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows.herding import herd
 from laneherd.flows.project_files import read_project
 from laneherd.journal import hosts
+from laneherd.journal.due import due
 from laneherd.journal.leases import Fenced
-from laneherd.journal.wakeups import due
 from laneherd.ui.routes.agent_reading_routes import logs
 from laneherd.ui.views.run_views import RunView
 from support.hosted import github_stage  # noqa: F401

@@ -6,9 +6,9 @@ import signal
 import psutil
 import pytest
 
-from laneherd.adapters.children import Running
-from laneherd.core.callers import Caller
+from laneherd.adapters.process.children import Running
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.deployments.staying_awake import StayingAwake
 from laneherd.flows import long_jobs
 from laneherd.journal import long_jobs as rows

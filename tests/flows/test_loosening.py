@@ -2,9 +2,9 @@
 
 import pytest
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.core.callers import Caller
+from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.ui.routes.request_routes import Words, settle
 from support.project import plan_text
 

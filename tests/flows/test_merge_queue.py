@@ -6,8 +6,8 @@ import random
 import pytest
 
 from laneherd.adapters.forges import local
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows import queue
 from support.project import board_text, plan_text
 

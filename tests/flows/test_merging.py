@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.adapters import merging
+from laneherd.adapters.git import merging
 from laneherd.core.errors import Refusal
 from support.project import board_text, plan_text
 

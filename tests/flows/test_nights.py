@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from laneherd.adapters.files import RECIPES
-from laneherd.core.budget import Budget
-from laneherd.core.callers import Caller
+from laneherd.adapters.project.files import RECIPES
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
+from laneherd.core.scheduling.budget import Budget
 from laneherd.flows.triggering import catch_up, fire_on_schedule, read_triggers
 from laneherd.journal.events import Subject, emit
 from laneherd.tasks import wake_ups

@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from laneherd.adapters.children import Child
+from laneherd.adapters.process.children import Child
 
 pytestmark = pytest.mark.anyio
 

@@ -10,17 +10,18 @@ import pytest
 import laneherd
 from laneherd.core.errors import Refusal
 from laneherd.deployments.worker import Worker
-from laneherd.journal import control, schema
+from laneherd.journal import orders
+from laneherd.journal.db import schema
 from laneherd.ui.routes.attach_routes import _take_from_the_pipeline
 
 ORDERS = {
-    "pause": control.pause,
-    "resume": control.resume,
-    "retry": control.retry,
-    "archive": control.archive,
-    "restore": control.restore,
-    "cancel": lambda tx, run: control.cancel(tx, run, "no longer wanted"),
-    "skip": lambda tx, run: control.skip(tx, run, "gate"),
+    "pause": orders.pause,
+    "resume": orders.resume,
+    "retry": orders.retry,
+    "archive": orders.archive,
+    "restore": orders.restore,
+    "cancel": lambda tx, run: orders.cancel(tx, run, "no longer wanted"),
+    "skip": lambda tx, run: orders.skip(tx, run, "gate"),
 }
 
 

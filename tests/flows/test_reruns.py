@@ -2,8 +2,8 @@
 
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.ui.commands.ci import why_text
 from laneherd.ui.routes import ci_routes
 from support.driver import OWNER

@@ -3,9 +3,9 @@ import textwrap
 
 import pytest
 
-from laneherd.adapters.files import BUILT_IN_PIPELINES
-from laneherd.core.callers import Caller
+from laneherd.adapters.project.files import BUILT_IN_PIPELINES
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
 

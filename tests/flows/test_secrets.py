@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.adapters.git import GitError
-from laneherd.core.callers import Caller
+from laneherd.adapters.git.runner import GitError
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.core.inbox.callers import Caller
 from laneherd.tasks.masks import masking_records
 from laneherd.ui.routes import request_routes
 from support.project import plan_text

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from laneherd.core.reports import event_lines
+from laneherd.core.inbox.reports import event_lines
 from laneherd.flows.polling import read_sources
 from laneherd.journal import events
 from laneherd.ui.views.status_views import SourceView

@@ -2,9 +2,9 @@
 
 import pytest
 
-from laneherd.core.budget import Budget
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
+from laneherd.core.scheduling.budget import Budget
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio

@@ -1,7 +1,7 @@
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows import spawning
 from laneherd.flows.spawning import IDLE_FOR
 from laneherd.ui.routes import agent_reading_routes as reading

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.adapters.children import Child
-from laneherd.adapters.home import Home
+from laneherd.adapters.process.children import Child
+from laneherd.adapters.system.home import Home
 from laneherd.core.errors import Refusal
 from laneherd.deployments import stock as entrypoints
 from laneherd.flows import stock_work

@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from laneherd.adapters.backlogs.tracked import Tracked
-from laneherd.adapters.claims import Claims
-from laneherd.adapters.planning import PlanningFiles
-from laneherd.core.callers import Caller
+from laneherd.adapters.backlogs.tracker import Tracked
+from laneherd.adapters.git.claims import Claims
+from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows.sighting import sighting
 from laneherd.ui.routes import ticket_routes
 from support.driver import OWNER, Driver
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture(autouse=True)
 def no_pause_between_tries(monkeypatch):
-    monkeypatch.setattr("laneherd.adapters.api.TRIES", 1)
+    monkeypatch.setattr("laneherd.adapters.http.api.TRIES", 1)
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from laneherd.core.callers import Caller
 from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows.reminding import remind
 from laneherd.flows.watching import poll
 from laneherd.ui.commands.board import status_text

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from laneherd.journal.database import Journal
+from laneherd.journal.db.database import Journal
 
 
 @pytest.fixture

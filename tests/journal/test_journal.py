@@ -6,12 +6,13 @@ from contextlib import ExitStack, aclosing, closing
 
 import pytest
 
-from laneherd.core.callers import Caller, Decision
 from laneherd.core.errors import Refusal
-from laneherd.journal import events, leases, requests, schema
-from laneherd.journal.database import MAX_IDLE, Journal
-from laneherd.journal.records import ProjectRecord
-from laneherd.journal.transaction import Rows
+from laneherd.core.inbox.callers import Caller, Decision
+from laneherd.journal import events, leases, requests
+from laneherd.journal.db import schema
+from laneherd.journal.db.database import MAX_IDLE, Journal
+from laneherd.journal.db.transaction import Rows
+from laneherd.journal.records.boards import ProjectRecord
 
 ABOUT = events.Subject("p")
 
@@ -137,7 +138,7 @@ def test_a_file_that_is_no_journal_is_refused_and_kept(tmp_path):
 
 
 def test_without_psycopg_the_extra_is_named(monkeypatch):
-    monkeypatch.delitem(sys.modules, "laneherd.journal.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "laneherd.journal.db.postgres", raising=False)
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(Refusal, match="needs psycopg") as refused:
         Journal("postgresql:///journal")

@@ -4,9 +4,10 @@ import pytest
 from sqlalchemy import true
 from sqlalchemy.exc import IntegrityError
 
-from laneherd.journal import schema
-from laneherd.journal.records import CursorRecord, EventRecord, MemoRecord
-from laneherd.journal.statements import Under
+from laneherd.journal.db import schema
+from laneherd.journal.db.statements import Under
+from laneherd.journal.records.inbox import CursorRecord, EventRecord
+from laneherd.journal.records.runs import MemoRecord
 
 VALUES = [None, 0, 1.5, True, "1", "", "größe", "\0\\u0000\ud83d\uffff0041", [None], {"a": {"b": 2}}]
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from laneherd.journal.versions import KNOWN, LATEST
+from laneherd.journal.db.versions import KNOWN, LATEST
 from support.driver import Driver
 
 STORED = Path(__file__).with_name("stored")

@@ -7,8 +7,9 @@ from sqlalchemy import inspect
 from sqlalchemy.exc import SQLAlchemyError
 
 from laneherd.core.errors import Refusal
-from laneherd.journal import events, schema, versions
-from laneherd.journal.database import Journal, store_at
+from laneherd.journal import events
+from laneherd.journal.db import schema, versions
+from laneherd.journal.db.database import Journal, store_at
 
 ABOUT = events.Subject("p")
 

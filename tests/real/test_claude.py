@@ -12,8 +12,8 @@ import pytest
 
 from laneherd.adapters.agents import agent_for
 from laneherd.adapters.agents.protocol import Broke, Finished, Limited, Reply, Turn, Vanished, Working
-from laneherd.adapters.children import Child
-from laneherd.core.profile import Profile
+from laneherd.adapters.process.children import Child
+from laneherd.core.agents.profile import Profile
 from support.claude import claude_environment, subscribe
 from support.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order, plan_headers, usage_limit
 

@@ -9,7 +9,7 @@ import pytest
 
 from laneherd.adapters.agents.claude import KIND
 from laneherd.adapters.agents.protocol import Finished
-from laneherd.adapters.children import Child
+from laneherd.adapters.process.children import Child
 from laneherd.adapters.terminals.seating import seated
 from support.model_server import TOKENS_PER_REPLY, ModelServer, Use, in_order
 from support.vendors import Bench

@@ -11,8 +11,8 @@ import pytest
 
 from laneherd.adapters.agents.codex import KIND
 from laneherd.adapters.agents.protocol import Broke, Finished, Halted, Limited, Reply
-from laneherd.adapters.children import Child, Exited
-from laneherd.core.context_fill import Fill
+from laneherd.adapters.process.children import Child, Exited
+from laneherd.core.agents.context_fill import Fill
 from support import responses_api
 from support.codex import VENDOR, config_file
 from support.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order

@@ -3,10 +3,10 @@
 import pytest
 
 from laneherd.adapters.agents.codex import KIND
-from laneherd.adapters.agents.codex.allowance import Allowance
+from laneherd.adapters.agents.codex.auto_approval import Allowance
+from laneherd.adapters.agents.codex.dialogs import script_of
 from laneherd.adapters.agents.codex.settings import instructions
-from laneherd.adapters.agents.codex.wishes import script_of
-from laneherd.core.profile import Profile
+from laneherd.core.agents.profile import Profile
 
 
 @pytest.fixture

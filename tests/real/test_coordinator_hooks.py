@@ -5,9 +5,9 @@ from uuid import uuid4
 
 import pytest
 
-from laneherd.adapters.coordinators import Coordinators
-from laneherd.adapters.kit.hooks import add_hooks
-from laneherd.adapters.kit.scope import Scope
+from laneherd.adapters.project.kit.hooks import add_hooks
+from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.system.coordinators import Coordinators
 from support.claude import VENDOR
 from support.engine import Engine, eventually
 from support.model_server import ModelServer, Use, in_order

@@ -3,9 +3,9 @@
 import httpx
 import pytest
 
-from laneherd.adapters.api import Declined, Unreachable
 from laneherd.adapters.forges.host import HeadMoved, Log, NotYet
-from laneherd.core.pulls import CheckRun, Description, marked
+from laneherd.adapters.http.api import Declined, Unreachable
+from laneherd.core.forge.pulls import CheckRun, Description, marked
 from support.gitea import SCOPES, Browser, GiteaServer, Proxy, Runner, waited_for
 from support.host_suite import BRANCH, HostSuite, Watcher, merged, publish, push, results, saying, until
 from support.repository import repository  # noqa: F401

@@ -2,8 +2,8 @@
 
 import pytest
 
-from laneherd.adapters.forges.finding import find_site
-from laneherd.core.forge_config import Forge
+from laneherd.adapters.forges.selection import find_site
+from laneherd.core.config.forge_sections import Forge
 from support.board_suite import BoardSuite
 from support.engine import eventually
 from support.forge_suite import ForgeSuite, HostedBench

@@ -2,9 +2,9 @@
 
 import pytest
 
-from laneherd.adapters.api import Declined
-from laneherd.core.protection import unreported
-from laneherd.core.pulls import Description
+from laneherd.adapters.http.api import Declined
+from laneherd.core.forge.protection import unreported
+from laneherd.core.forge.pulls import Description
 from support.gitea import GiteaServer
 from support.host_suite import BRANCH, merged, publish, until
 from support.hosted import hub_on_the_stage  # noqa: F401

@@ -11,9 +11,9 @@ import pytest
 from graphql import build_schema, find_breaking_changes
 from jsonschema import Draft4Validator
 
-from laneherd.adapters.api import Declined
 from laneherd.adapters.forges.github import queries
-from laneherd.core.pulls import Description, marked
+from laneherd.adapters.http.api import Declined
+from laneherd.core.forge.pulls import Description, marked
 from support import github_graphql
 from support.github import GitHubStage
 from support.github_rest import Reply

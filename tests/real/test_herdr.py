@@ -3,7 +3,7 @@
 import pytest
 from jsonschema import ValidationError
 
-from laneherd.adapters.home import Home
+from laneherd.adapters.system.home import Home
 from laneherd.adapters.terminals import terminal_named
 from laneherd.adapters.terminals.protocol import Sighting
 from laneherd.core.errors import Refusal

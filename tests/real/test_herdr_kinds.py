@@ -8,11 +8,11 @@ import pytest
 
 from laneherd.adapters.agents import agent_for, kind_named
 from laneherd.adapters.agents.protocol import Broke, Finished, Reply, Turn, Working
-from laneherd.adapters.children import Child
-from laneherd.adapters.home import Home
+from laneherd.adapters.process.children import Child
+from laneherd.adapters.system.home import Home
 from laneherd.adapters.terminals import NO_TOKEN, terminal_named
 from laneherd.adapters.terminals.seating import Keyboard, Seat
-from laneherd.core.profile import Profile
+from laneherd.core.agents.profile import Profile
 from support.engine import eventually
 from support.herdr import FakeHerdr
 from support.project import clean_environment

@@ -14,11 +14,11 @@ import pytest
 from laneherd.adapters.agents import agent_for
 from laneherd.adapters.agents.opencode import KIND
 from laneherd.adapters.agents.protocol import Broke, Reply, Turn, Working
-from laneherd.adapters.children import Child, Exited
-from laneherd.adapters.home import Home
+from laneherd.adapters.process.children import Child, Exited
+from laneherd.adapters.system.home import Home
 from laneherd.adapters.terminals import terminal_named
 from laneherd.adapters.terminals.seating import seated
-from laneherd.core.profile import Profile
+from laneherd.core.agents.profile import Profile
 from support.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order
 from support.opencode import VENDOR, WINDOW, configure
 from support.vendors import Bench

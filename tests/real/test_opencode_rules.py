@@ -4,7 +4,7 @@ import pytest
 
 from laneherd.adapters.agents.opencode import KIND
 from laneherd.adapters.agents.opencode.shell import Shell
-from laneherd.core.profile import Profile
+from laneherd.core.agents.profile import Profile
 
 
 @pytest.fixture

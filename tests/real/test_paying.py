@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from laneherd.adapters.agents import kind_named
-from laneherd.core.profile import Profile
+from laneherd.core.agents.profile import Profile
 from support.codex import config_file
 from support.engine import Engine
 from support.model_server import ModelServer, Use, in_order

@@ -10,10 +10,10 @@ from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from laneherd.core.errors import Refusal
 from laneherd.journal import events
-from laneherd.journal.database import Journal
-from laneherd.journal.postgres import SETTINGS
-from laneherd.journal.records import CursorRecord
-from laneherd.journal.statements import Under
+from laneherd.journal.db.database import Journal
+from laneherd.journal.db.postgres import SETTINGS
+from laneherd.journal.db.statements import Under
+from laneherd.journal.records.inbox import CursorRecord
 from support.postgres import PASSWORD
 
 pytestmark = pytest.mark.xdist_group("postgres")

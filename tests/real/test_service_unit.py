@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from laneherd.core.login_units import Login, systemd_unit
+from laneherd.core.setup.login_units import Login, systemd_unit
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from laneherd.adapters.kit.skill_texts import NAMES, built_in
+from laneherd.adapters.project.kit.skill_texts import NAMES, built_in
 from support import claude, codex
 from support.model_server import ModelServer, Use
 

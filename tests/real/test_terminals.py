@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.adapters.children import Child, Launch
-from laneherd.adapters.home import Home
-from laneherd.adapters.masking import Mask
+from laneherd.adapters.process.children import Child, Launch
+from laneherd.adapters.process.masking import Mask
+from laneherd.adapters.system.home import Home
 from laneherd.adapters.terminals import NO_TOKEN, terminal_named, wait_for_shell
 from laneherd.adapters.terminals.host import PANE_CLOSED
 from laneherd.adapters.terminals.seating import Seat, seated

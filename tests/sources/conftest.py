@@ -1,8 +1,8 @@
 import pytest
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.core.source_file import read_source
-from laneherd.core.yaml_file import Document
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.core.documents.yaml_file import Document
+from laneherd.core.sources.source_file import read_source
 from laneherd.sources.files import recipes
 from laneherd.ui.source_trial import try_source
 from support.trackers import TOKEN

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.source_file import expression_faults
+from laneherd.core.sources.source_file import expression_faults
 from laneherd.sources.files import recipes
 from support.loopback import Answer
 from support.trackers import TRACKERS, GitHubIssues, Jira, JiraDataCenter, Linear, Statuspage, Tracker

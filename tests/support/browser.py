@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import httpx
 import pytest
 
-from laneherd.adapters.home import Endpoints
+from laneherd.adapters.system.home import Endpoints
 from laneherd.ui.api import create_app
 
 ENDPOINTS = Endpoints(4200, 4300, "a:b", "owner-token")

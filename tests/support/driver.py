@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from laneherd.adapters.home import Endpoints, Home
-from laneherd.core.callers import Caller
+from laneherd.adapters.system.home import Endpoints, Home
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows.deciding import stop_board
 from laneherd.flows.digesting import send_digest
 from laneherd.flows.execution import execute
@@ -21,8 +21,8 @@ from laneherd.flows.queue import work_off
 from laneherd.flows.tending import Tender
 from laneherd.flows.triggering import fire_on_events
 from laneherd.flows.watching import poll
-from laneherd.journal.database import Journal
-from laneherd.journal.wakeups import due, overdue, wake_boards, wake_run
+from laneherd.journal.db.database import Journal
+from laneherd.journal.due import due, overdue, wake_boards, wake_run
 from laneherd.tasks.base_moves import notice_all_base_moves
 from laneherd.tasks.services import Services
 from laneherd.ui import boards

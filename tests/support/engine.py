@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from laneherd.adapters.home import Home
+from laneherd.adapters.system.home import Home
 
 LANEHERD = Path(sys.executable).with_name("laneherd")
 

@@ -8,8 +8,8 @@ from laneherd.adapters.forges.hosted import Connection, HostedForge
 from laneherd.adapters.forges.local import LocalForge
 from laneherd.adapters.forges.protocol import BaseMoved, Merged, PullRequest, Unready
 from laneherd.adapters.forges.remote import Remote
-from laneherd.adapters.merging import Change
-from laneherd.core.pulls import Description
+from laneherd.adapters.git.merging import Change
+from laneherd.core.forge.pulls import Description
 
 
 class LocalBench:

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import httpx
 
-from laneherd.adapters.forges.gitea import Gitea
-from laneherd.core.pulls import Site
+from laneherd.adapters.forges.gitea.forge import Gitea
+from laneherd.core.forge.pulls import Site
 
 PEOPLE = ("owner", "reviewer", "stranger")
 PASSWORD = "made-up-password"

@@ -6,8 +6,8 @@ from copy import deepcopy
 from functools import wraps
 from pathlib import Path
 
-from laneherd.adapters.forges.github import GitHub
-from laneherd.core.pulls import Site
+from laneherd.adapters.forges.github.forge import GitHub
+from laneherd.core.forge.pulls import Site
 from support.github_server import TOKEN, Fault, Server
 from support.github_world import ACCOUNT, ACTIONS, QUEUE_BOT, REPO, Job, Protection, Run, Thread
 

@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-from laneherd.adapters.api import Declined, Unreachable
-from laneherd.adapters.claims import Claims
 from laneherd.adapters.forges.host import HeadMoved, NotYet
-from laneherd.core.pulls import MAX_BODY, Description, Pull, is_ours, marked
+from laneherd.adapters.git.claims import Claims
+from laneherd.adapters.http.api import Declined, Unreachable
+from laneherd.core.forge.pulls import MAX_BODY, Description, Pull, is_ours, marked
 from support.repository import repository
 
 FILE = {"b.txt": "one\ntwo\nthree\n"}

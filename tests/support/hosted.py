@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from laneherd.core.reports import event_lines
+from laneherd.core.inbox.reports import event_lines
 from support.github import GitHubStage
 from support.project import board_text, plan_text
 

@@ -5,8 +5,8 @@ from copy import copy
 
 import pytest
 
-from laneherd.adapters.children import Child
-from laneherd.core.callers import Caller
+from laneherd.adapters.process.children import Child
+from laneherd.core.inbox.callers import Caller
 from laneherd.flows.project_files import read_project
 from laneherd.flows.signs_of_life import Lookout
 from laneherd.journal import hosts

@@ -2,9 +2,9 @@
 
 from graphql import execute_sync, parse, validate
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.core.source_file import read_source
-from laneherd.core.yaml_file import Document
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.core.documents.yaml_file import Document
+from laneherd.core.sources.source_file import read_source
 from laneherd.sources.files import recipes
 from laneherd.sources.reading import Reading
 from support.trackers import TOKEN

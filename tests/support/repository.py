@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from laneherd.adapters.git import Git
+from laneherd.adapters.git.runner import Git
 
 ODD_NAMES = ["with space.txt", "line\nbreak.txt", "größe 日本.txt", "[id]*?.txt", "-dash", ":colon", 'quo"te\\']
 

@@ -6,7 +6,7 @@ import threading
 from base64 import b64encode
 from dataclasses import dataclass, field
 
-from laneherd.core.adf import adf_document, adf_text
+from laneherd.core.tickets.adf import adf_document, adf_text
 from support.loopback import HANG_UP, Answer, Loopback
 from support.trackers import EMAIL, TOKEN, moment
 

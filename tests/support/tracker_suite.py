@@ -4,12 +4,12 @@ import time
 
 import pytest
 
-from laneherd.adapters.api import Unreachable
-from laneherd.adapters.backlogs.tracked import Tracked
-from laneherd.adapters.checkout import Checkout
+from laneherd.adapters.backlogs.tracker import Tracked
+from laneherd.adapters.http.api import Unreachable
+from laneherd.adapters.project.checkout import Checkout
 from laneherd.adapters.trackers import tracker_for
-from laneherd.core.expressions import render
-from laneherd.core.postings import Posting
+from laneherd.core.pipelines.expressions import render
+from laneherd.core.tickets.status_updates import Posting
 from laneherd.tasks.backlogs import load_tracker_board
 from support.loopback import Answer
 from support.tracker_boards import ME

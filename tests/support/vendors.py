@@ -18,11 +18,11 @@ from importlib import import_module
 
 from laneherd.adapters.agents import agent_for
 from laneherd.adapters.agents.protocol import Turn, Working
-from laneherd.adapters.children import Child
-from laneherd.adapters.home import Home
+from laneherd.adapters.process.children import Child
+from laneherd.adapters.system.home import Home
 from laneherd.adapters.terminals import terminal_named
 from laneherd.adapters.terminals.seating import Seat
-from laneherd.core.profile import Profile
+from laneherd.core.agents.profile import Profile
 from support.project import Project
 
 KINDS = ("claude", "codex", "opencode")

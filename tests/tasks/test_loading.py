@@ -1,8 +1,8 @@
 import pytest
 
-from laneherd.adapters.checkout import Checkout
+from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.errors import Invalid, Refusal
-from laneherd.core.pipeline import Definition
+from laneherd.core.pipelines.pipeline import Definition
 from laneherd.tasks.loading import lane_steps, load_definition, project_pipelines
 
 LEAF = "inputs: {n: {type: integer}}\noutputs: {total: 1}\nsteps: [{id: inner, run: x}]"

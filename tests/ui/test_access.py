@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from laneherd.adapters.home import PAGES
+from laneherd.adapters.system.home import PAGES
 from support.browser import AS_OWNER, ENDPOINTS, Browser, signed_in_browser  # noqa: F401
 from support.project import plan_text
 

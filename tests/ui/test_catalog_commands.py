@@ -5,8 +5,8 @@ import sys
 import pytest
 from jsonschema import Draft202012Validator
 
-from laneherd.adapters.files import BUILT_IN_PIPELINES
-from laneherd.core.yaml_file import read_yaml
+from laneherd.adapters.project.files import BUILT_IN_PIPELINES
+from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.tasks.catalog import known_steps
 from laneherd.ui.commands.catalog import eject
 from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
@@ -76,7 +76,7 @@ def test_eject_copies_a_built_in_and_never_overwrites(laneherd, project):
 
 def test_eject_says_when_the_copy_has_triggers(project, tmp_path, monkeypatch, capsys):
     (tmp_path / "timed.yaml").write_text("triggers: [interval: 1h]\nsteps: [run: x]")
-    monkeypatch.setattr("laneherd.adapters.checkout.BUILT_IN_PIPELINES", tmp_path)
+    monkeypatch.setattr("laneherd.adapters.project.checkout.BUILT_IN_PIPELINES", tmp_path)
     monkeypatch.chdir(project.root)
     eject("timed")
     assert "triggers (interval) will now fire" in capsys.readouterr().out

@@ -3,7 +3,7 @@ from dataclasses import astuple
 
 import pytest
 
-from laneherd.adapters.git import Git
+from laneherd.adapters.git.runner import Git
 from laneherd.ui.outlook.diffs import Diff
 from laneherd.ui.outlook.figures import figures
 from laneherd.ui.outlook.timeline import timeline

@@ -5,11 +5,11 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
-from laneherd.adapters.kit.hooks import add_hooks
-from laneherd.adapters.kit.scope import Scope
-from laneherd.adapters.kit.skills import sync_skills
+from laneherd.adapters.project.kit.hooks import add_hooks
+from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.project.kit.skills import sync_skills
 from laneherd.core.errors import Refusal
-from laneherd.core.findings import version_finding
+from laneherd.core.setup.findings import version_finding
 from laneherd.ui.cli import app
 from support.github import GitHubStage
 from support.hosted import forge_config, host_on

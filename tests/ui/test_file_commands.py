@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from laneherd.adapters.boards import find_boards
+from laneherd.adapters.project.boards import find_boards
 from support.engine import Engine
 from support.project import board_text, plan_text
 

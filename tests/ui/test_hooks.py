@@ -14,11 +14,11 @@ import pytest
 import uvicorn
 from typer.testing import CliRunner
 
-from laneherd.adapters.coordinators import OFFERED_FOR, Coordinators
-from laneherd.adapters.home import Endpoints, Home
-from laneherd.adapters.kit.hooks import add_hooks
-from laneherd.adapters.kit.scope import Scope
-from laneherd.core.hook_settings import HOOKS, STATUS_LINE
+from laneherd.adapters.project.kit.hooks import add_hooks
+from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.system.coordinators import OFFERED_FOR, Coordinators
+from laneherd.adapters.system.home import Endpoints, Home
+from laneherd.core.coordinator.hook_settings import HOOKS, STATUS_LINE
 from laneherd.ui import hooks
 from laneherd.ui.api import create_app
 from laneherd.ui.cli import app

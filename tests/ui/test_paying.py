@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.adapters.agents.claude.launching import interactive
+from laneherd.adapters.agents.claude.launch import interactive
 from laneherd.adapters.agents.protocol import Turn
-from laneherd.adapters.children import Child
-from laneherd.core.profile import Profile
+from laneherd.adapters.process.children import Child
+from laneherd.core.agents.profile import Profile
 from laneherd.ui.routes import board_routes
 from support.driver import OWNER
 from support.project import plan_text

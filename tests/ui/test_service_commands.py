@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from laneherd.core.errors import Refusal
-from laneherd.core.login_units import Login, launchd_agent
+from laneherd.core.setup.login_units import Login, launchd_agent
 from laneherd.ui.commands.service import service
 
 # It shows what `enable` and `disable` left, and fails like the real one while the file `no-bus` exists.

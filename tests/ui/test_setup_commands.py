@@ -7,11 +7,11 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from laneherd.adapters.checkout import Checkout
-from laneherd.adapters.home import Home
+from laneherd.adapters.project.checkout import Checkout
+from laneherd.adapters.system.home import Home
 from laneherd.core.errors import Refusal
-from laneherd.journal.database import Journal
-from laneherd.journal.records import BoardRecord, ProjectRecord
+from laneherd.journal.db.database import Journal
+from laneherd.journal.records.boards import BoardRecord, ProjectRecord
 from laneherd.ui.cli import app
 from laneherd.ui.setting_up import set_up, target_of
 from support.project import clean_environment

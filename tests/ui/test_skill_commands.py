@@ -7,8 +7,8 @@ from unittest.mock import patch
 import pytest
 from typer.testing import CliRunner
 
-from laneherd.adapters.files import RECIPES
-from laneherd.adapters.kit.skill_texts import NAMES
+from laneherd.adapters.project.files import RECIPES
+from laneherd.adapters.project.kit.skill_texts import NAMES
 from laneherd.core.errors import Refusal
 from laneherd.ui.cli import app
 

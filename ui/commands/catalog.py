@@ -29,7 +29,7 @@ def schema(
 
 def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None, as_json: Json = False) -> None:
     """List the steps that a pipeline can use, or describe one's arguments and what it yields."""
-    from ...core.model_errors import suggestion
+    from ...core.documents.model_errors import suggestion
     from ...tasks.catalog import known_steps
     from ..step_reference import described, details, listing
 
@@ -44,7 +44,7 @@ def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None, as_json:
 
 def eject(name: Annotated[str, Argument(metavar="NAME")], as_json: Json = False) -> None:
     """Copy a built-in pipeline into the project, where it replaces the built-in and can be edited."""
-    from ...core.pipeline import Pipeline
+    from ...core.pipelines.pipeline import Pipeline
     from ..here import require_checkout
 
     checkout = require_checkout()

@@ -48,7 +48,7 @@ def digest(
 
 
 def _start(since: str) -> float:
-    from ...core.fields import seconds
+    from ...core.documents.fields import seconds
 
     for read in (lambda: max(0, time.time() - seconds(since)), lambda: datetime.fromisoformat(since).timestamp()):
         with suppress(ValueError, OverflowError):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from ...core.callers import ROUTES
+from ...core.inbox.callers import ROUTES
 from ...core.text import one_line
 from ...core.times import moment
 from ..client import Client
@@ -134,7 +134,7 @@ def _words(given: list[str]) -> list[str]:
 
 
 def _seconds(duration: str | None, option: str) -> float:
-    from ...core.fields import seconds
+    from ...core.documents.fields import seconds
 
     with usage_of(option):
         return seconds(duration)

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Abort, Option
 
-from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
 from ..caller import local_caller
 from ..client import Client
 from ..output import Data, board_text, event_text, say, show

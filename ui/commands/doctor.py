@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
 from ...core.text import counted, one_line
 from ..caller import local_caller
 from ..output import show, table

@@ -5,9 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from ...adapters.home import Endpoints, Home
-from ...core.callers import refuse_lanes
+from ...adapters.system.home import Endpoints, Home
 from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
 from ...deployments.daemon import Daemon
 from ..caller import local_caller
 from ..client import Client, EngineDown
@@ -64,7 +64,7 @@ def _running_server() -> Endpoints:
     home = Home.current()
     endpoints = home.endpoints()
     if endpoints and endpoints.shared_server:
-        from ...adapters.shared import credentials, read_shared
+        from ...adapters.system.shared_config import credentials, read_shared
 
         if shared := read_shared(os.environ):
             return endpoints._replace(server_auth=credentials(shared, os.environ).prefect_auth)

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter
 
-from ...core.callers import refuse_lanes
 from ...core.errors import NoRepository, Refusal
+from ...core.inbox.callers import refuse_lanes
 from ...core.text import one_line, plain
 from ..caller import local_caller
 from ..hooks import HOOKS, run_hook
@@ -39,9 +39,9 @@ def handover(
     as_json: Json = False,
 ) -> None:
     """Write a coordinator's note, with the state of the board, for a fresh chat."""
-    from ...adapters.coordinators import Coordinator, Coordinators
-    from ...adapters.home import Home
-    from ...core.guards import HOW_TO_WATCH
+    from ...adapters.system.coordinators import Coordinator, Coordinators
+    from ...adapters.system.home import Home
+    from ...core.coordinator.guards import HOW_TO_WATCH
     from ..hooks.chat import SESSION, Chat, named
     from ..hooks.session import STATE_HEADING, state_of
 
@@ -74,7 +74,7 @@ def handover(
 
 
 def _project_directory(directory: Path, coordinates: bool) -> Path:
-    from ...adapters.repository import repository_at
+    from ...adapters.git.repository import repository_at
 
     if repository := repository_at(directory):
         return repository.root

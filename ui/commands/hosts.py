@@ -22,7 +22,7 @@ def worker(
     as_json: Json = False,
 ) -> None:
     """Start this machine's engine, and let it take lanes of this project from the shared pool."""
-    from ...adapters.shared import read_shared, users_folder
+    from ...adapters.system.shared_config import read_shared, users_folder
     from ..lifecycle import arrival, bring_up
 
     if read_shared(os.environ) is None:

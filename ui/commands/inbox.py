@@ -12,7 +12,7 @@ from urllib.parse import quote
 from typer import Argument, Option, confirm, prompt
 
 from ...core.errors import Refusal
-from ...core.reports import with_effect
+from ...core.inbox.reports import with_effect
 from ...core.text import plain
 from ..caller import caller_environment, local_caller
 from ..client import Client, EngineDown

@@ -33,7 +33,7 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Start a command in this directory. It outlives the caller and the engine."""
-    from ...core.fields import seconds
+    from ...core.documents.fields import seconds
     from ..lifecycle import arrival, bring_up
 
     if name is not None and not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):

@@ -46,9 +46,9 @@ def usage_of(option: str | None = None) -> Generator[None]:
 
 def limits(budget: list[str] | None, until: str | None) -> dict[str, object]:
     """The time is worked out here, since the engine's time zone may not be the caller's."""
-    from ...core.budget import Budget
+    from ...core.documents.yaml_file import Document
+    from ...core.scheduling.budget import Budget
     from ...core.times import moment
-    from ...core.yaml_file import Document
 
     with usage_of("--until"):
         end = moment(until, time.time()) if until else None

@@ -11,8 +11,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from ...adapters.disk import write_atomically
-from ...adapters.home import Home
+from ...adapters.process.disk import write_atomically
+from ...adapters.system.home import Home
 from ...adapters.terminals import pane_id, terminal_named, usual_terminal, wait_for_shell
 from ...adapters.terminals.protocol import Terminal
 from ...core.errors import Refusal
@@ -156,7 +156,7 @@ def _pattern(text: str, regex: bool) -> re.Pattern[str]:
 
 
 def _seconds(duration: str) -> float:
-    from ...core.fields import seconds
+    from ...core.documents.fields import seconds
 
     try:
         span = seconds(duration + "s" * duration[-1:].isdigit())

@@ -21,7 +21,7 @@ from .options import As, Json
 from .runs import follow, refuse_uncompleted
 
 if TYPE_CHECKING:
-    from ...adapters.checkout import Checkout
+    from ...adapters.project.checkout import Checkout
 
 plan = Typer(help="Write a plan, read one, or derive its board.", no_args_is_help=True)
 
@@ -97,10 +97,11 @@ def derive_board(
     as_json: Json = False,
 ) -> None:
     """Write a board whose lanes follow from the plan's dependency table."""
-    from ...adapters.boards import read_board_file
-    from ...adapters.disk import write_atomically
-    from ...core.board import board_name, is_board
-    from ...core.board_draft import board_markdown, derive_rows
+    from ...adapters.process.disk import write_atomically
+    from ...adapters.project.boards import read_board_file
+    from ...core.plans.board import is_board
+    from ...core.plans.board_draft import board_markdown, derive_rows
+    from ...core.plans.plan_work import board_name
     from ..validation import tree_of
 
     if is_board(_text_of(file)):
@@ -146,7 +147,7 @@ def _typed(file: Path) -> str:
 
 
 def _text_of(file: Path) -> str:
-    from ...adapters.files import read_text
+    from ...adapters.project.files import read_text
 
     text = read_text(file, str(file))
     if text is None:
@@ -155,7 +156,7 @@ def _text_of(file: Path) -> str:
 
 
 def _described(file: Path) -> tuple[dict[str, object], str]:
-    from ...core.plan import read_plan
+    from ...core.plans.plan import read_plan
 
     read = read_plan(_text_of(file), str(file))
     if read.problems:

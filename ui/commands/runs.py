@@ -161,8 +161,8 @@ def refuse_uncompleted(ended: Data) -> None:
 
 
 def _outline(pipeline: str, given: dict[str, str], as_json: bool) -> None:
-    from ...adapters.checkout import Checkout
-    from ...core.outline import outline
+    from ...adapters.project.checkout import Checkout
+    from ...core.pipelines.outline import outline
     from ...flows.launching import with_inputs
     from ...tasks.loading import load_definition
     from ..here import checkout_here

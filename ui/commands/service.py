@@ -6,9 +6,9 @@ from pathlib import Path
 
 from typer import Typer
 
-from ...adapters.home import Home
-from ...core.callers import refuse_lanes
+from ...adapters.system.home import Home
 from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
 from ...deployments.daemon import Daemon
 from ..caller import local_caller
 from ..output import show
@@ -20,9 +20,9 @@ service = Typer(help="Start the engine at login, through systemd or launchd.", n
 @service.command()
 def install(as_json: Json = False) -> None:
     """Have the engine started at each login, with your login shell's environment."""
-    from ...adapters.login_service import service_manager
-    from ...adapters.sealed_files import write_sealed
-    from ...core.login_units import Login
+    from ...adapters.project.sealed_files import write_sealed
+    from ...adapters.system.login_service import service_manager
+    from ...core.setup.login_units import Login
 
     refuse_lanes(local_caller(changing=Path.home()), "install the service")
     manager, home = service_manager(), Home.current()
@@ -44,8 +44,8 @@ def install(as_json: Json = False) -> None:
 @service.command()
 def status(as_json: Json = False) -> None:
     """Say whether the engine starts at login, and whether it is running."""
-    from ...adapters.login_service import service_manager
-    from ...adapters.sealed_files import standing
+    from ...adapters.project.sealed_files import standing
+    from ...adapters.system.login_service import service_manager
 
     manager = service_manager()
     found, running = standing(manager.file), bool(Daemon(Home.current(), "engine").pid())
@@ -63,8 +63,8 @@ def status(as_json: Json = False) -> None:
 @service.command()
 def uninstall(as_json: Json = False) -> None:
     """Stop starting the engine at login. One that is running goes on."""
-    from ...adapters.login_service import service_manager
-    from ...adapters.sealed_files import standing
+    from ...adapters.project.sealed_files import standing
+    from ...adapters.system.login_service import service_manager
 
     refuse_lanes(local_caller(changing=Path.home()), "remove the service")
     manager = service_manager()

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
 from ...core.text import plain
 from ..caller import local_caller
 from ..output import show
@@ -45,8 +45,8 @@ def config(
     as_json: Json = False,
 ) -> None:
     """Show the config that applies here, and where each value came from."""
-    from ...adapters.checkout import Checkout
-    from ...core.config_values import values_named
+    from ...adapters.project.checkout import Checkout
+    from ...core.config.values import values_named
     from ..here import checkout_here
     from ..surveying import applying
     from ..views.value_views import bare, values_text

@@ -19,7 +19,7 @@ class Agent(StrEnum):
 
 
 def _names() -> list[str]:
-    from ...adapters.kit.skill_texts import NAMES
+    from ...adapters.project.kit.skill_texts import NAMES
 
     return [*NAMES]
 
@@ -28,8 +28,8 @@ def skill(
     name: Annotated[str | None, Argument(metavar="NAME", autocompletion=_names)] = None, as_json: Json = False
 ) -> None:
     """Print a skill's instructions with your supplements, or list the skills."""
-    from ...adapters.checkout import Checkout
-    from ...adapters.kit.skill_texts import NAMES, built_in, supplements
+    from ...adapters.project.checkout import Checkout
+    from ...adapters.project.kit.skill_texts import NAMES, built_in, supplements
     from ..here import checkout_here
 
     if name is None:
@@ -58,8 +58,8 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Bring the installed skills up to date. An edited file stays, and the new version lands beside it."""
-    from ...adapters.kit.scope import Scope
-    from ...adapters.kit.skills import installed_kinds, sync_skills
+    from ...adapters.project.kit.scope import Scope
+    from ...adapters.project.kit.skills import installed_kinds, sync_skills
     from ..caller import local_caller
     from ..here import require_checkout
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from ...core.callers import decide, refuse_lanes
 from ...core.errors import Refusal
+from ...core.inbox.callers import decide, refuse_lanes
 from ...core.text import counted, natural
 from ..caller import local_caller
 from ..client import Client, EngineDown
@@ -16,7 +16,7 @@ from ..output import Data, show, table
 from .options import As, Json, Relay, Root
 
 if TYPE_CHECKING:
-    from ...adapters.planning import PlanningFiles
+    from ...adapters.project.task_files import PlanningFiles
 
 task = Typer(help="Read and edit task files.", no_args_is_help=True)
 
@@ -36,7 +36,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List tasks, those that wait for a person first."""
-    from ...core.task_files import STATUSES
+    from ...core.tickets.task_files import STATUSES
     from ..views.task_views import TaskViews
 
     (planning := _files(root).read()).require_sound()
@@ -87,7 +87,7 @@ def set_(
     as_json: Json = False,
 ) -> None:
     """Set a task's status. Done is the owner's to say, or a delegate's."""
-    from ...core.task_files import STATUSES
+    from ...core.tickets.task_files import STATUSES
 
     status, files = _known("status", status, STATUSES), _files(root)
     # So that it can put a wrong status right.
@@ -124,9 +124,9 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Write a new task's file."""
-    from ...adapters.planning import PlanningFiles
-    from ...core.task_fields import with_list_item
-    from ...core.task_files import new_file, read_task
+    from ...adapters.project.task_files import PlanningFiles
+    from ...core.tickets.task_fields import with_list_item
+    from ...core.tickets.task_files import new_file, read_task
 
     for name in filter(None, (id, goal)):
         if name.upper() == "README":
@@ -163,7 +163,7 @@ def goal(
     as_json: Json = False,
 ) -> None:
     """Show a goal, or set its state. Approving and closing are the owner's to do, or a delegate's."""
-    from ...core.task_files import STATES
+    from ...core.tickets.task_files import STATES
     from ..views.task_views import TaskViews
 
     files, state = _files(root), state and _known("state", state, STATES)
@@ -194,7 +194,7 @@ def goal(
 
 
 def _files(root: Path | None) -> "PlanningFiles":
-    from ...adapters.planning import PlanningFiles
+    from ...adapters.project.task_files import PlanningFiles
 
     return PlanningFiles.at(Path.cwd(), root)
 
@@ -213,7 +213,7 @@ def _permit(root: Path, coordinator: str | None, relay: str | None, topic: str |
 
 
 def _known(what: str, value: str, known: tuple[str, ...]) -> str:
-    from ...core.task_files import unknown
+    from ...core.tickets.task_files import unknown
 
     if value not in known:
         raise BadParameter(unknown(what, value, known))

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
-from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
 from ...core.text import counted
 from ..caller import local_caller
 from ..client import Client
@@ -38,8 +38,8 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Write a tracker board's file. The keys of its source recipe are flags, such as --site and --jql."""
-    from ...adapters.files import yaml_file
-    from ...core.source_format import source_name
+    from ...adapters.project.files import yaml_file
+    from ...core.sources.source_format import source_name
     from ..here import require_checkout
     from ..source_drafts import write_draft
     from ..tracker_drafts import draft_board, kind_of

@@ -12,9 +12,9 @@ from zlib import crc32
 
 from typer import Option
 
-from ...adapters.coordinators import Coordinators
+from ...adapters.system.coordinators import Coordinators
+from ...core.coordinator.guards import USUAL_HEARTBEAT
 from ...core.errors import Refusal
-from ...core.guards import USUAL_HEARTBEAT
 from ..client import Client, EngineDown
 from ..hooks.chat import enlist, has_handed_over
 from ..output import Data, event_text, say

@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ...adapters.api import Declined, Unreachable
-from ...adapters.checkout import Checkout
-from ...adapters.files import yaml_files
-from ...adapters.forges.finding import NoToken, find_site, host_for, usual_token
 from ...adapters.forges.remote import Remote
-from ...core.config import Config
+from ...adapters.forges.selection import NoToken, find_site, host_for, usual_token
+from ...adapters.http.api import Declined, Unreachable
+from ...adapters.project.checkout import Checkout
+from ...adapters.project.files import yaml_files
+from ...core.config.model import Config
 from ...core.errors import Refusal
-from ...core.expressions import secrets_in
-from ...core.findings import Finding, error, ok, warning
-from ...core.source_file import Filled
+from ...core.pipelines.expressions import secrets_in
+from ...core.setup.findings import Finding, error, ok, warning
+from ...core.sources.source_file import Filled
 from ...core.text import counted, plain
 from ...sources.files import project_sources
 from ...tasks.backlogs import load_tracker_board

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...adapters.release import release
-from ...adapters.shared import read_shared
+from ...adapters.system.release import release
+from ...adapters.system.shared_config import read_shared
 from ...core.errors import Refusal
-from ...core.findings import Finding, error, ok, warning
+from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import counted
 from ..client import Client, EngineDown, NotUnderstood
 from ..event_loop import run_async

@@ -3,11 +3,11 @@
 import shutil
 from collections.abc import Iterator
 
-from ...adapters.checkout import Checkout
-from ...adapters.kit.hooks import hook_state, hooks_in
-from ...adapters.kit.scope import Scope
-from ...adapters.kit.skills import SkillState, skill_states
-from ...core.findings import Finding, ok, warning
+from ...adapters.project.checkout import Checkout
+from ...adapters.project.kit.hooks import hook_state, hooks_in
+from ...adapters.project.kit.scope import Scope
+from ...adapters.project.kit.skills import SkillState, skill_states
+from ...core.setup.findings import Finding, ok, warning
 from ...core.text import counted
 
 

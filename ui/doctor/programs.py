@@ -3,12 +3,12 @@
 from collections.abc import AsyncIterator
 
 from ...adapters.agents import fit_to_start, missing_program
-from ...adapters.checkout import Checkout
-from ...adapters.environment import for_children
-from ...core.config import Config
+from ...adapters.process.environment import for_children
+from ...adapters.project.checkout import Checkout
+from ...core.agents.profile import BUILT_IN, Profile
+from ...core.config.model import Config
 from ...core.errors import Refusal
-from ...core.findings import TESTED, Finding, error, ok, version_finding, warning
-from ...core.profile import BUILT_IN, Profile
+from ...core.setup.findings import TESTED, Finding, error, ok, version_finding, warning
 from ...core.text import one_line
 from ..paying import payer_of
 from .trying import try_program

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
 
-from ...adapters.checkout import Checkout
-from ...adapters.environment import credentials_in, for_children, for_git
-from ...adapters.isolation import environment_in, require_own_code
-from ...adapters.worktrees import OwnWorktree
-from ...core.config import Config
+from ...adapters.git.worktrees import OwnWorktree
+from ...adapters.process.environment import credentials_in, for_children, for_git
+from ...adapters.process.isolation import environment_in, require_own_code
+from ...adapters.project.checkout import Checkout
+from ...core.checks.packages import KINDS
+from ...core.config.model import Config
 from ...core.errors import Refusal
-from ...core.expressions import render_text, secrets_in
-from ...core.findings import Finding, error, ok, warning
-from ...core.packages import KINDS
+from ...core.pipelines.expressions import render_text, secrets_in
+from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import one_line
 from ..surveying import packages_in
 from .trying import Tried, try_program

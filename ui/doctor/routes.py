@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter
 
-from ...adapters.checkout import Checkout
-from ...adapters.release import release
-from ...core.callers import refuse_lanes
-from ...core.findings import Finding
+from ...adapters.project.checkout import Checkout
+from ...adapters.system.release import release
+from ...core.inbox.callers import refuse_lanes
+from ...core.setup.findings import Finding
 from ..projects import Arrival
 from ..routes.access import Calling, Engine
 from .credentials import credentials

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from contextlib import closing
 
-from ...adapters.shared import credentials
-from ...adapters.shared_server import try_server
+from ...adapters.system.shared_config import credentials
+from ...adapters.system.shared_server import try_server
+from ...core.config.shared_section import Shared
 from ...core.errors import Refusal
-from ...core.findings import Finding, ok, warning
-from ...core.sharing import Shared
-from ...journal.database import Journal
+from ...core.setup.findings import Finding, ok, warning
+from ...journal.db.database import Journal
 
 
 def sharing(shared: Shared, env: Mapping[str, str]) -> list[Finding]:

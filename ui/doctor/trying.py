@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...adapters.children import Child, Exited, Launch
-from ...adapters.masking import Mask
+from ...adapters.process.children import Child, Exited, Launch
+from ...adapters.process.masking import Mask
 from ...core.text import one_line
 
 

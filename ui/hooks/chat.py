@@ -8,9 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ...adapters.coordinators import Coordinators
-from ...adapters.home import Home
-from ...adapters.repository import repository_at
+from ...adapters.git.repository import repository_at
+from ...adapters.system.coordinators import Coordinators
+from ...adapters.system.home import Home
 from ...core.text import one_line
 
 SESSION = "CLAUDE_CODE_SESSION_ID"

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ...adapters.disk import is_locked
-from ...adapters.home import Home
+from ...adapters.process.disk import is_locked
+from ...adapters.system.home import Home
 from ..wire import exchange
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from ...adapters.coordinators import Coordinators
-from ...adapters.home import Home
-from ...core.coordinator_brief import MAX_CHARACTERS, fitted, in_flight, state_lines
-from ...core.guards import HOW_TO_WATCH, watches_in
+from ...adapters.system.coordinators import Coordinators
+from ...adapters.system.home import Home
+from ...core.coordinator.brief import MAX_CHARACTERS, fitted, in_flight, state_lines
+from ...core.coordinator.guards import HOW_TO_WATCH, watches_in
 from ...core.text import one_line, plain
 from .chat import Chat, named
 from .glance import glance

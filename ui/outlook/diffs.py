@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from ...adapters import merging
-from ...adapters.git import Git
+from ...adapters.git import merging
+from ...adapters.git.runner import Git
 from ...core.text import counted, plain
-from ...journal.records import RequestRecord
+from ...journal.records.inbox import RequestRecord
 from ...tasks.across_hosts import fetch_work
 from ...tasks.services import Services
 

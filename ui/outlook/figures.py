@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from statistics import median
 
-from ...journal import schema
-from ...journal.transaction import Transaction
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction
 
 DAYS = 7
 

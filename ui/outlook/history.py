@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...adapters.files import decode, read_text
-from ...adapters.git import Git
+from ...adapters.git.runner import Git
+from ...adapters.project.files import decode, read_text
 from ...core.errors import Refusal
 
 MAX_COMMITS = 200

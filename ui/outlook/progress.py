@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from ...adapters.files import decode, read_text
-from ...adapters.git import Git
+from ...adapters.git.runner import Git
+from ...adapters.project.files import decode, read_text
+from ...core.documents.links import links_in
 from ...core.errors import Refusal
-from ...core.links import links_in
-from ...core.plan import Phase, Plan, read_plan
+from ...core.plans.plan import Phase, Plan, read_plan
 from ..views.status_views import LaneView, RowView
 
 

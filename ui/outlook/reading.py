@@ -2,9 +2,11 @@
 
 from datetime import datetime
 
-from ...journal import hosts, schema
-from ...journal.records import LIVE, BoardRecord, ProjectRecord
-from ...journal.transaction import Transaction
+from ...journal import hosts
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction
+from ...journal.records.boards import BoardRecord, ProjectRecord
+from ...journal.records.runs import LIVE
 from ..views.forge_views import HoldView
 from ..views.read_model import board_view
 from ..views.run_views import RunView

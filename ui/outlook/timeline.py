@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...journal.transaction import Transaction
+from ...journal.db.transaction import Transaction
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from ...adapters.backlogs.sharing import has_origin
-from ...adapters.boards import find_boards, read_board_file
-from ...adapters.checkout import Checkout
-from ...adapters.home import Home
-from ...core.board import Board, board_name
+from ...adapters.backlogs.task_commits import has_origin
+from ...adapters.project.boards import find_boards, read_board_file
+from ...adapters.project.checkout import Checkout
+from ...adapters.system.home import Home
 from ...core.errors import Refusal
-from ...core.pulls import base_ref
-from ...core.work import Work
+from ...core.forge.pulls import base_ref
+from ...core.plans.board import Board
+from ...core.plans.plan_work import board_name
+from ...core.scheduling.work import Work
 from ..views.status_views import LaneView, RowView
 from .herd import PlacedBoard
 

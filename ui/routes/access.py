@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Request
 
-from ...adapters.home import Endpoints
-from ...core.callers import Caller
+from ...adapters.system.home import Endpoints
+from ...core.inbox.callers import Caller
 from ...core.text import one_line
 from ...tasks.services import Services, token_hash
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ...core.callers import Caller
 from ...core.errors import Refusal
-from ...journal.records import AgentRecord
-from ...journal.transaction import Transaction
+from ...core.inbox.callers import Caller
+from ...journal.db.transaction import Transaction
+from ...journal.records.agents import AgentRecord
 from ...tasks.services import Services
 from ..projects import project_ids_at
 from ..views.agent_views import agent_named

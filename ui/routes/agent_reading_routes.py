@@ -7,15 +7,15 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ...adapters.agents import agent_for
-from ...adapters.children import Child
-from ...core.callers import refuse_lanes
-from ...core.context_fill import ContextSettings, Fill, Reading, read_fill
+from ...adapters.process.children import Child
+from ...core.agents.context_fill import ContextSettings, Fill, Reading, read_fill
+from ...core.agents.profile import Profile
 from ...core.errors import Refusal
-from ...core.profile import Profile
+from ...core.inbox.callers import refuse_lanes
 from ...journal import agents
+from ...journal.db.transaction import Transaction
 from ...journal.hosts import require_here
-from ...journal.records import AgentRecord
-from ...journal.transaction import Transaction
+from ...journal.records.agents import AgentRecord
 from ...tasks import custody
 from ...tasks.turn_process import TOLD
 from ..views.agent_views import AgentView, agent_named

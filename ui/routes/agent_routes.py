@@ -6,15 +6,15 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ...core.callers import Caller, refuse_lanes
 from ...core.errors import Refusal
+from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.text import plain
 from ...flows import spawning
 from ...flows.launching import Launch
-from ...journal import agents, control
-from ...journal.records import AgentRecord, MessageRecord
-from ...journal.transaction import Transaction
-from ...journal.wakeups import wake_run
+from ...journal import agents, orders
+from ...journal.db.transaction import Transaction
+from ...journal.due import wake_run
+from ...journal.records.agents import AgentRecord, MessageRecord
 from ...tasks import custody
 from ...tasks.masks import mask_for
 from ...tasks.services import Services
@@ -178,7 +178,7 @@ def _resume(tx: Transaction, agent: AgentRecord, caller: Caller) -> None:
         custody.hand_back(tx, agent)
     elif run and run.state in ("paused", "parked"):
         refuse_lanes(caller, f"resume an agent that is {run.state}")
-        control.resume(tx, run)
+        orders.resume(tx, run)
     elif not agent.interrupted:
         raise Refusal(f"nothing holds {agent.name} back" if run else f"{agent.name} has no work", "laneherd status")
     tx.agents.update(agent.id, interrupted=False)

@@ -8,18 +8,18 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from ...adapters.agents import kind_named
-from ...adapters.children import Child, Running
-from ...adapters.profiles import with_skills
-from ...core.callers import refuse_lanes
+from ...adapters.process.children import Child, Running
+from ...adapters.project.profiles import with_skills
+from ...core.agents.profile import Profile
 from ...core.errors import Refusal
-from ...core.outcomes import Waiting
-from ...core.pipeline import ROOT
-from ...core.profile import Profile
+from ...core.inbox.callers import refuse_lanes
+from ...core.pipelines.outcomes import Waiting
+from ...core.pipelines.pipeline import ROOT
 from ...flows.spawning import live_run
 from ...journal import agents, runs
+from ...journal.due import wake_run
 from ...journal.hosts import require_here
-from ...journal.records import AgentRecord
-from ...journal.wakeups import wake_run
+from ...journal.records.agents import AgentRecord
 from ...tasks import custody
 from ...tasks.call import Call
 from ...tasks.lane import Lane

@@ -6,12 +6,14 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ...core.callers import refuse_lanes
 from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
 from ...flows.deciding import stop_board
-from ...journal import events, hosts, schema
-from ...journal.records import LIVE, EventRecord
-from ...journal.transaction import Transaction
+from ...journal import events, hosts
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction
+from ...journal.records.inbox import EventRecord
+from ...journal.records.runs import LIVE
 from ...tasks.base_moves import notice_all_base_moves
 from .. import announcing, boards, reading
 from ..board_choice import Wish

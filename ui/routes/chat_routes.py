@@ -6,18 +6,18 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ...core.callers import refuse_lanes
-from ...core.channels import Channel, named
-from ...core.digest import digest_text
+from ...core.documents.cron_fields import local_zone
+from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
-from ...core.model_errors import suggestion
+from ...core.inbox.callers import refuse_lanes
+from ...core.inbox.channels import Channel, named
+from ...core.inbox.digest import digest_text
 from ...core.times import timestamp
-from ...core.timetable import local_zone
 from ...flows.digesting import Gatherer, put_digest, usual_start
 from ...flows.messages import addressed
 from ...flows.notifying import send
 from ...journal import channels, events
-from ...journal.report_records import ChannelRecord
+from ...journal.records.reports import ChannelRecord
 from ...tasks.services import Services
 from ..projects import Arrival, only_project, projects_at, registered
 from .access import Calling, Engine

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from ...adapters.forges.host import Host
-from ...core.callers import Caller
-from ...core.checks import Check
-from ...core.ci_logs import Diagnosis, diagnose
+from ...core.checks.result import Check
 from ...core.errors import Refusal
-from ...core.flakes import Ci, Match, match
-from ...core.pulls import CheckRun
+from ...core.forge.ci_logs import Diagnosis, diagnose
+from ...core.forge.flakes import Ci, Match, match
+from ...core.forge.pulls import CheckRun
+from ...core.inbox.callers import Caller
 from ...core.text import one_line
 from ...tasks.hosting import connect
 from ...tasks.reruns import MAX_CHECKS, Place, log_of, match_of_command, rerun_of

@@ -6,15 +6,15 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from ...core.callers import Route, refuse_lanes
-from ...core.delegation import Scope, check_expiry, checked
 from ...core.errors import Refusal
+from ...core.inbox.callers import Route, refuse_lanes
+from ...core.inbox.delegation import Scope, check_expiry, checked
 from ...core.text import one_line
 from ...core.times import timestamp
 from ...journal import delegations
-from ...journal.records import DelegationRecord, RequestRecord
+from ...journal.db.transaction import Transaction
+from ...journal.records.inbox import DelegationRecord, RequestRecord
 from ...journal.requests import latest_decisions
-from ...journal.transaction import Transaction
 from ..projects import boards_named, only_project, project_ids_at, projects_at
 from ..views.status_views import RequestView
 from .access import Calling, Engine

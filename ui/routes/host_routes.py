@@ -7,18 +7,18 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from ...adapters.agents import fit_to_start
-from ...adapters.api import Declined, Unreachable
-from ...adapters.checkout import Checkout
-from ...adapters.forges.finding import NoToken, find_site
-from ...adapters.settings_copy import PROJECTS, packed
-from ...core.callers import refuse_lanes
+from ...adapters.forges.selection import NoToken, find_site
+from ...adapters.http.api import Declined, Unreachable
+from ...adapters.project.checkout import Checkout
+from ...adapters.project.settings_copy import PROJECTS, packed
+from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
-from ...core.model_errors import suggestion
+from ...core.inbox.callers import refuse_lanes
 from ...core.text import one_line
 from ...flows.project_files import read_project
-from ...journal import moving
-from ...journal.records import BoardRecord, LaneRecord
-from ...journal.transaction import Transaction
+from ...journal import host_moves
+from ...journal.db.transaction import Transaction
+from ...journal.records.boards import BoardRecord, LaneRecord
 from ...tasks.hosting import connect
 from ...tasks.services import Services
 from ..projects import Arrival, boards_named, only_project, projects_at, registered
@@ -60,14 +60,14 @@ async def join(asked: Joining, caller: Calling, services: Engine) -> Joined:
     with services.journal.write() as tx:
         tx.clones.update(f"{id}/{tx.here}", takes=not asked.drain)
         if asked.schedule:
-            moving.take_over(tx, id)
+            host_moves.take_over(tx, id)
         project = tx.projects.get(id)
     read_project(services, id)
     return Joined(host=services.journal.host, project=project.name, scheduler=project.host, takes_lanes=not asked.drain)
 
 
 @router.post("/lanes/move")
-async def move(asked: Moving, caller: Calling, services: Engine) -> list[moving.Move]:
+async def move(asked: Moving, caller: Calling, services: Engine) -> list[host_moves.Move]:
     """All of them, or none."""
     refuse_lanes(caller, "move a lane")
     if services.journal.here is None:
@@ -81,8 +81,8 @@ async def move(asked: Moving, caller: Calling, services: Engine) -> list[moving.
                 hint = suggestion(asked.source, known)
                 raise Refusal(f'there is no host "{one_line(asked.source, 70)}"{hint}', "laneherd status")
             ids = [board.id for board in boards]
-            lanes = [lane for lane in moving.lanes_on(tx, project.id, asked.source) if lane.board in ids]
-        return [moving.move_lane(tx, lane, asked.to, str(caller)) for lane in lanes]
+            lanes = [lane for lane in host_moves.lanes_on(tx, project.id, asked.source) if lane.board in ids]
+        return [host_moves.move_lane(tx, lane, asked.to, str(caller)) for lane in lanes]
 
 
 def _lane_named(tx: Transaction, boards: list[BoardRecord], name: str) -> LaneRecord:
@@ -91,7 +91,7 @@ def _lane_named(tx: Transaction, boards: list[BoardRecord], name: str) -> LaneRe
     if not found:
         hint = suggestion(name, {lane.name for lane in lanes})
         raise Refusal(f'there is no lane "{one_line(name, 70)}"{hint}', "laneherd status")
-    if not (found := [lane for lane in found if moving.has_work_left(tx, lane)]):
+    if not (found := [lane for lane in found if host_moves.has_work_left(tx, lane)]):
         raise Refusal(f"{name} has no work left", "laneherd status")
     if len(found) > 1:
         raise Refusal(f"several boards have a lane {name}", "name one with --board")

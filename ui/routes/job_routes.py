@@ -6,19 +6,19 @@ from typing import Annotated, Self
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ...core.callers import Caller
+from ...core.agents.job_output import as_shown
+from ...core.documents.fields import Duration, at_least
+from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
-from ...core.fields import Duration, at_least
-from ...core.job_output import as_shown
-from ...core.model_errors import suggestion
+from ...core.inbox.callers import Caller
 from ...core.text import one_line, slug, unused
 from ...core.times import timestamp
 from ...flows.long_jobs import drop_unrecorded, look_at, start_job
+from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
 from ...journal.hosts import require_here
 from ...journal.long_jobs import is_awaited
-from ...journal.records import LongJobRecord
-from ...journal.transaction import Transaction
+from ...journal.records.agents import LongJobRecord
 from ...tasks.job_environment import job_environment
 from ...tasks.job_process import JobProcess
 from ...tasks.services import Services

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...journal.database import Journal
-from ...journal.transaction import Transaction
+from ...journal.db.database import Journal
+from ...journal.db.transaction import Transaction
 
 LONGEST_POLL = 20
 

@@ -6,13 +6,13 @@ from typing import Self
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ...core.callers import Caller, refuse_lanes
 from ...core.errors import Refusal
-from ...core.gate import Item, checklist
+from ...core.inbox.callers import Caller, refuse_lanes
+from ...core.merge.gate import Item, checklist
 from ...core.text import one_line
 from ...journal import holds, hosts
-from ...journal.records import HoldRecord
-from ...journal.transaction import Transaction
+from ...journal.db.transaction import Transaction
+from ...journal.records.gate import HoldRecord
 from ...tasks.strangers import open_confirmation
 from ..merging import Proposal, propose, queue_up
 from ..projects import Arrival, only_project, project_ids_at, registered

@@ -5,13 +5,13 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ...core.callers import refuse_lanes
+from ...core.documents.fields import Duration
 from ...core.errors import Refusal
-from ...core.fields import Duration
+from ...core.inbox.callers import refuse_lanes
 from ...core.text import plain
-from ...journal.records import QueuedRecord
-from ...journal.transaction import Transaction
-from ...journal.wakeups import wake_takers
+from ...journal.db.transaction import Transaction
+from ...journal.due import wake_takers
+from ...journal.records.runs import QueuedRecord
 from ...tasks import wake_ups
 from ...tasks.masks import mask_for
 from ...tasks.queueing import open_entries

@@ -7,17 +7,17 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ...adapters import attachments
-from ...core.callers import Caller, Verb, refuse_lanes
+from ...adapters.system import attachments
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
+from ...core.inbox.callers import Caller, Verb, refuse_lanes
 from ...core.text import one_line, plain
 from ...flows import deciding
-from ...journal import schema
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction, under
 from ...journal.events import Subject, about_run
-from ...journal.records import RequestRecord
+from ...journal.records.inbox import RequestRecord
 from ...journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request, withdraw
-from ...journal.transaction import Transaction, under
 from ...tasks.masks import mask_for
 from ...tasks.services import Services
 from ...tasks.strangers import is_confirmation

@@ -6,14 +6,14 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ...adapters.checkout import Checkout
-from ...core.callers import Caller, refuse_lanes
+from ...adapters.project.checkout import Checkout
 from ...core.errors import Refusal
-from ...core.pipeline import Definition
+from ...core.inbox.callers import Caller, refuse_lanes
+from ...core.pipelines.pipeline import Definition
 from ...flows.launching import choices_of, prepare, reload, require_agents
-from ...journal import control, hosts, moving
+from ...journal import host_moves, hosts, orders
+from ...journal.db.transaction import Transaction
 from ...journal.runs import definition_of
-from ...journal.transaction import Transaction
 from ...tasks.loading import load_definition, load_for_work
 from ..projects import Arrival, project_ids_at, registered
 from ..views.run_views import RunView, run_named
@@ -93,22 +93,22 @@ async def give(order: Order, caller: Calling, services: Engine, endpoints: Addre
         run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
         match order.verb:
             case "pause":
-                control.pause(tx, run, order.now)
+                orders.pause(tx, run, order.now)
             case "cancel" if order.now and run.ended is None and hosts.is_lost(tx, run.host):
-                moving.end_at_once(tx, run, f"cancelled by {caller}")
+                host_moves.end_at_once(tx, run, f"cancelled by {caller}")
             case "cancel":
-                control.cancel(tx, run, f"cancelled by {caller}", order.now)
+                orders.cancel(tx, run, f"cancelled by {caller}", order.now)
             case "skip":
                 _refuse_skipped_guard(definition_of(tx, run.id), order.step, caller, checkout)
-                control.skip(tx, run, order.step)
+                orders.skip(tx, run, order.step)
             case "resume" if not (edited and run.state == "failed"):
-                control.resume(tx, run)
+                orders.resume(tx, run)
             case "resume" | "retry":
-                control.retry(tx, run)
+                orders.retry(tx, run)
             case "archive":
-                control.archive(tx, run)
+                orders.archive(tx, run)
             case "restore":
-                control.restore(tx, run)
+                orders.restore(tx, run)
         return RunView.of(tx, tx.runs.get(run.id), endpoints.ui_url)
 
 

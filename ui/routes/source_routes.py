@@ -5,8 +5,8 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ...core.callers import refuse_lanes
-from ...core.fields import EnvName
+from ...core.documents.fields import EnvName
+from ...core.inbox.callers import refuse_lanes
 from ...flows.polling import read_sources
 from ...journal import hosts
 from ...sources.files import source_named

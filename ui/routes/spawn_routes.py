@@ -7,17 +7,18 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ...adapters.agents import fit_to_start, kind_named
-from ...adapters.git import Git
-from ...core.callers import Caller, refuse_lanes
+from ...adapters.git.runner import Git
+from ...core.agents.routing import choose
 from ...core.errors import Refusal
-from ...core.routing import choose
+from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.text import plain, slug
 from ...flows import spawning
 from ...flows.launching import prepare
 from ...journal import runs
+from ...journal.db.transaction import Transaction
 from ...journal.hosts import root_here
-from ...journal.records import AgentRecord, RunRecord
-from ...journal.transaction import Transaction
+from ...journal.records.agents import AgentRecord
+from ...journal.records.runs import RunRecord
 from ...tasks.masks import mask_for
 from ...tasks.services import Services
 from ..projects import Arrival, registered

@@ -7,22 +7,22 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ...adapters.backlogs.protocol import Backlog
-from ...adapters.backlogs.tracked import Tracked
-from ...adapters.planning import PlanningFiles
-from ...core.callers import Caller, refuse_lanes
+from ...adapters.backlogs.tracker import Tracked
+from ...adapters.project.task_files import PlanningFiles
 from ...core.errors import Refusal
-from ...core.postings import Posting
+from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.text import one_line
-from ...core.tickets import Ticket
-from ...core.tracker_board import findings
+from ...core.tickets.status_updates import Posting
+from ...core.tickets.ticket import Ticket
+from ...core.tickets.tracker_board import findings
 from ...flows.briefs import ticket_brief
 from ...flows.deciding import authorise
 from ...flows.rows import FIRST_PORT
 from ...flows.ticket_rows import is_on_offer
 from ...journal import tickets
+from ...journal.db.transaction import Transaction
 from ...journal.events import about_run, emit
-from ...journal.records import ProjectRecord, WorkRecord
-from ...journal.transaction import Transaction
+from ...journal.records.boards import ProjectRecord, WorkRecord
 from ...tasks.masks import mask_for
 from ...tasks.services import Services
 from .. import boards

@@ -7,9 +7,9 @@ from pathlib import Path
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ...core.callers import Caller, refuse_lanes
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
+from ...core.inbox.callers import Caller, refuse_lanes
 from ..outlook.diffs import Diff, diff_of
 from ..outlook.herd import Herd
 from ..outlook.reading import herd_of

@@ -13,9 +13,9 @@ from textual.binding import Binding
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from ...adapters.git import Git
+from ...adapters.git.runner import Git
+from ...core.documents.links import web_url
 from ...core.errors import Refusal
-from ...core.links import web_url
 from ...core.text import plain
 from ..commands.inbox import decide
 from ..outlook.diffs import Diff

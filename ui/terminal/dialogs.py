@@ -7,7 +7,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from ...core.reports import with_effect
+from ...core.inbox.reports import with_effect
 from ...core.text import plain
 from ..outlook.diffs import Diff
 from ..views.status_views import RequestView

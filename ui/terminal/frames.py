@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...adapters.checkout import Checkout
-from ...adapters.git import Git
+from ...adapters.git.runner import Git
+from ...adapters.project.checkout import Checkout
+from ...core.documents.model_errors import suggestion
 from ...core.errors import Invalid, Refusal
-from ...core.model_errors import suggestion
 from ...core.text import one_line
 from ..client import Client, EngineDown
 from ..outlook.herd import Herd, PlacedBoard

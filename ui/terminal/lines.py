@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ...core.links import web_url
+from ...core.documents.links import web_url
 from ...core.text import counted, one_line
 from ..outlook.herd import PlacedBoard
 from ..outlook.progress import PlanProgress, Progress

@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from ...core.context_fill import Reading
+from ...core.agents.context_fill import Reading
+from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
-from ...core.model_errors import suggestion
 from ...core.text import one_line
 from ...journal import agents
+from ...journal.db.transaction import Transaction, is_under
 from ...journal.events import about_run
-from ...journal.records import AgentRecord
-from ...journal.transaction import Transaction, is_under
+from ...journal.records.agents import AgentRecord
 from ...tasks.own_worktrees import claims_of
 
 AgentState = Literal["working", "blocked", "idle", "parked", "queued", "gone"]

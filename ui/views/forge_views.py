@@ -4,12 +4,13 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from ...core.news import Overall, overall
-from ...core.pulls import Site
+from ...core.forge.news import Overall, overall
+from ...core.forge.pulls import Site
 from ...core.text import one_line
 from ...core.times import timestamp
-from ...journal.records import HoldRecord, PullRecord, WatchRecord
-from ...journal.transaction import Transaction
+from ...journal.db.transaction import Transaction
+from ...journal.records.forge import PullRecord, WatchRecord
+from ...journal.records.gate import HoldRecord
 
 
 class PullView(BaseModel):

@@ -3,13 +3,14 @@
 from collections.abc import Generator
 from contextlib import contextmanager
 
-from ...core.pipeline import ROOT
+from ...core.pipelines.pipeline import ROOT
 from ...core.text import one_line
 from ...flows.rows import rows_of
-from ...journal import hosts, schema
-from ...journal.records import BoardRecord, LaneRecord, WorkRecord
+from ...journal import hosts
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction
+from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.runs import PAUSED
-from ...journal.transaction import Transaction
 from ...tasks.dev_server import PORT_TAKEN
 from ...tasks.lane import STOPPED
 from .agent_views import AgentView

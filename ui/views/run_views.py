@@ -8,9 +8,11 @@ from pydantic import BaseModel
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ...core.times import timestamp
-from ...journal import hosts, schema
-from ...journal.records import LIVE, AlarmRecord, RunRecord, StepRecord
-from ...journal.transaction import Transaction
+from ...journal import hosts
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction
+from ...journal.records.agents import AlarmRecord
+from ...journal.records.runs import LIVE, RunRecord, StepRecord
 
 
 class StepView(BaseModel):

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...adapters.agents import has_seat, missing_program
-from ...adapters.kit.scope import Change
-from ...core.packages import KINDS, Package
-from ...core.pointers import PREFIX
+from ...adapters.project.kit.scope import Change
+from ...core.checks.packages import KINDS, Package
+from ...core.coordinator.skill_pointers import PREFIX
 from ...core.text import counted, one_line
 from ..output import Data, table
 from ..setting_up import SetUp, Target

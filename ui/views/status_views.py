@@ -5,11 +5,11 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from ...core.times import timestamp
+from ...journal.db.transaction import Transaction
 from ...journal.events import described_event
-from ...journal.records import EventRecord, RequestRecord
+from ...journal.records.inbox import EventRecord, RequestRecord
 from ...journal.requests import spawned_name
 from ...journal.skipping import answers_to
-from ...journal.transaction import Transaction
 from .agent_views import AgentView
 from .forge_views import ForgeView, HoldView, PullView
 from .run_views import RunView, WakeUpView

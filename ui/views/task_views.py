@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...core.task_files import Goal, Task
-from ...core.task_graph import WAITING, Planning
 from ...core.text import natural
+from ...core.tickets.task_files import Goal, Task
+from ...core.tickets.task_graph import WAITING, Planning
 
 
 class TaskViews:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, cast
 
-from ...core.config_values import Value
+from ...core.config.values import Value
 from ...core.text import one_line
 from ..output import table
 

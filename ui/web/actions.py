@@ -6,10 +6,10 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from ...adapters.home import PAGES
-from ...core.callers import Caller, Verb
+from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
-from ...core.work import Launch
+from ...core.inbox.callers import Caller, Verb
+from ...core.scheduling.work import Launch
 from ...flows import deciding
 from ...flows.rows import rows_of
 from ...journal.events import Subject, emit

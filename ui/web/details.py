@@ -3,17 +3,18 @@
 from collections import Counter
 from pathlib import Path
 
-from ...core.attachments import is_url
 from ...core.errors import Refusal
-from ...core.graph import needs_of
+from ...core.inbox.attachments import is_url
+from ...core.scheduling.graph import needs_of
 from ...core.text import one_line
 from ...flows.rows import rows_of
 from ...journal import events
+from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
-from ...journal.records import BoardRecord, RunRecord
+from ...journal.records.boards import BoardRecord
+from ...journal.records.runs import RunRecord
 from ...journal.runs import definition_of
 from ...journal.skipping import needed_by_name
-from ...journal.transaction import Transaction
 from ...tasks.services import Services
 from ..outlook.diffs import diff_of
 from ..outlook.progress import Surveyor

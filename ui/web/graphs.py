@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError
 
-from ...core.graph import lay_out
+from ...core.scheduling.graph import lay_out
 
 MAX_NODES = 300
 WIDTH, HEIGHT = 190, 46

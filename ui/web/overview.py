@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from ...core.tickets import obstacle
+from ...core.tickets.ticket import obstacle
 from ...flows.ticket_rows import ANOTHER, is_on_offer, ticket_rows
-from ...journal.transaction import Transaction
+from ...journal.db.transaction import Transaction
 from ...tasks.services import Services
 from ..outlook.herd import STATES, Herd, PlacedBoard
 from ..outlook.reading import herd_of

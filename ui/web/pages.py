@@ -7,10 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, RedirectResponse, Response
 
-from ...adapters.home import PAGES
-from ...core.attachments import is_url
+from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
-from ...journal import schema
+from ...core.inbox.attachments import is_url
+from ...journal.db import schema
 from ..outlook.figures import figures
 from ..routes.access import Addresses, Engine
 from ..routes.request_routes import numbered

@@ -11,9 +11,9 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...adapters.home import PAGES
-from ...core.digest import span
-from ...core.links import web_url
+from ...adapters.system.home import PAGES
+from ...core.documents.links import web_url
+from ...core.inbox.digest import span
 from ...core.text import counted, one_line, plain
 
 _FOLDER = Path(__file__).with_name("templates")

@@ -10,11 +10,11 @@ import secrets
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import JSONResponse
 
-from ...adapters.home import PAGES, Endpoints
+from ...adapters.system.home import PAGES, Endpoints
 from ...core.errors import Refusal
-from ...journal import schema
-from ...journal.records import PassRecord
-from ...journal.transaction import Transaction
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction
+from ...journal.records.inbox import PassRecord
 from ...tasks.services import Services, token_hash
 from ..routes.access import Addresses, Engine
 

@@ -4,16 +4,16 @@ import os
 import time
 from pathlib import Path
 
-from ...adapters.checkout import Checkout
-from ...adapters.disk import write_atomically
-from ...adapters.git import Git
-from ...adapters.planning import PlanningFiles
+from ...adapters.git.runner import Git
+from ...adapters.process.disk import write_atomically
+from ...adapters.project.checkout import Checkout
+from ...adapters.project.task_files import PlanningFiles
+from ...core.documents.links import links_in
 from ...core.errors import Refusal
-from ...core.graph import needs_of
-from ...core.links import links_in
-from ...core.plan import read_plan
-from ...core.task_files import STATUSES, read_task
+from ...core.plans.plan import read_plan
+from ...core.scheduling.graph import needs_of
 from ...core.text import natural
+from ...core.tickets.task_files import STATUSES, read_task
 from ..outlook.history import MAX_COMMITS, history
 from ..outlook.unstarted import board_file, from_files
 from ..views.task_views import TaskViews

@@ -1,10 +1,10 @@
 """Claude Code."""
 
 from ..protocol import Kind
+from .billing import payer
 from .headless import ClaudeAgent
-from .launching import interactive, unenforceable
+from .launch import interactive, unenforceable
 from .logs import own_session
 from .pane import ClaudeInPane
-from .paying import payer
 
 KIND = Kind(ClaudeAgent, ClaudeInPane, unenforceable, interactive, own_session, payer)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ....core.context_fill import Fill
+from ....core.agents.context_fill import Fill
 from ....core.text import one_line
 from .relay import TELLING
 

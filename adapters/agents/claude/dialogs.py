@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ...children import Child
-from ..asking import REFUSED, Question, kept_reply
+from ...process.children import Child
 from ..protocol import Dialog, Reply
+from ..questions import REFUSED, Question, kept_reply
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "url")
 """The arguments that say what a tool acts on. They are never shortened."""

@@ -7,16 +7,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...children import Child, Exited, Lost, Running, Unstarted
-from ..asking import keep_reply
+from ...process.children import Child, Exited, Lost, Running, Unstarted
 from ..launches import exit_reason
 from ..protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
+from ..questions import keep_reply
 from .answers import Answers
 from .dialogs import ToolRequest
 from .events import events
-from .launching import kept_settings, launch
-from .origin import SIGNALLED, Origin
+from .launch import kept_settings, launch
 from .settings import settings
+from .turn_start import SIGNALLED, Origin
 from .usage import USAGE_REQUEST, WINDOW_REQUEST, Meter
 
 _ARGUMENTS = (

@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...children import Child, Exited, Running, Unstarted
-from ...disk import write_atomically
+from ...process.children import Child, Exited, Running, Unstarted
+from ...process.disk import write_atomically
 from ...terminals.seating import SCRIPT, seated
-from ..asking import keep_reply
 from ..launches import exit_reason
 from ..protocol import Broke, Dialog, Finished, Halted, Reply, Turn, TurnState, Vanished, Vitals, Working
+from ..questions import keep_reply
 from . import hook, relay
 from .events import events
 from .headless import ClaudeAgent
-from .launching import kept_settings, launch
-from .origin import SIGNALLED, Origin
+from .launch import kept_settings, launch
 from .settings import settings
 from .spooled import Spooled
+from .turn_start import SIGNALLED, Origin
 
 _HOOKS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Stop")
 # A permission may wait for days. This is nearly the longest that a JavaScript timer can count.

@@ -2,7 +2,7 @@
 
 from ..protocol import Kind
 from .agent import CodexAgent
-from .paying import payer
+from .billing import payer
 from .rollout import own_session
 from .settings import interactive, unenforceable
 

@@ -2,11 +2,11 @@
 
 from pydantic import ValidationError
 
-from ...children import Child, ChildState, Exited, Launch, Running, Unstarted
+from ...process.children import Child, ChildState, Exited, Launch, Running, Unstarted
 from ...terminals.seating import seated
-from ..asking import keep_reply, kept_reply
 from ..launches import driver_command, exit_reason, mask_of
 from ..protocol import Broke, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
+from ..questions import keep_reply, kept_reply
 from . import settings
 from .records import ORDERS, Ending, Line, Orders, Progress
 

@@ -15,17 +15,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
-from ...children import Child
-from ...disk import once_there_is_room
-from ..asking import kept_reply
+from ...process.children import Child
+from ...process.disk import once_there_is_room
 from ..launches import shell_code
+from ..questions import kept_reply
 from . import settings
-from .allowance import Allowance
-from .course import Course
-from .opening import as_input, start_turn
+from .auto_approval import Allowance
+from .dialogs import Wish, passing_questions, wish_for
 from .records import ORDERS, Ending, Line, Orders, Progress
 from .server import Gone, Rejected, Server
-from .wishes import Wish, passing_questions, wish_for
+from .thread import as_input, start_turn
+from .turn_state import Course
 
 _NAP = 0.1
 _PULSE_EVERY = 2.0

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ....core.context_fill import Fill
+from ....core.agents.context_fill import Fill
 from ..protocol import Vitals
 
 _TAIL_BYTES = 4 * 2**20

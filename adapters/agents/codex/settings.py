@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ....core.profile import Profile
-from ...children import Child, Launch
+from ....core.agents.profile import Profile
+from ...process.children import Child, Launch
 from ..protocol import LANE_COMMANDS, Turn
-from .allowance import is_understood
+from .auto_approval import is_understood
 
 _MODES = ("workspace-write", "read-only", "danger-full-access")
 _NO_WEB = {"web_search": "disabled"}

@@ -2,7 +2,7 @@
 
 from ..protocol import Kind
 from .agent import OpenCodeAgent, OpenCodeInPane
-from .paying import payer
+from .billing import payer
 from .rules import unenforceable
 from .settings import interactive
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
 
-from ...children import Child, Exited, Lost, Running, Unstarted
+from ...process.children import Child, Exited, Lost, Running, Unstarted
 from ...terminals.seating import seated
-from ..asking import keep_reply, kept_reply
 from ..launches import exit_reason
 from ..protocol import Broke, Dialog, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
+from ..questions import keep_reply, kept_reply
 from .exchange import Ending, Report
 from .settings import launch
 

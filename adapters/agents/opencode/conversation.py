@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from ....core.context_fill import Fill
+from ....core.agents.context_fill import Fill
 from ....core.text import one_line
 from .exchange import Ending, Report
 

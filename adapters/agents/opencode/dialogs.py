@@ -4,10 +4,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ...children import Child
-from ..asking import REFUSED, kept_reply
+from ...process.children import Child
 from ..protocol import Dialog
-from .allowance import Allowance
+from ..questions import REFUSED, kept_reply
+from .auto_approval import Allowance
 from .requests import OUTSIDE, Permission, Questions, answers
 from .rules import permission_of
 from .server import Server

@@ -14,9 +14,9 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ...children import Child
+from ...process.children import Child
 from ..launches import shell_code
-from .allowance import Allowance
+from .auto_approval import Allowance
 from .conversation import Conversation
 from .dialogs import Dialogs
 from .exchange import CannotGoOn, Ending, Orders, Report

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ....core.context_fill import Fill
-from ....core.profile import Profile
+from ....core.agents.context_fill import Fill
+from ....core.agents.profile import Profile
 from ..protocol import Dialog
 
 PASSWORD = "OPENCODE_SERVER_PASSWORD"

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..asking import Question
 from ..protocol import Dialog, Reply
+from ..questions import Question
 
 OUTSIDE = "external_directory"
 """Asked ahead of the tool's own permission, when it reaches out of the worktree."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ....core.profile import Profile
+from ....core.agents.profile import Profile
 
 SHELL_DEFAULT = "bas?"
 """The key of the rule that makes the shell ask. It matches `bash`, without merging into the user's key of that name."""

@@ -5,10 +5,10 @@ import subprocess
 from typing import Any
 from urllib.parse import quote
 
-from ...children import Child
-from ...disk import once_there_is_room
+from ...process.children import Child
+from ...process.disk import once_there_is_room
 from ..launches import exit_reason
-from .allowance import AUTO
+from .auto_approval import AUTO
 from .exchange import CannotGoOn, Orders
 from .rules import SHELL_DEFAULT, denials, matches, mcp_prefix
 from .server import Server

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....core.errors import Refusal
-from ...children import Child, Launch
+from ...process.children import Child, Launch
 from ..launches import driver_command, mask_of
 from ..protocol import Turn
 from .exchange import PASSWORD, Orders

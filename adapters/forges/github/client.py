@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from ....core.origins import is_githubs_own
-from ....core.pulls import Site
+from ....core.forge.origins import is_githubs_own
+from ....core.forge.pulls import Site
 from ....core.text import one_line
-from ...api import MAX_PAGES, Api, Declined, TimedOut, Transient, Unreachable, too_long
+from ...http.api import MAX_PAGES, Api, Declined, TimedOut, Transient, Unreachable, too_long
 from .queries import Listing
 
 Node = dict[str, Any]

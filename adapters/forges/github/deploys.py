@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from urllib.parse import quote
 
-from ....core.pulls import DeployRun, Result
+from ....core.forge.pulls import DeployRun, Result
 from . import queries
 from .client import Client, Node
 from .translation import result_of

@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from ....core.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Site, Snapshot, mark_of
-from ....core.tickets import OpenPull
-from ...api import Api, Declined, Transient, understood
+from ....core.forge.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Site, Snapshot, mark_of
+from ....core.tickets.ticket import OpenPull
+from ...http.api import Api, Declined, Transient, understood
 from ..host import HeadMoved, Log, Method, NotYet
-from ..writing import Settled, merge_once, review_request
+from ..writes import Settled, merge_once, review_request
 from . import queries
 from .client import HEADERS, Client, Node, addresses, to_the_end
 from .deploys import Deploys

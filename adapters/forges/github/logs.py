@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...api import Unreachable, download
+from ...http.api import Unreachable, download
 from ..host import Log
 from . import queries
 from .client import Client, Node

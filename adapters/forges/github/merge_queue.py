@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from ....core.pulls import Removal
+from ....core.forge.pulls import Removal
 from ....core.text import one_line
-from ...api import Declined
+from ...http.api import Declined
 from ..host import HeadMoved, NotYet
-from ..writing import Settled, merge_once
+from ..writes import Settled, merge_once
 from . import queries
 from .client import Client, Node
 

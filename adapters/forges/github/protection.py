@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 from urllib.parse import quote
 
-from ....core.pulls import Protection, Pull, RequiredCheck
-from ...api import MAX_PAGES, too_long
+from ....core.forge.pulls import Protection, Pull, RequiredCheck
+from ...http.api import MAX_PAGES, too_long
 from ..host import Method
 from . import queries
 from .client import Client, Node

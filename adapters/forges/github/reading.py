@@ -16,9 +16,9 @@ from typing import Any
 
 import httpx
 
+from ....core.forge.pulls import Branch, CheckRun, Pull, Remark, Snapshot
 from ....core.hashes import short_hash
-from ....core.pulls import Branch, CheckRun, Pull, Remark, Snapshot
-from ...api import Declined, TimedOut, Transient, Unreachable
+from ...http.api import Declined, TimedOut, Transient, Unreachable
 from . import queries, translation
 from .client import Answer, Client, Node, to_the_end
 from .protection import Protections

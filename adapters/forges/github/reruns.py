@@ -1,7 +1,7 @@
 """Running a failed job of GitHub Actions again."""
 
-from ...api import Declined
-from ..writing import rerun_once
+from ...http.api import Declined
+from ..writes import rerun_once
 from . import queries
 from .client import Client, Node
 

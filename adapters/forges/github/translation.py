@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from ....core.forge.pulls import MAX_BODY, CheckRun, Preview, Pull, Remark, Result
 from ....core.hashes import short_hash
-from ....core.pulls import MAX_BODY, CheckRun, Preview, Pull, Remark, Result
 from .client import Node
 
 _RESULTS: dict[str, Result] = {

@@ -1,10 +1,10 @@
 import pytest
 
-from laneherd.adapters.api import Declined, Unreachable
 from laneherd.adapters.forges.github.client import addresses
 from laneherd.adapters.forges.github.logs import part_of
 from laneherd.adapters.forges.host import HeadMoved, Log, NotYet
-from laneherd.core.pulls import Description, marked
+from laneherd.adapters.http.api import Declined, Unreachable
+from laneherd.core.forge.pulls import Description, marked
 from support.github import Fault, GitHubStage
 from support.host_suite import HostSuite
 from support.web import Site

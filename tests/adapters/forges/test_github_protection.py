@@ -2,8 +2,8 @@
 
 import pytest
 
-from laneherd.core.forge_config import Watch
-from laneherd.core.standing import (
+from laneherd.core.config.forge_sections import Watch
+from laneherd.core.forge.next_action import (
     Behind,
     Pending,
     Ready,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from laneherd.adapters.api import Declined, Unreachable
 from laneherd.adapters.forges.host import HeadMoved, NotYet
+from laneherd.adapters.http.api import Declined, Unreachable
 from support.github import Fault
 from support.hosted import github_stage  # noqa: F401
 

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.adapters.api import Unreachable
+from laneherd.adapters.http.api import Unreachable
 from laneherd.core.errors import Refusal
 from support.forge_suite import ForgeSuite, HostedBench
 from support.hosted import github_stage  # noqa: F401

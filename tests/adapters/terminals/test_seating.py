@@ -8,8 +8,8 @@ import termios
 
 import pytest
 
-from laneherd.adapters.children import Child, Launch
-from laneherd.adapters.masking import Mask
+from laneherd.adapters.process.children import Child, Launch
+from laneherd.adapters.process.masking import Mask
 from laneherd.adapters.terminals.host import PANE_CLOSED, Typing
 from laneherd.adapters.terminals.seating import Keyboard, Seat, seated, shown
 from support.engine import eventually

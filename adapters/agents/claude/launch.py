@@ -1,0 +1,84 @@
+"""Claude Code's arguments and environment, as far as they are the same wherever it runs."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from ....core.agents.profile import Profile
+from ...process.children import Child, Launch
+from ..launches import mask_of
+from ..protocol import Turn
+from .billing import without_a_declined_key
+from .settings import settings, unseen_local_settings
+
+_NESTED_SESSION = re.compile(
+    r"CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT)"
+    r"|CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_(ID|ATTENDED)|(CHILD|MESSAGING|PERSONS|STARTER)_.*)"
+)
+
+
+# Each would displace a lane's rules or its session, or switch off what tells its state.
+_TAKEN = {"--settings", "--resume", "-r", "--continue", "-c", "--session-id", "--no-session-persistence"}
+_TAKEN_IN_A_PANE = {"--bare", "--safe-mode", "--print", "-p"}
+_TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "WebFetch", "WebSearch", "NotebookEdit", "Agent", "Skill")
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
+
+def unenforceable(profile: Profile) -> str | None:
+    taken = _TAKEN if profile.terminal == "headless" else _TAKEN | _TAKEN_IN_A_PANE
+    for argument in profile.args:
+        if (option := argument.partition("=")[0]) in taken:
+            return f"args: laneherd cannot drive Claude Code with {option}"
+    for tool in profile.tools or ():
+        if "(" in tool:
+            return f"tools: {tool} is a rule, which belongs in permissions.allow"
+        if tool.startswith("mcp__"):
+            return f"tools: {tool} cannot be had without all other MCP tools; name those in deny_tools instead"
+    for setting, given, known in [
+        ("tools", profile.tools or (), _TOOLS),
+        ("deny_tools", profile.deny_tools, _TOOLS),
+        ("effort", [profile.effort or ""], _EFFORTS),
+    ]:
+        # Claude Code passes over a name that it does not know, and a later version may know more than we do.
+        for word in (word for word in given if word not in known):
+            if meant := get_close_matches(word, [each for each in known if abs(len(each) - len(word)) < 2], 1, 0.75):
+                return f'{setting}: it has no "{word}"; did you mean "{meant[0]}"?'
+    return None
+
+
+def launch(turn: Turn, child: Child, settings_file: Path, more: Sequence[str] = ()) -> Launch:
+    profile, addition = turn.profile, turn.profile.system_prompt
+    options = {
+        # Always given: the user's defaultMode was chosen for sessions that they watch.
+        "permission-mode": profile.permissions.mode or "acceptEdits",
+        "settings": settings_file,
+        "model": profile.model,
+        "effort": profile.effort,
+        "resume": turn.session,
+        "append-system-prompt-file": addition and child.keep(f"system prompt {addition}", addition.encode()),
+        # Else a session keeps the system prompt that it began with.
+        "system-prompt-snapshot": turn.session and (addition or turn.fork) and "off",
+    }
+    argv = [*(profile.command or ["claude"]), *profile.args]
+    argv += [f"--{name}={value}" for name, value in options.items() if value]
+    if profile.tools is not None:
+        argv += [f"--tools={','.join(profile.tools)}", "--disallowed-tools=mcp__*"]
+    if turn.session and turn.fork:
+        argv.append("--fork-session")
+    env = {
+        # A model that leaves work in the background ends its turn to wait for it, and nothing outlives a turn here.
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        **{name: value for name, value in turn.env.items() if not _NESTED_SESSION.fullmatch(name)},
+        **unseen_local_settings(turn.checkout).env,
+    }
+    return Launch([*argv, *more], turn.worktree, without_a_declined_key(env, child), mask_of(turn))
+
+
+def interactive(turn: Turn, child: Child) -> Launch:
+    return launch(turn, child, kept_settings(child, settings(turn)))
+
+
+def kept_settings(child: Child, content: str) -> Path:
+    # Named by its content, since the same child may be offered again after the rules have changed.
+    return child.keep(f"settings {content}", content.encode())

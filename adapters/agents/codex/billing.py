@@ -1,0 +1,51 @@
+"""What pays for Codex's turns. Its app server takes no key from the environment, unless a provider names one."""
+
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ....core.agents.profile import Profile
+from ..launches import answer_to
+from ..protocol import Payer
+from .settings import program
+
+
+class _Provider(BaseModel):
+    env_key: str | None = None
+    requires_openai_auth: bool = False
+
+
+class _Config(BaseModel):
+    model_provider: str = "openai"
+    model_providers: dict[str, _Provider] = {}
+
+
+def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
+    if any("provider" in argument or "profile" in argument for argument in profile.args):
+        return Payer("the provider that its args choose")
+    config = _config(env)
+    name = config.model_provider
+    provider = config.model_providers.get(name) or _Provider(requires_openai_auth=name == "openai")
+    if provider.env_key:
+        return Payer(f"the key in {provider.env_key}, at its provider {name}")
+    if not provider.requires_openai_auth:
+        return Payer(f"its provider {name}")
+    # Its words are not passed on, since they quote a part of the key.
+    said = "".join(answer_to([*program(profile), "login", "status"], env, checkout))
+    if "using ChatGPT" in said:
+        return Payer("your ChatGPT subscription")
+    if "using an API key" in said:
+        return Payer("the API key that it is logged in with")
+    if "Not logged in" in said:
+        return Payer("nothing, since it is not logged in", "codex login")
+    return Payer("unknown; `codex login status` may tell")
+
+
+def _config(env: Mapping[str, str]) -> _Config:
+    home = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+    with suppress(OSError, ValueError):
+        return _Config.model_validate(tomllib.loads((home / "config.toml").read_text("utf-8")))
+    return _Config()

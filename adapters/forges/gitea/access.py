@@ -1,0 +1,41 @@
+"""Who has write access on Gitea, as far as a token can find out that need not be an administrator's."""
+
+from urllib.parse import quote
+
+from ....core.text import is_among
+from ...http.api import Declined
+from .client import Json, Repository, listed, login_of, pages
+
+_WRITING = ("write", "admin", "owner")
+
+
+async def may_write(repository: Repository, login: str) -> bool:
+    # 403 is for all but administrators. And it says "read" of a team that may write to some units only.
+    told = await repository.find(f"collaborators/{quote(login, safe='')}/permission", (403, 404))
+    if told and told["permission"] in _WRITING:
+        return True
+    if not _is_among(login, listed(await repository.get("assignees"))):
+        return False
+    # Besides the writers, those are all in a team that may read pull requests. 405 is for a person's repository.
+    teams = listed(await repository.find("teams", (405,)))
+    readers = [team for team in teams if not _writes_code(team)]
+    if all([await _is_member(repository, team, login) is False for team in readers]):
+        return True
+    return any([await _is_member(repository, team, login) for team in teams if _writes_code(team)])
+
+
+def _writes_code(team: Json) -> bool:
+    units: Json = team.get("units_map") or {}
+    return team["permission"] in ("admin", "owner") or units.get("repo.code") in _WRITING
+
+
+async def _is_member(repository: Repository, team: Json, login: str) -> bool | None:
+    """None where the token may not see that."""
+    try:
+        return _is_among(login, await pages(repository.api, f"teams/{team['id']}/members"))
+    except Declined:
+        return None
+
+
+def _is_among(login: str, users: list[Json]) -> bool:
+    return is_among(login, map(login_of, users))

@@ -1,0 +1,144 @@
+"""One look at Gitea's pull requests and base branches."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from ....core.forge.pulls import Branch, Protection, Pull, RequiredCheck, Shown
+from ...http.api import Declined, Unreachable
+from .client import Json, Repository, listed, login_of
+from .remarks import approvals, comments_of, in_order, review_remarks, reviews_of
+from .statuses import checks_of
+
+RECHECK = 5
+"""For so many seconds a pull request that cannot be merged is taken to be under Gitea's recheck."""
+DRAFT = re.compile(r"(?:WIP:|\[WIP\])\s*", re.IGNORECASE)
+
+
+class Stamp(Shown):
+    updated: str = ""
+    unmergeable: str = ""
+    """The head and the base's tip with which it was last seen so."""
+    since: float = 0
+
+    @staticmethod
+    def of(pull: Pull | None) -> "Stamp":
+        try:
+            return Stamp.model_validate_json(pull.stamp if pull else "")
+        except ValueError:
+            return Stamp()
+
+
+@dataclass(frozen=True)
+class Rule:
+    approvals: int = 0
+    up_to_date: bool = False
+    checks: tuple[RequiredCheck, ...] = ()
+
+
+@dataclass
+class Reading:
+    """It asks about each base branch once, and so must not be kept."""
+
+    repository: Repository
+    _branches: dict[str, Json | None] = field(default_factory=dict[str, Json | None])
+    _rules: dict[str, Rule] = field(default_factory=dict[str, Rule])
+
+    async def open_pulls(self, **filters: str) -> list[Json]:
+        # The first push may arrive between the two questions.
+        for _ in range(2):
+            try:
+                return await self.repository.pages("pulls", state="open", sort="oldest", **filters)
+            except Declined as refusal:
+                if refusal.status != 404:
+                    raise
+            if await self.repository.is_empty():
+                return []
+        # Taken for an empty list, this would make every known pull request look deleted.
+        raise Unreachable(f"the forge shows this token no pull requests of {self.repository.site.repo} (404)")
+
+    async def base(self, name: str) -> Branch | None:
+        if not (branch := await self._branch(name)):
+            return None
+        return Branch(tip=branch["commit"]["id"], checks=await checks_of(self.repository, branch["commit"]["id"]))
+
+    async def outline(self, data: Json) -> Pull:
+        """Without checks, remarks or anything about merging it."""
+        number, site, head = data["number"], self.repository.site, data["head"]["sha"]
+        # One that was pushed to refs/for/ (AGit), which takes no write access, names this repository and no branch.
+        from_fork = data["head"]["repo_id"] != data["base"]["repo_id"] or not data["head"]["label"]
+        # Gitea shows the branch's tip, also one that was pushed after the merge, or that only the fork has so far.
+        if data["merged"] or from_fork:
+            refs = listed(await self.repository.find(f"git/refs/pull/{number}/head"))
+            head = refs[0]["object"]["sha"] if refs else head
+        prefix = DRAFT.match(data["title"])
+        draft = data.get("draft", bool(prefix))
+        return Pull(
+            number=number,
+            url=f"{site.url}/{site.repo}/pulls/{number}",
+            title=data["title"][prefix.end() if prefix and draft else 0 :],
+            author=login_of(data["user"]),
+            # "ref" turns into refs/pull/N/head when the branch is deleted.
+            branch=data["head"]["label"] or data["head"]["ref"],
+            base=data["base"]["ref"],
+            head=head,
+            state="merged" if data["merged"] else data["state"],
+            merged_as=data["merge_commit_sha"] if data["merged"] else None,
+            draft=draft,
+            from_fork=from_fork,
+        )
+
+    async def whole(self, data: Json, before: Pull | None, earlier: Stamp) -> Pull:
+        repository, pull = self.repository, await self.outline(data)
+        conflict, stamp = conflict_of(data, earlier, repository.api.clock())
+        # The counts catch what came within the same second, and the time stands in for a count that is not sent.
+        forms = {remark.form for remark in before.remarks} if before else set[str]()
+        moved = stamp.updated != Stamp.of(before).updated
+        has_comments = moved or data["comments"] or "comment" in forms
+        has_reviews = moved or data.get("review_comments") or "review" in forms
+        reviews = await reviews_of(repository, pull.number) if has_reviews else []
+        remarks = await review_remarks(repository, pull.number, reviews)
+        remarks += await comments_of(repository, pull.number) if has_comments else []
+        rule = await self._rule(pull.base) if pull.state == "open" else Rule()
+        return pull.model_copy(
+            update={
+                "conflict": conflict,
+                "behind": rule.up_to_date and data["merge_base"] != data["base"]["sha"],
+                "review_required": approvals(reviews) < rule.approvals,
+                "protection": Protection(checks=rule.checks),
+                "checks": await checks_of(repository, pull.head) if pull.head else (),
+                "remarks": in_order(remarks),
+                "stamp": stamp.model_dump_json(),
+            }
+        )
+
+    async def _branch(self, name: str) -> Json | None:
+        if name not in self._branches:
+            self._branches[name] = await self.repository.find(f"branches/{quote(name)}")
+        return self._branches[name]
+
+    async def _rule(self, base: str) -> Rule:
+        if base not in self._rules:
+            branch = await self._branch(base) or {}
+            # Only an administrator of the repository is told the rule's name, and may read the rule.
+            name = branch.get("effective_branch_protection_name")
+            rule = name and await self.repository.find(f"branch_protections/{quote(name, safe='')}", (403, 404))
+            up_to_date = bool(rule and rule["block_on_outdated_branch"])
+            globs: list[str] = (branch.get("enable_status_check") and branch["status_check_contexts"]) or []
+            # Those with Gitea's own additions to globs are left to it.
+            checks = tuple(RequiredCheck(name=each, is_glob=True) for each in globs if not set(each) & set("{\\"))
+            self._rules[base] = Rule(branch.get("required_approvals", 0), up_to_date, checks)
+        return self._rules[base]
+
+
+def is_in_doubt(data: Json) -> bool:
+    """`mergeable` is false for a conflict, but also for a draft and during the recheck after any push."""
+    return data["state"] == "open" and not data["mergeable"] and not data.get("draft", DRAFT.match(data["title"]))
+
+
+def conflict_of(data: Json, earlier: Stamp, now: float) -> tuple[bool | None, Stamp]:
+    if not is_in_doubt(data):
+        return (False if data["mergeable"] else None), Stamp(updated=data["updated_at"])
+    pair = f"{data['head']['sha']} {data['base']['sha']}"
+    since = min(earlier.since, now) if earlier.unmergeable == pair else now
+    return now - since >= RECHECK or None, Stamp(updated=data["updated_at"], unmergeable=pair, since=since)

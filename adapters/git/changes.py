@@ -1,0 +1,125 @@
+"""What differs from a fork point: in a commit, or in a working directory with all that is not committed yet."""
+
+import codecs
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from ...core.checks.rules import Versions
+from ...core.errors import Refusal
+from .runner import Git
+from .worktrees import OwnWorktree
+
+MAX_BYTES = 20_000_000
+_FILES_AT_ONCE = 50
+_RAW = ("diff", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--ignore-submodules=dirty")
+
+
+@dataclass(frozen=True)
+class Changes:
+    git: Git
+    """At the top of the working directory."""
+    fork: str
+    before: Mapping[str, str | None]
+    """Each changed path, with its blob at the fork."""
+    staged: Mapping[str, str]
+    """The blobs of those that a commit or the index holds."""
+    on_disk: frozenset[str] = frozenset()
+    """Those whose working copy counts."""
+
+    @classmethod
+    async def committed(cls, git: Git, fork: str, head: str, paths: Sequence[str]) -> Self:
+        blobs = await git.changed_blobs(fork, head)
+        staged = {path: blobs[path][1] for path in paths if _is_there(blobs[path][1])}
+        return cls(git, fork, {path: _is_there(blobs[path][0]) for path in paths}, staged)
+
+    @classmethod
+    async def so_far(cls, git: Git, fork: str) -> Self:
+        """It writes nothing, not even to the index."""
+        index, working = await git.raw_diff(*_RAW, "--cached", fork, "--"), await git.raw_diff(*_RAW, fork, "--")
+        # A name that ends in a slash is another repository.
+        untracked = [name for name in await OwnWorktree(git, git.cwd).untracked_work() if not name.endswith("/")]
+        before = dict.fromkeys(untracked) | {path: _is_there(old) for path, (old, _) in (working | index).items()}
+        staged = {path: new for path, (_, new) in index.items() if _is_there(new)}
+        on_disk = frozenset(path for path in before if os.path.lexists(git.cwd / path))
+        return cls(git, fork, dict(sorted(before.items())), staged, on_disk)
+
+    def after(self, earlier: Mapping[str, tuple[str, str]]) -> Self:
+        """As if the fork had these changes of blobs, where it has yet to get them."""
+        moved = {
+            path: _is_there(new)
+            for path, (old, new) in earlier.items()
+            if path in self.before and self.before[path] == _is_there(old)
+        }
+        return replace(self, before={**self.before, **moved})
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self.before)
+
+    @property
+    def present(self) -> list[str]:
+        """Those that are not deleted."""
+        return [path for path in self.before if path in self.staged or path in self.on_disk]
+
+    async def versions(self, paths: Sequence[str]) -> dict[str, Versions | None]:
+        """Of files that are present. None for one that is too large."""
+        found: dict[str, Versions | None] = {}
+        for start in range(0, len(paths), _FILES_AT_ONCE):
+            batch = paths[start : start + _FILES_AT_ONCE]
+            blobs = await self._blobs(
+                filter(None, (of.get(path) for path in batch for of in (self.before, self.staged)))
+            )
+            for path in batch:
+                after = [_on_disk(self.git.cwd / path)] if path in self.on_disk else []
+                after += [blobs[self.staged[path]]] if path in self.staged else []
+                texts = tuple(dict.fromkeys(_text(content) for content in after if content is not None))
+                old = blobs.get(self.before[path] or "")
+                found[path] = None if None in after else Versions(None if old is None else _text(old), texts)
+        return found
+
+    async def _blobs(self, ids: Iterable[str]) -> dict[str, bytes | None]:
+        """A submodule's commit reads as empty."""
+        wanted = list(dict.fromkeys(ids))
+        listing = await self.git.text("cat-file", "--batch-check", input="\n".join(wanted).encode()) if wanted else ""
+        sizes = {row[0]: int(row[2]) for row in map(str.split, listing.splitlines()) if row[1] == "blob"}
+        found: dict[str, bytes | None] = {id: None if id in sizes else b"" for id in wanted}
+        if small := [id for id, size in sizes.items() if size <= MAX_BYTES]:
+            output, at = (await self.git.run("cat-file", "--batch", input="\n".join(small).encode())).stdout, 0
+            for id in small:
+                start = output.index(b"\n", at) + 1
+                found[id], at = output[start : start + sizes[id]], start + sizes[id] + 1
+        return found
+
+
+async def fork_of(git: Git, bases: Sequence[str]) -> str:
+    """The latest commit that HEAD shares with any of them."""
+    if fork := await git.text("merge-base", "HEAD", *bases, ok=(0, 1)):
+        return fork
+    raise Refusal(
+        "this branch has no commit in common with its base",
+        "name another with --base, or in a shallow clone run: git fetch --unshallow",
+    )
+
+
+def _is_there(blob: str) -> str | None:
+    return blob if blob.strip("0") else None
+
+
+def _on_disk(file: Path) -> bytes | None:
+    """As git would store it: of a link, where it points."""
+    try:
+        if file.is_symlink():
+            return os.fsencode(file.readlink())
+        if not file.is_file():
+            return b""
+        return file.read_bytes() if file.stat().st_size <= MAX_BYTES else None
+    except OSError as error:
+        raise Refusal(f"cannot read {file}: {error.strerror}", "check its permissions") from None
+
+
+def _text(content: bytes) -> str:
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if wide else "utf-8-sig", "replace")

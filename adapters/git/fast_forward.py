@@ -1,0 +1,94 @@
+"""Moving the base branch forward. Where it is checked out, that checkout is fast-forwarded and loses nothing."""
+
+import os
+from collections.abc import Sequence, Set
+
+from ...core.text import listed, quoted
+from .runner import Git, GitError
+
+_PATHS_PER_CALL = 100
+
+
+async def advance(git: Git, branch: str, old: str, new: str) -> str | None:
+    """Move `branch` from `old` to its child `new`. Returns what stands in the way, if something does."""
+    holder = next((worktree.path for worktree in await git.worktrees() if worktree.branch == branch), None)
+    try:
+        if holder is None:
+            # Unlike update-ref, this refuses a branch that is being rebased or bisected.
+            await git.run("fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", ".",
+                          f"{new}:refs/heads/{branch}")  # fmt: skip
+            return None
+        checkout = git.at(holder)
+        staged = set(await checkout.names("diff-index", "--cached", "-z", "--name-only", old))
+        identical, different = await _own_versions(checkout, old, new, staged)
+        if different:
+            return (
+                f"These files in {holder} have uncommitted content that the merge would overwrite:\n{listed(different)}"
+            )
+        await _fast_forward(checkout, new, [path for path in identical if path not in staged])
+    except GitError as error:
+        return f"git will not move {branch}. Its output, quoted:\n{quoted(error.output, 1500)}"
+    return None
+
+
+async def put_back(git: Git, branch: str, moved: str, old: str) -> str | None:
+    """Undo the move of `branch` from `old` to `moved`. Returns what stands in the way, if something does."""
+    if await git.branch_head(branch) != moved:
+        return "It has moved again since."
+    try:
+        for worktree in await git.worktrees():
+            if worktree.branch == branch:
+                # Files that never followed the move are left as they are, and the owner's changes are kept.
+                await git.at(worktree.path).run("update-index", "-q", "--refresh", ok=None)
+                await git.at(worktree.path).run("read-tree", "-m", "-u", moved, old)
+        await git.run("update-ref", "-m", "laneherd: put back", f"refs/heads/{branch}", old, moved)
+    except GitError as error:
+        return f"git will not move it. Its output, quoted:\n{quoted(error.output, 1500)}"
+    return None
+
+
+async def _fast_forward(checkout: Git, new: str, identical: Sequence[str]) -> None:
+    # Staged, a file that already has the incoming content is no obstacle to git either.
+    await checkout.on_paths("add", "--force", paths=identical)
+    try:
+        await checkout.run("merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore",
+                           "--no-verify-signatures", new)  # fmt: skip
+    except GitError:
+        # Left staged, they would slip into the owner's next commit.
+        await checkout.on_paths("reset", "--quiet", paths=identical)
+        raise
+
+
+async def _own_versions(checkout: Git, old: str, new: str, staged: Set[str]) -> tuple[list[str], list[str]]:
+    """Of the incoming files, those that the owner has a version of: the same as the incoming one, and not."""
+    incoming = await checkout.changed_blobs(old, new)
+    present = [path for path in incoming if (checkout.cwd / path).is_file() or (checkout.cwd / path).is_symlink()]
+    identical: list[str] = []
+    different: list[str] = []
+    for path, content in (await _as_blobs(checkout, present)).items():
+        before, after = incoming[path]
+        if before in content:
+            continue
+        same = after in content and (path not in staged or await checkout.resolve(f":0:{path}") == after)
+        (identical if same else different).append(path)
+    return identical, different
+
+
+async def _as_blobs(checkout: Git, paths: Sequence[str]) -> dict[str, set[str]]:
+    """The ids that git may give each file: under autocrlf, one that was committed with CRLF is not converted."""
+    blobs: dict[str, set[str]] = {path: set() for path in paths}
+    files: list[str] = []
+    for path in paths:
+        if (checkout.cwd / path).is_symlink():
+            # Path.readlink would normalise the target, and git hashes it as it stands.
+            target = os.readlink(os.fsencode(checkout.cwd / path))  # noqa: PTH115
+            blobs[path].add(await checkout.text("hash-object", "--stdin", input=target))
+        else:
+            files.append(path)
+    for start in range(0, len(files), _PATHS_PER_CALL):
+        batch = files[start : start + _PATHS_PER_CALL]
+        for options in ([], ["--no-filters"]):
+            ids = await checkout.text("hash-object", *options, "--", *batch)
+            for path, blob in zip(batch, ids.split(), strict=True):
+                blobs[path].add(blob)
+    return blobs

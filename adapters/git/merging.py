@@ -1,0 +1,192 @@
+"""Merging commits without a working directory, and telling whether work is merged already."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ...core.plans.plan_merge import align
+from ...core.text import one_line
+from .runner import Git, GitError
+
+MAX_SQUASH_CANDIDATES = 200
+NOTE = ".conflict"
+MAX_EARLIER_HEADS = 50
+# The markers of a merge that `merge` made name commits, so a file that merely shows markers is not mistaken for one.
+_OUR_MARKERS = "^(<{7}|>{7}) [0-9a-f]{40}"
+
+
+@dataclass(frozen=True)
+class Change:
+    """The commits of one piece of work."""
+
+    head: str
+    start: str | None
+    """Where its branch began. None for a branch that lands with all that it has."""
+    plan: str
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    """With conflict markers in the files that conflict."""
+    conflicts: tuple[str, ...] = ()
+
+
+async def taking_start_as_merged(git: Git, base: str, change: Change) -> str:
+    """A commit with the tree of `base`, against which only the work's own commits count as changes.
+
+    Work can start from a commit that the base branch will never contain: the plan's, which lands as a squash.
+    """
+    if change.start is None:
+        return base
+    fork = await git.fork_point(base, change.head)
+    if fork == change.start or not await git.is_ancestor(fork, change.start):
+        return base
+    return await git.commit_tree(f"{base}^{{tree}}", [base, change.start], "Take the plan as merged")
+
+
+async def landing_on(git: Git, base: str, change: Change, pending_plan: str | None) -> str:
+    """What to merge the work with. A plan that it started from is part of it until the base branch has that.
+
+    The journal hears of the plan's merge later than git does, so it is git that is asked.
+    """
+    if pending_plan and not await merged_as(git, base, Change(pending_plan, f"{pending_plan}^", change.plan)):
+        return base
+    return await taking_start_as_merged(git, base, change)
+
+
+async def own_diff(git: Git, base: str, change: Change) -> tuple[str, str]:
+    """The two commits between which the work's own changes lie."""
+    return await git.fork_point(await taking_start_as_merged(git, base, change), change.head), change.head
+
+
+async def brought_up_to(git: Git, base: str, change: Change, earlier: str) -> str:
+    """The tree of an earlier head with as much of the base as the head has, so that a diff shows only the work."""
+    before = replace(change, head=earlier)
+    onto = await taking_start_as_merged(git, await git.fork_point(base, change.head), before)
+    return (await merge(git, onto, before)).tree
+
+
+async def replay(git: Git, onto: str, fork: str, change: Change) -> Merge:
+    """The diff from `fork` to the head, which descends from it, made on `onto`. No other history counts."""
+    if onto == fork:
+        return Merge(str(await git.resolve(f"{change.head}^{{tree}}")))
+    return await merge(git, await git.commit_tree(f"{onto}^{{tree}}", [fork], "Replay a change"), change)
+
+
+async def merge(git: Git, base: str, change: Change) -> Merge:
+    """Ticks and Decisions rows in the plan never conflict."""
+    done = await git.run("merge-tree", "--write-tree", "-z", "--no-messages", base, change.head, ok=(0, 1))
+    if not done.stdout:
+        raise GitError("merge-tree", os.fsdecode(done.stderr), git.cwd)
+    tree, *entries = filter(None, os.fsdecode(done.stdout).split("\0"))
+    if done.returncode and not entries:
+        # Git blames no file when, say, one side split up a directory that the other added to.
+        return Merge(tree, ("a directory that was renamed",))
+    stages: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        details, path = entry.split("\t", 1)
+        _, blob, stage = details.split()
+        stages.setdefault(path, {})[stage] = blob
+    if plan := stages.get(change.plan):
+        ancestor = plan.get("1") or (change.start and await git.resolve(f"{change.start}:{change.plan}"))
+        if blob := await merge_plan(git, ancestor, plan.get("2"), plan.get("3")):
+            tree = await git.tree_with(tree, {change.plan: blob})
+            del stages[change.plan]
+    return Merge(tree, tuple(stages))
+
+
+async def merge_plan(git: Git, ancestor: str | None, ours: str | None, theirs: str | None) -> str | None:
+    """From three blobs to a new one. None when they really conflict."""
+    if not (ancestor and ours and theirs):
+        return None
+    contents = [(await git.run("cat-file", "blob", blob)).stdout for blob in (ancestor, ours, theirs)]
+    texts = align(*(content.decode(errors="surrogateescape") for content in contents))
+    with TemporaryDirectory() as directory:
+        files = [Path(directory, name) for name in ("ancestor", "ours", "theirs")]
+        for file, text in zip(files, texts, strict=True):
+            file.write_bytes(text.encode(errors="surrogateescape"))
+        merged = await git.run("merge-file", "--stdout", files[1], files[0], files[2], ok=None)
+    return await git.store(merged.stdout) if merged.returncode == 0 else None
+
+
+async def with_every_conflict_marked(git: Git, result: Merge, base: str, head: str) -> str:
+    """The merge's tree, with a note for each conflict that git settles by picking a side: binary, deleted, renamed."""
+    marked = await unresolved(git, base, result.tree)
+    notes = {
+        f"{one_line(path).replace('/', '-')}{NOTE}": await git.store(
+            f"<<<<<<< {base}\nBoth sides changed {one_line(path)}, and git has kept one of them. The base branch is "
+            f"the commit above, and your work the one below.\nPut the right version in place, then delete this file.\n"
+            f">>>>>>> {head}\n".encode()
+        )
+        for path in result.conflicts
+        if path not in marked
+    }
+    return await git.tree_with(result.tree, notes) if notes else result.tree
+
+
+async def unresolved(git: Git, base: str, merged: str) -> list[str]:
+    """The files in which `merged` still holds markers from `merge`, and `base` did not."""
+    touched = await git.names("diff-tree", "-r", "-z", "--name-only", f"-G{_OUR_MARKERS}", base, merged)
+    return [path for path in touched if re.search(_OUR_MARKERS.encode(), await git.file(merged, path) or b"", re.M)]
+
+
+def has_markers(file: Path) -> bool:
+    return file.is_file() and re.search(rb"^(<{7}|>{7}) ", file.read_bytes(), re.MULTILINE) is not None
+
+
+async def merged_as(git: Git, base: str, change: Change) -> str | None:
+    """A commit of the base branch that holds all of the work, however it got there.
+
+    Comparing with the tip alone would miss a squash once the base has changed the same lines again.
+    """
+    if await git.is_ancestor(change.head, base):
+        return await _brought_by(git, base, change.head)
+    fork, _ = await own_diff(git, base, change)
+    files = set(await git.changed(fork, change.head))
+    log = await git.text("log", "--first-parent", "-z", "--name-only", "--no-renames", "--no-show-signature",
+                         "--format=%x01%H", f"{change.head}..{base}")  # fmt: skip
+    candidates: list[str] = []
+    for entry in reversed(log.split("\x01")[1:]):
+        commit, *names = entry.rstrip("\0").replace("\0\n", "\0", 1).split("\0")
+        if names and (set(names) <= files or set(names) >= files):
+            candidates.append(commit)
+    for commit in dict.fromkeys([*candidates[-MAX_SQUASH_CANDIDATES:], base]):
+        if await _holds(git, commit, change) and not await _taken_back(git, commit, fork, change):
+            return commit
+    return None
+
+
+async def _brought_by(git: Git, base: str, head: str) -> str:
+    """The merge commit with which `head` came onto the base branch, or `head` itself after a fast-forward."""
+    line = (await git.text("rev-list", "--first-parent", "--reverse", f"{head}..{base}")).split()
+    if not line or await git.resolve(f"{line[0]}^") == head:
+        return head
+    having = set((await git.text("rev-list", "--ancestry-path", f"{head}..{base}")).split())
+    return next(commit for commit in line if commit in having)
+
+
+async def _holds(git: Git, commit: str, change: Change) -> bool:
+    return await _adds_nothing(git, await taking_start_as_merged(git, commit, change), change)
+
+
+async def _adds_nothing(git: Git, onto: str, change: Change) -> bool:
+    result = await merge(git, onto, change)
+    return not result.conflicts and result.tree == await git.resolve(f"{onto}^{{tree}}")
+
+
+async def _taken_back(git: Git, commit: str, fork: str, change: Change) -> bool:
+    """Whether `commit` squashed an earlier head, part of which the work has undone since.
+
+    Seen from the fork, a commit that only undoes is no change, so it would pass for merged.
+    """
+    heads = await git.text("rev-list", "--first-parent", f"--max-count={MAX_EARLIER_HEADS}", "--skip=1",
+                           f"{fork}..{change.head}")  # fmt: skip
+    for earlier in heads.split():
+        if await _holds(git, commit, replace(change, head=earlier)):
+            onto = await git.commit_tree(f"{commit}^{{tree}}", [commit, earlier], "Take an earlier head as merged")
+            if not await _adds_nothing(git, onto, change):
+                return True
+    return False

@@ -1,0 +1,230 @@
+"""Running git, and the questions that everyone asks it."""
+
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from subprocess import PIPE
+from tempfile import TemporaryDirectory
+from typing import Self
+from weakref import WeakValueDictionary
+
+from ...core.errors import Refusal
+from ...core.text import plain
+from ..process.environment import credentials_in, for_git
+from ..process.masking import Mask
+from ..process.supervisor import GRACE, signal_group
+
+TIMEOUT = 900
+MINIMUM = (2, 38)
+
+_ID = "[0-9a-f]{40,64}"
+_OF_OBJECTS = re.compile(
+    rf"(merge-base|diff-tree)(\0-[^\0]+)*\0{_ID}\0{_ID}"
+    rf"|cat-file\0(-t|blob)\0{_ID}"
+    rf"|rev-parse\0--verify\0--quiet\0{_ID}(\^{{tree}})?(:[^\0]*)?"
+)
+"""Questions that name objects by their ids alone. A piece of work asks the same ones at every stage."""
+_ANSWERS: dict[tuple[Path, str, int], subprocess.CompletedProcess[bytes]] = {}
+_ANSWER_SECONDS = 60
+"""An object never changes, but a history can be deepened or grafted."""
+_MAX_ANSWERS = 2000
+_MAX_ANSWER_BYTES = 2**15
+_TURNS = WeakValueDictionary[Path, asyncio.Lock]()
+_HALF_MADE = re.compile(rb"fatal: .*worktrees/[^/\n]+/(HEAD|commondir)\b")
+"""What stops a fetch, or a look at the worktrees, before it has had an effect, while a worktree comes or goes."""
+
+
+class GitError(Refusal):
+    def __init__(self, command: str, output: str, cwd: Path) -> None:
+        self.output = plain(output).strip()
+        super().__init__(f"git {command} failed: {self.output[-2000:]}", f"look at: git -C {cwd} status")
+
+
+@dataclass(frozen=True)
+class Worktree:
+    path: Path
+    branch: str | None
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str]
+    secrets: Callable[[], Iterable[str]] = field(default=tuple, repr=False, compare=False)
+    """Gives the values to mask in an error beside the credentials in `env`, since a hook may print anything."""
+
+    def at(self, cwd: Path) -> Self:
+        return replace(self, cwd=cwd)
+
+    def with_env(self, **variables: str) -> Self:
+        return replace(self, env={**self.env, **variables})
+
+    async def run(
+        self, *args: str | Path, input: bytes = b"", ok: Sequence[int] | None = (0,), index: Path | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """`ok` has the exit codes that are answers; None accepts any."""
+        question = self.cwd, "\0".join(map(str, args)), int(time.monotonic() // _ANSWER_SECONDS)
+        if known := _ANSWERS.get(question):
+            return known
+        env = {**for_git(self.env), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true"}
+        if index:
+            env["GIT_INDEX_FILE"] = str(index)
+        command = next(str(arg) for arg in args if str(arg)[0] != "-" and "=" not in str(arg))
+        done = await self._call(command, args, input, env)
+        holds_turn = args[:2] in (("worktree", "add"), ("worktree", "remove"))
+        if done.returncode and _HALF_MADE.search(done.stderr) and not holds_turn:
+            async with self.worktree_turn:
+                done = await self._call(command, args, input, env)
+        if ok is not None and done.returncode not in ok:
+            mask = Mask([*self.secrets(), *credentials_in(self.env)])
+            raise GitError(command, mask.text(os.fsdecode(done.stderr + done.stdout)), self.cwd)
+        # A failure may be for an object that has yet to be fetched.
+        if done.returncode == 0 and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
+            if len(_ANSWERS) >= _MAX_ANSWERS:
+                _ANSWERS.clear()
+            _ANSWERS[question] = done
+        return done
+
+    async def _call(
+        self, command: str, args: Sequence[str | Path], input: bytes, env: Mapping[str, str]
+    ) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return await asyncio.to_thread(_see_through, ["git", "-C", self.cwd, *args], input, env)
+        except FileNotFoundError:
+            raise Refusal("git is not on the PATH", "install git 2.38 or later") from None
+        except subprocess.TimeoutExpired:
+            raise GitError(command, f"no end after {TIMEOUT} s", self.cwd) from None
+
+    @property
+    def worktree_turn(self) -> asyncio.Lock:
+        """Held while one of this checkout's worktrees is made or removed."""
+        return _TURNS.setdefault(self.cwd, asyncio.Lock())
+
+    async def text(self, *args: str | Path, input: bytes = b"", ok: Sequence[int] | None = (0,)) -> str:
+        return os.fsdecode((await self.run(*args, input=input, ok=ok)).stdout).rstrip("\n")
+
+    async def names(self, *args: str | Path, ok: Sequence[int] = (0,)) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [os.fsdecode(name) for name in (await self.run(*args, ok=ok)).stdout.split(b"\0") if name]
+
+    async def on_paths(self, *args: str, paths: Sequence[str]) -> None:
+        if paths:
+            listing = b"\0".join(map(os.fsencode, paths))
+            await self.run("--literal-pathspecs", *args, "--pathspec-from-file=-", "--pathspec-file-nul", input=listing)
+
+    async def resolve(self, name: str) -> str | None:
+        return await self.text("rev-parse", "--verify", "--quiet", name, ok=(0, 1)) or None
+
+    async def branch_head(self, branch: str) -> str | None:
+        return await self.resolve(f"refs/heads/{branch}")
+
+    async def tip(self, branch: str) -> str:
+        """Of a local branch by its name, or of any by its whole ref."""
+        if head := await (self.resolve(branch) if branch.startswith("refs/") else self.branch_head(branch)):
+            return head
+        branch = branch.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+        raise Refusal(f'the branch "{branch}" does not exist or has no commit', "commit to it, or set base_branch")
+
+    async def branches(self) -> list[str]:
+        return (await self.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).splitlines()
+
+    async def branch_heads(self) -> dict[str, str]:
+        listing = await self.text("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads")
+        return {name: head for head, _, name in (line.partition(" ") for line in listing.split("\n") if line)}
+
+    async def current_branch(self) -> str | None:
+        return (await self.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))).removeprefix("refs/heads/") or None
+
+    async def is_ancestor(self, older: str, newer: str) -> bool:
+        return (await self.run("merge-base", "--is-ancestor", older, newer, ok=(0, 1))).returncode == 0
+
+    async def fork_point(self, one: str, other: str) -> str:
+        return await self.text("merge-base", one, other)
+
+    async def changed(self, old: str, new: str) -> list[str]:
+        """Both names of a renamed file."""
+        return list(await self.changed_blobs(old, new))
+
+    async def changed_blobs(self, old: str, new: str) -> dict[str, tuple[str, str]]:
+        """By path, the object before and after. A side that lacks the path has an id of zeros."""
+        return await self.raw_diff("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+
+    async def raw_diff(self, *args: str) -> dict[str, tuple[str, str]]:
+        """The same from any diff in the raw format, with `-z` and without renames."""
+        fields = await self.names(*args)
+        sides = (details.split()[2:4] for details in fields[::2])
+        return {path: (before, after) for path, (before, after) in zip(fields[1::2], sides, strict=True)}
+
+    async def file(self, commit: str, path: str) -> bytes | None:
+        blob = await self.resolve(f"{commit}:{path}")
+        # A submodule's commit is not among our objects, and then git fails to name its type.
+        if blob is None or await self.text("cat-file", "-t", blob, ok=None) != "blob":
+            return None
+        return (await self.run("cat-file", "blob", blob)).stdout
+
+    async def store(self, content: bytes) -> str:
+        return await self.text("hash-object", "-w", "--stdin", input=content)
+
+    async def tree_with(self, tree: str, blobs: Mapping[str, str]) -> str:
+        """`tree` with these plain files in it. No index or working file of anyone's is touched."""
+        with TemporaryDirectory() as directory:
+            index = Path(directory, "index")
+            await self.run("read-tree", tree, index=index)
+            for path, blob in blobs.items():
+                await self.run("update-index", "--add", "--cacheinfo", "100644", blob, path, index=index)
+            return (await self.run("write-tree", index=index)).stdout.decode().strip()
+
+    async def commit_tree(self, tree: str, parents: Sequence[str], message: str, *, sign: bool = False) -> str:
+        options = [part for parent in parents for part in ("-p", parent)]
+        if sign and await self.text("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true":
+            options.append("-S")
+        return await (await self.as_author()).text("commit-tree", *options, tree, input=message.encode())
+
+    async def as_author(self) -> Self:
+        """The user's own identity, and ours where git knows of none."""
+        if (await self.run("var", "GIT_COMMITTER_IDENT", ok=None)).returncode == 0:
+            return self
+        ours = {"NAME": "laneherd", "EMAIL": "laneherd@localhost"}
+        return self.with_env(**{f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in ours.items()})
+
+    async def worktrees(self) -> list[Worktree]:
+        """The main one first."""
+        found: list[Worktree] = []
+        for entry in (await self.text("worktree", "list", "--porcelain", "-z")).split("\0\0"):
+            if fields := {name: value for name, _, value in (f.partition(" ") for f in entry.split("\0") if f)}:
+                branch = fields.get("branch", "").removeprefix("refs/heads/") or None
+                found.append(Worktree(Path(fields["worktree"]), branch))
+        return found
+
+    async def directory(self, which: str = "--git-dir") -> Path:
+        return Path(await self.text("rev-parse", "--path-format=absolute", which))
+
+    async def require_version(self) -> None:
+        version = (await self.text("version")).split()[2]
+        if tuple(map(int, version.split(".")[:2])) < MINIMUM:
+            raise Refusal(f"git {version} is too old", "install git 2.38 or later")
+
+
+def _see_through(
+    argv: Sequence[str | Path], input: bytes, env: Mapping[str, str]
+) -> subprocess.CompletedProcess[bytes]:
+    # A signal to the engine's group must not leave a half-written index.
+    with subprocess.Popen(argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, start_new_session=True) as git:
+        # In two halves, of which a pause of the whole machine uses up only one.
+        for given in (input, None):
+            with suppress(subprocess.TimeoutExpired):
+                output = git.communicate(given, TIMEOUT / 2)
+                return subprocess.CompletedProcess(argv, git.returncode, *output)
+        # On TERM git takes its locks away.
+        signal_group(git.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            git.wait(GRACE)
+        git.kill()
+    raise subprocess.TimeoutExpired(argv, TIMEOUT)

@@ -1,0 +1,273 @@
+"""A worktree that laneherd made: filling it, committing it, and removing it only when nothing would be lost."""
+
+import asyncio
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from ...core.checks.file_rules import is_reproducible
+from ...core.errors import Refusal
+from ...core.text import one_line
+from ..process.disk import write_atomically
+from ..process.isolation import environment_in
+from ..process.isolation.copies import copy_into
+from . import submodules
+from .hooks import untracked_hooks
+from .runner import Git
+from .shim import has_stashed
+
+Origin = Literal["copied", "generated"]
+_FIRST_TURN = "laneherd-first-turn"
+_CACHE_SIGNS = {"CACHEDIR.TAG", "pyvenv.cfg"}
+
+
+@dataclass(frozen=True)
+class OwnWorktree:
+    """It knows which of its untracked files are nobody's work: those that were copied in, and those that the
+    project's commands left behind. The list lies in the worktree's own git directory, and goes with it."""
+
+    checkout: Git
+    path: Path
+
+    @property
+    def git(self) -> Git:
+        """The hooks that it runs see the worktree's code."""
+        return self._isolated if self.exists else self.checkout.at(self.path)
+
+    @cached_property
+    def _isolated(self) -> Git:
+        return replace(
+            self.checkout, cwd=self.path, env=environment_in(self.path, self.checkout.cwd, self.checkout.env)
+        )
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / ".git").is_file()
+
+    async def create(self, target: str) -> None:
+        """`target` is a branch, or a commit for a detached head. It has all files, even if the owner's has not."""
+        async with self._turn:
+            hooks = Path(await self.checkout.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+            # Git would run that hook in the owner's environment, and it often installs.
+            later = ["--no-checkout"] if os.access(hooks / "post-checkout", os.X_OK) else []
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # --force lets git reuse the entry of a directory that was deleted by hand; it never overwrites files.
+            await self.checkout.run("worktree", "add", "--quiet", "--force", *later, self.path, target)
+            git = self.checkout.at(self.path)
+            if (await git.directory() / "info/sparse-checkout").exists():
+                await git.run("sparse-checkout", "disable")
+            if later:
+                await git.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
+                head, hook = str(await git.resolve("HEAD")), ("-c", f"core.hooksPath={hooks}", "hook", "run")
+                await self.git.run(*hook, "post-checkout", "--", "0" * len(head), head, "1")
+
+    async def furnish(self, patterns: Sequence[str]) -> None:
+        """Populate the submodules, and copy the owner's untracked hooks, and the untracked files that match or that
+        .worktreeinclude lists."""
+        await submodules.populate(self.git, self.checkout)
+        options = [f"--exclude={pattern}" for pattern in patterns]
+        if not options and (self.checkout.cwd / ".worktreeinclude").is_file():
+            options = ["--exclude-from=.worktreeinclude"]
+        wanted = await self.checkout.names("ls-files", "-z", "--others", "--ignored", *options) if options else []
+        wanted = dict.fromkeys([*wanted, *await untracked_hooks(self.checkout)])
+        # A name that ends in a slash is another repository.
+        names = [name for name in wanted if not name.endswith("/") and not os.path.lexists(self.path / name)]
+        # Noted first, from the original: after a crash in between, a copied secret must not look like work.
+        await self._note("copied", {name: _stamp(self.checkout.cwd / name) for name in names})
+        if names:
+            await asyncio.to_thread(copy_into, self.path, self.checkout.cwd, names, self.checkout.env)
+            await self._note("copied", {name: _stamp(self.path / name) for name in names})
+
+    async def allow_signing(self, allowed: bool) -> None:
+        """In this worktree alone. Git reads a worktree's own config only once the repository allows that."""
+        own = ("config", "--file", await self.git.directory() / "config.worktree")
+        if allowed:
+            await self.git.run(*own, "--unset", "commit.gpgSign", ok=None)
+            return
+        if await self.git.text("config", "--type=bool", "extensions.worktreeConfig", ok=(0, 1)) != "true":
+            if await self.git.text("config", "--local", "core.worktree", ok=(0, 1)):
+                raise Refusal(
+                    "lanes.sign: false needs extensions.worktreeConfig, which core.worktree is in the way of",
+                    'turn it on by hand, as "CONFIGURATION FILE" in git help worktree says',
+                )
+            # Lanes that start together may find the file locked by each other, writing the same.
+            await self.git.run("config", "--local", "extensions.worktreeConfig", "true", ok=(0, 255))
+        await self.git.run(*own, "commit.gpgSign", "false")
+
+    async def note_generated(self, before: Sequence[str]) -> None:
+        """Call after the project's commands, with what `untracked_work` gave before them."""
+        new = set(await self.untracked_work()) - set(before)
+        await self._note("generated", {name: _stamp(self.path / name) for name in new})
+
+    async def note_turn(self) -> None:
+        """Call before an agent's turn. What git ignores from the first one on may be the agent's work."""
+        if not (marker := await self.git.directory() / _FIRST_TURN).exists():
+            marker.touch()
+
+    async def untracked_work(self) -> list[str]:
+        copied, generated = await self._noted("copied"), await self._noted("generated")
+        return [
+            name
+            for name in await self.git.names("ls-files", "-z", "--others", "--exclude-standard")
+            if name not in copied and generated.get(name) != _stamp(self.path / name)
+        ]
+
+    async def stage(self) -> None:
+        await asyncio.to_thread(self._drop_stale_locks)
+        await self.git.run("add", "--update")
+        await self.git.on_paths("add", paths=await self.untracked_work())
+
+    async def copied(self) -> set[str]:
+        return set(await self._noted("copied"))
+
+    async def unsaved(self) -> str | None:
+        """What exists only in this directory."""
+        status = await self.git.names(
+            "status", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=none"
+        )
+        if status:
+            return f"it has uncommitted changes in {_some([entry[3:] for entry in status])}"
+        if hidden := await self._hidden_edits():
+            return f"it has uncommitted changes in {_some(hidden)}"
+        if untracked := await self.untracked_work():
+            return f"it has untracked files: {_some(untracked)}"
+        if has_stashed(await self.git.directory()):
+            return "its agent has left changes in its own stash"
+        if inner := await submodules.with_changes(self.git):
+            return f"it has uncommitted changes in its submodule {_some(inner)}"
+        if inner := await submodules.with_own_work(self.git, self.checkout):
+            return f"commits exist only in its submodule {_some(inner)}"
+        return None
+
+    async def reason_to_keep(self, branch: str) -> str | None:
+        """Whether the branch itself is merged is the caller's to know."""
+        if await self.git.current_branch() != branch:
+            return f"it is not on the branch {branch} any more"
+        if unsaved := await self.unsaved():
+            return unsaved
+        # Husky writes its own files anew at every install.
+        copied = {name: stamp for name, stamp in (await self._noted("copied")).items() if ".husky/_/" not in name}
+        if edited := [name for name, stamp in copied.items() if _stamp(self.path / name) not in (stamp, None)]:
+            return f"a copied file was edited: {_some(edited)}"
+        if (await self.git.directory() / "locked").exists():
+            return "it is locked"
+        # Git and the kernel both report paths with their links resolved.
+        path = self.path.resolve()
+        if any(path in other.path.parents for other in await self.git.worktrees()):
+            return "another worktree lies inside it"
+        if user := await asyncio.to_thread(_process_inside, path):
+            return f"it is in use by {user}"
+        return None
+
+    async def set_generated_aside(self, directory: Path) -> bool:
+        """Move to `directory` what may be more than a by-product: the untracked files that the commands left, and
+        the ignored ones that were written after the install."""
+        generated = await self._noted("generated")
+        names = [n for n in await self.git.names("ls-files", "-z", "--others", "--exclude-standard") if n in generated]
+        names += await self._ignored_work()
+        for name in names:
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self.path / name, directory / name)
+        return bool(names)
+
+    async def remove(self) -> None:
+        async with self._turn:
+            # Without --force git refuses every worktree that has submodules. A locked one is still refused.
+            await self.checkout.run("worktree", "remove", "--force", self.path)
+            for parent in self.path.parents[:2]:
+                with suppress(OSError):
+                    parent.rmdir()
+
+    async def discard(self) -> None:
+        """With all that is in it. Only for one in which nobody works."""
+        await self.unregister("--force", "--force")
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    async def unregister(self, *options: str) -> None:
+        """For one that is gone, or that holds nobody's work. Git may not know it."""
+        async with self._turn:
+            await self.checkout.run("worktree", "remove", *options, self.path, ok=None)
+
+    @property
+    def _turn(self) -> asyncio.Lock:
+        """A removal deletes the empty directories, ours and git's, in which another worktree may just be made."""
+        return self.checkout.worktree_turn
+
+    def _drop_stale_locks(self) -> None:
+        """A git that is killed, or ends with the machine, leaves its lock, and no later one gets past it."""
+        own = self.path / os.fsdecode((self.path / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+        with suppress(FileNotFoundError):
+            locks = {lock: _stamp(lock) for lock in own.glob("*.lock")}
+            if locks and not _process_inside(self.path.resolve(), named="git"):
+                for lock in (lock for lock, stamp in locks.items() if _stamp(lock) == stamp):
+                    lock.unlink()
+
+    async def _ignored_work(self) -> list[str]:
+        marker, copied = await self.git.directory() / _FIRST_TURN, await self.copied()
+        since = marker.stat().st_ctime_ns if marker.exists() else 0
+        tops = await self.git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        files = await asyncio.to_thread(lambda: [file for top in tops for file in _outside_caches(self.path, top)])
+        return [n for n in dict.fromkeys(files) if n not in copied and (self.path / n).lstat().st_ctime_ns >= since]
+
+    async def _hidden_edits(self) -> list[str]:
+        """Status says nothing of a file that is marked skip-worktree or assume-unchanged."""
+        marked = [entry[2:] for entry in await self.git.names("ls-files", "-z", "-v") if entry[0] in "Ssh"]
+        return [
+            name
+            for name in marked
+            if (self.path / name).is_file()
+            and await self.git.text("hash-object", "--", name) != await self.git.resolve(f":0:{name}")
+        ]
+
+    async def _noted(self, origin: Origin) -> dict[str, str | None]:
+        file = await self._list(origin)
+        return json.loads(file.read_bytes()) if file.exists() else {}
+
+    async def _note(self, origin: Origin, stamps: dict[str, str | None]) -> None:
+        if stamps:
+            write_atomically(await self._list(origin), json.dumps(await self._noted(origin) | stamps))
+
+    async def _list(self, origin: Origin) -> Path:
+        return await self.git.directory() / f"laneherd-{origin}.json"
+
+
+async def delete_branch(git: Git, branch: str, head: str) -> None:
+    """Only while it still points at `head` and is checked out nowhere."""
+    if await git.branch_head(branch) == head and all(worktree.branch != branch for worktree in await git.worktrees()):
+        await git.run("update-ref", "-d", f"refs/heads/{branch}", head)
+
+
+def _outside_caches(root: Path, name: str) -> Iterator[str]:
+    path = root / name
+    if is_reproducible(name):
+        return
+    if path.is_symlink() or path.is_file():
+        yield name
+    elif path.is_dir() and _CACHE_SIGNS.isdisjoint(inside := [entry.name for entry in path.iterdir()]):
+        for entry in inside:
+            yield from _outside_caches(root, f"{name.rstrip('/')}/{entry}")
+
+
+def _stamp(file: Path) -> str | None:
+    if not os.path.lexists(file):
+        return None
+    return f"{file.lstat().st_size}:{file.lstat().st_mtime_ns}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return one_line(", ".join(names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _process_inside(path: Path, named: str | None = None) -> str | None:
+    for process in psutil.process_iter(["cwd", "name"]):
+        if named in (None, process.info["name"]) and Path(process.info["cwd"] or "/").is_relative_to(path):
+            return f"process {process.pid} ({one_line(process.info['name'] or '?')})"
+    return None

@@ -1,0 +1,100 @@
+"""Sending to a chat through Apprise, or to a program through a signed webhook."""
+
+import asyncio
+import hmac
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any, Protocol, cast
+
+import httpx
+
+from ...core.hashes import short_hash
+from ...core.inbox.chat_text import harmless, parts
+from .client import web_client
+
+SHORTEST_SECRET = 16
+TIMEOUT = 15
+_MARGIN = 20
+
+
+class Undelivered(Exception):
+    """Its message has nothing of the URL."""
+
+    def __init__(self, reason: str, *, final: bool = False, refused: bool = False, taken: Sequence[str] = ()) -> None:
+        super().__init__(reason)
+        self.final = final
+        """No further try can help."""
+        self.refused = refused
+        """The message itself may be the cause."""
+        self.taken = taken
+
+
+@dataclass(frozen=True)
+class Message:
+    title: str
+    text: str
+    fields: Mapping[str, Any]
+    """What a program gets beside the text."""
+    taken: Sequence[str] = ()
+    """The hashes of the parts of a long text that have arrived at an earlier try."""
+
+
+class Outlet(Protocol):
+    async def send(self, message: Message) -> None: ...
+
+
+@dataclass(frozen=True)
+class Chat:
+    url: str = field(repr=False)
+
+    async def send(self, message: Message) -> None:
+        await asyncio.to_thread(self._send, message)
+
+    def _send(self, message: Message) -> None:
+        import apprise
+
+        # It logs URLs and replies.
+        logging.getLogger("apprise").propagate = logging.getLogger("urllib3").propagate = False
+        service = cast(Any, apprise.Apprise).instantiate(self.url)
+        if service is None:
+            hint = '; a webhook needs "secret"' * self.url.startswith("http")
+            raise Undelivered(f"Apprise cannot use its URL{hint}", final=True)
+        service.overflow_mode = apprise.OverflowMode.SPLIT
+        title, taken = harmless(message.title), list(message.taken)
+        # Apprise would split it too, and not say which parts have arrived.
+        for index, part in enumerate(parts(harmless(message.text), service.body_maxlen - len(title) - _MARGIN)):
+            if (mark := short_hash(f"{index} {part}")) in taken:
+                continue
+            if not cast(Any, apprise.Apprise(service)).notify(part, title, body_format="text"):
+                raise Undelivered("the service does not answer, or refuses the message", refused=True, taken=taken)
+            taken.append(mark)
+
+
+@dataclass(frozen=True)
+class Webhook:
+    url: str = field(repr=False)
+    secret: str = field(repr=False)
+
+    async def send(self, message: Message) -> None:
+        if len(self.secret) < SHORTEST_SECRET:
+            raise Undelivered(f"its secret has fewer than {SHORTEST_SECRET} characters", final=True)
+        body = json.dumps({"schema": 1, **message.fields, "text": harmless(message.text)}).encode()
+        signature = hmac.new(self.secret.encode(errors="surrogateescape"), body, sha256).hexdigest()
+        headers = {"content-type": "application/json", "x-laneherd-signature": f"sha256={signature}"}
+        try:
+            async with (
+                asyncio.timeout(TIMEOUT),
+                web_client(TIMEOUT) as client,
+                client.stream("POST", self.url, content=body, headers=headers) as response,
+            ):
+                status = response.status_code
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError, OverflowError):
+            raise Undelivered("its URL is not a valid http or https URL", final=True) from None
+        except (httpx.HTTPError, TimeoutError) as error:
+            raise Undelivered(f"it does not answer ({type(error).__name__})") from None
+        if not 200 <= status < 300:
+            refused = 400 <= status < 500 and status not in (408, 429)
+            raise Undelivered(f"it answers {status}", final=status in (404, 410), refused=refused)

@@ -1,0 +1,1 @@
+"""Starting programs: their supervision, environment and output."""

@@ -1,0 +1,120 @@
+"""A board as the repository has it: its shape from the owner's checkout, its ticks from the base branch."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.errors import Invalid, Problem, Refusal
+from ...core.hashes import short_hash
+from ...core.plans.board import Board, read_board
+from ...core.plans.plan import Plan, read_plan
+from ...core.scheduling.work import PhaseRef, Work
+from ..git.merging import merge_plan
+from ..git.runner import Git
+from .checkout import Checkout
+from .files import decode
+
+BOARD_PATTERNS = (
+    "docs/plans/board-*/board.md",
+    "docs/plans/sprint-*/sprint.md",
+    "[Bb]oard.md",
+    "BOARD.md",
+    "[Pp]lan.md",
+    "PLAN.md",
+)
+
+
+@dataclass(frozen=True)
+class Survey:
+    board: Board
+    tip: str
+    tree: str
+    """The base branch's tree with `incoming` in it."""
+    incoming: Mapping[str, str]
+    """The blobs of the files that have yet to reach the base branch, by path."""
+    plans: Mapping[str, Plan]
+    """As `tree` has them."""
+
+    @property
+    def ticked(self) -> set[PhaseRef]:
+        plans = self.plans.items()
+        return {PhaseRef(plan=path, number=p.number) for path, plan in plans for p in plan.phases if p.ticked}
+
+    @property
+    def incoming_key(self) -> str | None:
+        return f"plan:{short_hash(repr(sorted(self.incoming.items())))}" if self.incoming else None
+
+    def digest(self, work: Work) -> str:
+        """Changes when one of the work's phases is rewritten, ticked or unticked."""
+        plan = self.plans.get(work.plan)
+        phases = [phase for number in work.phases if plan and (phase := plan.phase(number))]
+        return short_hash(repr([(phase.title, [(task.text, task.done) for task in phase.tasks]) for phase in phases]))
+
+
+def find_boards(root: Path) -> list[Path]:
+    """Where boards and plans usually are, the newest first."""
+    found = next(filter(None, (list(root.glob(pattern)) for pattern in BOARD_PATTERNS)), list[Path]())
+    return sorted(found, key=lambda file: (file.stat().st_mtime, file), reverse=True)
+
+
+def read_board_file(checkout: Checkout, path: str, elsewhere: Mapping[str, str] | None = None) -> Board:
+    """`elsewhere` has the text of files that the checkout may lack."""
+
+    def load(name: str) -> str | None:
+        text = checkout.read(name)
+        return (elsewhere or {}).get(name) if text is None else text
+
+    text = load(path)
+    if text is None:
+        raise Refusal(f"there is no file {path}", "name a board or a plan: laneherd start PLAN.md")
+    return read_board(text, path, load)
+
+
+async def plan_at(git: Git, commit: str, path: str) -> Plan | None:
+    content = await git.file(commit, path)
+    return None if content is None else read_plan(decode(content, path), path)
+
+
+async def survey(checkout: Checkout, path: str, base: str, known: Iterable[str] = ()) -> Survey:
+    """`known` names the files that the board had before: the owner may have switched to a branch without them."""
+    git = checkout.git
+    tip = await git.tip(base)
+    gone = {name: await git.file(tip, name) for name in known if not (checkout.root / name).exists()}
+    board = read_board_file(checkout, path, {name: decode(data, name) for name, data in gone.items() if data})
+    incoming = {name: blob for name in board.plans if (blob := await incoming_blob(git, tip, name))}
+    # The board goes along with its plans. Alone it can stay where it is, since no lane needs it.
+    if incoming and path not in incoming and (blob := await incoming_blob(git, tip, path)):
+        incoming[path] = blob
+    tree = await git.tree_with(tip, incoming) if incoming else f"{tip}^{{tree}}"
+    plans = {name: plan for name in board.plans if (plan := await plan_at(git, tree, name))}
+    return Survey(board, tip, tree, incoming, plans)
+
+
+async def incoming_blob(git: Git, tip: str, path: str) -> str | None:
+    """The blob that the base branch should get, when the checkout's file says something that it never has."""
+    if not (git.cwd / path).is_file():
+        return None
+    if (git.cwd / path).resolve() != git.cwd / path:
+        real = (git.cwd / path).resolve()
+        raise Invalid([Problem(path, 1, f"is reached through a symbolic link; name the file itself, {real}")])
+    mine, theirs = await git.text("hash-object", "-w", "--", path), await git.resolve(f"{tip}:{path}")
+    if theirs is None:
+        return mine
+    if mine == theirs:
+        return None
+    # Raw lines read ":mode mode old new status", newest first.
+    log = await git.text("--literal-pathspecs", "log", "--first-parent", "--raw", "--no-abbrev", "--no-renames",
+                         "--no-show-signature", "--format=", tip, "--", path)  # fmt: skip
+    history = [line.split()[3] for line in log.splitlines() if line.startswith(":")]
+    fork = await git.text("merge-base", "HEAD", tip, ok=None)
+    forked = await git.resolve(f"{fork}:{path}") if fork else None
+    if forked == theirs:
+        return mine
+    if mine in history:
+        return None
+    merged = await merge_plan(git, forked or history[-1], theirs, mine)
+    if merged is None:
+        raise Invalid(
+            [Problem(path, 1, "conflicts with its version on the base branch; merge that into your checkout")]
+        )
+    return None if merged == theirs else merged

@@ -1,0 +1,45 @@
+"""Where set-up puts its files, and what it says of each."""
+
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ....core.errors import Refusal
+
+Action = Literal["created", "updated", "unchanged", "removed", "kept"]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One project, or with no `root` the user's own directories, which leaves every repository untouched."""
+
+    root: Path | None
+    env: Mapping[str, str]
+
+    @property
+    def top(self) -> Path:
+        return self.root or Path(self.env.get("HOME") or Path.home())
+
+    @property
+    def claude(self) -> Path:
+        moved = None if self.root else self.env.get("CLAUDE_CONFIG_DIR")
+        return Path(moved) if moved else self.top / ".claude"
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    action: Action
+    note: str = ""
+    """Why a file was kept, and what the user can do about it."""
+
+
+@contextmanager
+def explained() -> Generator[None]:
+    try:
+        yield
+    except OSError as error:
+        path = error.filename2 or error.filename
+        raise Refusal(f"cannot keep files at {path}: {error.strerror}", "put that right, and try again") from None

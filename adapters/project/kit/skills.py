@@ -1,0 +1,162 @@
+"""Keeps the pointers to the skills in the directories where Claude Code and Codex look."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ....core.coordinator.skill_pointers import PREFIX, State, is_untouched, pointer, state_of
+from ....core.errors import Refusal
+from ...process.disk import write_atomically
+from ..files import MAX_BYTES
+from .scope import Change, Scope, explained
+from .skill_texts import NAMES, built_in
+
+KINDS = ("claude", "codex")
+
+_FILE, _BESIDE = "SKILL.md", "SKILL.md.new"
+_RECORD = "laneherd-skills.txt"
+_RECORD_HEAD = "# What laneherd has installed here. `laneherd sync` does not bring back one of these that you delete."
+
+
+@dataclass(frozen=True)
+class SkillState:
+    path: Path
+    kind: str
+    name: str
+    state: State
+    deleted: bool = False
+    """It is missing because someone removed it, so only `sync --accept` brings it back."""
+
+
+def skills_folder(scope: Scope, kind: str) -> Path:
+    return {"claude": scope.claude, "codex": scope.top / ".agents"}[kind] / "skills"
+
+
+def installed_kinds(scope: Scope) -> list[str]:
+    def has_ours(folder: Path) -> bool:
+        return bool(_recorded(folder)) or any(is_untouched(_read(file)) for file in _files(folder, _FILE))
+
+    with explained():
+        return [kind for kind in KINDS if has_ours(skills_folder(scope, kind))]
+
+
+def skill_states(scope: Scope) -> list[SkillState]:
+    with explained():
+        return [skill for kind in installed_kinds(scope) for skill in _states(scope, kind)]
+
+
+def sync_skills(scope: Scope, kinds: Sequence[str], accept: Sequence[Path] = ()) -> list[Change]:
+    """`accept` names the skills that are written even though they were edited or deleted."""
+    changes: list[Change] = []
+    with explained():
+        accepted = {file for given in accept for file in _named(scope, kinds, given)}
+        for kind in kinds:
+            folder = skills_folder(scope, kind)
+            for skill in _states(scope, kind):
+                changes += _sync(scope, skill, skill.path in accepted)
+            retired = [file for file in _files(folder, f"{_FILE}*") if file.parent.name[len(PREFIX) :] not in NAMES]
+            changes += _remove(retired)
+            if _recorded(folder) != set(NAMES):
+                changes.append(_write(folder / _RECORD, "\n".join([_RECORD_HEAD, *NAMES, ""])))
+    return changes
+
+
+def remove_skills(scope: Scope) -> list[Change]:
+    """All that is as laneherd wrote it, and the directories that this leaves empty."""
+    changes: list[Change] = []
+    with explained():
+        for folder in (skills_folder(scope, kind) for kind in KINDS):
+            removed = _remove(_files(folder, f"{_FILE}*"))
+            if (record := folder / _RECORD).is_file():
+                record.unlink()
+                removed.append(Change(record, "removed"))
+            if removed:
+                left = [file for file in _files(folder, _FILE) if file.parent.name[len(PREFIX) :] in NAMES]
+                changes += [*removed, *(Change(file, "kept", "it is edited, or your own") for file in left)]
+                _prune(folder, folder.parent)
+    return changes
+
+
+def _states(scope: Scope, kind: str) -> list[SkillState]:
+    folder = skills_folder(scope, kind)
+    recorded = _recorded(folder)
+
+    def of(name: str) -> SkillState:
+        state = state_of(_read(path := folder / f"{PREFIX}{name}" / _FILE), _wanted(name))
+        return SkillState(path, kind, name, state, deleted=state == "missing" and name in recorded)
+
+    return [of(name) for name in NAMES]
+
+
+def _sync(scope: Scope, skill: SkillState, accepted: bool) -> list[Change]:
+    wanted, beside = _wanted(skill.name), skill.path.with_name(_BESIDE)
+    if skill.state == "current":
+        return [Change(skill.path, "unchanged"), *_remove([beside])]
+    if accepted or not (skill.deleted or skill.state == "edited"):
+        return [_write(skill.path, wanted), *_remove([beside])]
+    where = [str(skill.path.relative_to(scope.root))] if scope.root else [str(skill.path), "--global"]
+    command = shlex.join(["laneherd", "sync", "--accept", *where])
+    if skill.deleted:
+        return [*_remove([beside]), Change(skill.path, "kept", f"it stays deleted; to bring it back: {command}")]
+    kept = Change(skill.path, "kept", f"it is edited, or your own; to replace it with {_BESIDE}: {command}")
+    return [kept, _write(beside, wanted)] if state_of(_read(beside), wanted) in ("missing", "outdated") else [kept]
+
+
+def _named(scope: Scope, kinds: Sequence[str], given: Path) -> list[Path]:
+    """The pointers that a skill's name means, or the path of one or of its folder, from here or the top."""
+    known = [skills_folder(scope, kind) / f"{PREFIX}{name}" for kind in kinds for name in NAMES]
+    meant = given.parent if given.name in (_FILE, _BESIDE) else given
+    for start in (Path.cwd(), scope.top):
+        for folder in known:
+            if os.path.realpath(folder) == os.path.realpath(start / meant):
+                return [folder / _FILE]
+    if named := [folder / _FILE for folder in known if folder.name in (str(given), f"{PREFIX}{given}")]:
+        return named
+    next = f"name one like plan or {skills_folder(scope, kinds[0]) / f'{PREFIX}plan' / _FILE}"
+    next += ", or add --global for one in your home directory" * bool(scope.root)
+    raise Refusal(f"{given} is none of laneherd's skills in {scope.top}", next)
+
+
+def _wanted(name: str) -> str:
+    return pointer(name, built_in(name).description)
+
+
+def _recorded(folder: Path) -> set[str]:
+    return {name for line in (_read(folder / _RECORD) or "").splitlines() if (name := line.partition("#")[0].strip())}
+
+
+def _files(folder: Path, pattern: str) -> list[Path]:
+    return sorted(folder.glob(f"{PREFIX}*/{pattern}"))
+
+
+def _read(file: Path) -> str | None:
+    """Whatever is there and is no text reads as some other text, so that it is left alone."""
+    if not file.is_file():
+        return "" if os.path.lexists(file) else None
+    with file.open("rb") as opened:
+        return opened.read(MAX_BYTES).decode("utf-8-sig", "replace")
+
+
+def _write(file: Path, text: str) -> Change:
+    change = Change(file, "updated" if os.path.lexists(file) else "created")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # A link to a pointer stays a link. A link to a file of the user's is replaced, and that file stays.
+    write_atomically(file.resolve() if is_untouched(_read(file)) else file, text, 0o666)
+    return change
+
+
+def _remove(files: Sequence[Path]) -> list[Change]:
+    ours = [file for file in files if file.name in (_FILE, _BESIDE) and is_untouched(_read(file))]
+    for file in ours:
+        file.unlink(missing_ok=True)
+        _prune(file.parent)
+    return [Change(file, "removed") for file in ours]
+
+
+def _prune(*folders: Path) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()

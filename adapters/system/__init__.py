@@ -1,0 +1,1 @@
+"""This user's home and this machine."""

@@ -1,0 +1,1 @@
+"""Profiles, permissions, and reading what agents say."""

@@ -1,0 +1,64 @@
+"""Profiles: how an agent is started."""
+
+import re
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ..documents.fields import Duration, Format, Word
+
+OwnKind = Literal["claude", "codex", "opencode", "command"]
+HerdrKind = Literal[
+    "pi", "gemini", "cursor", "devin", "agy", "cline", "omp", "mastracode", "copilot", "kimi", "kiro", "droid", "amp",
+    "grok", "hermes", "kilo", "qodercli", "qwen", "maki",
+]  # fmt: skip
+TerminalName = Literal["headless", "tmux", "herdr"]
+BUILT_IN: tuple[OwnKind, ...] = ("claude", "codex", "opencode")
+"""Each is also a profile."""
+
+
+def _commas(value: Any) -> Any:
+    """Front matter often has `Read, Bash(git diff, git log)` for a list."""
+    if isinstance(value, str):
+        return [part.strip() for part in re.findall(r"(?:[^,(]|\([^)]*\)?)+", value) if part.strip()]
+    return value
+
+
+Names = Annotated[tuple[Word, ...], BeforeValidator(_commas)]
+
+
+class Permissions(Format):
+    mode: str | None = Field(default=None, description="In the agent's own words")
+    allow: Names = Field(default=(), description="Rules such as Bash(npm run build), on top of what a lane may do")
+    deny: Names = Field(default=(), description="Rules that beat every allow rule")
+    deny_after: Duration | None = Field(default=None, gt=0, description="Deny what nobody has answered for this long")
+
+
+class Profile(Format):
+    kind: OwnKind | HerdrKind
+    description: str | None = None
+    command: tuple[Word, ...] = Field(default=(), description="The program; for `command` with its arguments")
+    args: tuple[Word, ...] = Field(default=(), description="Further arguments for the program")
+    terminal: TerminalName = "headless"
+    model: Word | None = None
+    effort: Word | None = None
+    system_prompt: str | None = Field(default=None, description="Added to the agent's own")
+    tools: Names | None = Field(default=None, description="The only tools that it has")
+    deny_tools: Names = Field(default=(), description="Tools that it does not have")
+    skills: Names = Field(default=(), description="Names or paths of skills that are added to the system prompt")
+    permissions: Permissions = Permissions()
+    wake: bool = Field(default=False, description="The agent may ask to be woken")
+
+    @model_validator(mode="after")
+    def _can_start(self) -> Self:
+        if self.kind == "command" and not self.command:
+            raise ValueError('a command agent needs "command", such as [python3, agent.py]')
+        if self.kind in get_args(HerdrKind) and self.terminal != "herdr":
+            raise ValueError(f'the kind {self.kind} runs only with "terminal: herdr"')
+        return self
+
+    def first_set(self, *names: str) -> str | None:
+        """The first of these settings, such as `tools` or `permissions.mode`, that is not at its default."""
+        given = self.model_dump(exclude_defaults=True)
+        given |= {f"permissions.{name}": value for name, value in given.get("permissions", {}).items()}
+        return next((name for name in names if name in given), None)

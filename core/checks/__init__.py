@@ -1,0 +1,1 @@
+"""Which commands and rules judge a change."""

@@ -1,0 +1,1 @@
+"""The config's format, and what an edit of it means."""

@@ -1,0 +1,262 @@
+"""The config format."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_validator
+
+from ..agents.context_fill import ContextSettings
+from ..agents.permission_rules import valid_rule
+from ..agents.profile import BUILT_IN, Profile
+from ..documents.fields import Duration, EnvName, Format, Shell, Word
+from ..documents.model_errors import Place, suggestion
+from ..documents.patterns import Patterns, matching
+from ..documents.secret_fields import WithSecrets
+from ..documents.yaml_file import Document
+from ..errors import Invalid, Problem, Refusal
+from ..forge.flakes import Ci
+from ..inbox.channels import MAX_CHANNELS, Channel, distinct
+from ..pipelines.expressions import secrets_in
+from ..scheduling.work import Work
+from .check_section import Checking, terms_in
+from .forge_sections import Forge, Merge, PullRequests, Watch
+from .shared_section import Shared
+from .templates import Template
+
+Policy = Literal["merge", "publish", "never"]
+
+
+def _inside_the_repository(pattern: str) -> str:
+    if pattern.startswith("~") or ".." in pattern.split("/"):
+        raise ValueError(f'"{pattern}" is outside the repository')
+    return pattern.removeprefix("./")
+
+
+class Commands(Format):
+    install: Shell = None
+    lint: Shell = None
+    typecheck: Shell = None
+    test: Shell = None
+    dev: Shell = None
+
+    @property
+    def install_and_checks(self) -> dict[str, str]:
+        return self.named("install") | self.checks
+
+    @property
+    def checks(self) -> dict[str, str]:
+        """Those that judge work, the quickest first."""
+        return self.named("lint", "typecheck", "test")
+
+    def named(self, *names: str) -> dict[str, str]:
+        return {name: command for name in names if (command := getattr(self, name))}
+
+
+class Lanes(Format):
+    max: int = Field(default=4, ge=1, le=1000)
+    max_commands: int = Field(default=2, ge=1, le=1000)
+    command_timeout: Duration = Field(default=3600, gt=0)
+    copied: tuple[Annotated[str, AfterValidator(_inside_the_repository)], ...] = Field(default=(), alias="copy")
+    env: dict[EnvName, WithSecrets] = {}
+    branch: Template = "laneherd/${{ lane.name }}-${{ work.slug }}"
+    commit: Template = "${{ work.message }}"
+    sign: bool = True
+    lock_files: dict[str, Shell] = {}
+    pipeline: Word = "lane"
+    pipelines: dict[str, Word] = Field(
+        default={}, description='By label, and before that by several, as "a, b"; plan-first picks plan-first anyway'
+    )
+    conventions: Annotated[str, AfterValidator(_inside_the_repository)] | None = None
+    report_within: Duration = Field(default=2700, gt=0)
+
+    def pipeline_for(self, work: Work) -> str:
+        by_label = {"plan-first": "plan-first"} | {label.casefold(): name for label, name in self.pipelines.items()}
+        labels = [label.casefold() for label in work.labels]
+        several = [key for key in by_label if "," in key and all(each.strip() in labels for each in key.split(","))]
+        return work.pipeline or next(filter(None, map(by_label.get, [*several, *labels])), self.pipeline)
+
+
+class Route(Format):
+    label: Word
+    model: Word | None = None
+    profile: Word | None = None
+
+
+class Agents(Format):
+    default: str = "claude"
+    profiles: dict[str, Profile] = Field(default={}, validate_default=True)
+    routes: tuple[Route, ...] = ()
+    allow: tuple[Annotated[str, AfterValidator(valid_rule)], ...] = ()
+    context: ContextSettings = ContextSettings()
+    kill_switch: bool = False
+    max_depth: int = Field(default=2, ge=1, le=10)
+    max_parallel: int = Field(default=3, ge=1, le=100)
+    silent_after: Duration = Field(default=900, gt=0)
+    quiet_after: Duration = Field(default=900, gt=0)
+    _faulty: dict[str, Invalid] = PrivateAttr(default={})
+    """A profile's file that cannot be read stops only the work that asks for it."""
+
+    @field_validator("profiles")
+    @classmethod
+    def _with_built_ins(cls, profiles: dict[str, Profile]) -> dict[str, Profile]:
+        return {**{kind: Profile(kind=kind) for kind in BUILT_IN}, **profiles}
+
+    def with_files(self, files: Mapping[str, Profile | Invalid]) -> Self:
+        sound = {name: file for name, file in files.items() if isinstance(file, Profile)}
+        agents = self.model_copy(update={"profiles": {**self.profiles, **sound}})
+        agents._faulty = {name: file for name, file in files.items() if isinstance(file, Invalid)}
+        return agents
+
+    @property
+    def names(self) -> list[str]:
+        """Also of the profiles whose files are faulty."""
+        return list(self.profiles | self._faulty)
+
+    def profile(self, name: str | None = None) -> Profile:
+        name = name or self.default
+        if name in self._faulty:
+            raise self._faulty[name]
+        if name not in self.profiles:
+            raise Refusal(
+                f'there is no profile "{name}"{suggestion(name, self.profiles)}',
+                "define it under agents.profiles in .laneherd/config.yaml, or in .laneherd/agents/",
+            )
+        return self.profiles[name]
+
+
+def _origin(url: str) -> str:
+    """As a browser names it."""
+    found = re.fullmatch(r"(https?)://([a-z0-9.-]+)(:[0-9]{1,5})?/?", url.strip().lower())
+    if not found:
+        raise ValueError("write it like https://herd.example.com, with no path")
+    return f"{found[1]}://{found[2]}{found[3] or ''}".removesuffix(":443" if found[1] == "https" else ":80")
+
+
+class Dashboard(Format):
+    url: Annotated[str, AfterValidator(_origin)] | None = Field(default=None, description="Of your own tunnel to it")
+
+
+class Config(Format):
+    base_branch: Word | None = None
+    commands: Commands = Commands()
+    check: Checking = Checking()
+    lanes: Lanes = Lanes()
+    approval: Policy = "merge"
+    always_ask: Patterns = ()
+    forge: Forge = Forge()
+    pull_request: PullRequests = PullRequests()
+    merge: Merge = Merge()
+    ci: Ci = Ci()
+    watch: Watch = Watch()
+    agents: Agents = Agents()
+    dashboard: Dashboard = Dashboard()
+    notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(default=(), max_length=MAX_CHANNELS)
+    shared: Shared | None = Field(default=None, description="For several machines; only in the user's own config")
+
+    @property
+    def secrets(self) -> list[str]:
+        own = secrets_in([self.lanes.env, self.forge.token, self.shared and dict(self.shared)])
+        return own + [name for each in self.notify for name in each.secrets]
+
+    @property
+    def behind(self) -> Literal["test", "update", "ignore"]:
+        """What is done about a head that lacks commits of its base. Without commands, only CI can check the two."""
+        return self.merge.behind or ("test" if self.commands.checks or self.merge.required_checks == () else "update")
+
+    def asking_paths(self, changed: Sequence[str]) -> list[str]:
+        """Those that no policy lets through. laneherd's own settings are among them, or an agent could loosen them."""
+        return sorted({*matching(changed, self.always_ask), *matching(changed, [".laneherd/**"])})
+
+    def is_checked(self, hosted: bool) -> bool:
+        """Whether anything judges work before it merges."""
+        return bool(self.commands.checks) or (hosted and self.merge.required_checks != ())
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The arguments of `read_config`, kept so that a value can be traced to one of them."""
+
+    detected: Mapping[str, str]
+    documents: Sequence[Document]
+    profiles: Mapping[str, Profile | Invalid]
+    bases: Mapping[str, Profile]
+    profile_files: Mapping[str, str]
+
+    def read(self) -> Config:
+        return read_config(self.detected, self.documents, self.profiles, self.bases)
+
+
+def read_config(
+    detected: Mapping[str, str],
+    documents: Sequence[Document],
+    files: Mapping[str, Profile | Invalid] = {},
+    bases: Mapping[str, Profile] = {},
+) -> Config:
+    """Each document goes over those before it, key by key, and all of them over the detected commands.
+
+    The profiles from `files` replace those of the same name, and the documents go over those in `bases`.
+    """
+    below = {**{kind: Profile(kind=kind) for kind in BUILT_IN}, **bases}
+    profiles = {name: profile.model_dump(mode="json", exclude_defaults=True) for name, profile in below.items()}
+    merged: dict[str, Any] = {"commands": dict(detected), "agents": {"profiles": profiles}}
+    for document in documents:
+        if type(document.data) not in (dict, type(None)):
+            raise Invalid([document.problem((), "the file must be keys with values")])
+        merged = _over(merged, cast(dict[str, Any] | None, document.data) or {})
+    # The user's private terms count beside the project's, where any other list would be replaced.
+    if terms := [term for document in documents for term in terms_in(document)]:
+        merged = _over(merged, {"check": {"published": {"terms": terms}}})
+
+    def holder(place: tuple[str | int, ...]) -> Document:
+        """The last document that goes furthest towards `place`."""
+        return max(reversed(documents), key=lambda d: sum(place[: n + 1] in d.lines for n in range(len(place))))
+
+    problems = [problem for document in documents for problem in _unknown_keys(document)]
+    try:
+        config = Config.model_validate(merged)
+    except ValidationError as error:
+        problems += [holder(fault["loc"]).explain(Config, [fault])[0] for fault in error.errors()]
+        raise Invalid(problems) from None
+    if problems:
+        raise Invalid(problems)
+    agents = config.agents.with_files(files)
+    named: dict[Place, str | None] = {("agents", "default"): agents.default}
+    named |= {("agents", "routes", index, "profile"): route.profile for index, route in enumerate(agents.routes)}
+    for index, reviewer in enumerate(config.check.reviewers):
+        if reviewer.profile not in agents.names:
+            named["check", "reviewers", index, "profile"] = reviewer.profile
+    for place, name in named.items():
+        try:
+            agents.profile(name)
+        except Invalid:
+            raise
+        except Refusal as refusal:
+            raise Invalid([holder(place).problem(place, refusal.cause)]) from None
+    return config.model_copy(update={"agents": agents})
+
+
+def _unknown_keys(document: Document) -> list[Problem]:
+    """Merging would hide those that have no value, or that a later document repeats."""
+    try:
+        Config.model_validate(document.data or {})
+    except ValidationError as error:
+        return document.explain(Config, [fault for fault in error.errors() if fault["type"] == "extra_forbidden"])
+    return []
+
+
+def _over(below: dict[str, Any], above: dict[str, Any], clears: bool = False) -> dict[str, Any]:
+    merged = dict(below)
+    for key, value in above.items():
+        if isinstance(value, dict):
+            inner: Any = below.get(key)
+            inner = cast(dict[str, Any], inner) if isinstance(inner, dict) else {}
+            merged[key] = _over(inner, cast(dict[str, Any], value), clears=key in ("commands", "lock_files", "smoke"))
+        elif key == "allow" and "profiles" in below and isinstance(value, list) and type(below.get(key)) is list:
+            # Else a project's first always-allow rule would drop all of the user's.
+            merged[key] = [*below[key], *value]
+        # Elsewhere, a key with nothing after it is a section whose lines are all commented out.
+        elif value is not None or clears:
+            merged[key] = value
+    return merged

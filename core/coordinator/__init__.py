@@ -1,0 +1,1 @@
+"""A coordinator's brief, guards and hooks."""

@@ -1,0 +1,141 @@
+"""A coordinator's hooks and status line in the text of Claude Code's settings."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ..documents.json_edit import Place, with_member, without_member
+
+STATUS_LINE = "status-line"
+
+
+@dataclass(frozen=True)
+class Hook:
+    name: str
+    event: str
+    matcher: str | None
+    timeout: int
+    """In seconds."""
+
+
+HOOKS = (
+    Hook("session-start", "SessionStart", None, 20),
+    Hook("stop", "Stop", None, 20),
+    Hook("watch-guard", "PreToolUse", "Bash|Monitor", 5),
+    Hook("git-guard", "PreToolUse", "Bash|Monitor", 5),
+)
+_OURS = re.compile(r"(\S*/)?laneherd hook [a-z-]+( 2>/dev/null)?( \|\| true)?")
+
+
+class Unreadable(Exception):
+    """Why. It quotes no value, since settings hold secrets."""
+
+
+class _Handler(BaseModel):
+    command: str = ""
+
+    def runs(self, name: str) -> bool:
+        """Also as a part of a command of the user's."""
+        return re.search(rf"laneherd['\"]? hook {name}(?![\w-])", self.command) is not None
+
+    @property
+    def is_ours(self) -> bool:
+        return _OURS.fullmatch(self.command) is not None
+
+
+class _Group(BaseModel):
+    hooks: list[_Handler]
+
+
+class _Settings(BaseModel):
+    hooks: dict[str, list[_Group]] = {}
+    # Null is refused, since it could not be told from a key that is missing.
+    status_line: _Handler = Field(default=_Handler(), alias="statusLine")
+    disabled: bool = Field(default=False, alias="disableAllHooks")
+
+
+def installed_hooks(text: str) -> list[str]:
+    events = _read(text).hooks
+    return [
+        hook.name
+        for hook in HOOKS
+        if any(handler.runs(hook.name) for group in events.get(hook.event, []) for handler in group.hooks)
+    ]
+
+
+def has_status_line(text: str) -> bool:
+    return "status_line" in _read(text).model_fields_set
+
+
+def shows_ours(text: str) -> bool:
+    return _read(text).status_line.runs(STATUS_LINE)
+
+
+def disables_hooks(text: str) -> bool:
+    return _read(text).disabled
+
+
+def with_hooks(text: str, status_line: bool) -> str:
+    """A status line that is there stays."""
+    present = installed_hooks(text)
+    text = text if _body(text) else "{}\n"
+    for hook in (hook for hook in HOOKS if hook.name not in present):
+        handler = _handler(hook.name) | {"timeout": hook.timeout}
+        group = ({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": [handler]}
+        settings = _read(text)
+        if hook.event in settings.hooks:
+            text = with_member(text, ["hooks", hook.event], None, group)
+        elif "hooks" in settings.model_fields_set:
+            text = with_member(text, ["hooks"], hook.event, [group])
+        else:
+            text = with_member(text, [], "hooks", {hook.event: [group]})
+    if status_line and not has_status_line(text):
+        # Requests arrive while the chat is idle, when Claude Code would not ask again by itself.
+        text = with_member(text, [], "statusLine", _handler(STATUS_LINE) | {"refreshInterval": 15})
+    return text
+
+
+def without_hooks(text: str) -> str:
+    """What held nothing but ours goes with it."""
+    while place := next(_our_places(_read(text)), None):
+        text = without_member(text, place)
+    return text
+
+
+def is_empty(text: str) -> bool:
+    return _body(text) in ("", "{}")
+
+
+def _our_places(settings: _Settings) -> Iterator[Place]:
+    if settings.status_line.is_ours:
+        yield ["statusLine"]
+    for event, groups in settings.hooks.items():
+        for number, group in enumerate(groups):
+            for index in (index for index, handler in enumerate(group.hooks) if handler.is_ours):
+                depth = 5 if len(group.hooks) > 1 else 3 if len(groups) > 1 else 2 if len(settings.hooks) > 1 else 1
+                yield ["hooks", event, number, "hooks", index][:depth]
+
+
+def _handler(name: str) -> dict[str, Any]:
+    # Exit code 2 would block the agent, and it is that of a laneherd too old to know the hook.
+    return {"type": "command", "command": f"laneherd hook {name} 2>/dev/null || true"}
+
+
+def _body(text: str) -> str:
+    return text.removeprefix("\ufeff").strip(" \t\r\n")
+
+
+def _read(text: str) -> _Settings:
+    try:
+        return _Settings.model_validate(json.loads(text.removeprefix("\ufeff")) if _body(text) else {}, strict=True)
+    except json.JSONDecodeError as error:
+        hint = "JSON has no comments" if error.doc.startswith(("//", "/*"), error.pos) else error.msg
+        raise Unreadable(f"it is not valid JSON at line {error.lineno} ({hint})") from None
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        cause = f'"{place}" is not as Claude Code defines it' if place else "it is not a JSON object"
+        raise Unreadable(cause) from None

@@ -1,0 +1,1 @@
+"""Reading and writing the Markdown, YAML and JSON that people keep."""

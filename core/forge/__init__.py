@@ -1,0 +1,1 @@
+"""Pull requests and their checks, and what to do about them."""

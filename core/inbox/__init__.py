@@ -1,0 +1,1 @@
+"""Who may decide, and how events read in reports and chats."""

@@ -1,0 +1,1 @@
+"""What may be merged, and when that takes an approval."""

@@ -1,0 +1,169 @@
+"""Whether a head may be merged. The queue asks just before every merge, whatever the pipeline said."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..checks.result import Check, describe_red
+from ..config.model import Policy
+from ..forge.next_action import Situation, check_fault, objections, open_threads, protection_fault
+from ..forge.titles import title_fault
+from ..pipelines.outcomes import Failure
+from ..text import counted, listed, one_line
+
+Stage = Literal["publish", "merge"]
+UNREADY = "unready"
+TANGLED = "tangled"
+_TANGLED = Failure(
+    kind=TANGLED,
+    message="Its history and the base branch's have crossed, so that its merge would not be the change that it shows. "
+    "The base branch has to be merged into it first.",
+)
+_OLDER_RULES = Failure(
+    kind="moved", message="The rules or reviewers have changed since it passed them.", remedy="again"
+)
+
+
+@dataclass(frozen=True)
+class Pass:
+    pass
+
+
+@dataclass(frozen=True)
+class Hold:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    head: str
+    """The commit that was handed in."""
+    branch_head: str | None
+    hold: str | None
+    conflicts: Sequence[str]
+    required: Sequence[str]
+    """The project's commands that have to pass."""
+    checks: Sequence[Check] | None
+    """None for a look that runs no commands."""
+    needs_approval: bool
+    approved: bool
+    title: str = ""
+    convention: str | None = None
+    merged: bool = False
+    forge: Situation | None = None
+    """None on the local forge."""
+    lost_footing: str | None = None
+    """What it builds on or holds that has left the base branch."""
+    tangled: bool = False
+    """Its merge would make another change than its own diff."""
+    dangling: Failure | None = None
+    judged_by_older_rules: bool = False
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    passed: bool | None
+    """None while that is not known."""
+    fault: str = ""
+    outcome: Hold | Failure | None = None
+
+
+def asks(policy: Policy, stage: Stage, checked: bool) -> bool:
+    """Whether a person has to agree at this stage. Work that nothing checks always asks before it merges."""
+    if stage == "publish":
+        return policy == "publish"
+    return policy != "never" or not checked
+
+
+def checklist(candidate: Candidate) -> list[Item]:
+    """Everything that is asked of a merge, whether or not something before it has failed."""
+    head, forge = candidate.head[:8], candidate.forge
+    state = "merged" if candidate.merged else forge.pull.state if forge else "open"
+    items = [
+        _item("no hold", candidate.hold, Hold(candidate.hold or "")),
+        _item("open", f"it is {state}" * (state != "open")),
+    ]
+    if candidate.branch_head != candidate.head:
+        items.append(_failed("the head that was handed in", moved(candidate.head)))
+    else:
+        elsewhere = forge and forge.pull.head != candidate.head and f"the forge has {forge.pull.head[:8]}, not {head}"
+        items.append(_item("the head that was handed in", elsewhere or None))
+    items += _on_the_forge(forge) if forge else ()
+    items.append(_item("builds on the base as it is", candidate.lost_footing))
+    conflict = check_failure(candidate.conflicts, ())
+    items.append(_item("no conflict", conflict and f"in {one_line(', '.join(candidate.conflicts))}", conflict))
+    items.append(_checked("only its own change", _TANGLED if candidate.tangled else None))
+    items.append(_checked("whole in a fresh clone", candidate.dangling))
+    items.append(_checked("judged by the present rules", _OLDER_RULES if candidate.judged_by_older_rules else None))
+    items += [_commands(candidate)] if candidate.required or candidate.checks else []
+    if candidate.convention:
+        fault = title_fault(candidate.title, candidate.convention)
+        outcome = None if forge else Failure(kind="title", message=fault or "", remedy="person")
+        items.append(_item("the title's convention", fault, outcome))
+    unapproved = Failure(kind="approval", message=f"{head} is not approved.", remedy="again")
+    missing = candidate.needs_approval and not candidate.approved
+    return [*items, _failed("approved", unapproved) if missing else Item("approved", True)]
+
+
+def merge_verdict(candidate: Candidate) -> Pass | Hold | Failure:
+    for item in checklist(candidate):
+        if not item.passed:
+            return item.outcome or unready(item.fault)
+    return Pass()
+
+
+def moved(head: str) -> Failure:
+    return Failure(kind="moved", message=f"The branch has moved since {head[:8]} was handed in.", remedy="again")
+
+
+def unready(reason: str) -> Failure:
+    """The lane looks at its pull request again, and knows from that what to do."""
+    return Failure(kind=UNREADY, message=reason, remedy="again")
+
+
+def check_failure(conflicts: Sequence[str], checks: Sequence[Check]) -> Failure | None:
+    if conflicts:
+        message = f"Your work has a conflict with the base branch in:\n{listed(conflicts)}"
+        return Failure(kind="conflict", message=message, conflicts=tuple(conflicts))
+    if red := describe_red(checks):
+        return Failure(kind="checks", message=f"Your work fails on a clean merge with the base branch.\n\n{red}")
+    return None
+
+
+def _on_the_forge(forge: Situation) -> Iterator[Item]:
+    pull = forge.pull
+    yield _item("not a draft", "it is one" * pull.draft)
+    yield _item(f"into {forge.base}", f"it goes into {one_line(pull.base)}" * (pull.base != forge.base))
+    yield _item("required checks green", check_fault(pull, forge.required))
+    objectors = one_line(", ".join(review.author for review in objections(pull, forge.rules)))
+    yield _item("no requested change", objectors and f"by {objectors}")
+    threads = open_threads(forge)
+    yield _item("no unresolved thread", f"it has {counted(len(threads), 'thread')} open" * bool(threads))
+    yield _item("required reviews given", "the base branch's protection wants one" * pull.review_required)
+    yield _item("the base branch's protection satisfied", protection_fault(forge))
+    yield _item("up to date where it must be", "it lacks commits of the base" * (forge.needs_base or forge.is_outdated))
+
+
+def _commands(candidate: Candidate) -> Item:
+    name = "the project's commands green"
+    if candidate.checks is None:
+        return Item(name, None, f"the queue runs {', '.join(candidate.required)}")
+    if red := check_failure((), candidate.checks):
+        return Item(name, False, "; ".join(str(check) for check in candidate.checks if not check.green), red)
+    if missing := sorted(set(candidate.required) - {check.name for check in candidate.checks}):
+        message = f"{', '.join(missing)} did not run on the test merge."
+        return _failed(name, Failure(kind="checks", message=message, remedy="again"))
+    return Item(name, True)
+
+
+def _item(name: str, fault: str | None, outcome: Hold | Failure | None = None) -> Item:
+    return Item(name, False, fault, outcome) if fault else Item(name, True)
+
+
+def _checked(name: str, failure: Failure | None) -> Item:
+    return _failed(name, failure) if failure else Item(name, True)
+
+
+def _failed(name: str, failure: Failure) -> Item:
+    return Item(name, False, failure.message, failure)

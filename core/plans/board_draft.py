@@ -1,0 +1,64 @@
+"""Derives a board's lanes from a plan."""
+
+import heapq
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from urllib.parse import quote
+
+from ..text import one_line, short_slug, unused
+from .plan import Phase, Plan
+from .plan_work import plan_work
+
+
+@dataclass(frozen=True)
+class DraftRow:
+    lane: str
+    phase: str
+    after: tuple[str, ...]
+    """The phases of other lanes that it waits for."""
+
+
+def derive_rows(plan: Plan) -> list[DraftRow]:
+    """A phase continues a lane whose latest phase it depends on, so sharing a lane holds nothing back."""
+    needs = {work.phases[0]: [ref.number for ref in work.needs] for work in plan_work(plan)}
+    lanes: dict[str, list[DraftRow]] = {}
+    lane_of: dict[str, str] = {}
+    for phase in _in_order(plan, needs):
+        own = needs[phase.number]
+        lane = next((name for name, rows in lanes.items() if rows[-1].phase in own), None)
+        lane_of[phase.number] = lane = lane or unused(short_slug(phase.title, 24) or "lane", lanes)
+        after = tuple(number for number in own if lane_of[number] != lane)
+        lanes.setdefault(lane, []).append(DraftRow(lane, phase.number, after))
+    return [row for rows in lanes.values() for row in rows]
+
+
+def board_markdown(plan: Plan, rows: list[DraftRow], path: str) -> str:
+    """`path` is the board's own, from the repository's root. Writes, gates and models stay in the plan."""
+    target = quote(posixpath.relpath(f"/{plan.path}", f"/{posixpath.dirname(path)}"))
+    lines = [
+        f"# {one_line(plan.title)}",
+        "",
+        "## Lanes",
+        "",
+        "| Lane | Plan | Phases | Starts after |",
+        "|---" * 4 + "|",
+    ]
+    for before, row in zip((None, *rows), rows, strict=False):
+        start = "↳ | " if before and before.lane == row.lane else f"{row.lane} | [Plan]({target}) "
+        after = ", ".join(f"P{number}" for number in row.after)
+        lines.append(f"| {start}| P{row.phase} | {after and f'{after} merged '}|")
+    return "\n".join(lines) + "\n"
+
+
+def _in_order(plan: Plan, needs: Mapping[str, list[str]]) -> Iterator[Phase]:
+    """The plan's own order, as far as the dependencies allow."""
+    position = {phase.number: index for index, phase in enumerate(plan.phases)}
+    sorter, ready = TopologicalSorter(needs), list[int]()
+    sorter.prepare()
+    while sorter.is_active():
+        for number in sorter.get_ready():
+            heapq.heappush(ready, position[number])
+        yield (phase := plan.phases[heapq.heappop(ready)])
+        sorter.done(phase.number)

@@ -1,0 +1,1 @@
+"""Work, what it may write and spend, and when it starts."""

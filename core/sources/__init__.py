@@ -1,0 +1,1 @@
+"""The format of sources, and what is news about their entries."""

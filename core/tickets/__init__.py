@@ -1,0 +1,1 @@
+"""Task files, goals and tracker boards."""

@@ -1,0 +1,184 @@
+"""The journal: opening it, its transactions, and hearing of its commits."""
+
+import asyncio
+import socket
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Generator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from ...core.errors import Refusal
+from ..leases import Lease, check
+from . import versions
+from .sqlite import SqliteStore
+from .statements import Line
+from .store import Store
+from .transaction import Transaction
+
+MAX_IDLE = 8
+
+
+class Journal:
+    """Safe to share between threads. Never await inside a transaction: it would hold up every other writer."""
+
+    def __init__(self, place: Path | str, clock: Callable[[], float] = time.time, *, migrate: bool = True) -> None:
+        """`place` is a file, or a URL. An older journal that is not migrated gives only its own columns' `values`."""
+        self.clock = clock
+        self.here: str | None = None
+        """This host's name among those that share the journal. None while it is the only one."""
+        self._machine = socket.gethostname()
+        self._store = store_at(place)
+        self._idle: list[Connection] = []
+        """Taking one from a pool, and giving it back, costs more than most transactions."""
+        self._commits = 0
+        self._listeners: set[Callable[[], object]] = set()
+        self._writing = threading.Lock()
+        try:
+            self.version = self._open(migrate)
+            """None for one that has no tables, and was not migrated."""
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def host(self) -> str:
+        return self.here or self._machine
+
+    @contextmanager
+    def read(self) -> Generator[Transaction]:
+        line = self._begin(writing=False)
+        try:
+            yield Transaction(line, self.clock(), self.host, self.here)
+        finally:
+            self._end(line)
+
+    @contextmanager
+    def write(self, lease: Lease | None = None) -> Generator[Transaction]:
+        """With a lease, raise `Fenced` unless it is still ours."""
+        with self._writing:
+            line = self._begin(writing=True)
+            try:
+                versions.require_latest(self._store, line)
+                tx = Transaction(line, self.clock(), self.host, self.here)
+                if lease:
+                    check(tx, lease)
+                yield tx
+                self._store.commit(line)
+            finally:
+                self._end(line)
+        if line.changed:
+            self._announce()
+
+    async def changes(self, every: float) -> AsyncIterator[None]:
+        """Yield at once, then after each commit, and at least `every` seconds. No commit goes unnoticed."""
+        loop = asyncio.get_running_loop()
+        committed = asyncio.Event()
+
+        def listener() -> object:
+            return loop.call_soon_threadsafe(committed.set)
+
+        self._store.listen(self._announce)
+        while True:
+            seen = self._commits
+            yield
+            committed.clear()
+            self._listeners.add(listener)
+            try:
+                if self._commits == seen:
+                    # Before Python 3.12, wait_for swallows a cancellation that comes together with the commit.
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(every):
+                            await committed.wait()
+                else:
+                    await asyncio.sleep(0)
+            finally:
+                self._listeners.discard(listener)
+
+    def refusal_for(self, error: DBAPIError) -> Refusal:
+        return Refusal(f"the journal {self._store.name} cannot be used: {versions.reason(error)}", self._store.advice)
+
+    def close(self) -> None:
+        self._store.close()
+        while self._idle:
+            self._idle.pop().close()
+
+    def _open(self, migrate: bool) -> str | None:
+        try:
+            line = self._begin(writing=migrate)
+            try:
+                if migrate:
+                    versions.migrate(self._store, line)
+                version = versions.version_of(self._store, line)
+                self._store.commit(line)
+                return version
+            finally:
+                self._end(line)
+        except DBAPIError as error:
+            raise Refusal(
+                f"the journal {self._store.name} cannot be opened: {versions.reason(error)}", self._store.advice
+            ) from None
+
+    def _announce(self) -> None:
+        self._commits += 1
+        for listener in list(self._listeners):
+            with suppress(RuntimeError):  # Its event loop has just closed.
+                listener()
+
+    def _begin(self, writing: bool) -> Line:
+        try:
+            connection, was_idle = self._idle.pop(), True
+        except IndexError:
+            connection, was_idle = self._store.connect(), False
+        try:
+            connection.begin()
+            return self._store.begin(connection, writing)
+        except BaseException as error:
+            lost = isinstance(error, DBAPIError) and self._store.is_lost(connection)
+            _discard(connection)
+            if not (lost and was_idle):
+                raise
+        # The others have met the same fate, and each might take a timeout to say so.
+        with suppress(IndexError):
+            while True:
+                _discard(self._idle.pop())
+        return self._begin(writing)
+
+    def _end(self, line: Line) -> None:
+        """Undo what is not committed."""
+        connection = line.end()
+        with suppress(DBAPIError):
+            connection.rollback()
+            if len(self._idle) < MAX_IDLE and not connection.invalidated:
+                self._idle.append(connection)
+                return
+        _discard(connection)
+
+
+def _discard(connection: Connection) -> None:
+    connection.invalidate()
+    connection.close()
+
+
+def store_at(place: Path | str) -> Store:
+    if isinstance(place, Path):
+        return SqliteStore(place)
+    if place.startswith("sqlite:///") and (path := place.removeprefix("sqlite:///")):
+        # Both the three slashes of a file URL and SQLAlchemy's four lead to the root.
+        return SqliteStore(Path("/", path))
+    if not place.startswith(("postgresql://", "postgres://")):
+        raise Refusal(
+            "the journal's URL names no database that laneherd knows",
+            "write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or as sqlite:///PATH",
+        )
+    try:
+        from .postgres import PostgresStore
+    except ImportError:
+        raise Refusal(
+            "a journal in PostgreSQL needs psycopg, which is not installed",
+            "install laneherd with its extra, as in: pip install '.[postgres]'",
+        ) from None
+    return PostgresStore(place)

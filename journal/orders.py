@@ -1,0 +1,142 @@
+"""What people tell a run. Each order is a change to its row, which the run heeds at its next look."""
+
+from ..core.documents.model_errors import suggestion
+from ..core.errors import Refusal
+from ..core.pipelines.pipeline import Definition
+from ..core.pipelines.reload import frozen_change
+from .db import schema
+from .db.transaction import Transaction
+from .due import RESUMING, wake_boards, wake_parked
+from .events import about_run, emit
+from .holds import look_again
+from .records.runs import MemoRecord, RunRecord
+from .runs import PAUSED, definition_of, leave_queue
+from .skipping import needed_by_name
+
+
+def pause(tx: Transaction, run: RunRecord, now: bool = False) -> None:
+    _require_live(run)
+    if run.cancels:
+        raise Refusal(f"{_called(run)} is being cancelled", f"laneherd runs {run.id}")
+    _order(tx, run, paused=True, hurried=now or (run.paused and run.hurried))
+    look_again(tx, run.project, only_enqueued=True)
+
+
+def resume(tx: Transaction, run: RunRecord) -> None:
+    """Also runs now what is parked until a usage limit's reset."""
+    _require_live(run)
+    profiles = {agent.choice.name for agent in tx.agents.all(run=run.id) if agent.choice}
+    tx.limits.delete(id=tuple(f"{run.project}/{profile}" for profile in profiles))
+    _order(tx, run, paused=False, hurried=run.hurried and bool(run.cancels))
+    wake_parked(tx, run.project)
+    wake_boards(tx, run.project)
+
+
+def cancel(tx: Transaction, run: RunRecord, reason: str, now: bool = False) -> None:
+    """A failed run is given up, which lets its worktrees go."""
+    if run.state == "failed" and not run.work:
+        _require_unarchived(run)
+        tx.runs.update(run.id, state="cancelled", reason=f"{reason}, after {run.reason}", untidy=True)
+        return
+    _require_live(run)
+    leave_queue(tx, run.id)
+    _order(tx, run, cancels=run.cancels + 1, paused=False, hurried=now)
+    tx.memos.add(MemoRecord(run=run.id, key=f"cancel/{run.cancels + 1}", value=reason))
+
+
+def skip(tx: Transaction, run: RunRecord, name: str) -> None:
+    """Whatever has not finished of every step with this id, name or `uses`. A failed run goes on without it."""
+    known = {label for step in definition_of(tx, run.id).steps() for label in step.labels}
+    if name not in known:
+        raise Refusal(f'{_called(run)} has no step "{name}"{suggestion(name, known)}', f"laneherd runs {run.id}")
+    if run.state != "failed":
+        _require_live(run)
+    if needed := needed_by_name(tx, run, name):
+        raise Refusal(
+            f'the work of {_called(run)} cannot be merged without {needed}, so "{name}" is not skipped',
+            f"laneherd inbox; or to leave the work unmerged: laneherd cancel {run.id}",
+        )
+    if run.state == "failed":
+        run = retry(tx, run)
+    _order(tx, run, skips=tuple(dict.fromkeys([*run.skips, name])))
+
+
+def retry(tx: Transaction, run: RunRecord) -> RunRecord:
+    """Give the steps at which it failed another try. What succeeded before them is replayed."""
+    _require_unarchived(run)
+    if run.state != "failed":
+        raise Refusal(f"{_called(run)} is {run.state}, and only a failed run is retried", f"laneherd runs {run.id}")
+    if run.work:
+        _take_up_work(tx, run)
+    for step in tx.steps.all(run=run.id, state="failed", is_leaf=False):
+        if any(origin.startswith(f"{step.key}/") for origin in run.origins):
+            tx.steps.update(step.id, state="started", result={}, reopened=step.reopened + 1, ended=None)
+    key = schema.memos.c.key
+    tx.memos.delete(key.endswith("#halted") | key.endswith("#timer"), run=run.id)
+    for origin in run.origins:
+        tx.memos.add(MemoRecord(run=run.id, key=f"{origin}#retry", value=True))
+    emit(tx, about_run(tx, run), "run.retried", _called(run))
+    return _order(tx, run, ended=None, untidy=False, origins=(), paused=False, hurried=False, reason=RESUMING)
+
+
+def reload(tx: Transaction, run: RunRecord, edited: Definition, inputs: dict[str, object]) -> RunRecord:
+    if run.state != "failed":
+        _require_live(run)
+    tries = [
+        (step.key, step.state)
+        for step in tx.steps.all(run=run.id, state=("started", "succeeded", "failed"))
+        if step.is_leaf or step.state != "started"
+    ]
+    if change := frozen_change(definition_of(tx, run.id), edited, tries):
+        raise Refusal(change, "undo that edit; what has not started can be changed, and what has can be skipped")
+    tx.definitions.update(run.id, value=edited.journalled())
+    return tx.runs.update(run.id, revision=run.revision + 1, inputs=inputs)
+
+
+def archive(tx: Transaction, run: RunRecord) -> None:
+    """A run that has not ended is paused first. Its requests leave the inbox until it is restored."""
+    if run.ended is None and run.work:
+        raise Refusal(f"{_called(run)} holds a lane of a board", f"laneherd cancel {run.id}")
+    if run.ended is None and not run.archived:
+        pause(tx, run)
+    tx.runs.update(run.id, archived=True)
+
+
+def restore(tx: Transaction, run: RunRecord) -> None:
+    if not run.archived:
+        raise Refusal(f"{_called(run)} is not archived", "laneherd runs --all")
+    tx.runs.update(run.id, archived=False, reason=PAUSED if run.state == "paused" else run.reason)
+
+
+def _take_up_work(tx: Transaction, run: RunRecord) -> None:
+    work, board = tx.works.get(run.work), tx.boards.get(run.board)
+    if work.run != run.id or work.moved_from or work.state not in ("failed", "merged"):
+        raise Refusal(f"the work of {_called(run)} has moved on", f"laneherd start {board.path}")
+    if (claim := tx.claims.find(id=work.id)) and work.state == "failed" and (claim.ending or not claim.held):
+        raise Refusal(f"{work.definition.title} is no longer claimed", f"laneherd start {board.name}")
+    if work.outside:
+        raise Refusal(f"{_called(run)} is not tried again this way", f"laneherd merge {work.branch}")
+    if not run.origins:
+        raise Refusal(f"{_called(run)} has no step to try again: {run.reason}", f"laneherd start {board.path}")
+    tx.works.update(work.id, state="started" if work.state == "failed" else work.state)
+    tx.boards.update(board.id, state="stopped" if board.state == "stopped" else "running", due=True)
+
+
+def _order(tx: Transaction, run: RunRecord, **changes: object) -> RunRecord:
+    return tx.runs.update(run.id, state="running", wakes=run.wakes + 1, wake_at=None, **changes)
+
+
+def _require_live(run: RunRecord) -> None:
+    _require_unarchived(run)
+    if run.ended is not None:
+        next = f"laneherd retry {run.id}" if run.state == "failed" else f"laneherd runs {run.id}"
+        raise Refusal(f"{_called(run)} has ended as {run.state}", next)
+
+
+def _require_unarchived(run: RunRecord) -> None:
+    if run.archived:
+        raise Refusal(f"{_called(run)} is archived", f"laneherd restore {run.id}")
+
+
+def _called(run: RunRecord) -> str:
+    return f"{run.name} ({run.id})"

@@ -1,0 +1,122 @@
+"""Projects, boards, lanes and work."""
+
+from typing import Any, Literal
+
+from ...core.checks.result import Check
+from ...core.forge.pulls import base_ref
+from ...core.scheduling.work import Launch, Work
+from .base import (
+    Record,
+)
+
+OFF_THE_BOARD = -1
+"""The position of work that is running and whose row was removed."""
+
+
+class ProjectRecord(Record):
+    id: str
+    name: str
+    root: str
+    """On its scheduling host."""
+    host: str | None = None
+    """The one that schedules its boards and merges. In a shared journal, None until one has claimed that."""
+    origin: str | None = None
+    """By which the hosts of a shared journal know their clones for the same project."""
+
+
+class BoardRecord(Record):
+    id: int = 0
+    project: str
+    name: str
+    path: str
+    """Empty for the one that holds outside work for `base`, and never runs."""
+    base: str
+    state: Literal["running", "stopped", "done", "failed"] = "running"
+    problem: str | None = None
+    """Why its files cannot be read at present."""
+    hold: str | None = None
+    """Why none of its lanes may merge at present."""
+    started_with: str | None = None
+    """The key of the plan work that the owner's `start` covered."""
+    round: int = 0
+    """Counts the calls of `start`. Each asks again what was refused before."""
+    due: bool = True
+    files: tuple[str, ...] = ()
+    hosted: bool = False
+    """Its work goes to the project's hosted forge."""
+    target: str | None = None
+    """With `start --into`, the real base branch. `base` is then the integration branch."""
+    kind: Literal["plan", "goal", "tracker"] = "plan"
+
+    @property
+    def base_ref(self) -> str:
+        return base_ref(self.base, self.hosted)
+
+
+class LaneRecord(Record):
+    id: int = 0
+    board: int
+    name: str
+    host: str
+    port: int
+    worktree: str | None = None
+    note: str | None = None
+    dev: str | None = None
+    """The directory of its dev server's child."""
+
+
+class WorkRecord(Record):
+    id: int = 0
+    board: int
+    key: str
+    lane: int | None = None
+    """None for the work that brings the plan itself to the base branch, and for outside work."""
+    outside: Literal["named", "integration"] | None = None
+    """A branch that no lane owns: one that `laneherd merge` has named, or a board's integration branch."""
+    pinned: str | None = None
+    """Of outside work, the head that it had when it was named."""
+    position: int = 0
+    definition: Work
+    state: Literal["waiting", "started", "merged", "undone", "failed", "abandoned", "removed"] = "waiting"
+    """Work is `undone` when it was merged, and has left the base branch since."""
+    reason: str = ""
+    ready: bool = False
+    """It waits for nothing but a free lane."""
+    ready_at: float | None = None
+    """Since when nothing else has kept it from starting."""
+    run: str | None = None
+    brief: str = ""
+    message: str = ""
+    facts: dict[str, Any] = {}
+    """What the templates of the house rules see."""
+    carries: str | None = None
+    """The commit with a plan that was not on the base branch when the work started."""
+    start: str | None = None
+    branch: str | None = None
+    worktree: str | None = None
+    verified: str | None = None
+    """The commit that `lane.verify` passed last, unless the agent has had a turn since."""
+    head: str | None = None
+    """The commit that was published last."""
+    checks: tuple[Check, ...] = ()
+    red: tuple[Check, ...] = ()
+    """The project's commands that failed when they last ran on it."""
+    merged_as: str | None = None
+    merged_into: str | None = None
+    """The branch that has `merged_as`. Its board may have gone on to another."""
+    dropped: tuple[str, ...] = ()
+    """Commits that have left the base branch since the work began. None of them lands through it unasked."""
+    digest: str | None = None
+    """Of its phases as the base branch had them after the merge."""
+    launch: Launch | None = None
+    moved_from: str | None = None
+    """The host on which it began, until its branch has been taken up elsewhere."""
+
+    @property
+    def is_plan(self) -> bool:
+        return self.lane is None and self.outside is None
+
+    @property
+    def label(self) -> str:
+        """What reports call it beside its pull request's number."""
+        return f"branch {self.branch}" if self.outside else self.definition.lane or "the plan"

@@ -1,0 +1,110 @@
+"""Requests, events, and who may decide."""
+
+from typing import Any, Literal
+
+from ...core.inbox.callers import RequestKind
+from ...core.text import one_line
+from .base import Record
+
+
+class RequestRecord(Record):
+    id: int = 0
+    key: str
+    """Raising the same key again finds the same request."""
+    project: str
+    board: int | None = None
+    lane: str | None = None
+    run: str | None = None
+    work: int | None = None
+    kind: RequestKind
+    # fmt: off
+    topic: Literal[
+        "publish", "merge", "unchanged", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget",
+        "notice", "plan", "goal", "check", "base", "settings",
+    ]
+    # fmt: on
+    text: str
+    head: str | None = None
+    fork: str | None = None
+    """The change that it shows is the diff from this commit to `head`."""
+    options: tuple[str, ...] = ()
+    rule: str | None = None
+    """What `approve --always` adds to the config."""
+    state: Literal["open", "approved", "rejected", "answered", "acknowledged", "withdrawn"] = "open"
+    answer: str = ""
+    decided_by: str | None = None
+    relay: str | None = None
+    route: str | None = None
+    """By which way the decision came."""
+    delegation: int | None = None
+    """Under which a coordinator decided."""
+    escalation: str | None = None
+    """Why only the owner may decide it."""
+    attachments: tuple[str, ...] = ()
+    """URLs, and copies of files in laneherd's home."""
+    paths: tuple[str, ...] = ()
+    """Of an approval of a commit: the files that it changes."""
+    recorded: bool = False
+    """The answer is in the plan's Decisions table."""
+    delivered: bool = False
+    """The agent that asked has the answer."""
+    opened: float = 0
+    reminded: int = 0
+    """How many of its reminders are past."""
+    closed: float | None = None
+
+    @property
+    def noun(self) -> str:
+        return "notice" if self.kind == "notice" else "request"
+
+    @property
+    def gist(self) -> str:
+        return one_line(self.text.partition("\n")[0])
+
+
+class DelegationRecord(Record):
+    id: int = 0
+    project: str
+    coordinator: str
+    scope: dict[str, Any]
+    granted: float
+    expires: float
+    revoked: float | None = None
+
+
+class EventRecord(Record):
+    seq: int = 0
+    time: float
+    project: str
+    board: int | None = None
+    lane: str | None = None
+    run: str | None = None
+    kind: str
+    text: str
+    data: Any = None
+    wakes: bool = False
+    request: int | None = None
+    """The request or notice that it puts before someone."""
+    unlisted: bool = False
+    """No report shows it. It still starts pipelines, and goes to whom it is addressed."""
+
+
+class CursorRecord(Record):
+    id: str
+    seq: int
+
+
+class CallerRecord(Record):
+    token: str
+    """Its SHA-256."""
+    kind: Literal["lane"] = "lane"
+    name: str
+
+
+class PassRecord(Record):
+    """A sign-in link, or the browser that has used one."""
+
+    id: str
+    """The SHA-256 of its secret."""
+    kind: Literal["link", "browser"]
+    expires: float

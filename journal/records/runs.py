@@ -1,0 +1,140 @@
+"""Runs, their steps, and what starts and limits them."""
+
+from typing import Any, Literal
+
+from ...core.pipelines.triggers import Trigger
+from ...core.scheduling.budget import Budget
+from .base import (
+    Record,
+)
+
+RunState = Literal["running", "waiting", "parked", "paused", "completed", "failed", "cancelled"]
+Activity = Literal["working", "waiting", "merging"]
+LIVE: tuple[RunState, ...] = ("running", "waiting", "parked", "paused")
+
+
+class RunRecord(Record):
+    id: str
+    project: str
+    board: int | None = None
+    work: int | None = None
+    name: str
+    pipeline: str
+    source: str
+    """The name or path from which the pipeline is loaded again."""
+    revision: int = 0
+    """Counts the reloads of its definition."""
+    inputs: dict[str, Any] = {}
+    agent: str | None = None
+    """The spawned agent that it gives a turn."""
+    trigger: str | None = None
+    event: int | None = None
+    depth: int = 0
+    """How many runs in a row were started by an event of the one before."""
+    state: RunState = "running"
+    activity: Activity = "working"
+    reason: str = "starting"
+    wakes: int = 0
+    """Counts what has happened for it. A wait that began at a lower count has to look again."""
+    wake_at: float | None = None
+    paused: bool = False
+    cancels: int = 0
+    """Counted, since `finally` runs after one and is ended by the next."""
+    hurried: bool = False
+    """The pause or cancel also interrupts what is in flight."""
+    skips: tuple[str, ...] = ()
+    archived: bool = False
+    untidy: bool = False
+    """It has ended, and has yet to clean up."""
+    flow_run: str | None = None
+    form: str | None = None
+    """The key of the form with which its flow run is suspended."""
+    outputs: dict[str, Any] = {}
+    origins: tuple[str, ...] = ()
+    """Of the failure that ended it."""
+    host: str | None = None
+    started: float
+    ended: float | None = None
+
+    @property
+    def lineage(self) -> str:
+        """What its budget and its worktrees belong to. A spawned agent keeps them from one run to the next."""
+        return self.agent or self.id
+
+
+class DefinitionRecord(Record):
+    id: str
+    """The run's."""
+    value: dict[str, Any]
+
+
+class StepRecord(Record):
+    id: int = 0
+    run: str
+    key: str
+    label: str
+    is_leaf: bool
+    state: Literal["started", "succeeded", "failed", "stopped"] = "started"
+    result: dict[str, Any] = {}
+    reopened: int = 0
+    started: float
+    ended: float | None = None
+
+
+class LimitRecord(Record):
+    """A usage limit that a project's profile has met."""
+
+    id: str
+    until: float
+
+
+class BudgetRecord(Record):
+    id: str
+    """A run's id or a spawned agent's, or `board:` and a board's."""
+    budget: Budget
+    until: float | None = None
+    since: float
+    turns: int = 0
+    tokens: int = 0
+    round: int = 0
+
+
+class TriggerRecord(Record):
+    id: str
+    project: str
+    pipeline: str
+    name: str
+    trigger: Trigger
+    since: float
+    fired: float = 0
+    seq: int
+    """The last event that it has seen."""
+
+
+class QueuedRecord(Record):
+    id: int = 0
+    project: str
+    position: int
+    slot: str
+    prompt: str
+    profile: str | None = None
+    barrier: bool = False
+    state: Literal["pending", "running", "done", "failed", "removed"] = "pending"
+    run: str | None = None
+    step: str | None = None
+    result: str = ""
+
+
+class MemoRecord(Record):
+    id: int = 0
+    run: str
+    key: str
+    value: Any = None
+
+
+class ChildRecord(Record):
+    id: int = 0
+    run: str
+    key: str
+    host: str
+    directory: str
