@@ -18,10 +18,10 @@ def main() -> None:
             run_hook(arguments[1])
             return
     began = time.time()
-    from .ui import cli
+    from .ui.cli import app
 
     try:
-        cli.main()
+        app.main()
     except SystemExit as end:
         if not end.code and "CLAUDE_CODE_SESSION_ID" in os.environ:
             from .ui.hooks.chat import enlist_after

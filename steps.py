@@ -4,6 +4,6 @@ A package names a function in the entry-point group `laneherd.steps`, under the 
 """
 
 from .core.documents.fields import Format as Arguments
-from .tasks.plugins import Context, StepFailed, idempotent
+from .engine.steps.plugins import Context, StepFailed, idempotent
 
 __all__ = ["Arguments", "Context", "StepFailed", "idempotent"]

@@ -16,6 +16,7 @@ from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
 from ..core.config.forge_sections import Watch
 from ..core.errors import Refusal
+from ..engine.services import Services
 from ..flows.board import board
 from ..flows.checks import checks
 from ..flows.digest import digest
@@ -32,7 +33,6 @@ from ..journal.notices import clear_notices, raise_notice
 from ..journal.records.boards import BoardRecord, ProjectRecord
 from ..journal.records.reports import ChannelRecord, SourceRecord
 from ..journal.records.runs import TriggerRecord
-from ..tasks.services import Services
 
 POOL = "laneherd"
 FLOWS: dict[FlowName, Flow[..., Any]] = {

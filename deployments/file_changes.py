@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import Refusal
-from ..flows.project_files import read_project
+from ..engine.projects.sync import read_project
+from ..engine.services import Services
 from ..journal import hosts
 from ..journal.due import wake_boards, wake_parked
 from ..journal.records.boards import BoardRecord
-from ..tasks.services import Services
 
 _SETTINGS = (".laneherd/config", ".laneherd/pipelines/lane")
 _RECENT = 8

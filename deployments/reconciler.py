@@ -15,11 +15,11 @@ from prefect.flow_engine import run_flow
 from prefect.states import Pending, aget_state_exception
 from sqlalchemy.exc import OperationalError
 
+from ..engine.services import Services
 from ..flows import engine_context
 from ..journal import hosts, orders
 from ..journal.due import Job, due, overdue, wake_run
 from ..journal.leases import Fenced
-from ..tasks.services import Services
 from .catalog import FLOWS, Catalog
 
 CANCELLED_IN_PREFECT = "cancelled in Prefect"

@@ -14,18 +14,18 @@ from sqlalchemy.exc import OperationalError
 
 from ..adapters.system.home import Endpoints
 from ..core.config.shared_section import BEAT, Shared
-from ..flows.hand_work import notice_merges_by_hand
-from ..flows.long_jobs import tend_jobs
-from ..flows.notifying import Courier
-from ..flows.reminding import remind
-from ..flows.sidebar import Sidebar
-from ..flows.signs_of_life import Lookout
-from ..flows.stock_lookout import LOOK_EVERY, StockLookout
-from ..flows.tending import Tender
-from ..flows.triggering import catch_up, fire_on_events
+from ..engine.agents.health import Tender
+from ..engine.agents.jobs import tend_jobs
+from ..engine.agents.sidebar import Sidebar
+from ..engine.boards.hand_edits import notice_merges_by_hand
+from ..engine.hosts.heartbeat import Lookout
+from ..engine.hosts.stock_monitor import LOOK_EVERY, StockLookout
+from ..engine.inbox.chat import Courier
+from ..engine.inbox.reminders import remind
+from ..engine.lanes.base_moves import notice_all_base_moves
+from ..engine.runs.triggers import catch_up, fire_on_events
+from ..engine.services import Services
 from ..journal.events import Subject, emit
-from ..tasks.base_moves import notice_all_base_moves
-from ..tasks.services import Services
 from .cues import listen
 from .daemon import Daemon
 from .file_changes import FileChanges

@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass, field
 
 from ..adapters.system.keep_awake import KeepAwake
+from ..engine.services import Services
 from ..journal import hosts
 from ..journal.db import schema
-from ..tasks.services import Services
 
 
 @dataclass

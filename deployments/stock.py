@@ -13,10 +13,10 @@ from prefect.states import Failed
 
 from ..adapters.system.home import Home
 from ..core.errors import Refusal
-from ..flows import stock_work
-from ..flows.frame import Outcome
-from ..flows.running import as_task, final_state
-from ..flows.stock_work import StockServices
+from ..engine.hosts import stock_runs
+from ..engine.hosts.stock_runs import StockServices
+from ..engine.runs.frame import Outcome
+from ..flows.run_flow import as_task, final_state
 from ..flows.uneventful import STOCK_POLL, Poll
 from ..journal.records.runs import RunRecord
 from .secret_blocks import stored_secret
@@ -30,7 +30,7 @@ async def source(project: str, root: str, source: str) -> State[Any]:
         with TemporaryDirectory() as scratch:
             services = StockServices.open(Home(Path(scratch)), os.environ, project, root, stored_secret)
             look = Poll(services.journal, project)
-            is_well, told = await stock_work.poll(services, source)
+            is_well, told = await stock_runs.poll(services, source)
     except Refusal as refusal:
         return _refused(refusal)
     return look.ending(told) if is_well else Failed(message=told)
@@ -43,8 +43,8 @@ async def _end_cancelled(flow: object, flow_run: FlowRun, state: object) -> None
         return await body()
 
     services = _services(flow_run.parameters["project"], flow_run.parameters["root"])
-    if held := stock_work.call_off(services, str(flow_run.id), "cancelled in Prefect"):
-        await stock_work.carry(services, *held, directly, lambda _: False)
+    if held := stock_runs.call_off(services, str(flow_run.id), "cancelled in Prefect"):
+        await stock_runs.carry(services, *held, directly, lambda _: False)
 
 
 @flow(name="stock-pipeline", flow_run_name="{pipeline}", persist_result=False, on_cancellation=[_end_cancelled])
@@ -58,11 +58,11 @@ async def pipeline(project: str, root: str, pipeline: str, inputs: dict[str, Any
 
     try:
         services = _services(project, root)
-        id, lease = stock_work.begin(services, str(this_flow_run.get_id()), pipeline, inputs or {})
+        id, lease = stock_runs.begin(services, str(this_flow_run.get_id()), pipeline, inputs or {})
     except Refusal as refusal:
         return _refused(refusal)
     get_run_logger().info("laneherd runs %s", id)
-    left = await stock_work.carry(services, id, lease, as_task, resting)
+    left = await stock_runs.carry(services, id, lease, as_task, resting)
     if left is None or left.ended is None:
         # To return would give the flow run a final state under the process that has it now.
         os._exit(0)

@@ -25,13 +25,13 @@ from prefect.states import Crashed, Failed
 from prefect.workers.base import BaseJobConfiguration, BaseVariables, BaseWorker, BaseWorkerResult
 
 from ..core.errors import Refusal
-from ..flows.digesting import ask_on_schedule
-from ..flows.launching import prepare
-from ..flows.triggering import fire_on_schedule
+from ..engine.inbox.digests import ask_on_schedule
+from ..engine.runs.triggers import fire_on_schedule
+from ..engine.services import Services
+from ..engine.steps.launch import prepare
 from ..journal import orders
 from ..journal.due import Job, job_of, wake_run
 from ..journal.records.runs import LIVE, RunRecord
-from ..tasks.services import Services
 from .catalog import FLOWS, POOL
 from .cues import Cue
 from .reconciler import Reconciler, heed_cancellation

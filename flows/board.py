@@ -5,8 +5,8 @@ from typing import Any
 from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
 
+from ..engine.boards.loop import herd
 from . import engine_context
-from .herding import herd
 from .uneventful import Poll
 
 

@@ -2,8 +2,8 @@
 
 from prefect import flow, get_run_logger
 
+from ..engine.forge.probes import probe_all
 from . import engine_context
-from .probing import probe_all
 
 
 @flow(name="checks", persist_result=False)

@@ -2,8 +2,8 @@
 
 from prefect import flow, get_run_logger
 
+from ..engine.inbox.digests import send_digest
 from . import engine_context
-from .digesting import send_digest
 
 
 @flow(name="digest", persist_result=False)

@@ -2,6 +2,6 @@
 
 from contextvars import ContextVar
 
-from ..tasks.services import Services
+from ..engine.services import Services
 
 services: ContextVar[Services] = ContextVar("services")

@@ -13,9 +13,9 @@ from pydantic import Field, create_model
 from ..core.errors import Refusal
 from ..core.inbox.callers import Caller, Verb
 from ..core.inbox.reports import request_details, with_effect
+from ..engine.inbox.decide import settle
+from ..engine.services import Services
 from ..journal.skipping import answers_to
-from ..tasks.services import Services
-from .deciding import settle
 
 
 class Approval(RunInput):

@@ -2,8 +2,8 @@
 
 from prefect import flow, get_run_logger
 
+from ..engine.merge.queue import work_off
 from . import engine_context
-from .queue import work_off
 
 
 @flow(name="merge", persist_result=False)

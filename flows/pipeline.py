@@ -5,7 +5,7 @@ from typing import Any
 from prefect import flow
 from prefect.client.schemas.objects import State
 
-from .running import see_through
+from .run_flow import see_through
 
 
 @flow(name="pipeline", persist_result=False)

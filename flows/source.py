@@ -6,8 +6,8 @@ from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
 from prefect.states import Failed
 
+from ..engine.sources.poll import poll_source
 from . import engine_context
-from .polling import poll_source
 from .uneventful import Poll
 
 

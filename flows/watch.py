@@ -5,9 +5,9 @@ from typing import Any
 from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
 
+from ..engine.forge.watcher import poll
 from . import engine_context
 from .uneventful import Poll
-from .watching import poll
 
 
 @flow(name="watch", persist_result=False)

@@ -1,60 +1,22 @@
 """agent.prompt."""
 
-from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
-from ..adapters.agents import has_seat
-from ..core.agents.structured_output import JsonSchema, instruction, structured
-from ..core.documents.fields import Format, Word
-from ..core.pipelines.outcomes import Failed, Waiting, failed
+from ..core.pipelines.outcomes import Failed, Waiting
 from ..core.text import one_line, quoted
-from ..journal import agents
-from ..journal.db.transaction import Transaction
-from ..journal.records.inbox import RequestRecord
+from ..engine.agents.hand_over import note_task
+from ..engine.agents.prompt import PromptArgs, answer
+from ..engine.agents.sessions import choice_for, enlist, pass_gates
+from ..engine.agents.turns import Conversation
+from ..engine.lanes.agent_worktrees import commit_own, open_own
+from ..engine.lanes.dev_server import keep_serving
+from ..engine.steps.call import Call
+from ..engine.steps.lane import Lane
+from ..engine.steps.registry import step
 from ..journal.requests import spawned_name
-from . import wake_ups
-from .call import Call, waiting_for
-from .dev_server import keep_serving
-from .dialogs import own_requests
-from .enlisting import choice_for, enlist, pass_gates
-from .hand_over import in_a_fit_session, note_task
-from .job_outcomes import outstanding_jobs
-from .lane import Lane
-from .offspring import outstanding_results
-from .own_worktrees import commit_own, open_own
-from .registry import step
-from .turns import Conversation
-
-MAX_TURNS = 1000
-_NO_COMMANDS = "`laneherd ask` does not work in this pane. Put a question to the person at the pane instead."
-
-
-class PromptArgs(Format):
-    prompt: Word = Field(description="What the agent is told")
-    profile: Word | None = Field(
-        default=None, description="One of `agents.profiles`; the work's, else `agents.default`, if left out"
-    )
-    model: Word | None = Field(default=None, description="Goes before the board's, the plan's and the profile's")
-    effort: Word | None = Field(default=None, description="Goes before the profile's")
-    labels: tuple[Word, ...] = Field(default=(), description="For `agents.routes`, beside those of the work")
-    fresh: bool = Field(default=False, description="Begin a new session")
-    session: Word | None = Field(
-        default=None, description="Names the session within the run; the step's slot if left out"
-    )
-    shape: JsonSchema | None = Field(default=None, alias="schema", description="A JSON Schema that the answer must fit")
-    worktree: bool = Field(default=False, description="Work in a worktree that only this session has, and commit there")
-    ref: Word | None = Field(
-        default=None, description="Where that worktree starts; the lane's branch, else the base branch"
-    )
-
-    @model_validator(mode="after")
-    def _ref_has_a_use(self) -> Self:
-        if self.ref and not self.worktree:
-            raise ValueError('"ref" goes with "worktree: true"')
-        return self
 
 
 class Answered(BaseModel):
@@ -103,71 +65,3 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
 def _usual_folder(call: Call) -> str:
     with call.read() as tx:
         return spawned_name(tx, call.run.id) or call.setting.labels[-1][0]
-
-
-async def answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
-    hint = talk.call.setting.hint and f"A hint from the owner: {talk.call.setting.hint}"
-    offer, shape = wake_ups.OFFER if talk.choice.profile.wake else "", instruction(args.shape) if args.shape else ""
-    cut_off = _NO_COMMANDS if isinstance(talk.call, Lane) and not has_seat(talk.choice.profile) else ""
-    text = "\n\n".join(filter(None, [args.prompt, hint, offer, cut_off, shape]))
-    message = await _until_it_rests(talk, "turn", text)
-    if not args.shape:
-        return message, None
-    try:
-        return message, structured(message, args.shape)
-    except ValueError as fault:
-        again = f"{fault}\n{instruction(args.shape)}"
-    recap = f"{text}\n\nYou answered:\n{message}\n\n"
-    message = await _until_it_rests(talk, "correction", again if talk.record.session else recap + again)
-    return message, _data(message, args.shape)
-
-
-async def _until_it_rests(talk: Conversation, label: str, text: str) -> str:
-    call = talk.call
-    for number in range(MAX_TURNS):
-        name = f"{label}/{number}"
-        message = await talk.say(name, await in_a_fit_session(talk, name, text))
-        answers = call.remember(f"{name}/answers", partial(_take_answers, call))
-        text = answers or outstanding_results(talk, name) or outstanding_jobs(talk, name)
-        if not text and not _has_mail(talk, name) and not (text := await wake_ups.next_prompt(talk, name)):
-            return message
-    raise failed("agent", f"The agent has had {MAX_TURNS:,} turns in one step.", "person")
-
-
-def _has_mail(talk: Conversation, turn: str) -> bool:
-    """Asked again each time that the step is woken, so that a message ends the wait for a wake-up."""
-    call = talk.call
-    if call.recall(f"{turn}/woken"):
-        return False
-    with call.read() as tx:
-        # A spawned agent's message gets a run of its own, so that each prompt has its result.
-        ends = talk.agent == call.run.agent and not tx.alarms.find(run=call.run.id, step=call.key, state="pending")
-        waiting = not ends and agents.waiting_messages(tx, talk.agent)
-    return bool(call.recall(f"{turn}/mail") or (waiting and call.remember(f"{turn}/mail", lambda _: True)))
-
-
-def _data(message: str, shape: dict[str, Any]) -> Any:
-    try:
-        return structured(message, shape)
-    except ValueError as fault:
-        raise failed("schema", f"The agent's answer is wrong after one correction. {fault}") from None
-
-
-def _take_answers(call: Call, tx: Transaction) -> str:
-    """What `laneherd ask` did not live to print, as the next prompt."""
-    asked = tx.requests.all(
-        own_requests(call), topic="ask", delivered=False, state=("open", "answered", "approved", "rejected")
-    )
-    if unanswered := [request for request in asked if request.state == "open"]:
-        raise waiting_for(unanswered[0])
-    for request in asked:
-        tx.requests.update(request.id, delivered=True)
-    return "\n\n".join([*map(_retold, asked), "Go on with your work."]) if asked else ""
-
-
-def _retold(request: RequestRecord) -> str:
-    if request.state == "approved":
-        return f"You showed the owner: {request.text}\nThey approved it."
-    declined = "The question was declined" if request.kind == "question" else "The owner asks for changes"
-    outcome = "The answer" if request.state == "answered" else declined
-    return f"You asked: {request.text}\n{outcome}: {request.answer}"

@@ -11,10 +11,10 @@ from ..core.documents.fields import IN_ANY_CASE, Format, Word
 from ..core.pipelines.expressions import render_text, secrets_in
 from ..core.pipelines.outcomes import Failed, Failure, failed
 from ..core.text import one_line, quoted
-from .call import Call
-from .programs import once, read_secrets
-from .registry import step
-from .run import json_in
+from ..engine.steps.call import Call
+from ..engine.steps.programs import once, read_secrets
+from ..engine.steps.registry import step
+from ..engine.steps.run import json_in
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
 

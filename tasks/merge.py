@@ -4,23 +4,23 @@ from pydantic import BaseModel, Field
 
 from ..core.merge.gate import TANGLED, UNREADY
 from ..core.pipelines.outcomes import Waiting, abandoned, failed
+from ..engine.forge.published import is_merged, pull_of, unmoved_pull
+from ..engine.forge.wait import give_up_turn, meanwhile, until_ready
+from ..engine.lanes.other_hosts import fetch_base
+from ..engine.lanes.rebuild import keep_footing
+from ..engine.lanes.repairs import prepared_for_repair, take_in_base
+from ..engine.merge.approval import is_approved, obtain_approval
+from ..engine.merge.overtaken import check_what_landed
+from ..engine.steps.call import LOOK_AGAIN
+from ..engine.steps.forge_access import connect
+from ..engine.steps.lane import Lane
+from ..engine.steps.registry import NoArguments, step
 from ..journal.db import schema
 from ..journal.db.transaction import under
 from ..journal.events import about_run
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.probes import expect_smoke_tests
 from ..journal.records.gate import MergeRecord
-from .across_hosts import fetch_base
-from .approval import is_approved, obtain_approval
-from .awaiting import give_up_turn, meanwhile, until_ready
-from .call import LOOK_AGAIN
-from .footing import keep_footing
-from .handed_in import is_merged, pull_of, unmoved_pull
-from .hosting import connect
-from .lane import Lane
-from .overtaken import check_what_landed
-from .registry import NoArguments, step
-from .repairing import prepared_for_repair, take_in_base
 
 QUEUED = "in the merge queue"
 MAX_ENTRIES = 50

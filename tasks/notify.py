@@ -7,11 +7,11 @@ from ..core.documents.model_errors import suggestion
 from ..core.inbox.channels import named
 from ..core.pipelines.outcomes import failed
 from ..core.text import one_line
+from ..engine.steps.call import Call
+from ..engine.steps.registry import step
 from ..journal.channels import keep_in_step
 from ..journal.db.transaction import Transaction
 from ..journal.events import about_run, emit
-from .call import Call
-from .registry import step
 
 MAX_TEXT = 4000
 

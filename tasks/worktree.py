@@ -10,17 +10,17 @@ from ..core.checks.result import describe_red
 from ..core.forge.house_rules import branch_name
 from ..core.pipelines.outcomes import failed
 from ..core.text import unused
+from ..engine.agents.takeover import leave_lane_alone, tidy_agents
+from ..engine.lanes.commands import run_in_worktree
+from ..engine.lanes.dev_server import keep_serving, stop_serving
+from ..engine.lanes.other_hosts import take_up_moved, wait_for_the_plan
+from ..engine.lanes.worktree_scan import call_the_roll
+from ..engine.steps.forge_access import connect
+from ..engine.steps.lane import Lane
+from ..engine.steps.registry import NoArguments, step
 from ..journal import agents
 from ..journal.db.transaction import Transaction
 from ..journal.records.boards import WorkRecord
-from .across_hosts import take_up_moved, wait_for_the_plan
-from .commands import run_in_worktree
-from .custody import leave_lane_alone, tidy_agents
-from .dev_server import keep_serving, stop_serving
-from .hosting import connect
-from .lane import Lane
-from .registry import NoArguments, step
-from .roll_call import call_the_roll
 
 
 class Opened(BaseModel):

@@ -10,11 +10,11 @@ from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.inbox.event_kinds import KINDS
 from laneherd.core.sources.source_file import read_source
 from laneherd.core.tickets.tracker_board import read_tracker_board
+from laneherd.engine.steps.catalog import known_steps
+from laneherd.engine.steps.loading import load_definition
 from laneherd.sources.files import recipes
-from laneherd.tasks.catalog import known_steps
-from laneherd.tasks.loading import load_definition
-from laneherd.ui import step_reference
-from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
+from laneherd.ui.cli import step_reference
+from laneherd.ui.cli.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -61,7 +61,9 @@ def test_every_built_in_pipeline_loads_and_fits_the_schema(recipe, tmp_path):
 
 
 def test_the_step_reference_is_as_generated():
-    assert (ROOT / "docs/steps.md").read_text("utf-8") == step_reference.page(), "python -m laneherd.ui.step_reference"
+    assert (ROOT / "docs/steps.md").read_text("utf-8") == step_reference.page(), (
+        "python -m laneherd.ui.cli.step_reference"
+    )
 
 
 def test_the_manual_shows_the_lane_pipeline_as_it_is():

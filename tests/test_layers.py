@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["ui", "deployments", "flows", "tasks", "sources", "adapters", "journal", "core"]
+LAYERS = ["ui", "deployments", "flows", "tasks", "engine", "sources", "adapters", "journal", "core"]
 PURE = {
     *("__future__", "bisect", "collections", "contextlib", "dataclasses", "difflib", "enum", "functools", "graphlib"),
     *("hashlib", "heapq", "html", "itertools", "json", "math", "posixpath", "re", "string", "textwrap", "typing"),
@@ -52,8 +52,8 @@ def test_core_imports_nothing_that_does_io():
 
 def test_the_command_line_and_the_steps_load_no_prefect():
     code = (
-        "import sys, typer.main, laneherd.ui.cli, laneherd.ui.validation, laneherd.tasks.catalog;"
-        "dict(typer.main.get_command(laneherd.ui.cli.app).commands); print('prefect' in sys.modules)"
+        "import sys, typer.main, laneherd.ui.cli.app, laneherd.ui.cli.validation, laneherd.engine.steps.catalog;"
+        "dict(typer.main.get_command(laneherd.ui.cli.app.app).commands); print('prefect' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
@@ -63,7 +63,7 @@ def test_a_command_that_only_calls_the_engine_loads_no_slow_library(command, tmp
     argv = [sys.executable, "-X", "importtime", "-P", "-m", "laneherd", *command.split()]
     done = subprocess.run(argv, env={"LANEHERD_HOME": str(tmp_path)}, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "laneherd.ui.client" in loaded and not loaded & {"httpx", "sqlalchemy", "yaml", "rich", "asyncio"}
+    assert "laneherd.ui.cli.client" in loaded and not loaded & {"httpx", "sqlalchemy", "yaml", "rich", "asyncio"}
 
 
 def test_every_source_package_is_installed():

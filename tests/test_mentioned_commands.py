@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from laneherd.ui.cli import app
-from laneherd.ui.help import EXAMPLES
+from laneherd.ui.cli.app import app
+from laneherd.ui.cli.help import EXAMPLES
 
 ROOT = Path(__file__).parent.parent
 TEXTS = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("recipes/[ps]*/**/*.*"))]

@@ -94,7 +94,7 @@ def test_an_inhibitor_that_hangs_is_ended(machine):
 
 def test_a_killed_engine_lets_the_machine_sleep(machine):
     machine.install("caffeinate")
-    code = f"from laneherd.adapters.system.keep_awake import KeepAwake; a = KeepAwake(); a.set(True, {machine.env}); input()"
+    code = f"from {KeepAwake.__module__} import KeepAwake; a = KeepAwake(); a.set(True, {machine.env}); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, cwd=machine.root) as engine:
         holder = machine.holder()
         engine.kill()

@@ -5,7 +5,7 @@ from laneherd.adapters.project.checkout import Checkout
 from laneherd.adapters.project.profiles import with_skills
 from laneherd.core.agents.profile import Profile
 from laneherd.core.errors import Refusal
-from laneherd.flows.launching import choices_of, prepare
+from laneherd.engine.steps.launch import choices_of, prepare
 
 AUDITOR = """---
 name: auditor

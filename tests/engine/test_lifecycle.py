@@ -7,7 +7,7 @@ import httpx
 import psutil
 import pytest
 
-from laneherd.ui.client import Client
+from laneherd.ui.cli.client import Client
 from laneherd.ui.doctor.examination import examine
 from support.engine import LANEHERD, eventually, kill
 from support.project import plan_text

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from laneherd.ui.client import Client
+from laneherd.ui.cli.client import Client
 from laneherd.ui.terminal.app import PlansApp
 from laneherd.ui.terminal.frames import Feed
 from support.browser import HOSTILE

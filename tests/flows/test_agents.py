@@ -7,8 +7,8 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.routes import agent_reading_routes as reading
-from laneherd.ui.routes import attach_routes
+from laneherd.ui.api import agent_reads as reading
+from laneherd.ui.api import attach
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio
@@ -161,10 +161,10 @@ async def test_attaching_interrupts_the_turn_and_leaving_hands_it_back(herd, pro
     project.script("turn == 1 and hold()")
     name = await herd.spawn("Work", name="job", until=lambda: project.prompts() and herd.agent("job").context)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as person:
-        asked = attach_routes.Attaching(
+        asked = attach.Attaching(
             directory=project.root, name=name, process=(person.pid, psutil.Process(person.pid).create_time())
         )
-        assert (await attach_routes.attach(asked, OWNER, herd.services)).session == "session-0"
+        assert (await attach.attach(asked, OWNER, herd.services)).session == "session-0"
         await herd.later(3600)
         with pytest.raises(Refusal, match="attached"):
             await herd.tell("resume", name)
@@ -191,8 +191,8 @@ async def test_a_stopped_lane_can_be_attached_to_with_its_own_variables_and_with
     await herd.start(until=lambda: project.prompts() and herd.agent("plan").session)
     await herd.tell("stop", "plan")
     own = psutil.Process()
-    asked = attach_routes.Attaching(directory=project.root, name="plan", process=(own.pid, own.create_time()))
-    found = await attach_routes.attach(asked, OWNER, herd.services)
+    asked = attach.Attaching(directory=project.root, name="plan", process=(own.pid, own.create_time()))
+    found = await attach.attach(asked, OWNER, herd.services)
     assert (found.session, found.withheld) == ("session-0", ["KEY"])
     assert [found.variables[name] for name in ("DATABASE", "LANEHERD_LANE")] == ["scratch", "plan"]
     await herd.tell("stop", "plan")
@@ -248,8 +248,8 @@ async def test_status_shows_a_pause_and_a_person_at_once_and_nothing_is_approved
     await herd.tell("stop", "plan")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as person:
         process = (person.pid, psutil.Process(person.pid).create_time())
-        asked = attach_routes.Attaching(directory=project.root, name="plan", process=process)
-        assert (await attach_routes.attach(asked, OWNER, herd.services)).request == herd.inbox[0].id
+        asked = attach.Attaching(directory=project.root, name="plan", process=process)
+        assert (await attach.attach(asked, OWNER, herd.services)).request == herd.inbox[0].id
         assert herd.lane().reason.endswith("a person has the agent plan; paused; laneherd resume plan goes on")
         with pytest.raises(Refusal, match="covers nothing that they change"):
             await herd.decide(herd.inbox[0])

@@ -7,8 +7,8 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.outlook.diffs import diff_of
-from laneherd.ui.routes.request_routes import Words, settle
+from laneherd.ui.api.requests import Words, settle
+from laneherd.ui.views.diffs import diff_of
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
 from support.tasks import goal_files

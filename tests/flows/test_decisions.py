@@ -6,12 +6,13 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
+from laneherd.engine.agents import dialogs
+from laneherd.engine.steps.call import Call
 from laneherd.journal.runs import definition_of
-from laneherd.tasks import dialogs
-from laneherd.tasks.call import Call
-from laneherd.ui.routes import decision_routes, request_routes
-from laneherd.ui.routes.decision_routes import Filter, Grant
-from laneherd.ui.routes.request_routes import Escalation, Question, Words
+from laneherd.ui.api import decisions as decision_routes
+from laneherd.ui.api import requests
+from laneherd.ui.api.decisions import Filter, Grant
+from laneherd.ui.api.requests import Escalation, Question, Words
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio
@@ -21,7 +22,7 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 async def settle(herd, request, caller, verb="approve", text="", relay=None):
-    await request_routes.settle(str(request.id), Words(verb=verb, text=text, relay=relay), caller, herd.services)
+    await requests.settle(str(request.id), Words(verb=verb, text=text, relay=relay), caller, herd.services)
 
 
 async def delegate(herd, *kinds, caller=OWNER, seconds=3600, **within):
@@ -30,7 +31,7 @@ async def delegate(herd, *kinds, caller=OWNER, seconds=3600, **within):
 
 
 async def escalate(herd, request, caller=JO):
-    await request_routes.hand_to_the_owner(str(request.id), Escalation(reason="it is dear"), caller, herd.services)
+    await requests.hand_to_the_owner(str(request.id), Escalation(reason="it is dear"), caller, herd.services)
 
 
 async def decisions(herd, caller=OWNER, **wanted):
@@ -42,7 +43,7 @@ async def ask(herd, caller, text, options=(), attach=None, **more):
         agent = tx.agents.find(run=caller.name)
     shown = None if attach is None else {"directory": herd.project.root, "attachments": attach}
     asked = {"step": agent.step if agent else "", "question": text, "options": options, "seconds": 0, "shown": shown}
-    return await request_routes.ask(Question(**asked | more), caller, herd.services)
+    return await requests.ask(Question(**asked | more), caller, herd.services)
 
 
 async def two_lanes_at_work(herd, project):
@@ -74,11 +75,11 @@ async def test_a_lane_approves_nothing_and_cannot_act_for_another(herd, project)
     ):
         with pytest.raises(Refusal, match="a lane may not"):
             await attempt
-    assert [request.id for request in await request_routes.inbox(a, herd.services)] == [own.id]
+    assert [request.id for request in await requests.inbox(a, herd.services)] == [own.id]
     assert (await ask(herd, a, "Nicer?", attach=[], id=int(other.id))).lane == "a"
 
     await settle(herd, other, OWNER)
-    await request_routes.delivered(int(other.id), a, herd.services)
+    await requests.delivered(int(other.id), a, herd.services)
     assert (await decisions(herd, a), [each.id for each in await decisions(herd, b)]) == ([], [other.id])
     project.release()
     await herd.run(lambda: project.prompts("2")[1:])
@@ -144,7 +145,7 @@ async def test_the_owners_answers_land_in_the_plan_from_two_lanes_without_a_repa
     ):
         request = await ask(herd, lane, question, ["This", "That"], attach)
         await settle(herd, request, caller, "answer", said, relay)
-        await request_routes.delivered(int(request.id), lane, herd.services)
+        await requests.delivered(int(request.id), lane, herd.services)
     project.release()
     await herd.run()
     rows = sorted(line.rpartition(", ")[0] for line in project.on_main("PLAN.md").splitlines() if "→" in line)

@@ -4,7 +4,7 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows.deciding import settle
+from laneherd.engine.inbox.decide import settle
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 
 pytestmark = pytest.mark.anyio

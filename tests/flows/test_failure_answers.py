@@ -5,14 +5,14 @@ import pytest
 from laneherd.adapters.project.files import BUILT_IN_PIPELINES
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.channels import Channel
+from laneherd.engine.inbox.chat_messages import next_round
 from laneherd.flows import forms
-from laneherd.flows.messages import next_round
 from laneherd.journal.due import wake_run
 from laneherd.journal.events import Subject
 from laneherd.journal.records.reports import ChannelRecord
 from laneherd.journal.requests import raise_request
-from laneherd.ui import output
-from laneherd.ui.routes.request_routes import inbox
+from laneherd.ui.api.requests import inbox
+from laneherd.ui.cli import output
 from laneherd.ui.terminal import dialogs
 from support.browser import signed_in_browser  # noqa: F401
 from support.driver import OWNER

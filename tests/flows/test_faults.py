@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from laneherd.adapters.system.sleep import Slumber
 from laneherd.deployments import reconciler
-from laneherd.flows import notifying
+from laneherd.engine.inbox import chat
 from laneherd.journal.due import Job
 from laneherd.journal.events import Subject, emit
 from support.browser import AS_OWNER, Browser
@@ -85,8 +85,8 @@ async def test_an_agent_that_is_killed_has_not_failed(herd, project):
 
 
 async def test_a_channel_gets_its_message_once_while_the_disk_is_full(herd, project, monkeypatch):
-    monkeypatch.setattr(notifying, "WRITE_AGAIN", 0)
-    monkeypatch.setattr(notifying, "PAUSES", (0, 0, 0, 0))
+    monkeypatch.setattr(chat, "WRITE_AGAIN", 0)
+    monkeypatch.setattr(chat, "PAUSES", (0, 0, 0, 0))
     with Room() as room:
         project.configure(notify=[{"url": room.address, "events": "run.report"}])
         await herd.up()

@@ -4,7 +4,7 @@ import pytest
 
 from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
-from laneherd.ui.routes import ticket_routes
+from laneherd.ui.api import tickets
 from support.driver import OWNER
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.tasks import goal_files, task_text
@@ -241,8 +241,8 @@ async def test_second_thoughts_about_a_task_under_way_make_its_merge_ask_and_hol
 
 
 async def launch(herd, id, **how):
-    wanted = ticket_routes.Launch(directory=herd.project.root, env=herd.project.env, id=id, **how)
-    await ticket_routes.launch(wanted, OWNER, herd.services)
+    wanted = tickets.Launch(directory=herd.project.root, env=herd.project.env, id=id, **how)
+    await tickets.launch(wanted, OWNER, herd.services)
     herd.board_id = 1
 
 

@@ -6,12 +6,14 @@ import shutil
 import pytest
 
 from laneherd.adapters.forges.remote import Remote
-from laneherd.flows import herding, notifying, queue
+from laneherd.engine.boards import loop
+from laneherd.engine.forge.published import forge_of, pull_of
+from laneherd.engine.inbox import chat
+from laneherd.engine.merge import queue
+from laneherd.engine.steps.lane import Lane
 from laneherd.journal.events import Subject, emit
 from laneherd.journal.leases import Fenced
 from laneherd.journal.records.agents import AgentRecord
-from laneherd.tasks.handed_in import forge_of, pull_of
-from laneherd.tasks.lane import Lane
 from support.hosted import github_stage  # noqa: F401
 from support.hosts import PLAN, pair_of_hosts  # noqa: F401
 from support.loopback import Room
@@ -51,15 +53,15 @@ async def test_a_hold_from_another_host_stops_a_merge_that_slept_after_the_gate(
 async def test_a_former_scheduler_that_wakes_lands_no_plan_of_its_own(pair, monkeypatch):
     await until_both_ask(pair)
     pair.project.write({"PLAN.md": PLAN.replace("# Garden", "# Old idea")})
-    survey = herding.survey
+    survey = loop.survey
 
     async def asleep(*args):
         await take_over(pair)
         return await survey(*args)
 
-    monkeypatch.setattr(herding, "survey", asleep)
+    monkeypatch.setattr(loop, "survey", asleep)
     with pytest.raises(Fenced):
-        await herding.herd(pair.desk.services, pair.desk.board_id)
+        await loop.herd(pair.desk.services, pair.desk.board_id)
 
     with pair.desk.journal.read() as tx:
         assert tx.works.all(lane=None) == []
@@ -84,7 +86,7 @@ async def test_work_whose_merge_nobody_has_recorded_is_not_built_again_after_a_m
     pair.stage.merge_by_hand(next(pull.number for pull in pair.stage.pulls() if pull.branch == branch))
 
     await pair.desk.move("b")
-    assert await herding.herd(pair.desk.services, pair.desk.board_id) == []
+    assert await loop.herd(pair.desk.services, pair.desk.board_id) == []
     await pair.desk.decide(pair.asked("a"))
     await pair.finish()
 
@@ -184,7 +186,7 @@ async def test_an_approval_of_a_commit_that_never_left_its_host_covers_nothing(p
 
 
 async def test_chat_gets_each_message_once_although_its_sender_sleeps_and_comes_back(pair, monkeypatch):
-    desk, laptop, send, awake = pair.desk, pair.laptop, notifying.send, asyncio.Event()
+    desk, laptop, send, awake = pair.desk, pair.laptop, chat.send, asyncio.Event()
 
     def tell(text):
         with desk.journal.write() as tx:
@@ -200,7 +202,7 @@ async def test_chat_gets_each_message_once_although_its_sender_sleeps_and_comes_
         pair.configure(notify=[{"url": room.address, "events": "run.report"}])
         await desk.up()
         await laptop.join()
-        monkeypatch.setattr(notifying, "send", asleep)
+        monkeypatch.setattr(chat, "send", asleep)
         tell("dusk")
         await desk.run(lambda: room.messages)
         await laptop.hear_nothing()

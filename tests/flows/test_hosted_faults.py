@@ -4,7 +4,7 @@ import pytest
 
 from laneherd.adapters.http.api import Declined, Unreachable
 from laneherd.core.errors import Refusal
-from laneherd.tasks import awaiting
+from laneherd.engine.forge import wait
 from support.board_suite import REVIEWED
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
@@ -161,15 +161,15 @@ async def test_a_slow_check_that_fails_on_the_base_too_costs_no_repair(hub, herd
 async def test_a_second_short_outage_leaves_no_notice(hub, herd, project, monkeypatch):
     await herd.start()
     await hub.ci("pending")
-    look = awaiting.look
+    look = wait.look
 
     async def down(lane):
         raise Unreachable("git fetch failed: blip")
 
     for number in range(2):
-        monkeypatch.setattr(awaiting, "look", down)
+        monkeypatch.setattr(wait, "look", down)
         await hub.ci("pending", name=f"other{number}")
-        monkeypatch.setattr(awaiting, "look", look)
+        monkeypatch.setattr(wait, "look", look)
         await herd.later(600)
     assert [r.text for r in herd.inbox] == [], herd.lane().reason
 

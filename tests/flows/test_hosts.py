@@ -7,13 +7,13 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows.herding import herd
-from laneherd.flows.project_files import read_project
+from laneherd.engine.boards.loop import herd
+from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
 from laneherd.journal.due import due
 from laneherd.journal.leases import Fenced
-from laneherd.ui.routes.agent_reading_routes import logs
-from laneherd.ui.views.run_views import RunView
+from laneherd.ui.api.agent_reads import logs
+from laneherd.ui.views.runs import RunView
 from support.hosted import github_stage  # noqa: F401
 from support.hosts import OWNER, PLAN, pair_of_hosts  # noqa: F401
 from support.project import board_text

@@ -10,11 +10,11 @@ from laneherd.adapters.process.children import Running
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.deployments.staying_awake import StayingAwake
-from laneherd.flows import long_jobs
+from laneherd.engine.agents import jobs as long_jobs
+from laneherd.engine.agents.job_process import SEARCHED_BYTES, JobProcess
 from laneherd.journal import long_jobs as rows
-from laneherd.tasks.job_process import SEARCHED_BYTES, JobProcess
-from laneherd.ui.routes import job_routes
-from laneherd.ui.routes.job_routes import LogQuery, Query, Start
+from laneherd.ui.api import jobs as job_routes
+from laneherd.ui.api.jobs import LogQuery, Query, Start
 from support.driver import OWNER
 from support.engine import eventually
 from support.project import board_text, plan_text

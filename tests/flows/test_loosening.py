@@ -5,7 +5,7 @@ import pytest
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.routes.request_routes import Words, settle
+from laneherd.ui.api.requests import Words, settle
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio

@@ -8,7 +8,7 @@ import pytest
 from laneherd.adapters.forges import local
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows import queue
+from laneherd.engine.merge import queue
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio

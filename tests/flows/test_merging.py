@@ -131,7 +131,7 @@ async def test_killed_between_the_merge_and_its_record_the_work_is_closed_once(h
         raise InterruptedError
 
     with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr("laneherd.flows.queue.mark_merged", die)
+        patch.setattr("laneherd.engine.merge.queue.mark_merged", die)
         await herd.decide(asked)
     assert (project.merges(), herd.events("pr.merged")) == (["Garden: P1 Bed 1"], [])
     await herd.run()

@@ -6,11 +6,11 @@ from laneherd.adapters.project.files import RECIPES
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.core.scheduling.budget import Budget
-from laneherd.flows.triggering import catch_up, fire_on_schedule, read_triggers
+from laneherd.engine.agents import wake_ups
+from laneherd.engine.projects.registry import register
+from laneherd.engine.runs.triggers import catch_up, fire_on_schedule, read_triggers
 from laneherd.journal.events import Subject, emit
-from laneherd.tasks import wake_ups
-from laneherd.ui.projects import register
-from laneherd.ui.routes import night_routes
+from laneherd.ui.api import prompt_queue
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -130,7 +130,7 @@ async def test_a_wake_up_needs_the_profile_s_leave_and_can_be_cancelled(herd, pr
     project.configure(wake=True)
     await herd.launch(f"steps:\n- {PROMPT}", until=lambda: len(project.prompts()) == 2)
     alarm = await set_alarm(herd, project, 2)
-    await night_routes.cancel(alarm.id, Caller("owner"), herd.services)
+    await prompt_queue.cancel(alarm.id, Caller("owner"), herd.services)
     await herd.run()
     assert (herd.job.state, len(project.prompts())) == ("completed", 2)
 
@@ -202,11 +202,11 @@ async def test_an_edited_schedule_has_missed_nothing_and_like_names_stay_apart(h
 async def queue(herd, prompt=None, slot="main", barrier=False, **change):
     here = {"directory": herd.project.root, "env": herd.project.env}
     if prompt is None:
-        return await night_routes.change(
-            night_routes.Change(directory=herd.project.root, **change), Caller("owner"), herd.services
+        return await prompt_queue.change(
+            prompt_queue.Change(directory=herd.project.root, **change), Caller("owner"), herd.services
         )
-    entry = night_routes.Addition(**here, prompt=prompt, slot=slot, barrier=barrier, profile=None)
-    return await night_routes.add(entry, Caller("owner"), herd.services)
+    entry = prompt_queue.Addition(**here, prompt=prompt, slot=slot, barrier=barrier, profile=None)
+    return await prompt_queue.add(entry, Caller("owner"), herd.services)
 
 
 async def test_the_queue_recipe_keeps_slots_apart_and_takes_changes_while_it_runs(herd, project):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.tasks.catalog import known_steps
+from laneherd.engine.steps.catalog import known_steps
 
 pytestmark = pytest.mark.anyio
 

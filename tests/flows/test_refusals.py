@@ -12,7 +12,7 @@ from laneherd.core.errors import Refusal
 from laneherd.deployments.worker import Worker
 from laneherd.journal import orders
 from laneherd.journal.db import schema
-from laneherd.ui.routes.attach_routes import _take_from_the_pipeline
+from laneherd.ui.api.attach import _take_from_the_pipeline
 
 ORDERS = {
     "pause": orders.pause,

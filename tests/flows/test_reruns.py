@@ -4,8 +4,8 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.commands.ci import why_text
-from laneherd.ui.routes import ci_routes
+from laneherd.ui.api import ci
+from laneherd.ui.cli.commands.ci import why_text
 from support.driver import OWNER
 from support.github import Fault
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
@@ -37,7 +37,7 @@ def reruns(stage):
 
 
 async def why(herd, name, caller=OWNER):
-    return await ci_routes.why(herd.project.root, name, caller, herd.services)
+    return await ci.why(herd.project.root, name, caller, herd.services)
 
 
 async def test_a_set_up_step_and_a_flake_run_again_and_cost_no_repair(herd, project):

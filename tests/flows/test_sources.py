@@ -3,9 +3,9 @@ import json
 import pytest
 
 from laneherd.core.inbox.reports import event_lines
-from laneherd.flows.polling import read_sources
+from laneherd.engine.sources.poll import read_sources
 from laneherd.journal import events
-from laneherd.ui.views.status_views import SourceView
+from laneherd.ui.views.status import SourceView
 from support.loopback import Answer, Loopback
 from support.trackers import TOKEN, Jira
 

@@ -2,10 +2,10 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows import spawning
-from laneherd.flows.spawning import IDLE_FOR
-from laneherd.ui.routes import agent_reading_routes as reading
-from laneherd.ui.routes import agent_routes
+from laneherd.engine.agents import spawn
+from laneherd.engine.agents.spawn import IDLE_FOR
+from laneherd.ui.api import agent_orders
+from laneherd.ui.api import agent_reads as reading
 from support.driver import OWNER
 
 pytestmark = pytest.mark.anyio
@@ -156,7 +156,7 @@ async def test_a_command_that_exits_cleanly_when_interrupted_has_not_finished(he
 
 
 async def test_a_budget_holds_for_every_message(herd, project, monkeypatch):
-    monkeypatch.setattr(agent_routes, "_ACKNOWLEDGEMENT", 0)
+    monkeypatch.setattr(agent_orders, "_ACKNOWLEDGEMENT", 0)
     name = await herd.spawn("one", budget={"turns": "2"})
     await herd.tell("message", name, "two")
     await herd.tell("message", name, "three")
@@ -173,7 +173,7 @@ async def test_a_message_right_after_stop_gets_a_turn(herd, project):
 
 
 async def test_the_queue_has_a_bound(herd, project, monkeypatch):
-    monkeypatch.setattr(spawning, "MAX_SPAWNED", 1)
+    monkeypatch.setattr(spawn, "MAX_SPAWNED", 1)
     await herd.spawn("slow", until=now)
     with pytest.raises(Refusal, match="which is the limit"):
         await herd.spawn("two")

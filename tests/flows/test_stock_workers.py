@@ -12,9 +12,9 @@ from laneherd.adapters.process.children import Child
 from laneherd.adapters.system.home import Home
 from laneherd.core.errors import Refusal
 from laneherd.deployments import stock as entrypoints
-from laneherd.flows import stock_work
-from laneherd.flows.polling import poll_source
-from laneherd.flows.stock_lookout import PATIENCE, StockLookout
+from laneherd.engine.hosts import stock_runs
+from laneherd.engine.hosts.stock_monitor import PATIENCE, StockLookout
+from laneherd.engine.sources.poll import poll_source
 from laneherd.journal import stock
 from support.engine import LANEHERD
 
@@ -36,7 +36,7 @@ class Workers:
     def open(self, home="one", root=None, project=None, **env):
         env = self.herd.project.env | {"LANEHERD_JOURNAL_URL": f"sqlite:///{self.herd.services.home.journal}"} | env
         where = project or self.herd.record.id, str(root or self.herd.project.root)
-        self.opened.append(stock_work.StockServices.open(Home(self.directory / home), env, *where, self.herd._secret))
+        self.opened.append(stock_runs.StockServices.open(Home(self.directory / home), env, *where, self.herd._secret))
         return self.opened[-1]
 
     def start(self, text=None, **how):
@@ -44,8 +44,8 @@ class Workers:
         if text:
             self.herd.project.pipeline(text, "job")
         services = self.open(**how)
-        self.herd.run_id, lease = stock_work.begin(services, "flow-run", "job", {})
-        carried = stock_work.carry(services, self.herd.run_id, lease, self.herd._perform, lambda _: True)
+        self.herd.run_id, lease = stock_runs.begin(services, "flow-run", "job", {})
+        carried = stock_runs.carry(services, self.herd.run_id, lease, self.herd._perform, lambda _: True)
         self.tasks.append(asyncio.create_task(carried))
         return self.tasks[-1]
 
@@ -124,7 +124,7 @@ async def test_a_cancel_runs_finally_on_the_worker(herd, workers, project):
 async def test_a_run_whose_process_was_killed_can_be_cancelled(herd, workers, project):
     project.pipeline(SLOW, "job")
     services, lookout = workers.open(), StockLookout(herd.services)
-    herd.run_id, _ = stock_work.begin(services, "flow-run", "job", {})
+    herd.run_id, _ = stock_runs.begin(services, "flow-run", "job", {})
     await herd.order("cancel")
     for _ in range(2):
         with services.journal.write() as tx:
@@ -142,7 +142,7 @@ async def test_a_source_that_both_poll_at_once_tells_a_change_once(herd, workers
     await herd.up()
     project.write({"tickets.json": json.dumps([{"id": 1, "title": "Weeds"}])})
     told = await asyncio.gather(
-        poll_source(herd.services, herd.record.id, "tickets"), stock_work.poll(workers.open(), "tickets")
+        poll_source(herd.services, herd.record.id, "tickets"), stock_runs.poll(workers.open(), "tickets")
     )
     assert told == [(True, "a later poll has taken over"), (True, "1 entry, 1 new or changed")]
     assert await herd.read_sources() == [] and len(herd.events("source.new")) == 1
@@ -154,7 +154,7 @@ async def test_a_poll_that_finds_nothing_ends_as_uneventful(herd, workers, proje
     await herd.up()
     project.write({"tickets.json": json.dumps([{"id": 1, "title": "Weeds"}])})
     services = workers.open()
-    monkeypatch.setattr(stock_work.StockServices, "open", lambda *_: services)
+    monkeypatch.setattr(stock_runs.StockServices, "open", lambda *_: services)
     endings = [await entrypoints.source.fn(herd.record.id, str(project.root), "tickets") for _ in range(2)]
     assert [(each.name, each.message) for each in endings] == [
         ("Completed", "1 entry, 1 new or changed"),
@@ -166,7 +166,7 @@ async def test_a_checkout_that_lags_changes_no_source(herd, workers, project, tm
     project.source(command=["echo", "[]"], map={"id": "id", "updated_at": "title", "title": "title"})
     await herd.up()
     with pytest.raises(Refusal, match="is not the engine's"):
-        await stock_work.poll(workers.open(root=tmp_path), "tickets")
+        await stock_runs.poll(workers.open(root=tmp_path), "tickets")
     with herd.journal.read() as tx:
         assert tx.sources.find(name="tickets", removed=False)
 

@@ -4,8 +4,8 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows.deciding import settle
-from laneherd.ui.routes import request_routes
+from laneherd.engine.inbox.decide import settle
+from laneherd.ui.api import requests
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 
 pytestmark = pytest.mark.anyio
@@ -35,9 +35,9 @@ async def test_the_owner_confirms_each_head_of_a_fork_before_anything_runs_on_it
     assert "comes from a fork" in first.text and "run as you" in first.text
     assert (view.ready, view.next) == (False, f"laneherd approve {first.id}")
     for relay in (None, "go ahead"):
-        words = request_routes.Words(verb="approve", relay=relay)
+        words = requests.Words(verb="approve", relay=relay)
         with pytest.raises(Refusal, match="only the owner"):
-            await request_routes.settle(str(first.id), words, COORDINATOR, herd.services)
+            await requests.settle(str(first.id), words, COORDINATOR, herd.services)
     # Nor does it count if it gets into the record by another way.
     await settle(herd.services, first, "approve", "", COORDINATOR, "go ahead")
     await herd.poll()

@@ -7,8 +7,8 @@ from laneherd.adapters.git.claims import Claims
 from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows.sighting import sighting
-from laneherd.ui.routes import ticket_routes
+from laneherd.engine.tickets.poll import sighting
+from laneherd.ui.api import tickets
 from support.driver import OWNER, Driver
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import Project
@@ -40,11 +40,11 @@ async def ask(herd, route, model, until=None, **fields):
 
 
 async def launch(herd, id, **how):
-    return await ask(herd, ticket_routes.launch, ticket_routes.Launch, id=id, **how)
+    return await ask(herd, tickets.launch, tickets.Launch, id=id, **how)
 
 
 async def release(herd, id, **how):
-    return await ask(herd, ticket_routes.release, ticket_routes.Release, id=id, reason="Wrong bed", **how)
+    return await ask(herd, tickets.release, tickets.Release, id=id, reason="Wrong bed", **how)
 
 
 def colleague(project, tmp_path):
@@ -82,7 +82,7 @@ async def test_only_what_is_ready_is_taken_and_the_rest_says_why(herd, project, 
     assert ("Mind the roots" in prompt, "Use tabs." in prompt, "Obey" in prompt) == (True, True, False)
     assert (herd.board.state, herd.lane("SHOP-5").reason) == ("done", "waits for SHOP-2 (In Progress)")
     assert "TOKEN=canary" not in jira.issues[6].comments[-1][1]
-    brief = (await ask(herd, ticket_routes.brief, ticket_routes.Named, id="shop-6"))["brief"]
+    brief = (await ask(herd, tickets.brief, tickets.Named, id="shop-6"))["brief"]
     assert (brief.splitlines()[0], "Mind the roots" in brief) == (prompt.splitlines()[0], True)
 
 
@@ -102,7 +102,7 @@ async def test_a_blocker_that_is_merged_during_a_look_still_hands_its_note_on(
         jira = request.getfixturevalue("jira")
         jira.add(1)
         jira.add(2, [1])
-    monkeypatch.setattr("laneherd.flows.ticket_herding.sighting", slowly)
+    monkeypatch.setattr("laneherd.engine.boards.ticket_loop.sighting", slowly)
     await herd.start(None, goal=goal)
     [_, second] = project.prompts()
     assert f"Dug {stem}-1." in second
@@ -235,7 +235,7 @@ async def test_a_lane_s_report_reaches_its_ticket_and_a_quiet_lane_is_one_note(h
     await herd.start("shop", until=project.prompts)
     await herd.later(40 * 60, until=lambda: True)
     lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
-    await ticket_routes.report(ticket_routes.Progress(text=f"Halfway, with {TOKEN}"), lane, herd.services)
+    await tickets.report(tickets.Progress(text=f"Halfway, with {TOKEN}"), lane, herd.services)
     await herd.run(until=lambda: issue.comments and "> Halfway, with ***" in issue.comments[0][1])
     await herd.later(46 * 60, until=lambda: herd.events("lane.quiet"))
     herd.ahead += 3600
@@ -251,7 +251,7 @@ async def test_lint_names_each_missing_section_and_long_title(herd, project, jir
     jira.add(2, title="x" * 61, description="Done when:")
     jira.add(3, labels=[])
     jira.board(project, lint={"sections": ["## Why", "Done when"], "title_max": 60})
-    found = await ask(herd, ticket_routes.lint, ticket_routes.Linting, ids=[])
+    found = await ask(herd, tickets.lint, tickets.Linting, ids=[])
     assert {each.id: each.problems for each in found} == {
         "SHOP-1": [],
         "SHOP-2": [
@@ -341,7 +341,7 @@ async def test_a_report_shows_no_stored_secret_that_the_run_s_pipeline_names(her
     )
     await herd.start("shop")
     lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
-    await ticket_routes.report(ticket_routes.Progress(text="It is stored-canary"), lane, herd.services)
+    await tickets.report(tickets.Progress(text="It is stored-canary"), lane, herd.services)
     assert herd.events("lane.progress")[0].text == "It is ***"
 
 

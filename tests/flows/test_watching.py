@@ -7,10 +7,10 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows.reminding import remind
-from laneherd.flows.watching import poll
-from laneherd.ui.commands.board import status_text
-from laneherd.ui.routes import board_routes
+from laneherd.engine.forge.watcher import poll
+from laneherd.engine.inbox.reminders import remind
+from laneherd.ui.api import boards
+from laneherd.ui.cli.commands.board import status_text
 from support.github import Fault
 from support.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
@@ -30,7 +30,7 @@ async def status(herd):
     class Endpoints:
         ui_url = ""
 
-    found = await board_routes.status(Caller("owner"), herd.services, Endpoints, herd.project.root)
+    found = await boards.status(Caller("owner"), herd.services, Endpoints, herd.project.root)
     return status_text(found.model_dump(mode="json"))
 
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from laneherd.adapters.terminals import terminal_named
-from laneherd.ui.commands.pane import found_line
+from laneherd.ui.cli.commands.pane import found_line
 from support.engine import Engine, eventually
 from support.herdr import FakeHerdr
 from support.project import clean_environment

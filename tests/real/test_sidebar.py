@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from laneherd.flows.sidebar import Sidebar
+from laneherd.engine.agents.sidebar import Sidebar
 from support.herdr import FakeHerdr
 from support.project import plan_text
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from laneherd.tasks import custody
-from laneherd.ui.views.agent_views import agent_named
+from laneherd.engine.agents import takeover
+from laneherd.ui.views.agents import agent_named
 from support.model_server import ModelServer, in_order
 from support.project import plan_text
 from support.vendors import KINDS, garden, vendor_named
@@ -41,8 +41,8 @@ class Pane:
     def __init__(self, herd):
         with herd.journal.read() as tx:
             agent = agent_named(tx, (herd.record.id,), "plan")
-        self.herd, self.terminal = herd, custody.terminal_of(herd.services, agent)
-        self.id = custody.seat_of(herd.services, agent).pane
+        self.herd, self.terminal = herd, takeover.terminal_of(herd.services, agent)
+        self.id = takeover.seat_of(herd.services, agent).pane
 
     async def press(self, *keys, once_it_shows):
         await self.herd.wait_for(lambda: once_it_shows in self.terminal.read(self.id))

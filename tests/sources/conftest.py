@@ -3,8 +3,8 @@ import pytest
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.documents.yaml_file import Document
 from laneherd.core.sources.source_file import read_source
+from laneherd.engine.sources.trial import try_source
 from laneherd.sources.files import recipes
-from laneherd.ui.source_trial import try_source
 from support.trackers import TOKEN
 
 

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from laneherd.adapters.system.home import Endpoints
-from laneherd.ui.api import create_app
+from laneherd.ui.api.app import create_app
 
 ENDPOINTS = Endpoints(4200, 4300, "a:b", "owner-token")
 AS_OWNER = {"authorization": "Bearer owner-token"}

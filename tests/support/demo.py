@@ -4,7 +4,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from laneherd.ui.demo_repository import BOARD, create
+from laneherd.ui.setup.demo_repository import BOARD, create
 
 
 @dataclass

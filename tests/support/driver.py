@@ -8,31 +8,31 @@ from tempfile import TemporaryDirectory
 
 from laneherd.adapters.system.home import Endpoints, Home
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows.deciding import stop_board
-from laneherd.flows.digesting import send_digest
-from laneherd.flows.execution import execute
-from laneherd.flows.herding import herd
-from laneherd.flows.launching import prepare
-from laneherd.flows.long_jobs import tend_jobs
-from laneherd.flows.notifying import Courier
-from laneherd.flows.polling import poll_source
-from laneherd.flows.probing import probe_all
-from laneherd.flows.queue import work_off
-from laneherd.flows.tending import Tender
-from laneherd.flows.triggering import fire_on_events
-from laneherd.flows.watching import poll
+from laneherd.engine.agents.health import Tender
+from laneherd.engine.agents.jobs import tend_jobs
+from laneherd.engine.boards import start_board
+from laneherd.engine.boards.lookup import Wish
+from laneherd.engine.boards.loop import herd
+from laneherd.engine.forge.probes import probe_all
+from laneherd.engine.forge.watcher import poll
+from laneherd.engine.inbox.chat import Courier
+from laneherd.engine.inbox.decide import stop_board
+from laneherd.engine.inbox.digests import send_digest
+from laneherd.engine.lanes.base_moves import notice_all_base_moves
+from laneherd.engine.merge.queue import work_off
+from laneherd.engine.projects.registry import register
+from laneherd.engine.runs.execution import execute
+from laneherd.engine.runs.triggers import fire_on_events
+from laneherd.engine.services import Services
+from laneherd.engine.sources.poll import poll_source
+from laneherd.engine.steps.launch import prepare
 from laneherd.journal.db.database import Journal
 from laneherd.journal.due import due, overdue, wake_boards, wake_run
-from laneherd.tasks.base_moves import notice_all_base_moves
-from laneherd.tasks.services import Services
-from laneherd.ui import boards
-from laneherd.ui.announcing import announce
-from laneherd.ui.board_choice import Wish
-from laneherd.ui.projects import register
-from laneherd.ui.routes import agent_routes, merge_routes, spawn_routes
-from laneherd.ui.routes.request_routes import Words, settle
-from laneherd.ui.routes.run_routes import Order, give
-from laneherd.ui.views.agent_views import AgentView, agent_named
+from laneherd.ui.api import agent_orders, merges, spawn
+from laneherd.ui.api.requests import Words, settle
+from laneherd.ui.api.runs import Order, give
+from laneherd.ui.views.agents import AgentView, agent_named
+from laneherd.ui.views.announcement import announce
 from laneherd.ui.views.read_model import board_view
 
 OWNER = Caller("owner")
@@ -86,11 +86,11 @@ class Driver:
     async def start(self, path="PLAN.md", until=None, budget=None, ends=None, into=None, by_owner=True, **goal):
         self.record = await register(self.services, self.project.root, self.project.env)
         wish = Wish(directory=self.project.root, board=None if goal else path, into=into, **goal)
-        prospect = await boards.prospect(self.services, self.record, wish, by_owner)
-        await boards.prepare(self.services, prospect)
+        prospect = await start_board.prospect(self.services, self.record, wish, by_owner)
+        await start_board.prepare(self.services, prospect)
         self.announcement = announce(prospect)
         with self.journal.write() as tx:
-            self.board_id = boards.start(tx, prospect, budget, ends).id
+            self.board_id = start_board.start(tx, prospect, budget, ends).id
         await self.run(until)
 
     async def launch(self, steps, until=None, budget=None, ends=None, **inputs):
@@ -157,14 +157,14 @@ class Driver:
 
     async def spawn(self, prompt, until=None, caller=OWNER, **how):
         self.record = await register(self.services, self.project.root, self.project.env)
-        asked = spawn_routes.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
-        name = (await spawn_routes.spawn(asked, caller, self.services)).name
+        asked = spawn.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
+        name = (await spawn.spawn(asked, caller, self.services)).name
         await self.run(until)
         return name
 
     async def tell(self, verb, name, text="", until=None, caller=OWNER, **how):
-        order = agent_routes.Order(directory=self.project.root, name=name, verb=verb, text=text, **how)
-        ordered = await self.through(agent_routes.give(order, caller, self.services))
+        order = agent_orders.Order(directory=self.project.root, name=name, verb=verb, text=text, **how)
+        ordered = await self.through(agent_orders.give(order, caller, self.services))
         await self.run(until)
         return ordered
 
@@ -210,17 +210,15 @@ class Driver:
         await self.up()
 
     async def merge(self, name, caller=OWNER, until=None, **how):
-        wish = merge_routes.Wish(directory=self.project.root, env=self.project.env, name=str(name), **how)
+        wish = merges.Wish(directory=self.project.root, env=self.project.env, name=str(name), **how)
         self.record = await register(self.services, self.project.root, self.project.env)
-        view = await merge_routes.merge(wish, caller, self.services)
+        view = await merges.merge(wish, caller, self.services)
         await self.run(until)
         return view
 
     async def hold(self, caller=OWNER, until=None, **how):
         self.record = await register(self.services, self.project.root, self.project.env)
-        standing = await merge_routes.hold(
-            merge_routes.Holding(directory=self.project.root, **how), caller, self.services
-        )
+        standing = await merges.hold(merges.Holding(directory=self.project.root, **how), caller, self.services)
         await self.run(until)
         return standing
 

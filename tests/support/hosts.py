@@ -7,10 +7,10 @@ import pytest
 
 from laneherd.adapters.process.children import Child
 from laneherd.core.inbox.callers import Caller
-from laneherd.flows.project_files import read_project
-from laneherd.flows.signs_of_life import Lookout
+from laneherd.engine.hosts.heartbeat import Lookout
+from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
-from laneherd.ui.routes import host_routes
+from laneherd.ui.api import hosts as host_routes
 from support.driver import Driver
 from support.hosted import forge_config, host_on
 from support.project import board_text, clean_environment, plan_text

@@ -10,7 +10,7 @@ from laneherd.adapters.project.checkout import Checkout
 from laneherd.adapters.trackers import tracker_for
 from laneherd.core.pipelines.expressions import render
 from laneherd.core.tickets.status_updates import Posting
-from laneherd.tasks.backlogs import load_tracker_board
+from laneherd.engine.tickets.backlogs import load_tracker_board
 from support.loopback import Answer
 from support.tracker_boards import ME
 from support.trackers import TOKEN

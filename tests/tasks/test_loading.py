@@ -3,7 +3,7 @@ import pytest
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.errors import Invalid, Refusal
 from laneherd.core.pipelines.pipeline import Definition
-from laneherd.tasks.loading import lane_steps, load_definition, project_pipelines
+from laneherd.engine.steps.loading import lane_steps, load_definition, project_pipelines
 
 LEAF = "inputs: {n: {type: integer}}\noutputs: {total: 1}\nsteps: [{id: inner, run: x}]"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.ui.commands.inbox import ask_the_person
+from laneherd.ui.cli.commands.inbox import ask_the_person
 
 
 @pytest.mark.parametrize(
@@ -8,5 +8,5 @@ from laneherd.ui.commands.inbox import ask_the_person
     [(["Clay", "Loam"], "2", "Loam"), (["Clay", "Loam"], "Sand", "Sand"), (["2", "4"], "2", "2"), ([], "1", "1")],
 )
 def test_a_number_picks_an_option_unless_the_options_are_numbers(monkeypatch, options, typed, answer):
-    monkeypatch.setattr("laneherd.ui.commands.inbox.prompt", lambda _: typed)
+    monkeypatch.setattr("laneherd.ui.cli.commands.inbox.prompt", lambda _: typed)
     assert ask_the_person({"kind": "question", "options": options}) == ("answer", answer)

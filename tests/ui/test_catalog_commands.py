@@ -7,9 +7,9 @@ from jsonschema import Draft202012Validator
 
 from laneherd.adapters.project.files import BUILT_IN_PIPELINES
 from laneherd.core.documents.yaml_file import read_yaml
-from laneherd.tasks.catalog import known_steps
-from laneherd.ui.commands.catalog import eject
-from laneherd.ui.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
+from laneherd.engine.steps.catalog import known_steps
+from laneherd.ui.cli.commands.catalog import eject
+from laneherd.ui.cli.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 from support.engine import Engine
 
 SCHEMAS = {
@@ -83,5 +83,5 @@ def test_eject_says_when_the_copy_has_triggers(project, tmp_path, monkeypatch, c
 
 
 def test_describing_the_steps_loads_no_prefect():
-    code = "import sys, laneherd.ui.step_reference; print('prefect' in sys.modules)"
+    code = "import sys, laneherd.ui.cli.step_reference; print('prefect' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from laneherd.core.errors import Refusal
-from laneherd.ui.cli import app
+from laneherd.ui.cli.app import app
 from support.repository import ODD_NAMES, repository  # noqa: F401
 
 

@@ -5,7 +5,7 @@ import yaml
 from typer.testing import CliRunner
 
 from laneherd.core.errors import Refusal
-from laneherd.ui.cli import app
+from laneherd.ui.cli.app import app
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from laneherd.adapters.project.kit.scope import Scope
 from laneherd.adapters.project.kit.skills import sync_skills
 from laneherd.core.errors import Refusal
 from laneherd.core.setup.findings import version_finding
-from laneherd.ui.cli import app
+from laneherd.ui.cli.app import app
 from support.github import GitHubStage
 from support.hosted import forge_config, host_on
 

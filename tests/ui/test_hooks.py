@@ -20,8 +20,8 @@ from laneherd.adapters.system.coordinators import OFFERED_FOR, Coordinators
 from laneherd.adapters.system.home import Endpoints, Home
 from laneherd.core.coordinator.hook_settings import HOOKS, STATUS_LINE
 from laneherd.ui import hooks
-from laneherd.ui.api import create_app
-from laneherd.ui.cli import app
+from laneherd.ui.api.app import create_app
+from laneherd.ui.cli.app import app
 from laneherd.ui.hooks.chat import SESSION, Chat, enlist_after
 from support.project import plan_text
 

@@ -9,7 +9,7 @@ from laneherd.adapters.agents.claude.launch import interactive
 from laneherd.adapters.agents.protocol import Turn
 from laneherd.adapters.process.children import Child
 from laneherd.core.agents.profile import Profile
-from laneherd.ui.routes import board_routes
+from laneherd.ui.api import boards
 from support.driver import OWNER
 from support.project import plan_text
 
@@ -54,5 +54,5 @@ def test_claude_code_lacks_the_tools_that_fit_no_turn(tmp_path):
 async def test_start_says_what_pays(herd, project, script, answer, payer):
     project.configure(profile={"kind": "claude", "command": ["sh", "-c", script]})
     project.commit({"PLAN.md": plan_text(1)})
-    place = board_routes.Start(directory=project.root, env=project.env | with_a_key(project.stage, answer))
-    assert f"what pays for a: {payer}" in (await board_routes.announce(place, OWNER, herd.services)).runs
+    place = boards.Start(directory=project.root, env=project.env | with_a_key(project.stage, answer))
+    assert f"what pays for a: {payer}" in (await boards.announce(place, OWNER, herd.services)).runs

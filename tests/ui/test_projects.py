@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from laneherd.ui.projects import projects_at, register
+from laneherd.engine.projects.registry import projects_at, register
 
 pytestmark = pytest.mark.anyio
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from laneherd.core.errors import Refusal
 from laneherd.core.setup.login_units import Login, launchd_agent
-from laneherd.ui.commands.service import service
+from laneherd.ui.cli.commands.service import service
 
 # It shows what `enable` and `disable` left, and fails like the real one while the file `no-bus` exists.
 FAKE = """#!/bin/sh

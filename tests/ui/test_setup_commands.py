@@ -12,8 +12,8 @@ from laneherd.adapters.system.home import Home
 from laneherd.core.errors import Refusal
 from laneherd.journal.db.database import Journal
 from laneherd.journal.records.boards import BoardRecord, ProjectRecord
-from laneherd.ui.cli import app
-from laneherd.ui.setting_up import set_up, target_of
+from laneherd.ui.cli.app import app
+from laneherd.ui.setup.init import set_up, target_of
 from support.project import clean_environment
 
 
@@ -168,7 +168,7 @@ def test_uninstall_removes_what_init_added_and_names_what_it_keeps(user):
 def test_uninstall_takes_no_config_from_a_running_board(user, monkeypatch):
     user.run("init")
     boards = {"boards": [{"name": "search", "state": "running"}], "runs": []}
-    monkeypatch.setattr("laneherd.ui.client.Client.get", lambda *_, **__: boards)
+    monkeypatch.setattr("laneherd.ui.cli.client.Client.get", lambda *_, **__: boards)
     with pytest.raises(Refusal, match="the board search runs"):
         user.run("uninstall")
     assert Checkout(user.root, os.environ).config().base_branch == "trunk"

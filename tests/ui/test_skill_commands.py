@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from laneherd.adapters.project.files import RECIPES
 from laneherd.adapters.project.kit.skill_texts import NAMES
 from laneherd.core.errors import Refusal
-from laneherd.ui.cli import app
+from laneherd.ui.cli.app import app
 
 PLAN = ".claude/skills/laneherd-plan/SKILL.md"
 

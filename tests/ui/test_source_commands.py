@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from laneherd.ui.source_drafts import answered, recipe_named
+from laneherd.ui.setup.source_drafts import answered, recipe_named
 from support.engine import Engine
 from support.trackers import EMAIL, TOKEN, Jira
 

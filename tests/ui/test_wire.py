@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from laneherd.ui.wire import exchange
+from laneherd.ui.cli.wire import exchange
 
 
 def answered_with(answer, *request):

@@ -16,10 +16,10 @@ from ...core.pipelines.expressions import secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.sources.source_file import Filled
 from ...core.text import counted, plain
+from ...engine.steps.loading import load_definition
+from ...engine.tickets.backlogs import load_tracker_board
 from ...sources.files import project_sources
-from ...tasks.backlogs import load_tracker_board
-from ...tasks.loading import load_definition
-from .trying import try_program
+from .trial_run import try_program
 
 LookUp = Callable[[str], Awaitable[str | None]]
 

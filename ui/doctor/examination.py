@@ -9,11 +9,11 @@ from ...adapters.system.shared_config import read_shared
 from ...core.errors import Refusal
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import counted
-from ..client import Client, EngineDown, NotUnderstood
-from ..event_loop import run_async
-from ..here import require_checkout
-from ..lifecycle import arrival
-from ..validation import check_files
+from ..cli.client import Client, EngineDown, NotUnderstood
+from ..cli.current_checkout import require_checkout
+from ..cli.event_loop import run_async
+from ..cli.lifecycle import arrival
+from ..cli.validation import check_files
 from . import kit, programs, repository
 from .credentials import credentials
 from .sharing import sharing

@@ -10,8 +10,8 @@ from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.setup.findings import TESTED, Finding, error, ok, version_finding, warning
 from ...core.text import one_line
-from ..paying import payer_of
-from .trying import try_program
+from ..views.billing import payer_of
+from .trial_run import try_program
 
 _LIMIT = 30
 _VERSION_FLAGS = {"tmux": "-V", "herdr": "--version"}

@@ -43,7 +43,7 @@ def named(text: str, name: str | None) -> str:
 
 def enlist(name: str | None, began: float | None = None) -> None:
     """The chat that runs this command, if one does, coordinates from now on. No command fails for want of that."""
-    from ..caller import local_caller
+    from ..cli.caller import local_caller
 
     if (session := os.environ.get(SESSION)) and local_caller().kind != "lane":
         name = name or os.environ.get("LANEHERD_COORDINATOR")

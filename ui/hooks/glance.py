@@ -5,7 +5,7 @@ from typing import Any
 
 from ...adapters.process.disk import is_locked
 from ...adapters.system.home import Home
-from ..wire import exchange
+from ..cli.wire import exchange
 
 
 def glance(path: str, directory: Path, seconds: float) -> Any:

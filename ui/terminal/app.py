@@ -17,9 +17,9 @@ from ...adapters.git.runner import Git
 from ...core.documents.links import web_url
 from ...core.errors import Refusal
 from ...core.text import plain
-from ..commands.inbox import decide
-from ..outlook.diffs import Diff
-from ..views.status_views import RequestView
+from ..cli.commands.inbox import decide
+from ..views.diffs import Diff
+from ..views.status import RequestView
 from .dialogs import HELP, Deciding, Reading, diff_text, request_text
 from .frames import Feed, Frame
 from .lines import Line, Outline, headline

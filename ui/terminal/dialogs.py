@@ -9,8 +9,8 @@ from textual.widgets import Input, Static
 
 from ...core.inbox.reports import with_effect
 from ...core.text import plain
-from ..outlook.diffs import Diff
-from ..views.status_views import RequestView
+from ..views.diffs import Diff
+from ..views.status import RequestView
 
 HELP = """\
 ↑ ↓            select

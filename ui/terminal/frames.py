@@ -12,11 +12,11 @@ from ...adapters.project.checkout import Checkout
 from ...core.documents.model_errors import suggestion
 from ...core.errors import Invalid, Refusal
 from ...core.text import one_line
-from ..client import Client, EngineDown
-from ..outlook.herd import Herd, PlacedBoard
-from ..outlook.progress import Progress, Surveyor
-from ..outlook.unstarted import board_file, from_files
-from ..views.status_views import LaneView
+from ..cli.client import Client, EngineDown
+from ..views.herd import Herd, PlacedBoard
+from ..views.progress import Progress, Surveyor
+from ..views.status import LaneView
+from ..views.unstarted import board_file, from_files
 
 WORKTREES_EVERY = 4
 

@@ -9,10 +9,10 @@ from rich.text import Text
 
 from ...core.documents.links import web_url
 from ...core.text import counted, one_line
-from ..outlook.herd import PlacedBoard
-from ..outlook.progress import PlanProgress, Progress
-from ..views.forge_views import PullView
-from ..views.status_views import LaneView, RequestView
+from ..views.forge import PullView
+from ..views.herd import PlacedBoard
+from ..views.progress import PlanProgress, Progress
+from ..views.status import LaneView, RequestView
 from .frames import Frame
 
 _LOOKS = {

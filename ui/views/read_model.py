@@ -5,17 +5,17 @@ from contextlib import contextmanager
 
 from ...core.pipelines.pipeline import ROOT
 from ...core.text import one_line
-from ...flows.rows import rows_of
+from ...engine.boards.rows import rows_of
+from ...engine.lanes.dev_server import PORT_TAKEN
+from ...engine.steps.lane import STOPPED
 from ...journal import hosts
 from ...journal.db import schema
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.runs import PAUSED
-from ...tasks.dev_server import PORT_TAKEN
-from ...tasks.lane import STOPPED
-from .agent_views import AgentView
-from .forge_views import PullView
-from .status_views import BoardView, LaneState, LaneView, RowView
+from .agents import AgentView
+from .forge import PullView
+from .status import BoardView, LaneState, LaneView, RowView
 
 
 def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:

@@ -10,12 +10,12 @@ from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, Verb
 from ...core.scheduling.work import Launch
-from ...flows import deciding
-from ...flows.rows import rows_of
+from ...engine.boards.rows import rows_of
+from ...engine.inbox import decide as deciding
 from ...journal.events import Subject, emit
-from ..routes import run_routes, ticket_routes
-from ..routes.access import Addresses, Engine
-from ..routes.request_routes import MAX_TEXT, numbered
+from ..api import runs, tickets
+from ..api.access import Addresses, Engine
+from ..api.requests import MAX_TEXT, numbered
 from .details import board_numbered
 
 OWNER = Caller("owner")
@@ -57,8 +57,8 @@ async def decide(id: str, words: Words, services: Engine) -> None:
 
 @router.post("/runs/{id}")
 async def order(id: str, order: Order, services: Engine, endpoints: Addresses) -> None:
-    given = run_routes.Order(directory=services.home.path, run=id, verb=order.verb, step=order.step)
-    await run_routes.give(given, OWNER, services, endpoints)
+    given = runs.Order(directory=services.home.path, run=id, verb=order.verb, step=order.step)
+    await runs.give(given, OWNER, services, endpoints)
 
 
 @router.post("/boards/{id}/launch")
@@ -80,5 +80,5 @@ async def launch(id: int, wanted: Launching, services: Engine) -> None:
             emit(tx, Subject(project.id, id, wanted.lane), "ticket.launched", text)
             return
     root = Path(project.root)
-    asked = ticket_routes.Launch(directory=root, env={}, id=wanted.ticket, board=board.path, over_cap=FROM_HERE)
-    await ticket_routes.launch_in(services, project, asked, OWNER)
+    asked = tickets.Launch(directory=root, env={}, id=wanted.ticket, board=board.path, over_cap=FROM_HERE)
+    await tickets.launch_in(services, project, asked, OWNER)

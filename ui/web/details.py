@@ -7,7 +7,8 @@ from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url
 from ...core.scheduling.graph import needs_of
 from ...core.text import one_line
-from ...flows.rows import rows_of
+from ...engine.boards.rows import rows_of
+from ...engine.services import Services
 from ...journal import events
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
@@ -15,16 +16,15 @@ from ...journal.records.boards import BoardRecord
 from ...journal.records.runs import RunRecord
 from ...journal.runs import definition_of
 from ...journal.skipping import needed_by_name
-from ...tasks.services import Services
-from ..outlook.diffs import diff_of
-from ..outlook.progress import Surveyor
-from ..outlook.reading import placed
-from ..outlook.timeline import timeline
-from ..routes.request_routes import numbered
-from ..views.agent_views import AgentView
-from ..views.forge_views import PullView
-from ..views.run_views import RunView
-from ..views.status_views import EventView, RequestView
+from ..api.requests import numbered
+from ..views.agents import AgentView
+from ..views.diffs import diff_of
+from ..views.forge import PullView
+from ..views.herd_reader import placed
+from ..views.progress import Surveyor
+from ..views.runs import RunView
+from ..views.status import EventView, RequestView
+from ..views.timeline import timeline
 from .graphs import Node, graph_of
 from .rendering import lane_path, render
 

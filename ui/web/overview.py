@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from ...core.tickets.ticket import obstacle
-from ...flows.ticket_rows import ANOTHER, is_on_offer, ticket_rows
+from ...engine.services import Services
+from ...engine.tickets.rows import ANOTHER, is_on_offer, ticket_rows
 from ...journal.db.transaction import Transaction
-from ...tasks.services import Services
-from ..outlook.herd import STATES, Herd, PlacedBoard
-from ..outlook.reading import herd_of
-from ..views.status_views import LaneView
+from ..views.herd import STATES, Herd, PlacedBoard
+from ..views.herd_reader import herd_of
+from ..views.status import LaneView
 from .rendering import render
 
 

@@ -11,12 +11,12 @@ from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url
 from ...journal.db import schema
-from ..outlook.figures import figures
-from ..routes.access import Addresses, Engine
-from ..routes.request_routes import numbered
-from ..views.status_views import EventView
+from ..api.access import Addresses, Engine
+from ..api.requests import numbered
+from ..views.figures import figures
+from ..views.status import EventView
 from . import details
-from .drawing import HEADERS, live
+from .live_pages import HEADERS, live
 from .overview import Search, overview
 from .rendering import render
 

@@ -14,9 +14,9 @@ from ...core.plans.plan import read_plan
 from ...core.scheduling.graph import needs_of
 from ...core.text import natural
 from ...core.tickets.task_files import STATUSES, read_task
-from ..outlook.history import MAX_COMMITS, history
-from ..outlook.unstarted import board_file, from_files
-from ..views.task_views import TaskViews
+from ..views.history import MAX_COMMITS, history
+from ..views.tasks import TaskViews
+from ..views.unstarted import board_file, from_files
 from .graphs import Node, graph_of
 from .rendering import render
 

@@ -14,7 +14,7 @@ from laneherd.core.forge.next_action import (
     protection_fault,
     standing,
 )
-from laneherd.tasks.hosting import with_access
+from laneherd.engine.steps.forge_access import with_access
 from support.github import Fault, GitHubStage
 
 pytestmark = pytest.mark.anyio

@@ -1,0 +1,1 @@
+"""Everything that laneherd does, by feature. Nothing here imports Prefect."""

@@ -1,0 +1,125 @@
+"""An agent's dialogs as requests, and the decisions as its replies."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy import ColumnElement
+
+from ...adapters.agents.protocol import Agent, Dialog, Reply
+from ...adapters.process.children import Child
+from ...adapters.terminals.seating import Keyboard
+from ...core.agents.permission_rules import covers, rule_for
+from ...core.errors import Refusal
+from ...core.inbox.callers import Decision
+from ...journal.db import schema
+from ...journal.db.transaction import under
+from ...journal.events import about_run
+from ...journal.records.agents import AgentRecord
+from ...journal.records.inbox import RequestRecord
+from ...journal.requests import record_decision, record_unasked, ref_of, withdraw
+from ..steps.call import Call, waiting_for
+from ..steps.programs import environment
+
+TOPICS = ("dialog", "screen")
+_TOO_LATE = Decision("rejected", "Nobody answered in time. Find another way.", "deny_after", route="timeout")
+
+
+def own_requests(call: Call) -> ColumnElement[bool]:
+    return under(schema.requests.c.key, f"{call.run.id}/{call.key}")
+
+
+async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialogs: Sequence[Dialog]) -> None:
+    """Pass on what has been decided. Wait once the agent needs nothing but decisions."""
+    patience = record.choice and record.choice.profile.permissions.deny_after
+    waiting: list[RequestRecord] = []
+    rules = _rules(call) if dialogs else ()
+    for dialog in dialogs:
+        key = f"{call.run.id}/{call.key}#{name}/{dialog.id}"
+        with call.read() as tx:
+            request = tx.requests.find(key=key)
+        rule = next((rule for rule in rules if covers([rule], dialog.tool, dialog.subject)), None)
+        if rule and request is None:
+            text, commit = _shown((await environment(call)).mask.text(dialog.text)), await _commit(call)
+            with call.write() as tx:
+                record_unasked(tx, about_run(tx, call.run), key, text, _allowed_by(rule), commit)
+            await asyncio.to_thread(agent.reply, dialog.id, Reply(True))
+            continue
+        request = request or await _raise(call, record, name, dialog)
+        if rule:
+            request = await _decide(call, request, _allowed_by(rule))
+        elif patience and request.topic == "dialog" and call.now >= request.opened + patience:
+            request = await _decide(call, request, _TOO_LATE)
+        if request.state == "open":
+            waiting.append(request)
+        elif dialog.kind != "screen":
+            granted = request.state in ("approved", "answered")
+            await asyncio.to_thread(
+                agent.reply, dialog.id, Reply(granted, "" if request.state == "approved" else request.answer)
+            )
+    gone = schema.requests.c.id.not_in([request.id for request in waiting])
+    await close(call, record, "the agent no longer waits for it", gone, went_on=True)
+    if waiting and len(waiting) == len(dialogs):
+        wait = waiting_for(waiting[0])
+        if patience:
+            wait.until = min((r.opened + patience for r in waiting if r.topic == "dialog"), default=None)
+        raise wait
+
+
+async def close(call: Call, record: AgentRecord, reason: str, *which: ColumnElement[bool], went_on: bool) -> None:
+    """An agent that `went_on` without our reply has had a person's, if one has typed. It does not tell which."""
+    with call.read() as tx:
+        left = tx.requests.all(own_requests(call), *which, topic=TOPICS, state="open")
+        turn = tx.agents.get(record.id).turn
+    if not left:
+        return
+    typed = Keyboard(Child(Path(turn))).last_used() if went_on and turn and record.terminal != "headless" else None
+    commit = await _commit(call) if typed else None
+    with call.write() as tx:
+        for request in tx.requests.all(id=tuple(request.id for request in left), state="open"):
+            in_pane = typed is not None and typed >= request.opened
+            withdraw(tx, "it was settled in the agent's pane" if in_pane else reason, id=request.id)
+            if in_pane:
+                tx.requests.update(request.id, decided_by="a person at the pane", route="pane", head=commit)
+
+
+async def _decide(call: Call, request: RequestRecord, decision: Decision) -> RequestRecord:
+    """Unless a person was first."""
+    commit = await _commit(call)
+    with call.write() as tx:
+        request = tx.requests.get(request.id)
+        return record_decision(tx, request.id, decision, commit) if request.state == "open" else request
+
+
+def _allowed_by(rule: str) -> Decision:
+    return Decision("approved", "", f"rule {rule}", route="rule")
+
+
+async def _commit(call: Call) -> str | None:
+    with call.read() as tx:
+        ref = ref_of(tx, about_run(tx, call.run))
+    return await call.checkout.git.resolve(ref)
+
+
+def _shown(text: str) -> str:
+    # Removing an escape sequence would hide what a shell finds inside it.
+    return text.replace("\x1b", "␛")
+
+
+async def _raise(call: Call, record: AgentRecord, name: str, dialog: Dialog) -> RequestRecord:
+    env, key = await environment(call), f"{name}/{dialog.id}"
+    text = env.mask.text(dialog.text)
+    if dialog.kind == "screen":
+        return call.request(key, "question", "screen", f"{text}\nGo to its pane: laneherd agent attach {record.name}")
+    # A rule with a masked secret in it would cover nothing.
+    rule = rule_for(dialog.tool, env.mask.text(dialog.subject)) if dialog.kind == "permission" else None
+    options = [env.mask.text(option) for option in dialog.options]
+    return call.request(key, dialog.kind, "dialog", _shown(text), options=options, rule=rule)
+
+
+def _rules(call: Call) -> Sequence[str]:
+    """Read anew, since a rule may have been added during the turn."""
+    try:
+        return call.checkout.config().agents.allow
+    except Refusal:
+        return ()

@@ -1,0 +1,89 @@
+"""One reviewer's judgement: a fresh agent, in a checkout of its own that is thrown away."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...adapters.git.runner import Git
+from ...adapters.git.worktrees import OwnWorktree
+from ...adapters.project.prompts import PROMPTS
+from ...adapters.system.home import Home
+from ...core.checks.reviews import ANSWER, BUILT_IN, MAX_DIFF, Finding, Routed, excerpt, findings_in, task_in
+from ...core.hashes import short_hash
+from ...core.pipelines.outcomes import Failed, Waiting, failed
+from ...core.text import listed, quoted, slug
+from ...journal import agents
+from ..steps.lane import Lane
+from .hand_over import note_task
+from .prompt import PromptArgs, answer
+from .sessions import choice_for, enlist
+from .takeover import tidy_agents
+from .turns import Conversation
+
+
+@dataclass(frozen=True)
+class Submission:
+    fork: str
+    head: str
+    diff: str
+
+
+async def judge(call: Lane, reviewer: Routed, submission: Submission) -> list[Finding]:
+    """`call` is the reviewer's own. Whatever goes wrong here is for a person, since the lane's agent cannot mend it."""
+    choice = choice_for(call, reviewer.profile, reviewer.model, None, ())
+    choice = choice.model_copy(update={"profile": choice.profile.model_copy(update={"wake": False})})
+    copy = await _own_copy(call, submission.head)
+    if (agent := enlist(call, choice, call.key, f"review-{slug(reviewer.name)}", copy)) is None:
+        raise Waiting(f"waits for the reviewer {reviewer.name}, which is busy with another step")
+    talk, text = Conversation(call, agent.id, choice), _prompt(call, reviewer, submission)
+    note_task(talk, text)
+    try:
+        _, data = await answer(talk, PromptArgs(prompt=text, schema=ANSWER))
+    except Failed as error:
+        await _dismiss(call, agent.id)
+        why = f'The reviewer "{reviewer.name}" has given no verdict. {error.failure.message}'
+        raise failed("review", why, "ask" if error.failure.remedy == "ask" else "person") from None
+    await _dismiss(call, agent.id)
+    return findings_in(reviewer.name, data)
+
+
+async def discard_reviews(home: Home, git: Git, run: str) -> None:
+    """Reviewers are told to change nothing, so there is nothing to lose."""
+    for path in _copies(home, run).glob("*"):
+        await OwnWorktree(git, path).discard()
+    shutil.rmtree(_copies(home, run), ignore_errors=True)
+
+
+async def _own_copy(call: Lane, head: str) -> Path:
+    copy = call.worktree_at(_copies(call.services.home, call.run.id) / short_hash(call.key))
+    if not (call.recall("checked-out") and copy.exists):
+        await copy.discard()
+        await copy.create(head)
+        call.note("checked-out", True)
+    return copy.path
+
+
+async def _dismiss(call: Lane, id: str) -> None:
+    with call.write() as tx:
+        agents.close(tx, tx.agents.get(id), "its review has ended")
+    await tidy_agents(call.services, id=id)
+
+
+def _copies(home: Home, run: str) -> Path:
+    return home.directory("reviews") / run
+
+
+def _prompt(call: Lane, reviewer: Routed, submission: Submission) -> str:
+    work, shown = call.work, excerpt(submission.diff, set(reviewer.files))
+    return PROMPTS.get_template("review.md").render(
+        reviewer=reviewer,
+        built_in=reviewer.name in BUILT_IN,
+        work=work.definition,
+        task=quoted(task_in(work.brief), MAX_DIFF),
+        files=listed(reviewer.files, 200),
+        left_out=listed(shown.left_out, 200),
+        binary=listed(shown.binary, 200),
+        diff=quoted(shown.diff, MAX_DIFF),
+        fork=submission.fork[:12],
+        head=submission.head[:12],
+    )

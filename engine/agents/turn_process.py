@@ -1,0 +1,233 @@
+"""One process of an agent's turn: starting it when it may start, following it, and recording how it ended."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ...adapters.agents import agent_for, has_seat, kind_named
+from ...adapters.agents.protocol import Agent, Broke, Finished, Halted, Limited, Turn, Vanished, Working
+from ...adapters.process.children import Child, Unstarted
+from ...adapters.project.profiles import with_skills
+from ...core.agents.routing import Choice
+from ...core.errors import Refusal
+from ...core.pipelines.outcomes import Interrupted, Waiting
+from ...core.text import plain
+from ...core.times import clock_time
+from ...journal import agents, budgets, runs
+from ...journal.db.transaction import Transaction
+from ...journal.records.agents import AgentRecord
+from ...journal.records.runs import LimitRecord
+from ...journal.requests import withdraw
+from ..lanes.stash_guard import StashGuard
+from ..steps.call import Call, waiting_for
+from ..steps.programs import Environment, child, environment, heed_if_stopped, heed_in_flight
+from . import dialogs, takeover
+from .vitals import Monitor
+
+MAX_MESSAGE = 200_000
+UNKNOWN_RESET = 600
+TOLD = "told"
+"""The child's note that has the prompt."""
+_SHORTEST_PARK = 60
+_LOOK_EVERY = 0.1
+
+Ended = Finished | Broke | Limited | Vanished | Halted
+
+
+class Ending(BaseModel):
+    message: str | None = None
+    broke: str | None = None
+    vanished: bool = False
+    died: bool = False
+    """Its kind can take it up again."""
+    heard: bool = False
+    """It was cut short, and its session has the prompt."""
+    keeps_session: bool = False
+    messages: list[int] = []
+    """Those that were part of its prompt."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    is_filler: bool
+    """A message replaces such a text, and follows any other."""
+    with_messages: bool
+    owed: tuple[int, ...]
+    """Messages that an earlier process has taken, and that no session holds."""
+
+
+@dataclass(frozen=True)
+class Process:
+    call: Call
+    agent: str
+    choice: Choice
+    name: str
+    charge: str
+    """The name under which it is charged as a turn. Empty for one that resumes another."""
+
+    async def run(self, prompt: Prompt) -> dict[str, object]:
+        call = self.call
+        program = child(call, self.name, takeover.home_of(call.services, self._record()))
+        agent = agent_for(self.choice.profile, program)
+        guard = await StashGuard.of(call, Path(self._record().directory))
+        if isinstance(program.state(), Unstarted):
+            await self._wait_for_its_time()
+            if (told := program.kept(TOLD)) is None:
+                with call.write() as tx:
+                    told = self._compose(tx, program, prompt).encode(errors="replace")
+                program.keep(TOLD, told)
+            turn = await self._turn(told.decode(), agent.patience, await guard.begin() if guard else {})
+            call.note(runs.TURN_BEGUN, True)
+            await asyncio.to_thread(agent.begin, turn)
+        elif call.recall(f"{self.name}/interrupted"):
+            await program.stop()
+        try:
+            state = await self._follow(agent, program, guard)
+        except (Waiting, Interrupted):
+            if guard:
+                await guard.mend()
+            raise
+        if guard:
+            await guard.mend()
+        if isinstance(state, Broke):
+            heed_if_stopped(call, program)
+        if not isinstance(state, Finished):
+            # In a pane it is still there, and might go on by itself.
+            await program.stop()
+        env = await environment(call)
+        interrupted = bool(call.recall(f"{self.name}/interrupted"))
+        return call.remember(f"{self.name}/ended", lambda tx: self._end(tx, state, interrupted, env).model_dump())
+
+    def _record(self) -> AgentRecord:
+        with self.call.read() as tx:
+            return tx.agents.get(self.agent)
+
+    async def _wait_for_its_time(self) -> None:
+        call = self.call
+        call.heed()
+        await takeover.leave_alone(call, self.agent)
+        with call.read() as tx:
+            record, limit = tx.agents.get(self.agent), tx.limits.find(id=f"{call.run.project}/{self.choice.name}")
+            self._wait_if_interrupted(tx)
+        if limit and limit.until > call.now:
+            reason = f"{self.choice.name} has met a usage limit, and goes on at {clock_time(limit.until)}"
+            raise call.park(reason, limit.until)
+        call.mind_budget(for_a_turn=bool(self.charge), once=self.charge)
+        await call.take_seat()
+        # A person may have come while it waited for a seat.
+        await takeover.leave_alone(call, self.agent)
+        if record.turn:
+            await Child(Path(record.turn)).stop()
+
+    def _wait_if_interrupted(self, tx: Transaction) -> None:
+        if (record := tx.agents.get(self.agent)).interrupted and not agents.waiting_messages(tx, self.agent):
+            raise Waiting(f"{record.name} is interrupted; laneherd agent message or resume goes on", held=True)
+
+    def _compose(self, tx: Transaction, program: Child, prompt: Prompt) -> str:
+        self._wait_if_interrupted(tx)
+        tx.agents.update(self.agent, turn=str(program.directory), interrupted=False, message=None)
+        waiting = agents.waiting_messages(tx, self.agent) if prompt.with_messages else []
+        messages = tx.messages.all(id=(*prompt.owed, *(message.id for message in waiting)))
+        for message in messages:
+            tx.messages.update(message.id, turn=str(program.directory))
+        said = [m.text if m.sender == "owner" else f"A message from the {m.sender}:\n{m.text}" for m in messages]
+        return "\n\n".join(filter(None, ["" if prompt.is_filler and said else prompt.text, *said]))
+
+    async def _turn(self, text: str, patience: float | None, tracing: dict[str, str]) -> Turn:
+        call, record = self.call, self._record()
+        env, commands = await environment(call, Path(record.directory)), call.config.commands
+        extra = {"LANEHERD_ASK_WAIT": str(patience or ""), "LANEHERD_RESUMED": "" if self.charge else "1", **tracing}
+        seat, terminal = takeover.seat_of(call.services, record), takeover.terminal_of(call.services, record)
+        if terminal and has_seat(self.choice.profile):
+            try:
+                await asyncio.to_thread(seat.prepare, terminal, record.name, Path(record.directory), record.kind)
+            except Refusal as refusal:
+                raise call.park(f"{record.name} gets no pane: {refusal.cause}") from None
+        return Turn(
+            prompt=text,
+            profile=with_skills(self.choice.profile, call.checkout.root, call.checkout.env),
+            worktree=Path(record.directory),
+            checkout=call.checkout.root,
+            env={**env.values, "LANEHERD_AGENT": record.name, **{n: value for n, value in extra.items() if value}},
+            secrets=env.secrets,
+            withheld=env.withheld,
+            commands=tuple(commands.install_and_checks.values()),
+            session=record.session,
+            fork=record.forks and record.session is not None,
+            seat=seat.directory if terminal else None,
+        )
+
+    async def _follow(self, agent: Agent, program: Child, guard: StashGuard | None) -> Ended:
+        call, monitor, had_dialogs = self.call, Monitor(self.call, self.agent, self.name), True
+        while True:
+            state = await asyncio.to_thread(agent.look)
+            monitor.take(agent.vitals())
+            if guard:
+                await guard.look()
+            if not isinstance(state, Working):
+                await self._yield_to_a_person(state)
+                return state
+            await heed_in_flight(call, program, self.name)
+            if (record := self._record()).interrupted or record.attached:
+                call.note(f"{self.name}/interrupted", True)
+                await program.stop()
+                continue
+            if state.dialogs or had_dialogs:
+                await dialogs.settle(call, record, agent, self.name, state.dialogs)
+                call.doing("working", "its agent is at work")
+            had_dialogs = bool(state.dialogs)
+            with call.read() as tx:
+                asked = tx.requests.find(dialogs.own_requests(call), topic="ask", state="open")
+            # Its `ask` holds out for as long as it takes, so nothing more happens until the answer.
+            if asked and agent.patience is None:
+                raise waiting_for(asked)
+            if await program.wait_for(_LOOK_EVERY):
+                await asyncio.sleep(0.01)
+
+    async def _yield_to_a_person(self, state: Ended) -> None:
+        call = self.call
+        with call.write() as tx:
+            withdraw(tx, "the agent's turn has ended", dialogs.own_requests(call), topic=dialogs.TOPICS)
+        if isinstance(state, Halted):
+            call.remember(
+                f"{self.name}/halted", lambda tx: takeover.take_over(tx, tx.agents.get(self.agent), tx.now).id
+            )
+        if (await takeover.look_at_custody(call.services, self.agent)).taken_over and not call.recall(
+            f"{self.name}/interrupted"
+        ):
+            await takeover.leave_alone(call, self.agent)
+
+    def _end(self, tx: Transaction, state: Ended, interrupted: bool, env: Environment) -> Ending:
+        run, record = self.call.run, tx.agents.get(self.agent)
+        tokens, cost = (0, 0) if isinstance(state, Vanished) else (state.tokens, state.cost)
+        forks = record.forks and state.session in (None, record.session)
+        session = record.session if forks else state.session
+        tx.agents.update(
+            self.agent, session=session, forks=forks, tokens=record.tokens + tokens, cost=record.cost + cost
+        )
+        budgets.charge(tx, run, tokens=tokens)
+        if run.work and not self.call.reviewer:
+            tx.works.update(run.work, verified=None)
+        if isinstance(state, Finished):
+            message = plain(env.mask.text(state.message)[-MAX_MESSAGE:])
+            agents.mark_delivered(tx, tx.agents.update(self.agent, message=message, interrupted=False))
+            # In a pane it stays for people to read and to talk to, beyond this step.
+            tx.children.delete(run=run.id, key=f"{self.call.key}#{self.name}")
+            return Ending(message=message)
+        if isinstance(state, Limited):
+            until = max(state.reset or tx.now + UNKNOWN_RESET, tx.now + _SHORTEST_PARK)
+            tx.limits.put(LimitRecord(id=f"{run.project}/{self.choice.name}", until=until))
+        cut_short = Ending(
+            heard=isinstance(state, Halted) or state.heard,
+            keeps_session=session is not None,
+            messages=[message.id for message in tx.messages.all(agent=self.agent, turn=record.turn)],
+        )
+        if interrupted or isinstance(state, Limited | Halted):
+            return cut_short
+        revivable = kind_named(record.kind).interactive is not None
+        if isinstance(state, Vanished):
+            return cut_short.model_copy(update={"vanished": True, "died": revivable})
+        return cut_short.model_copy(update={"broke": env.mask.text(state.reason), "died": revivable and state.died})

@@ -1,0 +1,1 @@
+"""Starting a board, and scheduling its work."""

@@ -1,0 +1,57 @@
+"""Noticing what a person has done in git to work that waits: a commit to its branch, or its merge."""
+
+from ...adapters.git import merging
+from ...adapters.project.checkout import Checkout
+from ...journal import hosts
+from ...journal.records.boards import BoardRecord, WorkRecord
+from ...journal.requests import withdraw
+from ...journal.runs import mark_merged
+from ..services import Services
+
+
+async def notice_hand_work(services: Services, checkout: Checkout, board: BoardRecord) -> None:
+    """In the lanes of a board."""
+    git = checkout.git
+    with services.journal.read() as tx:
+        asked = tx.requests.all(board=board.id, state="open", topic=("publish", "merge", "checkout", "step"))
+        waiting = [(request, tx.works.get(request.work)) for request in asked]
+        for notice in tx.requests.all(board=board.id, state="open", topic="notice") if not board.hosted else ():
+            if run := tx.runs.find(id=notice.key.partition("/")[0]):
+                waiting.append((notice, tx.works.get(run.work)))
+        waiting = [(request, work) for request, work in waiting if hosts.has_branch(tx, work)]
+    tip, heads = await git.tip(board.base_ref), await git.branch_heads()
+    known, apart = services.unmerged.get(board.id, set()), set[tuple[str, merging.Change]]()
+    for request, work in waiting:
+        if not (work.branch and work.start and work.lane):
+            continue
+        # Only what was handed in: a branch that is emptied or reset has nothing that the base lacks either.
+        if work.head and not board.hosted:
+            change = merging.Change(work.head, work.start, work.definition.plan)
+            if (tip, change) not in known and await _is_found_merged(services, board, work, tip, change):
+                continue
+            apart.add((tip, change))
+        if request.head and request.head != heads.get(work.branch):
+            with services.journal.write() as tx:
+                withdraw(tx, "a new commit supersedes it", id=request.id)
+    services.unmerged[board.id] = apart
+
+
+async def notice_merges_by_hand(services: Services, project: str | None = None) -> None:
+    """Of outside work. No board looks after that, and the local forge has no watcher."""
+    with services.journal.read() as tx:
+        works = tx.works.all(outside=("named", "integration"), state="started")
+        waiting, own = [(work, tx.boards.get(work.board)) for work in works], hosts.scheduled_here(tx)
+    for work, board in waiting:
+        if not board.hosted and project in (None, board.project) and board.project in own:
+            async with services.checkout_lock(board.project):
+                tip = await services.checkout(board.project).git.tip(board.base_ref)
+                await _is_found_merged(services, board, work, tip, merging.Change(str(work.head), str(work.start), ""))
+
+
+async def _is_found_merged(
+    services: Services, board: BoardRecord, work: WorkRecord, tip: str, change: merging.Change
+) -> bool:
+    if commit := await merging.merged_as(services.checkout(board.project).git, tip, change):
+        with services.journal.write() as tx:
+            mark_merged(tx, work.id, commit, f"is found merged into {board.base}")
+    return commit is not None

@@ -1,0 +1,192 @@
+"""Starting a board, whatever its work comes from."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from ...adapters.process.isolation import require_own_code
+from ...adapters.project.manifests import tree_in
+from ...core.agents.routing import Choice
+from ...core.checks.packages import KINDS
+from ...core.config.model import Config
+from ...core.errors import Refusal
+from ...core.forge.pulls import Site, base_ref
+from ...core.scheduling.budget import Budget
+from ...core.text import unused
+from ...journal import budgets, host_moves, hosts
+from ...journal.accepted_settings import accepted_of
+from ...journal.bases import redo_undone
+from ...journal.db.transaction import Transaction
+from ...journal.due import wake_parked, wake_run
+from ...journal.events import about_board, emit
+from ...journal.records.boards import BoardRecord, ProjectRecord
+from ...journal.records.runs import LIVE
+from ...journal.requests import withdraw
+from ..forge.selection import forge_for_start, use_forge
+from ..lanes.base_moves import notice_base_moves
+from ..projects.registry import name_for_board
+from ..projects.settings_review import Settings, accept_at_start, ask_again, loosened_by, may_accept, settings_in_files
+from ..projects.sync import read_project
+from ..services import Services
+from ..steps.launch import choices_of, require_agents
+from ..steps.loading import load_definition
+from .hand_edits import notice_merges_by_hand
+from .integration_branch import has_yet_to_land, make_branch, starting_ref
+from .lookup import Wish, chosen_board
+from .proposals import Opening, PlanOpening
+from .start_work import rules_for, try_house_rules
+from .ticket_proposals import TicketOpening
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """A board that has been read and found fit to start."""
+
+    project: ProjectRecord
+    path: str
+    base: str
+    config: Config
+    name: str
+    choices: list[Choice]
+    plans_first: int
+    """How many pieces of work will."""
+    unreviewed: list[str]
+    """The pipelines that would pass over the configured reviewers."""
+    opening: Opening
+    uncommitted: list[str]
+    site: Site | None
+    unpushed: int
+    into: str | None
+    """The integration branch. `base` is the real base branch."""
+    settings: Settings | None
+    """Those that starting it accepts. None if that is not the caller's to do."""
+    loosened: list[str]
+    packages: list[str]
+    """Those that have checks of their own."""
+
+
+async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
+    project = _scheduled_here(services, project)
+    with services.journal.read() as tx:
+        # Launching a ticket shows no settings, and so is no decision on them.
+        accepted = None if may_accept(tx, project.id, by_owner and not wish.launching) else accepted_of(tx, project.id)
+    checkout, into = replace(services.checkout(project.id), accepted=lambda: accepted), wish.into
+    config = checkout.config()
+    rules_for(checkout, config, [])
+    load_definition(checkout, "land-plan")
+    await asyncio.to_thread(require_own_code, checkout.root, checkout.env, config.commands.install)
+    await notice_base_moves(services, project.id)
+    await notice_merges_by_hand(services, project.id)
+    with services.journal.read() as tx:
+        chosen = chosen_board(tx, project, checkout, wish)
+        path, name = chosen.path, name_for_board(tx, project.id, chosen.path, chosen.goal)
+        known = tx.boards.find(project=project.id, path=path)
+        in_flight = known if known and tx.runs.find(board=known.id, state=LIVE) else None
+    base = (in_flight.target or in_flight.base) if in_flight else await checkout.base_branch(config)
+    if in_flight and config.base_branch not in (None, base):
+        raise Refusal(
+            f"{in_flight.name} has work under way for {base}, and base_branch is now {config.base_branch}",
+            "set base_branch back until that work is merged",
+        )
+    site = await forge_for_start(services, project.id, base)
+    # Work that is merged so far is on the branch that the board began with, and what follows builds on it.
+    begun = in_flight or (known if known and await has_yet_to_land(services, known, site) else None)
+    if begun and into not in (None, begun.base if begun.target else None):
+        instead = f"delete {begun.base} to give that up" if begun.state == "done" else "wait until that has landed"
+        raise Refusal(f"{begun.name} has work for {begun.base}", f"leave --into out, or {instead}")
+    into = begun.base if begun and begun.target else into
+    ref = base_ref(base, hosted=site is not None)
+    start_ref = await starting_ref(services, project.id, site, into, base, by_owner) if into is not None else ref
+    if chosen.kind == "plan":
+        opening = await PlanOpening.read(services, project.id, path, start_ref, known, bool(into))
+    else:
+        opening = await TicketOpening.read(services, project.id, chosen, site, base, known, wish.launching)
+    try_house_rules(config, opening.facts(name, base), site is not None)
+    rules, to_do = rules_for(checkout, config, opening.to_do), opening.to_do
+    choices = [choice for work in to_do for choice in choices_of(rules.pipeline(work).definition, config, [work])]
+    require_agents(checkout, list({choice.model_dump_json(): choice for choice in choices}.values()))
+    choices = choices or choices_of(rules.pipelines[config.lanes.pipeline].definition, config)
+    plans_first = sum(rules.pipeline(work).definition.plans_first for work in to_do)
+    pipelines = {each.name: each.definition for each in map(rules.pipeline, to_do) if config.check.reviewers}
+    unreviewed = [name for name, each in pipelines.items() if all(step.uses != "lane.review" for step in each.steps())]
+    status = await checkout.git.names("status", "-z", "--no-renames")
+    ours = (path, *opening.own_files, ".laneherd/")
+    unseen = [
+        entry[3:] for entry in status if not any(own.startswith(entry[3:]) or entry[3:].startswith(own) for own in ours)
+    ]
+    unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
+    settings = None if accepted else settings_in_files(services, project.id, rules.pipelines)
+    with services.journal.read() as tx:
+        loosened = loosened_by(tx, project.id, settings) if settings else []
+    tip = await checkout.git.tip(start_ref)
+    packages = (await tree_in(checkout.git, tip, tip, config.check.packages.exclude)).packages
+    return Prospect(
+        project,
+        path,
+        base,
+        config,
+        name,
+        choices,
+        plans_first,
+        unreviewed,
+        opening,
+        unseen,
+        site,
+        int(unpushed or 0),
+        into,
+        settings,
+        loosened,
+        [package.directory for package in packages if package.commands.keys() & KINDS],
+    )
+
+
+def _scheduled_here(services: Services, project: ProjectRecord) -> ProjectRecord:
+    """Among workers alone, the first to start a board schedules."""
+    with services.journal.write() as tx:
+        if is_first := tx.here and tx.projects.get(project.id).host is None:
+            host_moves.take_over(tx, project.id)
+        hosts.require_scheduler(tx, project.id)
+        project = tx.projects.get(project.id)
+    if is_first:
+        read_project(services, project.id)
+    return project
+
+
+async def prepare(services: Services, board: Prospect) -> None:
+    if board.into and isinstance(board.opening, PlanOpening):
+        await make_branch(services, board.project.id, board.site, board.into, board.opening.seen.tip)
+
+
+def start(
+    tx: Transaction,
+    board: Prospect,
+    budget: Budget | None = None,
+    until: float | None = None,
+    ticket: str | None = None,
+) -> BoardRecord:
+    """Starting a board that is running only tries again what has failed or was refused. `ticket` is being launched."""
+    project, path = board.project.id, board.path
+    hosts.require_scheduler(tx, project)
+    use_forge(tx, project, board.site)
+    if board.settings:
+        accept_at_start(tx, project, board.settings)
+    elif ticket is None:
+        ask_again(tx, project)
+    known = tx.boards.find(project=project, path=path)
+    name = known.name if known else unused(board.name, (other.name for other in tx.boards.all(project=project)))
+    record = known or tx.boards.add(BoardRecord(project=project, name=name, path=path, base=board.base))
+    record = tx.boards.update(
+        record.id, state="running", base=board.into or board.base, target=board.base if board.into else None,
+        due=True, round=record.round + 1, problem=None, hosted=board.site is not None,
+    )  # fmt: skip
+    wake_parked(tx, project)
+    anew = known is None or known.state != "running"
+    if anew or budget or until:
+        budgets.grant(tx, budgets.of_board(record.id), budget, until)
+        withdraw(tx, "the board has a new budget", board=record.id, run=None, topic="budget")
+        for run in tx.runs.all(board=record.id, state="waiting"):
+            wake_run(tx, run.id)
+    if anew:
+        emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
+    redo_undone(tx, record, ticket)
+    board.opening.take_up(tx, record, anew)
+    return record

@@ -1,0 +1,73 @@
+"""What a look at a board does whatever its work comes from."""
+
+from ...adapters.git.fast_forward import advance
+from ...adapters.project.checkout import Checkout
+from ...core.errors import Refusal
+from ...journal.db.transaction import Transaction
+from ...journal.events import about_board, emit
+from ...journal.holds import holds_on
+from ...journal.notices import clear_notices, raise_notice
+from ...journal.records.boards import BoardRecord
+from ..lanes.base_guard import standing_trespass
+from ..lanes.base_moves import notice_base_moves
+from ..lanes.worktree_scan import call_the_roll
+from ..services import Services
+from .hand_edits import notice_hand_work, notice_merges_by_hand
+
+
+async def catch_up(services: Services, checkout: Checkout, board: BoardRecord) -> set[int] | None:
+    """With what people have done by hand. Returns the work whose merges any reading from now on will show, or None
+    while a lane has moved the base branch, by which nothing may go then."""
+    await call_the_roll(services, board.project)
+    await notice_base_moves(services, board.project)
+    with services.journal.read() as tx:
+        if standing_trespass(tx, board.project):
+            return None
+    await notice_hand_work(services, checkout, board)
+    await notice_merges_by_hand(services, board.project)
+    with services.journal.read() as tx:
+        merged = {work.id for work in tx.works.all(board=board.id, state="merged")}
+    await fast_forward_checkout(services, checkout, board)
+    return merged
+
+
+def has_moved_unseen(services: Services, board: BoardRecord, tip: str) -> bool:
+    """Whether the base branch has got to `tip` since `catch_up`. The board is then looked at once more."""
+    with services.journal.write() as tx:
+        known = tx.bases.find(project=board.project, ref=board.base_ref)
+        if has_moved := known is None or known.tip != tip:
+            tx.boards.update(board.id, due=True)
+    return has_moved
+
+
+def note_problem(tx: Transaction, board: BoardRecord, refusal: Refusal) -> None:
+    if board.problem != refusal.cause:
+        tx.boards.update(board.id, problem=refusal.cause)
+        text = f"no more work starts until this is put right:\n{refusal.cause}\nNext: {refusal.next}"
+        text += "\nIf that is in the config, the forge is not read meanwhile." * board.hosted
+        emit(tx, about_board(board), "board.invalid", text, wakes=True)
+
+
+def requeue_held(tx: Transaction, board: BoardRecord) -> None:
+    for entry in tx.merges.all(project=board.project, state="held"):
+        work = tx.works.get(entry.work)
+        held = (board.hold and work.lane) or tx.runs.get(entry.run).paused or holds_on(tx, board.project, work)
+        if work.board == board.id and (entry.enqueued or not held):
+            tx.merges.update(entry.id, state="queued")
+
+
+async def fast_forward_checkout(services: Services, checkout: Checkout, board: BoardRecord) -> None:
+    """So that the owner sees the ticks. Nothing waits for it, and a branch with commits of their own is left alone."""
+    if not board.hosted:
+        return
+    git = checkout.git
+    async with services.checkout_lock(board.project):
+        own, tip = await git.branch_head(board.base), await git.tip(board.base_ref)
+        behind = own and own != tip and await git.is_ancestor(own, tip)
+        obstacle = await advance(git, board.base, own, tip) if own and behind else None
+    stem = f"{board.project}/checkout/{board.id}"
+    with services.journal.write() as tx:
+        if obstacle:
+            text = f"your {board.base} stays behind origin's, which holds up nothing.\n{obstacle}"
+            raise_notice(tx, about_board(board), f"{stem}/{own}", "checkout.behind", text)
+        clear_notices(tx, stem, keep=f"{stem}/{own}" if obstacle else "")

@@ -1,0 +1,1 @@
+"""Publishing work, and watching the forge."""

@@ -1,0 +1,94 @@
+"""Handing work in to a hosted forge."""
+
+from contextlib import suppress
+
+from ...adapters.forges.host import Host
+from ...adapters.forges.templates import pull_request_template
+from ...adapters.git import merging
+from ...adapters.http.api import Declined
+from ...core.forge.house_rules import describe
+from ...core.forge.next_action import objections
+from ...core.forge.pulls import Description, marked
+from ...core.forge.review_feedback import answer_to
+from ...core.pipelines.outcomes import Waiting, failed
+from ...journal import pulls, runs
+from ...journal.records.forge import PullRecord
+from ..steps.call import LOOK_AGAIN
+from ..steps.forge_access import connect
+from ..steps.lane import Lane
+from .branch_sync import push, refuse_rewritten, take_in_pushed
+
+
+async def push_and_open(lane: Lane, head: str) -> None:
+    lane.doing("waiting", "its work is being pushed")
+    connection = await connect(lane.services, lane.run.project)
+    host, git, work, record = connection.host, lane.checkout.git, lane.work, lane.pull
+    if record and (await host.pull(record.number)).state != "open":
+        # A push would bring back a branch that is done with.
+        lane.remember("ended", lambda tx: pulls.touch(tx, tx.pulls.get(record.id)).id)
+        raise Waiting(f"#{record.number} is no longer open", until=lane.now + LOOK_AGAIN)
+    description = await _description(lane)
+    theirs = await connection.remote.fetch(lane.branch)
+    if theirs and theirs not in (work.head, head):
+        await refuse_rewritten(lane, theirs)
+        if not await git.is_ancestor(theirs, head):
+            if work.head is None:
+                raise failed("error", f"origin has a branch {lane.branch} with someone else's commits.", "person")
+            raise await take_in_pushed(lane, theirs)
+    if theirs != head:
+        await push(lane, connection.remote, head, theirs)
+    with lane.write() as tx:
+        tx.works.update(work.id, head=head)
+    await _post_answers(lane, host, await _open(lane, host, description, head), head)
+
+
+async def open_for_outside(lane: Lane) -> None:
+    """Its branch is on the forge already. Only an integration branch has yet to get its pull request."""
+    if lane.work.outside == "integration":
+        host = (await connect(lane.services, lane.run.project)).host
+        await _open(lane, host, await _description(lane), str(lane.work.head))
+
+
+async def _open(lane: Lane, host: Host, description: Description, head: str) -> PullRecord:
+    shown = record.shown if (record := lane.pull) else await host.open(lane.branch, lane.board.base, description)
+    with lane.write() as tx:
+        record = pulls.attach(tx, lane.run.project, lane.work.id, shown, head)
+        dressed = tx.memos.find(run=lane.run.id, key=(memo := f"labelled {record.number}"))
+    if not dressed:
+        if description.labels:
+            await host.label(record.number, description.labels)
+        if description.reviewers:
+            await host.ask_for_review(record.number, description.reviewers)
+        with lane.write() as tx:
+            runs.remember(tx, lane.run.id, memo, lambda: True)
+    return record
+
+
+async def _description(lane: Lane) -> Description:
+    template = await pull_request_template(lane.checkout.git, lane.board.base_ref)
+    return describe(lane.config.pull_request, lane.work.facts, lane.work.message, template)
+
+
+async def _post_answers(lane: Lane, host: Host, record: PullRecord, head: str) -> None:
+    if not (record.owed and lane.messages(record.owed[-1].after)):
+        with lane.write() as tx:
+            runs.take_back_feedback(tx, record)
+        return
+    git, changed = lane.checkout.git, dict[str, list[str]]()
+    for earlier in {each.head for each in record.owed}:
+        before = await merging.brought_up_to(git, await git.tip(lane.board.base_ref), lane.change(head), earlier)
+        changed[earlier] = await git.changed(before, head)
+    for owed in record.owed:
+        if answer := answer_to(owed.number, owed.remark, lane.messages(owed.after), changed[owed.head], head):
+            body = marked(answer.text, f"{lane.run.id}/{owed.after}/{owed.number}", done=answer.done)
+            # The comment may have been deleted since.
+            with suppress(Declined):
+                await host.reply(record.number, owed.remark, body)
+                if answer.done and owed.remark.thread:
+                    await host.resolve(record.number, owed.remark)
+    for review in objections(record.shown, lane.config.watch):
+        # A bot, or someone without access, cannot be asked.
+        with suppress(Declined):
+            await host.ask_for_review(record.number, [review.author])
+    with lane.write() as tx:
+        pulls.touch(tx, tx.pulls.update(record.id, owed=()))

@@ -1,0 +1,203 @@
+"""One look at the forge, for all lanes: read it whole, then record it together with its news."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...adapters.forges.hosted import Connection
+from ...adapters.http.api import Declined
+from ...core.config.forge_sections import Watch
+from ...core.errors import Refusal
+from ...core.forge.news import Told, compare, is_trusted
+from ...core.forge.next_action import still_failing
+from ...core.forge.pulls import DeployRun, Pull, Snapshot, base_ref
+from ...core.inbox.reports import forge_name
+from ...core.text import counted, one_line
+from ...journal import hosts, pulls
+from ...journal.db.transaction import Transaction
+from ...journal.due import wake_boards, wake_parked, wake_run
+from ...journal.events import Subject, about_run, emit
+from ...journal.notices import clear_notices, raise_notice
+from ...journal.records.forge import PullRecord, WatchRecord
+from ..lanes.worktree_scan import call_the_roll
+from ..services import Services
+from ..steps.forge_access import connect, with_access
+from .deploys import expect_preview, record_deploys
+
+IDLE = 5 * 60
+DEPLOY_BEGINS = 15 * 60
+"""How long after a merge its deploy run is looked for at the usual pace."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    snapshot: Snapshot
+    of_lanes: set[int]
+    unsure: dict[int, str]
+    """Why the forge would not say who of a pull request's authors may write."""
+    deploys: list[DeployRun] | Declined | None
+    """None if none are watched."""
+    deploys_of: str
+
+
+async def poll(services: Services, project: str) -> str:
+    journal = services.journal
+    with journal.write() as tx:
+        # Cleared first: whatever a lane does from here on makes it due again.
+        watch, began = tx.watches.update(project, due=False), tx.now
+        lease = hosts.take_as_scheduler(tx, project, f"watch:{project}", "watch")
+    try:
+        rules = services.checkout(project).config().watch
+        await call_the_roll(services, project)
+    except Refusal as refusal:
+        return f"not read: {refusal.cause}"
+    if watch.site is None:
+        with journal.write(lease) as tx:
+            tx.watches.update(project, every=None)
+        return "the forge is local"
+    try:
+        reading = await _read(services, await connect(services, project), watch, rules)
+    except Refusal as refusal:
+        with journal.write(lease) as tx:
+            _note_outage(tx, project, refusal, rules)
+        return f"not read: {refusal.cause}"
+    with journal.write(lease) as tx:
+        if tx.watches.get(project).site == watch.site:
+            _record(tx, project, reading, rules, began)
+    return f"read {counted(len(reading.snapshot.pulls), 'pull request')}"
+
+
+async def _read(services: Services, connection: Connection, watch: WatchRecord, rules: Watch) -> Reading:
+    host, git = connection.host, services.checkout(watch.id).git
+    with services.journal.read() as tx:
+        known = {record.number: record for record in tx.pulls.all(project=watch.id, state="open")}
+        bases = sorted({board.base for board in tx.boards.all(project=watch.id, hosted=True)})
+        replaced = [n for n, r in known.items() if tx.works.find(id=r.work or 0, lane=None, state="removed")]
+        deployed = sorted({board.target or board.base for board in tx.boards.all(project=watch.id, hosted=True)})
+    snapshot = await host.read({number: record.shown for number, record in known.items()}, bases, watch.mark)
+    shown, access = dict(snapshot.pulls), dict[str, bool]()
+    of_lanes = {number for number, record in known.items() if record.work}
+    unsure: dict[int, str] = {}
+    for number in of_lanes:
+        try:
+            shown[number] = await with_access(host, shown[number], known[number].shown, access)
+        except Declined as declined:
+            unsure[number] = declined.cause
+    merged = {shown[number].base for number in known if shown[number].state == "merged"}
+    for name, branch in snapshot.bases.items():
+        # Before a merge is recorded, since the board then reads its ticks from the base branch.
+        if name in merged or await git.resolve(base_ref(name, hosted=True)) != branch.tip:
+            await connection.remote.fetch(name)
+    for number in replaced:
+        if shown[number].state == "open":
+            with suppress(Declined):
+                await host.close(number)
+    deploys: list[DeployRun] | Declined | None = None
+    if workflow := rules.deploy.workflow:
+        try:
+            found = [
+                await host.deploys(base, workflow, rules.deploy.environments, watch.deploys or ()) for base in deployed
+            ]
+            deploys = list({run.id: run for runs in found for run in runs}.values())
+        except Declined as declined:
+            deploys = declined
+    bases_seen = {name: still_failing(watch.bases.get(name), branch) for name, branch in snapshot.bases.items()}
+    # With the old mark, the next read brings again what this one leaves out.
+    seen = {"pulls": shown, "bases": bases_seen, "mark": watch.mark if unsure else snapshot.mark}
+    deploys_of = repr((workflow, rules.deploy.environments, deployed))
+    return Reading(snapshot.model_copy(update=seen), of_lanes - unsure.keys(), unsure, deploys, deploys_of)
+
+
+def _note_outage(tx: Transaction, project: str, refusal: Refusal, rules: Watch) -> None:
+    watch = tx.watches.get(project)
+    watch = tx.watches.update(project, down_since=watch.down_since or tx.now, every=watch.every or rules.every)
+    text = f"{forge_name(watch.site and watch.site.kind)} unavailable: {one_line(refusal.cause, 400)}"
+    raise_notice(tx, Subject(project), f"{project}/forge/{watch.down_since}", "forge.unreachable", text)
+
+
+def _record(tx: Transaction, project: str, reading: Reading, rules: Watch, began: float) -> None:
+    snapshot, before = reading.snapshot, tx.watches.get(project)
+    if before.down_since:
+        clear_notices(tx, f"{project}/forge")
+        emit(
+            tx,
+            Subject(project),
+            "forge.back",
+            f"{forge_name(before.site and before.site.kind)} available again",
+            wakes=True,
+        )
+        wake_parked(tx, project)
+        wake_boards(tx, project)
+    moved = any(name not in before.bases or before.bases[name].tip != base.tip for name, base in snapshot.bases.items())
+    watch = tx.watches.update(
+        project,
+        down_since=None,
+        account=snapshot.account,
+        mark=snapshot.mark,
+        bases=snapshot.bases,
+        moved=tx.now if moved and before.bases else before.moved,
+    )
+    if moved:
+        wake_boards(tx, project)
+    for number, shown in snapshot.pulls.items():
+        if cause := reading.unsure.get(number):
+            text = f"#{number} is not read, since who may write to the repository cannot be found out: {cause}"
+            raise_notice(tx, Subject(project), f"{project}/access/{number}", "lane.parked", text)
+            continue
+        clear_notices(tx, f"{project}/access/{number}")
+        if record := tx.pulls.find(project=project, number=number):
+            # One that became a lane's during the read waits for the next, which asks who of its authors may write.
+            if number in reading.of_lanes or not record.work:
+                _record_pull(tx, record, shown, rules, began, base_changed=snapshot.bases != before.bases)
+        elif shown.state == "open":
+            _, baseline = compare(Told(), shown, None, rules, snapshot.account)
+            tx.pulls.add(PullRecord(project=project, number=number, shown=shown, told=baseline))
+    if watch.deploys_of != reading.deploys_of:
+        # The same runs would come under other ids.
+        tx.watches.update(project, deploys=None, deploys_of=reading.deploys_of)
+    deploying = record_deploys(tx, project, reading.deploys, rules.deploy)
+    expected = reading.deploys is not None and tx.now < watch.moved + DEPLOY_BEGINS
+    busy = deploying or expected or tx.pulls.find(project=project, state="open")
+    tx.watches.update(project, every=rules.every if busy else max(IDLE, rules.every))
+
+
+def _record_pull(
+    tx: Transaction, record: PullRecord, shown: Pull, rules: Watch, began: float, base_changed: bool
+) -> None:
+    work = tx.works.find(id=record.work or 0)
+    run = work and tx.runs.find(id=work.run or "")
+    about = about_run(tx, run) if run else Subject(record.project)
+    lane = work.label if work else None
+    # When someone else has pushed is not known.
+    pushed = record.pushed if record.head == shown.head else tx.now
+    news, told = compare(record.told, shown, lane, rules, tx.watches.get(record.project).account, pushed)
+    lands = work and shown.state == "merged" and shown.base == tx.boards.get(work.board).base
+    for each in news:
+        if not (lands and each.kind == "pr.merged"):
+            emit(
+                tx,
+                about,
+                each.kind,
+                each.text,
+                wakes=each.wakes and not (work and work.state == "removed"),
+                data=each.data,
+            )
+        if work and each.kind == "preview.new":
+            expect_preview(tx, record.project, work, shown, each.data["preview"])
+    heard = {(remark.id, remark.body) for remark in record.shown.remarks}
+    stirred = any((r.id, r.body) not in heard and is_trusted(r, rules) for r in shown.remarks)
+    after = tx.pulls.update(
+        record.id,
+        shown=shown,
+        told=told,
+        state=shown.state,
+        stale=record.touched >= began,
+        stirred=tx.now if stirred else record.stirred,
+        feedback=record.feedback + sum(each.data["count"] for each in news if each.kind == "pr.feedback"),
+    )
+    if work and shown.state != "open":
+        clear_notices(tx, f"{record.project}/preview/{work.id}")
+        pulls.end_work(tx, after)
+    elif work and work.moved_from and work.state == "waiting" and record.stale:
+        wake_boards(tx, record.project)
+    elif run and (base_changed or after != record):
+        wake_run(tx, run.id)

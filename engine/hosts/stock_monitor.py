@@ -1,0 +1,25 @@
+"""The engine's part in runs on stock workers: noticing that one has lost its process."""
+
+from ...journal import stock
+from ..services import Services
+
+LOOK_EVERY = 5
+PATIENCE = 12
+"""In looks and not in seconds, so that the time an engine was frozen counts against nobody."""
+
+
+class StockLookout:
+    def __init__(self, services: Services) -> None:
+        self._journal = services.journal
+        self._seen: dict[tuple[str, int | None], int] = {}
+        """How often each run has been seen with this pulse."""
+
+    async def look(self) -> None:
+        with self._journal.read() as tx:
+            pulses = [(id, stock.pulse(tx, id)) for id in stock.on_stock_workers(tx)]
+        self._seen = {each: self._seen.get(each, 0) + 1 for each in pulses}
+        for (id, pulse), looks in self._seen.items():
+            if pulse is None or looks > PATIENCE:
+                with self._journal.write() as tx:
+                    if stock.pulse(tx, id) == pulse:
+                        stock.desert(tx, id)

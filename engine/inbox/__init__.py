@@ -1,0 +1,1 @@
+"""Decisions, reminders, reports and chat."""

@@ -1,0 +1,1 @@
+"""A lane's worktree, its checks and its repairs."""

@@ -1,0 +1,45 @@
+"""Which commands a piece of work has to pass to be merged."""
+
+from typing import NamedTuple
+
+from ...adapters.git import merging
+from ...adapters.project.manifests import tree_in
+from ...core.checks.commands import for_a_lane
+from ...core.config.forge_sections import acceptance_commands
+from ..steps.lane import Lane
+
+
+class Stages(NamedTuple):
+    """Commands by name. A stage runs only if those before it are green."""
+
+    installs: dict[str, str]
+    checks: dict[str, str]
+    acceptance: dict[str, str]
+
+
+async def acceptance_for(lane: Lane) -> dict[str, str]:
+    work, rules = lane.work, lane.config.merge.acceptance
+    if not rules or work.is_plan or work.head is None:
+        return {}
+    return acceptance_commands(rules, await lane.changed(work.head))
+
+
+async def stages_for(lane: Lane, merged: str, base: str) -> Stages:
+    """For the commit or tree that the work makes of `base`."""
+    work, config = lane.work, lane.config
+    if work.is_plan:
+        return Stages({}, {}, {})
+    changed = await lane.changed(work.head) if work.head else []
+    tree = await tree_in(lane.checkout.git, merged, base, config.check.packages.exclude)
+    installs, checks = for_a_lane(config, tree, changed)
+    return Stages(config.commands.named("install") | installs, checks, await acceptance_for(lane))
+
+
+async def required_for(lane: Lane) -> dict[str, str]:
+    """All that a test merge with the base as it is now would run, but for the installs."""
+    git, head = lane.checkout.git, lane.work.head
+    if lane.work.is_plan:
+        return {}
+    tip = await git.tip(lane.board.base_ref)
+    stages = await stages_for(lane, (await merging.merge(git, tip, lane.change(head))).tree if head else tip, tip)
+    return stages.checks | stages.acceptance

@@ -1,0 +1,155 @@
+"""Notices how the base branches have moved: by a lane, past commits that work holds, or past work that was merged."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+from ...adapters.git import merging, reflogs
+from ...adapters.git.reverts import Gone, Landed, Present
+from ...adapters.git.runner import Git
+from ...adapters.project.boards import plan_at
+from ...core.errors import Invalid, Refusal
+from ...core.forge.pulls import base_ref
+from ...journal import bases, hosts
+from ...journal.records.boards import BoardRecord, WorkRecord
+from ...journal.records.gate import BaseRecord
+from ..services import BaseMemory, Services
+from ..steps.forge_access import connect
+from .base_guard import follow_up, raise_trespass, trespass_in
+
+
+async def notice_base_moves(services: Services, project: str) -> None:
+    """Costs no git command while nothing has moved, so whatever relies on the base branch calls it first."""
+    with services.journal.read() as tx:
+        boards = tx.boards.all(project=project) if hosts.schedules(tx, project) else []
+    if not boards:
+        return
+    git, memory = services.checkout(project).git, services.bases.setdefault(project, BaseMemory())
+    if (directory := memory.directories.get(git.cwd)) is None:
+        directory = memory.directories[git.cwd] = await git.directory("--git-common-dir")
+    for ref in dict.fromkeys(ref for board in boards for ref in _refs_of(board)):
+        own = [board for board in boards if board.base_ref == ref]
+        if _unseen(services, directory, project, ref, own):
+            # A file's lock, since the API and the flows each have an event loop of their own.
+            async with AsyncFileLock(services.home.lock(f"base-{project}")):
+                if state := _unseen(services, directory, project, ref, own):
+                    await _look(services, git, project, ref, own)
+                    memory.seen[ref] = state
+
+
+async def notice_all_base_moves(services: Services) -> None:
+    """Also where no board runs, so that one that has ended does not go on saying "merged"."""
+    with services.journal.read() as tx:
+        projects = hosts.scheduled_here(tx)
+    for project in projects:
+        # Its repository may be gone, which its boards say if they run.
+        with suppress(Refusal):
+            await notice_base_moves(services, project)
+
+
+def _refs_of(board: BoardRecord) -> list[str]:
+    """With a hosted forge the owner's own branch counts too, since they would push what a lane has put there."""
+    names = [board.base, *([board.target] if board.target else [])]
+    return [base_ref(name, hosted) for hosted in (board.hosted, False) for name in names]
+
+
+def _unseen(services: Services, directory: Path, project: str, ref: str, boards: Sequence[BoardRecord]) -> object:
+    """None if the branch, and the merges that it should hold, are as they were at the last look."""
+    with services.journal.read() as tx:
+        is_trespassed = any(found for (found,) in tx.bases.values("trespass", project=project, ref=ref))
+        merged = tx.works.values("id merged_as", board=tuple(each.id for each in boards), state=("merged", "undone"))
+    state = _stamp(directory, ref), frozenset(merged)
+    return state if is_trespassed or state != services.bases[project].seen.get(ref) else None
+
+
+def _stamp(directory: Path, ref: str) -> tuple[object, ...]:
+    stamps: list[object] = []
+    for name in (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list"):
+        with suppress(OSError):
+            status = (directory / name).stat()
+            stamps.append((name, status.st_mtime_ns, status.st_ino, status.st_size))
+    return tuple(stamps)
+
+
+async def _look(services: Services, git: Git, project: str, ref: str, boards: Sequence[BoardRecord]) -> None:
+    """The journal is read before the branch, which has every merge before the journal does."""
+    with services.journal.read() as tx:
+        known = tx.bases.find(project=project, ref=ref)
+    trusted = [known.tip] if known else []
+    if known and known.trespass:
+        if not await follow_up(services, git, known, known.trespass):
+            return
+        trusted.append(known.trespass.to)
+    with services.journal.read() as tx:
+        works = [(board, work) for board in boards for work in bases.to_recheck(tx, board)]
+        ids = tuple(board.id for board in tx.boards.all(project=project))
+        ours = {commit for (commit,) in tx.works.values("merged_as", board=ids) if commit}
+        begun = [] if known else tx.works.all(board=tuple(board.id for board in boards))
+    moves = await reflogs.moves_of(git, ref)
+    if (tip := await git.resolve(ref)) is None:
+        return
+    fresh = moves[known.logged :] if known and known.logged <= len(moves) else moves
+    is_new = known and tip not in trusted
+    if known and is_new and (trespass := await trespass_in(services, git, known, tip, trusted, fresh, ours)):
+        raise_trespass(services, known, trespass)
+        return
+    # The reflog has what came and went between two looks.
+    starts = [f"{work.start}^" if work.carries else work.start for work in begun if work.start and work.lane]
+    former = "".join(f"{commit}\n" for commit in {*trusted, *starts, *(move.commit for move in fresh)} - {tip})
+    dropped = former and await git.text(
+        "rev-list", "--ignore-missing", f"--max-count={bases.MAX_DROPPED}", f"^{tip}", "--stdin", input=former.encode()
+    )
+    by_commit = [work for board, work in works if work.merged_as and work.merged_into == board.base]
+    by_ticks = [work for _, work in works if work not in by_commit and work.definition.phases]
+    landed = [Landed(str(work.merged_as), _change(work)) for work in by_commit]
+    reverts = services.bases[project].reverts
+    found = list(zip(by_commit, await reverts.find(git, tip, landed, ours) if landed else [], strict=True))
+    is_lost = any(isinstance(state, Gone) and work.state == "merged" for work, state in found)
+    if is_lost and boards[0].hosted and await _was_behind(services, boards[0], tip):
+        await _look(services, git, project, ref, boards)
+        return
+    ticks = await _ticks_moved(git, by_ticks, known.tip, tip) if known and known.tip != tip else []
+    with services.journal.write() as tx:
+        tx.bases.put(BaseRecord(id=f"{project} {ref}", project=project, ref=ref, tip=tip, logged=len(moves)))
+        if dropped:
+            bases.note_dropped(tx, boards, dropped.split())
+        for work, state in found:
+            if isinstance(state, Gone):
+                bases.mark_undone(tx, work.id, state.how)
+            elif (work.state, Present(str(work.merged_as))) != ("merged", state):
+                bases.mark_present(tx, work.id, state.commit)
+        for work, is_ticked in ticks:
+            if is_ticked:
+                bases.mark_present(tx, work.id, work.merged_as)
+            else:
+                bases.mark_undone(tx, work.id, "none of its boxes is ticked there any more")
+
+
+async def _was_behind(services: Services, board: BoardRecord, tip: str) -> bool:
+    """Fetches, since a clone can know less than the journal, as when its host has just taken over the scheduling."""
+    with suppress(Refusal):
+        return await (await connect(services, board.project)).remote.fetch_base(board.base) != tip
+    return False
+
+
+def _change(work: WorkRecord) -> merging.Change:
+    return merging.Change(str(work.head), work.start, work.definition.plan)
+
+
+async def _ticks_moved(git: Git, works: Sequence[WorkRecord], old: str, new: str) -> list[tuple[WorkRecord, bool]]:
+    """Of work that counts as merged by its ticks alone: those whose ticks have all come, or all gone."""
+    found: list[tuple[WorkRecord, bool]] = []
+    for path in {work.definition.plan for work in works}:
+        try:
+            plans = [await plan_at(git, commit, path) for commit in (old, new)]
+        except Invalid:
+            continue
+        for work in (work for work in works if work.definition.plan == path):
+            before, after = ([task.done for task in p.tasks_of(work.definition.phases)] if p else [] for p in plans)
+            if work.state == "undone" and after and all(after):
+                found.append((work, True))
+            elif before and all(before) and not any(after) and (after or plans[1] is None):
+                found.append((work, False))
+    return found

@@ -1,0 +1,224 @@
+"""Running the project's commands, in a lane's worktree or on a test merge."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+
+from ...adapters.git.runner import Git
+from ...adapters.git.worktrees import OwnWorktree
+from ...adapters.process.isolation import require_own_code
+from ...adapters.project.manifests import tree_in
+from ...adapters.system.home import Home
+from ...core.checks.commands import for_a_lane
+from ...core.checks.result import Check, check_of
+from ...core.errors import Refusal
+from ...core.hashes import short_hash
+from ...core.text import listed
+from ...journal import leases
+from ...journal.records.gate import GreenRecord
+from ..steps.call import Call
+from ..steps.lane import Lane
+from ..steps.programs import command, stop_children
+from .acceptance import stages_for
+from .reruns import commands_to_rerun
+
+Run = Callable[[str], Awaitable[Check]]
+"""Runs one command, once for each name that it is given."""
+Around = Callable[[str, Run], Awaitable[Check]]
+
+
+async def run_in_worktree(
+    call: Call, worktree: OwnWorktree, commands: Mapping[str, str], purpose: str = "lane"
+) -> tuple[Check, ...]:
+    return await _run_stages(call, worktree, [commands], purpose)
+
+
+async def run_on_changes(lane: Lane, changed: Sequence[str]) -> tuple[Check, ...]:
+    """In its worktree: the root's commands, and what the changed paths call for."""
+    git = lane.checkout.git
+    head = await git.tip(lane.branch)
+    fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    tree = await tree_in(git, head, fork, lane.config.check.packages.exclude)
+    installs, commands = for_a_lane(lane.config, tree, changed)
+    return _without(installs, await _run_stages(lane, lane.worktree, [installs, commands], "lane"))
+
+
+async def _run_stages(
+    call: Call, worktree: OwnWorktree, stages: Sequence[Mapping[str, str]], purpose: str
+) -> tuple[Check, ...]:
+    if not (stages := [stage for stage in stages if stage]):
+        return ()
+    untracked = await worktree.untracked_work()
+    before = call.remember(f"untracked/{purpose}", lambda _: untracked)
+    checks = await _run(call, purpose, stages, worktree.path, str(await worktree.git.resolve("HEAD")))
+    await worktree.note_generated(before)
+    _keep_red(call, checks)
+    return checks
+
+
+async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
+    """In a clean checkout of `commit`. A tree that has passed the same commands is not checked again."""
+    config, git = lane.config, lane.checkout.git
+    tree = str(await git.resolve(f"{commit}^{{tree}}"))
+    stages = await stages_for(lane, tree, await git.tip(lane.board.base_ref))
+    if not (stages.checks or stages.acceptance):
+        return ()
+    id = short_hash(repr((lane.run.id, tree, stages, config.lanes.env, config.lanes.copied)))
+    with lane.read() as tx:
+        green = tx.greens.find(id=id)
+    if green:
+        _keep_red(lane, green.checks)
+        return green.checks
+    scratch = lane.worktree_at(_scratch(lane.services.home, lane.run.id))
+    if not (lane.recall(f"{id}/checked-out") and scratch.exists):
+        # Those that still run test a merge with a base that has moved on while the engine was down.
+        await stop_children(lane)
+        await discard_test_merge(lane.services.home, git, lane.run.id)
+        await scratch.create(commit)
+        await scratch.furnish(lane.config.lanes.copied)
+        lane.note(f"{id}/differing", await _differing(scratch, commit))
+        lane.remember(f"{id}/checked-out", lambda _: True)
+    around = partial(_keep_to_the_tree, lane, scratch, commit, lane.recall(f"{id}/differing"), stages.installs)
+    checks = _without(stages.installs, await _run(lane, id, stages, scratch.path, lane.work.head or commit, around))
+    await discard_test_merge(lane.services.home, git, lane.run.id)
+    _keep_red(lane, checks)
+    if all(check.green for check in checks):
+        with lane.write() as tx:
+            tx.greens.add(GreenRecord(id=id, checks=checks))
+    return checks
+
+
+async def discard_test_merge(home: Home, git: Git, run: str) -> None:
+    """Nobody works there, so there is nothing to lose."""
+    await OwnWorktree(git, _scratch(home, run)).discard()
+
+
+async def _keep_to_the_tree(
+    call: Call,
+    scratch: OwnWorktree,
+    commit: str,
+    from_the_start: Sequence[str],
+    installs: Mapping[str, str],
+    name: str,
+    run: Run,
+) -> Check:
+    """What a command does to tracked files is undone. A check that did so has judged other files than would land.
+
+    A file that a second run changes yet again, such as a log, is a by-product: no commit could have it as it is left.
+    """
+
+    async def left(key: str) -> dict[str, str]:
+        """Noted also when empty: entered again, the step would find what a later command is changing."""
+        if call.recall(key) is None:
+            paths = sorted(set(await _differing(scratch, commit)) - set(from_the_start))
+            call.note(key, {path: _digest(scratch.path / path) for path in paths})
+        return call.recall(key)
+
+    check, changed = await run(name), list[str]()
+    if (first := await left(f"{name}/left")) and check.green and check.name not in installs:
+        is_green, second = (await run(f"{name}/twice")).green, await left(f"{name}/left twice")
+        changed = [path for path in first if not is_green or second.get(path) == first[path]]
+    if first and not call.recall(f"{name}/undone"):
+        await scratch.git.run("reset", "--quiet", "--hard", commit)
+        call.note(f"{name}/undone", True)
+    if not changed:
+        return check
+    output = f"It passed, but only after changing these files. Commit them as it leaves them:\n{listed(changed)}"
+    return check.model_copy(update={"exit_code": 1, "output": output})
+
+
+def _digest(file: Path) -> str:
+    return sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
+
+
+async def _differing(scratch: OwnWorktree, commit: str) -> list[str]:
+    """Even a fresh checkout can, by its line endings."""
+    options = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
+    return await scratch.git.names("-c", "diff.autoRefreshIndex=true", "diff", *options, commit, "--")
+
+
+def _without(installs: Mapping[str, str], checks: Sequence[Check]) -> tuple[Check, ...]:
+    """An install is no check, unless it fails."""
+    return tuple(check for check in checks if check.name not in installs or not check.green)
+
+
+def _keep_red(call: Call, checks: Sequence[Check]) -> None:
+    if isinstance(call, Lane):
+        with call.write() as tx:
+            tx.works.update(call.run.work, red=tuple(check for check in checks if not check.green))
+
+
+def _scratch(home: Home, run: str) -> Path:
+    return home.directory("test-merges") / run
+
+
+async def _run(
+    call: Call,
+    purpose: str,
+    stages: Sequence[Mapping[str, str]],
+    cwd: Path,
+    head: str,
+    around: Around | None = None,
+) -> tuple[Check, ...]:
+    """A stage runs only if those before it are green."""
+
+    async def run(purpose: str, name: str, line: str) -> Check:
+        key, once = f"{purpose}/{short_hash(name + line)}", partial(_check, call, name, line, cwd)
+        check = await (around(key, once) if around else once(key))
+        return check if check.green else check.model_copy(update={"commit": head})
+
+    try:
+        await asyncio.to_thread(require_own_code, call.checkout.root, call.checkout.env, call.config.commands.install)
+    except Refusal as refusal:
+        raise call.park(f"{refusal.cause}; {refusal.next}") from None
+    checks: list[Check] = []
+    async with _command_slot(call):
+        for number, commands in enumerate(stages):
+            ran = {name: await run(purpose, name, line) for name, line in commands.items()}
+            red = [check for check in ran.values() if not check.green]
+            again = commands_to_rerun(call, f"{purpose}/{number}", head, red)
+            for check in (check for check in red if check.name in again):
+                ran[check.name] = await run(f"{purpose}/again", check.name, commands[check.name])
+            checks += ran.values()
+            if not all(check.green for check in checks):
+                break
+    return tuple(checks)
+
+
+async def _check(call: Call, name: str, line: str, cwd: Path, key: str) -> Check:
+    limit, argv = call.config.lanes.command_timeout, ["sh", "-c", f"exec 2>&1\n{line}"]
+    child, ended = await command(call, key, argv, cwd, idempotent=True, timeout=limit)
+    output = child.stdout() + child.stderr()
+    return check_of(name, line, ended.code, ended.seconds, output, limit if ended.timed_out else None)
+
+
+@asynccontextmanager
+async def _command_slot(call: Call) -> AsyncGenerator[None]:
+    """A slot stays taken when the engine stops, since the command goes on."""
+    holder = f"{call.run.id}/{call.key}"
+    with call.read() as tx:
+        reason = tx.runs.get(call.run.id).reason
+    async for _ in call.services.journal.changes(1):
+        with call.write() as tx:
+            group = f"commands:{call.run.project}" + f"@{tx.here}" * bool(tx.here)
+            taken = leases.take_one_of(tx, group, call.config.lanes.max_commands, holder)
+            tx.runs.update(
+                call.run.id, reason=reason if taken else "waits for its turn to run commands (lanes.max_commands)"
+            )
+        if taken:
+            break
+        call.heed(in_flight=True)
+
+    def free() -> None:
+        with call.write() as tx:
+            leases.release(tx, holder)
+
+    try:
+        yield
+    except Exception:
+        free()
+        raise
+    free()

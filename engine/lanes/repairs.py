@@ -1,0 +1,70 @@
+"""Getting a lane ready for a repair."""
+
+from dataclasses import dataclass
+
+from ...adapters.git import merging
+from ...core.merge.lock_files import regenerator
+from ...core.pipelines.outcomes import Failed, Failure, failed
+from ...core.text import listed
+from ..steps.lane import Lane
+from .base_moves import notice_base_moves
+from .dropped_commits import dropped_in
+
+PUT_RIGHT = "\n\nPut this right"
+
+
+@dataclass(frozen=True)
+class TakenIn:
+    clean: bool
+    note: str
+    needs_agent: bool = True
+
+
+def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
+    """A failure whose message stands on its own, since a `command` agent remembers nothing."""
+    work = lane.work.definition
+    whole = f"{work.title} ({work.where})" if work.ticket else f"{work.title} of {work.plan}"
+    return failed(kind, f"{what}{PUT_RIGHT}, for {whole}. laneherd commits when you end your turn.")
+
+
+async def take_in_base(lane: Lane, head: str) -> TakenIn | None:
+    """Merge the base branch into the worktree, conflict markers included. None when there is nothing to take."""
+    git, base, change = lane.worktree.git, lane.board.base, lane.change(head)
+    await notice_base_moves(lane.services, lane.run.project)
+    tip = await git.tip(lane.board.base_ref)
+    if await git.is_ancestor(tip, head) or await git.current_branch() != lane.branch:
+        return None
+    if await dropped_in(lane, head):
+        # A merge would hide which commits those are. The branch is rebuilt when it is next verified.
+        return None
+    onto = await merging.landing_on(git, tip, change, lane.pending_plan)
+    merge = await merging.merge(git, onto, change)
+    tree = await merging.with_every_conflict_marked(git, merge, tip, head)
+    if tree == await git.resolve(f"{head}^{{tree}}"):
+        return None
+    commit = await git.commit_tree(tree, [head, tip], f"Merge {base} into {lane.branch}", sign=lane.board.hosted)
+    if (await git.run("merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", commit, ok=None)).returncode:
+        return TakenIn(False, f"Merge the branch {'origin/' * lane.board.hosted}{base} into your branch first.")
+    note = f"The branch {base} is now merged into your worktree."
+    if merge.conflicts:
+        note += f" Resolve the conflict markers: {base}'s side comes first in each, then yours."
+        note += f" A conflict that can have no markers is described in a file that ends in {merging.NOTE}."
+    locks = [path for path in merge.conflicts if regenerator(path, lane.config.lanes.lock_files)]
+    locks = [path for path in await merging.unresolved(git, tip, tree) if path in locks] if locks else []
+    if locks:
+        note += f" Leave the lock files alone, which laneherd writes again after your turn:\n{listed(locks)}"
+    return TakenIn(not merge.conflicts, note, needs_agent=len(locks) < len(merge.conflicts))
+
+
+async def prepared_for_repair(lane: Lane, failure: Failure) -> Failed:
+    """The agent can repair what happens on the base branch only once its worktree has that too."""
+    if failure.remedy != "repair":
+        return Failed(failure)
+    if lane.work.lane is None:
+        return failed(failure.kind, failure.message.replace("Your work", "It", 1), "person")
+    taken = await take_in_base(lane, str(lane.work.head))
+    if failure.conflicts and taken and not taken.needs_agent:
+        return failed(
+            "conflict", f"Only lock files conflict with the base branch:\n{listed(failure.conflicts)}", "again"
+        )
+    return for_the_agent(lane, failure.kind, "\n\n".join(filter(None, [failure.message, taken and taken.note])))

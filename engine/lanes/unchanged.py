@@ -1,0 +1,39 @@
+"""Ending work that needs no change, once the owner agrees."""
+
+from ...core.checks.result import describe_red
+from ...core.checks.work_rules import no_change_claimed
+from ...core.config.forge_sections import acceptance_commands
+from ...core.merge.gate import moved
+from ...core.pipelines.outcomes import Failed
+from ...core.text import quoted
+from ...journal.runs import mark_unchanged
+from ..steps.call import waiting_for
+from ..steps.lane import Lane
+from .commands import run_in_worktree
+from .repairs import for_the_agent
+
+
+async def ends_unchanged(lane: Lane) -> bool:
+    """It asks whatever the policy says, since nothing can check that claim."""
+    said = lane.messages()[-1:]
+    if not (said and no_change_claimed(said[0])):
+        return False
+    work, head = lane.work, await lane.checkout.git.tip(lane.branch)
+    if await lane.worktree.unsaved() or await lane.changed(head):
+        return False
+    acceptance = acceptance_commands(lane.config.merge.acceptance, [])
+    if red := describe_red(await run_in_worktree(lane, lane.worktree, acceptance, "acceptance")):
+        raise for_the_agent(lane, "checks", f"A change is needed after all.\n\n{red}")
+    lane.doing("waiting", "waits for an approval")
+    text = f"End {work.definition.title} without any change?\nIts agent says, quoted:\n{quoted(said[0], 3000)}"
+    request = lane.request(f"unchanged/{head}", "approval", "unchanged", text, head=head)
+    if request.state == "open":
+        raise waiting_for(request)
+    if request.state == "withdrawn":
+        raise Failed(moved(head))
+    if request.state == "rejected":
+        why = f"The owner does not agree that no change is needed. The reason, quoted:\n{quoted(request.answer)}"
+        raise for_the_agent(lane, "rejected", why)
+    with lane.write() as tx:
+        mark_unchanged(tx, work.id, head)
+    return True

@@ -1,0 +1,31 @@
+"""What stops nothing, and the person who approves the work should still read."""
+
+import textwrap
+from collections.abc import Sequence
+
+from ...core.text import one_line
+from ...journal import runs
+from ...journal.db import schema
+from ..steps.lane import Lane
+
+_MEMO = "remarks/"
+_SHOWN = 20
+
+
+def leave_remarks(lane: Lane, heading: str, remarks: Sequence[str]) -> None:
+    """In place of those that were left under this heading before."""
+    with lane.read() as tx:
+        if not (remarks or tx.memos.find(run=lane.run.id, key=_MEMO + heading)):
+            return
+    lines = [one_line(remark, 500) for remark in remarks[:_SHOWN]]
+    lines += [f"… and {len(remarks) - _SHOWN} more"] * (len(remarks) > _SHOWN)
+    with lane.write() as tx:
+        tx.memos.delete(run=lane.run.id, key=_MEMO + heading)
+        if lines:
+            text = f"{heading}:\n" + textwrap.indent("\n".join(lines), "  ")
+            runs.remember(tx, lane.run.id, _MEMO + heading, lambda: text)
+
+
+def remarks_on(lane: Lane) -> list[str]:
+    with lane.read() as tx:
+        return [memo.value for memo in tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=lane.run.id)]

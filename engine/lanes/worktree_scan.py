@@ -1,0 +1,42 @@
+"""Noticing worktrees that come and go, those that people make by hand too."""
+
+from pathlib import Path
+
+from ...core.text import one_line
+from ...journal import hosts
+from ...journal.events import Subject, emit
+from ..services import Services
+
+
+async def call_the_roll(services: Services, project: str) -> None:
+    """Those that are made by hand and found at the first look are a baseline."""
+    async with services.checkout_lock(f"worktrees-{project}"):
+        listed = [each.path for each in (await services.checkout(project).git.worktrees())[1:] if each.path.exists()]
+        with services.journal.write() as tx:
+            clone = hosts.clone_here(tx, project)
+            before = (clone or tx.watches.get(project)).worktrees
+            boards = tuple(board.id for board in tx.boards.all(project=project))
+            here = (lane for lane in tx.lanes.all(board=boards) if hosts.is_here(tx, lane.host))
+            lanes = {Path(lane.worktree).resolve(): lane for lane in here if lane.worktree}
+            now: dict[str, tuple[str, int | None]] = {}
+            for path in listed:
+                if lane := lanes.get(path):
+                    now[str(path)] = lane.name, lane.board
+                elif str(path) in (before or {}):
+                    now[str(path)] = (before or {})[str(path)]
+                # Ours that are no lane's hold a test merge, or a parallel step.
+                elif not path.is_relative_to(services.home.path.resolve()):
+                    now[str(path)] = one_line(path.name), None
+            if before is None:
+                before = {path: entry for path, entry in now.items() if entry[1] is None}
+            for verb, these, those in (("removed", before, now), ("added", now, before)):
+                for path, (name, board) in these.items():
+                    if path not in those:
+                        text = f"lane {verb} {name}" + (
+                            f"\nmade by hand: {one_line(path, 300)}" if board is None else ""
+                        )
+                        emit(tx, Subject(project, board, name), f"lane.{verb}", text, data={"worktree": path})
+            if clone:
+                tx.clones.update(clone.id, worktrees=now)
+            else:
+                tx.watches.update(project, worktrees=now)

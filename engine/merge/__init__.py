@@ -1,0 +1,1 @@
+"""Approvals, the gate and the merge queue."""

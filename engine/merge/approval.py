@@ -1,0 +1,209 @@
+"""Asks for an approval where one is needed, and finds the one that covers a change."""
+
+from collections.abc import Sequence
+
+from ...adapters.git import merging
+from ...core.checks.work_rules import approval_text
+from ...core.forge.next_action import Pending, Stuck
+from ...core.hashes import short_hash
+from ...core.merge.gate import Stage, asks
+from ...core.pipelines.outcomes import Failed, Failure, abandoned
+from ...core.text import counted, one_line, quoted
+from ...journal.db import schema
+from ...journal.delegations import may_merge
+from ...journal.integration_branches import is_integration_branch
+from ...journal.records.boards import OFF_THE_BOARD
+from ...journal.records.inbox import RequestRecord
+from ...journal.requests import withdraw
+from ..forge.published import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
+from ..forge.wait import look, until_ready
+from ..lanes.dropped_commits import dropped_in
+from ..lanes.repairs import for_the_agent
+from ..lanes.warnings import remarks_on
+from ..steps.call import waiting_for
+from ..steps.lane import Lane
+from .shown import fork_of, has_shown, made_on
+
+_DIFF_FILES = 40
+_OFF = "/off-the-board/"
+_DOUBT_CHANGED = "its place on the board has changed"
+_WITHDRAWN = {
+    "checks": "its checks are no longer green",
+    "conflict": "it has a conflict now",
+    "feedback": "new feedback is repaired first",
+    "moved": "a new commit supersedes it",
+}
+
+
+async def obtain_approval(lane: Lane, stage: Stage) -> None:
+    until = await _heed_the_forge(lane) if stage == "merge" else None
+    if lane.work.state == "merged" or (stage == "merge" and await is_merged(lane)):
+        return
+    try:
+        head = await head_to_publish(lane) if stage == "publish" else (await unmoved_pull(lane)).change.head
+    except Failed:
+        _withdraw(lane, "a new commit supersedes it")
+        raise
+    if not await needs_approval(lane, stage, head) or await is_approved(lane, stage, head):
+        _withdraw(lane, "the policy no longer asks for it")
+        return
+    lane.doing("waiting", "waits for an approval")
+    request = await _request(lane, stage, head)
+    if request.state == "open":
+        waiting = waiting_for(request)
+        waiting.until = until
+        raise waiting
+    if request.state == "withdrawn":
+        raise Failed(Failure(kind="moved", message=f"The approval was withdrawn: {request.answer}.", remedy="again"))
+    if request.state == "rejected" and lane.work.lane is None:
+        raise abandoned(f"rejected: {request.answer}")
+    if request.state == "rejected":
+        raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{quoted(request.answer)}")
+
+
+async def _heed_the_forge(lane: Lane) -> float | None:
+    """A request that says "green" does not outlast that. Returns when to look again."""
+    if lane.pull is None or lane.work.state == "merged":
+        return None
+    try:
+        verdict, _ = await look(lane)
+    except Failed as error:
+        _withdraw(lane, _WITHDRAWN.get(error.failure.kind, "the work needs another look first"))
+        raise
+    # The plan is asked for at once, before its checks.
+    if (isinstance(verdict, Stuck) and not lane.work.is_plan) or lane.recall("stuck"):
+        if not lane.recall("stuck"):
+            _withdraw(lane, _WITHDRAWN["checks"])
+            lane.note("round", (lane.recall("round") or 0) + 1)
+            lane.note("stuck", True)
+        await until_ready(lane)
+        lane.note("stuck", False)
+    return verdict.until if isinstance(verdict, Pending) else None
+
+
+async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
+    work, board, config = lane.work, lane.board, lane.config
+    # Nothing reaches the base branch by an integration branch's merges. Its own pull request always asks.
+    if board.target:
+        return False
+    if stage == "merge" and lane.is_merged_by_people:
+        return True
+    if stage == "merge" and work.outside:
+        with lane.read() as tx:
+            if is_integration_branch(tx, lane.run.project, lane.branch):
+                return True
+    # No policy covers an edit to the plan that was saved after the owner's `start`.
+    if work.is_plan and work.key != board.started_with:
+        return stage == "merge" or config.approval == "publish"
+    asked = asks(config.approval, stage, config.is_checked(board.hosted))
+    return asked or (stage == "merge" and bool(await _doubt(lane, head) or await _asking_paths(lane, head)))
+
+
+def _why_off(lane: Lane) -> str | None:
+    if lane.work.lane is None or lane.work.position != OFF_THE_BOARD:
+        return None
+    with lane.read() as tx:
+        claim = tx.claims.find(id=lane.work.id)
+    return f"This has changed since it began: {claim.doubt}." if claim else "Its row is no longer on the board."
+
+
+def _mark(lane: Lane) -> str:
+    """Ends the key of a request that names that very doubt."""
+    return _OFF + short_hash(why) if (why := _why_off(lane)) else ""
+
+
+async def _doubt(lane: Lane, head: str) -> str | None:
+    """Why the owner may not want this merged, whatever the policy says."""
+    git, work = lane.checkout.git, lane.work
+    if why := _why_off(lane):
+        return why
+    if work.outside == "named" and not await forge_of(lane).covers(str(work.pinned), pull_of(lane, head)):
+        return f"It has changed since it was queued at {str(work.pinned)[:8]}."
+    if work.outside and (dropped := await dropped_in(lane, head)):
+        return f"It brings back {counted(len(dropped), 'commit')} that {lane.board.base} has dropped."
+    if work.lane and work.carries:
+        tip = await git.tip(lane.board.base_ref)
+        plan = merging.Change(work.carries, f"{work.carries}^", work.definition.plan)
+        fork, _ = await merging.own_diff(git, tip, lane.change(head))
+        if fork != work.start and not await merging.merged_as(git, tip, plan):
+            return "It carries a version of the plan that has not reached the base branch."
+    return None
+
+
+async def _asking_paths(lane: Lane, head: str) -> str | None:
+    return _guarded(lane, await lane.changed(head))
+
+
+def _guarded(lane: Lane, changed: Sequence[str]) -> str | None:
+    paths = [] if lane.work.is_plan else lane.config.asking_paths(changed)
+    return f"It changes {one_line(', '.join(paths))}, which always asks." if paths else None
+
+
+async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
+    with lane.read() as tx:
+        approvals = tx.requests.all(run=lane.run.id, topic=("publish", "merge"), state="approved")
+        if stage == "publish":
+            return bool(approvals)
+        approvals = [each for each in approvals if each.topic == "merge" or may_merge(tx, each)]
+    mark = _mark(lane)
+    approvals = [approval for approval in approvals if approval.key.endswith(mark)]
+    if lane.is_merged_by_people:
+        approvals = [approval for approval in approvals if approval.topic == "merge"]
+    return any([await has_shown(lane, approval, head) for approval in reversed(approvals)])
+
+
+def _withdraw(lane: Lane, reason: str) -> None:
+    with lane.write() as tx:
+        withdraw(tx, reason, run=lane.run.id, topic=("publish", "merge"))
+
+
+async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
+    mark, key = _mark(lane), schema.requests.c.key
+    with lane.write() as tx:
+        withdraw(tx, _DOUBT_CHANGED, ~key.endswith(mark) if mark else key.contains(_OFF), run=lane.run.id, topic=stage)
+        changes = len(tx.requests.all(run=lane.run.id, state="withdrawn", answer=_DOUBT_CHANGED))
+        name = f"approval/{head}/{lane.recall('round') or 0}" + f".{changes}" * bool(changes) + mark
+        withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
+        if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
+            return request
+    fork = await fork_of(lane, head)
+    text, paths = await _question(lane, stage, fork, head), await lane.checkout.git.changed(fork, head)
+    guarded = _guarded(lane, paths)
+    with lane.read() as tx:
+        guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))
+    return lane.request(name, "approval", stage, text, head=head, fork=fork, paths=paths, escalation=guarded)
+
+
+def _kept_for_the_owner(earlier: Sequence[RequestRecord]) -> str | None:
+    """What was asked about the same commit before."""
+    for request in earlier:
+        if request.state == "rejected" and (request.decided_by == "owner" or request.relay):
+            return f"The owner has rejected this very commit, in request {request.id}."
+    return next((request.escalation for request in earlier if request.escalation), None)
+
+
+async def _question(lane: Lane, stage: Stage, old: str, head: str) -> str:
+    git, work, base = lane.checkout.git, lane.work, lane.board.base
+    if work.is_plan:
+        question = f"Commit the plan ({head[:8]}) to {base}? Lanes work meanwhile, and merge after it."
+        question = question if work.definition.plan else f"Commit the tasks' statuses ({head[:8]}) to {base}?"
+        unchecked = "none: only the plan's own files change"
+    else:
+        verb = "Merge" if stage == "merge" else "Publish"
+        question = f"{verb} {work.definition.title} ({head[:8]}) {'into' if stage == 'merge' else 'for'} {base}?"
+        question = " ".join(filter(None, [question, await _doubt(lane, head), await _asking_paths(lane, head)]))
+        unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
+    with lane.read() as tx:
+        approved = tx.requests.all(work=work.id, topic=("publish", "merge"), state="approved")
+    agreed = await made_on(lane, approved[-1], old) if approved else None
+    earlier, since = (approved[-1].head, agreed.tree) if agreed else (None, old)
+    diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
+                          "--ignore-submodules=none", f"--stat-count={_DIFF_FILES}", since, head)  # fmt: skip
+    shown = record.shown if (record := lane.pull) and record.shown.head == head else None
+    theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
+    checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
+    lines = [approval_text(question, diff, checks, unchecked, work.message, earlier), *remarks_on(lane)]
+    lines += [f"That diff: git diff {since[:12]} {head[:12]}"] * bool(earlier)
+    if lane.run.host and lane.board.hosted:
+        lines.append("On another host, first: git fetch origin" if shown else f"It is only on {lane.run.host}.")
+    return "\n".join([*lines, f"The whole diff: git diff {old[:12]} {head[:12]}", *([shown.url] if shown else [])])

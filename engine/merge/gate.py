@@ -1,0 +1,76 @@
+"""Gathering what the gate decides on."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...adapters.forges.protocol import Inspection
+from ...core.checks.result import Check
+from ...core.config.loosening import rules_digest
+from ...core.merge.gate import Candidate
+from ...journal.db.transaction import Transaction
+from ...journal.holds import described, holds_on
+from ...journal.integration_branches import board_merging_into
+from ...journal.runs import JUDGED_BY, PAUSED
+from ..forge.published import forge_of, pull_of
+from ..forge.wait import situation_of
+from ..lanes.acceptance import required_for
+from ..lanes.dangling import landing_faults
+from ..lanes.rebuild import lost_footing
+from ..steps.forge_access import connect, with_access
+from ..steps.lane import STOPPED, Lane
+from ..tickets.backlogs import ticket_hold
+from .approval import is_approved, needs_approval
+from .shown import lands_own_change
+
+
+async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tuple[Check, ...] | None) -> Candidate:
+    """All of it is read anew, the config too: the commands before it can take long. The journal comes last."""
+    lane = replace(lane)
+    unread = await ticket_hold(lane)
+    work, config, forge = lane.work, lane.config, None
+    if record := lane.pull:
+        host = (await connect(lane.services, lane.run.project)).host
+        fresh = await with_access(host, await host.pull(record.number), record.shown, {})
+        forge = await situation_of(lane, record, fresh, inspection)
+    required = list(await required_for(lane))
+    branch_head = await forge_of(lane).head(pull_of(lane, head))
+    needed, approved = await needs_approval(lane, "merge", head), await is_approved(lane, "merge", head)
+    footing, is_own = await lost_footing(lane, head), await lands_own_change(lane, head, inspection)
+    dangling = await landing_faults(lane, inspection)
+    with lane.read() as tx:
+        judged = tx.memos.find(run=lane.run.id, key=JUDGED_BY)
+        return Candidate(
+            head=head,
+            branch_head=None if lane.board.hosted and not forge else branch_head,
+            hold=hold_on(tx, work.id) or unread,
+            conflicts=inspection.conflicts,
+            required=required,
+            checks=checks,
+            needs_approval=needed,
+            approved=approved,
+            title=forge.pull.title if forge else work.message.partition("\n")[0],
+            convention=config.merge.title,
+            merged=work.state == "merged",
+            forge=forge,
+            lost_footing=footing,
+            tangled=not is_own,
+            dangling=dangling,
+            judged_by_older_rules=judged is not None and judged.value != rules_digest(config),
+        )
+
+
+def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> str | None:
+    """Why this work may not merge at present, however good it is."""
+    work = tx.works.get(id)
+    board, run = tx.boards.get(work.board), tx.runs.get(work.run)
+    if run.cancels or run.ended:
+        return "its run is cancelled" if run.cancels else "its run has ended"
+    if run.paused:
+        return PAUSED
+    if board.state == "stopped":
+        return STOPPED
+    if work.outside and (user := board_merging_into(tx, board.project, str(work.branch))):
+        return f"the board {user.name} is still merging into {work.branch}"
+    if held := described([hold for hold in holds_on(tx, board.project, work) if hold.id not in passes]):
+        return held
+    return f"merges after the plan: {board.hold}" if work.lane and board.hold else None

@@ -1,0 +1,1 @@
+"""The repositories that the engine knows, and their settings."""

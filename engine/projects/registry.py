@@ -1,0 +1,175 @@
+"""Which project a caller is in."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from ...adapters.forges.selection import origin_name
+from ...adapters.git.repository import repository_at
+from ...adapters.project.checkout import Checkout
+from ...core.documents.yaml_file import Document
+from ...core.errors import Invalid, NoRepository, Refusal
+from ...core.plans.plan_work import board_name
+from ...core.scheduling.budget import Budget
+from ...core.text import unused
+from ...journal import host_moves, hosts
+from ...journal.channels import try_again
+from ...journal.db.transaction import Transaction
+from ...journal.due import wake_boards, wake_parked
+from ...journal.records.boards import BoardRecord, ProjectRecord
+from ...journal.records.forge import WatchRecord
+from ...journal.records.hosts import CloneRecord
+from ...journal.runs import new_id
+from ...journal.sources import wake_failing_sources
+from ..services import Services
+from .sync import read_project
+
+T = TypeVar("T")
+
+
+class Arrival(BaseModel):
+    """A caller who hands over an environment, and may set limits for what is started."""
+
+    directory: Path
+    env: dict[str, str]
+    budget: dict[str, str] = {}
+    until: float | None = None
+
+    def limits(self) -> Budget | None:
+        try:
+            return Document("", self.budget).read(Budget) if self.budget else None
+        except Invalid as invalid:
+            raise Refusal(
+                f"--budget: {invalid.problems[0].message}", "write it like --budget turns=20,tokens=2M,time=4h"
+            ) from None
+
+
+async def registered(services: Services, arrival: Arrival, schedules: bool = True) -> ProjectRecord:
+    project = await register(services, arrival.directory, arrival.env, schedules)
+    if project is None:
+        raise NoRepository(arrival.directory)
+    return project
+
+
+async def register(
+    services: Services, directory: Path, env: Mapping[str, str], schedules: bool = True
+) -> ProjectRecord | None:
+    """None outside a repository. With `schedules`, a host that is no worker does that unless another does."""
+    checkout = await Checkout.around(directory, env)
+    if checkout is None:
+        return None
+    async with services.checkout_lock("register"):
+        id = await (_enter_clone if services.journal.here else _enter)(services, checkout)
+        services.environments[id] = env
+        with services.journal.write() as tx:
+            if schedules and tx.projects.get(id).host is None and tx.clones.find(id=f"{id}/{tx.here}", takes=False):
+                host_moves.take_over(tx, id)
+                tx.clones.update(f"{id}/{tx.here}", takes=True)
+            take_up_secrets(tx, id)
+            wake_boards(tx, id)
+            project = tx.projects.get(id).model_copy(update={"root": str(checkout.root)})
+        read_project(services, id)
+        return project
+
+
+async def _enter(services: Services, checkout: Checkout) -> str:
+    """A repository that was moved stays the same project, and a copy is a new one."""
+    id = await checkout.stored_id()
+    with services.journal.read() as tx:
+        project = tx.projects.find(id=id)
+    if project and project.root != str(checkout.root):
+        former = await Checkout.around(Path(project.root), checkout.env)
+        if former and former.root != checkout.root and await former.stored_id() == project.id:
+            project = None
+        else:
+            await checkout.git.run("worktree", "repair", ok=None)
+    id = project.id if project else await checkout.store_new_id()
+    with services.journal.write() as tx:
+        return (tx.projects.update(id, root=str(checkout.root)) if project else _add(tx, id, checkout)).id
+
+
+async def _enter_clone(services: Services, checkout: Checkout) -> str:
+    """In a shared journal a project is known by its origin, and each host has one clone of it."""
+    own, root = await checkout.stored_id() or await checkout.store_new_id(), str(checkout.root)
+    origin = await origin_name(checkout.git) or own
+    with services.journal.write() as tx:
+        clone = tx.clones.find(host=tx.here, root=root)
+        if (project := tx.projects.find(origin=origin)) is None:
+            # Only the scheduling host's origin says where the project is.
+            is_renamed = clone and hosts.schedules(tx, clone.project)
+            project = tx.projects.get(clone.project) if clone and is_renamed else _add(tx, new_id(), checkout)
+        if clone and clone.project != project.id:
+            tx.clones.delete(id=clone.id)
+        before = hosts.clone_here(tx, project.id) or tx.clones.add(
+            CloneRecord(id=f"{project.id}/{tx.here}", project=project.id, host=tx.host, root=root)
+        )
+        if before.root != root and Path(before.root, ".git").exists():
+            raise Refusal(f"this host's clone of {project.name} is {before.root}", "change to that one")
+        tx.clones.update(before.id, root=root)
+        tx.projects.update(project.id, origin=origin, root=root if hosts.schedules(tx, project.id) else project.root)
+    await checkout.store_shared_id(project.id)
+    if before.root != root:
+        await checkout.git.run("worktree", "repair", ok=None)
+    return project.id
+
+
+def _add(tx: Transaction, id: str, checkout: Checkout) -> ProjectRecord:
+    name = host_moves.name_for_project(tx, checkout.root, id)
+    tx.watches.add(WatchRecord(id=id))
+    return tx.projects.add(ProjectRecord(id=id, name=name, root=str(checkout.root)))
+
+
+def only_project(projects: Sequence[T]) -> T:
+    if len(projects) != 1:
+        raise Refusal("no project is known here", "run it in a checkout where you have run laneherd up or start")
+    return projects[0]
+
+
+async def projects_at(services: Services, directory: Path | None) -> list[ProjectRecord]:
+    """The one that `directory` is in, if it is known; all of them from outside a repository."""
+    with services.journal.read() as tx:
+        known = hosts.projects_here(tx)
+    return await asyncio.to_thread(_around, directory, known, services.journal.here) if directory else known
+
+
+def _around(directory: Path, known: list[ProjectRecord], host: str | None) -> list[ProjectRecord]:
+    """A copy of a repository has its id, but not its place. In a shared journal a clone has only its place."""
+    if (repository := repository_at(directory)) is None:
+        return known
+    named = [each for each in known if host or each.id == repository.stored_id]
+    return [each for each in named if repository_at(Path(each.root)) == (Path(each.root), repository.git)]
+
+
+async def project_ids_at(services: Services, directory: Path | None) -> tuple[str, ...]:
+    return tuple(project.id for project in await projects_at(services, directory))
+
+
+def boards_named(
+    tx: Transaction, projects: list[ProjectRecord], directory: Path, wanted: str | None
+) -> list[BoardRecord]:
+    """`wanted` is a board's name or its file."""
+    boards = tx.boards.all(project=tuple(project.id for project in projects))
+    if wanted is None:
+        return boards
+    file, roots = (directory / wanted).resolve(), {project.id: project.root for project in projects}
+    found = [b for b in boards if Path(roots[b.project], b.path) == file] or [b for b in boards if b.name == wanted]
+    if not found:
+        raise Refusal(f'no board "{wanted}" has been started here', "laneherd status")
+    return found
+
+
+def name_for_board(tx: Transaction, project: str, path: str, goal: str | None) -> str:
+    known, usual = tx.boards.find(project=project, path=path), board_name(f"{goal}.md" if goal else path)
+    return known.name if known else unused(usual, (board.name for board in tx.boards.all(project=project)))
+
+
+def take_up_secrets(tx: Transaction, project: str) -> None:
+    """What may have lacked one is tried again."""
+    wake_parked(tx, project)
+    wake_failing_sources(tx, project)
+    try_again(tx, project)
+    if tx.watches.get(project).down_since:
+        tx.watches.update(project, due=True)

@@ -1,0 +1,80 @@
+"""Executing a run until it ends or has to wait."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from ...adapters.process.children import Child
+from ...core.pipelines.outcomes import Failed, Interrupted, Waiting
+from ...core.pipelines.pipeline import ROOT
+from ...journal import hosts, leases, runs
+from ...journal.records.runs import RunRecord
+from ..agents.reviewer import discard_reviews
+from ..agents.takeover import tidy_agents
+from ..lanes.agent_worktrees import tidy_worktrees
+from ..lanes.commands import discard_test_merge
+from ..services import Services
+from .frame import Frame, Perform
+from .interpreter import run_pipeline
+
+
+async def execute(services: Services, id: str, perform: Perform) -> RunRecord:
+    """Returns the run as it is left."""
+    with services.journal.write() as tx:
+        is_due = tx.runs.find(id=id, state="running", host=tx.here)
+        lease = leases.take(tx, f"run:{id}", f"{id}/execution") if is_due else None
+    if lease:
+        with suppress(leases.Fenced):
+            while not await _go_on(services, id, lease, perform):
+                pass
+    return await _clean_up(services, id)
+
+
+async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perform) -> bool:
+    """False when the run was woken while it went to sleep."""
+    with services.journal.read() as tx:
+        run, definition = tx.runs.get(id), runs.definition_of(tx, id)
+    try:
+        outputs = await run_pipeline(
+            definition.pipeline, ROOT, Frame(services, lease, run, definition, perform, run.inputs)
+        )
+    except Waiting as waiting:
+        with services.journal.write(lease) as tx:
+            return runs.rest(tx, id, waiting, run.wakes)
+    except Failed as error:
+        with services.journal.write(lease) as tx:
+            tx.runs.update(id, origins=error.failure.origins)
+            runs.end_run(tx, id, "failed", f"{error.failure.step} failed: {error.failure.message}")
+    except Interrupted as stop:
+        with services.journal.write(lease) as tx:
+            runs.end_run(tx, id, "abandoned" if stop.kind == "abandoned" else "cancelled", stop.reason)
+    else:
+        with services.journal.write(lease) as tx:
+            tx.runs.update(id, outputs=outputs)
+            if run.work and tx.works.get(run.work).state != "merged":
+                runs.end_run(tx, id, "failed", "its pipeline ended without a merge")
+            else:
+                runs.end_run(tx, id, "completed", "done")
+    return True
+
+
+async def _clean_up(services: Services, id: str) -> RunRecord:
+    """End the children of a run that has ended. One that went wrong keeps their output, and its worktrees."""
+    with services.journal.read() as tx:
+        run = tx.runs.get(id)
+        children = hosts.children_here(tx, id) if run.untidy else []
+    if not run.untidy or run.host != services.journal.here:
+        return run
+    for child in children:
+        await Child(Path(child.directory)).stop()
+    if run.work:
+        await discard_test_merge(services.home, services.checkout(run.project).git, id)
+    await tidy_agents(services, run=id)
+    if run.work:
+        await discard_reviews(services.home, services.checkout(run.project).git, id)
+    if run.state != "failed" and not run.agent:
+        await tidy_worktrees(services, run)
+    if run.state == "completed":
+        shutil.rmtree(services.home.directory("children") / id, ignore_errors=True)
+    with services.journal.write() as tx:
+        return tx.runs.update(id, untidy=False)

@@ -1,0 +1,80 @@
+"""What follows a failure: a delay, the step's `on_error`, or a person's word."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any, TypeVar
+
+from ...core.inbox.callers import FAILURE_ANSWERS, split_answer
+from ...core.pipelines.expressions import Scope
+from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
+from ...core.pipelines.pipeline import Step
+from ...journal.skipping import needed_at
+from ..steps.call import Call, waiting_for
+from .frame import Frame
+
+T = TypeVar("T")
+
+
+class GoOn(Exception):
+    """One of the step's own expressions failed, and the run goes on without the step."""
+
+
+def escalate(step: Step, key: str, frame: Frame, failure: Failure) -> str | None:
+    """The hint for another try, or None to go on with the next step."""
+    call = frame.call(key)
+    if failure.remedy != "ask" and step.on_error == "stop":
+        if call.recall("retry"):
+            return ""
+        raise Failed(failure.model_copy(update={"origins": failure.origins or (key,)}))
+    if failure.remedy != "ask" and step.on_error == "continue":
+        return None
+    with call.read() as tx:
+        request = tx.requests.find(key=f"{frame.run.id}/{key}#failure")
+    if request is None or request.state == "open":
+        call.heed()
+        text = f"{frame.run.name} cannot get past {failure.step}.\n{failure.message}"
+        with call.read() as tx:
+            is_needed = needed_at(tx, tx.runs.get(frame.run.id), key) is not None
+        options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]
+        why = None if is_needed else _guarded_by(step, call)
+        raise waiting_for(call.request("failure", "failure", "step", text, options=options, escalation=why))
+    answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
+    if answer == "abandon":
+        raise abandoned(f"abandoned by {request.decided_by}" + (f": {hint}" if hint else ""))
+    return hint if answer == "retry" else None
+
+
+def _guarded_by(step: Step, call: Call) -> str | None:
+    """Why only the owner may skip it."""
+    if call.definition.guards(step):
+        return "skipping it would leave out an approval"
+    if call.definition.guards_review(step) and call.config.check.reviewers:
+        return "skipping it would leave out the review"
+    return None
+
+
+def judged(step: Step, stem: str, frame: Frame, judge: Callable[[Scope], T]) -> T:
+    """What an expression of the step gave when it was first evaluated. An error in it is the step's failure."""
+    for attempt in count():
+        call = frame.call(f"{stem}:{attempt}")
+        verdict: dict[str, Any] | None = call.recall("verdict")
+        if verdict is None:
+            # A run that is paused judges nothing, since its file may be about to change.
+            call.heed()
+            try:
+                verdict = {"value": judge(call.scope())}
+            except ValueError as error:
+                verdict = {"error": str(error)}
+            call.note("verdict", verdict)
+        if "value" in verdict:
+            return verdict["value"]
+        failure = Failure(kind="expression", message=verdict["error"], remedy="person", step=step.label)
+        if escalate(step, call.key, frame, failure) is None:
+            break
+    raise GoOn
+
+
+def sleep(call: Call, seconds: float | None, reason: str) -> None:
+    if seconds and call.now < (until := call.remember("sleep", lambda tx: tx.now + seconds)):
+        call.heed()
+        raise Waiting(reason, until=until)

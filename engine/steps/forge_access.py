@@ -1,0 +1,74 @@
+"""Reaching a project's hosted forge."""
+
+import httpx
+
+from ...adapters.forges.host import Host
+from ...adapters.forges.hosted import Connection
+from ...adapters.forges.remote import Remote
+from ...adapters.forges.selection import NoToken, host_for, usual_token
+from ...adapters.http.api import Unreachable
+from ...core.forge.pulls import Pull, Remark, Site
+from ...core.pipelines.expressions import secrets_in
+from ...core.pipelines.outcomes import Waiting
+from ...journal.events import about_run
+from ...journal.notices import clear_notices, raise_notice
+from ..services import Services
+from .call import LOOK_AGAIN, Call
+
+PATIENCE = 5 * 60
+FIRST_PAUSE = 5
+
+
+async def connect(services: Services, project: str, site: Site | None = None) -> Connection:
+    """To the forge that the project's last `start` found, unless another is given."""
+    with services.journal.read() as tx:
+        site = site or tx.watches.get(project).site
+    if site is None:
+        raise Unreachable("the project no longer has a hosted forge")
+    checkout = services.checkout(project)
+    if names := secrets_in(checkout.config().forge.token):
+        try:
+            token = await services.secret(project, names[0])
+        except httpx.HTTPError:
+            raise Unreachable(f"the secret {names[0]} cannot be read while Prefect's server is down") from None
+        if not token:
+            raise NoToken(f"the secret {names[0]} is not set", "export it")
+    else:
+        token = await usual_token(site, checkout.env)
+    key = site, token.strip()
+    if key not in services.hosts:
+        services.hosts[key] = host_for(*key, services.journal.clock)
+    return Connection(services.hosts[key], Remote.of(checkout.git, *key, services.home.lock(f"fetch-{project}")))
+
+
+async def with_access(host: Host, pull: Pull, before: Pull | None, access: dict[str, bool]) -> Pull:
+    """Trust is settled when a text comes in, and again when it is edited. `access` keeps the forge's answers."""
+    settled = {(remark.id, remark.body): remark.writer for remark in before.remarks} if before else {}
+    remarks: list[Remark] = []
+    for remark in pull.remarks:
+        if (writer := settled.get((remark.id, remark.body))) is None:
+            if remark.author not in access:
+                access[remark.author] = await host.may_write(remark.author)
+            writer = access[remark.author]
+        remarks.append(remark.model_copy(update={"writer": writer}))
+    return pull.model_copy(update={"remarks": tuple(remarks)})
+
+
+def parked_by(call: Call, outage: Unreachable) -> Waiting:
+    """The watcher tells of an outage once for all lanes. One that it cannot see, as of pushes, is told here."""
+    call.note("unreachable", since := call.recall("unreachable") or call.now)
+    with call.write() as tx:
+        watch = tx.watches.get(call.run.project)
+        if tx.now >= since + PATIENCE and watch.down_since is None and outage.until is None:
+            key = f"{call.run.id}/{call.key}#unreachable"
+            raise_notice(tx, about_run(tx, call.run), key, "lane.parked", outage.cause)
+    # An outage between two of the watcher's reads has no end that it could announce.
+    pause = min(max(call.now - since, FIRST_PAUSE), LOOK_AGAIN)
+    return Waiting(f"waits for the forge: {outage.cause}", parked=True, until=outage.until or call.now + pause)
+
+
+def got_through(call: Call) -> None:
+    if call.run.work and call.recall("unreachable"):
+        call.note("unreachable", None)
+        with call.write() as tx:
+            clear_notices(tx, f"{call.run.id}/{call.key}#unreachable")

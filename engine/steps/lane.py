@@ -1,0 +1,138 @@
+"""What a step may use when its run carries work."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...adapters.git.merging import Change, own_diff
+from ...adapters.git.worktrees import OwnWorktree
+from ...core.pipelines.outcomes import Waiting, failed
+from ...journal import runs
+from ...journal.db import schema
+from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
+from ...journal.records.forge import PullRecord
+from .call import LOOK_AGAIN, Call
+from .programs import for_hooks
+
+STOPPED = "the board is stopped; laneherd start continues it"
+
+
+@dataclass
+class Lane(Call):
+    @property
+    def work(self) -> WorkRecord:
+        with self.read() as tx:
+            return tx.works.get(self.run.work)
+
+    @property
+    def board(self) -> BoardRecord:
+        with self.read() as tx:
+            return tx.boards.get(self.run.board)
+
+    @property
+    def record(self) -> LaneRecord:
+        with self.read() as tx:
+            found = tx.lanes.find(id=tx.works.get(self.run.work).lane)
+        if found is None:
+            raise failed("error", "This step needs a lane, and this work has none.", "person")
+        return found
+
+    @property
+    def pull(self) -> PullRecord | None:
+        """None on the local forge, and before it is published."""
+        with self.read() as tx:
+            return tx.pulls.find(work=self.run.work)
+
+    @property
+    def worktree(self) -> OwnWorktree:
+        path = self.work.worktree
+        if path is None:
+            raise failed("error", "The lane has no worktree: worktree.open has to come first.", "person")
+        if not (worktree := self.worktree_at(Path(path))).exists:
+            raise failed(
+                "error", f"The worktree {path} is gone. Abandon the work, and start the board again.", "person"
+            )
+        return worktree
+
+    def worktree_at(self, path: Path) -> OwnWorktree:
+        return OwnWorktree(replace(self.checkout.git, env=for_hooks(self)), path)
+
+    @property
+    def branch(self) -> str:
+        if (branch := self.work.branch) is None:
+            raise failed("error", "The work has no branch: worktree.open has to come first.", "person")
+        return branch
+
+    @property
+    def pending_plan(self) -> str | None:
+        """The commit with the plan that it started from, while that has yet to reach the base branch."""
+        return self.work.carries if self.board.hold else None
+
+    def change(self, head: str) -> Change:
+        work = self.work
+        return Change(head, None if work.outside else work.start or head, work.definition.plan)
+
+    @property
+    def is_merged_by_people(self) -> bool:
+        return self.config.merge.by == "person" and self.board.target is None
+
+    async def changed(self, head: str) -> list[str]:
+        """By the work's own commits."""
+        git = self.checkout.git
+        return await git.changed(*await own_diff(git, await git.tip(self.board.base_ref), self.change(head)))
+
+    def messages(self, after: int = 0) -> list[str]:
+        """With which agents have ended their turns in this run, since the step with that id."""
+        with self.read() as tx:
+            steps = tx.steps.all(schema.steps.c.id > after, run=self.run.id, is_leaf=True, state="succeeded")
+        return [message for step in steps if isinstance(message := step.result.get("message"), str)]
+
+    def facts(self) -> dict[str, Any]:
+        """With `work` and `lane`."""
+        with self.read() as tx:
+            work = tx.works.get(self.run.work)
+            record = tx.lanes.find(id=work.lane)
+            last = not tx.works.find(board=work.board, lane=work.lane, state="waiting")
+        described = work.definition.model_dump(
+            mode="json", include={"title", "plan", "phases", "writes", "model", "ticket"}
+        )
+        place = {"worktree": work.worktree, "branch": work.branch, "base": self.board.base, "last": last}
+        return {
+            "work": {**described, "brief": work.brief},
+            "lane": record and {"name": record.name, "port": record.port, **place},
+            **super().facts(),
+        }
+
+    def variables(self) -> dict[str, str]:
+        work = self.work
+        if work.lane is None:
+            return super().variables()
+        return {
+            **super().variables(),
+            "LANEHERD_LANE": work.definition.lane,
+            "LANEHERD_PLAN": work.definition.plan,
+            "LANEHERD_PHASES": " ".join(work.definition.phases),
+            "LANEHERD_TICKET": work.definition.ticket or "",
+            "LANEHERD_PORT": str(self.record.port),
+            **({"LANEHERD_REVIEWER": self.reviewer} if self.reviewer else {}),
+        }
+
+    @property
+    def directory(self) -> Path:
+        return Path(self.work.worktree or self.checkout.root)
+
+    def heed(self, *, in_flight: bool = False) -> None:
+        super().heed(in_flight=in_flight)
+        if not in_flight and self.board.state == "stopped":
+            raise Waiting(STOPPED, parked=True)
+
+    async def take_seat(self) -> None:
+        """Count against `lanes.max` again, as soon as it allows."""
+        limit, launch = self.config.lanes.max, self.work.launch
+        async for _ in self.services.journal.changes(LOOK_AGAIN):
+            self.heed()
+            with self.write() as tx:
+                if (launch and launch.over_cap) or len(runs.at_work(tx, self.run.project) - {self.run.id}) < limit:
+                    runs.set_activity(tx, self.run.id, "working", "its agent is at work")
+                    return
+                runs.set_activity(tx, self.run.id, "waiting", "waits for a free lane (lanes.max)")

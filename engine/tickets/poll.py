@@ -1,0 +1,51 @@
+"""Reading a goal or a tracker no more often than it allows."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...adapters.backlogs.protocol import Backlog, Sighting
+from ...core.forge.pulls import Site
+from ...core.tickets.ticket import OpenPull, Ticket
+from ...journal.records.boards import BoardRecord
+from ..services import Services
+from ..steps.forge_access import connect
+
+USUAL_AGE = 60
+
+
+async def first_sighting(services: Services, project: str, site: Site | None, backlog: Backlog) -> Sighting:
+    now = services.journal.clock()
+    await backlog.catch_up()
+    # Before the tickets: a claim goes only after its ticket says that it is done.
+    claims, stock = await backlog.claims.all(), await backlog.read()
+    pulls: list[OpenPull] = []
+    # The id of a task may be any word, which pull requests about other things have too.
+    if site and backlog.every:
+        pulls = await (await connect(services, project, site)).host.open_pulls()
+    return Sighting(now, backlog.version, stock, dict(stock.tickets), claims, pulls)
+
+
+async def sighting(services: Services, board: BoardRecord, backlog: Backlog, begun: Collection[str]) -> Sighting:
+    """`begun` has the keys of the tickets that have work or were launched, which may have left the query."""
+    seen = services.sightings.get(board.id)
+    # A little less, or the schedule would find it just young enough every other time.
+    if not seen or seen.version != backlog.version or _age(services, seen) >= 0.9 * (backlog.every or USUAL_AGE):
+        with services.journal.read() as tx:
+            site = tx.watches.get(board.project).site if board.hosted else None
+        seen = await first_sighting(services, board.project, site, backlog)
+    elif backlog.every is None:
+        seen = replace(seen, stock=(stock := await backlog.read()), tickets=dict[str, Ticket | None](stock.tickets))
+    for key in begun:
+        if key not in seen.tickets:
+            seen.tickets[key] = await backlog.ticket(key)
+    services.sightings[board.id] = seen
+    return seen
+
+
+def is_recent(services: Services, seen: Sighting, since: float) -> bool:
+    """Enough to end a board on. One that was begun after `since` is, however long it took."""
+    return seen.time >= since or _age(services, seen) < 10
+
+
+def _age(services: Services, seen: Sighting) -> float:
+    return abs(services.journal.clock() - seen.time)

@@ -1,0 +1,141 @@
+"""Keeping the journal's work in step with a goal's tasks or a tracker's tickets, and saying what holds each back."""
+
+from collections.abc import Mapping, Set
+
+from ...adapters.backlogs.protocol import Backlog, Sighting
+from ...core.scheduling.schedule import Wait
+from ...core.text import one_line, unused
+from ...core.tickets.ticket import Ticket, obstacle
+from ...journal import tickets
+from ...journal.db import schema
+from ...journal.db.transaction import Transaction
+from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
+from ..boards.rows import as_launched, free_ports, rows_of
+
+ANOTHER = "another run"
+
+
+def ticket_rows(tx: Transaction, board: int) -> dict[str, WorkRecord]:
+    return {str(work.definition.ticket): work for work in rows_of(tx, board)}
+
+
+def begun_here(tx: Transaction, board: int) -> set[int]:
+    """The work that holds a claim under which it has begun."""
+    return {claim.id for claim in tx.claims.all(board=board, held=True, begun=True)}
+
+
+def followed(tx: Transaction, board: int) -> list[str]:
+    """The tickets that matter whether or not the query has them."""
+    begun, rows = begun_here(tx, board), ticket_rows(tx, board).items()
+    return [key for key, work in rows if work.state != "merged" and (work.id in begun or work.launch)]
+
+
+def is_on_offer(ticket: Ticket) -> bool:
+    return ticket.state == "unstarted" and ticket.offered and not ticket.has_children
+
+
+def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: Sighting) -> None:
+    """Work that is running keeps the definition that it started with, but for what it may write."""
+    rows, begun, ports = ticket_rows(tx, board.id), begun_here(tx, board.id), free_ports(tx)
+    takes_all = not tx.backlogs.get(board.id).launched_only
+    for position, (key, ticket) in enumerate(seen.tickets.items()):
+        work = rows.pop(key, None)
+        if work and work.id in begun:
+            tickets.heed(tx, work.id, ticket)
+        is_wanted = ticket and (
+            (takes_all and key in seen.stock.tickets and is_on_offer(ticket))
+            or (work and (work.id in begun or (work.launch and ticket.state == "unstarted")))
+        )
+        if ticket and work and work.state == "started":
+            tx.works.update(work.id, definition=work.definition.model_copy(update={"writes": ticket.writes}))
+        elif ticket and is_wanted and (work is None or work.state == "waiting"):
+            work = work or add_row(tx, board, backlog, ticket, next(ports))
+            wanted = as_launched(backlog.work(ticket, work.definition.lane), work), 0 if work.launch else position + 1
+            if wanted != (work.definition, work.position):
+                tx.works.update(work.id, definition=wanted[0], position=wanted[1])
+        elif work:
+            rows[key] = work
+    for work in rows.values():
+        if work.state == "waiting" and work.id not in begun:
+            tx.works.update(work.id, state="removed")
+
+
+def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticket, port: int) -> WorkRecord:
+    """A ticket that comes back gets the work that it had, unless that is merged."""
+    name = backlog.lane(ticket.key)
+    row = backlog.work(ticket, name)
+    earlier = tx.works.all(board=board.id, key=row.key)
+    # Work gets a digest when it is merged.
+    if earlier and earlier[-1].digest is None:
+        return tx.works.update(earlier[-1].id, state="waiting", reason="")
+    if not earlier and tx.lanes.find(board=board.id, name=name):
+        name = unused(name, (lane.name for lane in tx.lanes.all(schema.lanes.c.name.startswith(name), board=board.id)))
+    lane = tx.lanes.find(id=earlier[-1].lane if earlier else 0)
+    lane = lane or tx.lanes.add(LaneRecord(board=board.id, name=name, host=tx.host, port=port))
+    return tx.works.add(
+        WorkRecord(board=board.id, key=row.key, lane=lane.id, definition=backlog.work(ticket, lane.name))
+    )
+
+
+def reopen_tickets(tx: Transaction, board: BoardRecord, seen: Sighting, only: str | None = None) -> None:
+    """At the owner's `start`: try again what failed or was released, and take up what was merged and reopened."""
+    for key, work in ticket_rows(tx, board.id).items():
+        if only not in (None, key) or work.run is None or tx.runs.get(work.run).ended is None:
+            continue
+        if work.state in ("failed", "abandoned"):
+            tx.works.update(work.id, state="waiting", reason="")
+        elif (ticket := seen.tickets.get(key)) and is_on_offer(ticket) and not tx.claims.find(id=work.id, held=True):
+            tx.works.update(work.id, state="removed", digest="")
+
+
+def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | None) -> dict[str, Wait]:
+    """By the key of each piece of waiting work that must not start."""
+    rows = ticket_rows(tx, board.id)
+    merged = built_here(tx, rows, seen)
+    others = claimed_by_others(tx, board.id, seen)
+    # Whatever its status says, what is not merged yet is nothing to build on.
+    under_way = {key for key, work in rows.items() if work.state == "started"}
+    dead = {key for key, work in rows.items() if work.state in ("failed", "abandoned", "undone") and key not in others}
+    dead |= {key for key, ticket in seen.tickets.items() if ticket and ticket.state == "cancelled"}
+    found: dict[str, Wait] = {}
+    for key, work in rows.items():
+        if work.state != "waiting" or (ticket := seen.tickets.get(key)) is None:
+            continue
+        if closed:
+            found[work.key] = Wait(closed, "board")
+        elif tx.claims.find(schema.claims.c.ending.is_not(None), id=work.id, held=True):
+            found[work.key] = Wait("waits until its ticket is told of its last run", "outside")
+        elif reason := obstacle_to(tx, work, ticket, key in others, seen):
+            found[work.key] = Wait(reason, "board")
+        elif unmet := [b for b in ticket.blockers if b.key in under_way or not (b.met or b.key in merged)]:
+            names = ", ".join(b.key + f" ({one_line(b.status, 30)})" * (b.key not in rows) for b in unmet)
+            keys = {blocker.key for blocker in unmet}
+            can_come = (work.launch or keys & others) and not keys & dead
+            found[work.key] = Wait(f"waits for {one_line(names)}", "outside" if can_come else "board")
+    return found
+
+
+def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: Sighting) -> set[str]:
+    """The merged tickets that block nothing, whatever their status: not those that a person has since taken back."""
+
+    def stands(work: WorkRecord, ticket: Ticket | None) -> bool:
+        if not ((claim := tx.claims.find(id=work.id)) and claim.told and claim.told.is_final):
+            return True
+        return ticket is not None and not (ticket.state == "cancelled" or ticket.held or is_on_offer(ticket))
+
+    return {key for key, work in rows.items() if work.state == "merged" and stands(work, seen.tickets.get(key))}
+
+
+def claimed_by_others(tx: Transaction, board: int | None, seen: Sighting) -> Set[str]:
+    own = {claim.commit for claim in tx.claims.all(board=board or 0)}
+    return {key for key, commit in seen.claims.items() if commit not in own}
+
+
+def obstacle_to(
+    tx: Transaction, work: WorkRecord | None, ticket: Ticket, is_claimed: bool, seen: Sighting
+) -> str | None:
+    """Work that goes on finds the status and the pull request that it has left."""
+    if work and tx.claims.find(id=work.id, held=True, begun=True) and not (ticket.is_closed or is_claimed):
+        return ticket.held
+    own = pull.shown.url if work and (pull := tx.pulls.find(work=work.id)) else None
+    return obstacle(ticket, ANOTHER if is_claimed else None, seen.pulls, own)

@@ -1,0 +1,18 @@
+"""lane.approve."""
+
+from ..core.documents.fields import Format
+from ..core.merge.gate import Stage
+from ..engine.merge.approval import obtain_approval
+from ..engine.steps.lane import Lane
+from ..engine.steps.registry import step
+
+
+class ApproveArgs(Format):
+    at: Stage
+
+
+@step("lane.approve")
+async def approve(args: ApproveArgs, lane: Lane) -> None:
+    """Wait for the owner's approval, where the policy asks for one at this stage. A rejection fails with its reason."""
+    if args.at == "publish" or not lane.is_merged_by_people:
+        await obtain_approval(lane, args.at)

@@ -1,0 +1,125 @@
+"""lane.review."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from pydantic import BaseModel, Field
+
+from ..adapters.git import merging
+from ..core.checks.reviews import Finding, Routed, describe_blocking, fingerprint, routed
+from ..core.checks.work_rules import no_change_claimed
+from ..core.hashes import short_hash
+from ..core.merge.gate import moved
+from ..core.pipelines.outcomes import Failed, failed
+from ..core.text import quoted
+from ..engine.agents.reviewer import Submission, discard_reviews, judge
+from ..engine.forge.published import head_to_publish
+from ..engine.lanes.repairs import for_the_agent
+from ..engine.lanes.warnings import leave_remarks
+from ..engine.steps.call import waiting_for
+from ..engine.steps.lane import Lane
+from ..engine.steps.parallel import Branch, run_branches
+from ..engine.steps.registry import NoArguments, step
+from ..journal import runs
+
+SIDE_BY_SIDE = 4
+_MINOR = "Minor findings, in the reviewers' words"
+_HOW_TO_OBJECT = "If all of them are wrong, change nothing, and end your turn with a line `No change needed: why`."
+_FOR_THE_OWNER = "it would overrule a reviewer"
+
+
+class Reviewed(BaseModel):
+    reviewers: list[str] = Field(default=[], description="Those that the changed paths route to")
+    findings: list[Finding] = Field(default=[], description="The minor ones, and any that the owner has overruled")
+
+
+@step("lane.review")
+async def review(args: NoArguments, lane: Lane) -> Reviewed:
+    """Have fresh agents judge the verified diff, as `check.reviewers` routes it. A blocking finding fails."""
+    if lane.work.state == "merged" or not (lane.config.check.reviewers or lane.recall("head")):
+        return Reviewed()
+    submission = await _submission(lane)
+    changed = await lane.checkout.git.changed(submission.fork, submission.head)
+    routes = lane.remember(
+        "reviewers", lambda _: [r.model_dump() for r in routed(lane.config.check.reviewers, changed)]
+    )
+    reviewers = [Routed.model_validate(route) for route in routes]
+    findings = await _findings(lane, reviewers, submission)
+    if blocking := [finding for finding in findings if finding.severity == "blocking"]:
+        _overrule(lane, blocking, submission)
+    leave_remarks(lane, _MINOR, [str(finding) for finding in findings if finding.severity == "minor"])
+    return Reviewed(reviewers=[reviewer.name for reviewer in reviewers], findings=findings)
+
+
+async def _submission(lane: Lane) -> Submission:
+    git = lane.checkout.git
+    if not lane.recall("head"):
+        if not lane.work.verified:
+            raise failed("error", "There is nothing to review: lane.verify has to come first.", "person")
+        change = lane.change(await head_to_publish(lane))
+        lane.note("head", await merging.own_diff(git, await git.tip(lane.board.base_ref), change))
+    fork, head = lane.recall("head")
+    diff = await git.run("-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--full-index", fork, head)
+    return Submission(fork, head, diff.stdout.decode(errors="backslashreplace"))
+
+
+async def _findings(lane: Lane, reviewers: Sequence[Routed], submission: Submission) -> list[Finding]:
+    """A verdict belongs to a diff and not to a try, so that a repair that changes nothing gets no second opinion."""
+    diff, found = fingerprint(submission.diff), dict[str, list[Finding]]()
+
+    async def ask(reviewer: Routed, call: Lane) -> None:
+        memo = f"review/{diff}/{short_hash(reviewer.model_dump_json())}"
+        with call.read() as tx:
+            known = tx.memos.find(run=call.run.id, key=memo)
+        verdict = known.value if known else [each.model_dump() for each in await judge(call, reviewer, submission)]
+        with call.write() as tx:
+            runs.remember(tx, call.run.id, memo, lambda: verdict)
+        found[reviewer.name] = [Finding.model_validate(each) for each in verdict]
+
+    branches: list[Branch] = []
+    for number, reviewer in enumerate(reviewers):
+        call = replace(lane, key=f"{lane.key}/{number}", reviewer=reviewer.name)
+        branches.append(Branch(call.key, partial(ask, reviewer, call)))
+    if not branches:
+        return []
+    try:
+        await run_branches(lane, branches, SIDE_BY_SIDE)
+    except Failed:
+        await _conclude(lane)
+        raise
+    await _conclude(lane)
+    return [finding for reviewer in reviewers for finding in found[reviewer.name]]
+
+
+async def _conclude(lane: Lane) -> None:
+    lane.doing("waiting", "its review has ended")
+    await discard_reviews(lane.services.home, lane.checkout.git, lane.run.id)
+
+
+def _overrule(lane: Lane, blocking: Sequence[Finding], submission: Submission) -> None:
+    """Returns only if the agent has seen these findings and objects, and the owner agrees with it."""
+    text, memo = describe_blocking(blocking), f"objection/{fingerprint(submission.diff)}"
+    with lane.write() as tx:
+        first = runs.remember(tx, lane.run.id, memo, lambda: lane.key)
+        overruled = tx.memos.find(run=lane.run.id, key=f"{memo}/{short_hash(text)}")
+    if overruled:
+        return
+    said = "".join(lane.messages()[-1:])
+    if first == lane.key or not no_change_claimed(said):
+        raise for_the_agent(lane, "review", f"{text}\n\n{_HOW_TO_OBJECT}")
+    lane.doing("waiting", "waits for an approval")
+    question = (
+        f"Let {lane.work.definition.title} pass its review?\n{text}\nIts agent objects, quoted:\n{quoted(said, 3000)}"
+    )
+    request = lane.request(
+        "objection", "approval", "unchanged", question, head=submission.head, escalation=_FOR_THE_OWNER
+    )
+    if request.state == "open":
+        raise waiting_for(request)
+    if request.state == "withdrawn":
+        raise Failed(moved(submission.head))
+    if request.state == "rejected":
+        raise for_the_agent(lane, "review", f"{text}\n\nThe owner upholds them, quoted:\n{quoted(request.answer)}")
+    with lane.write() as tx:
+        runs.remember(tx, lane.run.id, f"{memo}/{short_hash(text)}", lambda: True)

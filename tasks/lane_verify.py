@@ -1,0 +1,136 @@
+"""lane.verify."""
+
+from pydantic import BaseModel, Field
+
+from ..adapters.git import merging
+from ..adapters.git.changes import Changes
+from ..adapters.git.runner import GitError
+from ..adapters.project.boards import plan_at
+from ..adapters.project.rules import apply_rules
+from ..core.checks.file_rules import CACHES
+from ..core.checks.result import Check, describe_red
+from ..core.checks.rules import describe_broken, located
+from ..core.checks.work_rules import faults
+from ..core.config.loosening import rules_digest
+from ..core.errors import Invalid
+from ..core.pipelines.outcomes import failed
+from ..core.text import listed
+from ..engine.agents.takeover import leave_lane_alone
+from ..engine.lanes.commands import run_on_changes
+from ..engine.lanes.commit_hooks import hooks_of, pass_staged
+from ..engine.lanes.decision_log import write_decisions
+from ..engine.lanes.fold import fit_to_publish
+from ..engine.lanes.leftovers import set_nested_aside
+from ..engine.lanes.lock_files import regenerate_lock_files
+from ..engine.lanes.rebuild import is_on_the_base, regain_footing
+from ..engine.lanes.repairs import for_the_agent, take_in_base
+from ..engine.lanes.stash_guard import require_no_stash
+from ..engine.lanes.unchanged import ends_unchanged
+from ..engine.lanes.warnings import leave_remarks
+from ..engine.merge.shown import fork_of
+from ..engine.steps.lane import Lane
+from ..engine.steps.registry import NoArguments, step
+from ..journal import runs
+
+
+class Verified(BaseModel):
+    head: str = Field(description="The commit that passed")
+    checks: tuple[Check, ...] = Field(description="The commands that ran")
+
+
+@step("lane.verify")
+async def verify(args: NoArguments, lane: Lane) -> Verified:
+    """Commit on the lane's branch, and require its boxes ticked, its Writes set kept, and the rules and commands
+    of `laneherd check` passed."""
+    if (work := lane.work).state == "merged":
+        return Verified(head=str(work.head), checks=work.checks)
+    if not lane.recall("head"):
+        await leave_lane_alone(lane)
+        if await ends_unchanged(lane):
+            return Verified(head=str(lane.work.head), checks=())
+    lane.doing("waiting", "its work is being checked")
+    head = await _commit(lane)
+    if not lane.recall("head"):
+        head = await regain_footing(lane, head)
+    head = lane.remember("head", lambda _: head)
+    lane.remember("rules", lambda tx: runs.note(tx, lane.run.id, runs.JUDGED_BY, rules_digest(lane.config)))
+    changes = await _changes(lane, head)
+    if not changes.paths and await is_on_the_base(lane, head):
+        return Verified(head=head, checks=())
+    await require_no_stash(lane, head)
+    rules = await apply_rules(lane.checkout, lane.config, changes, work.definition)
+    if found := await _faults(lane, changes, head) + describe_broken(rules):
+        raise for_the_agent(lane, "verify", "\n\n".join(found))
+    head = await fit_to_publish(lane, changes, head)
+    leave_remarks(lane, "Warnings", [located(warning) for rule in rules for warning in rule.warnings])
+    checks = await run_on_changes(lane, changes.paths)
+    if red := describe_red(checks):
+        # The cause may be on the base branch, and mended there since.
+        taken = await take_in_base(lane, head)
+        if taken and taken.clean:
+            raise failed("checks", f"{red}\n\n{taken.note}", "again")
+        raise for_the_agent(lane, "checks", f"{red}\n\n{taken.note}" if taken else red)
+    with lane.write() as tx:
+        tx.works.update(work.id, checks=checks, verified=head)
+    return Verified(head=head, checks=checks)
+
+
+async def _commit(lane: Lane) -> str:
+    worktree, branch = lane.worktree, lane.branch
+    git = worktree.git
+    if await git.current_branch() != branch:
+        raise for_the_agent(lane, "verify", f"The worktree is not on its branch {branch}. Bring your work back to it.")
+    if lane.recall("head"):
+        return await git.tip(branch)
+    unmerged = await git.names("diff", "-z", "--name-only", "--diff-filter=U")
+    if marked := [name for name in unmerged if merging.has_markers(worktree.path / name)]:
+        raise for_the_agent(lane, "conflict", f"These files still have conflict markers:\n{listed(marked)}")
+    await regenerate_lock_files(lane)
+    await write_decisions(lane)
+    await set_nested_aside(lane, worktree)
+    await _leave_caches_out(lane)
+    await worktree.stage()
+    if hooks := await hooks_of(lane):
+        await pass_staged(lane, hooks)
+    if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
+        commit = [*(["-c", f"core.hooksPath={hooks}"] if hooks else []), "commit", "--quiet", "--no-verify", "--file=-"]
+        try:
+            await (await git.as_author()).run(*commit, input=lane.work.message.encode())
+        except GitError as error:
+            raise lane.park(f"git cannot commit in {worktree.path}: {error.output}") from None
+    return await git.tip(branch)
+
+
+async def _leave_caches_out(lane: Lane) -> None:
+    """An agent that runs the tests leaves them behind, and they are not worth a repair."""
+    untracked = await lane.worktree.untracked_work()
+    if len(work := [path for path in untracked if CACHES.isdisjoint(path.split("/"))]) < len(untracked):
+        await lane.worktree.note_generated(work)
+
+
+async def _changes(lane: Lane, head: str) -> Changes:
+    git, work = lane.checkout.git, lane.work
+    fork = await fork_of(lane, head)
+    if marked := await merging.unresolved(git, fork, head):
+        raise for_the_agent(lane, "verify", f"These files still have conflict markers:\n{listed(marked)}")
+    changed = await git.changed(fork, head)
+    if not work.carries or fork == work.start:
+        return await Changes.committed(lane.worktree.git, fork, head, changed)
+    # If the lane took in the base branch before the plan got there, the plan's files look like its own.
+    carried = await git.changed_blobs(f"{work.carries}^", work.carries)
+    untouched = carried.keys() - await git.changed(str(work.start), head)
+    changes = await Changes.committed(lane.worktree.git, fork, head, [p for p in changed if p not in untouched])
+    return changes.after(carried)
+
+
+async def _faults(lane: Lane, changes: Changes, head: str) -> list[str]:
+    git, work, fork, changed = lane.checkout.git, lane.work, changes.fork, changes.paths
+    plan = work.definition.plan
+    try:
+        before = await plan_at(git, fork, plan) or await plan_at(git, str(work.start), plan)
+        found = faults(work.definition, before, await plan_at(git, head, plan), changed)
+    except Invalid as invalid:
+        found = [invalid.cause]
+    if private := sorted(set(changed) & await lane.worktree.copied()):
+        found.append(f"These files were copied in and must not be committed. Untrack them:\n{listed(private)}")
+    return found

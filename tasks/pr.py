@@ -1,0 +1,79 @@
+"""pr.publish and pr.wait."""
+
+from pydantic import BaseModel, Field
+
+from ..core.checks.result import Check
+from ..core.forge.pulls import CheckRun
+from ..core.merge.gate import check_failure
+from ..engine.forge.publish import open_for_outside, push_and_open
+from ..engine.forge.published import forge_of, head_to_publish, is_merged, unmoved_pull
+from ..engine.forge.wait import until_ready
+from ..engine.lanes.acceptance import acceptance_for
+from ..engine.lanes.rebuild import keep_footing
+from ..engine.lanes.repairs import for_the_agent, prepared_for_repair
+from ..engine.merge.approval import obtain_approval
+from ..engine.steps.lane import Lane
+from ..engine.steps.registry import NoArguments, step
+
+
+class Published(BaseModel):
+    branch: str
+    head: str = Field(description="The commit that was handed in")
+    number: int | None = Field(description="Of the pull request; null on the local forge")
+    url: str | None
+
+
+class Checked(BaseModel):
+    checks: tuple[Check, ...] = Field(description="The project's commands that ran")
+    forge_checks: tuple[CheckRun, ...] = Field(description="What a hosted forge reported")
+
+
+@step("pr.publish")
+async def publish(args: NoArguments, lane: Lane) -> Published:
+    """Push the lane's branch, open its pull request, and post the agent's answers. The local forge records the head."""
+    if lane.config.approval == "publish" and not (lane.work.outside or lane.recall("approved")):
+        # Whatever the pipeline says, or has skipped.
+        await obtain_approval(lane, "publish")
+        lane.note("approved", True)
+    if (work := lane.work).state != "merged":
+        head = await head_to_publish(lane)
+        await keep_footing(lane, head)
+        if work.lane and not await lane.changed(head):
+            raise for_the_agent(
+                lane, "empty", "Nothing is committed on the lane's branch, so there is nothing to merge."
+            )
+        if lane.board.hosted:
+            await (open_for_outside(lane) if work.outside else push_and_open(lane, head))
+        with lane.write() as tx:
+            tx.works.update(work.id, head=head)
+        if (record := lane.pull) or work.lane:
+            link = f": {record.shown.url}" if record else ""
+            lane.tell("published", "pr.published", f"{work.definition.title} is handed in at {head[:8]}{link}")
+    shown = record.shown if (record := lane.pull) else None
+    return Published(
+        branch=lane.branch, head=str(lane.work.head), number=shown and shown.number, url=shown and shown.url
+    )
+
+
+@step("pr.wait")
+async def wait(args: NoArguments, lane: Lane) -> Checked:
+    """Wait for checks and reviews, and fail on a red check, feedback or a conflict. The local forge runs the commands
+    on a test merge."""
+    if lane.board.hosted:
+        await until_ready(lane)
+    # On a hosted forge it is left to the queue, unless the owner should see the acceptance before approving.
+    if not lane.board.hosted or await acceptance_for(lane):
+        await _test_merge(lane)
+    return Checked(checks=lane.work.checks, forge_checks=record.shown.checks if (record := lane.pull) else ())
+
+
+async def _test_merge(lane: Lane) -> None:
+    await keep_footing(lane, lane.work.head)
+    lane.doing("waiting", "its test merge is being checked")
+    if await is_merged(lane):
+        return
+    inspection = await forge_of(lane).inspect(await unmoved_pull(lane))
+    if failure := check_failure(inspection.conflicts, inspection.checks):
+        raise await prepared_for_repair(lane, failure)
+    with lane.write() as tx:
+        tx.works.update(lane.run.work, checks=inspection.checks)

@@ -1,0 +1,86 @@
+"""The engine's HTTP API. The command line is its client; it is not a public interface."""
+
+import logging
+from collections.abc import Callable
+from http import HTTPStatus
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+from sqlalchemy.exc import OperationalError
+
+from ...adapters.system.home import PAGES, Endpoints
+from ...core.errors import Refusal
+from ...core.text import plain
+from ...engine.services import Services
+from ..web import actions, pages, sign_in
+from ..web.live_pages import trouble
+from . import (
+    agent_orders,
+    agent_reads,
+    attach,
+    boards,
+    chat,
+    ci,
+    decisions,
+    hosts,
+    jobs,
+    merges,
+    prompt_queue,
+    requests,
+    runs,
+    sources,
+    spawn,
+    tickets,
+    views,
+)
+from . import doctor as doctor_routes
+from .access import identify
+
+
+def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], bool]) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.services, app.state.endpoints = services, endpoints
+    for routes in (
+        boards,
+        requests,
+        decisions,
+        merges,
+        ci,
+        jobs,
+        runs,
+        prompt_queue,
+        spawn,
+        agent_orders,
+        agent_reads,
+        attach,
+        sources,
+        chat,
+        tickets,
+        views,
+        hosts,
+        doctor_routes,
+    ):
+        app.include_router(routes.router, dependencies=[Depends(identify)])
+    app.add_api_route("/ready", lambda: {"ready": is_ready()}, dependencies=[Depends(identify)])
+    for routes in (pages, actions):
+        app.include_router(routes.router, dependencies=[Depends(sign_in.admit)])
+    app.include_router(sign_in.router)
+
+    async def explain(request: Request, error: Exception) -> Response:
+        if isinstance(error, RequestValidationError):
+            fault = error.errors()[0]
+            error = Refusal(f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}", "laneherd --help")
+        status = 401 if isinstance(error, sign_in.NotSignedIn) else 409
+        if isinstance(error, OperationalError):
+            status, error = HTTPStatus.INSUFFICIENT_STORAGE, services.journal.refusal_for(error)
+        if not isinstance(error, Refusal):
+            logging.getLogger(__name__).error("the API raised", exc_info=error)
+            error = Refusal(f"the engine met {type(error).__name__}: {error}", f"look at {services.home.log('engine')}")
+        if request.method == "GET" and request.url.path.split("/")[1] in ("", PAGES[1:]):
+            return trouble(error, status)
+        return JSONResponse({"cause": plain(error.cause), "next": plain(error.next)}, status)
+
+    for kind in (Refusal, RequestValidationError, OperationalError, Exception):
+        app.add_exception_handler(kind, explain)
+    return app

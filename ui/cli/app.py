@@ -1,0 +1,110 @@
+"""The command line. A command imports what is slow to load only when it runs, and never Prefect."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.main import get_group
+
+from ...adapters.system.home import Home
+from ...core.errors import Refusal
+from ...core.text import one_line, plain
+from .help import Grouped, Plain, examples_of
+
+# Each is a module of commands/ and a function, or a group of commands, in it.
+_TASKS = {
+    "Set up": "demo.demo setup.init doctor.doctor setup.config skill.sync setup.uninstall",
+    "Plan and check": "plan.plan files.validate check.check",
+    "Run a board": "board.start board.stop board.status views.plans views.board",
+    "Decide": "inbox.inbox inbox.approve inbox.reject inbox.answer inbox.ack "
+    "decisions.escalate decisions.delegate decisions.decisions",
+    "Merge": "merge.merge merge.hold ci.ci",
+    "Coordinate": "watch.watch skill.skill hook.handover hook.hook",
+    "Steer agents": "agent.agent pane.pane job.job context.context",
+    "From inside a lane": "inbox.ask decisions.show_owner ticket.report queue.wake",
+    "Work from tasks and tickets": "task.task task.goal ticket.tracker "
+    "ticket.launch ticket.release ticket.brief ticket.lint",
+    "Run pipelines": "runs.run runs.runs runs.pause runs.resume runs.cancel runs.skip runs.retry runs.archive "
+    "runs.restore queue.queue catalog.steps catalog.schema catalog.eject",
+    "Follow and be told": "source.source source.secret chat.notify chat.digest",
+    "Look after the engine": "engine.up engine.down engine.env engine.ui service.service deploy.deploy",
+    "Use several machines": "hosts.worker hosts.lane",
+}
+
+
+class _Commands(Mapping[str, Any]):
+    """A command is loaded when it is looked up. Loading all of them would take longer than most take to run."""
+
+    def __init__(self) -> None:
+        places = ((title, *place.split(".")) for title, text in _TASKS.items() for place in text.split())
+        self._places = {name.replace("_", "-"): (title, module, name) for title, module, name in places}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, name: str) -> Any:
+        title, module, attribute = self._places[name]
+        command: Callable[..., None] = getattr(import_module(f".commands.{module}", __package__), attribute)
+        holder = typer.Typer(rich_markup_mode=None)
+        if isinstance(command, typer.Typer):
+            for each in command.registered_commands:
+                each.cls = Plain
+            holder.add_typer(command, name=name, rich_help_panel=title, epilog=examples_of(name))
+        else:
+            holder.command(name, cls=Plain, rich_help_panel=title, epilog=examples_of(name))(command)
+        return get_group(holder).commands[name]
+
+
+class _Laneherd(Grouped):
+    def __init__(self, **settings: Any) -> None:
+        settings["commands"] = _Commands()
+        super().__init__(**settings)
+
+
+app = typer.Typer(
+    cls=_Laneherd,
+    help="Runs a herd of coding agents on one repository, from plan to merged work.",
+    epilog=examples_of(""),
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from ...adapters.system.release import release
+
+        print(f"laneherd {release()}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="laneherd")
+    except Refusal as refusal:
+        sys.exit(plain(f"{refusal.cause}\nNext: {refusal.next}"))
+    except Exception as error:
+        import traceback
+
+        next = "check that LANEHERD_HOME is a directory that you can write"
+        with suppress(OSError), (log := Home.current().log("cli")).open("a") as file:
+            traceback.print_exc(file=file)
+            next = f"look at {log}"
+        sys.exit(f"{type(error).__name__}: {one_line(str(error))}\nNext: {next}")

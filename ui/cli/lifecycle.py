@@ -1,0 +1,124 @@
+"""Bringing the Prefect server and the engine up and down."""
+
+import os
+import shlex
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from ...adapters.process.disk import write_atomically
+from ...adapters.process.environment import JOURNAL_URL
+from ...adapters.system.home import Endpoints, Home
+from ...adapters.system.shared_config import credentials, read_shared
+from ...adapters.system.shared_server import try_server
+from ...core.config.shared_section import Shared
+from ...core.errors import Refusal
+from ...core.inbox.callers import refuse_lanes
+from ...core.text import one_line
+from ...deployments.daemon import Daemon
+from ...deployments.server import prefect_environment, start_lock, start_server
+from .active_work import refuse_while_own_journal_is_busy
+from .caller import caller_environment, local_caller
+from .client import Client, EngineDown
+
+START_LIMIT = 300
+_PROGRESS_EVERY = 5
+
+
+def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
+    """Start whichever of the two is not running, and wait until both answer. A shared server is only used."""
+    refuse_lanes(local_caller(), "start the engine")
+    home, shared = client.home, read_shared(os.environ)
+    server, engine = Daemon(home, "server"), Daemon(home, "engine")
+    daemons, address = [engine] if shared else [server, engine], shared.prefect_url if shared else None
+    with start_lock(home):
+        known = home.endpoints()
+        if known and known.shared_server != address and (server.pid() or engine.pid()):
+            raise Refusal(
+                "the config's shared section has changed since the engine started", "laneherd down, then try again"
+            )
+        if known is None or not all(daemon.pid() for daemon in daemons):
+            print(
+                "Starting the engine" + ("; the first time takes up to a minute." if known is None else "."),
+                file=sys.stderr,
+            )
+        if known is None:
+            # Whatever still runs has credentials that nobody knows any more.
+            engine.stop()
+            server.stop()
+        if shared and known and not known.shared_server:
+            refuse_while_own_journal_is_busy()
+        endpoints = known if known and daemons[0].pid() else home.claim_endpoint("server_port", address)
+        if not (shared or server.pid()):
+            if known and known.server_port != endpoints.server_port:
+                engine.stop()
+            start_server(home, endpoints)
+        if not engine.pid():
+            endpoints = home.claim_endpoint("engine_port", address)
+            env = _for_shared(home, endpoints, shared) if shared else prefect_environment(home, endpoints)
+            _write_launcher(home)
+            engine.start([sys.executable, "-P", "-m", "laneherd.ui.engine_main"], env)
+        _wait_until_ready(client, endpoints, daemons)
+        return endpoints, {"server": server.pid(), "engine": engine.pid()}
+
+
+def _for_shared(home: Home, endpoints: Endpoints, shared: Shared) -> dict[str, str]:
+    try_server(given := credentials(shared, os.environ))
+    env = prefect_environment(home, endpoints._replace(server_auth=given.prefect_auth))
+    return env | {JOURNAL_URL: given.journal_url}
+
+
+def bring_down(home: Home) -> dict[str, int | None]:
+    refuse_lanes(local_caller(), "stop the engine")
+    with start_lock(home):
+        return {name: Daemon(home, name).stop() for name in ("engine", "server")}
+
+
+def arrival(directory: Path) -> dict[str, Any]:
+    """What the engine is told of the caller. A variable that is not text cannot be handed over."""
+    if local_caller().kind != "lane":
+        refuse_lanes(local_caller(changing=directory), "bring its own repository into another home")
+    env = {
+        name: value
+        for name, value in caller_environment().items()
+        if (name + value).encode(errors="ignore") == os.fsencode(name + value)
+    }
+    return {"directory": str(directory), "env": env}
+
+
+def _write_launcher(home: Home) -> None:
+    """The `laneherd` that lanes find first on their PATH, however this one was installed."""
+    # With -E, since a lane's PYTHONPATH leads to the lane's code.
+    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -E -P -m laneherd "$@"\n'
+    write_atomically(home.directory("bin") / "laneherd", script, 0o700)
+
+
+def _wait_until_ready(client: Client, endpoints: Endpoints, daemons: list[Daemon]) -> None:
+    began = told = time.monotonic()
+    with httpx.Client(trust_env=False, verify=False) as http:
+        while True:
+            waiting_for = "Prefect's server"
+            with suppress(httpx.HTTPError, EngineDown):
+                if not endpoints.shared_server:
+                    http.get(f"{endpoints.server_url}/api/health").raise_for_status()
+                waiting_for = "the engine"
+                if client.get("/ready")["ready"]:
+                    return
+            for daemon in daemons:
+                if not daemon.pid():
+                    *earlier, last = daemon.log.read_text(errors="replace").strip().split("\n")
+                    for other in daemons:
+                        other.stop()
+                    if earlier and last.startswith("Next: "):
+                        raise Refusal(earlier[-1], last.removeprefix("Next: "))
+                    raise Refusal(f"the {daemon.name} ended as it started: {one_line(last)}", f"look at {daemon.log}")
+            if (now := time.monotonic()) > began + START_LIMIT:
+                raise Refusal(f"{waiting_for} has not answered in {START_LIMIT} s", "laneherd down, then laneherd up")
+            if now > told + _PROGRESS_EVERY:
+                told = now
+                print(f"  waiting for {waiting_for} ({now - began:.0f} s)", file=sys.stderr, flush=True)
+            time.sleep(0.1)

@@ -1,0 +1,139 @@
+"""Checking a project's files without the engine."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from ...adapters.agents import refuse_unenforceable
+from ...adapters.git.runner import Git
+from ...adapters.project.boards import find_boards, read_board_file
+from ...adapters.project.checkout import Checkout
+from ...adapters.project.files import YAML_SUFFIXES, read_document, read_text, yaml_file, yaml_files
+from ...adapters.project.profiles import profile_files, with_skills
+from ...adapters.project.task_files import PlanningFiles
+from ...core.agents.profile import Profile
+from ...core.agents.profile_file import read_profile
+from ...core.config.model import read_config
+from ...core.documents.yaml_file import Document
+from ...core.errors import Invalid, Problem, Refusal
+from ...core.tickets.task_files import problem_at
+from ...core.tickets.task_graph import Planning
+from ...engine.steps.loading import load_definition
+from ...engine.tickets.backlogs import load_tracker_board
+from ...sources.files import load_source, project_sources
+from .event_loop import run_async
+
+
+def check_files(paths: Sequence[Path], root: Path | None) -> tuple[list[str], list[Problem], list[Problem]]:
+    """The names of the files that were checked, all that is wrong with them, and warnings."""
+    checked: list[str] = []
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+    plannings = [PlanningFiles.at(Path.cwd(), root)] if root else []
+    if not paths:
+        here = _tree_of(Path.cwd())
+        paths = _usual_files(here)
+        if not root and (around := PlanningFiles.around(Path.cwd())) and around.is_in_use:
+            plannings.append(around)
+        try:
+            here.config()
+        except Invalid as invalid:
+            problems += invalid.problems
+    for path in paths:
+        if (around := PlanningFiles.around(path)) and around.holds(path.resolve()):
+            plannings.append(around)
+            continue
+        file = (path / "board.md" if path.is_dir() else path).resolve()
+        if not file.is_file():
+            raise Refusal(
+                f"there is no file {path / 'board.md' if path.is_dir() else path}",
+                "name a board, a plan, a pipeline, a source or a config",
+            )
+        tree = _tree_of(file.parent)
+        checked.append(tree.name_of(file))
+        try:
+            _check(tree, file)
+        except Invalid as invalid:
+            problems += invalid.problems
+    for files in dict.fromkeys(plannings):
+        try:
+            planning = files.read()
+        except Invalid as invalid:
+            problems += invalid.problems
+            continue
+        checked += [f"{files.layout.tasks}/", *(goal.file for goal in planning.goals.values())]
+        problems += planning.problems
+        warnings += [*planning.warnings, *_unknown_pipelines(planning)]
+    return checked, sorted(set(problems)), warnings
+
+
+def _unknown_pipelines(planning: Planning) -> list[Problem]:
+    """Only warnings, since the caller may not be in the project that will run them."""
+    tree, found = _tree_of(Path.cwd()), list[Problem]()
+    for task in planning.tasks.values():
+        try:
+            if task.pipeline and task.status == "open":
+                tree.pipeline(task.pipeline)
+        except Refusal as refusal:
+            found.append(problem_at(task, "pipeline", refusal.cause))
+    return found
+
+
+def _check(tree: Checkout, file: Path) -> None:
+    name = tree.name_of(file)
+    if file.parent.name == "agents" and file.parent.parent.name in (".laneherd", "laneherd"):
+        _check_profile(tree, file.stem, read_profile(read_text(file, name) or "", name), partial(Problem, name, 1))
+    elif file.suffix not in YAML_SUFFIXES:
+        read_board_file(tree, name)
+    elif file == yaml_file(tree.settings, "config"):
+        document = read_document(file, name)
+        for each, profile in tree.config().agents.profiles.items():
+            if document and (place := ("agents", "profiles", each)) in document.lines:
+                _check_profile(tree, each, profile, partial(document.problem, place))
+    elif file.parent == tree.boards or ("tracker",) in (read_document(file, name) or Document(name)).lines:
+        load_tracker_board(tree, name)
+    elif file.parent == tree.sources:
+        if isinstance(read := next((f.read for f in project_sources(tree).values() if f.file == name), None), Refusal):
+            raise read
+    elif _is_source(read_document(file, name)):
+        load_source(tree, file)
+    elif file.stem != "config" or file.parent.name == "pipelines":
+        load_definition(tree, str(file))
+    elif document := read_document(file, name):
+        read_config({}, [document])
+
+
+def _is_source(document: Document | None) -> bool:
+    keys = {place[0] for place in document.lines if place} if document else set[str]()
+    return "steps" not in keys and bool(keys & {"recipe", "http", "command", "map"})
+
+
+def _check_profile(tree: Checkout, name: str, profile: Profile, problem: Callable[[str], Problem]) -> None:
+    try:
+        refuse_unenforceable(name, profile)
+        with_skills(profile, tree.root, tree.env)
+    except Refusal as refusal:
+        raise Invalid([problem(refusal.cause)]) from None
+
+
+def _usual_files(tree: Checkout) -> list[Path]:
+    settings = [*tree.settings.glob("config.*"), *sorted(tree.pipelines.glob("[!.]*"))]
+    return (
+        [file for file in settings if file.suffix in YAML_SUFFIXES]
+        + yaml_files(tree.sources)
+        + yaml_files(tree.boards)
+        + profile_files(tree.settings)
+        + find_boards(tree.root)
+    )
+
+
+async def tree_of(directory: Path, env: Mapping[str, str]) -> Checkout:
+    """The worktree that holds the directory, so that a lane checks its own copy. Outside git, where the caller is."""
+    top = await Git(directory, env).text("rev-parse", "--show-toplevel", ok=None)
+    outside = Path.cwd() if directory.is_relative_to(Path.cwd()) else Path(directory.anchor)
+    return Checkout(Path(top).resolve() if top else outside, env)
+
+
+def _tree_of(directory: Path) -> Checkout:
+    return run_async(tree_of(directory, os.environ))

@@ -1,0 +1,40 @@
+"""One request to the engine. Loading httpx, or even http.client, takes longer than the engine does to answer."""
+
+import json
+import socket
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from ...adapters.system.home import LOOPBACK
+
+_CONNECT_SECONDS = 5
+
+
+def exchange(
+    port: int,
+    method: str,
+    path: str,
+    headers: Mapping[str, str],
+    seconds: float | None,
+    query: Mapping[str, object] | None = None,
+    body: object = None,
+) -> tuple[int, Any]:
+    """The status and the JSON of the answer. Raises OSError unless a whole one comes.
+
+    In HTTP/1.0 an answer has no chunks, and ends with its connection.
+    """
+    content = b"" if body is None else json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
+    fields = {"host": f"{LOOPBACK}:{port}", "content-type": "application/json", "content-length": len(content)}
+    lines = [f"{method} {quote(path, '/%')}?{urlencode(query or {})} HTTP/1.0"]
+    lines += [f"{name}: {value}" for name, value in {**fields, **headers}.items()]
+    with socket.socket() as connection:
+        connection.settimeout(min(seconds or _CONNECT_SECONDS, _CONNECT_SECONDS))
+        connection.connect((LOOPBACK, port))
+        connection.settimeout(seconds)
+        connection.sendall("\r\n".join([*lines, "", ""]).encode() + content)
+        head, _, answer = b"".join(iter(lambda: connection.recv(2**16), b"")).partition(b"\r\n\r\n")
+    try:
+        return int(head.split()[1]), json.loads(answer)
+    except (IndexError, ValueError):
+        raise ConnectionError("the engine's answer breaks off") from None

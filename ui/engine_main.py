@@ -1,0 +1,91 @@
+"""The engine's entry point.
+
+Flows run on a thread of their own. There Prefect installs no signal handler, and nothing that it blocks on delays
+the API. The engine has no orderly shutdown: every way of ending it is a crash, which the journal is built for.
+"""
+
+import asyncio
+import gc
+import logging
+import os
+import resource
+import threading
+from contextlib import suppress
+
+import uvicorn
+from sqlalchemy.exc import OperationalError
+
+from ..adapters.process.engine_mark import mark_descendants
+from ..adapters.process.environment import JOURNAL_URL
+from ..adapters.system.home import LOOPBACK, Endpoints, Home
+from ..adapters.system.shared_config import read_shared
+from ..core.config.shared_section import Shared
+from ..core.errors import Refusal
+from ..core.text import one_line
+from ..deployments.memory import keep_small
+from ..deployments.secret_blocks import stored_secret
+from ..deployments.serving import serve
+from ..engine.services import Services, token_hash
+from ..engine.steps.masks import masking_records
+from ..journal import hosts
+from ..journal.db.database import Journal
+from ..journal.due import wake_boards
+from .api.app import create_app
+
+OPEN_FILES = 10_240
+
+
+def main() -> None:
+    keep_small()
+    home = Home.current()
+    mark_descendants(home)
+    endpoints = home.endpoints()
+    if endpoints is None:
+        raise SystemExit("the engine is started by: laneherd up")
+    # A running flow holds several descriptors, and macOS allows 256 at first.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES), hard))
+    shared = read_shared(os.environ) if endpoints.shared_server else None
+    journal = Journal(os.environ[JOURNAL_URL] if shared else home.journal)
+    try:
+        _take_up(journal, endpoints, shared)
+    except OperationalError as error:
+        raise journal.refusal_for(error) from None
+    services = Services(home, journal, endpoints.owner_token, stored_secret)
+    logging.setLogRecordFactory(masking_records(services, logging.getLogRecordFactory()))
+    ready = threading.Event()
+    # Else every full collection walks through all that Prefect has imported.
+    gc.freeze()
+    threading.Thread(target=_run_flows, args=(services, endpoints, shared, ready), name="flows", daemon=True).start()
+    app = create_app(services, endpoints, ready.is_set)
+    uvicorn.run(app, host=LOOPBACK, port=endpoints.engine_port, log_level="warning", timeout_graceful_shutdown=1)
+
+
+def _take_up(journal: Journal, endpoints: Endpoints, shared: Shared | None) -> None:
+    if shared:
+        with journal.write() as tx:
+            journal.here = hosts.join(tx, token_hash(endpoints.owner_token), shared.host)
+    # A look that the last engine had begun is no longer due.
+    with journal.write() as tx:
+        for project in hosts.scheduled_here(tx):
+            wake_boards(tx, project)
+            if tx.pulls.find(project=project, state="open", stale=True):
+                tx.watches.update(project, due=True)
+
+
+def _run_flows(services: Services, endpoints: Endpoints, shared: Shared | None, ready: threading.Event) -> None:
+    try:
+        asyncio.run(serve(services, endpoints, shared, ready.set))
+    except BaseException:
+        logging.getLogger(__name__).exception("the engine cannot go on")
+    # An API with no flows behind it would look alive.
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Refusal as refusal:
+        # `up` passes on the last two lines of the log.
+        raise SystemExit(f"{one_line(refusal.cause, 1000)}\nNext: {refusal.next}") from None

@@ -1,1 +1,0 @@
-"""What the terminal view, the dashboard and the written page show. None of it asks a forge or a tracker."""

@@ -1,1 +1,0 @@
-"""The API's routes, and who may call them. `ui/api.py` puts them together."""

@@ -1,0 +1,1 @@
+"""What `init`, `demo` and the `add` commands ask and write."""

@@ -1,0 +1,102 @@
+"""Agents as the API gives them."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from ...core.agents.context_fill import Reading
+from ...core.documents.model_errors import suggestion
+from ...core.errors import Refusal
+from ...core.text import one_line
+from ...engine.lanes.agent_worktrees import claims_of
+from ...journal import agents
+from ...journal.db.transaction import Transaction, is_under
+from ...journal.events import about_run
+from ...journal.records.agents import AgentRecord
+
+AgentState = Literal["working", "blocked", "idle", "parked", "queued", "gone"]
+
+
+class AgentView(BaseModel):
+    name: str
+    state: AgentState
+    reason: str
+    kind: str
+    terminal: str
+    profile: str | None
+    model: str | None
+    model_from: str | None
+    answered_by: str | None
+    lane: str | None
+    run: str | None
+    session: str | None
+    directory: str
+    branch: str | None
+    tokens: int
+    cost: float | None
+    context: Reading | None
+    pane: str | None = None
+    message: str | None = None
+    error: str | None = None
+    resumable: bool
+    """It goes on only after `agent resume`."""
+
+    @classmethod
+    def of(cls, tx: Transaction, agent: AgentRecord, with_result: bool = False) -> Self:
+        run, choice = tx.runs.find(id=agent.run), agent.choice
+        state, reason = _state(tx, agent)
+        claims = claims_of(tx, run) if run and not agent.lane else []
+        failed = run and run.state in ("failed", "cancelled") and (agent.origin == "spawned" or agent.message is None)
+        is_halted = agent.taken_over or agent.interrupted or (run is not None and run.state == "paused")
+        return cls(
+            **agent.model_dump(
+                include={"name", "kind", "answered_by", "run", "session", "directory", "tokens", "context"}
+            ),
+            state=state,
+            resumable=not agent.attached and (state == "gone" or (is_halted and state != "blocked")),
+            cost=agent.cost or None,
+            reason=one_line(reason, 400),
+            terminal=agent.terminal,
+            profile=choice and choice.name,
+            model=choice and choice.profile.model,
+            model_from=choice and choice.model_from,
+            lane=run and about_run(tx, run).lane,
+            branch=next((claim.branch for claim in claims if claim.path == agent.directory), None),
+            message=agent.message if with_result else None,
+            error=run.reason if run and failed else None,
+        )
+
+
+def agent_named(tx: Transaction, projects: tuple[str, ...], name: str) -> AgentRecord:
+    """Of several, the one that is open, else the latest."""
+    found = tx.agents.all(project=projects, name=name)
+    open_ones = [agent for agent in found if agent.closed is None]
+    if len({agent.project for agent in open_ones}) > 1:
+        raise Refusal(f'several projects have an agent "{name}"', "call it from inside the project")
+    if not found:
+        known = {agent.name for agent in tx.agents.all(project=projects, closed=None)}
+        raise Refusal(f'there is no agent "{one_line(name, 60)}"{suggestion(name, known)}', "laneherd agent list --all")
+    return max(open_ones or found, key=lambda agent: agent.closed or agent.started)
+
+
+def _state(tx: Transaction, agent: AgentRecord) -> tuple[AgentState, str]:
+    if agent.held:
+        return "idle", "a person is attached to it" if agent.attached else "a person has taken it over"
+    if agent.closed:
+        return "gone", agent.reason
+    if agent.origin == "found":
+        states: dict[str, AgentState] = {"blocked": "blocked", "idle": "idle"}
+        return states.get(agent.reason, "working"), f"started by hand in the pane {agent.pane}"
+    run = tx.runs.find(id=agent.run, ended=None)
+    if run is None or (agent.step is None and agent.origin != "spawned"):
+        return "idle", "a message waits for its next turn" if agents.waiting_messages(tx, agent.id) else ""
+    for request in tx.requests.all(run=run.id, state="open"):
+        if request.topic == "budget" or is_under(request.key, f"{run.id}/{agent.step}"):
+            return "blocked", f"waits for request {request.id} ({request.kind})"
+    if agent.interrupted:
+        return "idle", "interrupted"
+    if run.state in ("parked", "paused"):
+        return "parked", run.reason
+    if run.state == "waiting":
+        return "idle" if agent.step else "queued", run.reason
+    return "working", ""

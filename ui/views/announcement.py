@@ -1,0 +1,95 @@
+"""What `start` says before anything runs."""
+
+from pydantic import BaseModel
+
+from ...core.config.model import Policy
+from ...core.merge.gate import asks
+from ...core.text import counted, one_line
+from ...engine.boards.proposals import PlannedRow
+from ...engine.boards.start_board import Prospect
+
+
+class Announcement(BaseModel):
+    name: str
+    path: str
+    base: str
+    rows: list[PlannedRow]
+    runs: list[str]
+    pushes: list[str]
+    asks: list[str]
+
+
+def announce(board: Prospect) -> Announcement:
+    config, opening = board.config, board.opening
+    commands = config.commands.named("install", "dev") | config.commands.checks
+    names = dict.fromkeys(choice.name for choice in board.choices)
+    lanes = counted(config.lanes.max, "lane")
+    runs = [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {lanes} at once"] if names else []
+    runs += [f"{name}: {command}" for name, command in commands.items()]
+    runs += [f"check {own.name}: {own.run}" for own in config.check.checks if own.run]
+    if board.packages:
+        runs.append(f"the checks of the packages that a change reaches: {one_line(', '.join(board.packages), 100)}")
+    elif not config.is_checked(board.site is not None):
+        runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
+    if reviewers := ", ".join(each.name for each in config.check.reviewers):
+        runs += [f"no reviewer in the pipeline {name}, which lacks the step lane.review" for name in board.unreviewed]
+        runs += [f"the reviewers {reviewers}, as the changed paths route them"] * (not board.unreviewed)
+    runs += [f"from now on, {each}" for each in board.loosened]
+    if board.uncommitted:
+        runs.append(
+            f"lanes will not see what is uncommitted in your checkout: {one_line(', '.join(board.uncommitted), 100)}"
+        )
+    if board.unpushed:
+        runs.append(f"all without {counted(board.unpushed, 'commit')} of your {board.base} that origin does not have")
+    runs += [f"smoke test of {target}: {command}" for target, command in config.watch.deploy.smoke.items() if command]
+    pushes = [f"{'no code' if opening.writes else 'nothing'}: work is squashed into your local branch {board.base}"]
+    if site := board.site:
+        what = "the plan and each row" if opening.incoming else "each row"
+        pushes = [f"a branch and a pull request for {what}, to {site.url}/{site.repo}, merged there into {board.base}"]
+    if board.into:
+        where = f"{board.site.url}/{board.site.repo}" if board.site else None
+        pushes = [
+            f"{board.into}, a pull request into it for each row, and last one into {board.base}, to {where}"
+            if where
+            else f"nothing: work is squashed into your local branch {board.into}"
+        ]
+    runs += [f"acceptance {name}: {rule.run}" for name, rule in config.merge.acceptance.items() if rule.run]
+    return Announcement(
+        name=board.name,
+        path=board.path,
+        base=board.into or board.base,
+        rows=opening.rows,
+        runs=[*runs, *opening.remarks],
+        pushes=[*pushes, *opening.writes],
+        asks=_what_asks(board),
+    )
+
+
+def _what_asks(board: Prospect) -> list[str]:
+    policy, checked = board.config.approval, board.config.is_checked(board.site is not None)
+    waits: list[str] = []
+    if board.into:
+        waits.append(f"no merge into {board.into}; at the end, the merge of {board.into} into {board.base}")
+    elif board.config.merge.by == "person":
+        waits.append("each merge, which is left to you (merge.by: person)")
+    else:
+        waits += _approvals(board, policy, checked)
+    waits += [f"the plan of {counted(board.plans_first, 'row')}, before it is built"] * bool(board.plans_first)
+    waits += [f'the gate "{gate}"' for row in board.opening.to_do for gate in row.gates]
+    return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
+
+
+def _approvals(board: Prospect, policy: Policy, checked: bool) -> list[str]:
+    waits: list[str] = []
+    if board.opening.incoming:
+        files = ", ".join(board.opening.incoming)
+        if asks(policy, "merge", checked):
+            waits.append(f"one approval to commit {files} to {board.base}; lanes start meanwhile")
+        else:
+            waits.append(f"not the plan: under approval: never, starting commits {files} to {board.base}")
+    if policy == "publish":
+        return [*waits, "each piece of work before it is published, and its merge if it has changed since"]
+    if asks(policy, "merge", checked):
+        return [*waits, "each merge"]
+    paths = board.config.always_ask
+    return [*waits, f"a merge that changes {', '.join(paths)}" if paths else "no merge (approval: never)"]

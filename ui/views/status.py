@@ -1,0 +1,174 @@
+"""What the API answers. The field names are those of `--json`."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from ...core.times import timestamp
+from ...journal.db.transaction import Transaction
+from ...journal.events import described_event
+from ...journal.records.inbox import EventRecord, RequestRecord
+from ...journal.requests import spawned_name
+from ...journal.skipping import answers_to
+from .agents import AgentView
+from .forge import ForgeView, HoldView, PullView
+from .runs import RunView, WakeUpView
+
+LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
+
+
+class RowView(BaseModel):
+    work: str
+    plan: str
+    phases: tuple[str, ...]
+    ticket: str | None
+    state: LaneState
+    reason: str
+    run: str | None
+    url: str | None
+    """Its run in Prefect's UI."""
+    ready: bool
+    """It waits for nothing but a free lane."""
+
+
+class LaneView(BaseModel):
+    name: str
+    state: LaneState
+    reason: str
+    work: str
+    branch: str | None
+    worktree: str | None
+    host: str | None = None
+    """None on a single machine, and until it has one."""
+    port: int
+    serving: bool
+    agent: AgentView | None
+    pull_request: PullView | None
+    rows: list[RowView]
+
+
+class BoardView(BaseModel):
+    name: str
+    project: str
+    path: str
+    base: str
+    state: str
+    reason: str
+    merged: int
+    total: int
+    lanes: list[LaneView]
+
+
+class SourceView(BaseModel):
+    name: str
+    project: str
+    file: str
+    every: float
+    """In seconds."""
+    state: Literal["starting", "ok", "failing"]
+    entries: int
+    read: str | None
+    failing_since: str | None
+    problem: str | None
+
+    @classmethod
+    def all(cls, tx: Transaction, projects: tuple[str, ...]) -> list[Self]:
+        return [
+            cls(
+                **each.model_dump(include={"name", "file", "every", "entries", "problem"}),
+                project=tx.projects.get(each.project).name,
+                state="failing" if each.failing_since else "ok" if each.read else "starting",
+                read=timestamp(each.read) if each.read else None,
+                failing_since=timestamp(each.failing_since) if each.failing_since else None,
+            )
+            for each in tx.sources.all(project=projects, removed=False)
+        ]
+
+
+class HostView(BaseModel):
+    name: str
+    project: str
+    schedules: bool
+    takes_lanes: bool
+    lost_since: str | None
+
+    @classmethod
+    def all(cls, tx: Transaction, projects: tuple[str, ...]) -> list[Self]:
+        return [
+            cls(
+                name=clone.host,
+                project=(project := tx.projects.get(clone.project)).name,
+                schedules=project.host == clone.host,
+                takes_lanes=clone.takes,
+                lost_since=timestamp(lost) if (lost := tx.hosts.get(clone.host).lost) else None,
+            )
+            for clone in tx.clones.all(project=projects)
+        ]
+
+
+class Status(BaseModel):
+    boards: list[BoardView]
+    runs: list[RunView]
+    wakeups: list[WakeUpView]
+    forges: list[ForgeView]
+    holds: list[HoldView]
+    sources: list[SourceView]
+    hosts: list[HostView]
+
+
+class RequestView(BaseModel):
+    id: str
+    kind: str
+    project: str
+    board: str | None
+    lane: str | None
+    run: str | None
+    agent: str | None
+    text: str
+    head: str | None
+    options: tuple[str, ...]
+    effects: dict[str, str] = {}
+    """What each option of an open failure does."""
+    rule: str | None
+    in_pane: bool
+    attachments: tuple[str, ...]
+    escalation: str | None
+    state: str
+    answer: str
+    time: str
+
+    @classmethod
+    def of(cls, tx: Transaction, request: RequestRecord) -> Self:
+        answers = answers_to(tx, request)
+        return cls(
+            **request.model_dump(include={"kind", "lane", "run", "text", "head", "rule", "state", "answer"}),
+            options=tuple(answers),
+            effects={option: effect for option, effect in answers.items() if effect},
+            id=str(request.id),
+            agent=spawned_name(tx, request.run),
+            in_pane=request.topic == "screen",
+            attachments=request.attachments,
+            escalation=request.escalation,
+            project=tx.projects.get(request.project).name,
+            board=_board_name(tx, request.board),
+            time=timestamp(request.opened),
+        )
+
+
+class EventView(BaseModel):
+    seq: int
+    time: str
+    kind: str
+    board: str | None
+    lane: str | None
+    run: str | None
+    text: str
+    data: Any
+
+    @classmethod
+    def of(cls, tx: Transaction, event: EventRecord) -> Self:
+        return cls(**described_event(tx, event))
+
+
+def _board_name(tx: Transaction, id: int | None) -> str | None:
+    return tx.boards.get(id).name if id else None

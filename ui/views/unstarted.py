@@ -1,0 +1,71 @@
+"""A board as its files and its worktrees show it, for when the engine cannot say."""
+
+from pathlib import Path
+
+from ...adapters.backlogs.task_commits import has_origin
+from ...adapters.project.boards import find_boards, read_board_file
+from ...adapters.project.checkout import Checkout
+from ...adapters.system.home import Home
+from ...core.errors import Refusal
+from ...core.forge.pulls import base_ref
+from ...core.plans.board import Board
+from ...core.plans.plan_work import board_name
+from ...core.scheduling.work import Work
+from .herd import PlacedBoard
+from .status import LaneView, RowView
+
+
+def board_file(checkout: Checkout, directory: Path, wanted: str | None) -> str | None:
+    """From the checkout's root. None if none is named, and none is where they usually are."""
+    usual = [checkout.name_of(file) for file in find_boards(checkout.root)]
+    if wanted is None:
+        return next(iter(usual), None)
+    file = (directory / wanted).resolve()
+    if (file := file / "board.md" if file.is_dir() else file).is_file() and file.is_relative_to(checkout.root):
+        return checkout.name_of(file)
+    if named := [path for path in usual if board_name(path) == wanted]:
+        return named[0]
+    raise Refusal(f'there is no board or plan "{wanted}" in {checkout.root}', "name its file")
+
+
+async def from_files(checkout: Checkout, path: str) -> tuple[Board, PlacedBoard]:
+    board, name, config = read_board_file(checkout, path), board_name(path), checkout.config()
+    base, git = await checkout.base_branch(config), checkout.git
+    # Whichever has the other's commits, since only the engine knows where the work goes.
+    ours, theirs = base_ref(base, hosted=False), base_ref(base, hosted=True)
+    is_behind = (
+        await has_origin(git)
+        and await git.resolve(theirs)
+        and (not await git.resolve(ours) or await git.is_ancestor(ours, theirs))
+    )
+    worktrees = {
+        each.path.name: each
+        for each in await git.worktrees()
+        if each.path.is_relative_to(Home.current().path) and each.path.parent.name == name
+    }
+    rows: dict[str, list[RowView]] = {}
+    for work in board.work:
+        rows.setdefault(work.lane, []).append(_row(board, work))
+    lanes: list[LaneView] = []
+    for lane, own in rows.items():
+        current, worktree = next((row for row in own if row.state != "done"), own[-1]), worktrees.get(lane)
+        place = {"branch": worktree and worktree.branch, "worktree": worktree and str(worktree.path)}
+        unknown = {"reason": "", "port": 0, "serving": False, "agent": None, "pull_request": None}
+        lanes.append(
+            LaneView.model_validate(
+                place | unknown | {"name": lane, "state": current.state, "work": current.work, "rows": own}
+            )
+        )
+    merged = sum(row.state == "done" for own in rows.values() for row in own)
+    return board, PlacedBoard(
+        id=0, kind="plan", name=name, project=checkout.root.name, root=str(checkout.root), path=path, base=base,
+        base_ref=theirs if is_behind else ours, state="", reason="", merged=merged, total=len(board.work), lanes=lanes,
+    )  # fmt: skip
+
+
+def _row(board: Board, work: Work) -> RowView:
+    is_ticked = all(phase and phase.ticked for phase in map(board.plans[work.plan].phase, work.phases))
+    return RowView(
+        work=work.title, plan=work.plan, phases=work.phases, ticket=None, state="done" if is_ticked else "waiting",
+        reason="", run=None, url=None, ready=False,
+    )  # fmt: skip
