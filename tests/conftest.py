@@ -9,7 +9,7 @@ from support.engine import Engine
 from support.project import Project, clean_environment
 
 pytest.register_assert_rewrite(
-    "support.board_suite", "support.forge_suite", "support.host_suite", "support.tracker_suite"
+    "support.forges.board_suite", "support.forges.forge_suite", "support.forges.host_suite", "support.tracker_suite"
 )
 
 

@@ -8,9 +8,9 @@ import pytest
 from laneherd.adapters.project.kit.hooks import add_hooks
 from laneherd.adapters.project.kit.scope import Scope
 from laneherd.adapters.system.coordinators import Coordinators
-from support.claude import VENDOR
+from support.agents.claude import VENDOR
+from support.agents.model_server import ModelServer, Use, in_order
 from support.engine import Engine, eventually
-from support.model_server import ModelServer, Use, in_order
 from support.project import Project, plan_text
 
 HELD = "and nothing watches, so"

@@ -4,9 +4,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support.claude import claude_environment
+from support.agents.claude import claude_environment
+from support.agents.model_server import ModelServer, Use
 from support.engine import Engine
-from support.model_server import ModelServer, Use
 
 FILE = "docs/plans/add-product-search.md"
 PLAN = "# Product search\n\n## Phase 1: Search\n\n- [ ] `search(names, word)` with a test\n"

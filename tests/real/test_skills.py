@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from laneherd.adapters.project.kit.skill_texts import NAMES, built_in
-from support import claude, codex
-from support.model_server import ModelServer, Use
+from support.agents import claude, codex
+from support.agents.model_server import ModelServer, Use
 
 SUPPLEMENT = "Ask about the greenhouse first."
 either_scope = pytest.mark.parametrize("flags", [[], ["--global"]], ids=["project", "global"])

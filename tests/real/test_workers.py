@@ -13,8 +13,8 @@ import pytest
 
 from laneherd.deployments.daemon import Daemon
 from support.engine import Engine, eventually, kill
-from support.gitea import GiteaServer
-from support.hosted import forge_config, host_on
+from support.forges.gitea import GiteaServer
+from support.forges.hosted import forge_config, host_on
 from support.hosts import clone_of
 from support.postgres import PASSWORD, PostgresServer
 from support.project import Project, board_text, clean_environment, plan_text

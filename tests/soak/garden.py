@@ -6,7 +6,7 @@ from importlib.resources import files
 import yaml
 
 from soak.schedule import STEP_TIMEOUT
-from support.hosted import host_on
+from support.forges.hosted import host_on
 from support.project import board_text, plan_text
 
 AGENT = "soak-agent"

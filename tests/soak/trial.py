@@ -18,7 +18,7 @@ from soak.observing import Mirror, journalled, left_in_git
 from soak.people import Ci, Owner
 from soak.schedule import LATE, WRITES
 from support.engine import LANEHERD, Engine
-from support.gitea import GiteaServer
+from support.forges.gitea import GiteaServer
 from support.loopback import Room
 from support.project import Project, clean_environment
 

@@ -12,7 +12,7 @@ from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
 from laneherd.ui.api import hosts as host_routes
 from support.driver import Driver
-from support.hosted import forge_config, host_on
+from support.forges.hosted import forge_config, host_on
 from support.project import board_text, clean_environment, plan_text
 
 OWNER = Caller("owner")

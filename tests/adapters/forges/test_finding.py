@@ -4,7 +4,7 @@ from laneherd.adapters.forges.selection import NoToken, find_site, usual_token
 from laneherd.core.config.forge_sections import Forge
 from laneherd.core.errors import Refusal
 from laneherd.core.forge.pulls import Site
-from support.hosted import github_stage  # noqa: F401
+from support.forges.hosted import github_stage  # noqa: F401
 from support.repository import repository  # noqa: F401
 from support.web import Site as WebSite
 

@@ -5,8 +5,8 @@ from laneherd.adapters.forges.github.logs import part_of
 from laneherd.adapters.forges.host import HeadMoved, Log, NotYet
 from laneherd.adapters.http.api import Declined, Unreachable
 from laneherd.core.forge.pulls import Description, marked
-from support.github import Fault, GitHubStage
-from support.host_suite import HostSuite
+from support.forges.github import Fault, GitHubStage
+from support.forges.host_suite import HostSuite
 from support.web import Site
 
 pytestmark = pytest.mark.anyio

@@ -15,7 +15,7 @@ from laneherd.core.forge.next_action import (
     standing,
 )
 from laneherd.engine.steps.forge_access import with_access
-from support.github import Fault, GitHubStage
+from support.forges.github import Fault, GitHubStage
 
 pytestmark = pytest.mark.anyio
 HOUR = 3600

@@ -4,8 +4,8 @@ import pytest
 
 from laneherd.adapters.forges.host import HeadMoved, NotYet
 from laneherd.adapters.http.api import Declined, Unreachable
-from support.github import Fault
-from support.hosted import github_stage  # noqa: F401
+from support.forges.github import Fault
+from support.forges.hosted import github_stage  # noqa: F401
 
 pytestmark = pytest.mark.anyio
 

@@ -2,8 +2,8 @@ import pytest
 
 from laneherd.adapters.http.api import Unreachable
 from laneherd.core.errors import Refusal
-from support.forge_suite import ForgeSuite, HostedBench
-from support.hosted import github_stage  # noqa: F401
+from support.forges.forge_suite import ForgeSuite, HostedBench
+from support.forges.hosted import github_stage  # noqa: F401
 from support.repository import repository  # noqa: F401
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from laneherd.adapters.forges.protocol import Obstructed
-from support.forge_suite import ForgeSuite, LocalBench
+from support.forges.forge_suite import ForgeSuite, LocalBench
 from support.repository import repository  # noqa: F401
 
 

@@ -1,0 +1,78 @@
+import pytest
+
+from laneherd.adapters.http import api
+from laneherd.adapters.http.api import Api, Declined, Transient, Unreachable, download
+from support.forges.github import Fault, GitHubStage
+from support.web import Site
+
+pytestmark = pytest.mark.anyio
+
+
+class Time:
+    def __init__(self):
+        self.now = 1_800_000_000
+        self.waits = []
+
+    async def sleep(self, seconds):
+        self.waits.append(seconds)
+        self.now += seconds
+
+
+@pytest.fixture
+def stage(tmp_path):
+    with GitHubStage(tmp_path) as stage:
+        yield stage
+
+
+@pytest.fixture
+def time():
+    return Time()
+
+
+@pytest.fixture
+def forge(stage, time):
+    return Api(stage.site.url, stage.token, clock=lambda: time.now, sleep=time.sleep)
+
+
+async def test_the_token_goes_to_no_other_host(forge):
+    with Site() as other, pytest.raises(Unreachable, match="another host"):
+        await forge.get(f"{other.url}/200")
+    assert other.asked == []
+
+
+async def test_a_short_limit_is_waited_out_in_place(stage, forge, time):
+    stage.inject(Fault.secondary_limit(8, 429))
+    stage.inject(Fault(200, [1]))
+    assert (await forge.get("list")).json() == [1]
+    assert sum(time.waits) == 8
+
+
+async def test_a_limit_that_names_no_end_is_given_twice_the_time_when_it_comes_again(stage, forge, time):
+    stage.inject(Fault.secondary_limit(), times=3)
+    for seconds in (60, 120, 240):
+        with pytest.raises(Unreachable) as refusal:
+            await forge.get("list")
+        assert refusal.value.until == time.now + seconds
+        time.now += seconds
+
+
+async def test_a_refusal_is_not_tried_again_and_has_its_reasons_but_not_the_token(stage, forge):
+    stage.inject(Fault(403, {"message": f"No for {stage.token}", "errors": [{"message": "archived"}]}))
+    with pytest.raises(Declined) as refusal:
+        await forge.get("list")
+    assert (refusal.value.reason, len(stage.requests)) == ("No for ***: archived", 1)
+
+
+async def test_a_token_that_fits_no_header_is_not_shown(stage):
+    with pytest.raises(Unreachable, match="no header can hold") as refusal:
+        await Api(stage.site.url, "made-up\ntoken").get("list")
+    assert "made-up" not in str(refusal.value)
+
+
+async def test_a_download_keeps_only_its_end_and_an_outage_is_not_an_empty_text(stage, monkeypatch):
+    monkeypatch.setattr(api, "DOWNLOAD_KEPT", 7)
+    stage.inject(Fault(200, b"x" * 200_000 + b"the end"))
+    assert await download(stage.site.url) == "the end"
+    stage.inject(Fault(503))
+    with pytest.raises(Transient):
+        await download(stage.site.url)
