@@ -14,13 +14,13 @@ from sqlalchemy.exc import OperationalError
 
 from ..adapters.system.home import Endpoints
 from ..core.config.shared_section import BEAT, Shared
-from ..engine.agents.health import Tender
-from ..engine.agents.jobs import tend_jobs
+from ..engine.agents.health import HealthMonitor
+from ..engine.agents.jobs import check_jobs
 from ..engine.agents.sidebar import Sidebar
 from ..engine.boards.hand_edits import notice_merges_by_hand
-from ..engine.hosts.heartbeat import Lookout
-from ..engine.hosts.stock_monitor import LOOK_EVERY, StockLookout
-from ..engine.inbox.chat import Courier
+from ..engine.hosts.heartbeat import HostMonitor
+from ..engine.hosts.stock_monitor import LOOK_EVERY, StockMonitor
+from ..engine.inbox.chat import ChatSender
 from ..engine.inbox.reminders import remind
 from ..engine.lanes.base_moves import notice_all_base_moves
 from ..engine.runs.triggers import catch_up, fire_on_events
@@ -62,19 +62,19 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
             loops.create_task(_every(60, partial(prune_polls, client)))
             loops.create_task(_every(60, lambda: asyncio.to_thread(trim_logs, services.home)))
             loops.create_task(_every(1, reconciler.catalog.deploy_declared))
-            loops.create_task(_every(1, Courier(services).keep_up))
+            loops.create_task(_every(1, ChatSender(services).keep_up))
             loops.create_task(_every(1, partial(_follow_events, services)))
             loops.create_task(_every(2, StayingAwake(services).look))
-            loops.create_task(_every(1, (tender := Tender(services)).look))
+            loops.create_task(_every(1, (tender := HealthMonitor(services)).look))
             loops.create_task(_every(3600, tender.drop_old_logs))
-            loops.create_task(_every(2, partial(tend_jobs, services)))
+            loops.create_task(_every(2, partial(check_jobs, services)))
             loops.create_task(_every(10, partial(remind, services)))
             loops.create_task(_every(30, partial(notice_merges_by_hand, services)))
             loops.create_task(_every(5, partial(notice_all_base_moves, services)))
             loops.create_task(_every(10, Sidebar(services).look))
-            loops.create_task(_every(LOOK_EVERY, StockLookout(services).look))
+            loops.create_task(_every(LOOK_EVERY, StockMonitor(services).look))
             if shared:
-                loops.create_task(_every(BEAT, Lookout(services, shared.lost_after).look))
+                loops.create_task(_every(BEAT, HostMonitor(services, shared.lost_after).look))
             else:
                 loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
             await _every(30, worker.sync_with_backend)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from ..adapters.backlogs.protocol import Sighting
+from ..adapters.backlogs.protocol import BacklogSnapshot
 from ..adapters.forges.host import Host
 from ..adapters.git.merging import Change
 from ..adapters.git.reverts import Reverts
 from ..adapters.project.checkout import Checkout
 from ..adapters.project.settings_copy import unpack
 from ..adapters.system.home import PAGES, Home
-from ..adapters.system.sleep import Slumber
+from ..adapters.system.sleep import SleepLog
 from ..adapters.trackers.protocol import Tracker
 from ..core.config.loosening import Accepted, Json
 from ..core.errors import Refusal
@@ -60,7 +60,7 @@ class Services:
     """By project and name, as the config last had them when it could be read."""
     trackers: dict[str, tuple[str, Tracker]] = field(default_factory=dict[str, tuple[str, Tracker]], repr=False)
     """By board file, with a digest of it and its secrets, since each remembers its rate limit."""
-    sightings: dict[int, Sighting] = field(default_factory=dict[int, Sighting], repr=False)
+    sightings: dict[int, BacklogSnapshot] = field(default_factory=dict[int, BacklogSnapshot], repr=False)
     """By board, what its tracker or its remote showed last."""
     unmerged: dict[int, set[tuple[str, Change]]] = field(default_factory=dict[int, set[tuple[str, Change]]], repr=False)
     """By board, the commits of its base and of its waiting work that were found apart. That cannot change."""
@@ -70,8 +70,8 @@ class Services:
     """By project, what its pipelines were last read from, and the definitions of those that carry work."""
 
     @cached_property
-    def slumber(self) -> Slumber:
-        return Slumber(self.home.path / "sleeps.json", self.journal.clock)
+    def slumber(self) -> SleepLog:
+        return SleepLog(self.home.path / "sleeps.json", self.journal.clock)
 
     async def secret(self, project: str, name: str) -> str | None:
         if value := self.checkout(project).env.get(name) or await self.stored_secret(name):

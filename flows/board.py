@@ -5,7 +5,7 @@ from typing import Any
 from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
 
-from ..engine.boards.loop import herd
+from ..engine.boards.loop import advance_board
 from . import engine_context
 from .uneventful import Poll
 
@@ -17,6 +17,6 @@ async def board(board: int) -> State[Any] | None:
     with services.journal.read() as tx:
         project = tx.boards.get(board).project
     look = Poll(services.journal, project)
-    for name in (started := await herd(services, board)):
+    for name in (started := await advance_board(services, board)):
         get_run_logger().info("started %s", name)
     return None if started else look.ending()

@@ -23,7 +23,7 @@ class Approval(RunInput):
     reason: str = ""
 
 
-class Answer(RunInput):
+class AnswerForm(RunInput):
     answer: str
 
 
@@ -42,7 +42,7 @@ async def suspend(services: Services, run: str) -> None:
     lines += [f"  {with_effect(option, answers)}" for option in answers if answers[option]]
     # Indented, it is a code block that nothing in it can close.
     description = f"Request {request.id}\n\n" + textwrap.indent("\n".join(lines), "    ", lambda _: True)
-    form = Approval if request.kind in ("approval", "permission") else Answer
+    form = Approval if request.kind in ("approval", "permission") else AnswerForm
     if request.kind == "failure":
         choice: Any = Literal[tuple(answers)]
         form = create_model("Failure", __base__=RunInput, answer=(choice, ...), hint=(str, ""))

@@ -1,6 +1,6 @@
 """The life of an agent's row, and the messages that wait for it."""
 
-from ..core.agents.context_fill import Reading
+from ..core.agents.context_fill import ContextUse
 from ..core.text import one_line
 from .db.transaction import Transaction
 from .events import Subject, about_run, emit
@@ -16,7 +16,7 @@ def tell(tx: Transaction, agent: AgentRecord, kind: str, text: str, *, wakes: bo
     emit(tx, about_agent(tx, agent), kind, f"{agent.name} {text}", wakes=wakes, data={"agent": agent.name})
 
 
-def note_context(tx: Transaction, agent: AgentRecord, reading: Reading) -> None:
+def note_context(tx: Transaction, agent: AgentRecord, reading: ContextUse) -> None:
     """A level is reported once, and again only after the fill has fallen below it."""
     tx.agents.update(agent.id, context=reading)
     if reading.has_risen_from(agent.context):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..core.hashes import short_hash
 from ..core.sources.source_file import Filled
-from ..core.sources.source_news import Entry, Judge, News, as_text
+from ..core.sources.source_news import Entry, EntryNews, Judge, as_text
 from .db.transaction import Transaction
 from .events import Subject, emit
 from .records.reports import EntryRecord, SourceRecord
@@ -29,7 +29,7 @@ def wake_failing_sources(tx: Transaction, project: str) -> None:
 
 def record_read(
     tx: Transaction, id: str, filled: Filled, entries: Sequence[Entry], unchanged: Sequence[str], origin: str
-) -> tuple[list[News], bool]:
+) -> tuple[list[EntryNews], bool]:
     """Also whether an entry was passed over, and has to be read again."""
     record = tx.sources.get(id)
     is_baseline = record.identity != identity_of(filled)
@@ -65,9 +65,9 @@ def record_failure(tx: Transaction, id: str, told: str, problem: str, wait: floa
 
 def _compare(
     tx: Transaction, id: str, judge: Judge, entries: Sequence[Entry], listed: set[str]
-) -> tuple[list[News], bool]:
+) -> tuple[list[EntryNews], bool]:
     before = {known.key: known for known in tx.entries.all(source=id)}
-    after, found, doubted = dict(before), list[News](), False
+    after, found, doubted = dict(before), list[EntryNews](), False
     for entry in entries:
         key, marks, updated = entry["id"], judge.marks(entry), short_hash(as_text(entry["updated_at"]))
         known = before.get(key)
@@ -92,7 +92,7 @@ def _compare(
     return found, doubted
 
 
-def _tell(tx: Transaction, record: SourceRecord, filled: Filled, found: Sequence[News], origin: str) -> None:
+def _tell(tx: Transaction, record: SourceRecord, filled: Filled, found: Sequence[EntryNews], origin: str) -> None:
     """Past the report's limit there is still an event for each, since each may have to start a pipeline."""
     source, judge = filled.source, Judge(filled.source)
     about = Subject(record.project, lane=source.lane)

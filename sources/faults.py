@@ -18,5 +18,5 @@ class Unread(Exception):
         return self.reason + f': "{one_line(self.said)}"' * bool(self.said.strip())
 
 
-class Transient(Unread):
+class TransientFault(Unread):
     """Worth another try."""

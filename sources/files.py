@@ -18,7 +18,7 @@ BUILT_IN = RECIPES / "sources"
 
 
 @dataclass(frozen=True)
-class Found:
+class SourceFile:
     file: str
     read: Filled | Refusal
 
@@ -39,7 +39,7 @@ def load_source(checkout: Checkout, file: Path) -> Filled:
     return read_source(document, file.stem, recipes())
 
 
-def project_sources(checkout: Checkout, known: Mapping[str, str] = {}) -> dict[str, Found]:
+def project_sources(checkout: Checkout, known: Mapping[str, str] = {}) -> dict[str, SourceFile]:
     """By name. A file with an error keeps the name that it is `known` by."""
     read: dict[Path, Filled | Refusal] = {}
     for file in yaml_files(checkout.sources):
@@ -52,7 +52,7 @@ def project_sources(checkout: Checkout, known: Mapping[str, str] = {}) -> dict[s
         own = read[file]
         return own.name if isinstance(own, Filled) else known.get(checkout.name_of(file), slug(file.stem) or "source")
 
-    found: dict[str, Found] = {}
+    found: dict[str, SourceFile] = {}
     # A copy whose name has not been changed yet does not displace its original.
     for file in sorted(
         read, key=lambda each: (known.get(checkout.name_of(each)) != name_in(each), each.stem != name_in(each))
@@ -61,7 +61,7 @@ def project_sources(checkout: Checkout, known: Mapping[str, str] = {}) -> dict[s
         if name in found:
             taken = Invalid([Problem(checkout.name_of(file), 1, f'{found[name].file} has the name "{name}" too')])
             name, own = unused(slug(file.stem) or "source", [*found, *map(name_in, read)]), taken
-        found[name] = Found(checkout.name_of(file), own)
+        found[name] = SourceFile(checkout.name_of(file), own)
     return found
 
 

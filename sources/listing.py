@@ -15,8 +15,8 @@ from ..core.sources.source_format import Http
 from ..core.sources.source_news import Entry
 from .faults import Unread
 from .mapping import Mapper
-from .paging import Progress, next_request
-from .service import Reply, Request, Service
+from .paging import PagingState, next_request
+from .service import Service, SourceReply, SourceRequest
 
 MAX_PAGES = 2000
 MAX_ENTRIES = 50_000
@@ -26,7 +26,7 @@ MAX_ENTRIES = 50_000
 class _Page:
     etag: str
     ids: tuple[str, ...]
-    next: Request | None
+    next: SourceRequest | None
 
 
 @dataclass
@@ -55,11 +55,13 @@ Filling = Callable[[Any], Any]
 """Puts inputs and secrets into a value."""
 
 
-def first_request(http: Http, fill: Filling) -> Request:
+def first_request(http: Http, fill: Filling) -> SourceRequest:
     body = fill(http.body)
     if http.graphql:
         body = {"query": http.graphql.query, "variables": fill(http.graphql.variables)}
-    return Request(_url(fill(http.url), fill(http.query)), http.method or ("GET" if body is None else "POST"), body)
+    return SourceRequest(
+        _url(fill(http.url), fill(http.query)), http.method or ("GET" if body is None else "POST"), body
+    )
 
 
 def headers_of(http: Http, fill: Filling) -> dict[str, str]:
@@ -72,8 +74,8 @@ def headers_of(http: Http, fill: Filling) -> dict[str, str]:
     return headers
 
 
-async def read_pages(service: Service, first: Request, mapper: Mapper, known: Memory, listing: Listing) -> None:
-    request, progress = first, Progress()
+async def read_pages(service: Service, first: SourceRequest, mapper: Mapper, known: Memory, listing: Listing) -> None:
+    request, progress = first, PagingState()
     asked, answered = set[str](), set[str]()
     while request:
         key = short_hash(f"{request.url} {request.body}")
@@ -102,7 +104,7 @@ async def read_pages(service: Service, first: Request, mapper: Mapper, known: Me
         request = page.next
 
 
-def _has_grown(http: Http, page: _Page, reply: Reply) -> bool:
+def _has_grown(http: Http, page: _Page, reply: SourceReply) -> bool:
     """An ETag covers the body, and not the header that points to a further page."""
     if not (paging := http.paging) or page.next:
         return False
@@ -123,12 +125,12 @@ async def _take(service: Service, items: list[Any], mapper: Mapper, known: Memor
             listing.unchanged.append(entry["id"])
         else:
             url = _url(mapper.value("detail.url", detail.url, scope), mapper.value("detail.query", detail.query, scope))
-            listing.entries.append(mapper.entry(item, (await service.ask(Request(url))).data))
+            listing.entries.append(mapper.entry(item, (await service.ask(SourceRequest(url))).data))
     return tuple(entry["id"] for entry in entries)
 
 
-def check_request(http: Http, fill: Filling) -> Request | None:
-    return Request(_url(fill(http.check), {})) if http.check else None
+def check_request(http: Http, fill: Filling) -> SourceRequest | None:
+    return SourceRequest(_url(fill(http.check), {})) if http.check else None
 
 
 def _url(written: Any, query: dict[str, Any]) -> httpx.URL:

@@ -9,7 +9,7 @@ from ..core.sources.field_functions import FieldFunctions
 from ..core.sources.source_format import Source
 from ..core.sources.source_news import Entry, as_text
 from .faults import Unread
-from .service import Reply
+from .service import SourceReply
 
 MAX_ID = 500
 _FUNCTIONS = FieldFunctions()
@@ -22,7 +22,7 @@ class Mapper:
     """The recipe's, without those that may hold a secret."""
     mask: Mask = field(repr=False)
 
-    def items(self, reply: Reply) -> list[Any]:
+    def items(self, reply: SourceReply) -> list[Any]:
         items = reply.evaluate("items", self.source.items)
         if not isinstance(items, list):
             keys = evaluate("type(@) == 'object' && join(', ', keys(@)) || ''", reply.data)

@@ -8,21 +8,21 @@ import httpx
 from ..core.pipelines.expressions import is_true
 from ..core.sources.source_format import Http, Paging
 from .faults import Unread
-from .service import Reply, Request
+from .service import SourceReply, SourceRequest
 
 
 @dataclass(frozen=True)
-class Progress:
+class PagingState:
     pages: int = 0
     entries: int = 0
     latest: int = 0
     """The entries of the last page."""
 
-    def after(self, entries: int) -> "Progress":
-        return Progress(self.pages + 1, self.entries + entries, entries)
+    def after(self, entries: int) -> "PagingState":
+        return PagingState(self.pages + 1, self.entries + entries, entries)
 
 
-def next_request(http: Http, first: Request, reply: Reply, progress: Progress) -> Request | None:
+def next_request(http: Http, first: SourceRequest, reply: SourceReply, progress: PagingState) -> SourceRequest | None:
     """None after the last page."""
     paging = http.paging
     if paging is None or (paging.more and not _has_more(paging.more, reply)):
@@ -45,14 +45,14 @@ def next_request(http: Http, first: Request, reply: Reply, progress: Progress) -
     return replace(first, url=first.url.copy_merge_params(asked))
 
 
-def _has_more(expression: str, reply: Reply) -> bool:
+def _has_more(expression: str, reply: SourceReply) -> bool:
     more = reply.evaluate("paging.more", expression)
     if more is None:
         raise Unread('the reply does not say whether there is more: "paging.more" is null')
     return is_true(more)
 
 
-def _marker(paging: Paging, reply: Reply, progress: Progress) -> Any:
+def _marker(paging: Paging, reply: SourceReply, progress: PagingState) -> Any:
     if paging.next:
         return reply.evaluate("paging.next", paging.next)
     if paging.by == "link":

@@ -22,7 +22,7 @@ from .command import output_of
 from .faults import Unread
 from .listing import Listing, Memory, check_request, first_request, headers_of, read_pages
 from .mapping import Mapper, refuse_incomplete
-from .service import Reply, Service, parsed
+from .service import Service, SourceReply, parsed
 
 COMMAND_SECONDS = 30
 HTTP_SECONDS = 600
@@ -96,7 +96,7 @@ class Reading:
         text = await output_of(argv, checkout.root, env, mask, source.timeout or COMMAND_SECONDS, self.scratch)
         self._show(text)
         mapper = self._mapper()
-        items = mapper.items(Reply(parsed(text)))
+        items = mapper.items(SourceReply(parsed(text)))
         self.listing.refuse_too_many(len(items))
         self.listing.entries = await asyncio.to_thread(lambda: [mapper.entry(item) for item in items])
 

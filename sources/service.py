@@ -16,7 +16,7 @@ from ..core.pipelines.expressions import BadExpression, bare, evaluate, is_true
 from ..core.sources.field_functions import FieldFunctions
 from ..core.sources.source_format import Http
 from ..core.sources.source_news import as_text
-from .faults import Transient, Unread
+from .faults import TransientFault, Unread
 
 TRIES = 4
 FIRST_WAIT = 0.5
@@ -28,14 +28,14 @@ _GRAPHQL_ERROR = "errors[0].message || errors"
 
 
 @dataclass(frozen=True)
-class Request:
+class SourceRequest:
     url: httpx.URL = field(repr=False)
     method: str = "GET"
     body: Any = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
-class Reply:
+class SourceReply:
     data: Any = field(repr=False)
     functions: FieldFunctions = field(default_factory=FieldFunctions, repr=False)
     url: httpx.URL = field(default=httpx.URL(), repr=False)
@@ -57,9 +57,11 @@ class Service:
     headers: Mapping[str, str] = field(repr=False)
     show: Callable[[str], None]
 
-    async def ask(self, request: Request, etag: str | None = None) -> Reply:
+    async def ask(self, request: SourceRequest, etag: str | None = None) -> SourceReply:
         retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: isinstance(error, Transient) and (error.wait or 0) <= SHORT_WAIT),
+            retry=retry_if_exception(
+                lambda error: isinstance(error, TransientFault) and (error.wait or 0) <= SHORT_WAIT
+            ),
             stop=stop_after_attempt(TRIES),
             wait=_pause,
             sleep=sleep,
@@ -67,32 +69,32 @@ class Service:
         )
         return await retrying(self._once, request, etag)
 
-    async def _once(self, request: Request, etag: str | None) -> Reply:
+    async def _once(self, request: SourceRequest, etag: str | None) -> SourceReply:
         try:
             response, content = await self._follow(request, {"if-none-match": etag} if etag else {})
         except (httpx.LocalProtocolError, UnicodeError):
             # The message would show the header.
             raise Unread("a header or a credential has characters that no header can hold") from None
         except httpx.HTTPError as error:
-            raise Transient(f"the service does not answer ({type(error).__name__})", str(error)) from None
+            raise TransientFault(f"the service does not answer ({type(error).__name__})", str(error)) from None
         functions = FieldFunctions(dict(response.headers), response.links.get("next"))
         status = response.status_code
         if etag and status == 304:
-            return Reply(None, functions, response.url, unchanged=True)
+            return SourceReply(None, functions, response.url, unchanged=True)
         text = content.decode("utf-8-sig", "replace")
         self.show(text)
         try:
-            reply, is_json = Reply(parsed(text), functions, response.url), True
+            reply, is_json = SourceReply(parsed(text), functions, response.url), True
         except Unread:
-            reply, is_json = Reply({}, functions, response.url), False
+            reply, is_json = SourceReply({}, functions, response.url), False
         wait = asked_wait(response.headers, time.time())
         said = text if is_json else ""
         if status in (408, 429) or status >= 500 or (status == 403 and wait is not None):
-            raise Transient(f"the service answered {status}", said, wait)
+            raise TransientFault(f"the service answered {status}", said, wait)
         error = self._says("error", self.http.error or _GRAPHQL_ERROR * bool(self.http.graphql), reply, response)
         said = said if error is None else "" if error is True else as_text(error)
         if self._says("transient", self.http.transient, reply, response) is not None:
-            raise Transient("the service asks to try later", said, wait)
+            raise TransientFault("the service asks to try later", said, wait)
         if status == 404:
             raise Unread("the service answered 404; check the address", f"{response.url.path} {said}")
         if not response.is_success:
@@ -103,14 +105,14 @@ class Service:
             raise Unread("the reply is not JSON", response.headers.get("content-type", ""))
         return reply
 
-    def _says(self, key: str, expression: str | None, reply: Reply, response: httpx.Response) -> Any:
+    def _says(self, key: str, expression: str | None, reply: SourceReply, response: httpx.Response) -> Any:
         """None unless it is true. The body of a refusal may have any shape."""
         with suppress(*() if response.is_success else (Unread,)):
             if expression and is_true(value := reply.evaluate(key, expression)):
                 return value
         return None
 
-    async def _follow(self, request: Request, headers: Mapping[str, str]) -> tuple[httpx.Response, bytearray]:
+    async def _follow(self, request: SourceRequest, headers: Mapping[str, str]) -> tuple[httpx.Response, bytearray]:
         usual = httpx.Headers({"accept": "application/json", **headers})
         usual.update(self.headers)
         outgoing = self.client.build_request(request.method, request.url, headers=usual, json=request.body)

@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import BaseModel, Field
 
 from ..adapters.git import merging
-from ..core.checks.reviews import Finding, Routed, describe_blocking, fingerprint, routed
+from ..core.checks.reviews import ReviewFinding, Routed, describe_blocking, fingerprint, routed
 from ..core.checks.work_rules import no_change_claimed
 from ..core.hashes import short_hash
 from ..core.merge.gate import moved
@@ -19,7 +19,7 @@ from ..engine.lanes.repairs import for_the_agent
 from ..engine.lanes.warnings import leave_remarks
 from ..engine.steps.call import waiting_for
 from ..engine.steps.lane import Lane
-from ..engine.steps.parallel import Branch, run_branches
+from ..engine.steps.parallel import ParallelBranch, run_branches
 from ..engine.steps.registry import NoArguments, step
 from ..journal import runs
 
@@ -31,7 +31,9 @@ _FOR_THE_OWNER = "it would overrule a reviewer"
 
 class Reviewed(BaseModel):
     reviewers: list[str] = Field(default=[], description="Those that the changed paths route to")
-    findings: list[Finding] = Field(default=[], description="The minor ones, and any that the owner has overruled")
+    findings: list[ReviewFinding] = Field(
+        default=[], description="The minor ones, and any that the owner has overruled"
+    )
 
 
 @step("lane.review")
@@ -64,9 +66,9 @@ async def _submission(lane: Lane) -> Submission:
     return Submission(fork, head, diff.stdout.decode(errors="backslashreplace"))
 
 
-async def _findings(lane: Lane, reviewers: Sequence[Routed], submission: Submission) -> list[Finding]:
+async def _findings(lane: Lane, reviewers: Sequence[Routed], submission: Submission) -> list[ReviewFinding]:
     """A verdict belongs to a diff and not to a try, so that a repair that changes nothing gets no second opinion."""
-    diff, found = fingerprint(submission.diff), dict[str, list[Finding]]()
+    diff, found = fingerprint(submission.diff), dict[str, list[ReviewFinding]]()
 
     async def ask(reviewer: Routed, call: Lane) -> None:
         memo = f"review/{diff}/{short_hash(reviewer.model_dump_json())}"
@@ -75,12 +77,12 @@ async def _findings(lane: Lane, reviewers: Sequence[Routed], submission: Submiss
         verdict = known.value if known else [each.model_dump() for each in await judge(call, reviewer, submission)]
         with call.write() as tx:
             runs.remember(tx, call.run.id, memo, lambda: verdict)
-        found[reviewer.name] = [Finding.model_validate(each) for each in verdict]
+        found[reviewer.name] = [ReviewFinding.model_validate(each) for each in verdict]
 
-    branches: list[Branch] = []
+    branches: list[ParallelBranch] = []
     for number, reviewer in enumerate(reviewers):
         call = replace(lane, key=f"{lane.key}/{number}", reviewer=reviewer.name)
-        branches.append(Branch(call.key, partial(ask, reviewer, call)))
+        branches.append(ParallelBranch(call.key, partial(ask, reviewer, call)))
     if not branches:
         return []
     try:
@@ -97,7 +99,7 @@ async def _conclude(lane: Lane) -> None:
     await discard_reviews(lane.services.home, lane.checkout.git, lane.run.id)
 
 
-def _overrule(lane: Lane, blocking: Sequence[Finding], submission: Submission) -> None:
+def _overrule(lane: Lane, blocking: Sequence[ReviewFinding], submission: Submission) -> None:
     """Returns only if the agent has seen these findings and objects, and the owner agrees with it."""
     text, memo = describe_blocking(blocking), f"objection/{fingerprint(submission.diff)}"
     with lane.write() as tx:

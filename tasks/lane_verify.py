@@ -22,7 +22,7 @@ from ..engine.lanes.decision_log import write_decisions
 from ..engine.lanes.fold import fit_to_publish
 from ..engine.lanes.leftovers import set_nested_aside
 from ..engine.lanes.lock_files import regenerate_lock_files
-from ..engine.lanes.rebuild import is_on_the_base, regain_footing
+from ..engine.lanes.rebuild import bring_onto_current_base, is_on_the_base
 from ..engine.lanes.repairs import for_the_agent, take_in_base
 from ..engine.lanes.stash_guard import require_no_stash
 from ..engine.lanes.unchanged import ends_unchanged
@@ -51,7 +51,7 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     lane.doing("waiting", "its work is being checked")
     head = await _commit(lane)
     if not lane.recall("head"):
-        head = await regain_footing(lane, head)
+        head = await bring_onto_current_base(lane, head)
     head = lane.remember("head", lambda _: head)
     lane.remember("rules", lambda tx: runs.note(tx, lane.run.id, runs.JUDGED_BY, rules_digest(lane.config)))
     changes = await _changes(lane, head)

@@ -7,7 +7,7 @@ from ..core.pipelines.outcomes import Waiting, abandoned, failed
 from ..engine.forge.published import is_merged, pull_of, unmoved_pull
 from ..engine.forge.wait import give_up_turn, meanwhile, until_ready
 from ..engine.lanes.other_hosts import fetch_base
-from ..engine.lanes.rebuild import keep_footing
+from ..engine.lanes.rebuild import require_current_base
 from ..engine.lanes.repairs import prepared_for_repair, take_in_base
 from ..engine.merge.approval import is_approved, obtain_approval
 from ..engine.merge.overtaken import check_what_landed
@@ -28,12 +28,12 @@ PAUSE = 10
 """Before a head that the forge was not ready for is queued again."""
 
 
-class Merged(BaseModel):
+class MergeResult(BaseModel):
     commit: str = Field(description="On the base branch")
 
 
 @step("merge.wait")
-async def wait(args: NoArguments, lane: Lane) -> Merged:
+async def wait(args: NoArguments, lane: Lane) -> MergeResult:
     """Queue the head that was handed in, and return once it is merged. The queue's refusal is this step's failure."""
     entry = await _entry(lane)
     if (work := lane.work).state == "merged" or entry is None:
@@ -42,7 +42,7 @@ async def wait(args: NoArguments, lane: Lane) -> Merged:
         if work.outside:
             with lane.write() as tx:
                 expect_smoke_tests(tx, work, lane.config.watch.deploy)
-        return Merged(commit=work.merged_as or await lane.checkout.git.tip(lane.board.base_ref))
+        return MergeResult(commit=work.merged_as or await lane.checkout.git.tip(lane.board.base_ref))
     if entry.state == "withdrawn":
         lane.heed()
     if entry.failure:
@@ -80,7 +80,7 @@ async def _entry(lane: Lane) -> MergeRecord | None:
     last = entries[-1] if entries else None
     if last and not (last.failure and last.failure.kind == UNREADY):
         return last
-    await keep_footing(lane, lane.work.head)
+    await require_current_base(lane, lane.work.head)
     if lane.board.hosted:
         await until_ready(lane, to_merge=True)
     if lane.work.state == "merged":

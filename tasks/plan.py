@@ -15,7 +15,7 @@ from ..core.errors import Invalid, Problem
 from ..core.pipelines.outcomes import failed
 from ..core.plans.board import is_board, read_board
 from ..core.text import listed
-from ..engine.lanes.agent_worktrees import Claim, claims_of
+from ..engine.lanes.agent_worktrees import AgentWorktree, claims_of
 from ..engine.steps.call import Call
 from ..engine.steps.registry import step
 
@@ -90,7 +90,7 @@ def _checked(text: str | None, file: str) -> Delivered:
     return Delivered(title=plan.title, phases=len(plan.phases))
 
 
-async def _drop_draft(call: Call, claim: Claim, file: str) -> None:
+async def _drop_draft(call: Call, claim: AgentWorktree, file: str) -> None:
     """A branch that holds only what has been delivered would be kept for ever as unmerged work."""
     worktree = OwnWorktree(call.checkout.git, Path(claim.path))
     if await worktree.git.changed(claim.start, "HEAD") == [file] and not await worktree.unsaved():

@@ -9,7 +9,7 @@ from ..engine.forge.publish import open_for_outside, push_and_open
 from ..engine.forge.published import forge_of, head_to_publish, is_merged, unmoved_pull
 from ..engine.forge.wait import until_ready
 from ..engine.lanes.acceptance import acceptance_for
-from ..engine.lanes.rebuild import keep_footing
+from ..engine.lanes.rebuild import require_current_base
 from ..engine.lanes.repairs import for_the_agent, prepared_for_repair
 from ..engine.merge.approval import obtain_approval
 from ..engine.steps.lane import Lane
@@ -37,7 +37,7 @@ async def publish(args: NoArguments, lane: Lane) -> Published:
         lane.note("approved", True)
     if (work := lane.work).state != "merged":
         head = await head_to_publish(lane)
-        await keep_footing(lane, head)
+        await require_current_base(lane, head)
         if work.lane and not await lane.changed(head):
             raise for_the_agent(
                 lane, "empty", "Nothing is committed on the lane's branch, so there is nothing to merge."
@@ -68,7 +68,7 @@ async def wait(args: NoArguments, lane: Lane) -> Checked:
 
 
 async def _test_merge(lane: Lane) -> None:
-    await keep_footing(lane, lane.work.head)
+    await require_current_base(lane, lane.work.head)
     lane.doing("waiting", "its test merge is being checked")
     if await is_merged(lane):
         return

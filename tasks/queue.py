@@ -8,7 +8,7 @@ from ..core.errors import Refusal
 from ..core.pipelines.outcomes import Failed, Waiting
 from ..core.text import one_line
 from ..engine.agents.prompt import PromptArgs
-from ..engine.lanes.agent_worktrees import Claim
+from ..engine.lanes.agent_worktrees import AgentWorktree
 from ..engine.steps.call import Call
 from ..engine.steps.registry import NoArguments, step
 from ..journal.db.transaction import Transaction
@@ -18,7 +18,7 @@ from ..journal.runs import remember
 from .agent import prompt
 
 
-class Entry(BaseModel):
+class QueueEntry(BaseModel):
     id: int
     slot: str
     prompt: str
@@ -29,7 +29,7 @@ class Entry(BaseModel):
 
 
 class Worked(BaseModel):
-    entry: Entry | None = Field(
+    entry: QueueEntry | None = Field(
         description="`id`, `slot`, `prompt`, `failed`, `message`, `branch` and `worktree`; null once none is left"
     )
 
@@ -51,13 +51,15 @@ async def work(args: NoArguments, call: Call) -> Worked:
         message, failed = (await prompt(asked, call)).message, False
     except (Failed, Refusal) as error:
         message, failed = str(error), True
-    claim = Claim.model_validate(claimed) if (claimed := call.recall("worktree")) else None
+    claim = AgentWorktree.model_validate(claimed) if (claimed := call.recall("worktree")) else None
     with call.write() as tx:
         result = one_line(f"{claim.branch}: {message}" if claim else message, 500)
         tx.queued.update(id, state="failed" if failed else "done", result=result)
         wake_takers(tx, call.run.project)
     place = {"branch": claim and claim.branch, "worktree": claim and claim.path}
-    return Worked(entry=Entry(id=id, slot=entry.slot, prompt=entry.prompt, failed=failed, message=message, **place))
+    return Worked(
+        entry=QueueEntry(id=id, slot=entry.slot, prompt=entry.prompt, failed=failed, message=message, **place)
+    )
 
 
 def open_entries(tx: Transaction, project: str) -> list[QueuedRecord]:

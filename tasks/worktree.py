@@ -14,7 +14,7 @@ from ..engine.agents.takeover import leave_lane_alone, tidy_agents
 from ..engine.lanes.commands import run_in_worktree
 from ..engine.lanes.dev_server import keep_serving, stop_serving
 from ..engine.lanes.other_hosts import take_up_moved, wait_for_the_plan
-from ..engine.lanes.worktree_scan import call_the_roll
+from ..engine.lanes.worktree_scan import scan_worktrees
 from ..engine.steps.forge_access import connect
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import NoArguments, step
@@ -51,7 +51,7 @@ async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
         for former in tx.lanes.all(worktree=work.worktree):
             tx.lanes.update(former.id, worktree=None)
         tx.lanes.update(work.lane, worktree=work.worktree, note=None)
-    await call_the_roll(lane.services, lane.run.project)
+    await scan_worktrees(lane.services, lane.run.project)
     await _delete_merged_branches(lane)
     await lane.worktree.allow_signing(lane.config.lanes.sign)
     await lane.worktree.furnish(lane.config.lanes.copied)
@@ -88,7 +88,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
         tx.lanes.update(work.lane, worktree=None)
         for agent in tx.agents.all(lane=work.lane):
             tx.agents.update(agent.id, lane=None)
-    await call_the_roll(lane.services, lane.run.project)
+    await scan_worktrees(lane.services, lane.run.project)
     await _delete_merged_branches(lane)
     return Closed(removed=True)
 

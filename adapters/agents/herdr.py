@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from ...core.text import plain
 from ..process.children import Child, Exited, Launch, Running
 from ..terminals import NO_TOKEN, herdr_driver
-from ..terminals.herdr_driver import REFUSED, News, Orders
+from ..terminals.herdr_driver import REFUSED, HerdrOrders, HerdrProgress
 from .launches import driver_command
 from .protocol import Broke, Dialog, Finished, Kind, Reply, Turn, TurnState, Vanished, Vitals, Working
 
@@ -22,12 +22,12 @@ class HerdrAgent:
 
     def __init__(self, child: Child) -> None:
         self._child = child
-        self._news, self._offset = News(), 0
+        self._news, self._offset = HerdrProgress(), 0
         self._messages: list[str] = []
 
     def begin(self, turn: Turn) -> None:
         env = {name: value for name, value in turn.env.items() if name not in turn.secrets} | {_TOKEN: NO_TOKEN}
-        orders = Orders(
+        orders = HerdrOrders(
             kind=turn.profile.kind,
             args=list(turn.profile.args),
             prompt=self._typable(turn.prompt),
@@ -77,7 +77,7 @@ class HerdrAgent:
     def story(self) -> list[str]:
         return list(self._messages)
 
-    def _catch_up(self) -> News:
+    def _catch_up(self) -> HerdrProgress:
         lines, self._offset = self._child.lines(self._offset)
         for changes in map(json.loads, lines):
             self._news = replace(self._news, **changes)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from ...core.scheduling.work import Work
 from ...core.tickets.status_updates import Posting
-from ...core.tickets.task_files import Allowance
+from ...core.tickets.task_files import GoalBudget
 from ...core.tickets.ticket import Comment, OpenPull, Ticket
 from ..git.claims import Claims
 
@@ -17,7 +17,7 @@ class Stock:
     """The board's own, by key, the best first."""
     closed: str | None = None
     """Why nothing more may start."""
-    allowance: Allowance = field(default_factory=Allowance)
+    allowance: GoalBudget = field(default_factory=GoalBudget)
     keeps_running: bool = False
     files: tuple[str, ...] = ()
     """Those whose edits matter."""
@@ -26,7 +26,7 @@ class Stock:
 
 
 @dataclass
-class Sighting:
+class BacklogSnapshot:
     """One look at a backlog, and at what others are doing about it."""
 
     time: float

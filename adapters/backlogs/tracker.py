@@ -18,7 +18,7 @@ _PARENTS_PER_CALL = 50
 
 
 @dataclass(frozen=True)
-class Tracked:
+class TrackerBacklog:
     board: TrackerBoard
     tracker: Tracker
     claims: Claims

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from .host import HeadMoved, Host, Method, NotYet
-from .merge_trial import Trial
+from .merge_trial import MergeTrial
 from .protocol import BaseMoved, Enqueued, Inspection, Merged, PullRequest, Unready
 from .remote import Remote
 
@@ -16,7 +16,7 @@ class Connection:
 
 
 @dataclass(frozen=True)
-class HostedForge(Trial):
+class HostedForge(MergeTrial):
     connect: Callable[[], Awaitable[Connection]]
     """Called only when needed, so that an outage holds up nothing that git can answer."""
     method: Method = "squash"

@@ -2,11 +2,11 @@
 
 from ..git import merging
 from ..git.fast_forward import advance
-from .merge_trial import Trial
+from .merge_trial import MergeTrial
 from .protocol import BaseMoved, Inspection, Merged, Obstructed, PullRequest
 
 
-class LocalForge(Trial):
+class LocalForge(MergeTrial):
     async def merged_as(self, pull: PullRequest) -> str | None:
         return await merging.merged_as(self.git, await self.git.tip(pull.base), pull.change)
 

@@ -8,7 +8,7 @@ from .protocol import Checker, Inspection, PullRequest
 
 
 @dataclass(frozen=True)
-class Trial:
+class MergeTrial:
     git: Git
     check: Checker
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Literal
 from urllib.parse import urlsplit
 
-from ...core.config.forge_sections import Forge
+from ...core.config.forge_sections import ForgeSettings
 from ...core.errors import Refusal
 from ...core.forge.origins import Origin, is_githubs_own, known_kind, read_origin
 from ...core.forge.pulls import Site
@@ -22,7 +22,7 @@ _TIMEOUT = 20
 _OR_LOCAL = "in .laneherd/config.yaml; with `forge: {kind: local}` work is merged on this machine"
 
 
-async def find_site(git: Git, config: Forge) -> Site | None:
+async def find_site(git: Git, config: ForgeSettings) -> Site | None:
     """None for the local forge."""
     if config.kind == "local":
         return None

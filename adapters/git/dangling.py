@@ -17,7 +17,7 @@ _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     mode: str
     id: str
 
@@ -43,7 +43,7 @@ async def new_pointers(git: Git, old: str, new: str, own: Sequence[str], *, with
     """Those of the tree `new` that `old` did not have. `own` are directories that only this machine has."""
     fields = await git.names("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
     sides = (details.split() for details in fields[::2])
-    changed = {path: Entry(mode, id) for path, (_, mode, _, id, _) in zip(fields[1::2], sides, strict=True)}
+    changed = {path: TreeEntry(mode, id) for path, (_, mode, _, id, _) in zip(fields[1::2], sides, strict=True)}
     files = {path: entry.id for path, entry in changed.items() if entry.mode.startswith("100")}
     faults = await _lfs_faults(git, old, files) if with_lfs else {}
     if len(files) == len(changed) and ".gitmodules" not in changed:
@@ -111,10 +111,10 @@ async def _lfs_faults(git: Git, old: str, files: Mapping[str, str]) -> dict[str,
     return {path: "is a Git LFS pointer whose object is missing" for path, id in files.items() if id in missing}
 
 
-async def _entries(git: Git, tree: str) -> dict[str, Entry]:
+async def _entries(git: Git, tree: str) -> dict[str, TreeEntry]:
     """Directories too."""
     rows = (row.split("\t", 1) for row in await git.names("ls-tree", "-r", "-t", "-z", "--full-tree", tree))
-    return {path: Entry(details.split()[0], details.split()[2]) for details, path in rows}
+    return {path: TreeEntry(details.split()[0], details.split()[2]) for details, path in rows}
 
 
 async def _contents(git: Git, blobs: Collection[str]) -> dict[str, bytes]:

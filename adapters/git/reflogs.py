@@ -15,16 +15,16 @@ _MAKES_A_COMMIT = re.compile(
 
 
 @dataclass(frozen=True)
-class Move:
+class ReflogEntry:
     commit: str
     action: str
     """Empty for a bare `git update-ref`."""
 
 
-async def moves_of(git: Git, ref: str) -> list[Move]:
+async def moves_of(git: Git, ref: str) -> list[ReflogEntry]:
     """The oldest first. There are none where the repository keeps no reflog."""
     log = await git.text("reflog", "show", "--no-show-signature", "--format=%H %gs", ref, "--", ok=None)
-    return [Move(*line.partition(" ")[::2]) for line in reversed(log.split("\n")) if line]
+    return [ReflogEntry(*line.partition(" ")[::2]) for line in reversed(log.split("\n")) if line]
 
 
 async def made_on(git: Git, branch: str, worktree: str | None) -> set[str]:

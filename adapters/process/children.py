@@ -22,7 +22,7 @@ from ...core.hashes import short_hash
 from . import supervisor
 from .disk import is_locked
 from .environment import credentials_in
-from .fork_server import Nursery
+from .fork_server import ForkServer
 from .masking import Mask
 from .supervisor import ALIVE, ENDED, EXIT, GRACE, INPUT, INPUT_CLOSED, SEGMENT_BYTES, STARTED, STOP, WAKE, signal_group
 
@@ -32,7 +32,7 @@ OUTPUT_BYTES = SEGMENT_BYTES * supervisor.WHOLE_SEGMENTS
 _BIRTH_TOLERANCE = 3.0
 _NAP = 0.25
 """Nobody announces the end of a program that has outlived its supervisor."""
-_NURSERY = Nursery()
+_NURSERY = ForkServer()
 
 Stream = Literal["stdout", "stderr"]
 

@@ -1,4 +1,4 @@
-"""Gets a child its supervisor, from a small process that forks them: starting Python each time would be slow."""
+"""Forks each child's supervisor from one small process, since starting Python each time would be slow."""
 
 import os
 import socket
@@ -10,7 +10,7 @@ from contextlib import suppress
 from . import supervisor
 
 
-class Nursery:
+class ForkServer:
     """Its process starts on first use, ends with ours, and is replaced if it dies."""
 
     def __init__(self) -> None:

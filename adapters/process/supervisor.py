@@ -96,7 +96,7 @@ class Output:
                 self.cut = True
 
 
-class Input:
+class InputFeed:
     """Feeds the numbered messages to the program without ever blocking."""
 
     def __init__(self, pipe: int) -> None:
@@ -143,7 +143,7 @@ class Supervisor:
         mask = Mask(secrets, shortest=1)
         self._stdout, self._stderr = Output("stdout", mask), Output("stderr", mask)
         (its_stdin, stdin), (stdout, its_stdout), (stderr, its_stderr) = os.pipe(), os.pipe(), os.pipe()
-        self._input = Input(stdin)
+        self._input = InputFeed(stdin)
         self._outputs = {stdout: self._stdout, stderr: self._stderr}
         self._timeout = float("inf") if timeout is None else timeout
         self._timed_out = False

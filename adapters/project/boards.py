@@ -25,7 +25,7 @@ BOARD_PATTERNS = (
 
 
 @dataclass(frozen=True)
-class Survey:
+class BoardSnapshot:
     board: Board
     tip: str
     tree: str
@@ -75,7 +75,7 @@ async def plan_at(git: Git, commit: str, path: str) -> Plan | None:
     return None if content is None else read_plan(decode(content, path), path)
 
 
-async def survey(checkout: Checkout, path: str, base: str, known: Iterable[str] = ()) -> Survey:
+async def survey(checkout: Checkout, path: str, base: str, known: Iterable[str] = ()) -> BoardSnapshot:
     """`known` names the files that the board had before: the owner may have switched to a branch without them."""
     git = checkout.git
     tip = await git.tip(base)
@@ -87,7 +87,7 @@ async def survey(checkout: Checkout, path: str, base: str, known: Iterable[str] 
         incoming[path] = blob
     tree = await git.tree_with(tip, incoming) if incoming else f"{tip}^{{tree}}"
     plans = {name: plan for name in board.plans if (plan := await plan_at(git, tree, name))}
-    return Survey(board, tip, tree, incoming, plans)
+    return BoardSnapshot(board, tip, tree, incoming, plans)
 
 
 async def incoming_blob(git: Git, tip: str, path: str) -> str | None:

@@ -15,7 +15,7 @@ from ...core.checks.file_rules import (
 from ...core.checks.packages import Tree, is_sample
 from ...core.checks.plan_rules import plan_rules
 from ...core.checks.rules import Rule, Versions
-from ...core.config.check_section import Checking
+from ...core.config.check_section import CheckSettings
 from ...core.config.model import Config
 from ...core.documents.patterns import matching
 from ...core.scheduling.work import Work
@@ -26,7 +26,7 @@ from .files import read_text
 _FILES_AT_ONCE = 200
 
 
-def tree_at(root: Path, check: Checking) -> Tree:
+def tree_at(root: Path, check: CheckSettings) -> Tree:
     return Tree(lambda path: (root / path).is_file(), Checkout(root, {}).skim, check.packages.exclude)
 
 
@@ -61,14 +61,14 @@ def terms_for(config: Config, changed: Sequence[str]) -> Sequence[str]:
     return config.check.published.terms if published_among(changed, config.check.published) else ()
 
 
-async def markdown_files(check: Checking, changes: Changes) -> dict[str, Versions]:
+async def markdown_files(check: CheckSettings, changes: Changes) -> dict[str, Versions]:
     """The changed ones that may be plans or boards."""
     paths = [path for path in changes.present if path.lower().endswith((".md", ".markdown"))]
     paths = matching(paths, check.plans.paths) if check.plans.paths else [p for p in paths if not is_sample(p)]
     return {path: file for path, file in (await changes.versions(paths)).items() if file}
 
 
-async def _build_output(check: Checking, changes: Changes, writes: Sequence[str]) -> dict[str, str]:
+async def _build_output(check: CheckSettings, changes: Changes, writes: Sequence[str]) -> dict[str, str]:
     if check.build_output is not None:
         return {path: path for path in matching(changes.present, check.build_output)}
     tree = tree_at(changes.git.cwd, check)

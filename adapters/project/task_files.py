@@ -11,7 +11,7 @@ from typing import Self
 
 from ...core.errors import Invalid, Problem, Refusal
 from ...core.tickets.task_fields import front_matter, with_field
-from ...core.tickets.task_files import SETTINGS, Goal, Layout, Task, read_goal, read_layout, read_task
+from ...core.tickets.task_files import SETTINGS, Goal, Task, TaskLayout, read_goal, read_layout, read_task
 from ...core.tickets.task_graph import Planning
 from ..process.disk import write_atomically
 from .files import read_text
@@ -27,7 +27,7 @@ class PlanningFiles:
     def around(cls, directory: Path) -> Self | None:
         """The search ends at the top of a repository."""
         for each in (directory.resolve(), *directory.resolve().parents):
-            if (each / SETTINGS).is_file() or (each / Layout.tasks).is_dir():
+            if (each / SETTINGS).is_file() or (each / TaskLayout.tasks).is_dir():
                 return cls(each)
             if (each / ".git").exists():
                 break
@@ -48,7 +48,7 @@ class PlanningFiles:
         return cls(next((each for each in (directory, *directory.parents) if (each / ".git").exists()), directory))
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> TaskLayout:
         return read_layout(self._text(SETTINGS))
 
     @property

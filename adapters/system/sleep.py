@@ -1,4 +1,4 @@
-"""When this machine has slept. Nothing that it runs could work then, so that time counts against nobody."""
+"""Records when this machine has slept, so that the time counts against no timeout."""
 
 import json
 from collections.abc import Callable
@@ -12,7 +12,7 @@ GAP = 8
 MAX_SLEEPS = 200
 
 
-class Slumber:
+class SleepLog:
     def __init__(self, file: Path, clock: Callable[[], float]) -> None:
         self._file, self._clock = file, clock
         self._sleeps: list[tuple[float, float]] = []

@@ -10,7 +10,7 @@ from ...core.text import one_line, plain
 from ..system.home import Home
 from . import NoPane, caller_marks, no_directory, wait_for_shell
 from .herdr_cli import HerdrCli, HerdrError, Pane
-from .protocol import Sighting
+from .protocol import DetectedAgent
 
 _TITLE = 80
 _BLANK_ROWS = 100
@@ -77,9 +77,9 @@ class Herdr:
     def attach_command(self, pane: str) -> list[str]:
         return ["env", *self._server, self._cli.program, "terminal", "attach", pane]
 
-    def agents(self) -> list[Sighting]:
+    def agents(self) -> list[DetectedAgent]:
         return [
-            Sighting(each.id, each.kind or "unknown", each.directory, each.state, each.session)
+            DetectedAgent(each.id, each.kind or "unknown", each.directory, each.state, each.session)
             for each in self._cli.agents()
         ]
 

@@ -1,7 +1,7 @@
-"""One turn of an agent that herdr starts and watches. Run as a child, with the file of its `Orders`.
+"""One turn of an agent that herdr starts and watches. Run as a child, with the file of its `HerdrOrders`.
 
 It runs once and types the prompt once, so nothing is sent twice. Each line that it prints is a JSON object with
-what has changed in its `News`. The agent belongs to herdr, and stays for the next turn.
+what has changed in its `HerdrProgress`. The agent belongs to herdr, and stays for the next turn.
 """
 
 import json
@@ -35,7 +35,7 @@ _AMNESIA = "Your earlier session has ended and is lost. The files and the git lo
 
 
 @dataclass(frozen=True)
-class Orders:
+class HerdrOrders:
     kind: str
     args: list[str]
     prompt: str
@@ -47,7 +47,7 @@ class Orders:
 
 
 @dataclass(frozen=True)
-class News:
+class HerdrProgress:
     session: str | None = None
     heard: bool = False
     message: str | None = None
@@ -66,7 +66,7 @@ class _Stopped(BaseException):
 
 
 class _Driver:
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: HerdrOrders) -> None:
         self._orders, self._prompt = orders, orders.prompt
         self._cli, self._terminal = HerdrCli(os.environ), Herdr(Home.current(), os.environ)
         self._name = orders.session
@@ -250,7 +250,7 @@ def _stop(number: int, frame: object) -> NoReturn:
 
 
 def main() -> int:
-    orders = Orders(**json.loads(Path(sys.argv[1]).read_bytes()))
+    orders = HerdrOrders(**json.loads(Path(sys.argv[1]).read_bytes()))
     driver = _Driver(orders)
     try:
         signal.signal(signal.SIGTERM, _stop)

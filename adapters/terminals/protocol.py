@@ -9,7 +9,7 @@ from ..system.home import Home
 
 
 @dataclass(frozen=True)
-class Sighting:
+class DetectedAgent:
     """An agent that the terminal has recognised in one of its panes."""
 
     pane: str
@@ -50,4 +50,4 @@ class Terminal(Protocol):
         """What a person runs to be at the pane."""
         ...
 
-    def agents(self) -> list[Sighting]: ...
+    def agents(self) -> list[DetectedAgent]: ...

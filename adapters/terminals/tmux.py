@@ -14,7 +14,7 @@ from ...core.text import one_line, plain, slug
 from ..process.engine_mark import without_mark
 from ..system.home import Home
 from . import NoPane, caller_marks, no_directory
-from .protocol import Sighting
+from .protocol import DetectedAgent
 
 _PATIENCE = 30
 _TRIES = 50
@@ -96,7 +96,7 @@ class Tmux:
     def attach_command(self, pane: str) -> list[str]:
         return ["env", "-u", "TMUX", "-u", "TMUX_TMPDIR", *self._tmux(), "attach-session", "-t", f"={pane}:"]
 
-    def agents(self) -> list[Sighting]:
+    def agents(self) -> list[DetectedAgent]:
         return []
 
     def _tmux(self) -> list[str]:

@@ -8,7 +8,7 @@ from ...core.tickets.ticket import Blocker, Comment, State, Ticket
 from ...core.tickets.tracker_board import TrackerBoard
 from ..forges.github.queries import mutation
 from ..http.api import Api, understood
-from .graphql import Graph, Node, NotFound, all_pages, is_cut
+from .graphql import GraphQLApi, Node, NotFound, all_pages, is_cut
 from .protocol import WHO, refuse_too_many
 
 WRITE_GAP = 1
@@ -58,7 +58,7 @@ _LABEL = """query Label($owner: String!, $name: String!, $label: String!) {
 class GitHubIssues:
     def __init__(self, board: TrackerBoard, given: Mapping[str, Any], clock: Callable[[], float]) -> None:
         self._labels = given["labels"]
-        self._graph = Graph(Api(given["url"], given["token"], clock=clock, write_gap=WRITE_GAP, who=WHO))
+        self._graph = GraphQLApi(Api(given["url"], given["token"], clock=clock, write_gap=WRITE_GAP, who=WHO))
         *_, owner, name = ["", *given["repo"].split("/")]
         self._repository = {"owner": owner, "name": name}
         self._statuses = {stage: name for stage, name in board.statuses.items() if name.lower() not in _BUILT_IN}

@@ -16,7 +16,7 @@ class NotFound(Declined):
 
 
 @dataclass(frozen=True)
-class Graph:
+class GraphQLApi:
     api: Api
 
     async def ask(self, document: str, /, **variables: Any) -> Node:

@@ -8,7 +8,7 @@ from typing import Any
 from ...core.tickets.ticket import Blocker, Comment, State, Ticket
 from ...core.tickets.tracker_board import TrackerBoard
 from ..http.api import Api, Declined, understood
-from .graphql import Graph, Node, NotFound, all_pages, is_cut
+from .graphql import GraphQLApi, Node, NotFound, all_pages, is_cut
 from .protocol import WHO, no_such_status
 
 _STATES: dict[str, State] = {
@@ -66,7 +66,7 @@ class Linear:
     def __init__(self, board: TrackerBoard, given: Mapping[str, Any], clock: Callable[[], float]) -> None:
         self._given = given
         # An API key goes without "Bearer".
-        self._graph = Graph(Api(given["url"], given["token"], {"Authorization": given["token"]}, clock, who=WHO))
+        self._graph = GraphQLApi(Api(given["url"], given["token"], {"Authorization": given["token"]}, clock, who=WHO))
         self._ids: dict[str, str] = {}
 
     async def matching(self) -> list[Ticket]:

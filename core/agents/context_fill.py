@@ -42,7 +42,7 @@ class ContextSettings(Thresholds):
     window: int = Field(default=200_000, ge=1000, description="In tokens, for an agent that does not say")
 
 
-class Reading(BaseModel):
+class ContextUse(BaseModel):
     tokens: int
     window: int
     share: float
@@ -51,12 +51,12 @@ class Reading(BaseModel):
     def __str__(self) -> str:
         return f"{self.share:.0%} ({self.tokens:,} of {self.window:,} tokens)"
 
-    def has_risen_from(self, before: "Reading | None") -> bool:
+    def has_risen_from(self, before: "ContextUse | None") -> bool:
         return _LEVELS.index(self.level) > _LEVELS.index(before.level if before else "ok")
 
 
-def read_fill(fill: Fill, thresholds: Thresholds, usual_window: int) -> Reading:
+def read_fill(fill: Fill, thresholds: Thresholds, usual_window: int) -> ContextUse:
     # More tokens than the usual window holds prove a larger one.
     window = fill.window or (usual_window if fill.tokens <= usual_window else max(_LARGE_WINDOW, fill.tokens))
     passed = sum(fill.tokens * 100 >= percent * window for percent in (thresholds.warn, thresholds.alert))
-    return Reading(tokens=fill.tokens, window=window, share=round(fill.tokens / window, 4), level=_LEVELS[passed])
+    return ContextUse(tokens=fill.tokens, window=window, share=round(fill.tokens / window, 4), level=_LEVELS[passed])

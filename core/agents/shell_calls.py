@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .shell_line import Command, commands_in
+from .shell_line import ShellCommand, commands_in
 
 _ASSIGNMENT = re.compile(r"\w+=")
 _LOOKUP = re.compile(r"\b(?:which|command -v|type -[pP]) +([\w.-]+)")
@@ -30,8 +30,8 @@ _RUNNERS = {"uv", "poetry", "pipx", "pdm"}
 _DEEPEST = 8
 
 
-class Call:
-    def __init__(self, words: list[str], through: list[str], commands: list[Command]) -> None:
+class ProgramCall:
+    def __init__(self, words: list[str], through: list[str], commands: list[ShellCommand]) -> None:
         self.words = words
         self.through = through
         """The programs that start it, outermost first."""
@@ -45,11 +45,11 @@ class Call:
         return self.commands[-1].written[-len(self.words) :]
 
 
-def calls_in(line: str) -> list[Call]:
+def calls_in(line: str) -> list[ProgramCall]:
     return list(_calls(line, [], []))
 
 
-def _calls(line: str, through: list[str], around: list[Command]) -> Iterator[Call]:
+def _calls(line: str, through: list[str], around: list[ShellCommand]) -> Iterator[ProgramCall]:
     for command in commands_in(line) if len(around) < _DEEPEST else []:
         if call := _unwrapped(command.words, through, [*around, command]):
             yield call
@@ -57,7 +57,7 @@ def _calls(line: str, through: list[str], around: list[Command]) -> Iterator[Cal
                 yield from _calls(script, [*call.through, shell], call.commands)
 
 
-def _unwrapped(words: list[str], through: list[str], commands: list[Command]) -> Call | None:
+def _unwrapped(words: list[str], through: list[str], commands: list[ShellCommand]) -> ProgramCall | None:
     while words:
         name, rest = words[0].rpartition("/")[2], words[1:]
         if _ASSIGNMENT.match(words[0]):
@@ -73,7 +73,7 @@ def _unwrapped(words: list[str], through: list[str], commands: list[Command]) ->
         elif name == "find" and (action := next((w for w in rest if w in ("-exec", "-execdir")), None)):
             words = rest[rest.index(action) + 1 :]
         else:
-            return Call(words, through, commands)
+            return ProgramCall(words, through, commands)
         through = [*through, name]
     return None
 
@@ -85,7 +85,7 @@ def past_options(words: list[str], valued: list[str]) -> list[str]:
     return words[at:]
 
 
-def _scripts(call: Call) -> Iterator[tuple[str, str]]:
+def _scripts(call: ProgramCall) -> Iterator[tuple[str, str]]:
     """The text that it has a shell run, with that shell's name."""
     command, arguments = call.commands[-1], call.words[1:]
     if call.program == "eval":

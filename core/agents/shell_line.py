@@ -12,14 +12,14 @@ _CLOSING = {"}", "fi", "esac", "done"}
 _JOINING = {"then", "elif", "else", "do", "!"}
 
 
-class Command:
+class ShellCommand:
     def __init__(self) -> None:
         self.words: list[str] = []
         """Without their quotes. A substitution stands as `$()`."""
         self.written: list[str] = []
         self.input = ""
         """A here-document, or a here-string."""
-        self.readers: list[Command] = []
+        self.readers: list[ShellCommand] = []
         """Those that its output is piped through."""
         self.diverted = False
         """Its output goes to a file or into a substitution."""
@@ -27,7 +27,7 @@ class Command:
         self.looped = False
 
 
-def commands_in(line: str) -> list[Command]:
+def commands_in(line: str) -> list[ShellCommand]:
     """Those in substitutions and compound commands too."""
     reader = _Reader(line)
     reader.sequence("")
@@ -37,15 +37,15 @@ def commands_in(line: str) -> list[Command]:
 class _Reader:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
-        self.commands: list[Command] = []
-        self.documents: list[tuple[Command, str]] = []
+        self.commands: list[ShellCommand] = []
+        self.documents: list[tuple[ShellCommand, str]] = []
 
     def sequence(self, end: str) -> None:
         """Reads up to `end`, which is `)`, a keyword that closes, or nothing."""
-        command, first = Command(), len(self.commands)
+        command, first = ShellCommand(), len(self.commands)
         # What an operator applies to: one command or all in a compound one, the pipeline so far, and the whole list.
-        stage: list[Command] = [command]
-        feeding: list[Command] = []
+        stage: list[ShellCommand] = [command]
+        feeding: list[ShellCommand] = []
         diverted_from: int | None = None
         while self._take(_BLANK) is not None and self.at < len(self.text):
             start, before = self.at, len(self.commands)
@@ -68,7 +68,7 @@ class _Reader:
                 self.sequence(")")
                 stage += self.commands[before:]
                 # `name() { …; }` has a second command in it.
-                stage.append(command := Command())
+                stage.append(command := ShellCommand())
             elif operator == ")" and end == ")":
                 break
             elif "<" in operator or ">" in operator:
@@ -82,7 +82,7 @@ class _Reader:
                     self._read_documents()
                 for each in self.commands[first:] if operator == "&" else []:
                     each.detached = True
-                command = Command()
+                command = ShellCommand()
                 feeding = feeding + stage if operator in ("|", "|&") else []
                 for each in feeding:
                     each.readers.append(command)
@@ -91,7 +91,7 @@ class _Reader:
         for each in self.commands[diverted_from:] if diverted_from else []:
             each.diverted = True
 
-    def _redirect(self, operator: str, command: Command, stage: list[Command]) -> None:
+    def _redirect(self, operator: str, command: ShellCommand, stage: list[ShellCommand]) -> None:
         self._take(_BLANK)
         target = self._word()
         if operator.endswith("<<<"):

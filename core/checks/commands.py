@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..config.check_section import Checking
+from ..config.check_section import CheckSettings
 from ..config.model import Config
 from ..documents.patterns import matching
 from ..errors import Problem
@@ -88,7 +88,7 @@ def install_for(config: Config, tree: Tree, command: Command) -> str | None:
     return own or config.commands.install
 
 
-def own_checks(check: Checking, changed: Sequence[str]) -> dict[str, str]:
+def own_checks(check: CheckSettings, changed: Sequence[str]) -> dict[str, str]:
     wanted = [own for own in check.checks if not own.paths or matching(changed, own.paths)]
     return {f"check {own.name}": own.run for own in wanted if own.run}
 
@@ -113,7 +113,7 @@ def _of_reached(config: Config, tree: Tree, changed: Sequence[str]) -> list[Comm
     ]
 
 
-def _over_files(check: Checking, tree: Tree, changed: Sequence[str]) -> list[Command]:
+def _over_files(check: CheckSettings, tree: Tree, changed: Sequence[str]) -> list[Command]:
     if not check.lint_files:
         return []
     batches: list[str] = []

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from ..config.check_section import Generated, Published
+from ..config.check_section import Generated, PublishedFiles
 from ..documents.patterns import matching
 from ..errors import Problem
 from .rules import Rule, Versions, lines_of
@@ -62,7 +62,7 @@ def generated_files(owners: Sequence[Generated], changed: Sequence[str]) -> Rule
     return Rule("generated files", warnings=warnings)
 
 
-def published_among(paths: Sequence[str], published: Published) -> list[str]:
+def published_among(paths: Sequence[str], published: PublishedFiles) -> list[str]:
     """The config is none of them, since it lists the terms."""
     excluded = {*matching(paths, published.exclude), *_CONFIGS}
     return [path for path in matching(paths, published.paths) if path not in excluded]

@@ -9,7 +9,8 @@ from ..plans.board import is_board, read_board
 from ..plans.board_table import lane_tables, read_rows
 from ..plans.cell_text import fold
 from ..plans.phase_numbers import NUMBER, parents
-from ..plans.plan import Phase, Plan, Task, read_plan
+from ..plans.plan import Phase, Plan, read_plan
+from ..plans.plan_tasks import PlanTask
 from .rules import Rule, Versions, lines_of
 
 _ARROW = re.compile(rf"(?:→|⟶|➔|➡\ufe0f?|->)[ *_]{{0,4}}(?:phase ?|p){NUMBER}(?![*_). ]*$)", re.I)
@@ -81,7 +82,7 @@ def _of_plan(before: Plan, plan: Plan, lines: list[str], review_gates: bool | No
             yield "deferred tasks", False, Problem(plan.path, left[0].line, message)
 
 
-def _own_tasks(phase: Phase) -> list[Task]:
+def _own_tasks(phase: Phase) -> list[PlanTask]:
     return [task for task in phase.tasks if not task.gate and task.written_in == phase.number]
 
 

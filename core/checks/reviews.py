@@ -47,7 +47,7 @@ class Routed(BaseModel):
     files: list[str]
 
 
-class Finding(BaseModel):
+class ReviewFinding(BaseModel):
     reviewer: str
     file: str
     line: int | None = None
@@ -86,10 +86,10 @@ def routed(routes: Sequence[Reviewer], changed: Sequence[str]) -> list[Routed]:
     ]
 
 
-def findings_in(reviewer: str, answer: dict[str, Any]) -> list[Finding]:
+def findings_in(reviewer: str, answer: dict[str, Any]) -> list[ReviewFinding]:
     """Of an answer that fits `ANSWER`. The blocking ones come first, and so are never those that are dropped."""
     found = [
-        Finding(
+        ReviewFinding(
             reviewer=reviewer,
             file=one_line(each["file"]),
             line=line if 0 < (line := int(each.get("line") or 0)) < 10**9 else None,
@@ -101,7 +101,7 @@ def findings_in(reviewer: str, answer: dict[str, Any]) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.severity)[:MAX_FINDINGS]
 
 
-def describe_blocking(findings: Sequence[Finding]) -> str:
+def describe_blocking(findings: Sequence[ReviewFinding]) -> str:
     text = "\n".join(f"- {finding}" for finding in findings)
     return f"The review has blocking findings. They are, quoted:\n{quoted(beginning(text, MAX_TASK), 2 * MAX_TASK)}"
 

@@ -75,7 +75,7 @@ class Generated(Format):
     by: Word = Field(description="The generator that writes them")
 
 
-class Published(Format):
+class PublishedFiles(Format):
     paths: Patterns = Field(default=(), description="The files that strangers get to read")
     exclude: Patterns = ()
     terms: Terms = Field(default=(), description="What must not stand in them; those in your own config are added")
@@ -99,14 +99,14 @@ class Plans(Format):
     )
 
 
-class Checking(Format):
+class CheckSettings(Format):
     lint_files: Shell = Field(default=None, description="A linter that gets the changed files as its arguments")
     lint_paths: Patterns = Field(default=(), description="Which of them it gets; with none, all")
     checks: Annotated[tuple[OwnCheck, ...], AfterValidator(_distinct)] = Field(default=(), max_length=MAX_CHECKS)
     reviewers: tuple[Reviewer, ...] = Field(default=(), max_length=MAX_ROUTES)
     generated: tuple[Generated, ...] = Field(default=(), description="A change to these warns, and names the generator")
     build_output: Patterns | None = Field(default=None, description="Never to be committed; replaces the usual names")
-    published: Published = Published()
+    published: PublishedFiles = PublishedFiles()
     packages: Packages = Packages()
     plans: Plans = Plans()
 

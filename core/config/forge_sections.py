@@ -63,7 +63,7 @@ def _none(value: Any) -> Any:
 Templates = Annotated[tuple[Template, ...], BeforeValidator(one_or_more)]
 
 
-class Forge(Format):
+class ForgeSettings(Format):
     kind: Literal["local", "github", "gitea", "forgejo"] | None = None
     url: Annotated[str, AfterValidator(_address)] | None = None
     repo: Annotated[str, AfterValidator(_repository)] | None = None
@@ -85,7 +85,7 @@ class Acceptance(Format):
     paths: Patterns = ()
 
 
-class Merge(Format):
+class MergeSettings(Format):
     by: Literal["queue", "person"] = "queue"
     behind: Literal["test", "update", "ignore"] | None = None
     title: Annotated[str, AfterValidator(_pattern)] | None = None

@@ -20,8 +20,8 @@ from ..forge.flakes import Ci
 from ..inbox.channels import MAX_CHANNELS, Channel, distinct
 from ..pipelines.expressions import secrets_in
 from ..scheduling.work import Work
-from .check_section import Checking, terms_in
-from .forge_sections import Forge, Merge, PullRequests, Watch
+from .check_section import CheckSettings, terms_in
+from .forge_sections import ForgeSettings, MergeSettings, PullRequests, Watch
 from .shared_section import Shared
 from .templates import Template
 
@@ -141,13 +141,13 @@ class Dashboard(Format):
 class Config(Format):
     base_branch: Word | None = None
     commands: Commands = Commands()
-    check: Checking = Checking()
+    check: CheckSettings = CheckSettings()
     lanes: Lanes = Lanes()
     approval: Policy = "merge"
     always_ask: Patterns = ()
-    forge: Forge = Forge()
+    forge: ForgeSettings = ForgeSettings()
     pull_request: PullRequests = PullRequests()
-    merge: Merge = Merge()
+    merge: MergeSettings = MergeSettings()
     ci: Ci = Ci()
     watch: Watch = Watch()
     agents: Agents = Agents()

@@ -2,7 +2,7 @@
 
 import re
 
-from ..agents.shell_calls import Call, calls_in, past_options
+from ..agents.shell_calls import ProgramCall, calls_in, past_options
 from ..text import one_line
 
 HOW_TO_WATCH = "run `laneherd watch` by itself as a Bash call with run_in_background, and again whenever it ends"
@@ -28,7 +28,7 @@ _GIT_OPTIONS_WITH_A_VALUE = ["-C", "-c", "--git-dir", "--work-tree", "--namespac
 _TRANSPARENT = {"time", "timeout", "nice", "nohup", "stdbuf", "xargs"}
 
 
-def watches_in(line: str) -> list[Call]:
+def watches_in(line: str) -> list[ProgramCall]:
     return [
         call
         for call in calls_in(line)
@@ -44,7 +44,7 @@ def unseen_watch(line: str, tool: str, background: bool = False, timeout_ms: flo
     return None
 
 
-def _loss(call: Call) -> str | None:
+def _loss(call: ProgramCall) -> str | None:
     readers = [reader for command in call.commands for reader in command.readers]
     if "setsid" in call.through or any(command.detached for command in call.commands):
         return "it is detached from the call that starts it"
@@ -57,7 +57,7 @@ def _loss(call: Call) -> str | None:
     return None
 
 
-def _silence(call: Call, background: bool, timeout_ms: float) -> str | None:
+def _silence(call: ProgramCall, background: bool, timeout_ms: float) -> str | None:
     if "--stream" in call.words or any(command.looped for command in call.commands):
         how = "it never ends" if "--stream" in call.words else "its loop goes on after a report"
         return f"{how}, and only the Monitor tool passes output on before the end"
@@ -95,7 +95,7 @@ def _changing_verb(action: list[str], options: list[str]) -> str | None:
     return verb if verb in _CHANGING or _CHANGING_WITH.get(verb, set()) & {*arguments, *bundled} else None
 
 
-def _disguise(call: Call, options: list[str]) -> str | None:
+def _disguise(call: ProgramCall, options: list[str]) -> str | None:
     if hiding := [name for name in call.through if name not in _TRANSPARENT]:
         return f"it is run through {one_line(hiding[0], 40)}"
     if options:

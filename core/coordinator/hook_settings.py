@@ -31,7 +31,7 @@ HOOKS = (
 _OURS = re.compile(r"(\S*/)?laneherd hook [a-z-]+( 2>/dev/null)?( \|\| true)?")
 
 
-class Unreadable(Exception):
+class UnreadableSettings(Exception):
     """Why. It quotes no value, since settings hold secrets."""
 
 
@@ -134,8 +134,8 @@ def _read(text: str) -> _Settings:
         return _Settings.model_validate(json.loads(text.removeprefix("\ufeff")) if _body(text) else {}, strict=True)
     except json.JSONDecodeError as error:
         hint = "JSON has no comments" if error.doc.startswith(("//", "/*"), error.pos) else error.msg
-        raise Unreadable(f"it is not valid JSON at line {error.lineno} ({hint})") from None
+        raise UnreadableSettings(f"it is not valid JSON at line {error.lineno} ({hint})") from None
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         cause = f'"{place}" is not as Claude Code defines it' if place else "it is not a JSON object"
-        raise Unreadable(cause) from None
+        raise UnreadableSettings(cause) from None

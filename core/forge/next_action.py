@@ -1,4 +1,4 @@
-"""What a lane does next about its pull request on a hosted forge."""
+"""Decides what a lane does next about its pull request on a hosted forge."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -17,7 +17,7 @@ _ANSWER = re.compile(
 
 
 @dataclass(frozen=True)
-class Answer:
+class FeedbackReply:
     text: str
     done: bool
 
@@ -44,7 +44,7 @@ def feedback_text(numbered: Mapping[int, Remark], pull: Pull, rules: Watch, acco
 
 def answer_to(
     number: int, remark: Remark, messages: Sequence[str], changed: Collection[str], head: str
-) -> Answer | None:
+) -> FeedbackReply | None:
     """`changed` has the files that the agent has changed since. Its word alone resolves nothing."""
     lines = {int(found[1]): found for message in messages for found in _ANSWER.finditer(message)}
     if line := lines.get(number):
@@ -56,4 +56,4 @@ def answer_to(
         return None
     opening = f"Changed in {head[:8]}." if done else "Not changed."
     # An opened HTML comment would swallow our mark.
-    return Answer(f"{opening} {one_line(words, MAX_ANSWER).replace('<!--', '&lt;!--')}".strip(), done)
+    return FeedbackReply(f"{opening} {one_line(words, MAX_ANSWER).replace('<!--', '&lt;!--')}".strip(), done)

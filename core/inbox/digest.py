@@ -11,7 +11,7 @@ MAX_ITEMS = 20
 MAX_KEPT = 100
 
 
-class Item(BaseModel):
+class DigestItem(BaseModel):
     text: str
     board: str | None = None
     lane: str | None = None
@@ -21,13 +21,13 @@ class Item(BaseModel):
 
 
 class Sections(BaseModel):
-    merged: list[Item] = []
-    failed: list[Item] = []
-    blocked: list[Item] = []
-    waiting: list[Item] = []
-    running: list[Item] = []
-    deploys: list[Item] = []
-    kept: list[Item] = []
+    merged: list[DigestItem] = []
+    failed: list[DigestItem] = []
+    blocked: list[DigestItem] = []
+    waiting: list[DigestItem] = []
+    running: list[DigestItem] = []
+    deploys: list[DigestItem] = []
+    kept: list[DigestItem] = []
 
 
 _TITLES = {
@@ -66,7 +66,7 @@ def span(seconds: float) -> str:
     )
 
 
-def _line(item: Item) -> str:
+def _line(item: DigestItem) -> str:
     where = "/".join(filter(None, [item.board, item.lane]))
     age = "" if item.seconds is None else f" (for {span(item.seconds)})"
     return " ".join(filter(None, ["-", where and f"{one_line(where, 80)}:", one_line(item.text, 400) + age, item.link]))

@@ -61,7 +61,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Item:
+class GateItem:
     name: str
     passed: bool | None
     """None while that is not known."""
@@ -76,7 +76,7 @@ def asks(policy: Policy, stage: Stage, checked: bool) -> bool:
     return policy != "never" or not checked
 
 
-def checklist(candidate: Candidate) -> list[Item]:
+def checklist(candidate: Candidate) -> list[GateItem]:
     """Everything that is asked of a merge, whether or not something before it has failed."""
     head, forge = candidate.head[:8], candidate.forge
     state = "merged" if candidate.merged else forge.pull.state if forge else "open"
@@ -103,7 +103,7 @@ def checklist(candidate: Candidate) -> list[Item]:
         items.append(_item("the title's convention", fault, outcome))
     unapproved = Failure(kind="approval", message=f"{head} is not approved.", remedy="again")
     missing = candidate.needs_approval and not candidate.approved
-    return [*items, _failed("approved", unapproved) if missing else Item("approved", True)]
+    return [*items, _failed("approved", unapproved) if missing else GateItem("approved", True)]
 
 
 def merge_verdict(candidate: Candidate) -> Pass | Hold | Failure:
@@ -131,7 +131,7 @@ def check_failure(conflicts: Sequence[str], checks: Sequence[Check]) -> Failure 
     return None
 
 
-def _on_the_forge(forge: Situation) -> Iterator[Item]:
+def _on_the_forge(forge: Situation) -> Iterator[GateItem]:
     pull = forge.pull
     yield _item("not a draft", "it is one" * pull.draft)
     yield _item(f"into {forge.base}", f"it goes into {one_line(pull.base)}" * (pull.base != forge.base))
@@ -145,25 +145,25 @@ def _on_the_forge(forge: Situation) -> Iterator[Item]:
     yield _item("up to date where it must be", "it lacks commits of the base" * (forge.needs_base or forge.is_outdated))
 
 
-def _commands(candidate: Candidate) -> Item:
+def _commands(candidate: Candidate) -> GateItem:
     name = "the project's commands green"
     if candidate.checks is None:
-        return Item(name, None, f"the queue runs {', '.join(candidate.required)}")
+        return GateItem(name, None, f"the queue runs {', '.join(candidate.required)}")
     if red := check_failure((), candidate.checks):
-        return Item(name, False, "; ".join(str(check) for check in candidate.checks if not check.green), red)
+        return GateItem(name, False, "; ".join(str(check) for check in candidate.checks if not check.green), red)
     if missing := sorted(set(candidate.required) - {check.name for check in candidate.checks}):
         message = f"{', '.join(missing)} did not run on the test merge."
         return _failed(name, Failure(kind="checks", message=message, remedy="again"))
-    return Item(name, True)
+    return GateItem(name, True)
 
 
-def _item(name: str, fault: str | None, outcome: Hold | Failure | None = None) -> Item:
-    return Item(name, False, fault, outcome) if fault else Item(name, True)
+def _item(name: str, fault: str | None, outcome: Hold | Failure | None = None) -> GateItem:
+    return GateItem(name, False, fault, outcome) if fault else GateItem(name, True)
 
 
-def _checked(name: str, failure: Failure | None) -> Item:
-    return _failed(name, failure) if failure else Item(name, True)
+def _checked(name: str, failure: Failure | None) -> GateItem:
+    return _failed(name, failure) if failure else GateItem(name, True)
 
 
-def _failed(name: str, failure: Failure) -> Item:
-    return Item(name, False, failure.message, failure)
+def _failed(name: str, failure: Failure) -> GateItem:
+    return GateItem(name, False, failure.message, failure)

@@ -29,7 +29,7 @@ _COMMON = frozenset(
 
 
 @dataclass(frozen=True)
-class Answer:
+class DecisionRow:
     request: int
     question: str
     answer: str
@@ -40,7 +40,7 @@ class Answer:
     """It had its row once. If that has been reworded or removed since, someone meant it."""
 
 
-def with_answers(text: str, answers: Sequence[Answer], earlier: Sequence[str] = ()) -> str | None:
+def with_answers(text: str, answers: Sequence[DecisionRow], earlier: Sequence[str] = ()) -> str | None:
     """None if the plan cannot take a table. `earlier` are versions of it whose rows are not this work's."""
     own = _rows(text)
     for version in earlier:
@@ -63,7 +63,7 @@ def _rows(text: str) -> Counter[str]:
     return Counter(fold(" ".join(cell.typed for cell in row.cells)) for row in (table.rows if table else ()))
 
 
-def _unstated(answers: Sequence[Answer], rows: list[str]) -> list[Answer]:
+def _unstated(answers: Sequence[DecisionRow], rows: list[str]) -> list[DecisionRow]:
     """A row stands for one answer only, so an answer that the owner changes and changes back has three."""
     left = list(answers)
     for states in (_quotes, _rewords):
@@ -74,12 +74,12 @@ def _unstated(answers: Sequence[Answer], rows: list[str]) -> list[Answer]:
     return left
 
 
-def _quotes(row: str, answer: Answer) -> bool:
+def _quotes(row: str, answer: DecisionRow) -> bool:
     question, said = map(fold, _words(answer))
     return _has(row, question) and _has(_beside(row, question), said)
 
 
-def _rewords(row: str, answer: Answer) -> bool:
+def _rewords(row: str, answer: DecisionRow) -> bool:
     """As an agent would write it. In doubt it does not, since a second row does less harm than none."""
     question, said = map(fold, _words(answer))
     if len(said) < 4 or not _has(_beside(row, question), said):
@@ -97,12 +97,12 @@ def _has(row: str, words: str) -> bool:
     return not words or f"-{words}-" in f"-{row}-"
 
 
-def _words(answer: Answer) -> tuple[str, str]:
+def _words(answer: DecisionRow) -> tuple[str, str]:
     said = plain(answer.answer).strip()
     return one_line(answer.question, MAX_QUESTION), said if len(said) <= MAX_ANSWER else f"{said[:MAX_ANSWER]}…"
 
 
-def _cells(header: Sequence[str], answer: Answer) -> list[str]:
+def _cells(header: Sequence[str], answer: DecisionRow) -> list[str]:
     """What has no column of its own goes along in another."""
     at: dict[str, int] = {}
     for index, name in enumerate(header):

@@ -11,9 +11,7 @@ from ..scheduling.cycles import find_cycle, spell_cycle
 from .phase_headings import find_phases
 from .phase_numbers import Numbering
 from .plan_tables import read_tables
-from .plan_tasks import Task, assign_tasks
-
-__all__ = ["MAX_PHASES", "Phase", "Plan", "Task", "read_plan"]
+from .plan_tasks import PlanTask, assign_tasks
 
 MAX_PHASES = 2_000
 
@@ -23,7 +21,7 @@ class Phase:
     number: str
     title: str
     line: int
-    tasks: tuple[Task, ...] = ()
+    tasks: tuple[PlanTask, ...] = ()
     """Those that count here: its own, its review gate's and those deferred to it."""
     depends_on: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
@@ -58,7 +56,7 @@ class Plan:
     def phase(self, number: str) -> Phase | None:
         return self._by_number.get(number)
 
-    def tasks_of(self, numbers: Iterable[str]) -> list[Task]:
+    def tasks_of(self, numbers: Iterable[str]) -> list[PlanTask]:
         return [task for number in numbers if (phase := self.phase(number)) for task in phase.tasks]
 
     @property

@@ -19,7 +19,7 @@ _CONTINUED = re.compile(r"\b(?:continued|cont|fortsetzung)\b", re.I)
 
 
 @dataclass(frozen=True)
-class Task:
+class PlanTask:
     text: str
     done: bool
     line: int
@@ -38,11 +38,11 @@ class _Place:
 
 def assign_tasks(
     blocks: Sequence[Block], headings: Sequence[PhaseHeading], path: str
-) -> tuple[dict[str, list[Task]], Numbering, list[Problem]]:
+) -> tuple[dict[str, list[PlanTask]], Numbering, list[Problem]]:
     """The tasks of each phase. A heading that only holds sub-phases is no phase, and has no entry."""
     placed = list(_place_boxes(blocks, headings))
     numbering = _numbering(blocks, headings, {place.phase for _, place in placed if place.phase and not place.gate})
-    tasks: dict[str, list[Task]] = {number: [] for number in numbering.order}
+    tasks: dict[str, list[PlanTask]] = {number: [] for number in numbering.order}
     problems: list[Problem] = []
 
     def home(number: str) -> str:
@@ -56,7 +56,9 @@ def assign_tasks(
             continue
         try:
             written_in = home(place.phase or place.gate or target)
-            tasks[home(target)].append(Task(" ".join(lines).strip(), box.done, box.line, written_in, bool(place.gate)))
+            tasks[home(target)].append(
+                PlanTask(" ".join(lines).strip(), box.done, box.line, written_in, bool(place.gate))
+            )
         except UnknownPhase as error:
             what = "this task is deferred to" if deferral else "this task's review gate names"
             problems.append(Problem(path, box.line, f"{what} an {error}"))

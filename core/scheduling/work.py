@@ -58,7 +58,7 @@ class Work(BaseModel):
         return frozenset([*self.needs, *self.met])
 
 
-class Launch(BaseModel):
+class TicketLaunch(BaseModel):
     """What `laneherd launch` has asked for."""
 
     profile: str | None = None

@@ -57,17 +57,17 @@ class Conversion:
 
 
 @dataclass
-class Table:
+class ForeignKeys:
     """Some of the other tool's keys. One that is taken leaves it, so those that remain were not carried over."""
 
     conversion: Conversion
     rest: Keys
     place: Place = ()
 
-    def __getitem__(self, key: str) -> "Table":
+    def __getitem__(self, key: str) -> "ForeignKeys":
         """An empty one for what is missing or no table."""
         inner = self.rest.get(key)
-        return Table(self.conversion, cast(Keys, inner) if isinstance(inner, dict) else {}, (*self.place, key))
+        return ForeignKeys(self.conversion, cast(Keys, inner) if isinstance(inner, dict) else {}, (*self.place, key))
 
     def get(self, key: str) -> Any:
         return self.rest.get(key)
@@ -75,12 +75,12 @@ class Table:
     def take(self, key: str) -> Any:
         return self.rest.pop(key, None)
 
-    def entries(self, key: str) -> list["Table"]:
+    def entries(self, key: str) -> list["ForeignKeys"]:
         items: list[Any] = self.rest[key] if isinstance(self.get(key), list) else [None]
         if len(items) > MAX_ENTRIES:
             self.leave(f"it has more than the limit of {MAX_ENTRIES} entries", key)
         elif all(isinstance(item, dict) for item in items):
-            return [Table(self.conversion, item, (*self.place, key, index)) for index, item in enumerate(items)]
+            return [ForeignKeys(self.conversion, item, (*self.place, key, index)) for index, item in enumerate(items)]
         elif self.get(key) is not None:
             self.leave("it has to be a list of keys with values", key)
         return []

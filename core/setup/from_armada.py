@@ -12,7 +12,7 @@ from ..errors import Refusal
 from ..sources.source_format import Recipe
 from ..text import one_line
 from ..tickets.tracker_board import read_tracker_board
-from .conversion import Conversion, Draft, Keys, Table, minutes, python_pattern
+from .conversion import Conversion, Draft, ForeignKeys, Keys, minutes, python_pattern
 
 FILE = "armada.toml"
 _INSTALL = re.compile(r"(?:(?:npm|pnpm|yarn|bun|poetry) (?:ci|install)|uv sync)(?: [\w =-]*)?")
@@ -52,7 +52,7 @@ def from_armada(
     """`boards` has the names of the project's tracker boards."""
     conversion = Conversion(FILE, config)
     try:
-        top = Table(conversion, tomllib.loads(text))
+        top = ForeignKeys(conversion, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         next = "correct it or move it away, then run laneherd init again"
         raise Refusal(f"{FILE}: not valid TOML: {error}", next) from None
@@ -77,7 +77,7 @@ def from_armada(
     return conversion
 
 
-def _tracker(tracker: Table, boards: Collection[str], board: Draft) -> None:
+def _tracker(tracker: ForeignKeys, boards: Collection[str], board: Draft) -> None:
     if tracker.get("program_root") is None or "linear" in boards:
         if tracker.rest:
             tracker.leave('there is a board "linear" already' if "linear" in boards else "it has no program_root")
@@ -98,7 +98,7 @@ def _tracker(tracker: Table, boards: Collection[str], board: Draft) -> None:
     )
 
 
-def _policy(policy: Table) -> None:
+def _policy(policy: ForeignKeys) -> None:
     policy.carry("max_workers", "lanes.max")
     policy.carry("silence_minutes", "agents.silent_after", minutes)
     policy.carry("quiet_minutes", "lanes.report_within", minutes)
@@ -126,7 +126,7 @@ def _approval(conversion: Conversion, has_rule: bool) -> None:
         conversion.notes.append("Every merge asks you, until you set approval: never.")
 
 
-def _gates(top: Table) -> None:
+def _gates(top: ForeignKeys) -> None:
     gates = top["gates"]
     if gates.get("required_checks"):
         gates.carry("required_checks", "merge.required_checks")
@@ -152,7 +152,7 @@ def _commands(given: Any) -> Keys:
     return keys | ({"test": " && ".join(apart)} if lines else {})
 
 
-def _deploy(target: Table) -> None:
+def _deploy(target: ForeignKeys) -> None:
     name = str(target.get("github_environment") or target.get("name") or target.place[-1])
     smoke = target.get("smoke")
     if fault := _needs_armada(smoke):
@@ -163,7 +163,7 @@ def _deploy(target: Table) -> None:
     )
 
 
-def _profiles(runtime: Table, kind_key: str) -> None:
+def _profiles(runtime: ForeignKeys, kind_key: str) -> None:
     config, in_herdr = runtime.conversion.config, kind_key == "harness"
     for name in [*runtime["profiles"].rest]:
         profile = runtime["profiles"][name]

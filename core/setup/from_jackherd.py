@@ -12,7 +12,7 @@ from ..errors import Refusal
 from ..sources.source_file import read_source
 from ..sources.source_format import source_name
 from ..text import one_line, slug, unused
-from .conversion import Conversion, Draft, Keys, Table, minutes, python_pattern
+from .conversion import Conversion, Draft, ForeignKeys, Keys, minutes, python_pattern
 
 FILE = ".jackherd/config.json"
 _REVIEWERS = {"spec-review": "plan", "uncle-bob": "design", "security-audit": "security", "devops": "operations"}
@@ -43,7 +43,7 @@ _REASONS = {
 def from_jackherd(text: str, file: str, config: Draft, taken: Collection[str] | None) -> Conversion:
     """`taken` has the names of the project's sources, and is None for the user's own config."""
     conversion = Conversion(file, config)
-    top = Table(conversion, _parsed(text, file))
+    top = ForeignKeys(conversion, _parsed(text, file))
     config.add({"approval": "publish"})
     conversion.notes.append("approval is publish: as before, you are asked before work is pushed.")
     top.carry("baseBranch", "base_branch")
@@ -89,7 +89,7 @@ def _parsed(text: str, file: str) -> Keys:
     return cast(Keys, data)
 
 
-def _agents(top: Table) -> None:
+def _agents(top: ForeignKeys) -> None:
     top["models"].carry("implement", "agents.profiles.claude.model")
     if top["terminal"].get("adapter") == "none":
         top["terminal"].take("adapter")
@@ -108,7 +108,7 @@ def _percent(share: Any) -> Any:
     return round(share * 100) if type(share) in (int, float) and 0 <= share <= 1 else share
 
 
-def _watch(watch: Table) -> None:
+def _watch(watch: ForeignKeys) -> None:
     for key in ("workflow", "environments"):
         watch["deploy"].carry(key, f"watch.deploy.{key}")
     if isinstance(watch.get("feedback"), bool):
@@ -119,7 +119,7 @@ def _watch(watch: Table) -> None:
     watch["previews"].carry("urlPattern", "watch.previews.url_pattern", python_pattern)
 
 
-def _check(top: Table) -> None:
+def _check(top: ForeignKeys) -> None:
     check = top["check"]
     check.carry("lintFilesCommand", "check.lint_files", _shell)
     for own in check.entries("checks"):
@@ -149,7 +149,7 @@ def _check(top: Table) -> None:
     check["publicContent"].carry("exclude", "check.published.exclude")
 
 
-def _respell(table: Table, key: str, excludes: bool = False) -> None:
+def _respell(table: ForeignKeys, key: str, excludes: bool = False) -> None:
     """Where no pattern means the same as a glob, more is checked and never less."""
     given, patterns = table.get(key), list[Any]()
     for glob in cast(list[Any], given) if isinstance(given, list) else [given]:
@@ -168,7 +168,7 @@ def _shell(command: Any) -> Any:
     return shlex.join(map(str, cast(list[Any], command))) if isinstance(command, list) else command
 
 
-def _source(source: Table, taken: Collection[str]) -> None:
+def _source(source: ForeignKeys, taken: Collection[str]) -> None:
     conversion, fields = source.conversion, source["map"]
     wanted = str(source.take("name") or "")
     name = slug(wanted) or "source"

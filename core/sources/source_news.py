@@ -24,7 +24,7 @@ Marks = dict[str, str]
 
 
 @dataclass(frozen=True)
-class News:
+class EntryNews:
     entry: Entry
     changes: Mapping[str, tuple[str, str]] | None
     """None for a new entry. Only the fields of `report_on`, each from and to."""
@@ -56,17 +56,17 @@ class Judge:
         marks = {key: keep(as_text(entry[name])) for name, key in self._keys.items()}
         return marks if self.trusts(entry) else marks | {_UNTRUSTED: ""}
 
-    def news(self, entry: Entry, before: Marks | None, now: Marks) -> News | None:
+    def news(self, entry: Entry, before: Marks | None, now: Marks) -> EntryNews | None:
         if self.ignores(entry):
             return None
         if before is None:
-            return News(entry, None)
+            return EntryNews(entry, None)
         changes = {
             name: (before[key], now[key]) for name, key in self._keys.items() if before.get(key, now[key]) != now[key]
         }
         if _UNTRUSTED in before and self.trusts(entry):
             changes = {name: ("(untrusted)", to) for name, (_, to) in changes.items()}
-        return News(entry, changes if self._source.report_on else {}) if changes else None
+        return EntryNews(entry, changes if self._source.report_on else {}) if changes else None
 
     def ignores(self, entry: Entry) -> bool:
         return is_among(as_text(entry.get("author")), self._source.ignore_authors)
@@ -76,7 +76,7 @@ class Judge:
         writers = [entry.get("author"), *([entry["creator"]] if "creator" in entry else [])]
         return all(is_trusted(as_text(each), self._source.trust) for each in writers)
 
-    def told(self, name: str, news: News, origin: str) -> tuple[str, dict[str, Any]]:
+    def told(self, name: str, news: EntryNews, origin: str) -> tuple[str, dict[str, Any]]:
         """An event's text and data. `origin` is the one that a link may have without https."""
         entry, id = news.entry, one_line(news.entry["id"], 60)
         lane = f" ({one_line(self._source.lane, 60)})" if self._source.lane else ""

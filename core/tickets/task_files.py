@@ -25,7 +25,7 @@ _AMOUNT = re.compile(r"(\d{1,6}(?:\.\d{1,3})?)\s*(runs?|d(?:ays?)?|h(?:ours?|rs?
 
 
 @dataclass(frozen=True)
-class Layout:
+class TaskLayout:
     tasks: str = "tasks"
     goals: str = "plans"
     suffix: str = "-goal.md"
@@ -72,7 +72,7 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Allowance:
+class GoalBudget:
     """What a goal's budget says."""
 
     seconds: float | None = None
@@ -82,7 +82,7 @@ class Allowance:
         return (self.seconds is not None and seconds >= self.seconds) or (self.runs is not None and runs >= self.runs)
 
 
-def read_layout(text: str | None) -> Layout:
+def read_layout(text: str | None) -> TaskLayout:
     try:
         data = json.loads(text) if text and text.strip() else dict[str, Any]()
     except json.JSONDecodeError as error:
@@ -90,14 +90,14 @@ def read_layout(text: str | None) -> Layout:
     if not isinstance(data, dict):
         raise Invalid([Problem(SETTINGS, 1, 'write it like {"tasksDir": "tasks"}')])
     values: list[str] = []
-    for key, usual in zip(("tasksDir", "goalsDir", "goalSuffix"), vars(Layout()).values(), strict=True):
+    for key, usual in zip(("tasksDir", "goalsDir", "goalSuffix"), vars(TaskLayout()).values(), strict=True):
         value = cast(dict[str, Any], data).get(key, usual)
         path = PurePosixPath(value if isinstance(value, str) else "")
         if not path.parts or path.is_absolute() or ".." in path.parts:
             wanted = "a directory inside the planning root" if key.endswith("Dir") else "the end of a file's name"
             raise Invalid([Problem(SETTINGS, 1, f'"{key}" has to be {wanted}')])
         values.append(str(path))
-    return Layout(*values)
+    return TaskLayout(*values)
 
 
 def read_task(text: str, file: str) -> Task:
@@ -146,14 +146,14 @@ def slips(item: Task | Goal) -> list[Problem]:
     return found
 
 
-def allowance(goal: Goal) -> Allowance:
+def allowance(goal: Goal) -> GoalBudget:
     text = (goal.budget or "none").casefold()
     amounts = [(float(number), unit[0]) for number, unit in _AMOUNT.findall(text)]
     if not re.fullmatch(r"none|unlimited|(?:[\s,;/]|or|and|max\.?|up to)*", _AMOUNT.sub("", text)):
         message = f'the budget "{one_line(text, 60)}" cannot be kept; write it like 4h, 2 runs, or both'
         raise Invalid([problem_at(goal, "budget", message)])
     times, runs = [n * _UNITS[unit] for n, unit in amounts if unit != "r"], [n for n, unit in amounts if unit == "r"]
-    return Allowance(sum(times) if times else None, int(min(runs)) if runs else None)
+    return GoalBudget(sum(times) if times else None, int(min(runs)) if runs else None)
 
 
 def new_file(fields: Mapping[str, str | list[str] | None], body: str) -> str:

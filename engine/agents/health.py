@@ -1,4 +1,4 @@
-"""Noticing what happens to agents and dev servers while no step is looking."""
+"""Detects agents and dev servers that die, or that a person takes over, between steps."""
 
 import asyncio
 import shutil
@@ -33,7 +33,7 @@ _MAY_CHANGE = or_(
 """All but the headless agents between their turns, of which there may be hundreds."""
 
 
-class Tender:
+class HealthMonitor:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._panes: dict[str, tuple[Agent, Keyboard]] = {}

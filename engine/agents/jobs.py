@@ -39,7 +39,7 @@ async def drop_unrecorded(services: Services, project: str) -> None:
         shutil.rmtree(directory, ignore_errors=True)
 
 
-async def tend_jobs(services: Services) -> None:
+async def check_jobs(services: Services) -> None:
     columns = schema.long_jobs.c
     with services.journal.read() as tx:
         jobs = tx.long_jobs.all(or_(columns.state == "running", columns.ended < tx.now - KEEP_LOGS), host=tx.here)

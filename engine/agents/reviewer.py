@@ -8,7 +8,7 @@ from ...adapters.git.runner import Git
 from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.project.prompts import PROMPTS
 from ...adapters.system.home import Home
-from ...core.checks.reviews import ANSWER, BUILT_IN, MAX_DIFF, Finding, Routed, excerpt, findings_in, task_in
+from ...core.checks.reviews import ANSWER, BUILT_IN, MAX_DIFF, ReviewFinding, Routed, excerpt, findings_in, task_in
 from ...core.hashes import short_hash
 from ...core.pipelines.outcomes import Failed, Waiting, failed
 from ...core.text import listed, quoted, slug
@@ -16,7 +16,7 @@ from ...journal import agents
 from ..steps.lane import Lane
 from .hand_over import note_task
 from .prompt import PromptArgs, answer
-from .sessions import choice_for, enlist
+from .sessions import choice_for, session_for
 from .takeover import tidy_agents
 from .turns import Conversation
 
@@ -28,12 +28,12 @@ class Submission:
     diff: str
 
 
-async def judge(call: Lane, reviewer: Routed, submission: Submission) -> list[Finding]:
+async def judge(call: Lane, reviewer: Routed, submission: Submission) -> list[ReviewFinding]:
     """`call` is the reviewer's own. Whatever goes wrong here is for a person, since the lane's agent cannot mend it."""
     choice = choice_for(call, reviewer.profile, reviewer.model, None, ())
     choice = choice.model_copy(update={"profile": choice.profile.model_copy(update={"wake": False})})
     copy = await _own_copy(call, submission.head)
-    if (agent := enlist(call, choice, call.key, f"review-{slug(reviewer.name)}", copy)) is None:
+    if (agent := session_for(call, choice, call.key, f"review-{slug(reviewer.name)}", copy)) is None:
         raise Waiting(f"waits for the reviewer {reviewer.name}, which is busy with another step")
     talk, text = Conversation(call, agent.id, choice), _prompt(call, reviewer, submission)
     note_task(talk, text)

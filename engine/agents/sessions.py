@@ -52,7 +52,7 @@ def pass_gates(call: Call) -> None:
     call.note("admitted", True)
 
 
-def enlist(call: Call, choice: Choice, slot: str, slot_name: str, directory: Path | None) -> AgentRecord | None:
+def session_for(call: Call, choice: Choice, slot: str, slot_name: str, directory: Path | None) -> AgentRecord | None:
     """None while it is busy with another step. `directory` is a worktree of the step's own."""
     lane = call.record if isinstance(call, Lane) else None
     # A lane's own session goes on with its next work, on the same host.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...adapters.project.files import read_text
 from ...adapters.terminals import terminal_named
-from ...adapters.terminals.protocol import Sighting
+from ...adapters.terminals.protocol import DetectedAgent
 from ...core.errors import Refusal
 from ...core.plans.plan import read_plan
 from ...core.text import slug, unused
@@ -57,7 +57,7 @@ class Sidebar:
             await asyncio.to_thread(terminal.set_title, pane, title)
             self._titles[pane] = title
 
-    def _compare(self, project: str, seen: list[Sighting]) -> None:
+    def _compare(self, project: str, seen: list[DetectedAgent]) -> None:
         with self._services.journal.write() as tx:
             known = tx.agents.all(
                 schema.agents.c.closed.is_(None) | schema.agents.c.untidy, project=project, host=tx.here
@@ -76,7 +76,7 @@ class Sidebar:
                 tx.agents.update(agent.id, closed=tx.now, reason="it has left its pane")
 
 
-def _add(tx: Transaction, project: str, lane: LaneRecord, sighting: Sighting) -> AgentRecord:
+def _add(tx: Transaction, project: str, lane: LaneRecord, sighting: DetectedAgent) -> AgentRecord:
     taken = (agent.name for agent in tx.agents.all(project=project, closed=None))
     work = tx.works.find(lane=lane.id, state="started")
     agent = AgentRecord(
@@ -88,7 +88,7 @@ def _add(tx: Transaction, project: str, lane: LaneRecord, sighting: Sighting) ->
     return agent
 
 
-def _follow(tx: Transaction, agent: AgentRecord, sighting: Sighting) -> None:
+def _follow(tx: Transaction, agent: AgentRecord, sighting: DetectedAgent) -> None:
     if sighting.state is None or sighting.state == agent.reason:
         return
     if sighting.state == "blocked":

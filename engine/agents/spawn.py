@@ -12,7 +12,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
 from ...journal.records.runs import LIVE, RunRecord
 from ..services import Services
-from ..steps.launch import Launch, prepare
+from ..steps.launch import PipelineLaunch, prepare
 
 PIPELINE = "agent"
 _STOPPED = "stopped by "
@@ -33,7 +33,11 @@ def refuse_at_the_gates(settings: Agents, depth: int) -> None:
 
 
 def start_turn(
-    tx: Transaction, agent: AgentRecord, launch: Launch, budget: Budget | None = None, until: float | None = None
+    tx: Transaction,
+    agent: AgentRecord,
+    launch: PipelineLaunch,
+    budget: Budget | None = None,
+    until: float | None = None,
 ) -> RunRecord:
     if len(tx.runs.all(schema.runs.c.agent.is_not(None), project=agent.project, state=LIVE)) >= MAX_SPAWNED:
         raise Refusal(f"{MAX_SPAWNED} spawned agents are at work or queued, which is the limit", "laneherd agent list")
@@ -42,7 +46,7 @@ def start_turn(
     return tx.runs.update(run.id, name=f"{agent.name}: agent")
 
 
-def next_launch(services: Services, agent: AgentRecord, prompt: str = "") -> Launch:
+def next_launch(services: Services, agent: AgentRecord, prompt: str = "") -> PipelineLaunch:
     """With the settings of its first run, which are looked up anew."""
     with services.journal.read() as tx:
         inputs: Mapping[str, Any] = tx.runs.get(agent.run).inputs

@@ -1,4 +1,4 @@
-"""Who has an agent, the pipeline or a person, and ending what a closed one has left."""
+"""Hands an agent between its pipeline and a person, and cleans up after a closed one."""
 
 import asyncio
 from contextlib import AbstractAsyncContextManager, suppress

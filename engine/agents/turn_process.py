@@ -36,7 +36,7 @@ _LOOK_EVERY = 0.1
 Ended = Finished | Broke | Limited | Vanished | Halted
 
 
-class Ending(BaseModel):
+class TurnEnding(BaseModel):
     message: str | None = None
     broke: str | None = None
     vanished: bool = False
@@ -60,7 +60,7 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Process:
+class TurnProcess:
     call: Call
     agent: str
     choice: Choice
@@ -200,7 +200,7 @@ class Process:
         ):
             await takeover.leave_alone(call, self.agent)
 
-    def _end(self, tx: Transaction, state: Ended, interrupted: bool, env: Environment) -> Ending:
+    def _end(self, tx: Transaction, state: Ended, interrupted: bool, env: Environment) -> TurnEnding:
         run, record = self.call.run, tx.agents.get(self.agent)
         tokens, cost = (0, 0) if isinstance(state, Vanished) else (state.tokens, state.cost)
         forks = record.forks and state.session in (None, record.session)
@@ -216,11 +216,11 @@ class Process:
             agents.mark_delivered(tx, tx.agents.update(self.agent, message=message, interrupted=False))
             # In a pane it stays for people to read and to talk to, beyond this step.
             tx.children.delete(run=run.id, key=f"{self.call.key}#{self.name}")
-            return Ending(message=message)
+            return TurnEnding(message=message)
         if isinstance(state, Limited):
             until = max(state.reset or tx.now + UNKNOWN_RESET, tx.now + _SHORTEST_PARK)
             tx.limits.put(LimitRecord(id=f"{run.project}/{self.choice.name}", until=until))
-        cut_short = Ending(
+        cut_short = TurnEnding(
             heard=isinstance(state, Halted) or state.heard,
             keeps_session=session is not None,
             messages=[message.id for message in tx.messages.all(agent=self.agent, turn=record.turn)],

@@ -11,7 +11,7 @@ from ...journal import agents
 from ...journal.records.agents import AgentRecord
 from ..lanes.base_moves import notice_base_moves
 from ..steps.call import Call
-from .turn_process import Ending, Process, Prompt
+from .turn_process import Prompt, TurnEnding, TurnProcess
 
 MAX_RESUMPTIONS = 2000
 MAX_REVIVALS = 3
@@ -37,10 +37,10 @@ class Conversation:
         owed: list[int] = []
         for number in range(MAX_RESUMPTIONS):
             name = f"{label}/{number}"
-            process = Process(call, self.agent, self.choice, name, "" if number else f"{label}/charged")
+            process = TurnProcess(call, self.agent, self.choice, name, "" if number else f"{label}/charged")
             known = call.recall(f"{name}/ended")
             prompt = Prompt(GO_ON if heard else text, heard, with_messages, tuple(owed))
-            ending = Ending.model_validate(known or await process.run(prompt))
+            ending = TurnEnding.model_validate(known or await process.run(prompt))
             if not known:
                 # Once the lane is at rest, a move of the base branch that it has made would pass for the owner's.
                 with suppress(Refusal):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...adapters.backlogs.protocol import Background
-from ...adapters.project.boards import Survey
+from ...adapters.project.boards import BoardSnapshot
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.prompts import PROMPTS
 from ...core.checks.work_rules import commit_message, ticket_message
@@ -40,7 +40,7 @@ def conventions(checkout: Checkout, config: Config) -> str:
     return (text or "").strip()
 
 
-def plan_facts(seen: Survey, board: str, base: str) -> dict[str, dict[str, Any]]:
+def plan_facts(seen: BoardSnapshot, board: str, base: str) -> dict[str, dict[str, Any]]:
     """By the key of each row."""
     rows = ((row, seen.plans.get(row.plan)) for row in seen.board.work)
     return {row.key: facts_of(row, plan, board, base, commit_message(row, plan)) for row, plan in rows if plan}

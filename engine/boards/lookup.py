@@ -15,7 +15,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.records.boards import ProjectRecord
 
 
-class Wish(BaseModel):
+class BoardChoice(BaseModel):
     directory: Path
     board: str | None = None
     goal: str | None = None
@@ -34,7 +34,7 @@ class Chosen:
     goal: str | None = None
 
 
-def chosen_board(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: Wish) -> Chosen:
+def chosen_board(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: BoardChoice) -> Chosen:
     if wish.goal is not None and wish.board is not None:
         raise Refusal("a board and a goal are both named", "name one of them")
     if wish.goal is not None:
@@ -63,7 +63,7 @@ def _by_file(tx: Transaction, project: ProjectRecord, checkout: Checkout, file: 
     return Chosen(checkout.name_of(file), "tracker" if file.suffix in YAML_SUFFIXES else "plan")
 
 
-def _file(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: Wish) -> Path:
+def _file(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: BoardChoice) -> Path:
     root, wanted = checkout.root, wish.board
     if wanted is None:
         unfinished = [board.path for board in tx.boards.all(project=project.id) if board.state != "done"]

@@ -1,6 +1,6 @@
-"""One look at a board: read it, notice what people did, and start what is ready."""
+"""The board loop: read the board, notice what people did by hand, and start what is ready."""
 
-from ...adapters.project.boards import Survey, survey
+from ...adapters.project.boards import BoardSnapshot, survey
 from ...core.errors import Refusal
 from ...core.scheduling.schedule import Wait
 from ...journal import hosts
@@ -19,7 +19,7 @@ from .ticket_loop import herd_tickets
 from .upkeep import catch_up, has_moved_unseen, note_problem, requeue_held
 
 
-async def herd(services: Services, id: int) -> list[str]:
+async def advance_board(services: Services, id: int) -> list[str]:
     """Returns the names of the runs that it started."""
     with services.journal.write() as tx:
         # Cleared first: whatever changes from here on makes the board due again.
@@ -75,7 +75,7 @@ async def _herd_plans(services: Services, board: BoardRecord, lease: Lease) -> l
     return started
 
 
-def _start(launcher: Launcher, seen: Survey, rules: Rules, carries: str | None) -> list[str]:
+def _start(launcher: Launcher, seen: BoardSnapshot, rules: Rules, carries: str | None) -> list[str]:
     tx, board, started = launcher.tx, launcher.board, list[str]()
     facts = plan_facts(seen, board.name, board.base)
     for work in launcher.choose():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...adapters.git.worktrees import delete_branch
-from ...adapters.project.boards import Survey
+from ...adapters.project.boards import BoardSnapshot
 from ...adapters.project.checkout import Checkout
 from ...core.forge.house_rules import branch_name, commit_text, facts_of
 from ...core.scheduling.work import Work
@@ -16,7 +16,7 @@ from ..steps.loading import load_for_work
 
 
 async def land_plan(
-    services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, lease: Lease
+    services: Services, checkout: Checkout, board: BoardRecord, seen: BoardSnapshot, lease: Lease
 ) -> tuple[str | None, str | None]:
     """Returns the commit from which lanes get the plan meanwhile, and why they may not merge yet.
 
@@ -44,7 +44,7 @@ async def land_plan(
 
 
 async def _start(
-    services: Services, checkout: Checkout, board: BoardRecord, seen: Survey, key: str, lease: Lease
+    services: Services, checkout: Checkout, board: BoardRecord, seen: BoardSnapshot, key: str, lease: Lease
 ) -> WorkRecord:
     plan = seen.board.plans[next(iter(seen.incoming))]
     verb = "Update" if await checkout.git.file(seen.tip, plan.path) else "Add"

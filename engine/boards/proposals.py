@@ -1,4 +1,4 @@
-"""What `start` has read of a board, and how that gets into the journal."""
+"""Reads a plan's board for `start`, and writes its rows to the journal."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 
 from pydantic import BaseModel
 
-from ...adapters.project.boards import Survey, plan_at, survey
+from ...adapters.project.boards import BoardSnapshot, plan_at, survey
 from ...core.errors import Refusal
 from ...core.scheduling.work import Work
 from ...journal.db.transaction import Transaction
@@ -27,7 +27,7 @@ class PlannedRow(BaseModel):
     """Why it would not be taken."""
 
 
-class Opening(Protocol):
+class BoardReading(Protocol):
     @property
     def rows(self) -> list[PlannedRow]: ...
 
@@ -62,8 +62,8 @@ class Opening(Protocol):
 
 
 @dataclass(frozen=True)
-class PlanOpening:
-    seen: Survey
+class PlanReading:
+    seen: BoardSnapshot
     integrates: bool
     remarks: Collection[str]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import count
 
-from ...adapters.project.boards import Survey
+from ...adapters.project.boards import BoardSnapshot
 from ...core.scheduling.work import PhaseRef, Work
 from ...journal.bases import forget_undone
 from ...journal.db.transaction import Transaction
@@ -20,7 +20,7 @@ def rows_of(tx: Transaction, board: int) -> list[WorkRecord]:
     return sorted(works, key=lambda work: work.position)
 
 
-def merged_phases(tx: Transaction, board: BoardRecord, seen: Survey) -> set[PhaseRef]:
+def merged_phases(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> set[PhaseRef]:
     """Those that are ticked, and those that this board merged: a phase may have no boxes to tick."""
     merged = seen.ticked.union(
         *(work.definition.builds for work in tx.works.all(board=board.id, state="merged") if work.lane)
@@ -28,7 +28,7 @@ def merged_phases(tx: Transaction, board: BoardRecord, seen: Survey) -> set[Phas
     return merged.difference(*(work.definition.builds for work in tx.works.all(board=board.id, state="undone")))
 
 
-def match_rows(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
+def match_rows(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
     """Work that is running keeps the definition that it started with."""
     known = {work.key: work for work in rows_of(tx, board.id)}
     merged = merged_phases(tx, board, seen)
@@ -65,7 +65,7 @@ def as_launched(row: Work, work: WorkRecord) -> Work:
     return row.model_copy(update={"profile": work.launch.profile}) if work.launch and work.launch.profile else row
 
 
-def reopen(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
+def reopen(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
     """At the owner's `start`: try again what failed, and take up phases that were unticked or rewritten."""
     for work in tx.works.all(board=board.id, state=("merged", "failed", "abandoned")):
         if work.run and tx.runs.get(work.run).ended is None:
@@ -78,7 +78,7 @@ def reopen(tx: Transaction, board: BoardRecord, seen: Survey) -> None:
             tx.works.update(work.id, state="removed")
 
 
-def _lane(tx: Transaction, board: BoardRecord, row: Work, seen: Survey) -> LaneRecord:
+def _lane(tx: Transaction, board: BoardRecord, row: Work, seen: BoardSnapshot) -> LaneRecord:
     if lane := tx.lanes.find(board=board.id, name=row.lane):
         return tx.lanes.update(lane.id, port=row.port or lane.port)
     port = row.port or next(free_ports(tx, (other.port for other in seen.board.work)))

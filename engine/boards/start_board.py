@@ -31,14 +31,14 @@ from ..steps.launch import choices_of, require_agents
 from ..steps.loading import load_definition
 from .hand_edits import notice_merges_by_hand
 from .integration_branch import has_yet_to_land, make_branch, starting_ref
-from .lookup import Wish, chosen_board
-from .proposals import Opening, PlanOpening
+from .lookup import BoardChoice, chosen_board
+from .proposals import BoardReading, PlanReading
 from .start_work import rules_for, try_house_rules
-from .ticket_proposals import TicketOpening
+from .ticket_proposals import TicketReading
 
 
 @dataclass(frozen=True)
-class Prospect:
+class StartPlan:
     """A board that has been read and found fit to start."""
 
     project: ProjectRecord
@@ -51,7 +51,7 @@ class Prospect:
     """How many pieces of work will."""
     unreviewed: list[str]
     """The pipelines that would pass over the configured reviewers."""
-    opening: Opening
+    opening: BoardReading
     uncommitted: list[str]
     site: Site | None
     unpushed: int
@@ -64,7 +64,7 @@ class Prospect:
     """Those that have checks of their own."""
 
 
-async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_owner: bool) -> Prospect:
+async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoice, by_owner: bool) -> StartPlan:
     project = _scheduled_here(services, project)
     with services.journal.read() as tx:
         # Launching a ticket shows no settings, and so is no decision on them.
@@ -97,9 +97,9 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
     ref = base_ref(base, hosted=site is not None)
     start_ref = await starting_ref(services, project.id, site, into, base, by_owner) if into is not None else ref
     if chosen.kind == "plan":
-        opening = await PlanOpening.read(services, project.id, path, start_ref, known, bool(into))
+        opening = await PlanReading.read(services, project.id, path, start_ref, known, bool(into))
     else:
-        opening = await TicketOpening.read(services, project.id, chosen, site, base, known, wish.launching)
+        opening = await TicketReading.read(services, project.id, chosen, site, base, known, wish.launching)
     try_house_rules(config, opening.facts(name, base), site is not None)
     rules, to_do = rules_for(checkout, config, opening.to_do), opening.to_do
     choices = [choice for work in to_do for choice in choices_of(rules.pipeline(work).definition, config, [work])]
@@ -119,7 +119,7 @@ async def prospect(services: Services, project: ProjectRecord, wish: Wish, by_ow
         loosened = loosened_by(tx, project.id, settings) if settings else []
     tip = await checkout.git.tip(start_ref)
     packages = (await tree_in(checkout.git, tip, tip, config.check.packages.exclude)).packages
-    return Prospect(
+    return StartPlan(
         project,
         path,
         base,
@@ -151,14 +151,14 @@ def _scheduled_here(services: Services, project: ProjectRecord) -> ProjectRecord
     return project
 
 
-async def prepare(services: Services, board: Prospect) -> None:
-    if board.into and isinstance(board.opening, PlanOpening):
+async def prepare(services: Services, board: StartPlan) -> None:
+    if board.into and isinstance(board.opening, PlanReading):
         await make_branch(services, board.project.id, board.site, board.into, board.opening.seen.tip)
 
 
 def start(
     tx: Transaction,
-    board: Prospect,
+    board: StartPlan,
     budget: Budget | None = None,
     until: float | None = None,
     ticket: str | None = None,

@@ -1,4 +1,4 @@
-"""Putting the scheduler's decisions into the journal."""
+"""Asks the scheduler what may start, and starts those lanes."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field

@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller
-from ...core.scheduling.work import Launch
+from ...core.scheduling.work import TicketLaunch
 from ...core.text import one_line
 from ...core.tickets.ticket import Ticket
 from ...journal import runs
@@ -21,10 +21,10 @@ from ..tickets.rows import (
 )
 from . import start_board
 from .rows import free_ports
-from .ticket_proposals import TicketOpening
+from .ticket_proposals import TicketReading
 
 
-class Launching(BaseModel):
+class LaunchOptions(BaseModel):
     profile: str | None = None
     when_unblocked: bool = False
     over_cap: str | None = Field(default=None, max_length=500)
@@ -40,11 +40,11 @@ class Launched(BaseModel):
 
 
 def launch_ticket(
-    tx: Transaction, prospect: start_board.Prospect, ticket: Ticket, how: Launching, caller: Caller
+    tx: Transaction, prospect: start_board.StartPlan, ticket: Ticket, how: LaunchOptions, caller: Caller
 ) -> Launched:
     """It needs no ready label. A refusal undoes the transaction, and so starts no board."""
     opening, key = prospect.opening, ticket.key
-    assert isinstance(opening, TicketOpening)
+    assert isinstance(opening, TicketReading)
     prospect.config.agents.profile(how.profile)
     if how.over_cap is not None and not how.over_cap.strip():
         raise Refusal("--over-cap needs a reason", "say it in a few words")
@@ -65,7 +65,7 @@ def launch_ticket(
     if waits and not how.when_unblocked:
         raise Refusal(f"{key} has to wait for {waits}", "add --when-unblocked" + ', or --over-cap "why"' * (not unmet))
     work = work or add_row(tx, board, opening.backlog, ticket, next(free_ports(tx)))
-    tx.works.update(work.id, state="waiting", launch=Launch(profile=how.profile, over_cap=how.over_cap))
+    tx.works.update(work.id, state="waiting", launch=TicketLaunch(profile=how.profile, over_cap=how.over_cap))
     match_tickets(tx, board, opening.backlog, seen)
     row = work.definition
     text = f"{row.title} is launched by {caller}" + f", over lanes.max: {one_line(how.over_cap or '')}" * bool(

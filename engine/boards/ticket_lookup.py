@@ -17,18 +17,18 @@ from ...journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
 from ..projects.registry import Arrival
 from ..services import Services
 from ..tickets.backlogs import backlog_of
-from .lookup import Chosen, Wish, chosen_board
+from .lookup import BoardChoice, Chosen, chosen_board
 from .ticket_proposals import opened
 
 
-class Named(Arrival):
+class TicketName(Arrival):
     id: str = Field(min_length=1, max_length=200)
     board: str | None = None
     root: str | None = None
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundTicket:
     chosen: Chosen
     backlog: Backlog
     ticket: Ticket
@@ -47,15 +47,15 @@ def candidates(
     """The board that is named; else the goals that have such a task; else the tracker boards."""
     checkout = services.checkout(project.id)
     with services.journal.read() as tx:
-        wishes = [Wish(directory=directory, board=board)] if board else []
+        wishes = [BoardChoice(directory=directory, board=board)] if board else []
         roots = [PlanningFiles.at(directory, root) if root else PlanningFiles.around(directory)]
         known = tx.backlogs.all(id=tuple(each.id for each in tx.boards.all(project=project.id, kind="goal")))
         roots += [PlanningFiles(Path(str(each.root))) for each in known]
         for planning in filter(None, dict.fromkeys(roots)) if id and not board else ():
             goals = [goal for goal in planning.read().goals.values() if id in goal.scope]
             for goal in sorted(goals, key=lambda goal: (goal.state != "running", goal.state != "approved")):
-                wishes.append(Wish(directory=directory, goal=goal.name, root=str(planning.root)))
-        wishes = wishes or [Wish(directory=directory, board=str(file)) for file in yaml_files(checkout.boards)]
+                wishes.append(BoardChoice(directory=directory, goal=goal.name, root=str(planning.root)))
+        wishes = wishes or [BoardChoice(directory=directory, board=str(file)) for file in yaml_files(checkout.boards)]
         found = [chosen for wish in wishes if (chosen := chosen_board(tx, project, checkout, wish)).kind != "plan"]
     if not found:
         if id and not board and any(planning and id in planning.read().tasks for planning in roots):
@@ -75,13 +75,13 @@ async def open_board(services: Services, project: ProjectRecord, chosen: Chosen)
     return await opened(services, project.id, chosen, site, base)
 
 
-async def find_ticket(services: Services, project: ProjectRecord, named: Named) -> Found:
+async def find_ticket(services: Services, project: ProjectRecord, named: TicketName) -> FoundTicket:
     """Of several boards that know it, the first that has it among its own."""
-    found: list[Found] = []
+    found: list[FoundTicket] = []
     for chosen in candidates(services, project, named.directory, named.board, named.root, named.id):
         backlog = await open_board(services, project, chosen)
         if (key := backlog.key(named.id)) and (ticket := await backlog.ticket(key)):
-            found.append(Found(chosen, backlog, ticket))
+            found.append(FoundTicket(chosen, backlog, ticket))
     if not found:
         raise Refusal(f'there is no ticket "{one_line(named.id, 60)}"', "laneherd start --dry-run lists them")
     for each in found if len(found) > 1 else ():

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ...adapters.backlogs.goal import GoalBacklog
-from ...adapters.backlogs.protocol import Backlog, Sighting
+from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...adapters.http.api import Unreachable
 from ...core.config.model import Config
 from ...core.errors import Refusal
@@ -22,7 +22,7 @@ from ..services import Services
 from ..steps.forge_access import PATIENCE
 from ..tickets.backlogs import backlog_of
 from ..tickets.claims import claim, notice_lost_claims
-from ..tickets.poll import is_recent, sighting
+from ..tickets.poll import is_recent, poll_backlog
 from ..tickets.rows import followed, holds, match_tickets
 from ..tickets.write_backs import owed, served, share, will_edit, write_back
 from . import goals
@@ -94,7 +94,7 @@ class _Look:
         with services.journal.write(self.lease) as tx:
             keys = followed(tx, board.id)
             requeue_held(tx, board)
-        seen = await sighting(services, board, backlog, keys)
+        seen = await poll_backlog(services, board, backlog, keys)
         await notice_lost_claims(services, board, backlog, seen, self.lease)
         with services.journal.write(self.lease) as tx:
             chosen, expects_more = self._choose(tx, config, seen)
@@ -107,7 +107,7 @@ class _Look:
         await write_back(self.services, self.board, self.backlog, self.lease)
         await share(self.services, self.board, self.backlog, self.lease)
 
-    def _choose(self, tx: Transaction, config: Config, seen: Sighting) -> tuple[list[WorkRecord], bool]:
+    def _choose(self, tx: Transaction, config: Config, seen: BacklogSnapshot) -> tuple[list[WorkRecord], bool]:
         board = tx.boards.update(self.board.id, files=seen.stock.files)
         if board.state != "running":
             return [], True
@@ -136,7 +136,7 @@ class _Look:
                 found |= {work.key: Wait(one_line(refusal.cause), "board") for work in works}
         return found
 
-    async def _start(self, config: Config, seen: Sighting, chosen: list[WorkRecord]) -> list[str]:
+    async def _start(self, config: Config, seen: BacklogSnapshot, chosen: list[WorkRecord]) -> list[str]:
         services, board, checkout = self.services, self.board, self.services.checkout(self.board.project)
         try_house_rules(config, [ticket_facts(w.definition, board.name, board.base) for w in chosen], board.hosted)
         rules = rules_for(checkout, config, [work.definition for work in chosen])
@@ -155,7 +155,7 @@ class _Look:
                     )
         return started
 
-    async def _end_if_over(self, seen: Sighting, expects_more: bool) -> None:
+    async def _end_if_over(self, seen: BacklogSnapshot, expects_more: bool) -> None:
         services, board, backlog = self.services, self.board, self.backlog
         with services.journal.write(self.lease) as tx:
             if not is_over(tx, board, expects_more) or owed(tx, board.id):

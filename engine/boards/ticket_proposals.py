@@ -1,11 +1,11 @@
-"""What `start` has read of a goal or a tracker board."""
+"""Reads a goal or a tracker board for `start`."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from ...adapters.backlogs.goal import GoalBacklog
-from ...adapters.backlogs.protocol import Backlog, Sighting
+from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...adapters.http.api import Unreachable
 from ...core.errors import Refusal
 from ...core.forge.pulls import Site
@@ -41,11 +41,11 @@ async def opened(services: Services, project: str, chosen: Chosen, site: Site | 
 
 
 @dataclass(frozen=True)
-class TicketOpening:
+class TicketReading:
     services: Services
     chosen: Chosen
     backlog: Backlog
-    seen: Sighting
+    seen: BacklogSnapshot
     skipped: dict[str, str]
     """By key, why a ticket that is not done would not be taken."""
     launching: bool
@@ -140,7 +140,7 @@ def _require_approval(backlog: GoalBacklog, known: BoardRecord | None) -> None:
         raise Refusal(f"the goal {goal.name} is not approved: its state is {goal.state}", approve)
 
 
-def _skipped(tx: Transaction, board: BoardRecord | None, seen: Sighting) -> dict[str, str]:
+def _skipped(tx: Transaction, board: BoardRecord | None, seen: BacklogSnapshot) -> dict[str, str]:
     rows, begun = (ticket_rows(tx, board.id), begun_here(tx, board.id)) if board else ({}, set[int]())
     others, found = claimed_by_others(tx, board and board.id, seen), dict[str, str]()
     for ticket in (ticket for ticket in seen.tickets.values() if ticket and ticket.state != "done"):

@@ -1,4 +1,4 @@
-"""What a look at a board does whatever its work comes from."""
+"""Upkeep at each pass of the board loop: the owner's checkout, the base branch and held work."""
 
 from ...adapters.git.fast_forward import advance
 from ...adapters.project.checkout import Checkout
@@ -10,7 +10,7 @@ from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.boards import BoardRecord
 from ..lanes.base_guard import standing_trespass
 from ..lanes.base_moves import notice_base_moves
-from ..lanes.worktree_scan import call_the_roll
+from ..lanes.worktree_scan import scan_worktrees
 from ..services import Services
 from .hand_edits import notice_hand_work, notice_merges_by_hand
 
@@ -18,7 +18,7 @@ from .hand_edits import notice_hand_work, notice_merges_by_hand
 async def catch_up(services: Services, checkout: Checkout, board: BoardRecord) -> set[int] | None:
     """With what people have done by hand. Returns the work whose merges any reading from now on will show, or None
     while a lane has moved the base branch, by which nothing may go then."""
-    await call_the_roll(services, board.project)
+    await scan_worktrees(services, board.project)
     await notice_base_moves(services, board.project)
     with services.journal.read() as tx:
         if standing_trespass(tx, board.project):

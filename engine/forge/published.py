@@ -1,4 +1,4 @@
-"""A lane's work as its forge has it."""
+"""A lane's work as the forge sees it: its pull request, its head, and whether it is merged."""
 
 from collections.abc import Callable
 from functools import partial

@@ -11,7 +11,7 @@ from ...journal.records.boards import WorkRecord
 
 
 @dataclass(frozen=True)
-class Named:
+class PullName:
     work: WorkRecord | None = None
     """The latest that laneherd has for it."""
     number: int | None = None
@@ -20,11 +20,11 @@ class Named:
     """Of one that is not known yet, on the local forge. It may not exist."""
 
 
-def pull_named(tx: Transaction, project: str, text: str) -> Named:
+def pull_named(tx: Transaction, project: str, text: str) -> PullName:
     site, text = tx.watches.get(project).site, text.strip()
     if site and (number := _number(text, site)):
         record = tx.pulls.find(project=project, number=number)
-        return Named(tx.works.find(id=record.work or 0) if record else None, number)
+        return PullName(tx.works.find(id=record.work or 0) if record else None, number)
     boards = tuple(board.id for board in tx.boards.all(project=project, hosted=site is not None))
     works = [work for work in tx.works.all(board=boards) if work.branch and work.state != "removed"]
     found = [work for work in works if work.branch == text] or [
@@ -34,14 +34,14 @@ def pull_named(tx: Transaction, project: str, text: str) -> Named:
         raise Refusal(f'several boards have a lane "{text}"', f"name its branch, such as {live[0].branch}")
     if work := next(iter(live or reversed(found)), None):
         record = tx.pulls.find(work=work.id)
-        return Named(work, record.number if record else None)
+        return PullName(work, record.number if record else None)
     if any(work.definition.lane == text for work in tx.works.all(board=boards, state="waiting")):
         raise Refusal(f"the lane {text} has not begun its work", "laneherd status says what it waits for")
     if site is None:
-        return Named(branch=text)
+        return PullName(branch=text)
     for record in tx.pulls.all(project=project, state="open"):
         if record.shown.branch == text and not record.shown.from_fork:
-            return Named(number=record.number)
+            return PullName(number=record.number)
     raise Refusal(f'"{one_line(text, 80)}" is no lane and no pull request that is known', "give its number or its link")
 
 

@@ -25,7 +25,7 @@ from ...journal.holds import described, holds_on
 from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.forge import Owed, PullRecord
 from ..lanes.other_hosts import fetch_base, fetch_work
-from ..lanes.rebuild import keep_footing
+from ..lanes.rebuild import require_current_base
 from ..lanes.repairs import for_the_agent, prepared_for_repair
 from ..lanes.reruns import log_of, rerun_if_declared
 from ..steps.call import LOOK_AGAIN
@@ -99,7 +99,7 @@ async def _follow_pushes(lane: Lane) -> None:
     record = _record(lane)
     await fetch_base(lane)
     await fetch_work(lane.services, lane.work, lane.work.head)
-    await keep_footing(lane, lane.work.head)
+    await require_current_base(lane, lane.work.head)
     if record.shown.head != lane.work.head and not record.stale:
         remote = (await connect(lane.services, lane.run.project)).remote
         theirs = await (remote.fetch_pull(record.number) if record.shown.from_fork else remote.fetch(lane.branch))

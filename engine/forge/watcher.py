@@ -18,7 +18,7 @@ from ...journal.due import wake_boards, wake_parked, wake_run
 from ...journal.events import Subject, about_run, emit
 from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.forge import PullRecord, WatchRecord
-from ..lanes.worktree_scan import call_the_roll
+from ..lanes.worktree_scan import scan_worktrees
 from ..services import Services
 from ..steps.forge_access import connect, with_access
 from .deploys import expect_preview, record_deploys
@@ -29,7 +29,7 @@ DEPLOY_BEGINS = 15 * 60
 
 
 @dataclass(frozen=True)
-class Reading:
+class ForgeReading:
     snapshot: Snapshot
     of_lanes: set[int]
     unsure: dict[int, str]
@@ -47,7 +47,7 @@ async def poll(services: Services, project: str) -> str:
         lease = hosts.take_as_scheduler(tx, project, f"watch:{project}", "watch")
     try:
         rules = services.checkout(project).config().watch
-        await call_the_roll(services, project)
+        await scan_worktrees(services, project)
     except Refusal as refusal:
         return f"not read: {refusal.cause}"
     if watch.site is None:
@@ -66,7 +66,7 @@ async def poll(services: Services, project: str) -> str:
     return f"read {counted(len(reading.snapshot.pulls), 'pull request')}"
 
 
-async def _read(services: Services, connection: Connection, watch: WatchRecord, rules: Watch) -> Reading:
+async def _read(services: Services, connection: Connection, watch: WatchRecord, rules: Watch) -> ForgeReading:
     host, git = connection.host, services.checkout(watch.id).git
     with services.journal.read() as tx:
         known = {record.number: record for record in tx.pulls.all(project=watch.id, state="open")}
@@ -104,7 +104,7 @@ async def _read(services: Services, connection: Connection, watch: WatchRecord, 
     # With the old mark, the next read brings again what this one leaves out.
     seen = {"pulls": shown, "bases": bases_seen, "mark": watch.mark if unsure else snapshot.mark}
     deploys_of = repr((workflow, rules.deploy.environments, deployed))
-    return Reading(snapshot.model_copy(update=seen), of_lanes - unsure.keys(), unsure, deploys, deploys_of)
+    return ForgeReading(snapshot.model_copy(update=seen), of_lanes - unsure.keys(), unsure, deploys, deploys_of)
 
 
 def _note_outage(tx: Transaction, project: str, refusal: Refusal, rules: Watch) -> None:
@@ -114,7 +114,7 @@ def _note_outage(tx: Transaction, project: str, refusal: Refusal, rules: Watch) 
     raise_notice(tx, Subject(project), f"{project}/forge/{watch.down_since}", "forge.unreachable", text)
 
 
-def _record(tx: Transaction, project: str, reading: Reading, rules: Watch, began: float) -> None:
+def _record(tx: Transaction, project: str, reading: ForgeReading, rules: Watch, began: float) -> None:
     snapshot, before = reading.snapshot, tx.watches.get(project)
     if before.down_since:
         clear_notices(tx, f"{project}/forge")

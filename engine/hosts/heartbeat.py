@@ -1,4 +1,4 @@
-"""Giving signs of life, and noticing a host that gives none."""
+"""Sends this host's heartbeat, and detects hosts whose own has stopped."""
 
 from dataclasses import dataclass, field
 
@@ -15,7 +15,7 @@ from ..services import Services
 
 
 @dataclass
-class Lookout:
+class HostMonitor:
     """Silence is counted in our own looks. So neither our own sleep nor the journal's outage loses us a host."""
 
     services: Services

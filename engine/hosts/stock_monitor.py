@@ -8,7 +8,7 @@ PATIENCE = 12
 """In looks and not in seconds, so that the time an engine was frozen counts against nobody."""
 
 
-class StockLookout:
+class StockMonitor:
     def __init__(self, services: Services) -> None:
         self._journal = services.journal
         self._seen: dict[tuple[str, int | None], int] = {}

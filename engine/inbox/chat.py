@@ -72,7 +72,7 @@ async def _outlet(services: Services, project: str, channel: Channel) -> Outlet:
 
 
 @dataclass
-class Courier:
+class ChatSender:
     services: Services
     sending: dict[str, asyncio.Task[None]] = field(default_factory=dict[str, asyncio.Task[None]])
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...core.inbox.channels import Channel
-from ...core.inbox.digest import Item, Sections, digest_text
+from ...core.inbox.digest import DigestItem, Sections, digest_text
 from ...core.inbox.reports import event_lines
 from ...core.text import one_line
 from ...core.times import timestamp
@@ -72,10 +72,10 @@ class Gatherer:
 
     def _item(
         self, about: Subject | EventRecord, text: str, since: float | None = None, link: str | None = None
-    ) -> Item:
+    ) -> DigestItem:
         board = self.tx.boards.get(about.board).name if about.board else None
         seconds = None if since is None else max(0, int(self.tx.now - since))
-        return Item(text=text, board=board, lane=about.lane, seconds=seconds, link=link)
+        return DigestItem(text=text, board=board, lane=about.lane, seconds=seconds, link=link)
 
 
 def usual_start(tx: Transaction, project: str) -> float:

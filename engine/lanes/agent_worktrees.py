@@ -25,7 +25,7 @@ from .leftovers import set_nested_aside
 _MEMO = "worktree/"
 
 
-class Claim(BaseModel):
+class AgentWorktree(BaseModel):
     name: str
     ref: str
     path: str
@@ -33,14 +33,14 @@ class Claim(BaseModel):
     start: str
 
 
-async def open_own(call: Call, name: str, readable: str, ref: str | None) -> Claim:
+async def open_own(call: Call, name: str, readable: str, ref: str | None) -> AgentWorktree:
     """Steps that give the same `name` get its latest worktree, unless they want one from another `ref`."""
     git = call.checkout.git
     if not call.recall("worktree"):
         wanted = ref or (call.branch if isinstance(call, Lane) else await call.checkout.base_branch(call.config))
         start = None if wanted.startswith("-") else await git.resolve(f"{wanted}^{{commit}}")
         call.remember("worktree", lambda tx: _claim(tx, call, name, readable, ref, wanted, start).model_dump())
-    claim = Claim.model_validate(call.recall("worktree"))
+    claim = AgentWorktree.model_validate(call.recall("worktree"))
     worktree = OwnWorktree(git, Path(claim.path))
     async with call.services.checkout_lock(call.run.project):
         if not await git.branch_head(claim.branch):
@@ -61,7 +61,7 @@ async def open_own(call: Call, name: str, readable: str, ref: str | None) -> Cla
 
 def _claim(
     tx: Transaction, call: Call, name: str, readable: str, ref: str | None, wanted: str, start: str | None
-) -> Claim:
+) -> AgentWorktree:
     claims = claims_of(tx, call.run)
     if fitting := [claim for claim in claims if claim.name == name and ref in (None, claim.ref)]:
         return fitting[-1]
@@ -70,12 +70,12 @@ def _claim(
     own = unused(slug(readable) or "agent", (Path(claim.path).name for claim in claims))
     folder = f"{slug(call.run.pipeline, 20)}-{call.run.id[:6]}"
     path = call.services.home.directory("worktrees") / tx.projects.get(call.run.project).name / folder / own
-    claim = Claim(name=name, ref=wanted, path=str(path), branch=f"laneherd/{folder}-{own}", start=start)
+    claim = AgentWorktree(name=name, ref=wanted, path=str(path), branch=f"laneherd/{folder}-{own}", start=start)
     runs.remember(tx, call.run.lineage, _MEMO + claim.branch, claim.model_dump)
     return claim
 
 
-async def commit_own(call: Call, claim: Claim, message: str) -> None:
+async def commit_own(call: Call, claim: AgentWorktree, message: str) -> None:
     """This only saves the work, so no hook gets to refuse it."""
     worktree = OwnWorktree(replace(call.checkout.git, env=for_hooks(call)), Path(claim.path))
     await set_nested_aside(call, worktree)
@@ -107,12 +107,12 @@ async def tidy_worktrees(services: Services, run: RunRecord) -> None:
             _tell_kept(services, run, claim, reason)
 
 
-def _tell_kept(services: Services, run: RunRecord, claim: Claim, reason: str) -> None:
+def _tell_kept(services: Services, run: RunRecord, claim: AgentWorktree, reason: str) -> None:
     with services.journal.write() as tx:
         text = f"{claim.path} is kept: {reason}"
         runs.remember(tx, run.id, f"kept/{claim.branch}", lambda: emit(tx, about_run(tx, run), "worktree.kept", text))
 
 
-def claims_of(tx: Transaction, run: RunRecord) -> list[Claim]:
+def claims_of(tx: Transaction, run: RunRecord) -> list[AgentWorktree]:
     memos = tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=run.lineage)
-    return [Claim.model_validate(memo.value) for memo in memos]
+    return [AgentWorktree.model_validate(memo.value) for memo in memos]

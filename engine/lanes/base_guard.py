@@ -23,7 +23,7 @@ _LOCAL = "refs/heads/"
 
 
 @dataclass(frozen=True)
-class Found:
+class LaneMove:
     who: str
     board: int
     to: str
@@ -38,9 +38,9 @@ async def trespass_in(
     base: BaseRecord,
     tip: str,
     trusted: Sequence[str],
-    moves: Sequence[reflogs.Move],
+    moves: Sequence[reflogs.ReflogEntry],
     ours: Set[str],
-) -> Found | None:
+) -> LaneMove | None:
     """A lane at rest runs nothing, so whoever merges its branch then is a person."""
     with services.journal.read() as tx:
         runs = [(run, tx.works.get(run.work)) for run in tx.runs.all(project=base.project, state=LIVE) if run.work]
@@ -58,15 +58,17 @@ async def trespass_in(
             pulled = [work.head] if work.head and not upstream and tip not in made else []
             unchecked = await _commits(git, tip, [*trusted, *upstream, *handed_in[work.id], *pulled])
             if own := [commit for commit in unchecked if commit in made]:
-                return Found(f"The lane {work.definition.lane}", work.board, tip, own, await git.changed(base.tip, tip))
-    if base.ref.startswith(_LOCAL) and moves and moves[-1] == reflogs.Move(tip, ""):
+                return LaneMove(
+                    f"The lane {work.definition.lane}", work.board, tip, own, await git.changed(base.tip, tip)
+                )
+    if base.ref.startswith(_LOCAL) and moves and moves[-1] == reflogs.ReflogEntry(tip, ""):
         lanes = one_line(", ".join(work.definition.lane for work in busy))
         who = f"A bare git update-ref, probably by a lane at work ({lanes}),"
-        return Found(who, busy[0].board, tip, gained, await git.changed(base.tip, tip))
+        return LaneMove(who, busy[0].board, tip, gained, await git.changed(base.tip, tip))
     return None
 
 
-def raise_trespass(services: Services, base: BaseRecord, found: Found) -> None:
+def raise_trespass(services: Services, base: BaseRecord, found: LaneMove) -> None:
     name = _name(base) if base.ref.startswith(_LOCAL) else f"origin's {_name(base)}"
     brought = f"with {counted(len(found.commits), 'commit')} that" if found.commits else "and that move"
     what = f"{found.who} has moved {name} from {base.tip[:8]} to {found.to[:8]}, {brought} never passed the gate"

@@ -1,4 +1,4 @@
-"""No pointer lands whose target a fresh clone would lack."""
+"""Refuses links, submodules and LFS pointers whose target a fresh clone would lack."""
 
 from pathlib import Path
 from tempfile import gettempdir

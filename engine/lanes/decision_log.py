@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from ...core.plans.decision_rows import Answer, with_answers
+from ...core.plans.decision_rows import DecisionRow, with_answers
 from ...journal.records.inbox import RequestRecord
 from ...journal.tickets import day
 from ..steps.lane import Lane
@@ -39,8 +39,8 @@ def _is_the_owners(request: RequestRecord) -> bool:
     return request.route != "demo" and (request.decided_by == "owner" or request.relay is not None)
 
 
-def _answer(request: RequestRecord, phases: tuple[str, ...], env: Environment) -> Answer:
-    return Answer(
+def _answer(request: RequestRecord, phases: tuple[str, ...], env: Environment) -> DecisionRow:
+    return DecisionRow(
         request=request.id,
         question=env.mask.text(request.text),
         answer=env.mask.text(request.answer),

@@ -1,4 +1,4 @@
-"""Keeping what a repair has taken out of the files out of the lane's history too."""
+"""Folds a lane's unpushed commits into one, so that what a repair has removed is not in its history."""
 
 from collections.abc import Sequence
 

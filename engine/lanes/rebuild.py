@@ -1,4 +1,4 @@
-"""Work goes on only while it stands on the base branch as that is now."""
+"""Holds work up while its prerequisites are off the base branch, and rebuilds a branch without dropped commits."""
 
 from ...adapters.git import merging, reflogs
 from ...adapters.project.boards import plan_at
@@ -15,7 +15,7 @@ from .dropped_commits import dropped_in
 from .repairs import for_the_agent
 
 
-async def lost_footing(lane: Lane, head: str) -> str | None:
+async def why_not_on_base(lane: Lane, head: str) -> str | None:
     """Why the head must not land on the base branch, whoever has approved it."""
     await notice_base_moves(lane.services, lane.run.project)
     if reason := _reason_to_wait(lane) or await _unticked_below(lane):
@@ -25,13 +25,13 @@ async def lost_footing(lane: Lane, head: str) -> str | None:
     return None
 
 
-async def keep_footing(lane: Lane, head: str | None) -> None:
+async def require_current_base(lane: Lane, head: str | None) -> None:
     """For a step that comes after `lane.verify`. A branch that is rebuilt fails it, and is verified again."""
-    if head and await regain_footing(lane, head) != head:
+    if head and await bring_onto_current_base(lane, head) != head:
         raise failed("moved", f"The branch is rebuilt, since {lane.board.base} has dropped commits of it.", "again")
 
 
-async def regain_footing(lane: Lane, head: str) -> str:
+async def bring_onto_current_base(lane: Lane, head: str) -> str:
     """Wait for what the work builds on, and rebuild its branch without what has left the base. Returns its head."""
     await notice_base_moves(lane.services, lane.run.project)
     work = lane.work

@@ -1,4 +1,4 @@
-"""What stops nothing, and the person who approves the work should still read."""
+"""Warnings that block nothing, and are shown in the approval."""
 
 import textwrap
 from collections.abc import Sequence

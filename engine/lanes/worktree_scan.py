@@ -1,4 +1,4 @@
-"""Noticing worktrees that come and go, those that people make by hand too."""
+"""Detects worktrees that appear and disappear, also those that people make by hand."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from ...journal.events import Subject, emit
 from ..services import Services
 
 
-async def call_the_roll(services: Services, project: str) -> None:
+async def scan_worktrees(services: Services, project: str) -> None:
     """Those that are made by hand and found at the first look are a baseline."""
     async with services.checkout_lock(f"worktrees-{project}"):
         listed = [each.path for each in (await services.checkout(project).git.worktrees())[1:] if each.path.exists()]

@@ -15,7 +15,7 @@ from ..forge.published import forge_of, pull_of
 from ..forge.wait import situation_of
 from ..lanes.acceptance import required_for
 from ..lanes.dangling import landing_faults
-from ..lanes.rebuild import lost_footing
+from ..lanes.rebuild import why_not_on_base
 from ..steps.forge_access import connect, with_access
 from ..steps.lane import STOPPED, Lane
 from ..tickets.backlogs import ticket_hold
@@ -35,7 +35,7 @@ async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tu
     required = list(await required_for(lane))
     branch_head = await forge_of(lane).head(pull_of(lane, head))
     needed, approved = await needs_approval(lane, "merge", head), await is_approved(lane, "merge", head)
-    footing, is_own = await lost_footing(lane, head), await lands_own_change(lane, head, inspection)
+    footing, is_own = await why_not_on_base(lane, head), await lands_own_change(lane, head, inspection)
     dangling = await landing_faults(lane, inspection)
     with lane.read() as tx:
         judged = tx.memos.find(run=lane.run.id, key=JUDGED_BY)

@@ -23,7 +23,7 @@ from ..forge.published import forge_of, is_merged, pull_of
 from ..lanes.acceptance import required_for
 from ..lanes.commands import discard_test_merge
 from ..lanes.other_hosts import fetch_handed_in
-from ..lanes.rebuild import lost_footing
+from ..lanes.rebuild import why_not_on_base
 from ..runs.step_call import as_failure
 from ..services import Services
 from ..steps.forge_access import connect
@@ -38,7 +38,7 @@ MAX_BASE_MOVES = 10
 Outcome = Merged | Enqueued | Obstructed | Hold | Failure
 
 
-async def work_off(services: Services, project: str) -> AsyncIterator[str]:
+async def drain_queue(services: Services, project: str) -> AsyncIterator[str]:
     """Yields what became of each entry. One that is held or refused keeps nobody behind it waiting."""
     with services.journal.write() as tx:
         lease = hosts.take_as_scheduler(tx, project, f"merge:{project}", "queue")
@@ -96,7 +96,7 @@ async def _settle(lane: Lane, entry: MergeRecord) -> Outcome:
         if not await fetch_handed_in(lane, entry.head):
             return unready(f"origin does not have {entry.head[:8]}")
         # The gate would say the same, but only after the commands have run.
-        footing = await lost_footing(lane, entry.head)
+        footing = await why_not_on_base(lane, entry.head)
         if hold := _hold(lane, entry):
             return Hold(hold)
         if footing:

@@ -20,7 +20,7 @@ from ...core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
 from ...core.pipelines.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
 from ...core.text import counted, one_line
 from ..lanes.repairs import PUT_RIGHT
-from ..steps.parallel import Branch, run_branches
+from ..steps.parallel import ParallelBranch, run_branches
 from ..steps.programs import let_go
 from .frame import Frame, Outputs
 from .recording import recorded, timed
@@ -114,11 +114,11 @@ async def _sequence(steps: Sequence[Step], key: str, outer: Frame, width: int = 
             for step, stem in stems:
                 await _step(step, stem, frame)
         else:
-            branches: list[Branch] = []
+            branches: list[ParallelBranch] = []
             for step, stem in stems:
                 slot = None if step.for_each and step.parallel else _slot(step, stem, frame)
                 branches.append(
-                    Branch(stem, partial(_step, step, stem, _in_slot(frame, slot, stem)), slot, step.barrier)
+                    ParallelBranch(stem, partial(_step, step, stem, _in_slot(frame, slot, stem)), slot, step.barrier)
                 )
             await run_branches(outer.call(key), branches, width)
     except Failed as error:
@@ -159,11 +159,11 @@ async def _for_each(step: Step, stem: str, outer: Frame, per_item: bool) -> list
             if not per_item or _applies(step, f"{stem}:{index}", frame):
                 results[index] = await _rounds(step, f"{stem}:{index}", frame)
 
-    branches: list[Branch] = []
+    branches: list[ParallelBranch] = []
     for index, item in enumerate(items):
         if step.parallel:
             slot = _slot(step, key := f"{stem}:{index}", replace(outer, item=item))
-            branches.append(Branch(key, partial(one, index, _in_slot(outer, slot, key)), slot))
+            branches.append(ParallelBranch(key, partial(one, index, _in_slot(outer, slot, key)), slot))
         else:
             await one(index, outer)
     if branches:

@@ -1,4 +1,4 @@
-"""One `uses` or `run` step: its arguments, its function, and what its exceptions mean."""
+"""Calls one `uses` or `run` step, and turns its exceptions into outcomes."""
 
 import logging
 from functools import partial

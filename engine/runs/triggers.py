@@ -16,7 +16,7 @@ from ...journal.records.inbox import EventRecord
 from ...journal.records.runs import LIVE, RunRecord, TriggerRecord
 from ...journal.runs import remember
 from ..services import Services
-from ..steps.launch import Launch
+from ..steps.launch import PipelineLaunch
 from ..steps.loading import load_definition, project_pipelines
 
 MAX_LIVE = 20
@@ -144,10 +144,12 @@ def _consider(services: Services, record: TriggerRecord, event: EventRecord, fac
     return True
 
 
-def _prepared(services: Services, record: TriggerRecord, scope: dict[str, Any]) -> Launch | None:
+def _prepared(services: Services, record: TriggerRecord, scope: dict[str, Any]) -> PipelineLaunch | None:
     try:
         loaded = load_definition(services.checkout(record.project), record.pipeline)
-        return Launch(loaded, resolve_inputs(loaded.definition.pipeline.inputs, render(record.trigger.inputs, scope)))
+        return PipelineLaunch(
+            loaded, resolve_inputs(loaded.definition.pipeline.inputs, render(record.trigger.inputs, scope))
+        )
     except Refusal as error:
         refusal = error
     except ValueError as error:

@@ -16,7 +16,7 @@ from ...core.times import clock_time
 from ...journal import leases, sources
 from ...journal.records.reports import SourceRecord
 from ...sources.faults import Unread
-from ...sources.files import Found, project_sources
+from ...sources.files import SourceFile, project_sources
 from ...sources.listing import Listing, Memory
 from ...sources.reading import Reading, secrets_of
 from ..services import Services
@@ -27,7 +27,7 @@ FRESH_READ = 3600
 _log = logging.getLogger(__name__)
 
 
-def read_sources(services: Services, project: str) -> dict[str, Found]:
+def read_sources(services: Services, project: str) -> dict[str, SourceFile]:
     """One that is new or edited is due at once. One with an error keeps its schedule, and fails."""
     with services.journal.read() as tx:
         names = {record.file: record.name for record in tx.sources.all(project=project, removed=False)}
@@ -57,7 +57,7 @@ async def poll_source(services: Services, project: str, name: str) -> tuple[bool
     return await poll_found(services, sources.source_id(project, name), found)
 
 
-async def poll_found(services: Services, id: str, found: Found) -> tuple[bool, str]:
+async def poll_found(services: Services, id: str, found: SourceFile) -> tuple[bool, str]:
     """Of two polls at once, as by the engine and a stock worker, only the later one counts."""
     with services.journal.write() as tx:
         lease, record = leases.take(tx, f"source:{id}", "source"), tx.sources.get(id)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ...adapters.project.checkout import Checkout
 from ...core.inbox.reports import event_lines
 from ...core.sources.source_file import Filled
-from ...core.sources.source_news import Judge, News, as_text
+from ...core.sources.source_news import EntryNews, Judge, as_text
 from ...core.text import counted, one_line
 from ...sources.faults import Unread
 from ...sources.reading import Reading, secrets_of
@@ -18,7 +18,7 @@ from ...sources.reading import Reading, secrets_of
 LISTED = 50
 
 
-class Trial(BaseModel):
+class SourceTrial(BaseModel):
     name: str
     entries: list[dict[str, Any]] = []
     ignored: list[str] = []
@@ -33,8 +33,8 @@ class Trial(BaseModel):
 
 async def try_source(
     filled: Filled, checkout: Checkout, secret: Callable[[str], Awaitable[str | None]], raw: bool
-) -> Trial:
-    trial, judge = Trial(name=filled.name, raw=[] if raw else None), Judge(filled.source)
+) -> SourceTrial:
+    trial, judge = SourceTrial(name=filled.name, raw=[] if raw else None), Judge(filled.source)
     with TemporaryDirectory() as scratch:
         reading = Reading(filled, checkout, {}, Path(scratch, "command"), raw=trial.raw)
         try:
@@ -55,12 +55,12 @@ async def try_source(
     trial.ignored = [entry["id"] for entry in trial.entries if judge.ignores(entry)]
     trial.untrusted = sum(not judge.trusts(entry) for entry in trial.entries)
     if sample := next((entry for entry in trial.entries if not judge.ignores(entry)), None):
-        text, _ = judge.told(filled.name, News(sample, None), reading.listing.origin)
+        text, _ = judge.told(filled.name, EntryNews(sample, None), reading.listing.origin)
         trial.report = event_lines("source.new", None, text)
     return trial
 
 
-def trial_text(trial: Trial) -> str:
+def trial_text(trial: SourceTrial) -> str:
     lines = [reply.rstrip() for reply in trial.raw or ()]
     if trial.entries or not trial.error:
         lines.append(counted(len(trial.entries), "entry", "entries") + ": map not checked" * (not trial.entries))

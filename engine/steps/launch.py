@@ -21,7 +21,7 @@ from .loading import Loaded, lane_steps, load_definition
 
 
 @dataclass(frozen=True)
-class Launch:
+class PipelineLaunch:
     """A pipeline that has been read and found fit to run."""
 
     loaded: Loaded
@@ -41,11 +41,13 @@ class Launch:
         return runs.add_run(tx, run, definition, budget, until)
 
 
-def prepare(checkout: Checkout, pipeline: str, given: Mapping[str, Any], directory: Path | None = None) -> Launch:
+def prepare(
+    checkout: Checkout, pipeline: str, given: Mapping[str, Any], directory: Path | None = None
+) -> PipelineLaunch:
     loaded = load_definition(checkout, pipeline, directory)
     if steps := lane_steps(loaded.definition):
         raise Refusal(f"{loaded.name} uses {steps[0]}, which needs a lane of a board", "laneherd start PLAN.md")
-    return Launch(loaded, with_inputs(loaded, given))
+    return PipelineLaunch(loaded, with_inputs(loaded, given))
 
 
 def reload(tx: Transaction, run: RunRecord, loaded: Loaded) -> RunRecord:

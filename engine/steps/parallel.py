@@ -16,14 +16,14 @@ _LOOK_EVERY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Branch:
+class ParallelBranch:
     key: str
     run: Callable[[], Coroutine[Any, Any, None]]
     slot: str | None = None
     barrier: bool = False
 
 
-async def run_branches(call: Call, branches: Sequence[Branch], width: int) -> None:
+async def run_branches(call: Call, branches: Sequence[ParallelBranch], width: int) -> None:
     """When one fails no further one starts, and those that have begun go to their end."""
     with call.read() as tx:
         marks = tx.memos.all(
@@ -32,15 +32,15 @@ async def run_branches(call: Call, branches: Sequence[Branch], width: int) -> No
     begun = {mark.key.removesuffix("#begun") for mark in marks}
     halted = call.recall("halted")
     unfinished = dict.fromkeys(branches)
-    running: dict[asyncio.Task[None], tuple[Branch, int]] = {}
-    waiting: dict[Branch, tuple[Waiting, int]] = {}
-    endings: dict[Branch, Failed | Interrupted] = {}
+    running: dict[asyncio.Task[None], tuple[ParallelBranch, int]] = {}
+    waiting: dict[ParallelBranch, tuple[Waiting, int]] = {}
+    endings: dict[ParallelBranch, Failed | Interrupted] = {}
 
     def wakes() -> int:
         with call.read() as tx:
             return tx.runs.get(call.run.id).wakes
 
-    def launch(branch: Branch, wakes: int) -> None:
+    def launch(branch: ParallelBranch, wakes: int) -> None:
         running[asyncio.create_task(branch.run())] = branch, wakes
 
     now = wakes()
@@ -93,7 +93,7 @@ def _cancel(run: str, reason: str, tx: Transaction) -> None:
     orders.cancel(tx, tx.runs.get(run), reason)
 
 
-def _startable(unfinished: Sequence[Branch], begun: set[str], room: int) -> Iterator[Branch]:
+def _startable(unfinished: Sequence[ParallelBranch], begun: set[str], room: int) -> Iterator[ParallelBranch]:
     taken: set[str | None] = {branch.slot for branch in unfinished if branch.key in begun}
     for index, branch in enumerate(unfinished):
         if branch.key in begun:

@@ -7,7 +7,7 @@ import httpx
 from ...adapters.backlogs.goal import GoalBacklog
 from ...adapters.backlogs.protocol import Backlog
 from ...adapters.backlogs.task_commits import ByPullRequest, OnABranch, Unshared, has_origin, upstream_of
-from ...adapters.backlogs.tracker import Tracked
+from ...adapters.backlogs.tracker import TrackerBacklog
 from ...adapters.git.claims import Claims
 from ...adapters.git.runner import Git
 from ...adapters.http.api import Unreachable
@@ -42,7 +42,7 @@ def load_tracker_board(checkout: Checkout, path: str) -> TrackerBoard:
     return read_tracker_board(document, recipes())
 
 
-async def tracked_by(services: Services, project: str, site: Site | None, path: str) -> Tracked:
+async def tracked_by(services: Services, project: str, site: Site | None, path: str) -> TrackerBacklog:
     checkout = services.checkout(project)
     board = load_tracker_board(checkout, path)
     try:
@@ -58,7 +58,7 @@ async def tracked_by(services: Services, project: str, site: Site | None, path: 
         services.trackers[id] = version, tracker_for(board, given, services.journal.clock)
     git = (await connect(services, project, site)).remote.git if site else checkout.git
     claims = Claims(git, "origin" if await has_origin(git) else None, board.file.tracker)
-    return Tracked(board, services.trackers[id][1], claims)
+    return TrackerBacklog(board, services.trackers[id][1], claims)
 
 
 async def goal_at(

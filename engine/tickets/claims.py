@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...adapters.backlogs.protocol import Backlog, Sighting
+from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.tickets import ClaimRecord
@@ -14,7 +14,7 @@ from ..steps.forge_access import connect
 
 
 async def claim(
-    services: Services, board: BoardRecord, backlog: Backlog, work: WorkRecord, seen: Sighting, lease: Lease
+    services: Services, board: BoardRecord, backlog: Backlog, work: WorkRecord, seen: BacklogSnapshot, lease: Lease
 ) -> str | None:
     """Returns its brief. What it finds out goes into `seen`, for the scheduler to decide again."""
     key, checkout = str(work.definition.ticket), services.checkout(board.project)
@@ -48,7 +48,7 @@ async def claim(
 
 
 async def notice_lost_claims(
-    services: Services, board: BoardRecord, backlog: Backlog, seen: Sighting, lease: Lease
+    services: Services, board: BoardRecord, backlog: Backlog, seen: BacklogSnapshot, lease: Lease
 ) -> None:
     """So that an agent does not work on while another machine builds the same."""
     with services.journal.read() as tx:

@@ -1,9 +1,9 @@
-"""Reading a goal or a tracker no more often than it allows."""
+"""Polls a goal or a tracker, no more often than its interval allows."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
-from ...adapters.backlogs.protocol import Backlog, Sighting
+from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...core.forge.pulls import Site
 from ...core.tickets.ticket import OpenPull, Ticket
 from ...journal.records.boards import BoardRecord
@@ -13,7 +13,7 @@ from ..steps.forge_access import connect
 USUAL_AGE = 60
 
 
-async def first_sighting(services: Services, project: str, site: Site | None, backlog: Backlog) -> Sighting:
+async def first_sighting(services: Services, project: str, site: Site | None, backlog: Backlog) -> BacklogSnapshot:
     now = services.journal.clock()
     await backlog.catch_up()
     # Before the tickets: a claim goes only after its ticket says that it is done.
@@ -22,10 +22,12 @@ async def first_sighting(services: Services, project: str, site: Site | None, ba
     # The id of a task may be any word, which pull requests about other things have too.
     if site and backlog.every:
         pulls = await (await connect(services, project, site)).host.open_pulls()
-    return Sighting(now, backlog.version, stock, dict(stock.tickets), claims, pulls)
+    return BacklogSnapshot(now, backlog.version, stock, dict(stock.tickets), claims, pulls)
 
 
-async def sighting(services: Services, board: BoardRecord, backlog: Backlog, begun: Collection[str]) -> Sighting:
+async def poll_backlog(
+    services: Services, board: BoardRecord, backlog: Backlog, begun: Collection[str]
+) -> BacklogSnapshot:
     """`begun` has the keys of the tickets that have work or were launched, which may have left the query."""
     seen = services.sightings.get(board.id)
     # A little less, or the schedule would find it just young enough every other time.
@@ -42,10 +44,10 @@ async def sighting(services: Services, board: BoardRecord, backlog: Backlog, beg
     return seen
 
 
-def is_recent(services: Services, seen: Sighting, since: float) -> bool:
+def is_recent(services: Services, seen: BacklogSnapshot, since: float) -> bool:
     """Enough to end a board on. One that was begun after `since` is, however long it took."""
     return seen.time >= since or _age(services, seen) < 10
 
 
-def _age(services: Services, seen: Sighting) -> float:
+def _age(services: Services, seen: BacklogSnapshot) -> float:
     return abs(services.journal.clock() - seen.time)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Set
 
-from ...adapters.backlogs.protocol import Backlog, Sighting
+from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...core.scheduling.schedule import Wait
 from ...core.text import one_line, unused
 from ...core.tickets.ticket import Ticket, obstacle
@@ -34,7 +34,7 @@ def is_on_offer(ticket: Ticket) -> bool:
     return ticket.state == "unstarted" and ticket.offered and not ticket.has_children
 
 
-def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: Sighting) -> None:
+def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: BacklogSnapshot) -> None:
     """Work that is running keeps the definition that it started with, but for what it may write."""
     rows, begun, ports = ticket_rows(tx, board.id), begun_here(tx, board.id), free_ports(tx)
     takes_all = not tx.backlogs.get(board.id).launched_only
@@ -77,7 +77,7 @@ def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticke
     )
 
 
-def reopen_tickets(tx: Transaction, board: BoardRecord, seen: Sighting, only: str | None = None) -> None:
+def reopen_tickets(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, only: str | None = None) -> None:
     """At the owner's `start`: try again what failed or was released, and take up what was merged and reopened."""
     for key, work in ticket_rows(tx, board.id).items():
         if only not in (None, key) or work.run is None or tx.runs.get(work.run).ended is None:
@@ -88,7 +88,7 @@ def reopen_tickets(tx: Transaction, board: BoardRecord, seen: Sighting, only: st
             tx.works.update(work.id, state="removed", digest="")
 
 
-def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | None) -> dict[str, Wait]:
+def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: str | None) -> dict[str, Wait]:
     """By the key of each piece of waiting work that must not start."""
     rows = ticket_rows(tx, board.id)
     merged = built_here(tx, rows, seen)
@@ -115,7 +115,7 @@ def holds(tx: Transaction, board: BoardRecord, seen: Sighting, closed: str | Non
     return found
 
 
-def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: Sighting) -> set[str]:
+def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: BacklogSnapshot) -> set[str]:
     """The merged tickets that block nothing, whatever their status: not those that a person has since taken back."""
 
     def stands(work: WorkRecord, ticket: Ticket | None) -> bool:
@@ -126,13 +126,13 @@ def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: Sighting) 
     return {key for key, work in rows.items() if work.state == "merged" and stands(work, seen.tickets.get(key))}
 
 
-def claimed_by_others(tx: Transaction, board: int | None, seen: Sighting) -> Set[str]:
+def claimed_by_others(tx: Transaction, board: int | None, seen: BacklogSnapshot) -> Set[str]:
     own = {claim.commit for claim in tx.claims.all(board=board or 0)}
     return {key for key, commit in seen.claims.items() if commit not in own}
 
 
 def obstacle_to(
-    tx: Transaction, work: WorkRecord | None, ticket: Ticket, is_claimed: bool, seen: Sighting
+    tx: Transaction, work: WorkRecord | None, ticket: Ticket, is_claimed: bool, seen: BacklogSnapshot
 ) -> str | None:
     """Work that goes on finds the status and the pull request that it has left."""
     if work and tx.claims.find(id=work.id, held=True, begun=True) and not (ticket.is_closed or is_claimed):

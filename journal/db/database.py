@@ -15,7 +15,7 @@ from ...core.errors import Refusal
 from ..leases import Lease, check
 from . import versions
 from .sqlite import SqliteStore
-from .statements import Line
+from .statements import DriverConnection
 from .store import Store
 from .transaction import Transaction
 
@@ -128,7 +128,7 @@ class Journal:
             with suppress(RuntimeError):  # Its event loop has just closed.
                 listener()
 
-    def _begin(self, writing: bool) -> Line:
+    def _begin(self, writing: bool) -> DriverConnection:
         try:
             connection, was_idle = self._idle.pop(), True
         except IndexError:
@@ -147,7 +147,7 @@ class Journal:
                 _discard(self._idle.pop())
         return self._begin(writing)
 
-    def _end(self, line: Line) -> None:
+    def _end(self, line: DriverConnection) -> None:
         """Undo what is not committed."""
         connection = line.end()
         with suppress(DBAPIError):

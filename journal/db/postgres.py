@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ...core.errors import Refusal
 from . import postgres_types
-from .statements import Line, statements_for
+from .statements import DriverConnection, statements_for
 
 SCHEMA = "laneherd"
 WRITER = int.from_bytes(b"laneherd")
@@ -39,7 +39,7 @@ _UNLESS_IN_THE_URL = {
 _STATEMENTS = statements_for(postgres_types.Dialect(dbapi=psycopg))
 
 
-class _Line(Line):
+class _Line(DriverConnection):
     def run(self, text: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         try:
             cursor = self._driver.execute(text.replace("?", "%s"), values or None)
@@ -65,7 +65,7 @@ class PostgresStore:
     def connect(self) -> Connection:
         return self._engine.connect()
 
-    def begin(self, connection: Connection, writing: bool) -> Line:
+    def begin(self, connection: Connection, writing: bool) -> DriverConnection:
         line = _Line(connection, _STATEMENTS)
         # A writer's snapshot would be from before its wait for the lock.
         line.run(
@@ -75,7 +75,7 @@ class PostgresStore:
         )
         return line
 
-    def commit(self, line: Line) -> None:
+    def commit(self, line: DriverConnection) -> None:
         # After an error that somebody has caught, COMMIT alone would roll back and report success.
         line.run(f"NOTIFY {SCHEMA}, '{self._signature}'; COMMIT" if line.changed else "SELECT 1; COMMIT")
 
@@ -86,14 +86,14 @@ class PostgresStore:
         if self._listening.acquire(blocking=False):
             threading.Thread(target=self._listen, args=(heard,), name="journal", daemon=True).start()
 
-    def prepare(self, line: Line) -> None:
+    def prepare(self, line: DriverConnection) -> None:
         [(encoding, schema)] = line.run("SELECT current_setting('server_encoding'), current_schema()::text")
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise Refusal(f"{self.name} holds only {encoding} text", "create a database with ENCODING 'UTF8'")
         if schema is None:
             line.run(f"CREATE SCHEMA {SCHEMA}")
 
-    def back_up(self, line: Line, version: str, build: Callable[[], None]) -> str:
+    def back_up(self, line: DriverConnection, version: str, build: Callable[[], None]) -> str:
         """Built by the migrations, it has keys and counters of its own, and can be renamed into the journal's place."""
         backup = f"{SCHEMA}_v{version}"
         line.run(f"DROP SCHEMA IF EXISTS {backup} CASCADE; CREATE SCHEMA {backup}; SET LOCAL search_path = {backup}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sqlalchemy.dialects import sqlite
 
-from .statements import Line, statements_for
+from .statements import DriverConnection, statements_for
 
 _STATEMENTS = statements_for(sqlite.dialect())
 
@@ -31,12 +31,12 @@ class SqliteStore:
     def connect(self) -> Connection:
         return self._engine.connect()
 
-    def begin(self, connection: Connection, writing: bool) -> Line:
-        line = Line(connection, _STATEMENTS)
+    def begin(self, connection: Connection, writing: bool) -> DriverConnection:
+        line = DriverConnection(connection, _STATEMENTS)
         line.run("BEGIN IMMEDIATE" if writing else "BEGIN")
         return line
 
-    def commit(self, line: Line) -> None:
+    def commit(self, line: DriverConnection) -> None:
         line.run("COMMIT")
 
     def is_lost(self, connection: Connection) -> bool:
@@ -45,10 +45,10 @@ class SqliteStore:
     def listen(self, heard: Callable[[], None]) -> None:
         """SQLite tells nobody, so another process's commits are found only by looking."""
 
-    def prepare(self, line: Line) -> None:
+    def prepare(self, line: DriverConnection) -> None:
         """Connecting has made the file."""
 
-    def back_up(self, line: Line, version: str, build: Callable[[], None]) -> str:
+    def back_up(self, line: DriverConnection, version: str, build: Callable[[], None]) -> str:
         backup = self._path.with_name(f"{self._path.name}.v{version}")
         draft = backup.with_name(f"{backup.name}.draft")
         try:

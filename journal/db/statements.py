@@ -33,7 +33,7 @@ class Under:
         return [(self.key + mark, self.key + mark + "\U0010ffff") for mark in MARKS]
 
 
-class Line:
+class DriverConnection:
     """A connection, for the time of one transaction."""
 
     def __init__(self, connection: Connection, statements: "Mapping[Table, Statements]") -> None:

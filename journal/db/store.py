@@ -5,7 +5,7 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
-from .statements import Line
+from .statements import DriverConnection
 
 
 class Store(Protocol):
@@ -16,11 +16,11 @@ class Store(Protocol):
 
     def connect(self) -> Connection: ...
 
-    def begin(self, connection: Connection, writing: bool) -> Line:
+    def begin(self, connection: Connection, writing: bool) -> DriverConnection:
         """A reader sees one snapshot. A writer is the only one, among all processes, until it ends."""
         ...
 
-    def commit(self, line: Line) -> None: ...
+    def commit(self, line: DriverConnection) -> None: ...
 
     def is_lost(self, connection: Connection) -> bool: ...
 
@@ -28,11 +28,11 @@ class Store(Protocol):
         """From now on call `heard`, on any thread, when another process may have committed. Once is enough."""
         ...
 
-    def prepare(self, line: Line) -> None:
+    def prepare(self, line: DriverConnection) -> None:
         """Make room for the tables of a new journal."""
         ...
 
-    def back_up(self, line: Line, version: str, build: Callable[[], None]) -> str:
+    def back_up(self, line: DriverConnection, version: str, build: Callable[[], None]) -> str:
         """Copy the journal that `line` has locked, and say where to. `build` makes empty tables of its version."""
         ...
 

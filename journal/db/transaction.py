@@ -28,7 +28,7 @@ from ..records.runs import (
     TriggerRecord,
 )
 from . import schema
-from .statements import MARKS, Line, Under
+from .statements import MARKS, DriverConnection, Under
 
 R = TypeVar("R", bound=records.Record)
 _BATCH = 500
@@ -39,7 +39,7 @@ class Rows(Generic[R]):
 
     _held: tuple[tuple[str, dict[Any, list[R]], dict[str, Any]], ...] = ()
 
-    def __init__(self, line: Line, table: Table, record: type[R], quiet: bool = False) -> None:
+    def __init__(self, line: DriverConnection, table: Table, record: type[R], quiet: bool = False) -> None:
         """Nobody waits for a change to a `quiet` table."""
         self._quiet = quiet
         self._line = line
@@ -169,7 +169,7 @@ def _query(table: Table, equal: tuple[str, ...], limit: int | None, backwards: b
 
 
 class Transaction:
-    def __init__(self, line: Line, now: float, host: str, here: str | None) -> None:
+    def __init__(self, line: DriverConnection, now: float, host: str, here: str | None) -> None:
         self._line = line
         self.now = now
         self.host = host

@@ -9,10 +9,10 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from ...core.errors import Refusal
 from ...core.text import one_line
-from .statements import Line
+from .statements import DriverConnection
 from .store import Store
 
-_MIGRATIONS = Path(__file__).with_name("migrations")
+_MIGRATIONS = Path(__file__).parents[1] / "migrations"
 KNOWN = sorted((file.stem.removeprefix("v") for file in _MIGRATIONS.glob("versions/v*.py")), key=int)
 LATEST = KNOWN[-1]
 _ASK = "SELECT version_num FROM alembic_version"
@@ -22,7 +22,7 @@ class OtherVersion(Refusal, SQLAlchemyError):
     """To a flow it is the journal's trouble, and not a step's."""
 
 
-def version_of(store: Store, line: Line) -> str | None:
+def version_of(store: Store, line: DriverConnection) -> str | None:
     """None for a journal that has no tables yet."""
     found = line.run(_ASK) if inspect(line.connection).has_table("alembic_version") else []
     version = found[0][0] if found else None
@@ -34,7 +34,7 @@ def version_of(store: Store, line: Line) -> str | None:
     return version
 
 
-def require_latest(store: Store, line: Line) -> None:
+def require_latest(store: Store, line: DriverConnection) -> None:
     """Another host may migrate the journal at any time."""
     [(version,)] = line.run(_ASK)
     if version != LATEST:
@@ -44,7 +44,7 @@ def require_latest(store: Store, line: Line) -> None:
         )
 
 
-def migrate(store: Store, line: Line) -> None:
+def migrate(store: Store, line: DriverConnection) -> None:
     """In the writer's transaction, so it happens once, and wholly or not at all."""
     version = version_of(store, line)
     if version == LATEST:

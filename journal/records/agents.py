@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...core.agents.context_fill import Reading
+from ...core.agents.context_fill import ContextUse
 from ...core.agents.routing import Choice
 from .base import Record
 
@@ -36,7 +36,7 @@ class AgentRecord(Record):
     tokens: int = 0
     cost: float = 0
     """In US dollars, as far as the agent says."""
-    context: Reading | None = None
+    context: ContextUse | None = None
     interrupted: bool = False
     """It gets no further turn until a message or `resume`."""
     typed: float = 0

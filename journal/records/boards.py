@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from ...core.checks.result import Check
 from ...core.forge.pulls import base_ref
-from ...core.scheduling.work import Launch, Work
+from ...core.scheduling.work import TicketLaunch, Work
 from .base import (
     Record,
 )
@@ -108,7 +108,7 @@ class WorkRecord(Record):
     """Commits that have left the base branch since the work began. None of them lands through it unasked."""
     digest: str | None = None
     """Of its phases as the base branch had them after the merge."""
-    launch: Launch | None = None
+    launch: TicketLaunch | None = None
     moved_from: str | None = None
     """The host on which it began, until its branch has been taken up elsewhere."""
 

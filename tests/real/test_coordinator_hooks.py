@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from laneherd.adapters.project.kit.hooks import add_hooks
-from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.project.kit.scope import KitScope
 from laneherd.adapters.system.coordinators import Coordinators
 from support.agents.claude import VENDOR
 from support.agents.model_server import ModelServer, Use, in_order
@@ -24,7 +24,7 @@ class Chats:
         self.project.commit({"PLAN.md": plan_text(1)})
         self.project.configure(approval="merge")
         VENDOR.trust(env, self.project.root)
-        add_hooks(Scope(self.project.root, env))
+        add_hooks(KitScope(self.project.root, env))
 
     def say(self, prompt, *options, replies=("Done.",), env=None):
         """What the model was asked meanwhile."""

@@ -8,18 +8,18 @@ from tempfile import TemporaryDirectory
 
 from laneherd.adapters.system.home import Endpoints, Home
 from laneherd.core.inbox.callers import Caller
-from laneherd.engine.agents.health import Tender
-from laneherd.engine.agents.jobs import tend_jobs
+from laneherd.engine.agents.health import HealthMonitor
+from laneherd.engine.agents.jobs import check_jobs
 from laneherd.engine.boards import start_board
-from laneherd.engine.boards.lookup import Wish
-from laneherd.engine.boards.loop import herd
+from laneherd.engine.boards.lookup import BoardChoice
+from laneherd.engine.boards.loop import advance_board
 from laneherd.engine.forge.probes import probe_all
 from laneherd.engine.forge.watcher import poll
-from laneherd.engine.inbox.chat import Courier
+from laneherd.engine.inbox.chat import ChatSender
 from laneherd.engine.inbox.decide import stop_board
 from laneherd.engine.inbox.digests import send_digest
 from laneherd.engine.lanes.base_moves import notice_all_base_moves
-from laneherd.engine.merge.queue import work_off
+from laneherd.engine.merge.queue import drain_queue
 from laneherd.engine.projects.registry import register
 from laneherd.engine.runs.execution import execute
 from laneherd.engine.runs.triggers import fire_on_events
@@ -58,8 +58,8 @@ class Driver:
         self.journal = Journal(url or home.journal, lambda: time.time() + self.ahead)
         self.journal.here = here
         self.services = Services(home, self.journal, "owner-token", self._secret)
-        self.tender = Tender(self.services)
-        self.courier = Courier(self.services)
+        self.tender = HealthMonitor(self.services)
+        self.courier = ChatSender(self.services)
 
     async def _secret(self, name):
         return self.secrets.get(name)
@@ -70,7 +70,7 @@ class Driver:
 
     async def _do(self, job):
         if job.flow == "board":
-            await herd(self.services, job.board)
+            await advance_board(self.services, job.board)
         elif job.run:
             await execute(self.services, job.run, self._perform)
         elif job.flow == "source":
@@ -80,13 +80,13 @@ class Driver:
         elif job.flow == "watch":
             await poll(self.services, job.project)
         else:
-            async for _ in (work_off if job.flow == "merge" else probe_all)(self.services, job.project):
+            async for _ in (drain_queue if job.flow == "merge" else probe_all)(self.services, job.project):
                 pass
 
     async def start(self, path="PLAN.md", until=None, budget=None, ends=None, into=None, by_owner=True, **goal):
         self.record = await register(self.services, self.project.root, self.project.env)
-        wish = Wish(directory=self.project.root, board=None if goal else path, into=into, **goal)
-        prospect = await start_board.prospect(self.services, self.record, wish, by_owner)
+        wish = BoardChoice(directory=self.project.root, board=None if goal else path, into=into, **goal)
+        prospect = await start_board.plan_start(self.services, self.record, wish, by_owner)
         await start_board.prepare(self.services, prospect)
         self.announcement = announce(prospect)
         with self.journal.write() as tx:
@@ -126,7 +126,7 @@ class Driver:
                         self.executing.pop(job).result()
                 fire_on_events(self.services)
                 await self.tender.look()
-                await tend_jobs(self.services)
+                await check_jobs(self.services)
                 self.courier.look()
                 with self.journal.read() as tx:
                     late = overdue(tx)
@@ -163,7 +163,7 @@ class Driver:
         return name
 
     async def tell(self, verb, name, text="", until=None, caller=OWNER, **how):
-        order = agent_orders.Order(directory=self.project.root, name=name, verb=verb, text=text, **how)
+        order = agent_orders.AgentOrder(directory=self.project.root, name=name, verb=verb, text=text, **how)
         ordered = await self.through(agent_orders.give(order, caller, self.services))
         await self.run(until)
         return ordered
@@ -206,11 +206,11 @@ class Driver:
         """With nothing in memory."""
         await self.crash()
         self.services = Services(self.services.home, self.journal, "owner-token", self._secret)
-        self.tender, self.courier = Tender(self.services), Courier(self.services)
+        self.tender, self.courier = HealthMonitor(self.services), ChatSender(self.services)
         await self.up()
 
     async def merge(self, name, caller=OWNER, until=None, **how):
-        wish = merges.Wish(directory=self.project.root, env=self.project.env, name=str(name), **how)
+        wish = merges.MergeBody(directory=self.project.root, env=self.project.env, name=str(name), **how)
         self.record = await register(self.services, self.project.root, self.project.env)
         view = await merges.merge(wish, caller, self.services)
         await self.run(until)

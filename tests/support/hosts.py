@@ -7,7 +7,7 @@ import pytest
 
 from laneherd.adapters.process.children import Child
 from laneherd.core.inbox.callers import Caller
-from laneherd.engine.hosts.heartbeat import Lookout
+from laneherd.engine.hosts.heartbeat import HostMonitor
 from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
 from laneherd.ui.api import hosts as host_routes
@@ -32,7 +32,7 @@ def clone_of(project, remote, directory):
 class Host(Driver):
     def __init__(self, name, project, home, url, stage):
         super().__init__(project, home, url, name)
-        self.name, self.lookout = name, Lookout(self.services, lost_after=10)
+        self.name, self.lookout = name, HostMonitor(self.services, lost_after=10)
         self.services.hosts[stage.site, stage.token] = stage.host(clock=self.journal.clock)
         with self.journal.write() as tx:
             hosts.join(tx, str(home), name)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from laneherd.adapters.backlogs.tracker import Tracked
+from laneherd.adapters.backlogs.tracker import TrackerBacklog
 from laneherd.adapters.http.api import Unreachable
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.adapters.trackers import tracker_for
@@ -23,7 +23,7 @@ MERGED = Posting(stage="merged", outcome="Merged.", note="Use dig(), @ann", pull
 def backlog_on(fake, project, **keys):
     fake.board(project, **keys)
     board = load_tracker_board(Checkout(project.root, {}), ".laneherd/boards/shop.yaml")
-    return Tracked(board, tracker_for(board, render(dict(board.given), {}, lambda _: TOKEN), time.time), None)
+    return TrackerBacklog(board, tracker_for(board, render(dict(board.given), {}, lambda _: TOKEN), time.time), None)
 
 
 async def every_exchange(kind, project):

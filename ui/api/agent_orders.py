@@ -12,7 +12,7 @@ from ...core.text import plain
 from ...engine.agents import spawn, takeover
 from ...engine.agents.turns import GO_ON
 from ...engine.services import Services
-from ...engine.steps.launch import Launch
+from ...engine.steps.launch import PipelineLaunch
 from ...engine.steps.masks import mask_for
 from ...journal import agents, orders
 from ...journal.db.transaction import Transaction
@@ -30,7 +30,7 @@ _ACKNOWLEDGEMENT = 20
 router = APIRouter()
 
 
-class Order(BaseModel):
+class AgentOrder(BaseModel):
     directory: Path
     name: str
     verb: Literal["message", "interrupt", "resume", "stop"]
@@ -48,7 +48,7 @@ class Everyone(BaseModel):
 
 
 @router.post("/agent")
-async def give(order: Order, caller: Calling, services: Engine) -> Ordered:
+async def give(order: AgentOrder, caller: Calling, services: Engine) -> Ordered:
     agent = await agent_for_caller(services, caller, order.directory, order.name)
     order = order.model_copy(update={"text": (await mask_for(services, caller)).text(order.text)})
     if agent.origin in ("found", "coordinator"):
@@ -88,7 +88,9 @@ async def stop_all(asked: Everyone, caller: Calling, services: Engine) -> list[A
         return [AgentView.of(tx, tx.agents.get(agent.id)) for agent in found]
 
 
-def _carry_out(tx: Transaction, agent: AgentRecord, order: Order, launch: Launch | None, caller: Caller) -> None:
+def _carry_out(
+    tx: Transaction, agent: AgentRecord, order: AgentOrder, launch: PipelineLaunch | None, caller: Caller
+) -> None:
     if order.verb == "stop":
         _stop(tx, agent, caller)
     elif order.verb == "interrupt" or (order.interrupt and agent.step):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from ...adapters.agents import agent_for
 from ...adapters.process.children import Child
-from ...core.agents.context_fill import ContextSettings, Fill, Reading, read_fill
+from ...core.agents.context_fill import ContextSettings, ContextUse, Fill, read_fill
 from ...core.agents.profile import Profile
 from ...core.errors import Refusal
 from ...core.inbox.callers import refuse_lanes
@@ -99,7 +99,7 @@ async def logs(directory: Path, name: str, turns: int, caller: Calling, services
 @router.get("/context")
 async def context(
     directory: Path, caller: Calling, services: Engine, name: str = "", own: str = ""
-) -> dict[str, Reading | None]:
+) -> dict[str, ContextUse | None]:
     """Of the one that is named, else of the caller's own agent, else of all."""
     projects = await projects_for(services, caller, directory)
     with services.journal.read() as tx:
@@ -111,7 +111,7 @@ async def context(
 
 
 @router.post("/context")
-async def note_own_context(own: OwnContext, caller: Calling, services: Engine) -> Reading:
+async def note_own_context(own: OwnContext, caller: Calling, services: Engine) -> ContextUse:
     """A coordinator says how full its own context is."""
     refuse_lanes(caller, "speak for a coordinator")
     projects = await projects_for(services, caller, own.directory)

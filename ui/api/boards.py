@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from ...core.errors import Refusal
 from ...core.inbox.callers import refuse_lanes
 from ...engine.boards import start_board
-from ...engine.boards.lookup import Wish
+from ...engine.boards.lookup import BoardChoice
 from ...engine.forge.selection import watch_from_now
 from ...engine.inbox import reports as reading
 from ...engine.inbox.decide import stop_board
@@ -37,7 +37,7 @@ class Place(BaseModel):
     board: str | None = None
 
 
-class Start(Arrival, Wish):
+class StartBody(Arrival, BoardChoice):
     pass
 
 
@@ -58,7 +58,7 @@ class Started(BaseModel):
     """The last event before this start."""
 
 
-class Progress(BaseModel):
+class BoardProgress(BaseModel):
     events: list[EventView]
     board: BoardView
 
@@ -79,7 +79,7 @@ async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[st
 
 
 @router.post("/boards/announce")
-async def announce(place: Start, caller: Calling, services: Engine) -> announcing.Announcement:
+async def announce(place: StartBody, caller: Calling, services: Engine) -> announcing.Announcement:
     prospect = await _prospect(place, caller, services)
     announcement = announcing.announce(prospect)
     announcement.runs += await what_pays(services.checkout(prospect.project.id), prospect.config, prospect.choices)
@@ -87,7 +87,7 @@ async def announce(place: Start, caller: Calling, services: Engine) -> announcin
 
 
 @router.post("/boards/start")
-async def start(place: Start, caller: Calling, services: Engine) -> Started:
+async def start(place: StartBody, caller: Calling, services: Engine) -> Started:
     prospect = await _prospect(place, caller, services)
     await start_board.prepare(services, prospect)
     with services.journal.write() as tx:
@@ -134,7 +134,7 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
 
 
 @router.get("/boards/{id}/progress")
-async def progress(id: int, after: int, caller: Calling, services: Engine, endpoints: Addresses) -> Progress:
+async def progress(id: int, after: int, caller: Calling, services: Engine, endpoints: Addresses) -> BoardProgress:
     """Waits for events. It moves no cursor, so `watch` still gets them."""
     refuse_lanes(caller, "follow a board")
     fresh = schema.events.c.seq > after
@@ -142,7 +142,7 @@ async def progress(id: int, after: int, caller: Calling, services: Engine, endpo
         services.journal, lambda tx: tx.boards.get(id).state != "running" or tx.events.find(fresh, board=id)
     )
     with services.journal.read() as tx:
-        return Progress(
+        return BoardProgress(
             events=[EventView.of(tx, event) for event in tx.events.all(fresh, board=id)],
             board=board_view(tx, tx.boards.get(id), endpoints.ui_url),
         )
@@ -181,8 +181,8 @@ async def status_block(block: StatusBlock, caller: Calling, services: Engine) ->
         return reading.is_last_status(tx, caller, projects, block.digest, block.printed)
 
 
-async def _prospect(place: Start, caller: Calling, services: Engine) -> start_board.Prospect:
+async def _prospect(place: StartBody, caller: Calling, services: Engine) -> start_board.StartPlan:
     refuse_lanes(caller, "start a board")
     project = await registered(services, place)
     place.limits()
-    return await start_board.prospect(services, project, place, caller.kind == "owner")
+    return await start_board.plan_start(services, project, place, caller.kind == "owner")

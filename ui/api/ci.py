@@ -14,7 +14,7 @@ from ...core.forge.flakes import Ci, Match, match
 from ...core.forge.pulls import CheckRun
 from ...core.inbox.callers import Caller
 from ...core.text import one_line
-from ...engine.forge.pull_names import Named, pull_named
+from ...engine.forge.pull_names import PullName, pull_named
 from ...engine.lanes.reruns import MAX_CHECKS, Place, log_of, match_of_command, rerun_of
 from ...engine.projects.registry import only_project, project_ids_at
 from ...engine.services import Services
@@ -90,7 +90,7 @@ async def why(
     return view
 
 
-async def _asked_about(services: Services, caller: Caller, directory: Path, name: str) -> tuple[str, Named]:
+async def _asked_about(services: Services, caller: Caller, directory: Path, name: str) -> tuple[str, PullName]:
     with services.journal.read() as tx:
         own = tx.runs.get(caller.name) if caller.kind == "lane" else None
     projects = [own.project] if own else await project_ids_at(services, directory)

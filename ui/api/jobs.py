@@ -32,7 +32,7 @@ _ENDED_SHOWN = 20
 router = APIRouter()
 
 
-class Start(Arrival):
+class JobBody(Arrival):
     command: list[str] = Field(min_length=1)
     name: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_-]{0,39}$")
     stall_after: Annotated[Duration, at_least("1s")] = 3600
@@ -96,7 +96,7 @@ class LogView(JobView):
 
 
 @router.post("/jobs/start")
-async def start(asked: Start, caller: Calling, services: Engine) -> JobView:
+async def start(asked: JobBody, caller: Calling, services: Engine) -> JobView:
     if sum(len(word) + 1 for word in asked.command) > MAX_COMMAND:
         raise Refusal(f"the command is longer than the limit of {MAX_COMMAND:,} characters", "put it in a script")
     run = caller.name if caller.kind == "lane" else None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
-from ...core.merge.gate import Item, checklist
+from ...core.merge.gate import GateItem, checklist
 from ...core.text import one_line
 from ...engine.forge.strangers import open_confirmation
 from ...engine.merge.enqueue import Proposal, propose, queue_up
@@ -22,7 +22,7 @@ from .access import Calling, Engine
 router = APIRouter()
 
 
-class Wish(Arrival):
+class MergeBody(Arrival):
     name: str = Field(min_length=1, max_length=500)
     dry_run: bool = False
     fixes: list[str] = Field(default=[], max_length=100)
@@ -56,7 +56,7 @@ class MergeView(BaseModel):
         confirmation = open_confirmation(tx, run) if run else None
         if confirmation or proposal.warning:
             fault = proposal.warning or f"it is a stranger's, and waits for request {confirmation and confirmation.id}"
-            items.append(Item("confirmed by the owner", False, fault))
+            items.append(GateItem("confirmed by the owner", False, fault))
         if confirmation:
             next = f"laneherd approve {confirmation.id}"
         elif not proposal.candidate.approved and request:
@@ -86,7 +86,7 @@ class Holding(BaseModel):
 
 
 @router.post("/merges")
-async def merge(wish: Wish, caller: Calling, services: Engine) -> MergeView:
+async def merge(wish: MergeBody, caller: Calling, services: Engine) -> MergeView:
     refuse_lanes(caller, "merge")
     project = (await registered(services, wish)).id
     with services.journal.read() as tx:

@@ -33,7 +33,7 @@ class Addition(Arrival):
     barrier: bool
 
 
-class Change(BaseModel):
+class QueueChange(BaseModel):
     directory: Path
     id: int | None = Field(default=None, lt=2**60)
     position: int | None = None
@@ -75,7 +75,7 @@ async def add(entry: Addition, caller: Calling, services: Engine) -> EntryView:
 
 
 @router.post("/queue")
-async def change(asked: Change, caller: Calling, services: Engine) -> list[EntryView]:
+async def change(asked: QueueChange, caller: Calling, services: Engine) -> list[EntryView]:
     """Without an id it only lists."""
     refuse_lanes(caller, "use the queue")
     projects = await project_ids_at(services, asked.directory)

@@ -44,7 +44,7 @@ class Escalation(BaseModel):
     reason: str = Field(max_length=MAX_REASON)
 
 
-class Shown(BaseModel):
+class ShowOwnerBody(BaseModel):
     directory: Path
     attachments: list[str] = []
 
@@ -54,14 +54,14 @@ class Decided(RequestView):
     run_paused: bool
 
 
-class Question(BaseModel):
+class QuestionBody(BaseModel):
     id: int | None = None
     """Of the request, once the caller knows it."""
     step: str
     question: str = Field(min_length=1, max_length=MAX_TEXT)
     options: list[str] = Field(max_length=MAX_OPTIONS)
     seconds: float = Field(ge=0, le=60)
-    shown: Shown | None = None
+    shown: ShowOwnerBody | None = None
     """Of show-owner."""
 
 
@@ -98,7 +98,7 @@ async def hand_to_the_owner(id: str, escalation: Escalation, caller: Calling, se
 
 
 @router.post("/questions")
-async def ask(question: Question, caller: Calling, services: Engine) -> RequestView:
+async def ask(question: QuestionBody, caller: Calling, services: Engine) -> RequestView:
     """Waits for the answer."""
     if caller.kind == "owner" and question.shown:
         raise Refusal("show-owner is for a lane or a coordinator", "as a coordinator, add --as NAME")
@@ -127,7 +127,7 @@ def _stem(caller: Caller) -> str:
     return caller.name if caller.kind == "lane" else f"shown/{short_hash(str(caller))}"
 
 
-async def _put(services: Services, caller: Caller, question: Question) -> RequestRecord:
+async def _put(services: Services, caller: Caller, question: QuestionBody) -> RequestRecord:
     files: tuple[str, ...] = ()
     mask = await mask_for(services, caller)
     question = question.model_copy(
@@ -151,7 +151,7 @@ async def _put(services: Services, caller: Caller, question: Question) -> Reques
 
 
 def _raise(
-    tx: Transaction, about: Subject, stem: str, question: Question, files: tuple[str, ...], caller: Caller
+    tx: Transaction, about: Subject, stem: str, question: QuestionBody, files: tuple[str, ...], caller: Caller
 ) -> RequestRecord:
     """What is asked again before its answer was heard is the same request."""
     own, text = under(schema.requests.c.key, stem), plain(question.question)

@@ -25,7 +25,7 @@ LISTED = 50
 router = APIRouter()
 
 
-class Start(Arrival):
+class RunBody(Arrival):
     pipeline: str
     inputs: dict[str, str]
 
@@ -40,7 +40,7 @@ class Order(BaseModel):
 
 
 @router.post("/runs")
-async def start(asked: Start, caller: Calling, services: Engine, endpoints: Addresses) -> RunView:
+async def start(asked: RunBody, caller: Calling, services: Engine, endpoints: Addresses) -> RunView:
     refuse_lanes(caller, "start a run")
     project = await registered(services, asked)
     checkout = services.checkout(project.id)

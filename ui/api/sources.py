@@ -9,7 +9,7 @@ from ...core.documents.fields import EnvName
 from ...core.inbox.callers import refuse_lanes
 from ...engine.projects.registry import Arrival, only_project, projects_at, take_up_secrets
 from ...engine.sources.poll import read_sources
-from ...engine.sources.trial import Trial, try_source
+from ...engine.sources.trial import SourceTrial, try_source
 from ...journal import hosts
 from ...sources.files import source_named
 from ..cli.validation import tree_of
@@ -41,7 +41,7 @@ async def sources(caller: Calling, services: Engine, directory: Path | None = No
 
 
 @router.post("/sources/try")
-async def trial(trying: Trying, caller: Calling, services: Engine) -> Trial:
+async def trial(trying: Trying, caller: Calling, services: Engine) -> SourceTrial:
     """Here, so that a Secret block's value stays in the engine."""
     refuse_lanes(caller, "read a stored secret")
     checkout = await tree_of(trying.directory, trying.env)

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ...adapters.backlogs.protocol import Backlog
-from ...adapters.backlogs.tracker import Tracked
+from ...adapters.backlogs.tracker import TrackerBacklog
 from ...adapters.project.task_files import PlanningFiles
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
@@ -17,10 +17,10 @@ from ...core.tickets.ticket import Ticket
 from ...core.tickets.tracker_board import findings
 from ...engine.boards import start_board
 from ...engine.boards.briefs import ticket_brief
-from ...engine.boards.lookup import Wish
+from ...engine.boards.lookup import BoardChoice
 from ...engine.boards.rows import FIRST_PORT
-from ...engine.boards.ticket_launch import Launched, Launching, launch_ticket
-from ...engine.boards.ticket_lookup import Named, candidates, find_ticket, open_board, works_named
+from ...engine.boards.ticket_launch import Launched, LaunchOptions, launch_ticket
+from ...engine.boards.ticket_lookup import TicketName, candidates, find_ticket, open_board, works_named
 from ...engine.inbox.decide import authorise
 from ...engine.projects.registry import Arrival, only_project, projects_at, registered
 from ...engine.services import Services
@@ -37,11 +37,11 @@ MAX_REPORT = 2000
 router = APIRouter()
 
 
-class Launch(Named, Launching):
+class LaunchBody(TicketName, LaunchOptions):
     pass
 
 
-class Release(Named):
+class Release(TicketName):
     reason: str = Field(max_length=2000)
     force: bool = False
 
@@ -51,13 +51,13 @@ class Linting(Arrival):
     board: str | None = None
 
 
-class Finding(BaseModel):
+class TicketProblems(BaseModel):
     id: str
     url: str
     problems: list[str]
 
 
-class Progress(BaseModel):
+class ReportBody(BaseModel):
     text: str = Field(max_length=MAX_REPORT)
 
 
@@ -69,7 +69,7 @@ class Verdict(BaseModel):
 
 
 @router.post("/tickets/brief")
-async def brief(named: Named, caller: Calling, services: Engine) -> dict[str, str]:
+async def brief(named: TicketName, caller: Calling, services: Engine) -> dict[str, str]:
     project = await _project(services, named, caller, "read a brief")
     found = await find_ticket(services, project, named)
     if not found.ticket.trusted:
@@ -85,15 +85,15 @@ async def brief(named: Named, caller: Calling, services: Engine) -> dict[str, st
 
 
 @router.post("/tickets/launch")
-async def launch(wanted: Launch, caller: Calling, services: Engine) -> Launched:
+async def launch(wanted: LaunchBody, caller: Calling, services: Engine) -> Launched:
     return await launch_in(services, await _project(services, wanted, caller, "launch work"), wanted, caller)
 
 
-async def launch_in(services: Services, project: ProjectRecord, wanted: Launch, caller: Caller) -> Launched:
+async def launch_in(services: Services, project: ProjectRecord, wanted: LaunchBody, caller: Caller) -> Launched:
     found = await find_ticket(services, project, wanted)
     board = str(Path(project.root, found.chosen.path))
-    wish = Wish(directory=wanted.directory, board=board, launching=True)
-    prospect = await start_board.prospect(services, project, wish, caller.kind == "owner")
+    wish = BoardChoice(directory=wanted.directory, board=board, launching=True)
+    prospect = await start_board.plan_start(services, project, wish, caller.kind == "owner")
     with services.journal.write() as tx:
         return launch_ticket(tx, prospect, found.ticket, wanted, caller)
 
@@ -143,26 +143,28 @@ def _is_launched(work: WorkRecord) -> bool:
 
 
 @router.post("/tickets/lint")
-async def lint(wanted: Linting, caller: Calling, services: Engine) -> list[Finding]:
+async def lint(wanted: Linting, caller: Calling, services: Engine) -> list[TicketProblems]:
     project = await _project(services, wanted, caller, "lint tickets")
     found: list[tuple[Backlog, Ticket]] = []
     for id in wanted.ids:
-        one = await find_ticket(services, project, Named(directory=wanted.directory, env={}, id=id, board=wanted.board))
+        one = await find_ticket(
+            services, project, TicketName(directory=wanted.directory, env={}, id=id, board=wanted.board)
+        )
         found.append((one.backlog, one.ticket))
     for chosen in [] if wanted.ids else candidates(services, project, wanted.directory, wanted.board, None, None):
         backlog = await open_board(services, project, chosen)
         found += [(backlog, ticket) for ticket in (await backlog.read()).tickets.values() if is_on_offer(ticket)]
-    checked: list[Finding] = []
+    checked: list[TicketProblems] = []
     for backlog, ticket in found:
-        if not isinstance(backlog, Tracked):
+        if not isinstance(backlog, TrackerBacklog):
             raise Refusal(f"{ticket.key} is a task, and no ticket of a tracker", "laneherd validate")
         problems = findings(ticket, backlog.board.file.lint) if ticket.trusted else [str(ticket.held)]
-        checked.append(Finding(id=ticket.key, url=ticket.where, problems=problems))
+        checked.append(TicketProblems(id=ticket.key, url=ticket.where, problems=problems))
     return checked
 
 
 @router.post("/progress")
-async def report(progress: Progress, caller: Calling, services: Engine) -> None:
+async def report(progress: ReportBody, caller: Calling, services: Engine) -> None:
     if caller.kind != "lane":
         raise Refusal(
             "only an agent inside a lane reports progress", "see what they have reported: laneherd watch --all"

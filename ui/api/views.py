@@ -27,7 +27,7 @@ class Glance(BaseModel):
     herd: Herd
 
 
-class Place(BaseModel):
+class ViewQuery(BaseModel):
     directory: Path
     board: str | None = None
     public: bool = False
@@ -66,7 +66,7 @@ async def diff(id: str, caller: Calling, services: Engine) -> Diff | None:
 
 
 @router.post("/browsers")
-async def sign_in_link(place: Place, caller: Calling, services: Engine, endpoints: Addresses) -> dict[str, str]:
+async def sign_in_link(place: ViewQuery, caller: Calling, services: Engine, endpoints: Addresses) -> dict[str, str]:
     _require_owner(caller)
     projects = await projects_at(services, place.directory)
     origin = next(filter(None, (services.public_url(each.id) for each in projects)), None)

@@ -30,7 +30,7 @@ _NOT_FOUND = 127
 
 
 @dataclass(frozen=True)
-class Survey:
+class CheckContext:
     config: Config
     base: str
     changes: Changes
@@ -91,13 +91,13 @@ def check_here(fast: bool, base: str | None, as_json: bool) -> bool:
     return not counts["failed"]
 
 
-async def _survey(checkout: Checkout, base: str | None) -> Survey:
+async def _survey(checkout: Checkout, base: str | None) -> CheckContext:
     config, git = checkout.config(), Git(Path.cwd(), os.environ)
     git = git.at(Path(await git.text("rev-parse", "--show-toplevel")))
     name, fork = await _fork(checkout, config, git, base)
     changes = await Changes.so_far(git, fork)
     if not changes.paths:
-        return Survey(config, name, changes, {})
+        return CheckContext(config, name, changes, {})
     tree = tree_at(git.cwd, config.check)
     rules = await apply_rules(checkout, config, changes)
     plans = [path for rule in rules for path in rule.plans]
@@ -106,7 +106,7 @@ async def _survey(checkout: Checkout, base: str | None) -> Survey:
     if git.cwd != checkout.root:
         require_own_code(checkout.root, os.environ, config.commands.install)
     env = environment_in(git.cwd, checkout.root, os.environ, config.lanes.env)
-    return Survey(config, name, changes, env, rules, for_a_check(config, tree, changes.paths, plans))
+    return CheckContext(config, name, changes, env, rules, for_a_check(config, tree, changes.paths, plans))
 
 
 async def _fork(checkout: Checkout, config: Config, git: Git, wanted: str | None) -> tuple[str, str]:
@@ -125,7 +125,7 @@ async def _fork(checkout: Checkout, config: Config, git: Git, wanted: str | None
     return base, await fork_of(git, [own, origin or own])
 
 
-def _run(command: Command, survey: Survey, fast: bool) -> Result:
+def _run(command: Command, survey: CheckContext, fast: bool) -> Result:
     if fast and command.is_slow:
         return Result(command.name, "skipped", command.line)
     # The command has a session of its own, and so does not get the signals that end us.

@@ -27,7 +27,7 @@ _LANE = "Only in a lane."
 
 
 @dataclass(frozen=True)
-class Value:
+class DescribedField:
     name: str
     type: str
     description: str
@@ -52,8 +52,8 @@ class Described:
     name: str
     summary: str
     needs_lane: bool
-    arguments: list[Value]
-    yields: list[Value]
+    arguments: list[DescribedField]
+    yields: list[DescribedField]
 
     @property
     def about(self) -> str:
@@ -67,7 +67,7 @@ def described(kinds: Mapping[str, StepKind]) -> list[Described]:
 def _describe(name: str, kind: StepKind) -> Described:
     taken, given = model_schema(kind.arguments), kind.result.model_json_schema(mode="serialization")
     arguments = [
-        Value(
+        DescribedField(
             key,
             _type(value, taken),
             _about(value),
@@ -78,7 +78,7 @@ def _describe(name: str, kind: StepKind) -> Described:
         for key, value in taken.get("properties", {}).items()
     ]
     yields = [
-        Value(key, _type(value, given), _about(value), False, None, False)
+        DescribedField(key, _type(value, given), _about(value), False, None, False)
         for key, value in given.get("properties", {}).items()
     ]
     return Described(name, _RUN if kind is RUN else kind.summary, kind.needs_lane, arguments, yields)
@@ -106,7 +106,7 @@ def _type(value: Schema, root: Schema) -> str:
 
 
 def listing(steps: list[Described]) -> str:
-    def names(title: str, values: list[Value]) -> list[list[str]]:
+    def names(title: str, values: list[DescribedField]) -> list[list[str]]:
         return [["", f"  {title}: {', '.join(value.name for value in values)}"]] if values else []
 
     rows = [

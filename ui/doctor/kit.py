@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.kit.hooks import hook_state, hooks_in
-from ...adapters.project.kit.scope import Scope
+from ...adapters.project.kit.scope import KitScope
 from ...adapters.project.kit.skills import SkillState, skill_states
 from ...core.setup.findings import Finding, ok, warning
 from ...core.text import counted
@@ -49,6 +49,6 @@ def _needs_sync(skill: SkillState) -> bool:
     return skill.state == "outdated" or (skill.state == "missing" and not skill.deleted)
 
 
-def _scopes(checkout: Checkout) -> dict[str, Scope]:
+def _scopes(checkout: Checkout) -> dict[str, KitScope]:
     """By the flag that names each."""
-    return {"": Scope(checkout.root, checkout.env), " --global": Scope(None, checkout.env)}
+    return {"": KitScope(checkout.root, checkout.env), " --global": KitScope(None, checkout.env)}

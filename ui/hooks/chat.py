@@ -16,7 +16,7 @@ from ...core.text import one_line
 SESSION = "CLAUDE_CODE_SESSION_ID"
 
 
-class Chat(NamedTuple):
+class CoordinatorChat(NamedTuple):
     directory: Path
     """For a coordinator its project's, wherever it has gone since."""
     coordinates: bool

@@ -30,9 +30,9 @@ def _concerns_us(event: dict[str, Any]) -> bool:
 
     if (repository := repository_at(Path(event.get("cwd") or ""))) and repository.uses_laneherd:
         return True
-    from .chat import Chat
+    from .chat import CoordinatorChat
 
-    return Chat.of(event).coordinates
+    return CoordinatorChat.of(event).coordinates
 
 
 def _refusal(reason: str | None) -> object:

@@ -8,7 +8,7 @@ from ...adapters.system.home import Home
 from ...core.coordinator.brief import MAX_CHARACTERS, fitted, in_flight, state_lines
 from ...core.coordinator.guards import HOW_TO_WATCH, watches_in
 from ...core.text import one_line, plain
-from .chat import Chat, named
+from .chat import CoordinatorChat, named
 from .glance import glance
 
 STATE_HEADING = "## State when this was written"
@@ -19,7 +19,7 @@ _NOTE_CHARACTERS = 5000
 
 def hold(event: dict[str, Any]) -> object:
     """Once per turn: Claude Code sets `stop_hook_active` when the turn goes on because of a hook."""
-    chat = Chat.of(event)
+    chat = CoordinatorChat.of(event)
     if event.get("stop_hook_active") or not chat.coordinates:
         return None
     tasks: list[dict[str, Any]] = event.get("background_tasks") or []
@@ -39,7 +39,7 @@ def hold(event: dict[str, Any]) -> object:
 
 
 def restore(event: dict[str, Any]) -> object:
-    chat = Chat.of(event)
+    chat = CoordinatorChat.of(event)
     if event["source"] in ("startup", "clear"):
         note = Coordinators(Home.current()).take_note(chat.directory)
         lines = note and [*_handed_over(note), "", *state_of(chat.directory)]
@@ -70,7 +70,7 @@ def _read_state(directory: Path) -> list[str] | None:
     return lines and [QUOTED, *lines]
 
 
-def _duty(chat: Chat) -> list[str]:
+def _duty(chat: CoordinatorChat) -> list[str]:
     name = f" as {one_line(chat.name, 60)}" if chat.name else ""
     watched = Coordinators(Home.current()).is_watched(chat.directory)
     return [

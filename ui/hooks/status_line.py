@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from ...core.text import counted, one_line
-from .chat import Chat
+from .chat import CoordinatorChat
 from .glance import glance
 
 _PATIENCE = 2
@@ -17,7 +17,7 @@ def status_line(event: dict[str, Any]) -> str:
     used = context.get("used_percentage")
     parts = [one_line(model.get("display_name") or model.get("id") or "", 40)]
     parts += [] if used is None else [f"context {used:.0f}%"]
-    if "LANEHERD_TOKEN" not in os.environ and ((chat := Chat.of(event)).coordinates or chat.is_in_a_project):
+    if "LANEHERD_TOKEN" not in os.environ and ((chat := CoordinatorChat.of(event)).coordinates or chat.is_in_a_project):
         parts.append(_waiting(glance("/requests", chat.directory, _PATIENCE)))
     return " · ".join(filter(None, parts))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from ...adapters.agents import refuse_unenforceable
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.files import read_text, yaml_stems
-from ...adapters.project.kit.scope import Scope
+from ...adapters.project.kit.scope import KitScope
 from ...core.config.model import Commands, Config, Layers
 from ...core.documents.yaml_file import Document, read_yaml
 from ...core.documents.yaml_text import yaml_text
@@ -27,12 +27,12 @@ class Drafts:
     guessed: list[str] = field(default_factory=list[str])
 
 
-def convertible(scope: Scope) -> list[str]:
+def convertible(scope: KitScope) -> list[str]:
     names = [from_jackherd.FILE, *[from_armada.FILE] * bool(scope.root)]
     return [name for name in names if (scope.top / name).is_file()]
 
 
-def first_files(scope: Scope, checkout: Checkout, layers: Layers, agents: list[str]) -> Drafts:
+def first_files(scope: KitScope, checkout: Checkout, layers: Layers, agents: list[str]) -> Drafts:
     draft = Draft(lambda document: _with(layers, document))
     conversions = [_converted(scope, checkout, name, draft) for name in convertible(scope)]
     if agents and Config().agents.default not in agents and _is_open(layers, draft, "agents", "default"):
@@ -64,7 +64,7 @@ def _add_commands(checkout: Checkout, layers: Layers, draft: Draft) -> list[str]
     return [name for name in added if name in guesses]
 
 
-def _converted(scope: Scope, checkout: Checkout, name: str, draft: Draft) -> Conversion:
+def _converted(scope: KitScope, checkout: Checkout, name: str, draft: Draft) -> Conversion:
     text = read_text(scope.top / name, name) or ""
     try:
         if name == from_armada.FILE:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.kit.hooks import add_hooks, hook_state, remove_hooks, settings_file
-from ...adapters.project.kit.receipt import Settings
-from ...adapters.project.kit.scope import Change, Scope
+from ...adapters.project.kit.receipt import SettingsFolder
+from ...adapters.project.kit.scope import FileAction, KitScope
 from ...adapters.project.kit.skills import KINDS, installed_kinds, remove_skills, sync_skills
 from ...core.checks.packages import Package
 from ...core.errors import Refusal
@@ -25,9 +25,9 @@ from .survey import Survey, installed_agents, packages_in, survey
 
 @dataclass(frozen=True)
 class Target:
-    scope: Scope
+    scope: KitScope
     checkout: Checkout
-    settings: Settings
+    settings: SettingsFolder
 
     def name_of(self, file: Path) -> str:
         return self.checkout.name_of(file) if self.scope.root else str(file)
@@ -38,7 +38,7 @@ class SetUp:
     drafts: Drafts
     survey: Survey
     agents: list[str]
-    changes: list[Change] = field(default_factory=list[Change])
+    changes: list[FileAction] = field(default_factory=list[FileAction])
     hooks: bool = False
     """All are in place."""
     commit: list[str] = field(default_factory=list[str])
@@ -51,12 +51,12 @@ class SetUp:
 def target_of(command: str, for_user: bool) -> Target:
     if for_user:
         folder = (outside := Checkout(Path.cwd(), os.environ)).config_folders[0]
-        return Target(Scope(None, os.environ), outside, Settings(folder, folder / ".init.json"))
+        return Target(KitScope(None, os.environ), outside, SettingsFolder(folder, folder / ".init.json"))
     checkout = require_checkout(everywhere := f"laneherd {command} --global")
-    if checkout.root == Scope(None, os.environ).top.resolve():
+    if checkout.root == KitScope(None, os.environ).top.resolve():
         raise Refusal("this repository is your home directory", f"run this inside a project, or: {everywhere}")
     receipt = run_async(checkout.git.directory("--git-common-dir")) / "laneherd-init.json"
-    return Target(Scope(checkout.root, os.environ), checkout, Settings(checkout.settings, receipt))
+    return Target(KitScope(checkout.root, os.environ), checkout, SettingsFolder(checkout.settings, receipt))
 
 
 def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
@@ -78,7 +78,7 @@ def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
     if hooks is None and may_ask and "claude" in agents and hook_state(scope).missing:
         hooks = ask_for_hooks(target.name_of(settings_file(scope)))
 
-    done.changes += settings.add(drafts.texts) if existing is None else [Change(settings.config, "unchanged")]
+    done.changes += settings.add(drafts.texts) if existing is None else [FileAction(settings.config, "unchanged")]
     done.changes += settings.keep_schema(json.dumps(config_schema()) + "\n")
     wanted = {*installed_kinds(scope), *agents}.intersection(KINDS)
     done.changes += sync_skills(scope, sorted(wanted) or ["claude"])
@@ -91,7 +91,7 @@ def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
     return done
 
 
-def take_down(target: Target) -> list[Change]:
+def take_down(target: Target) -> list[FileAction]:
     if target.settings.removable():
         refuse_while_under_way(target.checkout if target.scope.root else None)
     return [*remove_hooks(target.scope), *remove_skills(target.scope), *target.settings.remove()]
@@ -105,15 +105,15 @@ def _unconverted(target: Target, existing: str | None) -> list[str]:
             for name in convertible(target.scope)
             if not was_converted(existing, name)
         ]
-    user, has_own = Scope(None, target.scope.env), any(target.checkout.config_folders[0].glob("config.y*ml"))
+    user, has_own = KitScope(None, target.scope.env), any(target.checkout.config_folders[0].glob("config.y*ml"))
     if target.scope.root and convertible(user) and not has_own:
         return [f"To convert your own ~/{JACKHERD}: laneherd init --global"]
     return []
 
 
-async def _uncommitted(checkout: Checkout, changes: list[Change]) -> list[str]:
+async def _uncommitted(checkout: Checkout, changes: list[FileAction]) -> list[str]:
     """Of what was written, all that git does not ignore. The hooks are personal."""
-    personal = settings_file(Scope(checkout.root, checkout.env))
+    personal = settings_file(KitScope(checkout.root, checkout.env))
     # One agent's skills folder is often a link to the other's.
     written = [
         each.path.resolve() for each in changes if each.action in ("created", "updated") and each.path != personal

@@ -20,8 +20,8 @@ from ...core.text import plain
 from ..cli.commands.inbox import decide
 from ..views.diffs import Diff
 from ..views.status import RequestView
-from .dialogs import HELP, Deciding, Reading, diff_text, request_text
-from .frames import Feed, Frame
+from .dialogs import HELP, Deciding, TextDialog, diff_text, request_text
+from .frames import Feed, ScreenFrame
 from .lines import Line, Outline, headline
 
 KEYS = "n next  y approve  r reject  e answer  d diff  t attach  ? help  q quit"
@@ -65,7 +65,7 @@ class PlansApp(App[None]):
         Binding("q,ctrl+c", "quit"),
     ]
 
-    def __init__(self, feed: Feed, frame: Frame) -> None:
+    def __init__(self, feed: Feed, frame: ScreenFrame) -> None:
         # Otherwise Textual turns colours into greys, of which some cannot be read.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self._feed, self._frame = feed, frame
@@ -133,7 +133,7 @@ class PlansApp(App[None]):
             self.open_url(line.url)
         elif line.request and line.id.startswith("request/"):
             self._read[line.request.run] = line.request.id
-            self.push_screen(Reading(request_text(line.request)))
+            self.push_screen(TextDialog(request_text(line.request)))
 
     def action_fold(self, to_open: bool) -> None:
         if (line := self.selected).is_open == (not to_open):
@@ -151,7 +151,7 @@ class PlansApp(App[None]):
         self._draw()
 
     def action_help(self) -> None:
-        self.push_screen(Reading(Text(HELP)))
+        self.push_screen(TextDialog(Text(HELP)))
 
     def action_link(self) -> None:
         lane = self.selected.lane
@@ -200,7 +200,7 @@ class PlansApp(App[None]):
             return self._tell(refusal.cause, failed=True)
         if not diff:
             return self._tell("This line has no diff.")
-        self.push_screen(Reading(diff_text(diff)))
+        self.push_screen(TextDialog(diff_text(diff)))
         return None
 
     def action_attach(self) -> None:

@@ -30,7 +30,7 @@ t              attach to the agent
 q              quit"""
 
 
-class Reading(ModalScreen[None]):
+class TextDialog(ModalScreen[None]):
     BINDINGS = [Binding("escape,q,question_mark", "dismiss")]
 
     def __init__(self, text: Text) -> None:

@@ -22,7 +22,7 @@ WORKTREES_EVERY = 4
 
 
 @dataclass(frozen=True)
-class Frame:
+class ScreenFrame:
     herd: Herd
     progress: dict[tuple[int, str], Progress]
     """By board and lane."""
@@ -44,7 +44,7 @@ class Feed:
         self._herd, self._version, self._heard = Herd(), "", 0.0
         self._surveyed: dict[tuple[int, str], tuple[LaneView, float, Progress]] = {}
 
-    async def first(self) -> Frame:
+    async def first(self) -> ScreenFrame:
         frame = await self.next()
         if self.lane and not frame.progress:
             names = [lane.name for board in self._herd.boards or await self._unstarted() for lane in board.lanes]
@@ -53,7 +53,7 @@ class Feed:
             )
         return frame
 
-    async def next(self) -> Frame:
+    async def next(self) -> ScreenFrame:
         """With the engine up, it waits a second for a change."""
         warnings: list[str] = []
         try:
@@ -78,9 +78,9 @@ class Feed:
             surveyor = Surveyor(Git(Path(board.root), os.environ), board.base_ref)
             found = await asyncio.gather(*(self._survey(surveyor, board, lane) for lane in board.lanes))
             progress |= {(board.id, lane.name): own for lane, own in zip(board.lanes, found, strict=True)}
-        return Frame(herd, progress, warnings + herd.stale)
+        return ScreenFrame(herd, progress, warnings + herd.stale)
 
-    def failing(self, frame: Frame, refusal: Refusal) -> Frame:
+    def failing(self, frame: ScreenFrame, refusal: Refusal) -> ScreenFrame:
         return replace(frame, warnings=[f"This is no longer current: {one_line(refusal.cause, 300)}"])
 
     async def _unstarted(self) -> list[PlacedBoard]:

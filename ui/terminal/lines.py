@@ -13,7 +13,7 @@ from ..views.forge import PullView
 from ..views.herd import PlacedBoard
 from ..views.progress import PlanProgress, Progress
 from ..views.status import LaneView, RequestView
-from .frames import Frame
+from .frames import ScreenFrame
 
 _LOOKS = {
     "blocked": ("!", "bold yellow"),
@@ -59,7 +59,7 @@ def _text(*parts: str | tuple[str, str] | None) -> Text:
 
 @dataclass(frozen=True)
 class Outline:
-    frame: Frame
+    frame: ScreenFrame
     folds: Mapping[str, bool] = field(default_factory=dict[str, bool])
     """What the reader has opened or closed."""
     shows_ticked: bool = False
@@ -177,7 +177,7 @@ def _badges(pull: PullView) -> Text:
     )
 
 
-def headline(frame: Frame) -> Text:
+def headline(frame: ScreenFrame) -> Text:
     lanes = [lane.state for board in frame.herd.boards if board.state for lane in board.lanes]
     waiting = counted(len(frame.herd.requests), "thing waits", "things wait")
     first = (
@@ -192,7 +192,7 @@ def headline(frame: Frame) -> Text:
     return Text("\n").join([top, *(_text((warning, "bold yellow")) for warning in frame.warnings)])
 
 
-def print_frame(frame: Frame) -> None:
+def print_frame(frame: ScreenFrame) -> None:
     console = Console(highlight=False)
     with console.capture() as captured:
         console.print(headline(frame), *(line.drawn() for line in Outline(frame).lines()))

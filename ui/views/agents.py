@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from ...core.agents.context_fill import Reading
+from ...core.agents.context_fill import ContextUse
 from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
 from ...core.text import one_line
@@ -34,7 +34,7 @@ class AgentView(BaseModel):
     branch: str | None
     tokens: int
     cost: float | None
-    context: Reading | None
+    context: ContextUse | None
     pane: str | None = None
     message: str | None = None
     error: str | None = None

@@ -6,7 +6,7 @@ from ...core.config.model import Policy
 from ...core.merge.gate import asks
 from ...core.text import counted, one_line
 from ...engine.boards.proposals import PlannedRow
-from ...engine.boards.start_board import Prospect
+from ...engine.boards.start_board import StartPlan
 
 
 class Announcement(BaseModel):
@@ -19,7 +19,7 @@ class Announcement(BaseModel):
     asks: list[str]
 
 
-def announce(board: Prospect) -> Announcement:
+def announce(board: StartPlan) -> Announcement:
     config, opening = board.config, board.opening
     commands = config.commands.named("install", "dev") | config.commands.checks
     names = dict.fromkeys(choice.name for choice in board.choices)
@@ -65,7 +65,7 @@ def announce(board: Prospect) -> Announcement:
     )
 
 
-def _what_asks(board: Prospect) -> list[str]:
+def _what_asks(board: StartPlan) -> list[str]:
     policy, checked = board.config.approval, board.config.is_checked(board.site is not None)
     waits: list[str] = []
     if board.into:
@@ -79,7 +79,7 @@ def _what_asks(board: Prospect) -> list[str]:
     return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
 
 
-def _approvals(board: Prospect, policy: Policy, checked: bool) -> list[str]:
+def _approvals(board: StartPlan, policy: Policy, checked: bool) -> list[str]:
     waits: list[str] = []
     if board.opening.incoming:
         files = ", ".join(board.opening.incoming)

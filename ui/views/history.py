@@ -16,7 +16,7 @@ Reader = Callable[[str, str], Mapping[str, str]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryEntry:
     time: float | None
     """None for what is not committed."""
     subject: str
@@ -24,7 +24,7 @@ class Entry:
     """What, from which state, and to which."""
 
 
-async def history(git: Git, ref: str, paths: Sequence[str], read: Reader) -> list[Entry]:
+async def history(git: Git, ref: str, paths: Sequence[str], read: Reader) -> list[HistoryEntry]:
     """The newest first, along first parents. A commit that moves nothing is left out."""
     if not await git.text("rev-parse", "--verify", "--quiet", ref, ok=None):
         return []
@@ -56,10 +56,10 @@ async def history(git: Git, ref: str, paths: Sequence[str], read: Reader) -> lis
         ]
 
     own = [move for path in unsaved for move in moves(path, blobs.get(f"HEAD:./{path}"), git.cwd / path)]
-    entries = [Entry(None, "Not committed", own)]
+    entries = [HistoryEntry(None, "Not committed", own)]
     for time, subject, files in commits:
         found = [move for path, old, new in files for move in moves(path, blobs.get(old), blobs.get(new))]
-        entries.append(Entry(time, subject, found))
+        entries.append(HistoryEntry(time, subject, found))
     return [entry for entry in entries if entry.moves]
 
 

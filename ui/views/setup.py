@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...adapters.agents import has_seat, missing_program
-from ...adapters.project.kit.scope import Change
+from ...adapters.project.kit.scope import FileAction
 from ...core.checks.packages import KINDS, Package
 from ...core.coordinator.skill_pointers import PREFIX
 from ...core.text import counted, one_line
@@ -56,14 +56,14 @@ def set_up_text(target: Target, done: SetUp) -> str:
     return "\n\n".join(parts)
 
 
-def changes_data(target: Target, changes: Sequence[Change]) -> list[Data]:
+def changes_data(target: Target, changes: Sequence[FileAction]) -> list[Data]:
     return [{"path": target.name_of(each.path), "action": each.action, "note": each.note} for each in changes]
 
 
-def changes_text(target: Target, changes: Sequence[Change]) -> str:
+def changes_text(target: Target, changes: Sequence[FileAction]) -> str:
     """The skills of a folder are one line."""
 
-    def place(change: Change) -> tuple[str, str, str]:
+    def place(change: FileAction) -> tuple[str, str, str]:
         is_skill = change.path.parent.name.startswith(PREFIX) and change.path.suffix == ".md" and not change.note
         return (
             change.action,

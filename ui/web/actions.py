@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, Verb
-from ...core.scheduling.work import Launch
+from ...core.scheduling.work import TicketLaunch
 from ...engine.boards.rows import rows_of
 from ...engine.inbox import decide as deciding
 from ...journal.events import Subject, emit
@@ -24,7 +24,7 @@ FROM_HERE = "launched from the dashboard"
 router = APIRouter(prefix=PAGES)
 
 
-class Words(BaseModel):
+class DecisionForm(BaseModel):
     verb: Verb = "answer"
     choice: str = ""
     text: str = Field("", max_length=MAX_TEXT)
@@ -32,19 +32,19 @@ class Words(BaseModel):
     """That the page showed."""
 
 
-class Order(BaseModel):
+class OrderForm(BaseModel):
     verb: Literal["pause", "resume", "skip", "retry"]
     step: str = ""
 
 
-class Launching(BaseModel):
+class LaunchForm(BaseModel):
     lane: str = ""
     title: str = ""
     ticket: str = ""
 
 
 @router.post("/requests/{id}")
-async def decide(id: str, words: Words, services: Engine) -> None:
+async def decide(id: str, words: DecisionForm, services: Engine) -> None:
     with services.journal.read() as tx:
         request = numbered(tx, id)
     if words.head != (request.head or ""):
@@ -56,13 +56,13 @@ async def decide(id: str, words: Words, services: Engine) -> None:
 
 
 @router.post("/runs/{id}")
-async def order(id: str, order: Order, services: Engine, endpoints: Addresses) -> None:
+async def order(id: str, order: OrderForm, services: Engine, endpoints: Addresses) -> None:
     given = runs.Order(directory=services.home.path, run=id, verb=order.verb, step=order.step)
     await runs.give(given, OWNER, services, endpoints)
 
 
 @router.post("/boards/{id}/launch")
-async def launch(id: int, wanted: Launching, services: Engine) -> None:
+async def launch(id: int, wanted: LaunchForm, services: Engine) -> None:
     """It goes over lanes.max, and past nothing else."""
     with services.journal.write() as tx:
         project = tx.projects.get((board := board_numbered(tx, id)).project)
@@ -73,12 +73,14 @@ async def launch(id: int, wanted: Launching, services: Engine) -> None:
             )
             if work is None or board.state != "running":
                 raise Refusal("that work no longer waits for a free lane", "look at its lane")
-            tx.works.update(work.id, launch=Launch(profile=work.launch and work.launch.profile, over_cap=FROM_HERE))
+            tx.works.update(
+                work.id, launch=TicketLaunch(profile=work.launch and work.launch.profile, over_cap=FROM_HERE)
+            )
             tx.works.update(work.id, ready=False, reason="is launched")
             tx.boards.update(id, due=True)
             text = f"{wanted.title} is launched by owner, over lanes.max: {FROM_HERE}"
             emit(tx, Subject(project.id, id, wanted.lane), "ticket.launched", text)
             return
     root = Path(project.root)
-    asked = tickets.Launch(directory=root, env={}, id=wanted.ticket, board=board.path, over_cap=FROM_HERE)
+    asked = tickets.LaunchBody(directory=root, env={}, id=wanted.ticket, board=board.path, over_cap=FROM_HERE)
     await tickets.launch_in(services, project, asked, OWNER)

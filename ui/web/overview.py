@@ -25,7 +25,7 @@ class Search(BaseModel):
 
 
 @dataclass(frozen=True)
-class Ready:
+class ReadyWork:
     board: PlacedBoard
     title: str
     why: str
@@ -60,16 +60,16 @@ def _is_ready(lane: LaneView) -> bool:
     return lane.state == "waiting" and any(row.ready for row in lane.rows)
 
 
-def _ready(services: Services, tx: Transaction, herd: Herd) -> list[Ready]:
+def _ready(services: Services, tx: Transaction, herd: Herd) -> list[ReadyWork]:
     """What waits for a free lane; and the tickets, as last read, of a board that takes only what is launched."""
-    found: list[Ready] = []
+    found: list[ReadyWork] = []
     for board in herd.boards:
-        found += [Ready(board, lane.work, lane.reason, lane.name) for lane in board.lanes if _is_ready(lane)]
+        found += [ReadyWork(board, lane.work, lane.reason, lane.name) for lane in board.lanes if _is_ready(lane)]
         seen = services.sightings.get(board.id)
         if seen and board.state != "stopped" and tx.backlogs.get(board.id).launched_only:
             rows = ticket_rows(tx, board.id)
             found += [
-                Ready(board, f"{key} {ticket.shown_title}", "has not been launched", ticket=key)
+                ReadyWork(board, f"{key} {ticket.shown_title}", "has not been launched", ticket=key)
                 for key, ticket in seen.stock.tickets.items()
                 if key not in rows and is_on_offer(ticket) and not ticket.unmet
                 if not obstacle(ticket, ANOTHER if key in seen.claims else None, seen.pulls, None)

@@ -16,7 +16,7 @@ from .dialogs import ToolRequest
 from .events import events
 from .launch import kept_settings, launch
 from .settings import settings
-from .turn_start import SIGNALLED, Origin
+from .turn_start import SIGNALLED, TurnStart
 from .usage import USAGE_REQUEST, WINDOW_REQUEST, Meter
 
 _ARGUMENTS = (
@@ -106,7 +106,7 @@ class ClaudeAgent:
         if self._child.state() != Unstarted():
             return
         program = launch(turn, self._child, kept_settings(self._child, settings(turn)), _ARGUMENTS)
-        Origin.record(self._child, turn)
+        TurnStart.record(self._child, turn)
         if turn.session:
             self._say("usage", USAGE_REQUEST)
         self._say("window", WINDOW_REQUEST)
@@ -139,7 +139,7 @@ class ClaudeAgent:
 
     def vitals(self) -> Vitals:
         stream, answers = self._stream, self._stream.answers
-        session = stream.session or Origin.of(self._child).continued
+        session = stream.session or TurnStart.of(self._child).continued
         return Vitals(session, stream.acknowledged, answers.fill(stream.meter.window), answers.model, stream.pulse)
 
     def story(self) -> list[str]:
@@ -164,7 +164,7 @@ class ClaudeAgent:
 
     def _outcome(self, state: Exited | Lost | Unstarted) -> TurnState:
         result, stderr = self._stream.result, self._child.stderr()
-        origin = Origin.of(self._child)
+        origin = TurnStart.of(self._child)
         session = self._stream.session or origin.continued
         # Only an answer, if just an error, proves that the prompt was stored.
         heard = self._stream.session is not None

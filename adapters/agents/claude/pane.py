@@ -20,7 +20,7 @@ from .headless import ClaudeAgent
 from .launch import kept_settings, launch
 from .settings import settings
 from .spooled import Spooled
-from .turn_start import SIGNALLED, Origin
+from .turn_start import SIGNALLED, TurnStart
 
 _HOOKS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Stop")
 # A permission may wait for days. This is nearly the longest that a JavaScript timer can count.
@@ -52,7 +52,7 @@ class ClaudeInPane:
         program = launch(turn, self._child, settings_file, ["--", prompt])
         argv = [*SCRIPT, relay.__file__, str(self._child.directory / hook.WHEREABOUTS), *program.argv]
         self._verdicts.mkdir(exist_ok=True)
-        Origin.record(self._child, turn)
+        TurnStart.record(self._child, turn)
         self._child.start(seated(replace(program, argv=argv), turn.seat, self._child))
 
     def look(self) -> TurnState:
@@ -94,7 +94,7 @@ class ClaudeInPane:
         return f"My message did not fit here. Read all of it, in parts if need be, and act on it: {file}", file
 
     def _session(self) -> str | None:
-        return self._spooled.session or Origin.of(self._child).continued
+        return self._spooled.session or TurnStart.of(self._child).continued
 
     def _dialogs(self) -> tuple[Dialog, ...]:
         """Pass on the verdicts that are complete, and return the dialogs of the other requests."""
@@ -115,13 +115,13 @@ class ClaudeInPane:
 
     def _unknown_dialogs(self) -> tuple[Dialog, ...]:
         if not self._spooled.acknowledged:
-            return (_NOT_STARTED,) if time.time() > Origin.of(self._child).began + _START_SECONDS else ()
+            return (_NOT_STARTED,) if time.time() > TurnStart.of(self._child).began + _START_SECONDS else ()
         if since := self._spooled.stuck_since(time.time()):
             return (Dialog(f"screen-{since}", "screen", "Claude Code asks something that only its pane can answer."),)
         return ()
 
     def _cut_short(self, code: int) -> Broke:
-        origin, spooled = Origin.of(self._child), self._spooled
+        origin, spooled = TurnStart.of(self._child), self._spooled
         if origin.session and not origin.logged and not spooled.started and code == 1:
             return origin.forgotten()
         reason = exit_reason("before the end of its turn, Claude Code", code, spooled.stderr + self._child.stderr())

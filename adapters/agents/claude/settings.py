@@ -34,7 +34,7 @@ class _Rules(BaseModel):
     deny: list[str] = []
 
 
-class Settings(BaseModel):
+class ClaudeSettings(BaseModel):
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
     permissions: _Rules = _Rules()
@@ -94,13 +94,13 @@ def _rule(tool: str, pattern: str) -> str:
     return f"{tool}({escaped})"
 
 
-def unseen_local_settings(checkout: Path) -> Settings:
+def unseen_local_settings(checkout: Path) -> ClaudeSettings:
     """Claude Code finds the main worktree's local settings from every other, but not those of a linked checkout."""
     path = checkout / ".claude" / "settings.local.json"
     if (checkout / ".git").is_dir() or not path.exists():
-        return Settings()
+        return ClaudeSettings()
     try:
-        return Settings.model_validate_json(path.read_bytes())
+        return ClaudeSettings.model_validate_json(path.read_bytes())
     except ValidationError as error:
         # Pydantic's own message quotes the file, which may hold secrets.
         raise Refusal(f"{path} cannot be read: {error.errors()[0]['msg']}", "correct the file") from None

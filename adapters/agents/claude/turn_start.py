@@ -13,7 +13,7 @@ SIGNALLED = 128
 """An exit code above this is a death. A lower one before the prompt was taken is a refusal to start."""
 
 
-class Origin(BaseModel):
+class TurnStart(BaseModel):
     began: float = float("inf")
     session: str | None = None
     fork: bool = False

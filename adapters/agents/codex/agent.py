@@ -8,7 +8,7 @@ from ..launches import driver_command, exit_reason, mask_of
 from ..protocol import Broke, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from ..questions import keep_reply, kept_reply
 from . import settings
-from .records import ORDERS, Ending, Line, Orders, Progress
+from .records import ORDERS, CodexEnding, CodexLine, CodexOrders, CodexProgress
 
 
 class CodexAgent:
@@ -17,15 +17,15 @@ class CodexAgent:
 
     def __init__(self, child: Child) -> None:
         self._child = child
-        self._progress: Progress | None = None
-        self._orders: Orders | None = None
+        self._progress: CodexProgress | None = None
+        self._orders: CodexOrders | None = None
         self._story: list[str] = []
         self._offset = self._pulse = 0
 
     def begin(self, turn: Turn) -> None:
         if self._child.state() != Unstarted():
             return
-        orders = Orders(
+        orders = CodexOrders(
             prompt=turn.prompt,
             profile=turn.profile,
             worktree=turn.worktree.resolve(),
@@ -65,27 +65,27 @@ class CodexAgent:
 
     def _take(self, text: bytes) -> None:
         try:
-            line = Line.model_validate_json(text)
+            line = CodexLine.model_validate_json(text)
         except ValidationError:
             return  # The pane's host writes here too.
         self._pulse += 1
         self._progress = line.progress or self._progress
         self._story += [line.story] if line.story else []
 
-    def _ordered(self) -> Orders | None:
+    def _ordered(self) -> CodexOrders | None:
         if self._orders is None and (kept := self._child.kept(ORDERS)):
-            self._orders = Orders.model_validate_json(kept)
+            self._orders = CodexOrders.model_validate_json(kept)
         return self._orders
 
-    def _so_far(self) -> Progress:
+    def _so_far(self) -> CodexProgress:
         orders = self._ordered()
-        return self._progress or Progress(session=orders.session if orders and not orders.fork else None)
+        return self._progress or CodexProgress(session=orders.session if orders and not orders.fork else None)
 
     def _in_pane(self) -> bool:
         orders = self._ordered()
         return orders is not None and orders.in_pane
 
-    def _ended(self, progress: Progress, ending: Ending) -> TurnState:
+    def _ended(self, progress: CodexProgress, ending: CodexEnding) -> TurnState:
         match ending.how:
             case "finished":
                 return Finished(ending.text, progress.session, progress.tokens)
@@ -96,7 +96,7 @@ class CodexAgent:
             case _:
                 return Broke(ending.text, progress.session, progress.tokens, progress.heard)
 
-    def _cut_short(self, progress: Progress, state: ChildState) -> TurnState:
+    def _cut_short(self, progress: CodexProgress, state: ChildState) -> TurnState:
         if not isinstance(state, Exited):
             return Vanished(progress.session, progress.heard)
         reason = exit_reason("before the end of its turn, Codex", state.code, self._child.stderr())

@@ -19,7 +19,7 @@ def is_understood(rule: str) -> bool:
     return _RULE.fullmatch(rule) is not None
 
 
-class Allowance:
+class CodexAutoApproval:
     def __init__(self, worktree: Path, commands: Sequence[str], rules: Sequence[str]) -> None:
         self._worktree = worktree
         self._rules = rules

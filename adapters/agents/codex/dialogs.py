@@ -11,31 +11,31 @@ from typing import Any
 
 from ..protocol import Dialog, Reply
 from ..questions import REFUSED, Question
-from .auto_approval import Allowance
+from .auto_approval import CodexAutoApproval
 
 _SYSTEM_SHELLS = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in ("sh", "bash", "zsh")]
 
 
 @dataclass(frozen=True)
-class Answer:
+class RpcAnswer:
     result: dict[str, Any] | None = None
     remark: str = ""
     """For the model. A result has no place for it, so it goes into the turn as a message."""
 
 
 @dataclass(frozen=True)
-class Wish:
+class ServerRequest:
     dialogs: tuple[Dialog, ...]
     """Empty if it is granted without asking."""
-    conclude: Callable[[Sequence[Reply]], Answer]
+    conclude: Callable[[Sequence[Reply]], RpcAnswer]
 
-    def answer(self, replies: Sequence[Reply | None]) -> Answer | None:
+    def answer(self, replies: Sequence[Reply | None]) -> RpcAnswer | None:
         """From the reply to each of its dialogs. None while one is missing."""
         given = [reply for reply in replies if reply]
         return self.conclude(given) if len(given) == len(replies) else None
 
 
-def wish_for(key: str, method: str, asked: Any, item: Any, allowance: Allowance) -> Wish | None:
+def wish_for(key: str, method: str, asked: Any, item: Any, allowance: CodexAutoApproval) -> ServerRequest | None:
     """`item` is the tool call that it is about, if that was announced."""
     match method:
         case "item/commandExecution/requestApproval":
@@ -55,18 +55,18 @@ def wish_for(key: str, method: str, asked: Any, item: Any, allowance: Allowance)
             return None
 
 
-def passing_questions(key: str, questions: Any) -> Wish:
+def passing_questions(key: str, questions: Any) -> ServerRequest:
     """Newer models ask in a message, and work on until the answer comes as one."""
     dialogs = tuple(
         Dialog(f"{key}.{number}", "question", asked["title"], tuple(asked.get("options") or ()))
         for number, asked in enumerate(questions, 1)
     )
 
-    def conclude(replies: Sequence[Reply]) -> Answer:
+    def conclude(replies: Sequence[Reply]) -> RpcAnswer:
         pairs = zip(dialogs, replies, strict=True)
-        return Answer(remark="\n\n".join(f"You asked: {asked.text}\n{_said(reply)}" for asked, reply in pairs))
+        return RpcAnswer(remark="\n\n".join(f"You asked: {asked.text}\n{_said(reply)}" for asked, reply in pairs))
 
-    return Wish(dialogs, conclude)
+    return ServerRequest(dialogs, conclude)
 
 
 def script_of(command: str) -> str:
@@ -82,7 +82,7 @@ def paths_of(item: Any) -> list[str]:
     return [path for change in item["changes"] for path in (change["path"], change["kind"].get("move_path")) if path]
 
 
-def _command(key: str, asked: Any, allowance: Allowance) -> Wish:
+def _command(key: str, asked: Any, allowance: CodexAutoApproval) -> ServerRequest:
     script = script_of(asked.get("command") or "")
     if network := asked.get("networkApprovalContext"):
         dialog = Dialog(key, "permission", _explained(f"Network: {network['host']}\n{script}", asked), tool="network")
@@ -96,7 +96,7 @@ def _command(key: str, asked: Any, allowance: Allowance) -> Wish:
     return _decision([dialog])
 
 
-def _edit(key: str, asked: Any, item: Any, allowance: Allowance) -> Wish:
+def _edit(key: str, asked: Any, item: Any, allowance: CodexAutoApproval) -> ServerRequest:
     paths = paths_of(item) if item else []
     if paths and all(allowance.covers_edit(Path(path)) for path in paths):
         return _decision([])
@@ -105,24 +105,26 @@ def _edit(key: str, asked: Any, item: Any, allowance: Allowance) -> Wish:
     return _decision([Dialog(key, "permission", text, tool="Edit", subject=paths[0] if len(paths) == 1 else "")])
 
 
-def _decision(dialogs: Sequence[Dialog]) -> Wish:
+def _decision(dialogs: Sequence[Dialog]) -> ServerRequest:
     return _permission(dialogs, {"decision": "accept"}, {"decision": "decline"})
 
 
-def _permission(dialogs: Sequence[Dialog], yes: dict[str, Any], no: dict[str, Any]) -> Wish:
-    def conclude(replies: Sequence[Reply]) -> Answer:
+def _permission(dialogs: Sequence[Dialog], yes: dict[str, Any], no: dict[str, Any]) -> ServerRequest:
+    def conclude(replies: Sequence[Reply]) -> RpcAnswer:
         refusal = next((reply for reply in replies if not reply.granted), None)
-        return Answer(no, _said(refusal) if refusal.text else "") if refusal else Answer(yes)
+        return RpcAnswer(no, _said(refusal) if refusal.text else "") if refusal else RpcAnswer(yes)
 
-    return Wish(tuple(dialogs), conclude)
+    return ServerRequest(tuple(dialogs), conclude)
 
 
-def _questions(key: str, questions: Any) -> Wish:
-    def conclude(replies: Sequence[Reply]) -> Answer:
+def _questions(key: str, questions: Any) -> ServerRequest:
+    def conclude(replies: Sequence[Reply]) -> RpcAnswer:
         pairs = zip(questions, replies, strict=True)
-        return Answer({"answers": {asked["id"]: {"answers": [_said(reply)]} for asked, reply in pairs}})
+        return RpcAnswer({"answers": {asked["id"]: {"answers": [_said(reply)]} for asked, reply in pairs}})
 
-    return Wish(tuple(_question(f"{key}.{number}", asked) for number, asked in enumerate(questions, 1)), conclude)
+    return ServerRequest(
+        tuple(_question(f"{key}.{number}", asked) for number, asked in enumerate(questions, 1)), conclude
+    )
 
 
 def _question(key: str, asked: Any) -> Dialog:

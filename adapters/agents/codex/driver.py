@@ -20,10 +20,10 @@ from ...process.disk import once_there_is_room
 from ..launches import shell_code
 from ..questions import kept_reply
 from . import settings
-from .auto_approval import Allowance
-from .dialogs import Wish, passing_questions, wish_for
-from .records import ORDERS, Ending, Line, Orders, Progress
-from .server import Gone, Rejected, Server
+from .auto_approval import CodexAutoApproval
+from .dialogs import ServerRequest, passing_questions, wish_for
+from .records import ORDERS, CodexEnding, CodexLine, CodexOrders, CodexProgress
+from .server import CodexServer, Rejected, ServerGone
 from .thread import as_input, start_turn
 from .turn_state import Course
 
@@ -35,21 +35,21 @@ _UNSUPPORTED = {"code": -32601, "message": "laneherd cannot answer this"}
 
 @dataclass(frozen=True)
 class _Open:
-    wish: Wish
+    wish: ServerRequest
     thread: str
     request: int | str | None
 
 
 class _Driver:
-    def __init__(self, child: Child, orders: Orders, output: BinaryIO) -> None:
+    def __init__(self, child: Child, orders: CodexOrders, output: BinaryIO) -> None:
         self._child, self._orders, self._output = child, orders, output
-        self._allowance = Allowance(orders.worktree, orders.commands, orders.profile.permissions.allow)
-        self._progress = Progress(session=None if orders.fork else orders.session)
+        self._allowance = CodexAutoApproval(orders.worktree, orders.commands, orders.profile.permissions.allow)
+        self._progress = CodexProgress(session=None if orders.fork else orders.session)
         self._told = self._progress.model_copy()
         self._told_at = 0.0
         self._open: list[_Open] = []
 
-    def run(self, server: Server, socket: Path | None) -> int:
+    def run(self, server: CodexServer, socket: Path | None) -> int:
         try:
             server.connect()
             course = start_turn(server, self._orders, self._progress)
@@ -68,7 +68,7 @@ class _Driver:
             else:
                 self.fail(f"Codex refused the turn: {error}")
             return 1
-        except Gone:
+        except ServerGone:
             server.close()
             if not self._progress.heard and (code := server.process.returncode) > 0:
                 self.fail(f"Codex exited with code {code}: {server.complaints().strip()}")
@@ -76,10 +76,10 @@ class _Driver:
             return server.process.returncode
 
     def fail(self, reason: str) -> None:
-        self._progress.ending = Ending(how="failed", text=reason)
+        self._progress.ending = CodexEnding(how="failed", text=reason)
         self._tell()
 
-    def _step(self, server: Server, course: Course) -> None:
+    def _step(self, server: CodexServer, course: Course) -> None:
         story, alive = None, False
         match message := server.next(_NAP):
             case {"id": request, "method": str(method), "params": asked}:
@@ -110,7 +110,7 @@ class _Driver:
             case _:
                 pass
 
-    def _settle(self, pending: _Open, server: Server, course: Course) -> bool:
+    def _settle(self, pending: _Open, server: CodexServer, course: Course) -> bool:
         answer = pending.wish.answer([kept_reply(self._child, dialog.id) for dialog in pending.wish.dialogs])
         if answer is None:
             return False
@@ -126,7 +126,7 @@ class _Driver:
         changed = self._progress != self._told
         if changed or story or (alive and time.monotonic() > self._told_at + _PULSE_EVERY):
             self._told, self._told_at = self._progress.model_copy(), time.monotonic()
-            line = Line(progress=self._told if changed else None, story=story)
+            line = CodexLine(progress=self._told if changed else None, story=story)
             fcntl.flock(self._output, fcntl.LOCK_EX)
             self._output.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
             self._output.flush()
@@ -146,7 +146,7 @@ def _leave(number: int, _frame: object) -> None:
 
 def main() -> int:
     child = Child(Path(sys.argv[1]))
-    orders = Orders.model_validate_json(child.kept(ORDERS) or b"")
+    orders = CodexOrders.model_validate_json(child.kept(ORDERS) or b"")
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _leave)
     with ExitStack() as stack:
@@ -159,7 +159,7 @@ def main() -> int:
         driver = _Driver(child, orders, output)
         argv = [*settings.program(orders.profile), "app-server", *orders.profile.args]
         try:
-            server = Server(argv, socket)
+            server = CodexServer(argv, socket)
         except OSError as error:
             driver.fail(f"cannot run {argv[0]}: {error.strerror}")
             return 127

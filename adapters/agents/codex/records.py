@@ -12,7 +12,7 @@ from ..protocol import Dialog
 ORDERS = "orders"
 
 
-class Orders(BaseModel):
+class CodexOrders(BaseModel):
     prompt: str
     profile: Profile
     worktree: Path
@@ -22,13 +22,13 @@ class Orders(BaseModel):
     in_pane: bool
 
 
-class Ending(BaseModel):
+class CodexEnding(BaseModel):
     how: Literal["finished", "failed", "limited", "interrupted"]
     text: str = ""
     reset: float | None = None
 
 
-class Progress(BaseModel):
+class CodexProgress(BaseModel):
     """Whole each time, since the beginning of a child's output may be dropped."""
 
     session: str | None = None
@@ -37,11 +37,11 @@ class Progress(BaseModel):
     model: str | None = None
     tokens: int = 0
     dialogs: tuple[Dialog, ...] = ()
-    ending: Ending | None = None
+    ending: CodexEnding | None = None
 
 
-class Line(BaseModel, extra="forbid"):
+class CodexLine(BaseModel, extra="forbid"):
     """An empty one is just a sign of life."""
 
-    progress: Progress | None = None
+    progress: CodexProgress | None = None
     story: str | None = None

@@ -19,7 +19,7 @@ _GRACE = 1.0
 _COMPLAINT_BYTES = 4000
 
 
-class Gone(Exception):
+class ServerGone(Exception):
     """The server has ended."""
 
 
@@ -27,7 +27,7 @@ class Rejected(Exception):
     """The server answered a call with an error."""
 
 
-class Server:
+class CodexServer:
     def __init__(self, argv: Sequence[str], socket: Path | None) -> None:
         """With `socket` it takes further clients there. Else it speaks on its standard streams."""
         self._socket = socket
@@ -55,7 +55,7 @@ class Server:
                 self._send = lines.send
                 break
             if self.process.poll() is not None:
-                raise Gone
+                raise ServerGone
             time.sleep(0.02)
         threading.Thread(target=self._read, args=[lines], daemon=True).start()
         client = {"name": "laneherd", "version": "1"}
@@ -107,7 +107,7 @@ class Server:
     def _receive(self, patience: float | None) -> Any:
         if (message := self._inbox.get(timeout=patience)) is None:
             self._inbox.put(None)
-            raise Gone
+            raise ServerGone
         return message
 
     def _write(self, text: str) -> None:

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 
 from . import settings
-from .records import Orders, Progress
+from .records import CodexOrders, CodexProgress
 from .rollout import latest_instructions
-from .server import Server
+from .server import CodexServer
 from .turn_state import Course
 
 
-def start_turn(server: Server, orders: Orders, progress: Progress) -> Course:
+def start_turn(server: CodexServer, orders: CodexOrders, progress: CodexProgress) -> Course:
     ours = settings.instructions(orders.profile, orders.commands)
     users = server.call("config/read", cwd=str(orders.worktree))["config"].get("developer_instructions")
     wanted = settings.thread_settings(orders.profile, os.environ)

@@ -5,13 +5,13 @@ from typing import Any
 
 from ....core.agents.context_fill import Fill
 from .dialogs import paths_of, script_of
-from .records import Ending, Progress
+from .records import CodexEnding, CodexProgress
 
 _USED_UP = 100
 
 
 class Course:
-    def __init__(self, thread: str, model: str, progress: Progress) -> None:
+    def __init__(self, thread: str, model: str, progress: CodexProgress) -> None:
         self.thread = thread
         self.progress = progress
         self.turns: dict[str, str] = {}
@@ -77,20 +77,22 @@ class Course:
             if answered:
                 self.progress.model = self._rerouted or self._model
 
-    def _ending(self, turn: Any) -> Ending:
+    def _ending(self, turn: Any) -> CodexEnding:
         match turn:
             case {"status": "completed"} if not self.progress.heard:
-                return Ending(how="failed", text="Codex did not take the prompt; one of its hooks may have blocked it")
+                return CodexEnding(
+                    how="failed", text="Codex did not take the prompt; one of its hooks may have blocked it"
+                )
             case {"status": "completed"}:
-                return Ending(how="finished", text=self._message)
+                return CodexEnding(how="finished", text=self._message)
             case {"status": "interrupted"}:
-                return Ending(how="interrupted", text="Codex interrupted its turn")
+                return CodexEnding(how="interrupted", text="Codex interrupted its turn")
             case {"error": {"codexErrorInfo": cause}} if _is_limit(cause):
-                return Ending(how="limited", reset=max(filter(None, self._resets.values()), default=None))
+                return CodexEnding(how="limited", reset=max(filter(None, self._resets.values()), default=None))
             case {"error": {"message": str(message)}}:
-                return Ending(how="failed", text=f"Codex failed: {message}")
+                return CodexEnding(how="failed", text=f"Codex failed: {message}")
             case _:
-                return Ending(how="failed", text="Codex failed, and gave no reason")
+                return CodexEnding(how="failed", text="Codex failed, and gave no reason")
 
 
 def _spent(counts: dict[str, int]) -> int:

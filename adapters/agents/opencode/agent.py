@@ -10,7 +10,7 @@ from ...terminals.seating import seated
 from ..launches import exit_reason
 from ..protocol import Broke, Dialog, Finished, Halted, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 from ..questions import keep_reply, kept_reply
-from .exchange import Ending, Report
+from .exchange import OpenCodeEnding, Report
 from .settings import launch
 
 _REPORT = TypeAdapter(Report)
@@ -71,7 +71,7 @@ class OpenCodeAgent:
         reason = exit_reason("before the end of its turn, OpenCode", state.code, self._child.stderr())
         return Broke(reason, report.session, report.tokens, report.heard, died=True)
 
-    def _outcome(self, ending: Ending) -> TurnState:
+    def _outcome(self, ending: OpenCodeEnding) -> TurnState:
         session, tokens, heard = self._report.session, self._report.tokens, self._report.heard
         cost = self._report.cost
         match ending.kind:
@@ -93,7 +93,7 @@ class OpenCodeInPane(OpenCodeAgent):
             return Working((_STUCK,))
         return super()._while_running()
 
-    def _outcome(self, ending: Ending) -> TurnState:
+    def _outcome(self, ending: OpenCodeEnding) -> TurnState:
         if ending.kind == "halted":
             return Halted(self._report.session, self._report.tokens)
         return super()._outcome(ending)

@@ -7,24 +7,24 @@ from urllib.parse import urlsplit
 from pathspec import GitIgnoreSpec
 
 from ..protocol import LANE_COMMANDS
-from .exchange import Orders
+from .exchange import OpenCodeOrders
 from .requests import Permission
-from .rules import Rule, matches, parse
+from .rules import PermissionRule, matches, parse
 from .shell import Shell
 
 AUTO = "auto"
 """The mode that grants all that is not denied. Any other is the name of one of OpenCode's agents."""
 
 
-class Allowance:
-    def __init__(self, orders: Orders, guarded: Sequence[tuple[str, str]]) -> None:
+class OpenCodeAutoApproval:
+    def __init__(self, orders: OpenCodeOrders, guarded: Sequence[tuple[str, str]]) -> None:
         """`guarded` are the permissions and patterns that the user's config singles out for asking."""
         profile = orders.profile
         self._all = profile.permissions.mode == AUTO
         self._worktree, self._guarded = orders.worktree, guarded
         self._rules = [parse(text) for text in profile.permissions.allow]
         patterns = [rule.specifier for rule in self._rules if rule.permission == "bash" and rule.specifier]
-        blind = Rule("read") in map(parse, (*profile.deny_tools, *profile.permissions.deny))
+        blind = PermissionRule("read") in map(parse, (*profile.deny_tools, *profile.permissions.deny))
         self._shell = Shell((*LANE_COMMANDS, *orders.commands), patterns, None if blind else orders.worktree)
 
     def covers(self, wish: Permission, tool: str) -> bool:

@@ -7,17 +7,17 @@ from typing import Any
 
 from ....core.agents.context_fill import Fill
 from ....core.text import one_line
-from .exchange import Ending, Report
+from .exchange import OpenCodeEnding, Report
 
 _LONGEST_RETRY = 120
 """Seconds. A provider that asks for a longer wait has a usage limit, and the engine does the waiting."""
 _SUBJECTS = ("command", "filePath", "url", "pattern", "description")
 
 
-class Conversation:
+class OpenCodeTurn:
     def __init__(self, session: str, windows: Mapping[str, int]) -> None:
-        self.ending: Ending | None = None
-        self.limit: Ending | None = None
+        self.ending: OpenCodeEnding | None = None
+        self.limit: OpenCodeEnding | None = None
         """Set while OpenCode is waiting out a usage limit."""
         self._session, self._windows = session, windows
         self._family = {session}
@@ -31,8 +31,8 @@ class Conversation:
         self._said: list[str] = []
         self._told: set[str] = set()
         self._answer: Any = None
-        self._fault: Ending | None = None
-        self._earlier = Ending("halted")
+        self._fault: OpenCodeEnding | None = None
+        self._earlier = OpenCodeEnding("halted")
 
     def concerns(self, about: Any) -> bool:
         """Whether an event is of our session or of a subagent's. A person can open others in the pane."""
@@ -54,7 +54,7 @@ class Conversation:
                 self._take_part(part)
             case "session.status", {"status": {"type": "retry", "next": moment}}:
                 if moment / 1000 - time.time() > _LONGEST_RETRY:
-                    self.limit = Ending("limited", reset=moment / 1000)
+                    self.limit = OpenCodeEnding("limited", reset=moment / 1000)
             case "session.status", {"status": {"type": "busy"}} if main and not self._busy:
                 self._earlier = self.ending or self._earlier
                 self._busy, self.ending, self._answer, self._fault = True, None, None, None
@@ -109,25 +109,25 @@ class Conversation:
             self._told.add(part["id"])
             self._said.append(line)
 
-    def _outcome(self) -> Ending:
+    def _outcome(self) -> OpenCodeEnding:
         if ending := self.limit or self._fault:
             return ending
         match self._answer:
             case {"finish": "tool-calls" | "unknown"}:
-                return Ending("halted")
+                return OpenCodeEnding("halted")
             case {"finish": "length" | "error" | "content-filter" as why}:
-                return Ending("failed", f"OpenCode failed: the model's answer broke off ({why})")
+                return OpenCodeEnding("failed", f"OpenCode failed: the model's answer broke off ({why})")
             case {"finish": _, "id": str(message)}:
-                return Ending("finished", "\n\n".join(self._texts[message].values()))
+                return OpenCodeEnding("finished", "\n\n".join(self._texts[message].values()))
             case _:
                 # No model has answered: the person has run a command of their own, or compacted the session.
                 return self._earlier
 
 
-def _fault(error: Any) -> Ending:
+def _fault(error: Any) -> OpenCodeEnding:
     about = error.get("data", {})
     if error["name"] == "MessageAbortedError":
-        return Ending("halted")
+        return OpenCodeEnding("halted")
     if about.get("statusCode") == HTTPStatus.TOO_MANY_REQUESTS:
-        return Ending("limited")
-    return Ending("failed", f"OpenCode failed: {one_line(about.get('message') or error['name'], 2000)}")
+        return OpenCodeEnding("limited")
+    return OpenCodeEnding("failed", f"OpenCode failed: {one_line(about.get('message') or error['name'], 2000)}")

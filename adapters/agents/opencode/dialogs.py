@@ -7,17 +7,17 @@ from typing import Any
 from ...process.children import Child
 from ..protocol import Dialog
 from ..questions import REFUSED, kept_reply
-from .auto_approval import Allowance
+from .auto_approval import OpenCodeAutoApproval
 from .requests import OUTSIDE, Permission, Questions, answers
 from .rules import permission_of
-from .server import Server
+from .server import OpenCodeServer
 
 _NAMING_SECONDS = 2.0
 """A request can overtake the event that names its tool."""
 
 
 class Dialogs:
-    def __init__(self, server: Server, child: Child, allowance: Allowance, worktree: Path) -> None:
+    def __init__(self, server: OpenCodeServer, child: Child, allowance: OpenCodeAutoApproval, worktree: Path) -> None:
         self._server, self._child, self._allowance, self._worktree = server, child, allowance, worktree
         self._open: dict[str, Permission | Questions] = {}
         self._asked_at = 0.0

@@ -16,11 +16,11 @@ from pathlib import Path
 
 from ...process.children import Child
 from ..launches import shell_code
-from .auto_approval import Allowance
-from .conversation import Conversation
+from .auto_approval import OpenCodeAutoApproval
+from .conversation import OpenCodeTurn
 from .dialogs import Dialogs
-from .exchange import CannotGoOn, Ending, Orders, Report
-from .server import Server, ServerGone
+from .exchange import CannotGoOn, OpenCodeEnding, OpenCodeOrders, Report
+from .server import OpenCodeServer, ServerGone
 from .session import Session
 
 _TICK = 0.1
@@ -31,7 +31,7 @@ _STOPPING = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
 class _Reports:
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: OpenCodeOrders) -> None:
         self.latest = Report(None)
         self._orders = orders
         self._sent_at = 0.0
@@ -42,7 +42,7 @@ class _Reports:
             self._write(report)
 
     def fail(self, session: str | None, reason: str) -> None:
-        self._write(replace(self.latest, session=session, dialogs=(), ending=Ending("failed", reason)))
+        self._write(replace(self.latest, session=session, dialogs=(), ending=OpenCodeEnding("failed", reason)))
         print(f"laneherd: {reason}", file=sys.stderr)
 
     def _write(self, report: Report) -> None:
@@ -58,10 +58,10 @@ class _Reports:
 
 
 class _Driver:
-    def __init__(self, orders: Orders, child: Child) -> None:
+    def __init__(self, orders: OpenCodeOrders, child: Child) -> None:
         self._orders, self._child = orders, child
         self._reports = _Reports(orders)
-        self._server = Server(orders.program, orders.profile.args)
+        self._server = OpenCodeServer(orders.program, orders.profile.args)
         self._session = Session(self._server, orders)
         self._screen: subprocess.Popen[bytes] | None = None
 
@@ -80,10 +80,10 @@ class _Driver:
             self._server.stop()
             self._close_screen()
 
-    def _begin(self) -> Conversation:
+    def _begin(self) -> OpenCodeTurn:
         self._server.start()
         session = self._session.open(self._child)
-        conversation = Conversation(session, self._session.windows)
+        conversation = OpenCodeTurn(session, self._session.windows)
         self._reports.send(conversation.report())
         # Only now, since a fork's copying comes as events too.
         self._server.subscribe(self._session.touch)
@@ -101,8 +101,8 @@ class _Driver:
         while self._server.listeners < 2 and self._screen_exit() is None and time.monotonic() < give_up:
             time.sleep(_TICK)
 
-    def _follow(self, conversation: Conversation) -> int:
-        allowance = Allowance(self._orders, self._session.guarded)
+    def _follow(self, conversation: OpenCodeTurn) -> int:
+        allowance = OpenCodeAutoApproval(self._orders, self._session.guarded)
         dialogs = Dialogs(self._server, self._child, allowance, self._orders.worktree)
         aborted = None
         while (code := self._screen_exit()) is None:
@@ -134,7 +134,7 @@ def main() -> int:
     for number in _STOPPING:
         signal.signal(number, lambda number, frame: sys.exit(128 + number))
     file = Path(sys.argv[1])
-    return _Driver(Orders.model_validate_json(file.read_bytes()), Child(file.parent)).run()
+    return _Driver(OpenCodeOrders.model_validate_json(file.read_bytes()), Child(file.parent)).run()
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from ..protocol import Dialog
 PASSWORD = "OPENCODE_SERVER_PASSWORD"
 
 
-class Orders(BaseModel):
+class OpenCodeOrders(BaseModel):
     prompt: str | None
     """None opens the session for a person, and nothing is reported."""
     screen: bool
@@ -29,7 +29,7 @@ class Orders(BaseModel):
 
 
 @dataclass(frozen=True)
-class Ending:
+class OpenCodeEnding:
     kind: Literal["finished", "failed", "limited", "halted"]
     text: str = ""
     reset: float | None = None
@@ -46,7 +46,7 @@ class Report:
     model: str | None = None
     pulse: int = 0
     dialogs: tuple[Dialog, ...] = ()
-    ending: Ending | None = None
+    ending: OpenCodeEnding | None = None
     said: tuple[str, ...] = ()
     cost: float = 0
 

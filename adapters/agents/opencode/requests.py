@@ -20,7 +20,7 @@ class _Call(BaseModel):
     id: str = Field(alias="callID")
 
 
-class Request(BaseModel):
+class OpenCodeRequest(BaseModel):
     id: str
     session: str = Field(alias="sessionID")
     tool: _Call | None = None
@@ -38,7 +38,7 @@ class _Metadata(BaseModel):
     url: str = ""
 
 
-class Permission(Request):
+class Permission(OpenCodeRequest):
     permission: str
     patterns: list[str]
     metadata: _Metadata
@@ -63,7 +63,7 @@ class Permission(Request):
         return Dialog(self.id, "permission", "\n".join(lines), tool=name, subject=subject)
 
 
-class Questions(Request):
+class Questions(OpenCodeRequest):
     questions: list[Question]
 
     def dialogs(self) -> list[Dialog]:

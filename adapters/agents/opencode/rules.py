@@ -21,22 +21,22 @@ _NETWORK_OPTIONS = ("--hostname", "--port", "--mdns", "--cors")
 
 
 @dataclass(frozen=True)
-class Rule:
+class PermissionRule:
     permission: str
     """Empty if OpenCode has no such tool. For a whole MCP server it ends in a star."""
     specifier: str | None = None
     """What stands in the brackets."""
 
 
-def parse(text: str) -> Rule:
+def parse(text: str) -> PermissionRule:
     name, bracket, rest = text.partition("(")
     specifier = re.sub(r"\\([()])", r"\1", rest.removesuffix(")")) if bracket and rest != "*)" else None
     if name.startswith("mcp__"):
         server, _, tool = name.removeprefix("mcp__").partition("__")
-        return Rule(f"{mcp_prefix(server)}{tool or '*'}", specifier)
+        return PermissionRule(f"{mcp_prefix(server)}{tool or '*'}", specifier)
     if name == "Bash" and specifier and specifier.endswith(":*"):
         specifier = specifier.removesuffix(":*") + " *"
-    return Rule(_PERMISSIONS.get(name, name if name in _PERMISSIONS.values() else ""), specifier)
+    return PermissionRule(_PERMISSIONS.get(name, name if name in _PERMISSIONS.values() else ""), specifier)
 
 
 def mcp_prefix(server: str) -> str:
@@ -58,11 +58,13 @@ def denials(profile: Profile, available: Iterable[str]) -> list[tuple[str, str]]
     rules = [parse(text) for text in (*profile.deny_tools, *profile.permissions.deny)]
     if profile.tools is not None:
         kept = {parse(text).permission for text in profile.tools}
-        rules += [Rule(name) for name in sorted({*map(permission_of, available), *_PERMISSIONS.values()} - kept)]
+        rules += [
+            PermissionRule(name) for name in sorted({*map(permission_of, available), *_PERMISSIONS.values()} - kept)
+        ]
     return list(dict.fromkeys((rule.permission, pattern) for rule in rules for pattern in _patterns(rule)))
 
 
-def _patterns(rule: Rule) -> list[str]:
+def _patterns(rule: PermissionRule) -> list[str]:
     if rule.specifier is None:
         return ["*"]
     if rule.permission != "edit":

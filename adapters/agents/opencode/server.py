@@ -36,7 +36,7 @@ class ServerGone(Exception):
         self.code = code
 
 
-class Server:
+class OpenCodeServer:
     def __init__(self, program: Sequence[str], arguments: Sequence[str]) -> None:
         self.url = ""
         self.listeners = 0

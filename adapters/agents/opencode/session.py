@@ -9,15 +9,15 @@ from ...process.children import Child
 from ...process.disk import once_there_is_room
 from ..launches import exit_reason
 from .auto_approval import AUTO
-from .exchange import CannotGoOn, Orders
+from .exchange import CannotGoOn, OpenCodeOrders
 from .rules import SHELL_DEFAULT, denials, matches, mcp_prefix
-from .server import Server
+from .server import OpenCodeServer
 
 _NO_TOOL = "laneherd"
 
 
 class Session:
-    def __init__(self, server: Server, orders: Orders) -> None:
+    def __init__(self, server: OpenCodeServer, orders: OpenCodeOrders) -> None:
         self.id = None if orders.fork else orders.session
         self._server, self._orders = server, orders
         self._models: dict[str, Any] = {}

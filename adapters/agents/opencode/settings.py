@@ -11,7 +11,7 @@ from ....core.errors import Refusal
 from ...process.children import Child, Launch
 from ..launches import driver_command, mask_of
 from ..protocol import Turn
-from .exchange import PASSWORD, Orders
+from .exchange import PASSWORD, OpenCodeOrders
 from .rules import SHELL_DEFAULT
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -34,7 +34,7 @@ def interactive(turn: Turn, child: Child) -> Launch:
 
 def launch(turn: Turn, child: Child, prompt: str | None, *, screen: bool) -> Launch:
     worktree = turn.worktree.resolve()
-    orders = Orders(
+    orders = OpenCodeOrders(
         prompt=prompt,
         screen=screen,
         profile=turn.profile,

@@ -4,12 +4,12 @@ from urllib.parse import quote
 
 from ....core.text import is_among
 from ...http.api import Declined
-from .client import Json, Repository, listed, login_of, pages
+from .client import GiteaClient, Json, listed, login_of, pages
 
 _WRITING = ("write", "admin", "owner")
 
 
-async def may_write(repository: Repository, login: str) -> bool:
+async def may_write(repository: GiteaClient, login: str) -> bool:
     # 403 is for all but administrators. And it says "read" of a team that may write to some units only.
     told = await repository.find(f"collaborators/{quote(login, safe='')}/permission", (403, 404))
     if told and told["permission"] in _WRITING:
@@ -29,7 +29,7 @@ def _writes_code(team: Json) -> bool:
     return team["permission"] in ("admin", "owner") or units.get("repo.code") in _WRITING
 
 
-async def _is_member(repository: Repository, team: Json, login: str) -> bool | None:
+async def _is_member(repository: GiteaClient, team: Json, login: str) -> bool | None:
     """None where the token may not see that."""
     try:
         return _is_among(login, await pages(repository.api, f"teams/{team['id']}/members"))

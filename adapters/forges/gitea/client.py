@@ -16,7 +16,7 @@ _ACTIONS_USER = -2
 
 
 @dataclass(frozen=True)
-class Repository:
+class GiteaClient:
     api: Api
     site: Site
 

@@ -24,8 +24,8 @@ from ...http.api import Api, Declined, understood
 from ..host import HeadMoved, Log, Method, NotYet
 from ..writes import Settled, merge_once, review_request
 from .access import may_write
-from .client import Json, Repository, listed, login_of
-from .reading import DRAFT, Reading, Stamp, conflict_of, is_in_doubt
+from .client import GiteaClient, Json, listed, login_of
+from .reading import DRAFT, GiteaReader, Stamp, conflict_of, is_in_doubt
 from .remarks import comment_id, comments_of, in_order, inline_of, place_in_diff, review_remarks, reviews_of
 from .statuses import deploys_of, log_of, rerun
 
@@ -43,12 +43,12 @@ class Gitea:
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
     ) -> None:
         self._api = Api(f"{site.url}/api/v1", token, clock=clock, sleep=sleep)
-        self._repository = Repository(self._api, site)
+        self._repository = GiteaClient(self._api, site)
         self._login = ""
 
     async def read(self, known: Mapping[int, Pull], bases: Sequence[str], mark: Any = None) -> Snapshot:
         with understood():
-            account, reading = await self._account(), Reading(self._repository)
+            account, reading = await self._account(), GiteaReader(self._repository)
             # Older servers ignore "poster".
             found = {data["number"]: data for data in await reading.open_pulls(poster=account)}
             own = {number for number, data in found.items() if login_of(data["user"]) == account}
@@ -75,16 +75,16 @@ class Gitea:
                     break
                 await self._api.sleep(0.5)
                 data = await self._repository.get(f"pulls/{number}")
-            return await Reading(self._repository).whole(data, None, stamp)
+            return await GiteaReader(self._repository).whole(data, None, stamp)
 
     async def open_pulls(self) -> list[OpenPull]:
         with understood():
-            pulls = await Reading(self._repository).open_pulls()
+            pulls = await GiteaReader(self._repository).open_pulls()
             own = (data for data in pulls if data["head"]["repo_id"] == data["base"]["repo_id"])
             return [OpenPull(data["html_url"], data["head"]["ref"], data["title"]) for data in own]
 
     async def open(self, branch: str, base: str, description: Description) -> Pull:
-        reading = Reading(self._repository)
+        reading = GiteaReader(self._repository)
         title = "WIP: " * (description.draft and not DRAFT.match(description.title)) + description.title
 
         async def existing() -> Json | None:
@@ -190,7 +190,7 @@ class Gitea:
 
     async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:
         async def settled() -> Settled | None:
-            pull = await Reading(self._repository).outline(await self._repository.get(f"pulls/{number}"))
+            pull = await GiteaReader(self._repository).outline(await self._repository.get(f"pulls/{number}"))
             if pull.state == "closed":
                 raise Declined(405, "the pull request is closed")
             return HeadMoved() if pull.head != head else pull.state == "merged" or None

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from ....core.forge.pulls import Branch, Protection, Pull, RequiredCheck, Shown
 from ...http.api import Declined, Unreachable
-from .client import Json, Repository, listed, login_of
+from .client import GiteaClient, Json, listed, login_of
 from .remarks import approvals, comments_of, in_order, review_remarks, reviews_of
 from .statuses import checks_of
 
@@ -30,19 +30,19 @@ class Stamp(Shown):
 
 
 @dataclass(frozen=True)
-class Rule:
+class BranchRule:
     approvals: int = 0
     up_to_date: bool = False
     checks: tuple[RequiredCheck, ...] = ()
 
 
 @dataclass
-class Reading:
+class GiteaReader:
     """It asks about each base branch once, and so must not be kept."""
 
-    repository: Repository
+    repository: GiteaClient
     _branches: dict[str, Json | None] = field(default_factory=dict[str, Json | None])
-    _rules: dict[str, Rule] = field(default_factory=dict[str, Rule])
+    _rules: dict[str, BranchRule] = field(default_factory=dict[str, BranchRule])
 
     async def open_pulls(self, **filters: str) -> list[Json]:
         # The first push may arrive between the two questions.
@@ -99,7 +99,7 @@ class Reading:
         reviews = await reviews_of(repository, pull.number) if has_reviews else []
         remarks = await review_remarks(repository, pull.number, reviews)
         remarks += await comments_of(repository, pull.number) if has_comments else []
-        rule = await self._rule(pull.base) if pull.state == "open" else Rule()
+        rule = await self._rule(pull.base) if pull.state == "open" else BranchRule()
         return pull.model_copy(
             update={
                 "conflict": conflict,
@@ -117,7 +117,7 @@ class Reading:
             self._branches[name] = await self.repository.find(f"branches/{quote(name)}")
         return self._branches[name]
 
-    async def _rule(self, base: str) -> Rule:
+    async def _rule(self, base: str) -> BranchRule:
         if base not in self._rules:
             branch = await self._branch(base) or {}
             # Only an administrator of the repository is told the rule's name, and may read the rule.
@@ -127,7 +127,7 @@ class Reading:
             globs: list[str] = (branch.get("enable_status_check") and branch["status_check_contexts"]) or []
             # Those with Gitea's own additions to globs are left to it.
             checks = tuple(RequiredCheck(name=each, is_glob=True) for each in globs if not set(each) & set("{\\"))
-            self._rules[base] = Rule(branch.get("required_approvals", 0), up_to_date, checks)
+            self._rules[base] = BranchRule(branch.get("required_approvals", 0), up_to_date, checks)
         return self._rules[base]
 
 

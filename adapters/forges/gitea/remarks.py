@@ -10,7 +10,7 @@ from datetime import datetime
 from ....core.forge.pulls import MAX_BODY, Remark, mark_of
 from ....core.hashes import short_hash
 from ...http.api import MAX_PAGES, too_long
-from .client import Json, Repository, listed, login_of
+from .client import GiteaClient, Json, listed, login_of
 
 Dated = tuple[tuple[datetime, int, int], Remark]
 """With what it is sorted by."""
@@ -19,25 +19,25 @@ _VERDICTS = {"APPROVED": "approved", "REQUEST_CHANGES": "changes requested", "CO
 _SHORTEST_PAGE = 10
 
 
-async def comments_of(repository: Repository, number: int) -> list[Dated]:
+async def comments_of(repository: GiteaClient, number: int) -> list[Dated]:
     # This list is never paged.
     comments = listed(await repository.get(f"issues/{number}/comments"))
     return [((_created(each), each["id"], 0), _remark("comment", each)) for each in comments]
 
 
-async def reviews_of(repository: Repository, number: int) -> list[Json]:
+async def reviews_of(repository: GiteaClient, number: int) -> list[Json]:
     """With requests for a review, and with the account's own pending one."""
     return await repository.pages(f"pulls/{number}/reviews")
 
 
-async def inline_of(repository: Repository, number: int, review: Json) -> list[Json]:
+async def inline_of(repository: GiteaClient, number: int, review: Json) -> list[Json]:
     if not review["comments_count"]:
         return []
     comments = listed(await repository.get(f"pulls/{number}/reviews/{review['id']}/comments"))
     return sorted(comments, key=lambda comment: comment["id"])
 
 
-async def review_remarks(repository: Repository, number: int, reviews: Sequence[Json]) -> list[Dated]:
+async def review_remarks(repository: GiteaClient, number: int, reviews: Sequence[Json]) -> list[Dated]:
     """The submitted reviews, and their inline comments."""
     submitted = [review for review in reviews if review["state"] in _VERDICTS]
     entries = await _timeline_entries(repository, number, reviews) if submitted else {}
@@ -97,7 +97,7 @@ def _thread(comment: Json) -> str:
     return f"{comment['position'] or -comment['original_position']}:{comment['path']}"
 
 
-async def _timeline_entries(repository: Repository, number: int, reviews: Sequence[Json]) -> dict[int, Json]:
+async def _timeline_entries(repository: GiteaClient, number: int, reviews: Sequence[Json]) -> dict[int, Json]:
     wanted = {review["id"] for review in reviews if review["state"] in _VERDICTS}
     entries: dict[int, Json] = {}
     # Inline comments are taken out after paging, and can leave a page empty. The total counts only the page.

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from ....core.forge.pulls import CheckRun, DeployRun, Result
 from ..host import Log
 from ..writes import rerun_once
-from .client import PAGE, Json, Repository, listed
+from .client import PAGE, GiteaClient, Json, listed
 
 RECENT_COMMITS = 20
 MAX_LOG = 1_000_000
@@ -27,7 +27,7 @@ _TIME_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\
 _EVENT = re.compile(r" \((push|release|schedule|workflow_\w+|pull_request\w*)\)$")
 
 
-async def checks_of(repository: Repository, commit: str) -> tuple[CheckRun, ...]:
+async def checks_of(repository: GiteaClient, commit: str) -> tuple[CheckRun, ...]:
     # The reply's own "state" covers only the page that it comes with.
     statuses = await repository.pages(f"commits/{commit}/status", "statuses")
     return tuple(
@@ -50,12 +50,12 @@ def _result(status: Json) -> Result:
     return _RESULTS.get(status["status"], "pending")
 
 
-def _url(repository: Repository, status: Json) -> str:
+def _url(repository: GiteaClient, status: Json) -> str:
     url: str = status["target_url"]
     return urljoin(repository.site.url, url) if re.match(r"/\w", url) else url
 
 
-async def log_of(repository: Repository, check: CheckRun) -> Log:
+async def log_of(repository: GiteaClient, check: CheckRun) -> Log:
     if job := await _job(repository, check):
         # A log whose file is gone from the storage gives a 500.
         response = await repository.api.get(repository.path(f"actions/jobs/{job['id']}/logs"), ok=(403, 404, 500))
@@ -68,7 +68,7 @@ async def log_of(repository: Repository, check: CheckRun) -> Log:
     return Log(text=check.summary)
 
 
-async def rerun(repository: Repository, check: CheckRun) -> bool:
+async def rerun(repository: GiteaClient, check: CheckRun) -> bool:
     """With the other failed jobs of its run. Gitea has this since 1.26."""
     if not (job := await _job(repository, check)):
         return False
@@ -83,7 +83,7 @@ async def rerun(repository: Repository, check: CheckRun) -> bool:
     return await rerun_once(repository.api, ask, is_superseded, busy="not done")
 
 
-async def _job(repository: Repository, check: CheckRun) -> Json | None:
+async def _job(repository: GiteaClient, check: CheckRun) -> Json | None:
     """The status's address is only compared: anybody with write access can have set it."""
     if not (page := _JOB_PAGE.search(check.url)):
         return None
@@ -110,7 +110,7 @@ def _written_during(step: Json, log: str) -> str:
     return "".join(lines)
 
 
-async def deploys_of(repository: Repository, base: str, workflow: str, targets: Sequence[str]) -> list[DeployRun]:
+async def deploys_of(repository: GiteaClient, base: str, workflow: str, targets: Sequence[str]) -> list[DeployRun]:
     name = re.sub(r"\.ya?ml$", "", PurePosixPath(workflow).name, flags=re.IGNORECASE)
     named = re.compile(rf"{re.escape(name)}(?!\w)", re.IGNORECASE)
     runs: list[tuple[datetime, DeployRun]] = []
@@ -132,7 +132,7 @@ async def deploys_of(repository: Repository, base: str, workflow: str, targets: 
     return [run for _, run in sorted(runs, key=lambda each: each[0])]
 
 
-async def _recent_commits(repository: Repository, base: str) -> list[str]:
+async def _recent_commits(repository: GiteaClient, base: str) -> list[str]:
     """Those that were its tip, the newest first. The commits that a merge brought along do not count."""
     lean = {"stat": False, "verification": False, "files": False}
     line: list[str] = []

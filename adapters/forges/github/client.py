@@ -12,7 +12,7 @@ from ....core.forge.origins import is_githubs_own
 from ....core.forge.pulls import Site
 from ....core.text import one_line
 from ...http.api import MAX_PAGES, Api, Declined, TimedOut, Transient, Unreachable, too_long
-from .queries import Listing
+from .queries import PagedField
 
 Node = dict[str, Any]
 
@@ -32,13 +32,13 @@ def addresses(url: str) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
-class Answer:
+class GraphQLReply:
     data: Node
     response: httpx.Response
 
 
 @dataclass(frozen=True)
-class Client:
+class GitHubClient:
     site: Site
     api: Api
 
@@ -51,7 +51,7 @@ class Client:
     def path(self, rest: str) -> str:
         return f"repos/{self.site.repo}/{rest}"
 
-    async def send(self, document: str, /, **variables: Any) -> Answer:
+    async def send(self, document: str, /, **variables: Any) -> GraphQLReply:
         """One try."""
         request = {"query": " ".join(document.split()), "variables": variables}
         response = await self.api.send("POST", addresses(self.site.url)[1], json=request)
@@ -61,7 +61,7 @@ class Client:
         errors: list[Node] = body.get("errors") or []
         if errors := [error for error in errors if not _is_absence(error)]:
             raise self._failure(errors, response, writing=document.startswith("mutation"))
-        return Answer(body["data"], response)
+        return GraphQLReply(body["data"], response)
 
     async def query(self, document: str, /, **variables: Any) -> Node:
         return (await self.api.retried(lambda: self.send(document, **variables))).data
@@ -79,7 +79,7 @@ class Client:
     async def mutate(self, document: str, /, **fields: Any) -> Node:
         return (await self.send(document, input=fields)).data
 
-    async def all_of(self, owner: Node | None, listing: Listing) -> list[Node]:
+    async def all_of(self, owner: Node | None, listing: PagedField) -> list[Node]:
         """`owner` holds the first page."""
         if owner is None or owner[listing.field] is None:
             return []

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from ....core.forge.pulls import DeployRun, Result
 from . import queries
-from .client import Client, Node
+from .client import GitHubClient, Node
 from .translation import result_of
 
 RECENT = 30
@@ -13,7 +13,7 @@ _WORST_FIRST: tuple[Result, ...] = ("pending", "red", "skipped", "green")
 
 
 class Deploys:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: GitHubClient) -> None:
         self._client = client
         self._final: dict[tuple[str, str], dict[str, list[Node]]] = {}
         """By branch and workflow, the jobs of the attempts that are over.

@@ -13,12 +13,12 @@ from ...http.api import Api, Declined, Transient, understood
 from ..host import HeadMoved, Log, Method, NotYet
 from ..writes import Settled, merge_once, review_request
 from . import queries
-from .client import HEADERS, Client, Node, addresses, to_the_end
+from .client import HEADERS, GitHubClient, Node, addresses, to_the_end
 from .deploys import Deploys
 from .logs import log_of
 from .merge_queue import MergeQueue, settled_at
 from .protection import Protections
-from .reading import Conversation, Reader
+from .reading import PullDiscussion, Reader
 from .reruns import rerun
 from .translation import identity, login_of
 
@@ -35,7 +35,7 @@ class GitHub:
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
     ) -> None:
         self._api = Api(addresses(site.url)[0], token, HEADERS, clock, sleep, WRITE_GAP)
-        self._client = Client(site, self._api)
+        self._client = GitHubClient(site, self._api)
         self._protections = Protections(self._client)
         self._reader = Reader(self._client, self._protections)
         self._deploys = Deploys(self._client)
@@ -122,7 +122,7 @@ class GitHub:
             return await log_of(self._client, check.id) if check.id else Log()
 
     async def reply(self, number: int, to: Remark, body: str) -> None:
-        seen: Conversation
+        seen: PullDiscussion
 
         async def posted() -> Node | None:
             nonlocal seen

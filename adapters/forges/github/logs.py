@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...http.api import Unreachable, download
 from ..host import Log
 from . import queries
-from .client import Client, Node
+from .client import GitHubClient, Node
 from .translation import app_of
 
 MAX_TEXT = 200_000
@@ -16,7 +16,7 @@ _ERROR = "##[error]"
 _STEP_FAILS = f"{_ERROR}Process completed with exit code"
 
 
-async def log_of(client: Client, check_run: str) -> Log:
+async def log_of(client: GitHubClient, check_run: str) -> Log:
     run = (await client.query(queries.OUTPUT, id=check_run))["node"]
     if run is None:
         return Log()
@@ -29,7 +29,7 @@ async def log_of(client: Client, check_run: str) -> Log:
     return Log(text="\n\n".join(filter(None, [run["title"], run["summary"], run["text"]]))[-MAX_TEXT:])
 
 
-async def _job_log(client: Client, run: Node) -> str:
+async def _job_log(client: GitHubClient, run: Node) -> str:
     answer = await client.api.send("GET", client.path(f"actions/jobs/{run['databaseId']}/logs"), ok=(302, 404, 410))
     if answer.status_code != 302:
         return answer.text if answer.is_success else ""

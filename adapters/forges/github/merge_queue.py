@@ -9,7 +9,7 @@ from ...http.api import Declined
 from ..host import HeadMoved, NotYet
 from ..writes import Settled, merge_once
 from . import queries
-from .client import Client, Node
+from .client import GitHubClient, Node
 
 _UNDECIDED = re.compile(r"mergeability|not mergeable|merge conflict|already in the queue|expected head", re.IGNORECASE)
 _ITS_FAULT = re.compile(r"failed checks|ci failure|conflict", re.IGNORECASE)
@@ -17,7 +17,7 @@ _ITS_FAULT = re.compile(r"failed checks|ci failure|conflict", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class MergeQueue:
-    client: Client
+    client: GitHubClient
 
     async def add(self, number: int, head: str) -> HeadMoved | NotYet | None:
         node: Node = {}

@@ -8,7 +8,7 @@ from ....core.forge.pulls import Protection, Pull, RequiredCheck
 from ...http.api import MAX_PAGES, too_long
 from ..host import Method
 from . import queries
-from .client import Client, Node
+from .client import GitHubClient, Node
 
 KEPT_FOR = 300
 """Seconds for which the watcher goes by what was read. The gate always reads anew."""
@@ -95,7 +95,7 @@ class _Rules:
 
 
 class Protections:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: GitHubClient) -> None:
         self._client = client
         self._rules: dict[str, tuple[float, _Rules]] = {}
         self._evidence: dict[int, tuple[object, dict[str, Any]]] = {}

@@ -7,7 +7,7 @@ _PAGE = "pageInfo { hasNextPage endCursor }"
 
 
 @dataclass(frozen=True)
-class Listing:
+class PagedField:
     """A connection: its first page as part of a larger query, and the query for its other pages."""
 
     owner: str
@@ -32,7 +32,7 @@ class Listing:
 _WRITTEN = "id author { __typename login } body createdAt updatedAt"
 _REVIEW_STATE = "id state updatedAt lastEditedAt"
 
-CONTEXTS = Listing(
+CONTEXTS = PagedField(
     "StatusCheckRollup",
     "contexts",
     """__typename
@@ -42,32 +42,32 @@ CONTEXTS = Listing(
     }
     ... on StatusContext { context state targetUrl description createdAt }""",
 )
-WORKFLOW_RUNS = Listing(
+WORKFLOW_RUNS = PagedField(
     "Commit", "checkSuites", "status conclusion workflowRun { databaseId event url workflow { id name } }"
 )
-SIGNATURES = Listing("PullRequest", "commits", "commit { signature { __typename isValid } }")
-REVIEW_REQUESTS = Listing("PullRequest", "reviewRequests", "asCodeOwner")
-DEPLOYMENTS = Listing(
+SIGNATURES = PagedField("PullRequest", "commits", "commit { signature { __typename isValid } }")
+REVIEW_REQUESTS = PagedField("PullRequest", "reviewRequests", "asCodeOwner")
+DEPLOYMENTS = PagedField(
     "Commit",
     "deployments",
     "environment latestStatus { state environmentUrl }",
     "first: 100, orderBy: {field: CREATED_AT, direction: DESC}",
 )
-REVIEW_STATES = Listing("PullRequest", "reviews", _REVIEW_STATE)
-THREAD_STATES = Listing("PullRequest", "reviewThreads", "id isResolved")
-REVIEWS = Listing("PullRequest", "reviews", f"{_REVIEW_STATE} {_WRITTEN} submittedAt")
-COMMENTS = Listing("PullRequest", "comments", _WRITTEN)
+REVIEW_STATES = PagedField("PullRequest", "reviews", _REVIEW_STATE)
+THREAD_STATES = PagedField("PullRequest", "reviewThreads", "id isResolved")
+REVIEWS = PagedField("PullRequest", "reviews", f"{_REVIEW_STATE} {_WRITTEN} submittedAt")
+COMMENTS = PagedField("PullRequest", "comments", _WRITTEN)
 # GitHub refuses a query that could return 500,000 nodes, and this is multiplied by the threads and the batch.
-INLINE = Listing("PullRequestReviewThread", "comments", f"{_WRITTEN} state publishedAt", "first: 50")
-THREADS = Listing("PullRequest", "reviewThreads", f"id isResolved path line originalLine {INLINE}")
-STEPS = Listing("CheckRun", "steps", "name conclusion startedAt completedAt")
-JOBS = Listing(
+INLINE = PagedField("PullRequestReviewThread", "comments", f"{_WRITTEN} state publishedAt", "first: 50")
+THREADS = PagedField("PullRequest", "reviewThreads", f"id isResolved path line originalLine {INLINE}")
+STEPS = PagedField("CheckRun", "steps", "name conclusion startedAt completedAt")
+JOBS = PagedField(
     "CheckSuite",
     "checkRuns",
     "status conclusion completedAt deployment { environment latestStatus { environmentUrl } }",
     "first: 100, filterBy: {checkType: LATEST}",
 )
-LATEST_JOBS = Listing("CheckSuite", "checkRuns", "id name", JOBS.arguments)
+LATEST_JOBS = PagedField("CheckSuite", "checkRuns", "id name", JOBS.arguments)
 
 QUEUE_FIELDS = ("isMergeQueueEnabled", "isInMergeQueue")
 _IDENTITY = """id number url title author { __typename login } headRefName baseRefName headRefOid isCrossRepository

@@ -20,7 +20,7 @@ from ....core.forge.pulls import Branch, CheckRun, Pull, Remark, Snapshot
 from ....core.hashes import short_hash
 from ...http.api import Declined, TimedOut, Transient, Unreachable
 from . import queries, translation
-from .client import Answer, Client, Node, to_the_end
+from .client import GitHubClient, GraphQLReply, Node, to_the_end
 from .protection import Protections
 
 BATCH = 50
@@ -31,7 +31,7 @@ OVERLAP = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
-class Conversation:
+class PullDiscussion:
     """With what the account has written and not yet submitted."""
 
     id: str
@@ -41,7 +41,7 @@ class Conversation:
 
 
 class Reader:
-    def __init__(self, client: Client, protections: Protections) -> None:
+    def __init__(self, client: GitHubClient, protections: Protections) -> None:
         self._client = client
         self._protections = protections
         self._small_batch = BATCH
@@ -82,11 +82,11 @@ class Reader:
     async def pull(self, number: int) -> Pull:
         return await self._pull((await self._one(number))[1], anew=True)
 
-    async def conversation(self, number: int) -> Conversation:
+    async def conversation(self, number: int) -> PullDiscussion:
         account, node = await self._one(number)
         inline = await self._inline(await self._client.all_of(node, queries.THREADS))
         written = [*await self._client.all_of(node, queries.COMMENTS), *(comment for _, comment in inline)]
-        return Conversation(node["id"], account, {thread["id"] for thread, _ in inline}, written)
+        return PullDiscussion(node["id"], account, {thread["id"] for thread, _ in inline}, written)
 
     async def _quiet(self, known: Mapping[int, Pull], mark: Any) -> tuple[set[int], httpx.Response | None]:
         """Those for which an unchanged stamp is proof enough, and the answer that says so."""
@@ -121,9 +121,9 @@ class Reader:
 
     async def _fetch(
         self, whole: Mapping[int, bool], own: str = "", bases: Sequence[str] = ()
-    ) -> tuple[Answer, dict[int, Node]]:
+    ) -> tuple[GraphQLReply, dict[int, Node]]:
         """The first answer, which also covers `own` and `bases`, and those of the pull requests that exist."""
-        api, left, answers, nodes = self._client.api, dict(whole), list[Answer](), dict[int, Node]()
+        api, left, answers, nodes = self._client.api, dict(whole), list[GraphQLReply](), dict[int, Node]()
         size = began_with = self._small_batch if api.clock() < self._small_until else BATCH
 
         async def next_batch() -> None:

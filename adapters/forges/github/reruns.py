@@ -3,10 +3,10 @@
 from ...http.api import Declined
 from ..writes import rerun_once
 from . import queries
-from .client import Client, Node
+from .client import GitHubClient, Node
 
 
-async def rerun(client: Client, check_run: str) -> bool:
+async def rerun(client: GitHubClient, check_run: str) -> bool:
     """With the other failed jobs of its workflow run, since GitHub takes one request for a run at a time."""
     job: Node = {}
 

@@ -20,7 +20,7 @@ PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 @dataclass(frozen=True)
-class Tracked:
+class TrackedFiles:
     files: tuple[str, ...]
 
     @cached_property
@@ -71,7 +71,7 @@ class Checkouts:
         return _git_directory(self.own) / STATE
 
     @cached_property
-    def tracked(self) -> Tracked:
+    def tracked(self) -> TrackedFiles:
         """In the main checkout, so also what a lane has deleted."""
         return _tracked(self.main, stamp(_git_directory(self.main) / "index"))
 
@@ -130,8 +130,8 @@ def _git_directory(checkout: Path) -> Path:
 
 
 @lru_cache(8)
-def _tracked(checkout: Path, index: object) -> Tracked:
+def _tracked(checkout: Path, index: object) -> TrackedFiles:
     listing = subprocess.run(["git", "-C", checkout, "ls-files", "-z"], capture_output=True, env=for_git(os.environ))
     if listing.returncode:
         raise Refusal(f"git cannot list the files of {checkout}", f"look at: git -C {checkout} status")
-    return Tracked(tuple(filter(None, os.fsdecode(listing.stdout).split("\0"))))
+    return TrackedFiles(tuple(filter(None, os.fsdecode(listing.stdout).split("\0"))))

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from .checkouts import Checkouts, Tracked
+from .checkouts import Checkouts, TrackedFiles
 from .installs import installs_of_project
 from .interpreters import interpreter_at
 from .overlay import make_overlay
@@ -17,7 +17,7 @@ def copy_into(worktree: Path, root: Path, names: Sequence[str], env: Mapping[str
     """Links, and the paths in text such as a virtual environment's scripts, get the worktree's counterparts."""
     checkouts = Checkouts.around(worktree, root)
     assert checkouts
-    copied = Tracked(tuple(names)).paths
+    copied = TrackedFiles(tuple(names)).paths
 
     def moves(inside: str) -> bool:
         return inside in copied or inside in checkouts.tracked.paths or os.path.lexists(worktree / inside)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....core.coordinator import hook_settings
-from ....core.coordinator.hook_settings import HOOKS, STATUS_LINE, Unreadable
+from ....core.coordinator.hook_settings import HOOKS, STATUS_LINE, UnreadableSettings
 from ...git.repository import repository_at
 from ...process.disk import write_atomically
-from .scope import Change, Scope
+from .scope import FileAction, KitScope
 
 _LOCAL = ".claude/settings.local.json"
 _EXCLUSION = f"# Added by laneherd init\n/{_LOCAL}\n"
@@ -27,12 +27,12 @@ class HookState:
     """The file switches all hooks off, with `disableAllHooks`."""
 
 
-def settings_file(scope: Scope) -> Path:
+def settings_file(scope: KitScope) -> Path:
     """A project's is the personal one: each person consents to hooks, and a teammate may not have laneherd."""
     return scope.root / _LOCAL if scope.root else scope.claude / "settings.json"
 
 
-def hook_state(scope: Scope) -> HookState:
+def hook_state(scope: KitScope) -> HookState:
     return hooks_in(settings_file(scope))
 
 
@@ -40,13 +40,13 @@ def hooks_in(path: Path) -> HookState:
     names = [hook.name for hook in HOOKS]
     try:
         installed = hook_settings.installed_hooks(text := _read(path))
-    except Unreadable as why:
+    except UnreadableSettings as why:
         return HookState(path, names, [], str(why))
     missing = [name for name in names if name not in installed]
     return HookState(path, missing, installed, disabled=hook_settings.disables_hooks(text))
 
 
-def add_hooks(scope: Scope) -> list[Change]:
+def add_hooks(scope: KitScope) -> list[FileAction]:
     path = settings_file(scope)
     existed = path.exists()
     try:
@@ -54,19 +54,19 @@ def add_hooks(scope: Scope) -> list[Change]:
         in_the_way = _other_status_line(scope, before)
         after = hook_settings.with_hooks(before, status_line=in_the_way is None)
         if after == before:
-            return [Change(path, "unchanged")]
+            return [FileAction(path, "unchanged")]
         _write(path, after)
-    except Unreadable as why:
+    except UnreadableSettings as why:
         again = "laneherd init" + " --global" * (not scope.root) + " --hooks"
-        return [Change(path, "kept", f"no hooks were added: {why}; put that right, and run {again} again")]
+        return [FileAction(path, "kept", f"no hooks were added: {why}; put that right, and run {again} again")]
     if not existed:
         _keep_out_of_git(scope)
     if in_the_way and in_the_way.path == path:
-        return [Change(path, "updated", in_the_way.note)]
-    return [Change(path, "updated" if existed else "created"), *filter(None, [in_the_way])]
+        return [FileAction(path, "updated", in_the_way.note)]
+    return [FileAction(path, "updated" if existed else "created"), *filter(None, [in_the_way])]
 
 
-def remove_hooks(scope: Scope) -> list[Change]:
+def remove_hooks(scope: KitScope) -> list[FileAction]:
     path = settings_file(scope)
     try:
         after = hook_settings.without_hooks(before := _read(path))
@@ -74,32 +74,32 @@ def remove_hooks(scope: Scope) -> list[Change]:
             return []
         if path.is_symlink() or not hook_settings.is_empty(after):
             _write(path, after)
-            return [Change(path, "updated", "the hooks were taken out")]
-    except Unreadable as why:
-        return [Change(path, "kept", f"{why}; if it has entries that run laneherd hook, remove them by hand")]
+            return [FileAction(path, "updated", "the hooks were taken out")]
+    except UnreadableSettings as why:
+        return [FileAction(path, "kept", f"{why}; if it has entries that run laneherd hook, remove them by hand")]
     path.unlink()
     with suppress(OSError):
         path.parent.rmdir()
     if (exclude := _exclude_file(scope)) and _EXCLUSION in (rules := _rules(exclude)):
         write_atomically(exclude, rules.replace(_EXCLUSION, ""), 0o666)
-    return [Change(path, "removed")]
+    return [FileAction(path, "removed")]
 
 
-def _other_status_line(scope: Scope, own: str) -> Change | None:
+def _other_status_line(scope: KitScope, own: str) -> FileAction | None:
     """One that ours would replace, or hide: a project's personal settings beat its shared ones and the user's."""
     note = f"your status line stays; laneherd's is the command: laneherd hook {STATUS_LINE}"
     if hook_settings.has_status_line(own):
-        return None if hook_settings.shows_ours(own) else Change(settings_file(scope), "kept", note)
-    for path in [scope.claude / "settings.json", settings_file(Scope(None, scope.env))] if scope.root else []:
+        return None if hook_settings.shows_ours(own) else FileAction(settings_file(scope), "kept", note)
+    for path in [scope.claude / "settings.json", settings_file(KitScope(None, scope.env))] if scope.root else []:
         try:
             if hook_settings.has_status_line(text := _read(path)):
-                return None if hook_settings.shows_ours(text) else Change(path, "kept", note)
-        except Unreadable as why:
-            return Change(path, "kept", f"{why}; it may have a status line, so none was added")
+                return None if hook_settings.shows_ours(text) else FileAction(path, "kept", note)
+        except UnreadableSettings as why:
+            return FileAction(path, "kept", f"{why}; it may have a status line, so none was added")
     return None
 
 
-def _keep_out_of_git(scope: Scope) -> None:
+def _keep_out_of_git(scope: KitScope) -> None:
     """Claude Code does that only for a file that it made itself."""
     if not (exclude := _exclude_file(scope)):
         return
@@ -110,7 +110,7 @@ def _keep_out_of_git(scope: Scope) -> None:
         write_atomically(exclude, rules + "\n" * (rules[-1:] not in ("", "\n")) + _EXCLUSION, 0o666)
 
 
-def _exclude_file(scope: Scope) -> Path | None:
+def _exclude_file(scope: KitScope) -> Path | None:
     repository = scope.root and repository_at(scope.root)
     return (repository.git / "info" / "exclude").resolve() if repository else None
 
@@ -125,9 +125,9 @@ def _read(path: Path) -> str:
     except FileNotFoundError:
         return ""
     except UnicodeDecodeError:
-        raise Unreadable("it is not UTF-8 text") from None
+        raise UnreadableSettings("it is not UTF-8 text") from None
     except OSError as error:
-        raise Unreadable(f"it cannot be read ({error.strerror})") from None
+        raise UnreadableSettings(f"it cannot be read ({error.strerror})") from None
 
 
 def _write(path: Path, text: str) -> None:
@@ -140,8 +140,8 @@ def _write(path: Path, text: str) -> None:
             return
         mode = file.stat().st_mode & 0o777
         if not (mode & 0o222 and os.access(file, os.W_OK)):
-            raise Unreadable("it is read-only")
+            raise UnreadableSettings("it is read-only")
         write_atomically(file, text)
         file.chmod(mode)
     except OSError as error:
-        raise Unreadable(f"it cannot be written ({error.strerror})") from None
+        raise UnreadableSettings(f"it cannot be written ({error.strerror})") from None

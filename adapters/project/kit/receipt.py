@@ -11,11 +11,11 @@ from pathlib import Path
 from ....core.setup.first_config import SCHEMA_FILE, points_at_schema
 from ...process.disk import write_atomically
 from ..files import yaml_file
-from .scope import Change, explained
+from .scope import FileAction, explained
 
 
 @dataclass(frozen=True)
-class Settings:
+class SettingsFolder:
     folder: Path
     receipt: Path
 
@@ -28,32 +28,32 @@ class Settings:
             return None
         return self.config.read_text("utf-8-sig", "replace") if self.config.is_file() else ""
 
-    def add(self, texts: Mapping[str, str]) -> list[Change]:
+    def add(self, texts: Mapping[str, str]) -> list[FileAction]:
         """By their path in the folder. What is there already stays."""
-        changes: list[Change] = []
+        changes: list[FileAction] = []
         with explained():
             for name, text in texts.items():
                 if os.path.lexists(file := self.folder / name):
-                    changes.append(Change(file, "kept", "a file of that name was there already"))
+                    changes.append(FileAction(file, "kept", "a file of that name was there already"))
                     continue
                 file.parent.mkdir(parents=True, exist_ok=True)
                 self._note(name, text)
                 write_atomically(file, text, 0o666)
-                changes.append(Change(file, "created"))
+                changes.append(FileAction(file, "created"))
         return changes
 
-    def keep_schema(self, text: str) -> list[Change]:
+    def keep_schema(self, text: str) -> list[FileAction]:
         """It is nobody's to edit, and follows the installed version."""
         if not points_at_schema(self.config_text() or ""):
             return []
         with explained():
             existed = (file := self.folder / SCHEMA_FILE).is_file()
             if existed and _digest_of(file) == _digest(text):
-                return [Change(file, "unchanged")]
+                return [FileAction(file, "unchanged")]
             if not existed or SCHEMA_FILE in self._noted():
                 self._note(SCHEMA_FILE, text)
             write_atomically(file, text, 0o666)
-        return [Change(file, "updated" if existed else "created")]
+        return [FileAction(file, "updated" if existed else "created")]
 
     def removable(self) -> list[Path]:
         """What is as `init` wrote it, but for a schema that a config which stays points at."""
@@ -62,7 +62,7 @@ class Settings:
         needed = self.config not in unedited and points_at_schema(self.config_text() or "")
         return [file for file in unedited if not (needed and file.name == SCHEMA_FILE)]
 
-    def remove(self) -> list[Change]:
+    def remove(self) -> list[FileAction]:
         with explained():
             noted, gone = self._noted(), self.removable()
             for file in gone:
@@ -76,8 +76,8 @@ class Settings:
             if points_at_schema(self.config_text() or ""):
                 notes[self.folder / SCHEMA_FILE] = "the config points at it"
             kept = [file for file in sorted(self.folder.rglob("*")) if not file.is_dir() and file != self.receipt]
-        changes = [Change(file, "removed") for file in gone]
-        return changes + [Change(file, "kept", notes.get(file, "init did not write it here")) for file in kept]
+        changes = [FileAction(file, "removed") for file in gone]
+        return changes + [FileAction(file, "kept", notes.get(file, "init did not write it here")) for file in kept]
 
     def _note(self, name: str, text: str) -> None:
         write_atomically(self.receipt, json.dumps(self._noted() | {name: _digest(text)}))

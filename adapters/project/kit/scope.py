@@ -12,7 +12,7 @@ Action = Literal["created", "updated", "unchanged", "removed", "kept"]
 
 
 @dataclass(frozen=True)
-class Scope:
+class KitScope:
     """One project, or with no `root` the user's own directories, which leaves every repository untouched."""
 
     root: Path | None
@@ -29,7 +29,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Change:
+class FileAction:
     path: Path
     action: Action
     note: str = ""

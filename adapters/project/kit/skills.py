@@ -11,7 +11,7 @@ from ....core.coordinator.skill_pointers import PREFIX, State, is_untouched, poi
 from ....core.errors import Refusal
 from ...process.disk import write_atomically
 from ..files import MAX_BYTES
-from .scope import Change, Scope, explained
+from .scope import FileAction, KitScope, explained
 from .skill_texts import NAMES, built_in
 
 KINDS = ("claude", "codex")
@@ -31,11 +31,11 @@ class SkillState:
     """It is missing because someone removed it, so only `sync --accept` brings it back."""
 
 
-def skills_folder(scope: Scope, kind: str) -> Path:
+def skills_folder(scope: KitScope, kind: str) -> Path:
     return {"claude": scope.claude, "codex": scope.top / ".agents"}[kind] / "skills"
 
 
-def installed_kinds(scope: Scope) -> list[str]:
+def installed_kinds(scope: KitScope) -> list[str]:
     def has_ours(folder: Path) -> bool:
         return bool(_recorded(folder)) or any(is_untouched(_read(file)) for file in _files(folder, _FILE))
 
@@ -43,14 +43,14 @@ def installed_kinds(scope: Scope) -> list[str]:
         return [kind for kind in KINDS if has_ours(skills_folder(scope, kind))]
 
 
-def skill_states(scope: Scope) -> list[SkillState]:
+def skill_states(scope: KitScope) -> list[SkillState]:
     with explained():
         return [skill for kind in installed_kinds(scope) for skill in _states(scope, kind)]
 
 
-def sync_skills(scope: Scope, kinds: Sequence[str], accept: Sequence[Path] = ()) -> list[Change]:
+def sync_skills(scope: KitScope, kinds: Sequence[str], accept: Sequence[Path] = ()) -> list[FileAction]:
     """`accept` names the skills that are written even though they were edited or deleted."""
-    changes: list[Change] = []
+    changes: list[FileAction] = []
     with explained():
         accepted = {file for given in accept for file in _named(scope, kinds, given)}
         for kind in kinds:
@@ -64,23 +64,23 @@ def sync_skills(scope: Scope, kinds: Sequence[str], accept: Sequence[Path] = ())
     return changes
 
 
-def remove_skills(scope: Scope) -> list[Change]:
+def remove_skills(scope: KitScope) -> list[FileAction]:
     """All that is as laneherd wrote it, and the directories that this leaves empty."""
-    changes: list[Change] = []
+    changes: list[FileAction] = []
     with explained():
         for folder in (skills_folder(scope, kind) for kind in KINDS):
             removed = _remove(_files(folder, f"{_FILE}*"))
             if (record := folder / _RECORD).is_file():
                 record.unlink()
-                removed.append(Change(record, "removed"))
+                removed.append(FileAction(record, "removed"))
             if removed:
                 left = [file for file in _files(folder, _FILE) if file.parent.name[len(PREFIX) :] in NAMES]
-                changes += [*removed, *(Change(file, "kept", "it is edited, or your own") for file in left)]
+                changes += [*removed, *(FileAction(file, "kept", "it is edited, or your own") for file in left)]
                 _prune(folder, folder.parent)
     return changes
 
 
-def _states(scope: Scope, kind: str) -> list[SkillState]:
+def _states(scope: KitScope, kind: str) -> list[SkillState]:
     folder = skills_folder(scope, kind)
     recorded = _recorded(folder)
 
@@ -91,21 +91,21 @@ def _states(scope: Scope, kind: str) -> list[SkillState]:
     return [of(name) for name in NAMES]
 
 
-def _sync(scope: Scope, skill: SkillState, accepted: bool) -> list[Change]:
+def _sync(scope: KitScope, skill: SkillState, accepted: bool) -> list[FileAction]:
     wanted, beside = _wanted(skill.name), skill.path.with_name(_BESIDE)
     if skill.state == "current":
-        return [Change(skill.path, "unchanged"), *_remove([beside])]
+        return [FileAction(skill.path, "unchanged"), *_remove([beside])]
     if accepted or not (skill.deleted or skill.state == "edited"):
         return [_write(skill.path, wanted), *_remove([beside])]
     where = [str(skill.path.relative_to(scope.root))] if scope.root else [str(skill.path), "--global"]
     command = shlex.join(["laneherd", "sync", "--accept", *where])
     if skill.deleted:
-        return [*_remove([beside]), Change(skill.path, "kept", f"it stays deleted; to bring it back: {command}")]
-    kept = Change(skill.path, "kept", f"it is edited, or your own; to replace it with {_BESIDE}: {command}")
+        return [*_remove([beside]), FileAction(skill.path, "kept", f"it stays deleted; to bring it back: {command}")]
+    kept = FileAction(skill.path, "kept", f"it is edited, or your own; to replace it with {_BESIDE}: {command}")
     return [kept, _write(beside, wanted)] if state_of(_read(beside), wanted) in ("missing", "outdated") else [kept]
 
 
-def _named(scope: Scope, kinds: Sequence[str], given: Path) -> list[Path]:
+def _named(scope: KitScope, kinds: Sequence[str], given: Path) -> list[Path]:
     """The pointers that a skill's name means, or the path of one or of its folder, from here or the top."""
     known = [skills_folder(scope, kind) / f"{PREFIX}{name}" for kind in kinds for name in NAMES]
     meant = given.parent if given.name in (_FILE, _BESIDE) else given
@@ -140,20 +140,20 @@ def _read(file: Path) -> str | None:
         return opened.read(MAX_BYTES).decode("utf-8-sig", "replace")
 
 
-def _write(file: Path, text: str) -> Change:
-    change = Change(file, "updated" if os.path.lexists(file) else "created")
+def _write(file: Path, text: str) -> FileAction:
+    change = FileAction(file, "updated" if os.path.lexists(file) else "created")
     file.parent.mkdir(parents=True, exist_ok=True)
     # A link to a pointer stays a link. A link to a file of the user's is replaced, and that file stays.
     write_atomically(file.resolve() if is_untouched(_read(file)) else file, text, 0o666)
     return change
 
 
-def _remove(files: Sequence[Path]) -> list[Change]:
+def _remove(files: Sequence[Path]) -> list[FileAction]:
     ours = [file for file in files if file.name in (_FILE, _BESIDE) and is_untouched(_read(file))]
     for file in ours:
         file.unlink(missing_ok=True)
         _prune(file.parent)
-    return [Change(file, "removed") for file in ours]
+    return [FileAction(file, "removed") for file in ours]
 
 
 def _prune(*folders: Path) -> None:

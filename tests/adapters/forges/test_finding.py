@@ -1,7 +1,7 @@
 import pytest
 
 from laneherd.adapters.forges.selection import NoToken, find_site, usual_token
-from laneherd.core.config.forge_sections import Forge
+from laneherd.core.config.forge_sections import ForgeSettings
 from laneherd.core.errors import Refusal
 from laneherd.core.forge.pulls import Site
 from support.forges.hosted import github_stage  # noqa: F401
@@ -41,19 +41,19 @@ async def test_the_forge_is_read_from_origin(repo, tmp_path, origin, config, sit
     repo("remote", "add", "origin", origin)
     git = repo.git.with_env(PATH=f"{tmp_path}:{repo.env['PATH']}")
     expected = Site(kind=site[0], url=site[1], repo="acme/shop") if isinstance(site, tuple) else site
-    assert await find_site(git, Forge(**config)) == expected
+    assert await find_site(git, ForgeSettings(**config)) == expected
 
 
 async def test_an_enterprise_server_is_recognised_without_a_token(repo, stage):
     repo("remote", "add", "origin", f"{stage.site.url}/{stage.site.repo}.git")
-    assert await find_site(repo.git, Forge()) == stage.site
+    assert await find_site(repo.git, ForgeSettings()) == stage.site
 
 
 async def test_another_kind_of_forge_is_refused_with_the_way_to_merge_locally(repo):
     with WebSite() as site:
         repo("remote", "add", "origin", f"{site.url}/404/acme/shop.git")
         with pytest.raises(Refusal, match="neither GitHub nor Gitea") as refusal:
-            await find_site(repo.git, Forge())
+            await find_site(repo.git, ForgeSettings())
     assert "kind: local" in refusal.value.next
     assert {authorization for _, _, authorization in site.asked} == {None}
 

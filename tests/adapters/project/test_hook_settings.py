@@ -3,7 +3,7 @@ import json
 import pytest
 
 from laneherd.adapters.project.kit.hooks import add_hooks, hook_state, remove_hooks
-from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.project.kit.scope import KitScope
 
 NAMES = ["session-start", "stop", "watch-guard", "git-guard"]
 MINE = {"matcher": "Bash", "hooks": [{"type": "command", "command": "audit"}, {"type": "prompt", "prompt": "Safe?"}]}
@@ -13,7 +13,7 @@ LINE = {"statusLine": {"type": "command", "command": "my-line"}}
 
 @pytest.fixture
 def user(tmp_path):
-    return Scope(None, {"HOME": str(tmp_path)})
+    return KitScope(None, {"HOME": str(tmp_path)})
 
 
 def put(path, content):
@@ -109,7 +109,7 @@ def test_removal_keeps_what_the_user_has_put_beside_and_around_ours(user):
 
 
 def test_a_project_gets_personal_settings_that_git_ignores(project):
-    scope, rules = Scope(project.root, project.env), (exclude := project.root / ".git/info/exclude").read_bytes()
+    scope, rules = KitScope(project.root, project.env), (exclude := project.root / ".git/info/exclude").read_bytes()
     [change] = add_hooks(scope)
     assert (change.path, change.action) == (project.root / ".claude/settings.local.json", "created")
     assert project.git("status", "--porcelain") == ""
@@ -121,7 +121,7 @@ def test_a_project_gets_personal_settings_that_git_ignores(project):
     "place", ["shop/.claude/settings.local.json", "shop/.claude/settings.json", ".claude/settings.json"]
 )
 def test_a_status_line_of_the_users_is_neither_replaced_nor_hidden(place, user, tmp_path):
-    (scope := Scope(tmp_path / "shop", user.env)).root.mkdir()
+    (scope := KitScope(tmp_path / "shop", user.env)).root.mkdir()
     file = put(tmp_path / place, json.dumps(LINE))
     assert [change.path for change in add_hooks(scope) if "status line stays" in change.note] == [file]
     assert hook_state(scope).installed == NAMES and "status-line" not in hook_state(scope).path.read_text()

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from laneherd.adapters.project.kit import skills
-from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.project.kit.scope import KitScope
 from laneherd.adapters.project.kit.skill_texts import NAMES, built_in
 from laneherd.adapters.project.kit.skills import remove_skills, skill_states, sync_skills
 from laneherd.core.coordinator.skill_pointers import pointer
@@ -19,7 +19,7 @@ OLDER = pointer("plan", "What an older version said.")
 @pytest.fixture
 def scope(tmp_path):
     (tmp_path / "shop").mkdir()
-    return Scope(tmp_path / "shop", {"HOME": str(tmp_path / "home")})
+    return KitScope(tmp_path / "shop", {"HOME": str(tmp_path / "home")})
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_each_skill_is_a_pointer_in_the_agent_skills_format(scope, folder):
 
 
 def test_the_users_own_go_where_the_agents_look_and_into_no_repository(scope, tmp_path):
-    sync_skills(Scope(None, {**scope.env, "CLAUDE_CONFIG_DIR": str(tmp_path / "moved")}), BOTH)
+    sync_skills(KitScope(None, {**scope.env, "CLAUDE_CONFIG_DIR": str(tmp_path / "moved")}), BOTH)
     found = {name for name in files(tmp_path) if "-plan" in name}
     assert found == {"moved/skills/laneherd-plan/SKILL.md", "home/.agents/skills/laneherd-plan/SKILL.md"}
 
@@ -71,7 +71,7 @@ def test_an_upgrade_of_the_texts_changes_no_file(scope, plan, monkeypatch):
 def test_a_clone_needs_nothing_but_its_files_however_they_were_saved(scope, plan, tmp_path, saved):
     plan.write_text(OLDER)
     shutil.rmtree(plan.parent.with_name("laneherd-grill"))
-    clone = Scope(shutil.copytree(scope.root, tmp_path / "clone"), {"HOME": str(tmp_path / "teammate")})
+    clone = KitScope(shutil.copytree(scope.root, tmp_path / "clone"), {"HOME": str(tmp_path / "teammate")})
     for name, data in files(clone.root).items():
         (clone.root / name).write_bytes(saved(data))
     assert behind(clone) == {"plan": "outdated", "grill": "missing"}

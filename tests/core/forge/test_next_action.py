@@ -5,7 +5,7 @@ import pytest
 from laneherd.core.config.forge_sections import Watch
 from laneherd.core.forge.next_action import Behind, Pending, Ready, Repair, Situation, Stuck, WithPeople, standing
 from laneherd.core.forge.pulls import CheckRun, Pull, Remark, is_listed, marked
-from laneherd.core.forge.review_feedback import Answer, answer_to, feedback_text
+from laneherd.core.forge.review_feedback import FeedbackReply, answer_to, feedback_text
 from laneherd.core.hashes import short_hash
 
 HOUR = 3600
@@ -115,13 +115,13 @@ def test_a_threads_history_leaves_out_what_is_untrusted():
 @pytest.mark.parametrize(
     ("message", "changed", "answer"),
     [
-        ("Reply 1 fixed: loam", ["other"], Answer("Changed in abc. loam", True)),
-        ("Done.\n- **Reply #1: Fixed** — loam", ["a"], Answer("Changed in abc. loam", True)),
-        ("`Reply 1 kept: sand drains`", ["a"], Answer("Not changed. sand drains", False)),
-        ("Reply 1 fixed: really", [], Answer("Not changed. really", False)),
+        ("Reply 1 fixed: loam", ["other"], FeedbackReply("Changed in abc. loam", True)),
+        ("Done.\n- **Reply #1: Fixed** — loam", ["a"], FeedbackReply("Changed in abc. loam", True)),
+        ("`Reply 1 kept: sand drains`", ["a"], FeedbackReply("Not changed. sand drains", False)),
+        ("Reply 1 fixed: really", [], FeedbackReply("Not changed. really", False)),
         ("Reply 11 fixed: another", ["a"], None),
-        ("I used\nloam <!-- now", ["a"], Answer("Changed in abc. I used loam &lt;!-- now", True)),
-        ("I used loam", ["other"], Answer("Not changed. I used loam", False)),
+        ("I used\nloam <!-- now", ["a"], FeedbackReply("Changed in abc. I used loam &lt;!-- now", True)),
+        ("I used loam", ["other"], FeedbackReply("Not changed. I used loam", False)),
         ("", [], None),
     ],
 )

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from laneherd.core.plans.decision_rows import Answer, with_answers
+from laneherd.core.plans.decision_rows import DecisionRow, with_answers
 from laneherd.core.plans.plan_merge import align
 
 LAST = "| Cents | Exact |\n"
@@ -144,7 +144,10 @@ def test_any_ticks_and_decisions_on_both_sides_are_all_kept(merge):
 
 
 BARE = "# Garden\n\n## Phase 1: Beds\n- [ ] Dig\n- [ ] Rake\n"
-SOIL, DEPTH = Answer(1, "Soil?", "Sand", "Owner", "2030-01-31"), Answer(2, "Depth?", "Two", "Owner", "2030-01-31")
+SOIL, DEPTH = (
+    DecisionRow(1, "Soil?", "Sand", "Owner", "2030-01-31"),
+    DecisionRow(2, "Depth?", "Two", "Owner", "2030-01-31"),
+)
 
 
 @pytest.mark.parametrize("saved", SAVED)

@@ -2,7 +2,7 @@ import pytest
 
 from laneherd.core.errors import Invalid
 from laneherd.core.tickets.task_fields import with_field, with_list_item, with_note
-from laneherd.core.tickets.task_files import Allowance, allowance, read_goal, read_layout, read_task
+from laneherd.core.tickets.task_files import GoalBudget, allowance, read_goal, read_layout, read_task
 from laneherd.core.tickets.task_graph import Planning
 from support.tasks import task_text
 
@@ -89,7 +89,7 @@ def test_a_chain_5000_deep_works_and_a_cycle_is_spelled_out():
     [("", ()), ("4h", (14400,)), ("2 runs", (None, 2)), ("1h 30min or 1 Run", (5400, 1)), ("1.5 hours", (5400,))],
 )
 def test_a_budget_is_a_time_or_runs(budget, meant):
-    assert allowance(read_goal(f"---\nstate: draft\nbudget: {budget}\n---", "g", "g")) == Allowance(*meant)
+    assert allowance(read_goal(f"---\nstate: draft\nbudget: {budget}\n---", "g", "g")) == GoalBudget(*meant)
 
 
 @pytest.mark.parametrize("budget", ["4", "2 months", "1,5h", "$20", "-1h"])

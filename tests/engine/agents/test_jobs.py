@@ -14,7 +14,7 @@ from laneherd.engine.agents import jobs as long_jobs
 from laneherd.engine.agents.job_process import SEARCHED_BYTES, JobProcess
 from laneherd.journal import long_jobs as rows
 from laneherd.ui.api import jobs as job_routes
-from laneherd.ui.api.jobs import LogQuery, Query, Start
+from laneherd.ui.api.jobs import JobBody, LogQuery, Query
 from support.driver import OWNER
 from support.engine import eventually
 from support.project import board_text, plan_text
@@ -39,7 +39,7 @@ class Jobs:
         # A shell that dies at once leaves its `sleep` behind, for which each stop would wait a second.
         hold += "trap 'exit 0' TERM; "
         asked = {"directory": self.project.root, "env": env or self.project.env, "command": ["sh", "-c", hold + script]}
-        return await job_routes.start(Start(**asked | how), caller, self.herd.services)
+        return await job_routes.start(JobBody(**asked | how), caller, self.herd.services)
 
     async def by_agent(self, script, name=None, **how):
         """With what the agent's own `laneherd` would send."""

@@ -61,7 +61,7 @@ async def test_a_former_scheduler_that_wakes_lands_no_plan_of_its_own(pair, monk
 
     monkeypatch.setattr(loop, "survey", asleep)
     with pytest.raises(Fenced):
-        await loop.herd(pair.desk.services, pair.desk.board_id)
+        await loop.advance_board(pair.desk.services, pair.desk.board_id)
 
     with pair.desk.journal.read() as tx:
         assert tx.works.all(lane=None) == []
@@ -86,7 +86,7 @@ async def test_work_whose_merge_nobody_has_recorded_is_not_built_again_after_a_m
     pair.stage.merge_by_hand(next(pull.number for pull in pair.stage.pulls() if pull.branch == branch))
 
     await pair.desk.move("b")
-    assert await loop.herd(pair.desk.services, pair.desk.board_id) == []
+    assert await loop.advance_board(pair.desk.services, pair.desk.board_id) == []
     await pair.desk.decide(pair.asked("a"))
     await pair.finish()
 

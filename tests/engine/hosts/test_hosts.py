@@ -7,7 +7,7 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.engine.boards.loop import herd
+from laneherd.engine.boards.loop import advance_board
 from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
 from laneherd.journal.due import due
@@ -164,7 +164,7 @@ async def test_another_host_tells_of_a_lost_scheduler_and_takes_over_only_under_
     shutil.copytree(pair.project.root / ".laneherd", laptop.project.root / ".laneherd")
     assert (await laptop.join(schedule=True)).scheduler == "laptop"
     with pytest.raises(Fenced):
-        await herd(desk.services, desk.board_id)
+        await advance_board(desk.services, desk.board_id)
 
     pair.awake.append(desk)
     await desk.lookout.look()

@@ -13,7 +13,7 @@ from laneherd.adapters.system.home import Home
 from laneherd.core.errors import Refusal
 from laneherd.deployments import stock as entrypoints
 from laneherd.engine.hosts import stock_runs
-from laneherd.engine.hosts.stock_monitor import PATIENCE, StockLookout
+from laneherd.engine.hosts.stock_monitor import PATIENCE, StockMonitor
 from laneherd.engine.sources.poll import poll_source
 from laneherd.journal import stock
 from support.engine import LANEHERD
@@ -91,7 +91,7 @@ async def test_a_retry_finds_the_program_again_and_another_worker_may_not_repeat
     await herd.wait_for(lambda: "began" in project.log())
     await workers.stop()
     for _ in range(2):
-        await StockLookout(herd.services).look()
+        await StockMonitor(herd.services).look()
         assert (herd.job.state, herd.job.reason) == ("parked", stock.DESERTED)
         await herd.order("resume")
     assert len(herd.events("run.parked")) == 1
@@ -123,7 +123,7 @@ async def test_a_cancel_runs_finally_on_the_worker(herd, workers, project):
 
 async def test_a_run_whose_process_was_killed_can_be_cancelled(herd, workers, project):
     project.pipeline(SLOW, "job")
-    services, lookout = workers.open(), StockLookout(herd.services)
+    services, lookout = workers.open(), StockMonitor(herd.services)
     herd.run_id, _ = stock_runs.begin(services, "flow-run", "job", {})
     await herd.order("cancel")
     for _ in range(2):

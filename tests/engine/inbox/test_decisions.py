@@ -12,7 +12,7 @@ from laneherd.journal.runs import definition_of
 from laneherd.ui.api import decisions as decision_routes
 from laneherd.ui.api import requests
 from laneherd.ui.api.decisions import Filter, Grant
-from laneherd.ui.api.requests import Escalation, Question, Words
+from laneherd.ui.api.requests import Escalation, QuestionBody, Words
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio
@@ -43,7 +43,7 @@ async def ask(herd, caller, text, options=(), attach=None, **more):
         agent = tx.agents.find(run=caller.name)
     shown = None if attach is None else {"directory": herd.project.root, "attachments": attach}
     asked = {"step": agent.step if agent else "", "question": text, "options": options, "seconds": 0, "shown": shown}
-    return await requests.ask(Question(**asked | more), caller, herd.services)
+    return await requests.ask(QuestionBody(**asked | more), caller, herd.services)
 
 
 async def two_lanes_at_work(herd, project):

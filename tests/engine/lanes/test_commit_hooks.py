@@ -87,7 +87,8 @@ async def test_a_lane_cannot_switch_the_hooks_off_or_rename_the_owner_with_git_c
         if turn == 1:
             sh('git config core.hooksPath /dev/null; git -C . config --local user.name Bot')
             sh('git config --file own.ini --add a.b c')
-            write('weed'); build(); write('seen', sh('git config core.bare; git config -f own.ini --get-all a.b').stdout)
+            write('weed'); build()
+            write('seen', sh('git config core.bare; git config -f own.ini --get-all a.b').stdout)
         else:
             os.remove('weed')
     """)

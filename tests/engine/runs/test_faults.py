@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from laneherd.adapters.system.sleep import Slumber
+from laneherd.adapters.system.sleep import SleepLog
 from laneherd.deployments import reconciler
 from laneherd.engine.inbox import chat
 from laneherd.journal.due import Job
@@ -42,11 +42,11 @@ async def sleep_for(herd, seconds):
 
 async def test_only_a_gap_in_the_watch_is_sleep_and_it_is_known_after_a_restart(tmp_path):
     times = [100, 101, 106, 1106, 1107]
-    slumber = Slumber(tmp_path / "sleeps", lambda: times.pop(0))
+    slumber = SleepLog(tmp_path / "sleeps", lambda: times.pop(0))
     for _ in range(3):
         await slumber.keep_watch()
     assert (slumber.since(0), slumber.since(606)) == (1000, 500)
-    again = Slumber(tmp_path / "sleeps", lambda: 9000)
+    again = SleepLog(tmp_path / "sleeps", lambda: 9000)
     await again.keep_watch()
     assert (again.since(0), again.since(1106)) == (1000, 0)
 

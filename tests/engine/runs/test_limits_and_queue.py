@@ -203,7 +203,7 @@ async def queue(herd, prompt=None, slot="main", barrier=False, **change):
     here = {"directory": herd.project.root, "env": herd.project.env}
     if prompt is None:
         return await prompt_queue.change(
-            prompt_queue.Change(directory=herd.project.root, **change), Caller("owner"), herd.services
+            prompt_queue.QueueChange(directory=herd.project.root, **change), Caller("owner"), herd.services
         )
     entry = prompt_queue.Addition(**here, prompt=prompt, slot=slot, barrier=barrier, profile=None)
     return await prompt_queue.add(entry, Caller("owner"), herd.services)

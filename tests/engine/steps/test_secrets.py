@@ -81,7 +81,7 @@ async def test_a_lane_s_question_is_masked(herd, project, kept):
     await herd.launch("steps: [{uses: agent.prompt, with: {prompt: Dig}}]\n", until=project.prompts)
     with herd.journal.read() as tx:
         *_, step = tx.steps.all(run=herd.run_id, state="started")
-    question = requests.Question(step=step.key, question=f"Is {SECRET} right?", options=[SECRET], seconds=0)
+    question = requests.QuestionBody(step=step.key, question=f"Is {SECRET} right?", options=[SECRET], seconds=0)
     for _ in range(2):
         await requests.ask(question, Caller("lane", herd.run_id), herd.services)
     assert [(request.text, request.options) for request in herd.inbox] == [("Is *** right?", ("***",))]

@@ -241,7 +241,7 @@ async def test_second_thoughts_about_a_task_under_way_make_its_merge_ask_and_hol
 
 
 async def launch(herd, id, **how):
-    wanted = tickets.Launch(directory=herd.project.root, env=herd.project.env, id=id, **how)
+    wanted = tickets.LaunchBody(directory=herd.project.root, env=herd.project.env, id=id, **how)
     await tickets.launch(wanted, OWNER, herd.services)
     herd.board_id = 1
 

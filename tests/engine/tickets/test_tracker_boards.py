@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from laneherd.adapters.backlogs.tracker import Tracked
+from laneherd.adapters.backlogs.tracker import TrackerBacklog
 from laneherd.adapters.git.claims import Claims
 from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.engine.tickets.poll import sighting
+from laneherd.engine.tickets.poll import poll_backlog
 from laneherd.ui.api import tickets
 from support.driver import OWNER, Driver
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
@@ -40,7 +40,7 @@ async def ask(herd, route, model, until=None, **fields):
 
 
 async def launch(herd, id, **how):
-    return await ask(herd, tickets.launch, tickets.Launch, id=id, **how)
+    return await ask(herd, tickets.launch, tickets.LaunchBody, id=id, **how)
 
 
 async def release(herd, id, **how):
@@ -91,7 +91,7 @@ async def test_a_blocker_that_is_merged_during_a_look_still_hands_its_note_on(
     herd, project, request, monkeypatch, goal, stem
 ):
     async def slowly(*args):
-        seen = await sighting(*args)
+        seen = await poll_backlog(*args)
         while herd.events("lane.started") and not herd.events("lane.done"):
             await asyncio.sleep(0.05)
         return seen
@@ -235,7 +235,7 @@ async def test_a_lane_s_report_reaches_its_ticket_and_a_quiet_lane_is_one_note(h
     await herd.start("shop", until=project.prompts)
     await herd.later(40 * 60, until=lambda: True)
     lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
-    await tickets.report(tickets.Progress(text=f"Halfway, with {TOKEN}"), lane, herd.services)
+    await tickets.report(tickets.ReportBody(text=f"Halfway, with {TOKEN}"), lane, herd.services)
     await herd.run(until=lambda: issue.comments and "> Halfway, with ***" in issue.comments[0][1])
     await herd.later(46 * 60, until=lambda: herd.events("lane.quiet"))
     herd.ahead += 3600
@@ -305,14 +305,14 @@ async def test_a_lane_whose_claim_is_taken_away_stops_at_the_next_look(herd, pro
 
 async def test_a_board_ends_however_slowly_its_tracker_answers(herd, project, jira, monkeypatch):
     jira.add(1)
-    read, readings = Tracked.read, []
+    read, readings = TrackerBacklog.read, []
 
     async def slowly(self):
         herd.ahead += 15
         readings.append(None)
         return await read(self)
 
-    monkeypatch.setattr(Tracked, "read", slowly)
+    monkeypatch.setattr(TrackerBacklog, "read", slowly)
     await herd.start("shop", until=lambda: herd.board.state == "done" or len(readings) > 10)
     assert herd.board.state == "done"
 
@@ -341,7 +341,7 @@ async def test_a_report_shows_no_stored_secret_that_the_run_s_pipeline_names(her
     )
     await herd.start("shop")
     lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
-    await tickets.report(tickets.Progress(text="It is stored-canary"), lane, herd.services)
+    await tickets.report(tickets.ReportBody(text="It is stored-canary"), lane, herd.services)
     assert herd.events("lane.progress")[0].text == "It is ***"
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from laneherd.adapters.agents.codex import KIND
-from laneherd.adapters.agents.codex.auto_approval import Allowance
+from laneherd.adapters.agents.codex.auto_approval import CodexAutoApproval
 from laneherd.adapters.agents.codex.dialogs import script_of
 from laneherd.adapters.agents.codex.settings import instructions
 from laneherd.core.agents.profile import Profile
@@ -12,7 +12,7 @@ from laneherd.core.agents.profile import Profile
 @pytest.fixture
 def allowance(tmp_path):
     commands = ["make test", "rm -rf build && make", "pytest | tee log"]
-    return Allowance(tmp_path, commands, ["Bash(npm run *)", "Bash(git diff:*)", "Bash(date)"])
+    return CodexAutoApproval(tmp_path, commands, ["Bash(npm run *)", "Bash(git diff:*)", "Bash(date)"])
 
 
 @pytest.mark.parametrize(

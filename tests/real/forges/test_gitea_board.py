@@ -3,7 +3,7 @@
 import pytest
 
 from laneherd.adapters.forges.selection import find_site
-from laneherd.core.config.forge_sections import Forge
+from laneherd.core.config.forge_sections import ForgeSettings
 from support.engine import eventually
 from support.forges.board_suite import BoardSuite
 from support.forges.forge_suite import ForgeSuite, HostedBench
@@ -36,7 +36,7 @@ def bench(repo, stage):
 @on_one_server
 class TestForge(ForgeSuite):
     async def test_it_is_recognised_from_origin(self, repo, bench, stage):
-        assert await find_site(repo.git, Forge()) == stage.site
+        assert await find_site(repo.git, ForgeSettings()) == stage.site
 
 
 @on_one_server

@@ -167,7 +167,7 @@ def rest_faults(description, request):
 
 def test_the_scenario_sends_every_query_and_mutation(requests):
     sent = {each.graphql for each in requests}
-    documents = [each.more if isinstance(each, queries.Listing) else each for each in vars(queries).values()]
+    documents = [each.more if isinstance(each, queries.PagedField) else each for each in vars(queries).values()]
     documents = [each for each in documents if isinstance(each, str) and each.startswith(("query ", "mutation "))]
     assert len(documents) > 20
     assert {" ".join(each.split()) for each in documents} - sent == set()

@@ -5,7 +5,7 @@ from jsonschema import ValidationError
 
 from laneherd.adapters.system.home import Home
 from laneherd.adapters.terminals import terminal_named
-from laneherd.adapters.terminals.protocol import Sighting
+from laneherd.adapters.terminals.protocol import DetectedAgent
 from laneherd.core.errors import Refusal
 from support.agents.herdr import MESSAGES, FakeHerdr, validator
 from support.engine import eventually
@@ -43,8 +43,8 @@ def test_agents_are_seen_with_their_state_and_session_whoever_started_them(herdr
     lane = terminal.open("lane", tmp_path, agent="codex")
     by_hand = herdr.plant("claude", tmp_path / "elsewhere", "working", session="abc")
     assert terminal.agents() == [
-        Sighting(lane, "codex", tmp_path, None),
-        Sighting(by_hand, "claude", tmp_path / "elsewhere", "working", "abc"),
+        DetectedAgent(lane, "codex", tmp_path, None),
+        DetectedAgent(by_hand, "claude", tmp_path / "elsewhere", "working", "abc"),
     ]
     for given, seen in {"blocked": "blocked", "done": "idle", "idle": "idle", "unknown": None}.items():
         herdr.set_state(by_hand, given)

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from laneherd.adapters.project.kit.hooks import add_hooks
-from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.project.kit.scope import KitScope
 from laneherd.adapters.project.kit.skills import sync_skills
 from laneherd.core.errors import Refusal
 from laneherd.core.setup.findings import version_finding
@@ -139,7 +139,7 @@ def test_a_check_that_is_red_on_the_base_branch_warns(doctor, project):
 
 
 def test_hooks_that_cannot_run_are_partly_gone_or_unreadable_are_named(doctor, project, tmp_path):
-    [change] = add_hooks(Scope(project.root, project.env))[:1]
+    [change] = add_hooks(KitScope(project.root, project.env))[:1]
     assert "not on the PATH" in doctor()["hooks"]
     program(tmp_path, "laneherd", "")
     project.write({".claude/settings.json": '{"disableAllHooks": true}'})
@@ -155,7 +155,7 @@ def test_hooks_that_cannot_run_are_partly_gone_or_unreadable_are_named(doctor, p
 
 
 def test_a_skill_that_is_new_wants_a_sync_and_a_deleted_one_does_not(doctor, project):
-    sync_skills(Scope(project.root, project.env), ["claude"])
+    sync_skills(KitScope(project.root, project.env), ["claude"])
     shutil.rmtree((folder := project.root / ".claude/skills") / "laneherd-grill")
     assert doctor()["skills"].startswith("ok: 8 current, 1 missing")
     (folder / "laneherd-skills.txt").write_text("plan\n")

@@ -15,14 +15,14 @@ import uvicorn
 from typer.testing import CliRunner
 
 from laneherd.adapters.project.kit.hooks import add_hooks
-from laneherd.adapters.project.kit.scope import Scope
+from laneherd.adapters.project.kit.scope import KitScope
 from laneherd.adapters.system.coordinators import OFFERED_FOR, Coordinators
 from laneherd.adapters.system.home import Endpoints, Home
 from laneherd.core.coordinator.hook_settings import HOOKS, STATUS_LINE
 from laneherd.ui import hooks
 from laneherd.ui.api.app import create_app
 from laneherd.ui.cli.app import app
-from laneherd.ui.hooks.chat import SESSION, Chat, enlist_after
+from laneherd.ui.hooks.chat import SESSION, CoordinatorChat, enlist_after
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -160,7 +160,7 @@ async def test_handover_is_refused_to_a_lane_and_outside_a_repository(tmp_path, 
 )
 def test_which_commands_make_a_chat_a_coordinator(line, coordinates):
     enlist_after(line.split())
-    assert Chat.of({"session_id": "chat"}).coordinates == coordinates
+    assert CoordinatorChat.of({"session_id": "chat"}).coordinates == coordinates
 
 
 async def test_a_command_that_outlasts_the_hand_over_does_not_undo_it():
@@ -168,9 +168,9 @@ async def test_a_command_that_outlasts_the_hand_over_does_not_undo_it():
     await run("handover")
     for command in ("watch", "start"):
         enlist_after([command, "--as", "jo"], began)
-    assert not Chat.of({"session_id": "chat"}).coordinates
+    assert not CoordinatorChat.of({"session_id": "chat"}).coordinates
     enlist_after(["start"], began + 60)
-    assert Chat.of({"session_id": "chat"}).coordinates
+    assert CoordinatorChat.of({"session_id": "chat"}).coordinates
 
 
 def test_no_command_fails_for_want_of_the_coordinators_files(home, project, capsys):
@@ -198,7 +198,7 @@ async def test_bad_input_gets_no_answer(name):
 
 @pytest.mark.parametrize("program", [None, "#!/bin/sh\necho 'No such command' >&2; exit 2"])
 def test_a_laneherd_that_is_missing_or_too_old_vetoes_nothing(program, tmp_path):
-    [change] = add_hooks(Scope(None, {"HOME": str(tmp_path)}))
+    [change] = add_hooks(KitScope(None, {"HOME": str(tmp_path)}))
     if program:
         (tmp_path / "laneherd").write_text(program)
         (tmp_path / "laneherd").chmod(0o755)

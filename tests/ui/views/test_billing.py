@@ -54,5 +54,5 @@ def test_claude_code_lacks_the_tools_that_fit_no_turn(tmp_path):
 async def test_start_says_what_pays(herd, project, script, answer, payer):
     project.configure(profile={"kind": "claude", "command": ["sh", "-c", script]})
     project.commit({"PLAN.md": plan_text(1)})
-    place = boards.Start(directory=project.root, env=project.env | with_a_key(project.stage, answer))
+    place = boards.StartBody(directory=project.root, env=project.env | with_a_key(project.stage, answer))
     assert f"what pays for a: {payer}" in (await boards.announce(place, OWNER, herd.services)).runs

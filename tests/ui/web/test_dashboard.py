@@ -54,7 +54,7 @@ async def test_launch_starts_ready_work_over_the_cap_once(browser, herd, project
 async def test_launch_starts_a_task_of_a_goal_that_takes_only_what_is_launched(browser, herd, project):
     project.commit(goal_files({1: [], 2: []}))
     project.configure(approval="merge")
-    await tickets.launch(tickets.Launch(directory=project.root, env=project.env, id="T-1"), OWNER, herd.services)
+    await tickets.launch(tickets.LaunchBody(directory=project.root, env=project.env, id="T-1"), OWNER, herd.services)
     await herd.run()
     assert "T-2 Bed T-2 has not been launched" in (await browser.page("/board")).text
     assert await browser.press("/board/boards/1/launch", ticket="T-2") is None

@@ -42,7 +42,7 @@ def handover(
     from ....adapters.system.coordinators import Coordinator, Coordinators
     from ....adapters.system.home import Home
     from ....core.coordinator.guards import HOW_TO_WATCH
-    from ...hooks.chat import SESSION, Chat, named
+    from ...hooks.chat import SESSION, CoordinatorChat, named
     from ...hooks.session import STATE_HEADING, state_of
 
     refuse_lanes(local_caller(coordinator), "hand over for a coordinator")
@@ -50,7 +50,7 @@ def handover(
     if len(note) > _MAX_NOTE:
         raise BadParameter(f"it is longer than {_MAX_NOTE:,} characters", param_hint="NOTE")
     coordinators, session = Coordinators(Home.current()), os.environ.get(SESSION, "")
-    chat = Chat.of({"session_id": session})
+    chat = CoordinatorChat.of({"session_id": session})
     name, directory = coordinator or chat.name, _project_directory(chat.directory, chat.coordinates)
     lines = [
         f"# Hand-over{f' of {one_line(name, 60)}' if name else ''}, {time.strftime('%Y-%m-%d %H:%M')}",

@@ -27,13 +27,13 @@ _SEARCHED_LINES = 1000
 _MESSAGE = 'laneherd agent message NAME "…"'
 
 
-class Program(StrEnum):
+class PaneProgram(StrEnum):
     tmux = "tmux"
     herdr = "herdr"
 
 
 Id = Annotated[str, Argument(metavar="ID")]
-Where = Annotated[Program | None, Option("--terminal", help="By default herdr inside herdr, and else tmux.")]
+Where = Annotated[PaneProgram | None, Option("--terminal", help="By default herdr inside herdr, and else tmux.")]
 
 pane = Typer(help="Run commands in a plain pane of tmux or herdr, and read them.", no_args_is_help=True)
 
@@ -167,7 +167,7 @@ def _seconds(duration: str) -> float:
     return span
 
 
-def _terminal(where: Program | None) -> Terminal:
+def _terminal(where: PaneProgram | None) -> Terminal:
     return terminal_named(where or usual_terminal(os.environ), Home.current(), caller_environment())
 
 

@@ -13,7 +13,7 @@ from ..output import show, table
 from .options import Json
 
 
-class Agent(StrEnum):
+class SkillReader(StrEnum):
     claude = "claude"
     codex = "codex"
 
@@ -54,11 +54,13 @@ def sync(
         list[Path] | None,
         Option(metavar="SKILL", help="Write this one, by name or path, although it was edited or deleted."),
     ] = None,
-    agent: Annotated[list[Agent] | None, Option(metavar="KIND", help="Also install them for claude or codex.")] = None,
+    agent: Annotated[
+        list[SkillReader] | None, Option(metavar="KIND", help="Also install them for claude or codex.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Bring the installed skills up to date. An edited file stays, and the new version lands beside it."""
-    from ....adapters.project.kit.scope import Scope
+    from ....adapters.project.kit.scope import KitScope
     from ....adapters.project.kit.skills import installed_kinds, sync_skills
     from ..caller import local_caller
     from ..current_checkout import require_checkout
@@ -66,12 +68,12 @@ def sync(
     if local_caller(changing=Path.home() if for_user else Path.cwd()).kind == "lane":
         raise Refusal("a lane may not sync skills, which are outside its worktree", "leave that to the owner")
     checkout = None if for_user else require_checkout("laneherd sync --global")
-    scope = Scope(checkout.root if checkout else None, os.environ)
+    scope = KitScope(checkout.root if checkout else None, os.environ)
     kinds = sorted({*installed_kinds(scope), *(each.value for each in agent or [])})
     if not kinds:
         flag = " --global" * for_user
         next = f"laneherd init{flag}, or for the skills alone: laneherd sync{flag} --agent claude"
-        if checkout and installed_kinds(Scope(None, os.environ)):
+        if checkout and installed_kinds(KitScope(None, os.environ)):
             next = "for those in your home directory: laneherd sync --global"
         raise Refusal(f"no skills are installed in {scope.top}", next)
     changes = sync_skills(scope, kinds, [path.expanduser() for path in accept or []])

@@ -61,7 +61,7 @@ def try_(
     as_json: Json = False,
 ) -> None:
     """Read a source once, and show its entries and a sample report. Nothing is reported or remembered."""
-    from ....engine.sources.trial import Trial, trial_text, try_source
+    from ....engine.sources.trial import SourceTrial, trial_text, try_source
     from ....sources.files import source_named
     from ..lifecycle import arrival
     from ..validation import tree_of
@@ -74,7 +74,7 @@ def try_(
 
     if missing := [name for name in filled.secrets if not os.environ.get(name)]:
         try:
-            trial = Trial(
+            trial = SourceTrial(
                 **Client().post("/sources/try", arrival(Path.cwd()) | {"source": wanted, "raw": raw}, patient=True)
             )
         except EngineDown:
