@@ -14,7 +14,7 @@ from ...core.text import one_line
 from ...core.tickets.ticket import Ticket
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
-from ..projects.registry import Arrival
+from ..arrival import Arrival
 from ..services import Services
 from ..tickets.backlogs import backlog_of
 from .lookup import BoardChoice, Chosen, chosen_board

@@ -5,15 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel
-
 from ...adapters.forges.selection import origin_name
 from ...adapters.git.repository import repository_at
 from ...adapters.project.checkout import Checkout
-from ...core.documents.yaml_file import Document
-from ...core.errors import Invalid, NoRepository, Refusal
+from ...core.errors import NoRepository, Refusal
 from ...core.plans.plan_work import board_name
-from ...core.scheduling.budget import Budget
 from ...core.text import unused
 from ...journal import host_moves, hosts
 from ...journal.channels import try_again
@@ -24,27 +20,11 @@ from ...journal.records.forge import WatchRecord
 from ...journal.records.hosts import CloneRecord
 from ...journal.runs import new_id
 from ...journal.sources import wake_failing_sources
+from ..arrival import Arrival
 from ..services import Services
 from .sync import read_project
 
 T = TypeVar("T")
-
-
-class Arrival(BaseModel):
-    """A caller who hands over an environment, and may set limits for what is started."""
-
-    directory: Path
-    env: dict[str, str]
-    budget: dict[str, str] = {}
-    until: float | None = None
-
-    def limits(self) -> Budget | None:
-        try:
-            return Document("", self.budget).read(Budget) if self.budget else None
-        except Invalid as invalid:
-            raise Refusal(
-                f"--budget: {invalid.problems[0].message}", "write it like --budget turns=20,tokens=2M,time=4h"
-            ) from None
 
 
 async def registered(services: Services, arrival: Arrival, schedules: bool = True) -> ProjectRecord:

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -19,7 +20,10 @@ from .statements import DriverConnection
 from .store import Store
 from .transaction import Transaction
 
+T = TypeVar("T")
+
 MAX_IDLE = 8
+LONGEST_POLL = 20
 
 
 class Journal:
@@ -97,6 +101,19 @@ class Journal:
                     await asyncio.sleep(0)
             finally:
                 self._listeners.discard(listener)
+
+    async def read_when(
+        self, read: Callable[[Transaction], T], is_ready: Callable[[T], object] = bool, seconds: float = LONGEST_POLL
+    ) -> T:
+        """What `read` gives as soon as that is ready, or whatever it gives after so many seconds."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                async for _ in self.changes(1):
+                    with self.read() as tx:
+                        if is_ready(found := read(tx)):
+                            return found
+        with self.read() as tx:
+            return read(tx)
 
     def refusal_for(self, error: DBAPIError) -> Refusal:
         return Refusal(f"the journal {self._store.name} cannot be used: {versions.reason(error)}", self._store.advice)

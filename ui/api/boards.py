@@ -8,13 +8,14 @@ from pydantic import BaseModel, Field
 
 from ...core.errors import Refusal
 from ...core.inbox.callers import refuse_lanes
+from ...engine.arrival import Arrival
 from ...engine.boards import start_board
 from ...engine.boards.lookup import BoardChoice
 from ...engine.forge.selection import watch_from_now
 from ...engine.inbox import reports as reading
 from ...engine.inbox.decide import stop_board
 from ...engine.lanes.base_moves import notice_all_base_moves
-from ...engine.projects.registry import Arrival, boards_named, project_ids_at, projects_at, register, registered
+from ...engine.projects.registry import boards_named, project_ids_at, projects_at, register, registered
 from ...journal import events, hosts
 from ...journal.db import schema
 from ...journal.db.transaction import Transaction

@@ -13,10 +13,11 @@ from ...core.inbox.callers import refuse_lanes
 from ...core.inbox.channels import Channel, named
 from ...core.inbox.digest import digest_text
 from ...core.times import timestamp
+from ...engine.arrival import Arrival
 from ...engine.inbox.chat import send
 from ...engine.inbox.chat_messages import addressed
 from ...engine.inbox.digests import Gatherer, put_digest, usual_start
-from ...engine.projects.registry import Arrival, only_project, projects_at, registered
+from ...engine.projects.registry import only_project, projects_at, registered
 from ...engine.services import Services
 from ...journal import channels, events
 from ...journal.records.reports import ChannelRecord

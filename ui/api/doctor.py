@@ -6,7 +6,7 @@ from ...adapters.project.checkout import Checkout
 from ...adapters.system.release import release
 from ...core.inbox.callers import refuse_lanes
 from ...core.setup.findings import Finding
-from ...engine.projects.registry import Arrival
+from ...engine.arrival import Arrival
 from ..doctor.credentials import credentials
 from .access import Calling, Engine
 

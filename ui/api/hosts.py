@@ -15,7 +15,8 @@ from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
 from ...core.inbox.callers import refuse_lanes
 from ...core.text import one_line
-from ...engine.projects.registry import Arrival, boards_named, only_project, projects_at, registered
+from ...engine.arrival import Arrival
+from ...engine.projects.registry import boards_named, only_project, projects_at, registered
 from ...engine.projects.sync import read_project
 from ...engine.services import Services
 from ...engine.steps.forge_access import connect

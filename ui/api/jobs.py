@@ -16,7 +16,8 @@ from ...core.times import timestamp
 from ...engine.agents.job_environment import job_environment
 from ...engine.agents.job_process import JobProcess
 from ...engine.agents.jobs import drop_unrecorded, look_at, start_job
-from ...engine.projects.registry import Arrival, registered
+from ...engine.arrival import Arrival
+from ...engine.projects.registry import registered
 from ...engine.services import Services
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run

@@ -10,9 +10,10 @@ from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.merge.gate import GateItem, checklist
 from ...core.text import one_line
+from ...engine.arrival import Arrival
 from ...engine.forge.strangers import open_confirmation
 from ...engine.merge.enqueue import Proposal, propose, queue_up
-from ...engine.projects.registry import Arrival, only_project, project_ids_at, registered
+from ...engine.projects.registry import only_project, project_ids_at, registered
 from ...journal import holds, hosts
 from ...journal.db.transaction import Transaction
 from ...journal.records.gate import HoldRecord

@@ -10,7 +10,8 @@ from ...core.errors import Refusal
 from ...core.inbox.callers import refuse_lanes
 from ...core.text import plain
 from ...engine.agents import wake_ups
-from ...engine.projects.registry import Arrival, project_ids_at, registered
+from ...engine.arrival import Arrival
+from ...engine.projects.registry import project_ids_at, registered
 from ...engine.steps.masks import mask_for
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_takers

@@ -10,7 +10,8 @@ from ...adapters.project.checkout import Checkout
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.pipelines.pipeline import Definition
-from ...engine.projects.registry import Arrival, project_ids_at, registered
+from ...engine.arrival import Arrival
+from ...engine.projects.registry import project_ids_at, registered
 from ...engine.steps.launch import choices_of, prepare, reload, require_agents
 from ...engine.steps.loading import load_definition, load_for_work
 from ...journal import host_moves, hosts, orders

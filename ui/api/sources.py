@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from ...core.documents.fields import EnvName
 from ...core.inbox.callers import refuse_lanes
-from ...engine.projects.registry import Arrival, only_project, projects_at, take_up_secrets
+from ...engine.arrival import Arrival
+from ...engine.projects.registry import only_project, projects_at, take_up_secrets
 from ...engine.sources.poll import read_sources
 from ...engine.sources.trial import SourceTrial, try_source
 from ...journal import hosts

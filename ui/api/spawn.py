@@ -13,7 +13,8 @@ from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.text import plain, slug
 from ...engine.agents import spawn as spawning
-from ...engine.projects.registry import Arrival, registered
+from ...engine.arrival import Arrival
+from ...engine.projects.registry import registered
 from ...engine.services import Services
 from ...engine.steps.launch import prepare
 from ...engine.steps.masks import mask_for

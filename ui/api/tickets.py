@@ -15,6 +15,7 @@ from ...core.text import one_line
 from ...core.tickets.status_updates import Posting
 from ...core.tickets.ticket import Ticket
 from ...core.tickets.tracker_board import findings
+from ...engine.arrival import Arrival
 from ...engine.boards import start_board
 from ...engine.boards.briefs import ticket_brief
 from ...engine.boards.lookup import BoardChoice
@@ -22,7 +23,7 @@ from ...engine.boards.rows import FIRST_PORT
 from ...engine.boards.ticket_launch import Launched, LaunchOptions, launch_ticket
 from ...engine.boards.ticket_lookup import TicketName, candidates, find_ticket, open_board, works_named
 from ...engine.inbox.decide import authorise
-from ...engine.projects.registry import Arrival, only_project, projects_at, registered
+from ...engine.projects.registry import only_project, projects_at, registered
 from ...engine.services import Services
 from ...engine.steps.masks import mask_for
 from ...engine.tickets.rows import is_on_offer

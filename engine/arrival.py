@@ -1,0 +1,26 @@
+"""What a command hands over when it starts something."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..core.documents.yaml_file import Document
+from ..core.errors import Invalid, Refusal
+from ..core.scheduling.budget import Budget
+
+
+class Arrival(BaseModel):
+    """A caller who hands over an environment, and may set limits for what is started."""
+
+    directory: Path
+    env: dict[str, str]
+    budget: dict[str, str] = {}
+    until: float | None = None
+
+    def limits(self) -> Budget | None:
+        try:
+            return Document("", self.budget).read(Budget) if self.budget else None
+        except Invalid as invalid:
+            raise Refusal(
+                f"--budget: {invalid.problems[0].message}", "write it like --budget turns=20,tokens=2M,time=4h"
+            ) from None
