@@ -1,7 +1,7 @@
 """lane.approve."""
 
 from ..core.documents.fields import Format
-from ..core.merge.gate import Stage
+from ..core.merge.approval_policy import Stage
 from ..engine.merge.approval import obtain_approval
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import step

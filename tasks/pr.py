@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from ..core.checks.result import Check
 from ..core.forge.pulls import CheckRun
+from ..core.merge.approval_policy import ApprovalFacts, why_ask
 from ..core.merge.gate import check_failure
 from ..engine.forge.publish import open_for_outside, push_and_open
 from ..engine.forge.published import forge_of, head_to_publish, is_merged, unmoved_pull
@@ -31,7 +32,8 @@ class Checked(BaseModel):
 @step("pr.publish")
 async def publish(args: NoArguments, lane: Lane) -> Published:
     """Push the lane's branch, open its pull request, and post the agent's answers. The local forge records the head."""
-    if lane.config.approval == "publish" and not (lane.work.outside or lane.recall("approved")):
+    asks = why_ask(lane.config, "publish", ApprovalFacts(lane.board.hosted))
+    if asks and not (lane.work.outside or lane.recall("approved")):
         # Whatever the pipeline says, or has skipped.
         await obtain_approval(lane, "publish")
         lane.note("approved", True)

@@ -12,7 +12,7 @@ from ..agents.permission_rules import valid_rule
 from ..agents.profile import BUILT_IN, Profile
 from ..documents.fields import Duration, EnvName, Format, Shell, Word
 from ..documents.model_errors import Place, suggestion
-from ..documents.patterns import Patterns, matching
+from ..documents.patterns import Patterns
 from ..documents.secret_fields import WithSecrets
 from ..documents.yaml_file import Document
 from ..errors import Invalid, Problem, Refusal
@@ -164,10 +164,6 @@ class Config(Format):
     def behind(self) -> Literal["test", "update", "ignore"]:
         """What is done about a head that lacks commits of its base. Without commands, only CI can check the two."""
         return self.merge.behind or ("test" if self.commands.checks or self.merge.required_checks == () else "update")
-
-    def asking_paths(self, changed: Sequence[str]) -> list[str]:
-        """Those that no policy lets through. laneherd's own settings are among them, or an agent could loosen them."""
-        return sorted({*matching(changed, self.always_ask), *matching(changed, [".laneherd/**"])})
 
     def is_checked(self, hosted: bool) -> bool:
         """Whether anything judges work before it merges."""

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..checks.result import Check, describe_red
-from ..config.model import Policy
 from ..forge.next_action import Situation, check_fault, objections, open_threads, protection_fault
 from ..forge.titles import title_fault
 from ..pipelines.outcomes import Failure
 from ..text import counted, listed, one_line
 
-Stage = Literal["publish", "merge"]
 UNREADY = "unready"
 TANGLED = "tangled"
 _TANGLED = Failure(
@@ -69,20 +67,13 @@ class GateItem:
     outcome: Hold | Failure | None = None
 
 
-def asks(policy: Policy, stage: Stage, checked: bool) -> bool:
-    """Whether a person has to agree at this stage. Work that nothing checks always asks before it merges."""
-    if stage == "publish":
-        return policy == "publish"
-    return policy != "never" or not checked
-
-
 def checklist(candidate: Candidate) -> list[GateItem]:
     """Everything that is asked of a merge, whether or not something before it has failed."""
     head, forge = candidate.head[:8], candidate.forge
     state = "merged" if candidate.merged else forge.pull.state if forge else "open"
     items = [
         _item("no hold", candidate.hold, Hold(candidate.hold or "")),
-        _item("open", f"it is {state}" * (state != "open")),
+        _item("open", state != "open" and f"it is {state}"),
     ]
     if candidate.branch_head != candidate.head:
         items.append(_failed("the head that was handed in", moved(candidate.head)))
@@ -133,16 +124,17 @@ def check_failure(conflicts: Sequence[str], checks: Sequence[Check]) -> Failure 
 
 def _on_the_forge(forge: Situation) -> Iterator[GateItem]:
     pull = forge.pull
-    yield _item("not a draft", "it is one" * pull.draft)
-    yield _item(f"into {forge.base}", f"it goes into {one_line(pull.base)}" * (pull.base != forge.base))
+    yield _item("not a draft", pull.draft and "it is one")
+    yield _item(f"into {forge.base}", pull.base != forge.base and f"it goes into {one_line(pull.base)}")
     yield _item("required checks green", check_fault(pull, forge.required))
     objectors = one_line(", ".join(review.author for review in objections(pull, forge.rules)))
     yield _item("no requested change", objectors and f"by {objectors}")
     threads = open_threads(forge)
-    yield _item("no unresolved thread", f"it has {counted(len(threads), 'thread')} open" * bool(threads))
-    yield _item("required reviews given", "the base branch's protection wants one" * pull.review_required)
+    yield _item("no unresolved thread", bool(threads) and f"it has {counted(len(threads), 'thread')} open")
+    yield _item("required reviews given", pull.review_required and "the base branch's protection wants one")
     yield _item("the base branch's protection satisfied", protection_fault(forge))
-    yield _item("up to date where it must be", "it lacks commits of the base" * (forge.needs_base or forge.is_outdated))
+    is_behind = forge.needs_base or forge.is_outdated
+    yield _item("up to date where it must be", is_behind and "it lacks commits of the base")
 
 
 def _commands(candidate: Candidate) -> GateItem:
@@ -157,7 +149,7 @@ def _commands(candidate: Candidate) -> GateItem:
     return GateItem(name, True)
 
 
-def _item(name: str, fault: str | None, outcome: Hold | Failure | None = None) -> GateItem:
+def _item(name: str, fault: str | Literal[False] | None, outcome: Hold | Failure | None = None) -> GateItem:
     return GateItem(name, False, fault, outcome) if fault else GateItem(name, True)
 
 

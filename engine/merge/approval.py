@@ -6,7 +6,7 @@ from ...adapters.git import merging
 from ...core.checks.work_rules import approval_text
 from ...core.forge.next_action import Pending, Stuck
 from ...core.hashes import short_hash
-from ...core.merge.gate import Stage, asks
+from ...core.merge.approval_policy import ApprovalFacts, Stage, asking_paths, why_ask
 from ...core.pipelines.outcomes import Failed, Failure, abandoned
 from ...core.text import counted, one_line, quoted
 from ...journal.db import schema
@@ -82,21 +82,18 @@ async def _heed_the_forge(lane: Lane) -> float | None:
 
 
 async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
-    work, board, config = lane.work, lane.board, lane.config
-    # Nothing reaches the base branch by an integration branch's merges. Its own pull request always asks.
-    if board.target:
-        return False
-    if stage == "merge" and lane.is_merged_by_people:
-        return True
-    if stage == "merge" and work.outside:
-        with lane.read() as tx:
-            if is_integration_branch(tx, lane.run.project, lane.branch):
-                return True
-    # No policy covers an edit to the plan that was saved after the owner's `start`.
-    if work.is_plan and work.key != board.started_with:
-        return stage == "merge" or config.approval == "publish"
-    asked = asks(config.approval, stage, config.is_checked(board.hosted))
-    return asked or (stage == "merge" and bool(await _doubt(lane, head) or await _asking_paths(lane, head)))
+    work, board = lane.work, lane.board
+    with lane.read() as tx:
+        is_integration = bool(work.outside) and is_integration_branch(tx, lane.run.project, lane.branch)
+    facts = ApprovalFacts(
+        board.hosted,
+        into_integration_branch=board.target is not None,
+        is_integration_branch=is_integration,
+        is_edited_plan=work.is_plan and work.key != board.started_with,
+        is_in_doubt=stage == "merge" and await _doubt(lane, head) is not None,
+        changed=await lane.changed(head) if stage == "merge" and not work.is_plan else (),
+    )
+    return why_ask(lane.config, stage, facts) is not None
 
 
 def _why_off(lane: Lane) -> str | None:
@@ -130,12 +127,8 @@ async def _doubt(lane: Lane, head: str) -> str | None:
     return None
 
 
-async def _asking_paths(lane: Lane, head: str) -> str | None:
-    return _guarded(lane, await lane.changed(head))
-
-
 def _guarded(lane: Lane, changed: Sequence[str]) -> str | None:
-    paths = [] if lane.work.is_plan else lane.config.asking_paths(changed)
+    paths = [] if lane.work.is_plan else asking_paths(lane.config, changed)
     return f"It changes {one_line(', '.join(paths))}, which always asks." if paths else None
 
 
@@ -162,13 +155,14 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
     with lane.write() as tx:
         withdraw(tx, _DOUBT_CHANGED, ~key.endswith(mark) if mark else key.contains(_OFF), run=lane.run.id, topic=stage)
         changes = len(tx.requests.all(run=lane.run.id, state="withdrawn", answer=_DOUBT_CHANGED))
-        name = f"approval/{head}/{lane.recall('round') or 0}" + f".{changes}" * bool(changes) + mark
+        name = f"approval/{head}/{lane.recall('round') or 0}" + (f".{changes}" if changes else "") + mark
         withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
     fork = await fork_of(lane, head)
-    text, paths = await _question(lane, stage, fork, head), await lane.checkout.git.changed(fork, head)
+    paths = await lane.checkout.git.changed(fork, head)
     guarded = _guarded(lane, paths)
+    text = await _question(lane, stage, fork, head, guarded)
     with lane.read() as tx:
         guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))
     return lane.request(name, "approval", stage, text, head=head, fork=fork, paths=paths, escalation=guarded)
@@ -182,7 +176,7 @@ def _kept_for_the_owner(earlier: Sequence[RequestRecord]) -> str | None:
     return next((request.escalation for request in earlier if request.escalation), None)
 
 
-async def _question(lane: Lane, stage: Stage, old: str, head: str) -> str:
+async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str | None) -> str:
     git, work, base = lane.checkout.git, lane.work, lane.board.base
     if work.is_plan:
         question = f"Commit the plan ({head[:8]}) to {base}? Lanes work meanwhile, and merge after it."
@@ -191,7 +185,7 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str) -> str:
     else:
         verb = "Merge" if stage == "merge" else "Publish"
         question = f"{verb} {work.definition.title} ({head[:8]}) {'into' if stage == 'merge' else 'for'} {base}?"
-        question = " ".join(filter(None, [question, await _doubt(lane, head), await _asking_paths(lane, head)]))
+        question = " ".join(filter(None, [question, await _doubt(lane, head), guarded]))
         unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
     with lane.read() as tx:
         approved = tx.requests.all(work=work.id, topic=("publish", "merge"), state="approved")
@@ -203,7 +197,8 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str) -> str:
     theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
     checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
     lines = [approval_text(question, diff, checks, unchecked, work.message, earlier), *remarks_on(lane)]
-    lines += [f"That diff: git diff {since[:12]} {head[:12]}"] * bool(earlier)
+    if earlier:
+        lines.append(f"That diff: git diff {since[:12]} {head[:12]}")
     if lane.run.host and lane.board.hosted:
         lines.append("On another host, first: git fetch origin" if shown else f"It is only on {lane.run.host}.")
     return "\n".join([*lines, f"The whole diff: git diff {old[:12]} {head[:12]}", *([shown.url] if shown else [])])

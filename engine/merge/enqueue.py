@@ -12,7 +12,8 @@ from ...core.errors import Refusal
 from ...core.forge.next_action import Situation
 from ...core.forge.pulls import Pull, base_ref
 from ...core.inbox.callers import Caller
-from ...core.merge.gate import Candidate, asks, checklist
+from ...core.merge.approval_policy import ApprovalFacts, why_ask
+from ...core.merge.gate import Candidate, checklist
 from ...core.text import one_line
 from ...journal import holds
 from ...journal.db.transaction import Transaction
@@ -141,14 +142,14 @@ async def _of_outside(
     tip, change = await git.tip(base_ref(base, hosted=bool(shown))), merging.Change(head, outside.start, "")
     changed, forge = await git.changed(outside.start, head), None
     with services.journal.read() as tx:
-        account, unapproved = tx.watches.get(project).account, is_integration_branch(tx, project, outside.branch)
+        account, is_integration = tx.watches.get(project).account, is_integration_branch(tx, project, outside.branch)
         if (night := last_landing(tx, project, outside.branch)) and not warning:
             message = "\n".join([night.message.partition("\n")[0], *outside.message.split("\n")[1:]])
             outside = replace(outside, kind="integration", message=message, facts=night.facts)
     if shown:
         forge = Situation(shown, base, config.merge.required_checks, config.watch, account)
         forge = replace(forge, has_base=await git.is_ancestor(tip, head), method=config.merge.method)
-    asked = asks(config.approval, "merge", config.is_checked(bool(shown))) or bool(config.asking_paths(changed))
+    facts = ApprovalFacts(bool(shown), is_integration_branch=is_integration, changed=changed)
     merge = await merging.merge(git, tip, change)
     _, checks = for_a_lane(config, await tree_in(git, merge.tree, tip, config.check.packages.exclude), changed)
     pointers = await pointers_between(checkout, services.home, tip, merge.tree, with_lfs=not shown)
@@ -159,7 +160,7 @@ async def _of_outside(
         conflicts=merge.conflicts,
         required=[*checks, *acceptance_commands(config.merge.acceptance, changed)],
         checks=None,
-        needs_approval=asked or unapproved or config.merge.by == "person",
+        needs_approval=why_ask(config, "merge", facts) is not None,
         approved=False,
         title=outside.title,
         convention=config.merge.title,

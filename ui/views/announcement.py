@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel
 
-from ...core.config.model import Policy
-from ...core.merge.gate import asks
+from ...core.merge.approval_policy import ApprovalFacts, why_ask
 from ...core.text import counted, one_line
 from ...engine.boards.proposals import PlannedRow
 from ...engine.boards.start_board import StartPlan
@@ -33,7 +32,8 @@ def announce(board: StartPlan) -> Announcement:
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
     if reviewers := ", ".join(each.name for each in config.check.reviewers):
         runs += [f"no reviewer in the pipeline {name}, which lacks the step lane.review" for name in board.unreviewed]
-        runs += [f"the reviewers {reviewers}, as the changed paths route them"] * (not board.unreviewed)
+        if not board.unreviewed:
+            runs.append(f"the reviewers {reviewers}, as the changed paths route them")
     runs += [f"from now on, {each}" for each in board.loosened]
     if board.uncommitted:
         runs.append(
@@ -66,30 +66,29 @@ def announce(board: StartPlan) -> Announcement:
 
 
 def _what_asks(board: StartPlan) -> list[str]:
-    policy, checked = board.config.approval, board.config.is_checked(board.site is not None)
-    waits: list[str] = []
-    if board.into:
-        waits.append(f"no merge into {board.into}; at the end, the merge of {board.into} into {board.base}")
-    elif board.config.merge.by == "person":
-        waits.append("each merge, which is left to you (merge.by: person)")
-    else:
-        waits += _approvals(board, policy, checked)
-    waits += [f"the plan of {counted(board.plans_first, 'row')}, before it is built"] * bool(board.plans_first)
+    waits = _approvals(board)
+    if board.plans_first:
+        waits.append(f"the plan of {counted(board.plans_first, 'row')}, before it is built")
     waits += [f'the gate "{gate}"' for row in board.opening.to_do for gate in row.gates]
     return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
 
 
-def _approvals(board: StartPlan, policy: Policy, checked: bool) -> list[str]:
+def _approvals(board: StartPlan) -> list[str]:
+    if board.into:
+        return [f"no merge into {board.into}; at the end, the merge of {board.into} into {board.base}"]
+    config, facts = board.config, ApprovalFacts(board.site is not None)
+    ground = why_ask(config, "merge", facts)
+    if ground == "merge.by":
+        return ["each merge, which is left to you (merge.by: person)"]
     waits: list[str] = []
-    if board.opening.incoming:
-        files = ", ".join(board.opening.incoming)
-        if asks(policy, "merge", checked):
+    if files := ", ".join(board.opening.incoming):
+        if ground:
             waits.append(f"one approval to commit {files} to {board.base}; lanes start meanwhile")
         else:
             waits.append(f"not the plan: under approval: never, starting commits {files} to {board.base}")
-    if policy == "publish":
+    if why_ask(config, "publish", facts):
         return [*waits, "each piece of work before it is published, and its merge if it has changed since"]
-    if asks(policy, "merge", checked):
+    if ground:
         return [*waits, "each merge"]
-    paths = board.config.always_ask
+    paths = config.always_ask
     return [*waits, f"a merge that changes {', '.join(paths)}" if paths else "no merge (approval: never)"]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from laneherd.core.checks.result import Check
-from laneherd.core.merge.gate import Candidate, Hold, Pass, asks, merge_verdict
+from laneherd.core.merge.gate import Candidate, Hold, Pass, merge_verdict
 
 GREEN = Check(name="test", command="make test", exit_code=0, seconds=1)
 READY = Candidate("abc", "abc", None, (), ["test"], [GREEN], needs_approval=True, approved=True)
@@ -32,11 +32,3 @@ def test_one_bad_fact_refuses_the_merge(facts, kind, remedy, words):
     failure = merge_verdict(replace(READY, **facts))
     assert (failure.kind, failure.remedy) == (kind, remedy)
     assert words in failure.message
-
-
-@pytest.mark.parametrize(
-    ("policy", "publish", "merge"), [("publish", True, True), ("merge", False, True), ("never", False, False)]
-)
-def test_the_policy_says_when_to_ask_and_unchecked_work_always_asks(policy, publish, merge):
-    assert (asks(policy, "publish", True), asks(policy, "merge", True)) == (publish, merge)
-    assert asks(policy, "merge", False)

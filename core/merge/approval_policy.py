@@ -1,0 +1,49 @@
+"""Whether a change needs an approval. The steps, the gate, `merge --dry-run` and `start` all ask here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..config.model import Config
+from ..documents.patterns import matching
+
+Stage = Literal["publish", "merge"]
+Ground = Literal["merge.by", "integration branch", "edited plan", "policy", "unchecked", "doubt", "path"]
+
+
+@dataclass(frozen=True)
+class ApprovalFacts:
+    """What the policy knows of a change. The defaults are those of ordinary work."""
+
+    hosted: bool
+    into_integration_branch: bool = False
+    is_integration_branch: bool = False
+    is_edited_plan: bool = False
+    """An edit to the plan that was saved after the owner's `start`."""
+    is_in_doubt: bool = False
+    """It is no longer what the owner has started or queued."""
+    changed: Sequence[str] = ()
+
+
+def why_ask(config: Config, stage: Stage, facts: ApprovalFacts) -> Ground | None:
+    """None if it may go on unasked."""
+    # Nothing reaches the base branch by these merges, and the integration branch's own always asks.
+    if facts.into_integration_branch:
+        return None
+    if stage == "publish":
+        return "policy" if config.approval == "publish" else None
+    grounds: dict[Ground, bool] = {
+        "merge.by": config.merge.by == "person",
+        "integration branch": facts.is_integration_branch,
+        "edited plan": facts.is_edited_plan,
+        "policy": config.approval != "never",
+        "unchecked": not config.is_checked(facts.hosted),
+        "doubt": facts.is_in_doubt,
+        "path": bool(asking_paths(config, facts.changed)),
+    }
+    return next((ground for ground, holds in grounds.items() if holds), None)
+
+
+def asking_paths(config: Config, changed: Sequence[str]) -> list[str]:
+    """Those that no policy lets through. laneherd's own settings are among them, or an agent could loosen them."""
+    return sorted({*matching(changed, config.always_ask), *matching(changed, [".laneherd/**"])})
