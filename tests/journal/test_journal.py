@@ -179,7 +179,7 @@ async def test_changes_misses_no_commit_whether_its_reader_is_busy_or_waiting(jo
 @pytest.mark.anyio
 async def test_read_when_answers_once_it_is_ready_and_otherwise_with_what_there_is(journal):
     def count(tx):
-        return len(tx.callers.all())
+        return len(tx.events.all())
 
     waiting = asyncio.ensure_future(journal.read_when(count, lambda found: found == 2, seconds=3600))
     commit(journal)
