@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
+from math import inf
 
 from prefect.events.clients import get_events_subscriber
 from prefect.events.filters import EventFilter, EventNameFilter
@@ -15,19 +18,24 @@ _log = logging.getLogger(__name__)
 class Cue:
     """An event comes before its commit, and may be lost. So it is followed by looks at longer and longer pauses."""
 
-    def __init__(self, longest: float) -> None:
-        self._longest = self._pause = longest
+    def __init__(self) -> None:
+        self.due: float | None = None
+        """A time by which the next look comes anyway."""
+        self._pause = inf
         self._given = asyncio.Event()
 
     def give(self) -> None:
         self._given.set()
 
-    async def wait(self, at_most: float | None = None) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self._pause if at_most is None else min(at_most, self._pause)):
-                await self._given.wait()
-        self._pause = FIRST_PAUSE if self._given.is_set() else min(self._pause * 2, self._longest)
-        self._given.clear()
+    async def looks(self, longest: float) -> AsyncIterator[None]:
+        while True:
+            yield
+            pause = min(self._pause, longest)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause if self.due is None else min(pause, self.due - time.time())):
+                    await self._given.wait()
+            self._pause = FIRST_PAUSE if self._given.is_set() else pause * 2
+            self._given.clear()
 
 
 async def listen(to_take: Cue, to_cancel: Cue) -> None:

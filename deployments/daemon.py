@@ -5,12 +5,12 @@ import os
 import signal
 import subprocess
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..adapters.process.polling import poll_until
 from ..adapters.system.home import Home
 
 GRACE = 15
@@ -57,9 +57,6 @@ class Daemon:
         if pid := self.pid():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
-                deadline = time.monotonic() + GRACE
-                while self.pid() == pid:
-                    if time.monotonic() > deadline:
-                        os.kill(pid, signal.SIGKILL)
-                    time.sleep(0.05)
+                while not poll_until(lambda: self.pid() != pid, GRACE, every=0.05):
+                    os.kill(pid, signal.SIGKILL)
         return pid

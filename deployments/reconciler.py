@@ -42,16 +42,15 @@ class Reconciler:
     def executing(self) -> Collection[Job]:
         return self._executing.keys()
 
-    async def keep_up(self) -> None:
+    def execute_due(self) -> None:
         journal = self._services.journal
-        async for _ in journal.changes(1):
-            with journal.read() as tx:
-                jobs, late = due(tx), overdue(tx)
-            for id in late:
-                with journal.write() as tx:
-                    wake_run(tx, id)
-            for job in jobs:
-                self.execute(job)
+        with journal.read() as tx:
+            jobs, late = due(tx), overdue(tx)
+        for id in late:
+            with journal.write() as tx:
+                wake_run(tx, id)
+        for job in jobs:
+            self.execute(job)
 
     def execute(self, job: Job, flow_run: FlowRun | None = None) -> bool:
         """False when the job is being executed already. `flow_run` is one that Prefect made for it."""

@@ -1,8 +1,8 @@
-"""The half of the engine that talks to Prefect: the worker, the reconciler, and the loops that feed them."""
+"""The half of the engine that talks to Prefect: its start, and the list of all that it does periodically."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -10,7 +10,6 @@ from functools import partial
 import httpx
 from filelock import Timeout
 from prefect.client.orchestration import get_client
-from sqlalchemy.exc import OperationalError
 
 from ..adapters.system.home import Endpoints
 from ..core.config.shared_section import BEAT, Shared
@@ -19,23 +18,22 @@ from ..engine.agents.jobs import check_jobs
 from ..engine.agents.sidebar import Sidebar
 from ..engine.boards.hand_edits import notice_merges_by_hand
 from ..engine.hosts.heartbeat import HostMonitor
+from ..engine.hosts.staying_awake import StayingAwake
 from ..engine.hosts.stock_monitor import LOOK_EVERY, StockMonitor
 from ..engine.inbox.chat import ChatSender
 from ..engine.inbox.reminders import remind
 from ..engine.lanes.base_moves import notice_all_base_moves
+from ..engine.projects.file_changes import FileChanges
 from ..engine.runs.triggers import catch_up, fire_on_events
 from ..engine.services import Services
 from ..journal.events import Subject, emit
 from .cues import listen
 from .daemon import Daemon
-from .file_changes import FileChanges
+from .periodic import every
 from .pruning import prune_polls, trim_logs
 from .reconciler import Reconciler
 from .server import start_lock, start_server
-from .staying_awake import StayingAwake
-from .worker import Worker, is_worth_logging
-
-_log = logging.getLogger(__name__)
+from .worker import HORIZON, Worker, is_worth_logging
 
 
 async def serve(services: Services, endpoints: Endpoints, shared: Shared | None, ready: Callable[[], None]) -> None:
@@ -44,58 +42,51 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
     logging.getLogger("prefect.flow_runs").addFilter(is_worth_logging)
     if shared is None:
         await _until_healthy(endpoints)
-    async with get_client() as client, asyncio.TaskGroup() as loops:
-        reconciler = Reconciler(services, client)
+    async with get_client() as client:
+        reconciler, files = Reconciler(services, client), FileChanges(services)
         async with Worker(services, reconciler) as worker:
             await worker.open_queue()
             await worker.close_orphans()
-            (files := FileChanges(services)).look_at_settings()
+            files.look_at_settings()
             catch_up(services)
             ready()
-            loops.create_task(_every(1, reconciler.keep_up))
-            loops.create_task(_every(1, services.slumber.keep_watch))
-            loops.create_task(_every(1, files.look))
-            loops.create_task(_every(4, files.look_at_branches))
-            loops.create_task(_every(2, worker.keep_taking))
-            loops.create_task(_every(2, worker.keep_cancelling))
-            loops.create_task(_every(5, partial(listen, worker.to_take, worker.to_cancel)))
-            loops.create_task(_every(60, partial(prune_polls, client)))
-            loops.create_task(_every(60, lambda: asyncio.to_thread(trim_logs, services.home)))
-            loops.create_task(_every(1, reconciler.catalog.deploy_declared))
-            loops.create_task(_every(1, ChatSender(services).keep_up))
-            loops.create_task(_every(1, partial(_follow_events, services)))
-            loops.create_task(_every(2, StayingAwake(services).look))
-            loops.create_task(_every(1, (tender := HealthMonitor(services)).look))
-            loops.create_task(_every(3600, tender.drop_old_logs))
-            loops.create_task(_every(2, partial(check_jobs, services)))
-            loops.create_task(_every(10, partial(remind, services)))
-            loops.create_task(_every(30, partial(notice_merges_by_hand, services)))
-            loops.create_task(_every(5, partial(notice_all_base_moves, services)))
-            loops.create_task(_every(10, Sidebar(services).look))
-            loops.create_task(_every(LOOK_EVERY, StockMonitor(services).look))
-            if shared:
-                loops.create_task(_every(BEAT, HostMonitor(services, shared.lost_after).look))
-            else:
-                loops.create_task(_every(5, partial(_revive_server, services, endpoints)))
-            await _every(30, worker.sync_with_backend)
-
-
-async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
-    while True:
-        try:
-            await work()
-        except httpx.HTTPError as error:
-            _log.warning("Prefect's server does not answer: %r", error)
-        except OperationalError as error:
-            _log.warning("The journal cannot be used: %s", error.orig)
-        except Exception:
-            _log.exception("a loop of the engine raised, and goes on")
-        await asyncio.sleep(seconds)
-
-
-async def _follow_events(services: Services) -> None:
-    async for _ in services.journal.changes(5):
-        fire_on_events(services)
+            health, commit = HealthMonitor(services), services.journal.changes
+            periodic = [
+                # Flows
+                every(1, reconciler.execute_due, or_on=commit),
+                every(1, reconciler.catalog.deploy_declared),
+                every(5, partial(fire_on_events, services), or_on=commit),
+                # Prefect's server
+                every(HORIZON, worker.take_scheduled, or_on=worker.to_take.looks),
+                every(60, worker.follow_cancellations, or_on=worker.to_cancel.looks),
+                every(5, partial(listen, worker.to_take, worker.to_cancel)),
+                every(30, worker.sync_with_backend),
+                every(60, partial(prune_polls, client)),
+                # What people do by hand
+                every(1, files.look),
+                every(4, files.look_at_branches),
+                every(5, partial(notice_all_base_moves, services)),
+                every(30, partial(notice_merges_by_hand, services)),
+                # Agents and long jobs
+                every(1, health.look),
+                every(2, partial(check_jobs, services)),
+                every(10, Sidebar(services).look),
+                every(3600, health.drop_old_logs),
+                # The inbox
+                every(1, ChatSender(services).look, or_on=commit),
+                every(10, partial(remind, services)),
+                # This host and the others
+                every(1, services.slumber.keep_watch),
+                every(2, StayingAwake(services).look),
+                every(60, lambda: asyncio.to_thread(trim_logs, services.home)),
+                every(LOOK_EVERY, StockMonitor(services).look),
+                every(BEAT, HostMonitor(services, shared.lost_after).look)
+                if shared
+                else every(5, partial(_revive_server, services, endpoints)),
+            ]
+            async with asyncio.TaskGroup() as loops:
+                for each in periodic:
+                    loops.create_task(each)
 
 
 async def _until_healthy(endpoints: Endpoints) -> None:

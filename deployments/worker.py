@@ -64,19 +64,12 @@ class Worker(BaseWorker[InProcess, BaseVariables, HandedOver]):
         super().__init__(POOL, work_queues=queues, name=f"engine on {services.journal.host}", prefetch_seconds=HORIZON)
         self._services = services
         self._reconciler = reconciler
-        self.to_take, self.to_cancel = Cue(HORIZON), Cue(60)
-        self._next_due: float | None = None
+        self.to_take, self.to_cancel = Cue(), Cue()
 
-    async def keep_taking(self) -> None:
-        while True:
-            self._next_due = time.time() + BACKLOG_PAUSE
-            await self.get_and_submit_flow_runs()
-            await self.to_take.wait(self._next_due and self._next_due - time.time())
-
-    async def keep_cancelling(self) -> None:
-        while True:
-            await self.follow_cancellations()
-            await self.to_cancel.wait()
+    async def take_scheduled(self) -> None:
+        # It stays so if the server is not asked, since earlier runs are still being taken.
+        self.to_take.due = time.time() + BACKLOG_PAUSE
+        await self.get_and_submit_flow_runs()
 
     async def run(
         self, flow_run: FlowRun, configuration: InProcess, task_status: TaskStatus[int] | None = None
@@ -106,7 +99,7 @@ class Worker(BaseWorker[InProcess, BaseVariables, HandedOver]):
         due = [each for each in scheduled if _time_of(each.flow_run) <= now]
         taken, missed = next_to_take([each.flow_run for each in due], self._is_being_looked_at)
         left = [each.flow_run for each in scheduled if each.flow_run not in (*taken, *missed)]
-        self._next_due = next_look(left, now)
+        self.to_take.due = next_look(left, now)
         for flow_run in missed:
             await self._drop(flow_run)
         return [each for each in due if each.flow_run in taken]

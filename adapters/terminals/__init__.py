@@ -1,12 +1,12 @@
 """Picks the adapter for a terminal, and holds what the adapters share."""
 
-import time
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
 from ...core.errors import Refusal
 from ...core.text import one_line
+from ..process.polling import poll_until
 from ..system.home import Home
 from .protocol import Terminal
 
@@ -51,6 +51,4 @@ def no_directory(directory: Path) -> Refusal:
 
 def wait_for_shell(terminal: Terminal, pane: str) -> None:
     """Until it shows something. A shell that is still starting may drop or cut what is typed."""
-    give_up = time.monotonic() + _SHELL_START
-    while not terminal.read(pane) and time.monotonic() < give_up:
-        time.sleep(0.05)
+    poll_until(lambda: terminal.read(pane), _SHELL_START, every=0.05)

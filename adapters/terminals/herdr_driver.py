@@ -19,6 +19,7 @@ from typing import NoReturn
 from ...core.errors import Refusal
 from ...core.text import quoted
 from ..process.disk import once_there_is_room, write_atomically
+from ..process.polling import poll_until
 from ..system.home import Home
 from .herdr import Herdr
 from .herdr_cli import HerdrCli, HerdrError, Pane
@@ -116,12 +117,7 @@ class _Driver:
 
     def _halt(self, agent: Pane, key: str, patience: float) -> bool:
         self._terminal.press(agent.id, [key])
-        give_up = time.monotonic() + patience
-        while time.monotonic() < give_up:
-            time.sleep(0.1)
-            if not (now := self._live()) or now.state not in ("working", "blocked"):
-                return True
-        return False
+        return poll_until(lambda: not (now := self._live()) or now.state not in ("working", "blocked"), patience, 0.1)
 
     def _live(self) -> Pane | None:
         return next((agent for agent in self._cli.agents() if self._name and agent.name == self._name), None)

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from ...core.errors import Refusal
 from ..process.children import Child, Launch
 from ..process.disk import is_locked, write_atomically
+from ..process.polling import poll_until
 from . import host, seat
 from .protocol import Terminal
 
@@ -38,12 +38,9 @@ class Seat:
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         pane = terminal.open(title, directory, [*SCRIPT, seat.__file__, str(self.directory)], kind)
         write_atomically(self.directory / "pane", pane)
-        give_up = time.monotonic() + _PATIENCE
-        while not self.taken:
-            if time.monotonic() > give_up:
-                terminal.close(pane)
-                raise Refusal(f"the pane {pane} did not get ready within {_PATIENCE} s", "check that it can open panes")
-            time.sleep(0.02)
+        if not poll_until(lambda: self.taken, _PATIENCE, every=0.02):
+            terminal.close(pane)
+            raise Refusal(f"the pane {pane} did not get ready within {_PATIENCE} s", "check that it can open panes")
 
     def leave(self, terminal: Terminal) -> None:
         if pane := self.pane:

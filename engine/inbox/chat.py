@@ -76,10 +76,6 @@ class ChatSender:
     services: Services
     sending: dict[str, asyncio.Task[None]] = field(default_factory=dict[str, asyncio.Task[None]])
 
-    async def keep_up(self) -> None:
-        async for _ in self.services.journal.changes(1):
-            self.look()
-
     def look(self) -> None:
         if not any(self.services.channels.values()):
             return

@@ -1,4 +1,5 @@
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,9 +10,12 @@ from laneherd.deployments import cues
 async def test_a_cue_is_followed_by_looks_at_doubling_pauses_up_to_the_longest(monkeypatch):
     pauses, timeout = [], asyncio.timeout
     monkeypatch.setattr(asyncio, "timeout", lambda seconds: pauses.append(seconds) or timeout(0))
-    cue = cues.Cue(1.5)
-    await cue.wait()
+    monkeypatch.setattr(cues, "time", SimpleNamespace(time=lambda: 0))
+    cue = cues.Cue()
+    looks = cue.looks(1.5)
+    await anext(looks)
+    await anext(looks)
     cue.give()
-    for at_most in (None, None, None, 0.1, 9, None):
-        await cue.wait(at_most)
+    for cue.due in (None, None, None, 0.1, 9, None):
+        await anext(looks)
     assert pauses == [1.5, 1.5, 0.25, 0.5, 0.1, 1.5, 1.5]

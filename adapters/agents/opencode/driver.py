@@ -15,6 +15,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ...process.children import Child
+from ...process.polling import poll_until
 from ..launches import shell_code
 from .auto_approval import OpenCodeAutoApproval
 from .conversation import OpenCodeTurn
@@ -97,9 +98,7 @@ class _Driver:
         place = [f"--dir={self._orders.worktree}", f"--session={session}"]
         self._screen = subprocess.Popen([*self._orders.program, "attach", self._server.url, *place])
         # It shows only the permissions that are asked for after it has subscribed, which it does second to us.
-        give_up = time.monotonic() + _SCREEN_PATIENCE
-        while self._server.listeners < 2 and self._screen_exit() is None and time.monotonic() < give_up:
-            time.sleep(_TICK)
+        poll_until(lambda: self._server.listeners >= 2 or self._screen_exit() is not None, _SCREEN_PATIENCE, _TICK)
 
     def _follow(self, conversation: OpenCodeTurn) -> int:
         allowance = OpenCodeAutoApproval(self._orders, self._session.guarded)

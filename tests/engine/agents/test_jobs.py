@@ -9,9 +9,9 @@ import pytest
 from laneherd.adapters.process.children import Running
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.deployments.staying_awake import StayingAwake
 from laneherd.engine.agents import jobs as long_jobs
 from laneherd.engine.agents.job_process import SEARCHED_BYTES, JobProcess
+from laneherd.engine.hosts.staying_awake import StayingAwake
 from laneherd.journal import long_jobs as rows
 from laneherd.ui.api import jobs as job_routes
 from laneherd.ui.api.jobs import JobBody, LogQuery, Query

@@ -5,12 +5,12 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.errors import Refusal
-from ..engine.projects.sync import read_project
-from ..engine.services import Services
-from ..journal import hosts
-from ..journal.due import wake_boards, wake_parked
-from ..journal.records.boards import BoardRecord
+from ...core.errors import Refusal
+from ...journal import hosts
+from ...journal.due import wake_boards, wake_parked
+from ...journal.records.boards import BoardRecord
+from ..services import Services
+from .sync import read_project
 
 _SETTINGS = (".laneherd/config", ".laneherd/pipelines/lane")
 _RECENT = 8

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.deployments.file_changes import FileChanges
+from laneherd.engine.projects.file_changes import FileChanges
 from support.project import plan_text
 
 

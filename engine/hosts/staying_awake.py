@@ -4,10 +4,10 @@ import logging
 import os
 from dataclasses import dataclass, field
 
-from ..adapters.system.keep_awake import KeepAwake
-from ..engine.services import Services
-from ..journal import hosts
-from ..journal.db import schema
+from ...adapters.system.keep_awake import KeepAwake
+from ...journal import hosts
+from ...journal.db import schema
+from ..services import Services
 
 
 @dataclass
