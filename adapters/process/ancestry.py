@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +33,7 @@ def ancestry() -> list[Ancestor]:
 
 def _read(process: psutil.Process) -> Ancestor:
     try:
-        is_supervisor = any(word.endswith("/adapters/supervisor.py") for word in process.cmdline()[:5])
+        is_supervisor = any(fnmatch(word, "*/adapters/*supervisor.py") for word in process.cmdline()[:5])
         return Ancestor(process.pid, process.environ(), Path(process.cwd()) if is_supervisor else None)
     except (psutil.Error, OSError):
         return Ancestor(process.pid, {})

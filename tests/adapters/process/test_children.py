@@ -115,7 +115,7 @@ async def test_it_runs_once_whenever_its_caller_is_killed(sh, tmp_path, nursery)
     caller = """
 import os, sys, threading
 from pathlib import Path
-from laneherd.adapters.children import Child, Launch
+from laneherd.adapters.process.children import Child, Launch
 if sys.argv[3] == "warm":
     Child(Path(f"{sys.argv[1]}.first")).start(Launch(["true"], Path.cwd(), os.environ))
 threading.Timer(float(sys.argv[2]), os.kill, [os.getpid(), 9]).start()
@@ -199,7 +199,7 @@ async def test_the_callers_whole_group_dying_ends_the_nursery_but_not_the_child(
     code = f"""
 import os, sys
 from pathlib import Path
-from laneherd.adapters.children import Child, Launch
+from laneherd.adapters.process.children import Child, Launch
 Child(Path({str(child.directory)!r})).start(Launch(["sh", "-c", "echo $PPID; cat"], Path.cwd(), os.environ))
 sys.stdin.read()
 os.killpg(0, 9)

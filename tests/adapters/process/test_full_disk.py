@@ -29,7 +29,7 @@ FREE = "kill -USR2 $PPID"
 def supervised(directory, script, before="", timeout=None):
     code = f"""{LIMITED}
 import os
-from laneherd.adapters import supervisor
+from laneherd.adapters.process import supervisor
 {before}
 supervisor.Supervisor(["sh", "-c", sys.argv[1]], ".", dict(os.environ), [], {timeout}).run()
 """
@@ -104,5 +104,5 @@ def test_claude_code_s_hook_still_tells_of_the_turn_s_end(tmp_path):
 
 def test_the_outcome_of_an_http_request_is_kept(tmp_path):
     orders = {"url": "none", "patience": 1, "outcome": str(tmp_path / "outcome")}
-    run_on_a_full_disk("http_child", frees_after=0.5, input=b"", env={"LANEHERD_REQUEST": json.dumps(orders)})
+    run_on_a_full_disk("http.child_program", frees_after=0.5, input=b"", env={"LANEHERD_REQUEST": json.dumps(orders)})
     assert json.loads(Path(orders["outcome"]).read_text())["sent"] is False
