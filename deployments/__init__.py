@@ -1,1 +1,1 @@
-"""The local Prefect server, the worker, and which deployments a board gets."""
+"""The local Prefect server, the worker, the reconciler, and all that the engine does periodically."""

@@ -12,13 +12,14 @@ from uuid import UUID
 
 from prefect.server.api import background_workers
 from prefect.server.api.server import create_app
+from prefect.server.database import provide_database_interface
+from sqlalchemy import delete, select
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..adapters.system.home import LOOPBACK
 from .memory import keep_small
-from .server_events import drop_events_of
 
 _TRIES = 100
 _PAUSE = 0.03
@@ -46,7 +47,7 @@ def create() -> ASGIApp:
             async with nullcontext() if scope["method"] == "GET" or scope["path"].endswith(_READS) else writing:
                 await _until_unlocked(prefect, scope, receive, send)
                 if scope["method"] == "DELETE" and (named := _FLOW_RUN.fullmatch(scope["path"])):
-                    await drop_events_of(UUID(named[1]))
+                    await _drop_events_of(UUID(named[1]))
         else:
             await prefect(scope, receive, send)
 
@@ -88,3 +89,14 @@ async def _attempt(app: ASGIApp, scope: Scope, heard: list[Message], receive: Re
         if not locked:
             raise
     return not locked
+
+
+async def _drop_events_of(flow_run: UUID) -> None:
+    """If it has been deleted. They take up more room than it did, and Prefect's API has no call for them."""
+    db = provide_database_interface()
+    naming_it = select(db.EventResource.event_id).where(db.EventResource.resource_id == f"prefect.flow-run.{flow_run}")
+    async with db.session_context(begin_transaction=True, with_for_update=True) as session:
+        if await session.scalar(select(db.FlowRun.id).where(db.FlowRun.id == flow_run)):
+            return
+        await session.execute(delete(db.Event).where(db.Event.id.in_(naming_it)))
+        await session.execute(delete(db.EventResource).where(db.EventResource.event_id.in_(naming_it)))

@@ -1,1 +1,1 @@
-"""The Prefect flows, and the interpreter that the lane flow runs."""
+"""The Prefect flows, each a short shell around a function of the engine."""

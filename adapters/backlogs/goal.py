@@ -63,14 +63,12 @@ class GoalBacklog:
         planning = replace(planning, tasks={**planning.tasks, **await self._up_to_date(wanted)})
         tickets = ranked(planning.ticket(planning.tasks[id], goal) for id in goal.scope)
         keys = {key for ticket in tickets for key in (ticket.key, *(blocker.key for blocker in ticket.unmet))}
+        budget = [f"within the goal's budget, {goal.budget}"] if goal.budget else []
         return Stock(
             {ticket.key: ticket for ticket in tickets},
             closed=goal.closed,
             allowance=allowance(goal),
-            remarks=(
-                *[f"within the goal's budget, {goal.budget}"] * bool(goal.budget),
-                *(f"warning: {each}" for each in planning.slips(goal)[:MAX_NOTES]),
-            ),
+            remarks=(*budget, *(f"warning: {each}" for each in planning.slips(goal)[:MAX_NOTES])),
             files=tuple(str(self.planning.root / planning.tasks[key].file) for key in sorted(keys)),
         )
 
@@ -165,7 +163,8 @@ class GoalBacklog:
 
     def message(self, files: Collection[str]) -> str:
         moved = [f"{task.id}: {task.status}" for task in self._tasks_in(files).values()]
-        moved += [f"goal {self.name}: {self.goal().state}"] * (self.file in files)
+        if self.file in files:
+            moved.append(f"goal {self.name}: {self.goal().state}")
         return f"Update the tasks of the goal {self.name}\n\n" + "".join(f"- {line}\n" for line in moved)
 
     def _tasks_in(self, files: Collection[str]) -> dict[str, Task]:

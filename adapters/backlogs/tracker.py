@@ -38,7 +38,7 @@ class TrackerBacklog:
     @property
     def writes(self) -> list[str]:
         moves = ", ".join(f'"{status}" when {stage}' for stage, status in self.board.statuses.items())
-        return ["to each ticket a label and a comment" + f", and the status {moves}" * bool(moves)]
+        return ["to each ticket a label and a comment" + (f", and the status {moves}" if moves else "")]
 
     async def catch_up(self) -> None:
         pass

@@ -13,8 +13,6 @@ from .phase_refs import Ref, named_phases, prerequisites
 from .plan import Plan, read_plan
 from .plan_work import board_name, cycle_problems, make_work, plan_work
 
-__all__ = ["Board", "board_name", "is_board", "read_board"]
-
 _ALL = frozenset({"all", "all-phases", "alle", "alle-phasen"})
 
 

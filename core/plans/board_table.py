@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from ..documents.markdown import STRAY_ROW, Block, Cell, Heading, Row, StrayRow, Table
 from ..errors import Problem
-from .cell_text import fold, is_nothing, model_name, without_remarks
+from .cell_text import columns_in, fold, is_nothing, model_name, without_remarks
 from .phase_headings import undecorated
 from .phase_refs import is_plan_link
 
@@ -18,14 +18,15 @@ MAX_LANE_NAME = 60
 
 # In the order in which they are read by position.
 _COLUMNS = {
-    "lane": re.compile(r"(?:lanes?|spur(?:en)?)(?:-name)?"),
-    "port": re.compile(r"(?:dev-)?ports?"),
-    "plan": re.compile(r"plan(?:s|-file|-link)?"),
-    "phases": re.compile(r"phase[ns]?(?:-[ns])?"),
-    "after": re.compile(r"(?:start|after|depend|needs|requires|waits|blocked|prereq|beginnt|nach$|abhang|hangt).*"),
-    "model": re.compile(r"modell?(?:-id)?"),
+    "lane": r"(?:lanes?|spur(?:en)?)(?:-name)?",
+    "port": r"(?:dev-)?ports?",
+    "plan": r"plan(?:s|-file|-link)?",
+    "phases": r"phase[ns]?(?:-[ns])?",
+    "after": r"(?:start|after|depend|needs|requires|waits|blocked|prereq|beginnt|nach$|abhang|hangt).*",
+    "model": r"modell?(?:-id)?",
 }
-_BY_NAME_ONLY = {"profile": re.compile(r"profile?"), "labels": re.compile(r"labels?")}
+_ROLES = _COLUMNS | {"profile": r"profile?", "labels": r"labels?"}
+"""With those that are known only by name."""
 _REMARKS = re.compile(
     r"notes?|comments?|remarks?|status|state|owner|agent|branch|worktree|pr|description|no|nr|notiz(?:en)?|stand|"
 )
@@ -64,7 +65,7 @@ def lane_tables(blocks: Sequence[Block]) -> list[Table | StrayRow]:
         elif level and isinstance(block, StrayRow):
             found.append(block)
         elif level and isinstance(block, Table):
-            named = _named(block.header)
+            named = columns_in(block.header, _ROLES)
             repeats = any(isinstance(other, Table) and other.header == block.header for other in found[:1])
             if ("lane" in named and named.keys() & {"plan", "phases"}) or repeats or (any_header and not found):
                 found.append(block)
@@ -109,15 +110,8 @@ def resolve_link(href: str, board: str) -> str:
     return path
 
 
-def _named(header: Sequence[str]) -> dict[str, int]:
-    names = [fold(without_remarks(text)) for text in header]
-    roles = _COLUMNS | _BY_NAME_ONLY
-    matches = [(role, at) for at, name in enumerate(names) for role, word in roles.items() if word.fullmatch(name)]
-    return dict(reversed(matches))
-
-
 def _columns(header: Sequence[str]) -> dict[str, int]:
-    named = _named(header)
+    named = columns_in(header, _ROLES)
     position = {role: index for index, role in enumerate(_COLUMNS)}
     unnamed = [index for index in range(len(header)) if index not in named.values()]
     unknown = [index for index in unnamed if not _REMARKS.fullmatch(fold(header[index]))]
@@ -134,7 +128,7 @@ def _columns(header: Sequence[str]) -> dict[str, int]:
 
 
 def _row(row: Row, columns: Mapping[str, int], lane: str, before: LaneRow | None, path: str) -> LaneRow:
-    cells = {role: row.cell(columns.get(role)) for role in _COLUMNS | _BY_NAME_ONLY}
+    cells = {role: row.cell(columns.get(role)) for role in _ROLES}
     plan = _plan(cells["plan"], path) or (before.plan if before else None if "plan" in columns else path)
     if plan is None:
         raise BadCell("this row names no plan; link one, as in [Title](plan.md)")

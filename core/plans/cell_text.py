@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
 
 # Parentheses that touch a path, as in app/(shop)/page.tsx, are not a remark.
 REMARK = re.compile(r"(?<![^\s`,;])\((?:[^()]|\([^()]*\))*\)(?![\w/])")
@@ -26,3 +27,14 @@ def is_nothing(text: str) -> bool:
 def model_name(text: str) -> str | None:
     name = re.split(r"\n| [-–—] ", without_remarks(text))[0].strip()
     return None if is_nothing(name) or fold(name) in ("", "default", "standard") else name
+
+
+def columns_in(header: Sequence[str], roles: Mapping[str, str]) -> dict[str, int]:
+    """By role, the first column whose name fits that role's pattern."""
+    columns: dict[str, int] = {}
+    for index, text in enumerate(header):
+        name = fold(without_remarks(text))
+        for role, pattern in roles.items():
+            if re.fullmatch(pattern, name):
+                columns.setdefault(role, index)
+    return columns

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..documents.markdown import read_blocks
 from ..text import one_line, plain
-from .cell_text import fold, without_remarks
+from .cell_text import columns_in, fold
 from .decisions_table import decisions_table, inserted, lines_of, with_table
 
 MAX_QUESTION = 300
@@ -104,10 +104,7 @@ def _words(answer: DecisionRow) -> tuple[str, str]:
 
 def _cells(header: Sequence[str], answer: DecisionRow) -> list[str]:
     """What has no column of its own goes along in another."""
-    at: dict[str, int] = {}
-    for index, name in enumerate(header):
-        if role := next((r for r, names in _COLUMNS.items() if re.fullmatch(names, fold(without_remarks(name)))), None):
-            at.setdefault(role, index)
+    at = columns_in(header, _COLUMNS)
     if "decision" not in at:
         index = next((index for index in range(len(header)) if index not in at.values()), at.get("question", 0))
         at = {role: column for role, column in at.items() if column != index} | {"decision": index}

@@ -7,21 +7,21 @@ from dataclasses import dataclass, field
 from ..documents.markdown import STRAY_ROW, Block, Cell, Heading, Row, StrayRow, Table
 from ..errors import Problem
 from ..scheduling.writes import BadPattern
-from .cell_text import fold, is_nothing, model_name, without_remarks
+from .cell_text import columns_in, fold, is_nothing, model_name, without_remarks
 from .phase_numbers import Numbering, UnknownPhase
 from .phase_refs import named_phases, prerequisites
 from .writes_cell import read_writes
 
 _COLUMNS = {
-    "phase": re.compile(r"phase[ns]?(?:-(?:no|nr|number|id|name))?"),
-    "depends": re.compile(
+    "phase": r"phase[ns]?(?:-(?:no|nr|number|id|name))?",
+    "depends": (
         r"(?:depend|deps|requires|needs|prereq|blocked-by|(?:starts?-)?after|waits?-"
         r"|hangt|haengt|abhang|abhaeng|voraussetz|setzt-voraus|benotigt|braucht|(?:startet-)?nach$).*"
     ),
-    "blocks": re.compile(r"blocks|unblocks|blockiert"),
-    "writes": re.compile(r"(?:write|schreib).*"),
-    "serial": re.compile(r"(?:serial|seriell|serien|marker).*"),
-    "model": re.compile(r"(?:recommended-|empfohlenes-)?modell?(?:-?(?:id|recommendation|empfehlung))?"),
+    "blocks": r"blocks|unblocks|blockiert",
+    "writes": r"(?:write|schreib).*",
+    "serial": r"(?:serial|seriell|serien|marker).*",
+    "model": r"(?:recommended-|empfohlenes-)?modell?(?:-?(?:id|recommendation|empfehlung))?",
 }
 _EARLIER = frozenset({"all", "all-phases", "all-previous", "all-previous-phases", "all-above", "alle"})
 
@@ -48,7 +48,7 @@ def read_tables(blocks: Sequence[Block], numbering: Numbering, path: str) -> tup
         if isinstance(block, Heading):
             after_table = False
         elif isinstance(block, StrayRow) and (
-            after_table or {"phase", "depends"} <= _columns(block.text.split("|")).keys()
+            after_table or {"phase", "depends"} <= columns_in(block.text.split("|"), _COLUMNS).keys()
         ):
             problems.append(Problem(path, block.line, STRAY_ROW))
         elif isinstance(block, Table):
@@ -70,18 +70,9 @@ def read_tables(blocks: Sequence[Block], numbering: Numbering, path: str) -> tup
     return terms, problems
 
 
-def _columns(header: Sequence[str]) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for index, text in enumerate(header):
-        for role, pattern in _COLUMNS.items():
-            if pattern.fullmatch(fold(without_remarks(text))):
-                columns.setdefault(role, index)
-    return columns
-
-
 def _table_columns(table: Table) -> dict[str, int]:
     """Empty for a table about something else."""
-    columns = _columns(table.header)
+    columns = columns_in(table.header, _COLUMNS)
     if any(fold(text) in ("lane", "spur", "task", "aufgabe") for text in table.header):
         return {}
     firsts = [row.cells[0].text for row in table.rows]

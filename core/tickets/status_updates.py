@@ -44,10 +44,12 @@ class Posting(BaseModel):
 
 def status_comment(posting: Posting, claim: str) -> str:
     parts = [_DOING[posting.phase] if posting.phase else posting.outcome]
-    parts += [f"Branch: {posting.branch}"] * bool(posting.branch and posting.stage != "merged")
-    parts += [f"Pull request: {posting.pull}"] * bool(posting.pull)
+    if posting.branch and posting.stage != "merged":
+        parts.append(f"Branch: {posting.branch}")
+    if posting.pull:
+        parts.append(f"Pull request: {posting.pull}")
     notes = {"Plan": posting.plan, "Hand-back note" if posting.stage == "merged" else "Progress": posting.note}
-    parts += [f"{title}:\n{quoted(cut(text))}" for title, text in notes.items() if text]
+    parts += [f"{title}:\n{quoted(_cut(text))}" for title, text in notes.items() if text]
     return harmless("\n\n".join([*parts, signature(claim)]))
 
 
@@ -63,9 +65,9 @@ def is_signed(text: str, claim: str = "") -> bool:
 def progress_note(posting: Posting) -> str:
     """For a task's file."""
     line = " ".join(filter(None, [f"- {posting.date}: {one_line(posting.outcome, 500)}", posting.pull]))
-    note = quoted(cut(posting.note)).split("\n") if posting.note and posting.stage == "merged" else []
+    note = quoted(_cut(posting.note)).split("\n") if posting.note and posting.stage == "merged" else []
     return "\n".join([line, *(f"  {each}" for each in note)])
 
 
-def cut(text: str) -> str:
+def _cut(text: str) -> str:
     return text if len(text) <= MAX_NOTE else f"{text[:MAX_NOTE]}…"

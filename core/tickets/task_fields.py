@@ -107,11 +107,11 @@ def with_note(text: str, heading: str, note: str) -> str:
     if lines and not lines[-1].endswith("\n"):
         lines[-1] += newline
     if (span := _section(lines, heading)) is None:
-        gap = newline * bool(lines and lines[-1].strip())
+        gap = newline if lines and lines[-1].strip() else ""
         return "".join([*lines, gap, f"## {heading}", newline * 2, note])
     start, end = span
     last = max(index for index in range(start, end) if lines[index].strip())
-    return "".join([*lines[: last + 1], newline * (last == start), note, *lines[last + 1 :]])
+    return "".join([*lines[: last + 1], newline if last == start else "", note, *lines[last + 1 :]])
 
 
 def section(text: str, heading: str) -> str:
@@ -137,7 +137,9 @@ def _required(text: str, file: str) -> FrontMatter:
 
 def _replaced(line: str, field: Field, value: str) -> str:
     before, after = line[: field.column], line[field.column + len(field.written) :]
-    return f"{before}{' ' * before.endswith(':')}{value}{' ' * after.startswith('#')}{after}"
+    if before.endswith(":"):
+        before += " "
+    return f"{before}{value} {after}" if after.startswith("#") else before + value + after
 
 
 def _section(lines: list[str], heading: str) -> tuple[int, int] | None:

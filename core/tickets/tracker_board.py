@@ -99,7 +99,9 @@ class TrackerBoard:
 
     def key(self, typed: str) -> str | None:
         """None unless it can be a key of this tracker."""
-        key = typed.strip().upper().removeprefix("#").removeprefix("ISSUE-" * (self.file.tracker == "github-issues"))
+        key = typed.strip().upper().removeprefix("#")
+        if self.file.tracker == "github-issues":
+            key = key.removeprefix("ISSUE-")
         return key if re.fullmatch(HABITS[self.file.tracker].key, key) else None
 
     def trusts(self, author: str) -> bool:
