@@ -1,14 +1,12 @@
 """What it means for work when commits leave the branch that it is merged into."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ..core.scheduling.work import PhaseRef
-from . import budgets, runs
+from . import budgets, runs, works
 from .db.transaction import Transaction
 from .due import wake_boards, wake_parked
-from .events import Subject, about_run, emit
 from .integration_branches import last_landing
-from .notices import clear_notices, raise_notice
 from .records.boards import BoardRecord, WorkRecord
 from .records.runs import LIVE
 
@@ -27,9 +25,9 @@ def to_recheck(tx: Transaction, board: BoardRecord) -> list[WorkRecord]:
     building = tx.budgets.find(id=budgets.of_board(board.id)) if is_active and board.kind == "plan" else None
     oldest = (building.since if building else tx.now) - RECHECKED_FOR
     recent = {work for work, ended in tx.runs.values("work ended", board=board.id) if (ended or tx.now) > oldest}
-    works = tx.works.all(board=board.id, state=("merged", "undone")) if recent or building else []
+    merged = tx.works.all(board=board.id, state=("merged", "undone")) if recent or building else []
     # A phase that was ticked by hand has no merge that could grow old.
-    return [work for work in works if not work.is_plan and (work.id in recent or (building and not work.merged_as))]
+    return [work for work in merged if not work.is_plan and (work.id in recent or (building and not work.merged_as))]
 
 
 def note_dropped(tx: Transaction, boards: Sequence[BoardRecord], commits: Sequence[str]) -> None:
@@ -39,7 +37,7 @@ def note_dropped(tx: Transaction, boards: Sequence[BoardRecord], commits: Sequen
         has_taken_in_base = work.head not in (None, work.carries)
         if work.is_plan and work.state == "started" and (work.start in commits or has_taken_in_base):
             # The board makes the commit of its plan, or of its tasks' statuses, anew.
-            tx.works.update(work.id, state="removed")
+            works.remove(tx, work)
             runs.end_run(tx, str(work.run), "cancelled", f"{tx.boards.get(work.board).base} has been rewritten")
         elif work.state == "started" or work.start:
             tx.works.update(work.id, dropped=tuple(dict.fromkeys([*commits, *work.dropped]))[:MAX_DROPPED])
@@ -50,31 +48,21 @@ def mark_undone(tx: Transaction, id: int, how: str) -> None:
     if work.state != "merged":
         return
     board = tx.boards.get(work.board)
-    work = tx.works.update(id, state="undone", reason=f"is no longer on {board.base}: {how}")
+    work = works.undo(tx, work, how)
     if work.run:
         runs.end_run(tx, work.run, "cancelled", f"its work {work.reason}")
     if board.path and board.state == "done":
         tx.boards.update(board.id, state="failed")
-    lines = [f"{work.definition.title} {work.reason}."]
-    if work.lane:
-        first = "its ticket is open again" if work.definition.ticket else "its boxes are unticked"
-        lines.append("Nothing that depends on it is merged. Put it back with git, and that goes on by itself.")
-        lines.append(f"Or run laneherd start, which builds it anew if {first}, and else goes on without.")
-    raise_notice(tx, _about(tx, work), _notice(work), "pr.undone", "\n".join(lines), {"commit": work.merged_as})
     wake_boards(tx, board.project)
 
 
 def mark_present(tx: Transaction, id: int, commit: str | None) -> None:
-    """`commit` may be another than it was merged as, where the branch has been rewritten."""
     before = tx.works.get(id)
     if before.state not in ("merged", "undone") or (before.state, before.merged_as) == ("merged", commit):
         return
     board = tx.boards.get(before.board)
-    reason = f"merged as {commit[:8]}" if commit else f"ticked on {board.base}"
-    work = tx.works.update(id, state="merged", merged_as=commit, reason=reason)
+    works.restore(tx, before, commit)
     if before.state == "undone":
-        clear_notices(tx, _notice(work))
-        emit(tx, _about(tx, work), "pr.restored", f"{work.definition.title} is on {board.base} again")
         if board.state == "failed" and all(row.state in ("merged", "removed") for row in tx.works.all(board=board.id)):
             tx.boards.update(board.id, state="done")
         wake_boards(tx, board.project)
@@ -102,13 +90,6 @@ def undone_below(tx: Transaction, work: WorkRecord) -> list[WorkRecord]:
     return [row for row in below.values() if row in undone]
 
 
-def forget_undone(tx: Transaction, works: Collection[WorkRecord]) -> None:
-    """Their rows begin afresh, or have left the board."""
-    for work in works:
-        tx.works.update(work.id, state="removed", digest=work.digest or "")
-        clear_notices(tx, _notice(work))
-
-
 def redo_undone(tx: Transaction, board: BoardRecord, ticket: str | None) -> None:
     """At a `start`, or for one ticket at its launch. Work that builds on what is undone gives up its lane and its
     Writes set, and keeps its branch."""
@@ -116,16 +97,7 @@ def redo_undone(tx: Transaction, board: BoardRecord, ticket: str | None) -> None
     for run in tx.runs.all(board=board.id, state=LIVE):
         work = tx.works.get(run.work) if run.work else None
         if work and work.state == "started" and (below := [row for row in undone_below(tx, work) if row in undone]):
-            tx.works.update(work.id, state="waiting", reason="", verified=None)
+            works.put_back(tx, work)
             runs.end_run(tx, run.id, "cancelled", f"{below[0].definition.title} is built again first")
-    forget_undone(tx, undone)
-
-
-def _about(tx: Transaction, work: WorkRecord) -> Subject:
-    if work.run:
-        return about_run(tx, tx.runs.get(work.run))
-    return Subject(tx.boards.get(work.board).project, work.board, work.definition.lane)
-
-
-def _notice(work: WorkRecord) -> str:
-    return f"undone/{work.id}"
+    for work in undone:
+        works.remove(tx, work)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.text import one_line
+from . import merges
 from .db.transaction import Transaction
 from .events import Subject, emit
 from .notices import clear_notices
@@ -54,4 +55,4 @@ def described(holds: Sequence[HoldRecord]) -> str | None:
 def look_again(tx: Transaction, project: str, *, only_enqueued: bool = False) -> None:
     for entry in tx.merges.all(project=project, state="held"):
         if entry.enqueued or not only_enqueued:
-            tx.merges.update(entry.id, state="queued")
+            merges.requeue(tx, entry)

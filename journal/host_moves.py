@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.errors import Refusal
 from ..core.text import slug, unused
-from . import agents, hosts, leases, orders, pulls
+from . import agents, hosts, leases, merges, orders, works
 from .db.transaction import Transaction
 from .due import wake_boards, wake_parked, wake_run
 from .events import Subject, emit
@@ -59,16 +59,16 @@ def move_lane(tx: Transaction, lane: LaneRecord, to: str | None, by: str) -> Mov
         tx.agents.update(agent.id, lane=None)
     if run:
         _end(tx, run, f"its lane is moved to {target} by {by}")
-    works = tx.works.all(lane=lane.id)
-    for work in works:
+    rows = tx.works.all(lane=lane.id)
+    for work in rows:
         tx.works.update(work.id, worktree=None, moved_from=None if work.state == "merged" else lane.host)
         # It may be merged already, so the board waits until it has been read again.
         for pull in tx.pulls.all(work=work.id, state="open"):
-            pulls.touch(tx, pull)
+            merges.touch_pull(tx, pull)
     tx.lanes.update(lane.id, host=target, worktree=None, dev=None, note=None)
-    branch = next((work.branch for work in works if work.state == "waiting" and work.head), None)
+    branch = next((work.branch for work in rows if work.state == "waiting" and work.head), None)
     text = f"{lane.name} is moved from {lane.host} to {target}"
-    if any(work.state == "waiting" for work in works):
+    if any(work.state == "waiting" for work in rows):
         text += f", and goes on from {f'its pushed branch {branch}' if branch else board.base}"
     if run and tx.works.get(run.work).state == "merged":
         text += f"\n{run.name} is merged, and the rest of its pipeline is left out"
@@ -102,7 +102,7 @@ def _end(tx: Transaction, run: RunRecord, reason: str) -> None:
         raise Refusal(f"{run.name} is paused, and would go on", f"first: laneherd resume {run.id}")
     # A new run would forget that the owner may no longer want the work.
     if work.state == "started" and not run.cancels and work.position != OFF_THE_BOARD:
-        tx.works.update(work.id, state="waiting", reason="", verified=None)
+        works.put_back(tx, work)
     end_at_once(tx, run, reason, merged=work.state == "merged")
 
 
@@ -156,7 +156,7 @@ def take_over(tx: Transaction, id: str) -> None:
             wake_run(tx, tx.runs.update(run.id, host=tx.here, flow_run=None).id)
         else:
             # The board brings in the plan as this checkout has it.
-            tx.works.update(work.id, state="removed")
+            works.remove(tx, work)
             end_at_once(tx, run, f"{tx.here} schedules the board now")
     emit(tx, Subject(id), "host.scheduling", f"{tx.here} schedules and merges, in place of {project.host}")
     tx.watches.update(id, due=tx.watches.get(id).site is not None)

@@ -4,13 +4,16 @@ from ..core.documents.model_errors import suggestion
 from ..core.errors import Refusal
 from ..core.pipelines.pipeline import Definition
 from ..core.pipelines.reload import frozen_change
+from . import works
 from .db import schema
 from .db.transaction import Transaction
 from .due import RESUMING, wake_boards, wake_parked
 from .events import about_run, emit
 from .holds import look_again
+from .merges import leave_queue
+from .records.boards import WorkRecord
 from .records.runs import MemoRecord, RunRecord
-from .runs import PAUSED, definition_of, leave_queue
+from .runs import PAUSED, definition_of
 from .skipping import needed_by_name
 
 
@@ -42,6 +45,14 @@ def cancel(tx: Transaction, run: RunRecord, reason: str, now: bool = False) -> N
     leave_queue(tx, run.id)
     _order(tx, run, cancels=run.cancels + 1, paused=False, hurried=now)
     tx.memos.add(MemoRecord(run=run.id, key=f"cancel/{run.cancels + 1}", value=reason))
+
+
+def give_up_work(tx: Transaction, work: WorkRecord, reason: str) -> None:
+    """For a cause outside laneherd, which finds its run under way or over."""
+    if (run := tx.runs.get(work.run)).ended is None:
+        cancel(tx, run, reason, now=True)
+    else:
+        works.abandon(tx, work, reason)
 
 
 def skip(tx: Transaction, run: RunRecord, name: str) -> None:
@@ -118,7 +129,8 @@ def _take_up_work(tx: Transaction, run: RunRecord) -> None:
         raise Refusal(f"{_called(run)} is not tried again this way", f"laneherd merge {work.branch}")
     if not run.origins:
         raise Refusal(f"{_called(run)} has no step to try again: {run.reason}", f"laneherd start {board.path}")
-    tx.works.update(work.id, state="started" if work.state == "failed" else work.state)
+    if work.state == "failed":
+        works.retry(tx, work)
     tx.boards.update(board.id, state="stopped" if board.state == "stopped" else "running", due=True)
 
 

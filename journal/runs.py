@@ -1,29 +1,28 @@
-"""The life of a run, and of the work that it carries."""
+"""The life of a run."""
 
 from collections.abc import Callable
-from typing import Literal, TypeVar, cast
+from typing import TypeVar, cast
 from uuid import uuid4
 
-from ..core.forge.news import about_pull, called
 from ..core.pipelines.inputs import resolve_inputs
 from ..core.pipelines.outcomes import Waiting
 from ..core.pipelines.pipeline import ROOT, Definition
 from ..core.scheduling.budget import Budget
 from ..core.text import one_line
-from . import agents, budgets, hosts, leases
+from . import agents, budgets, hosts, leases, merges, works
 from .db import schema
 from .db.statements import Under
 from .db.transaction import Transaction, under
-from .due import offer_seat, wake_boards, wake_run, wake_takers
+from .due import offer_seat, wake_run, wake_takers
 from .events import about_run, emit
 from .records.agents import AgentRecord
 from .records.boards import WorkRecord
 from .records.forge import PullRecord
-from .records.runs import LIVE, Activity, DefinitionRecord, MemoRecord, RunRecord
+from .records.gate import IN_LINE
+from .records.runs import LIVE, Activity, DefinitionRecord, Ending, MemoRecord, RunRecord
 from .requests import withdraw
 
 T = TypeVar("T")
-Ending = Literal["completed", "failed", "abandoned", "cancelled"]
 PAUSED = "paused; laneherd resume goes on"
 QUEUED = "queued: "
 AGENT_WANTED = "agent wanted"
@@ -70,11 +69,9 @@ def start_work(tx: Transaction, work: WorkRecord, pipeline: str, definition: Def
         started=tx.now,
     )
     add_run(tx, run, definition, definition.pipeline.budget)
-    tx.works.update(work.id, state="started", reason="", ready=False, run=run.id)
+    works.start(tx, work, run)
     for pull in tx.pulls.all(work=work.id):
         take_back_feedback(tx, pull)
-    if work.lane:
-        emit(tx, about_run(tx, run), "lane.started", title)
     return run
 
 
@@ -134,35 +131,6 @@ def give_up_turn(tx: Transaction, id: str) -> None:
         leases.release(tx, str(lease.holder))
 
 
-def mark_merged(tx: Transaction, id: int, commit: str, how: str) -> None:
-    """Once, however many notice it."""
-    work = tx.works.get(id)
-    if work.state in ("merged", "undone"):
-        return
-    base = tx.boards.get(work.board).base
-    tx.works.update(id, state="merged", merged_as=commit, merged_into=base, reason=f"merged as {commit[:8]}")
-    run = tx.runs.get(work.run)
-    told, data = f"{work.definition.title} {how} as {commit[:8]}", {"commit": commit}
-    if pull := tx.pulls.find(work=id):
-        told = f"merged {called(pull.shown, work.label)}\n{told}"
-        data = about_pull(pull.shown) | data
-        tx.watches.update(pull.project, due=True)
-    emit(tx, about_run(tx, run), "pr.merged", told, data=data)
-    for entry in tx.merges.all(work=id, state=("queued", "held")):
-        tx.merges.update(entry.id, state="merged", enqueued=False)
-    withdraw(tx, "the work is merged", work=id, topic=("publish", "merge", "checkout", "step"))
-    wake_run(tx, run.id)
-    wake_boards(tx, run.project)
-
-
-def mark_unchanged(tx: Transaction, id: int, head: str) -> None:
-    """It counts as merged, with no commit to show for it."""
-    work = tx.works.update(id, state="merged", head=head, reason="needed no change")
-    run = tx.runs.get(work.run)
-    emit(tx, about_run(tx, run), "lane.unchanged", f"{work.definition.title} ends without a change")
-    wake_boards(tx, run.project)
-
-
 def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
     """Whoever still executes the run is fenced off, and nothing of it stays in the inbox or the queue."""
     if tx.runs.get(id).state not in LIVE:
@@ -171,13 +139,14 @@ def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
     run = tx.runs.update(id, state=state, reason=reason, untidy=True, wake_at=None, ended=tx.now)
     withdraw(tx, f"the run ended: {one_line(reason, 100)}", run=id)
     release_step(tx, id, ROOT, "the run ended")
-    leave_queue(tx, id)
+    merges.leave_queue(tx, id)
     leases.release(tx, id)
     tx.callers.delete(name=id)
     _end_agents(tx, run)
     if run.work:
-        _end_work(tx, run, ending)
-        wake_boards(tx, run.project)
+        works.end_with(tx, run, ending)
+        if (work := tx.works.get(run.work)).outside and work.state in ("failed", "abandoned"):
+            merges.detach_pulls(tx, work.id)
     else:
         told = f"{run.name} ({run.id}) is {state}" + ("" if state == "completed" else f": {reason}")
         data = {"pipeline": run.pipeline, "outputs": run.outputs}
@@ -189,8 +158,8 @@ def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
     whole = f"{run}/{key}"
     withdraw(tx, reason, key=Under(whole))
     leases.release(tx, whole)
-    if tx.merges.find(key=Under(whole), state=("queued", "held")):
-        leave_queue(tx, run)
+    if tx.merges.find(key=Under(whole), state=IN_LINE):
+        merges.leave_queue(tx, run)
     for agent in tx.agents.all(step=Under(key), run=run):
         tx.agents.update(agent.id, step=None, interrupted=False)
         if tx.memos.find(run=run, key=f"{AGENT_WANTED}/{agent.id}"):
@@ -205,12 +174,6 @@ def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
         wake_takers(tx, entry.project)
     for step in tx.steps.all(key=Under(key), run=run, state="started"):
         tx.steps.update(step.id, state="stopped", ended=tx.now)
-
-
-def leave_queue(tx: Transaction, run: str) -> None:
-    for entry in tx.merges.all(run=run, state=("queued", "held")):
-        tx.merges.update(entry.id, state="withdrawn")
-    withdraw(tx, "it has left the merge queue", run=run, topic="checkout")
 
 
 def _end_agents(tx: Transaction, run: RunRecord) -> None:
@@ -233,23 +196,3 @@ def _wake_after_a_spawn(tx: Transaction, ended: AgentRecord) -> None:
     first = min(queue, key=lambda run: (run.started, run.id), default=None)
     for run in filter(None, [ended.parent, *lanes, first and first.id]):
         wake_run(tx, run)
-
-
-def _end_work(tx: Transaction, run: RunRecord, ending: Ending) -> None:
-    work = tx.works.get(run.work)
-    about, title = about_run(tx, run), work.definition.title
-    # Work that is waiting again has moved to another host, or gives way to what it builds on.
-    if work.state in ("removed", "waiting", "undone"):
-        return
-    if work.state == "merged":
-        if ending != "completed":
-            emit(tx, about, "lane.failed", f"{title} is merged, but its run ended early: {run.reason}", wakes=True)
-        elif work.lane:
-            emit(tx, about, "lane.done", f"{title} is done")
-        return
-    reason = "its pipeline ended without a merge" if ending == "completed" else run.reason
-    tx.works.update(work.id, state="failed" if ending == "failed" else "abandoned", reason=reason)
-    for pull in tx.pulls.all(work=work.id) if work.outside else ():
-        tx.pulls.update(pull.id, work=None)
-    kept = f"\nIts work is kept on the branch {work.branch}." if work.branch and work.lane else ""
-    emit(tx, about, "lane.failed", f"{title} is not merged: {reason}{kept}", wakes=ending == "failed")

@@ -9,7 +9,7 @@ from ..core.tickets.ticket import Ticket, second_thoughts
 from . import orders
 from .db.transaction import Transaction
 from .due import wake_run
-from .events import Subject, emit
+from .events import about_run, emit
 from .records.boards import OFF_THE_BOARD, WorkRecord
 from .records.runs import RunRecord
 from .records.tickets import ClaimRecord
@@ -61,13 +61,9 @@ def give_up(tx: Transaction, work: WorkRecord, ending: Literal["released", "canc
     if claim.ending or work.state == "merged":
         return
     tx.claims.update(claim.id, ending=ending, reason=reason, ended=tx.now)
-    run, board = tx.runs.get(work.run), tx.boards.get(work.board)
-    if run.ended is None:
-        orders.cancel(tx, run, f"{ending}: {reason}", now=True)
-    else:
-        tx.works.update(work.id, state="abandoned", reason=f"{ending}: {reason}", ready=False)
+    orders.give_up_work(tx, work, f"{ending}: {reason}")
     tx.works.update(work.id, launch=None)
-    about = Subject(board.project, board.id, work.definition.lane, run.id)
+    about = about_run(tx, tx.runs.get(work.run))
     emit(tx, about, f"ticket.{ending}", f"{work.definition.title}: {reason}", wakes=ending == "cancelled")
 
 

@@ -15,6 +15,7 @@ from ..engine.steps.call import LOOK_AGAIN
 from ..engine.steps.forge_access import connect
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import NoArguments, step
+from ..journal import merges
 from ..journal.db import schema
 from ..journal.db.transaction import under
 from ..journal.events import about_run
@@ -56,11 +57,10 @@ async def wait(args: NoArguments, lane: Lane) -> MergeResult:
             if not request.answer.lower().startswith("retry"):
                 raise abandoned(f"{request.decided_by} gave up the merge")
             tx.requests.update(request.id, delivered=True)
-            if tx.merges.get(entry.id).state == "held":
-                tx.merges.update(entry.id, state="queued")
+            merges.requeue(tx, entry)
         # No board looks after outside work, and the watcher wakes the lane when a forge's queue has dropped it.
-        if (work.outside or entry.enqueued) and tx.merges.get(entry.id).state == "held":
-            tx.merges.update(entry.id, state="queued")
+        if work.outside or entry.enqueued:
+            merges.requeue(tx, entry)
     raise Waiting(QUEUED, until=lane.now + LOOK_AGAIN if work.outside else until)
 
 
@@ -105,8 +105,7 @@ async def _entry(lane: Lane) -> MergeRecord | None:
         if (work := tx.works.get(lane.run.work)).state == "merged":
             return None
         tx.runs.update(lane.run.id, activity="merging", reason=QUEUED)
-        key = f"{stem}#{len(entries)}"
-        return tx.merges.add(MergeRecord(key=key, project=lane.run.project, run=lane.run.id, work=work.id, head=head))
+        return merges.enqueue(tx, f"{stem}#{len(entries)}", lane.run, work.id, head)
 
 
 async def _wait_for_a_person(lane: Lane) -> None:

@@ -2,10 +2,9 @@
 
 from ...adapters.git import merging
 from ...adapters.project.checkout import Checkout
-from ...journal import hosts
+from ...journal import hosts, merges
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.requests import withdraw
-from ...journal.runs import mark_merged
 from ..services import Services
 
 
@@ -53,5 +52,5 @@ async def _is_found_merged(
 ) -> bool:
     if commit := await merging.merged_as(services.checkout(board.project).git, tip, change):
         with services.journal.write() as tx:
-            mark_merged(tx, work.id, commit, f"is found merged into {board.base}")
+            merges.land(tx, work.id, commit, found=True)
     return commit is not None

@@ -8,7 +8,7 @@ from ...adapters.project.checkout import Checkout
 from ...core.forge.house_rules import branch_name, commit_text, facts_of
 from ...core.scheduling.work import Work
 from ...core.text import listed, one_line, unused
-from ...journal import runs
+from ...journal import runs, works
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ..services import Services
@@ -26,7 +26,7 @@ async def land_plan(
         for work in tx.works.all(board=board.id, lane=None, state=("started", "failed", "abandoned", "merged")):
             if work.key != seen.incoming_key and not (work.state == "merged" and tx.runs.get(work.run).ended is None):
                 reason = "the plan was edited" if seen.incoming else f"the plan is on {board.base}"
-                tx.works.update(work.id, state="removed")
+                works.remove(tx, work)
                 runs.end_run(tx, str(work.run), "cancelled", reason)
         over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))

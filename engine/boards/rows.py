@@ -5,19 +5,18 @@ from itertools import count
 
 from ...adapters.project.boards import BoardSnapshot
 from ...core.scheduling.work import PhaseRef, Work
-from ...journal.bases import forget_undone
+from ...journal import works
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_parked, wake_run
-from ...journal.records.boards import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
+from ...journal.records.boards import CURRENT, OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 from ...journal.requests import withdraw
 
 FIRST_PORT = 3100
-CURRENT = ("waiting", "started", "merged", "undone", "failed", "abandoned")
 
 
 def rows_of(tx: Transaction, board: int) -> list[WorkRecord]:
-    works = [work for work in tx.works.all(board=board, state=CURRENT) if work.lane]
-    return sorted(works, key=lambda work: work.position)
+    rows = [work for work in tx.works.all(board=board, state=CURRENT) if work.lane]
+    return sorted(rows, key=lambda work: work.position)
 
 
 def merged_phases(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> set[PhaseRef]:
@@ -39,8 +38,7 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None
             work = work or tx.works.add(WorkRecord(board=board.id, key=row.key, lane=lane, definition=row))
             work = tx.works.update(work.id, lane=lane, definition=as_launched(row, work))
             if row.builds <= merged:
-                work = tx.works.update(work.id, state="merged", ready=False, reason=f"ticked on {board.base}")
-                withdraw(tx, "the work is done", work=work.id)
+                work = works.tick(tx, work)
         elif work.state == "started" and not seen.incoming and work.definition.writes != row.writes:
             # So the owner can allow what the agent had to write.
             work = tx.works.update(work.id, definition=work.definition.model_copy(update={"writes": row.writes}))
@@ -51,10 +49,10 @@ def match_rows(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None
             tx.works.update(work.id, position=position, digest=digest)
     for work in known.values():
         if work.state == "undone":
-            forget_undone(tx, [work])
+            works.remove(tx, work)
             wake_parked(tx, board.project)
         elif work.run is None or tx.runs.get(work.run).ended is not None:
-            tx.works.update(work.id, state="removed")
+            works.remove(tx, work)
             withdraw(tx, "its row has left the board", work=work.id)
         elif work.position != OFF_THE_BOARD:
             tx.works.update(work.id, position=OFF_THE_BOARD)
@@ -71,11 +69,11 @@ def reopen(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
         if work.run and tx.runs.get(work.run).ended is None:
             continue
         if work.lane is None:
-            tx.works.update(work.id, state="removed")
+            works.remove(tx, work)
         elif work.state != "merged":
-            tx.works.update(work.id, state="waiting", reason="")
+            works.reopen(tx, work)
         elif work.digest not in (None, seen.digest(work.definition)) and not work.definition.builds <= seen.ticked:
-            tx.works.update(work.id, state="removed")
+            works.remove(tx, work)
 
 
 def _lane(tx: Transaction, board: BoardRecord, row: Work, seen: BoardSnapshot) -> LaneRecord:

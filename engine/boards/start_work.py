@@ -13,7 +13,7 @@ from ...core.hashes import short_hash
 from ...core.scheduling.schedule import Claim, Facts, Start, Wait, schedule
 from ...core.scheduling.work import PhaseRef, Work
 from ...core.text import counted, one_line, quoted
-from ...journal import budgets, runs
+from ...journal import budgets, runs, works
 from ...journal.bases import undone_below, undone_on
 from ...journal.db import schema
 from ...journal.db.transaction import Transaction, under
@@ -42,9 +42,9 @@ class Rules:
         return self.pipelines[self.config.lanes.pipeline_for(work)]
 
 
-def rules_for(checkout: Checkout, config: Config, works: Iterable[Work]) -> Rules:
+def rules_for(checkout: Checkout, config: Config, rows: Iterable[Work]) -> Rules:
     pipelines: dict[str, Loaded] = {}
-    for name in dict.fromkeys([config.lanes.pipeline, *map(config.lanes.pipeline_for, works)]):
+    for name in dict.fromkeys([config.lanes.pipeline, *map(config.lanes.pipeline_for, rows)]):
         with_inputs(pipelines.setdefault(name, load_for_work(checkout, name)), {})
     return Rules(config, pipelines)
 
@@ -94,15 +94,11 @@ class Launcher:
                 spent := budgets.exhaustion(tx, about_board(self.board), self.board.name, for_a_turn=True)
             ):
                 decision = Wait(f"waits for the board's budget, request {spent.id}", "outside")
-            is_ready = isinstance(decision, Start) or decision.on == "seat"
-            if is_ready != (waiting[key].ready_at is not None):
-                tx.works.update(waiting[key].id, ready_at=tx.now if is_ready else None)
+            works.schedule(tx, waiting[key], decision)
             if isinstance(decision, Start):
                 chosen.append(waiting[key])
-                continue
-            if (waiting[key].reason, waiting[key].ready) != (decision.reason, decision.on == "seat"):
-                tx.works.update(waiting[key].id, reason=decision.reason, ready=decision.on == "seat")
-            self.expects_more |= decision.on != "board"
+            else:
+                self.expects_more |= decision.on != "board"
         return chosen
 
     def _unread(self, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:

@@ -7,9 +7,8 @@ from ...core.inbox.callers import Caller
 from ...core.scheduling.work import TicketLaunch
 from ...core.text import one_line
 from ...core.tickets.ticket import Ticket
-from ...journal import runs
+from ...journal import runs, works
 from ...journal.db.transaction import Transaction
-from ...journal.events import Subject, emit
 from ..tickets.rows import (
     add_row,
     built_here,
@@ -65,11 +64,7 @@ def launch_ticket(
     if waits and not how.when_unblocked:
         raise Refusal(f"{key} has to wait for {waits}", "add --when-unblocked" + ', or --over-cap "why"' * (not unmet))
     work = work or add_row(tx, board, opening.backlog, ticket, next(free_ports(tx)))
-    tx.works.update(work.id, state="waiting", launch=TicketLaunch(profile=how.profile, over_cap=how.over_cap))
+    works.launch(tx, work, TicketLaunch(profile=how.profile, over_cap=how.over_cap), str(caller))
     match_tickets(tx, board, opening.backlog, seen)
     row = work.definition
-    text = f"{row.title} is launched by {caller}" + f", over lanes.max: {one_line(how.over_cap or '')}" * bool(
-        how.over_cap
-    )
-    emit(tx, Subject(board.project, board.id, row.lane), "ticket.launched", text)
     return Launched(id=key, work=row.title, lane=row.lane, board=board.name, waits=waits)

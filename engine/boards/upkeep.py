@@ -3,6 +3,7 @@
 from ...adapters.git.fast_forward import advance
 from ...adapters.project.checkout import Checkout
 from ...core.errors import Refusal
+from ...journal import merges
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_board, emit
 from ...journal.holds import holds_on
@@ -53,7 +54,7 @@ def requeue_held(tx: Transaction, board: BoardRecord) -> None:
         work = tx.works.get(entry.work)
         held = (board.hold and work.lane) or tx.runs.get(entry.run).paused or holds_on(tx, board.project, work)
         if work.board == board.id and (entry.enqueued or not held):
-            tx.merges.update(entry.id, state="queued")
+            merges.requeue(tx, entry)
 
 
 async def fast_forward_checkout(services: Services, checkout: Checkout, board: BoardRecord) -> None:

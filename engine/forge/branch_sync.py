@@ -4,7 +4,7 @@ from ...adapters.forges.protocol import Inspection
 from ...adapters.forges.remote import Remote
 from ...core.merge.gate import moved
 from ...core.pipelines.outcomes import Failed, Waiting, failed
-from ...journal import pulls, runs
+from ...journal import merges, runs
 from ..agents.takeover import leave_lane_alone
 from ..steps.forge_access import connect
 from ..steps.lane import Lane
@@ -63,7 +63,7 @@ async def follow(lane: Lane, theirs: str) -> None:
     with lane.write() as tx:
         tx.works.update(work.id, head=theirs, verified=work.verified and theirs)
         for record in tx.pulls.all(work=work.id):
-            pulls.attach(tx, lane.run.project, work.id, record.shown, theirs)
+            merges.attach_pull(tx, lane.run.project, work.id, record.shown, theirs)
 
 
 async def refuse_rewritten(lane: Lane, theirs: str) -> None:

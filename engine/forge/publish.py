@@ -11,7 +11,7 @@ from ...core.forge.next_action import objections
 from ...core.forge.pulls import Description, marked
 from ...core.forge.review_feedback import answer_to
 from ...core.pipelines.outcomes import Waiting, failed
-from ...journal import pulls, runs
+from ...journal import merges, runs
 from ...journal.records.forge import PullRecord
 from ..steps.call import LOOK_AGAIN
 from ..steps.forge_access import connect
@@ -25,7 +25,7 @@ async def push_and_open(lane: Lane, head: str) -> None:
     host, git, work, record = connection.host, lane.checkout.git, lane.work, lane.pull
     if record and (await host.pull(record.number)).state != "open":
         # A push would bring back a branch that is done with.
-        lane.remember("ended", lambda tx: pulls.touch(tx, tx.pulls.get(record.id)).id)
+        lane.remember("ended", lambda tx: merges.touch_pull(tx, tx.pulls.get(record.id)).id)
         raise Waiting(f"#{record.number} is no longer open", until=lane.now + LOOK_AGAIN)
     description = await _description(lane)
     theirs = await connection.remote.fetch(lane.branch)
@@ -52,7 +52,7 @@ async def open_for_outside(lane: Lane) -> None:
 async def _open(lane: Lane, host: Host, description: Description, head: str) -> PullRecord:
     shown = record.shown if (record := lane.pull) else await host.open(lane.branch, lane.board.base, description)
     with lane.write() as tx:
-        record = pulls.attach(tx, lane.run.project, lane.work.id, shown, head)
+        record = merges.attach_pull(tx, lane.run.project, lane.work.id, shown, head)
         dressed = tx.memos.find(run=lane.run.id, key=(memo := f"labelled {record.number}"))
     if not dressed:
         if description.labels:
@@ -91,4 +91,4 @@ async def _post_answers(lane: Lane, host: Host, record: PullRecord, head: str) -
         with suppress(Declined):
             await host.ask_for_review(record.number, [review.author])
     with lane.write() as tx:
-        pulls.touch(tx, tx.pulls.update(record.id, owed=()))
+        merges.touch_pull(tx, tx.pulls.update(record.id, owed=()))

@@ -8,7 +8,8 @@ from ...adapters.forges.local import LocalForge
 from ...adapters.forges.protocol import Forge, PullRequest
 from ...core.merge.gate import moved
 from ...core.pipelines.outcomes import Failed, failed
-from ...journal.runs import mark_merged, note
+from ...journal import merges
+from ...journal.runs import note
 from ..lanes.commands import run_on_test_merge
 from ..lanes.commit_hooks import require_hooks_passed
 from ..lanes.dangling import require_whole
@@ -85,5 +86,5 @@ async def is_merged(lane: Lane, *, ask_the_host: bool = False) -> bool:
     looks = work.state != "merged" and work.head and (ask_the_host or not lane.board.hosted)
     if looks and (commit := await forge_of(lane).merged_as(pull_of(lane))):
         with lane.write() as tx:
-            mark_merged(tx, work.id, commit, f"is found merged into {tx.boards.get(work.board).base}")
+            merges.land(tx, work.id, commit, found=True)
     return lane.work.state == "merged"

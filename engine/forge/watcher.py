@@ -12,7 +12,7 @@ from ...core.forge.next_action import still_failing
 from ...core.forge.pulls import DeployRun, Pull, Snapshot, base_ref
 from ...core.inbox.reports import forge_name
 from ...core.text import counted, one_line
-from ...journal import hosts, pulls
+from ...journal import hosts, merges, orders
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_boards, wake_parked, wake_run
 from ...journal.events import Subject, about_run, emit
@@ -189,14 +189,14 @@ def _record_pull(
         record.id,
         shown=shown,
         told=told,
-        state=shown.state,
         stale=record.touched >= began,
         stirred=tx.now if stirred else record.stirred,
         feedback=record.feedback + sum(each.data["count"] for each in news if each.kind == "pr.feedback"),
     )
+    reason = merges.follow_pull(tx, after)
     if work and shown.state != "open":
-        clear_notices(tx, f"{record.project}/preview/{work.id}")
-        pulls.end_work(tx, after)
+        if reason:
+            orders.give_up_work(tx, work, reason)
     elif work and work.moved_from and work.state == "waiting" and record.stale:
         wake_boards(tx, record.project)
     elif run and (base_changed or after != record):

@@ -3,7 +3,7 @@
 from ...adapters.git.runner import Git
 from ...core.pipelines.outcomes import Waiting
 from ...core.text import unused
-from ...journal import hosts
+from ...journal import hosts, merges
 from ...journal.records.boards import WorkRecord
 from ..services import Services
 from ..steps.forge_access import connect
@@ -78,8 +78,7 @@ async def take_up_moved(lane: Lane) -> None:
             tx.works.update(work.id, moved_from=None, head=pushed, carries=carries)
         else:
             tx.works.update(work.id, moved_from=None, branch=None, start=None, head=None)
-            for pull in tx.pulls.all(work=work.id):
-                tx.pulls.update(pull.id, work=None)
+            merges.detach_pulls(tx, work.id)
 
 
 async def _fetch_plan(lane: Lane) -> bool:

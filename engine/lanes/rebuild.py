@@ -5,8 +5,9 @@ from ...adapters.project.boards import plan_at
 from ...core.errors import Invalid
 from ...core.pipelines.outcomes import Waiting, failed
 from ...core.text import counted, listed, one_line, quoted
+from ...journal import merges
 from ...journal.bases import undone_below
-from ...journal.runs import give_up_turn, mark_merged
+from ...journal.runs import give_up_turn
 from ..steps.call import LOOK_AGAIN
 from ..steps.lane import Lane
 from .base_guard import standing_trespass
@@ -59,7 +60,7 @@ async def is_on_the_base(lane: Lane, head: str) -> bool:
         return False
     with lane.write() as tx:
         tx.works.update(work.id, head=head)
-        mark_merged(tx, work.id, commit, f"is found merged into {tx.boards.get(work.board).base}")
+        merges.land(tx, work.id, commit, found=True)
     return True
 
 

@@ -6,7 +6,7 @@ from ...core.config.forge_sections import acceptance_commands
 from ...core.merge.gate import moved
 from ...core.pipelines.outcomes import Failed
 from ...core.text import quoted
-from ...journal.runs import mark_unchanged
+from ...journal import works
 from ..steps.call import waiting_for
 from ..steps.lane import Lane
 from .commands import run_in_worktree
@@ -35,5 +35,5 @@ async def ends_unchanged(lane: Lane) -> bool:
         why = f"The owner does not agree that no change is needed. The reason, quoted:\n{quoted(request.answer)}"
         raise for_the_agent(lane, "rejected", why)
     with lane.write() as tx:
-        mark_unchanged(tx, work.id, head)
+        works.end_unchanged(tx, work, head)
     return True

@@ -6,7 +6,7 @@ from ...core.forge.pulls import Removal
 from ...core.merge.gate import Hold
 from ...core.pipelines.outcomes import Failure
 from ...core.text import one_line, quoted
-from ...journal import pulls, runs
+from ...journal import merges, runs
 from ...journal.db.statements import Under
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_run
@@ -54,7 +54,7 @@ async def follow(lane: Lane, entry: MergeRecord, hold: str | None) -> Enqueued |
     if failure:
         return failure
     with lane.write() as tx:
-        tx.merges.update(entry.id, enqueued=False, reason=None)
+        merges.leave_forge_queue(tx, entry)
     return _kept_out(lane, entry)
 
 
@@ -64,13 +64,13 @@ async def prepare(lane: Lane, entry: MergeRecord, number: int) -> None:
     lane.note(_EARLIER_REMOVAL, removal and removal.id)
     lane.note(_TAKING_OUT, False)
     with lane.write() as tx:
-        tx.merges.update(entry.id, enqueued=True, number=number)
+        merges.enter_forge_queue(tx, entry, number)
 
 
 def record_enqueued(tx: Transaction, entry: MergeRecord) -> Hold:
     if entry.reason != IN_THE_FORGES_QUEUE:
         for record in tx.pulls.all(work=entry.work):
-            pulls.touch(tx, record)
+            merges.touch_pull(tx, record)
     return Hold(IN_THE_FORGES_QUEUE)
 
 
@@ -78,7 +78,7 @@ def record_left_behind(tx: Transaction, lane: Lane, entry: MergeRecord) -> None:
     """Were it tried again at once, an outage would make that a hot loop."""
     text = f"{lane.run.name} may still be in the forge's merge queue, and could not be taken out"
     raise_notice(tx, Subject(entry.project), f"{entry.project}/dequeue/{entry.id}", "lane.parked", text)
-    tx.merges.update(entry.id, enqueued=False)
+    merges.leave_forge_queue(tx, entry)
 
 
 async def _was_put_back(lane: Lane, entry: MergeRecord) -> bool:

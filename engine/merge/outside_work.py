@@ -11,7 +11,7 @@ from ...core.pipelines.pipeline import Definition
 from ...core.plans.board import Board
 from ...core.scheduling.work import Work
 from ...core.text import listed, one_line, slug, unused
-from ...journal import pulls, runs
+from ...journal import merges, runs
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.runs import LIVE
@@ -99,7 +99,7 @@ def start_outside(tx: Transaction, project: str, outside: Outside, checkout: Che
     )
     work = tx.works.add(work)
     if shown:
-        record = pulls.attach(tx, project, work.id, shown, outside.head)
+        record = merges.attach_pull(tx, project, work.id, shown, outside.head)
         _, baseline = compare(Told(), shown, work.label, checkout.config().watch, tx.watches.get(project).account)
         tx.pulls.update(record.id, shown=shown, told=baseline)
     return tx.works.get(runs.start_work(tx, work, PIPELINE, outside.pipeline).work)

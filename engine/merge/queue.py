@@ -9,16 +9,15 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from ...adapters.forges.protocol import BaseMoved, Enqueued, Forge, Inspection, Merged, Obstructed, PullRequest, Unready
 from ...adapters.http.api import Unreachable
-from ...core.merge.gate import UNREADY, Hold, Pass, merge_verdict, unready
+from ...core.merge.gate import Hold, Pass, merge_verdict, unready
 from ...core.pipelines.outcomes import Failure, Interrupted, Waiting
 from ...core.text import one_line, plain
-from ...journal import hosts, leases, pulls
+from ...journal import hosts, leases, merges
 from ...journal.db.transaction import Transaction
-from ...journal.due import wake_run
 from ...journal.events import about_run
-from ...journal.records.gate import MergeRecord
+from ...journal.records.gate import IN_LINE, MergeRecord
 from ...journal.requests import raise_request, withdraw
-from ...journal.runs import definition_of, give_up_turn, mark_merged
+from ...journal.runs import definition_of, give_up_turn
 from ..forge.published import forge_of, is_merged, pull_of
 from ..lanes.acceptance import required_for
 from ..lanes.commands import discard_test_merge
@@ -43,7 +42,7 @@ async def drain_queue(services: Services, project: str) -> AsyncIterator[str]:
     with services.journal.write() as tx:
         lease = hosts.take_as_scheduler(tx, project, f"merge:{project}", "queue")
         # An entry that was being checked when the engine stopped may not be the first now.
-        for entry in tx.merges.all(project=project, state=("queued", "held")):
+        for entry in tx.merges.all(project=project, state=IN_LINE):
             leases.release(tx, f"{entry.run}/merge:{entry.id}")
     while True:
         with services.journal.read() as tx:
@@ -152,8 +151,7 @@ def _confirm(lane: Lane, entry: MergeRecord) -> None:
 
 def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -> str:
     if isinstance(outcome, Merged):
-        base = tx.boards.get(lane.run.board).base
-        mark_merged(tx, entry.work, outcome.commit, f"is merged into {base}")
+        merges.land(tx, entry.work, outcome.commit, found=False)
         return f"merged as {outcome.commit[:8]}"
     if entry.state != "queued":
         if entry.enqueued and not isinstance(outcome, Enqueued):
@@ -166,12 +164,9 @@ def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -
     else:
         withdraw(tx, "something else comes first", run=entry.run, topic="checkout")
     if isinstance(outcome, Failure):
-        tx.merges.update(entry.id, state="refused", failure=outcome, enqueued=False)
-        wake_run(tx, entry.run)
-        for record in tx.pulls.all(work=entry.work) if outcome.kind == UNREADY else ():
-            pulls.touch(tx, record)
+        merges.refuse(tx, entry, outcome)
         return f"refused: {one_line(outcome.message)}"
-    tx.merges.update(entry.id, state="held", reason=outcome.reason)
+    merges.hold(tx, entry, outcome.reason)
     give_up_turn(tx, entry.run)
     return f"held: {one_line(outcome.reason)}"
 

@@ -6,7 +6,7 @@ from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...core.scheduling.schedule import Wait
 from ...core.text import one_line, unused
 from ...core.tickets.ticket import Ticket, obstacle
-from ...journal import tickets
+from ...journal import tickets, works
 from ...journal.db import schema
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
@@ -57,7 +57,7 @@ def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: B
             rows[key] = work
     for work in rows.values():
         if work.state == "waiting" and work.id not in begun:
-            tx.works.update(work.id, state="removed")
+            works.remove(tx, work)
 
 
 def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticket, port: int) -> WorkRecord:
@@ -67,7 +67,7 @@ def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticke
     earlier = tx.works.all(board=board.id, key=row.key)
     # Work gets a digest when it is merged.
     if earlier and earlier[-1].digest is None:
-        return tx.works.update(earlier[-1].id, state="waiting", reason="")
+        return works.reopen(tx, earlier[-1])
     if not earlier and tx.lanes.find(board=board.id, name=name):
         name = unused(name, (lane.name for lane in tx.lanes.all(schema.lanes.c.name.startswith(name), board=board.id)))
     lane = tx.lanes.find(id=earlier[-1].lane if earlier else 0)
@@ -83,9 +83,9 @@ def reopen_tickets(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, o
         if only not in (None, key) or work.run is None or tx.runs.get(work.run).ended is None:
             continue
         if work.state in ("failed", "abandoned"):
-            tx.works.update(work.id, state="waiting", reason="")
+            works.reopen(tx, work)
         elif (ticket := seen.tickets.get(key)) and is_on_offer(ticket) and not tx.claims.find(id=work.id, held=True):
-            tx.works.update(work.id, state="removed", digest="")
+            works.remove(tx, work)
 
 
 def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: str | None) -> dict[str, Wait]:

@@ -5,10 +5,11 @@ from typing import Any, Literal
 from ...core.checks.result import Check
 from ...core.forge.pulls import base_ref
 from ...core.scheduling.work import TicketLaunch, Work
-from .base import (
-    Record,
-)
+from .base import Record
 
+WorkState = Literal["waiting", "started", "merged", "undone", "failed", "abandoned", "removed"]
+"""Work is `undone` when it was merged, and has left the base branch since."""
+CURRENT: tuple[WorkState, ...] = ("waiting", "started", "merged", "undone", "failed", "abandoned")
 OFF_THE_BOARD = -1
 """The position of work that is running and whose row was removed."""
 
@@ -77,8 +78,7 @@ class WorkRecord(Record):
     """Of outside work, the head that it had when it was named."""
     position: int = 0
     definition: Work
-    state: Literal["waiting", "started", "merged", "undone", "failed", "abandoned", "removed"] = "waiting"
-    """Work is `undone` when it was merged, and has left the base branch since."""
+    state: WorkState = "waiting"
     reason: str = ""
     ready: bool = False
     """It waits for nothing but a free lane."""

@@ -6,6 +6,9 @@ from ...core.checks.result import Check
 from ...core.pipelines.outcomes import Failure
 from .base import Record
 
+MergeState = Literal["queued", "held", "merged", "refused", "withdrawn"]
+IN_LINE: tuple[MergeState, ...] = ("queued", "held")
+
 
 class Trespass(Record):
     """A move of a base branch that a lane has made, past the gate."""
@@ -48,7 +51,7 @@ class MergeRecord(Record):
     run: str
     work: int
     head: str
-    state: Literal["queued", "held", "merged", "refused", "withdrawn"] = "queued"
+    state: MergeState = "queued"
     reason: str | None = None
     """Why it is held."""
     enqueued: bool = False

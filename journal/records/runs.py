@@ -4,11 +4,10 @@ from typing import Any, Literal
 
 from ...core.pipelines.triggers import Trigger
 from ...core.scheduling.budget import Budget
-from .base import (
-    Record,
-)
+from .base import Record
 
 RunState = Literal["running", "waiting", "parked", "paused", "completed", "failed", "cancelled"]
+Ending = Literal["completed", "failed", "abandoned", "cancelled"]
 Activity = Literal["working", "waiting", "merging"]
 LIVE: tuple[RunState, ...] = ("running", "waiting", "parked", "paused")
 

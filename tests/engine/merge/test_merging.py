@@ -127,11 +127,11 @@ async def test_an_owner_on_another_branch_is_left_alone(herd, project, asked):
 
 
 async def test_killed_between_the_merge_and_its_record_the_work_is_closed_once(herd, project, asked, monkeypatch):
-    def die(*args):
+    def die(*args, **how):
         raise InterruptedError
 
     with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr("laneherd.engine.merge.queue.mark_merged", die)
+        patch.setattr("laneherd.journal.merges.land", die)
         await herd.decide(asked)
     assert (project.merges(), herd.events("pr.merged")) == (["Garden: P1 Bed 1"], [])
     await herd.run()
