@@ -184,7 +184,8 @@ class PlansApp(App[None]):
             self._left = "", None
             self._tell(f"Request {request.id} is {done['state']}.")
         except Refusal as refusal:
-            self._tell(f"{refusal.cause}\nNext: {refusal.next}" + f"\nYou wrote: {text}" * bool(text), failed=True)
+            written = f"\nYou wrote: {text}" if text else ""
+            self._tell(f"{refusal.cause}\nNext: {refusal.next}{written}", failed=True)
 
     async def action_diff(self) -> None:
         line, diff = self.selected, None

@@ -44,7 +44,7 @@ class TextDialog(ModalScreen[None]):
 
 
 class Deciding(ModalScreen[str | None]):
-    """It keeps to the request that it shows, however the list behind it moves."""
+    """Asks for the decision on one request, which stays the same while the list behind it changes."""
 
     BINDINGS = [
         Binding("escape", "dismiss"),
@@ -63,7 +63,7 @@ class Deciding(ModalScreen[str | None]):
         if self._verb == "approve":
             yield Static(f"Enter approves request {self._request.id}  ↑↓ scroll  Esc back", classes="keys")
         else:
-            answer = "Your answer" + ", or an option's number" * bool(self._request.options)
+            answer = "Your answer, or an option's number" if self._request.options else "Your answer"
             yield Input(placeholder=answer if self._verb == "answer" else "Your reason")
             yield Static("Enter sends  ↑↓ scroll  Esc back", classes="keys")
 
@@ -90,9 +90,13 @@ def request_text(request: RequestView) -> Text:
 
 def diff_text(diff: Diff) -> Text:
     text, styles = Text(), {"added": "green", "removed": "red", "hunk": "cyan", "same": ""}
-    text.append(diff.command, "dim").append(f"\n{diff.warning}" * bool(diff.warning), "bold yellow")
+    text.append(diff.command, "dim")
+    if diff.warning:
+        text.append(f"\n{diff.warning}", "bold yellow")
     for file in diff.files:
-        text.append(f"\n\n{file.name}", "bold").append("  (not shown whole)" * (not file.is_whole), "bold yellow")
+        text.append(f"\n\n{file.name}", "bold")
+        if not file.is_whole:
+            text.append("  (not shown whole)", "bold yellow")
         for kind, line in file.lines:
             text.append(f"\n{line}", styles[kind])
-    return text.append("\n\nNothing differs." * (not diff.files))
+    return text if diff.files else text.append("\n\nNothing differs.")

@@ -47,7 +47,7 @@ class Line:
         grid.add_column(ratio=1, overflow="fold")
         grid.add_column(no_wrap=True)
         mark = {True: "▾", False: "▸", None: ""}[self.is_open]
-        grid.add_row(Text(" " * self.indent + mark, "dim"), self.text, Text(" " * bool(self.right)) + self.right)
+        grid.add_row(Text(" " * self.indent + mark, "dim"), self.text, Text(" " if self.right else "") + self.right)
         return grid
 
 

@@ -43,7 +43,7 @@ class Progress:
 
 
 class Surveyor:
-    """One look at one board."""
+    """Reads the progress of one board's lanes, and each plan on its base branch only once."""
 
     def __init__(self, git: Git, base_ref: str) -> None:
         self._git, self._base_ref = git, base_ref
@@ -76,7 +76,10 @@ class Surveyor:
 
     async def _plan(self, row: RowView, worktree: Path | None) -> tuple[Plan | None, dict[str, str]]:
         """The first version that has the row's phases: its lane's, the base branch's, the owner's."""
-        for place in [worktree] * bool(worktree and row.state != "done") + [None, self._git.cwd] if row.plan else ():
+        if not row.plan:
+            return None, {}
+        own = [worktree] if worktree and row.state != "done" else []
+        for place in (*own, None, self._git.cwd):
             with suppress(Refusal):
                 text = read_text(place / row.plan, row.plan) if place else await self._merged(row.plan)
                 if text and all(map((read := _read(text, row.plan))[0].phase, row.phases)):

@@ -53,7 +53,7 @@ def graph_of(nodes: Mapping[str, Node], needs: Mapping[str, Sequence[str]]) -> G
             left, top, to = corners[before][0] + WIDTH, corners[before][1] + HEIGHT // 2, y + HEIGHT // 2
             # Past a column it runs in the gap between two rows, and not behind a box that it has nothing to do with.
             gap = top + _DOWN // 2 * (1 if to >= top else -1)
-            around = f"C{left + 22} {top} {left + 22} {gap} {left + 44} {gap}H{x - 44}" * (x - left > 44)
+            around = f"C{left + 22} {top} {left + 22} {gap} {left + 44} {gap}H{x - 44}" if x - left > 44 else ""
             end = f"C{x - 22} {gap if around else top} {x - 22} {to} {x} {to}"
             curves.append((f"M{left} {top}{around}{end}", (before, key) in whole.critical_edges))
     on_path = set(whole.critical)

@@ -54,7 +54,7 @@ async def write_snapshot(out: Path, directory: Path, wanted: str | None, root: P
 async def _plans(checkout: Checkout, path: str) -> dict[str, object]:
     def boxes(text: str, path: str) -> dict[str, str]:
         phases = read_plan(text, path).phases
-        stem = f"{Path(path).stem}: " * (len(board.plans) > 1)
+        stem = f"{Path(path).stem}: " if len(board.plans) > 1 else ""
         return {f"{stem}P{phase.number} {phase.title}": f"{phase.done}/{phase.total}" for phase in phases}
 
     board, placed = await from_files(checkout, path)
