@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -277,8 +278,14 @@ def _without_free(data: Mapping[str, Any], key: Key) -> Json:
     return {
         name: _without_free(value, (*key, name)) if _is_section((*key, name), value) else value
         for name, value in data.items()
-        if not any(_fits((*key, name), pattern) for pattern in _FREE)
+        if not _is_free((*key, name))
     }
+
+
+@lru_cache(maxsize=4096)
+def _is_free(key: Key) -> bool:
+    """Every step reads the config, and so asks this of each key."""
+    return any(_fits(key, pattern) for pattern in _FREE)
 
 
 def _is_checked(guarded: Json, hosted: bool) -> bool:
