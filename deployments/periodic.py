@@ -7,7 +7,8 @@ from inspect import isawaitable
 from typing import NoReturn
 
 import httpx
-from sqlalchemy.exc import OperationalError
+
+from ..journal.db.errors import JournalUnavailable
 
 AFTER_A_FAULT = 1
 """The pause of work that has a wake-up, which would otherwise fail as often as it is woken."""
@@ -27,8 +28,8 @@ async def every(seconds: float, work: Callable[[], object], or_on: WakeUp | None
                     await result
         except httpx.HTTPError as error:
             _log.warning("Prefect's server does not answer: %r", error)
-        except OperationalError as error:
-            _log.warning("The journal cannot be used: %s", error.orig)
+        except JournalUnavailable as error:
+            _log.warning("The journal cannot be used: %s", error)
         except Exception:
             _log.exception("a loop of the engine raised, and goes on")
         await asyncio.sleep(AFTER_A_FAULT if or_on else seconds)

@@ -13,11 +13,11 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import Abort, ObjectNotFound, Pause
 from prefect.flow_engine import run_flow
 from prefect.states import Pending, aget_state_exception
-from sqlalchemy.exc import OperationalError
 
 from ..engine.services import Services
 from ..flows import engine_context
 from ..journal import hosts, orders
+from ..journal.db.errors import JournalUnavailable
 from ..journal.due import Job, due, overdue, wake_run
 from ..journal.leases import Fenced
 from .catalog import FLOWS, Catalog
@@ -71,7 +71,7 @@ class Reconciler:
                     pause = 0.5
                 except Fenced:
                     _log.info("%s has passed to another host", job)
-                except OperationalError as error:
+                except JournalUnavailable as error:
                     # A look is no longer due once it has begun, and the next may be minutes away.
                     is_owed = job.run is None
                     _log.warning("%s is tried again: %s", job, self._services.journal.refusal_for(error).cause)
@@ -96,7 +96,7 @@ class Reconciler:
             running = run_flow(self._flows[job.flow], flow_run=flow_run, return_type="state")
             state = await cast(Awaitable[State[Any]], running)
             fault = await aget_state_exception(state) if state.is_failed() and not job.run else None
-            if isinstance(fault, OperationalError):
+            if isinstance(fault, JournalUnavailable):
                 raise fault
             # A lane's flow run fails with its work. Any other failure leaves the job due, and must not spin.
             if not state.is_completed() and self._is_due(job):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..core.inbox.event_kinds import KINDS
 from . import events, hosts
-from .db import schema
+from .db.conditions import above, at_most
 from .db.transaction import Transaction
 from .records.runs import RunRecord
 
@@ -61,7 +61,7 @@ def wake_takers(tx: Transaction, project: str) -> None:
 
 def overdue(tx: Transaction) -> list[str]:
     """The runs whose time to look again has come."""
-    return [run.id for run in tx.runs.all(schema.runs.c.wake_at <= tx.now, state=("waiting", "parked"), host=tx.here)]
+    return [run.id for run in tx.runs.all(wake_at=at_most(tx.now), state=("waiting", "parked"), host=tx.here)]
 
 
 def wake_boards(tx: Transaction, project: str) -> None:
@@ -102,9 +102,9 @@ def _has_news_for_tickets(tx: Transaction, board: int) -> bool:
     backlog = tx.backlogs.get(board)
     if backlog.retry_at is not None and backlog.retry_at <= tx.now:
         return True
-    return tx.events.find(schema.events.c.seq > backlog.seq, board=board, kind=_FOR_TICKETS) is not None
+    return tx.events.find(seq=above(backlog.seq), board=board, kind=_FOR_TICKETS) is not None
 
 
 def _unreported(tx: Transaction, project: str, board: int | None) -> bool:
     after = events.cursor(tx, "artifact", project, board)
-    return tx.events.find(schema.events.c.seq > after, project=project, board=board, unlisted=False) is not None
+    return tx.events.find(seq=above(after), project=project, board=board, unlisted=False) is not None

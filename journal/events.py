@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import func, select
-
 from ..core.text import plain
 from ..core.times import timestamp
-from .db import schema
+from .db.conditions import above
 from .db.transaction import Transaction
 from .records.boards import BoardRecord
 from .records.inbox import CursorRecord, EventRecord, RequestRecord
@@ -69,7 +67,7 @@ def described_event(tx: Transaction, event: EventRecord) -> dict[str, Any]:
 
 
 def latest(tx: Transaction) -> int:
-    return tx.connection.scalar(select(func.max(schema.events.c.seq))) or 0
+    return next((event.seq for event in tx.events.newest(1)), 0)
 
 
 def cursor(tx: Transaction, reader: str, project: str, board: int | None) -> int:
@@ -80,7 +78,7 @@ def cursor(tx: Transaction, reader: str, project: str, board: int | None) -> int
 def unread(tx: Transaction, reader: str, project: str, board: int | None) -> list[EventRecord]:
     """The next page of one board's events, or of the project's own."""
     after = cursor(tx, reader, project, board)
-    return tx.events.all(schema.events.c.seq > after, project=project, board=board, unlisted=False, limit=PAGE)
+    return tx.events.all(seq=above(after), project=project, board=board, unlisted=False, limit=PAGE)
 
 
 def advance(tx: Transaction, reader: str, project: str, board: int | None, seq: int) -> None:

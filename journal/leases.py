@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .db.statements import Under
+from .db.conditions import under
 from .db.transaction import Transaction
 from .records.hosts import LeaseRecord
 
@@ -38,7 +38,7 @@ def take_one_of(tx: Transaction, group: str, size: int, holder: str) -> bool:
 
 def release(tx: Transaction, holder: str) -> None:
     """Free what this holder has, and what those under it have."""
-    for held in tx.leases.all(holder=Under(holder)):
+    for held in tx.leases.all(holder=under(holder)):
         tx.leases.update(held.name, holder=None, epoch=held.epoch + 1)
 
 

@@ -4,16 +4,13 @@ import asyncio
 import shutil
 from pathlib import Path
 
-from sqlalchemy import or_, true
-
 from ...adapters.agents import agent_for
 from ...adapters.agents.protocol import Agent, Working
 from ...adapters.process.children import Child, Exited, Lost, Running
 from ...adapters.terminals.seating import Keyboard
 from ...core.text import quoted
 from ...journal import hosts
-from ...journal.db import schema
-from ...journal.db.transaction import under
+from ...journal.db.conditions import IS_SET, below, either, json_at, other_than, under
 from ...journal.due import wake_run
 from ...journal.events import about_run, emit
 from ...journal.records.agents import AgentRecord
@@ -22,13 +19,12 @@ from ..services import Services
 from . import dialogs, spawn, takeover
 
 KEEP_LOGS = 7 * 86400
-_AGENT = schema.agents.c
-_MAY_CHANGE = or_(
-    _AGENT.step.is_not(None),
-    _AGENT.origin == "spawned",
-    _AGENT.taken_over == true(),
-    _AGENT.attached.is_not(None),
-    _AGENT.choice[("profile", "terminal")].as_string() != "headless",
+_MAY_CHANGE = either(
+    {"step": IS_SET},
+    {"origin": "spawned"},
+    {"taken_over": True},
+    {"attached": IS_SET},
+    {"choice": json_at(("profile", "terminal"), other_than("headless"))},
 )
 """All but the headless agents between their turns, of which there may be hundreds."""
 
@@ -67,7 +63,7 @@ class HealthMonitor:
 
     async def drop_old_logs(self) -> None:
         with self._services.journal.read() as tx:
-            old = tx.agents.all(_AGENT.closed < tx.now - KEEP_LOGS, _AGENT.turn.is_not(None), host=tx.here)
+            old = tx.agents.all(closed=below(tx.now - KEEP_LOGS), turn=IS_SET, host=tx.here)
         for agent in (agent for agent in old if not agent.untidy):
             shutil.rmtree(takeover.home_of(self._services, agent), ignore_errors=True)
             with self._services.journal.write() as tx:
@@ -84,8 +80,7 @@ class HealthMonitor:
     async def _look_at_dialogs(self, agent: AgentRecord, child: Child, in_pane: Agent | None) -> None:
         """Its step sleeps until a decision, and would miss one that is made in the pane, or the agent's death."""
         with self._services.journal.read() as tx:
-            own = under(schema.requests.c.key, f"{agent.run}/{agent.step}")
-            asked = tx.requests.all(own, state="open", topic=dialogs.TOPICS)
+            asked = tx.requests.all(key=under(f"{agent.run}/{agent.step}"), state="open", topic=dialogs.TOPICS)
         if not asked:
             return
         unchanged = child.state() == Running()
@@ -99,7 +94,7 @@ class HealthMonitor:
 
     def _look_at_dev_servers(self) -> None:
         with self._services.journal.read() as tx:
-            serving = [lane for lane in tx.lanes.all(schema.lanes.c.dev.is_not(None)) if hosts.is_here(tx, lane.host)]
+            serving = [lane for lane in tx.lanes.all(dev=IS_SET) if hosts.is_here(tx, lane.host)]
         for lane in serving:
             server = Child(Path(str(lane.dev)))
             if not isinstance(state := server.state(), Exited | Lost) and server.directory.exists():

@@ -11,14 +11,14 @@ from ...core.errors import Refusal
 from ...core.plans.plan import read_plan
 from ...core.text import slug, unused
 from ...journal import agents, hosts
-from ...journal.db import schema
+from ...journal.db.conditions import either, json_at, other_than
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
 from ...journal.records.boards import LaneRecord
 from ..services import Services
 from . import takeover
 
-_NOT_HEADLESS = schema.agents.c.choice[("profile", "terminal")].as_string().is_distinct_from("headless")
+_NOT_HEADLESS = json_at(("profile", "terminal"), other_than("headless"))
 
 
 class Sidebar:
@@ -28,7 +28,7 @@ class Sidebar:
 
     async def look(self) -> None:
         with self._services.journal.read() as tx:
-            open_agents = tx.agents.all(_NOT_HEADLESS, closed=None, host=tx.here)
+            open_agents = tx.agents.all(choice=_NOT_HEADLESS, closed=None, host=tx.here)
             here = tuple(project.id for project in hosts.projects_here(tx))
             projects = {board.project for board in tx.boards.all(project=here, state="running")}
         seated = {pane: a for a in open_agents if (pane := takeover.seat_of(self._services, a).pane)}
@@ -59,9 +59,7 @@ class Sidebar:
 
     def _compare(self, project: str, seen: list[DetectedAgent]) -> None:
         with self._services.journal.write() as tx:
-            known = tx.agents.all(
-                schema.agents.c.closed.is_(None) | schema.agents.c.untidy, project=project, host=tx.here
-            )
+            known = tx.agents.all(either({"closed": None}, {"untidy": True}), project=project, host=tx.here)
             ours = {takeover.seat_of(self._services, a).pane for a in known}
             gone = {a.pane: a for a in known if a.origin == "found" and a.closed is None}
             lanes = tx.lanes.all(board=tuple(board.id for board in tx.boards.all(project=project)))

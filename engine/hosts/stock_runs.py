@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock
-from sqlalchemy.exc import SQLAlchemyError
 
 from ...adapters.process.disk import write_atomically
 from ...adapters.process.environment import JOURNAL_URL
@@ -21,6 +20,7 @@ from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...journal import orders, stock
 from ...journal.db.database import Journal
+from ...journal.db.errors import JournalError
 from ...journal.db.versions import LATEST
 from ...journal.due import overdue, wake_run
 from ...journal.leases import Fenced, Lease
@@ -120,7 +120,7 @@ async def carry(
     journal, work = services.journal, asyncio.create_task(_through_waits(services, id, perform, resting))
     try:
         while not (await asyncio.wait([work], timeout=LOOK_EVERY))[0]:
-            with suppress(SQLAlchemyError), journal.write(lease) as tx:
+            with suppress(JournalError), journal.write(lease) as tx:
                 lease = stock.attend(tx, id)
         return work.result()
     except Fenced:
@@ -141,7 +141,7 @@ async def _through_waits(
             if run.ended is not None or not resting(run):
                 return run
             await _until_due(services.journal, id)
-        except SQLAlchemyError as error:
+        except JournalError as error:
             _log.warning("the journal does not answer (%s), and is tried again", type(error).__name__)
             await asyncio.sleep(LOOK_EVERY)
 

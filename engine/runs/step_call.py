@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from sqlalchemy.exc import SQLAlchemyError
 
 from ...adapters.http.api import Unreachable
 from ...adapters.process.disk import is_full
@@ -15,6 +14,7 @@ from ...core.pipelines.expressions import BadExpression, expressions_in, render
 from ...core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting, failed
 from ...core.pipelines.pipeline import Step
 from ...core.text import plain
+from ...journal.db.errors import JournalError
 from ..forge.wait import until_confirmed
 from ..steps.call import Call
 from ..steps.catalog import known_steps
@@ -63,7 +63,7 @@ async def _outcome(step: Step, call: Call) -> Outcome:
         return result.model_dump(mode="json", by_alias=True) if result else {}
     except (Waiting, Interrupted) as outcome:
         return outcome
-    except SQLAlchemyError:
+    except JournalError:
         # The journal's trouble is not the step's. The run is dispatched again.
         raise
     except Exception as error:

@@ -7,17 +7,14 @@ import time
 from collections.abc import AsyncIterator, Callable, Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
-
-from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
+from typing import Any, TypeVar
 
 from ...core.errors import Refusal
 from ..leases import Lease, check
 from . import versions
+from .errors import JournalError
 from .sqlite import SqliteStore
-from .statements import DriverConnection
-from .store import Store
+from .store import Connection, Store
 from .transaction import Transaction
 
 T = TypeVar("T")
@@ -36,17 +33,18 @@ class Journal:
         """This host's name among those that share the journal. None while it is the only one."""
         self._machine = socket.gethostname()
         self._store = store_at(place)
-        self._idle: list[Connection] = []
-        """Taking one from a pool, and giving it back, costs more than most transactions."""
+        self._idle: list[Any] = []
+        """The driver's connections."""
         self._commits = 0
         self._listeners: set[Callable[[], object]] = set()
         self._writing = threading.Lock()
         try:
-            self.version = self._open(migrate)
+            self.version = versions.open_version(self._store, migrate)
             """None for one that has no tables, and was not migrated."""
-        except BaseException:
-            self.close()
+        except versions.OtherVersion:
             raise
+        except JournalError as error:
+            raise Refusal(f"the journal {self._store.name} cannot be opened: {error}", self._store.advice) from None
 
     @property
     def host(self) -> str:
@@ -54,27 +52,27 @@ class Journal:
 
     @contextmanager
     def read(self) -> Generator[Transaction]:
-        line = self._begin(writing=False)
+        connection = self._begin(writing=False)
         try:
-            yield Transaction(line, self.clock(), self.host, self.here)
+            yield Transaction(connection, self.clock(), self.host, self.here)
         finally:
-            self._end(line)
+            self._end(connection)
 
     @contextmanager
     def write(self, lease: Lease | None = None) -> Generator[Transaction]:
         """With a lease, raise `Fenced` unless it is still ours."""
         with self._writing:
-            line = self._begin(writing=True)
+            connection = self._begin(writing=True)
             try:
-                versions.require_latest(self._store, line)
-                tx = Transaction(line, self.clock(), self.host, self.here)
+                versions.require_latest(self._store, connection)
+                tx = Transaction(connection, self.clock(), self.host, self.here)
                 if lease:
                     check(tx, lease)
                 yield tx
-                self._store.commit(line)
+                self._store.commit(connection)
             finally:
-                self._end(line)
-        if line.changed:
+                self._end(connection)
+        if connection.changed:
             self._announce()
 
     async def changes(self, every: float) -> AsyncIterator[None]:
@@ -115,29 +113,12 @@ class Journal:
         with self.read() as tx:
             return read(tx)
 
-    def refusal_for(self, error: DBAPIError) -> Refusal:
-        return Refusal(f"the journal {self._store.name} cannot be used: {versions.reason(error)}", self._store.advice)
+    def refusal_for(self, error: Exception) -> Refusal:
+        return Refusal(f"the journal {self._store.name} cannot be used: {error}", self._store.advice)
 
     def close(self) -> None:
         self._store.close()
-        while self._idle:
-            self._idle.pop().close()
-
-    def _open(self, migrate: bool) -> str | None:
-        try:
-            line = self._begin(writing=migrate)
-            try:
-                if migrate:
-                    versions.migrate(self._store, line)
-                version = versions.version_of(self._store, line)
-                self._store.commit(line)
-                return version
-            finally:
-                self._end(line)
-        except DBAPIError as error:
-            raise Refusal(
-                f"the journal {self._store.name} cannot be opened: {versions.reason(error)}", self._store.advice
-            ) from None
+        self._close_idle()
 
     def _announce(self) -> None:
         self._commits += 1
@@ -145,39 +126,33 @@ class Journal:
             with suppress(RuntimeError):  # Its event loop has just closed.
                 listener()
 
-    def _begin(self, writing: bool) -> DriverConnection:
+    def _begin(self, writing: bool) -> Connection:
         try:
-            connection, was_idle = self._idle.pop(), True
+            driver, was_idle = self._idle.pop(), True
         except IndexError:
-            connection, was_idle = self._store.connect(), False
+            driver, was_idle = self._store.connect(), False
         try:
-            connection.begin()
-            return self._store.begin(connection, writing)
+            return self._store.begin(driver, writing)
         except BaseException as error:
-            lost = isinstance(error, DBAPIError) and self._store.is_lost(connection)
-            _discard(connection)
+            lost = isinstance(error, JournalError) and self._store.is_lost(driver)
+            driver.close()
             if not (lost and was_idle):
                 raise
         # The others have met the same fate, and each might take a timeout to say so.
-        with suppress(IndexError):
-            while True:
-                _discard(self._idle.pop())
+        self._close_idle()
         return self._begin(writing)
 
-    def _end(self, line: DriverConnection) -> None:
-        """Undo what is not committed."""
-        connection = line.end()
-        with suppress(DBAPIError):
-            connection.rollback()
-            if len(self._idle) < MAX_IDLE and not connection.invalidated:
-                self._idle.append(connection)
-                return
-        _discard(connection)
+    def _end(self, connection: Connection) -> None:
+        if driver := connection.end():
+            if len(self._idle) < MAX_IDLE:
+                self._idle.append(driver)
+            else:
+                driver.close()
 
-
-def _discard(connection: Connection) -> None:
-    connection.invalidate()
-    connection.close()
+    def _close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
 
 def store_at(place: Path | str) -> Store:

@@ -4,16 +4,17 @@ import secrets
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, NullPool, create_engine
-from sqlalchemy.exc import DBAPIError
+from psycopg.types.json import Json
+from sqlalchemy import NullPool, create_engine
 
 from ...core.errors import Refusal
 from . import postgres_types
-from .statements import DriverConnection, statements_for
+from .errors import JournalError, journal_error
+from .store import Connection
 
 SCHEMA = "laneherd"
 WRITER = int.from_bytes(b"laneherd")
@@ -36,16 +37,24 @@ _UNLESS_IN_THE_URL = {
     "keepalives_count": 3,
     "tcp_user_timeout": 25_000,
 }
-_STATEMENTS = statements_for(postgres_types.Dialect(dbapi=psycopg))
 
 
-class _Line(DriverConnection):
-    def run(self, text: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-        try:
-            cursor = self._driver.execute(text.replace("?", "%s"), values or None)
-            return cursor.fetchall() if cursor.rownumber is not None else []
-        except psycopg.Error as error:
-            raise DBAPIError.instance(text, tuple(values), error, psycopg.Error) from error
+class _Connection(Connection):
+    driver_error = psycopg.Error
+
+    def _execute(self, sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+        cursor = self.driver.execute(sql.replace("?", "%s"), values or None)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+    def dump_json(self, value: Any) -> Json:
+        return Json(value)
+
+    def load_json(self, stored: Any) -> Any:
+        """The driver has done it."""
+        return stored
+
+    def text_inside(self, column: str, path: Sequence[str]) -> str:
+        return f"({column} #>> '{{{','.join(path)}}}')"
 
 
 class PostgresStore:
@@ -55,73 +64,75 @@ class PostgresStore:
         self._parameters: dict[str, Any] = _UNLESS_IN_THE_URL | _parsed(url) | {"client_encoding": "UTF8"}
         host, port, database = (self._parameters.get(part, "") for part in ("host", "port", "dbname"))
         self.name = f"postgresql://{host}{f':{port}' if port else ''}/{database}"
-        self._engine = create_engine(
-            postgres_types.URL, creator=self._connect, poolclass=NullPool, use_native_hstore=False
+        self.engine = create_engine(
+            postgres_types.URL, creator=self.connect, poolclass=NullPool, use_native_hstore=False
         )
         self._signature = secrets.token_hex(8)
         self._listening = threading.Lock()
         self._closed = threading.Event()
 
-    def connect(self) -> Connection:
-        return self._engine.connect()
+    def connect(self) -> psycopg.Connection:
+        try:
+            # We say BEGIN ourselves. A prepared statement would be dropped again by the end of each read.
+            driver = psycopg.connect(autocommit=True, prepare_threshold=None, **self._parameters)
+            postgres_types.adapt(driver)
+            driver.execute("; ".join(f"SET {name} = '{value}'" for name, value in SETTINGS.items()).encode())
+        except psycopg.Error as error:
+            raise journal_error(error) from error
+        return driver
 
-    def begin(self, connection: Connection, writing: bool) -> DriverConnection:
-        line = _Line(connection, _STATEMENTS)
+    def begin(self, driver: Any, writing: bool) -> Connection:
+        connection = _Connection(driver)
         # A writer's snapshot would be from before its wait for the lock.
-        line.run(
+        connection.run(
             f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({WRITER})"
             if writing
             else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         )
-        return line
+        return connection
 
-    def commit(self, line: DriverConnection) -> None:
+    def commit(self, connection: Connection) -> None:
         # After an error that somebody has caught, COMMIT alone would roll back and report success.
-        line.run(f"NOTIFY {SCHEMA}, '{self._signature}'; COMMIT" if line.changed else "SELECT 1; COMMIT")
+        connection.run(f"NOTIFY {SCHEMA}, '{self._signature}'; COMMIT" if connection.changed else "SELECT 1; COMMIT")
 
-    def is_lost(self, connection: Connection) -> bool:
-        return cast(psycopg.Connection, connection.connection.driver_connection).closed
+    def is_lost(self, driver: Any) -> bool:
+        return driver.closed
 
     def listen(self, heard: Callable[[], None]) -> None:
         if self._listening.acquire(blocking=False):
             threading.Thread(target=self._listen, args=(heard,), name="journal", daemon=True).start()
 
-    def prepare(self, line: DriverConnection) -> None:
-        [(encoding, schema)] = line.run("SELECT current_setting('server_encoding'), current_schema()::text")
+    def prepare(self, connection: Connection) -> None:
+        [(encoding, schema)] = connection.run("SELECT current_setting('server_encoding'), current_schema()::text")
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise Refusal(f"{self.name} holds only {encoding} text", "create a database with ENCODING 'UTF8'")
         if schema is None:
-            line.run(f"CREATE SCHEMA {SCHEMA}")
+            connection.run(f"CREATE SCHEMA {SCHEMA}")
 
-    def back_up(self, line: DriverConnection, version: str, build: Callable[[], None]) -> str:
+    def back_up(self, connection: Connection, version: str, build: Callable[[], None]) -> str:
         """Built by the migrations, it has keys and counters of its own, and can be renamed into the journal's place."""
         backup = f"{SCHEMA}_v{version}"
-        line.run(f"DROP SCHEMA IF EXISTS {backup} CASCADE; CREATE SCHEMA {backup}; SET LOCAL search_path = {backup}")
+        connection.run(
+            f"DROP SCHEMA IF EXISTS {backup} CASCADE; CREATE SCHEMA {backup}; SET LOCAL search_path = {backup}"
+        )
         build()
-        for (table,) in line.run("SELECT tablename::text FROM pg_tables WHERE schemaname = ?", [backup]):
-            line.run(f"DELETE FROM {table}; INSERT INTO {table} SELECT * FROM {SCHEMA}.{table}")
-        line.run("SELECT setval(sequencename::text, last_value) FROM pg_sequences WHERE schemaname = ?", [SCHEMA])
-        line.run(f"SET LOCAL search_path = {SCHEMA}")
+        for (table,) in connection.run("SELECT tablename::text FROM pg_tables WHERE schemaname = ?", [backup]):
+            connection.run(f"DELETE FROM {table}; INSERT INTO {table} SELECT * FROM {SCHEMA}.{table}")
+        connection.run("SELECT setval(sequencename::text, last_value) FROM pg_sequences WHERE schemaname = ?", [SCHEMA])
+        connection.run(f"SET LOCAL search_path = {SCHEMA}")
         return f"the schema {backup}"
 
     def close(self) -> None:
         self._closed.set()
 
-    def _connect(self) -> psycopg.Connection:
-        # We say BEGIN ourselves. A prepared statement would be dropped again by the end of each read.
-        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._parameters)
-        postgres_types.adapt(connection)
-        connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in SETTINGS.items()).encode())
-        return connection
-
     def _listen(self, heard: Callable[[], None]) -> None:
         while not self._closed.is_set():
-            with suppress(psycopg.Error), self._connect() as connection:
-                connection.execute(f"LISTEN {SCHEMA}")
+            with suppress(psycopg.Error, JournalError), self.connect() as driver:
+                driver.execute(f"LISTEN {SCHEMA}")
                 # Nobody was listening until now.
                 heard()
                 while not self._closed.is_set():
-                    for notice in connection.notifies(timeout=1):
+                    for notice in driver.notifies(timeout=1):
                         if notice.payload != self._signature:
                             heard()
             self._closed.wait(RELISTEN_AFTER)

@@ -1,18 +1,43 @@
 """A journal in a file."""
 
+import json
 import os
+import re
 import shutil
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, event
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import NullPool, create_engine
 
-from .statements import DriverConnection, statements_for
+from .errors import journal_error
+from .store import Connection
 
-_STATEMENTS = statements_for(sqlite.dialect())
+_HALF = re.compile("[\ud800-\udfff]")
+
+
+class _Connection(Connection):
+    driver_error = sqlite3.Error
+
+    def _execute(self, sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+        try:
+            return self.driver.execute(sql, values).fetchall()
+        except UnicodeEncodeError:
+            # Half a surrogate pair, from somebody's JSON or a file's name, would fail the same write for ever.
+            whole = [_HALF.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
+            return self.driver.execute(sql, whole).fetchall()
+
+    def dump_json(self, value: Any) -> str:
+        return json.dumps(value)
+
+    def load_json(self, stored: Any) -> Any:
+        # SQLite keeps JSON that is only a number as that number.
+        return json.loads(stored) if isinstance(stored, str) else stored
+
+    def text_inside(self, column: str, path: Sequence[str]) -> str:
+        return f"json_extract({column}, '$.{'.'.join(path)}')"
 
 
 class SqliteStore:
@@ -20,35 +45,39 @@ class SqliteStore:
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
-        self._path = path
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 30, "check_same_thread": False, "cached_statements": 512},
-            poolclass=NullPool,
-        )
-        event.listen(self._engine, "connect", _set_up)
+        self._path = path.absolute()
+        self.engine = create_engine("sqlite://", creator=self.connect, poolclass=NullPool)
 
-    def connect(self) -> Connection:
-        return self._engine.connect()
+    def connect(self) -> sqlite3.Connection:
+        try:
+            # We say BEGIN ourselves: the driver would leave reads and schema changes outside the transaction.
+            driver = sqlite3.connect(
+                self._path, timeout=30, isolation_level=None, check_same_thread=False, cached_statements=512
+            )
+            driver.execute("PRAGMA journal_mode = WAL")
+            driver.execute("PRAGMA synchronous = FULL")
+        except sqlite3.Error as error:
+            raise journal_error(error) from error
+        return driver
 
-    def begin(self, connection: Connection, writing: bool) -> DriverConnection:
-        line = DriverConnection(connection, _STATEMENTS)
-        line.run("BEGIN IMMEDIATE" if writing else "BEGIN")
-        return line
+    def begin(self, driver: Any, writing: bool) -> Connection:
+        connection = _Connection(driver)
+        connection.run("BEGIN IMMEDIATE" if writing else "BEGIN")
+        return connection
 
-    def commit(self, line: DriverConnection) -> None:
-        line.run("COMMIT")
+    def commit(self, connection: Connection) -> None:
+        connection.run("COMMIT")
 
-    def is_lost(self, connection: Connection) -> bool:
+    def is_lost(self, driver: Any) -> bool:
         return False
 
     def listen(self, heard: Callable[[], None]) -> None:
         """SQLite tells nobody, so another process's commits are found only by looking."""
 
-    def prepare(self, line: DriverConnection) -> None:
+    def prepare(self, connection: Connection) -> None:
         """Connecting has made the file."""
 
-    def back_up(self, line: DriverConnection, version: str, build: Callable[[], None]) -> str:
+    def back_up(self, connection: Connection, version: str, build: Callable[[], None]) -> str:
         backup = self._path.with_name(f"{self._path.name}.v{version}")
         draft = backup.with_name(f"{backup.name}.draft")
         try:
@@ -67,11 +96,4 @@ class SqliteStore:
         return str(backup)
 
     def close(self) -> None:
-        self._engine.dispose()
-
-
-def _set_up(connection: sqlite3.Connection, _: object) -> None:
-    # We say BEGIN ourselves: the driver would leave reads and schema changes outside the transaction.
-    connection.isolation_level = None
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")
+        """It has nothing open."""

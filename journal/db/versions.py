@@ -1,16 +1,18 @@
 """A journal's version: refusing a newer one, and migrating an older one once it is backed up."""
 
 import logging
+from collections.abc import Generator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+import sqlalchemy
+from sqlalchemy.exc import DBAPIError
 
 from ...core.errors import Refusal
 from ...core.text import one_line
-from .statements import DriverConnection
-from .store import Store
+from .errors import JournalError, journal_error
+from .store import Connection, Store
 
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 KNOWN = sorted((file.stem.removeprefix("v") for file in _MIGRATIONS.glob("versions/v*.py")), key=int)
@@ -18,25 +20,33 @@ LATEST = KNOWN[-1]
 _ASK = "SELECT version_num FROM alembic_version"
 
 
-class OtherVersion(Refusal, SQLAlchemyError):
+class OtherVersion(Refusal, JournalError):
     """To a flow it is the journal's trouble, and not a step's."""
 
 
-def version_of(store: Store, line: DriverConnection) -> str | None:
-    """None for a journal that has no tables yet."""
-    found = line.run(_ASK) if inspect(line.connection).has_table("alembic_version") else []
-    version = found[0][0] if found else None
-    if version not in (None, *KNOWN):
-        raise OtherVersion(
-            f"{store.name} was written by a newer laneherd: it has version {version}, and this one knows {LATEST}",
-            "upgrade laneherd, or go back to the journal's backup as docs/upgrading.md says",
-        )
-    return version
+def open_version(store: Store, migrate: bool) -> str | None:
+    """None for a journal that has no tables yet. A migration happens once, and wholly or not at all."""
+    with transaction(store, writing=migrate) as (connection, alchemy):
+        found = connection.run(_ASK) if sqlalchemy.inspect(alchemy).has_table("alembic_version") else []
+        version = found[0][0] if found else None
+        if version not in (None, *KNOWN):
+            raise OtherVersion(
+                f"{store.name} was written by a newer laneherd: it has version {version}, and this one knows {LATEST}",
+                "upgrade laneherd, or go back to the journal's backup as docs/upgrading.md says",
+            )
+        if not migrate or version == LATEST:
+            return version
+        if version is None:
+            store.prepare(connection)
+        else:
+            _back_up(store, connection, alchemy, version)
+        upgrade(alchemy, LATEST)
+        return LATEST
 
 
-def require_latest(store: Store, line: DriverConnection) -> None:
+def require_latest(store: Store, connection: Connection) -> None:
     """Another host may migrate the journal at any time."""
-    [(version,)] = line.run(_ASK)
+    [(version,)] = connection.run(_ASK)
     if version != LATEST:
         raise OtherVersion(
             f"{store.name} now has version {version}, and this laneherd writes only to version {LATEST}",
@@ -44,34 +54,39 @@ def require_latest(store: Store, line: DriverConnection) -> None:
         )
 
 
-def migrate(store: Store, line: DriverConnection) -> None:
-    """In the writer's transaction, so it happens once, and wholly or not at all."""
-    version = version_of(store, line)
-    if version == LATEST:
-        return
-    if version is None:
-        store.prepare(line)
-    else:
-        try:
-            backup = store.back_up(line, version, partial(upgrade, line.connection, version))
-        except (OSError, DBAPIError) as error:
-            raise Refusal(
-                f"{store.name} was not migrated, since it cannot be backed up: {reason(error)}",
-                "make room for a copy of it, or allow one, and start again",
-            ) from None
-        logging.getLogger(__name__).warning("the journal is migrated to version %s; its backup is %s", LATEST, backup)
-    upgrade(line.connection, LATEST)
+@contextmanager
+def transaction(store: Store, writing: bool) -> Generator[tuple[Connection, sqlalchemy.Connection]]:
+    """One transaction that heeds no version, as the store knows it and as Alembic needs it."""
+    with _as_journal_errors(), store.engine.connect() as alchemy, alchemy.begin():
+        connection = store.begin(alchemy.connection.driver_connection, writing)
+        yield connection, alchemy
+        store.commit(connection)
 
 
-def upgrade(connection: Connection, version: str) -> None:
+def upgrade(alchemy: sqlalchemy.Connection, version: str) -> None:
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": alchemy})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, version)
 
 
-def reason(error: Exception) -> str:
-    """In the driver's words, without the statement."""
-    return one_line(str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0], 300)
+def _back_up(store: Store, connection: Connection, alchemy: sqlalchemy.Connection, version: str) -> None:
+    try:
+        with _as_journal_errors():
+            backup = store.back_up(connection, version, partial(upgrade, alchemy, version))
+    except (OSError, JournalError) as error:
+        raise Refusal(
+            f"{store.name} was not migrated, since it cannot be backed up: {one_line(str(error), 300)}",
+            "make room for a copy of it, or allow one, and start again",
+        ) from None
+    logging.getLogger(__name__).warning("the journal is migrated to version %s; its backup is %s", LATEST, backup)
+
+
+@contextmanager
+def _as_journal_errors() -> Generator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        raise journal_error(error.orig or error) from error

@@ -2,16 +2,14 @@ import asyncio
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, aclosing, closing
+from contextlib import ExitStack, aclosing, closing, suppress
 
 import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller, Decision
 from laneherd.journal import events, leases, requests
-from laneherd.journal.db import schema
 from laneherd.journal.db.database import MAX_IDLE, Journal
-from laneherd.journal.db.transaction import Rows
 from laneherd.journal.records.boards import ProjectRecord
 
 ABOUT = events.Subject("p")
@@ -30,12 +28,6 @@ def counts(journal):
 def commit(journal):
     with journal.write() as tx:
         events.emit(tx, ABOUT, "note", "")
-
-
-def test_every_table_has_a_record_with_its_columns(journal):
-    with journal.read() as tx:
-        fields = {name: set(r._record.model_fields) for name, r in vars(tx).items() if isinstance(r, Rows)}
-    assert fields == {name: set(table.c.keys()) for name, table in schema.metadata.tables.items()}
 
 
 def test_state_and_its_events_commit_together(journal, place):
@@ -110,8 +102,12 @@ def test_the_writers_of_several_journals_take_turns(journal, place):
 
 def test_a_burst_of_readers_leaves_few_connections_open(journal):
     with ExitStack() as readers:
-        connections = [readers.enter_context(journal.read()).connection for _ in range(MAX_IDLE + 2)]
-    assert sum(not connection.closed for connection in connections) == MAX_IDLE
+        drivers = [readers.enter_context(journal.read()).connection.driver for _ in range(MAX_IDLE + 2)]
+    still_open = []
+    for driver in drivers:
+        with suppress(Exception):
+            still_open.append(driver.execute("SELECT 1").fetchall())
+    assert len(still_open) == MAX_IDLE
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from sqlalchemy import inspect
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy import JSON, inspect
 
 from laneherd.core.errors import Refusal
 from laneherd.journal import events
-from laneherd.journal.db import schema, versions
+from laneherd.journal.db import versions
 from laneherd.journal.db.database import Journal, store_at
+from laneherd.journal.db.errors import JournalError
+from support.journal import TABLES
 
 ABOUT = events.Subject("p")
 
@@ -17,10 +19,9 @@ ABOUT = events.Subject("p")
 @contextmanager
 def by_hand(place):
     """A transaction that heeds no version."""
-    with closing(store_at(place)) as store, store.connect() as connection, connection.begin():
-        line = store.begin(connection, writing=True)
-        store.prepare(line)
-        yield line
+    with closing(store_at(place)) as store, versions.transaction(store, writing=True) as (connection, alchemy):
+        store.prepare(connection)
+        yield SimpleNamespace(run=connection.run, connection=alchemy)
 
 
 @pytest.fixture
@@ -49,28 +50,19 @@ def go_back(place):
             line.run("ALTER SCHEMA laneherd RENAME TO laneherd_newer; ALTER SCHEMA laneherd_v1 RENAME TO laneherd")
 
 
-def test_the_migrations_give_exactly_the_schema(place):
-    def definitions(line):
+def test_the_migrations_give_each_record_exactly_its_table(place, journal):
+    with by_hand(place) as line:
         look = inspect(line.connection)
-        counted = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%' ORDER BY name"
-        return isinstance(place, Path) and line.run(counted), {
-            table: (
-                [(c["name"], repr(c["type"]), c["nullable"], c.get("autoincrement")) for c in look.get_columns(table)],
-                look.get_pk_constraint(table),
-                look.get_indexes(table),
-                look.get_unique_constraints(table),
-            )
-            for table in set(look.get_table_names()) - {"alembic_version"}
-        }
-
-    with by_hand(place) as line:
-        schema.metadata.create_all(line.connection)
-        expected = definitions(line)
-        schema.metadata.drop_all(line.connection)
-    Journal(place).close()
-    with by_hand(place) as line:
-        assert definitions(line) == expected
-    assert expected[1].keys() == schema.metadata.tables.keys()
+        assert set(look.get_table_names()) == {*TABLES, "alembic_version"}
+        if isinstance(place, Path):
+            counted = line.run("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
+        else:
+            counted = [(name,) for name in TABLES if any(c["autoincrement"] for c in look.get_columns(name))]
+        assert {name for (name,) in counted} == {name for name, each in TABLES.items() if each.types[each.key] is int}
+        for name, table in TABLES.items():
+            columns = {column["name"]: column["type"] for column in look.get_columns(name)}
+            types = {name: None if isinstance(kind, JSON) else kind.python_type for name, kind in columns.items()}
+            assert (types, look.get_pk_constraint(name)["constrained_columns"]) == (table.types, [table.key]), name
 
 
 def test_a_journal_of_the_first_version_keeps_its_events_and_their_readers(place, first_version):
@@ -137,4 +129,4 @@ def test_an_open_journal_takes_no_write_once_a_newer_version_has_migrated_it(pla
         line.run("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(Refusal, match="now has version 999") as refused, journal.write():
         pass
-    assert isinstance(refused.value, SQLAlchemyError)
+    assert isinstance(refused.value, JournalError)

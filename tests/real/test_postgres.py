@@ -6,13 +6,13 @@ from contextlib import aclosing, closing, suppress
 
 import psycopg
 import pytest
-from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from laneherd.core.errors import Refusal
 from laneherd.journal import events
+from laneherd.journal.db.conditions import under
 from laneherd.journal.db.database import Journal
+from laneherd.journal.db.errors import JournalError
 from laneherd.journal.db.postgres import SETTINGS
-from laneherd.journal.db.statements import Under
 from laneherd.journal.records.inbox import CursorRecord
 from support.postgres import PASSWORD
 
@@ -62,14 +62,14 @@ async def test_a_host_hears_of_anothers_commit_also_after_the_server_was_away(po
     assert notes(one) == ["first", "second"]
 
 
-def test_while_the_server_is_away_the_errors_are_sqlalchemys_and_nothing_is_half_written(postgres, hosts):
+def test_while_the_server_is_away_the_errors_are_the_journals_and_nothing_is_half_written(postgres, hosts):
     one, other = hosts
     try:
-        with pytest.raises(SQLAlchemyError), one.write() as tx:
+        with pytest.raises(JournalError), one.write() as tx:
             events.emit(tx, events.Subject("p"), "note", "cut off")
             postgres.stop()
         for journal in hosts:
-            with pytest.raises(SQLAlchemyError) as failed:
+            with pytest.raises(JournalError) as failed:
                 notes(journal)
             assert PASSWORD not in "".join(traceback.format_exception(failed.value))
     finally:
@@ -82,14 +82,14 @@ def test_a_host_that_freezes_in_a_transaction_loses_it_and_blocks_nobody(url, mo
     with closing(Journal(url)) as awake:
         monkeypatch.setitem(SETTINGS, "idle_in_transaction_session_timeout", "2s")
         with closing(Journal(url)) as frozen:
-            with pytest.raises(SQLAlchemyError), frozen.write() as tx:
+            with pytest.raises(JournalError), frozen.write() as tx:
                 events.emit(tx, events.Subject("p"), "note", "frozen")
                 note(awake, "awake")
             assert notes(frozen) == ["awake"]
 
 
 def test_a_transaction_whose_error_was_caught_does_not_pass_for_committed(hosts):
-    with pytest.raises(SQLAlchemyError), hosts[0].write() as tx, suppress(IntegrityError):
+    with pytest.raises(JournalError), hosts[0].write() as tx, suppress(JournalError):
         for _ in range(2):
             tx.cursors.add(CursorRecord(id="same", seq=0))
 
@@ -100,7 +100,7 @@ def test_keys_are_compared_by_code_point_in_a_database_that_sorts_like_a_diction
     with closing(Journal(url)) as journal, journal.write() as tx:
         tx.cursors.put_all([CursorRecord(id=id, seq=0) for id in ids])
         assert [cursor.id for cursor in tx.cursors.all()] == ids
-        assert [cursor.id for cursor in tx.cursors.all(id=Under("a"))] == ["a", "a#c", "a/B", "a/a"]
+        assert [cursor.id for cursor in tx.cursors.all(id=under("a"))] == ["a", "a#c", "a/B", "a/a"]
 
 
 def test_the_database_may_hold_prefects_tables_of_the_same_names(url):

@@ -29,7 +29,7 @@ class Saboteur:
         if lease and self.dead:
             raise Crash
         with self.write(lease) as tx:
-            driver = tx.connection.connection.driver_connection
+            driver = tx.connection.driver
             changes = driver.total_changes
             yield tx
             counts = lease is not None and driver.total_changes != changes

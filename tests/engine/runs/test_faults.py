@@ -5,11 +5,11 @@ import sqlite3
 from contextlib import contextmanager
 
 import pytest
-from sqlalchemy.exc import OperationalError
 
 from laneherd.adapters.system.sleep import SleepLog
 from laneherd.deployments import reconciler
 from laneherd.engine.inbox import chat
+from laneherd.journal.db.errors import journal_error
 from laneherd.journal.due import Job
 from laneherd.journal.events import Subject, emit
 from support.browser import AS_OWNER, Browser
@@ -28,7 +28,7 @@ def full_disk(herd):
 
     def commit(line):
         failed.append(line)
-        raise OperationalError("COMMIT", (), sqlite3.OperationalError("database or disk is full"))
+        raise journal_error(sqlite3.OperationalError("database or disk is full"))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(herd.journal._store, "commit", commit)
