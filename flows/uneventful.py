@@ -6,7 +6,7 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
 from ..journal import events
-from ..journal.db import schema
+from ..journal.db.conditions import above
 from ..journal.db.database import Journal
 
 UNEVENTFUL = "Uneventful"
@@ -26,5 +26,5 @@ class Poll:
 
     def ending(self, message: str | None = None) -> State[Any]:
         with self._journal.read() as tx:
-            news = tx.events.find(schema.events.c.seq > self._before, project=self._project)
+            news = tx.events.find(seq=above(self._before), project=self._project)
         return Completed(message=message) if news else Completed(name=UNEVENTFUL, message=message)

@@ -1,13 +1,13 @@
 """What the journal knows of the branches that `start --into` has merged into."""
 
-from .db import schema
+from .db.conditions import IS_SET
 from .db.transaction import Transaction
 from .records.boards import BoardRecord, WorkRecord
 
 
 def is_integration_branch(tx: Transaction, project: str, branch: str) -> bool:
     """It may hold work that nobody has approved, also after its board has gone on to another."""
-    planned = tx.boards.find(schema.boards.c.target.is_not(None), project=project, base=branch)
+    planned = tx.boards.find(target=IS_SET, project=project, base=branch)
     return bool(planned or last_landing(tx, project, branch))
 
 

@@ -5,7 +5,7 @@ from ..core.errors import Refusal
 from ..core.pipelines.pipeline import Definition
 from ..core.pipelines.reload import frozen_change
 from . import works
-from .db import schema
+from .db.conditions import ends_with
 from .db.transaction import Transaction
 from .due import RESUMING, wake_boards, wake_parked
 from .events import about_run, emit
@@ -82,8 +82,8 @@ def retry(tx: Transaction, run: RunRecord) -> RunRecord:
     for step in tx.steps.all(run=run.id, state="failed", is_leaf=False):
         if any(origin.startswith(f"{step.key}/") for origin in run.origins):
             tx.steps.update(step.id, state="started", result={}, reopened=step.reopened + 1, ended=None)
-    key = schema.memos.c.key
-    tx.memos.delete(key.endswith("#halted") | key.endswith("#timer"), run=run.id)
+    for mark in ("#halted", "#timer"):
+        tx.memos.delete(run=run.id, key=ends_with(mark))
     for origin in run.origins:
         tx.memos.add(MemoRecord(run=run.id, key=f"{origin}#retry", value=True))
     emit(tx, about_run(tx, run), "run.retried", _called(run))

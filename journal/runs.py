@@ -10,9 +10,8 @@ from ..core.pipelines.pipeline import ROOT, Definition
 from ..core.scheduling.budget import Budget
 from ..core.text import one_line
 from . import agents, budgets, hosts, leases, merges, works
-from .db import schema
-from .db.statements import Under
-from .db.transaction import Transaction, under
+from .db.conditions import starts_with, under
+from .db.transaction import Transaction
 from .due import offer_seat, wake_run, wake_takers
 from .events import about_run, emit
 from .records.agents import AgentRecord
@@ -126,9 +125,9 @@ def rest(tx: Transaction, id: str, waiting: Waiting, wakes: int) -> bool:
 
 
 def give_up_turn(tx: Transaction, id: str) -> None:
-    holder = schema.leases.c.holder
-    for lease in tx.leases.all(under(holder, id), holder.endswith(TURN_TO_UPDATE)):
-        leases.release(tx, str(lease.holder))
+    for (holder,) in tx.leases.values("holder", holder=under(id)):
+        if holder.endswith(TURN_TO_UPDATE):
+            leases.release(tx, holder)
 
 
 def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
@@ -156,23 +155,23 @@ def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
 def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
     """Nothing that the step or those inside it have asked for stays open."""
     whole = f"{run}/{key}"
-    withdraw(tx, reason, key=Under(whole))
+    withdraw(tx, reason, key=under(whole))
     leases.release(tx, whole)
-    if tx.merges.find(key=Under(whole), state=IN_LINE):
+    if tx.merges.find(key=under(whole), state=IN_LINE):
         merges.leave_queue(tx, run)
-    for agent in tx.agents.all(step=Under(key), run=run):
+    for agent in tx.agents.all(step=under(key), run=run):
         tx.agents.update(agent.id, step=None, interrupted=False)
         if tx.memos.find(run=run, key=f"{AGENT_WANTED}/{agent.id}"):
             wake_run(tx, run)
-    for alarm in tx.alarms.all(step=Under(key), run=run, state="pending"):
+    for alarm in tx.alarms.all(step=under(key), run=run, state="pending"):
         tx.alarms.update(alarm.id, state="cancelled", reason=reason)
-    for entry in tx.queued.all(step=Under(key), run=run, state="running"):
+    for entry in tx.queued.all(step=under(key), run=run, state="running"):
         if tx.memos.find(run=run, key=f"{entry.step}#{TURN_BEGUN}"):
             tx.queued.update(entry.id, state="failed", result=f"cut short, since {reason}; see laneherd runs {run}")
         else:
             tx.queued.update(entry.id, state="pending", run=None, step=None)
         wake_takers(tx, entry.project)
-    for step in tx.steps.all(key=Under(key), run=run, state="started"):
+    for step in tx.steps.all(key=under(key), run=run, state="started"):
         tx.steps.update(step.id, state="stopped", ended=tx.now)
 
 
@@ -191,7 +190,7 @@ def _end_agents(tx: Transaction, run: RunRecord) -> None:
 def _wake_after_a_spawn(tx: Transaction, ended: AgentRecord) -> None:
     """Those who wait for its result, for its directory and for its place."""
     lanes = [work.run for work in tx.works.all(worktree=ended.directory, state="started")]
-    waiting = tx.runs.all(schema.runs.c.reason.startswith(QUEUED), project=ended.project, state="waiting")
+    waiting = tx.runs.all(reason=starts_with(QUEUED), project=ended.project, state="waiting")
     queue = [run for run in waiting if run.agent and tx.agents.get(run.agent).depth == ended.depth]
     first = min(queue, key=lambda run: (run.started, run.id), default=None)
     for run in filter(None, [ended.parent, *lanes, first and first.id]):

@@ -11,7 +11,7 @@ from ..engine.forge.wait import meanwhile
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import NoArguments, step
 from ..journal import probes, runs
-from ..journal.db import schema
+from ..journal.db.conditions import at_least
 from ..journal.records.forge import ProbeRecord
 
 NO_PREVIEW = 3600
@@ -82,8 +82,8 @@ def _begin(lane: Lane) -> float:
 async def _latest(lane: Lane, target: str) -> ProbeRecord | None:
     """That has ended, if one has: on a busy base branch there is always a newer one. One run may deploy many merges."""
     with lane.read() as tx:
-        recent = schema.probes.c.since >= lane.run.started
-        found = tx.probes.all(recent, project=lane.run.project, kind=("deploy", "smoke"), target=(target, ""))
+        recent = at_least(lane.run.started)
+        found = tx.probes.all(since=recent, project=lane.run.project, kind=("deploy", "smoke"), target=(target, ""))
     git, merge = lane.checkout.git, str(lane.work.merged_as)
     holding = [
         p for p in found if not (await git.run("merge-base", "--is-ancestor", merge, p.commit, ok=None)).returncode

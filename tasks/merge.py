@@ -16,8 +16,7 @@ from ..engine.steps.forge_access import connect
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import NoArguments, step
 from ..journal import merges
-from ..journal.db import schema
-from ..journal.db.transaction import under
+from ..journal.db.conditions import under
 from ..journal.events import about_run
 from ..journal.notices import clear_notices, raise_notice
 from ..journal.probes import expect_smoke_tests
@@ -76,7 +75,7 @@ async def _entry(lane: Lane) -> MergeRecord | None:
     """None once it is merged. When the forge had moved on, the lane catches up and queues again, spending no retry."""
     stem = f"{lane.run.id}/{lane.key}"
     with lane.read() as tx:
-        entries = tx.merges.all(under(schema.merges.c.key, stem))
+        entries = tx.merges.all(key=under(stem))
     last = entries[-1] if entries else None
     if last and not (last.failure and last.failure.kind == UNREADY):
         return last

@@ -8,7 +8,7 @@ from ...core.forge.house_rules import facts_of
 from ...core.scheduling.work import Work
 from ...core.text import one_line
 from ...journal import budgets
-from ...journal.db import schema
+from ...journal.db.conditions import at_least
 from ...journal.db.transaction import Transaction
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
@@ -83,4 +83,4 @@ async def land_statuses(services: Services, board: BoardRecord, backlog: GoalBac
 def _runs(tx: Transaction, board: BoardRecord) -> list[RunRecord]:
     """Of its lanes, since it was started."""
     since = tx.budgets.get(budgets.of_board(board.id)).since
-    return [run for run in tx.runs.all(schema.runs.c.started >= since, board=board.id) if tx.works.get(run.work).lane]
+    return [run for run in tx.runs.all(started=at_least(since), board=board.id) if tx.works.get(run.work).lane]

@@ -15,8 +15,8 @@ from ...core.scheduling.work import PhaseRef, Work
 from ...core.text import counted, one_line, quoted
 from ...journal import budgets, runs, works
 from ...journal.bases import undone_below, undone_on
-from ...journal.db import schema
-from ...journal.db.transaction import Transaction, under
+from ...journal.db.conditions import other_than, under
+from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_board, emit
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.inbox import RequestRecord
@@ -181,7 +181,7 @@ def conclude(tx: Transaction, board: BoardRecord, failures: Sequence[WorkRecord]
     rows = rows_of(tx, board.id)
     left = [work for work in rows if work.state != "merged"]
     has_failed = bool(left if failures is None else failures)
-    withdraw(tx, "the board has ended", ~under(schema.requests.c.key, f"ticket/{board.id}"), board=board.id)
+    withdraw(tx, "the board has ended", key=other_than(under(f"ticket/{board.id}")), board=board.id)
     tx.boards.update(board.id, state="failed" if has_failed else "done")
     lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(work.reason)}" for work in left[:20]]
     if has_failed:

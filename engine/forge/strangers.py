@@ -7,9 +7,8 @@ from ...core.merge.gate import moved
 from ...core.pipelines.outcomes import Failed, abandoned, failed
 from ...core.text import one_line
 from ...journal import runs
-from ...journal.db import schema
-from ...journal.db.statements import Under
-from ...journal.db.transaction import Transaction, is_under
+from ...journal.db.conditions import is_under, other_than, under
+from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import raise_request, withdraw
@@ -64,10 +63,10 @@ async def require_confirmation(lane: Lane, head: str) -> None:
 def ask_to_confirm(tx: Transaction, run: str, head: str, warning: str | None, url: str) -> RequestRecord | None:
     """The request for that head, if it needs one."""
     stem = _stem(run)
-    withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, key=Under(stem))
+    withdraw(tx, "a new commit supersedes it", head=other_than(head), key=under(stem))
     if not (warning := runs.remember(tx, run, _memo(head), lambda: warning or "")):
         return None
-    earlier = tx.requests.all(key=Under(stem), head=head)
+    earlier = tx.requests.all(key=under(stem), head=head)
     if earlier and earlier[-1].state != "withdrawn" and not _is_second_hand(earlier[-1]):
         return earlier[-1]
     record = tx.runs.get(run)
@@ -85,7 +84,7 @@ def ask_to_confirm(tx: Transaction, run: str, head: str, warning: str | None, ur
 
 
 def open_confirmation(tx: Transaction, run: str) -> RequestRecord | None:
-    return tx.requests.find(key=Under(_stem(run)), state="open")
+    return tx.requests.find(key=under(_stem(run)), state="open")
 
 
 def is_confirmation(request: RequestRecord) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ...adapters.system.keep_awake import KeepAwake
 from ...journal import hosts
-from ...journal.db import schema
+from ...journal.db.conditions import IS_SET
 from ..services import Services
 
 
@@ -19,7 +19,7 @@ class StayingAwake:
         """A run that waits for a time counts. One that waits only for a person does not."""
         with self.services.journal.read() as tx:
             own = hosts.scheduled_here(tx)
-            timed = tx.runs.find(schema.runs.c.wake_at.is_not(None), state=("waiting", "parked"), host=tx.here)
+            timed = tx.runs.find(wake_at=IS_SET, state=("waiting", "parked"), host=tx.here)
             outside_runs = tx.merges.find(state="queued", project=own) or tx.long_jobs.find(
                 state="running", host=tx.here
             )

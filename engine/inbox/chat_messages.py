@@ -9,7 +9,7 @@ from ...core.inbox.chat_text import message
 from ...core.inbox.reports import how_to_decide
 from ...core.times import timestamp
 from ...journal import events
-from ...journal.db import schema
+from ...journal.db.conditions import above
 from ...journal.db.transaction import Transaction
 from ...journal.records.inbox import EventRecord
 from ...journal.records.reports import ChannelRecord
@@ -32,7 +32,7 @@ class Round:
 def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, pages: str | None, alone: bool) -> Round:
     """With `alone`, it has one event at most."""
     end = events.latest(tx)
-    fresh = tx.events.all(schema.events.c.seq > record.seq, project=record.project, limit=events.PAGE)
+    fresh = tx.events.all(seq=above(record.seq), project=record.project, limit=events.PAGE)
     sent, kept, texts, fields = list[EventRecord](), list[int](), list[str](), dict[str, Any]()
     for event in fresh:
         facts, request = events.described_event(tx, event), tx.requests.find(id=event.request or 0)

@@ -11,7 +11,7 @@ from ...core.errors import Refusal
 from ...core.pipelines.outcomes import failed
 from ...core.text import one_line, slug, unused
 from ...journal import runs
-from ...journal.db import schema
+from ...journal.db.conditions import starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run, emit
 from ...journal.records.runs import RunRecord
@@ -114,5 +114,5 @@ def _tell_kept(services: Services, run: RunRecord, claim: AgentWorktree, reason:
 
 
 def claims_of(tx: Transaction, run: RunRecord) -> list[AgentWorktree]:
-    memos = tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=run.lineage)
+    memos = tx.memos.all(key=starts_with(_MEMO), run=run.lineage)
     return [AgentWorktree.model_validate(memo.value) for memo in memos]

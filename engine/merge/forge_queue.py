@@ -7,7 +7,7 @@ from ...core.merge.gate import Hold
 from ...core.pipelines.outcomes import Failure
 from ...core.text import one_line, quoted
 from ...journal import merges, runs
-from ...journal.db.statements import Under
+from ...journal.db.conditions import under
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_run
 from ...journal.notices import raise_notice
@@ -137,7 +137,7 @@ def _ask(tx: Transaction, lane: Lane, number: int, text: str) -> RequestRecord:
 
 
 def _requests(tx: Transaction, lane: Lane, number: int) -> list[RequestRecord]:
-    return tx.requests.all(key=Under(_stem(lane, number)))
+    return tx.requests.all(key=under(_stem(lane, number)))
 
 
 def _stem(lane: Lane, number: int) -> str:

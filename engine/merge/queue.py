@@ -5,14 +5,13 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 
-from sqlalchemy.exc import SQLAlchemyError
-
 from ...adapters.forges.protocol import BaseMoved, Enqueued, Forge, Inspection, Merged, Obstructed, PullRequest, Unready
 from ...adapters.http.api import Unreachable
 from ...core.merge.gate import Hold, Pass, merge_verdict, unready
 from ...core.pipelines.outcomes import Failure, Interrupted, Waiting
 from ...core.text import one_line, plain
 from ...journal import hosts, leases, merges
+from ...journal.db.errors import JournalError
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
 from ...journal.records.gate import IN_LINE, MergeRecord
@@ -56,7 +55,7 @@ async def drain_queue(services: Services, project: str) -> AsyncIterator[str]:
             outcome = Hold(waiting.reason)
         except Unreachable as outage:
             outcome = Hold(f"waits for the forge: {outage.cause}")
-        except SQLAlchemyError:
+        except JournalError:
             raise
         except Exception as error:
             outcome = as_failure(error)

@@ -9,7 +9,7 @@ from ...core.pipelines.inputs import resolve_inputs
 from ...core.pipelines.triggers import MAX_DEPTH, Trigger
 from ...core.text import plain, slug, unused
 from ...journal import events, hosts
-from ...journal.db import schema
+from ...journal.db.conditions import above, at_least
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, described_event, emit
 from ...journal.records.inbox import EventRecord
@@ -98,7 +98,7 @@ def fire_on_events(services: Services) -> None:
         records = [record for record in tx.triggers.all(project=hosts.scheduled_here(tx)) if record.trigger.event]
     for record in records:
         with services.journal.read() as tx:
-            fresh = tx.events.all(schema.events.c.seq > record.seq, project=record.project, limit=events.PAGE)
+            fresh = tx.events.all(seq=above(record.seq), project=record.project, limit=events.PAGE)
             described = [described_event(tx, event) for event in fresh]
         seen = record.seq
         for event, facts in zip(fresh, described, strict=True):
@@ -164,6 +164,6 @@ def _complain(tx: Transaction, record: TriggerRecord, refusal: Refusal) -> None:
     """Not twice in a row in the same words."""
     text = f"{record.pipeline} cannot be triggered:\n{refusal.cause}\nNext: {refusal.next}"
     last = tx.runs.all(trigger=record.id)[-1:]
-    since = schema.events.c.time >= max([record.since, *(run.started for run in last)])
-    if not tx.events.find(since, project=record.project, kind="trigger.invalid", text=plain(text)):
+    since = max([record.since, *(run.started for run in last)])
+    if not tx.events.find(time=at_least(since), project=record.project, kind="trigger.invalid", text=plain(text)):
         emit(tx, Subject(record.project), "trigger.invalid", text, wakes=True)

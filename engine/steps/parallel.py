@@ -8,8 +8,8 @@ from typing import Any
 
 from ...core.pipelines.outcomes import Failed, Interrupted, Waiting, all_waiting
 from ...journal import orders, runs
-from ...journal.db import schema
-from ...journal.db.transaction import Transaction, under
+from ...journal.db.conditions import under
+from ...journal.db.transaction import Transaction
 from .call import Call
 
 _LOOK_EVERY = 0.1
@@ -26,10 +26,8 @@ class ParallelBranch:
 async def run_branches(call: Call, branches: Sequence[ParallelBranch], width: int) -> None:
     """When one fails no further one starts, and those that have begun go to their end."""
     with call.read() as tx:
-        marks = tx.memos.all(
-            under(schema.memos.c.key, call.key), schema.memos.c.key.endswith("#begun"), run=call.run.id
-        )
-    begun = {mark.key.removesuffix("#begun") for mark in marks}
+        marks = tx.memos.values("key", key=under(call.key), run=call.run.id)
+    begun = {key.removesuffix("#begun") for (key,) in marks if key.endswith("#begun")}
     halted = call.recall("halted")
     unfinished = dict.fromkeys(branches)
     running: dict[asyncio.Task[None], tuple[ParallelBranch, int]] = {}

@@ -7,7 +7,7 @@ from ...core.scheduling.schedule import Wait
 from ...core.text import one_line, unused
 from ...core.tickets.ticket import Ticket, obstacle
 from ...journal import tickets, works
-from ...journal.db import schema
+from ...journal.db.conditions import IS_SET, starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ..boards.rows import as_launched, free_ports, rows_of
@@ -69,7 +69,7 @@ def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticke
     if earlier and earlier[-1].digest is None:
         return works.reopen(tx, earlier[-1])
     if not earlier and tx.lanes.find(board=board.id, name=name):
-        name = unused(name, (lane.name for lane in tx.lanes.all(schema.lanes.c.name.startswith(name), board=board.id)))
+        name = unused(name, (lane.name for lane in tx.lanes.all(name=starts_with(name), board=board.id)))
     lane = tx.lanes.find(id=earlier[-1].lane if earlier else 0)
     lane = lane or tx.lanes.add(LaneRecord(board=board.id, name=name, host=tx.host, port=port))
     return tx.works.add(
@@ -103,7 +103,7 @@ def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: st
             continue
         if closed:
             found[work.key] = Wait(closed, "board")
-        elif tx.claims.find(schema.claims.c.ending.is_not(None), id=work.id, held=True):
+        elif tx.claims.find(ending=IS_SET, id=work.id, held=True):
             found[work.key] = Wait("waits until its ticket is told of its last run", "outside")
         elif reason := obstacle_to(tx, work, ticket, key in others, seen):
             found[work.key] = Wait(reason, "board")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from statistics import median
 
-from ...journal.db import schema
+from ...journal.db.conditions import above, at_least, either
 from ...journal.db.transaction import Transaction
 
 DAYS = 7
@@ -26,14 +26,13 @@ def figures(tx: Transaction, projects: tuple[str, ...]) -> tuple[dict[date, Day]
     today = datetime.fromtimestamp(tx.now).date()
     days = [today - timedelta(back) for back in range(DAYS - 1, -1, -1)]
     starts = [datetime.combine(day, time()).timestamp() for day in days]
-    events = tx.events.all(schema.events.c.time >= starts[0], project=projects, kind=("pr.merged", "lane.repair"))
+    events = tx.events.all(time=at_least(starts[0]), project=projects, kind=("pr.merged", "lane.repair"))
     took: dict[int, float] = {}
     for event in events:
         run = tx.runs.find(id=event.run or "") if event.kind == "pr.merged" else None
         if run and run.work and (work := tx.works.get(run.work)).lane:
             took[event.seq] = event.time - (work.ready_at or run.started)
-    column = schema.requests.c
-    asked = tx.requests.all(column.closed.is_(None) | (column.closed > starts[0]), project=projects)
+    asked = tx.requests.all(either({"closed": None}, {"closed": above(starts[0])}), project=projects)
     waits = sorted((each.opened, each.closed or tx.now) for each in asked if each.kind != "notice")
 
     def between(start: float, end: float) -> Day:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from ...journal import hosts
-from ...journal.db import schema
+from ...journal.db.conditions import either
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, ProjectRecord
 from ...journal.records.runs import LIVE
@@ -39,9 +39,7 @@ def herd_of(tx: Transaction, projects: list[ProjectRecord], ui_url: str, named: 
     ):
         requests, views = [RequestView.of(tx, each) for each in asked], [placed(tx, each, ui_url) for each in shown]
     outside = tuple(work.id for work in tx.works.all(state="started", lane=None) if work.outside)
-    runs = tx.runs.all(
-        schema.runs.c.work.is_(None) | schema.runs.c.work.in_(outside), project=ids, state=LIVE, archived=False
-    )
+    runs = tx.runs.all(either({"work": None}, {"work": outside}), project=ids, state=LIVE, archived=False)
     return Herd(
         requests=requests,
         boards=views,

@@ -9,7 +9,7 @@ from ...engine.boards.rows import rows_of
 from ...engine.lanes.dev_server import PORT_TAKEN
 from ...engine.steps.lane import STOPPED
 from ...journal import hosts
-from ...journal.db import schema
+from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.runs import PAUSED
@@ -60,7 +60,7 @@ def _board_reason(tx: Transaction, board: BoardRecord) -> str:
     if board.state == "running" and hosts.is_lost(tx, host := tx.projects.get(board.project).host):
         return f"its scheduling host {host} is lost; laneherd worker --schedule takes over"
     if board.problem:
-        if tx.backlogs.find(schema.backlogs.c.unreachable.is_not(None), id=board.id):
+        if tx.backlogs.find(unreachable=IS_SET, id=board.id):
             return f"waits, and tries again by itself: {board.problem}"
         return f"no more work starts until this is put right: {board.problem}"
     if spent := tx.requests.find(board=board.id, run=None, topic="budget", state="open"):
