@@ -6,7 +6,6 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from ..adapters.git import merging
 from ..core.checks.reviews import ReviewFinding, Routed, describe_blocking, fingerprint, routed
 from ..core.checks.work_rules import no_change_claimed
 from ..core.hashes import short_hash
@@ -59,8 +58,8 @@ async def _submission(lane: Lane) -> Submission:
     if not lane.recall("head"):
         if not lane.work.verified:
             raise failed("error", "There is nothing to review: lane.verify has to come first.", "person")
-        change = lane.change(await head_to_publish(lane))
-        lane.note("head", await merging.own_diff(git, await git.tip(lane.board.base_ref), change))
+        head = await head_to_publish(lane)
+        lane.note("head", (await lane.fork(head), head))
     fork, head = lane.recall("head")
     diff = await git.run("-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--full-index", fork, head)
     return Submission(fork, head, diff.stdout.decode(errors="backslashreplace"))
@@ -72,11 +71,9 @@ async def _findings(lane: Lane, reviewers: Sequence[Routed], submission: Submiss
 
     async def ask(reviewer: Routed, call: Lane) -> None:
         memo = f"review/{diff}/{short_hash(reviewer.model_dump_json())}"
-        with call.read() as tx:
-            known = tx.memos.find(run=call.run.id, key=memo)
-        verdict = known.value if known else [each.model_dump() for each in await judge(call, reviewer, submission)]
-        with call.write() as tx:
-            runs.remember(tx, call.run.id, memo, lambda: verdict)
+        if (verdict := call.recall_of_run(memo)) is None:
+            verdict = [each.model_dump() for each in await judge(call, reviewer, submission)]
+            call.note_for_run(memo, verdict)
         found[reviewer.name] = [ReviewFinding.model_validate(each) for each in verdict]
 
     branches: list[ParallelBranch] = []
@@ -104,8 +101,7 @@ def _overrule(lane: Lane, blocking: Sequence[ReviewFinding], submission: Submiss
     text, memo = describe_blocking(blocking), f"objection/{fingerprint(submission.diff)}"
     with lane.write() as tx:
         first = runs.remember(tx, lane.run.id, memo, lambda: lane.key)
-        overruled = tx.memos.find(run=lane.run.id, key=f"{memo}/{short_hash(text)}")
-    if overruled:
+    if lane.recall_of_run(overruled := f"{memo}/{short_hash(text)}"):
         return
     said = "".join(lane.messages()[-1:])
     if first == lane.key or not no_change_claimed(said):
@@ -123,5 +119,4 @@ def _overrule(lane: Lane, blocking: Sequence[ReviewFinding], submission: Submiss
         raise Failed(moved(submission.head))
     if request.state == "rejected":
         raise for_the_agent(lane, "review", f"{text}\n\nThe owner upholds them, quoted:\n{quoted(request.answer)}")
-    with lane.write() as tx:
-        runs.remember(tx, lane.run.id, f"{memo}/{short_hash(text)}", lambda: True)
+    lane.note_for_run(overruled, True)

@@ -27,7 +27,6 @@ from ..engine.lanes.repairs import for_the_agent, take_in_base
 from ..engine.lanes.stash_guard import require_no_stash
 from ..engine.lanes.unchanged import ends_unchanged
 from ..engine.lanes.warnings import leave_remarks
-from ..engine.merge.shown import fork_of
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import NoArguments, step
 from ..journal import runs
@@ -110,7 +109,7 @@ async def _leave_caches_out(lane: Lane) -> None:
 
 async def _changes(lane: Lane, head: str) -> Changes:
     git, work = lane.checkout.git, lane.work
-    fork = await fork_of(lane, head)
+    fork = await lane.fork(head)
     if marked := await merging.unresolved(git, fork, head):
         raise for_the_agent(lane, "verify", f"These files still have conflict markers:\n{listed(marked)}")
     changed = await git.changed(fork, head)
@@ -131,6 +130,6 @@ async def _faults(lane: Lane, changes: Changes, head: str) -> list[str]:
         found = faults(work.definition, before, await plan_at(git, head, plan), changed)
     except Invalid as invalid:
         found = [invalid.cause]
-    if private := sorted(set(changed) & await lane.worktree.copied()):
+    if private := sorted(set(changed) & lane.worktree.copied()):
         found.append(f"These files were copied in and must not be committed. Untrack them:\n{listed(private)}")
     return found

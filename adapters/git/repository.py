@@ -31,14 +31,18 @@ class Repository(NamedTuple):
 
 def repository_at(directory: Path) -> Repository | None:
     for root in (directory := directory.resolve(), *directory.parents):
-        git = root / ".git"
-        if git.is_file():
-            git = root / _line(git).removeprefix("gitdir: ")
+        git = git_directory(root)
         if (git / "commondir").is_file():
             git /= _line(git / "commondir")
         if (git / "HEAD").exists():
             return Repository(root, git.resolve())
     return None
+
+
+def git_directory(root: Path) -> Path:
+    """The worktree's own, which for a linked one is not the shared directory."""
+    git = root / ".git"
+    return (root / _line(git).removeprefix("gitdir: ")).resolve() if git.is_file() else git
 
 
 def _line(file: Path) -> str:

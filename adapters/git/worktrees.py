@@ -21,6 +21,7 @@ from ..process.isolation import environment_in
 from ..process.isolation.copies import copy_into
 from . import submodules
 from .hooks import untracked_hooks
+from .repository import git_directory
 from .runner import Git
 from .shim import has_stashed
 
@@ -52,6 +53,10 @@ class OwnWorktree:
     def exists(self) -> bool:
         return (self.path / ".git").is_file()
 
+    @property
+    def git_directory(self) -> Path:
+        return git_directory(self.path)
+
     async def create(self, target: str) -> None:
         """`target` is a branch, or a commit for a detached head. It has all files, even if the owner's has not."""
         async with self._turn:
@@ -62,7 +67,7 @@ class OwnWorktree:
             # --force lets git reuse the entry of a directory that was deleted by hand; it never overwrites files.
             await self.checkout.run("worktree", "add", "--quiet", "--force", *later, self.path, target)
             git = self.checkout.at(self.path)
-            if (await git.directory() / "info/sparse-checkout").exists():
+            if (self.git_directory / "info/sparse-checkout").exists():
                 await git.run("sparse-checkout", "disable")
             if later:
                 await git.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
@@ -81,14 +86,14 @@ class OwnWorktree:
         # A name that ends in a slash is another repository.
         names = [name for name in wanted if not name.endswith("/") and not os.path.lexists(self.path / name)]
         # Noted first, from the original: after a crash in between, a copied secret must not look like work.
-        await self._note("copied", {name: _stamp(self.checkout.cwd / name) for name in names})
+        self._note("copied", {name: _stamp(self.checkout.cwd / name) for name in names})
         if names:
             await asyncio.to_thread(copy_into, self.path, self.checkout.cwd, names, self.checkout.env)
-            await self._note("copied", {name: _stamp(self.path / name) for name in names})
+            self._note("copied", {name: _stamp(self.path / name) for name in names})
 
     async def allow_signing(self, allowed: bool) -> None:
         """In this worktree alone. Git reads a worktree's own config only once the repository allows that."""
-        own = ("config", "--file", await self.git.directory() / "config.worktree")
+        own = ("config", "--file", self.git_directory / "config.worktree")
         if allowed:
             await self.git.run(*own, "--unset", "commit.gpgSign", ok=None)
             return
@@ -105,15 +110,15 @@ class OwnWorktree:
     async def note_generated(self, before: Sequence[str]) -> None:
         """Call after the project's commands, with what `untracked_work` gave before them."""
         new = set(await self.untracked_work()) - set(before)
-        await self._note("generated", {name: _stamp(self.path / name) for name in new})
+        self._note("generated", {name: _stamp(self.path / name) for name in new})
 
     async def note_turn(self) -> None:
         """Call before an agent's turn. What git ignores from the first one on may be the agent's work."""
-        if not (marker := await self.git.directory() / _FIRST_TURN).exists():
+        if not (marker := self.git_directory / _FIRST_TURN).exists():
             marker.touch()
 
     async def untracked_work(self) -> list[str]:
-        copied, generated = await self._noted("copied"), await self._noted("generated")
+        copied, generated = self._noted("copied"), self._noted("generated")
         return [
             name
             for name in await self.git.names("ls-files", "-z", "--others", "--exclude-standard")
@@ -125,8 +130,8 @@ class OwnWorktree:
         await self.git.run("add", "--update")
         await self.git.on_paths("add", paths=await self.untracked_work())
 
-    async def copied(self) -> set[str]:
-        return set(await self._noted("copied"))
+    def copied(self) -> set[str]:
+        return set(self._noted("copied"))
 
     async def unsaved(self) -> str | None:
         """What exists only in this directory."""
@@ -139,7 +144,7 @@ class OwnWorktree:
             return f"it has uncommitted changes in {_some(hidden)}"
         if untracked := await self.untracked_work():
             return f"it has untracked files: {_some(untracked)}"
-        if has_stashed(await self.git.directory()):
+        if has_stashed(self.git_directory):
             return "its agent has left changes in its own stash"
         if inner := await submodules.with_changes(self.git):
             return f"it has uncommitted changes in its submodule {_some(inner)}"
@@ -154,10 +159,10 @@ class OwnWorktree:
         if unsaved := await self.unsaved():
             return unsaved
         # Husky writes its own files anew at every install.
-        copied = {name: stamp for name, stamp in (await self._noted("copied")).items() if ".husky/_/" not in name}
+        copied = {name: stamp for name, stamp in self._noted("copied").items() if ".husky/_/" not in name}
         if edited := [name for name, stamp in copied.items() if _stamp(self.path / name) not in (stamp, None)]:
             return f"a copied file was edited: {_some(edited)}"
-        if (await self.git.directory() / "locked").exists():
+        if (self.git_directory / "locked").exists():
             return "it is locked"
         # Git and the kernel both report paths with their links resolved.
         path = self.path.resolve()
@@ -170,7 +175,7 @@ class OwnWorktree:
     async def set_generated_aside(self, directory: Path) -> bool:
         """Move to `directory` what may be more than a by-product: the untracked files that the commands left, and
         the ignored ones that were written after the install."""
-        generated = await self._noted("generated")
+        generated = self._noted("generated")
         names = [n for n in await self.git.names("ls-files", "-z", "--others", "--exclude-standard") if n in generated]
         names += await self._ignored_work()
         for name in names:
@@ -203,15 +208,14 @@ class OwnWorktree:
 
     def _drop_stale_locks(self) -> None:
         """A git that is killed, or ends with the machine, leaves its lock, and no later one gets past it."""
-        own = self.path / os.fsdecode((self.path / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
         with suppress(FileNotFoundError):
-            locks = {lock: _stamp(lock) for lock in own.glob("*.lock")}
+            locks = {lock: _stamp(lock) for lock in self.git_directory.glob("*.lock")}
             if locks and not _process_inside(self.path.resolve(), named="git"):
                 for lock in (lock for lock, stamp in locks.items() if _stamp(lock) == stamp):
                     lock.unlink()
 
     async def _ignored_work(self) -> list[str]:
-        marker, copied = await self.git.directory() / _FIRST_TURN, await self.copied()
+        marker, copied = self.git_directory / _FIRST_TURN, self.copied()
         since = marker.stat().st_ctime_ns if marker.exists() else 0
         tops = await self.git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         files = await asyncio.to_thread(lambda: [file for top in tops for file in _outside_caches(self.path, top)])
@@ -227,16 +231,16 @@ class OwnWorktree:
             and await self.git.text("hash-object", "--", name) != await self.git.resolve(f":0:{name}")
         ]
 
-    async def _noted(self, origin: Origin) -> dict[str, str | None]:
-        file = await self._list(origin)
+    def _noted(self, origin: Origin) -> dict[str, str | None]:
+        file = self._list(origin)
         return json.loads(file.read_bytes()) if file.exists() else {}
 
-    async def _note(self, origin: Origin, stamps: dict[str, str | None]) -> None:
+    def _note(self, origin: Origin, stamps: dict[str, str | None]) -> None:
         if stamps:
-            write_atomically(await self._list(origin), json.dumps(await self._noted(origin) | stamps))
+            write_atomically(self._list(origin), json.dumps(self._noted(origin) | stamps))
 
-    async def _list(self, origin: Origin) -> Path:
-        return await self.git.directory() / f"laneherd-{origin}.json"
+    def _list(self, origin: Origin) -> Path:
+        return self.git_directory / f"laneherd-{origin}.json"
 
 
 async def delete_branch(git: Git, branch: str, head: str) -> None:

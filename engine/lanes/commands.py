@@ -40,7 +40,7 @@ async def run_on_changes(lane: Lane, changed: Sequence[str]) -> tuple[Check, ...
     """In its worktree: the root's commands, and what the changed paths call for."""
     git = lane.checkout.git
     head = await git.tip(lane.branch)
-    fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    fork = await git.fork_point(await lane.base_tip(), head)
     tree = await tree_in(git, head, fork, lane.config.check.packages.exclude)
     installs, commands = for_a_lane(lane.config, tree, changed)
     return _without(installs, await _run_stages(lane, lane.worktree, [installs, commands], "lane"))
@@ -63,7 +63,7 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
     """In a clean checkout of `commit`. A tree that has passed the same commands is not checked again."""
     config, git = lane.config, lane.checkout.git
     tree = str(await git.resolve(f"{commit}^{{tree}}"))
-    stages = await stages_for(lane, tree, await git.tip(lane.board.base_ref))
+    stages = await stages_for(lane, tree, await lane.base_tip())
     if not (stages.checks or stages.acceptance):
         return ()
     id = short_hash(repr((lane.run.id, tree, stages, config.lanes.env, config.lanes.copied)))

@@ -10,8 +10,6 @@ from ...adapters.git.worktrees import OwnWorktree
 from ...core.checks.result import describe_red
 from ...core.pipelines.outcomes import Failed, failed
 from ...core.text import quoted
-from ...journal import runs
-from ..merge.shown import fork_of
 from ..steps.lane import Lane
 from ..steps.programs import stop_children
 from .commands import run_in_worktree
@@ -33,20 +31,20 @@ async def pass_staged(lane: Lane, hooks: Path) -> None:
     parents = [await git.tip(lane.branch), *filter(None, [await git.resolve("MERGE_HEAD")])]
     tree = await git.text("write-tree")
     draft = await git.commit_tree(tree, parents, "")
-    fork = await fork_of(lane, draft)
+    fork = await lane.fork(draft)
     if not (changed := await git.changed(fork, draft)):
         return
     if any(map(is_hook_setting, changed)):
         await _pass_in_a_checkout(lane, hooks, fork, draft)
         return
-    if tree != _passed(lane):
+    if tree != lane.recall_of_run(_PASSED):
         refused = await _pre_commit(lane, worktree, hooks, fork)
         # Many hooks mend what they find, and fail to say so.
         if refused and await git.text("write-tree") != tree:
             refused = await _pre_commit(lane, worktree, hooks, fork)
         if refused:
             raise _refusal(lane, refused)
-        _note_passed(lane, await git.text("write-tree"))
+        lane.note_for_run(_PASSED, await git.text("write-tree"))
     if wordings := await Wordings.unsettled(lane, fork, draft):
         async with trial_commit(git, hooks, lane.branch, fork) as trial:
             await wordings.settle(trial)
@@ -55,7 +53,7 @@ async def pass_staged(lane: Lane, hooks: Path) -> None:
 async def require_hooks_passed(lane: Lane, head: str) -> None:
     """Before anyone is asked about `head`. After `lane.verify` there is nothing left to run."""
     if hooks := await hooks_of(lane):
-        fork = await fork_of(lane, head)
+        fork = await lane.fork(head)
         if await lane.checkout.git.changed(fork, head):
             await _pass_in_a_checkout(lane, hooks, fork, head)
 
@@ -72,7 +70,7 @@ async def _pre_commit(lane: Lane, worktree: OwnWorktree, hooks: Path, fork: str)
 
 
 async def _pass_in_a_checkout(lane: Lane, hooks: Path, fork: str, head: str) -> None:
-    tree, passed = str(await lane.checkout.git.resolve(f"{head}^{{tree}}")), _passed(lane)
+    tree, passed = str(await lane.checkout.git.resolve(f"{head}^{{tree}}")), lane.recall_of_run(_PASSED)
     # A verified head keeps that standing when the base branch is merged into it cleanly.
     has_passed = tree == passed or (passed is not None and lane.work.verified == head)
     # Each commit of an integration branch has passed, and git runs no pre-commit for a merge either.
@@ -84,7 +82,7 @@ async def _pass_in_a_checkout(lane: Lane, hooks: Path, fork: str, head: str) -> 
         if not has_passed:
             if refused := await trial.pre_commit():
                 raise _refusal(lane, refused)
-            _note_passed(lane, tree)
+            lane.note_for_run(_PASSED, tree)
         if wordings:
             await wordings.settle(trial)
 
@@ -123,13 +121,3 @@ async def _use_the_owners_settings(scratch: OwnWorktree, changed: Sequence[str])
 def _refusal(lane: Lane, refused: Refused) -> Failed:
     message = f"The pre-commit hook refuses the change. Its output, quoted:\n{quoted(refused.output)}"
     return for_the_agent(lane, "commit", message) if lane.work.lane else failed("commit", message, "person")
-
-
-def _passed(lane: Lane) -> str | None:
-    with lane.read() as tx:
-        return memo.value if (memo := tx.memos.find(run=lane.run.id, key=_PASSED)) else None
-
-
-def _note_passed(lane: Lane, tree: str) -> None:
-    with lane.write() as tx:
-        runs.note(tx, lane.run.id, _PASSED, tree)

@@ -12,8 +12,6 @@ from ...core.hashes import short_hash
 from ...core.merge.gate import unready
 from ...core.pipelines.outcomes import Failed, Failure, failed
 from ...core.text import listed, one_line, quoted
-from ...journal import runs
-from ..merge.shown import fork_of
 from ..steps.lane import Lane
 from .repairs import for_the_agent
 
@@ -25,17 +23,17 @@ async def landing_faults(lane: Lane, inspection: Inspection) -> Failure | None:
     pointers = await _between(lane, inspection.base_tip, inspection.tree)
     if failure := failure_of(pointers):
         return failure
-    if unknown := [pin.path for pin in pointers.pins if not _was_fetched(lane, pin)]:
+    if unknown := [pin.path for pin in pointers.pins if not lane.recall_of_run(_memo(pin))]:
         return unready(f"the new commit of the submodule {one_line(unknown[0])} has yet to be fetched")
     return None
 
 
 async def require_whole(lane: Lane, head: str) -> None:
     """Before anyone is asked about `head`. It fetches each submodule's new commit, as a fresh clone would."""
-    pointers = await _between(lane, await fork_of(lane, head), head)
+    pointers = await _between(lane, await lane.fork(head), head)
     faults = dict(pointers.faults)
     for pin in pointers.pins:
-        if not (_was_fetched(lane, pin) or await _fetch(lane, pin)):
+        if not (lane.recall_of_run(_memo(pin)) or await _fetch(lane, pin)):
             faults[pin.path] = f"is a submodule at {pin.commit[:8]}, which the repository at its URL does not have"
     if faults:
         raise _refusal(lane, _described(faults))
@@ -71,14 +69,8 @@ async def _fetch(lane: Lane, pin: Pin) -> bool:
         cause = f"The repository of the submodule {one_line(pin.path)} cannot be read. Git's output, quoted:"
         raise failed("dangling", f"{cause}\n{quoted(error.output, 1500)}", "person") from None
     if found:
-        with lane.write() as tx:
-            runs.note(tx, lane.run.id, _memo(pin), True)
+        lane.note_for_run(_memo(pin), True)
     return found
-
-
-def _was_fetched(lane: Lane, pin: Pin) -> bool:
-    with lane.read() as tx:
-        return tx.memos.find(run=lane.run.id, key=_memo(pin)) is not None
 
 
 def _memo(pin: Pin) -> str:

@@ -9,7 +9,7 @@ async def dropped_in(lane: Lane, head: str) -> list[str]:
     work, git = lane.work, lane.checkout.git
     if not work.dropped:
         return []
-    tip = await git.tip(lane.board.base_ref)
+    tip = await lane.base_tip()
     lines = (await git.text("rev-list", "--topo-order", "--reverse", "--parents", f"{tip}..{head}")).splitlines()
     # Its own commits may have been on the base branch too, by a merge that was taken back.
     own = set[str | None]() if work.outside else {work.head, work.verified}

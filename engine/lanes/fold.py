@@ -19,7 +19,7 @@ async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
         with lane.write() as tx:
             tx.works.update(lane.run.work, message=message)
     git, work = lane.worktree.git, lane.work
-    base = await git.tip(lane.board.base_ref)
+    base = await lane.base_tip()
     own = [commit for commit in (work.head, work.start) if commit]
     listing = await git.text("rev-list", "--boundary", head, "--not", "--remotes", base, *own, "--")
     commits = [line for line in listing.split() if not line.startswith("-")]
@@ -64,4 +64,4 @@ async def _is_refused(lane: Lane, fork: str, commit: str) -> bool:
     paths = [path for path in await git.changed(fork, commit) if path in touched]
     changes = await Changes.committed(git, fork, commit, paths)
     rules = await content_rules(lane.config, changes, lane.work.definition.writes)
-    return any(rule.faults for rule in rules) or not (await lane.worktree.copied()).isdisjoint(changes.present)
+    return any(rule.faults for rule in rules) or not lane.worktree.copied().isdisjoint(changes.present)

@@ -9,7 +9,6 @@ from ...adapters.git.runner import Git
 from ...core.checks.result import describe_red
 from ...core.merge.lock_files import has_lost_a_version, regenerator
 from ...core.text import listed
-from ...journal import runs
 from ..steps.lane import Lane
 from .commands import run_in_worktree
 from .repairs import for_the_agent
@@ -20,11 +19,10 @@ async def regenerate_lock_files(lane: Lane) -> None:
     worktree = lane.worktree
     git = worktree.git
     head = await git.tip(lane.branch)
-    fork = await git.fork_point(await git.tip(lane.board.base_ref), head)
+    fork = await git.fork_point(await lane.base_tip(), head)
     # Until the next commit the head has the markers, also once the agent has made its changes again.
     memo = f"lock files handed back at {head}"
-    with lane.read() as tx:
-        is_handed_back = bool((by := tx.memos.find(run=lane.run.id, key=memo)) and by.value != lane.key)
+    is_handed_back = lane.recall_of_run(memo) not in (None, lane.key)
     commands: dict[str, str] | None = lane.recall("lock files")
     if commands is None:
         conflicted = await merging.unresolved(git, fork, head)
@@ -44,8 +42,7 @@ async def regenerate_lock_files(lane: Lane) -> None:
     differing = await git.names("diff", "-z", "--name-only", "--no-renames", fork)
     lost = [path for path in commands if path not in differing or await _lacks_a_version(git, fork, head, path)]
     if lost and not is_handed_back:
-        with lane.write() as tx:
-            runs.note(tx, lane.run.id, memo, lane.key)
+        lane.note_for_run(memo, lane.key)
         raise for_the_agent(
             lane,
             "conflict",

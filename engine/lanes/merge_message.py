@@ -28,7 +28,7 @@ class Wordings:
     @classmethod
     async def unsettled(cls, lane: Lane, fork: str, head: str) -> Self | None:
         """It parks the lane while these very wordings stand refused."""
-        if _memo(lane, _SETTLED):
+        if lane.recall_of_run(_SETTLED):
             return None
         wordings = cls(lane, await _wordings(lane, fork, head))
         if (refusal := lane.recall(wordings._name)) and lane.now < refusal["until"]:
@@ -73,7 +73,7 @@ class Wordings:
 
 def takes_number(lane: Lane) -> bool:
     """Whether the hooks let a hosted forge's merge end its subject with the pull request's number."""
-    return not _memo(lane, _UNNUMBERED)
+    return not lane.recall_of_run(_UNNUMBERED)
 
 
 async def _wordings(lane: Lane, fork: str, head: str) -> list[str]:
@@ -103,8 +103,3 @@ def _title_that_lands(lane: Lane) -> str | None:
     if record := lane.pull:
         return record.shown.title
     return describe(config.pull_request, work.facts, work.message, "").title if config.pull_request.title else None
-
-
-def _memo(lane: Lane, key: str) -> bool:
-    with lane.read() as tx:
-        return bool((memo := tx.memos.find(run=lane.run.id, key=key)) and memo.value)

@@ -31,7 +31,7 @@ async def take_in_base(lane: Lane, head: str) -> TakenIn | None:
     """Merge the base branch into the worktree, conflict markers included. None when there is nothing to take."""
     git, base, change = lane.worktree.git, lane.board.base, lane.change(head)
     await notice_base_moves(lane.services, lane.run.project)
-    tip = await git.tip(lane.board.base_ref)
+    tip = await lane.base_tip()
     if await git.is_ancestor(tip, head) or await git.current_branch() != lane.branch:
         return None
     if await dropped_in(lane, head):

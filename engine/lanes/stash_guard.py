@@ -22,7 +22,6 @@ from ...core.pipelines.outcomes import failed
 from ...core.text import listed, one_line
 from ...journal import runs
 from ...journal.db import schema
-from ..merge.shown import fork_of
 from ..steps.call import Call
 from ..steps.lane import Lane
 from .repairs import for_the_agent
@@ -171,7 +170,7 @@ async def require_no_stash(lane: Lane, head: str) -> None:
     if lane.work.lane is None:
         return
     git = lane.checkout.git
-    fork = await fork_of(lane, head)
+    fork = await lane.fork(head)
     if files := await stashed_files(lane, fork, head):
         what = "You have applied a stash that is someone else's. Take its changes out of these files, and keep yours:"
         raise for_the_agent(lane, "verify", f"{what}\n{listed(files)}")

@@ -14,11 +14,11 @@ _SHOWN = 20
 
 def leave_remarks(lane: Lane, heading: str, remarks: Sequence[str]) -> None:
     """In place of those that were left under this heading before."""
-    with lane.read() as tx:
-        if not (remarks or tx.memos.find(run=lane.run.id, key=_MEMO + heading)):
-            return
+    if not (remarks or lane.recall_of_run(_MEMO + heading)):
+        return
     lines = [one_line(remark, 500) for remark in remarks[:_SHOWN]]
-    lines += [f"… and {len(remarks) - _SHOWN} more"] * (len(remarks) > _SHOWN)
+    if len(remarks) > _SHOWN:
+        lines.append(f"… and {len(remarks) - _SHOWN} more")
     with lane.write() as tx:
         tx.memos.delete(run=lane.run.id, key=_MEMO + heading)
         if lines:

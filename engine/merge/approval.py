@@ -22,7 +22,7 @@ from ..lanes.repairs import for_the_agent
 from ..lanes.warnings import remarks_on
 from ..steps.call import waiting_for
 from ..steps.lane import Lane
-from .shown import fork_of, has_shown, made_on
+from .shown import has_shown, made_on
 
 _DIFF_FILES = 40
 _OFF = "/off-the-board/"
@@ -119,10 +119,9 @@ async def _doubt(lane: Lane, head: str) -> str | None:
     if work.outside and (dropped := await dropped_in(lane, head)):
         return f"It brings back {counted(len(dropped), 'commit')} that {lane.board.base} has dropped."
     if work.lane and work.carries:
-        tip = await git.tip(lane.board.base_ref)
+        tip = await lane.base_tip()
         plan = merging.Change(work.carries, f"{work.carries}^", work.definition.plan)
-        fork, _ = await merging.own_diff(git, tip, lane.change(head))
-        if fork != work.start and not await merging.merged_as(git, tip, plan):
+        if await lane.fork(head) != work.start and not await merging.merged_as(git, tip, plan):
             return "It carries a version of the plan that has not reached the base branch."
     return None
 
@@ -159,7 +158,7 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
         withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
-    fork = await fork_of(lane, head)
+    fork = await lane.fork(head)
     paths = await lane.checkout.git.changed(fork, head)
     guarded = _guarded(lane, paths)
     text = await _question(lane, stage, fork, head, guarded)

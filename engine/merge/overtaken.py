@@ -1,7 +1,7 @@
 """No hosted forge can pin a merge to its base, so someone else's can get in between the gate and the merge."""
 
 from ...core.checks.result import describe_red
-from ...journal import holds, runs
+from ...journal import holds
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
 from ...journal.notices import raise_notice
@@ -14,20 +14,17 @@ _TESTED = "tested tree"
 
 def expect_tree(lane: Lane, tree: str) -> None:
     """Just before the merge."""
-    with lane.write() as tx:
-        runs.note(tx, lane.run.id, _TESTED, tree)
+    lane.note_for_run(_TESTED, tree)
 
 
 async def check_what_landed(lane: Lane) -> None:
     """If it is not the tree that was tested, it is tested now, and a failure holds all further merges."""
     work, git = lane.work, lane.checkout.git
-    with lane.read() as tx:
-        tested = tx.memos.find(run=lane.run.id, key=_TESTED)
-    if not (tested and work.merged_as):
+    if not ((tested := lane.recall_of_run(_TESTED)) and work.merged_as):
         return
     if not await git.resolve(f"{work.merged_as}^{{commit}}"):
         await (await connect(lane.services, lane.run.project)).remote.fetch_base(lane.board.base)
-    if await git.resolve(f"{work.merged_as}^{{tree}}") in (tested.value, None):
+    if await git.resolve(f"{work.merged_as}^{{tree}}") in (tested, None):
         return
     lane.doing("waiting", "what has landed is being checked, since another merge got in just before it")
     if red := describe_red(await run_on_test_merge(lane, work.merged_as)):

@@ -6,12 +6,6 @@ from ...journal.records.inbox import RequestRecord
 from ..steps.lane import Lane
 
 
-async def fork_of(lane: Lane, head: str) -> str:
-    """The work's own change is the diff from this commit to `head`."""
-    git = lane.checkout.git
-    return (await merging.own_diff(git, await git.tip(lane.board.base_ref), lane.change(head)))[0]
-
-
 async def made_on(lane: Lane, request: RequestRecord, onto: str) -> merging.Merge | None:
     """The change that the request showed, made on another commit. None where this host lacks its commits."""
     git = lane.checkout.git
@@ -21,7 +15,7 @@ async def made_on(lane: Lane, request: RequestRecord, onto: str) -> merging.Merg
 
 async def has_shown(lane: Lane, request: RequestRecord, head: str) -> bool:
     """Whether the work's own change at `head` is the one that the request showed."""
-    fork = await fork_of(lane, head)
+    fork = await lane.fork(head)
     if request.head == head and request.fork and fork.startswith(request.fork):
         return True
     agreed = await made_on(lane, request, fork)
@@ -35,3 +29,7 @@ async def lands_own_change(lane: Lane, head: str, inspection: Inspection) -> boo
     git, change = lane.checkout.git, lane.change(head)
     fork, _ = await merging.own_diff(git, inspection.base_tip, change)
     return await merging.replay(git, inspection.base_tip, fork, change) == merging.Merge(inspection.tree)
+
+
+async def fork_of(lane: Lane, head: str) -> str:
+    return await lane.fork(head)

@@ -114,14 +114,21 @@ class Call:
 
     def recall(self, name: str) -> Any:
         """None if nothing is remembered."""
-        with self.read() as tx:
-            memo = tx.memos.find(run=self.run.id, key=f"{self.key}#{name}")
-        return memo and memo.value
+        return self.recall_of_run(f"{self.key}#{name}")
 
     def note(self, name: str, value: object) -> None:
         """Like `remember`, for a value that moves on."""
+        self.note_for_run(f"{self.key}#{name}", value)
+
+    def recall_of_run(self, name: str) -> Any:
+        with self.read() as tx:
+            memo = tx.memos.find(run=self.run.id, key=name)
+        return memo and memo.value
+
+    def note_for_run(self, name: str, value: object) -> None:
+        """For every step of the run to see."""
         with self.write() as tx:
-            runs.note(tx, self.run.id, f"{self.key}#{name}", value)
+            runs.note(tx, self.run.id, name, value)
 
     def tell(self, name: str, kind: str, text: str, *, wakes: bool = False, data: Any = None) -> None:
         """Emit an event, once for this step and name."""

@@ -76,10 +76,16 @@ class Lane(Call):
     def is_merged_by_people(self) -> bool:
         return self.config.merge.by == "person" and self.board.target is None
 
+    async def base_tip(self) -> str:
+        return await self.checkout.git.tip(self.board.base_ref)
+
+    async def fork(self, head: str) -> str:
+        """The work's own change is the diff from this commit to `head`."""
+        return (await own_diff(self.checkout.git, await self.base_tip(), self.change(head)))[0]
+
     async def changed(self, head: str) -> list[str]:
         """By the work's own commits."""
-        git = self.checkout.git
-        return await git.changed(*await own_diff(git, await git.tip(self.board.base_ref), self.change(head)))
+        return await self.checkout.git.changed(await self.fork(head), head)
 
     def messages(self, after: int = 0) -> list[str]:
         """With which agents have ended their turns in this run, since the step with that id."""

@@ -96,7 +96,7 @@ async def test_only_the_agents_files_are_staged_and_by_products_are_set_aside(wo
 async def test_worktreeinclude_counts_when_the_config_lists_nothing(repo, worktree):
     repo.write({".worktreeinclude": "*.pem\r\n", "certs/dev.pem": "", "notes": ""})
     await worktree.furnish([])
-    assert await worktree.copied() == {".env", "local/settings ü.json", "certs/dev.pem"}
+    assert worktree.copied() == {".env", "local/settings ü.json", "certs/dev.pem"}
 
 
 async def test_a_branch_is_deleted_only_unmoved_and_unused(repo, worktree):
