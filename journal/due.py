@@ -7,7 +7,7 @@ from ..core.inbox.event_kinds import KINDS
 from . import events, hosts
 from .db.conditions import above, at_most
 from .db.transaction import Transaction
-from .records.runs import RunRecord
+from .records.runs import LIVE, RunRecord
 
 RESUMING = "resuming"
 TAKER = "takes from the queue"
@@ -33,7 +33,8 @@ class Job:
     """Of a source, or of a digest's channel."""
 
     def __str__(self) -> str:
-        return f"{self.flow}:{self.run or self.board or self.project}" + f"/{self.name}" * bool(self.name)
+        stem = f"{self.flow}:{self.run or self.board or self.project}"
+        return f"{stem}/{self.name}" if self.name else stem
 
 
 def job_of(run: RunRecord) -> Job:
@@ -54,14 +55,18 @@ def wake_parked(tx: Transaction, project: str) -> None:
 
 def wake_takers(tx: Transaction, project: str) -> None:
     """The queue of prompts has changed: wake the runs that are taking from it."""
-    for run in tx.runs.all(project=project, state=("running", "waiting", "parked")):
-        if tx.memos.find(run=run.id, key=TAKER):
-            wake_run(tx, run.id)
+    wake_runs_with_memo(tx, project, TAKER)
+
+
+def wake_runs_with_memo(tx: Transaction, project: str, key: str) -> None:
+    for (id,) in tx.runs.values("id", project=project, state=LIVE):
+        if tx.memos.find(run=id, key=key):
+            wake_run(tx, id)
 
 
 def overdue(tx: Transaction) -> list[str]:
     """The runs whose time to look again has come."""
-    return [run.id for run in tx.runs.all(wake_at=at_most(tx.now), state=("waiting", "parked"), host=tx.here)]
+    return [id for (id,) in tx.runs.values("id", wake_at=at_most(tx.now), state=("waiting", "parked"), host=tx.here)]
 
 
 def wake_boards(tx: Transaction, project: str) -> None:

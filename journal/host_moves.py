@@ -72,7 +72,8 @@ def move_lane(tx: Transaction, lane: LaneRecord, to: str | None, by: str) -> Mov
         text += f", and goes on from {f'its pushed branch {branch}' if branch else board.base}"
     if run and tx.works.get(run.work).state == "merged":
         text += f"\n{run.name} is merged, and the rest of its pipeline is left out"
-    text += f"\nWhat was not pushed stays on {lane.host}, in {lane.worktree}" * bool(lane.worktree)
+    if lane.worktree:
+        text += f"\nWhat was not pushed stays on {lane.host}, in {lane.worktree}"
     emit(tx, Subject(board.project, board.id, lane.name), "lane.moved", text, data={"from": lane.host, "to": target})
     wake_boards(tx, board.project)
     return Move(lane.name, board.name, lane.host, target, branch, lane.worktree, text)

@@ -3,19 +3,18 @@
 from ..core.config.forge_sections import Deploy
 from . import holds
 from .db.transaction import Transaction
-from .due import wake_run
+from .due import wake_runs_with_memo
 from .events import Subject, emit
 from .notices import clear_notices, raise_notice
 from .records.boards import WorkRecord
 from .records.forge import ProbeRecord
-from .records.runs import LIVE
 
 AWAITED = "waits for a probe"
 """The memo of a run that is woken by each."""
 
 
 def add(tx: Transaction, probe: ProbeRecord) -> ProbeRecord:
-    _wake(tx, probe.project)
+    wake_runs_with_memo(tx, probe.project, AWAITED)
     return tx.probes.add(probe.model_copy(update={"id": 0, "since": tx.now}))
 
 
@@ -27,12 +26,10 @@ def expect_smoke_tests(tx: Transaction, work: WorkRecord, rules: Deploy) -> None
     for target, command in rules.smoke.items():
         if command and not tx.probes.find(work=work.id, kind="smoke", target=target):
             label = f"{target} ({work.label}) · {commit[:7]}"
-            add(
-                tx,
-                ProbeRecord(
-                    project=board.project, kind="smoke", work=work.id, label=label, commit=commit, target=target
-                ),
+            probe = ProbeRecord(
+                project=board.project, kind="smoke", work=work.id, label=label, commit=commit, target=target
             )
+            add(tx, probe)
 
 
 def end(tx: Transaction, probe: ProbeRecord, fault: str | None) -> str:
@@ -58,11 +55,5 @@ def end(tx: Transaction, probe: ProbeRecord, fault: str | None) -> str:
         raise_notice(tx, about, f"{stem}/{probe.id}", kind, f"{text}\n{fault}", data)
     else:
         emit(tx, about, kind, text, data=data)
-    _wake(tx, probe.project)
+    wake_runs_with_memo(tx, probe.project, AWAITED)
     return text
-
-
-def _wake(tx: Transaction, project: str) -> None:
-    for run in tx.runs.all(project=project, state=LIVE):
-        if tx.memos.find(run=run.id, key=AWAITED):
-            wake_run(tx, run.id)

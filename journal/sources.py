@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..core.hashes import short_hash
 from ..core.sources.source_file import Filled
 from ..core.sources.source_news import Entry, EntryNews, Judge, as_text
+from .db.conditions import IS_SET
 from .db.transaction import Transaction
 from .events import Subject, emit
 from .records.reports import EntryRecord, SourceRecord
@@ -22,9 +23,8 @@ def identity_of(filled: Filled) -> str:
 
 
 def wake_failing_sources(tx: Transaction, project: str) -> None:
-    for source in tx.sources.all(project=project, removed=False):
-        if source.failing_since is not None:
-            tx.sources.update(source.id, due=True)
+    for source in tx.sources.all(project=project, removed=False, failing_since=IS_SET):
+        tx.sources.update(source.id, due=True)
 
 
 def record_read(
@@ -41,13 +41,8 @@ def record_read(
         id, identity=identity_of(filled), read=tx.now, entries=len(listed), failing_since=None, problem=None
     )
     if record.failing_since is not None:
-        emit(
-            tx,
-            Subject(record.project),
-            "source.back",
-            f"source {record.name} works again",
-            data={"source": record.name},
-        )
+        text = f"source {record.name} works again"
+        emit(tx, Subject(record.project), "source.back", text, data={"source": record.name})
     if is_baseline:
         return [], False
     _tell(tx, record, filled, found, origin)

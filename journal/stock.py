@@ -6,9 +6,11 @@ Its process holds a lease and takes it anew every few seconds. The epoch counts 
 from ..core.errors import Refusal
 from ..core.pipelines.outcomes import Waiting
 from . import leases, orders, runs
+from .db.conditions import starts_with
 from .db.transaction import Transaction
 from .due import wake_run
 from .events import about_run, emit
+from .hosts import scheduled_here
 from .records.runs import LIVE, RunRecord
 
 STOCK = "stock:"
@@ -16,17 +18,17 @@ STOCK = "stock:"
 DESERTED = "no stock worker executes it; retry its flow run in Prefect, or cancel it"
 
 
-def attend(tx: Transaction, id: str) -> leases.Lease:
+def renew_lease(tx: Transaction, id: str) -> leases.Lease:
     if tx.runs.get(id).reason == DESERTED:
         wake_run(tx, id)
     return leases.take(tx, STOCK + id, STOCK + id)
 
 
-def leave(tx: Transaction, id: str) -> None:
+def release_lease(tx: Transaction, id: str) -> None:
     leases.release(tx, STOCK + id)
 
 
-def pulse(tx: Transaction, id: str) -> int | None:
+def lease_epoch(tx: Transaction, id: str) -> int | None:
     """None when its process has said that it is gone."""
     held = tx.leases.find(name=STOCK + id)
     return held.epoch if held and held.holder else None
@@ -34,8 +36,7 @@ def pulse(tx: Transaction, id: str) -> int | None:
 
 def on_stock_workers(tx: Transaction) -> list[str]:
     """The live runs of the projects that this host schedules."""
-    found = [row for row in tx.runs.values("id host project", state=LIVE) if (row[1] or "").startswith(STOCK)]
-    return [id for id, _, project in found if tx.projects.get(project).host == tx.here]
+    return [id for (id,) in tx.runs.values("id", state=LIVE, host=starts_with(STOCK), project=scheduled_here(tx))]
 
 
 def take_up(tx: Transaction, run: RunRecord) -> None:
@@ -54,7 +55,7 @@ def take_up(tx: Transaction, run: RunRecord) -> None:
     tx.runs.update(run.id, host=tx.here)
 
 
-def desert(tx: Transaction, id: str) -> None:
+def handle_no_worker(tx: Transaction, id: str) -> None:
     """Nobody executes it. A cancel ends it without its `finally`, and otherwise it waits for a retry."""
     run = tx.runs.get(id)
     if run.ended is not None:

@@ -32,7 +32,7 @@ OUTPUT_BYTES = SEGMENT_BYTES * supervisor.WHOLE_SEGMENTS
 _BIRTH_TOLERANCE = 3.0
 _NAP = 0.25
 """Nobody announces the end of a program that has outlived its supervisor."""
-_NURSERY = ForkServer()
+_FORK_SERVER = ForkServer()
 
 Stream = Literal["stdout", "stderr"]
 
@@ -106,7 +106,7 @@ class Child:
                 return
             (self.directory / STOP).unlink(missing_ok=True)
             supervisor.make_files(str(self.directory))
-            _NURSERY.supervise(orders, lock)
+            _FORK_SERVER.supervise(orders, lock)
 
     def send(self, name: str, data: bytes) -> None:
         """Queue a message for standard input. It is dropped if its name was used before or the input is closed."""

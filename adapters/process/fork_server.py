@@ -14,19 +14,19 @@ class ForkServer:
     """Its process starts on first use, ends with ours, and is replaced if it dies."""
 
     def __init__(self) -> None:
-        self._line: socket.socket | None = None
+        self._channel: socket.socket | None = None
         self._turn = threading.Lock()
 
     def supervise(self, orders: bytes, lock: int) -> None:
         """Return once a supervisor has the orders. It holds the lock until then, even if we are killed."""
         with self._turn:
-            if self._line:
-                if _hand_over(self._line, orders, lock):
+            if self._channel:
+                if _hand_over(self._channel, orders, lock):
                     return
-                self._line.close()
-                self._line = None
-            self._line = _open()
-            if not _hand_over(self._line, orders, lock):
+                self._channel.close()
+                self._channel = None
+            self._channel = _open()
+            if not _hand_over(self._channel, orders, lock):
                 raise ChildProcessError("no supervisor could be started")
 
 
@@ -46,13 +46,13 @@ def _open() -> socket.socket:
     return ours
 
 
-def _hand_over(line: socket.socket, orders: bytes, lock: int) -> bool:
+def _hand_over(channel: socket.socket, orders: bytes, lock: int) -> bool:
     """If not, the program has not run and never will: a supervisor confirms before it starts anything."""
     (its_orders, our_orders), (our_receipt, its_receipt) = os.pipe(), os.pipe()
     with suppress(ConnectionError), os.fdopen(our_receipt, "rb", 0) as receipt:
         with os.fdopen(our_orders, "wb") as pipe:
             try:
-                socket.send_fds(line, [b"!"], [its_orders, its_receipt, lock])
+                socket.send_fds(channel, [b"!"], [its_orders, its_receipt, lock])
             finally:
                 os.close(its_orders)
                 os.close(its_receipt)

@@ -1,7 +1,7 @@
 """Runs one program for a `Child`, and outlives whoever started it.
 
-This file is run as a script, without site packages, by the `Nursery`. That process forks a supervisor for each child,
-which holds a lock for as long as it lives. Each import here makes every fork slower.
+This file is run as a script, without site packages, by the `ForkServer`. That process forks a supervisor for each
+child, which holds a lock for as long as it lives. Each import here makes every fork slower.
 """
 
 # ruff: noqa: PTH104, PTH108, PTH109, PTH110, PTH113, PTH120, PTH123, PTH208
@@ -328,14 +328,14 @@ def _supervise(orders: int, receipt: int, lock: int) -> None:
     Supervisor(*launch).run()
 
 
-def _await_child(line: socket.socket) -> list[int]:
-    """Keep one fork waiting at the line. This returns in each fork that is given a child, and empty at the end."""
+def _await_child(channel: socket.socket) -> list[int]:
+    """Keep one fork waiting on the socket. This returns in each fork that is given a child, and empty at the end."""
     while True:
         hear, tell = os.pipe()
         if not os.fork():
             os.setsid()
-            _, descriptors, _, _ = socket.recv_fds(line, 1, 3)
-            line.close()
+            _, descriptors, _, _ = socket.recv_fds(channel, 1, 3)
+            channel.close()
             if descriptors:
                 os.write(tell, b"!")
             os.close(hear)

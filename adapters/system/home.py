@@ -84,9 +84,7 @@ class Home(NamedTuple):
             except OSError:
                 probe.bind((LOOPBACK, 0))
             claimed = known._replace(shared_server=shared_server, **{port: probe.getsockname()[1]})
-        # After going back to an earlier release, a key that it does not know would stop all its commands.
-        given = {name: value for name, value in claimed._asdict().items() if value is not None}
-        write_atomically(self.path / "endpoints.json", json.dumps(given))
+        write_atomically(self.path / "endpoints.json", json.dumps(claimed._asdict()))
         return claimed
 
 

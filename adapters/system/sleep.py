@@ -20,18 +20,15 @@ class SleepLog:
         with suppress(FileNotFoundError, ValueError):
             self._sleeps = [(began, ended) for began, ended in json.loads(file.read_bytes())]
 
-    async def keep_watch(self) -> None:
-        """Call it every second. The time before the first call is no sleep: programs go on without an engine."""
-        self._look()
-
     def since(self, moment: float) -> float:
         """The seconds slept."""
         if self._looked is not None:
             # On waking, whoever asks may be ahead of the next look.
-            self._look()
+            self.look()
         return sum(ended - max(began, moment) for began, ended in self._sleeps if ended > moment)
 
-    def _look(self) -> None:
+    def look(self) -> None:
+        """Call it every second. The time before the first call is no sleep: programs go on without an engine."""
         now = self._clock()
         looked, self._looked = self._looked, now
         if looked is not None and now - looked > GAP:

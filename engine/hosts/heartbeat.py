@@ -32,7 +32,7 @@ class HostMonitor:
                 if host.lost is None and looks * BEAT >= self.lost_after:
                     host = tx.hosts.update(host.name, lost=tx.now)
                 if host.lost is not None:
-                    _tell_of(tx, host)
+                    _handle_lost(tx, host)
 
 
 def _beat(tx: Transaction, own: HostRecord) -> None:
@@ -43,8 +43,8 @@ def _beat(tx: Transaction, own: HostRecord) -> None:
     tx.hosts.update(own.name, beats=own.beats + 1, lost=None)
 
 
-def _tell_of(tx: Transaction, host: HostRecord) -> None:
-    """One that had nothing to do is not missed."""
+def _handle_lost(tx: Transaction, host: HostRecord) -> None:
+    """Frees what a lost host holds up, and raises a notice in each project where work waits for it."""
     host_moves.hand_on_unbegun(tx, host.name)
     for run in tx.runs.all(host=host.name, state=LIVE):
         give_up_turn(tx, run.id)
@@ -66,13 +66,14 @@ def _stranded(tx: Transaction, project: str, host: str) -> list[str]:
         or tx.sources.find(project=project, removed=False)
         or tx.triggers.find(project=project)
     )
-    return [
-        *["Nothing is scheduled or merged. To take that over, on another host: laneherd worker --schedule"]
-        * bool(is_needed),
-        *[f"Its lanes: {one_line(', '.join(lanes))}. To go on elsewhere: laneherd lane move --from {host}"]
-        * bool(lanes),
-        *[f"Its runs: {one_line(', '.join(runs))}. To give one up: laneherd cancel ID --now"] * bool(runs),
-    ]
+    lines: list[str] = []
+    if is_needed:
+        lines.append("Nothing is scheduled or merged. To take that over, on another host: laneherd worker --schedule")
+    if lanes:
+        lines.append(f"Its lanes: {one_line(', '.join(lanes))}. To go on elsewhere: laneherd lane move --from {host}")
+    if runs:
+        lines.append(f"Its runs: {one_line(', '.join(runs))}. To give one up: laneherd cancel ID --now")
+    return lines
 
 
 def _stem(project: str, host: HostRecord) -> str:

@@ -1,4 +1,4 @@
-"""The engine's part in runs on stock workers: noticing that one has lost its process."""
+"""Detects runs on stock workers that have lost their process."""
 
 from ...journal import stock
 from ..services import Services
@@ -12,14 +12,14 @@ class StockMonitor:
     def __init__(self, services: Services) -> None:
         self._journal = services.journal
         self._seen: dict[tuple[str, int | None], int] = {}
-        """How often each run has been seen with this pulse."""
+        """How often each run has been seen with this epoch of its lease."""
 
     async def look(self) -> None:
         with self._journal.read() as tx:
-            pulses = [(id, stock.pulse(tx, id)) for id in stock.on_stock_workers(tx)]
-        self._seen = {each: self._seen.get(each, 0) + 1 for each in pulses}
-        for (id, pulse), looks in self._seen.items():
-            if pulse is None or looks > PATIENCE:
+            epochs = [(id, stock.lease_epoch(tx, id)) for id in stock.on_stock_workers(tx)]
+        self._seen = {each: self._seen.get(each, 0) + 1 for each in epochs}
+        for (id, epoch), looks in self._seen.items():
+            if epoch is None or looks > PATIENCE:
                 with self._journal.write() as tx:
-                    if stock.pulse(tx, id) == pulse:
-                        stock.desert(tx, id)
+                    if stock.lease_epoch(tx, id) == epoch:
+                        stock.handle_no_worker(tx, id)

@@ -96,12 +96,12 @@ def begin(services: StockServices, flow_run: str, pipeline: str, inputs: Mapping
     with services.journal.write() as tx:
         if run := tx.runs.find(flow_run=flow_run):
             stock.take_up(tx, run)
-            return run.id, stock.attend(tx, run.id)
+            return run.id, stock.renew_lease(tx, run.id)
     launch = prepare(services.own, pipeline, inputs)
     require_agents(services.own, choices_of(launch.loaded.definition, services.own.config()))
     with services.journal.write() as tx:
         run = tx.runs.find(flow_run=flow_run) or launch.start(tx, services.project, flow_run=flow_run)
-        return run.id, stock.attend(tx, run.id)
+        return run.id, stock.renew_lease(tx, run.id)
 
 
 def call_off(services: StockServices, flow_run: str, reason: str) -> tuple[str, Lease] | None:
@@ -110,7 +110,7 @@ def call_off(services: StockServices, flow_run: str, reason: str) -> tuple[str, 
         run = tx.runs.find(flow_run=flow_run, ended=None)
         if run and not (run.cancels and run.hurried):
             orders.cancel(tx, tx.runs.update(run.id, archived=False), reason, now=True)
-        return (run.id, stock.attend(tx, run.id)) if run and run.host == tx.here else None
+        return (run.id, stock.renew_lease(tx, run.id)) if run and run.host == tx.here else None
 
 
 async def carry(
@@ -121,7 +121,7 @@ async def carry(
     try:
         while not (await asyncio.wait([work], timeout=LOOK_EVERY))[0]:
             with suppress(JournalError), journal.write(lease) as tx:
-                lease = stock.attend(tx, id)
+                lease = stock.renew_lease(tx, id)
         return work.result()
     except Fenced:
         return None
@@ -129,7 +129,7 @@ async def carry(
         work.cancel()
         await asyncio.wait([work])
         with suppress(Fenced), journal.write(lease) as tx:
-            stock.leave(tx, id)
+            stock.release_lease(tx, id)
 
 
 async def _through_waits(

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ...core.config.shared_section import is_postgres
 from ...core.errors import Refusal
 from ..leases import Lease, check
 from . import versions
@@ -161,7 +162,7 @@ def store_at(place: Path | str) -> Store:
     if place.startswith("sqlite:///") and (path := place.removeprefix("sqlite:///")):
         # Both the three slashes of a file URL and SQLAlchemy's four lead to the root.
         return SqliteStore(Path("/", path))
-    if not place.startswith(("postgresql://", "postgres://")):
+    if not is_postgres(place):
         raise Refusal(
             "the journal's URL names no database that laneherd knows",
             "write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or as sqlite:///PATH",

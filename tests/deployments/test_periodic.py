@@ -2,9 +2,9 @@ import asyncio
 
 import httpx
 import pytest
-from sqlalchemy.exc import OperationalError
 
 from laneherd.deployments import periodic
+from laneherd.journal.db.errors import JournalUnavailable
 
 pytestmark = pytest.mark.anyio
 
@@ -36,7 +36,7 @@ def raising(*faults):
 
 
 async def test_an_error_is_logged_and_the_work_goes_on_at_its_interval(pauses, caplog):
-    work = raising(httpx.ConnectError("refused"), OperationalError("", {}, OSError("disk full")), KeyError(), None)
+    work = raising(httpx.ConnectError("refused"), JournalUnavailable("disk full"), KeyError(), None)
 
     async def awaited():
         work()

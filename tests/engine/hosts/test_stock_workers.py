@@ -128,7 +128,7 @@ async def test_a_run_whose_process_was_killed_can_be_cancelled(herd, workers, pr
     await herd.order("cancel")
     for _ in range(2):
         with services.journal.write() as tx:
-            stock.attend(tx, herd.run_id)
+            stock.renew_lease(tx, herd.run_id)
         for _ in range(PATIENCE):
             await lookout.look()
         assert herd.job.state == "running"

@@ -35,19 +35,19 @@ def full_disk(herd):
         yield failed
 
 
-async def sleep_for(herd, seconds):
-    await herd.services.slumber.keep_watch()
+def sleep_for(herd, seconds):
+    herd.services.slumber.look()
     herd.ahead += seconds
 
 
-async def test_only_a_gap_in_the_watch_is_sleep_and_it_is_known_after_a_restart(tmp_path):
+def test_only_a_gap_in_the_watch_is_sleep_and_it_is_known_after_a_restart(tmp_path):
     times = [100, 101, 106, 1106, 1107]
     slumber = SleepLog(tmp_path / "sleeps", lambda: times.pop(0))
     for _ in range(3):
-        await slumber.keep_watch()
+        slumber.look()
     assert (slumber.since(0), slumber.since(606)) == (1000, 500)
     again = SleepLog(tmp_path / "sleeps", lambda: 9000)
-    await again.keep_watch()
+    again.look()
     assert (again.since(0), again.since(1106)) == (1000, 0)
 
 
@@ -56,7 +56,7 @@ async def test_a_night_s_sleep_is_no_timeout_and_no_silence(herd, project):
     project.configure(settings={"silent_after": "1h"})
     await herd.launch("steps:\n- {timeout: 10m, uses: agent.prompt, with: {prompt: Think}}", until=project.prompts)
     await asyncio.sleep(0.3)
-    await sleep_for(herd, NIGHT)
+    sleep_for(herd, NIGHT)
     await asyncio.sleep(0.5)
     assert (herd.job.state, herd.events("agent.silent")) == ("running", [])
     project.release()
@@ -66,8 +66,8 @@ async def test_a_night_s_sleep_is_no_timeout_and_no_silence(herd, project):
 
 async def test_a_timeout_goes_on_after_a_sleep_and_a_restart(herd):
     await herd.launch("steps:\n- {timeout: 10m, uses: wait, with: {for: 20h}}")
-    await sleep_for(herd, NIGHT)
-    await herd.services.slumber.keep_watch()
+    sleep_for(herd, NIGHT)
+    herd.services.slumber.look()
     await herd.restart()
     await herd.later(500)
     assert herd.job.state == "waiting"
