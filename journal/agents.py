@@ -7,13 +7,13 @@ from .events import Subject, about_run, emit
 from .records.agents import AgentRecord, MessageRecord
 
 
-def about_agent(tx: Transaction, agent: AgentRecord) -> Subject:
+def _about(tx: Transaction, agent: AgentRecord) -> Subject:
     run = tx.runs.find(id=agent.run)
     return about_run(tx, run) if run else Subject(agent.project)
 
 
 def tell(tx: Transaction, agent: AgentRecord, kind: str, text: str, *, wakes: bool = False) -> None:
-    emit(tx, about_agent(tx, agent), kind, f"{agent.name} {text}", wakes=wakes, data={"agent": agent.name})
+    emit(tx, _about(tx, agent), kind, f"{agent.name} {text}", wakes=wakes, data={"agent": agent.name})
 
 
 def note_context(tx: Transaction, agent: AgentRecord, reading: ContextUse) -> None:

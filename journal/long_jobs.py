@@ -33,7 +33,9 @@ def move(tx: Transaction, job: LongJobRecord, progress: Progress) -> LongJobReco
     job = tx.long_jobs.update(job.id, progress=progress, moved=tx.now, stalled=False)
     # Waking the run only to renew its reason would cost a flow run for every move.
     if job.run and (run := tx.runs.find(id=job.run, state="waiting")):
-        tx.runs.update(run.id, reason=re.sub(rf"{re.escape(called(job))}( at \d+/\d+)?", standing(job), run.reason))
+        tx.runs.update(
+            run.id, reason=re.sub(rf"{re.escape(called(job))}( at \d+/\d+)?", with_progress(job), run.reason)
+        )
     return job
 
 
@@ -44,7 +46,7 @@ def has_just_stalled(job: LongJobRecord, now: float) -> bool:
 def stall(tx: Transaction, job: LongJobRecord) -> None:
     tx.long_jobs.update(job.id, stalled=True)
     text = (
-        f"{standing(job)} has not moved since {clock_time(job.moved)}, and still runs\n"
+        f"{with_progress(job)} has not moved since {clock_time(job.moved)}, and still runs\n"
         f"See laneherd job logs {job.id}, or end it: laneherd job stop {job.id}"
     )
     raise_notice(tx, _about(tx, job), f"{_notices(job)}/{job.moved}", "job.stalled", text, _data(job))
@@ -70,7 +72,7 @@ def called(job: LongJobRecord) -> str:
     return f"job {job.id} ({job.name})"
 
 
-def standing(job: LongJobRecord) -> str:
+def with_progress(job: LongJobRecord) -> str:
     return called(job) + (f" at {job.progress[0]}/{job.progress[1]}" if job.progress else "")
 
 
@@ -82,7 +84,7 @@ def outcome(job: LongJobRecord, stopper: str) -> str:
         "stopped": f"was stopped by {stopper}",
         "lost": "was cut off, as by a reboot, and is not run again",
     }
-    return f"{standing(job)} {how[job.state]}"
+    return f"{with_progress(job)} {how[job.state]}"
 
 
 def _about(tx: Transaction, job: LongJobRecord) -> Subject:

@@ -2,52 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
-
-from sqlalchemy import ColumnElement, or_, select
+from typing import Any, TypedDict, Unpack
 
 from ..core.errors import Refusal
 from ..core.inbox.callers import Decision, RequestKind
 from ..core.inbox.reports import request_details
 from ..core.text import one_line, plain
-from .db import schema
+from .db.conditions import IS_SET, at_least, either, starts_with
 from .db.transaction import Transaction
 from .due import offer_seat, wake_boards, wake_run
 from .events import Subject, about_request, emit
 from .records.inbox import RequestRecord
 
+MAX_TEXT = 20_000
 MAX_OPTION = 500
 MAX_REASON = 2000
 
 
+class RequestDetails(TypedDict, total=False):
+    """`RequestRecord` says what each means."""
+
+    head: str | None
+    fork: str | None
+    options: Sequence[str]
+    rule: str | None
+    paths: Sequence[str]
+    escalation: str | None
+    attachments: Sequence[str]
+
+
 def raise_request(
-    tx: Transaction,
-    about: Subject,
-    key: str,
-    kind: RequestKind,
-    topic: str,
-    text: str,
-    *,
-    head: str | None = None,
-    fork: str | None = None,
-    options: Sequence[str] = (),
-    rule: str | None = None,
-    paths: Sequence[str] = (),
-    escalation: str | None = None,
-    attachments: Sequence[str] = (),
+    tx: Transaction, about: Subject, key: str, kind: RequestKind, topic: str, text: str, **more: Unpack[RequestDetails]
 ) -> RequestRecord:
     """The request under this key, opened now if there is none yet."""
     if request := tx.requests.find(key=key):
         return request
-    fields: dict[str, Any] = {**asdict(about), "key": key, "kind": kind, "topic": topic, "head": head, "paths": paths}
-    fields |= {"fork": fork, "escalation": escalation, "attachments": attachments}
-    choices = tuple(one_line(option, MAX_OPTION) for option in options)
-    request = tx.requests.add(RequestRecord(**fields, text=plain(text), options=choices, rule=rule, opened=tx.now))
+    more["options"] = [one_line(option, MAX_OPTION) for option in more.get("options", ())]
+    request = _add(tx, about, text, key=key, kind=kind, topic=topic, **more)
     asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""
-    told = [f"request {request.id}{asker}: {request.text}", *request_details(attachments, choices, escalation)]
-    emit(tx, about, f"request.{kind}", "\n".join(told), wakes=True, request=request.id)
+    details = request_details(request.attachments, request.options, request.escalation)
+    told = "\n".join([f"request {request.id}{asker}: {request.text}", *details])
+    emit(tx, about, f"request.{kind}", told, wakes=True, request=request.id)
     offer_seat(tx, about.project)
     return request
+
+
+def request_numbered(tx: Transaction, id: str) -> RequestRecord:
+    if id.isascii() and id.isdigit() and len(id) < 18 and (request := tx.requests.find(id=int(id))):
+        return request
+    raise Refusal(f"there is no request {id}", "laneherd inbox")
 
 
 def spawned_name(tx: Transaction, run: str | None) -> str | None:
@@ -87,19 +90,14 @@ def record_decision(tx: Transaction, id: int, decision: Decision, commit: str | 
     """The first decision wins."""
     refuse_closed(request := tx.requests.get(id))
     request = tx.requests.update(id, **_decided(tx, decision, request.head or commit))
-    how = " in Prefect's UI" * (decision.route == "prefect")
+    how = " in Prefect's UI" if decision.route == "prefect" else ""
     how += f', relaying "{one_line(decision.relay)}"' if decision.relay else ""
     how += f", under delegation {decision.delegation}" if decision.delegation else ""
     said = f": {one_line(decision.text)}" if decision.text else ""
     text = f"{request.noun} {id} {request.state} by {decision.by}{how}{said}"
     # What a coordinator has shown the owner has no run that would act on the answer.
-    emit(
-        tx,
-        about_request(request),
-        f"decision.{decision.verdict}",
-        text,
-        wakes=request.topic == "ask" and not request.run,
-    )
+    wakes = request.topic == "ask" and not request.run
+    emit(tx, about_request(request), f"decision.{decision.verdict}", text, wakes=wakes)
     if request.run:
         wake_run(tx, request.run)
     else:
@@ -107,37 +105,41 @@ def record_decision(tx: Transaction, id: int, decision: Decision, commit: str | 
     return request
 
 
-def withdraw(tx: Transaction, reason: str, *conditions: ColumnElement[bool], **filters: Any) -> None:
+def withdraw(tx: Transaction, reason: str, **filters: Any) -> None:
     """Close the matching open requests, which nobody needs to decide any more."""
-    for request in tx.requests.all(*conditions, state="open", **filters):
+    for request in tx.requests.all(limit=None, state="open", **filters):
         tx.requests.update(request.id, state="withdrawn", answer=reason, closed=tx.now)
         emit(tx, about_request(request), "decision.withdrawn", f"{request.noun} {request.id} withdrawn: {reason}")
         if request.run:
             wake_run(tx, request.run)
 
 
+def settle_in_pane(tx: Transaction, id: int, commit: str | None) -> None:
+    """A person has answered the agent's dialog themselves. The agent does not tell how."""
+    withdraw(tx, "it was settled in the agent's pane", id=id)
+    tx.requests.update(id, decided_by="a person at the pane", route="pane", head=commit)
+
+
 def record_unasked(
     tx: Transaction, about: Subject, key: str, text: str, decision: Decision, commit: str | None,
-    kind: RequestKind = "permission", topic: str = "dialog",
-) -> None:  # fmt: skip
+    kind: RequestKind = "permission", topic: str = "dialog", fork: str | None = None,
+) -> RequestRecord:  # fmt: skip
     """What was decided before it reached the inbox. It is no news, so it has no event."""
-    fields: dict[str, Any] = {**asdict(about), **_decided(tx, decision, commit), "topic": topic}
-    tx.requests.add(RequestRecord(**fields, key=key, kind=kind, text=plain(text), opened=tx.now))
+    return _add(tx, about, text, key=key, kind=kind, topic=topic, fork=fork, **_decided(tx, decision, commit))
 
 
 def latest_decisions(
     tx: Transaction, projects: tuple[str, ...], limit: int, *, after: float, by: str | None, **equal: str | None
 ) -> list[RequestRecord]:
     """Oldest first. `by` is a kind of caller, or a coordinator's name. A filter that is None lets all through."""
-    c = schema.requests.c
-    wanted = [c.project.in_(projects), c.decided_by.is_not(None), c.closed >= after]
-    wanted += [c[name] == value for name, value in equal.items() if value is not None]
-    if by is not None:
-        wanted.append(
-            or_(c.decided_by.in_([by, f"coordinator {by}"]), c.decided_by.startswith(f"{by} ", autoescape=True))
-        )
-    latest = select(c.id).where(*wanted).order_by(c.closed.desc(), c.id.desc()).limit(limit)
-    return sorted(tx.requests.all(c.id.in_(latest)), key=lambda request: request.closed or 0)
+    wanted = {name: value for name, value in equal.items() if value is not None}
+    deciders = (IS_SET,) if by is None else (by, f"coordinator {by}", starts_with(f"{by} "))
+    decided = either(*({"decided_by": each} for each in deciders))
+    return tx.requests.newest(limit, decided, order="closed", project=projects, closed=at_least(after), **wanted)[::-1]
+
+
+def _add(tx: Transaction, about: Subject, text: str, **fields: Any) -> RequestRecord:
+    return tx.requests.add(RequestRecord(**asdict(about), **fields, text=plain(text), opened=tx.now))
 
 
 def _decided(tx: Transaction, decision: Decision, commit: str | None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ..core.pipelines.outcomes import Failed, Waiting
 from ..core.text import one_line, quoted
 from ..engine.agents.hand_over import note_task
 from ..engine.agents.prompt import PromptArgs, answer
-from ..engine.agents.sessions import choice_for, pass_gates, session_for
+from ..engine.agents.sessions import choice_for, session_for, wait_for_admission
 from ..engine.agents.turns import Conversation
 from ..engine.lanes.agent_worktrees import commit_own, open_own
 from ..engine.lanes.dev_server import keep_serving
@@ -32,7 +32,7 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
     slot = args.session or call.setting.slot
     readable = args.session or call.setting.slot_name
     choice = choice_for(call, args.profile, args.model, args.effort, args.labels)
-    pass_gates(call)
+    wait_for_admission(call)
     claim = await open_own(call, slot, readable or _usual_folder(call), args.ref) if args.worktree else None
     if (agent := session_for(call, choice, slot, readable, Path(claim.path) if claim else None)) is None:
         raise Waiting("waits for its agent, which is busy with another step")

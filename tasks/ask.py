@@ -10,8 +10,7 @@ from ..core.pipelines.outcomes import failed
 from ..engine.steps.call import Call, waiting_for
 from ..engine.steps.registry import step
 from ..journal.records.inbox import RequestRecord
-
-MAX_TEXT = 20_000
+from ..journal.requests import MAX_TEXT
 
 
 class ApprovalArgs(Format):

@@ -9,6 +9,7 @@ from ..core.pipelines.outcomes import Failed, Waiting
 from ..core.text import one_line
 from ..engine.agents.prompt import PromptArgs
 from ..engine.lanes.agent_worktrees import AgentWorktree
+from ..engine.runs.prompt_queue import open_entries
 from ..engine.steps.call import Call
 from ..engine.steps.registry import NoArguments, step
 from ..journal.db.transaction import Transaction
@@ -60,10 +61,6 @@ async def work(args: NoArguments, call: Call) -> Worked:
     return Worked(
         entry=QueueEntry(id=id, slot=entry.slot, prompt=entry.prompt, failed=failed, message=message, **place)
     )
-
-
-def open_entries(tx: Transaction, project: str) -> list[QueuedRecord]:
-    return sorted(tx.queued.all(project=project, state=("pending", "running")), key=lambda entry: entry.position)
 
 
 def _take(tx: Transaction, call: Call) -> int | None:

@@ -72,3 +72,21 @@ def test_every_source_package_is_installed():
     assert tops <= set(LAYERS)
     packages = {package_of(file) for layer in LAYERS for file in (ROOT / layer).rglob("*.py")}
     assert set(listed) == {"laneherd", "laneherd.recipes", *packages}
+
+
+def calls(layer):
+    """Each file with each call in it."""
+    for file in (ROOT / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Call):
+                yield str(file.relative_to(ROOT)), node
+
+
+def test_ui_writes_nothing_to_the_journal():
+    """Only a transaction from `Journal.write` commits."""
+
+    def writers(layer):
+        return {file for file, call in calls(layer) if ast.unparse(call.func).lower().endswith("journal.write")}
+
+    assert "engine/inbox/decide.py" in writers("engine")
+    assert writers("ui") == set()

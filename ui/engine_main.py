@@ -13,7 +13,6 @@ import threading
 from contextlib import suppress
 
 import uvicorn
-from sqlalchemy.exc import OperationalError
 
 from ..adapters.process.engine_mark import mark_descendants
 from ..adapters.process.environment import JOURNAL_URL
@@ -25,11 +24,11 @@ from ..core.text import one_line
 from ..deployments.memory import keep_small
 from ..deployments.secret_blocks import stored_secret
 from ..deployments.serving import serve
-from ..engine.services import Services, token_hash
+from ..engine.hosts.membership import take_up_journal
+from ..engine.services import Services
 from ..engine.steps.masks import masking_records
-from ..journal import hosts
 from ..journal.db.database import Journal
-from ..journal.due import wake_boards
+from ..journal.db.errors import JournalUnavailable
 from .api.app import create_app
 
 OPEN_FILES = 10_240
@@ -49,8 +48,8 @@ def main() -> None:
     shared = read_shared(os.environ) if endpoints.shared_server else None
     journal = Journal(os.environ[JOURNAL_URL] if shared else home.journal)
     try:
-        _take_up(journal, endpoints, shared)
-    except OperationalError as error:
+        take_up_journal(journal, endpoints.owner_token, shared)
+    except JournalUnavailable as error:
         raise journal.refusal_for(error) from None
     services = Services(home, journal, endpoints.owner_token, stored_secret)
     logging.setLogRecordFactory(masking_records(services, logging.getLogRecordFactory()))
@@ -60,18 +59,6 @@ def main() -> None:
     threading.Thread(target=_run_flows, args=(services, endpoints, shared, ready), name="flows", daemon=True).start()
     app = create_app(services, endpoints, ready.is_set)
     uvicorn.run(app, host=LOOPBACK, port=endpoints.engine_port, log_level="warning", timeout_graceful_shutdown=1)
-
-
-def _take_up(journal: Journal, endpoints: Endpoints, shared: Shared | None) -> None:
-    if shared:
-        with journal.write() as tx:
-            journal.here = hosts.join(tx, token_hash(endpoints.owner_token), shared.host)
-    # A look that the last engine had begun is no longer due.
-    with journal.write() as tx:
-        for project in hosts.scheduled_here(tx):
-            wake_boards(tx, project)
-            if tx.pulls.find(project=project, state="open", stale=True):
-                tx.watches.update(project, due=True)
 
 
 def _run_flows(services: Services, endpoints: Endpoints, shared: Shared | None, ready: threading.Event) -> None:

@@ -4,20 +4,17 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import ColumnElement
-
 from ...adapters.agents.protocol import Agent, Dialog, Reply
 from ...adapters.process.children import Child
 from ...adapters.terminals.seating import Keyboard
 from ...core.agents.permission_rules import covers, rule_for
 from ...core.errors import Refusal
 from ...core.inbox.callers import Decision
-from ...journal.db import schema
-from ...journal.db.transaction import under
+from ...journal.db.conditions import Condition, other_than, under
 from ...journal.events import about_run
 from ...journal.records.agents import AgentRecord
 from ...journal.records.inbox import RequestRecord
-from ...journal.requests import record_decision, record_unasked, ref_of, withdraw
+from ...journal.requests import record_decision, record_unasked, ref_of, settle_in_pane, withdraw
 from ..steps.call import Call, waiting_for
 from ..steps.programs import environment
 
@@ -25,8 +22,9 @@ TOPICS = ("dialog", "screen")
 _TOO_LATE = Decision("rejected", "Nobody answered in time. Find another way.", "deny_after", route="timeout")
 
 
-def own_requests(call: Call) -> ColumnElement[bool]:
-    return under(schema.requests.c.key, f"{call.run.id}/{call.key}")
+def own_keys(call: Call) -> Condition:
+    """Of the requests that this step has raised."""
+    return under(f"{call.run.id}/{call.key}")
 
 
 async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialogs: Sequence[Dialog]) -> None:
@@ -57,8 +55,7 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
             await asyncio.to_thread(
                 agent.reply, dialog.id, Reply(granted, "" if request.state == "approved" else request.answer)
             )
-    gone = schema.requests.c.id.not_in([request.id for request in waiting])
-    await close(call, record, "the agent no longer waits for it", gone, went_on=True)
+    await _close_others(call, record, waiting)
     if waiting and len(waiting) == len(dialogs):
         wait = waiting_for(waiting[0])
         if patience:
@@ -66,21 +63,23 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
         raise wait
 
 
-async def close(call: Call, record: AgentRecord, reason: str, *which: ColumnElement[bool], went_on: bool) -> None:
-    """An agent that `went_on` without our reply has had a person's, if one has typed. It does not tell which."""
+async def _close_others(call: Call, record: AgentRecord, waiting: Sequence[RequestRecord]) -> None:
+    """An agent that has gone on without our reply has had a person's, if one has typed."""
     with call.read() as tx:
-        left = tx.requests.all(own_requests(call), *which, topic=TOPICS, state="open")
+        left = tx.requests.all(
+            key=own_keys(call), id=other_than(tuple(each.id for each in waiting)), topic=TOPICS, state="open"
+        )
         turn = tx.agents.get(record.id).turn
     if not left:
         return
-    typed = Keyboard(Child(Path(turn))).last_used() if went_on and turn and record.terminal != "headless" else None
+    typed = Keyboard(Child(Path(turn))).last_used() if turn and record.terminal != "headless" else None
     commit = await _commit(call) if typed else None
     with call.write() as tx:
         for request in tx.requests.all(id=tuple(request.id for request in left), state="open"):
-            in_pane = typed is not None and typed >= request.opened
-            withdraw(tx, "it was settled in the agent's pane" if in_pane else reason, id=request.id)
-            if in_pane:
-                tx.requests.update(request.id, decided_by="a person at the pane", route="pane", head=commit)
+            if typed is not None and typed >= request.opened:
+                settle_in_pane(tx, request.id, commit)
+            else:
+                withdraw(tx, "the agent no longer waits for it", id=request.id)
 
 
 async def _decide(call: Call, request: RequestRecord, decision: Decision) -> RequestRecord:

@@ -13,13 +13,13 @@ ASK_FOR_A_NOTE = (
 
 
 def note_task(talk: Conversation, prompt: str) -> str:
-    """The first that the agent was given in this run, or since it was spawned."""
+    """Returns the first prompt that the agent was given in this run, or since it was spawned."""
     run = talk.call.run
     with talk.call.write() as tx:
         return runs.remember(tx, run.lineage, f"task/{talk.agent}", lambda: prompt)
 
 
-async def in_a_fit_session(talk: Conversation, turn: str, text: str) -> str:
+async def hand_over_if_full(talk: Conversation, turn: str, text: str) -> str:
     """What to say for `text`, after a hand-over if one is due."""
     call, record = talk.call, talk.record
     full = record.context is not None and record.context.level == "alert" and record.session is not None

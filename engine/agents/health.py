@@ -55,11 +55,11 @@ class HealthMonitor:
     async def _look_at(self, agent: AgentRecord) -> None:
         pane = self._pane_of(agent)
         if pane or agent.held:
-            agent = await takeover.look_at_custody(self._services, agent.id, pane and pane[1])
+            agent = await takeover.check_takeover(self._services, agent.id, pane and pane[1])
         if agent.step and agent.turn:
             await self._look_at_dialogs(agent, Child(Path(agent.turn)), pane and pane[0])
         if agent.origin == "spawned":
-            spawn.tend(self._services, agent)
+            spawn.continue_or_close(self._services, agent)
 
     async def drop_old_logs(self) -> None:
         with self._services.journal.read() as tx:

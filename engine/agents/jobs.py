@@ -1,27 +1,62 @@
-"""Starting long jobs, and following them to their end."""
+"""Long jobs: starting, finding and stopping them for a caller, and following them to their end."""
 
 import shutil
+from pathlib import Path
+from typing import Annotated
 
-from sqlalchemy import or_
+from pydantic import Field
 
 from ...adapters.process.children import Child, ChildState, Exited, Running
+from ...core.agents.job_output import as_shown
+from ...core.documents.fields import Duration, at_least
+from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
+from ...core.inbox.callers import Caller
+from ...core.text import one_line, slug, unused
 from ...journal import long_jobs
-from ...journal.db import schema
+from ...journal.db.conditions import below, either
+from ...journal.db.transaction import Transaction
+from ...journal.hosts import require_here
 from ...journal.records.agents import LongJobRecord
+from ..arrival import Arrival
 from ..services import Services
-from ..steps.programs import Environment
 from .health import KEEP_LOGS
+from .job_environment import job_environment
 from .job_process import JobProcess, jobs_of
 
 MAX_RUNNING = 32
+MAX_COMMAND = 100_000
+_ENDED_SHOWN = 20
 
 
-def start_job(services: Services, job: LongJobRecord, env: Environment) -> LongJobRecord:
-    """It never awaits, so that `drop_unrecorded` cannot come between the process and its row."""
+class NewJob(Arrival):
+    command: list[str] = Field(min_length=1)
+    name: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_-]{0,39}$")
+    stall_after: Annotated[Duration, at_least("1s")] = 3600
+    detach: bool = False
+
+
+async def start_job(services: Services, caller: Caller, project: str, asked: NewJob) -> LongJobRecord:
+    if sum(len(word) + 1 for word in asked.command) > MAX_COMMAND:
+        raise Refusal(f"the command is longer than the limit of {MAX_COMMAND:,} characters", "put it in a script")
+    await _drop_unrecorded(services, project)
+    # Nothing is awaited from here on, so that another start cannot drop the process before it has its row.
+    run = caller.name if caller.kind == "lane" else None
+    env = job_environment(services, project, run, asked.env, asked.command, asked.directory)
     with services.journal.read() as tx:
-        if len(tx.long_jobs.all(project=job.project, state="running")) >= MAX_RUNNING:
+        running = tx.long_jobs.all(project=project, state="running")
+        if asked.name in (taken := {job.name for job in running if job.run == run}):
+            raise Refusal(f"a job named {asked.name} is running", f"laneherd job status {asked.name}")
+        if len(running) >= MAX_RUNNING:
             raise Refusal(f"{MAX_RUNNING} jobs are running in this project, which is the limit", "laneherd job status")
+        # It begins with a letter, so that it is no id.
+        usual_name = slug(Path(asked.command[0]).name, 30).lstrip("0123456789-") or "job"
+        job = LongJobRecord(
+            project=project, name=asked.name or unused(usual_name, taken), run=run,
+            step=None if asked.detach else _step_of(tx, caller, asked.env.get("LANEHERD_AGENT")),
+            by=tx.runs.get(run).name if run else str(caller), command=tuple(asked.command), cwd=str(asked.directory),
+            moved=tx.now, stall_after=asked.stall_after, host=tx.here, started=tx.now,
+        )  # fmt: skip
     process = JobProcess(services.home, job)
     process.prepare(env)
     with services.journal.write() as tx:
@@ -30,30 +65,55 @@ def start_job(services: Services, job: LongJobRecord, env: Environment) -> LongJ
     return job
 
 
-async def drop_unrecorded(services: Services, project: str) -> None:
-    """Processes whose engine died before it wrote their row. They have run nothing."""
-    with services.journal.read() as tx:
-        recorded = {JobProcess(services.home, job).directory for job in tx.long_jobs.all(project=project)}
-    for directory in set(jobs_of(services.home, project).glob("*")) - recorded:
-        await Child(directory).stop()
-        shutil.rmtree(directory, ignore_errors=True)
+def find_jobs(tx: Transaction, caller: Caller, projects: tuple[str, ...], wanted: str | None) -> list[LongJobRecord]:
+    """The one with this id or name; else all that run, and the latest that have ended. A lane finds only its own."""
+    jobs = tx.long_jobs.all(project=projects)
+    if caller.kind == "lane":
+        # A spawned agent has a new run for each message, and keeps its jobs.
+        own = tx.runs.get(caller.name).lineage
+        jobs = [job for job in jobs if job.run and tx.runs.get(job.run).lineage == own]
+    if wanted is not None:
+        return [_named(jobs, wanted)]
+    latest = {job.id for job in sorted(jobs, key=lambda job: -(job.ended or 0))[:_ENDED_SHOWN]}
+    return [job for job in jobs if job.ended is None or job.id in latest]
+
+
+def show_jobs(services: Services, caller: Caller, agent: str | None, jobs: list[LongJobRecord]) -> list[LongJobRecord]:
+    """As they are at this moment. An agent that is shown the end of its own job gets no prompt about it."""
+    for job in jobs:
+        _look_at(services, job)
+    with services.journal.write() as tx:
+        step, ids = _step_of(tx, caller, agent), tuple(job.id for job in jobs)
+        for job in tx.long_jobs.all(id=ids, run=caller.name, step=step) if step else []:
+            tx.long_jobs.update(job.id, delivered=job.ended is not None)
+        return tx.long_jobs.all(id=ids)
+
+
+async def stop_job(services: Services, caller: Caller, job: LongJobRecord) -> None:
+    if job.ended is None:
+        await _process_here(services, job).stop_for("its lane" if caller.kind == "lane" else f"the {caller}")
+
+
+def job_output(services: Services, job: LongJobRecord, lines: int) -> str:
+    """Its last lines, or with 0 all of them."""
+    output = _process_here(services, job).stdout().removesuffix("\n").split("\n")
+    return as_shown("\n".join(output[-lines:]) + "\n")
 
 
 async def check_jobs(services: Services) -> None:
-    columns = schema.long_jobs.c
     with services.journal.read() as tx:
-        jobs = tx.long_jobs.all(or_(columns.state == "running", columns.ended < tx.now - KEEP_LOGS), host=tx.here)
+        jobs = tx.long_jobs.all(either({"state": "running"}, {"ended": below(tx.now - KEEP_LOGS)}), host=tx.here)
     faults: list[Exception] = []
     for job in jobs:
         try:
-            (look_at if job.ended is None else _forget)(services, job)
+            (_look_at if job.ended is None else _forget)(services, job)
         except Exception as fault:
             faults.append(fault)
     if faults:
         raise ExceptionGroup("some jobs could not be looked at", faults)
 
 
-def look_at(services: Services, job: LongJobRecord) -> None:
+def _look_at(services: Services, job: LongJobRecord) -> None:
     """Bring its row up to date."""
     if job.ended is not None or job.host != services.journal.here:
         return
@@ -97,3 +157,36 @@ def _forget(services: Services, job: LongJobRecord) -> None:
     shutil.rmtree(JobProcess(services.home, job).directory, ignore_errors=True)
     with services.journal.write() as tx:
         tx.long_jobs.delete(id=job.id)
+
+
+async def _drop_unrecorded(services: Services, project: str) -> None:
+    """Processes whose engine died before it wrote their row. They have run nothing."""
+    with services.journal.read() as tx:
+        recorded = {JobProcess(services.home, job).directory for job in tx.long_jobs.all(project=project)}
+    for directory in set(jobs_of(services.home, project).glob("*")) - recorded:
+        await Child(directory).stop()
+        shutil.rmtree(directory, ignore_errors=True)
+
+
+def _process_here(services: Services, job: LongJobRecord) -> JobProcess:
+    require_here(job.host, services.journal.here, f"the job {job.name}")
+    return JobProcess(services.home, job)
+
+
+def _named(jobs: list[LongJobRecord], wanted: str) -> LongJobRecord:
+    """A name means the job that runs under it, else the latest that did."""
+    found = [job for job in jobs if wanted in (str(job.id), job.name)]
+    running = [job for job in found if job.ended is None]
+    if not found:
+        hint = suggestion(wanted, {job.name for job in jobs}) if jobs else ""
+        raise Refusal(f'there is no job "{one_line(wanted, 60)}"{hint}', "laneherd job status")
+    if len(running) > 1:
+        ids = ", ".join(str(job.id) for job in running)
+        raise Refusal(f"several running jobs are named {wanted}", f"give its id, one of: {ids}")
+    return (running or found)[-1]
+
+
+def _step_of(tx: Transaction, caller: Caller, agent: str | None) -> str | None:
+    """None for a command of the run, which has no turn to wait after."""
+    found = tx.agents.find(run=caller.name, name=agent, closed=None) if caller.kind == "lane" and agent else None
+    return found and found.step

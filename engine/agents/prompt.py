@@ -1,6 +1,5 @@
 """Prompts an agent, and gives it turns until it has answered."""
 
-from functools import partial
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -10,15 +9,10 @@ from ...core.agents.structured_output import JsonSchema, instruction, structured
 from ...core.documents.fields import Format, Word
 from ...core.pipelines.outcomes import failed
 from ...journal import agents
-from ...journal.db.transaction import Transaction
-from ...journal.records.inbox import RequestRecord
-from ..steps.call import Call, waiting_for
 from ..steps.lane import Lane
 from . import wake_ups
-from .dialogs import own_requests
-from .hand_over import in_a_fit_session
-from .job_outcomes import outstanding_jobs
-from .spawned_results import outstanding_results
+from .follow_ups import follow_up
+from .hand_over import hand_over_if_full
 from .turns import Conversation
 
 MAX_TURNS = 1000
@@ -68,12 +62,10 @@ async def answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
 
 
 async def _until_it_rests(talk: Conversation, label: str, text: str) -> str:
-    call = talk.call
     for number in range(MAX_TURNS):
         name = f"{label}/{number}"
-        message = await talk.say(name, await in_a_fit_session(talk, name, text))
-        answers = call.remember(f"{name}/answers", partial(_take_answers, call))
-        text = answers or outstanding_results(talk, name) or outstanding_jobs(talk, name)
+        message = await talk.say(name, await hand_over_if_full(talk, name, text))
+        text = follow_up(talk, name)
         if not text and not _has_mail(talk, name) and not (text := await wake_ups.next_prompt(talk, name)):
             return message
     raise failed("agent", f"The agent has had {MAX_TURNS:,} turns in one step.", "person")
@@ -96,23 +88,3 @@ def _data(message: str, shape: dict[str, Any]) -> Any:
         return structured(message, shape)
     except ValueError as fault:
         raise failed("schema", f"The agent's answer is wrong after one correction. {fault}") from None
-
-
-def _take_answers(call: Call, tx: Transaction) -> str:
-    """What `laneherd ask` did not live to print, as the next prompt."""
-    asked = tx.requests.all(
-        own_requests(call), topic="ask", delivered=False, state=("open", "answered", "approved", "rejected")
-    )
-    if unanswered := [request for request in asked if request.state == "open"]:
-        raise waiting_for(unanswered[0])
-    for request in asked:
-        tx.requests.update(request.id, delivered=True)
-    return "\n\n".join([*map(_retold, asked), "Go on with your work."]) if asked else ""
-
-
-def _retold(request: RequestRecord) -> str:
-    if request.state == "approved":
-        return f"You showed the owner: {request.text}\nThey approved it."
-    declined = "The question was declined" if request.kind == "question" else "The owner asks for changes"
-    outcome = "The answer" if request.state == "answered" else declined
-    return f"You asked: {request.text}\n{outcome}: {request.answer}"

@@ -1,4 +1,4 @@
-"""Finding the agent that a step talks to, and the gates that it has to pass."""
+"""Finds the agent that a step talks to, and queues a spawned one that is over the cap."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def choice_for(
     return choice
 
 
-def pass_gates(call: Call) -> None:
+def wait_for_admission(call: Call) -> None:
     """Spawned agents start in order. Each depth has the whole cap, so that none waits for ever on its own child."""
     if not call.run.agent or call.recall("admitted"):
         return

@@ -1,4 +1,4 @@
-"""A terminal's own view of the lanes: the titles of their panes, and agents that people have started there."""
+"""Keeps the titles of the lanes' panes up to date, and detects agents that people have started in a lane."""
 
 import asyncio
 from contextlib import suppress
@@ -63,34 +63,34 @@ class Sidebar:
             ours = {takeover.seat_of(self._services, a).pane for a in known}
             gone = {a.pane: a for a in known if a.origin == "found" and a.closed is None}
             lanes = tx.lanes.all(board=tuple(board.id for board in tx.boards.all(project=project)))
-            for sighting in (sighting for sighting in seen if sighting.pane not in ours):
-                place = sighting.directory.resolve()
+            for detected in (detected for detected in seen if detected.pane not in ours):
+                place = detected.directory.resolve()
                 if lane := next(
                     (lane for lane in lanes if lane.worktree and place.is_relative_to(lane.worktree)), None
                 ):
-                    _follow(tx, gone.pop(sighting.pane, None) or _add(tx, project, lane, sighting), sighting)
+                    _follow(tx, gone.pop(detected.pane, None) or _add(tx, project, lane, detected), detected)
             for agent in gone.values():
                 agents.tell(tx, agent, "agent.gone", "has left its pane")
                 tx.agents.update(agent.id, closed=tx.now, reason="it has left its pane")
 
 
-def _add(tx: Transaction, project: str, lane: LaneRecord, sighting: DetectedAgent) -> AgentRecord:
+def _add(tx: Transaction, project: str, lane: LaneRecord, detected: DetectedAgent) -> AgentRecord:
     taken = (agent.name for agent in tx.agents.all(project=project, closed=None))
     work = tx.works.find(lane=lane.id, state="started")
     agent = AgentRecord(
-        id=f"found:{sighting.pane}:{tx.now}", project=project, origin="found", kind=slug(sighting.kind) or "agent",
-        name=unused(f"{lane.name}-{slug(sighting.kind) or 'agent'}", taken), run=work and work.run,
-        directory=str(sighting.directory), pane=sighting.pane, host=tx.here, started=tx.now,
+        id=f"found:{detected.pane}:{tx.now}", project=project, origin="found", kind=slug(detected.kind) or "agent",
+        name=unused(f"{lane.name}-{slug(detected.kind) or 'agent'}", taken), run=work and work.run,
+        directory=str(detected.directory), pane=detected.pane, host=tx.here, started=tx.now,
     )  # fmt: skip
-    agents.tell(tx, tx.agents.add(agent), "agent.found", f"was started by hand in the pane {sighting.pane}")
+    agents.tell(tx, tx.agents.add(agent), "agent.found", f"was started by hand in the pane {detected.pane}")
     return agent
 
 
-def _follow(tx: Transaction, agent: AgentRecord, sighting: DetectedAgent) -> None:
-    if sighting.state is None or sighting.state == agent.reason:
+def _follow(tx: Transaction, agent: AgentRecord, detected: DetectedAgent) -> None:
+    if detected.state is None or detected.state == agent.reason:
         return
-    if sighting.state == "blocked":
-        agents.tell(tx, agent, "agent.blocked", f"waits at a dialog in the pane {sighting.pane}", wakes=True)
-    elif sighting.state == "idle" and agent.reason:
+    if detected.state == "blocked":
+        agents.tell(tx, agent, "agent.blocked", f"waits at a dialog in the pane {detected.pane}", wakes=True)
+    elif detected.state == "idle" and agent.reason:
         agents.tell(tx, agent, "agent.finished", "has ended a turn")
-    tx.agents.update(agent.id, reason=sighting.state, session=sighting.session)
+    tx.agents.update(agent.id, reason=detected.state, session=detected.session)

@@ -47,7 +47,7 @@ def terminal_of(services: Services, agent: AgentRecord) -> Terminal | None:
     return terminal_named(agent.terminal, services.home, services.checkout(agent.project).env)
 
 
-async def look_at_custody(services: Services, id: str, keyboard: Keyboard | None = None) -> AgentRecord:
+async def check_takeover(services: Services, id: str, keyboard: Keyboard | None = None) -> AgentRecord:
     """Notice a person who has begun to type, has been quiet for long enough, or has left `attach`."""
     with services.journal.read() as tx:
         agent = tx.agents.get(id)
@@ -84,7 +84,7 @@ def hand_back(tx: Transaction, agent: AgentRecord) -> AgentRecord:
 
 async def leave_alone(call: Call, id: str) -> None:
     """Wait while a person has the agent."""
-    if (agent := await look_at_custody(call.services, id)).held:
+    if (agent := await check_takeover(call.services, id)).held:
         how = "until they leave it" if agent.attached else f"until it is quiet, or: laneherd agent resume {agent.name}"
         raise Waiting(f"a person has the agent {agent.name}, {how}", held=True, until=call.now + 5 * LOOK_AGAIN)
 
@@ -110,7 +110,7 @@ async def tidy_agents(services: Services, **which: object) -> None:
         found = tx.agents.all(limit=None, untidy=True, host=tx.here, **which)
     for agent in found:
         async with lock_of(services, agent):
-            if (agent := await look_at_custody(services, agent.id)).untidy and not agent.held:
+            if (agent := await check_takeover(services, agent.id)).untidy and not agent.held:
                 await _tidy(services, agent)
 
 

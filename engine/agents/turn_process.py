@@ -24,7 +24,7 @@ from ..lanes.stash_guard import StashGuard
 from ..steps.call import Call, waiting_for
 from ..steps.programs import Environment, child, environment, heed_if_stopped, heed_in_flight
 from . import dialogs, takeover
-from .vitals import Monitor
+from .vitals import TurnMonitor
 
 MAX_MESSAGE = 200_000
 UNKNOWN_RESET = 600
@@ -161,7 +161,7 @@ class TurnProcess:
         )
 
     async def _follow(self, agent: Agent, program: Child, guard: StashGuard | None) -> Ended:
-        call, monitor, had_dialogs = self.call, Monitor(self.call, self.agent, self.name), True
+        call, monitor, had_dialogs = self.call, TurnMonitor(self.call, self.agent, self.name), True
         while True:
             state = await asyncio.to_thread(agent.look)
             monitor.take(agent.vitals())
@@ -180,7 +180,7 @@ class TurnProcess:
                 call.doing("working", "its agent is at work")
             had_dialogs = bool(state.dialogs)
             with call.read() as tx:
-                asked = tx.requests.find(dialogs.own_requests(call), topic="ask", state="open")
+                asked = tx.requests.find(key=dialogs.own_keys(call), topic="ask", state="open")
             # Its `ask` holds out for as long as it takes, so nothing more happens until the answer.
             if asked and agent.patience is None:
                 raise waiting_for(asked)
@@ -190,12 +190,12 @@ class TurnProcess:
     async def _yield_to_a_person(self, state: Ended) -> None:
         call = self.call
         with call.write() as tx:
-            withdraw(tx, "the agent's turn has ended", dialogs.own_requests(call), topic=dialogs.TOPICS)
+            withdraw(tx, "the agent's turn has ended", key=dialogs.own_keys(call), topic=dialogs.TOPICS)
         if isinstance(state, Halted):
             call.remember(
                 f"{self.name}/halted", lambda tx: takeover.take_over(tx, tx.agents.get(self.agent), tx.now).id
             )
-        if (await takeover.look_at_custody(call.services, self.agent)).taken_over and not call.recall(
+        if (await takeover.check_takeover(call.services, self.agent)).taken_over and not call.recall(
             f"{self.name}/interrupted"
         ):
             await takeover.leave_alone(call, self.agent)

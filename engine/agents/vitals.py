@@ -1,9 +1,12 @@
-"""What a turn shows while it goes on: its session, its context, its model, and whether it lives."""
+"""Records what an agent shows while it works: its session, its context, its model, and whether it lives."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pydantic import BaseModel, Field
 
 from ...adapters.agents.protocol import Vitals
-from ...core.agents.context_fill import read_fill
+from ...core.agents.context_fill import ContextSettings, ContextUse, Fill, read_fill
 from ...core.agents.routing import is_same_model
 from ...core.inbox.digest import span
 from ...core.text import one_line
@@ -12,12 +15,13 @@ from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
 from ...journal.records.runs import LIVE
 from ...journal.runs import remember
+from ..services import Services
 from ..steps.call import LOOK_AGAIN, Call
-from .dialogs import own_requests
+from .dialogs import own_keys
 
 
 @dataclass
-class Monitor:
+class TurnMonitor:
     call: Call
     agent: str
     name: str
@@ -57,7 +61,7 @@ class Monitor:
         with call.write() as tx:
             began = remember(tx, call.run.id, f"{call.key}#{self.name}/began", lambda: tx.now)
             reports = tx.events.all(board=call.run.board, run=call.run.id, kind="lane.progress")
-            asked = [request.closed or tx.now for request in tx.requests.all(own_requests(call))]
+            asked = [request.closed or tx.now for request in tx.requests.all(key=own_keys(call))]
             since = max([began, *asked, *(event.time for event in reports)])
             quiet = call.awake_since(since)
             self._next_look = tx.now + max(patience - quiet, 1)
@@ -78,10 +82,37 @@ class Monitor:
         with call.write() as tx:
             agent = tx.agents.get(self.agent)
             children = tuple(child.id for child in tx.agents.all(parent=call.run.id))
-            asks = tx.requests.find(own_requests(call), state="open")
+            asks = tx.requests.find(key=own_keys(call), state="open")
             if not (asks or agent.held or tx.runs.find(agent=children, state=LIVE)):
                 text = (
                     f"has shown no sign of life for {seconds // 60:.0f} minutes; see laneherd agent logs {agent.name}"
                 )
                 key = f"{call.key}#{self.name}/silent/{self._last.pulse}"
                 remember(tx, call.run.id, key, lambda: agents.tell(tx, agent, "agent.silent", text, wakes=True))
+
+
+class OwnContext(BaseModel):
+    """A coordinator says how full its own context is."""
+
+    directory: Path
+    kind: str
+    session: str
+    tokens: int = Field(ge=0)
+    window: int | None = Field(gt=0)
+
+
+def note_own_context(services: Services, project: str | None, name: str, own: OwnContext) -> ContextUse:
+    """Outside a project it is judged, and not recorded."""
+    settings = services.checkout(project).config().agents.context if project else ContextSettings()
+    reading = read_fill(Fill(own.tokens, own.window), settings.coordinator, settings.window)
+    if project:
+        id = f"coordinator:{project}/{name}"
+        with services.journal.write() as tx:
+            agent = tx.agents.find(id=id, session=own.session) or tx.agents.put(
+                AgentRecord(
+                    id=id, project=project, name=name, origin="coordinator", kind=own.kind, session=own.session,
+                    directory=str(own.directory), host=tx.here, started=tx.now,
+                )
+            )  # fmt: skip
+            agents.note_context(tx, agent, reading)
+    return reading

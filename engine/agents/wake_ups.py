@@ -1,10 +1,11 @@
-"""An agent's own alarm: asking for it, and the turn that it gives."""
+"""Wake-ups: an agent asks for another turn later, and gets it when the time has come."""
 
 from hashlib import sha256
 from pathlib import Path
 
 from ...adapters.git.runner import Git
 from ...core.errors import Refusal
+from ...core.inbox.callers import Caller
 from ...core.pipelines.outcomes import Waiting
 from ...core.text import one_line, plain
 from ...core.times import clock_time
@@ -12,6 +13,8 @@ from ...journal.db.transaction import Transaction
 from ...journal.due import wake_run
 from ...journal.events import about_run, emit
 from ...journal.records.agents import AlarmRecord
+from ..services import Services
+from ..steps.masks import mask_for
 from .turns import Conversation
 
 FLOOR = 300
@@ -20,24 +23,29 @@ MAX_IDLE = 5
 OFFER = 'To be given another turn later, run `laneherd wake --in 15m "what to do then"` before you end this one.'
 
 
-def arm(tx: Transaction, run: str, step: str, seconds: float, prompt: str) -> AlarmRecord:
+async def arm(services: Services, caller: Caller, step: str, seconds: float, prompt: str) -> AlarmRecord:
     """A slot runs one step at a time, and a step has one alarm: a second replaces the first."""
-    slot = tx.memos.find(run=run, key=f"{step}#slot")
-    if not (slot and slot.value["may_wake"] and tx.steps.find(run=run, key=step, state="started")):
-        raise Refusal("this agent's profile does not allow wake-ups", "the owner can set wake: true on it")
-    if not FLOOR <= seconds <= CEILING:
-        raise Refusal("a wake-up is between five minutes and seven days away", 'laneherd wake --in 5m "…"')
-    for earlier in tx.alarms.all(run=run, step=step, state="pending"):
-        tx.alarms.update(earlier.id, state="cancelled", reason="a later one replaces it")
-    return tx.alarms.add(
-        AlarmRecord(run=run, step=step, slot=slot.value["name"], prompt=plain(prompt), at=tx.now + seconds)
-    )
+    run, prompt = caller.name if caller.kind == "lane" else "", (await mask_for(services, caller)).text(prompt)
+    with services.journal.write() as tx:
+        slot = tx.memos.find(run=run, key=f"{step}#slot")
+        if not (slot and slot.value["may_wake"] and tx.steps.find(run=run, key=step, state="started")):
+            raise Refusal("this agent's profile does not allow wake-ups", "the owner can set wake: true on it")
+        if not FLOOR <= seconds <= CEILING:
+            raise Refusal("a wake-up is between five minutes and seven days away", 'laneherd wake --in 5m "…"')
+        for earlier in tx.alarms.all(run=run, step=step, state="pending"):
+            tx.alarms.update(earlier.id, state="cancelled", reason="a later one replaces it")
+        alarm = AlarmRecord(run=run, step=step, slot=slot.value["name"], prompt=plain(prompt), at=tx.now + seconds)
+        return tx.alarms.add(alarm)
 
 
-def disarm(tx: Transaction, alarm: AlarmRecord, by: str) -> AlarmRecord:
-    emit(tx, about_run(tx, tx.runs.get(alarm.run)), "wake.cancelled", f"wake-up {alarm.id} is cancelled by {by}")
-    wake_run(tx, alarm.run)
-    return tx.alarms.update(alarm.id, state="cancelled", reason=f"cancelled by {by}")
+def disarm(services: Services, caller: Caller, id: int) -> AlarmRecord:
+    with services.journal.write() as tx:
+        alarm = tx.alarms.find(id=min(id, 2**60), state="pending")
+        if alarm is None or (caller.kind == "lane" and alarm.run != caller.name):
+            raise Refusal(f"no wake-up {id} is pending", "laneherd status")
+        emit(tx, about_run(tx, tx.runs.get(alarm.run)), "wake.cancelled", f"wake-up {id} is cancelled by {caller}")
+        wake_run(tx, alarm.run)
+        return tx.alarms.update(id, state="cancelled", reason=f"cancelled by {caller}")
 
 
 async def next_prompt(talk: Conversation, turn: str) -> str:

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import httpx
-from sqlalchemy.exc import OperationalError
+from pydantic import BaseModel
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from ...adapters.http.chat import Chat, Message, Outlet, Undelivered, Webhook
+from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
 from ...core.inbox.channels import Channel, named
 from ...core.pipelines.expressions import render_text
 from ...journal import channels, events, hosts
+from ...journal.db.errors import JournalUnavailable
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject
 from ...journal.notices import clear_notices, raise_notice
@@ -28,6 +30,12 @@ LOOK_AGAIN = 900
 WRITE_AGAIN = 2
 
 _log = logging.getLogger(__name__)
+
+
+class Delivery(BaseModel):
+    name: str
+    delivered: bool
+    problem: str | None
 
 
 def read_channels(services: Services, project: str) -> None:
@@ -47,6 +55,29 @@ def read_channels(services: Services, project: str) -> None:
         if found != services.channels.get(project):
             channels.try_again(tx, project)
         services.channels[project] = found
+
+
+def required_channels(services: Services, project: str) -> dict[str, Channel]:
+    if known := named(services.checkout(project).config().notify):
+        return known
+    raise Refusal("no channel is set up", 'add one under "notify" in .laneherd/config.yaml')
+
+
+async def try_channels(services: Services, project: str, name: str | None) -> list[Delivery]:
+    """Sends a test past the outbox and the quiet hours. A paused channel that takes it goes on."""
+    known = required_channels(services, project)
+    if name is not None and name not in known:
+        raise Refusal(f'there is no channel "{name}"{suggestion(name, known)}', "laneherd notify test")
+
+    async def one(name: str) -> Delivery:
+        with services.journal.read() as tx:
+            message = addressed(tx, project, f"This is a test of the channel {name}.", {"kind": "notify.test"})
+        if not (fault := await send(services, project, known[name], message)):
+            with services.journal.write() as tx:
+                channels.delivered(tx, channels.channel_id(project, name))
+        return Delivery(name=name, delivered=not fault, problem=fault and str(fault))
+
+    return await asyncio.gather(*map(one, [name] if name else known))
 
 
 async def send(services: Services, project: str, channel: Channel, message: Message) -> Undelivered | None:
@@ -118,7 +149,7 @@ class ChatSender:
             fault = await attempt(fault.taken)
             given_up = bool(fault and fault.refused)
         # Were the round begun anew, the channel would get its message again for as long as the disk is full.
-        patiently = AsyncRetrying(retry=retry_if_exception_type(OperationalError), wait=wait_fixed(WRITE_AGAIN))
+        patiently = AsyncRetrying(retry=retry_if_exception_type(JournalUnavailable), wait=wait_fixed(WRITE_AGAIN))
         await patiently(self._record, record, round, fault, given_up)
 
     async def _record(self, record: ChannelRecord, round: Round, fault: Undelivered | None, given_up: bool) -> None:

@@ -9,17 +9,26 @@ from ...core.inbox.delegation import Matter
 from ...journal import budgets, hosts, orders
 from ...journal.accepted_settings import accept_requested, accept_rule
 from ...journal.db.transaction import Transaction
-from ...journal.delegations import delegation_for, matter_of
 from ...journal.due import wake_run
 from ...journal.events import Subject, about_board, emit
 from ...journal.holds import look_again
 from ...journal.records.boards import BoardRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import LIVE
-from ...journal.requests import record_decision, record_unasked, ref_of, refuse_closed, withdraw
+from ...journal.requests import (
+    escalate,
+    record_decision,
+    record_unasked,
+    ref_of,
+    refuse_closed,
+    request_numbered,
+    withdraw,
+)
 from ...journal.skipping import answers_to
+from ..forge.strangers import is_confirmation
 from ..lanes.base_moves import notice_base_moves
 from ..services import Services
+from .delegations import authority_over, matter_of
 
 
 async def settle(
@@ -36,6 +45,9 @@ async def settle(
         authority, options = _authority(tx, current, caller), list(answers_to(tx, current))
         return decide(str(request.id), request.kind, verb, text, caller, relay, route, authority, options)
 
+    if caller.kind == "coordinator" and verb != "reject" and is_confirmation(request):
+        cause = f"only the owner can let a stranger's code run, so --relay does not settle request {request.id}"
+        raise Refusal(cause, f"ask the owner to run: laneherd approve {request.id}")
     with services.journal.read() as tx:
         decision, ref = decided_in(tx), ref_of(tx, request)
     refuse_closed(request)
@@ -72,12 +84,19 @@ async def settle(
     return decided
 
 
-def authorise(tx: Transaction, project: str, topic: str, text: str, caller: Caller, relay: str | None) -> None:
+def hand_to_the_owner(services: Services, caller: Caller, id: str, reason: str) -> RequestRecord:
+    if not reason.strip():
+        raise Refusal("the reason is empty", "say it in a few words")
+    with services.journal.write() as tx:
+        return escalate(tx, request_numbered(tx, id).id, reason, str(caller))
+
+
+def authorise(services: Services, caller: Caller, project: str, topic: str, text: str, relay: str | None) -> None:
     """For an approval that nobody has asked for: refuse it unless it is the caller's to give, and record it."""
-    found = delegation_for(tx, Matter(project, topic), caller.name)
-    authority = Authority(objection=found) if isinstance(found, str) else Authority(delegation=found.id)
-    decision = decide("", "approval", "approve", "", caller, relay, authority=authority)
-    record_unasked(tx, Subject(project), f"{topic}/{uuid4().hex}", text, decision, None, "approval", topic)
+    with services.journal.write() as tx:
+        authority = authority_over(tx, Matter(project, topic), caller.name)
+        decision = decide("", "approval", "approve", "", caller, relay, authority=authority)
+        record_unasked(tx, Subject(project), f"{topic}/{uuid4().hex}", text, decision, None, "approval", topic)
 
 
 def stop_board(tx: Transaction, board: BoardRecord) -> None:
@@ -89,8 +108,7 @@ def stop_board(tx: Transaction, board: BoardRecord) -> None:
 def _authority(tx: Transaction, request: RequestRecord, caller: Caller) -> Authority:
     if request.escalation or caller.kind != "coordinator":
         return Authority(request.escalation)
-    found = delegation_for(tx, matter_of(tx, request), caller.name)
-    return Authority(objection=found) if isinstance(found, str) else Authority(delegation=found.id)
+    return authority_over(tx, matter_of(tx, request), caller.name)
 
 
 async def _commit_at(checkout: Checkout, ref: str) -> str | None:

@@ -8,12 +8,14 @@ from ...core.inbox.reports import event_lines
 from ...core.text import one_line
 from ...core.times import timestamp
 from ...journal.channels import channel_id
-from ...journal.db import schema
+from ...journal.db.conditions import IS_SET, above
 from ...journal.db.transaction import Transaction
-from ...journal.events import Subject, about_run, emit
+from ...journal.events import Subject, about_run, emit, latest
 from ...journal.records.inbox import EventRecord
+from ...journal.records.reports import ChannelRecord
 from ...journal.records.runs import LIVE, RunRecord
 from ..services import Services
+from .chat import Delivery, required_channels
 from .chat_messages import link_to
 
 USUAL_WINDOW = 4 * 3600
@@ -30,7 +32,7 @@ class Gatherer:
         tx, project = self.tx, self.project
 
         def happened(*kinds: str) -> list[EventRecord]:
-            return tx.events.all(schema.events.c.time > since, project=project, kind=kinds)
+            return tx.events.all(time=above(since), project=project, kind=kinds)
 
         found = Sections(
             merged=[self._item(event, _gist(event, 2)) for event in happened("pr.merged")],
@@ -41,26 +43,26 @@ class Gatherer:
             text = event_lines(event.kind, None, event.text).removeprefix("=== ")
             found.kept.append(self._item(event, one_line(text, 400)))
         for request in tx.requests.all(project=project, state="open"):
-            kind = f" ({request.kind})" * (request.kind != "notice")
+            kind = "" if request.kind == "notice" else f" ({request.kind})"
             text = f"{request.noun} {request.id}{kind}: {request.gist}"
             about = Subject(project, request.board, request.lane)
             found.waiting.append(self._item(about, text, request.opened, link_to(self.pages, request.id, None)))
         for run in tx.runs.all(project=project, state=LIVE, archived=False):
             name = tx.works.get(run.work).definition.title if run.work else run.name
-            reason, stuck = self._standing(run)
+            reason, stuck = self._activity(run)
             item = self._item(about_run(tx, run), f"{name}: {reason}", stuck or run.started)
             (found.blocked if stuck else found.running).append(item)
         own = Subject(project)
         for hold in tx.holds.all(project=project, cleared=None):
             found.blocked.append(self._item(own, f"merges are on hold {hold.id}: {hold.reason}", hold.since))
-        for source in tx.sources.all(schema.sources.c.failing_since.is_not(None), project=project):
+        for source in tx.sources.all(failing_since=IS_SET, project=project):
             found.blocked.append(self._item(own, f"source {source.name} fails", source.failing_since))
         for job in tx.long_jobs.all(project=project, state="running"):
             progress = " at {}/{}".format(*job.progress) if job.progress else ""
             found.running.append(self._item(own, f"job {job.name}{progress}", job.started))
         return found
 
-    def _standing(self, run: RunRecord) -> tuple[str, float | None]:
+    def _activity(self, run: RunRecord) -> tuple[str, float | None]:
         """What it does or waits for, and since when it cannot go on by itself."""
         if request := self.tx.requests.find(run=run.id, state="open"):
             return f"waits for request {request.id}", request.opened
@@ -83,7 +85,7 @@ def usual_start(tx: Transaction, project: str) -> float:
     return sent[-1].time if sent else tx.now - USUAL_WINDOW
 
 
-def put_digest(
+def _put_digest(
     tx: Transaction, project: str, name: str, channel: Channel, pages: str | None, since: float | None = None
 ) -> str:
     """Into the outbox, for one channel. Returns its text."""
@@ -104,6 +106,22 @@ def put_digest(
     return text
 
 
+async def send_to_all(services: Services, project: str, since: float) -> list[Delivery]:
+    """Waits a while for each channel to take its digest, or to fail."""
+    known, pages = required_channels(services, project), services.pages(project)
+    with services.journal.write() as tx:
+        for name, channel in known.items():
+            _put_digest(tx, project, name, channel, pages, since)
+        seq = latest(tx)
+
+    def are_settled(records: list[ChannelRecord]) -> bool:
+        return all(each.seq >= seq or (each.problem and each.retry_at != 0) for each in records)
+
+    ids = [channel_id(project, name) for name in known]
+    records = await services.journal.read_when(lambda tx: [tx.channels.get(id) for id in ids], are_settled)
+    return [Delivery(name=each.name, delivered=each.seq >= seq, problem=each.problem) for each in records]
+
+
 def ask_on_schedule(services: Services, project: str, name: str) -> bool:
     """False when this time is covered."""
     channel = services.channels.get(project, {}).get(name)
@@ -118,7 +136,7 @@ def send_digest(services: Services, project: str, name: str) -> str:
     channel, pages = services.channels.get(project, {}).get(name), services.pages(project)
     with services.journal.write() as tx:
         if channel:
-            return put_digest(tx, project, name, channel, pages)
+            return _put_digest(tx, project, name, channel, pages)
         if record := tx.channels.find(id=channel_id(project, name)):
             tx.channels.update(record.id, due=False)
     return "the config has no such channel, or cannot be read"

@@ -1,11 +1,17 @@
-"""What `watch` is given: the events that the report flow has passed on, beyond the reader's own cursor."""
+"""What `watch` is given, which is the reported events beyond its own cursor, and what a lane reports itself."""
 
 from collections.abc import Sequence
 
+from ...core.errors import Refusal
 from ...core.inbox.callers import UNNAMED, Caller
+from ...core.text import one_line
 from ...journal import events
 from ...journal.db.transaction import Transaction
 from ...journal.records.inbox import CursorRecord, EventRecord
+from ..services import Services
+from ..steps.masks import mask_for
+
+MAX_PROGRESS = 2000
 
 Feed = tuple[str, int | None]
 """A project, and one of its boards or none."""
@@ -21,16 +27,30 @@ def pending(tx: Transaction, caller: Caller, feeds: Sequence[Feed], everything: 
     return sorted(found, key=lambda event: event.seq) if due else []
 
 
-def acknowledge(tx: Transaction, caller: Caller, seqs: Sequence[int]) -> None:
-    latest = {(event.project, event.board): event.seq for event in tx.events.all(seq=tuple(seqs))}
-    for (project, board), seq in latest.items():
-        events.advance(tx, _reader(caller), project, board, seq)
+def acknowledge(services: Services, caller: Caller, seqs: Sequence[int]) -> None:
+    with services.journal.write() as tx:
+        latest = {(event.project, event.board): event.seq for event in tx.events.all(seq=tuple(seqs))}
+        for (project, board), seq in latest.items():
+            events.advance(tx, _reader(caller), project, board, seq)
 
 
-def is_last_status(tx: Transaction, caller: Caller, projects: Sequence[str], digest: int, printed: bool) -> bool:
-    """Once it is `printed`, it is."""
+def is_last_status(services: Services, caller: Caller, projects: Sequence[str], digest: int, printed: bool) -> bool:
+    """Whether this reader's last report ended with the same status block. Once it is `printed`, it did."""
     last = CursorRecord(id=f"{' '.join(projects)}//status {caller}", seq=digest)
-    return (tx.cursors.put(last) if printed else tx.cursors.find(id=last.id)) == last
+    with services.journal.write() as tx:
+        return (tx.cursors.put(last) if printed else tx.cursors.find(id=last.id)) == last
+
+
+async def report_progress(services: Services, caller: Caller, text: str) -> None:
+    if caller.kind != "lane":
+        raise Refusal(
+            "only an agent inside a lane reports progress", "see what they have reported: laneherd watch --all"
+        )
+    if not text.strip():
+        raise Refusal("the report is empty", "say it in a few words")
+    text = one_line((await mask_for(services, caller)).text(text), MAX_PROGRESS)
+    with services.journal.write() as tx:
+        events.emit(tx, events.about_run(tx, tx.runs.get(caller.name)), "lane.progress", text)
 
 
 def _reader(caller: Caller) -> str:

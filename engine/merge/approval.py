@@ -6,11 +6,12 @@ from ...adapters.git import merging
 from ...core.checks.work_rules import approval_text
 from ...core.forge.next_action import Pending, Stuck
 from ...core.hashes import short_hash
+from ...core.inbox.delegation import Scope
 from ...core.merge.approval_policy import ApprovalFacts, Stage, asking_paths, why_ask
 from ...core.pipelines.outcomes import Failed, Failure, abandoned
 from ...core.text import counted, one_line, quoted
-from ...journal.db import schema
-from ...journal.delegations import may_merge
+from ...journal.db.conditions import other_than
+from ...journal.db.transaction import Transaction
 from ...journal.integration_branches import is_integration_branch
 from ...journal.records.boards import OFF_THE_BOARD
 from ...journal.records.inbox import RequestRecord
@@ -136,7 +137,7 @@ async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
         approvals = tx.requests.all(run=lane.run.id, topic=("publish", "merge"), state="approved")
         if stage == "publish":
             return bool(approvals)
-        approvals = [each for each in approvals if each.topic == "merge" or may_merge(tx, each)]
+        approvals = [each for each in approvals if each.topic == "merge" or _may_merge(tx, each)]
     mark = _mark(lane)
     approvals = [approval for approval in approvals if approval.key.endswith(mark)]
     if lane.is_merged_by_people:
@@ -150,12 +151,15 @@ def _withdraw(lane: Lane, reason: str) -> None:
 
 
 async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
-    mark, key = _mark(lane), schema.requests.c.key
+    mark = _mark(lane)
     with lane.write() as tx:
-        withdraw(tx, _DOUBT_CHANGED, ~key.endswith(mark) if mark else key.contains(_OFF), run=lane.run.id, topic=stage)
+        for earlier in tx.requests.all(run=lane.run.id, topic=stage, state="open"):
+            is_current = earlier.key.endswith(mark) if mark else _OFF not in earlier.key
+            if not is_current:
+                withdraw(tx, _DOUBT_CHANGED, id=earlier.id)
         changes = len(tx.requests.all(run=lane.run.id, state="withdrawn", answer=_DOUBT_CHANGED))
         name = f"approval/{head}/{lane.recall('round') or 0}" + (f".{changes}" if changes else "") + mark
-        withdraw(tx, "a new commit supersedes it", schema.requests.c.head != head, run=lane.run.id, topic=stage)
+        withdraw(tx, "a new commit supersedes it", head=other_than(head), run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
     fork = await lane.fork(head)
@@ -201,3 +205,8 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
     if lane.run.host and lane.board.hosted:
         lines.append("On another host, first: git fetch origin" if shown else f"It is only on {lane.run.host}.")
     return "\n".join([*lines, f"The whole diff: git diff {old[:12]} {head[:12]}", *([shown.url] if shown else [])])
+
+
+def _may_merge(tx: Transaction, approval: RequestRecord) -> bool:
+    """Whether whoever gave this approval could have approved a merge."""
+    return not approval.delegation or "merge" in Scope(**tx.delegations.get(approval.delegation).scope).kinds

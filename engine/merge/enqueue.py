@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pydantic import BaseModel, Field
+
 from ...adapters.git import merging
 from ...adapters.http.api import Declined
 from ...adapters.project.manifests import tree_in
@@ -11,18 +13,18 @@ from ...core.config.forge_sections import acceptance_commands
 from ...core.errors import Refusal
 from ...core.forge.next_action import Situation
 from ...core.forge.pulls import Pull, base_ref
-from ...core.inbox.callers import Caller
+from ...core.inbox.callers import Caller, Decision
 from ...core.merge.approval_policy import ApprovalFacts, why_ask
 from ...core.merge.gate import Candidate, checklist
 from ...core.text import one_line
-from ...journal import holds
+from ...journal import holds, hosts
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_run
 from ...journal.events import about_run, emit
 from ...journal.integration_branches import is_integration_branch, last_landing
 from ...journal.records.boards import WorkRecord
-from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import LIVE
+from ...journal.requests import MAX_TEXT, record_unasked
 from ...journal.runs import definition_of, end_run
 from ..forge.published import forge_of, pull_of
 from ..forge.pull_names import pull_named
@@ -34,11 +36,20 @@ from ..services import Services
 from ..steps.forge_access import connect, with_access
 from ..steps.lane import Lane
 from .gate import candidate_of, hold_on
+from .holds import liftable_hold, speaker
 from .outside_work import Outside, named_branch, start_outside, under_way
 from .shown import fork_of
 
 _HOPELESS = ("open", "no conflict", "whole in a fresh clone", "the title's convention")
 """No wait would mend these."""
+
+
+class MergeWish(BaseModel):
+    name: str = Field(min_length=1, max_length=500)
+    dry_run: bool = False
+    fixes: list[str] = Field(default=[], max_length=100)
+    """The ids of the holds that it may pass."""
+    relay: str | None = Field(default=None, max_length=MAX_TEXT)
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,25 @@ class Proposal:
     """That it is a stranger's."""
 
 
-async def propose(services: Services, project: str, name: str, for_the_owner: bool, passes: Sequence[int]) -> Proposal:
+async def merge_by_name(
+    services: Services, caller: Caller, project: str, wish: MergeWish
+) -> tuple[Proposal, str | None]:
+    """What was found, and the run that will merge it."""
+    with services.journal.read() as tx:
+        hosts.require_scheduler(tx, project)
+        passes = [liftable_hold(tx, caller, project, id, wish.relay).id for id in wish.fixes]
+    for_the_owner = caller.kind == "owner" or bool(wish.relay and wish.relay.strip())
+    proposal = await _propose(services, project, wish.name, for_the_owner, passes)
+    if wish.dry_run:
+        return proposal, proposal.work and proposal.work.run
+    with services.journal.write() as tx:
+        work = _queue_up(tx, services, project, proposal, caller, wish.relay)
+        for id in passes:
+            holds.let_pass(tx, tx.holds.get(id), work, speaker(caller, wish.relay))
+    return proposal, work.run
+
+
+async def _propose(services: Services, project: str, name: str, for_the_owner: bool, passes: Sequence[int]) -> Proposal:
     """It changes nothing, and runs none of the project's commands."""
     await watch_from_now(services, project)
     with services.journal.read() as tx:
@@ -87,7 +116,7 @@ async def propose(services: Services, project: str, name: str, for_the_owner: bo
     return replace(proposal, candidate=replace(proposal.candidate, hold=hold, approved=approved))
 
 
-def queue_up(
+def _queue_up(
     tx: Transaction, services: Services, project: str, proposal: Proposal, caller: Caller, relay: str | None
 ) -> WorkRecord:
     work, head = proposal.work, proposal.candidate.head
@@ -191,10 +220,7 @@ def _approve(tx: Transaction, work: WorkRecord, fork: str, head: str, caller: Ca
     text = f"Merge {work.definition.title} ({head[:8]}) into {tx.boards.get(work.board).base}"
     key = f"{work.run}/merge command/{fork}/{head}"
     if not tx.requests.find(key=key):
-        request = RequestRecord(
-            key=key, project=about.project, board=about.board, lane=about.lane, run=about.run, work=work.id,
-            kind="approval", topic="merge", text=text, head=head, fork=fork, state="approved",
-            decided_by=str(caller), relay=relay, route="merge", opened=tx.now, closed=tx.now,
-        )  # fmt: skip
-        emit(tx, about, "decision.approved", f"request {tx.requests.add(request).id} approved by {caller}: {text}")
+        decision = Decision("approved", "", caller, relay, "merge")
+        request = record_unasked(tx, about, key, text, decision, head, "approval", "merge", fork)
+        emit(tx, about, "decision.approved", f"request {request.id} approved by {caller}: {text}")
         wake_run(tx, str(work.run))

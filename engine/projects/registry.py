@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,13 +19,26 @@ from ...journal.due import wake_boards, wake_parked
 from ...journal.records.boards import BoardRecord, ProjectRecord
 from ...journal.records.forge import WatchRecord
 from ...journal.records.hosts import CloneRecord
+from ...journal.records.runs import LIVE
 from ...journal.runs import new_id
 from ...journal.sources import wake_failing_sources
 from ..arrival import Arrival
+from ..forge.selection import watch_from_now
 from ..services import Services
 from .sync import read_project
 
 T = TypeVar("T")
+
+
+async def arrive(services: Services, arrival: Arrival) -> list[str]:
+    """For `up`. Returns the roots of the other projects that have work under way, and no environment of their own."""
+    if project := await register(services, arrival.directory, arrival.env):
+        # It is `start` that says what is wrong.
+        with suppress(Refusal):
+            await watch_from_now(services, project.id)
+    with services.journal.read() as tx:
+        busy = {run.project for run in tx.runs.all(state=LIVE, archived=False, host=tx.here)}
+        return [each.root for each in hosts.projects_here(tx) if each.id in busy - services.environments.keys()]
 
 
 async def registered(services: Services, arrival: Arrival, schedules: bool = True) -> ProjectRecord:
@@ -48,7 +62,7 @@ async def register(
             if schedules and tx.projects.get(id).host is None and tx.clones.find(id=f"{id}/{tx.here}", takes=False):
                 host_moves.take_over(tx, id)
                 tx.clones.update(f"{id}/{tx.here}", takes=True)
-            take_up_secrets(tx, id)
+            _take_up_secrets(tx, id)
             wake_boards(tx, id)
             project = tx.projects.get(id).model_copy(update={"root": str(checkout.root)})
         read_project(services, id)
@@ -146,7 +160,15 @@ def name_for_board(tx: Transaction, project: str, path: str, goal: str | None) -
     return known.name if known else unused(usual, (board.name for board in tx.boards.all(project=project)))
 
 
-def take_up_secrets(tx: Transaction, project: str) -> None:
+def take_up_stored_secret(services: Services, name: str) -> list[str]:
+    """Returns the projects whose environment has a secret of that name, which goes first."""
+    with services.journal.write() as tx:
+        for project in (projects := hosts.projects_here(tx)):
+            _take_up_secrets(tx, project.id)
+    return [project.name for project in projects if services.checkout(project.id).env.get(name)]
+
+
+def _take_up_secrets(tx: Transaction, project: str) -> None:
     """What may have lacked one is tried again."""
     wake_parked(tx, project)
     wake_failing_sources(tx, project)

@@ -24,7 +24,7 @@ from ..steps.parallel import ParallelBranch, run_branches
 from ..steps.programs import let_go
 from .frame import Frame, Outputs
 from .recording import recorded, timed
-from .recovery import GoOn, escalate, judged, sleep
+from .recovery import GoOn, after_failure, judged, sleep
 from .step_call import run_leaf
 
 
@@ -187,7 +187,7 @@ async def _rounds(step: Step, stem: str, frame: Frame) -> Outputs | None:
             message = f"`{one_line(str(repeat.until))}` does not hold after {counted(repeat.max, 'round')}."
             failure = Failure(kind="repeat", message=message, step=step.label, outputs=outputs)
             _yield(step, frame, outputs := _with_error(failure))
-            if escalate(step, key, frame, failure) is None:
+            if after_failure(step, key, frame, failure) is None:
                 return outputs
         sleep(frame.call(key), repeat.every, "waits for its next round")
         await asyncio.sleep(0)
@@ -215,7 +215,7 @@ async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
             tries_left -= 1
             sleep(frame.call(key), retry.delay, "waits before its next try")
             continue
-        if (hint := escalate(step, key, frame, failure)) is None:
+        if (hint := after_failure(step, key, frame, failure)) is None:
             _yield(step, frame, outputs := _with_error(failure))
             return outputs
         tries_left, frame = retry.max, frame.setting_with(hint=hint)

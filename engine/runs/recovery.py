@@ -19,7 +19,7 @@ class GoOn(Exception):
     """One of the step's own expressions failed, and the run goes on without the step."""
 
 
-def escalate(step: Step, key: str, frame: Frame, failure: Failure) -> str | None:
+def after_failure(step: Step, key: str, frame: Frame, failure: Failure) -> str | None:
     """The hint for another try, or None to go on with the next step."""
     call = frame.call(key)
     if failure.remedy != "ask" and step.on_error == "stop":
@@ -69,7 +69,7 @@ def judged(step: Step, stem: str, frame: Frame, judge: Callable[[Scope], T]) -> 
         if "value" in verdict:
             return verdict["value"]
         failure = Failure(kind="expression", message=verdict["error"], remedy="person", step=step.label)
-        if escalate(step, call.key, frame, failure) is None:
+        if after_failure(step, call.key, frame, failure) is None:
             break
     raise GoOn
 

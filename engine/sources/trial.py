@@ -63,11 +63,12 @@ async def try_source(
 def trial_text(trial: SourceTrial) -> str:
     lines = [reply.rstrip() for reply in trial.raw or ()]
     if trial.entries or not trial.error:
-        lines.append(counted(len(trial.entries), "entry", "entries") + ": map not checked" * (not trial.entries))
+        lines.append(counted(len(trial.entries), "entry", "entries") + ("" if trial.entries else ": map not checked"))
     for entry in trial.entries[:LISTED]:
-        parts = [one_line(as_text(entry.get(name)), 100) for name in ("id", "author", "title")]
-        lines.append(f"  {' · '.join(filter(None, parts))}" + " (ignore_authors)" * (entry["id"] in trial.ignored))
-    lines += [f"  and {len(trial.entries) - LISTED} more; --json has all"] * (len(trial.entries) > LISTED)
+        line = " · ".join(filter(None, (one_line(as_text(entry.get(name)), 100) for name in ("id", "author", "title"))))
+        lines.append(f"  {line} (ignore_authors)" if entry["id"] in trial.ignored else f"  {line}")
+    if len(trial.entries) > LISTED:
+        lines.append(f"  and {len(trial.entries) - LISTED} more; --json has all")
     lines += [f"map.{name}: empty in every entry ({expression})" for name, expression in trial.empty.items()]
     if trial.report:
         lines += [

@@ -1,11 +1,11 @@
 """What a step may use while it runs: its own part of the journal, the inbox, and the orders that the run has got."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 from ...adapters.project.checkout import Checkout
 from ...core.config.model import Config
@@ -21,7 +21,7 @@ from ...journal.events import about_run, described_event, emit
 from ...journal.leases import Lease
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import Activity, RunRecord
-from ...journal.requests import raise_request
+from ...journal.requests import RequestDetails, raise_request
 from ..services import Services
 
 T = TypeVar("T")
@@ -145,25 +145,11 @@ class Call:
         return Waiting(reason, parked=True, until=until or self.now + LOOK_AGAIN)
 
     def request(
-        self,
-        name: str,
-        kind: RequestKind,
-        topic: str,
-        text: str,
-        *,
-        head: str | None = None,
-        fork: str | None = None,
-        options: Sequence[str] = (),
-        rule: str | None = None,
-        paths: Sequence[str] = (),
-        escalation: str | None = None,
+        self, name: str, kind: RequestKind, topic: str, text: str, **more: Unpack[RequestDetails]
     ) -> RequestRecord:
         with self.write() as tx:
             key = f"{self.run.id}/{self.key}#{name}"
-            return raise_request(
-                tx, about_run(tx, self.run), key, kind, topic, text,
-                head=head, fork=fork, options=options, rule=rule, paths=paths, escalation=escalation,
-            )  # fmt: skip
+            return raise_request(tx, about_run(tx, self.run), key, kind, topic, text, **more)
 
     def heed(self, *, in_flight: bool = False) -> None:
         """Raise if the step must not go on. What is in flight finishes, unless the order was for now."""

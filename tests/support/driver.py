@@ -1,4 +1,4 @@
-"""The engine's own work without Prefect or HTTP: real git, real children, a real journal, and a clock to move."""
+"""The engine's own work without Prefect or a server: real git, real children, a real journal, and a clock to move."""
 
 import asyncio
 import time
@@ -6,34 +6,35 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from laneherd.adapters.system.home import Endpoints, Home
+from laneherd.adapters.system.home import Home
 from laneherd.core.inbox.callers import Caller
 from laneherd.engine.agents.health import HealthMonitor
 from laneherd.engine.agents.jobs import check_jobs
+from laneherd.engine.agents.lookup import agent_named
 from laneherd.engine.boards import start_board
 from laneherd.engine.boards.lookup import BoardChoice
 from laneherd.engine.boards.loop import advance_board
+from laneherd.engine.boards.orders import start_planned
 from laneherd.engine.forge.probes import probe_all
 from laneherd.engine.forge.watcher import poll
 from laneherd.engine.inbox.chat import ChatSender
-from laneherd.engine.inbox.decide import stop_board
+from laneherd.engine.inbox.decide import settle, stop_board
 from laneherd.engine.inbox.digests import send_digest
 from laneherd.engine.lanes.base_moves import notice_all_base_moves
 from laneherd.engine.merge.queue import drain_queue
 from laneherd.engine.projects.registry import register
 from laneherd.engine.runs.execution import execute
+from laneherd.engine.runs.orders import RunOrder, order_run
 from laneherd.engine.runs.triggers import fire_on_events
 from laneherd.engine.services import Services
 from laneherd.engine.sources.poll import poll_source
 from laneherd.engine.steps.launch import prepare
 from laneherd.journal.db.database import Journal
 from laneherd.journal.due import due, overdue, wake_boards, wake_run
-from laneherd.ui.api import agent_orders, merges, spawn
-from laneherd.ui.api.requests import Words, settle
-from laneherd.ui.api.runs import Order, give
-from laneherd.ui.views.agents import AgentView, agent_named
+from laneherd.ui.views.agents import AgentView
 from laneherd.ui.views.announcement import announce
 from laneherd.ui.views.read_model import board_view
+from support.api import call_api
 
 OWNER = Caller("owner")
 
@@ -87,10 +88,8 @@ class Driver:
         self.record = await register(self.services, self.project.root, self.project.env)
         wish = BoardChoice(directory=self.project.root, board=None if goal else path, into=into, **goal)
         prospect = await start_board.plan_start(self.services, self.record, wish, by_owner)
-        await start_board.prepare(self.services, prospect)
         self.announcement = announce(prospect)
-        with self.journal.write() as tx:
-            self.board_id = start_board.start(tx, prospect, budget, ends).id
+        self.board_id = (await start_planned(self.services, prospect, budget, ends))[0].id
         await self.run(until)
 
     async def launch(self, steps, until=None, budget=None, ends=None, **inputs):
@@ -104,8 +103,7 @@ class Driver:
         await self.run(until)
 
     async def order(self, verb, until=None, run=None, caller=OWNER, **how):
-        order = Order(directory=self.project.root, run=run or self.run_id, verb=verb, **how)
-        await give(order, caller, self.services, Endpoints(0, 0, "", ""))
+        order_run(self.services, caller, (self.record.id,), RunOrder(run=run or self.run_id, verb=verb, **how))
         await self.run(until)
 
     async def later(self, seconds, until=None):
@@ -155,16 +153,21 @@ class Driver:
         await self.wait_for(task.done)
         return task.result()
 
+    async def get(self, path, caller=OWNER, **query):
+        return await call_api(self.services, caller, "GET", path, {"directory": self.project.root} | query)
+
+    async def post(self, path, caller=OWNER, **body):
+        arrival = {"directory": self.project.root, "env": self.project.env}
+        return await call_api(self.services, caller, "POST", path, arrival | body)
+
     async def spawn(self, prompt, until=None, caller=OWNER, **how):
         self.record = await register(self.services, self.project.root, self.project.env)
-        asked = spawn.Spawn(**{"directory": self.project.root, "env": self.project.env} | how, prompt=prompt)
-        name = (await spawn.spawn(asked, caller, self.services)).name
+        name = (await self.post("/agents", caller, prompt=prompt, **how)).name
         await self.run(until)
         return name
 
     async def tell(self, verb, name, text="", until=None, caller=OWNER, **how):
-        order = agent_orders.AgentOrder(directory=self.project.root, name=name, verb=verb, text=text, **how)
-        ordered = await self.through(agent_orders.give(order, caller, self.services))
+        ordered = await self.through(self.post("/agent", caller, name=name, verb=verb, text=text, **how))
         await self.run(until)
         return ordered
 
@@ -210,15 +213,14 @@ class Driver:
         await self.up()
 
     async def merge(self, name, caller=OWNER, until=None, **how):
-        wish = merges.MergeBody(directory=self.project.root, env=self.project.env, name=str(name), **how)
         self.record = await register(self.services, self.project.root, self.project.env)
-        view = await merges.merge(wish, caller, self.services)
+        view = await self.post("/merges", caller, name=str(name), **how)
         await self.run(until)
         return view
 
     async def hold(self, caller=OWNER, until=None, **how):
         self.record = await register(self.services, self.project.root, self.project.env)
-        standing = await merges.hold(merges.Holding(directory=self.project.root, **how), caller, self.services)
+        standing = await self.post("/holds", caller, **how)
         await self.run(until)
         return standing
 
@@ -233,8 +235,10 @@ class Driver:
         with self.journal.write() as tx:
             stop_board(tx, tx.boards.get(self.board_id))
 
-    async def decide(self, request, verb="approve", text="", until=None):
-        await settle(str(request.id), Words(verb=verb, text=text), Caller("owner"), self.services)
+    async def decide(self, request, verb="approve", text="", until=None, caller=OWNER):
+        with self.journal.read() as tx:
+            request = tx.requests.get(int(request.id))
+        await settle(self.services, request, verb, text, caller)
         await self.run(until)
 
     async def approve_all(self):

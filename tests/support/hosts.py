@@ -10,7 +10,6 @@ from laneherd.core.inbox.callers import Caller
 from laneherd.engine.hosts.heartbeat import HostMonitor
 from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
-from laneherd.ui.api import hosts as host_routes
 from support.driver import Driver
 from support.forges.hosted import forge_config, host_on
 from support.project import board_text, clean_environment, plan_text
@@ -38,15 +37,13 @@ class Host(Driver):
             hosts.join(tx, str(home), name)
 
     async def join(self, **how):
-        asked = host_routes.Joining(directory=self.project.root, env=self.project.env, **how)
-        joined = await host_routes.join(asked, OWNER, self.services)
+        joined = await self.post("/hosts/join", **how)
         with self.journal.read() as tx:
             [self.record] = hosts.projects_here(tx)
         return joined
 
     async def move(self, *lanes, caller=OWNER, **how):
-        asked = host_routes.Moving(directory=self.project.root, lanes=lanes, **how)
-        return await host_routes.move(asked, caller, self.services)
+        return await self.post("/lanes/move", caller, lanes=lanes, **how)
 
     async def hear_nothing(self):
         """For as long as it takes to lose the others."""

@@ -1,15 +1,27 @@
-"""Who may call the API."""
+"""What every route needs to know: who calls, whether they may, and which project they mean."""
 
 import hmac
-from typing import Annotated, cast
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast
 from urllib.parse import unquote
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Body, Depends, HTTPException, Request, params
 
 from ...adapters.system.home import Endpoints
-from ...core.inbox.callers import Caller
+from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.text import one_line
+from ...engine.arrival import Arrival
+from ...engine.projects.registry import only_project, projects_at, registered
 from ...engine.services import Services, token_hash
+from ...journal.records.boards import ProjectRecord
+
+T = TypeVar("T")
+
+Json = dict[str, Any]
+"""An answer that only a command reads. Its keys are those of `--json`."""
+Sent = Annotated[T, Body(embed=True)]
+"""One field of the body."""
 
 
 async def _services(request: Request) -> Services:
@@ -40,3 +52,44 @@ async def identify(request: Request, services: Engine, endpoints: Addresses) -> 
 
 
 Calling = Annotated[Caller, Depends(identify)]
+
+
+def not_for_lanes(action: str) -> list[params.Depends]:
+    async def refuse(caller: Calling) -> None:
+        refuse_lanes(caller, action)
+
+    return [Depends(refuse)]
+
+
+async def _fields(request: Request) -> Mapping[str, Any]:
+    return request.query_params if request.method == "GET" else await request.json()
+
+
+Fields = Annotated[Mapping[str, Any], Depends(_fields)]
+
+
+async def _projects(fields: Fields, caller: Calling, services: Engine) -> list[ProjectRecord]:
+    if caller.kind != "lane":
+        return await projects_at(services, Path(fields["directory"]) if fields.get("directory") else None)
+    with services.journal.read() as tx:
+        return [tx.projects.get(tx.runs.get(caller.name).project)]
+
+
+Projects = Annotated[list[ProjectRecord], Depends(_projects)]
+"""A lane's own. For anyone else the one at `directory`, or all of them from outside a repository."""
+
+
+async def _project_ids(projects: Projects) -> tuple[str, ...]:
+    return tuple(project.id for project in projects)
+
+
+async def _project(fields: Fields, caller: Calling, services: Engine) -> ProjectRecord:
+    # A lane's environment is its own, and never becomes the project's.
+    if caller.kind == "lane":
+        return only_project(await _projects(fields, caller, services))
+    return await registered(services, Arrival.model_validate(fields))
+
+
+ProjectIds = Annotated[tuple[str, ...], Depends(_project_ids)]
+Project = Annotated[ProjectRecord, Depends(_project)]
+"""For a call that hands over its environment. The project is registered with that."""

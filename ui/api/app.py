@@ -7,60 +7,22 @@ from http import HTTPStatus
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
-from sqlalchemy.exc import OperationalError
 
 from ...adapters.system.home import PAGES, Endpoints
 from ...core.errors import Refusal
 from ...core.text import plain
 from ...engine.services import Services
+from ...journal.db.errors import JournalUnavailable
 from ..web import actions, pages, sign_in
 from ..web.live_pages import trouble
-from . import (
-    agent_orders,
-    agent_reads,
-    attach,
-    boards,
-    chat,
-    ci,
-    decisions,
-    hosts,
-    jobs,
-    merges,
-    prompt_queue,
-    requests,
-    runs,
-    sources,
-    spawn,
-    tickets,
-    views,
-)
-from . import doctor as doctor_routes
+from . import agents, boards, jobs, merges, projects, reports, requests, runs
 from .access import identify
 
 
 def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], bool]) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.services, app.state.endpoints = services, endpoints
-    for routes in (
-        boards,
-        requests,
-        decisions,
-        merges,
-        ci,
-        jobs,
-        runs,
-        prompt_queue,
-        spawn,
-        agent_orders,
-        agent_reads,
-        attach,
-        sources,
-        chat,
-        tickets,
-        views,
-        hosts,
-        doctor_routes,
-    ):
+    for routes in (boards, requests, reports, merges, runs, agents, jobs, projects):
         app.include_router(routes.router, dependencies=[Depends(identify)])
     app.add_api_route("/ready", lambda: {"ready": is_ready()}, dependencies=[Depends(identify)])
     for routes in (pages, actions):
@@ -72,7 +34,7 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
             fault = error.errors()[0]
             error = Refusal(f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}", "laneherd --help")
         status = 401 if isinstance(error, sign_in.NotSignedIn) else 409
-        if isinstance(error, OperationalError):
+        if isinstance(error, JournalUnavailable):
             status, error = HTTPStatus.INSUFFICIENT_STORAGE, services.journal.refusal_for(error)
         if not isinstance(error, Refusal):
             logging.getLogger(__name__).error("the API raised", exc_info=error)
@@ -81,6 +43,6 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
             return trouble(error, status)
         return JSONResponse({"cause": plain(error.cause), "next": plain(error.next)}, status)
 
-    for kind in (Refusal, RequestValidationError, OperationalError, Exception):
+    for kind in (Refusal, RequestValidationError, JournalUnavailable, Exception):
         app.add_exception_handler(kind, explain)
     return app

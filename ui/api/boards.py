@@ -1,115 +1,67 @@
-"""The API's routes for projects, boards and their events."""
+"""The API's routes for boards, and for single tasks and tickets."""
 
-from contextlib import suppress
+import asyncio
 from pathlib import Path
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
 
 from ...core.errors import Refusal
-from ...core.inbox.callers import refuse_lanes
+from ...core.hashes import short_hash
 from ...engine.arrival import Arrival
-from ...engine.boards import start_board
+from ...engine.boards import ticket_orders
 from ...engine.boards.lookup import BoardChoice
-from ...engine.forge.selection import watch_from_now
-from ...engine.inbox import reports as reading
-from ...engine.inbox.decide import stop_board
+from ...engine.boards.orders import start_planned, stop_boards
+from ...engine.boards.start_board import plan_start
+from ...engine.boards.ticket_launch import Launched
+from ...engine.boards.ticket_lookup import TicketName
 from ...engine.lanes.base_moves import notice_all_base_moves
-from ...engine.projects.registry import boards_named, project_ids_at, projects_at, register, registered
-from ...journal import events, hosts
-from ...journal.db import schema
-from ...journal.db.transaction import Transaction
-from ...journal.records.inbox import EventRecord
+from ...engine.projects.registry import boards_named
+from ...journal.db.conditions import above
 from ...journal.records.runs import LIVE
-from ..views import announcement as announcing
+from ..views.announcement import Announcement, announce
 from ..views.billing import what_pays
 from ..views.forge import ForgeView, HoldView
+from ..views.herd import Herd
+from ..views.herd_reader import herd_of
 from ..views.read_model import board_view
 from ..views.runs import RunView, WakeUpView
-from ..views.status import BoardView, EventView, HostView, SourceView, Status
-from .access import Addresses, Calling, Engine
-from .long_polling import wait_until
+from ..views.status import EventView, HostView, SourceView, Status
+from ..web.live_pages import redraws
+from .access import Addresses, Calling, Engine, Json, Project, ProjectIds, Projects, Sent, not_for_lanes
 
 router = APIRouter()
-
-
-class Place(BaseModel):
-    directory: Path
-    board: str | None = None
 
 
 class StartBody(Arrival, BoardChoice):
     pass
 
 
-class Watching(Place):
-    everything: bool
-    seconds: float = Field(ge=0, le=60)
+@router.post("/boards/announce", dependencies=not_for_lanes("start a board"))
+async def announcement(asked: StartBody, project: Project, caller: Calling, services: Engine) -> Announcement:
+    # So that a dry run refuses a wrong budget too.
+    asked.limits()
+    plan = await plan_start(services, project, asked, caller.kind == "owner")
+    shown = announce(plan)
+    shown.runs += await what_pays(services.checkout(project.id), plan.config, plan.choices)
+    return shown
 
 
-class StatusBlock(BaseModel):
-    directory: Path
-    digest: int = Field(ge=0, lt=2**31)
-    printed: bool
+@router.post("/boards/start", dependencies=not_for_lanes("start a board"))
+async def start(asked: StartBody, project: Project, caller: Calling, services: Engine) -> Json:
+    plan = await plan_start(services, project, asked, caller.kind == "owner")
+    board, seq = await start_planned(services, plan, asked.limits(), asked.until)
+    return {"id": board.id, "seq": seq}
 
 
-class Started(BaseModel):
-    id: int
-    seq: int
-    """The last event before this start."""
-
-
-class BoardProgress(BaseModel):
-    events: list[EventView]
-    board: BoardView
-
-
-@router.post("/projects")
-async def arrive(arrival: Arrival, caller: Calling, services: Engine) -> list[str]:
-    """Answers with the other projects that have work under way, and no environment of their own."""
-    refuse_lanes(caller, "register a project")
-    if project := await register(services, arrival.directory, arrival.env):
-        # It is `start` that says what is wrong.
-        with suppress(Refusal):
-            await watch_from_now(services, project.id)
-    with services.journal.read() as tx:
-        busy = {run.project for run in tx.runs.all(state=LIVE, archived=False, host=tx.here)}
-        return [
-            project.root for project in hosts.projects_here(tx) if project.id in busy - services.environments.keys()
-        ]
-
-
-@router.post("/boards/announce")
-async def announce(place: StartBody, caller: Calling, services: Engine) -> announcing.Announcement:
-    prospect = await _prospect(place, caller, services)
-    announcement = announcing.announce(prospect)
-    announcement.runs += await what_pays(services.checkout(prospect.project.id), prospect.config, prospect.choices)
-    return announcement
-
-
-@router.post("/boards/start")
-async def start(place: StartBody, caller: Calling, services: Engine) -> Started:
-    prospect = await _prospect(place, caller, services)
-    await start_board.prepare(services, prospect)
-    with services.journal.write() as tx:
-        seq = events.latest(tx)
-        return Started(id=start_board.start(tx, prospect, place.limits(), place.until).id, seq=seq)
-
-
-@router.post("/boards/stop")
-async def stop(place: Place, caller: Calling, services: Engine) -> list[str]:
-    refuse_lanes(caller, "stop a board")
-    projects = await projects_at(services, place.directory)
-    with services.journal.write() as tx:
-        running = [b for b in boards_named(tx, projects, place.directory, place.board) if b.state == "running"]
-        for board in running:
-            stop_board(tx, board)
-    return [board.name for board in running]
+@router.post("/boards/stop", dependencies=not_for_lanes("stop a board"))
+async def stop(
+    directory: Sent[Path], projects: Projects, services: Engine, board: Sent[str | None] = None
+) -> list[str]:
+    return stop_boards(services, projects, directory, board)
 
 
 @router.get("/boards")
-async def status(caller: Calling, services: Engine, endpoints: Addresses, directory: Path | None = None) -> Status:
-    ids = await project_ids_at(services, directory)
+async def status(ids: ProjectIds, caller: Calling, services: Engine, endpoints: Addresses) -> Status:
     await notice_all_base_moves(services)
     with services.journal.read() as tx:
         own = {"id": tx.runs.get(caller.name).board} if caller.kind == "lane" else {}
@@ -134,56 +86,57 @@ async def status(caller: Calling, services: Engine, endpoints: Addresses, direct
         )
 
 
-@router.get("/boards/{id}/progress")
-async def progress(id: int, after: int, caller: Calling, services: Engine, endpoints: Addresses) -> BoardProgress:
+@router.get("/boards/{id}/progress", dependencies=not_for_lanes("follow a board"))
+async def progress(id: int, after: int, services: Engine, endpoints: Addresses) -> Json:
     """Waits for events. It moves no cursor, so `watch` still gets them."""
-    refuse_lanes(caller, "follow a board")
-    fresh = schema.events.c.seq > after
-    await wait_until(
-        services.journal, lambda tx: tx.boards.get(id).state != "running" or tx.events.find(fresh, board=id)
+    await services.journal.read_when(
+        lambda tx: tx.boards.get(id).state != "running" or tx.events.find(seq=above(after), board=id)
     )
     with services.journal.read() as tx:
-        return BoardProgress(
-            events=[EventView.of(tx, event) for event in tx.events.all(fresh, board=id)],
-            board=board_view(tx, tx.boards.get(id), endpoints.ui_url),
-        )
+        events = [EventView.of(tx, event) for event in tx.events.all(seq=above(after), board=id)]
+        return {"events": events, "board": board_view(tx, tx.boards.get(id), endpoints.ui_url)}
 
 
-@router.post("/reports")
-async def reports(watching: Watching, caller: Calling, services: Engine) -> list[EventView]:
-    """Waits for a report. It is given again until it is acknowledged."""
-    refuse_lanes(caller, "read the reports")
-    projects = await projects_at(services, watching.directory)
+@router.get("/herd", dependencies=not_for_lanes("look at other lanes"))
+async def herd(
+    directory: Path, projects: Projects, services: Engine, endpoints: Addresses, board: str = "", unlike: str = ""
+) -> Json:
+    """For the terminal view. Waits a second for a version other than `unlike`."""
 
-    def pending(tx: Transaction) -> list[EventRecord]:
-        named = boards_named(tx, projects, watching.directory, watching.board)
-        feeds = [*((board.project, board.id) for board in named), *((project.id, None) for project in projects)]
-        return reading.pending(tx, caller, feeds, watching.everything)
+    def look() -> Json:
+        with services.journal.read() as tx:
+            try:
+                named = boards_named(tx, projects, directory, board)[0] if board else None
+            except Refusal:
+                return {"version": "unstarted", "herd": Herd()}
+            found = herd_of(tx, projects, endpoints.ui_url, named)
+        return {"version": short_hash(found.model_dump_json()), "herd": found}
 
-    # A project that is not known yet has to be looked up again soon.
-    await wait_until(services.journal, pending, watching.seconds if projects else min(watching.seconds, 1))
-    with services.journal.read() as tx:
-        return [EventView.of(tx, event) for event in pending(tx)]
-
-
-@router.post("/reports/acknowledge")
-async def acknowledge(seqs: list[int], caller: Calling, services: Engine) -> None:
-    refuse_lanes(caller, "read the reports")
-    with services.journal.write() as tx:
-        reading.acknowledge(tx, caller, seqs)
+    glance: Json = {}
+    async for _ in redraws(services, seconds=1, every=1):
+        if (glance := await asyncio.to_thread(look))["version"] != unlike:
+            break
+    return glance
 
 
-@router.post("/reports/status")
-async def status_block(block: StatusBlock, caller: Calling, services: Engine) -> bool:
-    """Whether this reader's last report ended with the same one."""
-    refuse_lanes(caller, "read the reports")
-    projects = await project_ids_at(services, block.directory)
-    with services.journal.write() as tx:
-        return reading.is_last_status(tx, caller, projects, block.digest, block.printed)
+@router.post("/tickets/brief", dependencies=not_for_lanes("read a brief"))
+async def brief(named: TicketName, project: Project, services: Engine) -> Json:
+    id, text = await ticket_orders.brief_for(services, project, named)
+    return {"id": id, "brief": text}
 
 
-async def _prospect(place: StartBody, caller: Calling, services: Engine) -> start_board.StartPlan:
-    refuse_lanes(caller, "start a board")
-    project = await registered(services, place)
-    place.limits()
-    return await start_board.plan_start(services, project, place, caller.kind == "owner")
+@router.post("/tickets/launch", dependencies=not_for_lanes("launch work"))
+async def launch(wanted: ticket_orders.TicketWish, project: Project, caller: Calling, services: Engine) -> Launched:
+    return await ticket_orders.launch(services, caller, project, wanted)
+
+
+@router.post("/tickets/release", dependencies=not_for_lanes("release a ticket"))
+async def release(wanted: ticket_orders.Release, project: Project, caller: Calling, services: Engine) -> Json:
+    id, branch = await ticket_orders.release(services, caller, project, wanted)
+    return {"id": id, "branch": branch}
+
+
+@router.post("/tickets/lint", dependencies=not_for_lanes("lint tickets"))
+async def lint(wanted: ticket_orders.Linting, project: Project, services: Engine) -> list[Json]:
+    checked = await ticket_orders.lint(services, project, wanted)
+    return [{"id": ticket.key, "url": ticket.where, "problems": problems} for ticket, problems in checked]

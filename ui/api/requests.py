@@ -1,34 +1,24 @@
-"""The API's routes for the inbox, and for what lanes ask and show."""
+"""The API's routes for the inbox: requests, questions, decisions and delegations."""
 
-import asyncio
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, Field
 
-from ...adapters.system import attachments
-from ...core.errors import Refusal
-from ...core.hashes import short_hash
-from ...core.inbox.callers import Caller, Verb, refuse_lanes
-from ...core.text import one_line, plain
-from ...engine.forge.strangers import is_confirmation
-from ...engine.inbox import decide
-from ...engine.projects.registry import only_project, project_ids_at, projects_at
+from ...core.inbox.callers import Route, Verb
+from ...core.inbox.delegation import Scope
+from ...core.times import timestamp
+from ...engine.inbox import decide, delegations, questions
+from ...engine.projects.registry import boards_named, only_project, project_ids_at
 from ...engine.services import Services
-from ...engine.steps.masks import mask_for
-from ...journal.db import schema
-from ...journal.db.transaction import Transaction, under
-from ...journal.events import Subject, about_run
-from ...journal.records.inbox import RequestRecord
-from ...journal.requests import MAX_OPTION, MAX_REASON, escalate, raise_request, withdraw
+from ...journal.records.inbox import DelegationRecord
+from ...journal.requests import MAX_REASON, MAX_TEXT, latest_decisions, request_numbered
+from ..views.diffs import Diff, diff_of
 from ..views.status import RequestView
-from .access import Calling, Engine
-from .long_polling import wait_until
+from .access import Calling, Engine, Json, ProjectIds, Projects, not_for_lanes
 
-MAX_TEXT = 20_000
-MAX_OPTIONS = 20
-MAX_OPEN_QUESTIONS = 20
+MAX_DECISIONS = 1000
 
 router = APIRouter()
 
@@ -40,34 +30,31 @@ class Words(BaseModel):
     route: Literal["command", "demo"] = "command"
 
 
-class Escalation(BaseModel):
-    reason: str = Field(max_length=MAX_REASON)
+class Verdict(BaseModel):
+    topic: Literal["goal", "check"]
+    text: str = Field(max_length=2000)
+    relay: str | None = Field(max_length=MAX_TEXT)
 
 
-class ShowOwnerBody(BaseModel):
+class Filter(BaseModel):
+    lane: str | None = None
+    by: str | None = None
+    route: Route | None = None
+    since: float | None = None
+    """Seconds ago."""
+    limit: int = Field(50, ge=1, le=MAX_DECISIONS)
+
+
+class Grant(BaseModel):
     directory: Path
-    attachments: list[str] = []
-
-
-class Decided(RequestView):
-    board_stopped: bool
-    run_paused: bool
-
-
-class QuestionBody(BaseModel):
-    id: int | None = None
-    """Of the request, once the caller knows it."""
-    step: str
-    question: str = Field(min_length=1, max_length=MAX_TEXT)
-    options: list[str] = Field(max_length=MAX_OPTIONS)
-    seconds: float = Field(ge=0, le=60)
-    shown: ShowOwnerBody | None = None
-    """Of show-owner."""
+    coordinator: str
+    scope: Scope
+    seconds: float | None = None
+    until: float | None = None
 
 
 @router.get("/requests")
-async def inbox(caller: Calling, services: Engine, directory: Path | None = None) -> list[RequestView]:
-    projects = await project_ids_at(services, directory)
+async def inbox(projects: ProjectIds, caller: Calling, services: Engine) -> list[RequestView]:
     with services.journal.read() as tx:
         archived = {run.id for run in tx.runs.all(archived=True, ended=None)}
         found = [request for request in tx.requests.all(project=projects, state="open") if request.run not in archived]
@@ -75,105 +62,105 @@ async def inbox(caller: Calling, services: Engine, directory: Path | None = None
 
 
 @router.post("/requests/{id}")
-async def settle(id: str, words: Words, caller: Calling, services: Engine) -> Decided:
+async def settle(id: str, words: Words, caller: Calling, services: Engine) -> Json:
     with services.journal.read() as tx:
-        request = numbered(tx, id)
-    if caller.kind == "coordinator" and words.verb != "reject" and is_confirmation(request):
-        cause = f"only the owner can let a stranger's code run, so --relay does not settle request {request.id}"
-        raise Refusal(cause, f"ask the owner to run: laneherd approve {request.id}")
+        request = request_numbered(tx, id)
     decided = await decide.settle(services, request, words.verb, words.text, caller, words.relay, words.route)
     with services.journal.read() as tx:
-        view = RequestView.of(tx, decided)
         stopped, paused = tx.boards.find(id=request.board, state="stopped"), tx.runs.find(id=request.run, paused=True)
-        return Decided(**dict(view), board_stopped=stopped is not None, run_paused=paused is not None)
+        return {**dict(RequestView.of(tx, decided)), "board_stopped": bool(stopped), "run_paused": bool(paused)}
 
 
-@router.post("/requests/{id}/escalate")
-async def hand_to_the_owner(id: str, escalation: Escalation, caller: Calling, services: Engine) -> RequestView:
-    refuse_lanes(caller, "escalate a request")
-    if not escalation.reason.strip():
-        raise Refusal("the reason is empty", "say it in a few words")
-    with services.journal.write() as tx:
-        return RequestView.of(tx, escalate(tx, numbered(tx, id).id, escalation.reason, str(caller)))
+@router.post("/requests/{id}/escalate", dependencies=not_for_lanes("escalate a request"))
+async def escalate(
+    id: str, reason: Annotated[str, Body(embed=True, max_length=MAX_REASON)], caller: Calling, services: Engine
+) -> RequestView:
+    request = decide.hand_to_the_owner(services, caller, id, reason)
+    with services.journal.read() as tx:
+        return RequestView.of(tx, request)
+
+
+@router.get("/requests/{id}/diff", dependencies=not_for_lanes("look at other lanes"))
+async def diff(id: str, services: Engine) -> Diff | None:
+    with services.journal.read() as tx:
+        request = request_numbered(tx, id)
+    return await diff_of(services, request)
 
 
 @router.post("/questions")
-async def ask(question: QuestionBody, caller: Calling, services: Engine) -> RequestView:
-    """Waits for the answer."""
-    if caller.kind == "owner" and question.shown:
-        raise Refusal("show-owner is for a lane or a coordinator", "as a coordinator, add --as NAME")
-    if caller.kind != "lane" and not question.shown:
-        raise Refusal("only an agent inside a lane can ask", "see what has been asked: laneherd inbox")
+async def ask(question: questions.NewQuestion, caller: Calling, services: Engine) -> RequestView:
+    shown = question.shown if caller.kind == "coordinator" else None
+    project = shown and only_project(await project_ids_at(services, shown.directory))
+    request = await questions.ask(services, caller, question, project)
     with services.journal.read() as tx:
-        request = _own(tx, caller, question.id)
-    id = (request or await _put(services, caller, question)).id
-    await wait_until(services.journal, lambda tx: tx.requests.get(id).state != "open", question.seconds)
-    with services.journal.read() as tx:
-        return RequestView.of(tx, tx.requests.get(id))
+        return RequestView.of(tx, request)
 
 
 @router.post("/questions/{id}/delivered")
 async def delivered(id: int, caller: Calling, services: Engine) -> None:
-    with services.journal.write() as tx:
-        if (request := _own(tx, caller, id)) and request.state != "open":
-            tx.requests.update(request.id, delivered=True)
+    questions.note_delivery(services, caller, id)
 
 
-def _own(tx: Transaction, caller: Caller, id: int | None) -> RequestRecord | None:
-    return tx.requests.find(under(schema.requests.c.key, _stem(caller)), id=id or 0, topic="ask")
+@router.post("/planning/verdicts")
+async def verdict(given: Verdict, projects: ProjectIds, caller: Calling, services: Engine) -> None:
+    decide.authorise(services, caller, only_project(projects), given.topic, given.text, given.relay)
 
 
-def _stem(caller: Caller) -> str:
-    return caller.name if caller.kind == "lane" else f"shown/{short_hash(str(caller))}"
-
-
-async def _put(services: Services, caller: Caller, question: QuestionBody) -> RequestRecord:
-    files: tuple[str, ...] = ()
-    mask = await mask_for(services, caller)
-    question = question.model_copy(
-        update={"question": mask.text(question.question), "options": mask.value(question.options)}
-    )
-    projects = await projects_at(services, question.shown.directory) if question.shown and caller.kind != "lane" else []
-    if caller.kind != "lane":
-        only_project(projects)
-    if shown := question.shown:
-        files = await asyncio.to_thread(attachments.keep, services.home, shown.directory, shown.attachments)
-        with services.journal.read() as tx:
-            in_use = {each for request in tx.requests.all(state="open") for each in request.attachments}
-        await asyncio.to_thread(attachments.drop_old, services.home, in_use)
-    with services.journal.write() as tx:
-        if projects:
-            return _raise(tx, Subject(projects[0].id), f"{_stem(caller)}/{projects[0].id}", question, files, caller)
-        if not tx.steps.find(run=caller.name, key=question.step, state="started"):
-            raise Refusal("the step that this was started by has ended", "end your turn")
-        stem = f"{caller.name}/{question.step}#{'show' if shown else 'ask'}"
-        return _raise(tx, about_run(tx, tx.runs.get(caller.name)), stem, question, files, caller)
-
-
-def _raise(
-    tx: Transaction, about: Subject, stem: str, question: QuestionBody, files: tuple[str, ...], caller: Caller
-) -> RequestRecord:
-    """What is asked again before its answer was heard is the same request."""
-    own, text = under(schema.requests.c.key, stem), plain(question.question)
-    asked, options = tx.requests.all(own), tuple(one_line(option, MAX_OPTION) for option in question.options)
-    for request in asked:
-        same = request.text == text and (
-            not question.shown or (request.options, request.attachments) == (options, files)
+@router.get("/decisions")
+async def decisions(
+    wanted: Annotated[Filter, Query()], projects: ProjectIds, caller: Calling, services: Engine
+) -> list[Json]:
+    own = caller.name if caller.kind == "lane" else None
+    with services.journal.read() as tx:
+        after = 0 if wanted.since is None else tx.now - wanted.since
+        found = latest_decisions(
+            tx, projects, wanted.limit, after=after, by=wanted.by, lane=wanted.lane, route=wanted.route, run=own
         )
-        if same and not request.delivered and request.state != "withdrawn":
-            return request
-    if question.shown and about.run:
-        withdraw(tx, "a newer submission replaces it", own)
-    elif sum(request.state == "open" for request in asked) >= MAX_OPEN_QUESTIONS:
-        next = "end your turn" if about.run else "wait for the owner: laneherd watch"
-        raise Refusal(f"this {caller.kind} has {MAX_OPEN_QUESTIONS} open questions, which is the limit", next)
-    kind = "approval" if question.shown and not options else "question"
-    escalation = question.shown and f"{caller if not about.run else 'the agent'} asks them to look at it"
-    key = f"{stem}/{len(asked)}"
-    return raise_request(tx, about, key, kind, "ask", text, options=options, escalation=escalation, attachments=files)
+        return [
+            {
+                **dict(RequestView.of(tx, request)),
+                "by": request.decided_by,
+                "decided": timestamp(request.closed or 0),
+                "route": request.route,
+                "commit": request.head,
+                "relay": request.relay,
+                "delegation": str(request.delegation) if request.delegation else None,
+            }
+            for request in found
+        ]
 
 
-def numbered(tx: Transaction, id: str) -> RequestRecord:
-    if id.isascii() and id.isdigit() and len(id) < 18 and (request := tx.requests.find(id=int(id))):
-        return request
-    raise Refusal(f"there is no request {id}", "laneherd inbox")
+@router.get("/delegations", dependencies=not_for_lanes("see delegations"))
+async def in_force(projects: ProjectIds, services: Engine) -> list[Json]:
+    with services.journal.read() as tx:
+        found = delegations.in_force(tx, project=projects)
+    return [_delegation(services, record) for record in found]
+
+
+@router.post("/delegations", dependencies=not_for_lanes("grant a delegation"))
+async def delegate(grant: Grant, projects: Projects, caller: Calling, services: Engine) -> Json:
+    project, scope = only_project(projects), grant.scope
+    with services.journal.read() as tx:
+        expires = grant.until if grant.seconds is None else tx.now + grant.seconds
+        if scope.board is not None:
+            scope = scope.model_copy(update={"board": boards_named(tx, projects, grant.directory, scope.board)[0].name})
+    return _delegation(services, delegations.grant(services, caller, project.id, grant.coordinator, scope, expires))
+
+
+@router.post("/delegations/{id}/revoke", dependencies=not_for_lanes("revoke a delegation"))
+async def revoke(id: int, caller: Calling, services: Engine) -> Json:
+    return _delegation(services, delegations.revoke(services, caller, id))
+
+
+def _delegation(services: Services, record: DelegationRecord) -> Json:
+    with services.journal.read() as tx:
+        return {
+            "id": str(record.id),
+            "project": tx.projects.get(record.project).name,
+            "coordinator": record.coordinator,
+            "scope": record.scope,
+            "covers": str(Scope(**record.scope)),
+            "granted": timestamp(record.granted),
+            "expires": timestamp(record.expires),
+            "revoked": timestamp(record.revoked) if record.revoked else None,
+        }

@@ -1,126 +1,80 @@
-"""The API's routes for runs."""
+"""The API's routes for runs, and for the queue of prompts."""
 
-from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
-from fastapi import APIRouter
-from pydantic import BaseModel
+from fastapi import APIRouter, Body
 
-from ...adapters.project.checkout import Checkout
-from ...core.errors import Refusal
-from ...core.inbox.callers import Caller, refuse_lanes
-from ...core.pipelines.pipeline import Definition
-from ...engine.arrival import Arrival
-from ...engine.projects.registry import project_ids_at, registered
-from ...engine.steps.launch import choices_of, prepare, reload, require_agents
-from ...engine.steps.loading import load_definition, load_for_work
-from ...journal import host_moves, hosts, orders
-from ...journal.db.transaction import Transaction
-from ...journal.runs import definition_of
-from ..views.runs import RunView, run_named
-from .access import Addresses, Calling, Engine
-from .long_polling import wait_until
+from ...engine.runs.orders import NewRun, RunOrder, order_run, run_named, start_run
+from ...engine.runs.prompt_queue import NewEntry, add_entry, move_entry, open_entries
+from ...engine.services import Services
+from ..views.runs import RunView
+from .access import Addresses, Calling, Engine, Json, Project, ProjectIds, Sent, not_for_lanes
 
 LISTED = 50
+_FINISHED_SHOWN = 20
 
 router = APIRouter()
 
 
-class RunBody(Arrival):
-    pipeline: str
-    inputs: dict[str, str]
+@router.post("/runs", dependencies=not_for_lanes("start a run"))
+async def start(asked: NewRun, project: Project, services: Engine, endpoints: Addresses) -> RunView:
+    run = start_run(services, project.id, asked)
+    with services.journal.read() as tx:
+        return RunView.of(tx, run, endpoints.ui_url)
 
 
-class Order(BaseModel):
-    directory: Path
-    run: str | None
-    verb: Literal["pause", "resume", "cancel", "skip", "retry", "archive", "restore"]
-    now: bool = False
-    reload: bool = False
-    step: str = ""
-
-
-@router.post("/runs")
-async def start(asked: RunBody, caller: Calling, services: Engine, endpoints: Addresses) -> RunView:
-    refuse_lanes(caller, "start a run")
-    project = await registered(services, asked)
-    checkout = services.checkout(project.id)
-    launch = prepare(checkout, asked.pipeline, asked.inputs, asked.directory)
-    require_agents(checkout, choices_of(launch.loaded.definition, checkout.config()))
-    with services.journal.write() as tx:
-        return RunView.of(tx, launch.start(tx, project.id, asked.limits(), asked.until), endpoints.ui_url)
-
-
-@router.get("/runs")
-async def runs(
-    directory: Path, everything: bool, caller: Calling, services: Engine, endpoints: Addresses
-) -> list[RunView]:
+@router.get("/runs", dependencies=not_for_lanes("list runs"))
+async def runs(everything: bool, projects: ProjectIds, services: Engine, endpoints: Addresses) -> list[RunView]:
     """The newest first: all that have not ended, and the latest that have."""
-    refuse_lanes(caller, "list runs")
-    projects = await project_ids_at(services, directory)
     with services.journal.read() as tx:
         found = sorted(tx.runs.all(project=projects, archived=(False, everything)), key=lambda run: -run.started)
         shown = [run for index, run in enumerate(found) if everything or index < LISTED or run.ended is None]
         return [RunView.of(tx, run, endpoints.ui_url) for run in shown]
 
 
-@router.get("/run")
+@router.get("/run", dependencies=not_for_lanes("read a run"))
 async def one(
-    directory: Path, name: str, caller: Calling, services: Engine, endpoints: Addresses, unlike: str | None = None
+    name: str, projects: ProjectIds, services: Engine, endpoints: Addresses, unlike: str | None = None
 ) -> RunView:
     """With `unlike`, waits a while for a state and reason other than that, and leaves the steps out."""
-    refuse_lanes(caller, "read a run")
-    projects = await project_ids_at(services, directory)
-
-    def view(tx: Transaction) -> RunView:
-        return RunView.of(tx, run_named(tx, projects, name), endpoints.ui_url, with_steps=unlike is None)
-
-    if unlike is not None:
-        await wait_until(services.journal, lambda tx: f"{(now := view(tx)).state}: {now.reason}" != unlike)
-    with services.journal.read() as tx:
-        return view(tx)
+    return await services.journal.read_when(
+        lambda tx: RunView.of(tx, run_named(tx, projects, name), endpoints.ui_url, with_steps=unlike is None),
+        lambda view: f"{view.state}: {view.reason}" != unlike,
+    )
 
 
 @router.post("/run")
-async def give(order: Order, caller: Calling, services: Engine, endpoints: Addresses) -> RunView:
-    refuse_lanes(caller, f"{order.verb} a run")
-    projects = await project_ids_at(services, order.directory)
+async def give(
+    order: RunOrder, projects: ProjectIds, caller: Calling, services: Engine, endpoints: Addresses
+) -> RunView:
+    run = order_run(services, caller, projects, order)
     with services.journal.read() as tx:
-        run = run_named(tx, projects, order.run)
-    checkout = services.checkout(run.project)
-    load = load_for_work if run.work and caller.kind != "owner" else load_definition
-    edited = load(checkout, run.source) if order.reload else None
-    with services.journal.write() as tx:
-        run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
-        match order.verb:
-            case "pause":
-                orders.pause(tx, run, order.now)
-            case "cancel" if order.now and run.ended is None and hosts.is_lost(tx, run.host):
-                host_moves.end_at_once(tx, run, f"cancelled by {caller}")
-            case "cancel":
-                orders.cancel(tx, run, f"cancelled by {caller}", order.now)
-            case "skip":
-                _refuse_skipped_guard(definition_of(tx, run.id), order.step, caller, checkout)
-                orders.skip(tx, run, order.step)
-            case "resume" if not (edited and run.state == "failed"):
-                orders.resume(tx, run)
-            case "resume" | "retry":
-                orders.retry(tx, run)
-            case "archive":
-                orders.archive(tx, run)
-            case "restore":
-                orders.restore(tx, run)
-        return RunView.of(tx, tx.runs.get(run.id), endpoints.ui_url)
+        return RunView.of(tx, run, endpoints.ui_url)
 
 
-def _refuse_skipped_guard(definition: Definition, name: str, caller: Caller, checkout: Checkout) -> None:
-    steps = [step for step in definition.steps() if name in step.labels and caller.kind != "owner"]
-    if any(map(definition.guards_review, steps)) and checkout.config().check.reviewers:
-        raise Refusal(
-            f'skipping "{name}" would leave out the review, which only the owner may do', "ask the owner to skip it"
-        )
-    if any(map(definition.guards, steps)):
-        raise Refusal(
-            f'skipping "{name}" would leave out an approval, which only the owner may do',
-            'ask the owner to skip it, or pass on their word: laneherd approve ID --relay "what they said"',
-        )
+@router.post("/queue/add", dependencies=not_for_lanes("change the queue"))
+async def add(entry: NewEntry, project: Project, services: Engine) -> Json:
+    add_entry(services, project.id, entry)
+    return _entries(services, project.id)[-1]
+
+
+@router.post("/queue", dependencies=not_for_lanes("use the queue"))
+async def change(
+    projects: ProjectIds,
+    services: Engine,
+    id: Annotated[int | None, Body(lt=2**60)] = None,
+    position: Sent[int | None] = None,
+) -> list[Json]:
+    """Without an id it only lists."""
+    if id is not None:
+        move_entry(services, projects, id, position)
+    return [entry for project in projects for entry in _entries(services, project)]
+
+
+def _entries(services: Services, project: str) -> list[Json]:
+    with services.journal.read() as tx:
+        finished = tx.queued.all(project=project, state=("done", "failed"))
+        entries = [*finished[-_FINISHED_SHOWN:], *open_entries(tx, project)]
+    places = {entry.id: place for place, entry in enumerate((e for e in entries if e.state == "pending"), 1)}
+    shown = {"slot", "prompt", "profile", "barrier", "state", "run", "result"}
+    return [{"id": str(e.id), "position": places.get(e.id), **e.model_dump(include=shown)} for e in entries]

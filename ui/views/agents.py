@@ -1,17 +1,23 @@
-"""Agents as the API gives them."""
+"""Agents and their logs, as the API gives them."""
 
+import asyncio
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from ...adapters.agents import agent_for
+from ...adapters.process.children import Child
 from ...core.agents.context_fill import ContextUse
-from ...core.documents.model_errors import suggestion
-from ...core.errors import Refusal
+from ...core.agents.profile import Profile
 from ...core.text import one_line
+from ...engine.agents import takeover
+from ...engine.agents.turn_process import TOLD
 from ...engine.lanes.agent_worktrees import claims_of
+from ...engine.services import Services
 from ...journal import agents
 from ...journal.db.transaction import Transaction, is_under
 from ...journal.events import about_run
+from ...journal.hosts import require_here
 from ...journal.records.agents import AgentRecord
 
 AgentState = Literal["working", "blocked", "idle", "parked", "queued", "gone"]
@@ -67,16 +73,27 @@ class AgentView(BaseModel):
         )
 
 
-def agent_named(tx: Transaction, projects: tuple[str, ...], name: str) -> AgentRecord:
-    """Of several, the one that is open, else the latest."""
-    found = tx.agents.all(project=projects, name=name)
-    open_ones = [agent for agent in found if agent.closed is None]
-    if len({agent.project for agent in open_ones}) > 1:
-        raise Refusal(f'several projects have an agent "{name}"', "call it from inside the project")
-    if not found:
-        known = {agent.name for agent in tx.agents.all(project=projects, closed=None)}
-        raise Refusal(f'there is no agent "{one_line(name, 60)}"{suggestion(name, known)}', "laneherd agent list --all")
-    return max(open_ones or found, key=lambda agent: agent.closed or agent.started)
+class TurnLog(BaseModel):
+    prompt: str
+    lines: list[str]
+
+
+async def turn_logs(services: Services, agent: AgentRecord, turns: int) -> list[TurnLog]:
+    """Of an agent that a person has started, there is only its screen."""
+    require_here(agent.host, services.journal.here, agent.name)
+    if agent.choice is None:
+        terminal = takeover.terminal_of(services, agent)
+        screen = await asyncio.to_thread(terminal.read, agent.pane) if terminal and agent.pane else ""
+        return [TurnLog(prompt="", lines=[screen])]
+    children = [Child(folder) for folder in takeover.home_of(services, agent).glob("*")]
+    told = sorted((child for child in children if child.kept(TOLD) is not None), key=lambda child: child.kept_at(TOLD))
+    return [await asyncio.to_thread(_log, agent.choice.profile, child) for child in told[-turns:]]
+
+
+def _log(profile: Profile, child: Child) -> TurnLog:
+    turn = agent_for(profile, child)
+    turn.look()
+    return TurnLog(prompt=(child.kept(TOLD) or b"").decode(), lines=turn.story())
 
 
 def _state(tx: Transaction, agent: AgentRecord) -> tuple[AgentState, str]:

@@ -1,18 +1,16 @@
-"""Runs, wake-ups and queue entries as the API gives them."""
+"""Runs and wake-ups as the API gives them."""
 
 import re
 from typing import Any, Self
 
 from pydantic import BaseModel
 
-from ...core.errors import Refusal
 from ...core.text import one_line
 from ...core.times import timestamp
 from ...journal import hosts
-from ...journal.db import schema
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AlarmRecord
-from ...journal.records.runs import LIVE, RunRecord, StepRecord
+from ...journal.records.runs import RunRecord, StepRecord
 
 
 class StepView(BaseModel):
@@ -66,29 +64,6 @@ class WakeUpView(BaseModel):
         return cls(
             **alarm.model_dump(include={"run", "slot", "prompt", "state"}), id=str(alarm.id), time=timestamp(alarm.at)
         )
-
-
-def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) -> RunRecord:
-    """By its id, the beginning of that, its pipeline or its lane. With no name, the one that has not ended."""
-    if run := tx.runs.find(id=wanted):
-        return run
-    if wanted is None:
-        found = tx.runs.all(project=projects, state=LIVE, archived=False)
-    else:
-        runs = schema.runs.c
-        named = (runs.pipeline == wanted) | (runs.name == wanted) | runs.name.startswith(f"{wanted}: ", autoescape=True)
-        found = tx.runs.all(named, project=projects)
-        # Of several by that name, those that have not ended, else the latest.
-        found = [run for run in found if run.ended is None] or sorted(found, key=lambda run: run.started)[-1:]
-        found = found or (tx.runs.all(runs.id.startswith(wanted, autoescape=True)) if len(wanted) >= 4 else [])
-    if len(found) > 1:
-        named = ", ".join(f"{run.id} ({one_line(run.name, 40)})" for run in found[:10])
-        raise Refusal(f"that could be any of the runs {named}", "name one by its id")
-    if not found:
-        raise Refusal(
-            f'there is no run "{one_line(wanted)}"' if wanted else "no run is under way here", "laneherd runs --all"
-        )
-    return found[0]
 
 
 def _reason(tx: Transaction, run: RunRecord) -> str:

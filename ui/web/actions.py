@@ -9,13 +9,12 @@ from pydantic import BaseModel, Field
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, Verb
-from ...core.scheduling.work import TicketLaunch
-from ...engine.boards.rows import rows_of
+from ...engine.boards import ticket_orders
+from ...engine.boards.orders import launch_row
 from ...engine.inbox import decide as deciding
-from ...journal.events import Subject, emit
-from ..api import runs, tickets
-from ..api.access import Addresses, Engine
-from ..api.requests import MAX_TEXT, numbered
+from ...engine.runs.orders import RunOrder, order_run
+from ...journal.requests import MAX_TEXT, request_numbered
+from ..api.access import Engine
 from .details import board_numbered
 
 OWNER = Caller("owner")
@@ -46,7 +45,7 @@ class LaunchForm(BaseModel):
 @router.post("/requests/{id}")
 async def decide(id: str, words: DecisionForm, services: Engine) -> None:
     with services.journal.read() as tx:
-        request = numbered(tx, id)
+        request = request_numbered(tx, id)
     if words.head != (request.head or ""):
         raise Refusal("the page showed another commit than this request names", "load it again")
     if words.choice and words.choice not in request.options:
@@ -56,31 +55,17 @@ async def decide(id: str, words: DecisionForm, services: Engine) -> None:
 
 
 @router.post("/runs/{id}")
-async def order(id: str, order: OrderForm, services: Engine, endpoints: Addresses) -> None:
-    given = runs.Order(directory=services.home.path, run=id, verb=order.verb, step=order.step)
-    await runs.give(given, OWNER, services, endpoints)
+async def order(id: str, order: OrderForm, services: Engine) -> None:
+    order_run(services, OWNER, (), RunOrder(run=id, verb=order.verb, step=order.step))
 
 
 @router.post("/boards/{id}/launch")
 async def launch(id: int, wanted: LaunchForm, services: Engine) -> None:
-    """It goes over lanes.max, and past nothing else."""
-    with services.journal.write() as tx:
+    with services.journal.read() as tx:
         project = tx.projects.get((board := board_numbered(tx, id)).project)
-        if not wanted.ticket:
-            ready = (work for work in rows_of(tx, id) if work.ready and work.state == "waiting")
-            work = next(
-                (w for w in ready if (w.definition.lane, w.definition.title) == (wanted.lane, wanted.title)), None
-            )
-            if work is None or board.state != "running":
-                raise Refusal("that work no longer waits for a free lane", "look at its lane")
-            tx.works.update(
-                work.id, launch=TicketLaunch(profile=work.launch and work.launch.profile, over_cap=FROM_HERE)
-            )
-            tx.works.update(work.id, ready=False, reason="is launched")
-            tx.boards.update(id, due=True)
-            text = f"{wanted.title} is launched by owner, over lanes.max: {FROM_HERE}"
-            emit(tx, Subject(project.id, id, wanted.lane), "ticket.launched", text)
-            return
-    root = Path(project.root)
-    asked = tickets.LaunchBody(directory=root, env={}, id=wanted.ticket, board=board.path, over_cap=FROM_HERE)
-    await tickets.launch_in(services, project, asked, OWNER)
+    if wanted.ticket:
+        root = Path(project.root)
+        wish = ticket_orders.TicketWish(directory=root, env={}, id=wanted.ticket, board=board.path, over_cap=FROM_HERE)
+        await ticket_orders.launch(services, OWNER, project, wish)
+    else:
+        launch_row(services, id, wanted.lane, wanted.title, FROM_HERE)

@@ -14,9 +14,9 @@ from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
 from ...journal.records.boards import BoardRecord
 from ...journal.records.runs import RunRecord
+from ...journal.requests import request_numbered
 from ...journal.runs import definition_of
 from ...journal.skipping import needed_by_name
-from ..api.requests import numbered
 from ..views.agents import AgentView
 from ..views.diffs import diff_of
 from ..views.forge import PullView
@@ -33,7 +33,7 @@ MAX_ITEMS = 200
 
 async def request_page(services: Services, id: str) -> str:
     with services.journal.read() as tx:
-        record = numbered(tx, id)
+        record = request_numbered(tx, id)
         work = tx.works.find(id=record.work or 0)
         pull = tx.pulls.find(work=work.id) if work else None
         others = [each for each in tx.requests.all(state="open") if each.id != record.id]

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, Response
@@ -29,16 +29,22 @@ async def live(
     request: Request, services: Services, draw: Callable[[], Awaitable[str]], every: float = LONGEST_WAIT
 ) -> Response:
     """A browser names the version that it has. `every` is for what changes without a word from the journal."""
-    deadline = time.monotonic() + LONGEST_WAIT
-    async for _ in services.journal.changes(every):
+    async for _ in redraws(services, LONGEST_WAIT, every):
         if await request.is_disconnected():
             break
         if (version := short_hash(page := await draw())) != request.headers.get(VERSION):
             return HTMLResponse(page, headers=HEADERS | {VERSION: version})
-        if time.monotonic() > deadline:
-            break
-        await asyncio.sleep(REST)
     return Response(status_code=204, headers=HEADERS)
+
+
+async def redraws(services: Services, seconds: float, every: float) -> AsyncIterator[None]:
+    """Yields at once, and then for so many seconds whenever a view may have changed."""
+    deadline = time.monotonic() + seconds
+    async for _ in services.journal.changes(every):
+        yield
+        if time.monotonic() > deadline:
+            return
+        await asyncio.sleep(REST)
 
 
 def trouble(refusal: Refusal, status: int) -> Response:

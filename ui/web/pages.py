@@ -11,8 +11,8 @@ from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url
 from ...journal.db import schema
+from ...journal.requests import request_numbered
 from ..api.access import Addresses, Engine
-from ..api.requests import numbered
 from ..views.figures import figures
 from ..views.status import EventView
 from . import details
@@ -47,7 +47,7 @@ async def one_request(request: Request, id: str, services: Engine) -> Response:
 @router.get(PAGES + "/requests/{id}/attachments/{number}")
 async def attachment(id: str, number: int, services: Engine) -> Response:
     with services.journal.read() as tx:
-        found = dict(enumerate(numbered(tx, id).attachments)).get(number)
+        found = dict(enumerate(request_numbered(tx, id).attachments)).get(number)
     if not found or is_url(found) or not Path(found).is_file():
         raise Refusal("there is no such image, or no longer", "look at the overview")
     return FileResponse(found, headers=HEADERS)

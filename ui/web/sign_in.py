@@ -5,21 +5,16 @@ therefore takes a key as well, which only the dashboard's own origin can read fr
 """
 
 import hmac
-import secrets
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import JSONResponse
 
 from ...adapters.system.home import PAGES, Endpoints
 from ...core.errors import Refusal
+from ...engine.inbox import browsers
 from ...engine.services import Services, token_hash
-from ...journal.db import schema
-from ...journal.db.transaction import Transaction
-from ...journal.records.inbox import PassRecord
 from ..api.access import Addresses, Engine
 
-LINK_LASTS = 600
-BROWSER_LASTS = 30 * 86400
 KEY = "laneherd-key"
 
 router = APIRouter()
@@ -30,27 +25,14 @@ class NotSignedIn(Refusal):
         super().__init__(cause, "run laneherd board, and open its link here; for a phone, laneherd board --public")
 
 
-def link(tx: Transaction, origin: str, path: str) -> str:
-    """The secret is in the fragment, which reaches no tunnel's log and is spent by no chat's preview."""
-    tx.passes.delete(schema.passes.c.expires < tx.now)
-    code = secrets.token_urlsafe(24)
-    tx.passes.add(PassRecord(id=token_hash(code), kind="link", expires=tx.now + LINK_LASTS))
-    return f"{origin}{PAGES}{path}#sign-in={code}"
-
-
 @router.post(f"{PAGES}/sign-in")
 async def sign_in(request: Request, services: Engine, endpoints: Addresses) -> JSONResponse:
     _refuse_foreign(request, services, endpoints)
-    secret = secrets.token_urlsafe(32)
-    with services.journal.write() as tx:
-        found = tx.passes.find(id=token_hash(request.headers.get(KEY, "")), kind="link")
-        if found is None or found.expires < tx.now:
-            raise NotSignedIn("this link has been used, or is older than ten minutes")
-        tx.passes.delete(id=found.id)
-        tx.passes.add(PassRecord(id=token_hash(secret), kind="browser", expires=tx.now + BROWSER_LASTS))
+    if (secret := browsers.sign_in(services, request.headers.get(KEY, ""))) is None:
+        raise NotSignedIn("this link has been used, or is older than ten minutes")
     response = JSONResponse({"key": _key(services, secret)})
     is_secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(_cookie(services), secret, BROWSER_LASTS, path=PAGES, secure=is_secure, httponly=True)
+    response.set_cookie(_cookie(services), secret, browsers.BROWSER_LASTS, path=PAGES, secure=is_secure, httponly=True)
     return response
 
 
@@ -58,7 +40,7 @@ async def admit(request: Request, services: Engine, endpoints: Addresses) -> Non
     _refuse_foreign(request, services, endpoints)
     secret = request.cookies.get(_cookie(services), "")
     with services.journal.read() as tx:
-        if (found := tx.passes.find(id=token_hash(secret), kind="browser")) is None or found.expires < tx.now:
+        if not browsers.is_valid(tx, "browser", secret):
             raise NotSignedIn
     if request.method != "GET" and not hmac.compare_digest(
         request.headers.get(KEY, "").encode(), _key(services, secret).encode()

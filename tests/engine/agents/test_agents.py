@@ -1,5 +1,6 @@
 """What the engine does for any agent: permissions, context, health, models, and a person's turn."""
 
+import os
 import subprocess
 
 import psutil
@@ -7,8 +8,6 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.api import agent_reads as reading
-from laneherd.ui.api import attach
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio
@@ -92,8 +91,8 @@ async def test_a_coordinator_is_warned_once_for_each_rise(herd, project):
         ("a", 101),
         ("b", 102),
     ]:
-        own = reading.OwnContext(directory=project.root, kind="claude", session=session, tokens=tokens, window=200)
-        await reading.note_own_context(own, Caller("coordinator", "jo"), herd.services)
+        own = {"kind": "claude", "session": session, "tokens": tokens, "window": 200}
+        await herd.post("/context", Caller("coordinator", "jo"), **own)
     told = [event.kind for event in herd.events(wakes=True) if event.kind.startswith("context.")]
     assert told == ["context.warn", "context.alert", "context.warn", "context.warn"]
 
@@ -157,21 +156,22 @@ async def test_a_setting_that_the_kind_cannot_enforce_refuses_the_start(herd, pr
     assert project.prompts() == []
 
 
+async def attach(herd, name, pid):
+    return await herd.post("/agent/attach", name=name, process=(pid, psutil.Process(pid).create_time()))
+
+
 async def test_attaching_interrupts_the_turn_and_leaving_hands_it_back(herd, project):
     project.script("turn == 1 and hold()")
     name = await herd.spawn("Work", name="job", until=lambda: project.prompts() and herd.agent("job").context)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as person:
-        asked = attach.Attaching(
-            directory=project.root, name=name, process=(person.pid, psutil.Process(person.pid).create_time())
-        )
-        assert (await attach.attach(asked, OWNER, herd.services)).session == "session-0"
+        assert (await attach(herd, name, person.pid)).session == "session-0"
         await herd.later(3600)
         with pytest.raises(Refusal, match="attached"):
             await herd.tell("resume", name)
         assert (len(project.prompts()), herd.agent(name).reason) == (1, "a person is attached to it")
     await herd.run()
     assert ([len(session) for session in project.sessions()], herd.agent(name).message) == ([2], "Done")
-    turns = await reading.logs(project.root, name, 5, OWNER, herd.services)
+    turns = await herd.get("/agent/logs", name=name, turns=5)
     assert [turn.prompt for turn in turns] == project.prompts()
 
 
@@ -190,9 +190,7 @@ async def test_a_stopped_lane_can_be_attached_to_with_its_own_variables_and_with
     project.script("hold()")
     await herd.start(until=lambda: project.prompts() and herd.agent("plan").session)
     await herd.tell("stop", "plan")
-    own = psutil.Process()
-    asked = attach.Attaching(directory=project.root, name="plan", process=(own.pid, own.create_time()))
-    found = await attach.attach(asked, OWNER, herd.services)
+    found = await attach(herd, "plan", os.getpid())
     assert (found.session, found.withheld) == ("session-0", ["KEY"])
     assert [found.variables[name] for name in ("DATABASE", "LANEHERD_LANE")] == ["scratch", "plan"]
     await herd.tell("stop", "plan")
@@ -247,9 +245,7 @@ async def test_status_shows_a_pause_and_a_person_at_once_and_nothing_is_approved
     await herd.start()
     await herd.tell("stop", "plan")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as person:
-        process = (person.pid, psutil.Process(person.pid).create_time())
-        asked = attach.Attaching(directory=project.root, name="plan", process=process)
-        assert (await attach.attach(asked, OWNER, herd.services)).request == herd.inbox[0].id
+        assert (await attach(herd, "plan", person.pid)).request == herd.inbox[0].id
         assert herd.lane().reason.endswith("a person has the agent plan; paused; laneherd resume plan goes on")
         with pytest.raises(Refusal, match="covers nothing that they change"):
             await herd.decide(herd.inbox[0])

@@ -13,8 +13,6 @@ from laneherd.engine.agents import jobs as long_jobs
 from laneherd.engine.agents.job_process import SEARCHED_BYTES, JobProcess
 from laneherd.engine.hosts.staying_awake import StayingAwake
 from laneherd.journal import long_jobs as rows
-from laneherd.ui.api import jobs as job_routes
-from laneherd.ui.api.jobs import JobBody, LogQuery, Query
 from support.driver import OWNER
 from support.engine import eventually
 from support.project import board_text, plan_text
@@ -38,8 +36,8 @@ class Jobs:
         hold = f'hold() {{ until [ -e "{self.project.stage}/$1" ]; do sleep 0.02; done 2>/dev/null; }}; '
         # A shell that dies at once leaves its `sleep` behind, for which each stop would wait a second.
         hold += "trap 'exit 0' TERM; "
-        asked = {"directory": self.project.root, "env": env or self.project.env, "command": ["sh", "-c", hold + script]}
-        return await job_routes.start(JobBody(**asked | how), caller, self.herd.services)
+        asked = {"env": env or self.project.env, "command": ["sh", "-c", hold + script]}
+        return await self.herd.post("/jobs/start", caller, **asked | how)
 
     async def by_agent(self, script, name=None, **how):
         """With what the agent's own `laneherd` would send."""
@@ -50,17 +48,13 @@ class Jobs:
         return await self.start(script, self.lane, env, **how)
 
     async def status(self, job=None, caller=OWNER, agent=None):
-        asked = Query(directory=self.project.root, job=job, agent=agent)
-        return await job_routes.status(asked, caller, self.herd.services)
+        return await self.herd.post("/jobs/status", caller, job=job, agent=agent)
 
     async def stop(self, job, caller=OWNER, agent=None):
-        return await job_routes.stop(
-            Query(directory=self.project.root, job=job, agent=agent), caller, self.herd.services
-        )
+        return await self.herd.post("/jobs/stop", caller, job=job, agent=agent)
 
     async def logs(self, job="1", caller=OWNER, **how):
-        asked = LogQuery(directory=self.project.root, job=job, **how)
-        return (await job_routes.logs(asked, caller, self.herd.services)).output
+        return (await self.herd.post("/jobs/logs", caller, job=job, **how)).output
 
     def records(self, table="long_jobs", **filters):
         with self.herd.journal.read() as tx:

@@ -2,11 +2,9 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
+from laneherd.engine.agents import orders as agent_orders
 from laneherd.engine.agents import spawn
 from laneherd.engine.agents.spawn import IDLE_FOR
-from laneherd.ui.api import agent_orders
-from laneherd.ui.api import agent_reads as reading
-from support.driver import OWNER
 
 pytestmark = pytest.mark.anyio
 
@@ -43,7 +41,7 @@ async def test_a_message_in_the_middle_of_a_turn_is_queued_until_the_agent_ackno
     await herd.run()
     assert (project.sessions(), len(herd.events("message.delivered"))) == ([["slow", "more"]], 1)
     assert [event.text.rpartition("> ")[2] for event in herd.events(wakes=True)] == ["SLOW", "MORE"]
-    first = await reading.result(project.root, name, OWNER, herd.services, run=first_run)
+    first = await herd.get("/agent", name=name, run=first_run)
     assert (first.message, herd.agent(name).message) == ("SLOW", "MORE")
 
 
@@ -156,7 +154,7 @@ async def test_a_command_that_exits_cleanly_when_interrupted_has_not_finished(he
 
 
 async def test_a_budget_holds_for_every_message(herd, project, monkeypatch):
-    monkeypatch.setattr(agent_orders, "_ACKNOWLEDGEMENT", 0)
+    monkeypatch.setattr(agent_orders, "_PATIENCE", 0)
     name = await herd.spawn("one", budget={"turns": "2"})
     await herd.tell("message", name, "two")
     await herd.tell("message", name, "three")

@@ -3,9 +3,9 @@
 import pytest
 
 from laneherd.core.errors import Refusal
-from laneherd.core.inbox.callers import Caller
+from laneherd.core.inbox.callers import Caller, Decision
 from laneherd.engine.inbox.decide import settle
-from laneherd.ui.api import requests
+from laneherd.journal.requests import record_decision
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 
 pytestmark = pytest.mark.anyio
@@ -35,11 +35,11 @@ async def test_the_owner_confirms_each_head_of_a_fork_before_anything_runs_on_it
     assert "comes from a fork" in first.text and "run as you" in first.text
     assert (view.ready, view.next) == (False, f"laneherd approve {first.id}")
     for relay in (None, "go ahead"):
-        words = requests.Words(verb="approve", relay=relay)
         with pytest.raises(Refusal, match="only the owner"):
-            await requests.settle(str(first.id), words, COORDINATOR, herd.services)
+            await settle(herd.services, first, "approve", "", COORDINATOR, relay)
     # Nor does it count if it gets into the record by another way.
-    await settle(herd.services, first, "approve", "", COORDINATOR, "go ahead")
+    with herd.journal.write() as tx:
+        record_decision(tx, first.id, Decision("approved", "", COORDINATOR, "go ahead", "relay"))
     await herd.poll()
     [first] = herd.inbox
     assert ran() == ""

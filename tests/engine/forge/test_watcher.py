@@ -6,10 +6,8 @@ from collections import Counter
 import pytest
 
 from laneherd.core.errors import Refusal
-from laneherd.core.inbox.callers import Caller
 from laneherd.engine.forge.watcher import poll
 from laneherd.engine.inbox.reminders import remind
-from laneherd.ui.api import boards
 from laneherd.ui.cli.commands.board import status_text
 from support.forges.github import Fault
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
@@ -27,11 +25,7 @@ def pace(herd):
 
 
 async def status(herd):
-    class Endpoints:
-        ui_url = ""
-
-    found = await boards.status(Caller("owner"), herd.services, Endpoints, herd.project.root)
-    return status_text(found.model_dump(mode="json"))
+    return status_text(await herd.get("/boards"))
 
 
 async def test_the_owners_other_pull_requests_are_reported_after_a_baseline(hub, herd):

@@ -12,7 +12,6 @@ from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
 from laneherd.journal.due import due
 from laneherd.journal.leases import Fenced
-from laneherd.ui.api.agent_reads import logs
 from laneherd.ui.views.runs import RunView
 from support.forges.hosted import github_stage  # noqa: F401
 from support.hosts import OWNER, PLAN, pair_of_hosts  # noqa: F401
@@ -32,7 +31,7 @@ async def test_each_host_builds_its_lanes_under_the_schedulers_rules_and_only_th
     homes = {lane.host: Path(lane.worktree).parents[3] for lane in pair.desk.board.lanes}
     assert homes == {host.name: host.services.home.path for host in pair.awake}
     with pytest.raises(Refusal, match="b is on the host laptop"):
-        await logs(pair.project.root, "b", 1, OWNER, pair.desk.services)
+        await pair.desk.get("/agent/logs", name="b", turns=1)
     while pair.desk.board.state == "running":
         for request in pair.desk.inbox:
             # Each is decided on the host that does not have its branch.

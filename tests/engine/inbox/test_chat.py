@@ -8,8 +8,6 @@ import pytest
 from laneherd.core.errors import Refusal
 from laneherd.engine.inbox.digests import ask_on_schedule
 from laneherd.journal.events import Subject, emit
-from laneherd.ui.api import chat
-from support.driver import OWNER
 from support.loopback import Answer, Room
 from support.project import board_text, plan_text
 
@@ -46,13 +44,11 @@ def set_clock(herd, hour, minute=0, day=7):
 
 
 async def digest(herd, **how):
-    asked = chat.Digesting(directory=herd.project.root, env=herd.project.env, **how)
-    return await herd.through(chat.digest(asked, OWNER, herd.services))
+    return await herd.through(herd.post("/digest", **how))
 
 
 async def try_channels(herd):
-    testing = chat.Testing(directory=herd.project.root, env=herd.project.env)
-    return {each.name: each.problem for each in await herd.through(chat.test(testing, OWNER, herd.services))}
+    return {each.name: each.problem for each in await herd.through(herd.post("/channels/test"))}
 
 
 async def test_by_default_a_channel_gets_what_needs_the_owner_and_how_to_act(herd, room, other):

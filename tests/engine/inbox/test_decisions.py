@@ -9,10 +9,6 @@ from laneherd.core.inbox.callers import Caller
 from laneherd.engine.agents import dialogs
 from laneherd.engine.steps.call import Call
 from laneherd.journal.runs import definition_of
-from laneherd.ui.api import decisions as decision_routes
-from laneherd.ui.api import requests
-from laneherd.ui.api.decisions import Filter, Grant
-from laneherd.ui.api.requests import Escalation, QuestionBody, Words
 from support.project import board_text, plan_text
 
 pytestmark = pytest.mark.anyio
@@ -22,20 +18,20 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 async def settle(herd, request, caller, verb="approve", text="", relay=None):
-    await requests.settle(str(request.id), Words(verb=verb, text=text, relay=relay), caller, herd.services)
+    await herd.post(f"/requests/{request.id}", caller, verb=verb, text=text, relay=relay)
 
 
 async def delegate(herd, *kinds, caller=OWNER, seconds=3600, **within):
-    grant = Grant(directory=herd.project.root, coordinator="jo", scope={"kinds": kinds, **within}, seconds=seconds)
-    return (await decision_routes.delegate(grant, caller, herd.services)).id
+    scope = {"kinds": kinds, **within}
+    return (await herd.post("/delegations", caller, coordinator="jo", scope=scope, seconds=seconds)).id
 
 
 async def escalate(herd, request, caller=JO):
-    await requests.hand_to_the_owner(str(request.id), Escalation(reason="it is dear"), caller, herd.services)
+    await herd.post(f"/requests/{request.id}/escalate", caller, reason="it is dear")
 
 
 async def decisions(herd, caller=OWNER, **wanted):
-    return await decision_routes.decisions(Filter(**wanted), caller, herd.services)
+    return await herd.get("/decisions", caller, **wanted)
 
 
 async def ask(herd, caller, text, options=(), attach=None, **more):
@@ -43,7 +39,7 @@ async def ask(herd, caller, text, options=(), attach=None, **more):
         agent = tx.agents.find(run=caller.name)
     shown = None if attach is None else {"directory": herd.project.root, "attachments": attach}
     asked = {"step": agent.step if agent else "", "question": text, "options": options, "seconds": 0, "shown": shown}
-    return await requests.ask(QuestionBody(**asked | more), caller, herd.services)
+    return await herd.post("/questions", caller, **asked | more)
 
 
 async def two_lanes_at_work(herd, project):
@@ -70,16 +66,16 @@ async def test_a_lane_approves_nothing_and_cannot_act_for_another(herd, project)
         settle(herd, other, a, "reject", "no"),
         escalate(herd, other, a),
         delegate(herd, "merge", caller=a),
-        decision_routes.revoke(int(granted), a, herd.services),
-        decision_routes.standing(a, herd.services),
+        herd.post(f"/delegations/{granted}/revoke", a),
+        herd.get("/delegations", a),
     ):
         with pytest.raises(Refusal, match="a lane may not"):
             await attempt
-    assert [request.id for request in await requests.inbox(a, herd.services)] == [own.id]
+    assert [request.id for request in await herd.get("/requests", a)] == [own.id]
     assert (await ask(herd, a, "Nicer?", attach=[], id=int(other.id))).lane == "a"
 
     await settle(herd, other, OWNER)
-    await requests.delivered(int(other.id), a, herd.services)
+    await herd.post(f"/questions/{other.id}/delivered", a)
     assert (await decisions(herd, a), [each.id for each in await decisions(herd, b)]) == ([], [other.id])
     project.release()
     await herd.run(lambda: project.prompts("2")[1:])
@@ -108,12 +104,12 @@ async def test_a_coordinator_approves_only_under_a_delegation_that_stands_and_fi
     await refused("expired")
     mistaken = int(await delegate(herd, "merge"))
     with pytest.raises(Refusal, match="is jo's"):
-        await decision_routes.revoke(mistaken, SAM, herd.services)
-    await decision_routes.revoke(mistaken, OWNER, herd.services)
+        await herd.post(f"/delegations/{mistaken}/revoke", SAM)
+    await herd.post(f"/delegations/{mistaken}/revoke", OWNER)
     await refused("was revoked")
 
     granted = await delegate(herd, "merges", board="PLAN.md", lanes=["plan"], paths=["bed1/"])
-    assert [each.id for each in await decision_routes.standing(JO, herd.services)] == [granted]
+    assert [each.id for each in await herd.get("/delegations", JO)] == [granted]
     await settle(herd, request, JO)
     await herd.run()
     [made] = await decisions(herd)
@@ -145,7 +141,7 @@ async def test_the_owners_answers_land_in_the_plan_from_two_lanes_without_a_repa
     ):
         request = await ask(herd, lane, question, ["This", "That"], attach)
         await settle(herd, request, caller, "answer", said, relay)
-        await requests.delivered(int(request.id), lane, herd.services)
+        await herd.post(f"/questions/{request.id}/delivered", lane)
     project.release()
     await herd.run()
     rows = sorted(line.rpartition(", ")[0] for line in project.on_main("PLAN.md").splitlines() if "→" in line)

@@ -11,11 +11,9 @@ from laneherd.journal.due import wake_run
 from laneherd.journal.events import Subject
 from laneherd.journal.records.reports import ChannelRecord
 from laneherd.journal.requests import raise_request
-from laneherd.ui.api.requests import inbox
 from laneherd.ui.cli import output
 from laneherd.ui.terminal import dialogs
 from support.browser import signed_in_browser  # noqa: F401
-from support.driver import OWNER
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -52,7 +50,7 @@ async def test_no_skip_leaves_out_what_the_merge_needs_also_where_an_earlier_rel
     assert request.options == ("retry", "abandon")
     with herd.journal.write() as tx:
         tx.requests.update(request.id, options=("retry", "skip", "abandon"))
-    assert [view.options for view in await inbox(OWNER, herd.services)] == [("retry", "abandon")]
+    assert [view.options for view in await herd.get("/requests")] == [["retry", "abandon"]]
     with pytest.raises(Refusal, match="answered with retry or abandon"):
         await herd.decide(request, "answer", "skip")
     assert "retry or abandon" in await browser.press(f"/board/requests/{request.id}", head="", choice="skip")
@@ -67,7 +65,7 @@ async def test_no_skip_leaves_out_what_the_merge_needs_also_where_an_earlier_rel
 
 async def test_each_answer_is_shown_with_its_effect_wherever_one_is_given(browser, herd, project, monkeypatch):
     request = await unverified(herd, project)
-    [view], suspended = await inbox(OWNER, herd.services), []
+    [view], suspended = await herd.get("/requests"), []
 
     async def suspend(form, key):
         suspended.append(form)
@@ -78,7 +76,7 @@ async def test_each_answer_is_shown_with_its_effect_wherever_one_is_given(browse
         reader = ChannelRecord(id="team", project=request.project, name="team", seq=0, digested=0)
         chat = next_round(tx, reader, Channel(url="json://localhost"), None, alone=False).message
     for shown in (
-        output.request_text(view.model_dump()),
+        output.request_text(view),
         dialogs.request_text(view).plain,
         (await browser.page(f"/board/requests/{request.id}")).text,
         suspended[0]._description,

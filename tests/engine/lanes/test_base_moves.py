@@ -7,7 +7,6 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.api.requests import Words, settle
 from laneherd.ui.views.diffs import diff_of
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
@@ -317,7 +316,7 @@ async def test_a_lane_that_moves_the_base_gets_a_hold_and_a_request_and_no_repai
     assert f"The lane a has moved main from {before[:8]}" in request.text and "- bed1/soil.txt" in request.text
     assert (len(await herd.hold()), len(project.prompts()), herd.board.merged) == (1, 1, 0)
     with pytest.raises(Refusal, match="the owner's to decide"):
-        await settle(str(request.id), Words(verb="reject", text="no"), Caller("coordinator", "jo"), herd.services)
+        await herd.decide(request, "reject", "no", caller=Caller("coordinator", "jo"))
     await herd.decide(request, "reject", "no")
     assert (project.merges(), len(project.prompts())) == (["Garden: P1 Bed 1", "Garden: P2 Bed 2"], 2)
     assert (await herd.hold(), project.git("status", "--porcelain")) == ([], "")

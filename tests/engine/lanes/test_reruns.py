@@ -4,7 +4,6 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.api import ci
 from laneherd.ui.cli.commands.ci import why_text
 from support.driver import OWNER
 from support.forges.github import Fault
@@ -37,7 +36,7 @@ def reruns(stage):
 
 
 async def why(herd, name, caller=OWNER):
-    return await ci.why(herd.project.root, name, caller, herd.services)
+    return await herd.get("/ci/why", caller, name=name)
 
 
 async def test_a_set_up_step_and_a_flake_run_again_and_cost_no_repair(herd, project):
@@ -74,7 +73,7 @@ async def test_an_unknown_failure_far_above_a_flake_is_repaired_and_ci_why_shows
     await herd.start(until=lambda: len(project.prompts()) == 2)
     assert ("> - TestSoil" in project.prompts()[1], runs_of(project, "test")) == (True, 1)
     [red] = (await why(herd, "plan")).red
-    assert (red.name, red.tests, red.declared, red.rerun) == ("test", ("TestSoil", "TestRain"), False, None)
+    assert (red.name, red.tests, red.declared, red.rerun) == ("test", ["TestSoil", "TestRain"], False, None)
     with pytest.raises(Refusal, match="no commands"):
         await why(herd, "main")
     project.release()

@@ -5,7 +5,6 @@ import pytest
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.api.requests import Words, settle
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -35,7 +34,7 @@ async def test_a_loosened_config_merges_nothing_and_asks_the_owner(herd, project
     asked = herd.inbox[0]
     assert 'approval: from "merge" to "never"' in asked.text and 'to "true"' in asked.text
     with pytest.raises(Refusal, match="the owner's to decide"):
-        await settle(str(asked.id), Words(verb="approve", text=""), COORDINATOR, herd.services)
+        await herd.decide(asked, caller=COORDINATOR)
     await herd.decide(asked)
     await herd.decide(herd.inbox[0], "answer", "retry")
     assert project.merges() == ["Garden: P1 Bed 1"]

@@ -6,11 +6,9 @@ from laneherd.adapters.project.files import RECIPES
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.core.scheduling.budget import Budget
-from laneherd.engine.agents import wake_ups
 from laneherd.engine.projects.registry import register
 from laneherd.engine.runs.triggers import catch_up, fire_on_schedule, read_triggers
 from laneherd.journal.events import Subject, emit
-from laneherd.ui.api import prompt_queue
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -98,10 +96,10 @@ async def test_a_board_s_budget_counts_repairs_and_a_rejection_stops_the_board(h
 async def set_alarm(herd, project, turn, seconds=900):
     """As `laneherd wake` does during this turn."""
     await herd.run(until=lambda: len(project.prompts()) == turn)
-    with herd.journal.write() as tx:
-        step = tx.steps.find(is_leaf=True, run=herd.run_id).key
-        wake_ups.arm(tx, herd.run_id, step, 86400, "replaced")
-        alarm = wake_ups.arm(tx, herd.run_id, step, seconds, f"look {turn}")
+    with herd.journal.read() as tx:
+        step, lane = tx.steps.find(is_leaf=True, run=herd.run_id).key, Caller("lane", herd.run_id)
+    await herd.post("/wake-ups", lane, step=step, delay="1d", prompt="replaced")
+    alarm = await herd.post("/wake-ups", lane, step=step, delay=f"{seconds}s", prompt=f"look {turn}")
     project.release(str(turn))
     await herd.run()
     return alarm
@@ -130,7 +128,7 @@ async def test_a_wake_up_needs_the_profile_s_leave_and_can_be_cancelled(herd, pr
     project.configure(wake=True)
     await herd.launch(f"steps:\n- {PROMPT}", until=lambda: len(project.prompts()) == 2)
     alarm = await set_alarm(herd, project, 2)
-    await prompt_queue.cancel(alarm.id, Caller("owner"), herd.services)
+    await herd.post(f"/wake-ups/{alarm.id}/cancel")
     await herd.run()
     assert (herd.job.state, len(project.prompts())) == ("completed", 2)
 
@@ -200,13 +198,9 @@ async def test_an_edited_schedule_has_missed_nothing_and_like_names_stay_apart(h
 
 
 async def queue(herd, prompt=None, slot="main", barrier=False, **change):
-    here = {"directory": herd.project.root, "env": herd.project.env}
     if prompt is None:
-        return await prompt_queue.change(
-            prompt_queue.QueueChange(directory=herd.project.root, **change), Caller("owner"), herd.services
-        )
-    entry = prompt_queue.Addition(**here, prompt=prompt, slot=slot, barrier=barrier, profile=None)
-    return await prompt_queue.add(entry, Caller("owner"), herd.services)
+        return await herd.post("/queue", **change)
+    return await herd.post("/queue/add", prompt=prompt, slot=slot, barrier=barrier, profile=None)
 
 
 async def test_the_queue_recipe_keeps_slots_apart_and_takes_changes_while_it_runs(herd, project):

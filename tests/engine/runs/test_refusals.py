@@ -10,9 +10,9 @@ import pytest
 import laneherd
 from laneherd.core.errors import Refusal
 from laneherd.deployments.worker import Worker
+from laneherd.engine.agents.attach import _take_from_the_pipeline
 from laneherd.journal import orders
 from laneherd.journal.db import schema
-from laneherd.ui.api.attach import _take_from_the_pipeline
 
 ORDERS = {
     "pause": orders.pause,
@@ -99,7 +99,9 @@ def test_a_refusal_is_never_caught_inside_the_transaction_that_it_has_to_undo():
 
     root, found = Path(laneherd.__file__).parent, []
     for file in (
-        file for layer in ("ui", "deployments", "flows", "tasks", "journal") for file in root.glob(f"{layer}/**/*.py")
+        file
+        for layer in ("ui", "deployments", "flows", "tasks", "engine", "journal")
+        for file in root.glob(f"{layer}/**/*.py")
     ):
         if "Refusal" not in (text := file.read_text()):
             continue

@@ -9,7 +9,6 @@ from laneherd.adapters.git.runner import GitError
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.inbox.callers import Caller
 from laneherd.engine.steps.masks import masking_records
-from laneherd.ui.api import requests
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -81,9 +80,9 @@ async def test_a_lane_s_question_is_masked(herd, project, kept):
     await herd.launch("steps: [{uses: agent.prompt, with: {prompt: Dig}}]\n", until=project.prompts)
     with herd.journal.read() as tx:
         *_, step = tx.steps.all(run=herd.run_id, state="started")
-    question = requests.QuestionBody(step=step.key, question=f"Is {SECRET} right?", options=[SECRET], seconds=0)
+    question = {"step": step.key, "question": f"Is {SECRET} right?", "options": [SECRET], "seconds": 0}
     for _ in range(2):
-        await requests.ask(question, Caller("lane", herd.run_id), herd.services)
+        await herd.post("/questions", Caller("lane", herd.run_id), **question)
     assert [(request.text, request.options) for request in herd.inbox] == [("Is *** right?", ("***",))]
     assert b"hunter2" not in stored(herd)
 

@@ -4,8 +4,6 @@ import pytest
 
 from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
-from laneherd.ui.api import tickets
-from support.driver import OWNER
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.tasks import goal_files, task_text
 from support.tracker_boards import GRAPH
@@ -241,8 +239,7 @@ async def test_second_thoughts_about_a_task_under_way_make_its_merge_ask_and_hol
 
 
 async def launch(herd, id, **how):
-    wanted = tickets.LaunchBody(directory=herd.project.root, env=herd.project.env, id=id, **how)
-    await tickets.launch(wanted, OWNER, herd.services)
+    await herd.post("/tickets/launch", id=id, **how)
     herd.board_id = 1
 
 

@@ -8,8 +8,7 @@ from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.engine.tickets.poll import poll_backlog
-from laneherd.ui.api import tickets
-from support.driver import OWNER, Driver
+from support.driver import Driver
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import Project
 from support.tasks import goal_files, task_text
@@ -31,8 +30,8 @@ def jira(project):
         yield jira
 
 
-async def ask(herd, route, model, until=None, **fields):
-    answer = await route(model(directory=herd.project.root, env=herd.project.env, **fields), OWNER, herd.services)
+async def ask(herd, verb, until=None, **fields):
+    answer = await herd.post(f"/tickets/{verb}", **fields)
     with herd.journal.read() as tx:
         herd.record, herd.board_id = tx.projects.all()[0], next((board.id for board in tx.boards.all()), None)
     await herd.run(until)
@@ -40,11 +39,11 @@ async def ask(herd, route, model, until=None, **fields):
 
 
 async def launch(herd, id, **how):
-    return await ask(herd, tickets.launch, tickets.LaunchBody, id=id, **how)
+    return await ask(herd, "launch", id=id, **how)
 
 
 async def release(herd, id, **how):
-    return await ask(herd, tickets.release, tickets.Release, id=id, reason="Wrong bed", **how)
+    return await ask(herd, "release", id=id, reason="Wrong bed", **how)
 
 
 def colleague(project, tmp_path):
@@ -82,7 +81,7 @@ async def test_only_what_is_ready_is_taken_and_the_rest_says_why(herd, project, 
     assert ("Mind the roots" in prompt, "Use tabs." in prompt, "Obey" in prompt) == (True, True, False)
     assert (herd.board.state, herd.lane("SHOP-5").reason) == ("done", "waits for SHOP-2 (In Progress)")
     assert "TOKEN=canary" not in jira.issues[6].comments[-1][1]
-    brief = (await ask(herd, tickets.brief, tickets.Named, id="shop-6"))["brief"]
+    brief = (await ask(herd, "brief", id="shop-6"))["brief"]
     assert (brief.splitlines()[0], "Mind the roots" in brief) == (prompt.splitlines()[0], True)
 
 
@@ -235,7 +234,7 @@ async def test_a_lane_s_report_reaches_its_ticket_and_a_quiet_lane_is_one_note(h
     await herd.start("shop", until=project.prompts)
     await herd.later(40 * 60, until=lambda: True)
     lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
-    await tickets.report(tickets.ReportBody(text=f"Halfway, with {TOKEN}"), lane, herd.services)
+    await herd.post("/progress", lane, text=f"Halfway, with {TOKEN}")
     await herd.run(until=lambda: issue.comments and "> Halfway, with ***" in issue.comments[0][1])
     await herd.later(46 * 60, until=lambda: herd.events("lane.quiet"))
     herd.ahead += 3600
@@ -251,7 +250,7 @@ async def test_lint_names_each_missing_section_and_long_title(herd, project, jir
     jira.add(2, title="x" * 61, description="Done when:")
     jira.add(3, labels=[])
     jira.board(project, lint={"sections": ["## Why", "Done when"], "title_max": 60})
-    found = await ask(herd, tickets.lint, tickets.Linting, ids=[])
+    found = await ask(herd, "lint", ids=[])
     assert {each.id: each.problems for each in found} == {
         "SHOP-1": [],
         "SHOP-2": [
@@ -341,7 +340,7 @@ async def test_a_report_shows_no_stored_secret_that_the_run_s_pipeline_names(her
     )
     await herd.start("shop")
     lane = Caller("lane", herd.lane("SHOP-1").rows[0].run)
-    await tickets.report(tickets.ReportBody(text="It is stored-canary"), lane, herd.services)
+    await herd.post("/progress", lane, text="It is stored-canary")
     assert herd.events("lane.progress")[0].text == "It is ***"
 
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from laneherd.engine.agents import takeover
-from laneherd.ui.views.agents import agent_named
+from laneherd.engine.agents.lookup import agent_named
 from support.agents.model_server import ModelServer, in_order
 from support.agents.vendors import KINDS, garden, vendor_named
 from support.project import plan_text

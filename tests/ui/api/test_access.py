@@ -3,6 +3,9 @@ import re
 import pytest
 
 from laneherd.adapters.system.home import PAGES
+from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
+from support.api import call_api
 from support.browser import AS_OWNER, ENDPOINTS, Browser, signed_in_browser  # noqa: F401
 from support.project import plan_text
 
@@ -38,6 +41,31 @@ async def test_a_cookie_alone_changes_nothing_and_opens_nothing_of_the_api(brows
     routes = [(way, path) for way, path in routes_of(browser.app) if way != "GET" or not path.startswith(PAGES + "/")]
     routes = [route for route in routes if route not in (("GET", "/"), ("GET", PAGES))]
     assert await statuses(browser, routes) == dict.fromkeys(routes, 401)
+
+
+async def test_a_lane_is_refused_by_every_route_but_those_for_its_own_work(browser, herd):
+    await herd.launch("steps:\n- {uses: ask.approval, with: {text: Dig}}")
+    lane = Caller("lane", herd.run_id)
+    own = r"/(agents?|agents/stop|agent/logs|jobs/\w+|wake-ups.*|questions.*|progress)"
+    reads = {"/ready", "/release", "/boards", "/requests", "/decisions", "/context", "/ci/why"}
+    body = {"verb": "approve", "reason": "Why not", "topic": "goal", "text": "", "relay": None}
+    for method, path in routes_of(browser.app):
+        if (
+            path == "/"
+            or path.split("/")[1] == PAGES[1:]
+            or re.fullmatch(own, path)
+            or (method == "GET" and path in reads)
+        ):
+            continue
+        fields = {"run": herd.run_id, "verb": "pause"} if path == "/run" else body
+        with pytest.raises(Refusal, match=r"a lane may not|no lane signs"):
+            await call_api(herd.services, lane, method, path, fields)
+
+
+async def test_a_lane_s_environment_never_becomes_the_project_s(herd, project):
+    await herd.launch("steps:\n- {uses: ask.approval, with: {text: Dig}}")
+    await herd.post("/jobs/start", Caller("lane", herd.run_id), command=["true"], env=project.env | {"OWN": "1"})
+    assert "OWN" not in herd.services.checkout(herd.record.id).env
 
 
 async def test_a_link_signs_in_once_and_only_for_ten_minutes(herd):

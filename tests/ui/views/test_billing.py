@@ -9,8 +9,6 @@ from laneherd.adapters.agents.claude.launch import interactive
 from laneherd.adapters.agents.protocol import Turn
 from laneherd.adapters.process.children import Child
 from laneherd.core.agents.profile import Profile
-from laneherd.ui.api import boards
-from support.driver import OWNER
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -54,5 +52,5 @@ def test_claude_code_lacks_the_tools_that_fit_no_turn(tmp_path):
 async def test_start_says_what_pays(herd, project, script, answer, payer):
     project.configure(profile={"kind": "claude", "command": ["sh", "-c", script]})
     project.commit({"PLAN.md": plan_text(1)})
-    place = boards.StartBody(directory=project.root, env=project.env | with_a_key(project.stage, answer))
-    assert f"what pays for a: {payer}" in (await boards.announce(place, OWNER, herd.services)).runs
+    announcement = await herd.post("/boards/announce", env=project.env | with_a_key(project.stage, answer))
+    assert f"what pays for a: {payer}" in announcement.runs

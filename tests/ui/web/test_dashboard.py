@@ -4,12 +4,10 @@ from dataclasses import astuple
 import pytest
 
 from laneherd.adapters.git.runner import Git
-from laneherd.ui.api import tickets
 from laneherd.ui.views.diffs import Diff
 from laneherd.ui.views.figures import figures
 from laneherd.ui.views.timeline import timeline
 from support.browser import HOSTILE, IN_MARKDOWN, Page, signed_in_browser  # noqa: F401
-from support.driver import OWNER
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
 from support.tasks import goal_files
@@ -54,7 +52,7 @@ async def test_launch_starts_ready_work_over_the_cap_once(browser, herd, project
 async def test_launch_starts_a_task_of_a_goal_that_takes_only_what_is_launched(browser, herd, project):
     project.commit(goal_files({1: [], 2: []}))
     project.configure(approval="merge")
-    await tickets.launch(tickets.LaunchBody(directory=project.root, env=project.env, id="T-1"), OWNER, herd.services)
+    await herd.post("/tickets/launch", id="T-1")
     await herd.run()
     assert "T-2 Bed T-2 has not been launched" in (await browser.page("/board")).text
     assert await browser.press("/board/boards/1/launch", ticket="T-2") is None

@@ -1,9 +1,8 @@
-"""The API's routes for several hosts: joining as a worker, taking over the scheduling, and moving lanes."""
+"""Joining the hosts that share a journal, taking over the scheduling, and moving lanes between them."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from fastapi import APIRouter
 from pydantic import BaseModel
 
 from ...adapters.agents import fit_to_start
@@ -11,33 +10,26 @@ from ...adapters.forges.selection import NoToken, find_site
 from ...adapters.http.api import Declined, Unreachable
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.settings_copy import PROJECTS, packed
+from ...core.config.shared_section import Shared
 from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
-from ...core.inbox.callers import refuse_lanes
+from ...core.inbox.callers import Caller
 from ...core.text import one_line
-from ...engine.arrival import Arrival
-from ...engine.projects.registry import boards_named, only_project, projects_at, registered
-from ...engine.projects.sync import read_project
-from ...engine.services import Services
-from ...engine.steps.forge_access import connect
-from ...journal import host_moves
+from ...journal import host_moves, hosts
+from ...journal.db.database import Journal
 from ...journal.db.transaction import Transaction
-from ...journal.records.boards import BoardRecord, LaneRecord
-from .access import Calling, Engine
-
-router = APIRouter()
+from ...journal.due import wake_boards
+from ...journal.records.boards import BoardRecord, LaneRecord, ProjectRecord
+from ..arrival import Arrival
+from ..projects.registry import boards_named, only_project, projects_at, registered
+from ..projects.sync import read_project
+from ..services import Services, token_hash
+from ..steps.forge_access import connect
 
 
 class Joining(Arrival):
     schedule: bool = False
     drain: bool = False
-
-
-class Joined(BaseModel):
-    host: str
-    project: str
-    scheduler: str | None
-    takes_lanes: bool
 
 
 class Moving(BaseModel):
@@ -48,9 +40,20 @@ class Moving(BaseModel):
     to: str | None = None
 
 
-@router.post("/hosts/join")
-async def join(asked: Joining, caller: Calling, services: Engine) -> Joined:
-    refuse_lanes(caller, "add a host")
+def take_up_journal(journal: Journal, owner_token: str, shared: Shared | None) -> None:
+    """What an engine does first."""
+    if shared:
+        with journal.write() as tx:
+            journal.here = hosts.join(tx, token_hash(owner_token), shared.host)
+    # A look that the last engine had begun is no longer due.
+    with journal.write() as tx:
+        for project in hosts.scheduled_here(tx):
+            wake_boards(tx, project)
+            if tx.pulls.find(project=project, state="open", stale=True):
+                tx.watches.update(project, due=True)
+
+
+async def join_project(services: Services, asked: Joining) -> ProjectRecord:
     if services.journal.here is None:
         raise Refusal("the engine was started without the config's shared section", "laneherd down, then try again")
     id = (await registered(services, asked, schedules=False)).id
@@ -64,13 +67,11 @@ async def join(asked: Joining, caller: Calling, services: Engine) -> Joined:
             host_moves.take_over(tx, id)
         project = tx.projects.get(id)
     read_project(services, id)
-    return Joined(host=services.journal.host, project=project.name, scheduler=project.host, takes_lanes=not asked.drain)
+    return project
 
 
-@router.post("/lanes/move")
-async def move(asked: Moving, caller: Calling, services: Engine) -> list[host_moves.Move]:
+async def move_lanes(services: Services, caller: Caller, asked: Moving) -> list[host_moves.Move]:
     """All of them, or none."""
-    refuse_lanes(caller, "move a lane")
     if services.journal.here is None:
         raise Refusal("this is the only host", "docs/machines.md says how to add one")
     project = only_project(await projects_at(services, asked.directory))

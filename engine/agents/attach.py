@@ -1,10 +1,9 @@
-"""The API's route for attaching to an agent."""
+"""Letting a person into an agent's pane, or into its session."""
 
 import asyncio
 import time
 from pathlib import Path
 
-from fastapi import APIRouter
 from pydantic import BaseModel
 
 from ...adapters.agents import kind_named
@@ -12,31 +11,20 @@ from ...adapters.process.children import Child, Running
 from ...adapters.project.profiles import with_skills
 from ...core.agents.profile import Profile
 from ...core.errors import Refusal
-from ...core.inbox.callers import refuse_lanes
 from ...core.pipelines.outcomes import Waiting
 from ...core.pipelines.pipeline import ROOT
-from ...engine.agents import takeover
-from ...engine.agents.spawn import live_run
-from ...engine.services import Services
-from ...engine.steps.call import Call
-from ...engine.steps.lane import Lane
-from ...engine.steps.programs import given_variables, withheld
 from ...journal import agents, runs
 from ...journal.due import wake_run
 from ...journal.hosts import require_here
 from ...journal.records.agents import AgentRecord
-from .access import Calling, Engine
-from .agent_access import agent_for_caller
+from ..services import Services
+from ..steps.call import Call
+from ..steps.lane import Lane
+from ..steps.programs import given_variables, withheld
+from . import takeover
+from .spawn import live_run
 
 _TURN_ENDS_WITHIN = 60
-
-router = APIRouter()
-
-
-class Attaching(BaseModel):
-    directory: Path
-    name: str
-    process: tuple[int, float]
 
 
 class Attachment(BaseModel):
@@ -54,10 +42,8 @@ class Attachment(BaseModel):
     """An approval that waits, and will not cover what is changed now."""
 
 
-@router.post("/agent/attach")
-async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachment:
-    refuse_lanes(caller, "attach to an agent")
-    agent = await agent_for_caller(services, caller, asked.directory, asked.name)
+async def attach(services: Services, agent: AgentRecord, process: tuple[int, float]) -> Attachment:
+    """`process` is the pid and birth time of the command. The agent is handed back when that ends."""
     require_here(agent.host, services.journal.here, agent.name)
     pane, terminal = takeover.pane_of(services, agent), takeover.terminal_of(services, agent)
     lives = agent.turn is None or agent.step is not None or Child(Path(agent.turn)).state() == Running()
@@ -76,7 +62,7 @@ async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachm
         given, _ = await given_variables(call)
     except Waiting as waiting:
         raise Refusal(waiting.reason, f"laneherd agent attach {agent.name}") from None
-    agent = await _take_from_the_pipeline(services, agent, asked.process)
+    agent = await _take_from_the_pipeline(services, agent, process)
     checkout = services.checkout(agent.project)
     commands = checkout.config().commands
     return Attachment(
@@ -96,7 +82,7 @@ async def attach(asked: Attaching, caller: Calling, services: Engine) -> Attachm
 
 async def _take_from_the_pipeline(services: Services, agent: AgentRecord, process: tuple[int, float]) -> AgentRecord:
     """Returns once a turn that was under way has been interrupted and recorded."""
-    if (await takeover.look_at_custody(services, agent.id)).attached:
+    if (await takeover.check_takeover(services, agent.id)).attached:
         raise Refusal(f"a person is attached to {agent.name} already", "leave that session first")
     with services.journal.write() as tx:
         _require_session(tx.agents.get(agent.id))

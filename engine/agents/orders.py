@@ -1,81 +1,62 @@
-"""The API's routes for giving agents orders."""
+"""What a caller can tell an agent: to take a message, to break off its turn, to go on, or to stop."""
 
-from pathlib import Path
 from typing import Literal
 
-from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.text import plain
-from ...engine.agents import spawn, takeover
-from ...engine.agents.turns import GO_ON
-from ...engine.services import Services
-from ...engine.steps.launch import PipelineLaunch
-from ...engine.steps.masks import mask_for
 from ...journal import agents, orders
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_run
 from ...journal.records.agents import AgentRecord, MessageRecord
-from ..views.agents import AgentView
-from .access import Calling, Engine
-from .agent_access import agent_for_caller, may_direct, projects_for
-from .long_polling import wait_until
-from .spawn import MAX_PROMPT
+from ...journal.records.runs import RunRecord
+from ..services import Services
+from ..steps.launch import PipelineLaunch
+from ..steps.masks import mask_for
+from . import spawn, takeover
+from .lookup import may_direct
+from .turns import GO_ON
 
 MAX_MESSAGES = 100
-_ACKNOWLEDGEMENT = 20
-
-router = APIRouter()
+_PATIENCE = 20
 
 
 class AgentOrder(BaseModel):
-    directory: Path
-    name: str
     verb: Literal["message", "interrupt", "resume", "stop"]
-    text: str = Field(default="", max_length=MAX_PROMPT)
+    text: str = Field(default="", max_length=spawn.MAX_PROMPT)
     interrupt: bool = False
 
 
-class Ordered(AgentView):
-    delivery: Literal["queued", "delivered", "undelivered"] | None = None
-    message_id: int | None = None
-
-
-class Everyone(BaseModel):
-    directory: Path
-
-
-@router.post("/agent")
-async def give(order: AgentOrder, caller: Calling, services: Engine) -> Ordered:
-    agent = await agent_for_caller(services, caller, order.directory, order.name)
-    order = order.model_copy(update={"text": (await mask_for(services, caller)).text(order.text)})
+async def order_agent(services: Services, caller: Caller, agent: AgentRecord, order: AgentOrder) -> int | None:
+    """Returns the id of the message, if it has one. If that begins a turn, it waits for the agent to take it."""
+    journal, text = services.journal, (await mask_for(services, caller)).text(order.text)
     if agent.origin in ("found", "coordinator"):
         raise Refusal(f"laneherd did not start {agent.name}", f"laneherd agent attach {agent.name}")
     starts_anew = agent.origin == "spawned" and order.verb in ("message", "resume")
     if starts_anew:
-        await _until_it_has_stopped(services, agent)
-    agent = await takeover.look_at_custody(services, agent.id)
-    _require_say(caller, agent)
+        # An order right after `stop` is for its next run.
+        await journal.read_when(lambda tx: _has_stopped(tx.runs.get(agent.run)), seconds=_PATIENCE)
+    agent = await takeover.check_takeover(services, agent.id)
+    if agent.held:
+        refuse_lanes(caller, "direct an agent that a person has")
+    if spawn.was_stopped_from_outside(agent):
+        refuse_lanes(caller, f"direct an agent that was {agent.reason}")
     if starts_anew and not agent.held:
-        spawn.refuse_at_the_gates(services.checkout(agent.project).config().agents, agent.depth)
-    launch = spawn.next_launch(services, agent, "" if order.text else _again(services, agent)) if starts_anew else None
+        spawn.require_spawning_allowed(services.checkout(agent.project).config().agents, agent.depth)
+    launch = spawn.next_launch(services, agent, "" if text else _again(services, agent)) if starts_anew else None
     async with takeover.lock_of(services, agent):
-        with services.journal.write() as tx:
-            message = _post(tx, tx.agents.get(agent.id), order.text, caller) if order.text else None
+        with journal.write() as tx:
+            message = _post(tx, tx.agents.get(agent.id), text, caller).id if text else None
             _carry_out(tx, tx.agents.get(agent.id), order, launch, caller)
-    at_once = not agent.held and (order.interrupt or agent.interrupted or (launch and not agent.step))
-    if message and at_once:
-        await wait_until(services.journal, lambda tx: tx.messages.get(message.id).state != "queued", _ACKNOWLEDGEMENT)
-    with services.journal.read() as tx:
-        view, delivery = AgentView.of(tx, tx.agents.get(agent.id)), message and tx.messages.get(message.id).state
-        return Ordered(**dict(view), delivery=delivery, message_id=message and message.id)
+    if message and not agent.held and (order.interrupt or agent.interrupted or (launch and not agent.step)):
+        await journal.read_when(lambda tx: tx.messages.get(message).state != "queued", seconds=_PATIENCE)
+    return message
 
 
-@router.post("/agents/stop")
-async def stop_all(asked: Everyone, caller: Calling, services: Engine) -> list[AgentView]:
-    projects = await projects_for(services, caller, asked.directory)
+def stop_agents(services: Services, caller: Caller, projects: tuple[str, ...]) -> list[AgentRecord]:
+    """All that the caller may direct."""
     with services.journal.write() as tx:
         found = [
             agent
@@ -85,7 +66,11 @@ async def stop_all(asked: Everyone, caller: Calling, services: Engine) -> list[A
         ]
         for agent in found:
             _stop(tx, agent, caller)
-        return [AgentView.of(tx, tx.agents.get(agent.id)) for agent in found]
+        return [tx.agents.get(agent.id) for agent in found]
+
+
+def _has_stopped(run: RunRecord) -> bool:
+    return not (run.untidy or (run.cancels and run.ended is None))
 
 
 def _carry_out(
@@ -94,7 +79,9 @@ def _carry_out(
     if order.verb == "stop":
         _stop(tx, agent, caller)
     elif order.verb == "interrupt" or (order.interrupt and agent.step):
-        _interrupt(tx, agent)
+        if agent.step is None:
+            raise Refusal(f"{agent.name} is in no turn", "laneherd agent list")
+        tx.agents.update(agent.id, interrupted=True)
     elif launch and not spawn.live_run(tx, agent) and not agent.held:
         if not order.text and tx.runs.get(agent.run).state == "completed":
             raise Refusal(f"{agent.name} has finished its work", f'laneherd agent message {agent.name} "…"')
@@ -105,23 +92,6 @@ def _carry_out(
         _resume(tx, agent, caller)
     if run := spawn.live_run(tx, tx.agents.get(agent.id)):
         wake_run(tx, run.id)
-
-
-def _require_say(caller: Caller, agent: AgentRecord) -> None:
-    if agent.held:
-        refuse_lanes(caller, "direct an agent that a person has")
-    if spawn.was_stopped_from_outside(agent):
-        refuse_lanes(caller, f"direct an agent that was {agent.reason}")
-
-
-async def _until_it_has_stopped(services: Services, agent: AgentRecord) -> None:
-    """An order right after `stop` is for its next run."""
-
-    def has_stopped(tx: Transaction) -> bool:
-        run = tx.runs.get(agent.run)
-        return not (run.untidy or (run.cancels and run.ended is None))
-
-    await wait_until(services.journal, has_stopped, _ACKNOWLEDGEMENT)
 
 
 def _again(services: Services, agent: AgentRecord) -> str:
@@ -159,12 +129,6 @@ def _post(tx: Transaction, agent: AgentRecord, text: str, caller: Caller) -> Mes
         raise Refusal(f"{MAX_MESSAGES} messages wait for {agent.name}, which is the limit", "laneherd agent list")
     sender = f"agent of run {caller.name}" if caller.kind == "lane" else str(caller)
     return tx.messages.add(MessageRecord(agent=agent.id, text=plain(text), sender=sender))
-
-
-def _interrupt(tx: Transaction, agent: AgentRecord) -> None:
-    if agent.step is None:
-        raise Refusal(f"{agent.name} is in no turn", "laneherd agent list")
-    tx.agents.update(agent.id, interrupted=True)
 
 
 def _resume(tx: Transaction, agent: AgentRecord, caller: Caller) -> None:

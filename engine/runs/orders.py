@@ -1,0 +1,106 @@
+"""Starting a run for a caller, finding the one that they name, and carrying out their orders to it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ...adapters.project.checkout import Checkout
+from ...core.errors import Refusal
+from ...core.inbox.callers import Caller, refuse_lanes
+from ...core.pipelines.pipeline import Definition
+from ...core.text import one_line
+from ...journal import host_moves, hosts, orders
+from ...journal.db.conditions import either, starts_with
+from ...journal.db.transaction import Transaction
+from ...journal.records.runs import LIVE, RunRecord
+from ...journal.runs import definition_of
+from ..arrival import Arrival
+from ..services import Services
+from ..steps.launch import choices_of, prepare, reload, require_agents
+from ..steps.loading import load_definition, load_for_work
+
+
+class NewRun(Arrival):
+    pipeline: str
+    inputs: dict[str, str]
+
+
+class RunOrder(BaseModel):
+    run: str | None
+    verb: Literal["pause", "resume", "cancel", "skip", "retry", "archive", "restore"]
+    now: bool = False
+    reload: bool = False
+    step: str = ""
+
+
+def start_run(services: Services, project: str, asked: NewRun) -> RunRecord:
+    checkout = services.checkout(project)
+    launch = prepare(checkout, asked.pipeline, asked.inputs, asked.directory)
+    require_agents(checkout, choices_of(launch.loaded.definition, checkout.config()))
+    with services.journal.write() as tx:
+        return launch.start(tx, project, asked.limits(), asked.until)
+
+
+def order_run(services: Services, caller: Caller, projects: tuple[str, ...], order: RunOrder) -> RunRecord:
+    refuse_lanes(caller, f"{order.verb} a run")
+    with services.journal.read() as tx:
+        run = run_named(tx, projects, order.run)
+    checkout = services.checkout(run.project)
+    load = load_for_work if run.work and caller.kind != "owner" else load_definition
+    edited = load(checkout, run.source) if order.reload else None
+    with services.journal.write() as tx:
+        run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
+        match order.verb:
+            case "pause":
+                orders.pause(tx, run, order.now)
+            case "cancel" if order.now and run.ended is None and hosts.is_lost(tx, run.host):
+                host_moves.end_at_once(tx, run, f"cancelled by {caller}")
+            case "cancel":
+                orders.cancel(tx, run, f"cancelled by {caller}", order.now)
+            case "skip":
+                _refuse_skipped_guard(definition_of(tx, run.id), order.step, caller, checkout)
+                orders.skip(tx, run, order.step)
+            case "resume" if not (edited and run.state == "failed"):
+                orders.resume(tx, run)
+            case "resume" | "retry":
+                orders.retry(tx, run)
+            case "archive":
+                orders.archive(tx, run)
+            case "restore":
+                orders.restore(tx, run)
+        return tx.runs.get(run.id)
+
+
+def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) -> RunRecord:
+    """By its id, the beginning of that, its pipeline or its lane. With no name, the one that has not ended."""
+    if run := tx.runs.find(id=wanted):
+        return run
+    if wanted is None:
+        found = tx.runs.all(project=projects, state=LIVE, archived=False)
+    else:
+        named = either({"pipeline": wanted}, {"name": wanted}, {"name": starts_with(f"{wanted}: ")})
+        found = tx.runs.all(named, project=projects)
+        # Of several by that name, those that have not ended, else the latest.
+        found = [run for run in found if run.ended is None] or sorted(found, key=lambda run: run.started)[-1:]
+        found = found or (tx.runs.all(id=starts_with(wanted)) if len(wanted) >= 4 else [])
+    if len(found) > 1:
+        listed = ", ".join(f"{run.id} ({one_line(run.name, 40)})" for run in found[:10])
+        raise Refusal(f"that could be any of the runs {listed}", "name one by its id")
+    if not found:
+        raise Refusal(
+            f'there is no run "{one_line(wanted)}"' if wanted else "no run is under way here", "laneherd runs --all"
+        )
+    return found[0]
+
+
+def _refuse_skipped_guard(definition: Definition, name: str, caller: Caller, checkout: Checkout) -> None:
+    steps = [step for step in definition.steps() if name in step.labels and caller.kind != "owner"]
+    if any(map(definition.guards_review, steps)) and checkout.config().check.reviewers:
+        raise Refusal(
+            f'skipping "{name}" would leave out the review, which only the owner may do', "ask the owner to skip it"
+        )
+    if any(map(definition.guards, steps)):
+        raise Refusal(
+            f'skipping "{name}" would leave out an approval, which only the owner may do',
+            'ask the owner to skip it, or pass on their word: laneherd approve ID --relay "what they said"',
+        )
