@@ -27,3 +27,9 @@ def timestamp(seconds: float) -> str:
 
 def clock_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().strftime("%a %H:%M:%S %Z")
+
+
+def duration_text(seconds: float) -> str:
+    """In the largest unit that gives a whole number."""
+    size, unit = next((each for each in ((3600, "h"), (60, "m")) if seconds and seconds % each[0] == 0), (1, "s"))
+    return f"{seconds / size:.15g}{unit}"

@@ -10,11 +10,11 @@ from laneherd.core.documents.yaml_file import read_yaml
 from laneherd.core.inbox.event_kinds import KINDS
 from laneherd.core.sources.source_file import read_source
 from laneherd.core.tickets.tracker_board import read_tracker_board
+from laneherd.engine.projects.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 from laneherd.engine.steps.catalog import known_steps
 from laneherd.engine.steps.loading import load_definition
 from laneherd.sources.files import recipes
 from laneherd.ui.cli import step_reference
-from laneherd.ui.cli.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -54,6 +54,13 @@ class Checkout:
         main = (await git.worktrees())[0]
         return cls((main.path if (main.path / ".git").exists() else top).resolve(), env)
 
+    @classmethod
+    async def worktree_at(cls, directory: Path, env: Mapping[str, str]) -> Self:
+        """The worktree around the directory, so that a lane reads its own copy. Outside git, where the caller is."""
+        top = await Git(directory, env).text("rev-parse", "--show-toplevel", ok=None)
+        outside = Path.cwd() if directory.is_relative_to(Path.cwd()) else Path(directory.anchor)
+        return cls(Path(top).resolve() if top else outside, env)
+
     @property
     def git(self) -> Git:
         return Git(self.root, self.env, lambda: credentials_in(self.env, self.secrets_anyway()))

@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
 from ...core.errors import Refusal
 from ...core.setup.login_units import LABEL, Login, launchd_agent, systemd_unit
 from ...core.text import one_line
+from ..project.sealed_files import Written, standing, write_sealed
 from .home import Home
 
 _TIMEOUT = 30
@@ -78,6 +80,31 @@ class Launchd:
 
 def service_manager() -> ServiceManager:
     return Launchd() if sys.platform == "darwin" else Systemd()
+
+
+def install_service(home: Home, env: Mapping[str, str]) -> tuple[ServiceManager, Login, Written]:
+    manager, variables = service_manager(), {"LANEHERD_HOME": str(home.path)}
+    if config := env.get("XDG_CONFIG_HOME"):
+        variables["XDG_CONFIG_HOME"] = str(Path(config).absolute())
+    login = Login(sys.executable, variables, env.get("PATH", ""), env.get("SHELL", ""))
+    text = manager.text(login, home)
+    # Where no manager answers, nothing is written.
+    manager.is_enabled()
+    action = write_sealed(manager.file, text, "move it away, then run: laneherd service install")
+    manager.enable()
+    return manager, login, action
+
+
+def remove_service() -> tuple[ServiceManager, bool]:
+    """Also whether it was installed."""
+    manager = service_manager()
+    if (found := standing(manager.file)) == "edited":
+        by_hand = f"run systemctl --user disable {manager.file.name}, and " if manager.name == "systemd" else ""
+        raise Refusal(f"{manager.file} is not as laneherd wrote it, and is left alone", f"{by_hand}remove it yourself")
+    if found == "ours":
+        manager.disable()
+        manager.file.unlink()
+    return manager, found == "ours"
 
 
 def _ask(*argv: str) -> str:

@@ -10,6 +10,7 @@ from ..documents.yaml_file import Document
 from ..errors import Refusal
 from ..pipelines.expressions import is_one_secret
 from ..text import one_line
+from ..times import duration_text
 from .model import Layers
 
 DEFAULT, DETECTED = "default", "detected"
@@ -84,12 +85,7 @@ def _without_secret(place: Place, value: Any) -> Any:
 
 
 def _readable(value: Any) -> Any:
-    if not (isinstance(value, str) and _DURATION.fullmatch(value)):
-        return value
-    seconds = float(value[:-1])
-    units = [(size, unit) for size, unit in ((3600, "h"), (60, "m")) if seconds and seconds % size == 0]
-    size, unit = next(iter(units), (1, "s"))
-    return f"{seconds / size:.15g}{unit}"
+    return duration_text(float(value[:-1])) if isinstance(value, str) and _DURATION.fullmatch(value) else value
 
 
 def _origin(layers: Layers, place: Place) -> str:

@@ -1,16 +1,38 @@
 """What a coordinator is told of its project, from the JSON of `status` and `inbox`."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..text import one_line
+from ..text import one_line, plain
+from .guards import HOW_TO_WATCH
 
 Json = Mapping[str, Any]
 
 MAX_CHARACTERS = 9500
 """Of a hook's text. Beyond 10,000 Claude Code gives the model only the beginning."""
+STATE_HEADING = "## State when this was written"
 _WIDTH = 400
 _URGENCY = ("blocked", "failed", "parked", "merging", "working", "waiting")
+
+
+def how_to_watch(name: str | None) -> str:
+    """Each name has a cursor of its own, so a watch under another would repeat what has been read."""
+    own = f" --as {shlex.quote(one_line(name, 60))}" if name else ""
+    return HOW_TO_WATCH.replace("laneherd watch", f"laneherd watch{own}")
+
+
+def handover_note(name: str | None, directory: str, when: str, note: str, state: Sequence[str]) -> str:
+    paragraphs = [
+        f"# Hand-over{f' of {one_line(name, 60)}' if name else ''}, {when}",
+        f"The project is {directory}. For your duties, run: laneherd skill orchestrate",
+        f"To go on, {how_to_watch(name)}.",
+        "## Note",
+        plain(note).strip() or "None was given.",
+        STATE_HEADING,
+        "\n".join(state),
+    ]
+    return "\n\n".join(paragraphs) + "\n"
 
 
 def in_flight(status: Json) -> list[str]:
@@ -47,8 +69,9 @@ def fitted(lines: Sequence[str], room: int, more: str) -> list[str]:
 
 def _section(title: str, items: Sequence[str], limit: int, command: str) -> list[str]:
     lines = [f"- {one_line(item, _WIDTH)}" for item in items[:limit]]
-    more = [f"- and {len(items) - limit} more: laneherd {command}"] * (len(items) > limit)
-    return [f"{title}:", *lines, *more] if items else []
+    if len(items) > limit:
+        lines.append(f"- and {len(items) - limit} more: laneherd {command}")
+    return [f"{title}:", *lines] if items else []
 
 
 def _board(board: Json) -> str:
@@ -63,8 +86,9 @@ def _lane(board: Json, lane: Json) -> str:
 
 
 def _request(request: Json) -> str:
-    place = f" in {request['lane']}" * bool(request["lane"]) + ", the owner's to decide" * bool(request["escalation"])
-    return f"{request['id']} {request['kind']}{place}: {_quote(request['text'], 100)}"
+    place = f" in {request['lane']}" if request["lane"] else ""
+    whose = ", the owner's to decide" if request["escalation"] else ""
+    return f"{request['id']} {request['kind']}{place}{whose}: {_quote(request['text'], 100)}"
 
 
 def _quote(text: str, limit: int = 80) -> str:

@@ -77,7 +77,7 @@ def disguised_git(line: str) -> str | None:
         verb = _changing_verb(action, options)
         if verb and (disguise := _disguise(call, options)):
             place = "cd to the directory, then " if {"-C", "--git-dir", "--work-tree"} & _names(options) else ""
-            setting = ", with settings in variables such as GIT_EDITOR=true" * ("-c" in options)
+            setting = ", with settings in variables such as GIT_EDITOR=true" if "-c" in options else ""
             return (
                 f"The owner's permission rules would not recognise this `git {verb}`, since {disguise}.\n"
                 f"Next: {place}write it plainly as `git {verb} …`{setting}. If a rule refuses that, ask the owner."

@@ -1,10 +1,11 @@
 """The demo's board, with nobody answering its requests."""
 
+import asyncio
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from laneherd.ui.setup.demo_repository import BOARD, create
+from laneherd.engine.setup.demo_repository import BOARD, create_demo
 
 
 @dataclass
@@ -17,6 +18,6 @@ class Demo:
 
 
 def start_demo(engine, directory, name="readability"):
-    demo = Demo(create(directory / name, "command"))
+    demo = Demo(asyncio.run(create_demo(directory / name, "command")))
     engine.run("start", BOARD, cwd=demo.root)
     return demo

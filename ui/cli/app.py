@@ -1,8 +1,9 @@
-"""The command line. A command imports what is slow to load only when it runs, and never Prefect."""
+"""The command line's entry point. A command imports what is slow to load only when it runs, and never Prefect."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -13,24 +14,25 @@ from ...adapters.system.home import Home
 from ...core.errors import Refusal
 from ...core.text import one_line, plain
 from .help import Grouped, Plain, examples_of
+from .options import with_shared_options
 
 # Each is a module of commands/ and a function, or a group of commands, in it.
 _TASKS = {
-    "Set up": "demo.demo setup.init doctor.doctor setup.config skill.sync setup.uninstall",
-    "Plan and check": "plan.plan files.validate check.check",
-    "Run a board": "board.start board.stop board.status views.plans views.board",
+    "Set up": "demo.demo setup.init doctor.doctor setup.config setup.sync setup.uninstall",
+    "Plan and check": "plan.plan check.validate check.check",
+    "Run a board": "board.start board.stop board.status board.plans board.board",
     "Decide": "inbox.inbox inbox.approve inbox.reject inbox.answer inbox.ack "
     "decisions.escalate decisions.delegate decisions.decisions",
-    "Merge": "merge.merge merge.hold ci.ci",
-    "Coordinate": "watch.watch skill.skill hook.handover hook.hook",
-    "Steer agents": "agent.agent pane.pane job.job context.context",
-    "From inside a lane": "inbox.ask decisions.show_owner ticket.report queue.wake",
+    "Merge": "merge.merge merge.hold merge.ci",
+    "Coordinate": "coordinator.watch coordinator.skill coordinator.handover coordinator.hook",
+    "Steer agents": "agent.agent pane.pane job.job agent.context",
+    "From inside a lane": "inbox.ask inbox.show_owner ticket.report queue.wake",
     "Work from tasks and tickets": "task.task task.goal ticket.tracker "
     "ticket.launch ticket.release ticket.brief ticket.lint",
     "Run pipelines": "runs.run runs.runs runs.pause runs.resume runs.cancel runs.skip runs.retry runs.archive "
     "runs.restore queue.queue catalog.steps catalog.schema catalog.eject",
     "Follow and be told": "source.source source.secret chat.notify chat.digest",
-    "Look after the engine": "engine.up engine.down engine.env engine.ui service.service deploy.deploy",
+    "Look after the engine": "engine.up engine.down engine.env engine.ui engine.service hosts.deploy",
     "Use several machines": "hosts.worker hosts.lane",
 }
 
@@ -50,14 +52,17 @@ class _Commands(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         title, module, attribute = self._places[name]
-        command: Callable[..., None] = getattr(import_module(f".commands.{module}", __package__), attribute)
+        found = getattr(import_module(f".commands.{module}", __package__), attribute)
         holder = typer.Typer(rich_markup_mode=None)
-        if isinstance(command, typer.Typer):
-            for each in command.registered_commands:
-                each.cls = Plain
-            holder.add_typer(command, name=name, rich_help_panel=title, epilog=examples_of(name))
+        if isinstance(found, typer.Typer):
+            group = copy(found)
+            group.registered_commands = [copy(each) for each in found.registered_commands]
+            for each in group.registered_commands:
+                assert each.callback
+                each.cls, each.callback = Plain, with_shared_options(each.callback)
+            holder.add_typer(group, name=name, no_args_is_help=True, rich_help_panel=title, epilog=examples_of(name))
         else:
-            holder.command(name, cls=Plain, rich_help_panel=title, epilog=examples_of(name))(command)
+            holder.command(name, cls=Plain, rich_help_panel=title, epilog=examples_of(name))(with_shared_options(found))
         return get_group(holder).commands[name]
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ...adapters.git.repository import repository_at
 from ...adapters.process.ancestry import Ancestor, ancestry
@@ -11,7 +12,7 @@ from ...adapters.system.coordinators import Coordinators
 from ...adapters.system.home import Home
 from ...adapters.terminals import NO_TOKEN
 from ...core.inbox.caller_signs import CHAT_SIGNS, COORDINATOR, LANE_SIGNS, TOKEN, Lineage, Process
-from ...core.inbox.callers import UNNAMED, Caller
+from ...core.inbox.callers import UNNAMED, Caller, refuse_lanes
 
 _DETAILS = ("PLAN", "PHASES", "TICKET", "PORT", "REVIEWER", "MODEL", "EFFORT", "ASK_WAIT", "RESUMED")
 _LANE_VARIABLES = (*LANE_SIGNS, *(f"LANEHERD_{name}" for name in _DETAILS))
@@ -46,6 +47,18 @@ def caller_environment() -> dict[str, str]:
         return env | {TOKEN: NO_TOKEN}
     name = _coordinator(lineage, home)
     return env | {COORDINATOR: name} if name else env
+
+
+def arrival(directory: Path) -> dict[str, Any]:
+    """What the engine is told of the caller. A variable that is not text cannot be handed over."""
+    if local_caller().kind != "lane":
+        refuse_lanes(local_caller(changing=directory), "bring its own repository into another home")
+    env = {
+        name: value
+        for name, value in caller_environment().items()
+        if (name + value).encode(errors="ignore") == os.fsencode(name + value)
+    }
+    return {"directory": str(directory), "env": env}
 
 
 def _coordinator(lineage: Lineage, home: Home) -> str | None:

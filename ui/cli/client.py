@@ -1,21 +1,24 @@
 """Calling the engine."""
 
-import sys
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
 from urllib.parse import quote
 
 from ...adapters.system.home import Endpoints, Home
 from ...core.errors import Refusal
 from ...core.inbox.caller_signs import TOKEN
-from ...core.inbox.callers import UNNAMED, Caller
+from ...core.inbox.callers import UNNAMED, Caller, refuse_lanes
 from ...deployments.daemon import Daemon
-from .caller import caller_environment, local_caller
+from .caller import arrival, caller_environment, local_caller
+from .output import Data, say_aside
 from .wire import exchange
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
+LONGEST_POLL = 30
 OUTAGE = 12 * 3600
 """How long a command that is already waiting holds out for the engine to come back."""
 _PATIENCE = 180
@@ -38,12 +41,16 @@ class NotUnderstood(Refusal):
 
 class Client:
     def __init__(self, coordinator: str | None = None) -> None:
-        self.home = Home.current()
-        self._caller = local_caller(coordinator)
+        """`coordinator` is the name that --as gives."""
+        self.home, self.coordinator, self.caller = Home.current(), coordinator, local_caller(coordinator)
 
-    @property
-    def is_owner(self) -> bool:
-        return self._caller.kind == "owner"
+    def bring_up(self) -> Data:
+        """Starts the engine unless it runs. Returns the addresses and the ids of the processes."""
+        from ...deployments.lifecycle import bring_up
+
+        refuse_lanes(self.caller, "start the engine")
+        endpoints, pids = bring_up(self.home, self._is_ready, say_aside)
+        return {"url": endpoints.server_url, "engine_url": endpoints.engine_url, "pids": pids}
 
     def get(self, path: str, **query: Any) -> Any:
         return self._call("GET", path, _PATIENCE, {name: value for name, value in query.items() if value is not None})
@@ -52,29 +59,54 @@ class Client:
         """A `patient` call waits for as long as the engine works on it."""
         return self._call("POST", path, None if patient else _PATIENCE, {}, body)
 
-    def through_outages(self, call: Callable[[], T]) -> T:
+    def get_here(self, path: str, /, everywhere: bool = False, **query: Any) -> Any:
+        """About the project that the command is called in, or about all."""
+        return self.get(path, directory=None if everywhere else Path.cwd(), **query)
+
+    def post_here(self, path: str, /, **fields: object) -> Any:
+        return self.post(path, {"directory": str(Path.cwd()), **fields})
+
+    def post_with_env(self, path: str, /, **fields: object) -> Any:
+        """The same, and the engine is handed the caller's environment."""
+        return self.post(path, arrival(Path.cwd()) | fields)
+
+    def poll_state(self, path: str, /, **query: Any) -> Iterator[tuple[Data, bool]]:
+        """Yields a run or an agent again and again, with whether its state or its reason has changed."""
+        known = ""
+        while True:
+            seen = self.through_outages(self.get_here, path, unlike=known, **query)
+            yield seen, (line := f"{seen['state']}: {seen['reason']}") != known
+            known = line
+
+    def through_outages(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         deadline = None
         while True:
             try:
-                return call()
+                return call(*args, **kwargs)
             except (EngineDown, JournalDown) as outage:
-                if self._caller.kind == "lane" and self.home.endpoints() is None:
+                if self.caller.kind == "lane" and self.home.endpoints() is None:
                     raise Refusal("this run has no engine to call, as on a stock worker", "go on without it") from None
                 if deadline is None:
                     deadline = time.monotonic() + OUTAGE
                     cause = outage.cause[0].upper() + outage.cause[1:]
                     waiting = "waiting for" if isinstance(outage, EngineDown) else "waiting for you to"
-                    print(f"{cause}; {waiting}: {outage.next}", file=sys.stderr, flush=True)
+                    say_aside(f"{cause}; {waiting}: {outage.next}")
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.5)
+
+    def _is_ready(self) -> bool:
+        try:
+            return self.get("/ready")["ready"]
+        except EngineDown:
+            return False
 
     def _call(self, method: str, path: str, seconds: float | None, query: dict[str, Any], body: Any = None) -> Any:
         endpoints = self.home.endpoints()
         # Whoever else listens on the engine's port gets no credential.
         if endpoints is None or not Daemon(self.home, "engine").pid():
             raise EngineDown
-        headers = _credentials(self._caller, endpoints, body)
+        headers = _credentials(self.caller, endpoints, body)
         try:
             status, answer = exchange(endpoints.engine_port, method, path, headers, seconds, query, body)
         except OSError:
@@ -84,8 +116,8 @@ class Client:
         if status == 409:
             raise Refusal(**answer)
         if status == 401:
-            if self._caller.kind == "lane":
-                cause = f"a lane may not do that: {answer['detail']} ({self._caller.sign})"
+            if self.caller.kind == "lane":
+                cause = f"a lane may not do that: {answer['detail']} ({self.caller.sign})"
                 raise Refusal(cause, "leave it to the owner, in a terminal of their own")
             raise Refusal(answer["detail"], "laneherd down, then laneherd up")
         if status == 507:

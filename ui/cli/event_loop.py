@@ -1,6 +1,5 @@
-"""`asyncio.run` for a command that an agent may call from inside its sandbox."""
+"""`asyncio.run` for a command that an agent may call from inside its sandbox. Quick to import."""
 
-import asyncio
 from collections.abc import Coroutine
 from selectors import DefaultSelector, SelectorKey
 from typing import Any, TypeVar
@@ -17,5 +16,7 @@ class _Ticking(DefaultSelector):
 
 
 def run_async(work: Coroutine[Any, Any, _T]) -> _T:
+    import asyncio
+
     with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(_Ticking())) as runner:
         return runner.run(work)

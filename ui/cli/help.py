@@ -67,4 +67,4 @@ class Plain(TyperCommand):
 
 def _untyped(name: str) -> str:
     """A choice keeps its values."""
-    return re.sub(r" <(.*)>$", lambda found: f" {found[1]}" * ("|" in found[1]), name)
+    return re.sub(r" <(.*)>$", lambda found: f" {found[1]}" if "|" in found[1] else "", name)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...engine.projects.schemas import DURATION, Schema, model_schema
 from ...engine.steps.catalog import built_in_steps
 from ...engine.steps.registry import StepKind
 from ...engine.steps.run import RUN
 from .output import table
-from .schemas import DURATION, Schema, model_schema
 
 _TYPES = {"string": "text", "array": "list", "object": "mapping"}
 _INTRODUCTION = """\

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from ...adapters.agents import refuse_unenforceable
-from ...adapters.git.runner import Git
 from ...adapters.project.boards import find_boards, read_board_file
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.files import YAML_SUFFIXES, read_document, read_text, yaml_file, yaml_files
@@ -129,10 +128,7 @@ def _usual_files(tree: Checkout) -> list[Path]:
 
 
 async def tree_of(directory: Path, env: Mapping[str, str]) -> Checkout:
-    """The worktree that holds the directory, so that a lane checks its own copy. Outside git, where the caller is."""
-    top = await Git(directory, env).text("rev-parse", "--show-toplevel", ok=None)
-    outside = Path.cwd() if directory.is_relative_to(Path.cwd()) else Path(directory.anchor)
-    return Checkout(Path(top).resolve() if top else outside, env)
+    return await Checkout.worktree_at(directory, env)
 
 
 def _tree_of(directory: Path) -> Checkout:

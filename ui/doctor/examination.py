@@ -9,10 +9,10 @@ from ...adapters.system.shared_config import read_shared
 from ...core.errors import Refusal
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import counted
+from ..cli.caller import arrival
 from ..cli.client import Client, EngineDown, NotUnderstood
 from ..cli.current_checkout import require_checkout
 from ..cli.event_loop import run_async
-from ..cli.lifecycle import arrival
 from ..cli.validation import check_files
 from . import kit, programs, repository
 from .credentials import credentials

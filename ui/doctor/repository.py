@@ -15,7 +15,7 @@ from ...core.errors import Refusal
 from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import one_line
-from ..setup.survey import packages_in
+from ...engine.setup.survey import packages_in
 from .trial_run import Tried, try_program
 
 SIGNING_LIMIT = 10

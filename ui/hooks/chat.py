@@ -1,7 +1,6 @@
 """The chat that a hook or a command is called from."""
 
 import os
-import shlex
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple, Self
 from ...adapters.git.repository import repository_at
 from ...adapters.system.coordinators import Coordinators
 from ...adapters.system.home import Home
-from ...core.text import one_line
 
 SESSION = "CLAUDE_CODE_SESSION_ID"
 
@@ -34,11 +32,6 @@ class CoordinatorChat(NamedTuple):
     def is_in_a_project(self) -> bool:
         repository = repository_at(self.directory)
         return repository is not None and repository.is_registered
-
-
-def named(text: str, name: str | None) -> str:
-    """Each name has a cursor of its own, so a watch under another would repeat what has been read."""
-    return text.replace("laneherd watch", f"laneherd watch --as {shlex.quote(one_line(name, 60))}") if name else text
 
 
 def enlist(name: str | None, began: float | None = None) -> None:

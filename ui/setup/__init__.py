@@ -1,1 +1,1 @@
-"""What `init`, `demo` and the `add` commands ask and write."""
+"""What `init`, `config`, `uninstall` and the `add` commands ask and print."""

@@ -57,7 +57,7 @@ def add_hooks(scope: KitScope) -> list[FileAction]:
             return [FileAction(path, "unchanged")]
         _write(path, after)
     except UnreadableSettings as why:
-        again = "laneherd init" + " --global" * (not scope.root) + " --hooks"
+        again = f"laneherd init{scope.flag} --hooks"
         return [FileAction(path, "kept", f"no hooks were added: {why}; put that right, and run {again} again")]
     if not existed:
         _keep_out_of_git(scope)

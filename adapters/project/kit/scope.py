@@ -23,6 +23,11 @@ class KitScope:
         return self.root or Path(self.env.get("HOME") or Path.home())
 
     @property
+    def flag(self) -> str:
+        """What follows a command to name this scope."""
+        return "" if self.root else " --global"
+
+    @property
     def claude(self) -> Path:
         moved = None if self.root else self.env.get("CLAUDE_CONFIG_DIR")
         return Path(moved) if moved else self.top / ".claude"

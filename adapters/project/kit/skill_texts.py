@@ -29,12 +29,6 @@ class Skill:
         return _INCLUDE.sub(lambda line: (RECIPES / line[1]).read_text("utf-8").strip(), self.body)
 
 
-@dataclass(frozen=True)
-class Supplement:
-    path: Path
-    text: str
-
-
 def built_in(asked: str) -> Skill:
     """By its name, also as an agent lists it: `/laneherd-plan`, `$laneherd-plan`."""
     name = asked.lower().lstrip("/$").removeprefix(PREFIX)
@@ -44,6 +38,9 @@ def built_in(asked: str) -> Skill:
     return Skill(name, yaml.safe_load(front_matter)["description"], body)
 
 
-def supplements(name: str, config_folders: Iterable[Path]) -> list[Supplement]:
-    files = [folder / "skills" / f"{prefix}{name}.md" for folder in config_folders for prefix in ("", PREFIX)]
-    return [Supplement(file, text) for file in files if (text := (read_text(file, str(file)) or "").strip())]
+def supplemented(skill: Skill, config_folders: Iterable[Path]) -> tuple[str, list[str]]:
+    """Its text with the supplements in these folders, and their paths."""
+    files = [folder / "skills" / f"{prefix}{skill.name}.md" for folder in config_folders for prefix in ("", PREFIX)]
+    added = {str(file): text for file in files if (text := (read_text(file, str(file)) or "").strip())}
+    head = "# Supplement from {}\n\nWhere this differs from the text above, it goes first.\n\n"
+    return "\n\n".join([skill.text(), *(head.format(path) + text for path, text in added.items())]), [*added]

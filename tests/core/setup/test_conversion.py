@@ -15,8 +15,8 @@ from laneherd.core.setup.first_config import config_text
 from laneherd.core.setup.from_armada import from_armada
 from laneherd.core.setup.from_jackherd import from_jackherd
 from laneherd.core.sources.source_file import read_source
+from laneherd.engine.projects.schemas import config_schema
 from laneherd.sources.files import recipes
-from laneherd.ui.cli.schemas import config_schema
 
 SCHEMA = Draft202012Validator(config_schema())
 SOURCE = {"name": "bugs", "command": ["bugs", "--json"], "map": {"id": ".n", "updatedAt": ".at"}}

@@ -8,7 +8,7 @@ import pytest
 from laneherd.core.errors import Refusal
 from laneherd.engine.forge.watcher import poll
 from laneherd.engine.inbox.reminders import remind
-from laneherd.ui.cli.commands.board import status_text
+from laneherd.ui.cli.output import status_text
 from support.forges.github import Fault
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text

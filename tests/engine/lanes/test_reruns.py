@@ -4,7 +4,7 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from laneherd.ui.cli.commands.ci import why_text
+from laneherd.ui.cli.commands.merge import why_text
 from support.driver import OWNER
 from support.forges.github import Fault
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401

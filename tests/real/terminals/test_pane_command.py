@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from laneherd.adapters.terminals import terminal_named
-from laneherd.ui.cli.commands.pane import found_line
+from laneherd.adapters.terminals.plain_panes import found_line
 from support.agents.herdr import FakeHerdr
 from support.engine import Engine, eventually
 from support.project import clean_environment

@@ -7,9 +7,9 @@ from jsonschema import Draft202012Validator
 
 from laneherd.adapters.project.files import BUILT_IN_PIPELINES
 from laneherd.core.documents.yaml_file import read_yaml
+from laneherd.engine.projects.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 from laneherd.engine.steps.catalog import known_steps
 from laneherd.ui.cli.commands.catalog import eject
-from laneherd.ui.cli.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 from support.engine import Engine
 
 SCHEMAS = {

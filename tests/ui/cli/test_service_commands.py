@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from laneherd.core.errors import Refusal
 from laneherd.core.setup.login_units import Login, launchd_agent
-from laneherd.ui.cli.commands.service import service
+from laneherd.ui.cli.app import app
 
 # It shows what `enable` and `disable` left, and fails like the real one while the file `no-bus` exists.
 FAKE = """#!/bin/sh
@@ -38,7 +38,7 @@ def user(tmp_path, monkeypatch):
 
 
 def ask(command):
-    return json.loads(CliRunner().invoke(service, [command, "--json"], catch_exceptions=False).stdout)
+    return json.loads(CliRunner().invoke(app, ["service", command, "--json"], catch_exceptions=False).stdout)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from laneherd.ui.setup.source_drafts import answered, recipe_named
+from laneherd.engine.setup.source_drafts import recipe_named
+from laneherd.ui.setup.questions import answered
 from support.engine import Engine
 from support.trackers import EMAIL, TOKEN, Jira
 

@@ -13,7 +13,6 @@ from laneherd.core.errors import Refusal
 from laneherd.journal.db.database import Journal
 from laneherd.journal.records.boards import BoardRecord, ProjectRecord
 from laneherd.ui.cli.app import app
-from laneherd.ui.setup.init import set_up, target_of
 from support.project import clean_environment
 
 
@@ -88,10 +87,11 @@ def test_hooks_are_added_only_with_consent(user, flags, added):
 
 
 @pytest.mark.parametrize(("answers", "agreed"), [("\n\n", False), ("linaer\nlinear\n\nENG\ny\n", True)])
-def test_in_a_terminal_it_offers_a_tracker_and_the_hooks(user, answers, agreed):
+def test_in_a_terminal_it_offers_a_tracker_and_the_hooks(user, monkeypatch, answers, agreed):
     user.install("claude")
-    with CliRunner().isolation(input=answers):
-        assert set_up(target_of("init", False), None, may_ask=True).hooks == agreed
+    monkeypatch.setattr("typer.testing._NamedTextIOWrapper.isatty", lambda self: self.name == "<stdin>")
+    CliRunner().invoke(app, ["init"], input=answers, catch_exceptions=False)
+    assert (user.root / ".claude/settings.local.json").exists() == agreed
     assert (".laneherd/sources/linear.yaml: ok" in user.run("validate")) == agreed
 
 

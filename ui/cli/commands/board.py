@@ -1,38 +1,28 @@
-"""start, stop and status."""
+"""start, stop and status, and the two live views: plans and board."""
 
 import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from ....core.errors import Refusal
-from ....core.text import one_line
+from ....core.text import counted
+from ..caller import arrival
 from ..client import Client
-from ..output import (
-    Data,
-    announcement_text,
-    board_text,
-    event_text,
-    forge_text,
-    hosts_text,
-    runs_text,
-    say,
-    show,
-    sources_text,
-    table,
-)
-from .merge import holds_text
-from .options import As, Budget, Everywhere, Json, Root, Until, limits
+from ..event_loop import run_async
+from ..options import Budget, Everywhere, Root, Until, limits
+from ..output import AS_JSON, Data, board_text, event_text, say_meanwhile, show, status_text, table
 
 Board = Annotated[
     str | None, Argument(metavar="BOARD", help="A board or a plan, or the name of a started or a tracker board.")
 ]
+Viewed = Annotated[str | None, Argument(metavar="BOARD", help="A board or a plan, by its file or its name.")]
 
 
 def start(
+    client: Client,
     board: Board = None,
     wait: Annotated[bool, Option("--wait", help="Show progress until the board ends.")] = False,
     into: Annotated[
@@ -43,66 +33,103 @@ def start(
     dry_run: Annotated[bool, Option("--dry-run", help="Show what it would take, and start nothing.")] = False,
     budget: Budget = None,
     until: Until = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Start a board, a plan or a goal, or go on with one. What failed is tried again."""
-    tell: Callable[[str], None] = partial(print, file=sys.stderr) if as_json else say
-    client = Client(coordinator)
     wanted = {"board": board, "into": into, "goal": goal, "root": root and str(root), **limits(budget, until)}
     if dry_run:
         announcement = _announce(client, Path.cwd(), wanted)
-        show(announcement, f"{announcement_text(announcement)}\nNothing was started.", as_json)
+        show(announcement, f"{_announcement_text(announcement)}\nNothing was started.")
         return
-    announcement, started = begin(client, Path.cwd(), wanted, tell)
+    announcement, started = begin(client, Path.cwd(), wanted)
     if not wait:
         told = "Started. Next: laneherd status, laneherd watch or laneherd inbox"
         rows = announcement["rows"]
         if all(row["done"] or row["skipped"] for row in rows):
             told = "Everything is merged already." if rows and all(row["done"] for row in rows) else "Nothing is ready."
-        show(announcement, told, as_json)
+        show(announcement, told)
         return
-    ended = follow(client, started, lambda event: tell(event_text(event)))
-    show(announcement | ended, board_text(ended), as_json)
+    ended = follow(client, started, lambda event: say_meanwhile(event_text(event)))
+    show(announcement | ended, board_text(ended))
     refuse_unfinished(ended)
 
 
-def stop(board: Board = None, coordinator: As = None, as_json: Json = False) -> None:
+def stop(client: Client, board: Board = None) -> None:
     """Start nothing more: no work, no step and no merge. Everything is kept, and `start` goes on."""
-    stopped = Client(coordinator).post("/boards/stop", {"directory": str(Path.cwd()), "board": board})
+    stopped = client.post_here("/boards/stop", board=board)
     told = f"Stopped {', '.join(stopped)}. A step that is under way finishes; laneherd start goes on from there."
-    show({"stopped": stopped}, told if stopped else "No board is running here.", as_json)
+    show({"stopped": stopped}, told if stopped else "No board is running here.")
 
 
-def status(everywhere: Everywhere = False, coordinator: As = None, as_json: Json = False) -> None:
+def status(client: Client, everywhere: Everywhere = False) -> None:
     """Show every lane, and why it waits."""
-    data = Client(coordinator).get("/boards", directory=None if everywhere else Path.cwd())
+    data = client.get_here("/boards", everywhere)
     nothing = "No board has been started here, and no run is under way.\nNext: laneherd start PLAN.md"
-    show(data, status_text(data) or nothing, as_json)
+    show(data, status_text(data) or nothing)
 
 
-def status_text(status: Data) -> str:
-    several = len({board["project"] for board in status["boards"]}) > 1
-    wake_ups = table([[w["id"], w["run"], w["slot"], w["time"], one_line(w["prompt"], 60)] for w in status["wakeups"]])
-    parts = [board_text(board, several) for board in status["boards"]]
-    parts += [
-        f"{title}:\n{text}" for title, text in {"Runs": runs_text(status["runs"]), "Wake-ups": wake_ups}.items() if text
-    ]
-    parts += [holds_text(status["holds"]), *map(forge_text, status["forges"]), sources_text(status["sources"])]
-    return "\n\n".join(filter(None, [*parts, hosts_text(status.get("hosts", ()))]))
+def plans(
+    client: Client,
+    board: Viewed = None,
+    lane: Annotated[str | None, Option(metavar="NAME", help="Only this lane.")] = None,
+    once: Annotated[bool, Option("--once", help="Print one frame, as happens without a terminal.")] = False,
+) -> None:
+    """Watch the lanes and their plans live, and decide what waits for you."""
+    from ...terminal.frames import Feed
+
+    feed = Feed(client, Path.cwd(), board, lane)
+    frame = run_async(feed.first())
+    if AS_JSON.get():
+        show(frame.data(), "")
+    elif once or not (sys.stdout.isatty() and sys.stdin.isatty()):
+        from ...terminal.lines import print_frame
+
+        print_frame(frame)
+    else:
+        from ...terminal.app import PlansApp
+
+        PlansApp(feed, frame).run()
 
 
-def begin(client: Client, directory: Path, wanted: Data, tell: Callable[[str], None]) -> tuple[Data, Data]:
-    from ..lifecycle import arrival
+def board(
+    client: Client,
+    board: Viewed = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write one page of plans and tasks; no engine.")] = None,
+    root: Root = None,
+    public: Annotated[bool, Option("--public", help="Print a link through dashboard.url, for a phone.")] = False,
+    sign_out: Annotated[bool, Option("--sign-out", help="Sign every browser out.")] = False,
+) -> None:
+    """Open the dashboard in a browser, with a link that signs it in once."""
+    if sum([out is not None, public, sign_out]) > 1 or (root and not out):
+        raise BadParameter("--out, --public and --sign-out go alone, and --root goes with --out")
+    if out:
+        from ...web.snapshot import write_snapshot
 
-    tell(announcement_text(announcement := _announce(client, directory, wanted)))
+        run_async(write_snapshot(out, Path.cwd(), board, root))
+        show({"file": str(out.resolve())}, f"Wrote {out}.")
+        return
+    import webbrowser
+
+    client.bring_up()
+    if sign_out:
+        count = client.post("/browsers/sign-out")
+        show({"browsers": count}, f"Signed out {counted(count, 'browser')}.")
+        return
+    client.post_with_env("/projects")
+    link = client.post_here("/browsers", board=board, public=public)
+    show(link, f"This link signs one browser in, within ten minutes:\n{link['url']}")
+    if sys.stdout.isatty() and not (AS_JSON.get() or public):
+        webbrowser.open(link["url"])
+
+
+def begin(client: Client, directory: Path, wanted: Data) -> tuple[Data, Data]:
+
+    say_meanwhile(_announcement_text(announcement := _announce(client, directory, wanted)))
     return announcement, client.post("/boards/start", arrival(directory) | wanted)
 
 
 def _announce(client: Client, directory: Path, wanted: Data) -> Data:
-    from ..lifecycle import arrival, bring_up
 
-    bring_up(client)
+    client.bring_up()
     return client.post("/boards/announce", arrival(directory) | wanted)
 
 
@@ -110,12 +137,12 @@ def follow(client: Client, started: Data, on_event: Callable[[Data], None]) -> D
     """Returns the board once it is no longer running."""
     seq = started["seq"]
     while True:
-        progress = client.through_outages(partial(client.get, f"/boards/{started['id']}/progress", after=seq))
-        for event in progress["events"]:
+        told = client.through_outages(client.get, f"/boards/{started['id']}/progress", after=seq)
+        for event in told["events"]:
             on_event(event)
             seq = event["seq"]
-        if progress["board"]["state"] != "running":
-            return progress["board"]
+        if told["board"]["state"] != "running":
+            return told["board"]
 
 
 def refuse_unfinished(board: Data) -> None:
@@ -125,3 +152,21 @@ def refuse_unfinished(board: Data) -> None:
             f"{board['name']} {how}, with {board['merged']} of {board['total']} merged",
             f"laneherd start {board['path']}",
         )
+
+
+def _announcement_text(announcement: Data) -> str:
+    def when(row: Data) -> str:
+        if row["done"] or row["skipped"]:
+            return "done already" if row["done"] else f"not taken: {row['skipped']}"
+        if row["after"]:
+            return f"after {', '.join(row['after'])}"
+        return "ready" if row["ticket"] else ""
+
+    sections = {"Will run": "runs", "Will push": "pushes", "Will wait for a person": "asks"}
+    return "\n".join(
+        [
+            f"Board {announcement['name']} ({announcement['path']}), into {announcement['base']}:",
+            table([[row["lane"], row["work"], when(row)] for row in announcement["rows"]]),
+            *(f"{title}:\n" + "\n".join(f"  {line}" for line in announcement[key]) for title, key in sections.items()),
+        ]
+    )

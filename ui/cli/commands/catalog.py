@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from typer import Argument
 
 from ....core.errors import Refusal
+from ..current_checkout import require_checkout
 from ..output import show
-from .options import Json
 
 
 def schema(
@@ -16,18 +16,15 @@ def schema(
         Literal["pipeline", "config", "source", "tracker"] | None,
         Argument(metavar="FORMAT", help="Without it, one object with all."),
     ] = None,
-    as_json: Json = False,
 ) -> None:
     """Print JSON Schemas, with which an editor completes and checks pipelines, sources and the config."""
-    from ....engine.steps.catalog import known_steps
-    from ..schemas import config_schema, pipeline_schema, source_schema, tracker_schema
+    from ....engine.projects.schemas import all_schemas
 
-    schemas = {"pipeline": pipeline_schema(known_steps()), "config": config_schema(), "source": source_schema()}
-    schemas["tracker"] = tracker_schema()
+    schemas = all_schemas()
     print(json.dumps(schemas[format] if format else schemas, indent=2))
 
 
-def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None, as_json: Json = False) -> None:
+def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None) -> None:
     """List the steps that a pipeline can use, or describe one's arguments and what it yields."""
     from ....core.documents.model_errors import suggestion
     from ....engine.steps.catalog import known_steps
@@ -35,17 +32,16 @@ def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None, as_json:
 
     known = {step.name: step for step in described(known_steps())}
     if name is None:
-        show([asdict(step) for step in known.values()], listing(list(known.values())), as_json)
+        show([asdict(step) for step in known.values()], listing(list(known.values())))
     elif name in known:
-        show(asdict(known[name]), details(known[name]), as_json)
+        show(asdict(known[name]), details(known[name]))
     else:
         raise Refusal(f'unknown step "{name}"{suggestion(name, known)}', "laneherd steps")
 
 
-def eject(name: Annotated[str, Argument(metavar="NAME")], as_json: Json = False) -> None:
+def eject(name: Annotated[str, Argument(metavar="NAME")]) -> None:
     """Copy a built-in pipeline into the project, where it replaces the built-in and can be edited."""
     from ....core.pipelines.pipeline import Pipeline
-    from ..current_checkout import require_checkout
 
     checkout = require_checkout()
     file = checkout.name_of(checkout.eject(name))
@@ -56,4 +52,4 @@ def eject(name: Annotated[str, Argument(metavar="NAME")], as_json: Json = False)
             f"Its triggers ({', '.join(triggers)}) will now fire while the engine runs for this project."
             ' Remove "triggers" from the file to start it only by hand.'
         )
-    show({"name": name, "file": file, "triggers": triggers}, "\n".join(lines), as_json)
+    show({"name": name, "file": file, "triggers": triggers}, "\n".join(lines))

@@ -3,7 +3,6 @@
 import time
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
@@ -11,39 +10,33 @@ from typer import Argument, BadParameter, Option, Typer
 from ....core.errors import Refusal
 from ..client import Client
 from ..output import Data, show, table
-from .options import As, Json
 
-notify = Typer(no_args_is_help=True, help="Check the channels under notify in the config.")
+notify = Typer(help="Check the channels under notify in the config.")
 
 
 @notify.command()
-def test(
-    name: Annotated[str | None, Argument(metavar="NAME", help="Only this channel.")] = None, as_json: Json = False
-) -> None:
+def test(name: Annotated[str | None, Argument(metavar="NAME", help="Only this channel.")] = None) -> None:
     """Send a message to each channel, and resume those that were paused and take it."""
-    from ..lifecycle import arrival, bring_up
 
-    bring_up(client := Client())
-    tried = client.post("/channels/test", arrival(Path.cwd()) | {"name": name})
-    show(tried, _deliveries_text(tried), as_json)
+    client = Client()
+    client.bring_up()
+    tried = client.post_with_env("/channels/test", name=name)
+    show(tried, _deliveries_text(tried))
     _refuse_undelivered(tried, "the test did not reach", "check its URL under notify in the config, and its secrets")
 
 
 def digest(
+    client: Client,
     since: Annotated[
         str | None,
         Option(metavar="DURATION|TIME", help="Such as 4h or 2025-01-31T07:00; else the last one sent, or 4h."),
     ] = None,
     send: Annotated[bool, Option("--send", help="Also send it to the channels.")] = False,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Sum up what has merged, is blocked, waits for you, runs and was deployed."""
-    from ..lifecycle import arrival
 
-    asked = arrival(Path.cwd()) | {"since": _start(since) if since is not None else None, "send": send}
-    found = Client(coordinator).post("/digest", asked)
-    show(found, "\n\n".join(filter(None, [found["text"], _deliveries_text(found["sent"])])), as_json)
+    found = client.post_with_env("/digest", since=None if since is None else _start(since), send=send)
+    show(found, "\n\n".join(filter(None, [found["text"], _deliveries_text(found["sent"])])))
     _refuse_undelivered(found["sent"], "the digest waits for", "laneherd notify test")
 
 
@@ -58,13 +51,8 @@ def _start(since: str) -> float:
 
 
 def _deliveries_text(deliveries: list[Data]) -> str:
-    return table(
-        [
-            [each["name"], "sent" if each["delivered"] else f"not sent: {each['problem'] or 'it is slow'}"]
-            for each in deliveries
-        ],
-        "",
-    )
+    rows = [[d["name"], "sent" if d["delivered"] else f"not sent: {d['problem'] or 'it is slow'}"] for d in deliveries]
+    return table(rows, "")
 
 
 def _refuse_undelivered(deliveries: list[Data], cause: str, next: str) -> None:

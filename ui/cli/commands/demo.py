@@ -1,28 +1,20 @@
 """demo."""
 
 import sys
-from enum import StrEnum
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Abort, Option
 
 from ....core.errors import Refusal
 from ....core.inbox.callers import refuse_lanes
-from ..caller import local_caller
 from ..client import Client
-from ..output import Data, board_text, event_text, say, show
+from ..event_loop import run_async
+from ..output import AS_JSON, Data, board_text, event_text, say, say_meanwhile, show
 from .board import begin, follow, refuse_unfinished
 from .inbox import ask_the_person, decide
-from .options import Json
 
-
-class AgentKind(StrEnum):
-    command = "command"
-    claude = "claude"
-    codex = "codex"
-    opencode = "opencode"
+AgentKind = Literal["command", "claude", "codex", "opencode"]
 
 
 def demo(
@@ -30,28 +22,30 @@ def demo(
     directory: Annotated[
         Path | None, Option("--dir", metavar="DIR", help="A new or empty directory for the repository.")
     ] = None,
-    agent: Annotated[AgentKind, Option(help="A scripted stand-in, or a real agent.")] = AgentKind.command,
-    as_json: Json = False,
+    agent: Annotated[AgentKind, Option(help="A scripted stand-in, or a real agent.")] = "command",
 ) -> None:
     """Create a small repository, and run a three-lane board on it from plan to merged work."""
-    from ...setup.demo_repository import BOARD, create
+    from ....engine.setup.demo_repository import BOARD, create_demo
 
-    refuse_lanes(local_caller(), "run the demo")
-    tell = partial(print, file=sys.stderr) if as_json else say
-    root = create(directory, agent.value)
-    tell(f"The demo's repository is {root}.")
-    if agent is AgentKind.command:
-        tell("Its agent is scripted: it copies prepared files and calls no model. All else is real.\n")
     client = Client()
-    _, started = begin(client, root, {"board": BOARD}, tell)
-    tell("")
+    refuse_lanes(client.caller, "run the demo")
+    root = run_async(create_demo(directory, agent))
+    say_meanwhile(f"The demo's repository is {root}.")
+    if agent == "command":
+        say_meanwhile("Its agent is scripted: it copies prepared files and calls no model. All else is real.\n")
+    _, started = begin(client, root, {"board": BOARD})
+    say_meanwhile("")
 
     def on_event(event: Data) -> None:
-        tell(event_text(event))
+        say_meanwhile(event_text(event))
         if event["kind"].startswith("request."):
             for request in client.get("/requests", directory=root):
                 if event["text"].startswith(f"request {request['id']}:"):
-                    _settle(client, request, yes or as_json or not (sys.stdin.isatty() and client.is_owner))
+                    _settle(
+                        client,
+                        request,
+                        yes or AS_JSON.get() or not (sys.stdin.isatty() and client.caller.kind == "owner"),
+                    )
 
     try:
         board = follow(client, started, on_event)
@@ -65,7 +59,7 @@ def demo(
         *links,
         "The engine keeps running until: laneherd down",
     ]
-    show(board | {"directory": str(root)}, "\n".join(closing), as_json)
+    show(board | {"directory": str(root)}, "\n".join(closing))
     refuse_unfinished(board)
 
 

@@ -8,16 +8,13 @@ from ....core.errors import Refusal
 from ....core.inbox.callers import refuse_lanes
 from ....core.text import counted, one_line
 from ..caller import local_caller
-from ..output import show, table
-from ..progress import progress
-from .options import Json
+from ..output import progress, show, table
 
 
 def doctor(
     deep: Annotated[
         bool, Option("--deep", help="Also sign a commit, and run the commands in a fresh worktree.")
     ] = False,
-    as_json: Json = False,
 ) -> None:
     """Check that a board could run here with nobody watching, and give the fix for each problem."""
     from ...doctor.examination import examine
@@ -28,10 +25,11 @@ def doctor(
     rows: list[list[str]] = []
     for finding in findings:
         rows.append([finding.level, finding.topic, one_line(finding.text, 600)])
-        rows += [["", "", f"Fix: {finding.fix}"]] * bool(finding.fix)
+        if finding.fix:
+            rows.append(["", "", f"Fix: {finding.fix}"])
     errors, warnings = ([each for each in findings if each.level == level] for level in ("error", "warning"))
     counts = f"{counted(len(errors), 'error')}, {counted(len(warnings), 'warning')}"
     data = {"findings": [each.model_dump() for each in findings], "errors": len(errors), "warnings": len(warnings)}
-    show(data, table(rows, "") + f"\n\n{counts}" * (not errors), as_json)
+    show(data, table(rows, "") + ("" if errors else f"\n\n{counts}"))
     if errors:
         raise Refusal(f"\n{counts}", "apply the fixes above, and run laneherd doctor again")

@@ -1,10 +1,9 @@
-"""inbox, approve, reject, answer, ack and ask."""
+"""inbox and the commands that decide a request, and ask and show-owner, which make one."""
 
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -13,35 +12,30 @@ from typer import Argument, Option, confirm, prompt
 
 from ....core.errors import Refusal
 from ....core.inbox.reports import with_effect
-from ....core.text import plain
-from ..caller import caller_environment, local_caller
-from ..client import Client, EngineDown
-from ..output import Data, request_text, show
-from .options import As, Everywhere, Json, Relay
+from ..caller import caller_environment
+from ..client import LONGEST_POLL, Client, EngineDown
+from ..options import Everywhere, Relay
+from ..output import AS_JSON, Data, request_text, say, say_aside, show
 
 Id = Annotated[str, Argument(metavar="ID", help="From laneherd inbox.")]
 Wait = Annotated[
     float | None, Option(metavar="SECONDS", min=0, envvar="LANEHERD_ASK_WAIT", help="Give up waiting after this long.")
 ]
 
-_LONGEST_POLL = 30
 
-
-def inbox(everywhere: Everywhere = False, coordinator: As = None, as_json: Json = False) -> None:
+def inbox(client: Client, everywhere: Everywhere = False) -> None:
     """List the requests that wait for a decision, and the notices."""
-    requests = Client(coordinator).get("/requests", directory=None if everywhere else Path.cwd())
-    show(requests, "\n\n".join(map(request_text, requests)) or "Nothing waits for a decision.", as_json)
+    requests = client.get_here("/requests", everywhere)
+    show(requests, "\n\n".join(map(request_text, requests)) or "Nothing waits for a decision.")
 
 
 def approve(
+    client: Client,
     ids: Annotated[list[str], Argument(metavar="ID", help="From laneherd inbox.")],
     always: Annotated[bool, Option("--always", help="Add the permission's rule to the project's config.")] = False,
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Approve merges, pass gates, or allow what an agent asks to do."""
-    client = Client(coordinator)
     decided: list[Data] = []
     refused: list[Refusal] = []
     for id in dict.fromkeys(ids):
@@ -50,76 +44,81 @@ def approve(
         except Refusal as refusal:
             refused.append(refusal)
     if decided:
-        show(decided, "\n".join(map(_told, decided)), as_json)
+        show(decided, "\n".join(map(_told, decided)))
     if refused:
         raise Refusal("\n".join(dict.fromkeys(refusal.cause for refusal in refused)), refused[0].next)
 
 
 def reject(
+    client: Client,
     id: Id,
     reason: Annotated[str, Option(metavar="TEXT", help="It goes to the agent.")],
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Send work back for repair, or deny what an agent asks to do."""
-    decided = decide(Client(coordinator), id, "reject", reason, relay)
-    show(decided, _told(decided), as_json)
+    decided = decide(client, id, "reject", reason, relay)
+    show(decided, _told(decided))
 
 
 def answer(
+    client: Client,
     id: Id,
     text: Annotated[list[str], Argument(metavar="TEXT", help="For a failure: one of its options, and perhaps a hint.")],
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Answer a question or a failure."""
-    decided = decide(Client(coordinator), id, "answer", " ".join(text), relay)
-    show(decided, _told(decided), as_json)
+    decided = decide(client, id, "answer", " ".join(text), relay)
+    show(decided, _told(decided))
 
 
 def ack(
+    client: Client,
     id: Id,
     reason: Annotated[str, Option(metavar="TEXT", help="Why it is left alone.")],
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Put a notice aside: it leaves the inbox, and is not brought up again."""
-    decided = decide(Client(coordinator), id, "ack", reason, relay)
-    show(decided, f"Notice {decided['id']} is put aside.", as_json)
+    decided = decide(client, id, "ack", reason, relay)
+    show(decided, f"Notice {decided['id']} is put aside.")
 
 
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION")],
     options: Annotated[str, Option(metavar='"A | B"', help="The choices that you see.")] = "",
     wait: Wait = None,
-    as_json: Json = False,
 ) -> None:
     """From inside a lane: put a question to the owner, and print the answer."""
-    if local_caller().kind != "lane":
+    if (client := Client()).caller.kind != "lane":
         raise Refusal("only an agent inside a lane can ask", "see what has been asked: laneherd inbox")
-    put({"question": question.strip(), "options": choices_in(options)}, wait, None, as_json)
+    _put(client, question, options, wait)
 
 
-def choices_in(text: str) -> list[str]:
-    return [choice.strip() for choice in text.split("|") if choice.strip()]
+def show_owner(
+    client: Client,
+    text: Annotated[str, Argument(metavar="TEXT", help="What to look at, and what is to be decided.")],
+    attach: Annotated[
+        list[str] | None, Option(metavar="FILE-OR-URL", help="A PNG, JPEG, GIF or WebP image, or a link. It repeats.")
+    ] = None,
+    choices: Annotated[str, Option(metavar='"A | B"', help="Without them, the owner approves or rejects.")] = "",
+    wait: Wait = None,
+) -> None:
+    """From a lane or as a coordinator: put a design or a screenshot before the owner, and print their decision."""
+    _put(client, text, choices, wait, shown={"directory": str(Path.cwd()), "attachments": attach or []})
 
 
-def put(asked: Data, wait: float | None, coordinator: str | None, as_json: bool) -> None:
+def _put(client: Client, question: str, choices: str, wait: float | None, **asked: object) -> None:
     """Wait for the answer, and print it."""
-    client = Client(coordinator)
-    asked["step"] = caller_environment().get("LANEHERD_STEP", "")
+    options = [choice.strip() for choice in choices.split("|") if choice.strip()]
+    asked |= {"question": question.strip(), "options": options, "step": caller_environment().get("LANEHERD_STEP", "")}
     deadline = time.monotonic() + (float("inf") if wait is None else wait)
 
     def poll() -> Data:
         left = max(0, deadline - time.monotonic())
-        return client.post("/questions", asked | {"seconds": min(left, _LONGEST_POLL)})
+        return client.post("/questions", asked | {"seconds": min(left, LONGEST_POLL)})
 
     while (request := client.through_outages(poll))["state"] == "open" and time.monotonic() < deadline:
         asked["id"] = int(request["id"])
-    show(request, _outcome(request), as_json)
+    show(request, _outcome(request))
     if request["state"] != "open":
         # Failing this, the agent hears the answer once more, as its next prompt.
         with suppress(EngineDown):
@@ -138,7 +137,7 @@ def ask_the_person(request: Data) -> tuple[str, str]:
         options: list[str] = request["options"]
         numbered = {} if any(map(str.isdigit, options)) else {str(n): each for n, each in enumerate(options, 1)}
         for number, option in numbered.items():
-            print(plain(f"  {number}. {with_effect(option, request.get('effects', {}))}"), flush=True)
+            say(f"  {number}. {with_effect(option, request['effects'])}")
         typed: str = prompt("Your answer, or a number" if numbered else "Your answer")
         return "answer", numbered.get(typed.strip(), typed)
     if confirm("Approve?", default=True if request["kind"] == "approval" else None):
@@ -146,25 +145,26 @@ def ask_the_person(request: Data) -> tuple[str, str]:
     return "reject", prompt("Why not")
 
 
-def put_requests_of(client: Client, run: str, interactive: bool) -> Callable[[], None]:
+def put_requests_of(client: Client, run: str) -> Callable[[], None]:
     """Shows each once, for a command that waits for the run. The owner at a terminal decides on the spot."""
     shown: set[str] = set()
+    interactive = sys.stdin.isatty() and client.caller.kind == "owner" and not AS_JSON.get()
 
     def put() -> None:
         while new := [
             request
-            for request in client.through_outages(partial(client.get, "/requests", directory=Path.cwd()))
+            for request in client.through_outages(client.get_here, "/requests")
             if request["run"] == run and request["id"] not in shown
         ]:
             shown.add((request := new[0])["id"])
-            asks = interactive and sys.stdin.isatty() and client.is_owner and request["kind"] != "notice"
+            asks = interactive and request["kind"] != "notice"
             text = f"[{request['id']}] {request['kind']}: {request['text']}" if asks else request_text(request)
-            print(plain(text), file=sys.stderr, flush=True)
+            say_aside(text)
             if asks:
                 try:
                     decide(client, request["id"], *ask_the_person(request))
                 except Refusal as refusal:
-                    print(plain(refusal.cause), file=sys.stderr)
+                    say_aside(refusal.cause)
                     shown.remove(request["id"])
 
     return put
@@ -191,7 +191,8 @@ def _outcome(request: Data) -> str:
 
 def _told(request: Data) -> str:
     later = " The board is stopped, so it takes effect at the next laneherd start." if request["board_stopped"] else ""
-    later += f" Its run is paused until: laneherd resume {request['run']}" * request["run_paused"]
+    if request["run_paused"]:
+        later += f" Its run is paused until: laneherd resume {request['run']}"
     always = request["state"] == "approved" and request["answer"] == "always"
     kept = f" {request['rule']} is now under agents.allow in the project's config." if always else ""
     return f"Request {request['id']} is {request['state']}.{kept}{later}"

@@ -1,33 +1,37 @@
-"""merge and hold."""
+"""merge, hold and ci why."""
 
-from pathlib import Path
+import textwrap
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Option, Typer
 
 from ....core.errors import Refusal
-from ....core.text import counted
+from ....core.text import counted, listed, quoted
 from ..client import Client
-from ..output import Data, show
-from .options import As, Json, Relay
+from ..options import Relay
+from ..output import Data, holds_text, show
+
+ci = Typer(help="Look into failed checks.")
+
+_RERUNS = {
+    "asked": "Its one rerun for this head has been asked for.",
+    "started": "It has had its one rerun for this head.",
+    "refused": "The forge could not rerun it.",
+}
 
 
 def merge(
+    client: Client,
     name: Annotated[str, Argument(metavar="PR", help="A pull request's number or link, a lane, or a branch.")],
     dry_run: Annotated[bool, Option("--dry-run", help="Only print the gate's checklist.")] = False,
     fixes: Annotated[list[str] | None, Option(metavar="HOLD", help="Let it pass this hold, as its fix.")] = None,
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Show what stands between a pull request and its merge, and queue it."""
-    from ..lifecycle import arrival, bring_up
 
-    client = Client(coordinator)
     if not dry_run:
-        bring_up(client)
-    wish = {"name": name, "dry_run": dry_run, "fixes": fixes or [], "relay": relay}
-    found = client.post("/merges", arrival(Path.cwd()) | wish)
+        client.bring_up()
+    found = client.post_with_env("/merges", name=name, dry_run=dry_run, fixes=fixes or [], relay=relay)
     number = f"#{found['number']} " if found["number"] else ""
     lines = [f"{number}{found['title']}: {found['branch']} at {found['head'][:8]}, into {found['base']}"]
     for item in found["checklist"]:
@@ -36,31 +40,54 @@ def merge(
     if not dry_run:
         when = "It is in line to be merged" if found["ready"] else "It is merged once all of that passes"
         lines.append(f"{when}. Next: {found['next']}")
-    show(found, "\n".join(lines), as_json)
+    show(found, "\n".join(lines))
     if dry_run and not found["ready"]:
         failing = sum(item["passed"] is False for item in found["checklist"])
         raise Refusal(f"it cannot merge yet: the gate has {counted(failing, 'failure')}", found["next"])
 
 
 def hold(
+    client: Client,
     id: Annotated[str | None, Argument(metavar="ID", help="With --clear, which of several.")] = None,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Why nothing may merge.")] = None,
     clear: Annotated[bool, Option("--clear", help="Let merges go on.")] = False,
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Stop all merges of this project while the lanes work on. Without options, list the holds."""
     if id and not clear:
         raise BadParameter("it goes with --clear; a reason is given as --reason TEXT", param_hint="ID")
-    holding = {"directory": str(Path.cwd()), "reason": reason, "clear": clear, "id": id, "relay": relay}
-    standing = Client(coordinator).post("/holds", holding)
-    show(standing, holds_text(standing) or "Nothing holds the merges.", as_json)
+    holds = client.post_here("/holds", reason=reason, clear=clear, id=id, relay=relay)
+    show(holds, holds_text(holds) or "Nothing holds the merges.")
 
 
-def holds_text(holds: list[Data]) -> str:
-    def line(hold: Data) -> str:
-        fixes = f" ({', '.join(hold['fixes'])} may pass)" if hold["fixes"] else ""
-        return f"{hold['project']}: merges are on hold {hold['id']}, by {hold['by']}: {hold['reason']}{fixes}"
+@ci.command()
+def why(
+    name: Annotated[str, Argument(metavar="PR", help="A pull request's number or link, a lane, or a branch.")],
+) -> None:
+    """Show each red check's failed step, failing tests and error, and whether that is a declared flake."""
+    found = Client().get_here("/ci/why", name=name)
+    show(found, why_text(found))
 
-    return "\n".join(map(line, holds))
+
+def why_text(found: Data) -> str:
+    number = f"#{found['number']} " if found["number"] else ""
+    head = f" at {found['head'][:8]}" if found["head"] else ""
+    counts = [f"{len(found[state])} {state}" for state in ("red", "pending", "passed") if found[state]]
+    title = f"{number}{found['branch']}{head}: {', '.join(counts) or 'no failure is known'}"
+    fork = "\nIt is from a fork, so what its checks say is untrusted." if found["from_fork"] else ""
+    return "\n\n".join([title + fork, *map(_red_text, found["red"])])
+
+
+def _red_text(red: Data) -> str:
+    where = f', at its step "{red["step"]}"' if red["step"] else ""
+    title = f"failed on the forge{where}" if red["place"] == "forge" else f"failed here: {red['step']}"
+    tools = f" ({', '.join(red['tools'])})" if red["tools"] else ""
+    parts = [
+        red["url"],
+        red["tests"] and f"Failing tests{tools}:\n{listed(red['tests'])}",
+        red["other_failures"] and f"{counted(red['other_failures'], 'failure')} without a test's name{tools}.",
+        red["excerpt"] and quoted(red["excerpt"]),
+        f"{'Declared' if red['declared'] else 'Not declared'}: {red['reason']}.",
+        _RERUNS.get(red["rerun"]),
+    ]
+    return f"{red['name']} {title}\n" + textwrap.indent("\n".join(filter(None, parts)), "  ")

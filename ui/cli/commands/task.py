@@ -1,24 +1,26 @@
-"""task and goal. They need no engine, but to look up a delegation."""
+"""task and goal. They need no engine, except to look up a delegation."""
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
+from ....adapters.project.task_files import PlanningFiles
 from ....core.errors import Refusal
 from ....core.inbox.callers import decide, refuse_lanes
 from ....core.text import counted, natural
+from ....core.tickets.task_files import STATES, STATUSES, unknown
+from ....engine.tickets.task_edits import add_task, set_goal, set_status
+from ...views.tasks import TaskViews
 from ..caller import local_caller
 from ..client import Client, EngineDown
+from ..options import Relay, Root, comma_separated
 from ..output import Data, show, table
-from .options import As, Json, Relay, Root
 
-if TYPE_CHECKING:
-    from ....adapters.project.task_files import PlanningFiles
-
-task = Typer(help="Read and edit task files.", no_args_is_help=True)
+task = Typer(help="Read and edit task files.")
 
 Id = Annotated[str, Argument(metavar="ID")]
 Names = Annotated[list[str] | None, Option(metavar="A,B")]
@@ -33,13 +35,9 @@ def list_(
     goal: InGoal = None,
     ready: Annotated[bool, Option("--ready", help="Only those that can start.")] = False,
     root: Root = None,
-    as_json: Json = False,
 ) -> None:
     """List tasks, those that wait for a person first."""
-    from ....core.tickets.task_files import STATUSES
-    from ...views.tasks import TaskViews
-
-    (planning := _files(root).read()).require_sound()
+    (planning := PlanningFiles.at(Path.cwd(), root).read()).require_sound()
     statuses, views = [_known("status", each, STATUSES) for each in _split(status)], TaskViews(planning)
     scope = planning.tasks if goal is None else planning.goal(goal).scope
     found = [
@@ -49,7 +47,7 @@ def list_(
         if planning.is_ready(each) or not ready
     ]
     found.sort(key=lambda each: (STATUSES.index(each["status"]), -len(each["waitingOn"]), natural(each["id"])))
-    show(found, _tasks_text(found, "") or "There is no such task.", as_json)
+    show(found, _tasks_text(found, "") or "There is no such task.")
 
 
 @task.command("next")
@@ -57,56 +55,41 @@ def next_(
     goal: InGoal = None,
     stream: Annotated[str | None, Option(metavar="NAME", help="Those of its approved and running goals.")] = None,
     root: Root = None,
-    as_json: Json = False,
 ) -> None:
     """Show what is ready, first what unlocks most, and what waits for a person."""
-    from ...views.tasks import TaskViews
-
     if (goal is None) == (stream is None):
         raise BadParameter("give exactly one of --goal and --stream")
-    (planning := _files(root).read()).require_sound()
+    (planning := PlanningFiles.at(Path.cwd(), root).read()).require_sound()
     active = [
         each for each in planning.goals.values() if each.stream == stream and each.state in ("approved", "running")
     ]
     goals, views = active if goal is None else [planning.goal(goal)], TaskViews(planning)
     ready, waiting = ([*map(views.task, part)] for part in planning.next(goals, stream or goals[0].stream))
     text = [f"Ready:\n{_tasks_text(ready)}" if ready else "Nothing is ready."]
-    text += [f"Waiting:\n{_tasks_text(waiting)}"] * bool(waiting)
+    if waiting:
+        text.append(f"Waiting:\n{_tasks_text(waiting)}")
     data = {"stream": stream} if goal is None else {"goal": goal}
-    show(data | {"ready": ready, "waiting": waiting}, "\n".join(text), as_json)
+    show(data | {"ready": ready, "waiting": waiting}, "\n".join(text))
 
 
 @task.command("set")
 def set_(
+    client: Client,
     id: Id,
     status: Annotated[str, Argument(metavar="STATUS")],
     owner: Annotated[str | None, Option(metavar="NAME", help="Also set its owner.")] = None,
     root: Root = None,
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Set a task's status. Done is the owner's to say, or a delegate's."""
-    from ....core.tickets.task_files import STATUSES
-
-    status, files = _known("status", status, STATUSES), _files(root)
-    # So that it can put a wrong status right.
-    if id not in (planning := files.read()).unread:
-        planning.task(id)
-    file, before = files.layout.task_file(id), planning.tasks[id].status if id in planning.tasks else None
-    _permit(
-        files.root,
-        coordinator,
-        relay,
-        "check" if status == "done" != before else None,
-        f"Mark the task {id} as checked",
-    )
-    files.set(file, {"status": status, "owner": owner})
-    show({"ok": True, "id": id, "from": before, "to": status}, f"{id}: {before or 'invalid'} → {status}", as_json)
+    status, files = _known("status", status, STATUSES), PlanningFiles.at(Path.cwd(), root)
+    before = set_status(files, id, status, owner, partial(_permit, client, files.root, relay))
+    show({"ok": True, "id": id, "from": before, "to": status}, f"{id}: {before or 'invalid'} → {status}")
 
 
 @task.command()
 def add(
+    client: Client,
     id: Id,
     title: Annotated[str, Argument(metavar="TITLE")],
     track: Annotated[str, Option(metavar="NAME")] = "general",
@@ -120,108 +103,67 @@ def add(
     ] = None,
     root: Root = None,
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Write a new task's file."""
-    from ....adapters.project.task_files import PlanningFiles
-    from ....core.tickets.task_fields import with_list_item
-    from ....core.tickets.task_files import new_file, read_task
-
     for name in filter(None, (id, goal)):
         if name.upper() == "README":
             raise BadParameter("README.md is read as neither a task nor a goal; choose another name")
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):
             raise BadParameter(f'"{name}" cannot name a file here: use letters, digits, ".", "_" and "-"')
-    files = _files(root) if root or PlanningFiles.around(Path.cwd()) else PlanningFiles.new(Path.cwd())
-    planning, file = files.read(), files.layout.task_file(id)
-    if twin := next((each for each in planning.tasks if each != id and each.casefold() == id.casefold()), None):
-        raise Refusal(f"there is a task {twin}, which on some disks is the same file", "choose another id")
-    needed = [planning.task(each).id for each in _split(depends)]
-    fields = {"id": id, "title": title, "status": "open", "track": track, "depends": needed}
-    text = new_file(fields | {"writes": writes, "labels": _split(labels), "pipeline": pipeline}, body)
-    read_task(text, file)
-    widens = any(each.name == goal and each.state in ("approved", "running") for each in planning.goals.values())
-    _permit(
-        files.root, coordinator, relay, "goal" if widens else None, f"Add the task {id} to the approved goal {goal}"
-    )
-    files.create(file, text)
-    if goal and (files.root / (own := files.layout.goal_file(goal))).exists():
-        files.edit(own, lambda text: with_list_item(text, own, "scope", id))
-    elif goal:
-        files.create(files.layout.goal_file(goal), new_file({"title": goal, "state": "draft", "scope": [id]}, ""))
-    show({"id": id, "file": file, "goal": goal}, f"Wrote {file}" + f", in the goal {goal}" * bool(goal) + ".", as_json)
+    here = Path.cwd()
+    files = PlanningFiles.at(here, root) if root else PlanningFiles.around(here) or PlanningFiles.new(here)
+    fields: Data = {"id": id, "title": title, "status": "open", "track": track, "depends": _split(depends)}
+    fields |= {"writes": writes, "labels": _split(labels), "pipeline": pipeline}
+    file = add_task(files, fields, body, goal, partial(_permit, client, files.root, relay))
+    show({"id": id, "file": file, "goal": goal}, f"Wrote {file}, in the goal {goal}." if goal else f"Wrote {file}.")
 
 
 def goal(
+    client: Client,
     name: Annotated[str | None, Argument(metavar="NAME", help="Without it, list the goals.")] = None,
     state: Annotated[str | None, Argument(metavar="STATE", help="draft, approved, running, review or done.")] = None,
     thread: Annotated[str | None, Option(metavar="NAME", help="Also set who runs it.")] = None,
     root: Root = None,
     relay: Relay = None,
-    coordinator: As = None,
-    as_json: Json = False,
 ) -> None:
     """Show a goal, or set its state. Approving and closing are the owner's to do, or a delegate's."""
-    from ....core.tickets.task_files import STATES
-    from ...views.tasks import TaskViews
-
-    files, state = _files(root), state and _known("state", state, STATES)
+    files, state = PlanningFiles.at(Path.cwd(), root), state and _known("state", state, STATES)
     if name is not None and (state or thread):
-        planning, file = files.read(), files.layout.goal_file(name)
-        before = None if file in planning.unread else planning.goal(name).state
-        frees = state in ("approved", "running") and before not in ("approved", "running")
-        _permit(
-            files.root,
-            coordinator,
-            relay,
-            "goal" if frees or state == "done" != before else None,
-            f"Set the goal {name} to {state}",
-        )
-        files.set(file, {"state": state, "thread": thread})
+        set_goal(files, name, state, thread, partial(_permit, client, files.root, relay))
     planning = files.read()
     views = TaskViews(planning)
     if name is None:
         planning.require_sound()
         found = [views.goal(each) for each in planning.goals.values()]
         rows = [[each["name"], each["state"], _progress(each), each["title"]] for each in found]
-        show(found, table(rows, "") or 'There is no goal.\nNext: laneherd task add ID "Title" --goal NAME', as_json)
+        show(found, table(rows, "") or 'There is no goal.\nNext: laneherd task add ID "Title" --goal NAME')
         return
     own = views.goal(planning.goal(name))
     facts = [own["state"], _progress(own), *(f"{key} {own[key]}" for key in ("stream", "budget") if own[key])]
     scope = [views.task(planning.tasks[id]) for id in own["scope"] if id in planning.tasks]
-    show(own, f"{own['title']}: {', '.join(facts)}\n{_tasks_text(scope)}", as_json)
+    show(own, f"{own['title']}: {', '.join(facts)}\n{_tasks_text(scope)}")
 
 
-def _files(root: Path | None) -> "PlanningFiles":
-    from ....adapters.project.task_files import PlanningFiles
-
-    return PlanningFiles.at(Path.cwd(), root)
-
-
-def _permit(root: Path, coordinator: str | None, relay: str | None, topic: str | None, what: str) -> None:
+def _permit(client: Client, root: Path, relay: str | None, topic: str | None, what: str) -> None:
     """`topic` is the kind of approval that the edit amounts to, if any."""
-    refuse_lanes(caller := local_caller(coordinator, changing=root), "edit tasks or goals")
+    refuse_lanes(caller := local_caller(client.coordinator, changing=root), "edit tasks or goals")
     if topic is None or (caller.kind == "owner" and not relay):
         return
     # The engine knows the delegations, and keeps the decision. The owner's words count without it.
     with suppress(*[Refusal] if relay else [EngineDown]):
-        verdict = {"directory": str(Path.cwd()), "topic": topic, "text": what, "relay": relay}
-        Client(coordinator).post("/planning/verdicts", verdict)
+        client.post_here("/planning/verdicts", topic=topic, text=what, relay=relay)
         return
     decide("", "approval", "approve", "", caller, relay)
 
 
 def _known(what: str, value: str, known: tuple[str, ...]) -> str:
-    from ....core.tickets.task_files import unknown
-
     if value not in known:
         raise BadParameter(unknown(what, value, known))
     return value
 
 
 def _split(given: list[str] | None) -> list[str]:
-    return [name.strip() for each in given or () for name in each.split(",") if name.strip()]
+    return [*filter(None, comma_separated(given))]
 
 
 def _progress(goal: Data) -> str:

@@ -12,12 +12,11 @@ import yaml
 from ...adapters.git.runner import Git
 from ...adapters.project.files import RECIPES
 from ...core.errors import Refusal
-from ..cli.event_loop import run_async
 
 BOARD = "docs/plans/board-demo/board.md"
 
 
-def create(directory: Path | None, agent: str) -> Path:
+async def create_demo(directory: Path | None, agent: str) -> Path:
     root = (directory or Path(tempfile.mkdtemp(prefix="laneherd-demo-"), "readability")).resolve()
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise Refusal(f"{root} is not an empty directory", "choose another with --dir")
@@ -42,7 +41,12 @@ def create(directory: Path | None, agent: str) -> Path:
     (root / ".laneherd").mkdir()
     (root / ".laneherd/config.yaml").write_text(yaml.safe_dump(config, sort_keys=False), "utf-8")
     (root / ".gitignore").write_text("__pycache__/\n")
-    run_async(_commit(Git(root, os.environ)))
+    git = Git(root, os.environ)
+    await git.require_version()
+    await git.run("init", "--quiet", "--initial-branch=main")
+    await git.run("config", "commit.gpgSign", "false")
+    await git.run("add", "--all", "--force")
+    await (await git.as_author()).run("commit", "--quiet", "--no-verify", "--message=Plan a readability report")
     return root
 
 
@@ -53,11 +57,3 @@ def _copy(name: str, target: Path) -> None:
         if file.is_file() and "__pycache__" not in file.parts:
             (target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target / file.relative_to(source))
-
-
-async def _commit(git: Git) -> None:
-    await git.require_version()
-    await git.run("init", "--quiet", "--initial-branch=main")
-    await git.run("config", "commit.gpgSign", "false")
-    await git.run("add", "--all", "--force")
-    await (await git.as_author()).run("commit", "--quiet", "--no-verify", "--message=Plan a readability report")

@@ -9,4 +9,4 @@ from laneherd.ui.cli.commands.inbox import ask_the_person
 )
 def test_a_number_picks_an_option_unless_the_options_are_numbers(monkeypatch, options, typed, answer):
     monkeypatch.setattr("laneherd.ui.cli.commands.inbox.prompt", lambda _: typed)
-    assert ask_the_person({"kind": "question", "options": options}) == ("answer", answer)
+    assert ask_the_person({"kind": "question", "options": options, "effects": {}}) == ("answer", answer)

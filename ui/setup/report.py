@@ -11,8 +11,8 @@ from ...adapters.project.kit.scope import FileAction
 from ...core.checks.packages import KINDS, Package
 from ...core.coordinator.skill_pointers import PREFIX
 from ...core.text import counted, one_line
+from ...engine.setup.init import SetUp, Target
 from ..cli.output import Data, table
-from ..setup.init import SetUp, Target
 
 NEXT = 'laneherd plan new "what you want built"'
 FIRST_COMMIT = 'git commit --allow-empty -m "First commit"'
@@ -43,7 +43,9 @@ def set_up_text(target: Target, done: SetUp) -> str:
     data = set_up_data(target, done)
     rows = [["base branch", data["base_branch"] or ""], ["forge", " ".join(done.survey.forge.values())]]
     rows.append(["agent", data["default_agent"] + f" (installed: {', '.join(done.agents) or 'none'})"])
-    rows += [[name, line + " (a guess)" * (name in data["guessed"])] for name, line in data["commands"].items()]
+    rows += [
+        [name, f"{line} (a guess)" if name in data["guessed"] else line] for name, line in data["commands"].items()
+    ]
     parts = [table([row for row in rows if row[1]], ""), changes_text(target, done.changes) or "No file was changed."]
     for each in done.drafts.conversions:
         left = ["Not carried over:", *(f"  {left.key}: {left.reason}" for left in each.left)] if each.left else []
@@ -51,7 +53,7 @@ def set_up_text(target: Target, done: SetUp) -> str:
     roots = dict.fromkeys(_shortened(name) for name in done.commit)
     git = ["git"] if target.checkout.root == Path.cwd().resolve() else ["git", "-C", str(target.checkout.root)]
     commit = [f"Worth committing, to share the set-up: {shlex.join([*git, 'add', *roots])}"] if roots else []
-    before = f"{FIRST_COMMIT}, then: " if done.lacks_commit else "in a repository, " * (not target.scope.root)
+    before = f"{FIRST_COMMIT}, then: " if done.lacks_commit else "" if target.scope.root else "in a repository, "
     parts.append("\n".join([*data["notes"], *commit, f"Next: {before}{NEXT}"]))
     return "\n\n".join(parts)
 
@@ -74,7 +76,7 @@ def changes_text(target: Target, changes: Sequence[FileAction]) -> str:
     rows: list[list[str]] = []
     for (action, name, note), times in Counter(place(each) for each in changes if each.action != "unchanged").items():
         count = f" ({counted(times, 'skill')})" if name.endswith("*") else ""
-        rows.append([action, name + count + f": {note}" * bool(note)])
+        rows.append([action, f"{name}{count}: {note}" if note else name + count])
     return table(rows, "")
 
 

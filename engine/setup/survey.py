@@ -12,9 +12,6 @@ from ...core.checks.packages import Package, Tree
 from ...core.config.model import Config
 from ...core.config.values import Value, config_values
 from ...core.errors import Refusal
-from ...core.setup.guessed_commands import guess_commands
-from ..cli.event_loop import run_async
-from ..cli.progress import progress
 
 FORGE_SECONDS = 10
 
@@ -25,11 +22,6 @@ class Survey:
     forge: dict[str, str] = field(default_factory=dict[str, str])
     """`kind`, and of a hosted one `url` and `repo`. Empty if it could not be told."""
     notes: list[str] = field(default_factory=list[str])
-
-    @property
-    def by_name(self) -> dict[str, str]:
-        base = {"base_branch": self.base_branch} if self.base_branch else {}
-        return base | {f"forge.{key}": value for key, value in self.forge.items()}
 
 
 async def survey(checkout: Checkout, config: Config, with_forge: bool = True) -> Survey:
@@ -45,9 +37,7 @@ async def survey(checkout: Checkout, config: Config, with_forge: bool = True) ->
     if not with_forge:
         return found
     try:
-        with progress() as stage:
-            stage("Finding the forge")
-            site = await asyncio.wait_for(find_site(checkout.git, config.forge), FORGE_SECONDS)
+        site = await asyncio.wait_for(find_site(checkout.git, config.forge), FORGE_SECONDS)
         found.forge = {"kind": site.kind, "url": site.url, "repo": site.repo} if site else {"kind": "local"}
     except Refusal as refusal:
         found.notes.append(f"The forge is unknown: {refusal.cause}; {refusal.next}.")
@@ -60,25 +50,24 @@ def installed_agents(checkout: Checkout) -> list[str]:
     return [kind for kind in BUILT_IN if not missing_program(Profile(kind=kind), checkout.env, checkout.root)]
 
 
-async def guessed_commands(checkout: Checkout) -> dict[str, str]:
-    return guess_commands(await _own_files(checkout), checkout.skim)
-
-
 async def packages_in(checkout: Checkout, config: Config) -> list[Package]:
-    files = await _own_files(checkout)
+    files = await own_files(checkout)
     return Tree(files.__contains__, checkout.skim, config.check.packages.exclude, files).packages
 
 
-async def _own_files(checkout: Checkout) -> set[str]:
+async def own_files(checkout: Checkout) -> set[str]:
     files = await checkout.git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     # What is installed may be neither committed nor ignored.
     return {name for name in files if not {".venv", "venv", "node_modules"}.intersection(name.split("/"))}
 
 
-def applying(checkout: Checkout, in_project: bool, with_forge: bool) -> tuple[list[Value], list[str]]:
+async def applying(checkout: Checkout, in_project: bool, with_forge: bool) -> tuple[list[Value], list[str]]:
     """Every value of the config, and notes on what could not be detected."""
     layers = checkout.layers() if in_project else checkout.users_layers()
     config = layers.read()
-    found = run_async(survey(checkout, config, with_forge)) if in_project else Survey()
+    found = await survey(checkout, config, with_forge) if in_project else Survey()
     mask = Mask(checkout.env[name] for name in checkout.secrets(config) if name in checkout.env)
-    return config_values(layers, found.by_name, mask.value), found.notes
+    detected = {f"forge.{key}": value for key, value in found.forge.items()}
+    if found.base_branch:
+        detected["base_branch"] = found.base_branch
+    return config_values(layers, detected, mask.value), found.notes

@@ -1,23 +1,19 @@
-"""Which of a project's sources and pipelines a stock worker can run, written down for `prefect deploy`."""
+"""Writes a prefect.yaml with those of a project's sources and pipelines that a stock worker can run."""
 
-import shlex
 from pathlib import Path
+from typing import Any
 
-from ...adapters.process.environment import JOURNAL_URL
+from ...adapters.project.checkout import Checkout
 from ...adapters.project.sealed_files import write_sealed
 from ...adapters.system.shared_config import read_shared
 from ...core.errors import Refusal
 from ...core.pipelines.prefect_file import deployments, full_name, prefect_file
-from ...engine.steps.loading import lane_steps, load_definition, project_pipelines
 from ...sources.files import project_sources
-from .current_checkout import require_checkout
-from .event_loop import run_async
-from .output import Data
+from ..steps.loading import lane_steps, load_definition, project_pipelines
 
 
-def export_project(out: Path | None, pool: str, root: str | None) -> Data:
-    checkout = require_checkout()
-    project = run_async(checkout.stored_id(shared=read_shared(checkout.env) is not None))
+async def export_project(checkout: Checkout, out: Path | None, pool: str, root: str | None) -> dict[str, Any]:
+    project = await checkout.stored_id(shared=read_shared(checkout.env) is not None)
     if project is None:
         raise Refusal("the journal does not know this project yet", "laneherd up")
     sources: dict[str, float] = {}
@@ -41,17 +37,3 @@ def export_project(out: Path | None, pool: str, root: str | None) -> Data:
         "deployments": [full_name(each) for each in wanted],
         "left_out": [{"name": name, "reason": f"{steps[0]} needs a lane"} for name, steps in needs.items() if steps],
     }
-
-
-def exported_text(exported: Data) -> str:
-    file, pool = shlex.quote(exported["file"]), shlex.quote(exported["pool"])
-    lines = [f"{exported['file']} is {exported['action']}, with:", *(f"  {name}" for name in exported["deployments"])]
-    lines += [f"Left out: {each['name']}, since {each['reason']}." for each in exported["left_out"]]
-    lines += [
-        "Next:",
-        '  eval "$(laneherd env)"',
-        f"  prefect work-pool create --type process {pool}",
-        f"  prefect --no-prompt deploy --all --prefect-file {file}",
-        f"  {JOURNAL_URL}=… prefect worker start --type process --pool {pool}",
-    ]
-    return "\n".join(lines)

@@ -13,9 +13,9 @@ from ...core.errors import Refusal
 from ...core.setup import from_armada, from_jackherd
 from ...core.setup.conversion import Conversion, Draft
 from ...core.setup.first_config import config_text
+from ...core.setup.guessed_commands import guess_commands
 from ...sources.files import project_sources, recipes
-from ..cli.event_loop import run_async
-from .survey import guessed_commands
+from .survey import own_files
 
 
 @dataclass
@@ -28,17 +28,17 @@ class Drafts:
 
 
 def convertible(scope: KitScope) -> list[str]:
-    names = [from_jackherd.FILE, *[from_armada.FILE] * bool(scope.root)]
+    names = [from_jackherd.FILE, from_armada.FILE] if scope.root else [from_jackherd.FILE]
     return [name for name in names if (scope.top / name).is_file()]
 
 
-def first_files(scope: KitScope, checkout: Checkout, layers: Layers, agents: list[str]) -> Drafts:
+async def first_files(scope: KitScope, checkout: Checkout, layers: Layers, agents: list[str]) -> Drafts:
     draft = Draft(lambda document: _with(layers, document))
     conversions = [_converted(scope, checkout, name, draft) for name in convertible(scope)]
     if agents and Config().agents.default not in agents and _is_open(layers, draft, "agents", "default"):
         draft.add({"agents": {"default": agents[0]}})
-    guessed = _add_commands(checkout, layers, draft) if scope.root else []
-    if scope.root and _is_open(layers, draft, "base_branch") and (base := run_async(checkout.usual_base())):
+    guessed = await _add_commands(checkout, layers, draft) if scope.root else []
+    if scope.root and _is_open(layers, draft, "base_branch") and (base := await checkout.usual_base()):
         draft.add({"base_branch": base})
     texts = {path: yaml_text(keys) for each in conversions for path, keys in each.files.items()}
     # Last, so that an init that is cut off is done anew.
@@ -52,10 +52,10 @@ def _is_open(layers: Layers, draft: Draft, *place: str) -> bool:
     return not any(place in document.lines for document in [*layers.documents, converted])
 
 
-def _add_commands(checkout: Checkout, layers: Layers, draft: Draft) -> list[str]:
+async def _add_commands(checkout: Checkout, layers: Layers, draft: Draft) -> list[str]:
     """The names of those that are guesses."""
     names = [name for name in Commands.model_fields if _is_open(layers, draft, "commands", name)]
-    guesses = run_async(guessed_commands(checkout))
+    guesses = guess_commands(await own_files(checkout), checkout.skim)
     # pip's two commands work only together.
     if ".venv" in guesses.get("install", "") and not {"install", "test"} <= set(names):
         guesses = {}

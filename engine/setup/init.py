@@ -1,7 +1,7 @@
-"""`init` and `uninstall`. Everything is read and asked before the first file is written."""
+"""`init`, `sync` and `uninstall`. `init` has two halves, so that all is read and asked before a file is written."""
 
 import json
-import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,12 +14,8 @@ from ...core.checks.packages import Package
 from ...core.errors import Refusal
 from ...core.setup.first_config import was_converted
 from ...core.setup.from_jackherd import FILE as JACKHERD
-from ..cli.active_work import refuse_while_under_way
-from ..cli.current_checkout import require_checkout
-from ..cli.event_loop import run_async
-from ..cli.schemas import config_schema
+from ..projects.schemas import config_schema
 from .config_drafts import Drafts, convertible, first_files
-from .questions import ask_for_hooks, ask_for_tracker
 from .survey import Survey, installed_agents, packages_in, survey
 
 
@@ -46,54 +42,61 @@ class SetUp:
     packages: list[Package] = field(default_factory=list[Package])
     """Looked for only where the root has no checks."""
     lacks_commit: bool = False
+    offers_tracker: bool = False
+    """The project is new, and follows none."""
 
 
-def target_of(command: str, for_user: bool) -> Target:
-    if for_user:
-        folder = (outside := Checkout(Path.cwd(), os.environ)).config_folders[0]
-        return Target(KitScope(None, os.environ), outside, SettingsFolder(folder, folder / ".init.json"))
-    checkout = require_checkout(everywhere := f"laneherd {command} --global")
-    if checkout.root == KitScope(None, os.environ).top.resolve():
-        raise Refusal("this repository is your home directory", f"run this inside a project, or: {everywhere}")
-    receipt = run_async(checkout.git.directory("--git-common-dir")) / "laneherd-init.json"
-    return Target(KitScope(checkout.root, os.environ), checkout, SettingsFolder(checkout.settings, receipt))
+def users_target(env: Mapping[str, str]) -> Target:
+    folder = (outside := Checkout(Path.cwd(), env)).config_folders[0]
+    return Target(KitScope(None, env), outside, SettingsFolder(folder, folder / ".init.json"))
 
 
-def set_up(target: Target, hooks: bool | None, may_ask: bool) -> SetUp:
-    """With `hooks` as None, they are added only after a yes."""
-    scope, checkout, settings = target.scope, target.checkout, target.settings
+async def projects_target(checkout: Checkout, instead: str) -> Target:
+    if checkout.root == KitScope(None, checkout.env).top.resolve():
+        raise Refusal("this repository is your home directory", f"run this inside a project, or: {instead}")
+    receipt = await checkout.git.directory("--git-common-dir") / "laneherd-init.json"
+    return Target(KitScope(checkout.root, checkout.env), checkout, SettingsFolder(checkout.settings, receipt))
+
+
+async def draft_set_up(target: Target) -> SetUp:
+    scope, checkout = target.scope, target.checkout
     layers, agents = checkout.layers() if scope.root else checkout.users_layers(), installed_agents(checkout)
-    existing, config = settings.config_text(), layers.read()
-    drafts = first_files(scope, checkout, layers, agents) if existing is None else Drafts(config)
-    done = SetUp(drafts, run_async(survey(checkout, drafts.config)) if scope.root else Survey(), agents)
+    existing, config = target.settings.config_text(), layers.read()
+    drafts = await first_files(scope, checkout, layers, agents) if existing is None else Drafts(config)
+    done = SetUp(drafts, await survey(checkout, drafts.config) if scope.root else Survey(), agents)
     done.notes += [*done.survey.notes, *_unconverted(target, existing)]
     if scope.root:
-        done.packages = [] if drafts.config.commands.checks else run_async(packages_in(checkout, drafts.config))
-        done.lacks_commit = not run_async(checkout.git.resolve("HEAD"))
-    follows = len(drafts.texts) > 1 or checkout.sources.exists() or checkout.boards.exists()
-    if scope.root and existing is None and not follows:
-        source, note = ask_for_tracker() if may_ask else ({}, None)
-        drafts.texts = source | drafts.texts
-        done.notes.append(note or "To follow a tracker: laneherd source add")
-    if hooks is None and may_ask and "claude" in agents and hook_state(scope).missing:
-        hooks = ask_for_hooks(target.name_of(settings_file(scope)))
+        done.packages = [] if drafts.config.commands.checks else await packages_in(checkout, drafts.config)
+        done.lacks_commit = not await checkout.git.resolve("HEAD")
+        done.offers_tracker = len(drafts.texts) == 1 and not (checkout.sources.exists() or checkout.boards.exists())
+    return done
 
-    done.changes += settings.add(drafts.texts) if existing is None else [FileAction(settings.config, "unchanged")]
+
+async def write_set_up(target: Target, done: SetUp, hooks: bool | None) -> None:
+    """With `hooks` as None, nobody has said whether to add them."""
+    scope, settings, texts = target.scope, target.settings, done.drafts.texts
+    done.changes += settings.add(texts) if texts else [FileAction(settings.config, "unchanged")]
     done.changes += settings.keep_schema(json.dumps(config_schema()) + "\n")
-    wanted = {*installed_kinds(scope), *agents}.intersection(KINDS)
+    wanted = {*installed_kinds(scope), *done.agents}.intersection(KINDS)
     done.changes += sync_skills(scope, sorted(wanted) or ["claude"])
     done.changes += add_hooks(scope) if hooks else []
     done.hooks = not hook_state(scope).missing
     if hooks is None and not done.hooks:
-        flag = " --global" * (not scope.root)
-        done.notes.append(f"No hooks were added. For a coordinator in Claude Code: laneherd init{flag} --hooks")
-    done.commit = run_async(_uncommitted(checkout, done.changes)) if scope.root else []
-    return done
+        done.notes.append(f"No hooks were added. For a coordinator in Claude Code: laneherd init{scope.flag} --hooks")
+    done.commit = await _uncommitted(target.checkout, done.changes) if scope.root else []
+
+
+def kinds_to_sync(scope: KitScope, wanted: Sequence[str]) -> list[str]:
+    """Those of the agents that have the skills, or are to get them."""
+    if kinds := sorted({*installed_kinds(scope), *wanted}):
+        return kinds
+    next = f"laneherd init{scope.flag}, or for the skills alone: laneherd sync{scope.flag} --agent claude"
+    if scope.root and installed_kinds(KitScope(None, scope.env)):
+        next = "for those in your home directory: laneherd sync --global"
+    raise Refusal(f"no skills are installed in {scope.top}", next)
 
 
 def take_down(target: Target) -> list[FileAction]:
-    if target.settings.removable():
-        refuse_while_under_way(target.checkout if target.scope.root else None)
     return [*remove_hooks(target.scope), *remove_skills(target.scope), *target.settings.remove()]
 
 

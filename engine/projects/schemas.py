@@ -11,8 +11,8 @@ from ...core.config.model import Config
 from ...core.pipelines.pipeline import Pipeline
 from ...core.sources.source_format import Source
 from ...core.tickets.tracker_board import TrackerFile
-from ...engine.steps.registry import StepKind
 from ...sources.files import recipes
+from ..steps.registry import StepKind
 
 Schema = dict[str, Any]
 
@@ -59,6 +59,17 @@ def model_schema(model: type[BaseModel], prefix: str = "") -> Schema:
     """`prefix` keeps its definitions apart from those of other models."""
     schema = model.model_json_schema(schema_generator=_AsWritten, ref_template=f"#/$defs/{prefix}{{model}}")
     return schema | {"$defs": {prefix + name: inner for name, inner in schema.get("$defs", {}).items()}}
+
+
+def all_schemas() -> dict[str, Schema]:
+    from ..steps.catalog import known_steps
+
+    return {
+        "pipeline": pipeline_schema(known_steps()),
+        "config": config_schema(),
+        "source": source_schema(),
+        "tracker": tracker_schema(),
+    }
 
 
 def pipeline_schema(kinds: Mapping[str, StepKind]) -> Schema:

@@ -4,35 +4,31 @@ import os
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
 import httpx
 
-from ...adapters.process.disk import write_atomically
-from ...adapters.process.environment import JOURNAL_URL
-from ...adapters.system.home import Endpoints, Home
-from ...adapters.system.shared_config import credentials, read_shared
-from ...adapters.system.shared_server import try_server
-from ...core.config.shared_section import Shared
-from ...core.errors import Refusal
-from ...core.inbox.callers import refuse_lanes
-from ...core.text import one_line
-from ...deployments.daemon import Daemon
-from ...deployments.server import prefect_environment, start_lock, start_server
-from .active_work import refuse_while_own_journal_is_busy
-from .caller import caller_environment, local_caller
-from .client import Client, EngineDown
+from ..adapters.process.disk import write_atomically
+from ..adapters.process.environment import JOURNAL_URL
+from ..adapters.system.home import Endpoints, Home
+from ..adapters.system.shared_config import credentials, read_shared
+from ..adapters.system.shared_server import try_server
+from ..core.config.shared_section import Shared
+from ..core.errors import Refusal
+from ..core.text import one_line
+from .daemon import Daemon
+from .server import prefect_environment, start_lock, start_server
 
 START_LIMIT = 300
 _PROGRESS_EVERY = 5
 
 
-def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
+def bring_up(
+    home: Home, is_ready: Callable[[], bool], tell: Callable[[str], None]
+) -> tuple[Endpoints, dict[str, int | None]]:
     """Start whichever of the two is not running, and wait until both answer. A shared server is only used."""
-    refuse_lanes(local_caller(), "start the engine")
-    home, shared = client.home, read_shared(os.environ)
+    shared = read_shared(os.environ)
     server, engine = Daemon(home, "server"), Daemon(home, "engine")
     daemons, address = [engine] if shared else [server, engine], shared.prefect_url if shared else None
     with start_lock(home):
@@ -42,16 +38,15 @@ def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
                 "the config's shared section has changed since the engine started", "laneherd down, then try again"
             )
         if known is None or not all(daemon.pid() for daemon in daemons):
-            print(
-                "Starting the engine" + ("; the first time takes up to a minute." if known is None else "."),
-                file=sys.stderr,
-            )
+            tell("Starting the engine." if known else "Starting the engine; the first time takes up to a minute.")
         if known is None:
             # Whatever still runs has credentials that nobody knows any more.
             engine.stop()
             server.stop()
         if shared and known and not known.shared_server:
-            refuse_while_own_journal_is_busy()
+            from ..engine.projects.active_work import refuse_while_own_journal_is_busy
+
+            refuse_while_own_journal_is_busy(home)
         endpoints = known if known and daemons[0].pid() else home.claim_endpoint("server_port", address)
         if not (shared or server.pid()):
             if known and known.server_port != endpoints.server_port:
@@ -62,7 +57,7 @@ def bring_up(client: Client) -> tuple[Endpoints, dict[str, int | None]]:
             env = _for_shared(home, endpoints, shared) if shared else prefect_environment(home, endpoints)
             _write_launcher(home)
             engine.start([sys.executable, "-P", "-m", "laneherd.ui.engine_main"], env)
-        _wait_until_ready(client, endpoints, daemons)
+        _wait_until_ready(endpoints, daemons, is_ready, tell)
         return endpoints, {"server": server.pid(), "engine": engine.pid()}
 
 
@@ -73,21 +68,8 @@ def _for_shared(home: Home, endpoints: Endpoints, shared: Shared) -> dict[str, s
 
 
 def bring_down(home: Home) -> dict[str, int | None]:
-    refuse_lanes(local_caller(), "stop the engine")
     with start_lock(home):
         return {name: Daemon(home, name).stop() for name in ("engine", "server")}
-
-
-def arrival(directory: Path) -> dict[str, Any]:
-    """What the engine is told of the caller. A variable that is not text cannot be handed over."""
-    if local_caller().kind != "lane":
-        refuse_lanes(local_caller(changing=directory), "bring its own repository into another home")
-    env = {
-        name: value
-        for name, value in caller_environment().items()
-        if (name + value).encode(errors="ignore") == os.fsencode(name + value)
-    }
-    return {"directory": str(directory), "env": env}
 
 
 def _write_launcher(home: Home) -> None:
@@ -97,16 +79,18 @@ def _write_launcher(home: Home) -> None:
     write_atomically(home.directory("bin") / "laneherd", script, 0o700)
 
 
-def _wait_until_ready(client: Client, endpoints: Endpoints, daemons: list[Daemon]) -> None:
+def _wait_until_ready(
+    endpoints: Endpoints, daemons: list[Daemon], is_ready: Callable[[], bool], tell: Callable[[str], None]
+) -> None:
     began = told = time.monotonic()
     with httpx.Client(trust_env=False, verify=False) as http:
         while True:
             waiting_for = "Prefect's server"
-            with suppress(httpx.HTTPError, EngineDown):
+            with suppress(httpx.HTTPError):
                 if not endpoints.shared_server:
                     http.get(f"{endpoints.server_url}/api/health").raise_for_status()
                 waiting_for = "the engine"
-                if client.get("/ready")["ready"]:
+                if is_ready():
                     return
             for daemon in daemons:
                 if not daemon.pid():
@@ -120,5 +104,5 @@ def _wait_until_ready(client: Client, endpoints: Endpoints, daemons: list[Daemon
                 raise Refusal(f"{waiting_for} has not answered in {START_LIMIT} s", "laneherd down, then laneherd up")
             if now > told + _PROGRESS_EVERY:
                 told = now
-                print(f"  waiting for {waiting_for} ({now - began:.0f} s)", file=sys.stderr, flush=True)
+                tell(f"  waiting for {waiting_for} ({now - began:.0f} s)")
             time.sleep(0.1)

@@ -1,0 +1,90 @@
+"""`laneherd check`: judges what has changed in the caller's worktree as a lane's work is judged."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...adapters.git.changes import Changes, fork_of
+from ...adapters.git.runner import Git
+from ...adapters.process.foreground import run_check
+from ...adapters.process.isolation import environment_in, require_own_code
+from ...adapters.project.checkout import Checkout
+from ...adapters.project.rules import apply_rules, tree_at
+from ...core.checks.commands import Command, for_a_check, install_for, untested_packages
+from ...core.checks.rules import State
+from ...core.config.model import Config
+from ...core.errors import Problem, Refusal
+from ...core.text import one_line
+
+_NOT_FOUND = 127
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    state: State
+    command: str | None = None
+    exit_code: int | None = None
+    seconds: float | None = None
+    numbers: str = ""
+    output: str = ""
+    problems: Sequence[Problem] = ()
+    warnings: Sequence[Problem] = ()
+
+
+@dataclass(frozen=True)
+class LocalCheck:
+    config: Config
+    base: str
+    changes: Changes
+    env: Mapping[str, str]
+    rules: Sequence[CheckResult] = ()
+    commands: Sequence[Command] = ()
+    """Those that apply to the change, and have yet to run."""
+
+    def run(self, command: Command, fast: bool) -> CheckResult:
+        if fast and command.is_slow:
+            return CheckResult(command.name, "skipped", command.line)
+        root = self.changes.git.cwd
+        ran = run_check(command.name, command.line, root, self.env, self.config.lanes.command_timeout)
+        state, output, tree = "passed" if ran.green else "failed", ran.output, tree_at(root, self.config.check)
+        if ran.exit_code == _NOT_FOUND and (install := install_for(self.config, tree, command)):
+            missing = f"A program is missing, and check installs nothing. First run: {one_line(install)}"
+            output = f"{output.rstrip()}\n{missing}"
+        return CheckResult(ran.name, state, ran.command, ran.exit_code, round(ran.seconds, 2), ran.numbers, output)
+
+
+async def prepare_check(checkout: Checkout, directory: Path, base: str | None) -> LocalCheck:
+    """Reads the change in the worktree around `directory`, applies the rules, and picks the commands."""
+    config, git = checkout.config(), Git(directory, checkout.env)
+    git = git.at(Path(await git.text("rev-parse", "--show-toplevel")))
+    name, fork = await _fork(checkout, config, git, base)
+    changes = await Changes.so_far(git, fork)
+    if not changes.paths:
+        return LocalCheck(config, name, changes, {})
+    tree = tree_at(git.cwd, config.check)
+    rules = await apply_rules(checkout, config, changes)
+    plans = [path for rule in rules for path in rule.plans]
+    if (untested := untested_packages(config, tree, [path for path in changes.paths if path not in plans])).warnings:
+        rules.append(untested)
+    if git.cwd != checkout.root:
+        require_own_code(checkout.root, checkout.env, config.commands.install)
+    env = environment_in(git.cwd, checkout.root, checkout.env, config.lanes.env)
+    results = [CheckResult(rule.name, rule.state, problems=rule.faults, warnings=rule.warnings) for rule in rules]
+    return LocalCheck(config, name, changes, env, results, for_a_check(config, tree, changes.paths, plans))
+
+
+async def _fork(checkout: Checkout, config: Config, git: Git, wanted: str | None) -> tuple[str, str]:
+    """What the base is called, and where HEAD has left it."""
+    if wanted is not None:
+        if wanted.startswith("-") or not (commit := await git.resolve(f"{wanted}^{{commit}}")):
+            raise Refusal(f'there is no commit "{one_line(wanted, 80)}"', "name a branch or a commit with --base")
+        return wanted, await fork_of(git, [commit])
+    if not await git.resolve("HEAD"):
+        return "the empty tree", await git.text("hash-object", "-t", "tree", "--stdin")
+    base = await checkout.base_branch(config)
+    own, origin = await git.tip(base), await git.resolve(f"refs/remotes/origin/{base}")
+    if origin and await git.current_branch() == base:
+        return f"origin/{base}", await fork_of(git, [origin])
+    # Either may be behind the other.
+    return base, await fork_of(git, [own, origin or own])

@@ -1,0 +1,1 @@
+"""Sets a project or a machine up: what `init`, `uninstall`, `sync`, `demo` and the `add` commands write."""
