@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.text import plain
-from .db.statements import Under
+from .db.conditions import under
 from .db.transaction import Transaction
 from .events import Subject, emit
 from .records.inbox import RequestRecord
@@ -32,7 +32,7 @@ def raise_notice(tx: Transaction, about: Subject, key: str, kind: str, text: str
 
 def clear_notices(tx: Transaction, stem: str, keep: str = "") -> None:
     """Those whose keys begin with `stem` and a separator: their cause has gone."""
-    for notice in tx.requests.all(key=Under(stem), topic="notice", state=("open", "acknowledged")):
+    for notice in tx.requests.all(key=under(stem), topic="notice", state=("open", "acknowledged")):
         if notice.key != keep and notice.state == "acknowledged":
             # So that the same trouble is told anew, should it come back.
             tx.requests.update(notice.id, key=f"past/{notice.id}")

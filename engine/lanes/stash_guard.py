@@ -21,7 +21,7 @@ from ...adapters.process.disk import write_atomically
 from ...core.pipelines.outcomes import failed
 from ...core.text import listed, one_line
 from ...journal import runs
-from ...journal.db import schema
+from ...journal.db.conditions import starts_with
 from ..steps.call import Call
 from ..steps.lane import Lane
 from .repairs import for_the_agent
@@ -160,7 +160,7 @@ class StashGuard:
 async def stashed_files(lane: Lane, fork: str, commit: str) -> list[str]:
     """Those in which `commit` has the content of a stash that a turn of this run has applied."""
     with lane.read() as tx:
-        memos = tx.memos.all(schema.memos.c.key.startswith(_SUSPECT), run=lane.run.id)
+        memos = tx.memos.all(key=starts_with(_SUSPECT), run=lane.run.id)
     found = [await _found(lane, memo.key.removeprefix(_SUSPECT), fork, commit) for memo in memos]
     return sorted({path for files in found for path, holds in files.items() if holds})
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...core.text import one_line
 from ...journal import runs
-from ...journal.db import schema
+from ...journal.db.conditions import starts_with
 from ..steps.lane import Lane
 
 _MEMO = "remarks/"
@@ -28,4 +28,4 @@ def leave_remarks(lane: Lane, heading: str, remarks: Sequence[str]) -> None:
 
 def remarks_on(lane: Lane) -> list[str]:
     with lane.read() as tx:
-        return [memo.value for memo in tx.memos.all(schema.memos.c.key.startswith(_MEMO), run=lane.run.id)]
+        return [memo.value for memo in tx.memos.all(key=starts_with(_MEMO), run=lane.run.id)]

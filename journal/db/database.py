@@ -114,7 +114,7 @@ class Journal:
         with self.read() as tx:
             return read(tx)
 
-    def refusal_for(self, error: Exception) -> Refusal:
+    def refusal_for(self, error: JournalError) -> Refusal:
         return Refusal(f"the journal {self._store.name} cannot be used: {error}", self._store.advice)
 
     def close(self) -> None:

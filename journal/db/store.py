@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any, Protocol
 
 from sqlalchemy import Engine
@@ -26,10 +25,6 @@ class Connection(ABC):
             return self._execute(sql, values)
         except self.driver_error as error:
             raise journal_error(error) from error
-
-    def execute(self, query: Any) -> Any:
-        """For a query of SQLAlchemy's that has no values."""
-        return SimpleNamespace(all=lambda: self.run(str(query)))
 
     def end(self) -> Any:
         """Undoes what is not committed, and returns the driver's connection if it is fit for another transaction."""

@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, RedirectResponse, Response
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url
-from ...journal.db import schema
+from ...journal.db.conditions import below
 from ...journal.requests import request_numbered
 from ..api.access import Addresses, Engine
 from ..views.figures import figures
@@ -76,7 +76,7 @@ async def activity(
         with services.journal.read() as tx:
             names = {each.id: each.name for each in tx.projects.all()}
             ids = tuple(id for id, name in names.items() if project in ("", name))
-            found = tx.events.newest(EVENTS, schema.events.c.seq < before, project=ids, unlisted=False)
+            found = tx.events.newest(EVENTS, seq=below(before), project=ids, unlisted=False)
             events = [(EventView.of(tx, event), event, names[event.project]) for event in found]
         older = found[-1].seq if len(found) == EVENTS else None
         return render("activity", events=events, older=older, project=project, projects=list(names.values()))

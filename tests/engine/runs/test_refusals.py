@@ -12,7 +12,7 @@ from laneherd.core.errors import Refusal
 from laneherd.deployments.worker import Worker
 from laneherd.engine.agents.attach import _take_from_the_pipeline
 from laneherd.journal import orders
-from laneherd.journal.db import schema
+from support.journal import TABLES
 
 ORDERS = {
     "pause": orders.pause,
@@ -26,7 +26,7 @@ ORDERS = {
 
 
 def rows(tx):
-    return {name: tx.connection.execute(table.select()).all() for name, table in schema.metadata.tables.items()}
+    return {name: getattr(tx, name).all() for name in TABLES}
 
 
 def stored(herd):

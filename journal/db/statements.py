@@ -1,5 +1,0 @@
-"""`conditions.under` by its other name."""
-
-from . import conditions
-
-Under = conditions.under
