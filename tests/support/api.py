@@ -1,6 +1,7 @@
 """The API as a command meets it, without a socket or a credential. tests/ui/api/test_access.py has the credentials."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import httpx
 from fastapi import Request
@@ -8,8 +9,10 @@ from pydantic_core import to_jsonable_python
 
 from laneherd.adapters.system.home import Endpoints
 from laneherd.core.errors import Refusal
-from laneherd.ui.api import access
+from laneherd.ui.api.access import identify
 from laneherd.ui.api.app import create_app
+
+ENDPOINTS = Endpoints(0, 0, "", "")
 
 
 class Answer(dict):
@@ -21,14 +24,14 @@ class Answer(dict):
 
 @cache
 def _app():
-    async def services(request: Request):
-        return request.scope["services"]
+    async def identified(request: Request):
+        """One app serves every test, since making one is slow."""
+        request.scope["app"] = SimpleNamespace(
+            state=SimpleNamespace(services=request.state.services, endpoints=ENDPOINTS)
+        )
 
-    async def caller(request: Request):
-        return request.scope["caller"]
-
-    app = create_app(None, Endpoints(0, 0, "", ""), lambda: True)
-    app.dependency_overrides = {access._services: services, access.identify: caller}
+    app = create_app(None, ENDPOINTS, lambda: True)
+    app.dependency_overrides = {identify: identified}
     # So that the test gets the very exception.
     del app.exception_handlers[Refusal], app.exception_handlers[Exception]
     return app
@@ -36,7 +39,7 @@ def _app():
 
 async def call_api(services, caller, method, path, fields):
     async def app(scope, receive, send):
-        await _app()(scope | {"services": services, "caller": caller}, receive, send)
+        await _app()(scope | {"state": {"services": services, "caller": caller}}, receive, send)
 
     fields = to_jsonable_python(fields)
     sent = {"params": {k: v for k, v in fields.items() if v is not None}} if method == "GET" else {"json": fields}
