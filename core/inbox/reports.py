@@ -39,8 +39,11 @@ def event_lines(kind: str, lane: str | None, text: str) -> str:
 def request_details(attachments: Sequence[str], options: Sequence[str], escalation: str | None = None) -> list[str]:
     """The lines under its text."""
     lines = [f"Attached: {each}" for each in attachments]
-    lines += [f"Options: {' | '.join(options)}"] * bool(options)
-    return lines + [f"For the owner: {escalation}"] * bool(escalation)
+    if options:
+        lines.append(f"Options: {' | '.join(options)}")
+    if escalation:
+        lines.append(f"For the owner: {escalation}")
+    return lines
 
 
 def with_effect(option: str, effects: Mapping[str, str]) -> str:

@@ -20,6 +20,7 @@ from .turns import Conversation
 FLOOR = 300
 CEILING = 7 * 86400
 MAX_IDLE = 5
+MAX_PROMPT = 100_000
 OFFER = 'To be given another turn later, run `laneherd wake --in 15m "what to do then"` before you end this one.'
 
 

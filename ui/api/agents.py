@@ -12,7 +12,6 @@ from ...engine.agents.attach import Attachment, attach
 from ...engine.agents.orders import AgentOrder, order_agent, stop_agents
 from ...engine.agents.spawn import Spawn, spawn_agent
 from ...engine.agents.vitals import OwnContext, note_own_context
-from ...engine.runs.prompt_queue import MAX_PROMPT
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
 from ..views.agents import AgentView, TurnLog, turn_logs
@@ -112,7 +111,7 @@ async def own_context(own: OwnContext, projects: ProjectIds, caller: Calling, se
 async def wake(
     step: Sent[str],
     delay: Sent[Duration],
-    prompt: Annotated[str, Body(min_length=1, max_length=MAX_PROMPT)],
+    prompt: Annotated[str, Body(min_length=1, max_length=wake_ups.MAX_PROMPT)],
     caller: Calling,
     services: Engine,
 ) -> WakeUpView:
