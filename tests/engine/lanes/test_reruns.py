@@ -154,7 +154,7 @@ async def test_ci_why_reads_the_forge_anew_and_tells_a_lane_only_of_its_own_work
     hub.stage.check(north.head, "test", "red", step="Run \x1b[2Jtests", log=failing("TestRain"))
     hub.stage.check(north.head, "lint", "green")
     found = await why(herd, f"#{number}", Caller("lane", north.run))
-    assert why_text(found.model_dump()).split("\n") == [
+    assert why_text(found).split("\n") == [
         f"#{number} {north.branch} at {north.head[:8]}: 1 red, 1 passed",
         "",
         'test failed on the forge, at its step "Run tests"',
