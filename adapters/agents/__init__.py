@@ -56,8 +56,10 @@ def fit_to_start(name: str, profile: Profile, checkout: Checkout) -> None:
 
 def missing_program(profile: Profile, env: Mapping[str, str], checkout: Path) -> str | None:
     """The name of a program that a lane would not find. The checkout stands in for its worktree."""
-    programs = list(profile.command[:1]) or [profile.kind] * (profile.kind in get_args(OwnKind))
-    for program in programs + [profile.terminal] * (profile.terminal != "headless"):
+    programs = profile.program[:1] if profile.command or has_seat(profile) else []
+    if profile.terminal != "headless":
+        programs.append(profile.terminal)
+    for program in programs:
         places = [""] if os.sep in program else os.get_exec_path(env)
         if not any(shutil.which(checkout / place / program) for place in places):
             return program

@@ -5,27 +5,41 @@ A session is a live agent, under its name in herdr. It ends with its process, an
 
 import json
 from dataclasses import asdict, replace
+from typing import Any
 
 from ...core.text import plain
-from ..process.children import Child, Exited, Launch, Running
+from ..process.children import Child, ChildState, Exited, Launch
 from ..terminals import NO_TOKEN, herdr_driver
 from ..terminals.herdr_driver import REFUSED, HerdrOrders, HerdrProgress
-from .launches import driver_command
+from .launches import driver_command, kept_file
 from .protocol import Broke, Dialog, Finished, Kind, Reply, Turn, TurnState, Vanished, Vitals, Working
+from .reader import TurnReader
 
 _TOKEN = "LANEHERD_TOKEN"
 _LONGEST_ARGUMENT = 100_000
 
 
-class HerdrAgent:
+class HerdrAgent(TurnReader):
     patience: float | None = 60
 
     def __init__(self, child: Child) -> None:
-        self._child = child
-        self._news, self._offset = HerdrProgress(), 0
+        super().__init__(child)
+        self._news = HerdrProgress()
         self._messages: list[str] = []
 
-    def begin(self, turn: Turn) -> None:
+    def reply(self, dialog: str, reply: Reply) -> None:
+        """Only a person at the pane can settle its dialogs, so nothing is typed."""
+        self.look()
+        if dialog == f"screen-{self._news.dialogs}":
+            self._child.keep(dialog, b"")
+
+    def vitals(self) -> Vitals:
+        return Vitals(self._news.session, self._news.heard, pulse=self._news.pulse)
+
+    def story(self) -> list[str]:
+        return list(self._messages)
+
+    def _launch(self, turn: Turn) -> Launch:
         env = {name: value for name, value in turn.env.items() if name not in turn.secrets} | {_TOKEN: NO_TOKEN}
         orders = HerdrOrders(
             kind=turn.profile.kind,
@@ -37,58 +51,40 @@ class HerdrAgent:
             seat=turn.seat and str(turn.seat.absolute()),
             refusal=_refusal(turn),
         )
-        file = self._child.keep("orders", json.dumps(asdict(orders)).encode())
+        file = kept_file(self._child, json.dumps(asdict(orders)))
         self._child.close_input()
-        argv = [*driver_command(herdr_driver.__name__), str(file)]
-        self._child.start(Launch(argv, self._child.directory, env))
+        return Launch([*driver_command(herdr_driver.__name__), str(file)], self._child.directory, env)
 
-    def look(self) -> TurnState:
-        # First, so that the lines of a driver that has ended are all there.
-        state = self._child.state()
-        news = self._catch_up()
+    def _take(self, event: dict[str, Any]) -> None:
+        self._news = replace(self._news, **event)
+        if event.get("message"):
+            self._messages.append(event["message"])
+
+    def _while_running(self) -> TurnState:
+        news, id = self._news, f"screen-{self._news.dialogs}"
         if news.message is not None:
             return Finished(news.message, None if news.gone else news.session)
+        if news.dialog and self._child.kept(id) is None:
+            return Working((Dialog(id, "screen", news.dialog),))
+        return Working()
+
+    def _afterwards(self, state: ChildState) -> TurnState:
+        if (news := self._news).message is not None:
+            return self._while_running()
+        # A turn that ends before it has found its agent must not make the engine forget the session.
+        session = news.session or self._start.session
         match state:
-            case Running():
-                id = f"screen-{news.dialogs}"
-                if news.dialog and self._child.kept(id) is None:
-                    return Working((Dialog(id, "screen", news.dialog),))
-                return Working()
             case Exited() if news.gone:
                 return Broke("the agent has exited, or its pane was closed", died=True)
             case Exited(code=code) if code == REFUSED:
-                return Broke(self._child.stderr().strip(), self._given_session())
+                return Broke(self._child.stderr().strip(), session)
             case Exited() if self._child.dismissed:
-                return Broke("the turn was interrupted", self._given_session(), heard=news.heard)
+                return Broke("the turn was interrupted", session, heard=news.heard)
             case Exited(code=code):
                 reason = f"what watched the agent exited with code {code}\n{self._child.stderr()[-2000:]}".strip()
-                return Broke(reason, self._given_session(), heard=news.heard, died=True)
+                return Broke(reason, session, heard=news.heard, died=True)
             case _:
-                return Vanished(self._given_session(), news.heard)
-
-    def reply(self, dialog: str, reply: Reply) -> None:
-        """Only a person at the pane can settle its dialogs, so nothing is typed."""
-        if dialog == f"screen-{self._catch_up().dialogs}":
-            self._child.keep(dialog, b"")
-
-    def vitals(self) -> Vitals:
-        return Vitals(self._news.session, self._news.heard, pulse=self._news.pulse)
-
-    def story(self) -> list[str]:
-        return list(self._messages)
-
-    def _catch_up(self) -> HerdrProgress:
-        lines, self._offset = self._child.lines(self._offset)
-        for changes in map(json.loads, lines):
-            self._news = replace(self._news, **changes)
-            if changes.get("message"):
-                self._messages.append(changes["message"])
-        return self._news
-
-    def _given_session(self) -> str | None:
-        """A turn that ends before it has found its agent must not make the engine forget the session."""
-        orders = self._child.kept("orders")
-        return self._news.session or (json.loads(orders)["session"] if orders else None)
+                return Vanished(session, news.heard)
 
     def _typable(self, prompt: str) -> str:
         # herdr pastes it as it is, and an escape in it could end the paste and press keys.

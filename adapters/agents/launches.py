@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..process.children import Child
 from ..process.masking import UNMISTAKABLE, Mask
 from .protocol import Turn
 
@@ -20,6 +21,15 @@ def driver_command(module: str) -> list[str]:
 def mask_of(turn: Turn, shortest: int = UNMISTAKABLE) -> Mask:
     """By default for a child that speaks JSON, which masking "true" or "12" would wreck."""
     return Mask([*(turn.env.get(name, "") for name in turn.secrets), *turn.withheld], shortest)
+
+
+def kept_file(child: Child, text: str) -> Path:
+    """Named by its content, since the same child may be offered again after the settings have changed."""
+    return child.keep(text, text.encode())
+
+
+def settings_directory(env: Mapping[str, str], variable: str, usual: str) -> Path:
+    return Path(env.get(variable) or Path(env.get("HOME") or Path.home(), usual))
 
 
 def answer_to(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> tuple[str, str]:
@@ -39,6 +49,10 @@ def exit_reason(who: str, code: int, stderr: str) -> str:
     if len(said) > _REASON_CHARACTERS:
         said = "…" + said[-_REASON_CHARACTERS:]
     return f"{who} exited with code {code}" + (f": {said}" if said else "")
+
+
+def forgotten(who: str, session: str | None) -> str:
+    return f"{who} no longer has the session {session}, so it cannot be continued"
 
 
 def shell_code(code: int) -> int:

@@ -14,15 +14,12 @@ from ...core.agents.context_fill import Fill
 from ...core.agents.profile import Profile
 from ..process.children import Child, Launch
 
-LANE_COMMANDS = (
-    *(
-        f"laneherd {name}"
-        for name in ("ask", "show-owner", "status", "inbox", "decisions", "wake", "context", "report")
-    ),
-    *(
-        f"laneherd {name}"
-        for name in ("validate", "check", "skill", "plan show", "ci why", "job status", "job logs", "job stop")
-    ),
+LANE_COMMANDS = tuple(
+    f"laneherd {name}"
+    for name in (
+        *("ask", "show-owner", "status", "inbox", "decisions", "wake", "context", "report"),
+        *("validate", "check", "skill", "plan show", "ci why", "job status", "job logs", "job stop"),
+    )
 )
 """What an agent may run without asking, with any arguments, beside the project's commands. So not `job start`."""
 

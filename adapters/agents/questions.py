@@ -9,6 +9,7 @@ from ..process.children import Child
 from .protocol import Dialog, Reply
 
 REFUSED = "The owner refused this."
+_DETAIL_CHARACTERS = 2000
 
 
 class _Option(BaseModel):
@@ -34,3 +35,9 @@ def keep_reply(child: Child, dialog: str, reply: Reply) -> None:
 def kept_reply(child: Child, dialog: str) -> Reply | None:
     kept = child.kept(f"reply {dialog}")
     return Reply(**json.loads(kept)) if kept else None
+
+
+def shortened(text: str) -> str:
+    """For a detail of a dialog."""
+    hidden = len(text) - _DETAIL_CHARACTERS
+    return f"{text[:_DETAIL_CHARACTERS]}… and {hidden} more characters" if hidden > 0 else text

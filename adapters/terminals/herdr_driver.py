@@ -84,7 +84,8 @@ class _Driver:
         if agent := self._find():
             self._sit(agent.id)
         else:
-            self._prompt = _AMNESIA * bool(self._name) + self._prompt
+            if self._name:
+                self._prompt = _AMNESIA + self._prompt
             self._start()
         _tell(session=self._name)
         last, since = None, 0.0

@@ -77,7 +77,7 @@ class Tmux:
     def run(self, pane: str, command: str) -> None:
         if text := plain(command):
             # Typed, a tab would complete and a line break would run what came before.
-            pasted = ["-p"] * ("\t" in text or "\n" in text)
+            pasted = ["-p"] if "\t" in text or "\n" in text else []
             # Through a buffer, since tmux takes no command of more than 16 KB.
             buffer = ["-b", secrets.token_hex(8)]
             self._call(

@@ -57,6 +57,10 @@ class Profile(Format):
             raise ValueError(f'the kind {self.kind} runs only with "terminal: herdr"')
         return self
 
+    @property
+    def program(self) -> list[str]:
+        return list(self.command or [self.kind])
+
     def first_set(self, *names: str) -> str | None:
         """The first of these settings, such as `tools` or `permissions.mode`, that is not at its default."""
         given = self.model_dump(exclude_defaults=True)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ....core.agents.profile import Profile
 from ...process.children import Child
-from ..launches import answer_to
+from ..launches import answer_to, kept_file, settings_directory
 from ..protocol import Payer
 
 _KEY = "ANTHROPIC_API_KEY"
@@ -45,7 +45,7 @@ def without_a_declined_key(env: Mapping[str, str], child: Child) -> dict[str, st
     script = f'export {_KEY}="${_DECLINED}"\n'
     if users := env.get("CLAUDE_ENV_FILE"):
         script += f"[ ! -f {shlex.quote(users)} ] || . {shlex.quote(users)}\n"
-    return _without_the_key(env) | {_DECLINED: env[_KEY], "CLAUDE_ENV_FILE": str(child.keep(script, script.encode()))}
+    return _without_the_key(env) | {_DECLINED: env[_KEY], "CLAUDE_ENV_FILE": str(kept_file(child, script))}
 
 
 def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
@@ -75,7 +75,7 @@ def _is_accepted(env: Mapping[str, str]) -> bool | None:
     """None without a key, and for one that the user was never asked about."""
     if not (ending := env.get(_KEY, "").strip()[-_REMEMBERED_CHARACTERS:]):
         return None
-    file = Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME") or Path.home(), ".claude.json")
+    file = settings_directory(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
     with suppress(OSError, ValidationError):
         answers = _Memory.model_validate_json(file.read_bytes()).keys
         if ending in (*answers.approved, *answers.rejected):
@@ -88,7 +88,7 @@ def _without_the_key(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _login(profile: Profile, env: Mapping[str, str], checkout: Path) -> _Login | None:
-    said, _ = answer_to([*(profile.command or ["claude"]), "auth", "status", "--json"], env, checkout)
+    said, _ = answer_to([*profile.program, "auth", "status", "--json"], env, checkout)
     with suppress(ValidationError):
         return _Login.model_validate_json(said)
     return None

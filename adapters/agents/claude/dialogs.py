@@ -9,11 +9,10 @@ from pydantic import BaseModel
 
 from ...process.children import Child
 from ..protocol import Dialog, Reply
-from ..questions import REFUSED, Question, kept_reply
+from ..questions import REFUSED, Question, kept_reply, shortened
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "url")
 """The arguments that say what a tool acts on. They are never shortened."""
-_DETAIL_CHARACTERS = 2000
 _EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 
 
@@ -59,11 +58,6 @@ class ToolRequest(BaseModel):
     def _description(self) -> str:
         subject = next((name for name in _SUBJECTS if name in self.input), None)
         lines = [f"{self.tool_name}: {self.input[subject]}" if subject else self.tool_name]
-        lines += [f"{name}: {_detail(value)}" for name, value in self.input.items() if name != subject]
+        others = {name: json.dumps(value, ensure_ascii=False) for name, value in self.input.items() if name != subject}
+        lines += [f"{name}: {shortened(text)}" for name, text in others.items()]
         return "\n".join([*lines, *([f"({self.decision_reason})"] if self.decision_reason else [])])
-
-
-def _detail(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    hidden = len(text) - _DETAIL_CHARACTERS
-    return f"{text[:_DETAIL_CHARACTERS]}… and {hidden} more characters" if hidden > 0 else text

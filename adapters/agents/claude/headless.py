@@ -7,16 +7,14 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...process.children import Child, Exited, Lost, Running, Unstarted
-from ..launches import exit_reason
-from ..protocol import Broke, Dialog, Finished, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
-from ..questions import keep_reply
+from ...process.children import Child, ChildState, Exited, Launch
+from ..launches import forgotten
+from ..protocol import Broke, Dialog, Finished, Limited, Turn, TurnState, Vitals, Working
+from ..reader import TurnReader
 from .answers import Answers
 from .dialogs import ToolRequest
-from .events import events
-from .launch import kept_settings, launch
+from .launch import launch
 from .settings import settings
-from .turn_start import SIGNALLED, TurnStart
 from .usage import USAGE_REQUEST, WINDOW_REQUEST, Meter
 
 _ARGUMENTS = (
@@ -92,37 +90,38 @@ class _Stream:
                 pass
 
 
-class ClaudeAgent:
+class ClaudeAgent(TurnReader):
+    name = "Claude Code"
     # The Bash tool gives up after two minutes.
     patience: float | None = 100
 
     def __init__(self, child: Child) -> None:
-        self._child = child
+        super().__init__(child)
         self._stream = _Stream()
-        self._offset = 0
         self._closed = False
 
-    def begin(self, turn: Turn) -> None:
-        if self._child.state() != Unstarted():
-            return
-        program = launch(turn, self._child, kept_settings(self._child, settings(turn)), _ARGUMENTS)
-        TurnStart.record(self._child, turn)
+    def vitals(self) -> Vitals:
+        stream, answers = self._stream, self._stream.answers
+        session = stream.session or self._start.continued
+        return Vitals(session, stream.acknowledged, answers.fill(stream.meter.window), answers.model, stream.pulse)
+
+    def story(self) -> list[str]:
+        return list(self._stream.answers.story)
+
+    def _launch(self, turn: Turn) -> Launch:
+        program = launch(turn, self._child, settings(turn), _ARGUMENTS)
         if turn.session:
             self._say("usage", USAGE_REQUEST)
         self._say("window", WINDOW_REQUEST)
         # The space keeps it from taking "/clear" for a command of its own.
-        prompt = " " * turn.prompt.startswith("/") + turn.prompt
+        prompt = f" {turn.prompt}" if turn.prompt.startswith("/") else turn.prompt
         self._say("prompt", {"type": "user", "message": {"role": "user", "content": prompt}})
-        self._child.start(replace(program, env={**program.env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}))
+        return replace(program, env={**program.env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
 
-    def look(self) -> TurnState:
-        # The state first: once it says ended, the output that follows is complete.
-        state = self._child.state()
-        lines, self._offset = self._child.lines(self._offset)
-        for event in events(lines):
-            self._stream.take(event)
-        if not isinstance(state, Running):
-            return self._outcome(state)
+    def _take(self, event: dict[str, Any]) -> None:
+        self._stream.take(event)
+
+    def _while_running(self) -> TurnState:
         if self._stream.over and not self._closed:
             self._child.close_input()
             self._closed = True
@@ -132,18 +131,6 @@ class ClaudeAgent:
         if self._closed:
             return Working()
         return Working(tuple(dialog for request in list(self._stream.requests) for dialog in self._settle(request)))
-
-    def reply(self, dialog: str, reply: Reply) -> None:
-        keep_reply(self._child, dialog, reply)
-        self.look()
-
-    def vitals(self) -> Vitals:
-        stream, answers = self._stream, self._stream.answers
-        session = stream.session or TurnStart.of(self._child).continued
-        return Vitals(session, stream.acknowledged, answers.fill(stream.meter.window), answers.model, stream.pulse)
-
-    def story(self) -> list[str]:
-        return list(self._stream.answers.story)
 
     def _settle(self, request_id: str) -> list[Dialog]:
         """Answer a request if its replies are in. Else, the dialogs that it still waits for."""
@@ -162,17 +149,16 @@ class ClaudeAgent:
     def _say(self, name: str, message: dict[str, Any]) -> None:
         self._child.send(name, json.dumps(message).encode() + b"\n")
 
-    def _outcome(self, state: Exited | Lost | Unstarted) -> TurnState:
-        result, stderr = self._stream.result, self._child.stderr()
-        origin = TurnStart.of(self._child)
+    def _afterwards(self, state: ChildState) -> TurnState:
+        result, origin = self._stream.result, self._start
         session = self._stream.session or origin.continued
         # Only an answer, if just an error, proves that the prompt was stored.
         heard = self._stream.session is not None
         # The answers lack most output tokens, but they are all that an interrupted turn leaves.
         tokens = self._stream.meter.tokens(self._stream.answers.tokens, resumed=bool(origin.session))
         limit, cost = self._stream.limit, self._stream.meter.cost(resumed=bool(origin.session))
-        if origin.session and not heard and _UNKNOWN_SESSION in stderr:
-            return origin.forgotten()
+        if origin.session and not heard and _UNKNOWN_SESSION in self._child.stderr():
+            return Broke(forgotten(self.name, origin.session))
         if limit or (result and result.api_error_status == HTTPStatus.TOO_MANY_REQUESTS):
             return Limited(limit.reset if limit else None, session, tokens, heard, cost=cost)
         if result and result.is_error:
@@ -180,7 +166,4 @@ class ClaudeAgent:
             return Broke(f"Claude Code failed: {cause}", session, tokens, heard, cost=cost)
         if result and (self._stream.over or (isinstance(state, Exited) and state.code == 0)):
             return Finished(result.result or "", session, tokens, cost=cost)
-        if isinstance(state, Exited):
-            reason = exit_reason("before the end of its turn, Claude Code", state.code, stderr)
-            return Broke(reason, session, tokens, heard, died=self._stream.acknowledged or state.code > SIGNALLED)
-        return Vanished(session, heard)
+        return self._cut_short(state, session, tokens, heard, started=self._stream.acknowledged)

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
-from pathlib import Path
 
 from ....core.agents.profile import Profile
 from ...process.children import Child, Launch
-from ..launches import mask_of
+from ..launches import kept_file, mask_of
 from ..protocol import Turn
 from .billing import without_a_declined_key
 from .settings import settings, unseen_local_settings
@@ -47,20 +46,20 @@ def unenforceable(profile: Profile) -> str | None:
     return None
 
 
-def launch(turn: Turn, child: Child, settings_file: Path, more: Sequence[str] = ()) -> Launch:
+def launch(turn: Turn, child: Child, its_settings: str, more: Sequence[str] = ()) -> Launch:
     profile, addition = turn.profile, turn.profile.system_prompt
     options = {
         # Always given: the user's defaultMode was chosen for sessions that they watch.
         "permission-mode": profile.permissions.mode or "acceptEdits",
-        "settings": settings_file,
+        "settings": kept_file(child, its_settings),
         "model": profile.model,
         "effort": profile.effort,
         "resume": turn.session,
-        "append-system-prompt-file": addition and child.keep(f"system prompt {addition}", addition.encode()),
+        "append-system-prompt-file": addition and kept_file(child, addition),
         # Else a session keeps the system prompt that it began with.
         "system-prompt-snapshot": turn.session and (addition or turn.fork) and "off",
     }
-    argv = [*(profile.command or ["claude"]), *profile.args]
+    argv = [*profile.program, *profile.args]
     argv += [f"--{name}={value}" for name, value in options.items() if value]
     if profile.tools is not None:
         argv += [f"--tools={','.join(profile.tools)}", "--disallowed-tools=mcp__*"]
@@ -76,9 +75,4 @@ def launch(turn: Turn, child: Child, settings_file: Path, more: Sequence[str] = 
 
 
 def interactive(turn: Turn, child: Child) -> Launch:
-    return launch(turn, child, kept_settings(child, settings(turn)))
-
-
-def kept_settings(child: Child, content: str) -> Path:
-    # Named by its content, since the same child may be offered again after the rules have changed.
-    return child.keep(f"settings {content}", content.encode())
+    return launch(turn, child, settings(turn))

@@ -8,77 +8,36 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...process.children import Child, Exited, Running, Unstarted
+from ...process.children import Child, ChildState, Exited, Launch
 from ...process.disk import write_atomically
 from ...terminals.seating import SCRIPT, seated
-from ..launches import exit_reason
-from ..protocol import Broke, Dialog, Finished, Halted, Reply, Turn, TurnState, Vanished, Vitals, Working
-from ..questions import keep_reply
+from ..launches import forgotten
+from ..protocol import Broke, Dialog, Finished, Halted, Turn, TurnState, Vitals, Working
+from ..reader import TurnReader
 from . import hook, relay
-from .events import events
 from .headless import ClaudeAgent
-from .launch import kept_settings, launch
+from .launch import launch
+from .logs import log_of
 from .settings import settings
 from .spooled import Spooled
-from .turn_start import SIGNALLED, TurnStart
 
 _HOOKS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Stop")
 # A permission may wait for days. This is nearly the longest that a JavaScript timer can count.
 _HOOK_SECONDS = 2_000_000
 _ARGUMENT_BYTES = 100_000
-_START_SECONDS = 15
 _NOT_STARTED = Dialog(
     "start", "screen", "Claude Code has not taken its prompt. Its pane probably asks about trust or a login."
 )
 
 
-class ClaudeInPane:
+class ClaudeInPane(TurnReader):
+    name = ClaudeAgent.name
     patience: float | None = ClaudeAgent.patience
 
     def __init__(self, child: Child) -> None:
-        self._child = child
+        super().__init__(child)
         self._spooled = Spooled()
-        self._offset = 0
         self._verdicts = child.directory / hook.VERDICTS
-
-    def begin(self, turn: Turn) -> None:
-        if self._child.state() != Unstarted():
-            return
-        assert turn.seat, "a turn in a pane needs a seat"
-        prompt, prompt_file = self._argument(turn.prompt)
-        command = f"exec {shlex.join([*SCRIPT, hook.__file__, str(self._child.directory)])}"
-        hooks = {name: {"type": "command", "command": command, "timeout": _HOOK_SECONDS} for name in _HOOKS}
-        settings_file = kept_settings(self._child, settings(turn, hooks, prompt_file))
-        program = launch(turn, self._child, settings_file, ["--", prompt])
-        argv = [*SCRIPT, relay.__file__, str(self._child.directory / hook.WHEREABOUTS), *program.argv]
-        self._verdicts.mkdir(exist_ok=True)
-        TurnStart.record(self._child, turn)
-        self._child.start(seated(replace(program, argv=argv), turn.seat, self._child))
-
-    def look(self) -> TurnState:
-        # The state first: once it says ended, the output that follows is complete.
-        state, spooled = self._child.state(), self._spooled
-        lines, self._offset = self._child.lines(self._offset)
-        for event in events(lines):
-            spooled.take(event)
-        running = isinstance(state, Running)
-        if running and (dialogs := self._dialogs()):
-            return Working(dialogs)
-        session, tokens = self._session(), spooled.answers.tokens
-        match spooled.ending(running=running):
-            case Finished() | Halted() as ending:
-                return replace(ending, session=session, tokens=tokens)
-            case None if running:
-                return Working(self._unknown_dialogs())
-            case None:
-                return self._cut_short(state.code) if isinstance(state, Exited) else Vanished(session, spooled.heard)
-            case failure:
-                return replace(failure, session=session, tokens=tokens, heard=spooled.heard)
-
-    def reply(self, dialog: str, reply: Reply) -> None:
-        if isinstance(state := self.look(), Working) and any(each.id == dialog for each in state.dialogs):
-            keep_reply(self._child, dialog, reply)
-            self.look()
 
     def vitals(self) -> Vitals:
         spooled, answers = self._spooled, self._spooled.answers
@@ -87,6 +46,42 @@ class ClaudeInPane:
     def story(self) -> list[str]:
         return list(self._spooled.answers.story)
 
+    def _launch(self, turn: Turn) -> Launch:
+        assert turn.seat, "a turn in a pane needs a seat"
+        prompt, prompt_file = self._argument(turn.prompt)
+        command = f"exec {shlex.join([*SCRIPT, hook.__file__, str(self._child.directory)])}"
+        hooks = {name: {"type": "command", "command": command, "timeout": _HOOK_SECONDS} for name in _HOOKS}
+        program = launch(turn, self._child, settings(turn, hooks, prompt_file), ["--", prompt])
+        argv = [*SCRIPT, relay.__file__, str(self._child.directory / hook.WHEREABOUTS), *program.argv]
+        self._verdicts.mkdir(exist_ok=True)
+        return seated(replace(program, argv=argv), turn.seat, self._child)
+
+    def _is_logged(self, turn: Turn) -> bool:
+        return bool(turn.session and log_of(turn.session, turn.env))
+
+    def _take(self, event: dict[str, Any]) -> None:
+        self._spooled.take(event)
+
+    def _while_running(self) -> TurnState:
+        if dialogs := self._dialogs():
+            return Working(dialogs)
+        return self._ending(running=True) or Working(self._unknown_dialogs())
+
+    def _afterwards(self, state: ChildState) -> TurnState:
+        if ending := self._ending(running=False):
+            return ending
+        start, spooled = self._start, self._spooled
+        if start.session and not start.logged and not spooled.started and isinstance(state, Exited) and state.code == 1:
+            return Broke(forgotten(self.name, start.session))
+        session, tokens = self._session(), spooled.answers.tokens
+        return self._cut_short(state, session, tokens, spooled.heard, started=spooled.acknowledged, said=spooled.stderr)
+
+    def _ending(self, *, running: bool) -> TurnState | None:
+        if (ending := self._spooled.ending(running=running)) is None:
+            return None
+        ending = replace(ending, session=self._session(), tokens=self._spooled.answers.tokens)
+        return ending if isinstance(ending, Finished | Halted) else replace(ending, heard=self._spooled.heard)
+
     def _argument(self, prompt: str) -> tuple[str, Path | None]:
         if len(prompt.encode()) <= _ARGUMENT_BYTES and "\0" not in prompt:
             return _as_prose(prompt), None
@@ -94,7 +89,7 @@ class ClaudeInPane:
         return f"My message did not fit here. Read all of it, in parts if need be, and act on it: {file}", file
 
     def _session(self) -> str | None:
-        return self._spooled.session or TurnStart.of(self._child).continued
+        return self._spooled.session or self._start.continued
 
     def _dialogs(self) -> tuple[Dialog, ...]:
         """Pass on the verdicts that are complete, and return the dialogs of the other requests."""
@@ -115,18 +110,10 @@ class ClaudeInPane:
 
     def _unknown_dialogs(self) -> tuple[Dialog, ...]:
         if not self._spooled.acknowledged:
-            return (_NOT_STARTED,) if time.time() > TurnStart.of(self._child).began + _START_SECONDS else ()
+            return (_NOT_STARTED,) if self._start.is_long_ago else ()
         if since := self._spooled.stuck_since(time.time()):
             return (Dialog(f"screen-{since}", "screen", "Claude Code asks something that only its pane can answer."),)
         return ()
-
-    def _cut_short(self, code: int) -> Broke:
-        origin, spooled = TurnStart.of(self._child), self._spooled
-        if origin.session and not origin.logged and not spooled.started and code == 1:
-            return origin.forgotten()
-        reason = exit_reason("before the end of its turn, Claude Code", code, spooled.stderr + self._child.stderr())
-        died = spooled.acknowledged or code > SIGNALLED
-        return Broke(reason, self._session(), spooled.answers.tokens, spooled.heard, died)
 
 
 def _as_prose(prompt: str) -> str:

@@ -8,9 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ....core.agents.profile import Profile
-from ..launches import answer_to
+from ..launches import answer_to, settings_directory
 from ..protocol import Payer
-from .settings import program
 
 
 class _Provider(BaseModel):
@@ -34,7 +33,7 @@ def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
     if not provider.requires_openai_auth:
         return Payer(f"its provider {name}")
     # Its words are not passed on, since they quote a part of the key.
-    said = "".join(answer_to([*program(profile), "login", "status"], env, checkout))
+    said = "".join(answer_to([*profile.program, "login", "status"], env, checkout))
     if "using ChatGPT" in said:
         return Payer("your ChatGPT subscription")
     if "using an API key" in said:
@@ -45,7 +44,7 @@ def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
 
 
 def _config(env: Mapping[str, str]) -> _Config:
-    home = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+    home = settings_directory(env, "CODEX_HOME", ".codex")
     with suppress(OSError, ValueError):
         return _Config.model_validate(tomllib.loads((home / "config.toml").read_text("utf-8")))
     return _Config()

@@ -35,13 +35,13 @@ class ServerRequest:
         return self.conclude(given) if len(given) == len(replies) else None
 
 
-def wish_for(key: str, method: str, asked: Any, item: Any, allowance: CodexAutoApproval) -> ServerRequest | None:
+def request_for(key: str, method: str, asked: Any, item: Any, approval: CodexAutoApproval) -> ServerRequest | None:
     """`item` is the tool call that it is about, if that was announced."""
     match method:
         case "item/commandExecution/requestApproval":
-            return _command(key, asked, allowance)
+            return _command(key, asked, approval)
         case "item/fileChange/requestApproval":
-            return _edit(key, asked, item, allowance)
+            return _edit(key, asked, item, approval)
         case "item/permissions/requestApproval":
             text = _explained(f"Further permissions for this turn: {json.dumps(asked['permissions'])}", asked)
             dialog = Dialog(key, "permission", text, tool="request_permissions")
@@ -82,13 +82,13 @@ def paths_of(item: Any) -> list[str]:
     return [path for change in item["changes"] for path in (change["path"], change["kind"].get("move_path")) if path]
 
 
-def _command(key: str, asked: Any, allowance: CodexAutoApproval) -> ServerRequest:
+def _command(key: str, asked: Any, approval: CodexAutoApproval) -> ServerRequest:
     script = script_of(asked.get("command") or "")
     if network := asked.get("networkApprovalContext"):
         dialog = Dialog(key, "permission", _explained(f"Network: {network['host']}\n{script}", asked), tool="network")
     elif asked.get("kind", "command") != "command" or not script:
         dialog = Dialog(key, "permission", _explained(f"Input for a command: {script}", asked), tool="write_stdin")
-    elif asked.get("cwd") and allowance.covers_command(script, Path(asked["cwd"])):
+    elif asked.get("cwd") and approval.covers_command(script, Path(asked["cwd"])):
         return _decision([])
     else:
         text = _explained(f"Bash: {script}\nin {asked.get('cwd')}", asked)
@@ -96,9 +96,9 @@ def _command(key: str, asked: Any, allowance: CodexAutoApproval) -> ServerReques
     return _decision([dialog])
 
 
-def _edit(key: str, asked: Any, item: Any, allowance: CodexAutoApproval) -> ServerRequest:
+def _edit(key: str, asked: Any, item: Any, approval: CodexAutoApproval) -> ServerRequest:
     paths = paths_of(item) if item else []
-    if paths and all(allowance.covers_edit(Path(path)) for path in paths):
+    if paths and all(approval.covers_edit(Path(path)) for path in paths):
         return _decision([])
     diffs: list[str] = [change["diff"] for change in item["changes"]] if item else []
     text = _explained("\n".join([f"Edit: {', '.join(paths)}", *diffs]), asked)

@@ -15,12 +15,10 @@ import psutil
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import unix_connect
 
+from ..driver import CannotGoOn, ServerGone
+
 _GRACE = 1.0
 _COMPLAINT_BYTES = 4000
-
-
-class ServerGone(Exception):
-    """The server has ended."""
 
 
 class Rejected(Exception):
@@ -36,17 +34,20 @@ class CodexServer:
         self._calls = 0
         self._complaints = b""
         self._send: Callable[[str], None] = self._write
-        self.process = subprocess.Popen(
-            [*argv, f"--listen=unix://{socket}"] if socket else argv,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL if socket else subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
+        try:
+            self._process = subprocess.Popen(
+                [*argv, f"--listen=unix://{socket}"] if socket else argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL if socket else subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except OSError as error:
+            raise CannotGoOn(f"cannot run {argv[0]}: {error.strerror}") from None
         self._listener = threading.Thread(target=self._collect_complaints, daemon=True)
         self._listener.start()
 
     def connect(self) -> None:
-        lines: Iterable[str | bytes] = self.process.stdout or ()
+        lines: Iterable[str | bytes] = self._process.stdout or ()
         while self._socket:
             with suppress(FileNotFoundError, ConnectionRefusedError):
                 lines = unix_connect(
@@ -54,8 +55,8 @@ class CodexServer:
                 )
                 self._send = lines.send
                 break
-            if self.process.poll() is not None:
-                raise ServerGone
+            if self._process.poll() is not None:
+                raise self._gone()
             time.sleep(0.02)
         threading.Thread(target=self._read, args=[lines], daemon=True).start()
         client = {"name": "laneherd", "version": "1"}
@@ -82,38 +83,38 @@ class CodexServer:
             return self._put_off.popleft() if self._put_off else self._receive(patience)
         return None
 
-    def complaints(self) -> str:
-        """The end of its standard error, once it has ended."""
-        self._listener.join(_GRACE)
-        return self._complaints.decode(errors="replace")
-
     def close(self) -> None:
         """Its commands have process groups of their own, which a signal to ours does not reach."""
         family: list[psutil.Process] = []
         with suppress(psutil.Error):
             family = psutil.Process().children(recursive=True)
         if self._socket:
-            self.process.terminate()
-        elif self.process.stdin:
+            self._process.terminate()
+        elif self._process.stdin:
             with suppress(BrokenPipeError):
-                self.process.stdin.close()
+                self._process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            self.process.wait(_GRACE)
+            self._process.wait(_GRACE)
         for member in family:
             with suppress(psutil.Error):
                 member.kill()
-        self.process.wait()
+        self._process.wait()
 
     def _receive(self, patience: float | None) -> Any:
         if (message := self._inbox.get(timeout=patience)) is None:
             self._inbox.put(None)
-            raise ServerGone
+            raise self._gone()
         return message
 
+    def _gone(self) -> ServerGone:
+        self.close()
+        self._listener.join(_GRACE)
+        return ServerGone(self._process.returncode, self._complaints.decode(errors="replace"))
+
     def _write(self, text: str) -> None:
-        assert self.process.stdin
-        self.process.stdin.write(text.encode() + b"\n")
-        self.process.stdin.flush()
+        assert self._process.stdin
+        self._process.stdin.write(text.encode() + b"\n")
+        self._process.stdin.flush()
 
     def _read(self, lines: Iterable[str | bytes]) -> None:
         with suppress(ConnectionClosed):
@@ -126,7 +127,7 @@ class CodexServer:
 
     def _collect_complaints(self) -> None:
         # Whole lines, since half a secret would not be masked.
-        for line in self.process.stderr or ():
+        for line in self._process.stderr or ():
             self._complaints += line
             while len(self._complaints) > max(_COMPLAINT_BYTES, len(line)):
                 self._complaints = self._complaints.partition(b"\n")[2]

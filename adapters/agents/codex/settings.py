@@ -45,10 +45,6 @@ def unenforceable(profile: Profile) -> str | None:
     return None
 
 
-def program(profile: Profile) -> list[str]:
-    return list(profile.command or ["codex"])
-
-
 def environment(turn: Turn) -> dict[str, str]:
     return {name: value for name, value in turn.env.items() if not name.startswith(_NESTED_SESSION)}
 
@@ -70,7 +66,7 @@ def thread_settings(profile: Profile, env: Mapping[str, str]) -> dict[str, Any]:
 
 
 def interactive(turn: Turn, child: Child) -> Launch:
-    argv = [*program(turn.profile), *(["fork" if turn.fork else "resume", turn.session] if turn.session else [])]
+    argv = [*turn.profile.program, *(["fork" if turn.fork else "resume", turn.session] if turn.session else [])]
     # The shared server would run commands in its own environment, and hold on to the session afterwards.
     argv += ["--no-daemon", f"--cd={turn.worktree}", f"--sandbox={_sandbox(turn.profile)}"]
     argv += ["--ask-for-approval=on-request", *([f"--model={turn.profile.model}"] if turn.profile.model else [])]

@@ -1,17 +1,17 @@
-"""Follows the app server's notifications, and knows how the turn stands."""
+"""What the app server's notifications say about a turn."""
 
 from http import HTTPStatus
 from typing import Any
 
 from ....core.agents.context_fill import Fill
+from ..reports import Ending, Progress
 from .dialogs import paths_of, script_of
-from .records import CodexEnding, CodexProgress
 
 _USED_UP = 100
 
 
-class Course:
-    def __init__(self, thread: str, model: str, progress: CodexProgress) -> None:
+class CodexTurn:
+    def __init__(self, thread: str, model: str, progress: Progress) -> None:
         self.thread = thread
         self.progress = progress
         self.turns: dict[str, str] = {}
@@ -71,28 +71,27 @@ class Course:
         spent = total - self._totals.get(thread, total - _spent(usage["last"]))
         self._totals[thread] = total
         answered = spent > 0 and self.turns.get(thread) == turn
-        self.progress.tokens += spent * answered
+        if answered:
+            self.progress.tokens += spent
         if thread == self.thread:
             self.progress.fill = Fill(usage["last"]["totalTokens"], usage.get("modelContextWindow"))
             if answered:
                 self.progress.model = self._rerouted or self._model
 
-    def _ending(self, turn: Any) -> CodexEnding:
+    def _ending(self, turn: Any) -> Ending:
         match turn:
             case {"status": "completed"} if not self.progress.heard:
-                return CodexEnding(
-                    how="failed", text="Codex did not take the prompt; one of its hooks may have blocked it"
-                )
+                return Ending("failed", "Codex did not take the prompt; one of its hooks may have blocked it")
             case {"status": "completed"}:
-                return CodexEnding(how="finished", text=self._message)
+                return Ending("finished", self._message)
             case {"status": "interrupted"}:
-                return CodexEnding(how="interrupted", text="Codex interrupted its turn")
+                return Ending("interrupted")
             case {"error": {"codexErrorInfo": cause}} if _is_limit(cause):
-                return CodexEnding(how="limited", reset=max(filter(None, self._resets.values()), default=None))
+                return Ending("limited", reset=max(filter(None, self._resets.values()), default=None))
             case {"error": {"message": str(message)}}:
-                return CodexEnding(how="failed", text=f"Codex failed: {message}")
+                return Ending("failed", f"Codex failed: {message}")
             case _:
-                return CodexEnding(how="failed", text="Codex failed, and gave no reason")
+                return Ending("failed", "Codex failed, and gave no reason")
 
 
 def _spent(counts: dict[str, int]) -> int:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pathspec import GitIgnoreSpec
 
 from ..protocol import LANE_COMMANDS
-from .exchange import OpenCodeOrders
+from ..reports import Orders
 from .requests import Permission
 from .rules import PermissionRule, matches, parse
 from .shell import Shell
@@ -17,7 +17,7 @@ AUTO = "auto"
 
 
 class OpenCodeAutoApproval:
-    def __init__(self, orders: OpenCodeOrders, guarded: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, orders: Orders, guarded: Sequence[tuple[str, str]]) -> None:
         """`guarded` are the permissions and patterns that the user's config singles out for asking."""
         profile = orders.profile
         self._all = profile.permissions.mode == AUTO
@@ -42,7 +42,8 @@ class OpenCodeAutoApproval:
             case "bash":
                 return self._shell.allows(wish.metadata.command) and not self._strays(wish)
             case "edit" | "read":
-                specifiers += ["/**"] * (tool == "edit")
+                if tool == "edit":
+                    specifiers.append("/**")
                 paths = [path.resolve() for path in wish.paths(self._worktree)]
                 return bool(paths) and all(any(self._holds(each, path) for each in specifiers) for path in paths)
             case "webfetch":

@@ -14,7 +14,7 @@ _STORED = {"api": "a stored API key", "oauth": "a login"}
 
 
 def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
-    said = plain("".join(answer_to([*(profile.command or ["opencode"]), "auth", "list"], env, checkout)))
+    said = plain("".join(answer_to([*profile.program, "auth", "list"], env, checkout)))
     provider = f"the provider {profile.model.partition('/')[0]}" if profile.model else "the provider of its model"
     if credentials := [f"{name} ({_STORED.get(how, how)})" for name, how in _LISTED.findall(said)]:
         return Payer(f"{provider}; it has credentials for {', '.join(credentials)}")

@@ -17,8 +17,8 @@ _NAMING_SECONDS = 2.0
 
 
 class Dialogs:
-    def __init__(self, server: OpenCodeServer, child: Child, allowance: OpenCodeAutoApproval, worktree: Path) -> None:
-        self._server, self._child, self._allowance, self._worktree = server, child, allowance, worktree
+    def __init__(self, server: OpenCodeServer, child: Child, approval: OpenCodeAutoApproval, worktree: Path) -> None:
+        self._server, self._child, self._approval, self._worktree = server, child, approval, worktree
         self._open: dict[str, Permission | Questions] = {}
         self._asked_at = 0.0
         self._tools: dict[str | None, str] = {}
@@ -65,7 +65,7 @@ class Dialogs:
         reply = kept_reply(self._child, wish.id)
         # Whoever let the call out of the worktree was shown all of it, and is not asked about it again.
         shown = wish.permission != OUTSIDE and wish.call in self._let_out
-        if reply.granted if reply else shown or self._allowance.covers(wish, tool):
+        if reply.granted if reply else shown or self._approval.covers(wish, tool):
             self._send(wish, "permission", {"reply": "once"})
             return []
         if wish.permission == OUTSIDE:

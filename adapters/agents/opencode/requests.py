@@ -7,13 +7,12 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ..protocol import Dialog, Reply
-from ..questions import Question
+from ..questions import Question, shortened
 
 OUTSIDE = "external_directory"
 """Asked ahead of the tool's own permission, when it reaches out of the worktree."""
 
 _NAMES = {"bash": "Bash", "edit": "Edit", "webfetch": "WebFetch", "read": "Read"}
-_DIFF_CHARACTERS = 2000
 
 
 class _Call(BaseModel):
@@ -57,8 +56,7 @@ class Permission(OpenCodeRequest):
         if self.permission == OUTSIDE:
             lines.append(f"(outside the worktree: {', '.join(self.patterns)})")
         if about.diff:
-            hidden = len(about.diff) - _DIFF_CHARACTERS
-            lines.append(about.diff[:_DIFF_CHARACTERS] + f"… and {hidden} more characters" * (hidden > 0))
+            lines.append(shortened(about.diff))
         subject = subjects[0] if len(subjects) == 1 and tool in _NAMES else ""
         return Dialog(self.id, "permission", "\n".join(lines), tool=name, subject=subject)
 

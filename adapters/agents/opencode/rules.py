@@ -50,7 +50,7 @@ def permission_of(tool: str) -> str:
 def matches(text: str, pattern: str) -> bool:
     """As OpenCode matches: a star is anything, a question mark one character, and `git *` covers a bare `git`."""
     regex = re.escape(pattern.removesuffix(" *")).replace(r"\*", ".*").replace(r"\?", ".")
-    return re.fullmatch(regex + "( .*)?" * pattern.endswith(" *"), text, re.DOTALL) is not None
+    return re.fullmatch(f"{regex}( .*)?" if pattern.endswith(" *") else regex, text, re.DOTALL) is not None
 
 
 def denials(profile: Profile, available: Iterable[str]) -> list[tuple[str, str]]:
@@ -72,7 +72,8 @@ def _patterns(rule: PermissionRule) -> list[str]:
     # OpenCode's star also crosses slashes, so these deny a little more than gitignore's would, and never less.
     path = rule.specifier.removeprefix("./").rstrip("/")
     places = [path.removeprefix("/").replace("**/", "*").replace("**", "*")]
-    places += [f"*/{places[0]}"] * ("/" not in path)
+    if "/" not in path:
+        places.append(f"*/{places[0]}")
     return [place + below for place in places for below in ("", "/*")]
 
 

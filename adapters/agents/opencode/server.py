@@ -18,8 +18,9 @@ from typing import Any
 import httpx
 import psutil
 
-from ..launches import exit_reason, shell_code
-from .exchange import PASSWORD, CannotGoOn
+from ..driver import CannotGoOn, ServerGone
+from ..launches import exit_reason
+from .settings import PASSWORD
 
 _MARK = "LANEHERD_OPENCODE_SERVER"
 _STARTS = 4
@@ -28,12 +29,6 @@ _PATIENCE = 300
 _GRACE = 1.0
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _ROUTINE = re.compile(r"level=(INFO|DEBUG)|^(INFO|DEBUG) ")
-
-
-class ServerGone(Exception):
-    def __init__(self, code: int, said: str) -> None:
-        super().__init__(said)
-        self.code = code
 
 
 class OpenCodeServer:
@@ -162,4 +157,4 @@ class OpenCodeServer:
         code = 1
         with suppress(subprocess.TimeoutExpired):
             code = self._process.wait(_GRACE) if self._process else code
-        return ServerGone(shell_code(code), "".join(self._complaints) or repr(error))
+        return ServerGone(code, "".join(self._complaints) or repr(error))

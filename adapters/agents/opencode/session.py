@@ -7,9 +7,10 @@ from urllib.parse import quote
 
 from ...process.children import Child
 from ...process.disk import once_there_is_room
-from ..launches import exit_reason
+from ..driver import CannotGoOn
+from ..launches import exit_reason, forgotten
+from ..reports import Orders
 from .auto_approval import AUTO
-from .exchange import CannotGoOn, OpenCodeOrders
 from .rules import SHELL_DEFAULT, denials, matches, mcp_prefix
 from .server import OpenCodeServer
 
@@ -17,7 +18,7 @@ _NO_TOOL = "laneherd"
 
 
 class Session:
-    def __init__(self, server: OpenCodeServer, orders: OpenCodeOrders) -> None:
+    def __init__(self, server: OpenCodeServer, orders: Orders) -> None:
         self.id = None if orders.fork else orders.session
         self._server, self._orders = server, orders
         self._models: dict[str, Any] = {}
@@ -94,7 +95,7 @@ class Session:
         )
         if not found:
             self.id = None
-            raise CannotGoOn(f"OpenCode no longer has the session {wanted}, so it cannot be continued")
+            raise CannotGoOn(forgotten("OpenCode", wanted))
         return found
 
     def _move(self, info: Any, child: Child) -> None:
@@ -102,7 +103,10 @@ class Session:
         moved = json.dumps({"info": info, "messages": []}).encode()
         file = once_there_is_room(lambda: child.keep(f"move {self.id}", moved))
         done = subprocess.run(
-            [*self._orders.program, "import", file], stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+            [*self._orders.profile.program, "import", file],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
         )
         if self._call("GET", "")["directory"] != str(self._orders.worktree):
             self.id = None if self._orders.fork else self.id

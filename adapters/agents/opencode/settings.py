@@ -1,19 +1,19 @@
-"""How the driver is started, and the config that OpenCode gets on top of the user's own."""
+"""OpenCode's environment, and the config that it gets on top of the user's own."""
 
 import json
 import secrets
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....core.errors import Refusal
 from ...process.children import Child, Launch
-from ..launches import driver_command, mask_of
+from ..driven import driver_launch
+from ..launches import kept_file
 from ..protocol import Turn
-from .exchange import PASSWORD, OpenCodeOrders
 from .rules import SHELL_DEFAULT
 
+PASSWORD = "OPENCODE_SERVER_PASSWORD"
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _OF_AN_OUTER_OPENCODE = ("OPENCODE_CLIENT", "OPENCODE_PID", "OPENCODE_ROUTE", "OPENCODE_SERVER_USERNAME")
 _PROJECT_CONFIGS = ("opencode.jsonc", "opencode.json")
@@ -29,34 +29,22 @@ class _Config(BaseModel):
 
 
 def interactive(turn: Turn, child: Child) -> Launch:
-    return launch(turn, child, None, screen=True)
+    return driver_launch(turn, child, environment(turn, child, unattended=False), attended=True)
 
 
-def launch(turn: Turn, child: Child, prompt: str | None, *, screen: bool) -> Launch:
-    worktree = turn.worktree.resolve()
-    orders = OpenCodeOrders(
-        prompt=prompt,
-        screen=screen,
-        profile=turn.profile,
-        worktree=worktree,
-        commands=turn.commands,
-        session=turn.session,
-        fork=turn.fork,
-    )
+def environment(turn: Turn, child: Child, *, unattended: bool) -> dict[str, str]:
     exempt = turn.env.get("NO_PROXY") or turn.env.get("no_proxy")
-    env = {
+    return {
         **_untracked_config(turn),
         **{name: value for name, value in turn.env.items() if name not in _OF_AN_OUTER_OPENCODE},
-        _CONFIG: _config(turn, child, unattended=prompt is not None),
+        _CONFIG: _config(turn, child, unattended=unattended),
         PASSWORD: secrets.token_urlsafe(24),
-        "PWD": str(worktree),
+        "PWD": str(turn.worktree.resolve()),
         # The screen would take its server's password to the proxy.
         **dict.fromkeys(("NO_PROXY", "no_proxy"), f"{exempt},127.0.0.1" if exempt else "127.0.0.1"),
         # A model that leaves work in the background ends its turn to wait for it, and nothing outlives a turn here.
         "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "false",
     }
-    driver = [*driver_command(f"{__package__}.driver"), str(_kept(child, orders.model_dump_json()))]
-    return Launch(driver, worktree, env, mask_of(turn))
 
 
 def _config(turn: Turn, child: Child, *, unattended: bool) -> str:
@@ -73,7 +61,7 @@ def _config(turn: Turn, child: Child, *, unattended: bool) -> str:
         config.experimental["continue_loop_on_deny"] = True
     if turn.profile.system_prompt:
         # A message's own `system` would not outlast a compaction, nor reach what a person types.
-        config.instructions.append(str(_kept(child, turn.profile.system_prompt)))
+        config.instructions.append(str(kept_file(child, turn.profile.system_prompt)))
     return json.dumps(config.model_dump() | ({"model": turn.profile.model} if turn.profile.model else {}))
 
 
@@ -83,7 +71,3 @@ def _untracked_config(turn: Turn) -> dict[str, str]:
         return {}
     found = [turn.checkout / name for name in _PROJECT_CONFIGS if (turn.checkout / name).exists()]
     return {"OPENCODE_CONFIG": str(found[0])} if found else {}
-
-
-def _kept(child: Child, text: str) -> Path:
-    return child.keep(text, text.encode())

@@ -84,4 +84,4 @@ def _parts(command: str) -> list[str] | None:
 def _regex(pattern: str) -> str:
     pieces = re.split(r"(?<!\\)\*", pattern.removesuffix(" *"))
     regex = ".*".join(re.escape(re.sub(r"\\([*\\])", r"\1", piece)) for piece in pieces)
-    return regex + r"(\s.*)?" * pattern.endswith(" *")
+    return rf"{regex}(\s.*)?" if pattern.endswith(" *") else regex

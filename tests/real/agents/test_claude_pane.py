@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from laneherd.adapters.agents.claude import pane as adapter
+from laneherd.adapters.agents import turn_start
 from laneherd.adapters.agents.protocol import Broke, Finished, Halted, Limited, Reply, Working
 from support.agents.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order, usage_limit
 from support.agents.vendors import Bench
@@ -60,7 +60,7 @@ def gone(processes):
 
 
 def test_a_trust_dialog_blocks_and_then_the_prompt_arrives_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(adapter, "_START_SECONDS", 2)
+    monkeypatch.setattr(turn_start, "_SLOW_START", 2)
     with ModelServer(in_order("Done")) as server, Bench(tmp_path, server, "claude", "tmux", trusted=False) as pane:
         pane.begin()
         [dialog] = pane.until(lambda state: state.dialogs).dialogs

@@ -7,7 +7,7 @@ from typing import Any
 
 from ....core.agents.context_fill import Fill
 from ....core.text import one_line
-from .exchange import OpenCodeEnding, Report
+from ..reports import Ending, Progress
 
 _LONGEST_RETRY = 120
 """Seconds. A provider that asks for a longer wait has a usage limit, and the engine does the waiting."""
@@ -15,24 +15,20 @@ _SUBJECTS = ("command", "filePath", "url", "pattern", "description")
 
 
 class OpenCodeTurn:
-    def __init__(self, session: str, windows: Mapping[str, int]) -> None:
-        self.ending: OpenCodeEnding | None = None
-        self.limit: OpenCodeEnding | None = None
+    def __init__(self, session: str, windows: Mapping[str, int], progress: Progress) -> None:
+        self._progress = progress
+        self.limit: Ending | None = None
         """Set while OpenCode is waiting out a usage limit."""
         self._session, self._windows = session, windows
         self._family = {session}
-        self._heard = self._busy = False
-        self._pulse = 0
-        self._fill: Fill | None = None
-        self._model: str | None = None
+        self._busy = False
         self._tokens: dict[str, int] = {}
         self._costs: dict[str, float] = {}
         self._texts: dict[str, dict[str, str]] = {}
-        self._said: list[str] = []
         self._told: set[str] = set()
         self._answer: Any = None
-        self._fault: OpenCodeEnding | None = None
-        self._earlier = OpenCodeEnding("halted")
+        self._fault: Ending | None = None
+        self._earlier = Ending("interrupted")
 
     def concerns(self, about: Any) -> bool:
         """Whether an event is of our session or of a subagent's. A person can open others in the pane."""
@@ -43,42 +39,36 @@ class OpenCodeTurn:
                 pass
         return about.get("sessionID") in self._family
 
-    def take(self, kind: str, about: Any) -> None:
-        self._pulse += kind.startswith("message.")
+    def take(self, kind: str, about: Any) -> str | None:
+        """Returns what it adds to the story."""
         main = about["sessionID"] == self._session
         match kind, about:
             case "message.updated", {"info": {"role": "assistant"}}:
                 self._take_answer(about["info"], main)
             case "message.part.updated", {"part": part} if main:
-                self._heard = True
-                self._take_part(part)
+                self._progress.heard = True
+                return self._take_part(part)
             case "session.status", {"status": {"type": "retry", "next": moment}}:
                 if moment / 1000 - time.time() > _LONGEST_RETRY:
-                    self.limit = OpenCodeEnding("limited", reset=moment / 1000)
+                    self.limit = Ending("limited", reset=moment / 1000)
             case "session.status", {"status": {"type": "busy"}} if main and not self._busy:
-                self._earlier = self.ending or self._earlier
-                self._busy, self.ending, self._answer, self._fault = True, None, None, None
+                self._earlier = self._progress.ending or self._earlier
+                self._busy, self._progress.ending, self._answer, self._fault = True, None, None, None
             case "session.status", {"status": {"type": "idle"}} if main and self._busy:
-                self._busy, self.ending, self.limit = False, self._outcome(), None
+                self._busy, self._progress.ending, self.limit = False, self._outcome(), None
             case "session.error", {"error": error} if main:
                 self._fault = self._fault or _fault(error)
                 if not self._busy:
-                    self.ending = self.ending or self._fault
+                    self._progress.ending = self._progress.ending or self._fault
             case _:
                 pass
-
-    def report(self) -> Report:
-        """It has only what was said since the last one."""
-        said, self._said = tuple(self._said), []
-        tokens, cost = sum(self._tokens.values()), sum(self._costs.values())
-        return Report(
-            self._session, self._heard, tokens, self._fill, self._model, self._pulse, (), self.ending, said, cost
-        )
+        return None
 
     def _take_answer(self, info: Any, main: bool) -> None:
         used = info["tokens"]
         spent = used["input"] + used["cache"]["write"] + used["output"] + used["reasoning"]
         self._tokens[info["id"]], self._costs[info["id"]] = spent, info.get("cost", 0)
+        self._progress.tokens, self._progress.cost = sum(self._tokens.values()), sum(self._costs.values())
         if not main:
             return
         if info["id"] not in self._texts and not info.get("summary"):
@@ -89,12 +79,12 @@ class OpenCodeTurn:
             return
         self._answer = info
         if spent:
-            self._model = f"{info['providerID']}/{info['modelID']}"
-            self._fill = Fill(spent + used["cache"]["read"], self._windows.get(self._model) or None)
+            model = self._progress.model = f"{info['providerID']}/{info['modelID']}"
+            self._progress.fill = Fill(spent + used["cache"]["read"], self._windows.get(model) or None)
 
-    def _take_part(self, part: Any) -> None:
+    def _take_part(self, part: Any) -> str | None:
         if (texts := self._texts.get(part["messageID"])) is None:
-            return
+            return None
         match part:
             case {"type": "text", "text": str(line), "time": {"end": _}} if line:
                 texts[part["id"]] = line
@@ -104,30 +94,31 @@ class OpenCodeTurn:
                 subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
                 line = f"→ {tool}: {one_line(subject, 200)}".removesuffix(": ")
             case _:
-                return
-        if part["id"] not in self._told:
-            self._told.add(part["id"])
-            self._said.append(line)
+                return None
+        if part["id"] in self._told:
+            return None
+        self._told.add(part["id"])
+        return line
 
-    def _outcome(self) -> OpenCodeEnding:
+    def _outcome(self) -> Ending:
         if ending := self.limit or self._fault:
             return ending
         match self._answer:
             case {"finish": "tool-calls" | "unknown"}:
-                return OpenCodeEnding("halted")
+                return Ending("interrupted")
             case {"finish": "length" | "error" | "content-filter" as why}:
-                return OpenCodeEnding("failed", f"OpenCode failed: the model's answer broke off ({why})")
+                return Ending("failed", f"OpenCode failed: the model's answer broke off ({why})")
             case {"finish": _, "id": str(message)}:
-                return OpenCodeEnding("finished", "\n\n".join(self._texts[message].values()))
+                return Ending("finished", "\n\n".join(self._texts[message].values()))
             case _:
                 # No model has answered: the person has run a command of their own, or compacted the session.
                 return self._earlier
 
 
-def _fault(error: Any) -> OpenCodeEnding:
+def _fault(error: Any) -> Ending:
     about = error.get("data", {})
     if error["name"] == "MessageAbortedError":
-        return OpenCodeEnding("halted")
+        return Ending("interrupted")
     if about.get("statusCode") == HTTPStatus.TOO_MANY_REQUESTS:
-        return OpenCodeEnding("limited")
-    return OpenCodeEnding("failed", f"OpenCode failed: {one_line(about.get('message') or error['name'], 2000)}")
+        return Ending("limited")
+    return Ending("failed", f"OpenCode failed: {one_line(about.get('message') or error['name'], 2000)}")

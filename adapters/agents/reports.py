@@ -1,0 +1,50 @@
+"""What passes between the engine and the driver of a turn: orders as a note, and progress as lines of output."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ...core.agents.context_fill import Fill
+from ...core.agents.profile import Profile
+from .protocol import Dialog
+
+
+class Orders(BaseModel):
+    prompt: str | None
+    """None opens the session for a person, and nothing is reported."""
+    in_pane: bool
+    profile: Profile
+    worktree: Path
+    commands: tuple[str, ...]
+    session: str | None
+    fork: bool
+
+
+@dataclass(frozen=True)
+class Ending:
+    how: Literal["finished", "failed", "limited", "interrupted"]
+    text: str = ""
+    reset: float | None = None
+
+
+@dataclass
+class Progress:
+    """Whole each time, since the beginning of a child's output may be dropped."""
+
+    session: str | None = None
+    heard: bool = False
+    fill: Fill | None = None
+    model: str | None = None
+    tokens: int = 0
+    cost: float = 0
+    dialogs: tuple[Dialog, ...] = ()
+    ending: Ending | None = None
+
+
+class Report(BaseModel):
+    """One line. An empty one is just a sign of life."""
+
+    progress: Progress | None = None
+    story: str | None = None
