@@ -68,7 +68,8 @@ class Catalog:
         init=False, default_factory=dict[tuple[str, str], tuple[Deployment, UUID]]
     )
     _declared: list[Deployment] | None = field(init=False, default=None)
-    _scheduled: tuple[str, ...] = field(init=False, default=())
+    _schedulers: dict[str, str | None] = field(init=False, default_factory=dict[str, str | None])
+    """By project, the host into whose queue its deployments were put."""
     _lock: asyncio.Lock = field(init=False, default_factory=asyncio.Lock)
 
     async def id_for(self, job: Job) -> UUID:
@@ -99,18 +100,19 @@ class Catalog:
             wanted = [_of_trigger(project(each.project), each) for each in tx.triggers.all(project=own)]
             wanted += [_of_source(project(each.project), each) for each in tx.sources.all(project=own, removed=False)]
             wanted += [_of_digest(project(each.project), each) for each in tx.channels.all(project=own, removed=None)]
-        if self.services.journal.here and own != self._scheduled:
-            # Another host may have had them in its queue meanwhile.
-            self._scheduled = own
-            self.forget()
+            if any(project(id).host != host for id, host in self._schedulers.items()):
+                # They are in the wrong queue, or another host is about to change them.
+                self.forget()
         if wanted == self._declared:
             return
         ids = [await self._ensure(each) for each in wanted]
         self._tell_of_unfit_schedules(wanted)
         ours = DeploymentFilter(tags=DeploymentFilterTags(any_=[_TRIGGER_TAG, _SOURCE_TAG, _DIGEST_TAG]))
-        for deployment in await self.client.read_deployments(deployment_filter=ours):
-            is_ours = self.services.journal.here is None or deployment.parameters.get("project") in own
-            if is_ours and deployment.id not in ids:
+        deployments = await self.client.read_deployments(deployment_filter=ours)
+        with self.services.journal.read() as tx:
+            of_others = {id for (id,) in tx.projects.values("id") if id not in own}
+        for deployment in deployments:
+            if deployment.parameters.get("project") not in of_others and deployment.id not in ids:
                 await self.client.delete_deployment(deployment.id)
                 self._applied = {key: known for key, known in self._applied.items() if known[1] != deployment.id}
         self._declared = wanted
@@ -127,6 +129,7 @@ class Catalog:
     def forget(self) -> None:
         """For when the server may have lost them."""
         self._applied.clear()
+        self._schedulers.clear()
         self._declared = None
 
     def _of_boards(self, project: ProjectRecord, boards: list[BoardRecord], job: Job) -> list[Deployment]:
@@ -167,7 +170,10 @@ class Catalog:
         with self.services.journal.read() as tx:
             board = tx.boards.find(id=wanted.parameters.get("board"))
             project = tx.projects.find(id=board.project if board else wanted.parameters.get("project"))
-        return project and project.host
+        if project is None:
+            return None
+        self._schedulers.setdefault(project.id, project.host)
+        return hosts.public_name(project.host)
 
     async def _apply(self, wanted: Deployment) -> UUID:
         flow = FLOWS[wanted.flow]

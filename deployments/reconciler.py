@@ -127,7 +127,8 @@ class Reconciler:
 
     async def _create(self, job: Job, name: str, parameters: dict[str, str] | None = None) -> FlowRun:
         """Born pending, it is ours: no worker's poll sees it."""
-        deployment, key, queue = await self.catalog.id_for(job), uuid4().hex, self._services.journal.here
+        deployment, key = await self.catalog.id_for(job), uuid4().hex
+        queue = hosts.public_name(self._services.journal.here)
         return await self._client.create_flow_run_from_deployment(
             deployment, name=name, parameters=parameters, state=Pending(), idempotency_key=key, work_queue_name=queue
         )

@@ -31,6 +31,7 @@ from ..engine.services import Services
 from ..engine.steps.launch import prepare
 from ..journal import orders
 from ..journal.due import Job, job_of, wake_run
+from ..journal.hosts import machine_name, public_name
 from ..journal.records.runs import LIVE, RunRecord
 from .catalog import FLOWS, POOL
 from .cues import Cue
@@ -59,9 +60,10 @@ class Worker(BaseWorker[InProcess, BaseVariables, HandedOver]):
     _description = "Executes laneherd's flow runs inside its engine."
 
     def __init__(self, services: Services, reconciler: Reconciler) -> None:
-        self._queue = services.journal.here
+        self._queue = public_name(services.journal.here)
         queues = [self._queue] if self._queue else None
-        super().__init__(POOL, work_queues=queues, name=f"engine on {services.journal.host}", prefetch_seconds=HORIZON)
+        name = f"engine on {machine_name(services.journal.here)}"
+        super().__init__(POOL, work_queues=queues, name=name, prefetch_seconds=HORIZON)
         self._services = services
         self._reconciler = reconciler
         self.to_take, self.to_cancel = Cue(), Cue()
@@ -163,7 +165,7 @@ class Worker(BaseWorker[InProcess, BaseVariables, HandedOver]):
             return job_of(run) if run.host == self._services.journal.here else None
         if flow not in FLOWS or project is None or (flow == "board" and board is None):
             raise Refusal("laneherd has no such job; a lane is started by its board", "laneherd start")
-        if project.host != self._queue:
+        if project.host != self._services.journal.here:
             return None
         if flow == "pipeline":
             run = self._start_pipeline(project.id, flow_run)

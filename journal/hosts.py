@@ -1,8 +1,8 @@
-"""Which host does what. With a journal of its own, an engine does everything."""
+"""Which host does what. A single machine is the one host of its journal."""
 
+import socket
 from collections import Counter
-
-from sqlalchemy import ColumnElement
+from typing import Any
 
 from ..core.config.shared_section import least_busy
 from ..core.errors import Refusal
@@ -10,7 +10,7 @@ from ..core.text import slug, unused
 from . import leases
 from .db.transaction import Transaction
 from .records.boards import LaneRecord, ProjectRecord, WorkRecord
-from .records.hosts import CloneRecord, HostRecord
+from .records.hosts import SOLE_HOST, CloneRecord, HostRecord
 from .records.runs import LIVE, ChildRecord
 
 
@@ -25,33 +25,52 @@ def join(tx: Transaction, home: str, wanted: str | None) -> str:
     # Also while that one is lost: it may only be asleep.
     if wanted and tx.hosts.find(name=wanted):
         raise Refusal(f"another host is called {wanted}", "give each machine its own shared.host")
-    name = wanted or unused(slug(tx.host.partition(".")[0]) or "host", (other.name for other in tx.hosts.all()))
+    usual = slug(socket.gethostname().partition(".")[0]) or "host"
+    name = wanted or unused(usual, (other.name for other in tx.hosts.all()))
     return tx.hosts.add(HostRecord(name=name, home=home)).name
+
+
+def public_name(host: str | None) -> str | None:
+    """What output and Prefect's queues call a host. A single machine has no name there."""
+    return None if host == SOLE_HOST else host
+
+
+def machine_name(host: str) -> str:
+    """For people elsewhere, to whom a single machine needs a name too."""
+    return public_name(host) or socket.gethostname()
+
+
+def key_on(host: str, key: str) -> str:
+    """Of something that each host has one of. A single machine's waiting runs know theirs by the bare key."""
+    return key if host == SOLE_HOST else f"{key}@{host}"
 
 
 def is_lost(tx: Transaction, host: str | None) -> bool:
     return host is not None and (known := tx.hosts.find(name=host)) is not None and known.lost is not None
 
 
+def clone_id(tx: Transaction, project: str) -> str:
+    return f"{project}/{tx.here}"
+
+
 def clone_here(tx: Transaction, project: str) -> CloneRecord | None:
-    return tx.clones.find(project=project, host=tx.here) if tx.here else None
+    return tx.clones.find(id=clone_id(tx, project))
+
+
+def has_other_clones(tx: Transaction, project: str) -> bool:
+    return any(host != tx.here for (host,) in tx.clones.values("host", project=project))
 
 
 def projects_here(tx: Transaction) -> list[ProjectRecord]:
     """Those that have a checkout on this host, with that as their root."""
-    if tx.here is None:
-        return tx.projects.all()
     return [
         tx.projects.get(each.project).model_copy(update={"root": each.root}) for each in tx.clones.all(host=tx.here)
     ]
 
 
 def root_here(tx: Transaction, id: str) -> str:
-    project = tx.projects.get(id)
-    if tx.here is None:
-        return project.root
     if (clone := clone_here(tx, id)) is None:
-        raise Refusal(f"{project.name} has no clone on this host", "run laneherd up in one")
+        raise Refusal(f"{tx.projects.get(id).name} has no clone on this host", "run laneherd up in one")
     return clone.root
 
 
@@ -60,13 +79,13 @@ def scheduled_here(tx: Transaction) -> tuple[str, ...]:
 
 
 def schedules(tx: Transaction, project: str) -> bool:
-    return tx.here is None or tx.projects.get(project).host == tx.here
+    return tx.projects.get(project).host == tx.here
 
 
 def require_scheduler(tx: Transaction, id: str) -> None:
     if not schedules(tx, id):
         project = tx.projects.get(id)
-        there = f"run it on {project.host}, or " * (not is_lost(tx, project.host))
+        there = "" if is_lost(tx, project.host) else f"run it on {project.host}, or "
         raise Refusal(
             f"{project.name} is scheduled and merged by the host {project.host}",
             f"{there}take that over here: laneherd worker --schedule",
@@ -82,10 +101,9 @@ def take_as_scheduler(tx: Transaction, project: str, name: str, holder: str) -> 
 
 def reports(tx: Transaction, project: str) -> bool:
     """The scheduling host does. While it is lost another stands in, or nobody would hear of that."""
-    if tx.here is None:
-        return True
-    hosts = [tx.projects.get(project).host, *(clone.host for clone in tx.clones.all(project=project))]
-    return hosts[0] is not None and next((host for host in hosts if not is_lost(tx, host)), None) == tx.here
+    if not is_lost(tx, scheduler := tx.projects.get(project).host):
+        return scheduler == tx.here
+    return next((each.host for each in tx.clones.all(project=project) if not is_lost(tx, each.host)), None) == tx.here
 
 
 def takers(tx: Transaction, project: str) -> list[str]:
@@ -104,10 +122,10 @@ def is_bound(lane: LaneRecord, work: WorkRecord) -> bool:
     return bool(lane.worktree or work.branch or work.moved_from)
 
 
-def place(tx: Transaction, work: WorkRecord) -> str | None:
+def place(tx: Transaction, work: WorkRecord) -> str:
     """The host for work that starts. Only a hosted forge can carry commits from one to another."""
     board = tx.boards.get(work.board)
-    if tx.here is None or work.lane is None:
+    if work.lane is None:
         return tx.here
     lane = tx.lanes.get(work.lane)
     # The board may have given the row to another lane since its branch was made.
@@ -119,24 +137,18 @@ def place(tx: Transaction, work: WorkRecord) -> str | None:
     return lane.host
 
 
-def is_here(tx: Transaction, host: str) -> bool:
-    """For a lane's or a child's, which on a single machine is the name that it had at the time."""
-    return tx.here in (None, host)
-
-
 def has_branch(tx: Transaction, work: WorkRecord) -> bool:
     """Whether the work's branch is in this host's checkout, where a person could commit to it."""
     if work.outside and tx.boards.get(work.board).hosted:
         return False
-    return work.branch is not None and (tx.here is None or tx.runs.find(id=work.run, host=tx.here) is not None)
+    return work.branch is not None and tx.runs.find(id=work.run, host=tx.here) is not None
 
 
-def children_here(tx: Transaction, run: str, *conditions: ColumnElement[bool]) -> list[ChildRecord]:
-    """A lane's test merge runs on the scheduling host."""
-    return [child for child in tx.children.all(*conditions, run=run) if is_here(tx, child.host)]
+def children_here(tx: Transaction, run: str, *conditions: Any) -> list[ChildRecord]:
+    return tx.children.all(*conditions, run=run, host=tx.here)
 
 
-def require_here(host: str | None, here: str | None, what: str) -> None:
+def require_here(host: str, here: str, what: str) -> None:
     if host != here:
         raise Refusal(f"{what} is on the host {host}", "run the same command there")
 

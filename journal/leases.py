@@ -20,8 +20,8 @@ class Lease:
 def take(tx: Transaction, name: str, holder: str) -> Lease:
     """Take it from whoever had it."""
     if held := tx.leases.find(name=name):
-        return Lease(name, tx.leases.update(name, holder=holder, host=tx.host, epoch=held.epoch + 1).epoch)
-    return Lease(name, tx.leases.add(LeaseRecord(name=name, holder=holder, host=tx.host, epoch=1)).epoch)
+        return Lease(name, tx.leases.update(name, holder=holder, epoch=held.epoch + 1).epoch)
+    return Lease(name, tx.leases.add(LeaseRecord(name=name, holder=holder, epoch=1)).epoch)
 
 
 def take_one_of(tx: Transaction, group: str, size: int, holder: str) -> bool:

@@ -22,7 +22,7 @@ def add(tx: Transaction, job: LongJobRecord, directory: str) -> LongJobRecord:
     job = tx.long_jobs.add(job)
     if job.run and job.step:
         # So whatever ends the step stops the job, like any other child of it.
-        tx.children.add(ChildRecord(run=job.run, key=f"{job.step}#job/{job.id}", host=tx.host, directory=directory))
+        tx.children.add(ChildRecord(run=job.run, key=f"{job.step}#job/{job.id}", host=tx.here, directory=directory))
     text = f"{called(job)} is started by {job.by}: {one_line(shlex.join(job.command))}"
     emit(tx, _about(tx, job), "job.started", text, data=_data(job))
     return job

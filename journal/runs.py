@@ -44,7 +44,7 @@ def add_run(
     tx.definitions.add(DefinitionRecord(id=run.id, value=definition.journalled()))
     if (budget or until) and not tx.budgets.find(id=run.lineage):
         budgets.grant(tx, run.lineage, budget, until)
-    return tx.runs.add(run.model_copy(update={"host": run.host or tx.here}))
+    return tx.runs.add(run)
 
 
 def definition_of(tx: Transaction, run: str) -> Definition:

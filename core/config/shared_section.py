@@ -51,6 +51,6 @@ class Shared(Format):
     lost_after: Annotated[Duration, at_least("10s")] = 120
 
 
-def least_busy(hosts: Sequence[str], lanes: Mapping[str | None, int]) -> str | None:
+def least_busy(hosts: Sequence[str], lanes: Mapping[str, int]) -> str | None:
     """The one with the fewest lanes under way. Of equals, the first."""
     return min(hosts, key=lambda host: lanes.get(host, 0), default=None)

@@ -9,7 +9,6 @@ from ...adapters.agents.protocol import Agent, Working
 from ...adapters.process.children import Child, Exited, Lost, Running
 from ...adapters.terminals.seating import Keyboard
 from ...core.text import quoted
-from ...journal import hosts
 from ...journal.db.conditions import IS_SET, below, either, json_at, other_than, under
 from ...journal.due import wake_run
 from ...journal.events import about_run, emit
@@ -94,7 +93,7 @@ class HealthMonitor:
 
     def _look_at_dev_servers(self) -> None:
         with self._services.journal.read() as tx:
-            serving = [lane for lane in tx.lanes.all(dev=IS_SET) if hosts.is_here(tx, lane.host)]
+            serving = tx.lanes.all(dev=IS_SET, host=tx.here)
         for lane in serving:
             server = Child(Path(str(lane.dev)))
             if not isinstance(state := server.state(), Exited | Lost) and server.directory.exists():

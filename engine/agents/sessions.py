@@ -9,6 +9,7 @@ from ...core.pipelines.outcomes import Waiting
 from ...core.text import slug, unused
 from ...journal import agents, runs
 from ...journal.db.transaction import Transaction
+from ...journal.hosts import key_on
 from ...journal.records.agents import AgentRecord
 from ...journal.records.runs import LIVE, RunRecord
 from ..steps.call import LOOK_AGAIN, Call
@@ -56,8 +57,8 @@ def session_for(call: Call, choice: Choice, slot: str, slot_name: str, directory
     """None while it is busy with another step. `directory` is a worktree of the step's own."""
     lane = call.record if isinstance(call, Lane) else None
     # A lane's own session goes on with its next work, on the same host.
-    at = f"@{call.run.host}" if call.run.host else ""
-    id = f"lane:{lane.id}{at}/{choice.name}" if lane and not slot else f"{call.run.id}/{slot}/{choice.name}"
+    owner = key_on(call.run.host, f"lane:{lane.id}") if lane and not slot else f"{call.run.id}/{slot}"
+    id = f"{owner}/{choice.name}"
     id = call.run.agent if call.run.agent and not slot else id
     usual = call.worktree.path if isinstance(call, Lane) and not directory else call.directory
     with call.write() as tx:
@@ -66,7 +67,9 @@ def session_for(call: Call, choice: Choice, slot: str, slot_name: str, directory
             stem = lane.name if lane else f"{slug(call.run.pipeline, 20) or 'run'}-{call.run.id[:4]}"
             name = _free_name(tx, call.run, lane and lane.id, "-".join(filter(None, [stem, slug(slot_name, 20)])))
             agent = agent or tx.agents.add(
-                AgentRecord(id=id, project=call.run.project, name=name, kind="", directory="", started=tx.now)
+                AgentRecord(
+                    id=id, project=call.run.project, name=name, kind="", directory="", host=tx.here, started=tx.now
+                )
             )
             agent = tx.agents.update(id, name=name, host=tx.here, closed=None, untidy=False, reason="")
         if agent.step and (agent.run, agent.step) != (call.run.id, call.key):

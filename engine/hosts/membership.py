@@ -54,7 +54,7 @@ def take_up_journal(journal: Journal, owner_token: str, shared: Shared | None) -
 
 
 async def join_project(services: Services, asked: Joining) -> ProjectRecord:
-    if services.journal.here is None:
+    if not services.journal.is_shared:
         raise Refusal("the engine was started without the config's shared section", "laneherd down, then try again")
     id = (await registered(services, asked, schedules=False)).id
     if not asked.drain or asked.schedule:
@@ -62,7 +62,7 @@ async def join_project(services: Services, asked: Joining) -> ProjectRecord:
     if asked.schedule:
         _require_same_settings(services.checkout(id))
     with services.journal.write() as tx:
-        tx.clones.update(f"{id}/{tx.here}", takes=not asked.drain)
+        tx.clones.update(hosts.clone_id(tx, id), takes=not asked.drain)
         if asked.schedule:
             host_moves.take_over(tx, id)
         project = tx.projects.get(id)
@@ -72,7 +72,7 @@ async def join_project(services: Services, asked: Joining) -> ProjectRecord:
 
 async def move_lanes(services: Services, caller: Caller, asked: Moving) -> list[host_moves.Move]:
     """All of them, or none."""
-    if services.journal.here is None:
+    if not services.journal.is_shared:
         raise Refusal("this is the only host", "docs/machines.md says how to add one")
     project = only_project(await projects_at(services, asked.directory))
     with services.journal.write() as tx:

@@ -17,7 +17,7 @@ from ...core.checks.result import Check, check_of
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.text import listed
-from ...journal import leases
+from ...journal import hosts, leases
 from ...journal.records.gate import GreenRecord
 from ..steps.call import Call
 from ..steps.lane import Lane
@@ -203,7 +203,7 @@ async def _command_slot(call: Call) -> AsyncGenerator[None]:
         reason = tx.runs.get(call.run.id).reason
     async for _ in call.services.journal.changes(1):
         with call.write() as tx:
-            group = f"commands:{call.run.project}" + f"@{tx.here}" * bool(tx.here)
+            group = hosts.key_on(tx.here, f"commands:{call.run.project}")
             taken = leases.take_one_of(tx, group, call.config.lanes.max_commands, holder)
             tx.runs.update(
                 call.run.id, reason=reason if taken else "waits for its turn to run commands (lanes.max_commands)"

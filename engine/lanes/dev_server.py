@@ -32,7 +32,7 @@ async def keep_serving(lane: Lane) -> None:
     with lane.write() as tx:
         if not tx.children.find(run=lane.run.id, key=server.directory.name):
             tx.children.add(
-                ChildRecord(run=lane.run.id, key=server.directory.name, host=tx.host, directory=str(server.directory))
+                ChildRecord(run=lane.run.id, key=server.directory.name, host=tx.here, directory=str(server.directory))
             )
         tx.lanes.update(record.id, dev=str(server.directory))
     values = {**env.values, "PORT": str(record.port)}

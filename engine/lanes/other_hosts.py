@@ -14,12 +14,10 @@ _PLAN_IS_PUSHED_WITHIN = 5
 
 async def fetch_work(services: Services, work: WorkRecord, commit: str | None) -> bool:
     """Whether this host has a commit of that work now. Its branch goes with the merge, and its pull request stays."""
-    if commit is None or services.journal.here is None:
-        return True
     with services.journal.read() as tx:
         board, pull = tx.boards.get(work.board), tx.pulls.find(work=work.id)
-    if not board.hosted:
-        return True
+        if commit is None or not (board.hosted and hosts.has_other_clones(tx, board.project)):
+            return True
     git = services.checkout(board.project).git
     if await _has(git, commit):
         return True

@@ -13,10 +13,10 @@ async def scan_worktrees(services: Services, project: str) -> None:
     async with services.checkout_lock(f"worktrees-{project}"):
         listed = [each.path for each in (await services.checkout(project).git.worktrees())[1:] if each.path.exists()]
         with services.journal.write() as tx:
-            clone = hosts.clone_here(tx, project)
-            before = (clone or tx.watches.get(project)).worktrees
+            clone = tx.clones.get(hosts.clone_id(tx, project))
+            before = clone.worktrees
             boards = tuple(board.id for board in tx.boards.all(project=project))
-            here = (lane for lane in tx.lanes.all(board=boards) if hosts.is_here(tx, lane.host))
+            here = tx.lanes.all(board=boards, host=tx.here)
             lanes = {Path(lane.worktree).resolve(): lane for lane in here if lane.worktree}
             now: dict[str, tuple[str, int | None]] = {}
             for path in listed:
@@ -36,7 +36,4 @@ async def scan_worktrees(services: Services, project: str) -> None:
                             f"\nmade by hand: {one_line(path, 300)}" if board is None else ""
                         )
                         emit(tx, Subject(project, board, name), f"lane.{verb}", text, data={"worktree": path})
-            if clone:
-                tx.clones.update(clone.id, worktrees=now)
-            else:
-                tx.watches.update(project, worktrees=now)
+            tx.clones.update(clone.id, worktrees=now)

@@ -12,6 +12,7 @@ from ...core.pipelines.outcomes import Failed, Failure, abandoned
 from ...core.text import counted, one_line, quoted
 from ...journal.db.conditions import other_than
 from ...journal.db.transaction import Transaction
+from ...journal.hosts import public_name
 from ...journal.integration_branches import is_integration_branch
 from ...journal.records.boards import OFF_THE_BOARD
 from ...journal.records.inbox import RequestRecord
@@ -202,8 +203,8 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
     lines = [approval_text(question, diff, checks, unchecked, work.message, earlier), *remarks_on(lane)]
     if earlier:
         lines.append(f"That diff: git diff {since[:12]} {head[:12]}")
-    if lane.run.host and lane.board.hosted:
-        lines.append("On another host, first: git fetch origin" if shown else f"It is only on {lane.run.host}.")
+    if (host := public_name(lane.run.host)) and lane.board.hosted:
+        lines.append("On another host, first: git fetch origin" if shown else f"It is only on {host}.")
     return "\n".join([*lines, f"The whole diff: git diff {old[:12]} {head[:12]}", *([shown.url] if shown else [])])
 
 

@@ -56,12 +56,13 @@ async def register(
     if checkout is None:
         return None
     async with services.checkout_lock("register"):
-        id = await (_enter_clone if services.journal.here else _enter)(services, checkout)
+        id = await (_enter_by_origin if services.journal.is_shared else _enter_by_stored_id)(services, checkout)
         services.environments[id] = env
         with services.journal.write() as tx:
-            if schedules and tx.projects.get(id).host is None and tx.clones.find(id=f"{id}/{tx.here}", takes=False):
+            clone = tx.clones.get(hosts.clone_id(tx, id))
+            if schedules and tx.projects.get(id).host is None and not clone.takes:
                 host_moves.take_over(tx, id)
-                tx.clones.update(f"{id}/{tx.here}", takes=True)
+                tx.clones.update(clone.id, takes=True)
             _take_up_secrets(tx, id)
             wake_boards(tx, id)
             project = tx.projects.get(id).model_copy(update={"root": str(checkout.root)})
@@ -69,7 +70,7 @@ async def register(
         return project
 
 
-async def _enter(services: Services, checkout: Checkout) -> str:
+async def _enter_by_stored_id(services: Services, checkout: Checkout) -> str:
     """A repository that was moved stays the same project, and a copy is a new one."""
     id = await checkout.stored_id()
     with services.journal.read() as tx:
@@ -82,10 +83,11 @@ async def _enter(services: Services, checkout: Checkout) -> str:
             await checkout.git.run("worktree", "repair", ok=None)
     id = project.id if project else await checkout.store_new_id()
     with services.journal.write() as tx:
-        return (tx.projects.update(id, root=str(checkout.root)) if project else _add(tx, id, checkout)).id
+        _set_root(tx, project or _add(tx, id, checkout), str(checkout.root))
+    return id
 
 
-async def _enter_clone(services: Services, checkout: Checkout) -> str:
+async def _enter_by_origin(services: Services, checkout: Checkout) -> str:
     """In a shared journal a project is known by its origin, and each host has one clone of it."""
     own, root = await checkout.stored_id() or await checkout.store_new_id(), str(checkout.root)
     origin = await origin_name(checkout.git) or own
@@ -97,17 +99,25 @@ async def _enter_clone(services: Services, checkout: Checkout) -> str:
             project = tx.projects.get(clone.project) if clone and is_renamed else _add(tx, new_id(), checkout)
         if clone and clone.project != project.id:
             tx.clones.delete(id=clone.id)
-        before = hosts.clone_here(tx, project.id) or tx.clones.add(
-            CloneRecord(id=f"{project.id}/{tx.here}", project=project.id, host=tx.host, root=root)
-        )
-        if before.root != root and Path(before.root, ".git").exists():
-            raise Refusal(f"this host's clone of {project.name} is {before.root}", "change to that one")
-        tx.clones.update(before.id, root=root)
-        tx.projects.update(project.id, origin=origin, root=root if hosts.schedules(tx, project.id) else project.root)
+        before = _set_root(tx, project, root)
+        if before != root and Path(before, ".git").exists():
+            raise Refusal(f"this host's clone of {project.name} is {before}", "change to that one")
+        tx.projects.update(project.id, origin=origin)
     await checkout.store_shared_id(project.id)
-    if before.root != root:
+    if before != root:
         await checkout.git.run("worktree", "repair", ok=None)
     return project.id
+
+
+def _set_root(tx: Transaction, project: ProjectRecord, root: str) -> str:
+    """Records where this host's clone is, and returns where it was."""
+    clone = hosts.clone_here(tx, project.id) or tx.clones.add(
+        CloneRecord(id=hosts.clone_id(tx, project.id), project=project.id, host=tx.here, root=root)
+    )
+    tx.clones.update(clone.id, root=root)
+    if project.host == tx.here:
+        tx.projects.update(project.id, root=root)
+    return clone.root
 
 
 def _add(tx: Transaction, id: str, checkout: Checkout) -> ProjectRecord:
@@ -126,14 +136,14 @@ async def projects_at(services: Services, directory: Path | None) -> list[Projec
     """The one that `directory` is in, if it is known; all of them from outside a repository."""
     with services.journal.read() as tx:
         known = hosts.projects_here(tx)
-    return await asyncio.to_thread(_around, directory, known, services.journal.here) if directory else known
+    return await asyncio.to_thread(_around, directory, known) if directory else known
 
 
-def _around(directory: Path, known: list[ProjectRecord], host: str | None) -> list[ProjectRecord]:
-    """A copy of a repository has its id, but not its place. In a shared journal a clone has only its place."""
+def _around(directory: Path, known: list[ProjectRecord]) -> list[ProjectRecord]:
+    """A copy of a repository has its id, but not its place. A clone known by its origin has only its place."""
     if (repository := repository_at(directory)) is None:
         return known
-    named = [each for each in known if host or each.id == repository.stored_id]
+    named = [each for each in known if each.origin or each.id == repository.stored_id]
     return [each for each in named if repository_at(Path(each.root)) == (Path(each.root), repository.git)]
 
 

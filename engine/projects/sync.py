@@ -32,7 +32,8 @@ def read_project(services: Services, project: str) -> None:
 
 
 def _share_settings(services: Services, project: str) -> None:
-    if services.journal.here is None:
+    """For the hosts that have joined, and those that will while this one sleeps."""
+    if not services.journal.is_shared:
         return
     digest = short_hash(repr(files := packed(services.checkout(project).settings_files)))
     with services.journal.write() as tx:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...adapters.process.children import Child
 from ...core.pipelines.outcomes import Failed, Interrupted, Waiting
 from ...core.pipelines.pipeline import ROOT
-from ...journal import hosts, leases, runs
+from ...journal import leases, runs
 from ...journal.records.runs import RunRecord
 from ..agents.reviewer import discard_reviews
 from ..agents.takeover import tidy_agents
@@ -62,7 +62,7 @@ async def _clean_up(services: Services, id: str) -> RunRecord:
     """End the children of a run that has ended. One that went wrong keeps their output, and its worktrees."""
     with services.journal.read() as tx:
         run = tx.runs.get(id)
-        children = hosts.children_here(tx, id) if run.untidy else []
+        children = tx.children.all(run=id, host=tx.here) if run.untidy else []
     if not run.untidy or run.host != services.journal.here:
         return run
     for child in children:

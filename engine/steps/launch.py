@@ -34,6 +34,7 @@ class PipelineLaunch:
         name, definition = self.loaded.name, self.loaded.definition
         if own := definition.pipeline.budget:
             budget = own.model_copy(update={key: value for key, value in budget or () if value is not None})
+        fields.setdefault("host", tx.here)
         run = RunRecord(
             id=runs.new_id(), project=project, name=definition.pipeline.name or name, pipeline=name,
             source=self.loaded.source, inputs=self.inputs, started=tx.now, **fields,

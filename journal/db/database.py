@@ -1,7 +1,6 @@
 """The journal: opening it, its transactions, and hearing of its commits."""
 
 import asyncio
-import socket
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Generator
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from ...core.config.shared_section import is_postgres
 from ...core.errors import Refusal
 from ..leases import Lease, check
+from ..records.hosts import SOLE_HOST
 from . import versions
 from .errors import JournalError
 from .sqlite import SqliteStore
@@ -30,9 +30,8 @@ class Journal:
     def __init__(self, place: Path | str, clock: Callable[[], float] = time.time, *, migrate: bool = True) -> None:
         """`place` is a file, or a URL. An older journal that is not migrated gives only its own columns' `values`."""
         self.clock = clock
-        self.here: str | None = None
-        """This host's name among those that share the journal. None while it is the only one."""
-        self._machine = socket.gethostname()
+        self.here = SOLE_HOST
+        """The host that this process acts for."""
         self._store = store_at(place)
         self._idle: list[Any] = []
         """The driver's connections."""
@@ -48,14 +47,19 @@ class Journal:
             raise Refusal(f"the journal {self._store.name} cannot be opened: {error}", self._store.advice) from None
 
     @property
+    def is_shared(self) -> bool:
+        """Whether other hosts can join it."""
+        return self.here != SOLE_HOST
+
+    @property
     def host(self) -> str:
-        return self.here or self._machine
+        return self.here
 
     @contextmanager
     def read(self) -> Generator[Transaction]:
         connection = self._begin(writing=False)
         try:
-            yield Transaction(connection, self.clock(), self.host, self.here)
+            yield Transaction(connection, self.clock(), self.here)
         finally:
             self._end(connection)
 
@@ -66,7 +70,7 @@ class Journal:
             connection = self._begin(writing=True)
             try:
                 versions.require_latest(self._store, connection)
-                tx = Transaction(connection, self.clock(), self.host, self.here)
+                tx = Transaction(connection, self.clock(), self.here)
                 if lease:
                     check(tx, lease)
                 yield tx

@@ -95,7 +95,7 @@ long_jobs = _table(
 )
 watches = _table(
     "watches", id=Text, site=Json, due=Boolean, every=Float, down_since=Float, account=Text, mark=Json, bases=Json,
-    moved=Float, deploys=Json, deploys_of=Text, worktrees=Json,
+    moved=Float, deploys=Json, deploys_of=Text,
 )
 pulls = _table(
     "pulls", id=Integer, project=Text, number=Integer, work=Integer, state=Text, shown=Json, told=Json, head=Text,

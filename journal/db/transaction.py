@@ -68,11 +68,10 @@ class Transaction:
     clones = Table(CloneRecord)
     settings = Table(SettingsRecord)
 
-    def __init__(self, connection: Connection, now: float, host: str, here: str | None) -> None:
+    def __init__(self, connection: Connection, now: float, here: str) -> None:
         self.connection = connection
         self.now = now
-        self.host = host
-        self.here = here
+        self.here = self.host = here
         """The host that this process acts for. It leaves the rows of another `host` to that one."""
 
 

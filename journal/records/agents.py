@@ -55,7 +55,7 @@ class AgentRecord(Record):
     closed: float | None = None
     untidy: bool = False
     """It is closed, and its process, pane or worktree has yet to go."""
-    host: str | None = None
+    host: str
 
     @property
     def terminal(self) -> str:
@@ -112,6 +112,6 @@ class LongJobRecord(Record):
     stalled: bool = False
     delivered: bool = False
     """The agent that started it has heard how it ended."""
-    host: str | None = None
+    host: str
     started: float
     ended: float | None = None

@@ -1,4 +1,4 @@
-"""One model per table. Times are seconds since 1970. A `host` that is None is the only one that there is."""
+"""One model per table. Times are seconds since 1970."""
 
 from pydantic import BaseModel, ConfigDict
 

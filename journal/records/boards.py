@@ -20,7 +20,7 @@ class ProjectRecord(Record):
     root: str
     """On its scheduling host."""
     host: str | None = None
-    """The one that schedules its boards and merges. In a shared journal, None until one has claimed that."""
+    """The one that schedules its boards and merges. None while it has only workers."""
     origin: str | None = None
     """By which the hosts of a shared journal know their clones for the same project."""
 

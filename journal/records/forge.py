@@ -27,8 +27,6 @@ class WatchRecord(Record):
     """The ids of the latest deploy runs that have ended. None before the first look."""
     deploys_of: str = ""
     """The settings under which they were read."""
-    worktrees: dict[str, tuple[str, int | None]] | None = None
-    """By path, its name and its lane's board. None before the first look."""
 
 
 class Owed(Record):

@@ -1,9 +1,17 @@
-"""The tables that only a shared journal fills."""
+"""Hosts, their clones of projects, and leases."""
 
 from .base import Record
 
+SOLE_HOST = "(local)"
+"""The name of a machine whose journal is its own. No host that joins can have it.
+
+It is not the machine's hostname, so the journal outlasts a change of that, and may be restored or copied elsewhere.
+"""
+
 
 class HostRecord(Record):
+    """One that has joined a shared journal."""
+
     name: str
     home: str
     """Tells one engine's state from that of another with the same name."""
@@ -22,7 +30,7 @@ class CloneRecord(Record):
     takes: bool = False
     """The host is given lanes of the project."""
     worktrees: dict[str, tuple[str, int | None]] | None = None
-    """As in `WatchRecord`."""
+    """By path, its name and its lane's board. None before the first look."""
 
 
 class SettingsRecord(Record):
@@ -38,5 +46,4 @@ class SettingsRecord(Record):
 class LeaseRecord(Record):
     name: str
     holder: str | None
-    host: str
     epoch: int

@@ -51,7 +51,7 @@ class RunRecord(Record):
     outputs: dict[str, Any] = {}
     origins: tuple[str, ...] = ()
     """Of the failure that ended it."""
-    host: str | None = None
+    host: str
     started: float
     ended: float | None = None
 

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import JSON, inspect
 
 from laneherd.core.errors import Refusal
-from laneherd.journal import events
+from laneherd.journal import events, hosts
 from laneherd.journal.db import versions
 from laneherd.journal.db.database import Journal, store_at
 from laneherd.journal.db.errors import JournalError
@@ -130,3 +130,46 @@ def test_an_open_journal_takes_no_write_once_a_newer_version_has_migrated_it(pla
     with pytest.raises(Refusal, match="now has version 999") as refused, journal.write():
         pass
     assert isinstance(refused.value, JournalError)
+
+
+def _fifth_version(place, *rows):
+    with by_hand(place) as line:
+        versions.upgrade(line.connection, "5")
+        for row in rows:
+            line.run(f"INSERT INTO {row}")
+
+
+def test_a_single_machines_rows_get_its_host_whatever_it_was_called_and_a_stock_workers_keep_theirs(place):
+    _fifth_version(
+        place,
+        "projects (id, name, root) VALUES ('p', 'shop', '/shop')",
+        """watches (id, worktrees) VALUES ('p', '{"/by-hand": ["by-hand", null]}')""",
+        "lanes (board, name, host) VALUES (1, 'a', 'old-name'), (1, 'b', 'new-name')",
+        "runs (id, host) VALUES ('own', NULL), ('stock', 'stock:old-name:abc')",
+        "children (run, key, host) VALUES ('own', 'k', 'old-name'), ('stock', 'k', 'stock:old-name:abc')",
+        "agents (id) VALUES ('lane:1/default')",
+        "long_jobs (name) VALUES ('train')",
+    )
+    with closing(Journal(place)) as journal, journal.read() as tx:
+        assert {host for rows in (tx.lanes, tx.agents, tx.long_jobs) for (host,) in rows.values("host")} == {tx.here}
+        for found in (tx.runs.values("id host"), tx.children.values("run host")):
+            assert dict(found) == {"own": tx.here, "stock": "stock:old-name:abc"}
+        clone = hosts.clone_here(tx, "p")
+        assert (clone.root, clone.takes, clone.worktrees) == ("/shop", True, {"/by-hand": ("by-hand", None)})
+        assert hosts.schedules(tx, "p")
+
+
+@pytest.mark.parametrize("joined", [["desk"], []])
+def test_a_shared_journal_gets_no_host_but_those_that_join_it(place, joined):
+    rows = [
+        "hosts VALUES ('desk', 'home', 0, NULL)",
+        "projects (id, name, root) VALUES ('p', 'shop', '/shop')",
+        "clones (id, project, host, root, takes) VALUES ('p/desk', 'p', 'desk', '/shop', TRUE)",
+        "lanes (board, name, host) VALUES (1, 'a', 'desk')",
+    ]
+    _fifth_version(place, *(rows if joined else []))
+    with closing(Journal(place)) as journal, journal.write() as tx:
+        hosts.join(tx, "another home", "laptop")
+        assert [host.name for host in tx.hosts.all()] == [*joined, "laptop"]
+        assert tx.clones.values("host") == tx.lanes.values("host") == [(name,) for name in joined]
+        assert not any(project.host for project in tx.projects.all())

@@ -31,6 +31,7 @@ from laneherd.engine.sources.poll import poll_source
 from laneherd.engine.steps.launch import prepare
 from laneherd.journal.db.database import Journal
 from laneherd.journal.due import due, overdue, wake_boards, wake_run
+from laneherd.journal.records.hosts import SOLE_HOST
 from laneherd.ui.views.agents import AgentView
 from laneherd.ui.views.announcement import announce
 from laneherd.ui.views.read_model import board_view
@@ -47,7 +48,7 @@ def _empty_journal():
 
 
 class Driver:
-    def __init__(self, project, home, url=None, here=None):
+    def __init__(self, project, home, url=None, here=SOLE_HOST):
         self.project = project
         self.ahead = 0
         self.secrets = {}

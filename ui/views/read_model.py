@@ -108,7 +108,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         work=current.work,
         branch=work.branch,
         worktree=lane.worktree,
-        host=lane.host if tx.here and (work.run or hosts.is_bound(lane, work)) else None,
+        host=hosts.public_name(lane.host) if work.run or hosts.is_bound(lane, work) else None,
         port=lane.port,
         serving=lane.dev is not None,
         agent=AgentView.of(tx, agents[-1]) if agents else None,

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from ...core.times import timestamp
 from ...journal.db.transaction import Transaction
 from ...journal.events import described_event
+from ...journal.hosts import public_name
 from ...journal.records.inbox import EventRecord, RequestRecord
 from ...journal.requests import spawned_name
 from ...journal.skipping import answers_to
@@ -103,6 +104,7 @@ class HostView(BaseModel):
                 lost_since=timestamp(lost) if (lost := tx.hosts.get(clone.host).lost) else None,
             )
             for clone in tx.clones.all(project=projects)
+            if public_name(clone.host)
         ]
 
 

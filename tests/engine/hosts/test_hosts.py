@@ -224,7 +224,8 @@ async def test_a_move_that_cannot_be_made_changes_nothing(pair):
     assert [(lane.host, lane.state) for lane in pair.desk.board.lanes] == [("desk", "working"), ("laptop", "working")]
 
 
-async def test_a_name_belongs_to_one_home_also_while_that_host_is_lost(pair):
+async def test_a_name_belongs_to_one_home_also_while_that_host_is_lost(pair, monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: "Desk.example.com")
     with pair.desk.journal.write() as tx:
         first, second = hosts.join(tx, "one", None), hosts.join(tx, "two", None)
         assert (first, second, hosts.join(tx, "one", None)) == ("desk-2", "desk-3", "desk-2")
