@@ -1,5 +1,6 @@
 """Why a source could not be read."""
 
+from ..adapters.http.client import Retryable
 from ..core.text import one_line
 
 
@@ -15,8 +16,8 @@ class Unread(Exception):
 
     @property
     def in_full(self) -> str:
-        return self.reason + f': "{one_line(self.said)}"' * bool(self.said.strip())
+        return f'{self.reason}: "{one_line(self.said)}"' if self.said.strip() else self.reason
 
 
-class TransientFault(Unread):
+class TransientFault(Unread, Retryable):
     """Worth another try."""

@@ -9,6 +9,8 @@ from typing import Any
 
 import httpx
 
+from ..adapters.http.faults import Unsendable
+from ..adapters.http.urls import web_url
 from ..core.hashes import short_hash
 from ..core.pipelines.expressions import is_true
 from ..core.sources.source_format import Http
@@ -135,13 +137,11 @@ def check_request(http: Http, fill: Filling) -> SourceRequest | None:
 
 def _url(written: Any, query: dict[str, Any]) -> httpx.URL:
     try:
-        url = httpx.URL(str(written).strip())
-        if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
-            raise ValueError
-        given = {name: value for name, value in query.items() if value is not None}
-        url = url.copy_merge_params(given) if given else url
-    except (httpx.InvalidURL, ValueError):
-        raise Unread("the URL is not a valid http or https URL") from None
+        url = web_url(str(written).strip())
+        if given := {name: value for name, value in query.items() if value is not None}:
+            url = web_url(url, str(url.params.merge(given)).encode())
+    except Unsendable as fault:
+        raise Unread(str(fault)) from None
     if url.userinfo:
         raise Unread('the URL holds a credential; put that under "auth"')
     return url

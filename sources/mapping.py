@@ -26,7 +26,8 @@ class Mapper:
         items = reply.evaluate("items", self.source.items)
         if not isinstance(items, list):
             keys = evaluate("type(@) == 'object' && join(', ', keys(@)) || ''", reply.data)
-            raise Unread(f'"items" ({self.source.items}) finds no list' + " among the reply's keys" * bool(keys), keys)
+            where = " among the reply's keys" if keys else ""
+            raise Unread(f'"items" ({self.source.items}) finds no list{where}', keys)
         return cast(list[Any], items)
 
     def scope(self, item: Any, detail: Any = None) -> Any:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..adapters.http.client import origin, web_client
+from ..adapters.http.client import Client
+from ..adapters.http.faults import NoReply
+from ..adapters.http.urls import origin
 from ..adapters.process.environment import credentials_in, for_children
 from ..adapters.process.masking import Mask
 from ..adapters.project.checkout import Checkout
@@ -26,7 +28,6 @@ from .service import Service, SourceReply, parsed
 
 COMMAND_SECONDS = 30
 HTTP_SECONDS = 600
-REQUEST_SECONDS = 30
 
 
 async def secrets_of(filled: Filled, look_up: Callable[[str], Awaitable[str | None]]) -> dict[str, str]:
@@ -76,13 +77,15 @@ class Reading:
         self.listing.origin = origin(first.url)
         seconds = self.filled.source.timeout or HTTP_SECONDS
         try:
-            async with asyncio.timeout(seconds), web_client(REQUEST_SECONDS) as client:
-                service = Service(client, http, first.url, headers, self._show)
+            async with asyncio.timeout(seconds), Client(first.url) as client:
+                service = Service(client, http, headers, self._show)
                 if check := check_request(http, self._fill):
-                    await Service(client, http, first.url, headers, lambda _: None).ask(check)
+                    await Service(client, http, headers, lambda _: None).ask(check)
                 await read_pages(service, first, self._mapper(), self.known, self.listing)
         except TimeoutError:
             raise Unread(f"timed out after {seconds:g} s") from None
+        except NoReply as fault:
+            raise Unread(str(fault)) from None
 
     async def _command(self, argv: tuple[str, ...]) -> None:
         source, checkout, config = self.filled.source, self.checkout, Config()

@@ -1,4 +1,4 @@
-"""Asking the one service of a source: redirects, transient faults, and failures that hide in a 200."""
+"""Asks the one service of a source, and judges each reply by its status and by what the source's file says."""
 
 import json
 import time
@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
-from ..adapters.http.client import asked_wait, origin
+from ..adapters.http.client import Client, Reply, retried
+from ..adapters.http.faults import Astray, NoReply, TooLarge, Unsendable
 from ..core.pipelines.expressions import BadExpression, bare, evaluate, is_true
 from ..core.sources.field_functions import FieldFunctions
 from ..core.sources.source_format import Http
@@ -19,9 +19,6 @@ from ..core.sources.source_news import as_text
 from .faults import TransientFault, Unread
 
 TRIES = 4
-FIRST_WAIT = 0.5
-SHORT_WAIT = 60
-"""A rate limit that ends sooner is waited out in place."""
 REDIRECTS = 5
 REPLY_BYTES = 20_000_000
 _GRAPHQL_ERROR = "errors[0].message || errors"
@@ -50,83 +47,63 @@ class SourceReply:
 
 @dataclass
 class Service:
-    client: httpx.AsyncClient
+    client: Client
     http: Http
-    home: httpx.URL = field(repr=False)
-    """No request goes to another scheme, host or port."""
     headers: Mapping[str, str] = field(repr=False)
     show: Callable[[str], None]
 
     async def ask(self, request: SourceRequest, etag: str | None = None) -> SourceReply:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(
-                lambda error: isinstance(error, TransientFault) and (error.wait or 0) <= SHORT_WAIT
-            ),
-            stop=stop_after_attempt(TRIES),
-            wait=_pause,
-            sleep=sleep,
-            reraise=True,
-        )
-        return await retrying(self._once, request, etag)
+        return await retried(lambda: self._once(request, etag), TRIES, sleep)
 
     async def _once(self, request: SourceRequest, etag: str | None) -> SourceReply:
-        try:
-            response, content = await self._follow(request, {"if-none-match": etag} if etag else {})
-        except (httpx.LocalProtocolError, UnicodeError):
-            # The message would show the header.
-            raise Unread("a header or a credential has characters that no header can hold") from None
-        except httpx.HTTPError as error:
-            raise TransientFault(f"the service does not answer ({type(error).__name__})", str(error)) from None
-        functions = FieldFunctions(dict(response.headers), response.links.get("next"))
-        status = response.status_code
+        response = await self._send(request, {"if-none-match": etag} if etag else {})
+        functions, status = FieldFunctions(dict(response.headers), response.next), response.status
         if etag and status == 304:
             return SourceReply(None, functions, response.url, unchanged=True)
-        text = content.decode("utf-8-sig", "replace")
-        self.show(text)
+        self.show(response.text)
         try:
-            reply, is_json = SourceReply(parsed(text), functions, response.url), True
+            reply, is_json = SourceReply(parsed(response.text), functions, response.url), True
         except Unread:
             reply, is_json = SourceReply({}, functions, response.url), False
-        wait = asked_wait(response.headers, time.time())
-        said = text if is_json else ""
-        if status in (408, 429) or status >= 500 or (status == 403 and wait is not None):
+        wait = response.asked_wait(time.time())
+        said = response.text if is_json else ""
+        if response.is_transient:
             raise TransientFault(f"the service answered {status}", said, wait)
-        error = self._says("error", self.http.error or _GRAPHQL_ERROR * bool(self.http.graphql), reply, response)
+        usual_error = _GRAPHQL_ERROR if self.http.graphql else None
+        error = self._says("error", self.http.error or usual_error, reply, response)
         said = said if error is None else "" if error is True else as_text(error)
         if self._says("transient", self.http.transient, reply, response) is not None:
             raise TransientFault("the service asks to try later", said, wait)
         if status == 404:
             raise Unread("the service answered 404; check the address", f"{response.url.path} {said}")
         if not response.is_success:
-            raise Unread(f"the service answered {status}" + "; check the credential" * (status in (401, 403)), said)
+            hint = "; check the credential" if status in (401, 403) else ""
+            raise Unread(f"the service answered {status}{hint}", said)
         if error is not None:
             raise Unread("the service reports an error", said)
         if not is_json:
             raise Unread("the reply is not JSON", response.headers.get("content-type", ""))
         return reply
 
-    def _says(self, key: str, expression: str | None, reply: SourceReply, response: httpx.Response) -> Any:
+    def _says(self, key: str, expression: str | None, reply: SourceReply, response: Reply) -> Any:
         """None unless it is true. The body of a refusal may have any shape."""
         with suppress(*() if response.is_success else (Unread,)):
             if expression and is_true(value := reply.evaluate(key, expression)):
                 return value
         return None
 
-    async def _follow(self, request: SourceRequest, headers: Mapping[str, str]) -> tuple[httpx.Response, bytearray]:
-        usual = httpx.Headers({"accept": "application/json", **headers})
-        usual.update(self.headers)
-        outgoing = self.client.build_request(request.method, request.url, headers=usual, json=request.body)
-        for _ in range(REDIRECTS + 1):
-            if origin(outgoing.url) != origin(self.home):
-                raise Unread("the service points to another host, which is not followed", origin(outgoing.url))
-            response = await self.client.send(outgoing, stream=True)
-            try:
-                if response.next_request is None:
-                    return response, await _bounded(response)
-            finally:
-                await response.aclose()
-            outgoing = response.next_request
-        raise Unread(f"the service redirects more than {REDIRECTS} times")
+    async def _send(self, request: SourceRequest, more: Mapping[str, str]) -> Reply:
+        headers = {"accept": "application/json", **more, **self.headers}
+        try:
+            return await self.client.send(
+                request.method, request.url, headers, json=request.body, redirects=REDIRECTS, limit=REPLY_BYTES
+            )
+        except Astray as fault:
+            raise Unread(f"the service {fault}", fault.to) from None
+        except (Unsendable, TooLarge) as fault:
+            raise Unread(str(fault)) from None
+        except NoReply as fault:
+            raise TransientFault(f"the service does not answer: {fault}") from None
 
 
 def parsed(text: str) -> Any:
@@ -134,18 +111,3 @@ def parsed(text: str) -> Any:
         return json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
         raise Unread("the output is not JSON") from None
-
-
-async def _bounded(response: httpx.Response) -> bytearray:
-    content = bytearray()
-    async for chunk in response.aiter_bytes():
-        content += chunk
-        if len(content) > REPLY_BYTES:
-            raise Unread(f"a reply has more than the limit of {REPLY_BYTES:,} bytes")
-    return content
-
-
-def _pause(state: RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
-    wanted = error.wait if isinstance(error, Unread) else None
-    return FIRST_WAIT * 2 ** (state.attempt_number - 1) if wanted is None else wanted

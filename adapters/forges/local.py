@@ -12,7 +12,7 @@ class LocalForge(MergeTrial):
 
     async def merge(self, pull: PullRequest, inspection: Inspection) -> Merged | BaseMoved | Obstructed:
         # A night's commits are each worth keeping.
-        parents = [inspection.base_tip, *[pull.change.head] * (pull.outside == "integration")]
+        parents = [inspection.base_tip, pull.change.head] if pull.outside == "integration" else [inspection.base_tip]
         landed = await self.git.commit_tree(inspection.tree, parents, pull.message, sign=True)
         obstacle = None
         if await self.git.tip(pull.base) == inspection.base_tip:

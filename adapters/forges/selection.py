@@ -13,7 +13,9 @@ from ...core.errors import Refusal
 from ...core.forge.origins import Origin, is_githubs_own, known_kind, read_origin
 from ...core.forge.pulls import Site
 from ..git.runner import Git
-from ..http.api import Unreachable, fetch
+from ..http.api import Unreachable
+from ..http.client import fetch
+from ..http.faults import NoReply
 from .gitea.forge import Gitea
 from .github.forge import GitHub
 from .host import Host
@@ -60,7 +62,7 @@ async def usual_token(site: Site, env: Mapping[str, str]) -> str:
     if token is None and site.kind == "github":
         token = await _output(env, "gh", "auth", "token", "--hostname", urlsplit(site.url).netloc)
     if not token:
-        login = " or run gh auth login" * (site.kind == "github")
+        login = " or run gh auth login" if site.kind == "github" else ""
         raise NoToken(f"there is no token for {host}", f"export {names[0]}{login}")
     return token
 
@@ -88,14 +90,12 @@ async def _asked_kind(url: str) -> Literal["github", "gitea"]:
         version = await fetch("GET", f"{url}/api/v1/version")
         with suppress(ValueError, TypeError, KeyError):
             # One that shows nothing without a login still names itself in its refusal.
-            if version.json()["version"] if version.status_code == 200 else "signed in" in version.json()["message"]:
+            if version.json()["version"] if version.status == 200 else "signed in" in version.json()["message"]:
                 return "gitea"
         if "x-github-enterprise-version" in (await fetch("GET", f"{url}/api/v3/meta")).headers:
             return "github"
-    except Unreachable as error:
-        raise Refusal(
-            f"cannot tell what kind of forge {url} is: {error.cause}", f"set forge.kind {_OR_LOCAL}"
-        ) from None
+    except NoReply as fault:
+        raise Refusal(f"cannot tell what kind of forge {url} is: {fault}", f"set forge.kind {_OR_LOCAL}") from None
     raise Refusal(f"{url} is neither GitHub nor Gitea nor Forgejo", f"set forge.kind and forge.url {_OR_LOCAL}")
 
 

@@ -1,31 +1,30 @@
 """Calling the API of a forge or a tracker: its rate limits, transient faults, and writes that must not happen twice."""
 
 import asyncio
+import inspect
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Generator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Awaitable, Callable, Collection, Generator, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import wraps
 from typing import Any, TypeVar, cast
-
-import httpx
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+from urllib.parse import urljoin, urlsplit
 
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ...core.times import clock_time
 from ..process.masking import Mask
-from .client import LONGEST_WAIT, asked_wait, origin, web_client
+from .client import LONGEST_WAIT, Client, Reply, Retryable, Sleep, fetch, retried
+from .faults import Astray, NoReply, Silence, TooLarge, Unsendable
 
 T = TypeVar("T")
+Json = dict[str, Any]
 
 TRIES = 3
-TIMEOUT = 30
-MAX_PAGES = 100
 SHORT_WAIT = 10
 """A rate limit that ends sooner than this is waited out in place."""
 FIRST_BACK_OFF = 60
-MAX_DOWNLOAD = 256 * 2**20
-DOWNLOAD_KEPT = 4 * 2**20
+LOG_BOUNDS: Json = {"limit": 256 * 2**20, "tail": 4 * 2**20}
 FORGE = "the forge"
 
 
@@ -37,7 +36,7 @@ class Unreachable(Refusal):
         self.until = until
 
 
-class Transient(Unreachable):
+class Transient(Unreachable, Retryable):
     """Worth another try at once."""
 
 
@@ -60,86 +59,79 @@ class Api:
 
     url: str
     token: str = field(repr=False)
-    headers: Mapping[str, str] = field(default_factory=dict[str, str])
+    headers: Mapping[str, str] = field(default_factory=dict[str, str], repr=False)
     clock: Callable[[], float] = time.time
-    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+    sleep: Sleep = asyncio.sleep
     write_gap: float = 0
     """The least time between two writes."""
     who: str = FORGE
+    max_pages: int = 100
     _limited_until: float = field(init=False, default=0)
     _refusals: int = field(init=False, default=0)
     _next_write: float = field(init=False, default=0)
 
-    async def send(self, method: str, path: str, *, ok: Collection[int] = (), **options: Any) -> httpx.Response:
+    async def send(
+        self, method: str, path: str, body: object = None, *, ok: Collection[int] = (), **options: Any
+    ) -> Reply:
         """One try. `ok` has the statuses of 300 and above that are answers. `path` may be a URL on the same host."""
-        url = httpx.URL(path if "://" in path else f"{self.url}/{path}")
-        if origin(url) != origin(httpx.URL(self.url)):
-            raise Unreachable(f"the forge points to another host, {one_line(url.host)}; set forge.url to its address")
         if (wait := self._limited_until - self.clock()) > SHORT_WAIT:
             raise self._limit()
         if wait > 0:
             await self.sleep(wait)
-        response = await fetch(method, url, {"Authorization": f"Bearer {self.token}", **self.headers}, **options)
-        if response.status_code == 429 or (response.status_code == 403 and _tells_of_a_limit(response)):
-            raise self.limited(response)
-        if response.status_code < 300 or response.status_code in ok:
-            return response
-        reason = self.masked(_reason(response))
-        if response.status_code >= 500:
-            kind = TimedOut if response.status_code in (502, 504) else Transient
-            raise kind(f"{self.who} answered {response.status_code}")
-        if response.status_code == 401:
-            raise Unreachable(
-                f"{self.who} does not accept the token (401: {reason}); a new one counts after laneherd up"
-            )
-        if response.status_code < 400:
-            keys = "forge.url and forge.repo" if self.who == FORGE else "its address"
-            raise Unreachable(f"{self.who} redirects ({response.status_code}); check {keys}")
-        raise Declined(response.status_code, reason, self.who)
+        url = path if "://" in path else f"{self.url}/{path}".rstrip("/")
+        headers = {"Authorization": f"Bearer {self.token}", **self.headers}
+        with self._reaching(self.url):
+            async with Client(self.url) as client:
+                reply = await client.send(method, url, headers, json=body, **options)
+        if reply.status == 429 or (reply.status == 403 and (reply.names_a_limit or "rate limit" in _reason(reply))):
+            raise self.limited(reply)
+        if reply.is_success or reply.status in ok:
+            return reply
+        raise self.failure(reply)
 
-    def masked(self, text: str) -> str:
-        return Mask([self.token, self.headers.get("Authorization", "").rpartition(" ")[2]]).text(text)
+    async def get(self, path: str, *, ok: Collection[int] = (), **params: Any) -> Reply:
+        return await self.retried(lambda: self.send("GET", path, ok=ok, params=params or None))
 
-    def limited(self, response: httpx.Response) -> Unreachable:
-        """Note a refusal for a rate limit. No request is sent before it has ended."""
-        now = self.clock()
-        if (wait := asked_wait(response.headers, now)) is None:
-            self._refusals = self._refusals + 1 if now < self._limited_until + LONGEST_WAIT else 1
-            wait = FIRST_BACK_OFF * 2 ** min(self._refusals - 1, 4)
-        self._limited_until = max(self._limited_until, now + wait)
-        return self._limit() if wait > SHORT_WAIT else Transient(f"{self.who}'s rate limit is reached")
+    async def read(self, path: str, absent: Collection[int] = (), **params: Any) -> Any:
+        """The reply's JSON, or None for a status in `absent`."""
+        reply = await self.get(path, ok=absent, **params)
+        return reply.json() if reply.is_success else None
+
+    async def log(self, path: str, absent: Collection[int]) -> str:
+        """Its end, or nothing if it is gone. The token does not go along to where a redirect leads."""
+        return await self.retried(lambda: self._log(path, absent))
+
+    async def _log(self, path: str, absent: Collection[int]) -> str:
+        reply = await self.send("GET", path, ok=(302, *absent), **LOG_BOUNDS)
+        if reply.status == 302:
+            address = urljoin(str(reply.url), reply.headers["location"])
+            if urlsplit(address).scheme not in ("https", reply.url.scheme):
+                raise Unreachable(f"{self.who} points to a log that is not behind TLS")
+            with self._reaching(address):
+                reply = await fetch("GET", address, **LOG_BOUNDS)
+            if reply.is_transient:
+                raise Transient(f"{reply.url.host} answered {reply.status}")
+        return reply.text if reply.is_success else ""
+
+    def page_numbers(self) -> Iterator[int]:
+        """For a loop that breaks at the last page."""
+        yield from range(1, self.max_pages + 1)
+        raise Unreachable(f"a list of {self.who}'s has more than the limit of {self.max_pages} pages")
 
     async def retried(self, call: Callable[[], Awaitable[T]]) -> T:
-        """For what does no harm twice."""
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient),
-            stop=stop_after_attempt(TRIES),
-            wait=wait_exponential(0.5),
-            sleep=self.sleep,
-            reraise=True,
-        )
-
-        async def attempt() -> T:
-            return await call()
-
-        return cast(T, await retrying(attempt))
-
-    async def get(self, path: str, *, ok: Collection[int] = (), **params: Any) -> httpx.Response:
-        return await self.retried(lambda: self.send("GET", path, ok=ok, params=params or None))
+        return await retried(call, TRIES, self.sleep)
 
     async def write(self, act: Callable[[], Awaitable[T]], took_effect: Callable[[], Awaitable[T | None]]) -> T:
         """`took_effect` is asked before every try, the first too: an earlier one may have been cut off."""
 
         async def attempt() -> T:
-            if found := await took_effect():
-                return found
-            return await self.in_turn(act)
+            return await took_effect() or await self.in_turn(act)
 
         return await self.retried(attempt)
 
-    async def repeatable(self, act: Callable[[], Awaitable[T]]) -> T:
+    async def repeatable(self, method: str, path: str, body: object = None, *, ok: Collection[int] = ()) -> Reply:
         """A write that does no harm twice."""
-        return await self.retried(lambda: self.in_turn(act))
+        return await self.retried(lambda: self.in_turn(lambda: self.send(method, path, body, ok=ok)))
 
     async def in_turn(self, act: Callable[[], Awaitable[T]]) -> T:
         wait = max(0, self._next_write - self.clock())
@@ -148,71 +140,81 @@ class Api:
             await self.sleep(wait)
         return await act()
 
+    def shown(self, text: str) -> str:
+        """What the service has said, fit for an error."""
+        return one_line(Mask([self.token, self.headers.get("Authorization", "").rpartition(" ")[2]]).text(text), 500)
+
+    def failure(self, reply: Reply) -> Unreachable | Declined:
+        if reply.is_transient:
+            return (TimedOut if reply.status in (502, 504) else Transient)(f"{self.who} answered {reply.status}")
+        if reply.status == 401:
+            return self.bad_token(f"401: {self.shown(_reason(reply))}")
+        if reply.status < 400:
+            keys = "forge.url and forge.repo" if self.who == FORGE else "its address"
+            return Unreachable(f"{self.who} redirects ({reply.status}); check {keys}")
+        return Declined(reply.status, self.shown(_reason(reply)), self.who)
+
+    def bad_token(self, said: str = "") -> Unreachable:
+        why = f" ({said})" if said else ""
+        return Unreachable(f"{self.who} does not accept the token{why}; a new one counts after laneherd up")
+
+    def limited(self, reply: Reply) -> Unreachable:
+        """Note a refusal for a rate limit. No request is sent before it has ended."""
+        now = self.clock()
+        if (wait := reply.asked_wait(now)) is None:
+            self._refusals = self._refusals + 1 if now < self._limited_until + LONGEST_WAIT else 1
+            wait = FIRST_BACK_OFF * 2 ** min(self._refusals - 1, 4)
+        self._limited_until = max(self._limited_until, now + wait)
+        return self._limit() if wait > SHORT_WAIT else Transient(f"{self.who}'s rate limit is reached")
+
     def _limit(self) -> Unreachable:
         until = self._limited_until
         return Unreachable(f"{self.who}'s rate limit is reached until {clock_time(until)}", until)
 
-
-async def fetch(method: str, url: httpx.URL | str, headers: Mapping[str, str] = {}, **options: Any) -> httpx.Response:
-    """It follows no redirect."""
-    async with _client_for(url) as client:
-        return await client.request(method, url, headers=headers, **options)
-
-
-async def download(url: httpx.URL | str) -> str:
-    """The end of a text that is fetched without a token. Empty if it is gone."""
-    kept, size = bytearray(), 0
-    async with _client_for(url) as client, client.stream("GET", url) as response:
-        if response.status_code >= 500 or response.status_code == 429:
-            raise Transient(f"{response.url.host} answered {response.status_code}")
-        if not response.is_success:
-            return ""
-        async for chunk in response.aiter_bytes():
-            kept += chunk
-            del kept[:-DOWNLOAD_KEPT]
-            if (size := size + len(chunk)) >= MAX_DOWNLOAD:
-                break
-    return kept.decode(errors="replace")
+    @contextmanager
+    def _reaching(self, url: str) -> Generator[None]:
+        try:
+            yield
+        except Astray as fault:
+            raise Unreachable(f"{self.who} {fault}: {self.shown(fault.to)}") from None
+        except Unsendable as fault:
+            raise Unreachable(f"{self.who} cannot be asked: {fault}") from None
+        except NoReply as fault:
+            kind = TimedOut if isinstance(fault, Silence | TooLarge) else Transient
+            raise kind(f"{urlsplit(url).hostname} does not answer: {fault}") from None
 
 
-@asynccontextmanager
-async def _client_for(url: httpx.URL | str) -> AsyncGenerator[httpx.AsyncClient]:
+def checks_replies(who: str) -> Callable[[type[T]], type[T]]:
+    """For an adapter: its public methods raise `Unreachable` for a reply of an unexpected shape.
+
+    So a proxy's login page is a failed read, and no empty list.
+    """
+
+    def checked(method: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
+        @wraps(method)
+        async def call(*args: object, **named: object) -> object:
+            try:
+                return await method(*args, **named)
+            except (LookupError, TypeError, AttributeError, ValueError) as error:
+                raise Unreachable(f"{who}'s answer cannot be read ({type(error).__name__})") from error
+
+        return call
+
+    def decorate(adapter: type[T]) -> type[T]:
+        for name, method in inspect.getmembers(adapter, inspect.iscoroutinefunction):
+            if not name.startswith("_"):
+                setattr(adapter, name, checked(method))
+        return adapter
+
+    return decorate
+
+
+def _reason(reply: Reply) -> str:
     try:
-        async with web_client(TIMEOUT) as client:
-            yield client
-    except httpx.LocalProtocolError:
-        # Its message would show the header.
-        raise Unreachable("the token has characters that no header can hold") from None
-    except httpx.HTTPError as error:
-        cause = one_line(str(error)) or type(error).__name__
-        kind = TimedOut if isinstance(error, httpx.ReadTimeout) else Transient
-        raise kind(f"{httpx.URL(url).host} does not answer: {cause}") from None
-
-
-@contextmanager
-def understood(who: str = FORGE) -> Generator[None]:
-    """Around the reading of a reply. A proxy's login page is a failed read, and no empty list."""
-    try:
-        yield
-    except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
-        raise Unreachable(f"{who}'s answer cannot be read ({type(error).__name__})") from error
-
-
-def too_long(who: str = FORGE) -> Unreachable:
-    return Unreachable(f"a list of {who}'s has more than the limit of {MAX_PAGES} pages")
-
-
-def _tells_of_a_limit(response: httpx.Response) -> bool:
-    headers = response.headers
-    return "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0" or "rate limit" in _reason(response)
-
-
-def _reason(response: httpx.Response) -> str:
-    try:
-        data = response.json()
+        data = reply.json()
         errors: Any = data.get("errors") or ()
-        errors = cast(dict[str, Any], errors).values() if isinstance(errors, dict) else errors
+        errors = cast(Json, errors).values() if isinstance(errors, dict) else errors
         details = [e if isinstance(e, str) else e.get("message") for e in [*data.get("errorMessages", ()), *errors]]
-        return one_line(": ".join(filter(None, [data.get("message"), *details])), 500) or response.reason_phrase
+        return ": ".join(filter(None, [data.get("message"), *details])) or reply.phrase
     except (ValueError, KeyError, TypeError, AttributeError):
-        return response.reason_phrase
+        return reply.phrase

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Protocol, cast
 
-import httpx
-
 from ...core.hashes import short_hash
 from ...core.inbox.chat_text import harmless, parts
-from .client import web_client
+from .client import knock
+from .faults import NoReply, Unsendable
 
 SHORTEST_SECRET = 16
 TIMEOUT = 15
@@ -60,7 +59,7 @@ class Chat:
         logging.getLogger("apprise").propagate = logging.getLogger("urllib3").propagate = False
         service = cast(Any, apprise.Apprise).instantiate(self.url)
         if service is None:
-            hint = '; a webhook needs "secret"' * self.url.startswith("http")
+            hint = '; a webhook needs "secret"' if self.url.startswith("http") else ""
             raise Undelivered(f"Apprise cannot use its URL{hint}", final=True)
         service.overflow_mode = apprise.OverflowMode.SPLIT
         title, taken = harmless(message.title), list(message.taken)
@@ -85,16 +84,11 @@ class Webhook:
         signature = hmac.new(self.secret.encode(errors="surrogateescape"), body, sha256).hexdigest()
         headers = {"content-type": "application/json", "x-laneherd-signature": f"sha256={signature}"}
         try:
-            async with (
-                asyncio.timeout(TIMEOUT),
-                web_client(TIMEOUT) as client,
-                client.stream("POST", self.url, content=body, headers=headers) as response,
-            ):
-                status = response.status_code
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError, OverflowError):
-            raise Undelivered("its URL is not a valid http or https URL", final=True) from None
-        except (httpx.HTTPError, TimeoutError) as error:
-            raise Undelivered(f"it does not answer ({type(error).__name__})") from None
-        if not 200 <= status < 300:
-            refused = 400 <= status < 500 and status not in (408, 429)
-            raise Undelivered(f"it answers {status}", final=status in (404, 410), refused=refused)
+            reply = await knock("POST", self.url, TIMEOUT, content=body, headers=headers)
+        except Unsendable as fault:
+            raise Undelivered(str(fault), final=True) from None
+        except NoReply as fault:
+            raise Undelivered(f"it does not answer: {fault}") from None
+        if not reply.is_success:
+            refused = reply.status >= 400 and not reply.is_transient
+            raise Undelivered(f"it answers {reply.status}", final=reply.status in (404, 410), refused=refused)

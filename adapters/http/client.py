@@ -1,49 +1,166 @@
-"""HTTP to everything outside this machine: the client, and what is the same for every service."""
+"""The HTTP client: origins, redirects, bounds on a reply, and trying again."""
 
 import asyncio
-from contextlib import suppress
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cache
 from ssl import SSLContext
+from typing import Any, Self, TypeVar
 
 import httpx
 
-from ...core.text import one_line
+from .faults import Astray, Silence, TooLarge, explained, reading_network_variables
+from .urls import origin, web_url
 
+T = TypeVar("T")
+Sleep = Callable[[float], Awaitable[None]]
+
+TIMEOUT = 30
+"""Seconds for connecting, and for each read or write."""
+REPLY_BYTES = 64_000_000
+FIRST_WAIT = 0.5
 LONGEST_WAIT = 3600
-_PROBE_SECONDS = 10
+_WAIT_IN_PLACE = 60
 
 
-def web_client(timeout: float | None) -> httpx.AsyncClient:
-    """It follows no redirect, and takes no credential from ~/.netrc."""
-    return httpx.AsyncClient(verify=_certificates(), timeout=timeout, auth=httpx.Auth())
+@dataclass(frozen=True)
+class Reply:
+    """Of any status."""
+
+    status: int
+    url: httpx.URL = field(repr=False)
+    headers: httpx.Headers = field(repr=False)
+    next: dict[str, str] | None = field(repr=False)
+    """What its Link header says of the next page."""
+    text: str = field(repr=False)
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status in (408, 429) or self.status >= 500 or (self.status == 403 and self.names_a_limit)
+
+    @property
+    def names_a_limit(self) -> bool:
+        return "retry-after" in self.headers or self.headers.get("x-ratelimit-remaining") == "0"
+
+    @property
+    def phrase(self) -> str:
+        return httpx.codes.get_reason_phrase(self.status)
+
+    def json(self) -> Any:
+        return json.loads(self.text)
+
+    def asked_wait(self, now: float) -> float | None:
+        """Retry-After is seconds or a date. A rate limit's reset is seconds since 1970."""
+        header = self.headers.get("retry-after", "")
+        with suppress(ValueError, OverflowError):
+            if not header and self.names_a_limit:
+                seconds = max(1, int(self.headers.get("x-ratelimit-reset", "")) - now)
+            elif header.replace(".", "", 1).isdecimal():
+                seconds = float(header)
+            else:
+                seconds = parsedate_to_datetime(header).timestamp() - now
+            return min(max(0, seconds), LONGEST_WAIT)
+        return None
 
 
-def origin(url: httpx.URL) -> str:
-    return f"{url.scheme}://{url.netloc.decode()}"
+class Client:
+    """It keeps its connections while it is open, and sends no credential but those in the headers that it is given."""
+
+    def __init__(self, home: str | httpx.URL, *, direct: bool = False) -> None:
+        """No request goes to another scheme, host or port than `home`'s. `direct` passes over any proxy."""
+        self._home = origin(web_url(home))
+        with reading_network_variables():
+            self._http = httpx.AsyncClient(
+                verify=_certificates(), timeout=TIMEOUT, auth=httpx.Auth(), trust_env=not direct
+            )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._http.aclose()
+
+    async def send(
+        self,
+        method: str,
+        url: str | httpx.URL,
+        headers: Mapping[str, str] = {},
+        *,
+        redirects: int = 0,
+        limit: int = REPLY_BYTES,
+        tail: int | None = None,
+        **parts: Any,
+    ) -> Reply:
+        """One try, which raises `NoReply`. `parts` are httpx's `params`, `json` or `content`.
+
+        A body of more than `limit` bytes is refused. With `tail`, reading stops there instead, and only so many of the
+        last bytes are kept.
+        """
+        with explained():
+            request = self._http.build_request(method, url, headers=headers, **parts)
+            for _ in range(redirects + 1):
+                if origin(request.url) != self._home:
+                    raise Astray("points to another host, which is not followed", origin(request.url))
+                async with aclosing(await self._http.send(request, stream=True)) as got:
+                    if not (redirects and got.next_request):
+                        text = (await _body(got, limit, tail)).decode("utf-8-sig", "replace")
+                        return Reply(got.status_code, got.url, got.headers, got.links.get("next"), text)
+                    request = got.next_request
+        raise Astray(f"redirects more than {redirects} times")
 
 
-def asked_wait(headers: httpx.Headers, now: float) -> float | None:
-    """Retry-After is seconds or a date. A rate limit's reset is seconds since 1970."""
-    header = headers.get("retry-after", "")
-    with suppress(ValueError, OverflowError):
-        if not header and headers.get("x-ratelimit-remaining") == "0":
-            seconds = max(1, int(headers.get("x-ratelimit-reset", "")) - now)
-        elif header.replace(".", "", 1).isdecimal():
-            seconds = float(header)
-        else:
-            seconds = parsedate_to_datetime(header).timestamp() - now
-        return min(max(0, seconds), LONGEST_WAIT)
-    return None
+async def fetch(method: str, url: str | httpx.URL, *, direct: bool = False, **options: Any) -> Reply:
+    """A single request, as by `Client.send`."""
+    async with Client(url, direct=direct) as client:
+        return await client.send(method, url, **options)
 
 
-async def status_of(url: str) -> int | str:
-    """Or why there is none. It sends no credential, follows no redirect and reads no body."""
+async def knock(method: str, url: str, seconds: float, **options: Any) -> Reply:
+    """A single request whose reply's body is not read."""
     try:
-        async with asyncio.timeout(_PROBE_SECONDS), web_client(None) as client, client.stream("GET", url) as response:
-            return response.status_code
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError, OverflowError) as error:
-        return one_line(str(error)) or type(error).__name__
+        async with asyncio.timeout(seconds):
+            return await fetch(method, url, tail=0, **options)
+    except TimeoutError:
+        raise Silence(f"no answer came within {seconds:g} seconds") from None
+
+
+class Retryable(Exception):
+    wait: float | None = None
+    """How many seconds the service wants to be left alone."""
+
+
+async def retried(call: Callable[[], Awaitable[T]], tries: int, sleep: Sleep) -> T:
+    """For what does no harm twice. A long wait is left to the caller."""
+    for failures in range(tries - 1):
+        try:
+            return await call()
+        except Retryable as fault:
+            wait = FIRST_WAIT * 2**failures if fault.wait is None else fault.wait
+            if wait > _WAIT_IN_PLACE:
+                raise
+        await sleep(wait)
+    return await call()
+
+
+async def _body(response: httpx.Response, limit: int, tail: int | None) -> bytearray:
+    kept, size = bytearray(), 0
+    if tail == 0:
+        return kept
+    async for chunk in response.aiter_bytes():
+        kept += chunk
+        del kept[: -(tail or limit)]
+        if (size := size + len(chunk)) > limit:
+            if tail:
+                break
+            raise TooLarge(f"a reply has more than the limit of {limit:,} bytes")
+    return kept
 
 
 @cache

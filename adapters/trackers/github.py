@@ -6,10 +6,10 @@ from typing import Any
 
 from ...core.tickets.ticket import Blocker, Comment, State, Ticket
 from ...core.tickets.tracker_board import TrackerBoard
-from ..forges.github.queries import mutation
-from ..http.api import Api, understood
-from .graphql import GraphQLApi, Node, NotFound, all_pages, is_cut
-from .protocol import WHO, refuse_too_many
+from ..forges.github.queries import mutation, of_repository
+from ..http.api import Json, checks_replies
+from ..http.graphql import PAGE, GraphQL, NotFound, is_cut
+from .protocol import WHO, refuse_too_many, tracker_api
 
 WRITE_GAP = 1
 _BUILT_IN = ("open", "closed")
@@ -27,132 +27,115 @@ fragment Fields on Issue {
   }
   closedByPullRequestsReferences(first: 20) { nodes { url state } }
 }"""
-_PAGE = "pageInfo { hasNextPage endCursor } nodes { ...Fields }"
-_LIST = f"""query Tickets($owner: String!, $name: String!, $labels: [String!], $after: String) {{
-  repository(owner: $owner, name: $name) {{
-    issues(first: 50, after: $after, labels: $labels, states: [OPEN]) {{ {_PAGE} }}
-  }}
-}}"""
+_ISSUES = f"{PAGE} nodes {{ ...Fields }}"
 
 
-def _of_issue(name: str, selection: str, paged: bool = False) -> str:
-    variables = "$owner: String!, $name: String!, $number: Int!" + ", $after: String" * paged
-    inner = f"issue(number: $number) {{ {selection} }}"
-    return f"query {name}({variables}) {{ repository(owner: $owner, name: $name) {{ {inner} }} }}"
+def _of_issue(name: str, selection: str, parameters: str = "") -> str:
+    return of_repository(name, f"$number: Int! {parameters}", f"issue(number: $number) {{ {selection} }}")
 
 
+_LIST = of_repository(
+    "Tickets",
+    "$labels: [String!], $after: String",
+    f"issues(first: 50, after: $after, labels: $labels, states: [OPEN]) {{ {_ISSUES} }}",
+)
 _ONE = _of_issue("Ticket", "...Fields")
-_CHILDREN = _of_issue("Children", f"subIssues(first: 50, after: $after) {{ {_PAGE} }}", paged=True)
+_CHILDREN = _of_issue("Children", f"subIssues(first: 50, after: $after) {{ {_ISSUES} }}", "$after: String")
 _COMMENTS = _of_issue(
     "Comments",
-    """comments(first: 100, after: $after) {
-      pageInfo { hasNextPage endCursor } nodes { id body viewerDidAuthor author { login } }
-    }""",
-    paged=True,
+    f"comments(first: 100, after: $after) {{ {PAGE} nodes {{ id body viewerDidAuthor author {{ login }} }} }}",
+    "$after: String",
 )
-_LABEL = """query Label($owner: String!, $name: String!, $label: String!) {
-  repository(owner: $owner, name: $name) { id label(name: $label) { id } }
-}"""
+_LABEL = of_repository("Label", "$label: String!", "label(name: $label) { id }")
 
 
+@checks_replies(WHO)
 class GitHubIssues:
     def __init__(self, board: TrackerBoard, given: Mapping[str, Any], clock: Callable[[], float]) -> None:
         self._labels = given["labels"]
-        self._graph = GraphQLApi(Api(given["url"], given["token"], clock=clock, write_gap=WRITE_GAP, who=WHO))
+        self._graph = GraphQL(tracker_api(given["url"], given["token"], {}, clock, WRITE_GAP), given["url"])
         *_, owner, name = ["", *given["repo"].split("/")]
         self._repository = {"owner": owner, "name": name}
         self._statuses = {stage: name for stage, name in board.statuses.items() if name.lower() not in _BUILT_IN}
 
     async def matching(self) -> list[Ticket]:
-        async def page(after: str | None) -> Node:
-            return (await self._ask(_LIST + _FIELDS, labels=self._labels, after=after))["issues"]
-
-        with understood(WHO):
-            return [self._ticket(node) for node in await all_pages(page)]
+        return [self._ticket(node) for node in await self._all(_LIST + _FIELDS, "issues", labels=self._labels)]
 
     async def children(self, parents: Sequence[str]) -> list[Ticket]:
         found: list[Ticket] = []
-        with understood(WHO):
-            for key in parents:
-                parent = await self._node(key)
-                nodes = await self._inner(_CHILDREN + _FIELDS, key, "subIssues")
-                found += [self._ticket(node) for node in nodes if node["repository"] == parent["repository"]]
-                refuse_too_many(len(found))
+        for key in parents:
+            parent = await self._node(key)
+            nodes = await self._all(_CHILDREN + _FIELDS, "issue.subIssues", number=int(key))
+            found += [self._ticket(node) for node in nodes if node["repository"] == parent["repository"]]
+            refuse_too_many(len(found))
         return found
 
     async def ticket(self, key: str) -> Ticket | None:
-        with suppress(NotFound), understood(WHO):
+        with suppress(NotFound):
             return self._ticket(await self._node(key))
         # It raises if it is the repository that the token no longer sees.
         await self._ask(_LABEL, label="any")
         return None
 
     async def comments(self, key: str) -> list[Comment]:
-        with understood(WHO):
-            nodes = await self._inner(_COMMENTS, key, "comments")
-            return [Comment(node["id"], _author(node), node["body"], node["viewerDidAuthor"]) for node in nodes]
+        nodes = await self._all(_COMMENTS, "issue.comments", number=int(key))
+        return [Comment(node["id"], _author(node), node["body"], node["viewerDidAuthor"]) for node in nodes]
 
     async def move(self, key: str, status: str) -> None:
         own = [] if status.lower() in _BUILT_IN else [status]
         await self.label(key, own, [name for name in self._statuses.values() if name not in own])
-        with understood(WHO):
-            if status.lower() == "closed" and (node := await self._node(key))["state"] == "OPEN":
-                await self._change("closeIssue", issueId=node["id"], stateReason="COMPLETED")
+        if status.lower() == "closed" and (node := await self._node(key))["state"] == "OPEN":
+            await self._change("closeIssue", issueId=node["id"], stateReason="COMPLETED")
 
     async def label(self, key: str, add: Collection[str], remove: Collection[str]) -> None:
-        with understood(WHO):
-            node = await self._node(key)
-            has = {label["name"].casefold(): label["id"] for label in node["labels"]["nodes"]}
-            if added := [await self._label(name) for name in add if name.casefold() not in has]:
-                await self._change("addLabelsToLabelable", labelableId=node["id"], labelIds=added)
-            if removed := [has[name.casefold()] for name in remove if name.casefold() in has]:
-                await self._change("removeLabelsFromLabelable", labelableId=node["id"], labelIds=removed)
+        node = await self._node(key)
+        has = {label["name"].casefold(): label["id"] for label in node["labels"]["nodes"]}
+        if added := [await self._label(name) for name in add if name.casefold() not in has]:
+            await self._change("addLabelsToLabelable", labelableId=node["id"], labelIds=added)
+        if removed := [has[name.casefold()] for name in remove if name.casefold() in has]:
+            await self._change("removeLabelsFromLabelable", labelableId=node["id"], labelIds=removed)
 
     async def comment(self, key: str, text: str, replacing: Comment | None) -> None:
-        with understood(WHO):
-            if replacing:
-                await self._change("updateIssueComment", id=replacing.id, body=text)
-            else:
-                said = {"subjectId": (await self._node(key))["id"], "body": text}
-                await self._graph.api.in_turn(lambda: self._graph.send(mutation("addComment"), input=said))
+        if replacing:
+            await self._change("updateIssueComment", id=replacing.id, body=text)
+        else:
+            said = {"subjectId": (await self._node(key))["id"], "body": text}
+            await self._graph.api.in_turn(lambda: self._graph.mutate(mutation("addComment"), input=said))
 
     async def link(self, key: str, url: str) -> None:
         """GitHub links the two from the comment."""
 
-    async def _ask(self, document: str, **variables: Any) -> Node:
-        return (await self._graph.ask(document, **self._repository, **variables))["repository"]
+    async def _ask(self, document: str, **variables: Any) -> Json:
+        return (await self._graph.query(document, **self._repository, **variables))["repository"]
 
-    async def _node(self, key: str) -> Node:
+    async def _node(self, key: str) -> Json:
         return (await self._ask(_ONE + _FIELDS, number=int(key)))["issue"]
 
-    async def _inner(self, document: str, key: str, field: str) -> list[Node]:
-        async def page(after: str | None) -> Node:
-            return (await self._ask(document, number=int(key), after=after))["issue"][field]
-
-        return await all_pages(page)
+    async def _all(self, document: str, path: str, **variables: Any) -> list[Json]:
+        variables |= self._repository
+        return await self._graph.nodes(document, f"repository.{path}", variables, bound=refuse_too_many)
 
     async def _change(self, name: str, **input: Any) -> None:
-        await self._graph.api.repeatable(lambda: self._graph.send(mutation(name), input=input))
+        await self._graph.repeatable(mutation(name), input=input)
 
     async def _label(self, name: str) -> str:
-        repository: Node = {}
+        repository: Json = {}
 
-        async def existing() -> Node | None:
+        async def existing() -> Json | None:
             repository.update(await self._ask(_LABEL, label=name))
             return repository["label"]
 
-        async def create() -> Node:
+        async def create() -> Json:
             label = {"repositoryId": repository["id"], "name": name, "color": "ededed"}
-            return (await self._graph.send(mutation("createLabel", "label { id }"), input=label))["createLabel"][
-                "label"
-            ]
+            created = await self._graph.mutate(mutation("createLabel", "label { id }"), input=label)
+            return created["createLabel"]["label"]
 
         return (await self._graph.api.write(create, existing))["id"]
 
-    def _ticket(self, node: Node) -> Ticket:
-        def key(other: Node) -> str:
+    def _ticket(self, node: Json) -> Ticket:
+        def key(other: Json) -> str:
             elsewhere = other["repository"] != node["repository"]
-            return f"{other['repository']['nameWithOwner']}#" * elsewhere + str(other["number"])
+            return f"{other['repository']['nameWithOwner']}#{other['number']}" if elsewhere else str(other["number"])
 
         labels, status = [label["name"] for label in node["labels"]["nodes"]], self._status(node)
         state: State = "unstarted" if status in ("open", self._statuses.get("released")) else "started"
@@ -177,11 +160,11 @@ class GitHubIssues:
             pull=next((pull["url"] for pull in pulls if pull["state"] == "OPEN"), None),
         )
 
-    def _status(self, node: Node) -> str:
+    def _status(self, node: Json) -> str:
         labels = {label["name"].casefold() for label in node["labels"]["nodes"]}
         own = [name for name in self._statuses.values() if name.casefold() in labels]
         return own[0] if own and node["state"] == "OPEN" else node["state"].lower()
 
 
-def _author(node: Node) -> str:
+def _author(node: Json) -> str:
     return node["author"]["login"] if node["author"] else ""

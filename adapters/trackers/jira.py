@@ -5,28 +5,27 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import httpx
-
 from ...core.tickets.adf import adf_document, adf_text
 from ...core.tickets.ticket import Blocker, Comment, State, Ticket
 from ...core.tickets.tracker_board import TrackerBoard
 from ...core.tickets.trust import jira_name
-from ..http.api import MAX_PAGES, Api, Unreachable, too_long, understood
-from .protocol import WHO, no_such_status, refuse_too_many
+from ..http.api import Json, checks_replies
+from ..http.client import Reply
+from .protocol import WHO, refuse_too_many, tracker_api, way_to
 
-Json = dict[str, Any]
 _FIELDS = "summary,description,status,resolution,labels,priority,parent,subtasks,issuelinks,issuetype,reporter"
 _STATES: dict[str, State] = {"new": "unstarted", "done": "done"}
 _INTERNAL = {"key": "sd.public.comment", "value": {"internal": True}}
 """Else Jira Service Management shows a comment to the customer. `jsdPublic` only reports this, and cannot be set."""
 
 
+@checks_replies(WHO)
 class Jira:
     def __init__(self, board: TrackerBoard, given: Mapping[str, Any], clock: Callable[[], float]) -> None:
         self._given, self._cancelled = given, {name.casefold() for name in board.file.cancelled}
         basic = b64encode(f"{given['email']}:{given['token']}".encode()).decode()
         headers = {"Authorization": f"Basic {basic}", "Accept": "application/json"}
-        self._api = Api(f"{given['api'] or given['site']}/rest/api/3", given["token"], headers, clock, who=WHO)
+        self._api = tracker_api(f"{given['api'] or given['site']}/rest/api/3", given["token"], headers, clock)
 
     async def matching(self) -> list[Ticket]:
         return await self._search(self._given["jql"])
@@ -37,25 +36,23 @@ class Jira:
 
     async def ticket(self, key: str) -> Ticket | None:
         response = await self._get(f"issue/{key}", ok=(404,), fields=_FIELDS)
-        if response.status_code == 404:
+        if response.status == 404:
             await self._account()
             return None
-        with understood(WHO):
-            # One that was moved to another project still answers to its old key.
-            return replace(self._ticket(response.json()), key=key)
+        # One that was moved to another project still answers to its old key.
+        return replace(self._ticket(response.json()), key=key)
 
     async def comments(self, key: str) -> list[Comment]:
         account, found = await self._account(), list[Comment]()
-        with understood(WHO):
-            for _ in range(MAX_PAGES):
-                page = (await self._get(f"issue/{key}/comment", orderBy="created", startAt=len(found))).json()
-                for each in page["comments"]:
-                    author: Json = each.get("author") or {}
-                    own = author.get("accountId") == account
-                    found.append(Comment(each["id"], jira_name(author), adf_text(each["body"]), own))
-                if len(found) >= page["total"]:
-                    return found
-        raise too_long(WHO)
+        for _ in self._api.page_numbers():
+            page = (await self._get(f"issue/{key}/comment", orderBy="created", startAt=len(found))).json()
+            for each in page["comments"]:
+                author: Json = each.get("author") or {}
+                own = author.get("accountId") == account
+                found.append(Comment(each["id"], jira_name(author), adf_text(each["body"]), own))
+            if len(found) >= page["total"]:
+                break
+        return found
 
     async def move(self, key: str, status: str) -> None:
         path = f"issue/{key}/transitions"
@@ -65,52 +62,46 @@ class Jira:
             return ticket is None or ticket.status.casefold() == status.casefold()
 
         async def go() -> bool:
-            with understood(WHO):
-                ways = {each["to"]["name"]: each["id"] for each in (await self._get(path)).json()["transitions"]}
-            way = next((id for name, id in ways.items() if name.casefold() == status.casefold()), None)
-            if way is None:
-                raise no_such_status(key, status, list(ways))
-            return bool(await self._api.send("POST", path, json={"transition": {"id": way}}))
+            ways = {each["to"]["name"]: each["id"] for each in (await self._get(path)).json()["transitions"]}
+            return bool(await self._api.send("POST", path, {"transition": {"id": way_to(key, status, ways)}}))
 
         await self._api.write(go, is_there)
 
     async def label(self, key: str, add: Collection[str], remove: Collection[str]) -> None:
         changes = [*({"add": name} for name in add), *({"remove": name} for name in remove)]
-        await self._api.repeatable(lambda: self._api.send("PUT", f"issue/{key}", json={"update": {"labels": changes}}))
+        await self._api.repeatable("PUT", f"issue/{key}", {"update": {"labels": changes}})
 
     async def comment(self, key: str, text: str, replacing: Comment | None) -> None:
         path, body = f"issue/{key}/comment", {"body": adf_document(text), "properties": [_INTERNAL]}
         if replacing:
-            await self._api.repeatable(lambda: self._api.send("PUT", f"{path}/{replacing.id}", json=body))
+            await self._api.repeatable("PUT", f"{path}/{replacing.id}", body)
         else:
-            await self._api.send("POST", path, json=body)
+            await self._api.send("POST", path, body)
 
     async def link(self, key: str, url: str) -> None:
         """The status comment has it, and Jira's own integrations find the key in the branch."""
 
     async def _account(self) -> str:
         """Jira takes a caller with an expired token for an anonymous one, who finds nothing. Only this refuses them."""
-        with understood(WHO):
-            return (await self._get("myself")).json()["accountId"]
+        return (await self._get("myself")).json()["accountId"]
 
-    async def _get(self, path: str, ok: Collection[int] = (), **query: Any) -> httpx.Response:
+    async def _get(self, path: str, ok: Collection[int] = (), **query: Any) -> Reply:
         response = await self._api.get(path, ok=ok, **query)
         if "AUTHENTICAT" in response.headers.get("x-seraph-loginreason", ""):
-            raise Unreachable(f"{WHO} does not accept the token; a new one counts after laneherd up")
+            raise self._api.bad_token()
         return response
 
     async def _search(self, jql: str) -> list[Ticket]:
         await self._account()
         found, where = list[Ticket](), dict[str, Any]()
-        with understood(WHO):
-            for _ in range(MAX_PAGES * 2):
-                page = (await self._get("search/jql", jql=jql, fields=_FIELDS, maxResults=100, **where)).json()
-                found += map(self._ticket, page["issues"])
-                refuse_too_many(len(found))
-                if not page.get("nextPageToken") and page.get("isLast", True):
-                    return found
-                where = {"nextPageToken": page["nextPageToken"]}
-        raise too_long(WHO)
+        for _ in self._api.page_numbers():
+            page = (await self._get("search/jql", jql=jql, fields=_FIELDS, maxResults=100, **where)).json()
+            found += map(self._ticket, page["issues"])
+            refuse_too_many(len(found))
+            if not page.get("nextPageToken") and page.get("isLast", True):
+                break
+            where = {"nextPageToken": page["nextPageToken"]}
+        return found
 
     def _ticket(self, issue: Json) -> Ticket:
         fields: Json = issue["fields"]

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...core.tickets.ticket import Blocker, Comment, State, Ticket
 from ...core.tickets.tracker_board import TrackerBoard
-from ..http.api import Api, Declined, understood
-from .graphql import GraphQLApi, Node, NotFound, all_pages, is_cut
-from .protocol import WHO, no_such_status
+from ..http.api import Declined, Json, checks_replies
+from ..http.graphql import GraphQL, NotFound, is_cut
+from .protocol import WHO, refuse_too_many, tracker_api, way_to
 
 _STATES: dict[str, State] = {
     "started": "started",
@@ -62,11 +62,13 @@ _EDIT = """mutation Edit($id: String!, $input: CommentUpdateInput!) {
 _LINK = "mutation Link($input: AttachmentCreateInput!) { done: attachmentCreate(input: $input) { success } }"
 
 
+@checks_replies(WHO)
 class Linear:
     def __init__(self, board: TrackerBoard, given: Mapping[str, Any], clock: Callable[[], float]) -> None:
         self._given = given
         # An API key goes without "Bearer".
-        self._graph = GraphQLApi(Api(given["url"], given["token"], {"Authorization": given["token"]}, clock, who=WHO))
+        api = tracker_api(given["url"], given["token"], {"Authorization": given["token"]}, clock)
+        self._graph = GraphQL(api, api.url)
         self._ids: dict[str, str] = {}
 
     async def matching(self) -> list[Ticket]:
@@ -78,85 +80,74 @@ class Linear:
         return await self._list({"parent": {"id": {"in": [await self._id(key) for key in parents]}}})
 
     async def ticket(self, key: str) -> Ticket | None:
-        with suppress(NotFound), understood(WHO):
+        with suppress(NotFound):
             # One that was moved to another team still answers to its old key.
             return replace(self._ticket(await self._node(key)), key=key)
         return None
 
     async def comments(self, key: str) -> list[Comment]:
-        async def page(after: str | None) -> Node:
-            return (await self._graph.ask(_COMMENTS, id=key, after=after))["issue"]["comments"]
-
-        def comment(node: Node) -> Comment:
-            writer: Node = node["user"] or node["botActor"] or {}
+        def comment(node: Json) -> Comment:
+            writer: Json = node["user"] or node["botActor"] or {}
             return Comment(node["id"], writer.get("name") or "", node["body"], writer.get("isMe", False))
 
-        with understood(WHO):
-            return [comment(node) for node in sorted(await all_pages(page), key=lambda node: node["createdAt"])]
+        nodes = await self._graph.nodes(_COMMENTS, "issue.comments", {"id": key}, bound=refuse_too_many)
+        return [comment(node) for node in sorted(nodes, key=lambda node: node["createdAt"])]
 
     async def move(self, key: str, status: str) -> None:
-        with understood(WHO):
-            issue = (await self._graph.ask(_TEAM, id=key))["issue"]
-            states = {state["name"]: state["id"] for state in issue["team"]["states"]["nodes"]}
-        wanted = next((id for name, id in states.items() if name.casefold() == status.casefold()), None)
-        if wanted is None:
-            raise no_such_status(key, status, list(states))
-        _require_success(await self._graph.ask(_UPDATE, id=issue["id"], input={"stateId": wanted}))
+        issue = (await self._graph.query(_TEAM, id=key))["issue"]
+        states = {state["name"]: state["id"] for state in issue["team"]["states"]["nodes"]}
+        _require_success(
+            await self._graph.repeatable(_UPDATE, id=issue["id"], input={"stateId": way_to(key, status, states)})
+        )
 
     async def label(self, key: str, add: Collection[str], remove: Collection[str]) -> None:
-        with understood(WHO):
-            node = await self._node(key)
-            has = {label["name"]: label["id"] for label in node["labels"]["nodes"]}
-            added = [await self._label(key, name) for name in add if name not in has]
+        node = await self._node(key)
+        has = {label["name"]: label["id"] for label in node["labels"]["nodes"]}
+        added = [await self._label(key, name) for name in add if name not in has]
         # Linear refuses to remove a label that the issue does not have.
         change = {"addedLabelIds": added, "removedLabelIds": [has[name] for name in remove if name in has]}
         if any(change.values()):
-            _require_success(await self._graph.ask(_UPDATE, id=node["id"], input=change))
+            _require_success(await self._graph.repeatable(_UPDATE, id=node["id"], input=change))
 
     async def comment(self, key: str, text: str, replacing: Comment | None) -> None:
         if replacing:
-            _require_success(await self._graph.ask(_EDIT, id=replacing.id, input={"body": text}))
+            _require_success(await self._graph.repeatable(_EDIT, id=replacing.id, input={"body": text}))
         else:
-            _require_success(await self._graph.send(_SAY, input={"issueId": await self._id(key), "body": text}))
+            _require_success(await self._graph.mutate(_SAY, input={"issueId": await self._id(key), "body": text}))
 
     async def link(self, key: str, url: str) -> None:
-        with understood(WHO):
-            node = await self._node(key)
-            # Linear's own integration may have attached it, with more to show.
-            is_new = all(each["url"] != url for each in node["attachments"]["nodes"])
+        node = await self._node(key)
+        # Linear's own integration may have attached it, with more to show.
+        is_new = all(each["url"] != url for each in node["attachments"]["nodes"])
         if is_new:
             attachment = {"issueId": node["id"], "url": url, "title": "Pull request"}
-            _require_success(await self._graph.ask(_LINK, input=attachment))
+            _require_success(await self._graph.repeatable(_LINK, input=attachment))
 
-    async def _list(self, filter: Node) -> list[Ticket]:
-        async def page(after: str | None) -> Node:
-            return (await self._graph.ask(_LIST + _FIELDS, filter=filter, after=after, inner=15))["issues"]
+    async def _list(self, filter: Json) -> list[Ticket]:
+        variables = {"filter": filter, "inner": 15}
+        nodes = await self._graph.nodes(_LIST + _FIELDS, "issues", variables, bound=refuse_too_many)
+        return [self._ticket(await self._node(node["id"]) if _is_cut(node) else node) for node in nodes]
 
-        with understood(WHO):
-            nodes = await all_pages(page)
-            return [self._ticket(await self._node(node["id"]) if _is_cut(node) else node) for node in nodes]
-
-    async def _node(self, key: str) -> Node:
-        return (await self._graph.ask(_ONE + _FIELDS, id=key, inner=250))["issue"]
+    async def _node(self, key: str) -> Json:
+        return (await self._graph.query(_ONE + _FIELDS, id=key, inner=250))["issue"]
 
     async def _id(self, key: str) -> str:
-        with understood(WHO):
-            return self._ids.get(key) or (await self._node(key))["id"]
+        return self._ids.get(key) or (await self._node(key))["id"]
 
     async def _label(self, key: str, name: str) -> str:
-        team = (await self._graph.ask(_TEAM, id=key))["issue"]["team"]["id"]
+        team = (await self._graph.query(_TEAM, id=key))["issue"]["team"]["id"]
 
         async def existing() -> str | None:
-            labels = (await self._graph.ask(_LABELS, name=name))["issueLabels"]["nodes"]
+            labels = (await self._graph.query(_LABELS, name=name))["issueLabels"]["nodes"]
             return next((label["id"] for label in labels if label["team"] in (None, {"id": team})), None)
 
         async def create() -> str:
-            created = await self._graph.send(_NEW_LABEL, input={"name": name, "teamId": team})
+            created = await self._graph.mutate(_NEW_LABEL, input={"name": name, "teamId": team})
             return created["issueLabelCreate"]["issueLabel"]["id"]
 
         return await self._graph.api.write(create, existing)
 
-    def _ticket(self, node: Node) -> Ticket:
+    def _ticket(self, node: Json) -> Ticket:
         self._ids[node["identifier"]] = node["id"]
         kind = node["state"]["type"]
         blockers = [each["issue"] for each in node["inverseRelations"]["nodes"] if each["type"] == "blocks"]
@@ -182,11 +173,10 @@ class Linear:
         )
 
 
-def _is_cut(node: Node) -> bool:
+def _is_cut(node: Json) -> bool:
     return is_cut(node["labels"], node["attachments"], node["inverseRelations"])
 
 
-def _require_success(data: Node) -> None:
-    with understood(WHO):
-        if not data["done"]["success"]:
-            raise Declined(200, "the change was not made", WHO)
+def _require_success(data: Json) -> None:
+    if not data["done"]["success"]:
+        raise Declined(200, "the change was not made", WHO)

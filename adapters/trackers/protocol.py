@@ -1,12 +1,14 @@
 """What the engine asks of a tracker. Every method may raise `Unreachable` or `Declined`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 
 from ...core.errors import Refusal
 from ...core.tickets.ticket import MAX_TICKETS, Comment, Ticket
+from ..http.api import Api
 
 WHO = "the tracker"
+MAX_PAGES = 200
 
 
 class Tracker(Protocol):
@@ -40,13 +42,21 @@ class Tracker(Protocol):
         """A pull request, where the tracker needs more than its URL in a comment."""
 
 
+def tracker_api(url: str, token: str, headers: Mapping[str, str], clock: Callable[[], float], gap: float = 0) -> Api:
+    return Api(url, token, headers, clock, write_gap=gap, who=WHO, max_pages=MAX_PAGES)
+
+
 def refuse_too_many(count: int) -> None:
     if count > MAX_TICKETS:
         raise Refusal(f"the board has more than the limit of {MAX_TICKETS:,} tickets", "narrow its query or its root")
 
 
-def no_such_status(key: str, status: str, possible: Sequence[str]) -> Refusal:
-    return Refusal(
+def way_to(key: str, status: str, possible: Mapping[str, str]) -> str:
+    """`possible` has the tracker's ids by the name of a status."""
+    for name, id in possible.items():
+        if name.casefold() == status.casefold():
+            return id
+    raise Refusal(
         f'{key} cannot move to "{status}", but to: {", ".join(possible) or "nothing"}',
         "correct statuses in the board's file",
     )

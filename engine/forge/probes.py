@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import httpx
 
-from ...adapters.http.client import status_of
+from ...adapters.http.client import knock
+from ...adapters.http.faults import NoReply
 from ...adapters.process.children import Child, Exited, Launch, Lost, Unstarted
 from ...adapters.process.environment import credentials_in, for_children
 from ...adapters.process.masking import Mask
@@ -20,6 +21,7 @@ from ...journal.records.forge import ProbeRecord
 from ..services import Services
 
 ASK_EVERY = 5
+PATIENCE = 10
 Verdict = tuple[ProbeRecord, str | None]
 """A probe that has ended, and its fault."""
 
@@ -53,10 +55,13 @@ async def probe_all(services: Services, project: str) -> AsyncIterator[str]:
 
 async def _ask(probe: ProbeRecord, config: Config, now: float) -> Verdict | None:
     """A login page or a redirect is an answer. Hosts say 404 for what is not deployed yet."""
-    status = await status_of(probe.url)
-    if isinstance(status, int) and status < 500 and status != 404:
-        return probe, None
-    fault = f"it answers {status}" if isinstance(status, int) else f"it does not answer: {status}"
+    try:
+        status = (await knock("GET", probe.url, PATIENCE)).status
+        if status < 500 and status != 404:
+            return probe, None
+        fault = f"it answers {status}"
+    except NoReply as silence:
+        fault = f"it does not answer: {silence}"
     limit = config.watch.previews.timeout
     return (probe, f"after {limit:g} s, {fault}") if now >= probe.since + limit else None
 

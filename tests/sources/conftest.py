@@ -10,7 +10,7 @@ from support.trackers import TOKEN
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("laneherd.sources.service.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("laneherd.adapters.http.client.FIRST_WAIT", 0.001)
 
 
 @pytest.fixture

@@ -3,25 +3,25 @@
 from urllib.parse import quote
 
 from ....core.text import is_among
-from ...http.api import Declined
-from .client import GiteaClient, Json, listed, login_of, pages
+from ...http.api import Api, Declined, Json
+from .client import listed, login_of, of_server, pages
 
 _WRITING = ("write", "admin", "owner")
 
 
-async def may_write(repository: GiteaClient, login: str) -> bool:
+async def may_write(api: Api, login: str) -> bool:
     # 403 is for all but administrators. And it says "read" of a team that may write to some units only.
-    told = await repository.find(f"collaborators/{quote(login, safe='')}/permission", (403, 404))
+    told = await api.read(f"collaborators/{quote(login, safe='')}/permission", (403, 404))
     if told and told["permission"] in _WRITING:
         return True
-    if not _is_among(login, listed(await repository.get("assignees"))):
+    if not _is_among(login, listed(await api.read("assignees"))):
         return False
     # Besides the writers, those are all in a team that may read pull requests. 405 is for a person's repository.
-    teams = listed(await repository.find("teams", (405,)))
+    teams = listed(await api.read("teams", (405,)))
     readers = [team for team in teams if not _writes_code(team)]
-    if all([await _is_member(repository, team, login) is False for team in readers]):
+    if all([await _is_member(api, team, login) is False for team in readers]):
         return True
-    return any([await _is_member(repository, team, login) for team in teams if _writes_code(team)])
+    return any([await _is_member(api, team, login) for team in teams if _writes_code(team)])
 
 
 def _writes_code(team: Json) -> bool:
@@ -29,10 +29,10 @@ def _writes_code(team: Json) -> bool:
     return team["permission"] in ("admin", "owner") or units.get("repo.code") in _WRITING
 
 
-async def _is_member(repository: GiteaClient, team: Json, login: str) -> bool | None:
+async def _is_member(api: Api, team: Json, login: str) -> bool | None:
     """None where the token may not see that."""
     try:
-        return _is_among(login, await pages(repository.api, f"teams/{team['id']}/members"))
+        return _is_among(login, await pages(api, of_server(api, f"teams/{team['id']}/members")))
     except Declined:
         return None
 

@@ -1,49 +1,20 @@
-"""One repository's part of Gitea's API, and Gitea's way of paging."""
+"""Gitea's lists and users. The paths of an `api` begin at the repository."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any, cast
 
-import httpx
-
-from ....core.forge.pulls import Site
-from ...http.api import MAX_PAGES, TRIES, Api, Transient, too_long
-
-Json = dict[str, Any]
+from ...http.api import TRIES, Api, Json, Transient
 
 PAGE = 50
 _ACTIONS_USER = -2
 
 
-@dataclass(frozen=True)
-class GiteaClient:
-    api: Api
-    site: Site
+async def is_empty(api: Api) -> bool:
+    return bool((about := await api.read("", (404,))) and about["empty"])
 
-    def path(self, rest: str) -> str:
-        return f"repos/{self.site.repo}/{rest}".rstrip("/")
 
-    async def get(self, rest: str, **params: Any) -> Any:
-        return (await self.api.get(self.path(rest), **params)).json()
-
-    async def find(self, rest: str, absent: Collection[int] = (404,), **params: Any) -> Any:
-        response = await self.api.get(self.path(rest), ok=absent, **params)
-        return None if response.status_code in absent else response.json()
-
-    async def is_empty(self) -> bool:
-        return bool((about := await self.find("")) and about["empty"])
-
-    async def send(self, method: str, rest: str, body: Json | None = None, ok: Collection[int] = ()) -> httpx.Response:
-        return await self.api.send(method, self.path(rest), ok=ok, json=body)
-
-    async def repeat(
-        self, method: str, rest: str, body: Json | None = None, ok: Collection[int] = ()
-    ) -> httpx.Response:
-        """For a write that does no harm twice."""
-        return await self.api.retried(lambda: self.send(method, rest, body, ok))
-
-    async def pages(self, rest: str, inside: str | None = None, **params: Any) -> list[Json]:
-        return await pages(self.api, self.path(rest), inside, **params)
+def of_server(api: Api, path: str) -> str:
+    """The address of something that is no part of the repository."""
+    return f"{api.url.rsplit('/', 3)[0]}/{path}"
 
 
 async def pages(api: Api, path: str, inside: str | None = None, **params: Any) -> list[Json]:
@@ -60,7 +31,7 @@ async def _unshifted(api: Api, path: str, inside: str | None, params: Json) -> l
     totals: set[int] = set()
     # The server may cap a page below what is asked, and takes hidden items out of a page after it has counted them.
     longest = 1
-    for page in range(1, MAX_PAGES + 1):
+    for page in api.page_numbers():
         response = await api.get(path, page=page, limit=PAGE, **params)
         found = listed(response.json()[inside] if inside else response.json())
         items += found
@@ -71,8 +42,8 @@ async def _unshifted(api: Api, path: str, inside: str | None, params: Json) -> l
         if len(totals - {-1}) > 1 or len({item["id"] for item in items}) < len(items):
             return None
         if page * longest >= total if total >= 0 else not found:
-            return items
-    raise too_long()
+            break
+    return items
 
 
 def listed(data: Any) -> list[Json]:
@@ -83,4 +54,6 @@ def listed(data: Any) -> list[Json]:
 
 
 def login_of(user: Json | None) -> str:
-    return user["login"] + "[bot]" * (user["id"] == _ACTIONS_USER) if user else "Ghost"
+    if not user:
+        return "Ghost"
+    return f"{user['login']}[bot]" if user["id"] == _ACTIONS_USER else user["login"]

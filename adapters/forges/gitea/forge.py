@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ....core.forge.news import place_of
@@ -20,11 +20,12 @@ from ....core.forge.pulls import (
     mark_of,
 )
 from ....core.tickets.ticket import OpenPull
-from ...http.api import Api, Declined, understood
+from ...http.api import FORGE, Api, Declined, Json, checks_replies
+from ...http.client import Sleep
 from ..host import HeadMoved, Log, Method, NotYet
 from ..writes import Settled, merge_once, review_request
 from .access import may_write
-from .client import GiteaClient, Json, listed, login_of
+from .client import is_empty, listed, login_of, of_server, pages
 from .reading import DRAFT, GiteaReader, Stamp, conflict_of, is_in_doubt
 from .remarks import comment_id, comments_of, in_order, inline_of, place_in_diff, review_remarks, reviews_of
 from .statuses import deploys_of, log_of, rerun
@@ -34,58 +35,54 @@ MAX_LOOKS = 100
 _PASSING = re.compile(r"try again later|out of date|conflict", re.IGNORECASE)
 
 
+@checks_replies(FORGE)
 class Gitea:
     def __init__(
-        self,
-        site: Site,
-        token: str,
-        clock: Callable[[], float] = time.time,
-        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+        self, site: Site, token: str, clock: Callable[[], float] = time.time, sleep: Sleep = asyncio.sleep
     ) -> None:
-        self._api = Api(f"{site.url}/api/v1", token, clock=clock, sleep=sleep)
-        self._repository = GiteaClient(self._api, site)
+        self._api = Api(f"{site.url}/api/v1/repos/{site.repo}", token, clock=clock, sleep=sleep)
+        self._site = site
         self._login = ""
 
     async def read(self, known: Mapping[int, Pull], bases: Sequence[str], mark: Any = None) -> Snapshot:
-        with understood():
-            account, reading = await self._account(), GiteaReader(self._repository)
-            # Older servers ignore "poster".
-            found = {data["number"]: data for data in await reading.open_pulls(poster=account)}
-            own = {number for number, data in found.items() if login_of(data["user"]) == account}
-            pulls: dict[int, Pull] = {}
-            for number in sorted({*own, *known}):
-                data, before = found.get(number), known.get(number)
-                # Gitea puts off the recheck of an idle pull request until somebody asks for that one.
-                if not data or is_in_doubt(data):
-                    data = await self._repository.find(f"pulls/{number}")
-                if data:
-                    pulls[number] = await reading.whole(data, before, Stamp.of(before))
-                elif before:
-                    pulls[number] = before.model_copy(update={"state": "closed"} if before.state == "open" else {})
-            branches = {name: branch for name in bases if (branch := await reading.base(name))}
-            return Snapshot(account=account, pulls=pulls, bases=branches)
+        account, reading = await self._account(), GiteaReader(self._api, self._site)
+        # Older servers ignore "poster".
+        found = {data["number"]: data for data in await reading.open_pulls(poster=account)}
+        own = {number for number, data in found.items() if login_of(data["user"]) == account}
+        pulls: dict[int, Pull] = {}
+        for number in sorted({*own, *known}):
+            data, before = found.get(number), known.get(number)
+            # Gitea puts off the recheck of an idle pull request until somebody asks for that one.
+            if not data or is_in_doubt(data):
+                data = await self._api.read(f"pulls/{number}", (404,))
+            if data:
+                pulls[number] = await reading.whole(data, before, Stamp.of(before))
+            elif before:
+                pulls[number] = before.model_copy(update={"state": "closed"} if before.state == "open" else {})
+        branches = {name: branch for name in bases if (branch := await reading.base(name))}
+        return Snapshot(account=account, pulls=pulls, bases=branches)
 
     async def pull(self, number: int) -> Pull:
         """One that cannot be merged is watched for a few seconds, to tell a conflict from a recheck."""
-        with understood():
-            data, stamp = await self._repository.get(f"pulls/{number}"), Stamp()
-            for _ in range(MAX_LOOKS):
-                conflict, stamp = conflict_of(data, stamp, self._api.clock())
-                if conflict or not is_in_doubt(data):
-                    break
-                await self._api.sleep(0.5)
-                data = await self._repository.get(f"pulls/{number}")
-            return await GiteaReader(self._repository).whole(data, None, stamp)
+        data, stamp = await self._api.read(f"pulls/{number}"), Stamp()
+        for _ in range(MAX_LOOKS):
+            conflict, stamp = conflict_of(data, stamp, self._api.clock())
+            if conflict or not is_in_doubt(data):
+                break
+            await self._api.sleep(0.5)
+            data = await self._api.read(f"pulls/{number}")
+        return await GiteaReader(self._api, self._site).whole(data, None, stamp)
 
     async def open_pulls(self) -> list[OpenPull]:
-        with understood():
-            pulls = await GiteaReader(self._repository).open_pulls()
-            own = (data for data in pulls if data["head"]["repo_id"] == data["base"]["repo_id"])
-            return [OpenPull(data["html_url"], data["head"]["ref"], data["title"]) for data in own]
+        pulls = await GiteaReader(self._api, self._site).open_pulls()
+        own = (data for data in pulls if data["head"]["repo_id"] == data["base"]["repo_id"])
+        return [OpenPull(data["html_url"], data["head"]["ref"], data["title"]) for data in own]
 
     async def open(self, branch: str, base: str, description: Description) -> Pull:
-        reading = GiteaReader(self._repository)
-        title = "WIP: " * (description.draft and not DRAFT.match(description.title)) + description.title
+        reading = GiteaReader(self._api, self._site)
+        title = description.title
+        if description.draft and not DRAFT.match(title):
+            title = f"WIP: {title}"
 
         async def existing() -> Json | None:
             # pulls/BASE/HEAD gives the branch's first pull request, also when that is closed.
@@ -99,98 +96,88 @@ class Gitea:
         async def create() -> Json:
             wish = {"head": branch, "base": base, "title": title, "body": description.body}
             try:
-                return (await self._repository.send("POST", "pulls", wish)).json()
+                return (await self._api.send("POST", "pulls", wish)).json()
             except Declined as refusal:
                 if refusal.status == 409 and (data := await existing()):
                     return data
                 raise
 
-        with understood():
-            # A repository's first push is taken in a moment after git has returned.
-            for _ in range(MAX_LOOKS):
-                if not await self._repository.is_empty():
-                    break
-                await self._api.sleep(0.2)
-            return await reading.outline(await self._api.write(create, existing))
+        # A repository's first push is taken in a moment after git has returned.
+        for _ in range(MAX_LOOKS):
+            if not await is_empty(self._api):
+                break
+            await self._api.sleep(0.2)
+        return await reading.outline(await self._api.write(create, existing))
 
     async def label(self, number: int, labels: Sequence[str]) -> None:
         if not labels:
             return
         path = f"issues/{number}/labels"
-        with understood():
-            # By name it finds the organization's too, and passes over in silence those that do not exist.
-            held = listed((await self._repository.repeat("POST", path, {"labels": list(labels)})).json())
-            names = {label["name"].casefold() for label in held}
-            if ids := [(await self._label(name))["id"] for name in labels if name.casefold() not in names]:
-                await self._repository.repeat("POST", path, {"labels": sorted(set(ids))})
+        # By name it finds the organization's too, and passes over in silence those that do not exist.
+        held = listed((await self._api.repeatable("POST", path, {"labels": list(labels)})).json())
+        names = {label["name"].casefold() for label in held}
+        if ids := [(await self._label(name))["id"] for name in labels if name.casefold() not in names]:
+            await self._api.repeatable("POST", path, {"labels": sorted(set(ids))})
 
     async def ask_for_review(self, number: int, reviewers: Sequence[str]) -> None:
-        with understood():
-            author = login_of((await self._repository.get(f"pulls/{number}"))["user"])
-            if wish := review_request(reviewers, author):
-                await self._repository.repeat("POST", f"pulls/{number}/requested_reviewers", wish)
+        author = login_of((await self._api.read(f"pulls/{number}"))["user"])
+        if wish := review_request(reviewers, author):
+            await self._api.repeatable("POST", f"pulls/{number}/requested_reviewers", wish)
 
     async def close(self, number: int) -> None:
         async def is_over() -> bool:
-            return (await self._repository.get(f"pulls/{number}"))["state"] == "closed"
+            return (await self._api.read(f"pulls/{number}"))["state"] == "closed"
 
         async def close() -> bool:
-            await self._repository.send("PATCH", f"pulls/{number}", {"state": "closed"})
+            await self._api.send("PATCH", f"pulls/{number}", {"state": "closed"})
             return True
 
-        with understood():
-            await self._api.write(close, is_over)
+        await self._api.write(close, is_over)
 
     async def may_write(self, login: str) -> bool:
-        with understood():
-            return await may_write(self._repository, login)
+        return await may_write(self._api, login)
 
     async def takes_pushes(self, branch: str) -> bool:
         """Gitea makes no exception for an admin."""
         return True
 
     async def log(self, check: CheckRun) -> Log:
-        with understood():
-            return await log_of(self._repository, check)
+        return await log_of(self._api, check)
 
     async def reply(self, number: int, to: Remark, body: str) -> None:
-        repository = self._repository
 
         async def is_posted() -> bool:
-            account, remarks = await self._account(), await comments_of(repository, number)
-            remarks += await review_remarks(repository, number, await reviews_of(repository, number))
+            account, remarks = await self._account(), await comments_of(self._api, number)
+            remarks += await review_remarks(self._api, number, await reviews_of(self._api, number))
             return any(is_ours(each, account) and mark_of(each.body) == mark_of(body) for _, each in remarks)
 
         async def post() -> bool:
             if to.form == "inline" and await self._is_free_to_review(number):
                 review = {"event": "COMMENT", "comments": [place_in_diff(to) | {"body": body}]}
-                await repository.send("POST", f"pulls/{number}/reviews", review)
+                await self._api.send("POST", f"pulls/{number}/reviews", review)
             else:
-                about = f"On `{place_of(to)}`:\n\n" * (to.form == "inline")
-                await repository.send("POST", f"issues/{number}/comments", {"body": about + body})
+                about = f"On `{place_of(to)}`:\n\n" if to.form == "inline" else ""
+                await self._api.send("POST", f"issues/{number}/comments", {"body": about + body})
             return True
 
-        with understood():
-            await self._api.write(post, is_posted)
+        await self._api.write(post, is_posted)
 
     async def resolve(self, number: int, remark: Remark) -> None:
         if remark.form != "inline":
             return
-        repository = self._repository
-        with understood():
-            remarks = in_order(await review_remarks(repository, number, await reviews_of(repository, number)))
-            thread = [each for each in remarks if each.thread == remark.thread]
-            end = next((place for place, each in enumerate(thread, 1) if each.id == remark.id), 0)
-            # Each review shows the conversation by itself, and goes by its own first comment.
-            for each in thread[:end]:
-                # Gitea has this since 1.26, and Forgejo not at all.
-                path = f"pulls/comments/{comment_id(each)}/resolve"
-                if not each.resolved and not (await repository.repeat("POST", path, ok=(403, 404, 405))).is_success:
-                    return
+        remarks = in_order(await review_remarks(self._api, number, await reviews_of(self._api, number)))
+        thread = [each for each in remarks if each.thread == remark.thread]
+        end = next((place for place, each in enumerate(thread, 1) if each.id == remark.id), 0)
+        # Each review shows the conversation by itself, and goes by its own first comment.
+        for each in thread[:end]:
+            # Gitea has this since 1.26, and Forgejo not at all.
+            path = f"pulls/comments/{comment_id(each)}/resolve"
+            if not each.resolved and not (await self._api.repeatable("POST", path, ok=(403, 404, 405))).is_success:
+                return
 
     async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:
         async def settled() -> Settled | None:
-            pull = await GiteaReader(self._repository).outline(await self._repository.get(f"pulls/{number}"))
+            pull = await GiteaReader(self._api, self._site).outline(await self._api.read(f"pulls/{number}"))
             if pull.state == "closed":
                 raise Declined(405, "the pull request is closed")
             return HeadMoved() if pull.head != head else pull.state == "merged" or None
@@ -198,15 +185,14 @@ class Gitea:
         async def ask() -> Settled | NotYet:
             # Gitea ignores "sha" and would merge any head. Without "force_merge" it holds an admin to protection too.
             wish = {"Do": method, "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": body}
-            await self._repository.send("POST", f"pulls/{number}/merge", wish)
+            await self._api.send("POST", f"pulls/{number}/merge", wish)
             # A proxy's login page is a 200 too.
             return await settled() or NotYet("the forge does not show the merge yet")
 
         def will_pass(refusal: Declined) -> bool:
             return refusal.status in (405, 409) and bool(_PASSING.search(refusal.reason))
 
-        with understood():
-            return await merge_once(self._api, ask, settled, will_pass)
+        return await merge_once(self._api, ask, settled, will_pass)
 
     async def enqueue(self, number: int, head: str) -> HeadMoved | NotYet | None:
         raise Declined(405, "Gitea has no merge queue")
@@ -218,37 +204,35 @@ class Gitea:
         return None
 
     async def rerun(self, check: CheckRun) -> bool:
-        with understood():
-            return await rerun(self._repository, check)
+        return await rerun(self._api, check)
 
     async def deploys(
         self, base: str, workflow: str, targets: Sequence[str], ended: Collection[str]
     ) -> list[DeployRun]:
-        with understood():
-            return await deploys_of(self._repository, base, workflow, targets)
+        return await deploys_of(self._api, base, workflow, targets)
 
     async def _account(self) -> str:
-        self._login = self._login or login_of((await self._api.get("user")).json())
+        self._login = self._login or login_of(await self._api.read(of_server(self._api, "user")))
         return self._login
 
     async def _label(self, name: str) -> Json:
         async def existing() -> Json | None:
-            labels = await self._repository.pages("labels")
+            labels = await pages(self._api, "labels")
             return next((label for label in labels if label["name"].casefold() == name.casefold()), None)
 
         async def create() -> Json:
-            return (await self._repository.send("POST", "labels", {"name": name, "color": LABEL_COLOR})).json()
+            return (await self._api.send("POST", "labels", {"name": name, "color": LABEL_COLOR})).json()
 
         return await self._api.write(create, existing)
 
     async def _is_free_to_review(self, number: int) -> bool:
         """A reply is a review, and would submit with it whatever the owner has drafted under the same account."""
         account = await self._account()
-        for review in await reviews_of(self._repository, number):
+        for review in await reviews_of(self._api, number):
             if review["state"] == "PENDING" and login_of(review["user"]) == account:
-                drafted = await inline_of(self._repository, number, review)
+                drafted = await inline_of(self._api, number, review)
                 if review["body"] or not all(mark_of(comment["body"]) for comment in drafted):
                     return False
                 # It is what an interrupted reply has left.
-                await self._repository.send("DELETE", f"pulls/{number}/reviews/{review['id']}", ok=(404,))
+                await self._api.send("DELETE", f"pulls/{number}/reviews/{review['id']}", ok=(404,))
         return True

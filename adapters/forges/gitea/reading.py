@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from ....core.forge.pulls import Branch, Protection, Pull, RequiredCheck, Shown
-from ...http.api import Declined, Unreachable
-from .client import GiteaClient, Json, listed, login_of
+from ....core.forge.pulls import Branch, Protection, Pull, RequiredCheck, Shown, Site
+from ...http.api import Api, Declined, Json, Unreachable
+from .client import is_empty, listed, login_of, pages
 from .remarks import approvals, comments_of, in_order, review_remarks, reviews_of
 from .statuses import checks_of
 
@@ -40,7 +40,8 @@ class BranchRule:
 class GiteaReader:
     """It asks about each base branch once, and so must not be kept."""
 
-    repository: GiteaClient
+    api: Api
+    site: Site
     _branches: dict[str, Json | None] = field(default_factory=dict[str, Json | None])
     _rules: dict[str, BranchRule] = field(default_factory=dict[str, BranchRule])
 
@@ -48,28 +49,28 @@ class GiteaReader:
         # The first push may arrive between the two questions.
         for _ in range(2):
             try:
-                return await self.repository.pages("pulls", state="open", sort="oldest", **filters)
+                return await pages(self.api, "pulls", state="open", sort="oldest", **filters)
             except Declined as refusal:
                 if refusal.status != 404:
                     raise
-            if await self.repository.is_empty():
+            if await is_empty(self.api):
                 return []
         # Taken for an empty list, this would make every known pull request look deleted.
-        raise Unreachable(f"the forge shows this token no pull requests of {self.repository.site.repo} (404)")
+        raise Unreachable(f"the forge shows this token no pull requests of {self.site.repo} (404)")
 
     async def base(self, name: str) -> Branch | None:
         if not (branch := await self._branch(name)):
             return None
-        return Branch(tip=branch["commit"]["id"], checks=await checks_of(self.repository, branch["commit"]["id"]))
+        return Branch(tip=branch["commit"]["id"], checks=await checks_of(self.api, branch["commit"]["id"]))
 
     async def outline(self, data: Json) -> Pull:
         """Without checks, remarks or anything about merging it."""
-        number, site, head = data["number"], self.repository.site, data["head"]["sha"]
+        number, site, head = data["number"], self.site, data["head"]["sha"]
         # One that was pushed to refs/for/ (AGit), which takes no write access, names this repository and no branch.
         from_fork = data["head"]["repo_id"] != data["base"]["repo_id"] or not data["head"]["label"]
         # Gitea shows the branch's tip, also one that was pushed after the merge, or that only the fork has so far.
         if data["merged"] or from_fork:
-            refs = listed(await self.repository.find(f"git/refs/pull/{number}/head"))
+            refs = listed(await self.api.read(f"git/refs/pull/{number}/head", (404,)))
             head = refs[0]["object"]["sha"] if refs else head
         prefix = DRAFT.match(data["title"])
         draft = data.get("draft", bool(prefix))
@@ -89,16 +90,16 @@ class GiteaReader:
         )
 
     async def whole(self, data: Json, before: Pull | None, earlier: Stamp) -> Pull:
-        repository, pull = self.repository, await self.outline(data)
-        conflict, stamp = conflict_of(data, earlier, repository.api.clock())
+        api, pull = self.api, await self.outline(data)
+        conflict, stamp = conflict_of(data, earlier, api.clock())
         # The counts catch what came within the same second, and the time stands in for a count that is not sent.
         forms = {remark.form for remark in before.remarks} if before else set[str]()
         moved = stamp.updated != Stamp.of(before).updated
         has_comments = moved or data["comments"] or "comment" in forms
         has_reviews = moved or data.get("review_comments") or "review" in forms
-        reviews = await reviews_of(repository, pull.number) if has_reviews else []
-        remarks = await review_remarks(repository, pull.number, reviews)
-        remarks += await comments_of(repository, pull.number) if has_comments else []
+        reviews = await reviews_of(api, pull.number) if has_reviews else []
+        remarks = await review_remarks(api, pull.number, reviews)
+        remarks += await comments_of(api, pull.number) if has_comments else []
         rule = await self._rule(pull.base) if pull.state == "open" else BranchRule()
         return pull.model_copy(
             update={
@@ -106,7 +107,7 @@ class GiteaReader:
                 "behind": rule.up_to_date and data["merge_base"] != data["base"]["sha"],
                 "review_required": approvals(reviews) < rule.approvals,
                 "protection": Protection(checks=rule.checks),
-                "checks": await checks_of(repository, pull.head) if pull.head else (),
+                "checks": await checks_of(api, pull.head) if pull.head else (),
                 "remarks": in_order(remarks),
                 "stamp": stamp.model_dump_json(),
             }
@@ -114,7 +115,7 @@ class GiteaReader:
 
     async def _branch(self, name: str) -> Json | None:
         if name not in self._branches:
-            self._branches[name] = await self.repository.find(f"branches/{quote(name)}")
+            self._branches[name] = await self.api.read(f"branches/{quote(name)}", (404,))
         return self._branches[name]
 
     async def _rule(self, base: str) -> BranchRule:
@@ -122,7 +123,7 @@ class GiteaReader:
             branch = await self._branch(base) or {}
             # Only an administrator of the repository is told the rule's name, and may read the rule.
             name = branch.get("effective_branch_protection_name")
-            rule = name and await self.repository.find(f"branch_protections/{quote(name, safe='')}", (403, 404))
+            rule = name and await self.api.read(f"branch_protections/{quote(name, safe='')}", (403, 404))
             up_to_date = bool(rule and rule["block_on_outdated_branch"])
             globs: list[str] = (branch.get("enable_status_check") and branch["status_check_contexts"]) or []
             # Those with Gitea's own additions to globs are left to it.

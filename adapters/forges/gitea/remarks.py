@@ -9,8 +9,8 @@ from datetime import datetime
 
 from ....core.forge.pulls import MAX_BODY, Remark, mark_of
 from ....core.hashes import short_hash
-from ...http.api import MAX_PAGES, too_long
-from .client import GiteaClient, Json, listed, login_of
+from ...http.api import Api, Json
+from .client import listed, login_of, pages
 
 Dated = tuple[tuple[datetime, int, int], Remark]
 """With what it is sorted by."""
@@ -19,28 +19,28 @@ _VERDICTS = {"APPROVED": "approved", "REQUEST_CHANGES": "changes requested", "CO
 _SHORTEST_PAGE = 10
 
 
-async def comments_of(repository: GiteaClient, number: int) -> list[Dated]:
+async def comments_of(api: Api, number: int) -> list[Dated]:
     # This list is never paged.
-    comments = listed(await repository.get(f"issues/{number}/comments"))
+    comments = listed(await api.read(f"issues/{number}/comments"))
     return [((_created(each), each["id"], 0), _remark("comment", each)) for each in comments]
 
 
-async def reviews_of(repository: GiteaClient, number: int) -> list[Json]:
+async def reviews_of(api: Api, number: int) -> list[Json]:
     """With requests for a review, and with the account's own pending one."""
-    return await repository.pages(f"pulls/{number}/reviews")
+    return await pages(api, f"pulls/{number}/reviews")
 
 
-async def inline_of(repository: GiteaClient, number: int, review: Json) -> list[Json]:
+async def inline_of(api: Api, number: int, review: Json) -> list[Json]:
     if not review["comments_count"]:
         return []
-    comments = listed(await repository.get(f"pulls/{number}/reviews/{review['id']}/comments"))
+    comments = listed(await api.read(f"pulls/{number}/reviews/{review['id']}/comments"))
     return sorted(comments, key=lambda comment: comment["id"])
 
 
-async def review_remarks(repository: GiteaClient, number: int, reviews: Sequence[Json]) -> list[Dated]:
+async def review_remarks(api: Api, number: int, reviews: Sequence[Json]) -> list[Dated]:
     """The submitted reviews, and their inline comments."""
     submitted = [review for review in reviews if review["state"] in _VERDICTS]
-    entries = await _timeline_entries(repository, number, reviews) if submitted else {}
+    entries = await _timeline_entries(api, number, reviews) if submitted else {}
     remarks: list[Dated] = []
     for review in submitted:
         # An edit changes the review's entry in the timeline, and not the review. Its "submitted_at" is when it began.
@@ -50,7 +50,7 @@ async def review_remarks(repository: GiteaClient, number: int, reviews: Sequence
         text = {"body": entry["body"], "updated_at": entry["updated_at"]}
         remarks.append(((*when, 0), _remark("review", review | text, verdict=verdict)))
         resolved: dict[str, bool] = {}
-        for comment in await inline_of(repository, number, review):
+        for comment in await inline_of(api, number, review):
             thread = _thread(comment)
             remark = _remark(
                 "inline",
@@ -97,19 +97,19 @@ def _thread(comment: Json) -> str:
     return f"{comment['position'] or -comment['original_position']}:{comment['path']}"
 
 
-async def _timeline_entries(repository: GiteaClient, number: int, reviews: Sequence[Json]) -> dict[int, Json]:
+async def _timeline_entries(api: Api, number: int, reviews: Sequence[Json]) -> dict[int, Json]:
     wanted = {review["id"] for review in reviews if review["state"] in _VERDICTS}
     entries: dict[int, Json] = {}
     # Inline comments are taken out after paging, and can leave a page empty. The total counts only the page.
     blanks = sum(review["comments_count"] for review in reviews) // _SHORTEST_PAGE
-    for page in range(1, MAX_PAGES + 1):
+    for page in api.page_numbers():
         # Asked for no page, 1.25 sends all of it.
-        found = listed(await repository.get(f"issues/{number}/timeline", **({"page": page} if page > 1 else {})))
+        found = listed(await api.read(f"issues/{number}/timeline" + (f"?page={page}" if page > 1 else "")))
         entries |= {entry["review_id"]: entry for entry in found if entry["type"] == "review"}
         blanks -= not found
         if wanted <= entries.keys() or blanks < 0:
-            return entries
-    raise too_long()
+            break
+    return entries
 
 
 def _created(data: Json) -> datetime:

@@ -1,3 +1,1 @@
-from .forge import GitHub
-
-__all__ = ["GitHub"]
+"""GitHub: github.com, Enterprise Cloud with data residency, and Enterprise Server."""

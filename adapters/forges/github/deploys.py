@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from urllib.parse import quote
 
 from ....core.forge.pulls import DeployRun, Result
+from ...http.api import Json
 from . import queries
-from .client import GitHubClient, Node
+from .client import GitHubClient
 from .translation import result_of
 
 RECENT = 30
@@ -15,7 +16,7 @@ _WORST_FIRST: tuple[Result, ...] = ("pending", "red", "skipped", "green")
 class Deploys:
     def __init__(self, client: GitHubClient) -> None:
         self._client = client
-        self._final: dict[tuple[str, str], dict[str, list[Node]]] = {}
+        self._final: dict[tuple[str, str], dict[str, list[Json]]] = {}
         """By branch and workflow, the jobs of the attempts that are over.
 
         The caller's `ended` cannot stand in for it: a run goes on to other targets after one has ended.
@@ -23,14 +24,10 @@ class Deploys:
 
     async def recent(self, base: str, workflow: str, targets: Sequence[str], ended: Collection[str]) -> list[DeployRun]:
         file = quote(workflow.rpartition("/")[2], safe="")
-        answer = await self._client.api.get(
-            self._client.path(f"actions/workflows/{file}/runs"),
-            branch=base,
-            per_page=RECENT,
-            exclude_pull_requests=True,
-        )
+        path = f"actions/workflows/{file}/runs"
+        answer = await self._client.api.read(path, branch=base, per_page=RECENT, exclude_pull_requests=True)
         # A fork's branch can have the name of the base.
-        runs = [run for run in answer.json()["workflow_runs"] if not run["event"].startswith("pull_request")]
+        runs = [run for run in answer["workflow_runs"] if not run["event"].startswith("pull_request")]
         runs = [run for run in runs if not targets or any(_id(run, target) not in ended for target in targets)]
         runs.sort(key=lambda run: (run.get("run_started_at") or run["created_at"], run["id"]))
         final = self._final.get((base, workflow), {})
@@ -42,7 +39,7 @@ class Deploys:
         }
         return [each for run in runs for each in _tries(run, jobs.get(_id(run), []), targets) if each.id not in ended]
 
-    async def _jobs(self, runs: Sequence[Node]) -> dict[str, list[Node]]:
+    async def _jobs(self, runs: Sequence[Json]) -> dict[str, list[Json]]:
         if not runs:
             return {}
         suites = (await self._client.query(queries.SUITES, ids=[run["check_suite_node_id"] for run in runs]))["nodes"]
@@ -52,7 +49,7 @@ class Deploys:
         }
 
 
-def _tries(run: Node, jobs: Sequence[Node], targets: Sequence[str]) -> list[DeployRun]:
+def _tries(run: Json, jobs: Sequence[Json], targets: Sequence[str]) -> list[DeployRun]:
     whole = DeployRun(id=_id(run), commit=run["head_sha"], result=_result(run), event=run["event"], url=run["html_url"])
     if whole.result == "pending":
         # Until a rerun has made its own jobs, those of the attempt before are the latest.
@@ -60,7 +57,7 @@ def _tries(run: Node, jobs: Sequence[Node], targets: Sequence[str]) -> list[Depl
     found: list[DeployRun] = []
     for target in targets:
         if own := [job for job in jobs if (job["deployment"]["environment"] or "").lower() == target.lower()]:
-            statuses: list[Node] = [job["deployment"]["latestStatus"] or {} for job in own]
+            statuses: list[Json] = [job["deployment"]["latestStatus"] or {} for job in own]
             changes = {
                 "id": _id(run, target),
                 "target": target,
@@ -74,10 +71,11 @@ def _tries(run: Node, jobs: Sequence[Node], targets: Sequence[str]) -> list[Depl
     return [*found, whole] if failed_between_targets or not found else found
 
 
-def _id(run: Node, target: str = "") -> str:
-    return f"{run['id']}.{run.get('run_attempt', 1)}" + f":{target}" * bool(target)
+def _id(run: Json, target: str = "") -> str:
+    attempt = f"{run['id']}.{run.get('run_attempt', 1)}"
+    return f"{attempt}:{target}" if target else attempt
 
 
-def _result(run: Node) -> Result:
+def _result(run: Json) -> Result:
     result = result_of(run)
     return "skipped" if result == "red" and run["conclusion"].upper() == "CANCELLED" else result

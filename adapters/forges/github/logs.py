@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from ...http.api import Unreachable, download
+from ...http.api import Json
 from ..host import Log
 from . import queries
-from .client import GitHubClient, Node
+from .client import GitHubClient
 from .translation import app_of
 
 MAX_TEXT = 200_000
@@ -20,8 +20,9 @@ async def log_of(client: GitHubClient, check_run: str) -> Log:
     run = (await client.query(queries.OUTPUT, id=check_run))["node"]
     if run is None:
         return Log()
+    path = f"actions/jobs/{run['databaseId']}/logs"
     # A check run that a workflow made through the API belongs to this app too, and has no log.
-    if app_of(run) == "github-actions" and (text := await client.api.retried(lambda: _job_log(client, run))):
+    if app_of(run) == "github-actions" and (text := await client.api.log(path, absent=(404, 410))):
         steps = await client.all_of(run, queries.STEPS)
         failed = (step for end in ("FAILURE", "TIMED_OUT", "CANCELLED") for step in steps if step["conclusion"] == end)
         step = next(failed, None)
@@ -29,17 +30,7 @@ async def log_of(client: GitHubClient, check_run: str) -> Log:
     return Log(text="\n\n".join(filter(None, [run["title"], run["summary"], run["text"]]))[-MAX_TEXT:])
 
 
-async def _job_log(client: GitHubClient, run: Node) -> str:
-    answer = await client.api.send("GET", client.path(f"actions/jobs/{run['databaseId']}/logs"), ok=(302, 404, 410))
-    if answer.status_code != 302:
-        return answer.text if answer.is_success else ""
-    address = answer.url.join(answer.headers["location"])
-    if address.scheme not in ("https", answer.url.scheme):
-        raise Unreachable("the forge points to a log that is not behind TLS")
-    return await download(address)
-
-
-def part_of(log: str, step: Node | None) -> str:
+def part_of(log: str, step: Json | None) -> str:
     """A line does not name its step. Times narrow it down to the second, and the runner's marks do the rest."""
     lines, time = list[tuple[str, str]](), ""
     for line in log.replace("\r\n", "\n").removesuffix("\n").split("\n"):

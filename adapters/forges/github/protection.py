@@ -5,10 +5,10 @@ from typing import Any, get_args
 from urllib.parse import quote
 
 from ....core.forge.pulls import Protection, Pull, RequiredCheck
-from ...http.api import MAX_PAGES, too_long
+from ...http.api import Json
 from ..host import Method
 from . import queries
-from .client import GitHubClient, Node
+from .client import GitHubClient
 
 KEPT_FOR = 300
 """Seconds for which the watcher goes by what was read. The gate always reads anew."""
@@ -46,7 +46,7 @@ class _Rules:
         if last_push:
             self.reviewers.append("an approval of the last push")
 
-    def add_classic(self, rule: Node) -> None:
+    def add_classic(self, rule: Json) -> None:
         """Only admins are shown some of its fields."""
         if rule.get("requiresApprovingReviews", True):
             last_push = rule.get("requireLastPushApproval", False)
@@ -61,7 +61,7 @@ class _Rules:
         if rule["requiresLinearHistory"]:
             self.forbidden_methods.add("merge")
 
-    def add_from_ruleset(self, kind: str, parameters: Node) -> None:
+    def add_from_ruleset(self, kind: str, parameters: Json) -> None:
         match kind:
             case "required_status_checks":
                 for check in (checks := parameters["required_status_checks"]):
@@ -149,34 +149,33 @@ class Protections:
 
     async def _read_classic(self, branch: str, rules: _Rules) -> None:
         """REST tells every token whether there is one, and its checks. GraphQL hides that from some."""
-        answer = await self._client.api.get(self._client.path(f"branches/{quote(branch, safe='')}"), ok=(403, 404))
+        answer = await self._client.api.get(f"branches/{quote(branch, safe='')}", ok=(403, 404))
         if answer.is_success:
             summary = answer.json()["protection"]
             if not summary.get("enabled", answer.json()["protected"]):
                 return
-            required: Node = summary.get("required_status_checks") or {}
+            required: Json = summary.get("required_status_checks") or {}
             if required.get("enforcement_level") != "off":
                 apps: dict[str, int | None] = dict.fromkeys(required.get("contexts", ()))
                 apps |= {check["context"]: check["app_id"] for check in required.get("checks", ())}
                 for name, app in apps.items():
                     rules.add_check(name, app)
-        ref: Node = (await self._client.ask(queries.PROTECTION, ref=f"refs/heads/{branch}"))["ref"] or {}
+        ref: Json = (await self._client.ask(queries.PROTECTION, ref=f"refs/heads/{branch}"))["ref"] or {}
         if rule := ref.get("branchProtectionRule") or ref.get("refUpdateRule"):
             rules.add_classic(rule)
         if not (answer.is_success and ref.get("branchProtectionRule")):
             rules.unjudged.append(_HIDDEN)
 
     async def _read_rulesets(self, branch: str, rules: _Rules) -> None:
-        path = self._client.path(f"rules/branches/{quote(branch, safe='')}")
-        for page in range(1, MAX_PAGES + 1):
+        path = f"rules/branches/{quote(branch, safe='')}"
+        for page in self._client.api.page_numbers():
             answer = await self._client.api.get(path, ok=(403, 404), per_page=100, page=page)
             if not answer.is_success:
                 # An older server has no rulesets, and neither has a private repository on the free plan.
-                if answer.status_code == 403 and "upgrade to" not in answer.text.lower():
+                if answer.status == 403 and "upgrade to" not in answer.text.lower():
                     rules.unjudged.append("rulesets, which the token may not read")
                 return
             for rule in answer.json():
                 rules.add_from_ruleset(rule["type"], rule.get("parameters") or {})
-            if "next" not in answer.links:
+            if not answer.next:
                 return
-        raise too_long()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_PAGE = "pageInfo { hasNextPage endCursor }"
+from ...http.graphql import PAGE
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class PagedField:
         }}"""
 
     def _page(self, arguments: str) -> str:
-        return f"{self.field}({arguments}) {{ {_PAGE} nodes {{ {self.selection} }} }}"
+        return f"{self.field}({arguments}) {{ {PAGE} nodes {{ {self.selection} }} }}"
 
 
 _WRITTEN = "id author { __typename login } body createdAt updatedAt"
@@ -83,11 +83,11 @@ _FRAGMENTS = {
     True: f"fragment Whole on PullRequest {{ {_STATE} {REVIEWS} {THREADS} {COMMENTS} }}",
 }
 _OWN = f"""search(query: $own, type: ISSUE, first: 100, after: $after) {{
-    {_PAGE} nodes {{ __typename ... on PullRequest {{ number }} }}
+    {PAGE} nodes {{ __typename ... on PullRequest {{ number }} }}
 }}"""
 
 
-def _of_repository(name: str, parameters: str, selection: str, beside: str = "") -> str:
+def of_repository(name: str, parameters: str, selection: str, beside: str = "") -> str:
     return f"""query {name}($owner: String!, $name: String! {parameters}) {{
         {beside} repository(owner: $owner, name: $name) {{ id {selection} }}
     }}"""
@@ -104,21 +104,21 @@ def pulls(whole: Mapping[int, bool], bases: int | None = None, *, queue: bool) -
     parts = [f"p{n}: pullRequest(number: {n}) {{ ...{'Whole' if whole[n] else 'Glance'} {more} }}" for n in whole]
     fragments = " ".join(_FRAGMENTS[kind] for kind in sorted(set(whole.values())))
     if bases is None:
-        return _of_repository("Pulls", "", " ".join(parts), "viewer { login }") + fragments
+        return of_repository("Pulls", "", " ".join(parts), "viewer { login }") + fragments
     tip = f"target {{ __typename ... on Commit {{ {_CHECKS} }} }}"
     parts += [f"b{index}: ref(qualifiedName: $b{index}) {{ {tip} }}" for index in range(bases)]
     parameters = "$own: String!, $after: String" + "".join(f", $b{index}: String!" for index in range(bases))
-    return _of_repository("Poll", parameters, " ".join(parts), f"viewer {{ login }} {_OWN}") + fragments
+    return of_repository("Poll", parameters, " ".join(parts), f"viewer {{ login }} {_OWN}") + fragments
 
 
 MORE_OWN = f"query Own($own: String!, $after: String) {{ {_OWN} }}"
-HEAD = _of_repository("Head", "$oid: GitObjectID!", f"object(oid: $oid) {{ __typename ... on Commit {{ {_HEAD} }} }}")
-BRIEF = _of_repository("Brief", "$number: Int!", f"pullRequest(number: $number) {{ {_IDENTITY} }}")
-EVIDENCE = _of_repository(
+HEAD = of_repository("Head", "$oid: GitObjectID!", f"object(oid: $oid) {{ __typename ... on Commit {{ {_HEAD} }} }}")
+BRIEF = of_repository("Brief", "$number: Int!", f"pullRequest(number: $number) {{ {_IDENTITY} }}")
+EVIDENCE = of_repository(
     "Evidence", "$number: Int!", f"pullRequest(number: $number) {{ id {SIGNATURES} {REVIEW_REQUESTS} }}"
 )
 _RULE = "requiredApprovingReviewCount requiresCodeOwnerReviews requiresConversationResolution requiresLinearHistory"
-PROTECTION = _of_repository(
+PROTECTION = of_repository(
     "Protection",
     "$ref: String!",
     f"""ref(qualifiedName: $ref) {{
@@ -129,21 +129,21 @@ PROTECTION = _of_repository(
         }}
     }}""",
 )
-OF_BRANCH = _of_repository(
+OF_BRANCH = of_repository(
     "OfBranch",
     "$branch: String!, $base: String!, $after: String",
     f"""pullRequests(headRefName: $branch, baseRefName: $base, states: [OPEN], first: 100, after: $after) {{
-        {_PAGE} nodes {{ {_IDENTITY} }}
+        {PAGE} nodes {{ {_IDENTITY} }}
     }}""",
 )
-OPEN = _of_repository(
+OPEN = of_repository(
     "Open",
     "$after: String",
     f"""pullRequests(states: [OPEN], first: 100, after: $after) {{
-        {_PAGE} nodes {{ url title headRefName isCrossRepository }}
+        {PAGE} nodes {{ url title headRefName isCrossRepository }}
     }}""",
 )
-REPOSITORY = _of_repository("Repository", "", "")
+REPOSITORY = of_repository("Repository", "", "")
 OUTPUT = f"""query Output($id: ID!) {{
     node(id: $id) {{ __typename ... on CheckRun {{
         id databaseId title summary text checkSuite {{ app {{ slug }} }} {STEPS}
@@ -154,7 +154,7 @@ ATTEMPTS = f"""query Attempts($id: ID!) {{
         name checkSuite {{ id workflowRun {{ databaseId }} {LATEST_JOBS} }}
     }} }}
 }}"""
-PLACE_IN_QUEUE = _of_repository(
+PLACE_IN_QUEUE = of_repository(
     "PlaceInQueue",
     "$number: Int!",
     """pullRequest(number: $number) {

@@ -14,13 +14,12 @@ from email.utils import parsedate_to_datetime
 from itertools import islice
 from typing import Any
 
-import httpx
-
 from ....core.forge.pulls import Branch, CheckRun, Pull, Remark, Snapshot
 from ....core.hashes import short_hash
-from ...http.api import Declined, TimedOut, Transient, Unreachable
+from ...http.api import Declined, Json, TimedOut, Unreachable
+from ...http.client import Reply
 from . import queries, translation
-from .client import GitHubClient, GraphQLReply, Node, to_the_end
+from .client import GitHubClient
 from .protection import Protections
 
 BATCH = 50
@@ -37,7 +36,7 @@ class PullDiscussion:
     id: str
     account: str
     threads: set[str]
-    written: list[Node]
+    written: list[Json]
 
 
 class Reader:
@@ -50,15 +49,15 @@ class Reader:
 
     async def snapshot(self, known: Mapping[int, Pull], bases: Sequence[str], mark: Any) -> Snapshot:
         quiet, began = await self._quiet(known, mark)
-        own = f"repo:{self._client.site.repo} is:pr is:open author:@me"
-        first, nodes = await self._fetch({number: number not in quiet for number in known}, own, bases)
+        own = f"repo:{self._client.repo} is:pr is:open author:@me"
+        (first, reply), nodes = await self._fetch({number: number not in quiet for number in known}, own, bases)
         pulls = {number: known[number].model_copy(update={"state": "closed"}) for number in known.keys() - nodes}
         again: list[int] = []
         for number, node in nodes.items():
             pulls[number] = await self._pull(node, known[number].remarks if number in quiet else None)
             if number in quiet and pulls[number].stamp != known[number].stamp:
                 again.append(number)
-        again += [number for number in await self._own(first.data["search"], own) if number not in known]
+        again += [number for number in await self._own(first["search"], own) if number not in known]
         if again:
             _, nodes = await self._fetch(dict.fromkeys(again, True))
             for number in again:
@@ -67,16 +66,16 @@ class Reader:
                 # The search index lags behind a merge.
                 elif number in nodes and (number in known or nodes[number]["state"] == "OPEN"):
                     pulls[number] = await self._pull(nodes[number])
-        tips = {base: first.data["repository"][f"b{index}"] for index, base in enumerate(bases)}
+        tips = {base: first["repository"][f"b{index}"] for index, base in enumerate(bases)}
         return Snapshot(
-            account=first.data["viewer"]["login"],
+            account=first["viewer"]["login"],
             pulls=dict(sorted(pulls.items())),
             bases={
                 base: Branch(tip=ref["target"]["oid"], checks=await self._checks(ref["target"]))
                 for base, ref in tips.items()
                 if ref
             },
-            mark={"since": _shortly_before(began or first.response), "pulls": sorted(pulls)},
+            mark={"since": _shortly_before(began or reply), "pulls": sorted(pulls)},
         )
 
     async def pull(self, number: int) -> Pull:
@@ -88,7 +87,7 @@ class Reader:
         written = [*await self._client.all_of(node, queries.COMMENTS), *(comment for _, comment in inline)]
         return PullDiscussion(node["id"], account, {thread["id"] for thread, _ in inline}, written)
 
-    async def _quiet(self, known: Mapping[int, Pull], mark: Any) -> tuple[set[int], httpx.Response | None]:
+    async def _quiet(self, known: Mapping[int, Pull], mark: Any) -> tuple[set[int], Reply | None]:
         """Those for which an unchanged stamp is proof enough, and the answer that says so."""
         if not mark:
             return set(), None
@@ -100,30 +99,28 @@ class Reader:
         if not quiet:
             return quiet, None
         changed = await self._client.api.get(
-            self._client.path("pulls/comments"), since=mark["since"], sort="updated", direction="desc", per_page=100
+            "pulls/comments", since=mark["since"], sort="updated", direction="desc", per_page=100
         )
         # Its pages shift with each edit, and after a long pause there is no end to them.
-        if "next" in changed.links:
+        if changed.next:
             return set(), changed
         return quiet - {int(each["pull_request_url"].rpartition("/")[2]) for each in changed.json()}, changed
 
-    async def _own(self, page: Node, own: str) -> list[int]:
-        async def after(cursor: str) -> Node:
-            return (await self._client.query(queries.MORE_OWN, own=own, after=cursor))["search"]
+    async def _own(self, page: Json, own: str) -> list[int]:
+        nodes = await self._client.nodes(queries.MORE_OWN, "search", {"own": own}, first=page)
+        return sorted({node["number"] for node in nodes if node})
 
-        return sorted({node["number"] for node in await to_the_end(page, after) if node})
-
-    async def _one(self, number: int) -> tuple[str, Node]:
-        answer, nodes = await self._fetch({number: True})
+    async def _one(self, number: int) -> tuple[str, Json]:
+        (data, _), nodes = await self._fetch({number: True})
         if number not in nodes:
             raise Declined(404, f"there is no pull request #{number}")
-        return answer.data["viewer"]["login"], nodes[number]
+        return data["viewer"]["login"], nodes[number]
 
     async def _fetch(
         self, whole: Mapping[int, bool], own: str = "", bases: Sequence[str] = ()
-    ) -> tuple[GraphQLReply, dict[int, Node]]:
+    ) -> tuple[tuple[Json, Reply], dict[int, Json]]:
         """The first answer, which also covers `own` and `bases`, and those of the pull requests that exist."""
-        api, left, answers, nodes = self._client.api, dict(whole), list[GraphQLReply](), dict[int, Node]()
+        api, left, answers, nodes = self._client.api, dict(whole), list[tuple[Json, Reply]](), dict[int, Json]()
         size = began_with = self._small_batch if api.clock() < self._small_until else BATCH
 
         async def next_batch() -> None:
@@ -139,7 +136,7 @@ class Reader:
                     raise
                 size = (len(batch) + 1) // 2
                 return
-            except Transient as error:
+            except Unreachable as error:
                 # Older Enterprise Servers have no merge queue, and refuse a query that names it.
                 if not any(f"'{field}'" in error.cause and field in document for field in queries.QUEUE_FIELDS):
                     raise
@@ -148,7 +145,7 @@ class Reader:
             answers.append(answer)
             for number in batch:
                 del left[number]
-                if node := answer.data["repository"][f"p{number}"]:
+                if node := answer[0]["repository"][f"p{number}"]:
                     nodes[number] = node
 
         while left or not answers:
@@ -157,7 +154,7 @@ class Reader:
             self._small_batch, self._small_until = size, api.clock() + SMALL_BATCHES_FOR
         return answers[0], nodes
 
-    async def _pull(self, node: Node, remarks: tuple[Remark, ...] | None = None, *, anew: bool = False) -> Pull:
+    async def _pull(self, node: Json, remarks: tuple[Remark, ...] | None = None, *, anew: bool = False) -> Pull:
         """`remarks` are those that were read before, for a glance."""
         all_of = self._client.all_of
         reviews = await all_of(node, queries.REVIEWS if remarks is None else queries.REVIEW_STATES)
@@ -177,10 +174,10 @@ class Reader:
         is_approved = node["reviewDecision"] == "APPROVED"
         return pull.model_copy(update=await self._protections.of_pull(pull, is_approved, anew=anew))
 
-    async def _inline(self, threads: Sequence[Node]) -> list[tuple[Node, Node]]:
+    async def _inline(self, threads: Sequence[Json]) -> list[tuple[Json, Json]]:
         return [(thread, each) for thread in threads for each in await self._client.all_of(thread, queries.INLINE)]
 
-    async def _head(self, node: Node) -> Node | None:
+    async def _head(self, node: Json) -> Json | None:
         """The last commit of the list is not the head just after a push, or when the list is cut short."""
         for listed in node["commits"]["nodes"]:
             if listed["commit"]["oid"] == node["headRefOid"]:
@@ -190,12 +187,12 @@ class Reader:
             raise Unreachable(f"the forge does not show the head of #{node['number']} yet")
         return head
 
-    async def _checks(self, commit: Node | None, suites: Sequence[Node] = ()) -> tuple[CheckRun, ...]:
+    async def _checks(self, commit: Json | None, suites: Sequence[Json] = ()) -> tuple[CheckRun, ...]:
         contexts = await self._client.all_of(commit and commit["statusCheckRollup"], queries.CONTEXTS)
         return translation.checks(contexts, suites)
 
 
-def _stamp(node: Node, reviews: Sequence[Node], threads: Sequence[Node]) -> str:
+def _stamp(node: Json, reviews: Sequence[Json], threads: Sequence[Json]) -> str:
     signs = [
         [node[key] for key in ("headRefOid", "updatedAt", "totalCommentsCount", "newest")],
         [[review[key] for key in ("id", "state", "updatedAt", "lastEditedAt")] for review in reviews],
@@ -204,6 +201,6 @@ def _stamp(node: Node, reviews: Sequence[Node], threads: Sequence[Node]) -> str:
     return short_hash(json.dumps(signs, sort_keys=True))
 
 
-def _shortly_before(response: httpx.Response) -> str:
+def _shortly_before(response: Reply) -> str:
     """By the forge's clock, which ours may be far from."""
     return f"{parsedate_to_datetime(response.headers['date']).astimezone(UTC) - OVERLAP:%Y-%m-%dT%H:%M:%SZ}"

@@ -1,14 +1,14 @@
 """Running a failed job of GitHub Actions again."""
 
-from ...http.api import Declined
+from ...http.api import Declined, Json
 from ..writes import rerun_once
 from . import queries
-from .client import GitHubClient, Node
+from .client import GitHubClient
 
 
 async def rerun(client: GitHubClient, check_run: str) -> bool:
     """With the other failed jobs of its workflow run, since GitHub takes one request for a run at a time."""
-    job: Node = {}
+    job: Json = {}
 
     async def is_superseded() -> bool:
         job.update((await client.query(queries.ATTEMPTS, id=check_run))["node"] or {})
@@ -21,7 +21,7 @@ async def rerun(client: GitHubClient, check_run: str) -> bool:
     async def ask() -> bool:
         if (run := job["checkSuite"]["workflowRun"]) is None:
             return False
-        await client.api.send("POST", client.path(f"actions/runs/{run['databaseId']}/rerun-failed-jobs"))
+        await client.api.send("POST", f"actions/runs/{run['databaseId']}/rerun-failed-jobs")
         return True
 
     return await rerun_once(client.api, ask, is_superseded, busy="already running")

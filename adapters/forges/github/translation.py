@@ -5,7 +5,7 @@ from typing import Any
 
 from ....core.forge.pulls import MAX_BODY, CheckRun, Preview, Pull, Remark, Result
 from ....core.hashes import short_hash
-from .client import Node
+from ...http.api import Json
 
 _RESULTS: dict[str, Result] = {
     "SUCCESS": "green",
@@ -19,24 +19,24 @@ _UNJUDGED = ("CANCELLED", "STARTUP_FAILURE", "ACTION_REQUIRED", "STALE")
 _VERDICTS = {"APPROVED": "approved", "CHANGES_REQUESTED": "changes requested", "DISMISSED": "dismissed"}
 
 
-def login_of(author: Node | None) -> str:
+def login_of(author: Json | None) -> str:
     if author is None:
         return "ghost"
     return f"{author['login'].removesuffix('[bot]')}[bot]" if author["__typename"] == "Bot" else author["login"]
 
 
-def result_of(run: Node) -> Result:
+def result_of(run: Json) -> Result:
     """Of a check run or a workflow run, from either API."""
     if (run["status"] or "").upper() != "COMPLETED" or not run["conclusion"]:
         return "pending"
     return _RESULTS.get(run["conclusion"].upper(), "red")
 
 
-def app_of(run: Node) -> str:
+def app_of(run: Json) -> str:
     return run["checkSuite"]["app"]["slug"] if run["checkSuite"]["app"] else ""
 
 
-def identity(node: Node) -> Pull:
+def identity(node: Json) -> Pull:
     return Pull(
         number=node["number"],
         url=node["url"],
@@ -52,7 +52,7 @@ def identity(node: Node) -> Pull:
     )
 
 
-def standing(node: Node) -> dict[str, bool | None]:
+def standing(node: Json) -> dict[str, bool | None]:
     """What keeps it from being merged, as fields of a `Pull`."""
     status, decision = node["mergeStateStatus"], node["reviewDecision"]
     return {
@@ -67,7 +67,7 @@ def standing(node: Node) -> dict[str, bool | None]:
     }
 
 
-def checks(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[CheckRun, ...]:
+def checks(contexts: Iterable[Json], suites: Iterable[Json] = ()) -> tuple[CheckRun, ...]:
     latest: dict[tuple[str, ...], CheckRun] = {}
     run_of: dict[tuple[str, ...], int] = {}
     # By id, since a rerun that is still queued has no time yet.
@@ -98,12 +98,12 @@ def checks(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[Check
     return (*(latest[key] for key in sorted(latest)), *_runs(suites, shown))
 
 
-def _runs(suites: Iterable[Node], shown: Collection[tuple[int, str]]) -> list[CheckRun]:
+def _runs(suites: Iterable[Json], shown: Collection[tuple[int, str]]) -> list[CheckRun]:
     """The workflows' latest runs that are pending or red, but for those of which a job has `shown` that.
 
     Every installed app gets a suite for each push, which stays queued unless it reports. So only a workflow's counts.
     """
-    latest: dict[tuple[str, str], Node] = {}
+    latest: dict[tuple[str, str], Json] = {}
     for suite in sorted((each for each in suites if each["workflowRun"]), key=lambda s: s["workflowRun"]["databaseId"]):
         latest[suite["workflowRun"]["workflow"]["id"], suite["workflowRun"]["event"]] = suite
     found: list[CheckRun] = []
@@ -124,18 +124,18 @@ def _runs(suites: Iterable[Node], shown: Collection[tuple[int, str]]) -> list[Ch
     return found
 
 
-def previews(newest_first: Iterable[Node]) -> tuple[Preview, ...]:
+def previews(newest_first: Iterable[Json]) -> tuple[Preview, ...]:
     found: dict[str, Preview] = {}
     for node in newest_first:
         name: str = node["environment"] or ""
-        status: Node = node["latestStatus"] or {}
+        status: Json = node["latestStatus"] or {}
         result = _PREVIEWS.get(status.get("state", ""), "pending")
         found.setdefault(name, Preview(environment=name, result=result, url=status.get("environmentUrl") or ""))
     return tuple(found.values())
 
 
 def remarks(
-    reviews: Sequence[Node], inline: Sequence[tuple[Node, Node]], comments: Sequence[Node]
+    reviews: Sequence[Json], inline: Sequence[tuple[Json, Json]], comments: Sequence[Json]
 ) -> tuple[Remark, ...]:
     """`inline` has each comment after its thread."""
     dated = [_dated(node, form="comment") for node in comments]
@@ -159,7 +159,7 @@ def remarks(
     return tuple(remark for _, remark in sorted(dated, key=lambda pair: pair[0]))
 
 
-def _dated(node: Node, **fields: Any) -> tuple[str, Remark]:
+def _dated(node: Json, **fields: Any) -> tuple[str, Remark]:
     # GitHub's times are whole seconds, and two edits can share one.
     updated = f"{node['updatedAt']} {short_hash(node['body'])}"
     remark = Remark(

@@ -1,8 +1,9 @@
 import pytest
 
 from laneherd.adapters.http import api
-from laneherd.adapters.http.api import Api, Declined, Transient, Unreachable, download
+from laneherd.adapters.http.api import Api, Declined, TimedOut, Transient, Unreachable
 from support.forges.github import Fault, GitHubStage
+from support.loopback import Answer, Loopback
 from support.web import Site
 
 pytestmark = pytest.mark.anyio
@@ -69,10 +70,32 @@ async def test_a_token_that_fits_no_header_is_not_shown(stage):
     assert "made-up" not in str(refusal.value)
 
 
-async def test_a_download_keeps_only_its_end_and_an_outage_is_not_an_empty_text(stage, monkeypatch):
-    monkeypatch.setattr(api, "DOWNLOAD_KEPT", 7)
-    stage.inject(Fault(200, b"x" * 200_000 + b"the end"))
-    assert await download(stage.site.url) == "the end"
-    stage.inject(Fault(503))
-    with pytest.raises(Transient):
-        await download(stage.site.url)
+async def test_a_log_keeps_only_its_end_and_an_outage_is_not_an_empty_text(forge, stage, monkeypatch):
+    monkeypatch.setitem(api.LOG_BOUNDS, "tail", 7)
+    with Loopback(lambda _: Answer(b"x" * 200_000 + b"the end")) as storage:
+        stage.inject(Fault(302, headers={"Location": storage.url}), times=4)
+        assert await forge.log("log", absent=()) == "the end"
+        storage.faults = dict.fromkeys(range(9), Answer(b"", 503))
+        with pytest.raises(Transient):
+            await forge.log("log", absent=())
+    assert not any("authorization" in asked.headers for asked in storage.asked)
+
+
+async def test_a_reply_past_the_bound_asks_for_a_smaller_request(forge, stage):
+    stage.inject(Fault(200, b"x" * 11))
+    with pytest.raises(TimedOut, match="limit of 10 bytes"):
+        await forge.send("GET", "list", limit=10)
+
+
+async def test_a_long_refusal_is_masked_before_it_is_cut(stage, forge):
+    stage.inject(Fault(422, {"message": "x" * 490 + stage.token}))
+    with pytest.raises(Declined) as refusal:
+        await forge.get("list")
+    assert refusal.value.reason == "x" * 490 + "***"
+
+
+async def test_a_proxy_variable_that_cannot_be_used_is_an_outage(forge, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "nonsense://127.0.0.1:1")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    with pytest.raises(Unreachable, match="proxy or certificate variables"):
+        await forge.get("list")
