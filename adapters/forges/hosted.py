@@ -4,8 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from .host import HeadMoved, Host, Method, NotYet
-from .merge_trial import MergeTrial
-from .protocol import BaseMoved, Enqueued, Inspection, Merged, PullRequest, Unready
+from .protocol import BaseMoved, Enqueued, Forge, Inspection, Merged, PullRequest, Unready
 from .remote import Remote
 
 
@@ -16,7 +15,7 @@ class Connection:
 
 
 @dataclass(frozen=True)
-class HostedForge(MergeTrial):
+class HostedForge(Forge):
     connect: Callable[[], Awaitable[Connection]]
     """Called only when needed, so that an outage holds up nothing that git can answer."""
     method: Method = "squash"

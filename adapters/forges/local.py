@@ -2,11 +2,10 @@
 
 from ..git import merging
 from ..git.fast_forward import advance
-from .merge_trial import MergeTrial
-from .protocol import BaseMoved, Inspection, Merged, Obstructed, PullRequest
+from .protocol import BaseMoved, Forge, Inspection, Merged, Obstructed, PullRequest
 
 
-class LocalForge(MergeTrial):
+class LocalForge(Forge):
     async def merged_as(self, pull: PullRequest) -> str | None:
         return await merging.merged_as(self.git, await self.git.tip(pull.base), pull.change)
 

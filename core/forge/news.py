@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ..config.forge_sections import Watch
 from ..hashes import short_hash
 from ..text import one_line
-from .pulls import CheckRun, Pull, Remark, Shown, is_listed, is_ours
+from .pulls import Branch, CheckRun, Pull, Remark, Shown, is_listed, is_ours
 
 MAX_ENTRIES = 10
 MAX_URL = 200
@@ -46,6 +46,15 @@ def overall(checks: Sequence[CheckRun]) -> Overall:
     if "red" in results:
         return "failed"
     return "pending" if "pending" in results else "passed" if "green" in results else "none"
+
+
+def still_failing(before: Branch | None, now: Branch) -> Branch:
+    """A check that has failed on a base branch counts as failing until it has ended on a later commit."""
+    ended = {check.name for check in now.checks if check.result != "pending"}
+    running = {check.name for check in now.checks} - ended
+    earlier = [check for check in before.checks if check.result == "red"] if before else []
+    kept = [check for check in earlier if check.name in running or not now.checks]
+    return now.model_copy(update={"checks": (*now.checks, *kept)})
 
 
 def is_trusted(remark: Remark, rules: Watch) -> bool:
@@ -110,7 +119,7 @@ def compare(
 
 def _stamp(remark: Remark, rules: Watch) -> str:
     """A preview bot may save the same text again for a new head."""
-    return short_hash(remark.body + remark.updated * is_listed(remark.author, rules.previews.authors))
+    return short_hash(remark.body + remark.updated if is_listed(remark.author, rules.previews.authors) else remark.body)
 
 
 def _time_of(remark: Remark) -> float:
@@ -123,14 +132,14 @@ def _time_of(remark: Remark) -> float:
 def _feedback(remarks: Sequence[Remark], told: Told, name: str, rules: Watch) -> list[News]:
     groups: dict[tuple[str, str, bool], list[Remark]] = {}
     for remark in remarks:
-        form = " ".join(filter(None, [remark.form, remark.verdict, "edited" * (remark.id in told.remarks)]))
+        form = " ".join(filter(None, [remark.form, remark.verdict, "edited" if remark.id in told.remarks else ""]))
         groups.setdefault((one_line(remark.author, 60), form, is_trusted(remark, rules)), []).append(remark)
     news: list[News] = []
     for (author, form, trusted), group in groups.items():
         headline = f"feedback {name} {author} {form} · {len(group)} new"
         data = {"author": author, "form": form, "count": len(group)}
         if trusted:
-            more = [f"and {len(group) - MAX_ENTRIES} more"] * (len(group) > MAX_ENTRIES)
+            more = [f"and {len(group) - MAX_ENTRIES} more"] if len(group) > MAX_ENTRIES else []
             entries = filter(None, map(_entry, group[:MAX_ENTRIES]))
             news.append(News("pr.feedback", "\n".join([headline, *entries, *more]), True, data))
         else:
@@ -139,17 +148,17 @@ def _feedback(remarks: Sequence[Remark], told: Told, name: str, rules: Watch) ->
 
 
 def place_of(remark: Remark) -> str:
-    return one_line(remark.path) + f":{remark.line}" * bool(remark.path and remark.line)
+    return f"{one_line(remark.path)}:{remark.line}" if remark.path and remark.line else one_line(remark.path)
 
 
 def _entry(remark: Remark) -> str:
-    return f"{place_of(remark)} {_gist(remark.body, 160) * bool(remark.body.strip())}".strip()
+    return f"{place_of(remark)} {_gist(remark.body, 160)}".strip() if remark.body.strip() else place_of(remark)
 
 
 def _gist(body: str, limit: int) -> str:
     lines = [line for line in map(one_line, body.splitlines()) if line]
     first, *rest = [line for line in lines if not re.match(r"#+ |<!--.*-->$", line)] or ["".join(lines[:1])]
-    return '"' + one_line(first.replace('"', "'") + " …" * bool(rest), limit) + '"'
+    return '"' + one_line(first.replace('"', "'") + (" …" if rest else ""), limit) + '"'
 
 
 def _preview(pull: Pull, changed: Sequence[Remark], rules: Watch) -> str | None:

@@ -8,7 +8,7 @@ from ..hashes import short_hash
 from ..text import counted, one_line
 from .news import is_feedback, is_trusted
 from .protection import in_doubt, is_required, unmet, unreported
-from .pulls import Branch, CheckRun, Pull, Remark, is_ours, says_done
+from .pulls import CheckRun, Pull, Remark, is_ours, says_done
 from .titles import title_fault
 
 GATHER = 10 * 60
@@ -90,10 +90,10 @@ class Repair:
     conflicts: Sequence[str]
 
 
-Standing = Ready | Pending | WithPeople | Stuck | Behind | Repair
+NextAction = Ready | Pending | WithPeople | Stuck | Behind | Repair
 
 
-def standing(now: Situation) -> Standing:
+def next_action(now: Situation) -> NextAction:
     pull = now.pull
     checks = _counting(pull, now.required)
     red = [check for check in checks if check.result == "red"]
@@ -131,15 +131,6 @@ def protection_fault(now: Situation) -> str | None:
     return unmet(now.pull, now.method) or in_doubt(now.pull)
 
 
-def still_failing(before: Branch | None, now: Branch) -> Branch:
-    """A check that has failed on a base branch counts as failing until it has ended on a later commit."""
-    ended = {check.name for check in now.checks if check.result != "pending"}
-    running = {check.name for check in now.checks} - ended
-    earlier = [check for check in before.checks if check.result == "red"] if before else []
-    kept = [check for check in earlier if check.name in running or not now.checks]
-    return now.model_copy(update={"checks": (*now.checks, *kept)})
-
-
 def red_checks(pull: Pull, required: Sequence[str] | None) -> list[CheckRun]:
     return [check for check in _counting(pull, required) if check.result == "red"]
 
@@ -147,8 +138,11 @@ def red_checks(pull: Pull, required: Sequence[str] | None) -> list[CheckRun]:
 def check_fault(pull: Pull, required: Sequence[str] | None) -> str | None:
     """Why the forge's checks do not count as green."""
     checks = _counting(pull, required)
-    red, pending = ([check for check in checks if check.result == result] for result in ("red", "pending"))
-    faults = [f"{_names(red)} failed"] * bool(red) + [f"{_names(pending)} has not ended"] * bool(pending)
+    faults = [
+        f"{_names(found)} {what}"
+        for result, what in (("red", "failed"), ("pending", "has not ended"))
+        if (found := [check for check in checks if check.result == result])
+    ]
     faults += [missing] if (missing := _missing(checks, required)) else []
     if absent := unreported(pull):
         faults.append(f"{one_line(', '.join(absent))} has not reported, and {_protection_requires(pull)}")

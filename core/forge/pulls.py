@@ -202,7 +202,7 @@ def is_listed(login: str, names: Iterable[str]) -> bool:
 
 def marked(text: str, key: str, *, done: bool = False) -> str:
     """The owner writes from the same account, so only this invisible last line tells our comments from theirs."""
-    return f"{text}\n\n<!-- laneherd:{short_hash(key)}{':done' * done} -->"
+    return f"{text}\n\n<!-- laneherd:{short_hash(key)}{':done' if done else ''} -->"
 
 
 def mark_of(body: str) -> str | None:

@@ -58,7 +58,7 @@ class Paging(Format):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         marked = self.by in ("token", "cursor")
-        needed = ["param"] * (self.by != "link") + ["next"] * marked
+        needed = [] if self.by == "link" else ["param", "next"] if marked else ["param"]
         allowed = {"by", "more", *needed, "next" if marked or self.by == "link" else "total"}
         if missing := [key for key in needed if not getattr(self, key)]:
             raise ValueError(f'paging by {self.by} needs "{missing[0]}"')

@@ -85,10 +85,10 @@ class Judge:
             field if field == "body" and not self.trusts(entry) else f"{field} {_cut(a)} → {_cut(b)}"
             for field, (a, b) in (news.changes or {}).items()
         )
-        what = "new" if news.changes is None else "updated" + f": {changes}" * bool(changes)
+        what = "new" if news.changes is None else f"updated: {changes}" if changes else "updated"
         if not self.trusts(entry):
             subject = one_line(f"{id} {as_text(entry.get('title'))}", 80)
-            link = f" · {url}" * (0 < len(url) <= 120)
+            link = f" · {url}" if 0 < len(url) <= 120 else ""
             return f"source {name}{lane} {subject} · {one_line(what, 80)} · untrusted{link}", {
                 "source": name,
                 "id": id,
@@ -106,7 +106,7 @@ class Judge:
             "entry": {field: _bounded(value) for field, value in entry.items()},
             "changes": {field: {"from": a, "to": b} for field, (a, b) in (news.changes or {}).items()},
         }
-        return "\n".join(lines + [url] * bool(url)), data
+        return "\n".join([*lines, url] if url else lines), data
 
 
 def is_untrusted(event: Mapping[str, Any]) -> bool:

@@ -77,7 +77,7 @@ async def refuse_rewritten(lane: Lane, theirs: str) -> None:
         raise failed(
             "error",
             f"Someone has rewritten {lane.branch} on origin, and {ours[:8]} is no longer on it. "
-            f"{keep * bool(lane.work.lane)}`retry` pushes what the lane has, together with theirs.",
+            f"{keep if lane.work.lane else ''}`retry` pushes what the lane has, together with theirs.",
             "person",
         )
 

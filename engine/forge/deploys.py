@@ -53,9 +53,9 @@ def _tell(tx: Transaction, project: str, run: DeployRun, rules: Deploy) -> None:
     # Where the config names no environments, the whole run is what deploys every target.
     targets = [run.target] if rules.environments else list(rules.smoke) or [""]
     origin = f"({cause}) · {run.commit[:7]}"
-    text = " ".join(
-        filter(None, ["deploy", verdict, one_line(", ".join(targets)), origin])
-    ) + f"\n{one_line(run.url, 300)}" * bool(run.url)
+    text = " ".join(filter(None, ["deploy", verdict, one_line(", ".join(targets)), origin]))
+    if run.url:
+        text += f"\n{one_line(run.url, 300)}"
     data = {"target": run.target or None, "commit": run.commit, "url": run.url}
     if run.result == "red":
         hold = holds.place(tx, project, text.partition("\n")[0], "laneherd", stem := f"{project}/deploy/{run.target}")

@@ -4,14 +4,14 @@ from ...adapters.forges.host import Log
 from ...adapters.forges.protocol import Inspection
 from ...core.forge.next_action import (
     Behind,
+    NextAction,
     Pending,
     Repair,
     Situation,
-    Standing,
     Stuck,
     WithPeople,
+    next_action,
     red_checks,
-    standing,
 )
 from ...core.forge.pulls import CheckRun, Pull
 from ...core.forge.review_feedback import feedback_text
@@ -61,7 +61,7 @@ async def until_ready(lane: Lane, *, to_merge: bool = False) -> None:
         raise Waiting(verdict.reason, parked=isinstance(verdict, Stuck), held=True)
 
 
-async def look(lane: Lane) -> tuple[Standing, Inspection]:
+async def look(lane: Lane) -> tuple[NextAction, Inspection]:
     """Raises what there is to repair."""
     if failure := lane.recall("repair"):
         raise Failed(Failure.model_validate(failure))
@@ -74,7 +74,7 @@ async def look(lane: Lane) -> tuple[Standing, Inspection]:
         return unread, foreseen
     if shown.base != base:
         raise failed("error", f"#{shown.number} now goes into {one_line(shown.base)}, and not {base}.", "person")
-    verdict = standing(await situation_of(lane, record, shown, foreseen))
+    verdict = next_action(await situation_of(lane, record, shown, foreseen))
     red = red_checks(shown, lane.config.merge.required_checks)
     only_checks = isinstance(verdict, Stuck) or (
         isinstance(verdict, Repair) and not (verdict.remarks or verdict.conflicts)
@@ -165,7 +165,7 @@ async def situation_of(lane: Lane, record: PullRecord, shown: Pull, foreseen: In
     )
 
 
-def _give_notice(lane: Lane, verdict: Standing) -> None:
+def _give_notice(lane: Lane, verdict: NextAction) -> None:
     stem, key, url = f"{lane.run.id}/{lane.key}#notice", "", _record(lane).shown.url
     head = lane.work.head
     with lane.write() as tx:

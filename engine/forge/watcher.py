@@ -7,8 +7,7 @@ from ...adapters.forges.hosted import Connection
 from ...adapters.http.api import Declined
 from ...core.config.forge_sections import Watch
 from ...core.errors import Refusal
-from ...core.forge.news import Told, compare, is_trusted
-from ...core.forge.next_action import still_failing
+from ...core.forge.news import Told, compare, is_trusted, still_failing
 from ...core.forge.pulls import DeployRun, Pull, Snapshot, base_ref
 from ...core.inbox.reports import forge_name
 from ...core.text import counted, one_line

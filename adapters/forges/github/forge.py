@@ -8,23 +8,26 @@ from typing import Any
 from urllib.parse import quote
 
 from ....core.forge.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Site, Snapshot, mark_of
+from ....core.text import one_line
 from ....core.tickets.ticket import OpenPull
 from ...http.api import FORGE, Api, Declined, Json, Transient, checks_replies
 from ...http.client import Sleep
 from ..host import HeadMoved, Log, Method, NotYet
-from ..writes import Settled, merge_once, review_request
-from . import merge_queue, queries
+from ..writes import Settled, merge_once, rerun_once, review_request
+from . import queries
 from .client import HEADERS, GitHubClient, addresses
 from .deploys import Deploys
 from .logs import log_of
-from .merge_queue import settled_at
 from .protection import Protections
 from .reading import PullDiscussion, Reader
-from .reruns import rerun
 from .translation import identity, login_of
 
 WRITE_GAP = 1
 _UNDECIDED = re.compile(r"base branch was modified|not mergeable|merge conflict|already in progress", re.IGNORECASE)
+_NOT_YET_QUEUED = re.compile(
+    r"mergeability|not mergeable|merge conflict|already in the queue|expected head", re.IGNORECASE
+)
+_ITS_FAULT = re.compile(r"failed checks|ci failure|conflict", re.IGNORECASE)
 
 
 @checks_replies(FORGE)
@@ -131,7 +134,7 @@ class GitHub:
 
     async def merge(self, number: int, head: str, method: Method, title: str, body: str) -> HeadMoved | NotYet | None:
         async def settled() -> Settled | None:
-            return settled_at(await self._client.pull(queries.BRIEF, number), head)
+            return _settled_at(await self._client.pull(queries.BRIEF, number), head)
 
         async def ask() -> Settled | NotYet:
             request = {"sha": head, "merge_method": method, "commit_title": title, "commit_message": body}
@@ -145,18 +148,75 @@ class GitHub:
         return await merge_once(self._api, ask, settled, will_pass)
 
     async def enqueue(self, number: int, head: str) -> HeadMoved | NotYet | None:
-        return await merge_queue.add(self._client, number, head)
+        node: Json = {}
+
+        async def settled() -> Settled | None:
+            node.update(await self._client.pull(queries.PLACE_IN_QUEUE, number))
+            return _settled_at(node, head) or (True if node["isInMergeQueue"] else None)
+
+        async def ask() -> Settled:
+            await self._client.change(queries.ENQUEUE, pullRequestId=node["id"], expectedHeadOid=head)
+            return True
+
+        return await merge_once(self._api, ask, settled, lambda refusal: bool(_NOT_YET_QUEUED.search(refusal.reason)))
 
     async def dequeue(self, number: int) -> None:
-        await merge_queue.remove(self._client, number)
+        node: Json = {}
+
+        async def is_out() -> bool:
+            node.update(await self._client.pull(queries.PLACE_IN_QUEUE, number))
+            return not node["isInMergeQueue"]
+
+        async def attempt() -> bool:
+            try:
+                await self._client.change(queries.DEQUEUE, id=node["id"])
+            except Declined:
+                if not await is_out():
+                    raise
+            return True
+
+        await self._api.write(attempt, is_out)
 
     async def last_removal(self, number: int) -> Removal | None:
-        return await merge_queue.last_removal(self._client, number)
+        for event in reversed((await self._client.pull(queries.PLACE_IN_QUEUE, number))["timelineItems"]["nodes"]):
+            reason, actor = one_line((event["reason"] or "").replace("_", " ")), event["actor"]
+            # A merge counts as a removal too.
+            if reason.lower() != "merged":
+                person = actor["login"] if actor and actor["__typename"] == "User" else ""
+                is_its_fault = _ITS_FAULT.search(reason) is not None
+                return Removal(id=event["id"], reason=reason, person=person, is_its_fault=is_its_fault)
+        return None
 
     async def rerun(self, check: CheckRun) -> bool:
-        return await rerun(self._client, check.id) if check.id else False
+        """With the other failed jobs of its workflow run, since GitHub takes one request for a run at a time."""
+        job: Json = {}
+
+        async def is_superseded() -> bool:
+            job.update((await self._client.query(queries.ATTEMPTS, id=check.id))["node"] or {})
+            if not job:
+                raise Declined(404, "the check run is gone")
+            latest = await self._client.all_of(job["checkSuite"], queries.LATEST_JOBS)
+            ids = [each["id"] for each in latest if each["name"] == job["name"]]
+            return bool(ids) and check.id not in ids
+
+        async def ask() -> bool:
+            if (run := job["checkSuite"]["workflowRun"]) is None:
+                return False
+            await self._api.send("POST", f"actions/runs/{run['databaseId']}/rerun-failed-jobs")
+            return True
+
+        return bool(check.id) and await rerun_once(self._api, ask, is_superseded, busy="already running")
 
     async def deploys(
         self, base: str, workflow: str, targets: Sequence[str], ended: Collection[str]
     ) -> list[DeployRun]:
         return await self._deploys.recent(base, workflow, targets, ended)
+
+
+def _settled_at(node: Json, head: str) -> Settled | None:
+    """None for a pull request that can still be merged at `head`."""
+    if node["headRefOid"] != head:
+        return HeadMoved()
+    if node["state"] == "CLOSED":
+        raise Declined(405, f"pull request #{node['number']} is closed")
+    return True if node["state"] == "MERGED" else None

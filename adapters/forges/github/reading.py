@@ -164,7 +164,7 @@ class Reader:
         head = await self._head(node)
         pull = translation.identity(node).model_copy(
             update={
-                **translation.standing(node),
+                **translation.obstacles(node),
                 "checks": await self._checks(head, await all_of(head, queries.WORKFLOW_RUNS)),
                 "previews": translation.previews(filter(None, await all_of(head, queries.DEPLOYMENTS))),
                 "remarks": remarks,

@@ -52,7 +52,7 @@ def identity(node: Json) -> Pull:
     )
 
 
-def standing(node: Json) -> dict[str, bool | None]:
+def obstacles(node: Json) -> dict[str, bool | None]:
     """What keeps it from being merged, as fields of a `Pull`."""
     status, decision = node["mergeStateStatus"], node["reviewDecision"]
     return {

@@ -11,8 +11,8 @@ from laneherd.core.forge.next_action import (
     Situation,
     Stuck,
     check_fault,
+    next_action,
     protection_fault,
-    standing,
 )
 from laneherd.engine.steps.forge_access import with_access
 from support.forges.github import Fault, GitHubStage
@@ -42,7 +42,7 @@ async def fault(stage, **more):
     """As the gate has it, which has to agree with the lane."""
     now = await situation(stage, **more)
     found = check_fault(now.pull, now.required) or protection_fault(now)
-    assert isinstance(standing(now), Ready) == (found is None)
+    assert isinstance(next_action(now), Ready) == (found is None)
     return found or ""
 
 
@@ -81,13 +81,13 @@ async def test_the_method_and_being_up_to_date_are_heeded(stage, ruleset):
     stage.world.shown_status = "CLEAN"
     assert "does not allow merge.method: merge" in await fault(stage, method="merge")
     assert await fault(stage) == ""
-    assert standing(await situation(stage, has_base=False)) == Behind(can_wait=True)
+    assert next_action(await situation(stage, has_base=False)) == Behind(can_wait=True)
 
 
 async def test_a_required_check_counts_though_the_config_names_others(stage):
     stage.protect(checks=["audit"], bypassed=True)
     stage.check(stage.head, "audit", "red")
-    assert isinstance(standing(await situation(stage, ["test"])), Repair)
+    assert isinstance(next_action(await situation(stage, ["test"])), Repair)
 
 
 async def test_for_a_rule_that_only_github_can_judge_it_has_to_say_yes(stage):
@@ -96,7 +96,7 @@ async def test_for_a_rule_that_only_github_can_judge_it_has_to_say_yes(stage):
     stage.world.alerts = True
     assert "the forge blocks it" in (found := await fault(stage)) and "code scanning" in found
     stage.world.alerts, stage.world.undecided = False, True
-    assert isinstance(standing(await situation(stage)), Pending)
+    assert isinstance(next_action(await situation(stage)), Pending)
 
 
 async def test_a_status_cannot_show_that_it_is_from_the_required_app(stage):
@@ -136,7 +136,7 @@ async def test_a_workflows_run_counts_as_a_whole_and_an_idle_apps_suite_does_not
     verdicts |= dict.fromkeys(["STARTUP_FAILURE", "ACTION_REQUIRED", "CANCELLED", "red"], Stuck)
     for result, verdict in verdicts.items():
         stage.suite(stage.head, result, workflow="e2e.yml")
-        assert isinstance(standing(await situation(stage)), verdict), result
+        assert isinstance(next_action(await situation(stage)), verdict), result
         assert await fault(stage, required=["test"]) == ""
 
 

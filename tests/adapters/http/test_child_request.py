@@ -156,7 +156,7 @@ async def test_a_bad_url_is_not_sent_and_not_quoted(serve, call, child, url):
 async def test_a_bad_header_is_not_sent_and_not_quoted(serve, call):
     server = serve(ok)
     outcome = await call("POST", server.url, headers={"X-Key": "hunter\r\nX-Other: 2"})
-    assert (outcome, server.seen) == (NotSent("the method or a header is not valid"), [])
+    assert (outcome, server.seen) == (NotSent("a header or a credential has characters that no header can hold"), [])
 
 
 async def test_a_refused_connection_is_not_sent(call):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from laneherd.core.config.forge_sections import Watch
-from laneherd.core.forge.next_action import Behind, Pending, Ready, Repair, Situation, Stuck, WithPeople, standing
+from laneherd.core.forge.next_action import Behind, Pending, Ready, Repair, Situation, Stuck, WithPeople, next_action
 from laneherd.core.forge.pulls import CheckRun, Pull, Remark, is_listed, marked
 from laneherd.core.forge.review_feedback import FeedbackReply, answer_to, feedback_text
 from laneherd.core.hashes import short_hash
@@ -92,7 +92,7 @@ def situation(on_head="test:green", on_base="", remarks=(), pull=None, **more):
     ],
 )  # fmt: skip
 def test_what_a_lane_does_next(facts, verdict):
-    assert type(standing(facts)) is verdict
+    assert type(next_action(facts)) is verdict
 
 
 @pytest.mark.parametrize(
