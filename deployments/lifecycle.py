@@ -5,10 +5,9 @@ import shlex
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
-import httpx
-
+from ..adapters.http.client import blocking, fetch
+from ..adapters.http.faults import NoReply
 from ..adapters.process.disk import write_atomically
 from ..adapters.process.environment import JOURNAL_URL
 from ..adapters.system.home import Endpoints, Home
@@ -79,30 +78,34 @@ def _write_launcher(home: Home) -> None:
     write_atomically(home.directory("bin") / "laneherd", script, 0o700)
 
 
+async def is_healthy(endpoints: Endpoints) -> bool:
+    """Of Prefect's server."""
+    try:
+        return (await fetch("GET", f"{endpoints.server_url}/api/health", direct=True)).is_success
+    except NoReply:
+        return False
+
+
 def _wait_until_ready(
     endpoints: Endpoints, daemons: list[Daemon], is_ready: Callable[[], bool], tell: Callable[[str], None]
 ) -> None:
     began = told = time.monotonic()
-    with httpx.Client(trust_env=False, verify=False) as http:
-        while True:
-            waiting_for = "Prefect's server"
-            with suppress(httpx.HTTPError):
-                if not endpoints.shared_server:
-                    http.get(f"{endpoints.server_url}/api/health").raise_for_status()
-                waiting_for = "the engine"
-                if is_ready():
-                    return
-            for daemon in daemons:
-                if not daemon.pid():
-                    *earlier, last = daemon.log.read_text(errors="replace").strip().split("\n")
-                    for other in daemons:
-                        other.stop()
-                    if earlier and last.startswith("Next: "):
-                        raise Refusal(earlier[-1], last.removeprefix("Next: "))
-                    raise Refusal(f"the {daemon.name} ended as it started: {one_line(last)}", f"look at {daemon.log}")
-            if (now := time.monotonic()) > began + START_LIMIT:
-                raise Refusal(f"{waiting_for} has not answered in {START_LIMIT} s", "laneherd down, then laneherd up")
-            if now > told + _PROGRESS_EVERY:
-                told = now
-                tell(f"  waiting for {waiting_for} ({now - began:.0f} s)")
-            time.sleep(0.1)
+    while True:
+        is_served = endpoints.shared_server or blocking(is_healthy(endpoints))
+        if is_served and is_ready():
+            return
+        waiting_for = "the engine" if is_served else "Prefect's server"
+        for daemon in daemons:
+            if not daemon.pid():
+                *earlier, last = daemon.log.read_text(errors="replace").strip().split("\n")
+                for other in daemons:
+                    other.stop()
+                if earlier and last.startswith("Next: "):
+                    raise Refusal(earlier[-1], last.removeprefix("Next: "))
+                raise Refusal(f"the {daemon.name} ended as it started: {one_line(last)}", f"look at {daemon.log}")
+        if (now := time.monotonic()) > began + START_LIMIT:
+            raise Refusal(f"{waiting_for} has not answered in {START_LIMIT} s", "laneherd down, then laneherd up")
+        if now > told + _PROGRESS_EVERY:
+            told = now
+            tell(f"  waiting for {waiting_for} ({now - began:.0f} s)")
+        time.sleep(0.1)

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-import httpx
 from filelock import Timeout
 from prefect.client.orchestration import get_client
 
@@ -29,6 +28,7 @@ from ..engine.services import Services
 from ..journal.events import Subject, emit
 from .cues import listen
 from .daemon import Daemon
+from .lifecycle import is_healthy
 from .periodic import every
 from .pruning import prune_polls, trim_logs
 from .reconciler import Reconciler
@@ -90,12 +90,8 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
 
 
 async def _until_healthy(endpoints: Endpoints) -> None:
-    async with httpx.AsyncClient(trust_env=False) as client:
-        while True:
-            with suppress(httpx.HTTPError):
-                (await client.get(f"{endpoints.server_url}/api/health")).raise_for_status()
-                return
-            await asyncio.sleep(0.1)
+    while not await is_healthy(endpoints):
+        await asyncio.sleep(0.1)
 
 
 async def _revive_server(services: Services, endpoints: Endpoints) -> None:

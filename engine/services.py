@@ -8,12 +8,14 @@ from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
 
+import httpx
 from filelock import AsyncFileLock
 
 from ..adapters.backlogs.protocol import BacklogSnapshot
 from ..adapters.forges.host import Host
 from ..adapters.git.merging import Change
 from ..adapters.git.reverts import Reverts
+from ..adapters.http.api import Unreachable
 from ..adapters.project.checkout import Checkout
 from ..adapters.project.settings_copy import unpack
 from ..adapters.system.home import PAGES, Home
@@ -74,7 +76,11 @@ class Services:
         return SleepLog(self.home.path / "sleeps.json", self.journal.clock)
 
     async def secret(self, project: str, name: str) -> str | None:
-        if value := self.checkout(project).env.get(name) or await self.stored_secret(name):
+        try:
+            value = self.checkout(project).env.get(name) or await self.stored_secret(name)
+        except httpx.HTTPError:
+            raise Unreachable(f"the secret {name} cannot be read while Prefect's server does not answer") from None
+        if value:
             self.secrets_read |= {value}
         return value
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
@@ -129,6 +130,12 @@ async def knock(method: str, url: str, seconds: float, **options: Any) -> Reply:
             return await fetch(method, url, tail=0, **options)
     except TimeoutError:
         raise Silence(f"no answer came within {seconds:g} seconds") from None
+
+
+def blocking(request: Coroutine[Any, Any, T]) -> T:
+    """For a caller that cannot await. In a thread, since an event loop may be running in the caller's."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, request).result()
 
 
 class Retryable(Exception):

@@ -5,8 +5,7 @@ import shutil
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import httpx
-
+from ...adapters.http.api import Unreachable
 from ...adapters.http.client import knock
 from ...adapters.http.faults import NoReply
 from ...adapters.process.children import Child, Exited, Launch, Lost, Unstarted
@@ -89,7 +88,7 @@ async def _start(services: Services, probe: ProbeRecord, config: Config, child: 
     checkout = services.checkout(probe.project)
     try:
         secrets = {name: await services.secret(probe.project, name) or "" for name in secrets_in(config.lanes.env)}
-    except httpx.HTTPError:
+    except Unreachable:
         return None
     if missing := [name for name, value in secrets.items() if not value]:
         return probe, f"its command did not run, since the secret {missing[0]} is not set"

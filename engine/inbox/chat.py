@@ -5,10 +5,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import httpx
 from pydantic import BaseModel
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
+from ...adapters.http.api import Unreachable
 from ...adapters.http.chat import Chat, Message, Outlet, Undelivered, Webhook
 from ...core.documents.model_errors import suggestion
 from ...core.errors import Refusal
@@ -94,8 +94,8 @@ async def send(services: Services, project: str, channel: Channel, message: Mess
 async def _outlet(services: Services, project: str, channel: Channel) -> Outlet:
     try:
         secrets = {name: (await services.secret(project, name) or "").strip() for name in channel.secrets}
-    except httpx.HTTPError:
-        raise Undelivered("its secrets cannot be read while Prefect's server does not answer") from None
+    except Unreachable as outage:
+        raise Undelivered(outage.cause) from None
     if missing := [name for name, value in secrets.items() if not value]:
         raise Undelivered(f"the secret {missing[0]} is not set")
     url = render_text(channel.url, {}, secrets.__getitem__)

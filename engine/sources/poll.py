@@ -5,8 +5,7 @@ import logging
 from functools import partial
 from traceback import format_tb
 
-import httpx
-
+from ...adapters.http.api import Unreachable
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.sources.source_file import Filled
@@ -105,8 +104,8 @@ async def _read(
         return filled, await reading.read(), (key, since)
     except Unread as fault:
         return fault
-    except httpx.HTTPError:
-        return Unread("its secrets cannot be read while Prefect's server does not answer")
+    except Unreachable as outage:
+        return Unread(outage.cause)
     except Exception as error:
         # Its message may hold what the service said.
         _log.error(

@@ -1,7 +1,5 @@
 """Reaching a project's hosted forge."""
 
-import httpx
-
 from ...adapters.forges.host import Host
 from ...adapters.forges.hosted import Connection
 from ...adapters.forges.remote import Remote
@@ -27,11 +25,7 @@ async def connect(services: Services, project: str, site: Site | None = None) ->
         raise Unreachable("the project no longer has a hosted forge")
     checkout = services.checkout(project)
     if names := secrets_in(checkout.config().forge.token):
-        try:
-            token = await services.secret(project, names[0])
-        except httpx.HTTPError:
-            raise Unreachable(f"the secret {names[0]} cannot be read while Prefect's server is down") from None
-        if not token:
+        if not (token := await services.secret(project, names[0])):
             raise NoToken(f"the secret {names[0]} is not set", "export it")
     else:
         token = await usual_token(site, checkout.env)

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import httpx
-
+from ...adapters.http.api import Unreachable
 from ...adapters.process.environment import credentials_in
 from ...adapters.process.masking import Mask
 from ...core.errors import Refusal
@@ -32,7 +31,7 @@ async def mask_for(services: Services, caller: Caller) -> Mask:
     for name in {*given, *withheld, *checkout.secrets_anyway()}:
         try:
             secrets.add(await services.secret(run.project, name) or "")
-        except httpx.HTTPError:
+        except Unreachable:
             if name in given:
                 cause = "this cannot be checked for secrets while Prefect's server is down"
                 raise Refusal(cause, "try again in a minute") from None

@@ -8,8 +8,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-import httpx
-
+from ...adapters.http.api import Unreachable
 from ...adapters.process.children import Child, Exited, Launch, Lost, Unstarted
 from ...adapters.process.environment import credentials_in, for_children
 from ...adapters.process.isolation import environment_in
@@ -177,9 +176,8 @@ async def read_secrets(call: Call, names: Iterable[str]) -> dict[str, str]:
     for name in names:
         try:
             value = await call.services.secret(call.run.project, name)
-        except httpx.HTTPError:
-            reason = f"the secret {name} cannot be read while Prefect's server does not answer"
-            raise call.park(reason, call.now + LOOK_AGAIN) from None
+        except Unreachable as outage:
+            raise call.park(outage.cause, call.now + LOOK_AGAIN) from None
         if value is None:
             raise call.park(f"the secret {name} is not set; export it, then run laneherd up in the project")
         found[name] = value
