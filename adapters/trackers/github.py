@@ -46,7 +46,7 @@ _COMMENTS = _of_issue(
     f"comments(first: 100, after: $after) {{ {PAGE} nodes {{ id body viewerDidAuthor author {{ login }} }} }}",
     "$after: String",
 )
-_LABEL = of_repository("Label", "$label: String!", "label(name: $label) { id }")
+_LABEL = of_repository("Label", "$label: String!", "id label(name: $label) { id }")
 
 
 @checks_replies(WHO)

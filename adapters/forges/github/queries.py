@@ -89,7 +89,7 @@ _OWN = f"""search(query: $own, type: ISSUE, first: 100, after: $after) {{
 
 def of_repository(name: str, parameters: str, selection: str, beside: str = "") -> str:
     return f"""query {name}($owner: String!, $name: String! {parameters}) {{
-        {beside} repository(owner: $owner, name: $name) {{ id {selection} }}
+        {beside} repository(owner: $owner, name: $name) {{ {selection} }}
     }}"""
 
 
@@ -102,6 +102,8 @@ def pulls(whole: Mapping[int, bool], bases: int | None = None, *, queue: bool) -
     """Each pull request as `p<number>`. With `bases`, also as many branches as `b<index>`, and the account's own."""
     more = " ".join(QUEUE_FIELDS) if queue else ""
     parts = [f"p{n}: pullRequest(number: {n}) {{ ...{'Whole' if whole[n] else 'Glance'} {more} }}" for n in whole]
+    # A selection may not be empty.
+    parts.append("id")
     fragments = " ".join(_FRAGMENTS[kind] for kind in sorted(set(whole.values())))
     if bases is None:
         return of_repository("Pulls", "", " ".join(parts), "viewer { login }") + fragments
@@ -143,7 +145,7 @@ OPEN = of_repository(
         {PAGE} nodes {{ url title headRefName isCrossRepository }}
     }}""",
 )
-REPOSITORY = of_repository("Repository", "", "")
+REPOSITORY = of_repository("Repository", "", "id")
 OUTPUT = f"""query Output($id: ID!) {{
     node(id: $id) {{ __typename ... on CheckRun {{
         id databaseId title summary text checkSuite {{ app {{ slug }} }} {STEPS}
