@@ -32,5 +32,7 @@ def message(event: Mapping[str, Any], how: str | None, link: str | None) -> str:
         return "\n".join(filter(None, [event["text"], link]))
     whole = event_lines(event["kind"], event["lane"], event["text"]).removeprefix("=== ")
     excerpt = "\n".join(whole.split("\n")[:MAX_LINES])[:MAX_EXCERPT]
+    if excerpt != whole:
+        excerpt += " …"
     board = f"[{event['board']}] " if event["board"] else ""
-    return "\n".join(filter(None, [board + excerpt + " …" * (excerpt != whole), how and f"Next: {how}", link]))
+    return "\n".join(filter(None, [board + excerpt, how and f"Next: {how}", link]))

@@ -47,7 +47,8 @@ def digest_text(project: str, since: float, zone: str, sections: Sections) -> st
     for name, items in sections:
         limit = MAX_KEPT if name == "kept" else MAX_ITEMS
         lines += [f"{_TITLES[name]} ({len(items)}):", *map(_line, items[:limit])] if items else []
-        lines += [f"- and {len(items) - limit} more"] * (len(items) > limit)
+        if len(items) > limit:
+            lines.append(f"- and {len(items) - limit} more")
     return "\n".join(
         [f"{project} since {start}" + ("" if lines else ": nothing merged, nothing waits, nothing runs."), *lines]
     )
