@@ -52,7 +52,8 @@ def test_core_imports_nothing_that_does_io():
 
 def test_the_command_line_and_the_steps_load_no_prefect():
     code = (
-        "import sys, typer.main, laneherd.ui.cli.app, laneherd.ui.cli.validation, laneherd.engine.steps.catalog;"
+        "import sys, typer.main, laneherd.ui.cli.app, laneherd.engine.doctor.examination;"
+        "import laneherd.engine.steps.catalog;"
         "dict(typer.main.get_command(laneherd.ui.cli.app.app).commands); print('prefect' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

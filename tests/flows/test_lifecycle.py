@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from laneherd.ui.cli.client import Client
-from laneherd.ui.doctor.examination import examine
+from laneherd.ui.cli.commands.doctor import findings_here
 from support.engine import LANEHERD, eventually, kill
 from support.project import plan_text
 
@@ -90,10 +90,10 @@ def test_doctor_sees_stored_secrets_through_the_engine_and_tells_one_of_another_
     monkeypatch.setattr(os, "environ", engine.env)
 
     def levels():
-        return [each.level for each in examine(False, print) if each.topic in ("secrets", "engine")]
+        return [each.level for each in findings_here(Client(), False, print) if each.topic in ("secrets", "engine")]
 
     assert levels() == ["error", "ok"]
     Client().post("/secrets", {"name": "DOCTORS_KEY", "value": "canary"})
     assert levels() == ["ok", "ok"]
-    monkeypatch.setattr("laneherd.ui.doctor.examination.release", lambda: "0.2.0")
+    monkeypatch.setattr("laneherd.ui.cli.commands.doctor.release", lambda: "0.2.0")
     assert levels() == ["warning", "error"]

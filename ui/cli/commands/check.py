@@ -1,5 +1,6 @@
 """check and validate. Neither needs the engine."""
 
+import os
 import textwrap
 from dataclasses import asdict
 from pathlib import Path
@@ -73,9 +74,9 @@ def validate(
     strict: Annotated[bool, Option("--strict", help="Take warnings about tasks and goals as errors.")] = False,
 ) -> None:
     """Check files, and name each problem's file and line. Without paths: all that laneherd would read here."""
-    from ..validation import check_files
+    from ....engine.projects.validation import check_files
 
-    checked, problems, warnings = check_files(paths or [], root)
+    checked, problems, warnings = run_async(check_files(paths or [], root, os.environ))
     data = {"files": checked, "problems": [*map(vars, problems)], "warnings": [*map(vars, warnings)]}
     problems += warnings if strict else []
     for warning in warnings if not (strict or AS_JSON.get()) else ():

@@ -1,5 +1,8 @@
 """doctor."""
 
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
@@ -7,7 +10,12 @@ from typer import Option
 from ....core.errors import Refusal
 from ....core.inbox.callers import refuse_lanes
 from ....core.text import counted, one_line
-from ..caller import local_caller
+from ....adapters.system.release import release
+from ....core.setup.findings import Finding, error, ok
+from ..caller import arrival
+from ..client import Client, EngineDown, NotUnderstood
+from ..current_checkout import require_checkout
+from ..event_loop import run_async
 from ..output import progress, show, table
 
 
@@ -17,11 +25,9 @@ def doctor(
     ] = False,
 ) -> None:
     """Check that a board could run here with nobody watching, and give the fix for each problem."""
-    from ...doctor.examination import examine
-
-    refuse_lanes(local_caller(), "examine the set-up")
+    refuse_lanes((client := Client()).caller, "examine the set-up")
     with progress() as stage:
-        findings = examine(deep, stage)
+        findings = findings_here(client, deep, stage)
     rows: list[list[str]] = []
     for finding in findings:
         rows.append([finding.level, finding.topic, one_line(finding.text, 600)])
@@ -33,3 +39,36 @@ def doctor(
     show(data, table(rows, "") + ("" if errors else f"\n\n{counts}"))
     if errors:
         raise Refusal(f"\n{counts}", "apply the fixes above, and run laneherd doctor again")
+
+
+def findings_here(client: Client, deep: bool, stage: Callable[[str], None]) -> list[Finding]:
+    from ....engine.doctor.examination import examine
+
+    engine, usable = _engine(client)
+    try:
+        checkout = require_checkout()
+    except Refusal as refusal:
+        return [Finding.refused("git", refusal), engine]
+
+    def ask_engine() -> list[Finding]:
+        return [*map(Finding.model_validate, client.post("/doctor/credentials", arrival(checkout.root)))]
+
+    return run_async(examine(checkout, deep, stage, engine, ask_engine if usable else None))
+
+
+def _engine(client: Client) -> tuple[Finding, bool]:
+    """Also whether it can be asked."""
+    from ....adapters.system.shared_config import read_shared
+
+    try:
+        theirs = client.get("/release")["release"]
+    except EngineDown:
+        return ok("engine", f"not running; start, run and plan new will start {release()}"), False
+    # A section with an error is a finding about the files.
+    with suppress(Refusal):
+        shared, running = read_shared(os.environ), client.home.endpoints()
+        if running and running.shared_server != (shared.prefect_url if shared else None):
+            return error("engine", "it was started under another shared section", "laneherd down && laneherd up"), False
+    if theirs != (ours := release()):
+        return error("engine", f"it runs {theirs}, and this is {ours}", "laneherd down && laneherd up"), False
+    return ok("engine", f"running {theirs}"), True

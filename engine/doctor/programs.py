@@ -10,8 +10,8 @@ from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.setup.findings import TESTED, Finding, error, ok, version_finding, warning
 from ...core.text import one_line
-from ..views.billing import payer_of
-from .trial_run import try_program
+from ..agents.billing import payer_of
+from ...adapters.process.trial_run import try_program
 
 _LIMIT = 30
 _VERSION_FLAGS = {"tmux": "-V", "herdr": "--version"}
@@ -47,11 +47,10 @@ async def agents(checkout: Checkout, config: Config) -> AsyncIterator[Finding]:
                 yield warning(topic, text, payer.advice) if payer.advice else ok(topic, text)
     for name in sorted(terminals & _VERSION_FLAGS.keys()):
         tried = await try_program([name, _VERSION_FLAGS[name]], checkout.root, env, _LIMIT)
-        yield (
-            error(name, f"{name} {tried.fault}", "install it again")
-            if tried.fault
-            else ok(name, one_line(tried.output))
-        )
+        if tried.fault:
+            yield error(name, f"{name} {tried.fault}", "install it again")
+        else:
+            yield ok(name, one_line(tried.output))
     if terminals == {"headless"}:
         yield ok("terminal", "the agents run headless, and need neither tmux nor herdr")
 

@@ -15,8 +15,8 @@ from ...core.errors import Refusal
 from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import one_line
-from ...engine.setup.survey import packages_in
-from .trial_run import Tried, try_program
+from ..setup.survey import packages_in
+from ...adapters.process.trial_run import Tried, try_program
 
 SIGNING_LIMIT = 10
 _UNSIGNED = "set lanes.sign: false, or sign with a key that needs nobody"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...adapters.process.children import Child, Exited, Launch
-from ...adapters.process.masking import Mask
+from .children import Child, Exited, Launch
+from .masking import Mask
 from ...core.text import one_line
 
 
@@ -35,5 +35,5 @@ async def try_program(
     if ended.timed_out:
         return Tried(output, f"had not ended after {timeout:g} s")
     last = one_line(" ".join(output.splitlines()[-3:]), 300)
-    fault = f"failed with exit code {ended.code}" + f": {last}" * bool(last)
+    fault = f"failed with exit code {ended.code}" + (f": {last}" if last else "")
     return Tried(output, fault if ended.code else None, ended.seconds)

@@ -12,11 +12,11 @@ from ...core.text import counted
 
 
 def skills(checkout: Checkout) -> Iterator[Finding]:
-    installed = [(flag, states) for flag, scope in _scopes(checkout).items() if (states := skill_states(scope))]
+    installed = [(scope.flag, states) for scope in _scopes(checkout) if (states := skill_states(scope))]
     if not installed:
         yield ok("skills", "none are installed; laneherd init adds them")
     for flag, states in installed:
-        if outdated := sorted({each.name for each in states if _needs_sync(each)}):
+        if outdated := sorted({each.name for each in states if each.state in ("outdated", "missing") and not each.deleted}):
             yield warning("skills", f"new or out of date: {', '.join(outdated)}", f"laneherd sync{flag}")
             continue
         counts = {state: sum(each.state == state for each in states) for state in ("current", "edited", "missing")}
@@ -25,16 +25,15 @@ def skills(checkout: Checkout) -> Iterator[Finding]:
 
 
 def hooks(checkout: Checkout) -> Iterator[Finding]:
-    states = {flag: hook_state(scope) for flag, scope in _scopes(checkout).items()}
+    states = {scope.flag: hook_state(scope) for scope in _scopes(checkout)}
     shared = hooks_in(checkout.root / ".claude/settings.json")
     off = next((each.path for each in (*states.values(), shared) if each.disabled), None)
     if not any(state.installed or state.problem for state in states.values()):
         yield ok("hooks", "none are installed; laneherd init --hooks adds them, for a coordinator in Claude Code")
     for flag, state in states.items():
         if state.problem:
-            yield warning(
-                "hooks", f"{state.path}: {state.problem}", f"correct it, then run: laneherd init --hooks{flag}"
-            )
+            fix = f"correct it, then run: laneherd init --hooks{flag}"
+            yield warning("hooks", f"{state.path}: {state.problem}", fix)
         elif state.installed and off:
             yield warning("hooks", f"{off} turns all hooks off", "remove disableAllHooks from it")
         elif state.installed and not shutil.which("laneherd", path=checkout.env.get("PATH")):
@@ -45,10 +44,5 @@ def hooks(checkout: Checkout) -> Iterator[Finding]:
             yield ok("hooks", f"{counted(len(state.installed), 'hook')} in {checkout.name_of(state.path)}")
 
 
-def _needs_sync(skill: SkillState) -> bool:
-    return skill.state == "outdated" or (skill.state == "missing" and not skill.deleted)
-
-
-def _scopes(checkout: Checkout) -> dict[str, KitScope]:
-    """By the flag that names each."""
-    return {"": KitScope(checkout.root, checkout.env), " --global": KitScope(None, checkout.env)}
+def _scopes(checkout: Checkout) -> list[KitScope]:
+    return [KitScope(checkout.root, checkout.env), KitScope(None, checkout.env)]

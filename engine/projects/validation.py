@@ -1,4 +1,4 @@
-"""Checking a project's files without the engine."""
+"""`laneherd validate`: checks the files that people write. It needs no journal."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -18,20 +18,19 @@ from ...core.documents.yaml_file import Document
 from ...core.errors import Invalid, Problem, Refusal
 from ...core.tickets.task_files import problem_at
 from ...core.tickets.task_graph import Planning
-from ...engine.steps.loading import load_definition
-from ...engine.tickets.backlogs import load_tracker_board
+from ..steps.loading import load_definition
+from ..tickets.backlogs import load_tracker_board
 from ...sources.files import load_source, project_sources
-from .event_loop import run_async
 
 
-def check_files(paths: Sequence[Path], root: Path | None) -> tuple[list[str], list[Problem], list[Problem]]:
+async def check_files(paths: Sequence[Path], root: Path | None, env: Mapping[str, str]) -> tuple[list[str], list[Problem], list[Problem]]:
     """The names of the files that were checked, all that is wrong with them, and warnings."""
     checked: list[str] = []
     problems: list[Problem] = []
     warnings: list[Problem] = []
     plannings = [PlanningFiles.at(Path.cwd(), root)] if root else []
+    here = await Checkout.worktree_at(Path.cwd(), env)
     if not paths:
-        here = _tree_of(Path.cwd())
         paths = _usual_files(here)
         if not root and (around := PlanningFiles.around(Path.cwd())) and around.is_in_use:
             plannings.append(around)
@@ -43,13 +42,10 @@ def check_files(paths: Sequence[Path], root: Path | None) -> tuple[list[str], li
         if (around := PlanningFiles.around(path)) and around.holds(path.resolve()):
             plannings.append(around)
             continue
-        file = (path / "board.md" if path.is_dir() else path).resolve()
-        if not file.is_file():
-            raise Refusal(
-                f"there is no file {path / 'board.md' if path.is_dir() else path}",
-                "name a board, a plan, a pipeline, a source or a config",
-            )
-        tree = _tree_of(file.parent)
+        named = path / "board.md" if path.is_dir() else path
+        if not (file := named.resolve()).is_file():
+            raise Refusal(f"there is no file {named}", "name a board, a plan, a pipeline, a source or a config")
+        tree = await Checkout.worktree_at(file.parent, env)
         checked.append(tree.name_of(file))
         try:
             _check(tree, file)
@@ -63,13 +59,13 @@ def check_files(paths: Sequence[Path], root: Path | None) -> tuple[list[str], li
             continue
         checked += [f"{files.layout.tasks}/", *(goal.file for goal in planning.goals.values())]
         problems += planning.problems
-        warnings += [*planning.warnings, *_unknown_pipelines(planning)]
+        warnings += [*planning.warnings, *_unknown_pipelines(here, planning)]
     return checked, sorted(set(problems)), warnings
 
 
-def _unknown_pipelines(planning: Planning) -> list[Problem]:
+def _unknown_pipelines(tree: Checkout, planning: Planning) -> list[Problem]:
     """Only warnings, since the caller may not be in the project that will run them."""
-    tree, found = _tree_of(Path.cwd()), list[Problem]()
+    found: list[Problem] = []
     for task in planning.tasks.values():
         try:
             if task.pipeline and task.status == "open":
@@ -125,11 +121,3 @@ def _usual_files(tree: Checkout) -> list[Path]:
         + profile_files(tree.settings)
         + find_boards(tree.root)
     )
-
-
-async def tree_of(directory: Path, env: Mapping[str, str]) -> Checkout:
-    return await Checkout.worktree_at(directory, env)
-
-
-def _tree_of(directory: Path) -> Checkout:
-    return run_async(tree_of(directory, os.environ))

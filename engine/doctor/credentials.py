@@ -10,34 +10,35 @@ from ...adapters.forges.selection import NoToken, find_site, host_for, usual_tok
 from ...adapters.http.api import Declined, Unreachable
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.files import yaml_files
+from ...adapters.system.home import Home
 from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.pipelines.expressions import secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.sources.source_file import Filled
 from ...core.text import counted, plain
-from ...engine.steps.loading import load_definition
-from ...engine.tickets.backlogs import load_tracker_board
+from ..steps.loading import load_definition
+from ..tickets.backlogs import load_tracker_board
 from ...sources.files import project_sources
-from .trial_run import try_program
+from ...adapters.process.trial_run import try_program
 
 LookUp = Callable[[str], Awaitable[str | None]]
 
 _PUSH_LIMIT = 30
 
 
-async def credentials(checkout: Checkout, stored: LookUp, unseen: bool = False) -> list[Finding]:
-    """`unseen` says that there may be stored secrets which cannot be read just now."""
+async def credentials(checkout: Checkout, stored: LookUp | None) -> list[Finding]:
+    """Without `stored`, a home whose engine has ever run may have secrets that cannot be seen."""
+    unseen = stored is None and Home.of(checkout.env).endpoints() is not None
     config = checkout.config()
     needed = _needed(checkout, config)
-    values = {name: (checkout.env.get(name) or await stored(name) or "").strip() for name in needed}
+    values = {name: (checkout.env.get(name) or (stored and await stored(name)) or "").strip() for name in needed}
     found: list[Finding] = []
     for name in (name for name, value in values.items() if not value):
         text, fix = f"{needed[name]} needs {name}, which is not", f"export {name}, or run: laneherd secret set {name}"
         if unseen:
-            found.append(
-                warning("secrets", f"{text} exported", f"if it is stored, laneherd up lets it be seen; else {fix}")
-            )
+            fix = f"if it is stored, laneherd up lets it be seen; else {fix}"
+            found.append(warning("secrets", f"{text} exported", fix))
         else:
             found.append(error("secrets", f"{text} set", fix))
     if needed and not found:

@@ -108,7 +108,7 @@ def test_the_forge_must_take_the_token_and_a_push_and_nothing_is_pushed(doctor, 
 
 
 def test_signing_that_waits_warns_and_fails_when_it_is_tried(doctor, project, tmp_path, monkeypatch):
-    monkeypatch.setattr("laneherd.ui.doctor.repository.SIGNING_LIMIT", 0.3)
+    monkeypatch.setattr("laneherd.engine.doctor.repository.SIGNING_LIMIT", 0.3)
     project.git("config", "commit.gpgSign", "yes")
     project.git("config", "gpg.program", program(tmp_path, "vault-sign", "sleep 60"))
     assert doctor()["signing"].startswith("warning: commits are signed by vault-sign")
