@@ -86,12 +86,7 @@ class Changes:
         listing = await self.git.text("cat-file", "--batch-check", input="\n".join(wanted).encode()) if wanted else ""
         sizes = {row[0]: int(row[2]) for row in map(str.split, listing.splitlines()) if row[1] == "blob"}
         found: dict[str, bytes | None] = {id: None if id in sizes else b"" for id in wanted}
-        if small := [id for id, size in sizes.items() if size <= MAX_BYTES]:
-            output, at = (await self.git.run("cat-file", "--batch", input="\n".join(small).encode())).stdout, 0
-            for id in small:
-                start = output.index(b"\n", at) + 1
-                found[id], at = output[start : start + sizes[id]], start + sizes[id] + 1
-        return found
+        return found | await self.git.blobs([id for id, size in sizes.items() if size <= MAX_BYTES])
 
 
 async def fork_of(git: Git, bases: Sequence[str]) -> str:

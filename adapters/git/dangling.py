@@ -81,7 +81,7 @@ async def submodule_urls(git: Git, *source: str) -> dict[str, str]:
 async def _pointers(git: Git, tree: str, own: Sequence[str]) -> Pointers:
     entries = await _entries(git, tree)
     links = {path: entry.id for path, entry in entries.items() if entry.mode == LINK}
-    contents = await _contents(git, links.values())
+    contents = await git.blobs(links.values())
     targets = {path: os.fsdecode(contents[id]) for path, id in links.items()}
     submodules = {path: entry.id for path, entry in entries.items() if entry.mode == GITLINK}
     faults = {path: link_fault(path, targets, entries, submodules, own) for path in links if not is_sample(path)}
@@ -100,7 +100,7 @@ async def _lfs_faults(git: Git, old: str, files: Mapping[str, str]) -> dict[str,
     files = {path: id for path, id in files.items() if not is_sample(path)}
     listing = await git.text("cat-file", "--batch-check", input="\n".join(files.values()).encode()) if files else ""
     small = [id for id, _, size in map(str.split, listing.splitlines()) if int(size) <= _MAX_LFS_POINTER]
-    contents = await _contents(git, small)
+    contents = await git.blobs(small)
     objects = {id: found[1].decode() for id, content in contents.items() if (found := _LFS_POINTER.fullmatch(content))}
     if not objects:
         return {}
@@ -115,13 +115,3 @@ async def _entries(git: Git, tree: str) -> dict[str, TreeEntry]:
     """Directories too."""
     rows = (row.split("\t", 1) for row in await git.names("ls-tree", "-r", "-t", "-z", "--full-tree", tree))
     return {path: TreeEntry(details.split()[0], details.split()[2]) for details, path in rows}
-
-
-async def _contents(git: Git, blobs: Collection[str]) -> dict[str, bytes]:
-    output = (await git.run("cat-file", "--batch", input="\n".join(blobs).encode())).stdout if blobs else b""
-    found, at = dict[str, bytes](), 0
-    for id in blobs:
-        start = output.index(b"\n", at) + 1
-        end = start + int(output[at:start].split()[2])
-        found[id], at = output[start:end], end + 1
-    return found

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -168,6 +168,23 @@ class Git:
         if blob is None or await self.text("cat-file", "-t", blob, ok=None) != "blob":
             return None
         return (await self.run("cat-file", "blob", blob)).stdout
+
+    async def blobs(self, names: Collection[str]) -> dict[str, bytes]:
+        """Many in one call, by id or as `COMMIT:PATH`, where a link is followed. What is no blob reads as empty."""
+        if not names:
+            return {}
+        asked = b"".join(os.fsencode(name) + b"\0" for name in names)
+        output = (await self.run("cat-file", "--batch", "--follow-symlinks", "-z", input=asked)).stdout
+        found, at = dict[str, bytes](), 0
+        for name in names:
+            if output.startswith(missing := os.fsencode(name) + b" missing\n", at):
+                at += len(missing)
+                continue
+            start = output.index(b"\n", at) + 1
+            *_, kind, size = output[at:start].split()
+            at = start + int(size) + 1
+            found[name] = output[start : at - 1] if kind == b"blob" else b""
+        return found
 
     async def store(self, content: bytes) -> str:
         return await self.text("hash-object", "-w", "--stdin", input=content)

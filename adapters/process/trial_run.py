@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ...core.text import one_line
 from .children import Child, Exited, Launch
 from .masking import Mask
-from ...core.text import one_line
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The packages of a commit, read from git, so that no file in a worktree has a say in which commands judge it."""
 
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ...core.checks.packages import MANIFESTS, READ, Tree
 from ..git.runner import Git
@@ -26,23 +25,9 @@ async def _contents(git: Git, commit: str) -> tuple[frozenset[str], dict[str, st
         files = frozenset(await git.names("ls-tree", "-r", "-z", "--full-tree", "--name-only", commit))
         wanted = [path for path in files if path.rpartition("/")[2] in READ]
         has_packages = any("/" in path and path.rpartition("/")[2] in MANIFESTS for path in wanted)
-        contents = files, await _texts(git, commit, wanted) if has_packages else {}
+        blobs = await git.blobs([f"{commit}:{path}" for path in wanted if has_packages])
+        contents = files, {name.partition(":")[2]: blob.decode("utf-8-sig", "replace") for name, blob in blobs.items()}
         if len(_KEPT) >= _MAX_KEPT:
             _KEPT.clear()
         _KEPT[commit] = contents
     return contents
-
-
-async def _texts(git: Git, commit: str, paths: Collection[str]) -> dict[str, str]:
-    names = [os.fsencode(f"{commit}:{path}") for path in paths]
-    output = (await git.run("cat-file", "--batch", "--follow-symlinks", "-z", input=b"\0".join(names) + b"\0")).stdout
-    texts, at = dict[str, str](), 0
-    for path, name in zip(paths, names, strict=True):
-        if output.startswith(missing := name + b" missing\n", at):
-            at += len(missing)
-            continue
-        start = output.index(b"\n", at) + 1
-        *_, kind, size = output[at:start].split()
-        at = start + int(size) + 1
-        texts[path] = output[start : at - 1].decode("utf-8-sig", "replace") if kind == b"blob" else ""
-    return texts

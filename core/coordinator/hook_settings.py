@@ -51,49 +51,41 @@ class _Group(BaseModel):
     hooks: list[_Handler]
 
 
-class _Settings(BaseModel):
+class ClaudeHooks(BaseModel):
     hooks: dict[str, list[_Group]] = {}
     # Null is refused, since it could not be told from a key that is missing.
     status_line: _Handler = Field(default=_Handler(), alias="statusLine")
     disabled: bool = Field(default=False, alias="disableAllHooks")
 
+    @property
+    def installed(self) -> list[str]:
+        """The names of our hooks."""
+        return [
+            hook.name
+            for hook in HOOKS
+            if any(handler.runs(hook.name) for group in self.hooks.get(hook.event, []) for handler in group.hooks)
+        ]
 
-def installed_hooks(text: str) -> list[str]:
-    events = _read(text).hooks
-    return [
-        hook.name
-        for hook in HOOKS
-        if any(handler.runs(hook.name) for group in events.get(hook.event, []) for handler in group.hooks)
-    ]
-
-
-def has_status_line(text: str) -> bool:
-    return "status_line" in _read(text).model_fields_set
-
-
-def shows_ours(text: str) -> bool:
-    return _read(text).status_line.runs(STATUS_LINE)
-
-
-def disables_hooks(text: str) -> bool:
-    return _read(text).disabled
+    @property
+    def has_status_line(self) -> bool:
+        return "status_line" in self.model_fields_set
 
 
 def with_hooks(text: str, status_line: bool) -> str:
     """A status line that is there stays."""
-    present = installed_hooks(text)
+    present = read_hooks(text).installed
     text = text if _body(text) else "{}\n"
     for hook in (hook for hook in HOOKS if hook.name not in present):
         handler = _handler(hook.name) | {"timeout": hook.timeout}
         group = ({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": [handler]}
-        settings = _read(text)
+        settings = read_hooks(text)
         if hook.event in settings.hooks:
             text = with_member(text, ["hooks", hook.event], None, group)
         elif "hooks" in settings.model_fields_set:
             text = with_member(text, ["hooks"], hook.event, [group])
         else:
             text = with_member(text, [], "hooks", {hook.event: [group]})
-    if status_line and not has_status_line(text):
+    if status_line and not read_hooks(text).has_status_line:
         # Requests arrive while the chat is idle, when Claude Code would not ask again by itself.
         text = with_member(text, [], "statusLine", _handler(STATUS_LINE) | {"refreshInterval": 15})
     return text
@@ -101,7 +93,7 @@ def with_hooks(text: str, status_line: bool) -> str:
 
 def without_hooks(text: str) -> str:
     """What held nothing but ours goes with it."""
-    while place := next(_our_places(_read(text)), None):
+    while place := next(_our_places(read_hooks(text)), None):
         text = without_member(text, place)
     return text
 
@@ -110,7 +102,7 @@ def is_empty(text: str) -> bool:
     return _body(text) in ("", "{}")
 
 
-def _our_places(settings: _Settings) -> Iterator[Place]:
+def _our_places(settings: ClaudeHooks) -> Iterator[Place]:
     if settings.status_line.is_ours:
         yield ["statusLine"]
     for event, groups in settings.hooks.items():
@@ -129,9 +121,9 @@ def _body(text: str) -> str:
     return text.removeprefix("\ufeff").strip(" \t\r\n")
 
 
-def _read(text: str) -> _Settings:
+def read_hooks(text: str) -> ClaudeHooks:
     try:
-        return _Settings.model_validate(json.loads(text.removeprefix("\ufeff")) if _body(text) else {}, strict=True)
+        return ClaudeHooks.model_validate(json.loads(text.removeprefix("\ufeff")) if _body(text) else {}, strict=True)
     except json.JSONDecodeError as error:
         hint = "JSON has no comments" if error.doc.startswith(("//", "/*"), error.pos) else error.msg
         raise UnreadableSettings(f"it is not valid JSON at line {error.lineno} ({hint})") from None

@@ -13,7 +13,9 @@ def plain_pattern(glob: str) -> tuple[str, bool]:
     while group := _GROUP.search(glob):
         kind, choices = group[1] or "@", (group[2] or group[3] or "").split("|")
         exact &= kind in "@?"
-        choices = [""] * (kind in "?*") + [choice + "*" * (kind in "+*") for choice in choices]
+        choices = [f"{choice}*" if kind in "+*" else choice for choice in choices]
+        if kind in "?*":
+            choices.insert(0, "")
         instead = "*" if kind == "!" else f"{{{','.join(choices)}}}" if choices[1:] else choices[0]
         glob = glob[: group.start()] + instead + glob[group.end() :]
     return glob, exact

@@ -14,7 +14,8 @@ def with_item(text: str, file: str, keys: Sequence[str], item: str) -> str:
     """`item` becomes the first of the list under `keys`. The keys are made where they are missing."""
     wanted = _added(read_yaml(text, file).data, keys, item)
     plain = text.replace("\r\n", "\n")
-    plain += "\n" * (bool(plain) and not plain.endswith("\n"))
+    if plain and not plain.endswith("\n"):
+        plain += "\n"
     # The pure-Python loader counts characters, where libyaml counts bytes.
     root = yaml.compose(plain, yaml.BaseLoader)  # pyright: ignore[reportUnknownMemberType]
     start, end, addition = (
@@ -49,7 +50,7 @@ def _edit(text: str, node: yaml.Node, keys: Sequence[str], item: str, outer: int
             return _edit(text, value, keys[1:], item, key.start_mark.column)
     if cast(yaml.CollectionNode, node).flow_style:
         inner = json.dumps(_added(None, keys, item), ensure_ascii=False)[1:-1]
-        return start + 1, start + 1, inner + ", " * bool(node.value)
+        return start + 1, start + 1, f"{inner}, " if node.value else inner
     if keys:
         last = text.rfind("\n", 0, node.end_mark.index) + 1
         return last, last, _block(keys, item, column)

@@ -29,7 +29,8 @@ _EXAMPLES: dict[str, Any] = {
 def config_text(keys: Mapping[str, Any], guessed: Sequence[str], converted: Sequence[str], is_users: bool) -> str:
     """What is often set and is not among `keys` is there as a comment."""
     head = [_SCHEMA_LINE, "# Every key is optional. `laneherd config` prints what applies, and where it came from."]
-    head += ["# These hold in all your projects, unless a project's own config says otherwise."] * is_users
+    if is_users:
+        head.append("# These hold in all your projects, unless a project's own config says otherwise.")
     head += [f"{_CONVERTED}{file}" for file in converted]
     parts = ["\n".join(head) + "\n"]
     for key in Config.model_fields:

@@ -18,6 +18,7 @@ FILE = "armada.toml"
 _INSTALL = re.compile(r"(?:(?:npm|pnpm|yarn|bun|poetry) (?:ci|install)|uv sync)(?: [\w =-]*)?")
 _SHARES_BADLY = re.compile(r"[;#\n]|\|\||(?<!&)&(?!&)|\b(?:cd|export|exit|exec|source)\b")
 _SHORT_PARTS = ["What changes", "Why", "Done when", "Depends on"]
+_PROFILE_KEYS = {"model": "model", "effort": "effort", "extra_args": "args", "when": "description"}
 _ONE_LIMIT = "lanes.command_timeout holds for every command"
 _REASONS = {
     "project": "a project is its repository, and needs no name",
@@ -175,12 +176,7 @@ def _profiles(runtime: ForeignKeys, kind_key: str) -> None:
             model = str(profile.get("model") or "")
             if kind == "claude" and not in_herdr and not re.fullmatch(r"claude-.*|[a-z]*", model):
                 profile.leave(f"{one_line(model, 60)} is Conductor's name; give the profile Claude Code's", "model")
-            for theirs, ours in {
-                "model": "model",
-                "effort": "effort",
-                "extra_args": "args",
-                "when": "description",
-            }.items():
+            for theirs, ours in _PROFILE_KEYS.items():
                 profile.carry(theirs, "agents.profiles", lambda value: {name: {ours: value}})  # noqa: B023
     runtime.carry("default_profile", "agents.default")
     for rule in runtime.entries("routing"):

@@ -61,28 +61,29 @@ def _node(read: Read) -> dict[str, str]:
 
 def _python(files: Collection[str], read: Read) -> tuple[str | None, str | None]:
     """The install and the test command."""
-    pyproject = toml_table(read("pyproject.toml"))
+    pyproject = read("pyproject.toml")
     requirements = [name for name in _REQUIREMENTS if name in files]
     settings = "\n".join(map(read, ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *requirements]))
     is_named = "pytest.ini" in files or re.search(r"\bpytest\b", settings) is not None
     is_django = "manage.py" in files and not is_named
-    if is_named and "poetry" in _table(pyproject, "tool"):
+    if is_named and "poetry" in toml_table(pyproject, "tool"):
         return "poetry install", "poetry run pytest"
-    project = _table(pyproject, "project")
-    groups = [name for name in _FOR_TESTS if name in _table(pyproject, "dependency-groups")]
+    project = toml_table(pyproject, "project")
+    groups = [name for name in _FOR_TESTS if name in toml_table(pyproject, "dependency-groups")]
     wanted = [word for name in requirements for word in ("-r", name)] + _own_package(files, pyproject)
     wanted += [word for name in groups for word in ("--group", name)]
     own, of_packages = _tests(files)
     # A package's tests need its dependencies, and only what the root installs could bring those.
     has_tests = (is_named or own) and bool(wanted or not of_packages)
-    wanted += ["pytest"] * (has_tests and not is_django)
+    if has_tests and not is_django:
+        wanted.append("pytest")
     if not (wanted and (project or has_tests or is_django or requirements or "setup.py" in files)):
         return None, None
     # The pip that comes with Python may be too old for --group.
-    steps = ["python3 -m venv .venv" + " --upgrade-deps" * bool(groups)]
+    steps = ["python3 -m venv .venv --upgrade-deps" if groups else "python3 -m venv .venv"]
     steps += [] if _ignores(read, ".venv/x") else [_hide(".venv")]
     install = " && ".join([*steps, shlex.join([".venv/bin/pip", "install", "-q", *wanted])])
-    python = ".venv/bin/python" + " -B" * (not _ignores(read, "x/__pycache__/x.pyc"))
+    python = ".venv/bin/python" if _ignores(read, "x/__pycache__/x.pyc") else ".venv/bin/python -B"
     return install, f"{python} manage.py test" if is_django else f"{python} -m pytest" if has_tests else None
 
 
@@ -94,20 +95,16 @@ def _tests(files: Collection[str]) -> tuple[bool, bool]:
     return False in inside, True in inside
 
 
-def _own_package(files: Collection[str], pyproject: dict[str, Any]) -> list[str]:
-    project = _table(pyproject, "project")
-    optional = _table(project, "optional-dependencies")
+def _own_package(files: Collection[str], pyproject: str) -> list[str]:
+    project = toml_table(pyproject, "project")
+    optional = toml_table(pyproject, "project", "optional-dependencies")
     extras = [name for name in _FOR_TESTS if name in optional]
     in_src = any(name.startswith("src/") and name.endswith(".py") for name in files)
-    if "setup.py" in files or "build-system" in pyproject or (project and in_src):
+    if "setup.py" in files or "build-system" in toml_table(pyproject) or (project and in_src):
         return ["-e", f".[{','.join(extras)}]" if extras else "."]
     # An application, which setuptools refuses to build as soon as it has two folders.
     lists = [project.get("dependencies"), *(optional[name] for name in extras)]
     return [str(each) for some in lists if isinstance(some, list) for each in cast(list[Any], some) if each != "pytest"]
-
-
-def _table(data: dict[str, Any], key: str) -> dict[str, Any]:
-    return cast(dict[str, Any], inner) if isinstance(inner := data.get(key), dict) else {}
 
 
 def _ignores(read: Read, path: str) -> bool:

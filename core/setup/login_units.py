@@ -29,7 +29,8 @@ class Login:
         """A login shell, for the secrets of the user's profile. The PATH of an interactive one comes after its own."""
         folders = [folder for folder in dict.fromkeys(self.path.split(":")) if folder.startswith("/")]
         exports = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
-        exports += [f'PATH="$PATH":{shlex.quote(":".join(folders))}'] * bool(folders)
+        if folders:
+            exports.append(f'PATH="$PATH":{shlex.quote(":".join(folders))}')
         # In a home directory that is a repository, `up` would make a project of it.
         script = f"export {' '.join(exports)}; cd /; exec {shlex.quote(self.python)} -P -m laneherd {command}"
         argv = [self.shell if PurePosixPath(self.shell).name in _SHELLS else "/bin/sh", "-l", "-c", script]

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...adapters.forges.remote import Remote
 from ...adapters.forges.selection import NoToken, find_site, host_for, usual_token
 from ...adapters.http.api import Declined, Unreachable
+from ...adapters.process.trial_run import try_program
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.files import yaml_files
 from ...adapters.system.home import Home
@@ -17,10 +18,9 @@ from ...core.pipelines.expressions import secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.sources.source_file import Filled
 from ...core.text import counted, plain
+from ...sources.files import project_sources
 from ..steps.loading import load_definition
 from ..tickets.backlogs import load_tracker_board
-from ...sources.files import project_sources
-from ...adapters.process.trial_run import try_program
 
 LookUp = Callable[[str], Awaitable[str | None]]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.kit.hooks import hook_state, hooks_in
 from ...adapters.project.kit.scope import KitScope
-from ...adapters.project.kit.skills import SkillState, skill_states
+from ...adapters.project.kit.skills import skill_states
 from ...core.setup.findings import Finding, ok, warning
 from ...core.text import counted
 
@@ -16,7 +16,9 @@ def skills(checkout: Checkout) -> Iterator[Finding]:
     if not installed:
         yield ok("skills", "none are installed; laneherd init adds them")
     for flag, states in installed:
-        if outdated := sorted({each.name for each in states if each.state in ("outdated", "missing") and not each.deleted}):
+        if outdated := sorted(
+            {each.name for each in states if each.state in ("outdated", "missing") and not each.deleted}
+        ):
             yield warning("skills", f"new or out of date: {', '.join(outdated)}", f"laneherd sync{flag}")
             continue
         counts = {state: sum(each.state == state for each in states) for state in ("current", "edited", "missing")}

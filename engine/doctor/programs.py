@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 
 from ...adapters.agents import fit_to_start, missing_program
 from ...adapters.process.environment import for_children
+from ...adapters.process.trial_run import try_program
 from ...adapters.project.checkout import Checkout
 from ...core.agents.profile import BUILT_IN, Profile
 from ...core.config.model import Config
@@ -11,7 +12,6 @@ from ...core.errors import Refusal
 from ...core.setup.findings import TESTED, Finding, error, ok, version_finding, warning
 from ...core.text import one_line
 from ..agents.billing import payer_of
-from ...adapters.process.trial_run import try_program
 
 _LIMIT = 30
 _VERSION_FLAGS = {"tmux": "-V", "herdr": "--version"}

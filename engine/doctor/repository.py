@@ -8,6 +8,7 @@ from tempfile import mkdtemp
 from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.process.environment import credentials_in, for_children, for_git
 from ...adapters.process.isolation import environment_in, require_own_code
+from ...adapters.process.trial_run import Tried, try_program
 from ...adapters.project.checkout import Checkout
 from ...core.checks.packages import KINDS
 from ...core.config.model import Config
@@ -16,7 +17,6 @@ from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import one_line
 from ..setup.survey import packages_in
-from ...adapters.process.trial_run import Tried, try_program
 
 SIGNING_LIMIT = 10
 _UNSIGNED = "set lanes.sign: false, or sign with a key that needs nobody"

@@ -1,6 +1,5 @@
 """`laneherd validate`: checks the files that people write. It needs no journal."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,12 +17,14 @@ from ...core.documents.yaml_file import Document
 from ...core.errors import Invalid, Problem, Refusal
 from ...core.tickets.task_files import problem_at
 from ...core.tickets.task_graph import Planning
+from ...sources.files import load_source, project_sources
 from ..steps.loading import load_definition
 from ..tickets.backlogs import load_tracker_board
-from ...sources.files import load_source, project_sources
 
 
-async def check_files(paths: Sequence[Path], root: Path | None, env: Mapping[str, str]) -> tuple[list[str], list[Problem], list[Problem]]:
+async def check_files(
+    paths: Sequence[Path], root: Path | None, env: Mapping[str, str]
+) -> tuple[list[str], list[Problem], list[Problem]]:
     """The names of the files that were checked, all that is wrong with them, and warnings."""
     checked: list[str] = []
     problems: list[Problem] = []

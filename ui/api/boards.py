@@ -7,6 +7,7 @@ from fastapi import APIRouter
 
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
+from ...engine.agents.billing import what_pays
 from ...engine.arrival import Arrival
 from ...engine.boards import ticket_orders
 from ...engine.boards.lookup import BoardChoice
@@ -19,7 +20,6 @@ from ...engine.projects.registry import boards_named
 from ...journal.db.conditions import above
 from ...journal.records.runs import LIVE
 from ..views.announcement import Announcement, announce
-from ..views.billing import what_pays
 from ..views.forge import ForgeView, HoldView
 from ..views.herd import Herd
 from ..views.herd_reader import herd_of

@@ -12,6 +12,7 @@ from ...core.documents.fields import EnvName
 from ...core.errors import Refusal
 from ...core.setup.findings import Finding
 from ...engine.arrival import Arrival
+from ...engine.doctor.credentials import credentials
 from ...engine.hosts.membership import Joining, Moving, join_project, move_lanes
 from ...engine.inbox import browsers
 from ...engine.projects.registry import arrive, boards_named, only_project, take_up_stored_secret
@@ -19,8 +20,6 @@ from ...engine.sources.poll import read_sources
 from ...engine.sources.trial import SourceTrial, try_source
 from ...journal.host_moves import Move
 from ...sources.files import source_named
-from ..cli.validation import tree_of
-from ..doctor.credentials import credentials
 from ..views.status import SourceView
 from .access import Addresses, Calling, Engine, Json, Projects, Sent, not_for_lanes
 
@@ -42,7 +41,7 @@ class ViewQuery(BaseModel):
 
 
 @router.get("/release")
-def running_release() -> Json:
+async def running_release() -> Json:
     return {"release": _RELEASE}
 
 
@@ -68,7 +67,7 @@ async def sources(projects: Projects, services: Engine) -> list[SourceView]:
 @router.post("/sources/try", dependencies=not_for_lanes("read a stored secret"))
 async def trial(trying: Trying, services: Engine) -> SourceTrial:
     """Here, so that a Secret block's value stays in the engine."""
-    checkout = await tree_of(trying.directory, trying.env)
+    checkout = await Checkout.worktree_at(trying.directory, trying.env)
 
     async def secret(name: str) -> str | None:
         return trying.env.get(name) or await services.stored_secret(name)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....core.coordinator import hook_settings
-from ....core.coordinator.hook_settings import HOOKS, STATUS_LINE, UnreadableSettings
+from ....core.coordinator.hook_settings import HOOKS, STATUS_LINE, UnreadableSettings, read_hooks
 from ...git.repository import repository_at
 from ...process.disk import write_atomically
 from .scope import FileAction, KitScope
@@ -39,11 +39,12 @@ def hook_state(scope: KitScope) -> HookState:
 def hooks_in(path: Path) -> HookState:
     names = [hook.name for hook in HOOKS]
     try:
-        installed = hook_settings.installed_hooks(text := _read(path))
+        found = read_hooks(_read(path))
     except UnreadableSettings as why:
         return HookState(path, names, [], str(why))
-    missing = [name for name in names if name not in installed]
-    return HookState(path, missing, installed, disabled=hook_settings.disables_hooks(text))
+    return HookState(
+        path, [name for name in names if name not in found.installed], found.installed, None, found.disabled
+    )
 
 
 def add_hooks(scope: KitScope) -> list[FileAction]:
@@ -51,7 +52,7 @@ def add_hooks(scope: KitScope) -> list[FileAction]:
     existed = path.exists()
     try:
         before = _read(path)
-        in_the_way = _other_status_line(scope, before)
+        in_the_way = _other_status_line(scope)
         after = hook_settings.with_hooks(before, status_line=in_the_way is None)
         if after == before:
             return [FileAction(path, "unchanged")]
@@ -85,15 +86,14 @@ def remove_hooks(scope: KitScope) -> list[FileAction]:
     return [FileAction(path, "removed")]
 
 
-def _other_status_line(scope: KitScope, own: str) -> FileAction | None:
+def _other_status_line(scope: KitScope) -> FileAction | None:
     """One that ours would replace, or hide: a project's personal settings beat its shared ones and the user's."""
     note = f"your status line stays; laneherd's is the command: laneherd hook {STATUS_LINE}"
-    if hook_settings.has_status_line(own):
-        return None if hook_settings.shows_ours(own) else FileAction(settings_file(scope), "kept", note)
-    for path in [scope.claude / "settings.json", settings_file(KitScope(None, scope.env))] if scope.root else []:
+    below = [scope.claude / "settings.json", settings_file(KitScope(None, scope.env))] if scope.root else []
+    for path in [settings_file(scope), *below]:
         try:
-            if hook_settings.has_status_line(text := _read(path)):
-                return None if hook_settings.shows_ours(text) else FileAction(path, "kept", note)
+            if (found := read_hooks(_read(path))).has_status_line:
+                return None if found.status_line.runs(STATUS_LINE) else FileAction(path, "kept", note)
         except UnreadableSettings as why:
             return FileAction(path, "kept", f"{why}; it may have a status line, so none was added")
     return None
@@ -107,7 +107,8 @@ def _keep_out_of_git(scope: KitScope) -> None:
     asked = subprocess.run(["git", "check-ignore", "--quiet", _LOCAL], cwd=scope.root, env=env, capture_output=True)
     if asked.returncode == 1 and _EXCLUSION not in (rules := _rules(exclude)):
         exclude.parent.mkdir(exist_ok=True)
-        write_atomically(exclude, rules + "\n" * (rules[-1:] not in ("", "\n")) + _EXCLUSION, 0o666)
+        line_end = "" if rules[-1:] in ("", "\n") else "\n"
+        write_atomically(exclude, rules + line_end + _EXCLUSION, 0o666)
 
 
 def _exclude_file(scope: KitScope) -> Path | None:

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,6 @@ _RECORD_HEAD = "# What laneherd has installed here. `laneherd sync` does not bri
 @dataclass(frozen=True)
 class SkillState:
     path: Path
-    kind: str
     name: str
     state: State
     deleted: bool = False
@@ -45,7 +44,7 @@ def installed_kinds(scope: KitScope) -> list[str]:
 
 def skill_states(scope: KitScope) -> list[SkillState]:
     with explained():
-        return [skill for kind in installed_kinds(scope) for skill in _states(scope, kind)]
+        return [skill for kind in installed_kinds(scope) for skill in _states(skills_folder(scope, kind))]
 
 
 def sync_skills(scope: KitScope, kinds: Sequence[str], accept: Sequence[Path] = ()) -> list[FileAction]:
@@ -54,8 +53,7 @@ def sync_skills(scope: KitScope, kinds: Sequence[str], accept: Sequence[Path] = 
     with explained():
         accepted = {file for given in accept for file in _named(scope, kinds, given)}
         for kind in kinds:
-            folder = skills_folder(scope, kind)
-            for skill in _states(scope, kind):
+            for skill in _states(folder := skills_folder(scope, kind)):
                 changes += _sync(scope, skill, skill.path in accepted)
             retired = [file for file in _files(folder, f"{_FILE}*") if file.parent.name[len(PREFIX) :] not in NAMES]
             changes += _remove(retired)
@@ -80,15 +78,11 @@ def remove_skills(scope: KitScope) -> list[FileAction]:
     return changes
 
 
-def _states(scope: KitScope, kind: str) -> list[SkillState]:
-    folder = skills_folder(scope, kind)
+def _states(folder: Path) -> Iterator[SkillState]:
     recorded = _recorded(folder)
-
-    def of(name: str) -> SkillState:
+    for name in NAMES:
         state = state_of(_read(path := folder / f"{PREFIX}{name}" / _FILE), _wanted(name))
-        return SkillState(path, kind, name, state, deleted=state == "missing" and name in recorded)
-
-    return [of(name) for name in NAMES]
+        yield SkillState(path, name, state, deleted=state == "missing" and name in recorded)
 
 
 def _sync(scope: KitScope, skill: SkillState, accepted: bool) -> list[FileAction]:
@@ -116,7 +110,8 @@ def _named(scope: KitScope, kinds: Sequence[str], given: Path) -> list[Path]:
     if named := [folder / _FILE for folder in known if folder.name in (str(given), f"{PREFIX}{given}")]:
         return named
     next = f"name one like plan or {skills_folder(scope, kinds[0]) / f'{PREFIX}plan' / _FILE}"
-    next += ", or add --global for one in your home directory" * bool(scope.root)
+    if scope.root:
+        next += ", or add --global for one in your home directory"
     raise Refusal(f"{given} is none of laneherd's skills in {scope.top}", next)
 
 

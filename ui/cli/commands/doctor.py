@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Option
 
+from ....adapters.system.release import release
 from ....core.errors import Refusal
 from ....core.inbox.callers import refuse_lanes
-from ....core.text import counted, one_line
-from ....adapters.system.release import release
 from ....core.setup.findings import Finding, error, ok
+from ....core.text import counted, one_line
 from ..caller import arrival
-from ..client import Client, EngineDown, NotUnderstood
+from ..client import Client, EngineDown
 from ..current_checkout import require_checkout
 from ..event_loop import run_async
 from ..output import progress, show, table
