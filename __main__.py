@@ -24,9 +24,9 @@ def main() -> None:
         app.main()
     except SystemExit as end:
         if not end.code and "CLAUDE_CODE_SESSION_ID" in os.environ:
-            from .ui.hooks.chat import enlist_after
+            from .ui.hooks.chat import register_after
 
-            enlist_after(arguments, began)
+            register_after(arguments, began)
         raise
 
 

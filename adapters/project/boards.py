@@ -1,4 +1,4 @@
-"""A board as the repository has it: its shape from the owner's checkout, its ticks from the base branch."""
+"""Reads a board: its rows from the owner's checkout, and which phases are ticked from the base branch."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

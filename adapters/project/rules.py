@@ -1,4 +1,4 @@
-"""Gathering what the rules judge, for `laneherd check` and `lane.verify` alike."""
+"""Reads the files that the check rules need and applies the rules, for `laneherd check` and `lane.verify`."""
 
 import asyncio
 from collections.abc import Sequence

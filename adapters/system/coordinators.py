@@ -36,7 +36,7 @@ class Coordinators(NamedTuple):
             return Coordinator(**json.loads(self._session_file(session).read_bytes()))
         return None
 
-    def enlist(self, session: str, directory: Path, name: str | None, began: float | None = None) -> None:
+    def register(self, session: str, directory: Path, name: str | None, began: float | None = None) -> None:
         """A later call from outside any project, or without a name, forgets neither.
 
         A command that `began` before the chat handed over does not undo that.

@@ -11,7 +11,7 @@ from typing import Protocol
 from ...core.errors import Refusal
 from ...core.setup.login_units import LABEL, Login, launchd_agent, systemd_unit
 from ...core.text import one_line
-from ..project.sealed_files import Written, standing, write_sealed
+from ..project.sealed_files import Written, seal_state, write_sealed
 from .home import Home
 
 _TIMEOUT = 30
@@ -98,7 +98,7 @@ def install_service(home: Home, env: Mapping[str, str]) -> tuple[ServiceManager,
 def remove_service() -> tuple[ServiceManager, bool]:
     """Also whether it was installed."""
     manager = service_manager()
-    if (found := standing(manager.file)) == "edited":
+    if (found := seal_state(manager.file)) == "edited":
         by_hand = f"run systemctl --user disable {manager.file.name}, and " if manager.name == "systemd" else ""
         raise Refusal(f"{manager.file} is not as laneherd wrote it, and is left alone", f"{by_hand}remove it yourself")
     if found == "ours":

@@ -4,7 +4,7 @@ from typing import Literal
 
 from ..hashes import short_hash
 
-Standing = Literal["absent", "ours", "edited"]
+SealState = Literal["absent", "ours", "edited"]
 
 
 def sealed(text: str, comment: str = "# {}") -> str:
@@ -12,7 +12,7 @@ def sealed(text: str, comment: str = "# {}") -> str:
     return text + comment.format(f"While this digest fits, laneherd may replace the file: {_digest(text)}") + "\n"
 
 
-def standing_of(text: str | None) -> Standing:
+def seal_state_of(text: str | None) -> SealState:
     """A file that someone else wrote counts as edited."""
     if text is None:
         return "absent"

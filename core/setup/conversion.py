@@ -1,4 +1,4 @@
-"""Carrying another tool's settings over key by key, so that what is written is valid and nothing is dropped unsaid."""
+"""Converts another tool's settings key by key. The result is always valid, and each key left out is listed."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

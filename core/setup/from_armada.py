@@ -1,4 +1,4 @@
-"""What armada.toml becomes."""
+"""Converts Armada's armada.toml to a config and a tracker board."""
 
 import re
 import shlex

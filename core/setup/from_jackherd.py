@@ -1,4 +1,4 @@
-"""What jackherd's config.json becomes."""
+"""Converts jackherd's config.json to a config and sources."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The agents and their terminals."""
+"""Checks that each agent and its terminal can start."""
 
 from collections.abc import AsyncIterator
 

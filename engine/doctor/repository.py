@@ -16,7 +16,7 @@ from ...core.errors import Refusal
 from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import one_line
-from ..setup.survey import packages_in
+from ..setup.detection import packages_in
 
 SIGNING_LIMIT = 10
 _UNSIGNED = "set lanes.sign: false, or sign with a key that needs nobody"

@@ -1,4 +1,4 @@
-"""The two servers that several hosts share."""
+"""Checks the Prefect server and the journal that several hosts share."""
 
 from collections.abc import Mapping
 from contextlib import closing

@@ -15,7 +15,7 @@ from ...core.setup.conversion import Conversion, Draft
 from ...core.setup.first_config import config_text
 from ...core.setup.guessed_commands import guess_commands
 from ...sources.files import project_sources, recipes
-from .survey import own_files
+from .detection import own_files
 
 
 @dataclass

@@ -16,7 +16,7 @@ from ...core.setup.first_config import was_converted
 from ...core.setup.from_jackherd import FILE as JACKHERD
 from ..projects.schemas import config_schema
 from .config_drafts import Drafts, convertible, first_files
-from .survey import Survey, installed_agents, packages_in, survey
+from .detection import Detected, detect, installed_agents, packages_in
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Target:
 @dataclass
 class SetUp:
     drafts: Drafts
-    survey: Survey
+    detected: Detected
     agents: list[str]
     changes: list[FileAction] = field(default_factory=list[FileAction])
     hooks: bool = False
@@ -63,8 +63,8 @@ async def draft_set_up(target: Target) -> SetUp:
     layers, agents = checkout.layers() if scope.root else checkout.users_layers(), installed_agents(checkout)
     existing, config = target.settings.config_text(), layers.read()
     drafts = await first_files(scope, checkout, layers, agents) if existing is None else Drafts(config)
-    done = SetUp(drafts, await survey(checkout, drafts.config) if scope.root else Survey(), agents)
-    done.notes += [*done.survey.notes, *_unconverted(target, existing)]
+    done = SetUp(drafts, await detect(checkout, drafts.config) if scope.root else Detected(), agents)
+    done.notes += [*done.detected.notes, *_unconverted(target, existing)]
     if scope.root:
         done.packages = [] if drafts.config.commands.checks else await packages_in(checkout, drafts.config)
         done.lacks_commit = not await checkout.git.resolve("HEAD")

@@ -1,4 +1,4 @@
-"""Bringing a person's terminal to an agent."""
+"""`laneherd agent attach`: goes to an agent's pane, or opens its session in this terminal."""
 
 import os
 import signal

@@ -6,10 +6,10 @@ import sys
 from importlib import import_module
 
 HOOKS = {
-    "session-start": ("session", "restore"),
-    "stop": ("session", "hold"),
-    "watch-guard": ("guarding", "guard_watch"),
-    "git-guard": ("guarding", "guard_git"),
+    "session-start": ("session", "on_session_start"),
+    "stop": ("session", "on_stop"),
+    "watch-guard": ("guards", "guard_watch"),
+    "git-guard": ("guards", "guard_git"),
     "status-line": ("status_line", "status_line"),
 }
 MAX_BYTES = 10_000_000

@@ -34,14 +34,14 @@ class CoordinatorChat(NamedTuple):
         return repository is not None and repository.is_registered
 
 
-def enlist(name: str | None, began: float | None = None) -> None:
+def register_chat(name: str | None, began: float | None = None) -> None:
     """The chat that runs this command, if one does, coordinates from now on. No command fails for want of that."""
     from ..cli.caller import local_caller
 
     if (session := os.environ.get(SESSION)) and local_caller().kind != "lane":
         name = name or os.environ.get("LANEHERD_COORDINATOR")
         try:
-            Coordinators(Home.current()).enlist(session, Path.cwd(), name, began)
+            Coordinators(Home.current()).register(session, Path.cwd(), name, began)
         except OSError as error:
             print(f"warning: the hooks will not know that this chat coordinates: {error}", file=sys.stderr)
 
@@ -52,11 +52,11 @@ def has_handed_over() -> bool:
     return known is not None and known.relieved
 
 
-def enlist_after(arguments: Sequence[str], began: float | None = None) -> None:
+def register_after(arguments: Sequence[str], began: float | None = None) -> None:
     """A chat that sets lanes going, or acts under a coordinator's name, is one. `watch` sees to that as it begins."""
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--as=") else [word])]
     if not words or words[0] in ("handover", "watch") or {"-h", "--help", "--dry-run"} & set(words):
         return
     name = next((value for option, value in pairwise(words) if option == "--as"), None)
     if name or words[0] in ("start", "launch"):
-        enlist(name, began)
+        register_chat(name, began)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...core.text import counted, one_line
 from .chat import CoordinatorChat
-from .glance import glance
+from .engine_query import query_engine
 
 _PATIENCE = 2
 
@@ -18,7 +18,7 @@ def status_line(event: dict[str, Any]) -> str:
     parts = [one_line(model.get("display_name") or model.get("id") or "", 40)]
     parts += [] if used is None else [f"context {used:.0f}%"]
     if "LANEHERD_TOKEN" not in os.environ and ((chat := CoordinatorChat.of(event)).coordinates or chat.is_in_a_project):
-        parts.append(_waiting(glance("/requests", chat.directory, _PATIENCE)))
+        parts.append(_waiting(query_engine("/requests", chat.directory, _PATIENCE)))
     return " · ".join(filter(None, parts))
 
 

@@ -21,8 +21,8 @@ FIRST_COMMIT = 'git commit --allow-empty -m "First commit"'
 def set_up_data(target: Target, done: SetUp) -> Data:
     config = done.drafts.config
     return {
-        "base_branch": done.survey.base_branch,
-        "forge": done.survey.forge or None,
+        "base_branch": done.detected.base_branch,
+        "forge": done.detected.forge or None,
         "agents": done.agents,
         "default_agent": config.agents.default,
         "commands": config.commands.named("install", "lint", "typecheck", "test", "dev"),
@@ -41,7 +41,7 @@ def set_up_data(target: Target, done: SetUp) -> Data:
 
 def set_up_text(target: Target, done: SetUp) -> str:
     data = set_up_data(target, done)
-    rows = [["base branch", data["base_branch"] or ""], ["forge", " ".join(done.survey.forge.values())]]
+    rows = [["base branch", data["base_branch"] or ""], ["forge", " ".join(done.detected.forge.values())]]
     rows.append(["agent", data["default_agent"] + f" (installed: {', '.join(done.agents) or 'none'})"])
     rows += [
         [name, f"{line} (a guess)" if name in data["guessed"] else line] for name, line in data["commands"].items()

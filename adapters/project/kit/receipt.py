@@ -11,7 +11,7 @@ from pathlib import Path
 from ....core.setup.first_config import SCHEMA_FILE, points_at_schema
 from ...process.disk import write_atomically
 from ..files import yaml_file
-from .scope import FileAction, explained
+from .scope import FileAction, refusing_os_errors
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class SettingsFolder:
     def add(self, texts: Mapping[str, str]) -> list[FileAction]:
         """By their path in the folder. What is there already stays."""
         changes: list[FileAction] = []
-        with explained():
+        with refusing_os_errors():
             for name, text in texts.items():
                 if os.path.lexists(file := self.folder / name):
                     changes.append(FileAction(file, "kept", "a file of that name was there already"))
@@ -46,7 +46,7 @@ class SettingsFolder:
         """It is nobody's to edit, and follows the installed version."""
         if not points_at_schema(self.config_text() or ""):
             return []
-        with explained():
+        with refusing_os_errors():
             existed = (file := self.folder / SCHEMA_FILE).is_file()
             if existed and _digest_of(file) == _digest(text):
                 return [FileAction(file, "unchanged")]
@@ -63,7 +63,7 @@ class SettingsFolder:
         return [file for file in unedited if not (needed and file.name == SCHEMA_FILE)]
 
     def remove(self) -> list[FileAction]:
-        with explained():
+        with refusing_os_errors():
             noted, gone = self._noted(), self.removable()
             for file in gone:
                 file.unlink()

@@ -1,4 +1,4 @@
-"""Where set-up puts its files, and what it says of each."""
+"""Where the skills and hooks are installed, for a project or a user, and what was done to each file."""
 
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
@@ -42,7 +42,7 @@ class FileAction:
 
 
 @contextmanager
-def explained() -> Generator[None]:
+def refusing_os_errors() -> Generator[None]:
     try:
         yield
     except OSError as error:

@@ -11,7 +11,7 @@ from ....core.coordinator.skill_pointers import PREFIX, State, is_untouched, poi
 from ....core.errors import Refusal
 from ...process.disk import write_atomically
 from ..files import MAX_BYTES
-from .scope import FileAction, KitScope, explained
+from .scope import FileAction, KitScope, refusing_os_errors
 from .skill_texts import NAMES, built_in
 
 KINDS = ("claude", "codex")
@@ -38,19 +38,19 @@ def installed_kinds(scope: KitScope) -> list[str]:
     def has_ours(folder: Path) -> bool:
         return bool(_recorded(folder)) or any(is_untouched(_read(file)) for file in _files(folder, _FILE))
 
-    with explained():
+    with refusing_os_errors():
         return [kind for kind in KINDS if has_ours(skills_folder(scope, kind))]
 
 
 def skill_states(scope: KitScope) -> list[SkillState]:
-    with explained():
+    with refusing_os_errors():
         return [skill for kind in installed_kinds(scope) for skill in _states(skills_folder(scope, kind))]
 
 
 def sync_skills(scope: KitScope, kinds: Sequence[str], accept: Sequence[Path] = ()) -> list[FileAction]:
     """`accept` names the skills that are written even though they were edited or deleted."""
     changes: list[FileAction] = []
-    with explained():
+    with refusing_os_errors():
         accepted = {file for given in accept for file in _named(scope, kinds, given)}
         for kind in kinds:
             for skill in _states(folder := skills_folder(scope, kind)):
@@ -65,7 +65,7 @@ def sync_skills(scope: KitScope, kinds: Sequence[str], accept: Sequence[Path] = 
 def remove_skills(scope: KitScope) -> list[FileAction]:
     """All that is as laneherd wrote it, and the directories that this leaves empty."""
     changes: list[FileAction] = []
-    with explained():
+    with refusing_os_errors():
         for folder in (skills_folder(scope, kind) for kind in KINDS):
             removed = _remove(_files(folder, f"{_FILE}*"))
             if (record := folder / _RECORD).is_file():

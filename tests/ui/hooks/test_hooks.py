@@ -22,7 +22,7 @@ from laneherd.core.coordinator.hook_settings import HOOKS, STATUS_LINE
 from laneherd.ui import hooks
 from laneherd.ui.api.app import create_app
 from laneherd.ui.cli.app import app
-from laneherd.ui.hooks.chat import SESSION, CoordinatorChat, enlist_after
+from laneherd.ui.hooks.chat import SESSION, CoordinatorChat, register_after
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -82,7 +82,7 @@ async def restored(source, **event):
 
 async def test_a_coordinator_is_held_only_while_lanes_fly_unwatched(board, herd, project, home, tmp_path):
     assert await hook("stop") == ""
-    enlist_after(["start", "PLAN.md", "--as", "jo"])
+    register_after(["start", "PLAN.md", "--as", "jo"])
     held = json.loads(await hook("stop", cwd=str(tmp_path)))
     assert held["decision"] == "block" and "(plan)" in held["reason"] and "`laneherd watch --as jo`" in held["reason"]
     assert await hook("stop", session_id="another") == ""
@@ -102,7 +102,7 @@ async def test_the_state_comes_back_after_a_compaction_and_goes_to_a_fresh_chat(
     assert "Leave it alone" in await restored("resume")
     assert await restored("resume", cwd=str(tmp_path)) == await restored("startup") == ""
     assert await hook("status-line", **FILL) == "Opus · context 42% · \x1b[33m1 request waiting\x1b[0m"
-    enlist_after(["inbox", "--as=jo"])
+    register_after(["inbox", "--as=jo"])
     state = await restored("compact")
     for part in (
         "as jo.",
@@ -131,7 +131,7 @@ async def test_without_the_engine_the_agent_goes_on_and_nothing_counts_as_empty(
         request.getfixturevalue("port")
         for module in ("session", "status_line"):
             monkeypatch.setattr(f"laneherd.ui.hooks.{module}._PATIENCE", 0.02)
-    enlist_after(["start"])
+    register_after(["start"])
     assert await hook("stop") == ""
     assert "the state is unknown" in await restored("compact")
     assert await hook("status-line", **FILL) == "Opus · context 42% · laneherd does not answer"
@@ -159,7 +159,7 @@ async def test_handover_is_refused_to_a_lane_and_outside_a_repository(tmp_path, 
     [("start", True), ("launch T-1", True), ("status --as jo", True), ("status", False), ("start --dry-run", False)],
 )
 def test_which_commands_make_a_chat_a_coordinator(line, coordinates):
-    enlist_after(line.split())
+    register_after(line.split())
     assert CoordinatorChat.of({"session_id": "chat"}).coordinates == coordinates
 
 
@@ -167,16 +167,16 @@ async def test_a_command_that_outlasts_the_hand_over_does_not_undo_it():
     began = time.time() - 1
     await run("handover")
     for command in ("watch", "start"):
-        enlist_after([command, "--as", "jo"], began)
+        register_after([command, "--as", "jo"], began)
     assert not CoordinatorChat.of({"session_id": "chat"}).coordinates
-    enlist_after(["start"], began + 60)
+    register_after(["start"], began + 60)
     assert CoordinatorChat.of({"session_id": "chat"}).coordinates
 
 
 def test_no_command_fails_for_want_of_the_coordinators_files(home, project, capsys):
     project.write({"coordinators": "", "locks": ""}, home.path)
     with Coordinators(home).watching(project.root):
-        enlist_after(["start"])
+        register_after(["start"])
     assert "the hooks will not know" in capsys.readouterr().err
 
 

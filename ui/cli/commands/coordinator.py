@@ -18,7 +18,7 @@ from ....core.inbox.callers import refuse_lanes
 from ....core.text import one_line
 from ....core.times import timestamp
 from ...hooks import HOOKS, run_hook
-from ...hooks.chat import enlist, has_handed_over
+from ...hooks.chat import has_handed_over, register_chat
 from ..client import LONGEST_POLL, Client, EngineDown
 from ..current_checkout import checkout_here
 from ..output import AS_JSON, Data, event_text, say, say_aside, show, status_text, table
@@ -38,7 +38,7 @@ def watch(
 ) -> None:
     """Wait for what needs a decision, and print it with all that has happened since the last report."""
     client.get("/ready")
-    enlist(client.coordinator)
+    register_chat(client.coordinator)
     with Coordinators(client.home).watching(Path.cwd()), suppress(_HandedOver):
         _report(client, board, stream, everything, heartbeat)
         return

@@ -74,11 +74,11 @@ def install() -> None:
 @service.command()
 def status() -> None:
     """Say whether the engine starts at login, and whether it is running."""
-    from ....adapters.project.sealed_files import standing
+    from ....adapters.project.sealed_files import seal_state
     from ....adapters.system.login_service import service_manager
 
     manager = service_manager()
-    found, running = standing(manager.file), bool(Daemon(Home.current(), "engine").pid())
+    found, running = seal_state(manager.file), bool(Daemon(Home.current(), "engine").pid())
     enabled = found != "absent" and manager.is_enabled()
     if found == "absent":
         told = "The service is not installed."

@@ -66,13 +66,13 @@ def config(
     """Show the config that applies here, and where each value came from."""
     from ....adapters.project.checkout import Checkout
     from ....core.config.values import values_named
-    from ....engine.setup.survey import applying
+    from ....engine.setup.detection import effective_values
     from ...setup.config_values import bare, values_text
 
     checkout, asked = checkout_here(), (name or "").partition(".")[0]
     with progress("Finding the forge"):
         place = checkout or Checkout(Path.cwd(), os.environ)
-        values, notes = run_async(applying(place, bool(checkout), asked in ("", "forge")))
+        values, notes = run_async(effective_values(place, bool(checkout), asked in ("", "forge")))
     values = values_named(values, name) if name else values
     for note in notes if asked in ("", "forge", "base_branch") else ():
         say_aside(note)

@@ -17,15 +17,15 @@ FORGE_SECONDS = 10
 
 
 @dataclass
-class Survey:
+class Detected:
     base_branch: str | None = None
     forge: dict[str, str] = field(default_factory=dict[str, str])
     """`kind`, and of a hosted one `url` and `repo`. Empty if it could not be told."""
     notes: list[str] = field(default_factory=list[str])
 
 
-async def survey(checkout: Checkout, config: Config, with_forge: bool = True) -> Survey:
-    found = Survey()
+async def detect(checkout: Checkout, config: Config, with_forge: bool = True) -> Detected:
+    found = Detected()
     try:
         found.base_branch = await checkout.base_branch(config)
         if not (config.base_branch or await checkout.usual_base()):
@@ -61,11 +61,11 @@ async def own_files(checkout: Checkout) -> set[str]:
     return {name for name in files if not {".venv", "venv", "node_modules"}.intersection(name.split("/"))}
 
 
-async def applying(checkout: Checkout, in_project: bool, with_forge: bool) -> tuple[list[Value], list[str]]:
+async def effective_values(checkout: Checkout, in_project: bool, with_forge: bool) -> tuple[list[Value], list[str]]:
     """Every value of the config, and notes on what could not be detected."""
     layers = checkout.layers() if in_project else checkout.users_layers()
     config = layers.read()
-    found = await survey(checkout, config, with_forge) if in_project else Survey()
+    found = await detect(checkout, config, with_forge) if in_project else Detected()
     mask = Mask(checkout.env[name] for name in checkout.secrets(config) if name in checkout.env)
     detected = {f"forge.{key}": value for key, value in found.forge.items()}
     if found.base_branch:

@@ -1,4 +1,4 @@
-"""A look at the engine that gives up soon."""
+"""A hook's request to the engine. It gives up soon, and loads less than the command line's client."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from ...adapters.system.home import Home
 from ..cli.wire import exchange
 
 
-def glance(path: str, directory: Path, seconds: float) -> Any:
+def query_engine(path: str, directory: Path, seconds: float) -> Any:
     """None when the engine is down, slow or refuses."""
     home = Home.current()
     endpoints = home.endpoints()
