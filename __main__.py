@@ -18,6 +18,8 @@ def main() -> None:
             run_hook(arguments[1])
             return
     began = time.time()
+    # Importing leaves little garbage, and looking for it at the usual pace is another tenth.
+    gc.set_threshold(50_000)
     from .ui.cli import app
 
     try:

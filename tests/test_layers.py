@@ -59,7 +59,7 @@ def test_the_command_line_and_the_steps_load_no_prefect():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
-@pytest.mark.parametrize("command", ["status", "ask Why?", "approve 1", "watch"])
+@pytest.mark.parametrize("command", ["status", "ask Why?", "approve 1", "watch", "hold", "agent list", "--help"])
 def test_a_command_that_only_calls_the_engine_loads_no_slow_library(command, tmp_path):
     argv = [sys.executable, "-X", "importtime", "-P", "-m", "laneherd", *command.split()]
     done = subprocess.run(argv, env={"LANEHERD_HOME": str(tmp_path)}, capture_output=True, text=True)

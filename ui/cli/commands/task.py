@@ -4,21 +4,20 @@ import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from ....adapters.project.task_files import PlanningFiles
 from ....core.errors import Refusal
 from ....core.inbox.callers import decide, refuse_lanes
 from ....core.text import counted, natural
-from ....core.tickets.task_files import STATES, STATUSES, unknown
-from ....engine.tickets.task_edits import add_task, set_goal, set_status
-from ...views.tasks import TaskViews
 from ..caller import local_caller
 from ..client import Client, EngineDown
 from ..options import Relay, Root, comma_separated
 from ..output import Data, show, table
+
+if TYPE_CHECKING:
+    from ....adapters.project.task_files import PlanningFiles
 
 task = Typer(help="Read and edit task files.")
 
@@ -37,7 +36,10 @@ def list_(
     root: Root = None,
 ) -> None:
     """List tasks, those that wait for a person first."""
-    (planning := PlanningFiles.at(Path.cwd(), root).read()).require_sound()
+    from ....core.tickets.task_files import STATUSES
+    from ...views.tasks import TaskViews
+
+    (planning := _files(root).read()).require_sound()
     statuses, views = [_known("status", each, STATUSES) for each in _split(status)], TaskViews(planning)
     scope = planning.tasks if goal is None else planning.goal(goal).scope
     found = [
@@ -57,9 +59,11 @@ def next_(
     root: Root = None,
 ) -> None:
     """Show what is ready, first what unlocks most, and what waits for a person."""
+    from ...views.tasks import TaskViews
+
     if (goal is None) == (stream is None):
         raise BadParameter("give exactly one of --goal and --stream")
-    (planning := PlanningFiles.at(Path.cwd(), root).read()).require_sound()
+    (planning := _files(root).read()).require_sound()
     active = [
         each for each in planning.goals.values() if each.stream == stream and each.state in ("approved", "running")
     ]
@@ -82,7 +86,10 @@ def set_(
     relay: Relay = None,
 ) -> None:
     """Set a task's status. Done is the owner's to say, or a delegate's."""
-    status, files = _known("status", status, STATUSES), PlanningFiles.at(Path.cwd(), root)
+    from ....core.tickets.task_files import STATUSES
+    from ....engine.tickets.task_edits import set_status
+
+    status, files = _known("status", status, STATUSES), _files(root)
     before = set_status(files, id, status, owner, partial(_permit, client, files.root, relay))
     show({"ok": True, "id": id, "from": before, "to": status}, f"{id}: {before or 'invalid'} → {status}")
 
@@ -105,6 +112,9 @@ def add(
     relay: Relay = None,
 ) -> None:
     """Write a new task's file."""
+    from ....adapters.project.task_files import PlanningFiles
+    from ....engine.tickets.task_edits import add_task
+
     for name in filter(None, (id, goal)):
         if name.upper() == "README":
             raise BadParameter("README.md is read as neither a task nor a goal; choose another name")
@@ -127,7 +137,11 @@ def goal(
     relay: Relay = None,
 ) -> None:
     """Show a goal, or set its state. Approving and closing are the owner's to do, or a delegate's."""
-    files, state = PlanningFiles.at(Path.cwd(), root), state and _known("state", state, STATES)
+    from ....core.tickets.task_files import STATES
+    from ....engine.tickets.task_edits import set_goal
+    from ...views.tasks import TaskViews
+
+    files, state = _files(root), state and _known("state", state, STATES)
     if name is not None and (state or thread):
         set_goal(files, name, state, thread, partial(_permit, client, files.root, relay))
     planning = files.read()
@@ -144,6 +158,12 @@ def goal(
     show(own, f"{own['title']}: {', '.join(facts)}\n{_tasks_text(scope)}")
 
 
+def _files(root: Path | None) -> "PlanningFiles":
+    from ....adapters.project.task_files import PlanningFiles
+
+    return PlanningFiles.at(Path.cwd(), root)
+
+
 def _permit(client: Client, root: Path, relay: str | None, topic: str | None, what: str) -> None:
     """`topic` is the kind of approval that the edit amounts to, if any."""
     refuse_lanes(caller := local_caller(client.coordinator, changing=root), "edit tasks or goals")
@@ -157,6 +177,8 @@ def _permit(client: Client, root: Path, relay: str | None, topic: str | None, wh
 
 
 def _known(what: str, value: str, known: tuple[str, ...]) -> str:
+    from ....core.tickets.task_files import unknown
+
     if value not in known:
         raise BadParameter(unknown(what, value, known))
     return value
