@@ -10,7 +10,7 @@ from ...core.tickets.status_updates import Posting, progress_note
 from ...core.tickets.task_fields import has_note, section, with_field, with_note
 from ...core.tickets.task_files import SETTINGS, Goal, Task, allowance, read_goal, read_task
 from ...core.tickets.task_graph import Planning
-from ...core.tickets.ticket import MAX_TICKETS, Ticket, lane_name, ranked, work_of
+from ...core.tickets.ticket import MAX_TICKETS, Ticket, ranked, work_of
 from ..git.claims import Claims
 from ..project.files import read_text
 from ..project.task_files import PlanningFiles
@@ -39,12 +39,14 @@ class GoalBacklog:
     version = ""
 
     @property
-    def origin(self) -> str:
-        return str(self.planning.root)
-
-    @property
     def file(self) -> str:
         return self.planning.layout.goal_file(self.name)
+
+    @property
+    def own_files(self) -> list[str]:
+        """The directories and the settings of its tasks and goals, if they are in the code's repository."""
+        names = (f"{self.planning.layout.tasks}/", f"{self.planning.layout.goals}/", SETTINGS)
+        return [] if self.inside is None else [self.inside + name for name in names]
 
     @property
     def writes(self) -> list[str]:
@@ -102,13 +104,10 @@ class GoalBacklog:
     def key(self, typed: str) -> str | None:
         return None if "/" in typed or "\0" in typed else typed
 
-    def lane(self, key: str) -> str:
-        return lane_name(key, is_issue=False)
-
-    def work(self, ticket: Ticket, lane: str) -> Work:
+    def work(self, ticket: Ticket, lane: str | None = None) -> Work:
         layout = self.planning.layout
         ours = [layout.task_file("*"), layout.goal_file("*"), SETTINGS] if self.inside is not None else []
-        work = work_of(ticket, self.origin, lane, is_issue=False)
+        work = work_of(ticket, str(self.planning.root), lane)
         return work.model_copy(update={"off_limits": tuple(f"{self.inside}{pattern}" for pattern in ours)})
 
     async def background(self, ticket: Ticket) -> Background:

@@ -51,11 +51,6 @@ class Background:
 
 class Backlog(Protocol):
     @property
-    def origin(self) -> str:
-        """The same for all boards that have the same tickets."""
-        ...
-
-    @property
     def claims(self) -> Claims: ...
 
     @property
@@ -86,9 +81,9 @@ class Backlog(Protocol):
         """None unless it can be a key here."""
         ...
 
-    def lane(self, key: str) -> str: ...
-
-    def work(self, ticket: Ticket, lane: str) -> Work: ...
+    def work(self, ticket: Ticket, lane: str | None = None) -> Work:
+        """Unless it has a lane already, that is named after it."""
+        ...
 
     async def background(self, ticket: Ticket) -> Background: ...
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...core.errors import Refusal
 from ...core.scheduling.work import Work
 from ...core.tickets.status_updates import LABEL, Posting, is_signed, status_comment
-from ...core.tickets.ticket import Ticket, lane_name, ranked, related, work_of
+from ...core.tickets.ticket import Ticket, ranked, related, work_of
 from ...core.tickets.tracker_board import TrackerBoard
 from ..git.claims import Claims
 from ..trackers.protocol import Tracker, refuse_too_many
@@ -22,10 +22,6 @@ class TrackerBacklog:
     board: TrackerBoard
     tracker: Tracker
     claims: Claims
-
-    @property
-    def origin(self) -> str:
-        return " ".join(filter(None, [self.board.file.tracker, *map(self.board.given.get, ("site", "repo"))]))
 
     @property
     def every(self) -> float:
@@ -55,11 +51,9 @@ class TrackerBacklog:
     def key(self, typed: str) -> str | None:
         return self.board.key(typed)
 
-    def lane(self, key: str) -> str:
-        return lane_name(key, is_issue=True)
-
-    def work(self, ticket: Ticket, lane: str) -> Work:
-        return work_of(ticket, self.origin, lane, is_issue=True)
+    def work(self, ticket: Ticket, lane: str | None = None) -> Work:
+        origin = " ".join(filter(None, [self.board.file.tracker, *map(self.board.given.get, ("site", "repo"))]))
+        return work_of(ticket, origin, lane, is_number=ticket.key.isdecimal())
 
     async def background(self, ticket: Ticket) -> Background:
         comments = [c for c in await self.tracker.comments(ticket.key) if c.own or self.board.trusts(c.author)]

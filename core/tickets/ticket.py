@@ -125,15 +125,15 @@ def related(tickets: Sequence[Ticket]) -> list[Ticket]:
     return [replace(ticket, unlocks=only[ticket.key]) for ticket in found]
 
 
-def called(key: str, is_issue: bool) -> str:
-    return f"#{key}" if is_issue and key.isdecimal() else key
-
-
-def work_of(ticket: Ticket, origin: str, lane: str, is_issue: bool) -> Work:
+def work_of(ticket: Ticket, origin: str, lane: str | None, is_number: bool = False) -> Work:
+    """`origin` is the same for all boards that have the same tickets. With `is_number`, the key is an issue's."""
+    # Fit for a branch and a directory.
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", ticket.key)[:60].strip("-_") or "task"
+    called, name = (f"#{ticket.key}", f"issue-{name}") if is_number else (ticket.key, name)
     return Work(
         key=f"ticket:{ticket.key}",
-        lane=lane,
-        title=one_line(f"{called(ticket.key, is_issue)} {ticket.shown_title}", 110),
+        lane=lane or name,
+        title=one_line(f"{called} {ticket.shown_title}", 110),
         plan="",
         phases=(),
         ticket=ticket.key,
@@ -145,12 +145,6 @@ def work_of(ticket: Ticket, origin: str, lane: str, is_issue: bool) -> Work:
         labels=ticket.labels,
         pipeline=ticket.pipeline,
     )
-
-
-def lane_name(key: str, is_issue: bool) -> str:
-    """Fit for a branch and a directory."""
-    name = re.sub(r"[^A-Za-z0-9_-]+", "-", key)[:60].strip("-_") or "task"
-    return f"issue-{name}" if is_issue and key.isdecimal() else name
 
 
 def _inherited(ticket: Ticket, by_key: Mapping[str, Ticket]) -> tuple[Blocker, ...]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ...adapters.backlogs.protocol import Background
-from ...adapters.project.boards import BoardSnapshot
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.prompts import PROMPTS
 from ...core.checks.work_rules import commit_message, ticket_message
@@ -14,6 +13,7 @@ from ...core.plans.plan import Plan
 from ...core.scheduling.work import Work
 from ...core.text import beginning, one_line, quoted
 from ...core.tickets.ticket import Ticket
+from ...journal.records.boards import BoardRecord
 
 MAX_TEXT = 100_000
 
@@ -40,14 +40,12 @@ def conventions(checkout: Checkout, config: Config) -> str:
     return (text or "").strip()
 
 
-def plan_facts(seen: BoardSnapshot, board: str, base: str) -> dict[str, dict[str, Any]]:
-    """By the key of each row."""
-    rows = ((row, seen.plans.get(row.plan)) for row in seen.board.work)
-    return {row.key: facts_of(row, plan, board, base, commit_message(row, plan)) for row, plan in rows if plan}
+def plan_facts(work: Work, plan: Plan, board: BoardRecord) -> dict[str, Any]:
+    return facts_of(work, plan, board.name, board.base, commit_message(work, plan))
 
 
-def ticket_facts(work: Work, board: str, base: str) -> dict[str, Any]:
-    return facts_of(work, None, board, base, ticket_message(work))
+def ticket_facts(work: Work, board: BoardRecord) -> dict[str, Any]:
+    return facts_of(work, None, board.name, board.base, ticket_message(work))
 
 
 def _render(name: str, work: Work, config: Config, port: int, **facts: Any) -> str:

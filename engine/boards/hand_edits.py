@@ -1,16 +1,15 @@
 """Noticing what a person has done in git to work that waits: a commit to its branch, or its merge."""
 
 from ...adapters.git import merging
-from ...adapters.project.checkout import Checkout
 from ...journal import hosts, merges
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.requests import withdraw
 from ..services import Services
 
 
-async def notice_hand_work(services: Services, checkout: Checkout, board: BoardRecord) -> None:
+async def notice_hand_work(services: Services, board: BoardRecord) -> None:
     """In the lanes of a board."""
-    git = checkout.git
+    git = services.checkout(board.project).git
     with services.journal.read() as tx:
         asked = tx.requests.all(board=board.id, state="open", topic=("publish", "merge", "checkout", "step"))
         waiting = [(request, tx.works.get(request.work)) for request in asked]

@@ -6,13 +6,17 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from ...adapters.backlogs.protocol import Backlog
 from ...adapters.project.boards import find_boards
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.files import YAML_SUFFIXES, yaml_file, yaml_files
 from ...adapters.project.task_files import PlanningFiles
 from ...core.errors import Refusal
+from ...core.forge.pulls import Site
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import ProjectRecord
+from ..services import Services
+from ..tickets.backlogs import goal_at, tracked_by
 
 
 class BoardChoice(BaseModel):
@@ -27,11 +31,18 @@ class BoardChoice(BaseModel):
 
 @dataclass(frozen=True)
 class Chosen:
+    """The file of a board, which need not have been started."""
+
     path: str
     """From the project's root, unless it is a goal's in another repository."""
     kind: Literal["plan", "goal", "tracker"]
     planning: PlanningFiles | None = None
     goal: str | None = None
+
+    async def backlog(self, services: Services, project: str, site: Site | None, base: str) -> Backlog:
+        if self.planning and self.goal is not None:
+            return await goal_at(services, project, site, base, self.planning, self.goal)
+        return await tracked_by(services, project, site, self.path)
 
 
 def chosen_board(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: BoardChoice) -> Chosen:

@@ -7,18 +7,20 @@ from ...core.scheduling.budget import Budget
 from ...core.scheduling.work import TicketLaunch
 from ...journal import events, works
 from ...journal.records.boards import BoardRecord, ProjectRecord
+from ...journal.rows import rows_of
 from ..inbox.decide import stop_board
 from ..projects.registry import boards_named
 from ..services import Services
 from . import start_board
-from .rows import rows_of
+from .integration_branch import make_branch
 
 
 async def start_planned(
     services: Services, plan: start_board.StartPlan, budget: Budget | None, until: float | None
 ) -> tuple[BoardRecord, int]:
     """Also returns the last event before this start."""
-    await start_board.prepare(services, plan)
+    if plan.into:
+        await make_branch(services, plan.project.id, plan.site, plan.into, plan.tip)
     with services.journal.write() as tx:
         seq = events.latest(tx)
         return start_board.start(tx, plan, budget, until), seq

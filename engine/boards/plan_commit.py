@@ -4,7 +4,6 @@ from typing import Any
 
 from ...adapters.git.worktrees import delete_branch
 from ...adapters.project.boards import BoardSnapshot
-from ...adapters.project.checkout import Checkout
 from ...core.forge.house_rules import branch_name, commit_text, facts_of
 from ...core.scheduling.work import Work
 from ...core.text import listed, one_line, unused
@@ -16,7 +15,7 @@ from ..steps.loading import load_for_work
 
 
 async def land_plan(
-    services: Services, checkout: Checkout, board: BoardRecord, seen: BoardSnapshot, lease: Lease
+    services: Services, board: BoardRecord, seen: BoardSnapshot, lease: Lease
 ) -> tuple[str | None, str | None]:
     """Returns the commit from which lanes get the plan meanwhile, and why they may not merge yet.
 
@@ -31,23 +30,21 @@ async def land_plan(
         over = [w for w in tx.works.all(board=board.id, lane=None, state="removed") if w.branch]
         work = tx.works.find(board=board.id, key=seen.incoming_key, state=("started", "failed", "abandoned", "merged"))
     for old in over:
-        await delete_branch(checkout.git, str(old.branch), str(old.head or old.carries))
+        await delete_branch(services.checkout(board.project).git, str(old.branch), str(old.head or old.carries))
         with services.journal.write(lease) as tx:
             tx.works.update(old.id, branch=None)
     if seen.incoming_key is None:
         return None, None
-    work = work or await _start(services, checkout, board, seen, seen.incoming_key, lease)
+    work = work or await _start(services, board, seen, seen.incoming_key, lease)
     if work.state == "started":
         return work.carries, f"it has yet to reach {board.base}"
     why = "it was merged and then undone" if work.state == "merged" else one_line(work.reason)
     return None, f"it is not on {board.base} ({why}); edit it, commit it yourself, or run laneherd start"
 
 
-async def _start(
-    services: Services, checkout: Checkout, board: BoardRecord, seen: BoardSnapshot, key: str, lease: Lease
-) -> WorkRecord:
+async def _start(services: Services, board: BoardRecord, seen: BoardSnapshot, key: str, lease: Lease) -> WorkRecord:
     plan = seen.board.plans[next(iter(seen.incoming))]
-    verb = "Update" if await checkout.git.file(seen.tip, plan.path) else "Add"
+    verb = "Update" if await services.checkout(board.project).git.file(seen.tip, plan.path) else "Add"
     title = one_line(f"{verb} the plan: {plan.title}", 100)
     definition = Work(key=key, lane="", title=title, plan=plan.path, phases=())
     facts = facts_of(definition, plan, board.name, board.base, f"{title}\n\n{listed(list(seen.incoming))}")

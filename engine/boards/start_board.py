@@ -1,9 +1,11 @@
 """Starting a board, whatever its work comes from."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...adapters.process.isolation import require_own_code
+from ...adapters.project.checkout import Checkout
 from ...adapters.project.manifests import tree_in
 from ...core.agents.routing import Choice
 from ...core.checks.packages import KINDS
@@ -30,11 +32,11 @@ from ..services import Services
 from ..steps.launch import choices_of, require_agents
 from ..steps.loading import load_definition
 from .hand_edits import notice_merges_by_hand
-from .integration_branch import has_yet_to_land, make_branch, starting_ref
-from .lookup import BoardChoice, chosen_board
-from .proposals import BoardReading, PlanReading
+from .integration_branch import has_yet_to_land, starting_ref
+from .kinds import kind_of
+from .lookup import BoardChoice, Chosen, chosen_board
+from .protocol import BoardKind, Preview
 from .start_work import rules_for, try_house_rules
-from .ticket_proposals import TicketReading
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class StartPlan:
     """A board that has been read and found fit to start."""
 
     project: ProjectRecord
-    path: str
+    chosen: Chosen
     base: str
     config: Config
     name: str
@@ -51,7 +53,10 @@ class StartPlan:
     """How many pieces of work will."""
     unreviewed: list[str]
     """The pipelines that would pass over the configured reviewers."""
-    opening: BoardReading
+    kind: BoardKind
+    preview: Preview
+    tip: str
+    """The commit at which its lanes would begin."""
     uncommitted: list[str]
     site: Site | None
     unpushed: int
@@ -69,7 +74,7 @@ async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoi
     with services.journal.read() as tx:
         # Launching a ticket shows no settings, and so is no decision on them.
         accepted = None if may_accept(tx, project.id, by_owner and not wish.launching) else accepted_of(tx, project.id)
-    checkout, into = replace(services.checkout(project.id), accepted=lambda: accepted), wish.into
+    checkout = replace(services.checkout(project.id), accepted=lambda: accepted)
     config = checkout.config()
     rules_for(checkout, config, [])
     load_definition(checkout, "land-plan")
@@ -80,39 +85,17 @@ async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoi
         chosen = chosen_board(tx, project, checkout, wish)
         path, name = chosen.path, name_for_board(tx, project.id, chosen.path, chosen.goal)
         known = tx.boards.find(project=project.id, path=path)
-        in_flight = known if known and tx.runs.find(board=known.id, state=LIVE) else None
-    base = (in_flight.target or in_flight.base) if in_flight else await checkout.base_branch(config)
-    if in_flight and config.base_branch not in (None, base):
-        raise Refusal(
-            f"{in_flight.name} has work under way for {base}, and base_branch is now {config.base_branch}",
-            "set base_branch back until that work is merged",
-        )
-    site = await forge_for_start(services, project.id, base)
-    # Work that is merged so far is on the branch that the board began with, and what follows builds on it.
-    begun = in_flight or (known if known and await has_yet_to_land(services, known, site) else None)
-    if begun and into not in (None, begun.base if begun.target else None):
-        instead = f"delete {begun.base} to give that up" if begun.state == "done" else "wait until that has landed"
-        raise Refusal(f"{begun.name} has work for {begun.base}", f"leave --into out, or {instead}")
-    into = begun.base if begun and begun.target else into
+    base, into, site = await _branches(services, checkout, config, project.id, known, wish.into)
     ref = base_ref(base, hosted=site is not None)
     start_ref = await starting_ref(services, project.id, site, into, base, by_owner) if into is not None else ref
-    if chosen.kind == "plan":
-        opening = await PlanReading.read(services, project.id, path, start_ref, known, bool(into))
-    else:
-        opening = await TicketReading.read(services, project.id, chosen, site, base, known, wish.launching)
-    try_house_rules(config, opening.facts(name, base), site is not None)
-    rules, to_do = rules_for(checkout, config, opening.to_do), opening.to_do
+    draft = known or BoardRecord(project=project.id, name=name, path=path, base=base)
+    kind = kind_of(services, draft.model_copy(update={"kind": chosen.kind, "base": base}))
+    preview = await kind.preview(chosen, site, start_ref)
+    try_house_rules(config, preview.facts, site is not None)
+    rules, to_do = rules_for(checkout, config, preview.to_do), preview.to_do
     choices = [choice for work in to_do for choice in choices_of(rules.pipeline(work).definition, config, [work])]
     require_agents(checkout, list({choice.model_dump_json(): choice for choice in choices}.values()))
-    choices = choices or choices_of(rules.pipelines[config.lanes.pipeline].definition, config)
-    plans_first = sum(rules.pipeline(work).definition.plans_first for work in to_do)
     pipelines = {each.name: each.definition for each in map(rules.pipeline, to_do) if config.check.reviewers}
-    unreviewed = [name for name, each in pipelines.items() if all(step.uses != "lane.review" for step in each.steps())]
-    status = await checkout.git.names("status", "-z", "--no-renames")
-    ours = (path, *opening.own_files, ".laneherd/")
-    unseen = [
-        entry[3:] for entry in status if not any(own.startswith(entry[3:]) or entry[3:].startswith(own) for own in ours)
-    ]
     unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
     settings = None if accepted else settings_in_files(services, project.id, rules.pipelines)
     with services.journal.read() as tx:
@@ -120,23 +103,51 @@ async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoi
     tip = await checkout.git.tip(start_ref)
     packages = (await tree_in(checkout.git, tip, tip, config.check.packages.exclude)).packages
     return StartPlan(
-        project,
-        path,
-        base,
-        config,
-        name,
-        choices,
-        plans_first,
-        unreviewed,
-        opening,
-        unseen,
-        site,
-        int(unpushed or 0),
-        into,
-        settings,
-        loosened,
-        [package.directory for package in packages if package.commands.keys() & KINDS],
+        project=project,
+        chosen=chosen,
+        base=base,
+        config=config,
+        name=name,
+        choices=choices or choices_of(rules.pipelines[config.lanes.pipeline].definition, config),
+        plans_first=sum(rules.pipeline(work).definition.plans_first for work in to_do),
+        unreviewed=[name for name, each in pipelines.items() if all(s.uses != "lane.review" for s in each.steps())],
+        kind=kind,
+        preview=preview,
+        tip=tip,
+        uncommitted=await _uncommitted(checkout, (path, *preview.own_files, ".laneherd/")),
+        site=site,
+        unpushed=int(unpushed or 0),
+        into=into,
+        settings=settings,
+        loosened=loosened,
+        packages=[package.directory for package in packages if package.commands.keys() & KINDS],
     )
+
+
+async def _branches(
+    services: Services, checkout: Checkout, config: Config, project: str, known: BoardRecord | None, into: str | None
+) -> tuple[str, str | None, Site | None]:
+    """The base branch, the integration branch and their forge. A board with work under way keeps its branches."""
+    with services.journal.read() as tx:
+        in_flight = known if known and tx.runs.find(board=known.id, state=LIVE) else None
+    base = (in_flight.target or in_flight.base) if in_flight else await checkout.base_branch(config)
+    if in_flight and config.base_branch not in (None, base):
+        raise Refusal(
+            f"{in_flight.name} has work under way for {base}, and base_branch is now {config.base_branch}",
+            "set base_branch back until that work is merged",
+        )
+    site = await forge_for_start(services, project, base)
+    # Work that is merged so far is on the branch that the board began with, and what follows builds on it.
+    begun = in_flight or (known if known and await has_yet_to_land(services, known, site) else None)
+    if begun and into not in (None, begun.base if begun.target else None):
+        instead = f"delete {begun.base} to give that up" if begun.state == "done" else "wait until that has landed"
+        raise Refusal(f"{begun.name} has work for {begun.base}", f"leave --into out, or {instead}")
+    return base, begun.base if begun and begun.target else into, site
+
+
+async def _uncommitted(checkout: Checkout, ours: Sequence[str]) -> list[str]:
+    changed = (entry[3:] for entry in await checkout.git.names("status", "-z", "--no-renames"))
+    return [path for path in changed if not any(own.startswith(path) or path.startswith(own) for own in ours)]
 
 
 def _scheduled_here(services: Services, project: ProjectRecord) -> ProjectRecord:
@@ -151,11 +162,6 @@ def _scheduled_here(services: Services, project: ProjectRecord) -> ProjectRecord
     return project
 
 
-async def prepare(services: Services, board: StartPlan) -> None:
-    if board.into and isinstance(board.opening, PlanReading):
-        await make_branch(services, board.project.id, board.site, board.into, board.opening.seen.tip)
-
-
 def start(
     tx: Transaction,
     board: StartPlan,
@@ -164,7 +170,7 @@ def start(
     ticket: str | None = None,
 ) -> BoardRecord:
     """Starting a board that is running only tries again what has failed or was refused. `ticket` is being launched."""
-    project, path = board.project.id, board.path
+    project, path = board.project.id, board.chosen.path
     hosts.require_scheduler(tx, project)
     use_forge(tx, project, board.site)
     if board.settings:
@@ -176,7 +182,7 @@ def start(
     record = known or tx.boards.add(BoardRecord(project=project, name=name, path=path, base=board.base))
     record = tx.boards.update(
         record.id, state="running", base=board.into or board.base, target=board.base if board.into else None,
-        due=True, round=record.round + 1, problem=None, hosted=board.site is not None,
+        due=True, round=record.round + 1, problem=None, hosted=board.site is not None, kind=board.chosen.kind,
     )  # fmt: skip
     wake_parked(tx, project)
     anew = known is None or known.state != "running"
@@ -188,5 +194,5 @@ def start(
     if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
     redo_undone(tx, record, ticket)
-    board.opening.take_up(tx, record, anew)
+    board.kind.take_up(tx, record, anew, launching=ticket is not None)
     return record

@@ -18,7 +18,6 @@ from ..arrival import Arrival
 from ..services import Services
 from ..tickets.backlogs import backlog_of
 from .lookup import BoardChoice, Chosen, chosen_board
-from .ticket_proposals import opened
 
 
 class TicketName(Arrival):
@@ -72,7 +71,7 @@ async def open_board(services: Services, project: ProjectRecord, chosen: Chosen)
     if known:
         return await backlog_of(services, known)
     site, base = await find_site(checkout.git, checkout.config().forge), await checkout.base_branch(checkout.config())
-    return await opened(services, project.id, chosen, site, base)
+    return await chosen.backlog(services, project.id, site, base)
 
 
 async def find_ticket(services: Services, project: ProjectRecord, named: TicketName) -> FoundTicket:

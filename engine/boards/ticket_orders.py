@@ -4,30 +4,50 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from ...adapters.backlogs.protocol import Backlog
+from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...adapters.backlogs.tracker import TrackerBacklog
 from ...adapters.project.task_files import PlanningFiles
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller
+from ...core.scheduling.work import TicketLaunch
 from ...core.text import one_line
 from ...core.tickets.status_updates import Posting
 from ...core.tickets.ticket import Ticket
 from ...core.tickets.tracker_board import findings
-from ...journal import tickets
+from ...journal import runs, tickets, works
 from ...journal.db.transaction import Transaction
-from ...journal.records.boards import ProjectRecord, WorkRecord
+from ...journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
+from ...journal.rows import FIRST_PORT, free_ports
 from ..services import Services
-from ..tickets.rows import is_on_offer
+from ..tickets.rows import (
+    add_row,
+    built_here,
+    claimed_by_others,
+    is_on_offer,
+    match_tickets,
+    obstacle_to,
+    reopen_tickets,
+    ticket_rows,
+)
 from . import start_board
 from .briefs import ticket_brief
 from .lookup import BoardChoice
-from .rows import FIRST_PORT
-from .ticket_launch import Launched, LaunchOptions, launch_ticket
 from .ticket_lookup import TicketName, candidates, find_ticket, open_board, works_named
 
 
-class TicketWish(TicketName, LaunchOptions):
-    pass
+class TicketWish(TicketName):
+    profile: str | None = None
+    when_unblocked: bool = False
+    over_cap: str | None = Field(default=None, max_length=500)
+
+
+class Launched(BaseModel):
+    id: str
+    work: str
+    lane: str
+    board: str
+    waits: str | None
+    """For what, with --when-unblocked."""
 
 
 class Release(TicketName):
@@ -47,20 +67,54 @@ async def brief_for(services: Services, project: ProjectRecord, named: TicketNam
     if not found.ticket.trusted:
         raise Refusal(f"{found.ticket.key} gets no brief: {found.ticket.held}", "add them to trust in the board's file")
     with services.journal.read() as tx:
-        works = works_named(tx, project.id, found.ticket.key)
-        port = tx.lanes.get(works[-1].lane).port if works else FIRST_PORT
-    row = found.backlog.work(found.ticket, found.backlog.lane(found.ticket.key))
+        known = works_named(tx, project.id, found.ticket.key)
+        port = tx.lanes.get(known[-1].lane).port if known else FIRST_PORT
+    row = found.backlog.work(found.ticket)
     background = await found.backlog.background(found.ticket)
     return found.ticket.key, ticket_brief(row, found.ticket, background, services.checkout(project.id), port)
 
 
 async def launch(services: Services, caller: Caller, project: ProjectRecord, wanted: TicketWish) -> Launched:
+    """Starts its board for this one ticket, which needs no ready label."""
     found = await find_ticket(services, project, wanted)
-    board = str(Path(project.root, found.chosen.path))
-    wish = BoardChoice(directory=wanted.directory, board=board, launching=True)
-    prospect = await start_board.plan_start(services, project, wish, caller.kind == "owner")
+    key, path = found.ticket.key, found.chosen.path
+    wish = BoardChoice(directory=wanted.directory, board=str(Path(project.root, path)), launching=True)
+    plan = await start_board.plan_start(services, project, wish, caller.kind == "owner")
+    plan.config.agents.profile(wanted.profile)
+    if wanted.over_cap is not None and not wanted.over_cap.strip():
+        raise Refusal("--over-cap needs a reason", "say it in a few words")
+    # A refusal undoes the transaction, and so starts no board.
     with services.journal.write() as tx:
-        return launch_ticket(tx, prospect, found.ticket, wanted, caller)
+        if tx.boards.find(project=project.id, path=path, state="stopped"):
+            raise Refusal(f"the board {plan.name} is stopped", f"laneherd start {plan.name}")
+        board = start_board.start(tx, plan, ticket=key)
+        seen = services.sightings[board.id]
+        ticket = seen.tickets[key] = seen.tickets.get(key) or found.ticket
+        reopen_tickets(tx, board, seen, only=key)
+        work, waits = _check_launch(tx, board, seen, ticket, wanted, plan.config.lanes.max)
+        work = work or add_row(tx, board, found.backlog, ticket, next(free_ports(tx)))
+        works.launch(tx, work, TicketLaunch(profile=wanted.profile, over_cap=wanted.over_cap), str(caller))
+        match_tickets(tx, board, found.backlog, seen)
+    return Launched(id=key, work=work.definition.title, lane=work.definition.lane, board=board.name, waits=waits)
+
+
+def _check_launch(
+    tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, ticket: Ticket, wanted: TicketWish, lanes: int
+) -> tuple[WorkRecord | None, str | None]:
+    """Returns the work that the ticket has already, and what it has to wait for."""
+    key, rows = ticket.key, ticket_rows(tx, board.id)
+    if (work := rows.get(key)) and work.state in ("started", "merged"):
+        raise Refusal(f"{key} is {work.state} already", "laneherd status")
+    if reason := obstacle_to(tx, work, ticket, key in claimed_by_others(tx, board.id, seen), seen):
+        raise Refusal(f"{key} cannot start: {reason}", "put that right, and launch it again")
+    built = built_here(tx, rows, seen)
+    unmet = [blocker.key for blocker in ticket.unmet if blocker.key not in built]
+    is_full = not wanted.over_cap and len(runs.at_work(tx, board.project)) >= lanes
+    waits = one_line(", ".join(unmet)) if unmet else "a free lane (lanes.max)" if is_full else None
+    if waits and not wanted.when_unblocked:
+        next = "add --when-unblocked" if unmet else 'add --when-unblocked, or --over-cap "why"'
+        raise Refusal(f"{key} has to wait for {waits}", next)
+    return work, waits
 
 
 async def release(
@@ -74,12 +128,12 @@ async def release(
     if wanted.root and not wanted.board:
         meant = [each for each in meant if each.planning == PlanningFiles.at(wanted.directory, wanted.root)]
     with services.journal.write() as tx:
-        works = [work for work in works_named(tx, project.id, wanted.id) if _is_taken(tx, work) or _is_launched(work)]
-        works = [w for w in works if not is_narrowed or tx.boards.get(w.board).path in {each.path for each in meant}]
-        if len(works) > 1:
-            names = ", ".join(tx.boards.get(work.board).name for work in works)
+        known = [work for work in works_named(tx, project.id, wanted.id) if _is_taken(tx, work) or _is_launched(work)]
+        known = [w for w in known if not is_narrowed or tx.boards.get(w.board).path in {each.path for each in meant}]
+        if len(known) > 1:
+            names = ", ".join(tx.boards.get(work.board).name for work in known)
             raise Refusal(f"several boards have {one_line(wanted.id)}: {names}", "name one with --board")
-        for work in works:
+        for work in known:
             if _is_taken(tx, work):
                 tickets.give_up(tx, work, "released", reason)
                 return work.definition.ticket, work.branch

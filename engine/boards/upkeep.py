@@ -1,7 +1,6 @@
 """Upkeep at each pass of the board loop: the owner's checkout, the base branch and held work."""
 
 from ...adapters.git.fast_forward import advance
-from ...adapters.project.checkout import Checkout
 from ...core.errors import Refusal
 from ...journal import merges
 from ...journal.db.transaction import Transaction
@@ -16,36 +15,30 @@ from ..services import Services
 from .hand_edits import notice_hand_work, notice_merges_by_hand
 
 
-async def catch_up(services: Services, checkout: Checkout, board: BoardRecord) -> set[int] | None:
-    """With what people have done by hand. Returns the work whose merges any reading from now on will show, or None
-    while a lane has moved the base branch, by which nothing may go then."""
+async def catch_up(services: Services, board: BoardRecord) -> set[int] | None:
+    """Takes in what people have done by hand, and returns the work that is merged by then.
+
+    None while a lane has moved the base branch, since nothing may build on that.
+    """
     await scan_worktrees(services, board.project)
     await notice_base_moves(services, board.project)
     with services.journal.read() as tx:
         if standing_trespass(tx, board.project):
             return None
-    await notice_hand_work(services, checkout, board)
+    await notice_hand_work(services, board)
     await notice_merges_by_hand(services, board.project)
     with services.journal.read() as tx:
         merged = {work.id for work in tx.works.all(board=board.id, state="merged")}
-    await fast_forward_checkout(services, checkout, board)
+    await fast_forward_checkout(services, board)
     return merged
-
-
-def has_moved_unseen(services: Services, board: BoardRecord, tip: str) -> bool:
-    """Whether the base branch has got to `tip` since `catch_up`. The board is then looked at once more."""
-    with services.journal.write() as tx:
-        known = tx.bases.find(project=board.project, ref=board.base_ref)
-        if has_moved := known is None or known.tip != tip:
-            tx.boards.update(board.id, due=True)
-    return has_moved
 
 
 def note_problem(tx: Transaction, board: BoardRecord, refusal: Refusal) -> None:
     if board.problem != refusal.cause:
         tx.boards.update(board.id, problem=refusal.cause)
         text = f"no more work starts until this is put right:\n{refusal.cause}\nNext: {refusal.next}"
-        text += "\nIf that is in the config, the forge is not read meanwhile." * board.hosted
+        if board.hosted:
+            text += "\nIf that is in the config, the forge is not read meanwhile."
         emit(tx, about_board(board), "board.invalid", text, wakes=True)
 
 
@@ -57,11 +50,11 @@ def requeue_held(tx: Transaction, board: BoardRecord) -> None:
             merges.requeue(tx, entry)
 
 
-async def fast_forward_checkout(services: Services, checkout: Checkout, board: BoardRecord) -> None:
+async def fast_forward_checkout(services: Services, board: BoardRecord) -> None:
     """So that the owner sees the ticks. Nothing waits for it, and a branch with commits of their own is left alone."""
     if not board.hosted:
         return
-    git = checkout.git
+    git = services.checkout(board.project).git
     async with services.checkout_lock(board.project):
         own, tip = await git.branch_head(board.base), await git.tip(board.base_ref)
         behind = own and own != tip and await git.is_ancestor(own, tip)

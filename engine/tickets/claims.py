@@ -3,48 +3,42 @@
 from dataclasses import replace
 
 from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
+from ...core.tickets.ticket import Ticket
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.tickets import ClaimRecord
 from ...journal.tickets import TAKEN_AWAY, give_up
-from ..boards.briefs import ticket_brief
-from ..boards.upkeep import fast_forward_checkout
 from ..services import Services
-from ..steps.forge_access import connect
 
 
-async def claim(
-    services: Services, board: BoardRecord, backlog: Backlog, work: WorkRecord, seen: BacklogSnapshot, lease: Lease
-) -> str | None:
-    """Returns its brief. What it finds out goes into `seen`, for the scheduler to decide again."""
-    key, checkout = str(work.definition.ticket), services.checkout(board.project)
+async def take_claim(
+    services: Services, backlog: Backlog, work: WorkRecord, seen: BacklogSnapshot, lease: Lease
+) -> bool:
+    """False if another run has it, which `seen` then shows."""
+    key = str(work.definition.ticket)
     with services.journal.read() as tx:
-        own, port, host = tx.claims.find(id=work.id, held=True), tx.lanes.get(work.lane).port, tx.host
+        own, host = tx.claims.find(id=work.id, held=True), tx.host
     commit = own.commit if own else await backlog.claims.new(key, host)
     with services.journal.write(lease) as tx:
         if own:
             tx.claims.update(work.id, was_started=False)
         else:
-            tx.claims.put(ClaimRecord(id=work.id, board=board.id, commit=commit))
+            tx.claims.put(ClaimRecord(id=work.id, board=work.board, commit=commit))
     seen.claims[key] = await backlog.claims.take(key, commit)
     if seen.claims[key] != commit:
         with services.journal.write(lease) as tx:
             tx.claims.update(work.id, held=False)
-        return None
-    # Another machine may have built it, and let go of its claim, since it was read.
-    await backlog.catch_up()
-    if board.hosted:
-        await (await connect(services, board.project)).remote.fetch_base(board.base)
-        await fast_forward_checkout(services, checkout, board)
+    return seen.claims[key] == commit
+
+
+async def read_again(backlog: Backlog, seen: BacklogSnapshot, key: str) -> Ticket | None:
+    """Into `seen`, keeping what only the whole list shows."""
     known, ticket = seen.tickets[key], await backlog.ticket(key)
     if known and ticket:
         inherited = [each for each in known.unmet if each.key not in {own.key for own in ticket.blockers}]
         ticket = replace(ticket, blockers=(*ticket.blockers, *inherited), unlocks=known.unlocks)
     seen.tickets[key] = ticket
-    if ticket is None or not ticket.trusted:
-        return None
-    row = backlog.work(ticket, work.definition.lane)
-    return ticket_brief(row, ticket, await backlog.background(ticket), checkout, port)
+    return ticket
 
 
 async def notice_lost_claims(
@@ -57,7 +51,7 @@ async def notice_lost_claims(
         key = str(work.definition.ticket)
         if own.ending or work.state == "merged" or own.commit == seen.claims.get(key):
             continue
-        # The sighting may be older than the claim.
+        # The reading may be older than the claim.
         if await backlog.claims.of(key) == own.commit:
             seen.claims[key] = own.commit
             continue

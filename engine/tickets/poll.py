@@ -13,7 +13,7 @@ from ..steps.forge_access import connect
 USUAL_AGE = 60
 
 
-async def first_sighting(services: Services, project: str, site: Site | None, backlog: Backlog) -> BacklogSnapshot:
+async def read_backlog(services: Services, project: str, site: Site | None, backlog: Backlog) -> BacklogSnapshot:
     now = services.journal.clock()
     await backlog.catch_up()
     # Before the tickets: a claim goes only after its ticket says that it is done.
@@ -34,7 +34,7 @@ async def poll_backlog(
     if not seen or seen.version != backlog.version or _age(services, seen) >= 0.9 * (backlog.every or USUAL_AGE):
         with services.journal.read() as tx:
             site = tx.watches.get(board.project).site if board.hosted else None
-        seen = await first_sighting(services, board.project, site, backlog)
+        seen = await read_backlog(services, board.project, site, backlog)
     elif backlog.every is None:
         seen = replace(seen, stock=(stock := await backlog.read()), tickets=dict[str, Ticket | None](stock.tickets))
     for key in begun:

@@ -10,7 +10,7 @@ from ...journal import tickets, works
 from ...journal.db.conditions import IS_SET, starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
-from ..boards.rows import as_launched, free_ports, rows_of
+from ...journal.rows import free_ports, rows_of
 
 ANOTHER = "another run"
 
@@ -50,9 +50,11 @@ def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: B
             tx.works.update(work.id, definition=work.definition.model_copy(update={"writes": ticket.writes}))
         elif ticket and is_wanted and (work is None or work.state == "waiting"):
             work = work or add_row(tx, board, backlog, ticket, next(ports))
-            wanted = as_launched(backlog.work(ticket, work.definition.lane), work), 0 if work.launch else position + 1
-            if wanted != (work.definition, work.position):
-                tx.works.update(work.id, definition=wanted[0], position=wanted[1])
+            row, place = backlog.work(ticket, work.definition.lane), 0 if work.launch else position + 1
+            if work.launch and work.launch.profile:
+                row = row.model_copy(update={"profile": work.launch.profile})
+            if (row, place) != (work.definition, work.position):
+                tx.works.update(work.id, definition=row, position=place)
         elif work:
             rows[key] = work
     for work in rows.values():
@@ -62,9 +64,8 @@ def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: B
 
 def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticket, port: int) -> WorkRecord:
     """A ticket that comes back gets the work that it had, unless that is merged."""
-    name = backlog.lane(ticket.key)
-    row = backlog.work(ticket, name)
-    earlier = tx.works.all(board=board.id, key=row.key)
+    row = backlog.work(ticket)
+    name, earlier = row.lane, tx.works.all(board=board.id, key=row.key)
     # Work gets a digest when it is merged.
     if earlier and earlier[-1].digest is None:
         return works.reopen(tx, earlier[-1])
@@ -108,11 +109,31 @@ def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: st
         elif reason := obstacle_to(tx, work, ticket, key in others, seen):
             found[work.key] = Wait(reason, "board")
         elif unmet := [b for b in ticket.blockers if b.key in under_way or not (b.met or b.key in merged)]:
-            names = ", ".join(b.key + f" ({one_line(b.status, 30)})" * (b.key not in rows) for b in unmet)
+            names = ", ".join(b.key if b.key in rows else f"{b.key} ({one_line(b.status, 30)})" for b in unmet)
             keys = {blocker.key for blocker in unmet}
             can_come = (work.launch or keys & others) and not keys & dead
             found[work.key] = Wait(f"waits for {one_line(names)}", "outside" if can_come else "board")
     return found
+
+
+def skipped(tx: Transaction, board: int, seen: BacklogSnapshot) -> dict[str, str]:
+    """By key, why a `start` would not take a ticket that is not done."""
+    rows, begun, others = ticket_rows(tx, board), begun_here(tx, board), claimed_by_others(tx, board, seen)
+    found: dict[str, str] = {}
+    for ticket in (ticket for ticket in seen.tickets.values() if ticket and ticket.state != "done"):
+        work = rows.get(ticket.key)
+        if reason := obstacle_to(tx, work, ticket, ticket.key in others, seen):
+            found[ticket.key] = reason
+        elif work and work.state == "started":
+            found[ticket.key] = "its lane is under way, and goes on"
+        elif not (ticket.offered or (work and (work.id in begun or work.launch))):
+            found[ticket.key] = "it lacks the ready label"
+    return found
+
+
+def has_failed(tx: Transaction, work: WorkRecord) -> bool:
+    """Work whose ticket was released or cancelled has not."""
+    return work.state in ("failed", "abandoned") and not tx.claims.get(work.id).ending
 
 
 def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: BacklogSnapshot) -> set[str]:
@@ -126,8 +147,8 @@ def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: BacklogSna
     return {key for key, work in rows.items() if work.state == "merged" and stands(work, seen.tickets.get(key))}
 
 
-def claimed_by_others(tx: Transaction, board: int | None, seen: BacklogSnapshot) -> Set[str]:
-    own = {claim.commit for claim in tx.claims.all(board=board or 0)}
+def claimed_by_others(tx: Transaction, board: int, seen: BacklogSnapshot) -> Set[str]:
+    own = {claim.commit for claim in tx.claims.all(board=board)}
     return {key for key, commit in seen.claims.items() if commit not in own}
 
 

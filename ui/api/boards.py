@@ -13,8 +13,8 @@ from ...engine.boards import ticket_orders
 from ...engine.boards.lookup import BoardChoice
 from ...engine.boards.orders import start_planned, stop_boards
 from ...engine.boards.start_board import plan_start
-from ...engine.boards.ticket_launch import Launched
 from ...engine.boards.ticket_lookup import TicketName
+from ...engine.boards.ticket_orders import Launched
 from ...engine.lanes.base_moves import notice_all_base_moves
 from ...engine.projects.registry import boards_named
 from ...journal.db.conditions import above

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from ...core.merge.approval_policy import ApprovalFacts, why_ask
 from ...core.text import counted, one_line
-from ...engine.boards.proposals import PlannedRow
+from ...engine.boards.protocol import PlannedRow
 from ...engine.boards.start_board import StartPlan
 
 
@@ -19,7 +19,7 @@ class Announcement(BaseModel):
 
 
 def announce(board: StartPlan) -> Announcement:
-    config, opening = board.config, board.opening
+    config, preview = board.config, board.preview
     commands = config.commands.named("install", "dev") | config.commands.checks
     names = dict.fromkeys(choice.name for choice in board.choices)
     lanes = counted(config.lanes.max, "lane")
@@ -42,9 +42,9 @@ def announce(board: StartPlan) -> Announcement:
     if board.unpushed:
         runs.append(f"all without {counted(board.unpushed, 'commit')} of your {board.base} that origin does not have")
     runs += [f"smoke test of {target}: {command}" for target, command in config.watch.deploy.smoke.items() if command]
-    pushes = [f"{'no code' if opening.writes else 'nothing'}: work is squashed into your local branch {board.base}"]
+    pushes = [f"{'no code' if preview.writes else 'nothing'}: work is squashed into your local branch {board.base}"]
     if site := board.site:
-        what = "the plan and each row" if opening.incoming else "each row"
+        what = "the plan and each row" if preview.incoming else "each row"
         pushes = [f"a branch and a pull request for {what}, to {site.url}/{site.repo}, merged there into {board.base}"]
     if board.into:
         where = f"{board.site.url}/{board.site.repo}" if board.site else None
@@ -56,11 +56,11 @@ def announce(board: StartPlan) -> Announcement:
     runs += [f"acceptance {name}: {rule.run}" for name, rule in config.merge.acceptance.items() if rule.run]
     return Announcement(
         name=board.name,
-        path=board.path,
+        path=board.chosen.path,
         base=board.into or board.base,
-        rows=opening.rows,
-        runs=[*runs, *opening.remarks],
-        pushes=[*pushes, *opening.writes],
+        rows=preview.rows,
+        runs=[*runs, *preview.remarks],
+        pushes=[*pushes, *preview.writes],
         asks=_what_asks(board),
     )
 
@@ -69,7 +69,7 @@ def _what_asks(board: StartPlan) -> list[str]:
     waits = _approvals(board)
     if board.plans_first:
         waits.append(f"the plan of {counted(board.plans_first, 'row')}, before it is built")
-    waits += [f'the gate "{gate}"' for row in board.opening.to_do for gate in row.gates]
+    waits += [f'the gate "{gate}"' for row in board.preview.to_do for gate in row.gates]
     return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
 
 
@@ -81,7 +81,7 @@ def _approvals(board: StartPlan) -> list[str]:
     if ground == "merge.by":
         return ["each merge, which is left to you (merge.by: person)"]
     waits: list[str] = []
-    if files := ", ".join(board.opening.incoming):
+    if files := ", ".join(board.preview.incoming):
         if ground:
             waits.append(f"one approval to commit {files} to {board.base}; lanes start meanwhile")
         else:

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 from ...core.pipelines.pipeline import ROOT
 from ...core.text import one_line
-from ...engine.boards.rows import rows_of
 from ...engine.lanes.dev_server import PORT_TAKEN
 from ...engine.steps.lane import STOPPED
 from ...journal import hosts
 from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
+from ...journal.rows import rows_of
 from ...journal.runs import PAUSED
 from .agents import AgentView
 from .forge import PullView

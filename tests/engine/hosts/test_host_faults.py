@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from laneherd.adapters.forges.remote import Remote
-from laneherd.engine.boards import loop
+from laneherd.engine.boards import loop, plan_board
 from laneherd.engine.forge.published import forge_of, pull_of
 from laneherd.engine.inbox import chat
 from laneherd.engine.merge import queue
@@ -53,13 +53,13 @@ async def test_a_hold_from_another_host_stops_a_merge_that_slept_after_the_gate(
 async def test_a_former_scheduler_that_wakes_lands_no_plan_of_its_own(pair, monkeypatch):
     await until_both_ask(pair)
     pair.project.write({"PLAN.md": PLAN.replace("# Garden", "# Old idea")})
-    survey = loop.survey
+    survey = plan_board.survey
 
     async def asleep(*args):
         await take_over(pair)
         return await survey(*args)
 
-    monkeypatch.setattr(loop, "survey", asleep)
+    monkeypatch.setattr(plan_board, "survey", asleep)
     with pytest.raises(Fenced):
         await loop.advance_board(pair.desk.services, pair.desk.board_id)
 

@@ -101,7 +101,7 @@ async def test_a_blocker_that_is_merged_during_a_look_still_hands_its_note_on(
         jira = request.getfixturevalue("jira")
         jira.add(1)
         jira.add(2, [1])
-    monkeypatch.setattr("laneherd.engine.boards.ticket_loop.sighting", slowly)
+    monkeypatch.setattr("laneherd.engine.boards.backlog_board.poll_backlog", slowly)
     await herd.start(None, goal=goal)
     [_, second] = project.prompts()
     assert f"Dug {stem}-1." in second

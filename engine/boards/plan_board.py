@@ -1,0 +1,195 @@
+"""A board whose work is the phases of plans."""
+
+from collections.abc import Sequence, Set
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...adapters.project.boards import BoardSnapshot, plan_at, survey
+from ...core.config.model import Config
+from ...core.errors import Refusal
+from ...core.forge.pulls import Site
+from ...core.scheduling.schedule import Wait
+from ...core.scheduling.work import PhaseRef, Work
+from ...journal import works
+from ...journal.db.transaction import Transaction
+from ...journal.due import wake_parked, wake_run
+from ...journal.leases import Lease
+from ...journal.records.boards import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
+from ...journal.requests import withdraw
+from ...journal.rows import free_ports, rows_of
+from ..merge.outside_work import Outside, integration_branch, start_outside, under_way
+from ..services import Services
+from .briefs import plan_brief, plan_facts
+from .lookup import Chosen
+from .plan_commit import land_plan
+from .protocol import PlannedRow, Preview
+from .scheduler import Limits, end_board
+from .start_work import Assignment, Rules, rules_for, try_house_rules
+from .upkeep import requeue_held
+
+
+@dataclass
+class PlanBoard:
+    services: Services
+    board: BoardRecord
+    _seen: BoardSnapshot = field(init=False)
+    _merged: Set[int] = field(init=False)
+    _rules: Rules = field(init=False)
+    _carries: str | None = None
+    """The commit from which lanes get a plan that has yet to reach the base branch."""
+    _hold: str | None = None
+    _integration: Outside | None = None
+
+    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> Preview:
+        seen, board = await self._survey(ref), self.board
+        ticked, git = seen.ticked, self.services.checkout(board.project).git
+        with self.services.journal.read() as tx:
+            undone = [work.definition for work in tx.works.all(board=board.id, state="undone")]
+        left_out = [work for work in undone if work.builds <= ticked]
+        for work in left_out:
+            # As after a git reset that leaves the files.
+            plan = await plan_at(git, seen.tip, work.plan)
+            if not (plan and all(task.done for task in plan.tasks_of(work.phases))):
+                raise Refusal(
+                    f"{work.title} has left the base branch, but {work.plan} in your checkout still ticks it",
+                    "commit its work again, or untick its boxes to have it built anew",
+                )
+        return Preview(
+            rows=[_planned(row, done=row.builds <= ticked) for row in seen.board.work],
+            to_do=[row for row in seen.board.work if not row.builds <= ticked],
+            facts=self._all_facts(),
+            remarks=[f"not {work.title}, whose merge was undone, since its boxes are ticked" for work in left_out],
+            own_files=seen.board.plans,
+            incoming=seen.incoming,
+        )
+
+    def take_up(self, tx: Transaction, board: BoardRecord, anew: bool, launching: bool) -> None:
+        seen = self._seen
+        board = tx.boards.update(board.id, started_with=seen.incoming_key, files=(board.path, *seen.board.plans))
+        _reopen(tx, board, seen)
+        _match_rows(tx, board, seen)
+        if not (seen.incoming or board.target) and all(work.state == "merged" for work in rows_of(tx, board.id)):
+            end_board(tx, board)
+
+    def looking(self, lease: Lease) -> nullcontext[None]:
+        return nullcontext()
+
+    async def read(self, lease: Lease, config: Config, merged: Set[int]) -> bool:
+        services, board, checkout = self.services, self.board, self.services.checkout(self.board.project)
+        seen, self._merged = await self._survey(board.base_ref), merged
+        with services.journal.write() as tx:
+            if not tx.bases.find(project=board.project, ref=board.base_ref, tip=seen.tip):
+                # The base branch has moved since the loop caught up with it.
+                tx.boards.update(board.id, due=True)
+                return False
+        self._rules = rules_for(checkout, config, seen.board.work)
+        try_house_rules(config, self._all_facts(), board.hosted)
+        self._carries, self._hold = await land_plan(services, board, seen, lease)
+        self._integration = await integration_branch(checkout, board, seen.board)
+        return True
+
+    def match(self, tx: Transaction, board: BoardRecord) -> Limits | None:
+        seen = self._seen
+        board = tx.boards.update(board.id, problem=None, hold=self._hold, files=(board.path, *seen.board.plans))
+        if any(work.id not in self._merged for work in tx.works.all(board=board.id, state="merged")):
+            # Work that started now would not see that merge. The board is due again because of it.
+            return None
+        _match_rows(tx, board, seen)
+        requeue_held(tx, board)
+        refused = Wait(f"waits for the plan: {self._hold}", "board")
+        held = {row.key: refused for row in seen.board.work} if self._hold and not self._carries else {}
+        return Limits(_merged_phases(tx, board, seen), held)
+
+    def assign(self, tx: Transaction, work: WorkRecord) -> Assignment:
+        row, plan = work.definition, self._seen.plans[work.definition.plan]
+        if not work.start:
+            tx.works.update(work.id, carries=self._carries)
+        brief = plan_brief(row, plan, self._rules.config, tx.lanes.get(work.lane).port)
+        return Assignment(brief, plan_facts(row, plan, self.board), self._rules.pipeline(row))
+
+    async def claim(self, lease: Lease, chosen: Sequence[WorkRecord]) -> None:
+        """A phase needs no claim, since the scheduler sees every board that builds it."""
+
+    async def conclude(self, lease: Lease) -> None:
+        project, branch = self.board.project, self._integration
+        checkout = self.services.checkout(project)
+        with self.services.journal.write(lease) as tx:
+            if end_board(tx, self.board) and branch:
+                for work in under_way(tx, project, branch.branch) or [start_outside(tx, project, branch, checkout)]:
+                    wake_run(tx, str(work.run))
+
+    async def _survey(self, ref: str) -> BoardSnapshot:
+        board = self.board
+        async with self.services.checkout_lock(board.project):
+            self._seen = await survey(self.services.checkout(board.project), board.path, ref, board.files)
+        return self._seen
+
+    def _all_facts(self) -> list[dict[str, Any]]:
+        plans = self._seen.plans
+        return [plan_facts(row, plans[row.plan], self.board) for row in self._seen.board.work if row.plan in plans]
+
+
+def _planned(row: Work, done: bool) -> PlannedRow:
+    needs = [f"P{need.number}" + ("" if need.plan == row.plan else f" of {need.plan}") for need in row.needs]
+    return PlannedRow(lane=row.lane, work=row.title, after=[*needs, *row.gates], done=done)
+
+
+def _merged_phases(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> set[PhaseRef]:
+    """Those that are ticked, and those that this board merged: a phase may have no boxes to tick."""
+    merged = seen.ticked.union(
+        *(work.definition.builds for work in tx.works.all(board=board.id, state="merged") if work.lane)
+    )
+    return merged.difference(*(work.definition.builds for work in tx.works.all(board=board.id, state="undone")))
+
+
+def _match_rows(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
+    """Work that is running keeps the definition that it started with."""
+    known = {work.key: work for work in rows_of(tx, board.id)}
+    merged = _merged_phases(tx, board, seen)
+    for position, row in enumerate(seen.board.work):
+        work = known.pop(row.key, None)
+        if work is None or work.state not in ("started", "merged", "undone"):
+            lane = _lane(tx, board, row, seen).id
+            work = work or tx.works.add(WorkRecord(board=board.id, key=row.key, lane=lane, definition=row))
+            work = tx.works.update(work.id, lane=lane, definition=row)
+            if row.builds <= merged:
+                work = works.tick(tx, work)
+        elif work.state == "started" and not seen.incoming and work.definition.writes != row.writes:
+            # So the owner can allow what the agent had to write.
+            work = tx.works.update(work.id, definition=work.definition.model_copy(update={"writes": row.writes}))
+        if work.position == OFF_THE_BOARD and work.run:
+            wake_run(tx, work.run)
+        digest = work.digest or (seen.digest(row) if work.state == "merged" else None)
+        if (work.position, work.digest) != (position, digest):
+            tx.works.update(work.id, position=position, digest=digest)
+    for work in known.values():
+        if work.state == "undone":
+            works.remove(tx, work)
+            wake_parked(tx, board.project)
+        elif work.run is None or tx.runs.get(work.run).ended is not None:
+            works.remove(tx, work)
+            withdraw(tx, "its row has left the board", work=work.id)
+        elif work.position != OFF_THE_BOARD:
+            tx.works.update(work.id, position=OFF_THE_BOARD)
+            wake_run(tx, work.run)
+
+
+def _reopen(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
+    """At the owner's `start`: try again what failed, and take up phases that were unticked or rewritten."""
+    for work in tx.works.all(board=board.id, state=("merged", "failed", "abandoned")):
+        if work.run and tx.runs.get(work.run).ended is None:
+            continue
+        if work.lane is None:
+            works.remove(tx, work)
+        elif work.state != "merged":
+            works.reopen(tx, work)
+        elif work.digest not in (None, seen.digest(work.definition)) and not work.definition.builds <= seen.ticked:
+            works.remove(tx, work)
+
+
+def _lane(tx: Transaction, board: BoardRecord, row: Work, seen: BoardSnapshot) -> LaneRecord:
+    if lane := tx.lanes.find(board=board.id, name=row.lane):
+        return tx.lanes.update(lane.id, port=row.port or lane.port)
+    port = row.port or next(free_ports(tx, (other.port for other in seen.board.work)))
+    return tx.lanes.add(LaneRecord(board=board.id, name=row.lane, host=tx.host, port=port))

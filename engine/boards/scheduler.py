@@ -1,0 +1,162 @@
+"""Gathers the facts for `core.scheduling`, records what it decides, and ends a board that cannot go on."""
+
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+
+from ...core.hashes import short_hash
+from ...core.scheduling.schedule import Claim, Facts, Start, Wait, schedule
+from ...core.scheduling.work import PhaseRef
+from ...core.text import counted, one_line
+from ...journal import budgets, runs, works
+from ...journal.bases import undone_below, undone_on
+from ...journal.db.conditions import other_than, under
+from ...journal.db.transaction import Transaction
+from ...journal.events import Subject, about_board, emit
+from ...journal.records.boards import BoardRecord, WorkRecord
+from ...journal.records.inbox import RequestRecord
+from ...journal.records.runs import LIVE
+from ...journal.requests import raise_request, withdraw
+from ...journal.rows import rows_of
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a plan or a backlog tells the scheduler, beside its rows."""
+
+    merged: Set[PhaseRef]
+    held: Mapping[str, Wait]
+    """By key, the work that must not start."""
+    ranked: bool = False
+    """The rows have the best first already."""
+    most: int | None = None
+    """How many more may start. None for any number."""
+    is_closing: bool = False
+    """Nothing more starts, and the rows keep the reasons that they had."""
+
+
+def choose(tx: Transaction, board: BoardRecord, lanes: int, limits: Limits) -> tuple[list[WorkRecord], bool]:
+    """What may start now, and whether some work waits for something that can still happen without another `start`.
+
+    All other waiting work gets its reason.
+    """
+    if limits.is_closing:
+        return [], False
+    unmerged = [work for work in rows_of(tx, board.id) if work.state != "merged"]
+    waiting = {work.key: work for work in unmerged if work.state == "waiting"}
+    facts = Facts(
+        unmerged=[work.definition for work in unmerged],
+        waiting=waiting.keys(),
+        merged=limits.merged,
+        claims=_claims(tx, board, unmerged),
+        gates={key: wait for key, work in waiting.items() if (wait := _closed_gate(_gates(tx, board, work)))},
+        seats=lanes - len(runs.at_work(tx, board.project)),
+        held={**_unread(tx, waiting), **_on_undone(tx, board, waiting), **limits.held},
+        over_cap={key for key, work in waiting.items() if work.launch and work.launch.over_cap},
+        ranked=limits.ranked,
+    )
+    chosen, expects_more = list[WorkRecord](), False
+    for key, decision in schedule(facts).items():
+        if isinstance(decision, Start) and len(chosen) == limits.most:
+            decision = Wait("the goal's budget has no run left for it", "board")
+        if isinstance(decision, Start) and (
+            spent := budgets.exhaustion(tx, about_board(board), board.name, for_a_turn=True)
+        ):
+            decision = Wait(f"waits for the board's budget, request {spent.id}", "outside")
+        works.schedule(tx, waiting[key], decision)
+        if isinstance(decision, Start):
+            chosen.append(waiting[key])
+        else:
+            expects_more |= decision.on != "board"
+    return chosen, expects_more
+
+
+def is_idle(tx: Transaction, board: BoardRecord) -> bool:
+    return not tx.runs.find(board=board.id, state=LIVE)
+
+
+def end_board(
+    tx: Transaction, board: BoardRecord, is_failure: Callable[[Transaction, WorkRecord], bool] = lambda tx, work: True
+) -> bool:
+    """False if it has a run, or has been stopped or started since `board` was read.
+
+    `is_failure` is asked about the work that is not merged.
+    """
+    if not (tx.boards.find(id=board.id, state="running", round=board.round) and is_idle(tx, board)):
+        return False
+    rows = rows_of(tx, board.id)
+    left = [work for work in rows if work.state != "merged"]
+    state = "failed" if any(is_failure(tx, work) for work in left) else "done"
+    withdraw(tx, "the board has ended", key=other_than(under(f"ticket/{board.id}")), board=board.id)
+    tx.boards.update(board.id, state=state)
+    lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(work.reason)}" for work in left[:20]]
+    if state == "failed":
+        head = f"{board.name} cannot go on, with {len(left)} of {counted(len(rows), 'row')} not merged"
+        lines.append("Next: laneherd start tries them again")
+    else:
+        head = f"{board.name}: {counted(len(rows) - len(left), 'row')} merged into {board.base}"
+        if left:
+            head += f", and {len(left)} left"
+    emit(tx, about_board(board), f"board.{state}", "\n".join([head, *lines]), wakes=True)
+    return True
+
+
+def _unread(tx: Transaction, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:
+    """Work that has moved, and whose merge nobody may have recorded."""
+    return {
+        key: Wait(f"waits for the watcher to read #{pull.number}", "outside")
+        for key, work in waiting.items()
+        if work.moved_from and (pull := tx.pulls.find(work=work.id, state="open", stale=True))
+    }
+
+
+def _on_undone(tx: Transaction, board: BoardRecord, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:
+    if not undone_on(tx, board.id):
+        return {}
+    return {
+        key: Wait(f"builds on {below[0].definition.title}, which is no longer on {board.base}", "board")
+        for key, work in waiting.items()
+        if (below := undone_below(tx, work))
+    }
+
+
+def _claims(tx: Transaction, board: BoardRecord, unmerged: list[WorkRecord]) -> list[Claim]:
+    claims = [Claim(work.definition) for work in unmerged if work.state == "failed"]
+    for run in tx.runs.all(project=board.project, state=LIVE):
+        if (work := tx.works.find(id=run.work)) and work.lane:
+            other = None if work.board == board.id else tx.boards.get(work.board).name
+            claims.append(Claim(work.definition, other, merged=work.state == "merged"))
+    return claims
+
+
+def _gates(tx: Transaction, board: BoardRecord, work: WorkRecord) -> list[RequestRecord]:
+    """They are asked at once, so that the owner can settle them before walking away."""
+    if work.definition.ticket:
+        return []
+    about = Subject(board.project, board.id, work.definition.lane, work=work.id)
+    earlier = tx.requests.all(work=work.id, topic="gate")
+    requests: list[RequestRecord] = []
+    for gate in work.definition.gates:
+        stem = f"gate/{work.id}/{short_hash(gate)}/"
+        same = [request for request in earlier if request.key.startswith(stem)]
+        latest = same[-1] if same else None
+        if latest and (
+            latest.state in ("open", "approved")
+            or (latest.state == "rejected" and latest.key.endswith(f"/{board.round}"))
+        ):
+            requests.append(latest)
+            continue
+        text = f'{work.definition.title} starts after "{gate}". Is that done?'
+        requests.append(raise_request(tx, about, f"{stem}{len(same)}/{board.round}", "approval", "gate", text))
+    for request in earlier:
+        if request not in requests:
+            withdraw(tx, "the gate has left the board", id=request.id)
+    return requests
+
+
+def _closed_gate(requests: list[RequestRecord]) -> Wait | None:
+    for request in requests:
+        if request.state == "rejected":
+            return Wait(f"its gate was rejected ({one_line(request.answer)}); laneherd start asks again", "board")
+        if request.state == "open":
+            return Wait(f"waits for its gate, request {request.id}", "outside")
+    return None
