@@ -7,6 +7,7 @@ from laneherd.adapters.git.claims import Claims
 from laneherd.adapters.project.task_files import PlanningFiles
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
+from laneherd.engine.boards.loop import advance_board
 from laneherd.engine.tickets.poll import poll_backlog
 from support.driver import Driver
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
@@ -184,6 +185,21 @@ async def test_an_outage_holds_the_merge_and_delays_the_write_backs_and_a_restar
     await herd.later(60)
     assert (herd.board.state, herd.inbox, len(issue.comments)) == ("done", [], 1)
     assert [each for each in issue.history if ":" not in each] == ["started", "done"]
+
+
+async def test_a_board_with_a_broken_config_rests_until_its_next_try(herd, project, jira):
+    jira.add(1)
+    project.configure(approval="merge")
+    await herd.start("shop")
+    project.configure(approval="sometimes")
+    with herd.journal.write() as tx:
+        tx.backlogs.update(herd.board_id, retry_at=tx.now)
+    await advance_board(herd.services, herd.board_id)
+    assert ([job.flow for job in herd.due()], len(herd.events("board.invalid"))) == ([], 1)
+    project.configure(approval="merge")
+    await herd.later(61)
+    await herd.approve_all()
+    assert herd.board.state == "done"
 
 
 async def test_a_status_that_the_tracker_refuses_is_a_notice_and_is_written_once_it_is_corrected(herd, project, jira):
