@@ -18,7 +18,9 @@ from bench.scene import commit_board, scene, until_suspended
 from laneherd.deployments.daemon import Daemon
 from support.engine import LANEHERD
 
-LANES, STEPS, REST, ROUNDS, HOOK_ROUNDS = 5, 100, 30, 3, 21
+LANES, STEPS, ROUNDS, HOOK_ROUNDS = 5, 100, 3, 21
+REST = 60
+"""Each way gets one of the looks at the board, which come once a minute."""
 IN_THE_ENGINE = "import sys\nif 'laneherd.ui.engine_main' in sys.orig_argv: import through_sqlalchemy"
 
 
