@@ -76,7 +76,7 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
                 every(1, ChatSender(services).look, or_on=commit),
                 every(10, partial(remind, services)),
                 # This host and the others
-                every(1, services.slumber.look),
+                every(1, services.sleep_log.look),
                 every(2, StayingAwake(services).look),
                 every(60, lambda: asyncio.to_thread(trim_logs, services.home)),
                 every(LOOK_EVERY, StockMonitor(services).look),

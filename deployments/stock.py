@@ -28,7 +28,7 @@ async def source(project: str, root: str, source: str) -> State[Any]:
     try:
         # Polls may overlap, and keep nothing.
         with TemporaryDirectory() as scratch:
-            services = StockServices.open(Home(Path(scratch)), os.environ, project, root, stored_secret)
+            services = StockServices(Home(Path(scratch)), os.environ, project, root, stored_secret)
             look = Poll(services.journal, project)
             is_well, told = await stock_runs.poll(services, source)
     except Refusal as refusal:
@@ -71,7 +71,7 @@ async def pipeline(project: str, root: str, pipeline: str, inputs: dict[str, Any
 
 def _services(project: str, root: str) -> StockServices:
     """Its home lies inside that of an engine on the same machine, which then takes none of its files for its own."""
-    return StockServices.open(Home(Home.current().directory("stock")), os.environ, project, root, stored_secret)
+    return StockServices(Home(Home.current().directory("stock")), os.environ, project, root, stored_secret)
 
 
 def _refused(refusal: Refusal) -> State[Any]:

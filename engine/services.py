@@ -4,7 +4,7 @@ import hmac
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -42,38 +42,37 @@ class BaseMemory:
     reverts: Reverts = field(default_factory=Reverts)
 
 
-@dataclass
 class Services:
-    home: Home
-    journal: Journal
-    owner_token: str
-    stored_secret: Callable[[str], Awaitable[str | None]]
-    environments: dict[str, Mapping[str, str]] = field(default_factory=dict[str, Mapping[str, str]])
-    """What each project's caller handed over. It is never written down."""
-    secrets_read: frozenset[str] = field(default=frozenset[str](), repr=False)
-    """The values, to keep them out of the log."""
-    hosts: dict[tuple[Site, str], Host] = field(default_factory=dict[tuple[Site, str], Host], repr=False)
-    """By forge and token, since each remembers its rate limit."""
-    memories: dict[str, tuple[str, float, Memory]] = field(
-        default_factory=dict[str, tuple[str, float, Memory]], repr=False
-    )
-    """By source: a digest of its file and secrets, when it was last read afresh, and what spares requests since."""
-    channels: dict[str, dict[str, Channel]] = field(default_factory=dict[str, dict[str, Channel]], repr=False)
-    """By project and name, as the config last had them when it could be read."""
-    trackers: dict[str, tuple[str, Tracker]] = field(default_factory=dict[str, tuple[str, Tracker]], repr=False)
-    """By board file, with a digest of it and its secrets, since each remembers its rate limit."""
-    sightings: dict[int, BacklogSnapshot] = field(default_factory=dict[int, BacklogSnapshot], repr=False)
-    """By board, what its tracker or its remote showed last."""
-    unmerged: dict[int, set[tuple[str, Change]]] = field(default_factory=dict[int, set[tuple[str, Change]]], repr=False)
-    """By board, the commits of its base and of its waiting work that were found apart. That cannot change."""
-    bases: dict[str, BaseMemory] = field(default_factory=dict[str, BaseMemory], repr=False)
-    """By project."""
-    pipelines: dict[str, tuple[object, Json]] = field(default_factory=dict[str, tuple[object, Json]], repr=False)
-    """By project, what its pipelines were last read from, and the definitions of those that carry work."""
+    """The home, the journal, and what the engine keeps only in memory."""
 
-    @cached_property
-    def slumber(self) -> SleepLog:
-        return SleepLog(self.home.path / "sleeps.json", self.journal.clock)
+    def __init__(
+        self, home: Home, journal: Journal, owner_token: str, stored_secret: Callable[[str], Awaitable[str | None]]
+    ) -> None:
+        self.home = home
+        self.journal = journal
+        self.owner_token = owner_token
+        self.stored_secret = stored_secret
+        self.sleep_log = SleepLog(home.path / "sleeps.json", journal.clock)
+        self.environments: dict[str, Mapping[str, str]] = {}
+        """What each project's caller handed over. It is never written down."""
+        self.secrets_read = frozenset[str]()
+        """The values, to keep them out of the log."""
+        self.forges: dict[tuple[Site, str], Host] = {}
+        """By site and token, since each remembers its rate limit."""
+        self.memories: dict[str, tuple[str, float, Memory]] = {}
+        """By source: a digest of its file and secrets, when it was last read afresh, and what spares requests since."""
+        self.channels: dict[str, dict[str, Channel]] = {}
+        """By project and name, as the config last had them when it could be read."""
+        self.trackers: dict[str, tuple[str, Tracker]] = {}
+        """By board file, with a digest of it and its secrets, since each remembers its rate limit."""
+        self.sightings: dict[int, BacklogSnapshot] = {}
+        """By board, what its tracker or its remote showed last."""
+        self.unmerged: dict[int, set[tuple[str, Change]]] = {}
+        """By board, the commits of its base and of its waiting work that were found apart. That cannot change."""
+        self.bases: dict[str, BaseMemory] = {}
+        """By project."""
+        self.pipelines: dict[str, tuple[object, Json]] = {}
+        """By project, what its pipelines were last read from, and the definitions of those that carry work."""
 
     async def secret(self, project: str, name: str) -> str | None:
         try:

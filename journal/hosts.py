@@ -8,6 +8,7 @@ from ..core.config.shared_section import least_busy
 from ..core.errors import Refusal
 from ..core.text import slug, unused
 from . import leases
+from .db.conditions import IS_SET, other_than
 from .db.transaction import Transaction
 from .records.boards import LaneRecord, ProjectRecord, WorkRecord
 from .records.hosts import SOLE_HOST, CloneRecord, HostRecord
@@ -46,7 +47,7 @@ def key_on(host: str, key: str) -> str:
 
 
 def is_lost(tx: Transaction, host: str | None) -> bool:
-    return host is not None and (known := tx.hosts.find(name=host)) is not None and known.lost is not None
+    return bool(tx.hosts.values("name", name=host, lost=IS_SET))
 
 
 def clone_id(tx: Transaction, project: str) -> str:
@@ -58,7 +59,7 @@ def clone_here(tx: Transaction, project: str) -> CloneRecord | None:
 
 
 def has_other_clones(tx: Transaction, project: str) -> bool:
-    return any(host != tx.here for (host,) in tx.clones.values("host", project=project))
+    return bool(tx.clones.values("host", project=project, host=other_than(tx.here)))
 
 
 def projects_here(tx: Transaction) -> list[ProjectRecord]:
@@ -100,7 +101,7 @@ def take_as_scheduler(tx: Transaction, project: str, name: str, holder: str) -> 
 
 
 def reports(tx: Transaction, project: str) -> bool:
-    """The scheduling host does. While it is lost another stands in, or nobody would hear of that."""
+    """Whether this host sends its reports and chat: the scheduling one does, and another while that is lost."""
     if not is_lost(tx, scheduler := tx.projects.get(project).host):
         return scheduler == tx.here
     return next((each.host for each in tx.clones.all(project=project) if not is_lost(tx, each.host)), None) == tx.here
@@ -112,13 +113,16 @@ def takers(tx: Transaction, project: str) -> list[str]:
 
 
 def free_host(tx: Transaction, project: str, but: str | None = None) -> str | None:
-    live = Counter(
-        run.host for run in tx.runs.all(project=project, state=LIVE) if run.work and not _is_laneless(tx, run.work)
-    )
-    return least_busy([host for host in takers(tx, project) if host != but], live)
+    """The taker with the fewest lanes under way."""
+    hosts = [host for host in takers(tx, project) if host != but]
+    if len(hosts) < 2:
+        return next(iter(hosts), None)
+    live = tx.runs.values("host work", project=project, state=LIVE, work=IS_SET)
+    return least_busy(hosts, Counter(host for host, work in live if tx.works.values("id", id=work, lane=IS_SET)))
 
 
 def is_bound(lane: LaneRecord, work: WorkRecord) -> bool:
+    """Whether the lane has to stay on its host for this work."""
     return bool(lane.worktree or work.branch or work.moved_from)
 
 
@@ -141,7 +145,7 @@ def has_branch(tx: Transaction, work: WorkRecord) -> bool:
     """Whether the work's branch is in this host's checkout, where a person could commit to it."""
     if work.outside and tx.boards.get(work.board).hosted:
         return False
-    return work.branch is not None and tx.runs.find(id=work.run, host=tx.here) is not None
+    return work.branch is not None and bool(tx.runs.values("id", id=work.run, host=tx.here))
 
 
 def children_here(tx: Transaction, run: str, *conditions: Any) -> list[ChildRecord]:
@@ -151,7 +155,3 @@ def children_here(tx: Transaction, run: str, *conditions: Any) -> list[ChildReco
 def require_here(host: str, here: str, what: str) -> None:
     if host != here:
         raise Refusal(f"{what} is on the host {host}", "run the same command there")
-
-
-def _is_laneless(tx: Transaction, work: int) -> bool:
-    return tx.works.get(work).lane is None

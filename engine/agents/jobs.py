@@ -124,7 +124,7 @@ def _look_at(services: Services, job: LongJobRecord) -> None:
     if running := isinstance(state, Running):
         process.release()
     unchanged = (progress, offset) == (job.progress, job.offset)
-    awake = services.journal.clock() - services.slumber.since(job.moved)
+    awake = services.journal.clock() - services.sleep_log.since(job.moved)
     if running and unchanged and not long_jobs.has_just_stalled(job, awake):
         return
     with services.journal.write() as tx:

@@ -42,7 +42,7 @@ async def probe_all(services: Services, project: str) -> AsyncIterator[str]:
         # The board tells of a config that cannot be read.
         with suppress(Refusal):
             config = services.checkout(project).config()
-            looks = [_ask(each, config, now - services.slumber.since(each.since)) for each in previews] + [
+            looks = [_ask(each, config, now - services.sleep_log.since(each.since)) for each in previews] + [
                 _smoke(services, each, config) for each in smoke.values()
             ]
             for probe, fault in filter(None, await asyncio.gather(*looks)):

@@ -6,9 +6,8 @@ import secrets
 import socket
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from filelock import FileLock
 
@@ -37,22 +36,17 @@ from .stock_monitor import LOOK_EVERY
 _log = logging.getLogger(__name__)
 
 
-@dataclass(kw_only=True)
 class StockServices(Services):
     """For one project."""
 
-    project: str
-    own: Checkout
-
-    @classmethod
-    def open(
-        cls,
+    def __init__(
+        self,
         home: Home,
         env: Mapping[str, str],
         project: str,
         root: str,
         stored_secret: Callable[[str], Awaitable[str | None]],
-    ) -> Self:
+    ) -> None:
         if not env.get(JOURNAL_URL):
             raise Refusal(f"the worker has no {JOURNAL_URL}", "set it in the environment of prefect worker start")
         if not (directory := Path(root).expanduser()).is_dir():
@@ -72,8 +66,9 @@ class StockServices(Services):
                 raise Refusal(cause, f"give the worker the engine's journal as {JOURNAL_URL}, or export again")
         # The name stands for the home, which holds the children.
         journal.here = f"{stock.STOCK}{socket.gethostname()}:{short_hash(token)[:6]}"
-        own = Checkout(directory.resolve(), {name: value for name, value in env.items() if name != JOURNAL_URL})
-        return cls(home, journal, token, stored_secret, project=project, own=own)
+        super().__init__(home, journal, token, stored_secret)
+        self.project = project
+        self.own = Checkout(directory.resolve(), {name: value for name, value in env.items() if name != JOURNAL_URL})
 
     def checkout(self, project: str) -> Checkout:
         return self.own

@@ -96,10 +96,10 @@ class Call:
 
     def awake_since(self, moment: float) -> float:
         """The seconds that have passed, less those that the machine has slept."""
-        return self.now - moment - self.services.slumber.since(moment)
+        return self.now - moment - self.services.sleep_log.since(moment)
 
     def deadline_of(self, timer: Timer) -> float:
-        return timer.deadline + self.services.slumber.since(timer.since)
+        return timer.deadline + self.services.sleep_log.since(timer.since)
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.services.journal.read()

@@ -30,9 +30,9 @@ async def connect(services: Services, project: str, site: Site | None = None) ->
     else:
         token = await usual_token(site, checkout.env)
     key = site, token.strip()
-    if key not in services.hosts:
-        services.hosts[key] = host_for(*key, services.journal.clock)
-    return Connection(services.hosts[key], Remote.of(checkout.git, *key, services.home.lock(f"fetch-{project}")))
+    if key not in services.forges:
+        services.forges[key] = host_for(*key, services.journal.clock)
+    return Connection(services.forges[key], Remote.of(checkout.git, *key, services.home.lock(f"fetch-{project}")))
 
 
 async def with_access(host: Host, pull: Pull, before: Pull | None, access: dict[str, bool]) -> Pull:

@@ -32,7 +32,7 @@ class Host(Driver):
     def __init__(self, name, project, home, url, stage):
         super().__init__(project, home, url, name)
         self.name, self.lookout = name, HostMonitor(self.services, lost_after=10)
-        self.services.hosts[stage.site, stage.token] = stage.host(clock=self.journal.clock)
+        self.services.forges[stage.site, stage.token] = stage.host(clock=self.journal.clock)
         with self.journal.write() as tx:
             hosts.join(tx, str(home), name)
 

@@ -221,7 +221,7 @@ async def test_an_outage_parks_the_work_is_told_once_and_costs_no_repair(hub, he
 @pytest.mark.parametrize("moment", ["open", "reply", "merge"])
 async def test_an_engine_that_dies_just_after_a_write_does_not_repeat_it(hub, herd, project, moment, monkeypatch):
     project.script(REVIEWED)
-    (host,) = herd.services.hosts.values()
+    (host,) = herd.services.forges.values()
     write, happened = getattr(host, moment), []
 
     async def and_die(*args):

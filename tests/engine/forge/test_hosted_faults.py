@@ -175,7 +175,7 @@ async def test_a_second_short_outage_leaves_no_notice(hub, herd, project, monkey
 
 
 async def test_the_branch_is_deleted_though_the_merges_answer_was_lost(hub, herd, project, monkeypatch):
-    (host,) = herd.services.hosts.values()
+    (host,) = herd.services.forges.values()
     merge = host.merge
 
     async def and_fail(*args):
@@ -190,7 +190,7 @@ async def test_the_branch_is_deleted_though_the_merges_answer_was_lost(hub, herd
 
 
 async def test_a_refused_question_about_access_does_not_blind_the_watcher(hub, herd, project, monkeypatch):
-    (host,) = herd.services.hosts.values()
+    (host,) = herd.services.forges.values()
 
     async def refuse(*args):
         raise Declined(403, "Resource not accessible")
@@ -220,6 +220,6 @@ async def test_a_token_that_cannot_push_is_refused_at_the_start(hub, herd, monke
     async def never(login):
         return False
 
-    monkeypatch.setattr(*herd.services.hosts.values(), "may_write", never)
+    monkeypatch.setattr(*herd.services.forges.values(), "may_write", never)
     with pytest.raises(Refusal, match="may not write to owner/shop"):
         await herd.start()

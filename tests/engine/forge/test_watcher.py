@@ -228,7 +228,7 @@ async def test_every_change_is_reported_exactly_once_through_restarts_and_failed
             polling.cancel()
             await asyncio.gather(polling, return_exceptions=True)
             assert polling.cancelled()
-            herd.services.hosts[hub.stage.site, hub.stage.token] = hub.stage.host()
+            herd.services.forges[hub.stage.site, hub.stage.token] = hub.stage.host()
         elif (await poll(herd.services, herd.record.id)).startswith("read"):
             history.was_read()
         outcomes[fate, reads().down_since is None] += 1

@@ -5,6 +5,8 @@ import socket
 
 import pytest
 
+from laneherd.engine.lanes.worktree_scan import scan_worktrees
+from laneherd.engine.projects.sync import read_project
 from laneherd.journal import hosts
 from laneherd.ui.views.status import HostView
 from support.driver import Driver
@@ -64,3 +66,12 @@ async def test_it_can_join_a_shared_journal_and_come_back_to_its_own(asking, pro
     await asking.restart()
     await asking.approve_all()
     assert asking.board.state == "done"
+
+
+async def test_it_writes_nothing_that_wakes_anybody_while_it_waits(asking):
+    commits = asking.journal._commits
+    read_project(asking.services, asking.record.id)
+    await scan_worktrees(asking.services, asking.record.id)
+    await asking.later(600)
+    with asking.journal.read() as tx:
+        assert (asking.journal._commits, tx.hosts.all(), tx.settings.all()) == (commits, [], [])

@@ -36,7 +36,7 @@ class Workers:
     def open(self, home="one", root=None, project=None, **env):
         env = self.herd.project.env | {"LANEHERD_JOURNAL_URL": f"sqlite:///{self.herd.services.home.journal}"} | env
         where = project or self.herd.record.id, str(root or self.herd.project.root)
-        self.opened.append(stock_runs.StockServices.open(Home(self.directory / home), env, *where, self.herd._secret))
+        self.opened.append(stock_runs.StockServices(Home(self.directory / home), env, *where, self.herd._secret))
         return self.opened[-1]
 
     def start(self, text=None, **how):
@@ -154,7 +154,7 @@ async def test_a_poll_that_finds_nothing_ends_as_uneventful(herd, workers, proje
     await herd.up()
     project.write({"tickets.json": json.dumps([{"id": 1, "title": "Weeds"}])})
     services = workers.open()
-    monkeypatch.setattr(stock_runs.StockServices, "open", lambda *_: services)
+    monkeypatch.setattr(entrypoints, "StockServices", lambda *_: services)
     endings = [await entrypoints.source.fn(herd.record.id, str(project.root), "tickets") for _ in range(2)]
     assert [(each.name, each.message) for each in endings] == [
         ("Completed", "1 entry, 1 new or changed"),

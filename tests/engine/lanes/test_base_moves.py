@@ -286,7 +286,7 @@ async def test_a_force_push_past_merged_work_is_noticed_on_a_hosted_forge(hub, h
 
 async def test_a_merge_that_gets_in_at_the_last_moment_is_tested_with_ours(hub, herd, project, monkeypatch):
     hub.configure(commands={"test": "! test -f theirs.txt -a -d bed1"})
-    [host] = herd.services.hosts.values()
+    [host] = herd.services.forges.values()
     merge = host.merge
     monkeypatch.setattr(host, "merge", lambda *args: hub.push({"theirs.txt": "x"}) and merge(*args))
     await herd.start()

@@ -36,16 +36,16 @@ def full_disk(herd):
 
 
 def sleep_for(herd, seconds):
-    herd.services.slumber.look()
+    herd.services.sleep_log.look()
     herd.ahead += seconds
 
 
 def test_only_a_gap_in_the_watch_is_sleep_and_it_is_known_after_a_restart(tmp_path):
     times = [100, 101, 106, 1106, 1107]
-    slumber = SleepLog(tmp_path / "sleeps", lambda: times.pop(0))
+    sleep_log = SleepLog(tmp_path / "sleeps", lambda: times.pop(0))
     for _ in range(3):
-        slumber.look()
-    assert (slumber.since(0), slumber.since(606)) == (1000, 500)
+        sleep_log.look()
+    assert (sleep_log.since(0), sleep_log.since(606)) == (1000, 500)
     again = SleepLog(tmp_path / "sleeps", lambda: 9000)
     again.look()
     assert (again.since(0), again.since(1106)) == (1000, 0)
@@ -67,7 +67,7 @@ async def test_a_night_s_sleep_is_no_timeout_and_no_silence(herd, project):
 async def test_a_timeout_goes_on_after_a_sleep_and_a_restart(herd):
     await herd.launch("steps:\n- {timeout: 10m, uses: wait, with: {for: 20h}}")
     sleep_for(herd, NIGHT)
-    herd.services.slumber.look()
+    herd.services.sleep_log.look()
     await herd.restart()
     await herd.later(500)
     assert herd.job.state == "waiting"
@@ -124,7 +124,7 @@ async def test_a_look_that_the_full_disk_broke_off_is_taken_again_though_it_is_n
 
 
 async def test_a_merged_branch_is_deleted_once_the_forge_is_back(hub, herd, project, monkeypatch):
-    (host,) = herd.services.hosts.values()
+    (host,) = herd.services.forges.values()
     merge = host.merge
 
     async def and_go_away(*args):

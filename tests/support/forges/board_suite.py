@@ -126,7 +126,7 @@ class BoardSuite:
         await hub.until(lambda: "is a draft" in herd.lane().reason)
 
     async def test_a_push_between_the_gate_and_the_merge_is_refused(self, hub, herd, project, monkeypatch):
-        (host,) = herd.services.hosts.values()
+        (host,) = herd.services.forges.values()
         merge, pushed = host.merge, []
 
         async def after_a_push(*args):

@@ -25,7 +25,7 @@ class Hub:
     def __init__(self, herd, stage):
         self.herd, self.project, self.stage = herd, herd.project, stage
         # With a sleep that does not wait.
-        herd.services.hosts[stage.site, stage.token] = stage.host(clock=herd.journal.clock)
+        herd.services.forges[stage.site, stage.token] = stage.host(clock=herd.journal.clock)
         host_on(self.project, stage, {"PLAN.md": plan_text(1)})
         self.configure()
 
