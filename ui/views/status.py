@@ -39,7 +39,7 @@ class LaneView(BaseModel):
     work: str
     branch: str | None
     worktree: str | None
-    host: str | None = None
+    host: str | None
     """None on a single machine, and until it has one."""
     port: int
     serving: bool
@@ -129,7 +129,7 @@ class RequestView(BaseModel):
     text: str
     head: str | None
     options: tuple[str, ...]
-    effects: dict[str, str] = {}
+    effects: dict[str, str]
     """What each option of an open failure does."""
     rule: str | None
     in_pane: bool
