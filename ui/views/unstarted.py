@@ -50,7 +50,7 @@ async def from_files(checkout: Checkout, path: str) -> tuple[Board, PlacedBoard]
     for lane, own in rows.items():
         current, worktree = next((row for row in own if row.state != "done"), own[-1]), worktrees.get(lane)
         place = {"branch": worktree and worktree.branch, "worktree": worktree and str(worktree.path)}
-        unknown = {"reason": "", "port": 0, "serving": False, "agent": None, "pull_request": None}
+        unknown = {"reason": "", "host": None, "port": 0, "serving": False, "agent": None, "pull_request": None}
         lanes.append(
             LaneView.model_validate(
                 place | unknown | {"name": lane, "state": current.state, "work": current.work, "rows": own}
