@@ -35,7 +35,7 @@ async def see_through(run: str) -> State[Any]:
 
 def final_state(run: RunRecord) -> State[Any]:
     ending = {"completed": Completed, "failed": FailedState}.get(run.state, Cancelled)
-    return ending(message=one_line(run.reason, 500))
+    return ending(message=one_line(str(run.reason), 500))
 
 
 async def as_task(label: str, body: Callable[[], Awaitable[Outcome]]) -> Outcome:
@@ -56,7 +56,7 @@ async def _perform() -> State[Any]:
     body, outcomes = _step.get()
     outcomes.append(outcome := await body())
     if isinstance(outcome, Waiting):
-        return Completed(name="Waiting", message=outcome.reason)
+        return Completed(name="Waiting", message=str(outcome.reason))
     if isinstance(outcome, Interrupted):
         return Completed(name="Stopped", message=outcome.reason)
     if isinstance(outcome, Exception):

@@ -1,6 +1,7 @@
 """The life of an agent's row, and the messages that wait for it."""
 
 from ..core.agents.context_fill import ContextUse
+from ..core.reasons import Reason
 from ..core.text import one_line
 from .db.transaction import Transaction
 from .events import Subject, about_run, emit
@@ -26,11 +27,11 @@ def note_context(tx: Transaction, agent: AgentRecord, reading: ContextUse) -> No
         tell(tx, agent, f"context.{reading.level}", f"has filled {reading} of its context{advice}", wakes=own)
 
 
-def close(tx: Transaction, agent: AgentRecord, reason: str) -> None:
+def close(tx: Transaction, agent: AgentRecord, reason: Reason | str) -> None:
     """Its session stays, for whatever takes it up again."""
     if agent.closed is None:
         tx.agents.update(agent.id, closed=tx.now, untidy=True, step=None, interrupted=False, reason=reason)
-        give_up_messages(tx, agent, reason)
+        give_up_messages(tx, agent, str(reason))
 
 
 def waiting_messages(tx: Transaction, agent: str) -> list[MessageRecord]:

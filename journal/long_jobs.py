@@ -1,10 +1,10 @@
 """The life of a long job's row, and what is reported of it."""
 
-import re
 import shlex
 from typing import Any, Literal
 
 from ..core.agents.job_output import Progress
+from ..core.reasons import Reason
 from ..core.text import one_line, quoted
 from ..core.times import clock_time
 from .db.transaction import Transaction
@@ -33,9 +33,7 @@ def move(tx: Transaction, job: LongJobRecord, progress: Progress) -> LongJobReco
     job = tx.long_jobs.update(job.id, progress=progress, moved=tx.now, stalled=False)
     # Waking the run only to renew its reason would cost a flow run for every move.
     if job.run and (run := tx.runs.find(id=job.run, state="waiting")):
-        tx.runs.update(
-            run.id, reason=re.sub(rf"{re.escape(called(job))}( at \d+/\d+)?", with_progress(job), run.reason)
-        )
+        tx.runs.update(run.id, reason=run.reason.replacing(called(job), id=job.id))
     return job
 
 
@@ -46,7 +44,7 @@ def has_just_stalled(job: LongJobRecord, now: float) -> bool:
 def stall(tx: Transaction, job: LongJobRecord) -> None:
     tx.long_jobs.update(job.id, stalled=True)
     text = (
-        f"{with_progress(job)} has not moved since {clock_time(job.moved)}, and still runs\n"
+        f"{called(job)} has not moved since {clock_time(job.moved)}, and still runs\n"
         f"See laneherd job logs {job.id}, or end it: laneherd job stop {job.id}"
     )
     raise_notice(tx, _about(tx, job), f"{_notices(job)}/{job.moved}", "job.stalled", text, _data(job))
@@ -68,12 +66,9 @@ def is_awaited(tx: Transaction, job: LongJobRecord) -> bool:
     return bool(job.step and not job.delivered and tx.agents.find(run=job.run, step=job.step))
 
 
-def called(job: LongJobRecord) -> str:
-    return f"job {job.id} ({job.name})"
-
-
-def with_progress(job: LongJobRecord) -> str:
-    return called(job) + (f" at {job.progress[0]}/{job.progress[1]}" if job.progress else "")
+def called(job: LongJobRecord) -> Reason:
+    """With its progress."""
+    return Reason.of("job", id=job.id, name=job.name, progress=job.progress and list(job.progress))
 
 
 def outcome(job: LongJobRecord, stopper: str) -> str:
@@ -84,7 +79,7 @@ def outcome(job: LongJobRecord, stopper: str) -> str:
         "stopped": f"was stopped by {stopper}",
         "lost": "was cut off, as by a reboot, and is not run again",
     }
-    return f"{with_progress(job)} {how[job.state]}"
+    return f"{called(job)} {how[job.state]}"
 
 
 def _about(tx: Transaction, job: LongJobRecord) -> Subject:

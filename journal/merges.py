@@ -9,6 +9,7 @@ from collections.abc import Collection
 from ..core.forge.pulls import Pull
 from ..core.merge.gate import UNREADY
 from ..core.pipelines.outcomes import Failure
+from ..core.reasons import Reason
 from . import works
 from .db.transaction import Transaction
 from .due import wake_boards, wake_run
@@ -66,7 +67,7 @@ def enqueue(tx: Transaction, key: str, run: RunRecord, work: int, head: str) -> 
     return tx.merges.add(MergeRecord(key=key, project=run.project, run=run.id, work=work, head=head))
 
 
-def hold(tx: Transaction, entry: MergeRecord, reason: str) -> None:
+def hold(tx: Transaction, entry: MergeRecord, reason: Reason | str) -> None:
     _move(tx, entry, ("queued",), state="held", reason=reason)
 
 
@@ -87,7 +88,7 @@ def enter_forge_queue(tx: Transaction, entry: MergeRecord, number: int) -> None:
 
 
 def leave_forge_queue(tx: Transaction, entry: MergeRecord) -> None:
-    tx.merges.update(entry.id, enqueued=False, reason=None)
+    tx.merges.update(entry.id, enqueued=False, reason=Reason())
 
 
 def leave_queue(tx: Transaction, run: str) -> None:

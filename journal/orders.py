@@ -4,6 +4,7 @@ from ..core.documents.model_errors import suggestion
 from ..core.errors import Refusal
 from ..core.pipelines.pipeline import Definition
 from ..core.pipelines.reload import frozen_change
+from ..core.reasons import Reason
 from . import works
 from .db.conditions import ends_with
 from .db.transaction import Transaction
@@ -13,7 +14,7 @@ from .holds import look_again
 from .merges import leave_queue
 from .records.boards import WorkRecord
 from .records.runs import MemoRecord, RunRecord
-from .runs import PAUSED, definition_of
+from .runs import definition_of
 from .skipping import needed_by_name
 
 
@@ -116,7 +117,7 @@ def archive(tx: Transaction, run: RunRecord) -> None:
 def restore(tx: Transaction, run: RunRecord) -> None:
     if not run.archived:
         raise Refusal(f"{_called(run)} is not archived", "laneherd runs --all")
-    tx.runs.update(run.id, archived=False, reason=PAUSED if run.state == "paused" else run.reason)
+    tx.runs.update(run.id, archived=False, reason=Reason.of("paused") if run.state == "paused" else run.reason)
 
 
 def _take_up_work(tx: Transaction, run: RunRecord) -> None:

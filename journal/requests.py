@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 from ..core.errors import Refusal
 from ..core.inbox.callers import Decision, RequestKind
 from ..core.inbox.reports import request_details
+from ..core.reasons import Reason
 from ..core.text import one_line, plain
 from .db.conditions import IS_SET, at_least, either, starts_with
 from .db.transaction import Transaction
@@ -105,10 +106,11 @@ def record_decision(tx: Transaction, id: int, decision: Decision, commit: str | 
     return request
 
 
-def withdraw(tx: Transaction, reason: str, **filters: Any) -> None:
+def withdraw(tx: Transaction, reason: Reason | str, **filters: Any) -> None:
     """Close the matching open requests, which nobody needs to decide any more."""
     for request in tx.requests.all(limit=None, state="open", **filters):
-        tx.requests.update(request.id, state="withdrawn", answer=reason, closed=tx.now)
+        code = Reason.given(reason).code
+        tx.requests.update(request.id, state="withdrawn", answer=str(reason), withdrawn_for=code, closed=tx.now)
         emit(tx, about_request(request), "decision.withdrawn", f"{request.noun} {request.id} withdrawn: {reason}")
         if request.run:
             wake_run(tx, request.run)

@@ -7,10 +7,11 @@ from uuid import uuid4
 from ..core.pipelines.inputs import resolve_inputs
 from ..core.pipelines.outcomes import Waiting
 from ..core.pipelines.pipeline import ROOT, Definition
+from ..core.reasons import Reason
 from ..core.scheduling.budget import Budget
 from ..core.text import one_line
 from . import agents, budgets, hosts, leases, merges, works
-from .db.conditions import starts_with, under
+from .db.conditions import json_at, under
 from .db.transaction import Transaction
 from .due import offer_seat, wake_run, wake_takers
 from .events import about_run, emit
@@ -22,8 +23,6 @@ from .records.runs import LIVE, Activity, DefinitionRecord, Ending, MemoRecord, 
 from .requests import withdraw
 
 T = TypeVar("T")
-PAUSED = "paused; laneherd resume goes on"
-QUEUED = "queued: "
 AGENT_WANTED = "agent wanted"
 """The memo of a run in which one step has had to wait for the agent of another."""
 TURN_BEGUN = "turn begun"
@@ -113,7 +112,7 @@ def rest(tx: Transaction, id: str, waiting: Waiting, wakes: int) -> bool:
     if run.wakes != wakes:
         return False
     if run.paused:
-        tx.runs.update(id, state="paused", reason="archived" if run.archived else PAUSED, wake_at=None)
+        tx.runs.update(id, state="paused", reason="archived" if run.archived else Reason.of("paused"), wake_at=None)
     else:
         tx.runs.update(
             id, state="parked" if waiting.parked else "waiting", reason=waiting.reason, wake_at=waiting.until
@@ -130,13 +129,13 @@ def give_up_turn(tx: Transaction, id: str) -> None:
             leases.release(tx, holder)
 
 
-def end_run(tx: Transaction, id: str, ending: Ending, reason: str) -> None:
+def end_run(tx: Transaction, id: str, ending: Ending, reason: Reason | str) -> None:
     """Whoever still executes the run is fenced off, and nothing of it stays in the inbox or the queue."""
     if tx.runs.get(id).state not in LIVE:
         return
     state = "cancelled" if ending == "abandoned" else ending
     run = tx.runs.update(id, state=state, reason=reason, untidy=True, wake_at=None, ended=tx.now)
-    withdraw(tx, f"the run ended: {one_line(reason, 100)}", run=id)
+    withdraw(tx, f"the run ended: {one_line(str(reason), 100)}", run=id)
     release_step(tx, id, ROOT, "the run ended")
     merges.leave_queue(tx, id)
     leases.release(tx, id)
@@ -190,7 +189,7 @@ def _end_agents(tx: Transaction, run: RunRecord) -> None:
 def _wake_after_a_spawn(tx: Transaction, ended: AgentRecord) -> None:
     """Those who wait for its result, for its directory and for its place."""
     lanes = [work.run for work in tx.works.all(worktree=ended.directory, state="started")]
-    waiting = tx.runs.all(reason=starts_with(QUEUED), project=ended.project, state="waiting")
+    waiting = tx.runs.all(project=ended.project, state="waiting", reason=json_at(("code",), "no_agent_slot"))
     queue = [run for run in waiting if run.agent and tx.agents.get(run.agent).depth == ended.depth]
     first = min(queue, key=lambda run: (run.started, run.id), default=None)
     for run in filter(None, [ended.parent, *lanes, first and first.id]):

@@ -5,6 +5,7 @@ Its process holds a lease and takes it anew every few seconds. The epoch counts 
 
 from ..core.errors import Refusal
 from ..core.pipelines.outcomes import Waiting
+from ..core.reasons import Reason
 from . import leases, orders, runs
 from .db.conditions import starts_with
 from .db.transaction import Transaction
@@ -15,11 +16,10 @@ from .records.runs import LIVE, RunRecord
 
 STOCK = "stock:"
 """Begins the `host` of such a run."""
-DESERTED = "no stock worker executes it; retry its flow run in Prefect, or cancel it"
 
 
 def renew_lease(tx: Transaction, id: str) -> leases.Lease:
-    if tx.runs.get(id).reason == DESERTED:
+    if tx.runs.get(id).reason.code == "deserted":
         wake_run(tx, id)
     return leases.take(tx, STOCK + id, STOCK + id)
 
@@ -63,8 +63,9 @@ def handle_no_worker(tx: Transaction, id: str) -> None:
     if run.cancels:
         why = tx.memos.all(run=id, key=f"cancel/{run.cancels}")[0].value
         runs.end_run(tx, id, "cancelled", f"{why}; no stock worker was there to stop its programs or run its finally")
-    elif run.state != "paused" and (run.state, run.reason) != ("parked", DESERTED):
-        runs.rest(tx, id, Waiting(DESERTED, parked=True), run.wakes)
-        about, text = about_run(tx, run), f"{run.name} ({id}): {DESERTED}"
+    elif run.state != "paused" and (run.state, run.reason.code) != ("parked", "deserted"):
+        reason = Reason.of("deserted")
+        runs.rest(tx, id, Waiting(reason, parked=True), run.wakes)
+        about, text = about_run(tx, run), f"{run.name} ({id}): {reason}"
         once = f"deserted/{tx.leases.get(STOCK + id).epoch}"
         runs.remember(tx, id, once, lambda: emit(tx, about, "run.parked", text, wakes=True))

@@ -22,8 +22,7 @@ def posting_of(tx: Transaction, claim: ClaimRecord) -> Posting | None:
     """What the ticket should show now. None while that is about to change."""
     work = tx.works.get(claim.id)
     run, pull = tx.runs.get(work.run), tx.pulls.find(work=work.id)
-    plans = tx.requests.all(work=work.id, topic="plan", state=("open", "approved"))
-    place = {"branch": work.branch, "pull": pull and pull.shown.url, "plan": plan_in(plans[-1].text) if plans else ""}
+    place = {"branch": work.branch, "pull": pull and pull.shown.url, "plan": plan_of(tx, work.id)}
     if work.state == "merged":
         [*_, merge] = tx.events.all(board=work.board, run=run.id, kind=("pr.merged", "lane.unchanged"))
         base, commit = tx.boards.get(work.board).base, work.merged_as
@@ -41,8 +40,12 @@ def posting_of(tx: Transaction, claim: ClaimRecord) -> Posting | None:
     return Posting.model_validate(place | told)
 
 
-def plan_in(request_text: str) -> str:
-    return "\n".join(line[2:] for line in request_text.split("\n") if line.startswith(">"))
+def plan_of(tx: Transaction, work: int) -> str:
+    """The agent's plan that is approved or asked about. Its step has noted it under the name of the request."""
+    for request in tx.requests.newest(1, work=work, topic="plan", state=("open", "approved")):
+        if memo := tx.memos.find(run=request.run, key=request.key.removeprefix(f"{request.run}/")):
+            return memo.value
+    return ""
 
 
 def hand_back_note(tx: Transaction, run: RunRecord) -> str:

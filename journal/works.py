@@ -7,6 +7,7 @@ time. Any other transition from a wrong state is a bug, and undoes its transacti
 from collections.abc import Collection
 
 from ..core.forge.news import about_pull, called
+from ..core.reasons import Reason
 from ..core.scheduling.schedule import Start, Wait
 from ..core.scheduling.work import TicketLaunch
 from ..core.text import one_line
@@ -28,7 +29,7 @@ def schedule(tx: Transaction, work: WorkRecord, decision: Start | Wait) -> None:
     is_ready = isinstance(decision, Start) or decision.on == "seat"
     columns: dict[str, object] = {"ready_at": (work.ready_at or tx.now) if is_ready else None}
     if isinstance(decision, Wait):
-        columns |= {"reason": decision.reason, "ready": is_ready}
+        columns |= {"reason": Reason.given(decision.reason), "ready": is_ready}
     # Every pass of a board comes here for each of its waiting rows.
     if any(getattr(work, name) != value for name, value in columns.items()):
         _move(tx, work, ("waiting",), "waiting", **columns)
@@ -36,7 +37,7 @@ def schedule(tx: Transaction, work: WorkRecord, decision: Start | Wait) -> None:
 
 def launch(tx: Transaction, work: WorkRecord, how: TicketLaunch, by: str) -> None:
     """Someone has asked for this very work."""
-    work = _move(tx, work, ("waiting",), "waiting", reason="is launched", ready=False, launch=how)
+    work = _move(tx, work, ("waiting",), "waiting", reason=Reason.of("launched"), ready=False, launch=how)
     board, text = tx.boards.update(work.board, due=True), f"{work.definition.title} is launched by {by}"
     if how.over_cap:
         text += f", over lanes.max: {one_line(how.over_cap)}"
@@ -44,31 +45,32 @@ def launch(tx: Transaction, work: WorkRecord, how: TicketLaunch, by: str) -> Non
 
 
 def start(tx: Transaction, work: WorkRecord, run: RunRecord) -> None:
-    _move(tx, work, ("waiting",), "started", reason="", ready=False, run=run.id)
+    _move(tx, work, ("waiting",), "started", reason=Reason(), ready=False, run=run.id)
     if work.lane:
         emit(tx, about_run(tx, run), "lane.started", work.definition.title)
 
 
 def put_back(tx: Transaction, work: WorkRecord) -> None:
     """It gives up its lane and keeps its branch, for another run. The caller ends the present one."""
-    _move(tx, work, ("started",), "waiting", reason="", verified=None)
+    _move(tx, work, ("started",), "waiting", reason=Reason(), verified=None)
 
 
 def reopen(tx: Transaction, work: WorkRecord) -> WorkRecord:
     """It waits for a new run."""
-    return _move(tx, work, ("failed", "abandoned", "removed"), "waiting", reason="")
+    return _move(tx, work, ("failed", "abandoned", "removed"), "waiting", reason=Reason())
 
 
 def retry(tx: Transaction, work: WorkRecord) -> None:
     """Its failed run goes on."""
-    _move(tx, work, ("failed",), "started", reason="")
+    _move(tx, work, ("failed",), "started", reason=Reason())
 
 
 def merge(tx: Transaction, work: WorkRecord, commit: str, how: str) -> None:
     """For `merges.land`, which also ends its time in the queue."""
     base = tx.boards.get(work.board).base
     leaves: tuple[WorkState, ...] = ("waiting", "started", "failed", "abandoned", "removed")
-    work = _move(tx, work, leaves, "merged", reason=f"merged as {commit[:8]}", merged_as=commit, merged_into=base)
+    reason = Reason.of("merged", commit=commit)
+    work = _move(tx, work, leaves, "merged", reason=reason, merged_as=commit, merged_into=base)
     told, data = f"{work.definition.title} {how} as {commit[:8]}", {"commit": commit}
     if pull := tx.pulls.find(work=work.id):
         told = f"merged {called(pull.shown, work.label)}\n{told}"
@@ -80,14 +82,14 @@ def end_unchanged(tx: Transaction, work: WorkRecord, head: str) -> None:
     """It counts as merged, with no commit to show for it."""
     if tx.works.get(work.id).state == "merged":
         return
-    about = _about(tx, _move(tx, work, ("started",), "merged", reason="needed no change", head=head))
+    about = _about(tx, _move(tx, work, ("started",), "merged", reason=Reason.of("unchanged"), head=head))
     emit(tx, about, "lane.unchanged", f"{work.definition.title} ends without a change")
     wake_boards(tx, about.project)
 
 
 def tick(tx: Transaction, work: WorkRecord) -> WorkRecord:
     """Its phases are done on the base branch, and not through its lane."""
-    reason = f"ticked on {tx.boards.get(work.board).base}"
+    reason = Reason.of("ticked", base=tx.boards.get(work.board).base)
     work = _move(tx, work, ("waiting", "failed", "abandoned"), "merged", reason=reason, ready=False)
     withdraw(tx, "the work is done", work=work.id)
     return work
@@ -98,7 +100,7 @@ def end_with(tx: Transaction, run: RunRecord, ending: Ending) -> None:
     work = tx.works.get(run.work)
     about, title = about_run(tx, run), work.definition.title
     if work.state == "started":
-        reason = "its pipeline ended without a merge" if ending == "completed" else run.reason
+        reason = Reason.of("unmerged") if ending == "completed" else run.reason
         _move(tx, work, ("started",), "failed" if ending == "failed" else "abandoned", reason=reason)
         kept = f"\nIts work is kept on the branch {work.branch}." if work.branch and work.lane else ""
         emit(tx, about, "lane.failed", f"{title} is not merged: {reason}{kept}", wakes=ending == "failed")
@@ -118,7 +120,8 @@ def abandon(tx: Transaction, work: WorkRecord, reason: str) -> None:
 
 def undo(tx: Transaction, work: WorkRecord, how: str) -> WorkRecord:
     """Its merge has left the base branch."""
-    work = _move(tx, work, ("merged",), "undone", reason=f"is no longer on {tx.boards.get(work.board).base}: {how}")
+    reason = Reason.of("undone", base=tx.boards.get(work.board).base, how=how)
+    work = _move(tx, work, ("merged",), "undone", reason=reason)
     lines = [f"{work.definition.title} {work.reason}."]
     if work.lane:
         first = "its ticket is open again" if work.definition.ticket else "its boxes are unticked"
@@ -131,7 +134,7 @@ def undo(tx: Transaction, work: WorkRecord, how: str) -> WorkRecord:
 def restore(tx: Transaction, work: WorkRecord, commit: str | None) -> None:
     """It is on the base branch. `commit` may be another than it was merged as, where that has been rewritten."""
     base = tx.boards.get(work.board).base
-    reason = f"merged as {commit[:8]}" if commit else f"ticked on {base}"
+    reason = Reason.of("merged", commit=commit) if commit else Reason.of("ticked", base=base)
     _move(tx, work, ("merged", "undone"), "merged", reason=reason, merged_as=commit)
     if work.state == "undone":
         clear_notices(tx, _notice(work))

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from ..core.pipelines.outcomes import failed
-from ..core.text import quoted
+from ..core.text import plain, quoted
 from ..engine.steps.call import waiting_for
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import NoArguments, step
@@ -27,6 +27,7 @@ async def approve_plan(args: NoArguments, lane: Lane) -> ApprovedPlan:
     touched = " Its worktree has changes already." * bool(await lane.worktree.unsaved())
     lane.doing("waiting", "waits for an approval of its plan")
     text = f"Build {work.definition.title} by this plan?{touched}\nIts agent says, quoted:\n{quoted(plan, MAX_PLAN)}"
+    lane.remember("plan", lambda _: plain(plan))
     request = lane.request("plan", "approval", "plan", text)
     if request.state == "open":
         raise waiting_for(request)

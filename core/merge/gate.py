@@ -8,6 +8,7 @@ from ..checks.result import Check, describe_red
 from ..forge.next_action import Situation, check_fault, objections, open_threads, protection_fault
 from ..forge.titles import title_fault
 from ..pipelines.outcomes import Failure
+from ..reasons import Reason
 from ..text import counted, listed, one_line
 
 UNREADY = "unready"
@@ -29,7 +30,7 @@ class Pass:
 
 @dataclass(frozen=True)
 class Hold:
-    reason: str
+    reason: Reason | str
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Candidate:
     head: str
     """The commit that was handed in."""
     branch_head: str | None
-    hold: str | None
+    hold: Reason | str | None
     conflicts: Sequence[str]
     required: Sequence[str]
     """The project's commands that have to pass."""
@@ -72,7 +73,7 @@ def checklist(candidate: Candidate) -> list[GateItem]:
     head, forge = candidate.head[:8], candidate.forge
     state = "merged" if candidate.merged else forge.pull.state if forge else "open"
     items = [
-        _item("no hold", candidate.hold, Hold(candidate.hold or "")),
+        _item("no hold", str(candidate.hold or ""), Hold(candidate.hold or "")),
         _item("open", state != "open" and f"it is {state}"),
     ]
     if candidate.branch_head != candidate.head:

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from ..reasons import Reason, several
+
 Remedy = Literal["repair", "again", "person", "ask"]
 """What can help: the `repair` steps; another try without them; only a person, as `on_error` says; or a person
 whatever `on_error` says, because nobody knows what the step did."""
@@ -14,6 +16,8 @@ class Failure(BaseModel):
     kind: str
     message: str
     remedy: Remedy = "repair"
+    gist: str = ""
+    """What went wrong, where `message` goes on to instruct an agent."""
     step: str = ""
     outputs: dict[str, Any] | None = None
     """What the step yielded all the same, such as a command's output."""
@@ -36,10 +40,12 @@ def failed(kind: str, message: str, remedy: Remedy = "repair") -> Failed:
 class Waiting(Exception):
     """No failure: the step is entered again, from its top, when the run is woken or at `until`."""
 
-    def __init__(self, reason: str, *, parked: bool = False, held: bool = False, until: float | None = None) -> None:
+    def __init__(
+        self, reason: Reason | str, *, parked: bool = False, held: bool = False, until: float | None = None
+    ) -> None:
         """`held` is for a wait on a person. Like being parked, it counts towards no timeout."""
         super().__init__(reason)
-        self.reason = reason
+        self.reason = Reason.given(reason)
         self.parked = parked
         self.held = held or parked
         self.until = until
@@ -48,9 +54,8 @@ class Waiting(Exception):
 
 
 def all_waiting(waits: Sequence[Waiting]) -> Waiting:
-    reasons = list(dict.fromkeys(wait.reason for wait in waits))
     waiting = Waiting(
-        "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if len(reasons) > 3 else ""),
+        several([wait.reason for wait in waits]),
         parked=any(wait.parked for wait in waits),
         held=all(wait.held for wait in waits),
         until=min((wait.until for wait in waits if wait.until is not None), default=None),

@@ -61,7 +61,7 @@ async def attach(services: Services, agent: AgentRecord, process: tuple[int, flo
     try:
         given, _ = await given_variables(call)
     except Waiting as waiting:
-        raise Refusal(waiting.reason, f"laneherd agent attach {agent.name}") from None
+        raise Refusal(str(waiting.reason), f"laneherd agent attach {agent.name}") from None
     agent = await _take_from_the_pipeline(services, agent, process)
     checkout = services.checkout(agent.project)
     commands = checkout.config().commands

@@ -6,6 +6,7 @@ That is an answer to its question, an agent that it has spawned, or a long job t
 from functools import partial
 
 from ...core.pipelines.outcomes import Waiting
+from ...core.reasons import Reason
 from ...core.text import quoted
 from ...journal import agents, long_jobs
 from ...journal.db.transaction import Transaction
@@ -65,7 +66,7 @@ def _results(talk: Conversation, turn: str) -> str:
 def _result_text(tx: Transaction, child: AgentRecord) -> str:
     if (run := tx.runs.get(child.run)).state == "completed":
         return f"{child.name} has finished. Its message, quoted:\n{quoted(child.message or '', _RESULT_CHARACTERS)}"
-    return f"{child.name} has not finished. The reason, quoted:\n{quoted(run.reason)}"
+    return f"{child.name} has not finished. The reason, quoted:\n{quoted(str(run.reason))}"
 
 
 def _outcomes(talk: Conversation, tx: Transaction) -> str:
@@ -73,7 +74,7 @@ def _outcomes(talk: Conversation, tx: Transaction) -> str:
     jobs = tx.long_jobs.all(run=talk.call.run.id, step=talk.call.key, delivered=False)
     ended = [job for job in jobs if job.ended is not None]
     if jobs and not ended and not agents.waiting_messages(tx, talk.agent):
-        raise Waiting(f"waits for {' and '.join(map(long_jobs.with_progress, jobs))}")
+        raise Waiting(Reason.of("jobs", *map(long_jobs.called, jobs)))
     for job in ended:
         tx.long_jobs.update(job.id, delivered=True)
     told = [_outcome_text(job, JobProcess(talk.call.services.home, job)) for job in jobs]

@@ -110,7 +110,7 @@ def _stop(tx: Transaction, agent: AgentRecord, caller: Caller) -> None:
     if agent.origin != "spawned" and not spawn.live_run(tx, agent):
         raise Refusal(f"{agent.name} has no work", "laneherd status")
     # A session that is open in a person's terminal stays theirs until they leave it.
-    spawn.stop(tx, agent if agent.attached else takeover.hand_back(tx, agent), str(caller))
+    spawn.stop(tx, agent if agent.attached else takeover.hand_back(tx, agent), caller)
 
 
 def _post(tx: Transaction, agent: AgentRecord, text: str, caller: Caller) -> MessageRecord:

@@ -6,6 +6,7 @@ from ...adapters.agents import refuse_unenforceable
 from ...core.agents.routing import Choice, choose
 from ...core.errors import Invalid
 from ...core.pipelines.outcomes import Waiting
+from ...core.reasons import Reason
 from ...core.text import slug, unused
 from ...journal import agents, runs
 from ...journal.db.transaction import Transaction
@@ -48,8 +49,8 @@ def wait_for_admission(call: Call) -> None:
         ]
     ahead = sum((run.started, run.id) < (call.run.started, call.run.id) for run in peers)
     if settings.kill_switch or ahead >= settings.max_parallel:
-        why = "agents.kill_switch is on" if settings.kill_switch else f"agents.max_parallel is {settings.max_parallel}"
-        raise Waiting(runs.QUEUED + why, held=True, until=call.now + LOOK_AGAIN)
+        reason = Reason.of("no_agent_slot", max_parallel=None if settings.kill_switch else settings.max_parallel)
+        raise Waiting(reason, held=True, until=call.now + LOOK_AGAIN)
     call.note("admitted", True)
 
 

@@ -87,10 +87,10 @@ def _add(tx: Transaction, project: str, lane: LaneRecord, detected: DetectedAgen
 
 
 def _follow(tx: Transaction, agent: AgentRecord, detected: DetectedAgent) -> None:
-    if detected.state is None or detected.state == agent.reason:
+    if detected.state is None or detected.state == agent.pane_state:
         return
     if detected.state == "blocked":
         agents.tell(tx, agent, "agent.blocked", f"waits at a dialog in the pane {detected.pane}", wakes=True)
-    elif detected.state == "idle" and agent.reason:
+    elif detected.state == "idle" and agent.pane_state:
         agents.tell(tx, agent, "agent.finished", "has ended a turn")
-    tx.agents.update(agent.id, reason=detected.state, session=detected.session)
+    tx.agents.update(agent.id, pane_state=detected.state, session=detected.session)

@@ -12,6 +12,7 @@ from ...core.agents.routing import choose
 from ...core.config.model import Agents
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
+from ...core.reasons import Reason
 from ...core.scheduling.budget import Budget
 from ...core.text import plain, slug
 from ...journal import agents, orders, runs
@@ -27,7 +28,7 @@ from ..steps.masks import mask_for
 from .lookup import agent_named, callers_agent
 
 PIPELINE = "agent"
-_STOPPED = "stopped by "
+
 MAX_SPAWNED = 200
 MAX_PROMPT = 500_000
 IDLE_FOR = 3600
@@ -131,20 +132,21 @@ def live_run(tx: Transaction, agent: AgentRecord) -> RunRecord | None:
     return tx.runs.find(id=agent.run, state=LIVE) or (work and tx.runs.find(id=work.run, state=LIVE))
 
 
-def stop(tx: Transaction, agent: AgentRecord, by: str) -> None:
+def stop(tx: Transaction, agent: AgentRecord, by: Caller | str) -> None:
     """A spawned agent is ended. Any other's run is paused, since its work would be lost with it."""
     run = live_run(tx, agent)
     if agent.origin == "spawned":
+        reason = Reason.of("stopped_by", by=str(by), kind=by.kind if isinstance(by, Caller) else None)
         if run and not run.archived:
-            orders.cancel(tx, run, _STOPPED + by, now=True)
-        agents.close(tx, agent, _STOPPED + by)
+            orders.cancel(tx, run, str(reason), now=True)
+        agents.close(tx, agent, reason)
     elif run and not (run.cancels or run.archived):
         orders.pause(tx, run, now=True)
 
 
 def was_stopped_from_outside(agent: AgentRecord) -> bool:
-    """By the owner or a coordinator, and not by a lane. The journal has that only as the reason that `stop` gives."""
-    return bool(agent.closed) and agent.reason.startswith((f"{_STOPPED}owner", f"{_STOPPED}coordinator"))
+    """By the owner or a coordinator, and not by a lane."""
+    return bool(agent.closed) and any(agent.reason.has("stopped_by", kind=kind) for kind in ("owner", "coordinator"))
 
 
 def continue_or_close(services: Services, agent: AgentRecord) -> None:

@@ -14,6 +14,7 @@ from ...adapters.terminals.seating import Keyboard, Seat
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.pipelines.outcomes import Waiting
+from ...core.reasons import Reason
 from ...journal import agents
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_run
@@ -85,8 +86,8 @@ def hand_back(tx: Transaction, agent: AgentRecord) -> AgentRecord:
 async def leave_alone(call: Call, id: str) -> None:
     """Wait while a person has the agent."""
     if (agent := await check_takeover(call.services, id)).held:
-        how = "until they leave it" if agent.attached else f"until it is quiet, or: laneherd agent resume {agent.name}"
-        raise Waiting(f"a person has the agent {agent.name}, {how}", held=True, until=call.now + 5 * LOOK_AGAIN)
+        reason = Reason.of("agent_held", agent=agent.name, attached=agent.attached is not None)
+        raise Waiting(reason, held=True, until=call.now + 5 * LOOK_AGAIN)
 
 
 async def leave_lane_alone(lane: Lane) -> None:

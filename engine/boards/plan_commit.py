@@ -38,7 +38,7 @@ async def land_plan(
     work = work or await _start(services, board, seen, seen.incoming_key, lease)
     if work.state == "started":
         return work.carries, f"it has yet to reach {board.base}"
-    why = "it was merged and then undone" if work.state == "merged" else one_line(work.reason)
+    why = "it was merged and then undone" if work.state == "merged" else one_line(str(work.reason))
     return None, f"it is not on {board.base} ({why}); edit it, commit it yourself, or run laneherd start"
 
 

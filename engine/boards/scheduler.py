@@ -88,7 +88,7 @@ def end_board(
     state = "failed" if any(is_failure(tx, work) for work in left) else "done"
     withdraw(tx, "the board has ended", key=other_than(under(f"ticket/{board.id}")), board=board.id)
     tx.boards.update(board.id, state=state)
-    lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(work.reason)}" for work in left[:20]]
+    lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(str(work.reason))}" for work in left[:20]]
     if state == "failed":
         head = f"{board.name} cannot go on, with {len(left)} of {counted(len(rows), 'row')} not merged"
         lines.append("Next: laneherd start tries them again")

@@ -8,12 +8,13 @@ from ...core.inbox.reports import event_lines
 from ...core.text import one_line
 from ...core.times import timestamp
 from ...journal.channels import channel_id
-from ...journal.db.conditions import IS_SET, above
+from ...journal.db.conditions import IS_SET, above, below
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_run, emit, latest
 from ...journal.records.inbox import EventRecord
 from ...journal.records.reports import ChannelRecord
 from ...journal.records.runs import LIVE, RunRecord
+from ...journal.work_status import status_of
 from ..services import Services
 from .chat import Delivery, required_channels
 from .chat_messages import link_to
@@ -34,9 +35,10 @@ class Gatherer:
         def happened(*kinds: str) -> list[EventRecord]:
             return tx.events.all(time=above(since), project=project, kind=kinds)
 
+        failures = [event for event in happened("lane.failed", "run.failed") if event.wakes]
         found = Sections(
-            merged=[self._item(event, _gist(event, 2)) for event in happened("pr.merged")],
-            failed=[self._item(event, _gist(event)) for event in happened("lane.failed", "run.failed") if event.wakes],
+            merged=[self._item(event, _gist(event, 2)) for event in happened("pr.merged") if self._is_merged(event)],
+            failed=[self._item(event, _gist(event)) for event in failures if self._has_failed(event)],
             deploys=[self._item(event, _gist(event)) for event in happened(*_DEPLOYS)],
         )
         for event in map(tx.events.get, kept):
@@ -62,15 +64,35 @@ class Gatherer:
             found.running.append(self._item(own, f"job {job.name}{progress}", job.started))
         return found
 
+    def _is_merged(self, merge: EventRecord) -> bool:
+        """Still, since it may have been reverted."""
+        run = self.tx.runs.find(id=merge.run or "")
+        return not (run and run.work) or self.tx.works.get(run.work).has_landed
+
+    def _has_failed(self, failure: EventRecord) -> bool:
+        """Still, since it may have been tried again, or merged by hand."""
+        tx = self.tx
+        if not ((run := tx.runs.find(id=failure.run or "")) and run.work):
+            return True
+        if tx.events.find(board=run.board, run=run.id, kind=("pr.merged", "lane.unchanged"), seq=below(failure.seq)):
+            # It tells of the steps after the merge.
+            return run.state == "failed"
+        work = tx.works.get(run.work)
+        return status_of(tx, tx.boards.get(work.board), work)[0] == "failed"
+
     def _activity(self, run: RunRecord) -> tuple[str, float | None]:
         """What it does or waits for, and since when it cannot go on by itself."""
         if request := self.tx.requests.find(run=run.id, state="open"):
             return f"waits for request {request.id}", request.opened
-        if run.state not in ("parked", "paused"):
-            return run.reason, None
+        is_parked, reason = run.state in ("parked", "paused"), run.reason
+        if run.work:
+            state, reason = status_of(self.tx, self.tx.boards.get(run.board), self.tx.works.get(run.work))
+            is_parked = state == "parked"
+        if not is_parked:
+            return str(reason), None
         parked = self.tx.events.all(project=run.project, run=run.id, kind=("lane.parked", "run.parked"))
         steps = [step.ended or step.started for step in self.tx.steps.all(run=run.id)]
-        return run.reason, max([run.started, *steps, *(event.time for event in parked)])
+        return str(reason), max([run.started, *steps, *(event.time for event in parked)])
 
     def _item(
         self, about: Subject | EventRecord, text: str, since: float | None = None, link: str | None = None

@@ -10,8 +10,6 @@ from ..steps.lane import Lane
 from .base_moves import notice_base_moves
 from .dropped_commits import dropped_in
 
-PUT_RIGHT = "\n\nPut this right"
-
 
 @dataclass(frozen=True)
 class TakenIn:
@@ -24,7 +22,8 @@ def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
     """A failure whose message stands on its own, since a `command` agent remembers nothing."""
     work = lane.work.definition
     whole = f"{work.title} ({work.where})" if work.ticket else f"{work.title} of {work.plan}"
-    return failed(kind, f"{what}{PUT_RIGHT}, for {whole}. laneherd commits when you end your turn.")
+    message = f"{what}\n\nPut this right, for {whole}. laneherd commits when you end your turn."
+    return Failed(Failure(kind=kind, message=message, gist=what))
 
 
 async def take_in_base(lane: Lane, head: str) -> TakenIn | None:

@@ -9,6 +9,7 @@ from ...core.hashes import short_hash
 from ...core.inbox.delegation import Scope
 from ...core.merge.approval_policy import ApprovalFacts, Stage, asking_paths, why_ask
 from ...core.pipelines.outcomes import Failed, Failure, abandoned
+from ...core.reasons import Reason
 from ...core.text import counted, one_line, quoted
 from ...journal.db.conditions import other_than
 from ...journal.db.transaction import Transaction
@@ -28,7 +29,7 @@ from .shown import has_shown, made_on
 
 _DIFF_FILES = 40
 _OFF = "/off-the-board/"
-_DOUBT_CHANGED = "its place on the board has changed"
+
 _WITHDRAWN = {
     "checks": "its checks are no longer green",
     "conflict": "it has a conflict now",
@@ -157,8 +158,8 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
         for earlier in tx.requests.all(run=lane.run.id, topic=stage, state="open"):
             is_current = earlier.key.endswith(mark) if mark else _OFF not in earlier.key
             if not is_current:
-                withdraw(tx, _DOUBT_CHANGED, id=earlier.id)
-        changes = len(tx.requests.all(run=lane.run.id, state="withdrawn", answer=_DOUBT_CHANGED))
+                withdraw(tx, Reason.of("doubt_changed"), id=earlier.id)
+        changes = len(tx.requests.all(run=lane.run.id, withdrawn_for="doubt_changed"))
         name = f"approval/{head}/{lane.recall('round') or 0}" + (f".{changes}" if changes else "") + mark
         withdraw(tx, "a new commit supersedes it", head=other_than(head), run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):

@@ -5,6 +5,7 @@ from ...core.forge.next_action import objections
 from ...core.forge.pulls import Removal
 from ...core.merge.gate import Hold
 from ...core.pipelines.outcomes import Failure
+from ...core.reasons import Reason
 from ...core.text import one_line, quoted
 from ...journal import merges, runs
 from ...journal.db.conditions import under
@@ -17,13 +18,11 @@ from ...journal.requests import raise_request, withdraw
 from ..steps.forge_access import connect
 from ..steps.lane import Lane
 
-IN_THE_FORGES_QUEUE = "in the forge's own merge queue"
-_PUT_BACK = "it is back in the forge's merge queue"
 _EARLIER_REMOVAL = "earlier removal"
 _TAKING_OUT = "taking out"
 
 
-async def follow(lane: Lane, entry: MergeRecord, hold: str | None) -> Enqueued | Hold | Failure | None:
+async def follow(lane: Lane, entry: MergeRecord, hold: Reason | str | None) -> Enqueued | Hold | Failure | None:
     """None while it is not in there and may be put in. Whatever holds it takes it out."""
     if not entry.enqueued:
         if not await _was_put_back(lane, entry):
@@ -48,7 +47,7 @@ async def follow(lane: Lane, entry: MergeRecord, hold: str | None) -> Enqueued |
             message = f"The forge's merge queue has dropped #{shown.number}. {removal.reason}"
             failure = Failure(kind="checks", message=message)
         # With neither, the engine stopped before it was put in.
-        elif removal or entry.reason == IN_THE_FORGES_QUEUE:
+        elif removal or entry.reason.code == "in_forge_queue":
             with lane.write() as tx:
                 _ask(tx, lane, shown.number, _question(shown.number, shown.url, removal or Removal()))
     if failure:
@@ -68,10 +67,10 @@ async def prepare(lane: Lane, entry: MergeRecord, number: int) -> None:
 
 
 def record_enqueued(tx: Transaction, entry: MergeRecord) -> Hold:
-    if entry.reason != IN_THE_FORGES_QUEUE:
+    if entry.reason.code != "in_forge_queue":
         for record in tx.pulls.all(work=entry.work):
             merges.touch_pull(tx, record)
-    return Hold(IN_THE_FORGES_QUEUE)
+    return Hold(Reason.of("in_forge_queue"))
 
 
 def record_left_behind(tx: Transaction, lane: Lane, entry: MergeRecord) -> None:
@@ -93,7 +92,7 @@ async def _was_put_back(lane: Lane, entry: MergeRecord) -> bool:
         return False
     await prepare(lane, entry, record.number)
     with lane.write() as tx:
-        withdraw(tx, _PUT_BACK, id=asked[-1].id)
+        withdraw(tx, Reason.of("back_in_forge_queue"), id=asked[-1].id)
     return True
 
 
@@ -103,9 +102,7 @@ def _kept_out(lane: Lane, entry: MergeRecord) -> Hold | Failure | None:
         return None
     with lane.write() as tx:
         request = next(reversed(_requests(tx, lane, record.number)), None)
-        if request is None or request.state == "approved":
-            return None
-        if request.state == "withdrawn" and request.answer == _PUT_BACK:
+        if request is None or request.state == "approved" or request.withdrawn_for == "back_in_forge_queue":
             return None
         if request.state == "rejected":
             refused, head = runs.remember(tx, str(request.run), request.key, lambda: [entry.id, entry.head])

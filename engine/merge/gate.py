@@ -7,17 +7,18 @@ from ...adapters.forges.protocol import Inspection
 from ...core.checks.result import Check
 from ...core.config.loosening import rules_digest
 from ...core.merge.gate import Candidate
+from ...core.reasons import Reason
 from ...journal.db.transaction import Transaction
 from ...journal.holds import described, holds_on
 from ...journal.integration_branches import board_merging_into
-from ...journal.runs import JUDGED_BY, PAUSED
+from ...journal.runs import JUDGED_BY
 from ..forge.published import forge_of, pull_of
 from ..forge.wait import situation_of
 from ..lanes.acceptance import required_for
 from ..lanes.dangling import landing_faults
 from ..lanes.rebuild import why_not_on_base
 from ..steps.forge_access import connect, with_access
-from ..steps.lane import STOPPED, Lane
+from ..steps.lane import Lane
 from ..tickets.backlogs import ticket_hold
 from .approval import is_approved, needs_approval
 from .shown import lands_own_change
@@ -59,16 +60,16 @@ async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tu
         )
 
 
-def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> str | None:
+def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> Reason | str | None:
     """Why this work may not merge at present, however good it is."""
     work = tx.works.get(id)
     board, run = tx.boards.get(work.board), tx.runs.get(work.run)
     if run.cancels or run.ended:
         return "its run is cancelled" if run.cancels else "its run has ended"
     if run.paused:
-        return PAUSED
+        return Reason.of("paused")
     if board.state == "stopped":
-        return STOPPED
+        return Reason.of("board_stopped")
     if work.outside and (user := board_merging_into(tx, board.project, str(work.branch))):
         return f"the board {user.name} is still merging into {work.branch}"
     if held := described([hold for hold in holds_on(tx, board.project, work) if hold.id not in passes]):

@@ -9,6 +9,7 @@ from ...adapters.forges.protocol import BaseMoved, Enqueued, Forge, Inspection, 
 from ...adapters.http.api import Unreachable
 from ...core.merge.gate import Hold, Pass, merge_verdict, unready
 from ...core.pipelines.outcomes import Failure, Interrupted, Waiting
+from ...core.reasons import Reason
 from ...core.text import one_line, plain
 from ...journal import hosts, leases, merges
 from ...journal.db.errors import JournalError
@@ -132,7 +133,7 @@ async def _inspect(lane: Lane, forge: Forge, pull: PullRequest) -> Inspection:
     return replace(await forge.foresee(pull), checks=work.checks)
 
 
-def _hold(lane: Lane, entry: MergeRecord) -> str | None:
+def _hold(lane: Lane, entry: MergeRecord) -> Reason | str | None:
     # As a write, so that a host that no longer merges is stopped before the forge hears of it.
     with lane.write() as tx:
         if tx.merges.get(entry.id).state != "queued":
@@ -167,7 +168,7 @@ def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -
         return f"refused: {one_line(outcome.message)}"
     merges.hold(tx, entry, outcome.reason)
     give_up_turn(tx, entry.run)
-    return f"held: {one_line(outcome.reason)}"
+    return f"held: {one_line(str(outcome.reason))}"
 
 
 def _ask_to_clear(tx: Transaction, lane: Lane, entry: MergeRecord, obstacle: str) -> None:

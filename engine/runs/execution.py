@@ -7,6 +7,7 @@ from pathlib import Path
 from ...adapters.process.children import Child
 from ...core.pipelines.outcomes import Failed, Interrupted, Waiting
 from ...core.pipelines.pipeline import ROOT
+from ...core.reasons import Reason
 from ...journal import leases, runs
 from ...journal.records.runs import RunRecord
 from ..agents.reviewer import discard_reviews
@@ -52,7 +53,7 @@ async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perf
         with services.journal.write(lease) as tx:
             tx.runs.update(id, outputs=outputs)
             if run.work and tx.works.get(run.work).state != "merged":
-                runs.end_run(tx, id, "failed", "its pipeline ended without a merge")
+                runs.end_run(tx, id, "failed", Reason.of("unmerged"))
             else:
                 runs.end_run(tx, id, "completed", "done")
     return True

@@ -19,7 +19,6 @@ from ...core.pipelines.inputs import resolve_inputs
 from ...core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
 from ...core.pipelines.pipeline import CALL, MAX_ITEMS, Pipeline, Retry, Step, identities
 from ...core.text import counted, one_line
-from ..lanes.repairs import PUT_RIGHT
 from ..steps.parallel import ParallelBranch, run_branches
 from ..steps.programs import let_go
 from .frame import Frame, Outputs
@@ -265,7 +264,7 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
     if frame.run.work:
         if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
-        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.message.partition(PUT_RIGHT)[0])}")
+        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.gist or failure.message)}")
     await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure))
 
 

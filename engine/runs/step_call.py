@@ -13,7 +13,7 @@ from ...core.errors import Refusal
 from ...core.pipelines.expressions import BadExpression, expressions_in, render
 from ...core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting, failed
 from ...core.pipelines.pipeline import Step
-from ...core.text import plain
+from ...core.text import one_line, plain
 from ...journal.db.errors import JournalError
 from ..forge.wait import until_confirmed
 from ..steps.call import Call
@@ -71,8 +71,9 @@ async def _outcome(step: Step, call: Call) -> Outcome:
             # As after a crash, the step is entered again and finds its children.
             return call.park("the disk is full, and it goes on once there is room", call.now + _LOOK_FOR_ROOM)
         failure = as_failure(error)
-        message = plain(mask_of_errors(call).text(failure.message))
-        return Failed(failure.model_copy(update={"step": step.label, "message": message}))
+        mask = mask_of_errors(call)
+        shown = {"message": plain(mask.text(failure.message)), "gist": one_line(mask.text(failure.gist))}
+        return Failed(failure.model_copy(update={"step": step.label, **shown}))
 
 
 def _arguments(kind: StepKind, given: dict[str, Any], call: Call) -> BaseModel:

@@ -15,6 +15,7 @@ from ...core.inbox.callers import RequestKind
 from ...core.pipelines.expressions import Scope
 from ...core.pipelines.outcomes import Interrupted, Waiting
 from ...core.pipelines.pipeline import Definition
+from ...core.reasons import Reason
 from ...journal import budgets, runs
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run, described_event, emit
@@ -164,7 +165,7 @@ class Call:
         if (timer := self.setting.timer) and self.now >= self.deadline_of(timer):
             raise Interrupted("timeout", "timed out", timer.key)
         if run.paused and (run.hurried or not in_flight):
-            raise Waiting(runs.PAUSED, held=True)
+            raise Waiting(Reason.of("paused"), held=True)
         if run.revision != self.run.revision and not in_flight:
             raise Waiting("takes up its edited pipeline", held=True)
 

@@ -7,14 +7,13 @@ from typing import Any
 from ...adapters.git.merging import Change, own_diff
 from ...adapters.git.worktrees import OwnWorktree
 from ...core.pipelines.outcomes import Waiting, failed
+from ...core.reasons import Reason
 from ...journal import runs
 from ...journal.db import schema
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.records.forge import PullRecord
 from .call import LOOK_AGAIN, Call
 from .programs import for_hooks
-
-STOPPED = "the board is stopped; laneherd start continues it"
 
 
 @dataclass
@@ -130,7 +129,7 @@ class Lane(Call):
     def heed(self, *, in_flight: bool = False) -> None:
         super().heed(in_flight=in_flight)
         if not in_flight and self.board.state == "stopped":
-            raise Waiting(STOPPED, parked=True)
+            raise Waiting(Reason.of("board_stopped"), parked=True)
 
     async def take_seat(self) -> None:
         """Count against `lanes.max` again, as soon as it allows."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from ...core.agents.context_fill import ContextUse
 from ...core.agents.routing import Choice
+from ...core.reasons import Reason
 from .base import Record
 
 
@@ -29,8 +30,10 @@ class AgentRecord(Record):
     """The directory of its latest turn's child."""
     pane: str | None = None
     """Of one that was found."""
-    reason: str = ""
-    """Why it was closed. Of one that was found, its state."""
+    pane_state: str | None = None
+    """What that was last seen doing."""
+    reason: Reason = Reason()
+    """Why it was closed."""
     message: str | None = None
     answered_by: str | None = None
     tokens: int = 0

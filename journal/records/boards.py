@@ -4,12 +4,14 @@ from typing import Any, Literal
 
 from ...core.checks.result import Check
 from ...core.forge.pulls import base_ref
+from ...core.reasons import Reason
 from ...core.scheduling.work import TicketLaunch, Work
 from .base import Record
 
 WorkState = Literal["waiting", "started", "merged", "undone", "failed", "abandoned", "removed"]
 """Work is `undone` when it was merged, and has left the base branch since."""
 CURRENT: tuple[WorkState, ...] = ("waiting", "started", "merged", "undone", "failed", "abandoned")
+_LANDED = ("merged", "ticked", "unchanged")
 OFF_THE_BOARD = -1
 """The position of work that is running and whose row was removed."""
 
@@ -79,7 +81,7 @@ class WorkRecord(Record):
     position: int = 0
     definition: Work
     state: WorkState = "waiting"
-    reason: str = ""
+    reason: Reason = Reason()
     ready: bool = False
     """It waits for nothing but a free lane."""
     ready_at: float | None = None
@@ -111,6 +113,11 @@ class WorkRecord(Record):
     launch: TicketLaunch | None = None
     moved_from: str | None = None
     """The host on which it began, until its branch has been taken up elsewhere."""
+
+    @property
+    def has_landed(self) -> bool:
+        """It is merged, or it was when it left its board."""
+        return self.state == "merged" or (self.state == "removed" and self.reason.code in _LANDED)
 
     @property
     def is_plan(self) -> bool:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from ...core.checks.result import Check
 from ...core.pipelines.outcomes import Failure
+from ...core.reasons import Reason
 from .base import Record
 
 MergeState = Literal["queued", "held", "merged", "refused", "withdrawn"]
@@ -52,7 +53,7 @@ class MergeRecord(Record):
     work: int
     head: str
     state: MergeState = "queued"
-    reason: str | None = None
+    reason: Reason = Reason()
     """Why it is held."""
     enqueued: bool = False
     """It has been put into the forge's own merge queue."""

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from ...core.inbox.callers import RequestKind
+from ...core.reasons import Code
 from ...core.text import one_line
 from .base import Record
 
@@ -32,6 +33,8 @@ class RequestRecord(Record):
     """What `approve --always` adds to the config."""
     state: Literal["open", "approved", "rejected", "answered", "acknowledged", "withdrawn"] = "open"
     answer: str = ""
+    """Of one that is withdrawn, the words in which everybody was told why."""
+    withdrawn_for: Code | None = None
     decided_by: str | None = None
     relay: str | None = None
     route: str | None = None

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from ...core.pipelines.triggers import Trigger
+from ...core.reasons import Reason
 from ...core.scheduling.budget import Budget
 from .base import Record
 
@@ -32,7 +33,7 @@ class RunRecord(Record):
     """How many runs in a row were started by an event of the one before."""
     state: RunState = "running"
     activity: Activity = "working"
-    reason: str = "starting"
+    reason: Reason = Reason.given("starting")
     wakes: int = 0
     """Counts what has happened for it. A wait that began at a lower count has to look again."""
     wake_at: float | None = None

@@ -1,5 +1,8 @@
 """Work and merges change their states in journal/works.py and journal/merges.py, and nowhere else."""
 
+import ast
+from pathlib import Path
+
 import pytest
 
 from laneherd.core.pipelines.outcomes import Failure
@@ -8,7 +11,41 @@ from laneherd.journal import merges, runs, works
 from laneherd.journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
 from laneherd.journal.records.runs import RunRecord
 
+ROOT = Path(__file__).parents[2]
+LAYERS = ("ui", "deployments", "flows", "tasks", "engine", "sources", "adapters", "journal", "core")
+OWNED = {
+    "works": ("WorkRecord", {"state", "reason", "ready", "ready_at", "run", "merged_as", "merged_into"}),
+    "merges": ("MergeRecord", {"key", "state", "reason", "enqueued", "number", "failure"}),
+    "pulls": ("PullRecord", {"state", "work"}),
+}
 COMMIT = "c" * 40
+
+
+def owned_writes(source):
+    """The tables in which this source may set an owned column."""
+    found = set()
+    for call in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
+        name, given = ast.unparse(call.func), {keyword.arg for keyword in call.keywords}
+        for table, (record, columns) in OWNED.items():
+            sets = (name == record or name.endswith(f".{table}.update")) and given & {*columns, None}
+            is_opaque = name.startswith(f"{record}.model_") or name.endswith((f".{table}.put", f".{table}.put_all"))
+            if sets or is_opaque:
+                found.add(table)
+    return found
+
+
+def test_each_state_is_written_by_one_module():
+    files = [file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")]
+    writers = {(table, str(file.relative_to(ROOT))) for file in files for table in owned_writes(file.read_bytes())}
+    assert writers == {("works", "journal/works.py"), ("merges", "journal/merges.py"), ("pulls", "journal/merges.py")}
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["tx.works.update(1, state=s)", "self.tx.works.update(1, **some)", "WorkRecord(reason=r)", "tx.works.put(work)"],
+)
+def test_a_write_is_found_however_it_is_spelt(source):
+    assert owned_writes(source) == {"works"}
 
 
 @pytest.fixture
@@ -24,7 +61,9 @@ def work(tx):
     """Started, in the run `r`."""
     row = Work(key="1", lane="north", title="P1 Bed", plan="PLAN.md", phases=("1",))
     work = tx.works.add(WorkRecord(board=1, key=row.key, lane=1, definition=row))
-    run = RunRecord(id="r", project="p", board=1, work=work.id, name="north", pipeline="", source="", started=0)
+    run = RunRecord(
+        id="r", project="p", board=1, work=work.id, name="north", pipeline="", source="", host=tx.here, started=0
+    )
     works.start(tx, work, tx.runs.add(run))
     return tx.works.get(work.id)
 

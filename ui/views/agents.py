@@ -69,7 +69,7 @@ class AgentView(BaseModel):
             lane=run and about_run(tx, run).lane,
             branch=next((claim.branch for claim in claims if claim.path == agent.directory), None),
             message=agent.message if with_result else None,
-            error=run.reason if run and failed else None,
+            error=str(run.reason) if run and failed else None,
         )
 
 
@@ -100,10 +100,10 @@ def _state(tx: Transaction, agent: AgentRecord) -> tuple[AgentState, str]:
     if agent.held:
         return "idle", "a person is attached to it" if agent.attached else "a person has taken it over"
     if agent.closed:
-        return "gone", agent.reason
+        return "gone", str(agent.reason)
     if agent.origin == "found":
         states: dict[str, AgentState] = {"blocked": "blocked", "idle": "idle"}
-        return states.get(agent.reason, "working"), f"started by hand in the pane {agent.pane}"
+        return states.get(agent.pane_state or "", "working"), f"started by hand in the pane {agent.pane}"
     run = tx.runs.find(id=agent.run, ended=None)
     if run is None or (agent.step is None and agent.origin != "spawned"):
         return "idle", "a message waits for its next turn" if agents.waiting_messages(tx, agent.id) else ""
@@ -113,7 +113,7 @@ def _state(tx: Transaction, agent: AgentRecord) -> tuple[AgentState, str]:
     if agent.interrupted:
         return "idle", "interrupted"
     if run.state in ("parked", "paused"):
-        return "parked", run.reason
+        return "parked", str(run.reason)
     if run.state == "waiting":
-        return "idle" if agent.step else "queued", run.reason
+        return "idle" if agent.step else "queued", str(run.reason)
     return "working", ""

@@ -30,7 +30,7 @@ def figures(tx: Transaction, projects: tuple[str, ...]) -> tuple[dict[date, Day]
     took: dict[int, float] = {}
     for event in events:
         run = tx.runs.find(id=event.run or "") if event.kind == "pr.merged" else None
-        if run and run.work and (work := tx.works.get(run.work)).lane:
+        if run and run.work and (work := tx.works.get(run.work)).lane and work.has_landed:
             took[event.seq] = event.time - (work.ready_at or run.started)
     asked = tx.requests.all(either({"closed": None}, {"closed": above(starts[0])}), project=projects)
     waits = sorted((each.opened, each.closed or tx.now) for each in asked if each.kind != "notice")

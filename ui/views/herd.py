@@ -2,9 +2,10 @@
 
 from pydantic import BaseModel
 
+from ...journal.work_status import LaneState
 from .forge import HoldView
 from .runs import RunView
-from .status import BoardView, LaneState, LaneView, RequestView
+from .status import BoardView, LaneView, RequestView
 
 STATES: tuple[LaneState, ...] = ("blocked", "failed", "parked", "merging", "working", "waiting", "done")
 """What needs the owner most comes first."""

@@ -4,18 +4,18 @@ from collections.abc import Generator
 from contextlib import contextmanager
 
 from ...core.pipelines.pipeline import ROOT
+from ...core.reasons import Reason
 from ...core.text import one_line
 from ...engine.lanes.dev_server import PORT_TAKEN
-from ...engine.steps.lane import STOPPED
 from ...journal import hosts
 from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.rows import rows_of
-from ...journal.runs import PAUSED
+from ...journal.work_status import status_of
 from .agents import AgentView
 from .forge import PullView
-from .status import BoardView, LaneState, LaneView, RowView
+from .status import BoardView, LaneView, RowView
 
 
 def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
@@ -66,45 +66,48 @@ def _board_reason(tx: Transaction, board: BoardRecord) -> str:
     if spent := tx.requests.find(board=board.id, run=None, topic="budget", state="open"):
         return f"request {spent.id}: {spent.text}"
     if board.hold and board.state != "done":
-        landing = tx.works.find(board=board.id, lane=None, state="started")
-        return f"the plan: {board.hold}" + (f" ({_state(tx, board, landing)[1]})" if landing else "")
-    return {"stopped": STOPPED, "failed": "laneherd start tries again what is not merged"}.get(board.state, "")
+        if landing := tx.works.find(board=board.id, lane=None, state="started"):
+            _, reason = status_of(tx, board, landing)
+            return f"the plan: {board.hold} ({one_line(str(reason), 400)})"
+        return f"the plan: {board.hold}"
+    if board.state == "stopped":
+        return str(Reason.of("board_stopped"))
+    return "laneherd start tries again what is not merged" if board.state == "failed" else ""
+
+
+def _row_view(tx: Transaction, board: BoardRecord, work: WorkRecord, ui_url: str) -> tuple[RowView, Reason]:
+    (state, reason), row = status_of(tx, board, work), work.definition
+    flow_run = tx.runs.get(work.run).flow_run if work.run else None
+    view = RowView(
+        work=row.title,
+        **row.model_dump(include={"plan", "phases", "ticket"}),
+        state=state,
+        reason=one_line(str(reason), 400),
+        run=work.run,
+        ready=work.ready and work.state == "waiting" and board.state == "running",
+        url=flow_run and f"{ui_url}/runs/flow-run/{flow_run}",
+    )
+    return view, reason
 
 
 def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: list[WorkRecord], ui_url: str) -> LaneView:
-    rows: list[RowView] = []
-    for work in works:
-        state, reason = _state(tx, board, work)
-        flow_run = tx.runs.get(work.run).flow_run if work.run else None
-        url = flow_run and f"{ui_url}/runs/flow-run/{flow_run}"
-        row = work.definition
-        rows.append(
-            RowView(
-                work=row.title,
-                **row.model_dump(include={"plan", "phases", "ticket"}),
-                state=state,
-                reason=reason,
-                run=work.run,
-                ready=work.ready and work.state == "waiting" and board.state == "running",
-                url=url,
-            )
-        )
-    open_rows = [pair for pair in zip(works, rows, strict=True) if pair[1].state != "done"]
-    work, current = min(open_rows, key=lambda pair: pair[0].state == "waiting", default=(works[-1], rows[-1]))
+    rows = [(work, *_row_view(tx, board, work, ui_url)) for work in works]
+    open_rows = [row for row in rows if row[1].state != "done"]
+    work, current, reason = min(open_rows, key=lambda row: row[0].state == "waiting", default=rows[-1])
     agents = sorted(tx.agents.all(lane=lane.id), key=lambda agent: (agent.step is not None, agent.run == work.run))
-    held = next((f"a person has the agent {agent.name}" for agent in agents if agent.held), "")
-    run = tx.runs.find(id=work.run or "", paused=True, ended=None, archived=False)
-    paused = "" if run is None else PAUSED if run.state == "paused" else "it pauses after this step"
-    taken = (
-        lane.dev is None and current.state != "done" and tx.memos.find(run=work.run or "", key=f"{ROOT}#{PORT_TAKEN}")
-    )
-    remarks = [current.reason, held if held not in current.reason else "", paused]
-    remarks += [f"no dev server, since the port {lane.port} is taken"] if taken else []
-    named = {PAUSED: f"paused; laneherd resume {lane.name} goes on"}
+    paused = str(Reason.of("paused", lane=lane.name))
+    remarks = [paused if reason.code == "paused" else current.reason]
+    held = next((agent for agent in agents if agent.held), None)
+    if held and not reason.has("agent_held", agent=held.name):
+        remarks.append(f"a person has the agent {held.name}")
+    if run := tx.runs.find(id=work.run or "", paused=True, ended=None, archived=False):
+        remarks.append(paused if run.state == "paused" else "it pauses after this step")
+    if lane.dev is None and current.state != "done" and tx.memos.find(run=work.run or "", key=f"{ROOT}#{PORT_TAKEN}"):
+        remarks.append(f"no dev server, since the port {lane.port} is taken")
     return LaneView(
         name=lane.name,
         state=current.state,
-        reason="; ".join(named.get(each, each) for each in dict.fromkeys([*remarks, lane.note]) if each),
+        reason="; ".join(filter(None, dict.fromkeys([*remarks, lane.note]))),
         work=current.work,
         branch=work.branch,
         worktree=lane.worktree,
@@ -113,27 +116,5 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         serving=lane.dev is not None,
         agent=AgentView.of(tx, agents[-1]) if agents else None,
         pull_request=PullView.of(tx, pull) if (pull := tx.pulls.find(work=work.id)) else None,
-        rows=rows,
+        rows=[view for _, view, _ in rows],
     )
-
-
-def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneState, str]:
-    if request := tx.requests.find(work=work.id, state="open"):
-        return "blocked", f"waits for request {request.id} ({request.kind}): {one_line(request.gist, 120)}"
-    run = tx.runs.find(id=work.run or "", ended=None)
-    if run is None:
-        if work.state == "waiting":
-            return "waiting", STOPPED if board.state == "stopped" else work.reason or "waits to be scheduled"
-        return "done" if work.state == "merged" else "failed", one_line(work.reason, 400)
-    if hosts.is_lost(tx, run.host) and not tx.merges.find(run=run.id, state="queued"):
-        way_on = f"laneherd lane move {work.definition.lane}" if work.lane else "laneherd worker --schedule"
-        return "parked", f"its host {run.host} is lost; {way_on} goes on elsewhere"
-    if run.state in ("parked", "paused"):
-        return "parked", one_line(run.reason, 400)
-    if work.state == "merged":
-        return "merging", f"{work.reason}, and {run.reason if run.state == 'waiting' else 'tidying up'}"
-    if held := tx.merges.find(run=run.id, state="held"):
-        return "parked" if held.reason == STOPPED else "waiting", one_line(held.reason or "", 400)
-    state = run.activity if run.state == "running" or run.activity == "merging" else "waiting"
-    reports = tx.events.all(board=board.id, run=run.id, kind="lane.progress") if state == "working" else []
-    return state, run.reason + (f": {one_line(reports[-1].text, 100)}" if reports else "")

@@ -70,7 +70,7 @@ def _reason(tx: Transaction, run: RunRecord) -> str:
     if run.ended is None and hosts.is_lost(tx, run.host):
         return f"its host {run.host} is lost"
     if run.state != "running" or (run.work and not (run.paused or run.cancels)):
-        return run.reason
+        return str(run.reason)
     doing = "being cancelled" if run.cancels else "pausing" if run.paused else "running"
     steps = dict.fromkeys(step.label for step in tx.steps.all(run=run.id, state="started", is_leaf=True))
     return one_line(f"{doing}, at {', '.join(steps)}" if steps else doing)

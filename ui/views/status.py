@@ -11,11 +11,10 @@ from ...journal.hosts import public_name
 from ...journal.records.inbox import EventRecord, RequestRecord
 from ...journal.requests import spawned_name
 from ...journal.skipping import answers_to
+from ...journal.work_status import LaneState
 from .agents import AgentView
 from .forge import ForgeView, HoldView, PullView
 from .runs import RunView, WakeUpView
-
-LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
 
 
 class RowView(BaseModel):

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 from ...journal.db.transaction import Transaction
+from ...journal.records.boards import WorkRecord
+from ...journal.records.runs import RunRecord
+from ...journal.work_status import status_of
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,13 @@ class Timeline:
 
 def timeline(tx: Transaction, board: int) -> Timeline | None:
     """None until a lane has started."""
-    works = {work.id: work.definition for work in tx.works.all(board=board) if work.lane}
+    works = {work.id: work for work in tx.works.all(board=board) if work.lane}
     asked = [request for request in tx.requests.all(board=board) if request.kind != "notice"]
     # In steps, so that a page is not drawn anew for every second that passes.
     now, lanes = tx.now // 10 * 10 + 10, dict[str, list[Stretch]]()
     for run in sorted(tx.runs.all(board=board), key=lambda run: run.started):
-        if row := works.get(run.work or 0):
-            state = "working" if run.ended is None else "done" if run.state == "completed" else "failed"
+        if work := works.get(run.work or 0):
+            row, state = work.definition, _state(tx, work, run)
             lanes.setdefault(row.lane, []).append(Stretch(run.started, run.ended or now, state, row.title, run.id))
             lanes[row.lane] += [
                 Stretch(each.opened, each.closed or now, "blocked", f"request {each.id} ({each.kind})", run.id)
@@ -41,3 +44,10 @@ def timeline(tx: Transaction, board: int) -> Timeline | None:
             ]
     stretches = [each for own in lanes.values() for each in own]
     return Timeline(min(s.start for s in stretches), max(s.end for s in stretches), lanes) if lanes else None
+
+
+def _state(tx: Transaction, work: WorkRecord, run: RunRecord) -> str:
+    """How a run has ended says nothing of its work, which may have been merged by hand or reverted since."""
+    if run.ended is None:
+        return "working"
+    return status_of(tx, tx.boards.get(work.board), work)[0] if run.id == work.run else "failed"

@@ -1,12 +1,35 @@
-"""What an approval showed, where the base branches stood, accepted settings, and a host for a single machine."""
+"""What an approval showed, where the bases stood, accepted settings, a single machine's host, and reasons as codes."""
 
 import re
+from typing import Any
 
 from alembic import op
-from sqlalchemy import JSON, Column, Integer, Text, text
+from sqlalchemy import JSON, Column, Integer, Text, bindparam, column, table, text
 
 revision = "6"
 down_revision = "5"
+
+_SENTENCES: list[tuple[str, str, dict[str, Any]]] = [
+    ("is launched", "launched", {}),
+    ("merged as (?P<commit>[0-9a-f]{8})", "merged", {}),
+    (r"ticked on (?P<base>\S+)", "ticked", {}),
+    ("needed no change", "unchanged", {}),
+    ("its pipeline ended without a merge", "unmerged", {}),
+    ("paused; laneherd resume goes on", "paused", {}),
+    ("the board is stopped; laneherd start continues it", "board_stopped", {}),
+    ("no stock worker executes it; retry its flow run in Prefect, or cancel it", "deserted", {}),
+    (r"queued: agents\.kill_switch is on", "no_agent_slot", {"max_parallel": None}),
+    ("a person has the agent (?P<agent>.+), until they leave it", "agent_held", {"attached": True}),
+    (
+        "a person has the agent (?P<agent>.+), until it is quiet, or: laneherd agent resume (?P=agent)",
+        "agent_held",
+        {"attached": False},
+    ),
+    ("in the forge's own merge queue", "in_forge_queue", {}),
+    ("stopped by (?P<by>(?P<kind>owner|coordinator|lane)(?: .+)?)", "stopped_by", {}),
+]
+"""As version 5 has stored them: a pattern, its code, and the data that is not in the pattern's groups."""
+_JOB = re.compile(r"job ([1-9][0-9]*) \((.*)\)(?: at (0|[1-9][0-9]*)/(0|[1-9][0-9]*))?")
 
 
 def upgrade() -> None:
@@ -43,13 +66,83 @@ def upgrade() -> None:
     ).all():
         if forks := re.findall(r"^The whole diff: git diff ([0-9a-f]{12}) [0-9a-f]{12}$", shown, re.MULTILINE):
             connection.execute(text("UPDATE requests SET fork = :fork WHERE id = :id"), {"fork": forks[-1], "id": id})
+    _code_reasons()
+    _keep_plans()
+
+
+def _code_reasons() -> None:
+    """Each `reason` becomes a code with data. A sentence that no code fits stays as it is, under the code `text`."""
+    connection = op.get_bind()
+    op.add_column("agents", Column("pane_state", Text))
+    op.execute(
+        "UPDATE agents SET pane_state = NULLIF(reason, ''), reason = '' WHERE origin = 'found' AND closed IS NULL"
+    )
+    for name in ("works", "runs", "merges", "agents"):
+        op.execute(f"ALTER TABLE {name} RENAME COLUMN reason TO sentence")
+        op.add_column(name, Column("reason", JSON))
+        rows = table(name, column("id"), column("reason", JSON))
+        found = connection.execute(text(f"SELECT id, sentence FROM {name}")).all()
+        if values := [{"key": id, "coded": _coded(sentence or "")} for id, sentence in found]:
+            connection.execute(
+                rows.update().where(rows.c.id == bindparam("key")).values(reason=bindparam("coded")), values
+            )
+        op.execute(f"ALTER TABLE {name} DROP COLUMN sentence")
+    op.add_column("requests", Column("withdrawn_for", Text))
+    op.execute(
+        "UPDATE requests SET withdrawn_for = 'doubt_changed'"
+        " WHERE state = 'withdrawn' AND answer = 'its place on the board has changed'"
+    )
+
+
+def _coded(sentence: str) -> dict[str, Any]:
+    """A run with parallel steps has joined their sentences with "; ", which also stands inside some."""
+    pieces, parts = sentence.split("; "), list[dict[str, Any]]()
+    while pieces:
+        if len(pieces) > 1 and (whole := _recognised("; ".join(pieces[:2]))):
+            parts.append(whole)
+            del pieces[:2]
+        else:
+            piece = pieces.pop(0)
+            parts.append(_recognised(piece) or _reason("text", text=piece))
+    if all(part["code"] == "text" for part in parts):
+        return _reason("text", text=sentence)
+    return parts[0] if len(parts) == 1 else _reason("several", *parts, more=0)
+
+
+def _recognised(sentence: str) -> dict[str, Any] | None:
+    for pattern, code, fixed in _SENTENCES:
+        if found := re.fullmatch(pattern, sentence):
+            return _reason(code, **fixed, **found.groupdict())
+    if found := re.fullmatch(r"queued: agents\.max_parallel is ([1-9][0-9]{0,8})", sentence):
+        return _reason("no_agent_slot", max_parallel=int(found[1]))
+    if sentence.startswith("waits for job "):
+        named = [_JOB.fullmatch(each) for each in re.split(r" and (?=job \d)", sentence.removeprefix("waits for "))]
+        jobs = [
+            _reason("job", id=int(job[1]), name=job[2], progress=job[3] and [int(job[3]), int(job[4])])
+            for job in named
+            if job
+        ]
+        return _reason("jobs", *jobs) if len(jobs) == len(named) else None
+    return None
+
+
+def _reason(code: str, /, *parts: dict[str, Any], **data: Any) -> dict[str, Any]:
+    return {"code": code, "data": data, "parts": parts}
+
+
+def _keep_plans() -> None:
+    """A plan that an approval has shown stood only in that request's text, quoted."""
+    connection, memos = op.get_bind(), table("memos", column("run"), column("key"), column("value", JSON))
+    for run, key, shown in connection.execute(text("SELECT run, key, text FROM requests WHERE topic = 'plan'")).all():
+        plan = "\n".join(line[2:] for line in shown.split("\n") if line.startswith(">"))
+        connection.execute(memos.insert().values(run=run, key=key.removeprefix(f"{run}/"), value=plan))
 
 
 def _name_the_sole_host() -> None:
     """A journal that no host has joined is a single machine's, whose rows had no host or its hostname of the day."""
     if op.get_bind().execute(text("SELECT name FROM hosts")).first() is None:
-        for table in ("projects", "lanes", "runs", "children", "agents", "long_jobs"):
-            op.execute(f"UPDATE {table} SET host = '(local)' WHERE host IS NULL OR substr(host, 1, 6) != 'stock:'")
+        for name in ("projects", "lanes", "runs", "children", "agents", "long_jobs"):
+            op.execute(f"UPDATE {name} SET host = '(local)' WHERE host IS NULL OR substr(host, 1, 6) != 'stock:'")
         op.execute(
             "INSERT INTO clones (id, project, host, root, takes, worktrees)"
             " SELECT projects.id || '/' || host, projects.id, host, root, TRUE, worktrees"

@@ -261,7 +261,7 @@ async def test_a_message_reaches_a_waiting_agent_which_then_waits_on(jobs, herd,
     project.release()
     await herd.run()
     await herd.tell("message", jobs.agent, "How far?")
-    assert herd.job.reason == "waits for job 1 (sh)"
+    assert str(herd.job.reason) == "waits for job 1 (sh)"
     await jobs.stop("1")
     await herd.run()
     assert project.prompts()[1:] == [

@@ -38,4 +38,4 @@ async def test_a_file_that_appeared_meanwhile_is_kept_and_so_is_other_work_of_th
 async def test_a_file_outside_the_repository_is_refused_before_any_agent_starts(herd, project):
     await herd.launch("write-plan", goal="Dig", file="../plan.md")
     assert (herd.job.state, project.prompts()) == ("failed", [])
-    assert "from the repository's root" in herd.job.reason
+    assert "from the repository's root" in str(herd.job.reason)

@@ -92,7 +92,7 @@ async def test_a_retry_finds_the_program_again_and_another_worker_may_not_repeat
     await workers.stop()
     for _ in range(2):
         await StockMonitor(herd.services).look()
-        assert (herd.job.state, herd.job.reason) == ("parked", stock.DESERTED)
+        assert (herd.job.state, herd.job.reason.code) == ("parked", "deserted")
         await herd.order("resume")
     assert len(herd.events("run.parked")) == 1
     with pytest.raises(Refusal, match="in the middle of a step"):
@@ -104,7 +104,7 @@ async def test_a_retry_finds_the_program_again_and_another_worker_may_not_repeat
 
 async def test_a_program_that_asks_is_told_that_no_engine_will_come(herd, workers):
     left = await workers.start(f"steps: [{{run: [{LANEHERD}, ask, Which]}}]\n")
-    assert left.state == "failed" and "has no engine to call" in left.reason
+    assert left.state == "failed" and "has no engine to call" in str(left.reason)
 
 
 async def test_another_worker_goes_on_with_a_failed_run(herd, workers, project):
@@ -133,7 +133,7 @@ async def test_a_run_whose_process_was_killed_can_be_cancelled(herd, workers, pr
             await lookout.look()
         assert herd.job.state == "running"
     await lookout.look()
-    assert herd.job.state == "cancelled" and "no stock worker was there" in herd.job.reason
+    assert herd.job.state == "cancelled" and "no stock worker was there" in str(herd.job.reason)
 
 
 async def test_a_source_that_both_poll_at_once_tells_a_change_once(herd, workers, project):

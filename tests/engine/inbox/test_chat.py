@@ -244,7 +244,7 @@ async def test_the_step_sends_once_to_all_or_to_the_one_it_names(herd, room, oth
     await herd.decide(herd.inbox[0])
     assert other.messages == ["To all", "To b"]
     assert ("\n".join(room.messages).count("To "), herd.job.state) == (1, "failed")
-    assert 'there is no channel "c"' in herd.job.reason
+    assert 'there is no channel "c"' in str(herd.job.reason)
 
 
 async def test_quiet_hours_keep_messages_for_the_next_digest(herd, room, other):

@@ -72,7 +72,7 @@ async def test_a_timeout_goes_on_after_a_sleep_and_a_restart(herd):
     await herd.later(500)
     assert herd.job.state == "waiting"
     await herd.later(101)
-    assert "did not end within 600 s" in herd.job.reason
+    assert "did not end within 600 s" in str(herd.job.reason)
 
 
 async def test_an_agent_that_is_killed_has_not_failed(herd, project):

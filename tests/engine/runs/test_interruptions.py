@@ -81,7 +81,7 @@ async def test_a_finally_that_waits_past_the_deadline_of_its_call_rests(herd, pr
     await herd.later(100)
     assert herd.job.state == "waiting"
     await herd.later(4000)
-    assert "did not end within" in herd.job.reason
+    assert "did not end within" in str(herd.job.reason)
 
 
 @pytest.mark.parametrize(("cancels", "log"), [(1, ["one", "two"]), (2, ["one"])])

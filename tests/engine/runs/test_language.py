@@ -105,7 +105,11 @@ async def test_waiting_is_no_failure_and_a_rejection_fails_with_its_reason(herd,
     await herd.launch("steps: [{uses: ask.approval, with: {text: Ship?}}]\nfinally: [run: echo closed >> log]")
     assert (herd.job.state, project.log()) == ("waiting", [])
     await herd.decide(herd.inbox[0], "reject", "too soon")
-    assert (herd.job.state, herd.job.reason, project.log()) == ("failed", "ask.approval failed: too soon", ["closed"])
+    assert (herd.job.state, str(herd.job.reason), project.log()) == (
+        "failed",
+        "ask.approval failed: too soon",
+        ["closed"],
+    )
 
 
 @pytest.mark.parametrize(("rounds", "state"), [(3, "completed"), (2, "failed")])
@@ -161,7 +165,7 @@ async def test_a_timeout_leaves_out_a_request_but_not_a_wait(herd):
     await herd.later(301)
     assert herd.job.state == "waiting"
     await herd.later(301)
-    assert (herd.job.state, "did not end within 600 s" in herd.job.reason) == ("failed", True)
+    assert (herd.job.state, "did not end within 600 s" in str(herd.job.reason)) == ("failed", True)
 
 
 async def test_a_program_that_ended_while_the_engine_was_down_has_not_timed_out(herd, project):

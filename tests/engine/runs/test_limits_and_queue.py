@@ -270,7 +270,7 @@ async def test_a_slot_that_another_run_holds_is_named(herd, project):
     holder = herd.run_id
     await queue(herd, "two")
     await herd.launch("queue")
-    assert herd.job.reason == f"waits for a slot of the queue, held by run {holder}"
+    assert str(herd.job.reason) == f"waits for a slot of the queue, held by run {holder}"
 
 
 async def test_the_review_recipe_fans_out_and_sums_up(herd, project):

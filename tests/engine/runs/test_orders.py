@@ -154,7 +154,7 @@ async def test_cancelling_a_failed_run_lets_its_worktrees_go_and_keeps_the_work(
 async def test_a_timeout_before_the_end_of_a_wait_wins_even_when_both_have_passed(herd, project):
     await herd.launch("steps:\n- {uses: wait, with: {for: 3h}, timeout: 1h}")
     await herd.later(4 * 3600)
-    assert "did not end within" in herd.job.reason
+    assert "did not end within" in str(herd.job.reason)
 
 
 async def test_an_archived_run_never_wakes_and_is_restored_whole(herd, project):

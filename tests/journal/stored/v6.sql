@@ -6,7 +6,7 @@ CREATE TABLE accepted (
 	wanted JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "accepted" VALUES('1825363cef47','{"config": {"commands": {"install": null, "lint": null, "typecheck": null, "test": "echo 3 passed"}, "check": {"lint_files": null, "lint_paths": [], "checks": [], "reviewers": [], "build_output": null, "published": {"paths": [], "exclude": [], "terms": []}, "packages": {"exclude": []}, "plans": {"paths": [], "review_gates": null}}, "lanes": {"copy": [], "env": {}, "lock_files": {}, "pipeline": "lane", "pipelines": {}}, "approval": "merge", "always_ask": [], "pull_request": {"draft": false}, "merge": {"by": "queue", "behind": null, "title": null, "acceptance": {}, "required_checks": null}, "ci": {"flakes": [], "setup_steps": []}, "watch": {"settle": "30.000s", "feedback": {"ignore": [], "trust": []}, "deploy": {"workflow": null, "environments": [], "smoke": {}}}, "agents": {"default": "a", "profiles": {"claude": {"kind": "claude", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "codex": {"kind": "codex", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "opencode": {"kind": "opencode", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "a": {"kind": "command", "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}}, "routes": [], "allow": []}}, "pipelines": {"land-branch": {"pipeline": {"name": "land-branch", "description": "Merges a branch that no lane owns, such as one that `laneherd merge` names.", "steps": [{"id": "ship", "retry": {"max": 20}, "on_error": "ask", "steps": [{"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}]}, "called": {}}, "land-plan": {"pipeline": {"name": "land-plan", "description": "Brings a new or edited plan from the owner''s checkout to the base branch.", "steps": [{"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, "called": {}}, "lane": {"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}, "plan-first": {"pipeline": {"name": "plan-first", "description": "Has the agent post its plan and wait for an approval, and then runs the lane pipeline.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}\n\n# Plan first\n\nChange no file in this turn. Read what you need, and end your turn with your plan: what you will change and\nwhere, how you will test it, and what is open. You build it once it is approved.\n"}}, {"retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "uses": "plan.approve"}, {"uses": "pipeline.call", "with": {"pipeline": "lane"}}]}, "called": {"lane": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}}}}}',NULL,NULL);
+INSERT INTO "accepted" VALUES('c673a4cab7d8','{"config": {"commands": {"install": null, "lint": null, "typecheck": null, "test": "echo 3 passed"}, "check": {"lint_files": null, "lint_paths": [], "checks": [], "reviewers": [], "build_output": null, "published": {"paths": [], "exclude": [], "terms": []}, "packages": {"exclude": []}, "plans": {"paths": [], "review_gates": null}}, "lanes": {"copy": [], "env": {}, "lock_files": {}, "pipeline": "lane", "pipelines": {}}, "approval": "merge", "always_ask": [], "pull_request": {"draft": false}, "merge": {"by": "queue", "behind": null, "title": null, "acceptance": {}, "required_checks": null}, "ci": {"flakes": [], "setup_steps": []}, "watch": {"settle": "30.000s", "feedback": {"ignore": [], "trust": []}, "deploy": {"workflow": null, "environments": [], "smoke": {}}}, "agents": {"default": "a", "profiles": {"claude": {"kind": "claude", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "codex": {"kind": "codex", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "opencode": {"kind": "opencode", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "a": {"kind": "command", "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}}, "routes": [], "allow": []}}, "pipelines": {"land-branch": {"pipeline": {"name": "land-branch", "description": "Merges a branch that no lane owns, such as one that `laneherd merge` names.", "steps": [{"id": "ship", "retry": {"max": 20}, "on_error": "ask", "steps": [{"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}]}, "called": {}}, "land-plan": {"pipeline": {"name": "land-plan", "description": "Brings a new or edited plan from the owner''s checkout to the base branch.", "steps": [{"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, "called": {}}, "lane": {"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}, "plan-first": {"pipeline": {"name": "plan-first", "description": "Has the agent post its plan and wait for an approval, and then runs the lane pipeline.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}\n\n# Plan first\n\nChange no file in this turn. Read what you need, and end your turn with your plan: what you will change and\nwhere, how you will test it, and what is open. You build it once it is approved.\n"}}, {"retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "uses": "plan.approve"}, {"uses": "pipeline.call", "with": {"pipeline": "lane"}}]}, "called": {"lane": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}}}}}',NULL,NULL);
 CREATE TABLE agents (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -22,7 +22,6 @@ CREATE TABLE agents (
 	forks BOOLEAN, 
 	turn TEXT, 
 	pane TEXT, 
-	reason TEXT, 
 	message TEXT, 
 	answered_by TEXT, 
 	tokens INTEGER, 
@@ -37,10 +36,10 @@ CREATE TABLE agents (
 	withheld JSON, 
 	started FLOAT, 
 	closed FLOAT, 
-	untidy BOOLEAN, cost FLOAT DEFAULT '0', host TEXT, 
+	untidy BOOLEAN, cost FLOAT DEFAULT '0', host TEXT, pane_state TEXT, reason JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "agents" VALUES('lane:1/a','1825363cef47','plan-p1','pipeline',1,'68ad5a0cbb76',NULL,'command','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}','@STAGE@/home/worktrees/garden/plan/plan-p1',NULL,0,'@STAGE@/home/agents/39855b593f79a8a8/ffe643373f43f341',NULL,'','Dug.',NULL,0,NULL,0,0.0,0,NULL,1,NULL,NULL,'[]',1.79869037881580519679e+09,NULL,0,0.0,'(local)');
+INSERT INTO "agents" VALUES('lane:1/a','c673a4cab7d8','plan-p1','pipeline',1,'26273a85d8ba',NULL,'command','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}','@STAGE@/home/worktrees/garden/plan/plan-p1',NULL,0,'@STAGE@/home/agents/39855b593f79a8a8/800ce9a9a9ad95eb',NULL,'Dug.',NULL,0,NULL,0,0.0,0,NULL,1,NULL,NULL,'[]',1.798691859880260706e+09,NULL,0,0.0,'(local)',NULL,'{"code": "text", "data": {"text": ""}, "parts": []}');
 CREATE TABLE alarms (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run TEXT, 
@@ -76,7 +75,7 @@ CREATE TABLE bases (
 	trespass JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "bases" VALUES('1825363cef47 refs/heads/main','1825363cef47','refs/heads/main','1bc067465c77ce01a530a49d3d964b7bf64ab2a4',2,NULL);
+INSERT INTO "bases" VALUES('c673a4cab7d8 refs/heads/main','c673a4cab7d8','refs/heads/main','768a91a09ffd90262972eb99a38383a6e58bb5a6',2,NULL);
 CREATE TABLE boards (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -94,7 +93,7 @@ CREATE TABLE boards (
 	target TEXT, kind TEXT DEFAULT 'plan', 
 	CONSTRAINT uq_boards UNIQUE (project, name)
 );
-INSERT INTO "boards" VALUES(1,'1825363cef47','plan','PLAN.md','main','running',NULL,NULL,NULL,1,0,'["PLAN.md", "PLAN.md"]',0,NULL,'plan');
+INSERT INTO "boards" VALUES(1,'c673a4cab7d8','plan','PLAN.md','main','running',NULL,NULL,NULL,1,0,'["PLAN.md", "PLAN.md"]',0,NULL,'plan');
 CREATE TABLE budgets (
 	id TEXT NOT NULL, 
 	budget JSON, 
@@ -105,15 +104,15 @@ CREATE TABLE budgets (
 	round INTEGER, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "budgets" VALUES('board:1','{"turns": null, "tokens": null, "time": null}',NULL,1.79869037825854516032e+09,1,0,0);
+INSERT INTO "budgets" VALUES('board:1','{"turns": null, "tokens": null, "time": null}',NULL,1.79869185900917315486e+09,1,0,0);
 CREATE TABLE callers (
 	token TEXT NOT NULL, 
 	kind TEXT, 
 	name TEXT, 
 	PRIMARY KEY (token)
 );
-INSERT INTO "callers" VALUES('2fade7e224e2817ec45958d6e63d6fa5a72c24d59207f33945ceb53cea59cb7a','lane','68ad5a0cbb76');
-INSERT INTO "callers" VALUES('365dc3eaf741c0f18934421e548f00b6f2e10dc4de0bf92c98b8d33bd175f192','lane','4821ce2fdef6');
+INSERT INTO "callers" VALUES('72bfa63cba37c6a906b9087dbf303f566987c53c39bee3fae7381f54b291dc11','lane','26273a85d8ba');
+INSERT INTO "callers" VALUES('79bb83306cc6c9ee620b934f73f391677b1abcf1069fba623c31797d8652db84','lane','d1a1487f01c6');
 CREATE TABLE channels (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -140,9 +139,9 @@ CREATE TABLE children (
 	directory TEXT, 
 	CONSTRAINT uq_children UNIQUE (run, "key")
 );
-INSERT INTO "children" VALUES(2,'68ad5a0cbb76','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#lane/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/68ad5a0cbb76/f883dfa04707eaa2');
-INSERT INTO "children" VALUES(3,'68ad5a0cbb76','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#69ebfd683e19ca81/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/68ad5a0cbb76/47c2cb9dfd34967f');
-INSERT INTO "children" VALUES(4,'4821ce2fdef6','run/+steps/first:0:0:0#run/0','(local)','@STAGE@/home/children/4821ce2fdef6/ae7eff9e15cf95dd');
+INSERT INTO "children" VALUES(2,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#lane/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/26273a85d8ba/a94ef21870727bac');
+INSERT INTO "children" VALUES(3,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/26273a85d8ba/dfb71be38c9cfb81');
+INSERT INTO "children" VALUES(4,'d1a1487f01c6','run/+steps/first:0:0:0#run/0','(local)','@STAGE@/home/children/d1a1487f01c6/559c9a44469888c5');
 CREATE TABLE claims (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	board INTEGER, 
@@ -167,7 +166,7 @@ CREATE TABLE clones (
 	worktrees JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "clones" VALUES('1825363cef47/(local)','1825363cef47','(local)','@STAGE@/garden',1,'{"@STAGE@/home/worktrees/garden/plan/plan-p1": ["plan-p1", 1]}');
+INSERT INTO "clones" VALUES('c673a4cab7d8/(local)','c673a4cab7d8','(local)','@STAGE@/garden',1,'{"@STAGE@/home/worktrees/garden/plan/plan-p1": ["plan-p1", 1]}');
 CREATE TABLE cursors (
 	id TEXT NOT NULL, 
 	seq INTEGER, 
@@ -178,8 +177,8 @@ CREATE TABLE definitions (
 	value JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "definitions" VALUES('68ad5a0cbb76','{"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}');
-INSERT INTO "definitions" VALUES('4821ce2fdef6','{"pipeline": {"steps": [{"id": "first", "run": "echo first >> log; echo tulips"}, {"uses": "ask.approval", "with": {"text": "Plant them?"}}, {"env": {"WHAT": "${{ steps.first.stdout }}"}, "run": "echo \"$WHAT\" >> log"}], "finally": [{"run": "echo closed >> log"}]}, "called": {}}');
+INSERT INTO "definitions" VALUES('26273a85d8ba','{"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}');
+INSERT INTO "definitions" VALUES('d1a1487f01c6','{"pipeline": {"steps": [{"id": "first", "run": "echo first >> log; echo tulips"}, {"uses": "ask.approval", "with": {"text": "Plant them?"}}, {"env": {"WHAT": "${{ steps.first.stdout }}"}, "run": "echo \"$WHAT\" >> log"}], "finally": [{"run": "echo closed >> log"}]}, "called": {}}');
 CREATE TABLE delegations (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -211,12 +210,12 @@ CREATE TABLE events (
 	data JSON, 
 	wakes BOOLEAN
 , request INTEGER, unlisted BOOLEAN DEFAULT 0);
-INSERT INTO "events" VALUES(1,1.79869037825854516032e+09,'1825363cef47',1,NULL,NULL,'board.started','plan, from PLAN.md',NULL,0,NULL,0);
-INSERT INTO "events" VALUES(2,1.79869037844593954089e+09,'1825363cef47',1,'plan-p1','68ad5a0cbb76','lane.started','P1 Bed 1',NULL,0,NULL,0);
-INSERT INTO "events" VALUES(3,1.79869037858958744999e+09,'1825363cef47',1,'plan-p1',NULL,'lane.added','lane added plan-p1','{"worktree": "@STAGE@/home/worktrees/garden/plan/plan-p1"}',0,NULL,0);
-INSERT INTO "events" VALUES(4,1.79869037896582794188e+09,'1825363cef47',1,'plan-p1','68ad5a0cbb76','agent.finished','Dug.','{"agent": "plan-p1"}',0,NULL,0);
-INSERT INTO "events" VALUES(5,1.79869037948567080499e+09,'1825363cef47',1,'plan-p1','68ad5a0cbb76','pr.published','P1 Bed 1 is handed in at ef00bab1',NULL,0,NULL,0);
-INSERT INTO "events" VALUES(6,1.7986903798768942356e+09,'1825363cef47',1,'plan-p1','68ad5a0cbb76','request.approval','request 1: Merge P1 Bed 1 (ef00bab1) into main?
+INSERT INTO "events" VALUES(1,1.79869185900917315486e+09,'c673a4cab7d8',1,NULL,NULL,'board.started','plan, from PLAN.md',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(2,1.79869185921320581429e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','lane.started','P1 Bed 1',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(3,1.79869185947087931632e+09,'c673a4cab7d8',1,'plan-p1',NULL,'lane.added','lane added plan-p1','{"worktree": "@STAGE@/home/worktrees/garden/plan/plan-p1"}',0,NULL,0);
+INSERT INTO "events" VALUES(4,1.7986918602876710892e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','agent.finished','Dug.','{"agent": "plan-p1"}',0,NULL,0);
+INSERT INTO "events" VALUES(5,1.79869186124317550655e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','pr.published','P1 Bed 1 is handed in at 6a421ba1',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(6,1.79869186206249570851e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','request.approval','request 1: Merge P1 Bed 1 (6a421ba1) into main?
 Changes:
   PLAN.md  | 2 +-
   bed1.txt | 1 +
@@ -229,14 +228,14 @@ Commit message:
   - Dig bed 1
 
   Plan: PLAN.md
-The whole diff: git diff 1bc067465c77 ef00bab141e7',NULL,1,1,0);
-INSERT INTO "events" VALUES(7,1.7986903799825687409e+09,'1825363cef47',NULL,NULL,'4821ce2fdef6','request.approval','request 2: Plant them?',NULL,1,2,0);
+The whole diff: git diff 768a91a09ffd 6a421ba15152',NULL,1,1,0);
+INSERT INTO "events" VALUES(7,1.79869186234398603435e+09,'c673a4cab7d8',NULL,NULL,'d1a1487f01c6','request.approval','request 2: Plant them?',NULL,1,2,0);
 CREATE TABLE greens (
 	id TEXT NOT NULL, 
 	checks JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "greens" VALUES('69ebfd683e19ca81','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 7.295900013559731e-05, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]');
+INSERT INTO "greens" VALUES('3855c82f8021bddb','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.009300329000325291, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]');
 CREATE TABLE holds (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -273,13 +272,13 @@ CREATE TABLE leases (
 	epoch INTEGER, 
 	PRIMARY KEY (name)
 );
-INSERT INTO "leases" VALUES('merge:1825363cef47','taken over',1);
-INSERT INTO "leases" VALUES('watch:1825363cef47','taken over',1);
-INSERT INTO "leases" VALUES('checks:1825363cef47','taken over',1);
+INSERT INTO "leases" VALUES('merge:c673a4cab7d8','taken over',1);
+INSERT INTO "leases" VALUES('watch:c673a4cab7d8','taken over',1);
+INSERT INTO "leases" VALUES('checks:c673a4cab7d8','taken over',1);
 INSERT INTO "leases" VALUES('board:1','board',2);
-INSERT INTO "leases" VALUES('run:68ad5a0cbb76','68ad5a0cbb76/execution',1);
-INSERT INTO "leases" VALUES('commands:1825363cef47:0',NULL,4);
-INSERT INTO "leases" VALUES('run:4821ce2fdef6','4821ce2fdef6/execution',1);
+INSERT INTO "leases" VALUES('run:26273a85d8ba','26273a85d8ba/execution',1);
+INSERT INTO "leases" VALUES('commands:c673a4cab7d8:0',NULL,4);
+INSERT INTO "leases" VALUES('run:d1a1487f01c6','d1a1487f01c6/execution',1);
 CREATE TABLE limits (
 	id TEXT NOT NULL, 
 	until FLOAT, 
@@ -312,29 +311,29 @@ CREATE TABLE memos (
 	value JSON, 
 	CONSTRAINT uq_memos UNIQUE (run, "key")
 );
-INSERT INTO "memos" VALUES(1,'68ad5a0cbb76','run/+steps/fc76a03ff3~0:0:0:0#path','"@STAGE@/home/worktrees/garden/plan/plan-p1"');
-INSERT INTO "memos" VALUES(2,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#arguments','{"prompt": "You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."}');
-INSERT INTO "memos" VALUES(3,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#choice','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}');
-INSERT INTO "memos" VALUES(4,'68ad5a0cbb76','task/lane:1/a','"You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."');
-INSERT INTO "memos" VALUES(5,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#slot','{"name": "", "may_wake": false}');
-INSERT INTO "memos" VALUES(6,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn/0/hands over','false');
-INSERT INTO "memos" VALUES(7,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn/0/charged','true');
-INSERT INTO "memos" VALUES(8,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn begun','true');
-INSERT INTO "memos" VALUES(9,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/began',1.79869037890413069726e+09);
-INSERT INTO "memos" VALUES(10,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/ended','{"message": "Dug.", "broke": null, "vanished": false, "died": false, "heard": false, "keeps_session": false, "messages": []}');
-INSERT INTO "memos" VALUES(11,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn/0/answers','""');
-INSERT INTO "memos" VALUES(12,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn/0/awaited','[]');
-INSERT INTO "memos" VALUES(13,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#turn/0/jobs','""');
-INSERT INTO "memos" VALUES(14,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0#finished',NULL);
-INSERT INTO "memos" VALUES(15,'68ad5a0cbb76','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#head','"ef00bab141e77ba88acac5d81bfa0c1e10259c62"');
-INSERT INTO "memos" VALUES(16,'68ad5a0cbb76','judged by','"9b3c9fa34c753b8b"');
-INSERT INTO "memos" VALUES(17,'68ad5a0cbb76','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#rules',NULL);
-INSERT INTO "memos" VALUES(18,'68ad5a0cbb76','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#untracked/lane','[]');
-INSERT INTO "memos" VALUES(19,'68ad5a0cbb76','fit/ef00bab141e77ba88acac5d81bfa0c1e10259c62','true');
-INSERT INTO "memos" VALUES(20,'68ad5a0cbb76','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0#published',NULL);
-INSERT INTO "memos" VALUES(21,'68ad5a0cbb76','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#69ebfd683e19ca81/differing','[]');
-INSERT INTO "memos" VALUES(22,'68ad5a0cbb76','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#69ebfd683e19ca81/checked-out','true');
-INSERT INTO "memos" VALUES(23,'68ad5a0cbb76','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#69ebfd683e19ca81/d88f4e4ef7099bd8/left','{}');
+INSERT INTO "memos" VALUES(1,'26273a85d8ba','run/+steps/fc76a03ff3~0:0:0:0#path','"@STAGE@/home/worktrees/garden/plan/plan-p1"');
+INSERT INTO "memos" VALUES(2,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#arguments','{"prompt": "You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."}');
+INSERT INTO "memos" VALUES(3,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#choice','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}');
+INSERT INTO "memos" VALUES(4,'26273a85d8ba','task/lane:1/a','"You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."');
+INSERT INTO "memos" VALUES(5,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#slot','{"name": "", "may_wake": false}');
+INSERT INTO "memos" VALUES(6,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/hands over','false');
+INSERT INTO "memos" VALUES(7,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/charged','true');
+INSERT INTO "memos" VALUES(8,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn begun','true');
+INSERT INTO "memos" VALUES(9,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/began',1.79869186012791395191e+09);
+INSERT INTO "memos" VALUES(10,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/ended','{"message": "Dug.", "broke": null, "vanished": false, "died": false, "heard": false, "keeps_session": false, "messages": []}');
+INSERT INTO "memos" VALUES(11,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/answers','""');
+INSERT INTO "memos" VALUES(12,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/awaited','[]');
+INSERT INTO "memos" VALUES(13,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/jobs','""');
+INSERT INTO "memos" VALUES(14,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#finished',NULL);
+INSERT INTO "memos" VALUES(15,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#head','"6a421ba15152281594c20888427cd09a1349b211"');
+INSERT INTO "memos" VALUES(16,'26273a85d8ba','judged by','"9b3c9fa34c753b8b"');
+INSERT INTO "memos" VALUES(17,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#rules',NULL);
+INSERT INTO "memos" VALUES(18,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#untracked/lane','[]');
+INSERT INTO "memos" VALUES(19,'26273a85d8ba','fit/6a421ba15152281594c20888427cd09a1349b211','true');
+INSERT INTO "memos" VALUES(20,'26273a85d8ba','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0#published',NULL);
+INSERT INTO "memos" VALUES(21,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/differing','[]');
+INSERT INTO "memos" VALUES(22,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/checked-out','true');
+INSERT INTO "memos" VALUES(23,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/d88f4e4ef7099bd8/left','{}');
 CREATE TABLE merges (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	"key" TEXT, 
@@ -343,10 +342,9 @@ CREATE TABLE merges (
 	work INTEGER, 
 	head TEXT, 
 	state TEXT, 
-	reason TEXT, 
 	failure JSON, 
 	enqueued BOOLEAN, 
-	number INTEGER, 
+	number INTEGER, reason JSON, 
 	CONSTRAINT uq_merges UNIQUE ("key")
 );
 CREATE TABLE messages (
@@ -383,7 +381,7 @@ CREATE TABLE projects (
 	PRIMARY KEY (id), 
 	CONSTRAINT uq_projects UNIQUE (name)
 );
-INSERT INTO "projects" VALUES('1825363cef47','garden','@STAGE@/garden','(local)',NULL);
+INSERT INTO "projects" VALUES('c673a4cab7d8','garden','@STAGE@/garden','(local)',NULL);
 CREATE TABLE pulls (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -442,10 +440,10 @@ CREATE TABLE requests (
 	escalation TEXT, 
 	attachments JSON, 
 	paths JSON, 
-	recorded BOOLEAN, fork TEXT, 
+	recorded BOOLEAN, fork TEXT, withdrawn_for TEXT, 
 	CONSTRAINT uq_requests UNIQUE ("key")
 );
-INSERT INTO "requests" VALUES(1,'68ad5a0cbb76/run/+steps/ship:0:0:0/6874119f2f~0:0:0:0#approval/ef00bab141e77ba88acac5d81bfa0c1e10259c62/0','1825363cef47',1,'plan-p1','68ad5a0cbb76',1,'approval','merge','Merge P1 Bed 1 (ef00bab1) into main?
+INSERT INTO "requests" VALUES(1,'26273a85d8ba/run/+steps/ship:0:0:0/6874119f2f~0:0:0:0#approval/6a421ba15152281594c20888427cd09a1349b211/0','c673a4cab7d8',1,'plan-p1','26273a85d8ba',1,'approval','merge','Merge P1 Bed 1 (6a421ba1) into main?
 Changes:
   PLAN.md  | 2 +-
   bed1.txt | 1 +
@@ -458,8 +456,8 @@ Commit message:
   - Dig bed 1
 
   Plan: PLAN.md
-The whole diff: git diff 1bc067465c77 ef00bab141e7','ef00bab141e77ba88acac5d81bfa0c1e10259c62','[]','open','',NULL,NULL,NULL,0,1.7986903798768942356e+09,0,NULL,NULL,NULL,NULL,'[]','["PLAN.md", "bed1.txt"]',0,'1bc067465c77ce01a530a49d3d964b7bf64ab2a4');
-INSERT INTO "requests" VALUES(2,'4821ce2fdef6/run/+steps/979de5da34~0:0:0:0#asked','1825363cef47',NULL,NULL,'4821ce2fdef6',NULL,'approval','pipeline','Plant them?',NULL,'[]','open','',NULL,NULL,NULL,0,1.7986903799825687409e+09,0,NULL,NULL,NULL,NULL,'[]','[]',0,NULL);
+The whole diff: git diff 768a91a09ffd 6a421ba15152','6a421ba15152281594c20888427cd09a1349b211','[]','open','',NULL,NULL,NULL,0,1.79869186206249570851e+09,0,NULL,NULL,NULL,NULL,'[]','["PLAN.md", "bed1.txt"]',0,'768a91a09ffd90262972eb99a38383a6e58bb5a6',NULL);
+INSERT INTO "requests" VALUES(2,'d1a1487f01c6/run/+steps/979de5da34~0:0:0:0#asked','c673a4cab7d8',NULL,NULL,'d1a1487f01c6',NULL,'approval','pipeline','Plant them?',NULL,'[]','open','',NULL,NULL,NULL,0,1.79869186234398603435e+09,0,NULL,NULL,NULL,NULL,'[]','[]',0,NULL,NULL);
 CREATE TABLE runs (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -475,7 +473,6 @@ CREATE TABLE runs (
 	depth INTEGER, 
 	state TEXT, 
 	activity TEXT, 
-	reason TEXT, 
 	wakes INTEGER, 
 	wake_at FLOAT, 
 	paused BOOLEAN, 
@@ -490,11 +487,11 @@ CREATE TABLE runs (
 	origins JSON, 
 	started FLOAT, 
 	ended FLOAT, 
-	agent TEXT, host TEXT, 
+	agent TEXT, host TEXT, reason JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES('68ad5a0cbb76','1825363cef47',1,1,'plan-p1: P1 Bed 1','lane','lane',0,'{}',NULL,NULL,0,'waiting','waiting','waits for request 1',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79869037844593954089e+09,NULL,NULL,'(local)');
-INSERT INTO "runs" VALUES('4821ce2fdef6','1825363cef47',NULL,NULL,'job','job','job',0,'{}',NULL,NULL,0,'waiting','working','waits for request 2',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79869037992580986019e+09,NULL,NULL,'(local)');
+INSERT INTO "runs" VALUES('26273a85d8ba','c673a4cab7d8',1,1,'plan-p1: P1 Bed 1','lane','lane',0,'{}',NULL,NULL,0,'waiting','waiting',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79869185921320581429e+09,NULL,NULL,'(local)','{"code": "text", "data": {"text": "waits for request 1"}, "parts": []}');
+INSERT INTO "runs" VALUES('d1a1487f01c6','c673a4cab7d8',NULL,NULL,'job','job','job',0,'{}',NULL,NULL,0,'waiting','working',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79869186215172481534e+09,NULL,NULL,'(local)','{"code": "text", "data": {"text": "waits for request 2"}, "parts": []}');
 CREATE TABLE settings (
 	id TEXT NOT NULL, 
 	digest TEXT, 
@@ -531,19 +528,19 @@ CREATE TABLE steps (
 	ended FLOAT, 
 	CONSTRAINT uq_steps UNIQUE (run, "key")
 );
-INSERT INTO "steps" VALUES(1,'68ad5a0cbb76','run/+steps','steps',0,'started','{}',0,1.79869037849027609823e+09,NULL);
-INSERT INTO "steps" VALUES(2,'68ad5a0cbb76','run/+steps/fc76a03ff3~0:0:0:0','worktree.open',1,'succeeded','{"path": "@STAGE@/home/worktrees/garden/plan/plan-p1", "branch": "laneherd/plan-p1-p1-bed-1"}',0,1.79869037849487471581e+09,1.79869037880193686487e+09);
-INSERT INTO "steps" VALUES(3,'68ad5a0cbb76','run/+steps/ede67aeca7~0:0:0:0','agent.prompt',1,'succeeded','{"message": "Dug.", "data": null, "worktree": null, "branch": null}',0,1.79869037880658054354e+09,1.79869037896974849699e+09);
-INSERT INTO "steps" VALUES(4,'68ad5a0cbb76','run/+steps/ship:0:0:0','ship',0,'started','{}',0,1.79869037897395467762e+09,NULL);
-INSERT INTO "steps" VALUES(5,'68ad5a0cbb76','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0','lane.verify',1,'succeeded','{"head": "ef00bab141e77ba88acac5d81bfa0c1e10259c62", "checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 6.381599996529985e-05, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]}',0,1.79869037897901773445e+09,1.79869037932608914374e+09);
-INSERT INTO "steps" VALUES(6,'68ad5a0cbb76','run/+steps/ship:0:0:0/9f0847344d~0:0:0:0','lane.review',1,'succeeded','{"reviewers": [], "findings": []}',0,1.79869037932984137534e+09,1.79869037933650255207e+09);
-INSERT INTO "steps" VALUES(7,'68ad5a0cbb76','run/+steps/ship:0:0:0/86b9bb0a50~0:0:0:0','lane.approve',1,'succeeded','{}',0,1.79869037934627842897e+09,1.79869037944262576099e+09);
-INSERT INTO "steps" VALUES(8,'68ad5a0cbb76','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0','pr.publish',1,'succeeded','{"branch": "laneherd/plan-p1-p1-bed-1", "head": "ef00bab141e77ba88acac5d81bfa0c1e10259c62", "number": null, "url": null}',0,1.7986903794484608173e+09,1.79869037948994374281e+09);
-INSERT INTO "steps" VALUES(9,'68ad5a0cbb76','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0','pr.wait',1,'succeeded','{"checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 7.295900013559731e-05, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}], "forge_checks": []}',0,1.7986903794939408302e+09,1.79869037976636314394e+09);
-INSERT INTO "steps" VALUES(10,'68ad5a0cbb76','run/+steps/ship:0:0:0/6874119f2f~0:0:0:0','lane.approve',1,'started','{}',0,1.79869037976850533488e+09,NULL);
-INSERT INTO "steps" VALUES(11,'4821ce2fdef6','run/+steps','steps',0,'started','{}',0,1.79869037993016290663e+09,NULL);
-INSERT INTO "steps" VALUES(12,'4821ce2fdef6','run/+steps/first:0:0:0','first',1,'succeeded','{"stdout": "tulips", "stderr": "", "exit_code": 0, "json": null}',0,1.79869037993102359775e+09,1.79869037997869372371e+09);
-INSERT INTO "steps" VALUES(13,'4821ce2fdef6','run/+steps/979de5da34~0:0:0:0','ask.approval',1,'started','{}',0,1.79869037998170113561e+09,NULL);
+INSERT INTO "steps" VALUES(1,'26273a85d8ba','run/+steps','steps',0,'started','{}',0,1.79869185927515697477e+09,NULL);
+INSERT INTO "steps" VALUES(2,'26273a85d8ba','run/+steps/fc76a03ff3~0:0:0:0','worktree.open',1,'succeeded','{"path": "@STAGE@/home/worktrees/garden/plan/plan-p1", "branch": "laneherd/plan-p1-p1-bed-1"}',0,1.79869185927961874006e+09,1.79869185982885789873e+09);
+INSERT INTO "steps" VALUES(3,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0','agent.prompt',1,'succeeded','{"message": "Dug.", "data": null, "worktree": null, "branch": null}',0,1.79869185984275269506e+09,1.79869186029615688322e+09);
+INSERT INTO "steps" VALUES(4,'26273a85d8ba','run/+steps/ship:0:0:0','ship',0,'started','{}',0,1.79869186030639696119e+09,NULL);
+INSERT INTO "steps" VALUES(5,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0','lane.verify',1,'succeeded','{"head": "6a421ba15152281594c20888427cd09a1349b211", "checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.01583650199972908, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]}',0,1.79869186030932164187e+09,1.79869186102730393411e+09);
+INSERT INTO "steps" VALUES(6,'26273a85d8ba','run/+steps/ship:0:0:0/9f0847344d~0:0:0:0','lane.review',1,'succeeded','{"reviewers": [], "findings": []}',0,1798691861.04187,1.79869186105494046215e+09);
+INSERT INTO "steps" VALUES(7,'26273a85d8ba','run/+steps/ship:0:0:0/86b9bb0a50~0:0:0:0','lane.approve',1,'succeeded','{}',0,1.79869186105817174909e+09,1.79869186115154123303e+09);
+INSERT INTO "steps" VALUES(8,'26273a85d8ba','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0','pr.publish',1,'succeeded','{"branch": "laneherd/plan-p1-p1-bed-1", "head": "6a421ba15152281594c20888427cd09a1349b211", "number": null, "url": null}',0,1.79869186116183876994e+09,1.7986918612645075321e+09);
+INSERT INTO "steps" VALUES(9,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0','pr.wait',1,'succeeded','{"checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.009300329000325291, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}], "forge_checks": []}',0,1.79869186127235841749e+09,1.79869186193760395055e+09);
+INSERT INTO "steps" VALUES(10,'26273a85d8ba','run/+steps/ship:0:0:0/6874119f2f~0:0:0:0','lane.approve',1,'started','{}',0,1.79869186194227051738e+09,NULL);
+INSERT INTO "steps" VALUES(11,'d1a1487f01c6','run/+steps','steps',0,'started','{}',0,1.79869186217108321186e+09,NULL);
+INSERT INTO "steps" VALUES(12,'d1a1487f01c6','run/+steps/first:0:0:0','first',1,'succeeded','{"stdout": "tulips", "stderr": "", "exit_code": 0, "json": null}',0,1.79869186217786812781e+09,1.79869186233442425728e+09);
+INSERT INTO "steps" VALUES(13,'d1a1487f01c6','run/+steps/979de5da34~0:0:0:0','ask.approval',1,'started','{}',0,1.79869186233704948427e+09,NULL);
 CREATE TABLE triggers (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -569,7 +566,7 @@ CREATE TABLE watches (
 	deploys_of TEXT, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "watches" VALUES('1825363cef47',NULL,0,NULL,NULL,'',NULL,'{}',0.0,NULL,'');
+INSERT INTO "watches" VALUES('c673a4cab7d8',NULL,0,NULL,NULL,'',NULL,'{}',0.0,NULL,'');
 CREATE TABLE works (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	board INTEGER, 
@@ -578,7 +575,6 @@ CREATE TABLE works (
 	position INTEGER, 
 	definition JSON, 
 	state TEXT, 
-	reason TEXT, 
 	ready BOOLEAN, 
 	run TEXT, 
 	brief TEXT, 
@@ -596,8 +592,8 @@ CREATE TABLE works (
 	outside TEXT, 
 	pinned TEXT, 
 	red JSON
-, launch JSON, ready_at FLOAT, moved_from TEXT, merged_into TEXT, dropped JSON DEFAULT '[]');
-INSERT INTO "works" VALUES(1,1,'PLAN.md#1',1,0,'{"key": "PLAN.md#1", "lane": "plan-p1", "title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "needs": [], "met": [], "gates": [], "writes": ["bed1.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','started','',0,'68ad5a0cbb76','You are the agent of lane "plan-p1", in a git worktree of your own. Other agents work on other phases at the same time.
+, launch JSON, ready_at FLOAT, moved_from TEXT, merged_into TEXT, dropped JSON DEFAULT '[]', reason JSON);
+INSERT INTO "works" VALUES(1,1,'PLAN.md#1',1,0,'{"key": "PLAN.md#1", "lane": "plan-p1", "title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "needs": [], "met": [], "gates": [], "writes": ["bed1.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','started',0,'26273a85d8ba','You are the agent of lane "plan-p1", in a git worktree of your own. Other agents work on other phases at the same time.
 
 # Your work
 
@@ -632,8 +628,8 @@ End your turn with a few lines on what you did.','Garden: P1 Bed 1
 
 - Dig bed 1
 
-Plan: PLAN.md',NULL,'1bc067465c77ce01a530a49d3d964b7bf64ab2a4','laneherd/plan-p1-p1-bed-1','@STAGE@/home/worktrees/garden/plan/plan-p1','ef00bab141e77ba88acac5d81bfa0c1e10259c62','ef00bab141e77ba88acac5d81bfa0c1e10259c62','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 7.295900013559731e-05, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]',NULL,NULL,'{"work": {"title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "labels": [], "ticket": null, "slug": "p1-bed-1", "plan_title": "Garden", "tasks": "- Dig bed 1", "message": "Garden: P1 Bed 1\n\n- Dig bed 1\n\nPlan: PLAN.md"}, "lane": {"name": "plan-p1", "base": "main", "board": "plan"}, "template": ""}',NULL,NULL,'[]',NULL,1.79869037844593954089e+09,NULL,NULL,'[]');
-INSERT INTO "works" VALUES(2,1,'PLAN.md#2',2,1,'{"key": "PLAN.md#2", "lane": "plan-p2", "title": "P2 Bed 2", "plan": "PLAN.md", "phases": ["2"], "needs": [{"plan": "PLAN.md", "number": "1"}], "met": [], "gates": [], "writes": ["bed2.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','waiting','waits for P1 to be merged',0,NULL,'','',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'{}',NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]');
+Plan: PLAN.md',NULL,'768a91a09ffd90262972eb99a38383a6e58bb5a6','laneherd/plan-p1-p1-bed-1','@STAGE@/home/worktrees/garden/plan/plan-p1','6a421ba15152281594c20888427cd09a1349b211','6a421ba15152281594c20888427cd09a1349b211','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.009300329000325291, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]',NULL,NULL,'{"work": {"title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "labels": [], "ticket": null, "slug": "p1-bed-1", "plan_title": "Garden", "tasks": "- Dig bed 1", "message": "Garden: P1 Bed 1\n\n- Dig bed 1\n\nPlan: PLAN.md"}, "lane": {"name": "plan-p1", "base": "main", "board": "plan"}, "template": ""}',NULL,NULL,'[]',NULL,1.79869185921320581429e+09,NULL,NULL,'[]','{"code": "text", "data": {"text": ""}, "parts": []}');
+INSERT INTO "works" VALUES(2,1,'PLAN.md#2',2,1,'{"key": "PLAN.md#2", "lane": "plan-p2", "title": "P2 Bed 2", "plan": "PLAN.md", "phases": ["2"], "needs": [{"plan": "PLAN.md", "number": "1"}], "met": [], "gates": [], "writes": ["bed2.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','waiting',0,NULL,'','',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'{}',NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"code": "text", "data": {"text": "waits for P1 to be merged"}, "parts": []}');
 CREATE INDEX ix_works_board ON works (board);
 CREATE INDEX ix_works_state ON works (state);
 CREATE INDEX ix_runs_trigger ON runs ("trigger");

@@ -1,0 +1,36 @@
+"""What a piece of work is doing, and why. Every view takes it from here, so that no two of them disagree."""
+
+from typing import Literal
+
+from ..core.reasons import Reason
+from ..core.text import one_line
+from . import hosts
+from .db.transaction import Transaction
+from .records.boards import BoardRecord, WorkRecord
+
+LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
+
+
+def status_of(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneState, Reason]:
+    if request := tx.requests.find(work=work.id, state="open"):
+        return "blocked", Reason.of("request", id=request.id, kind=request.kind, gist=one_line(request.gist, 120))
+    run = tx.runs.find(id=work.run or "", ended=None)
+    if run is None and work.state == "waiting":
+        if board.state == "stopped":
+            return "waiting", Reason.of("board_stopped")
+        return "waiting", work.reason or Reason.of("unscheduled")
+    if run is None:
+        return "done" if work.has_landed else "failed", work.reason
+    if hosts.is_lost(tx, run.host) and not tx.merges.find(run=run.id, state="queued"):
+        return "parked", Reason.of("host_lost", host=run.host, lane=work.definition.lane)
+    if run.state in ("parked", "paused"):
+        return "parked", run.reason
+    if work.state == "merged":
+        waits = [run.reason] if run.state == "waiting" else []
+        return "merging", Reason.of("finishing", work.reason, *waits)
+    if held := tx.merges.find(run=run.id, state="held"):
+        return "parked" if held.reason.code == "board_stopped" else "waiting", held.reason
+    state = run.activity if run.state == "running" or run.activity == "merging" else "waiting"
+    if state == "working" and (reports := tx.events.all(board=board.id, run=run.id, kind="lane.progress")):
+        return state, Reason.of("reported", run.reason, report=reports[-1].text)
+    return state, run.reason
