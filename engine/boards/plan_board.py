@@ -192,4 +192,4 @@ def _lane(tx: Transaction, board: BoardRecord, row: Work, seen: BoardSnapshot) -
     if lane := tx.lanes.find(board=board.id, name=row.lane):
         return tx.lanes.update(lane.id, port=row.port or lane.port)
     port = row.port or next(free_ports(tx, (other.port for other in seen.board.work)))
-    return tx.lanes.add(LaneRecord(board=board.id, name=row.lane, host=tx.host, port=port))
+    return tx.lanes.add(LaneRecord(board=board.id, name=row.lane, host=tx.here, port=port))

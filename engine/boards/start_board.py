@@ -153,7 +153,7 @@ async def _uncommitted(checkout: Checkout, ours: Sequence[str]) -> list[str]:
 def _scheduled_here(services: Services, project: ProjectRecord) -> ProjectRecord:
     """Among workers alone, the first to start a board schedules."""
     with services.journal.write() as tx:
-        if is_first := tx.here and tx.projects.get(project.id).host is None:
+        if is_first := tx.projects.get(project.id).host is None:
             host_moves.take_over(tx, project.id)
         hosts.require_scheduler(tx, project.id)
         project = tx.projects.get(project.id)

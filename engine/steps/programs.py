@@ -17,9 +17,8 @@ from ...core.hashes import short_hash
 from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.pipelines.outcomes import Interrupted, Waiting, failed
 from ...core.text import one_line
-from ...journal import hosts, runs
-from ...journal.db import schema
-from ...journal.db.transaction import under
+from ...journal import runs
+from ...journal.db.conditions import under
 from ...journal.records.inbox import CallerRecord
 from ...journal.records.runs import ChildRecord
 from ..services import token_hash
@@ -49,7 +48,7 @@ def child(call: Call, name: str, parent: Path | None = None) -> Child:
     directory = parent / short_hash(f"{call.run.id}/{key}")
     with call.write() as tx:
         if not tx.children.find(run=call.run.id, key=key):
-            tx.children.add(ChildRecord(run=call.run.id, key=key, host=tx.host, directory=str(directory)))
+            tx.children.add(ChildRecord(run=call.run.id, key=key, host=tx.here, directory=str(directory)))
     return Child(directory)
 
 
@@ -117,7 +116,7 @@ def heed_if_stopped(call: Call, program: Child) -> None:
 async def stop_children(call: Call) -> None:
     """Those of this step, and of every step inside it."""
     with call.read() as tx:
-        found = hosts.children_here(tx, call.run.id, under(schema.children.c.key, call.key))
+        found = tx.children.all(run=call.run.id, key=under(call.key), host=tx.here)
     for each in found:
         await Child(Path(each.directory)).stop()
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...core.tickets.ticket import Ticket
+from ...journal.hosts import machine_name
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.tickets import ClaimRecord
@@ -17,8 +18,8 @@ async def take_claim(
     """False if another run has it, which `seen` then shows."""
     key = str(work.definition.ticket)
     with services.journal.read() as tx:
-        own, host = tx.claims.find(id=work.id, held=True), tx.host
-    commit = own.commit if own else await backlog.claims.new(key, host)
+        own = tx.claims.find(id=work.id, held=True)
+    commit = own.commit if own else await backlog.claims.new(key, machine_name(services.journal.here))
     with services.journal.write(lease) as tx:
         if own:
             tx.claims.update(work.id, was_started=False)

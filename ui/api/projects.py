@@ -85,7 +85,7 @@ async def store(name: Sent[EnvName], value: Sent[str], services: Engine) -> Json
 
 @router.post("/hosts/join", dependencies=not_for_lanes("add a host"))
 async def join(asked: Joining, services: Engine) -> Json:
-    project, host = await join_project(services, asked), services.journal.host
+    project, host = await join_project(services, asked), services.journal.here
     return {"host": host, "project": project.name, "scheduler": project.host, "takes_lanes": not asked.drain}
 
 
