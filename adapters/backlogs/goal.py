@@ -14,7 +14,7 @@ from ...core.tickets.ticket import MAX_TICKETS, Ticket, ranked, work_of
 from ..git.claims import Claims
 from ..project.files import read_text
 from ..project.task_files import PlanningFiles
-from .protocol import Background, Stock
+from .protocol import Background, TicketList
 from .task_commits import ByPullRequest, Sharing
 
 PROGRESS = "Progress"
@@ -55,7 +55,7 @@ class GoalBacklog:
     async def catch_up(self) -> None:
         await self.sharing.catch_up()
 
-    async def read(self) -> Stock:
+    async def read(self) -> TicketList:
         planning = await asyncio.to_thread(self.planning.read)
         planning.require_sound()
         goal = planning.goal(self.name)
@@ -66,7 +66,7 @@ class GoalBacklog:
         tickets = ranked(planning.ticket(planning.tasks[id], goal) for id in goal.scope)
         keys = {key for ticket in tickets for key in (ticket.key, *(blocker.key for blocker in ticket.unmet))}
         budget = [f"within the goal's budget, {goal.budget}"] if goal.budget else []
-        return Stock(
+        return TicketList(
             {ticket.key: ticket for ticket in tickets},
             closed=goal.closed,
             allowance=allowance(goal),

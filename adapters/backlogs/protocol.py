@@ -12,7 +12,7 @@ from ..git.claims import Claims
 
 
 @dataclass(frozen=True)
-class Stock:
+class TicketList:
     tickets: Mapping[str, Ticket]
     """The board's own, by key, the best first."""
     closed: str | None = None
@@ -32,9 +32,9 @@ class BacklogSnapshot:
     time: float
     version: str
     """Of the settings under which it was taken."""
-    stock: Stock
+    listed: TicketList
     tickets: dict[str, Ticket | None]
-    """The stock's, and those beyond it that have work. None for one that is gone."""
+    """Those that are listed, and others that have work. None for one that is gone."""
     claims: dict[str, str]
     pulls: list[OpenPull]
 
@@ -71,7 +71,7 @@ class Backlog(Protocol):
     async def catch_up(self) -> None:
         """With what other machines have shared."""
 
-    async def read(self) -> Stock: ...
+    async def read(self) -> TicketList: ...
 
     async def ticket(self, key: str) -> Ticket | None:
         """As it is now, whether or not it is the board's."""

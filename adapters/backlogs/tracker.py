@@ -10,7 +10,7 @@ from ...core.tickets.ticket import Ticket, ranked, related, work_of
 from ...core.tickets.tracker_board import TrackerBoard
 from ..git.claims import Claims
 from ..trackers.protocol import Tracker, refuse_too_many
-from .protocol import Background, Stock
+from .protocol import Background, TicketList
 
 MAX_COMMENTS = 50
 MAX_NOTES = 20
@@ -39,10 +39,12 @@ class TrackerBacklog:
     async def catch_up(self) -> None:
         pass
 
-    async def read(self) -> Stock:
+    async def read(self) -> TicketList:
         found = await (self._under(self.board.root) if self.board.root else self.tracker.matching())
         tickets = related(list({ticket.key: self.board.judged(ticket) for ticket in found}.values()))
-        return Stock({ticket.key: ticket for ticket in ranked(tickets)}, keeps_running=self.board.file.keep_running)
+        return TicketList(
+            {ticket.key: ticket for ticket in ranked(tickets)}, keeps_running=self.board.file.keep_running
+        )
 
     async def ticket(self, key: str) -> Ticket | None:
         ticket = await self.tracker.ticket(key)

@@ -79,7 +79,7 @@ class BacklogBoard:
         writes = list(backlog.writes)
         if remote := backlog.claims.remote:
             writes.append(f"a claim for each, under refs/laneherd/claims/, to {remote}")
-        return Preview(rows, to_do, [ticket_facts(work, board) for work in to_do], seen.stock.remarks, writes=writes)
+        return Preview(rows, to_do, [ticket_facts(work, board) for work in to_do], seen.listed.remarks, writes=writes)
 
     def take_up(self, tx: Transaction, board: BoardRecord, anew: bool, launching: bool) -> None:
         chosen, seen = self._chosen, self.seen
@@ -87,7 +87,7 @@ class BacklogBoard:
         record = tx.backlogs.find(id=board.id) or tx.backlogs.add(
             BacklogRecord(id=board.id, root=root, goal=chosen.goal, seq=events.latest(tx))
         )
-        closing = record.closing if seen.stock.closed else None
+        closing = record.closing if seen.listed.closed else None
         tx.backlogs.update(board.id, launched_only=launching and (anew or record.launched_only), closing=closing)
         for claim in tx.claims.all(board=board.id, held=True):
             tx.claims.update(claim.id, retry_at=None)
@@ -117,8 +117,8 @@ class BacklogBoard:
     def match(self, tx: Transaction, board: BoardRecord) -> Limits:
         for work in tx.works.all(board=board.id, state="merged", digest=None):
             tx.works.update(work.id, digest="")
-        match_tickets(tx, tx.boards.update(board.id, files=self.seen.stock.files), self.backlog, self.seen)
-        return self.limits(tx, self.seen.stock.closed)
+        match_tickets(tx, tx.boards.update(board.id, files=self.seen.listed.files), self.backlog, self.seen)
+        return self.limits(tx, self.seen.listed.closed)
 
     def assign(self, tx: Transaction, work: WorkRecord) -> Assignment | None:
         # Its ticket may have named another pipeline when it was claimed.
@@ -153,7 +153,7 @@ class BacklogBoard:
     async def conclude(self, lease: Lease) -> None:
         services, board = self.services, self.board
         with services.journal.write(lease) as tx:
-            if owed(tx, board.id) or self.seen.stock.keeps_running:
+            if owed(tx, board.id) or self.seen.listed.keeps_running:
                 return
             if not is_recent(services, self.seen, self._began):
                 del services.sightings[board.id]

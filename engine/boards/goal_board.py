@@ -87,14 +87,14 @@ class GoalBoard(BacklogBoard):
 
     def _runs_left(self, tx: Transaction) -> int | None:
         """None for any number."""
-        allowed, runs = self.seen.stock.allowance, len(self._runs(tx))
+        allowed, runs = self.seen.listed.allowance, len(self._runs(tx))
         if allowed.is_spent(tx.now - self._since(tx), runs):
             return 0
         return None if allowed.runs is None else allowed.runs - runs
 
     def _closing(self, tx: Transaction) -> Closing:
         """A goal stays approved if `start` has more to do: after a failure, or after single launches."""
-        board, tasks = self.board, self.seen.stock.tickets
+        board, tasks = self.board, self.seen.listed.tickets
         rows, ran = ticket_rows(tx, board.id), {run.id for run in self._runs(tx)}
         merged = [key for key, work in rows.items() if work.state == "merged" and work.run in ran]
         failed = [key for key, work in rows.items() if has_failed(tx, work)]

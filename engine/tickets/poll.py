@@ -17,12 +17,12 @@ async def read_backlog(services: Services, project: str, site: Site | None, back
     now = services.journal.clock()
     await backlog.catch_up()
     # Before the tickets: a claim goes only after its ticket says that it is done.
-    claims, stock = await backlog.claims.all(), await backlog.read()
+    claims, listed = await backlog.claims.all(), await backlog.read()
     pulls: list[OpenPull] = []
     # The id of a task may be any word, which pull requests about other things have too.
     if site and backlog.every:
         pulls = await (await connect(services, project, site)).host.open_pulls()
-    return BacklogSnapshot(now, backlog.version, stock, dict(stock.tickets), claims, pulls)
+    return BacklogSnapshot(now, backlog.version, listed, dict(listed.tickets), claims, pulls)
 
 
 async def poll_backlog(
@@ -36,7 +36,7 @@ async def poll_backlog(
             site = tx.watches.get(board.project).site if board.hosted else None
         seen = await read_backlog(services, board.project, site, backlog)
     elif backlog.every is None:
-        seen = replace(seen, stock=(stock := await backlog.read()), tickets=dict[str, Ticket | None](stock.tickets))
+        seen = replace(seen, listed=(listed := await backlog.read()), tickets=dict[str, Ticket | None](listed.tickets))
     for key in begun:
         if key not in seen.tickets:
             seen.tickets[key] = await backlog.ticket(key)

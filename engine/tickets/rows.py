@@ -43,7 +43,7 @@ def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: B
         if work and work.id in begun:
             tickets.heed(tx, work.id, ticket)
         is_wanted = ticket and (
-            (takes_all and key in seen.stock.tickets and is_on_offer(ticket))
+            (takes_all and key in seen.listed.tickets and is_on_offer(ticket))
             or (work and (work.id in begun or (work.launch and ticket.state == "unstarted")))
         )
         if ticket and work and work.state == "started":

@@ -70,7 +70,7 @@ def _ready(services: Services, tx: Transaction, herd: Herd) -> list[ReadyWork]:
             rows = ticket_rows(tx, board.id)
             found += [
                 ReadyWork(board, f"{key} {ticket.shown_title}", "has not been launched", ticket=key)
-                for key, ticket in seen.stock.tickets.items()
+                for key, ticket in seen.listed.tickets.items()
                 if key not in rows and is_on_offer(ticket) and not ticket.unmet
                 if not obstacle(ticket, ANOTHER if key in seen.claims else None, seen.pulls, None)
             ]
