@@ -62,7 +62,7 @@ def first_request(http: Http, fill: Filling) -> SourceRequest:
     if http.graphql:
         body = {"query": http.graphql.query, "variables": fill(http.graphql.variables)}
     return SourceRequest(
-        _url(fill(http.url), fill(http.query)), http.method or ("GET" if body is None else "POST"), body
+        source_url(fill(http.url), fill(http.query)), http.method or ("GET" if body is None else "POST"), body
     )
 
 
@@ -119,23 +119,23 @@ async def _take(service: Service, items: list[Any], mapper: Mapper, known: Memor
     entries = await asyncio.to_thread(lambda: [mapper.entry(item) for item in items])
     for item, entry in zip(items, entries, strict=True):
         scope = mapper.scope(item)
-        if not detail or (detail.condition and not is_true(mapper.expression("detail.if", detail.condition, scope))):
+        if not detail or (
+            detail.condition and not is_true(mapper.value("detail.if", detail.condition, scope, bare=True))
+        ):
             listing.entries.append(entry)
             continue
         listing.memory.detailed.add(key := short_hash(json.dumps(item)))
         if key in known.detailed:
             listing.unchanged.append(entry["id"])
         else:
-            url = _url(mapper.value("detail.url", detail.url, scope), mapper.value("detail.query", detail.query, scope))
+            url = source_url(
+                mapper.value("detail.url", detail.url, scope), mapper.value("detail.query", detail.query, scope)
+            )
             listing.entries.append(mapper.entry(item, (await service.ask(SourceRequest(url))).data))
     return tuple(entry["id"] for entry in entries)
 
 
-def check_request(http: Http, fill: Filling) -> SourceRequest | None:
-    return SourceRequest(_url(fill(http.check), {})) if http.check else None
-
-
-def _url(written: Any, query: dict[str, Any]) -> httpx.URL:
+def source_url(written: Any, query: dict[str, Any]) -> httpx.URL:
     try:
         url = web_url(str(written).strip())
         if given := {name: value for name, value in query.items() if value is not None}:

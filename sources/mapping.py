@@ -36,24 +36,19 @@ class Mapper:
             extra["detail"] = detail
         return cast(dict[str, Any], item) | extra if isinstance(item, dict) else item
 
-    def value(self, key: str, written: Any, scope: Any) -> Any:
+    def value(self, key: str, written: Any, scope: Any, *, bare: bool = False) -> Any:
+        """With `bare`, a text without `${{` is one expression."""
         try:
+            if bare and "${{" not in written:
+                return evaluate(written, scope, _FUNCTIONS)
             return render(written, scope, functions=_FUNCTIONS)
-        except BadExpression as error:
-            raise Unread(f'"{key}" does not fit an entry', error.in_full) from None
-
-    def expression(self, key: str, written: str, scope: Any) -> Any:
-        if "${{" in written:
-            return self.value(key, written, scope)
-        try:
-            return evaluate(written, scope, _FUNCTIONS)
         except BadExpression as error:
             raise Unread(f'"{key}" does not fit an entry', error.in_full) from None
 
     def entry(self, item: Any, detail: Any = None) -> Entry:
         scope = self.scope(item, detail)
         entry = {
-            name: self.mask.value(self.expression(f"map.{name}", written, scope))
+            name: self.mask.value(self.value(f"map.{name}", written, scope, bare=True))
             for name, written in self.source.fields.items()
         }
         return entry | {"id": as_text(entry["id"]).strip()}

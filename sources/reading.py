@@ -22,9 +22,9 @@ from ..core.sources.source_format import Http
 from ..core.sources.source_news import as_text
 from .command import output_of
 from .faults import Unread
-from .listing import Listing, Memory, check_request, first_request, headers_of, read_pages
+from .listing import Listing, Memory, first_request, headers_of, read_pages, source_url
 from .mapping import Mapper, refuse_incomplete
-from .service import Service, SourceReply, parsed
+from .service import Service, SourceReply, SourceRequest, parsed
 
 COMMAND_SECONDS = 30
 HTTP_SECONDS = 600
@@ -79,7 +79,8 @@ class Reading:
         try:
             async with asyncio.timeout(seconds), Client(first.url) as client:
                 service = Service(client, http, headers, self._show)
-                if check := check_request(http, self._fill):
+                if http.check:
+                    check = SourceRequest(source_url(self._fill(http.check), {}))
                     await Service(client, http, headers, lambda _: None).ask(check)
                 await read_pages(service, first, self._mapper(), self.known, self.listing)
         except TimeoutError:

@@ -66,7 +66,7 @@ async def wait_for_deploy(args: DeployArgs, lane: Lane) -> Deployed:
     latest = {target: await _latest(lane, target) for target in ([args.target] if args.target else known or [""])}
     if not (open_ := [name for name, probe in latest.items() if not (probe and _has_passed(lane, probe, "deploy"))]):
         return Deployed(commits={name: probe.commit for name, probe in latest.items() if probe})
-    reason = "waits for the deploy" + f" to {', '.join(open_)}" * any(open_)
+    reason = f"waits for the deploy to {', '.join(open_)}" if any(open_) else "waits for the deploy"
     if lane.now >= since + NO_DEPLOY:
         raise failed("deploy", f"It still {reason}, after {NO_DEPLOY // 3600} hours.", "person")
     lane.doing("waiting", reason)

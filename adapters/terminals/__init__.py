@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ...core.errors import Refusal
-from ...core.text import one_line
+from ...core.text import one_line, plain
 from ..process.polling import poll_until
 from ..system.home import Home
 from .protocol import Terminal
@@ -30,13 +30,6 @@ def usual_terminal(env: Mapping[str, str]) -> str:
     return "herdr" if env.get("HERDR_ENV") == "1" else "tmux"
 
 
-def pane_id(terminal: Terminal, written: str) -> str:
-    """A person may know a pane by the name that herdr shows for it, such as w1:p2."""
-    from .herdr import Herdr
-
-    return terminal.id_of(written) if isinstance(terminal, Herdr) else written
-
-
 def caller_marks(home: Home, env: Mapping[str, str]) -> dict[str, str]:
     """For a new pane, so that `laneherd` there finds the same home and may do no more than who opened it."""
     marks = {"LANEHERD_HOME": str(home.path), "LANEHERD_COORDINATOR": env.get("LANEHERD_COORDINATOR")}
@@ -47,6 +40,10 @@ def caller_marks(home: Home, env: Mapping[str, str]) -> dict[str, str]:
 def no_directory(directory: Path) -> Refusal:
     """Left to itself, a terminal would open the pane somewhere else."""
     return Refusal(f"there is no directory {directory} to open a pane in", "create it, or work in another")
+
+
+def last_lines(screen: str, count: int) -> str:
+    return "\n".join(line.rstrip() for line in plain(screen).rstrip().splitlines()[-count:])
 
 
 def wait_for_shell(terminal: Terminal, pane: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...core.errors import Refusal
 from ...core.text import one_line, plain
 from ..system.home import Home
-from . import NoPane, caller_marks, no_directory, wait_for_shell
+from . import NoPane, caller_marks, last_lines, no_directory, wait_for_shell
 from .herdr_cli import HerdrCli, HerdrError, Pane
 from .protocol import DetectedAgent
 
@@ -66,7 +66,7 @@ class Herdr:
             if error.code != "agent_not_idle":
                 raise
             screen = self._call("read", pane, "--source", "visible")
-        return "\n".join(line.rstrip() for line in plain(screen).rstrip().splitlines()[-lines:])
+        return last_lines(screen, lines)
 
     def run(self, pane: str, command: str) -> None:
         self._call("run", pane, _text(plain(command)))

@@ -13,7 +13,7 @@ from ...core.errors import Refusal
 from ...core.text import one_line, plain
 from ..process.disk import write_atomically
 from ..system.home import Home
-from . import pane_id, wait_for_shell
+from . import wait_for_shell
 from .protocol import Terminal
 
 _SEARCHED_LINES = 1000
@@ -45,11 +45,11 @@ class PlainPanes:
         return id
 
     def read(self, pane: str, lines: int) -> tuple[str, str]:
-        return (id := pane_id(self.terminal, pane)), self.terminal.read(id, lines)
+        return (id := self.terminal.id_of(pane)), self.terminal.read(id, lines)
 
     def wait_for(self, pane: str, wanted: re.Pattern[str], seconds: float) -> tuple[str, str | None]:
         """The first line that matches after the latest command, or None once the time is up."""
-        give_up, id = time.monotonic() + seconds, pane_id(self.terminal, pane)
+        give_up, id = time.monotonic() + seconds, self.terminal.id_of(pane)
         prompt, command = json.loads(file.read_bytes()) if (file := self._typed_file(id)).exists() else ("", "")
         while True:
             line = found_line(self.terminal.read(id, _SEARCHED_LINES), wanted, prompt, command)
@@ -71,7 +71,7 @@ class PlainPanes:
 
     def _permitted(self, pane: str, instead: str) -> str:
         """What is typed at an agent could answer a dialog that happens to be open."""
-        id = pane_id(self.terminal, pane)
+        id = self.terminal.id_of(pane)
         seats = [file.read_text().strip() for file in self.home.path.glob("agents/*/seat/pane")]
         if id in seats or any(agent.pane == id for agent in self.terminal.agents()):
             raise Refusal(f"the pane {one_line(pane, 60)} is an agent's", instead)

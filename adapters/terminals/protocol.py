@@ -29,6 +29,10 @@ class Terminal(Protocol):
         """
         ...
 
+    def id_of(self, written: str) -> str:
+        """A person may know a pane by another name that the terminal shows for it, such as herdr's w1:p2."""
+        ...
+
     def exists(self, pane: str) -> bool: ...
 
     def close(self, pane: str) -> None:

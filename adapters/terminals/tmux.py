@@ -13,7 +13,7 @@ from ...core.errors import Refusal
 from ...core.text import one_line, plain, slug
 from ..process.engine_mark import without_mark
 from ..system.home import Home
-from . import NoPane, caller_marks, no_directory
+from . import NoPane, caller_marks, last_lines, no_directory
 from .protocol import DetectedAgent
 
 _PATIENCE = 30
@@ -61,6 +61,9 @@ class Tmux:
         self._call(pane, *(["set-option", "-g", *option] for option in options.items()), session, _naming(pane, title))
         return pane
 
+    def id_of(self, written: str) -> str:
+        return written
+
     def exists(self, pane: str) -> bool:
         return self._unless_closed(pane, "has-session")
 
@@ -72,7 +75,7 @@ class Tmux:
 
     def read(self, pane: str, lines: int = 80) -> str:
         screen = self._call(pane, ["capture-pane", "-p", "-J", "-S", f"-{lines}", *_at(pane)])
-        return "\n".join(line.rstrip() for line in plain(screen).rstrip().splitlines()[-lines:])
+        return last_lines(screen, lines)
 
     def run(self, pane: str, command: str) -> None:
         if text := plain(command):

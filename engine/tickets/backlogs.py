@@ -2,15 +2,12 @@
 
 from pathlib import Path
 
-import httpx
-
 from ...adapters.backlogs.goal import GoalBacklog
 from ...adapters.backlogs.protocol import Backlog
 from ...adapters.backlogs.task_commits import ByPullRequest, OnABranch, Unshared, has_origin, upstream_of
 from ...adapters.backlogs.tracker import TrackerBacklog
 from ...adapters.git.claims import Claims
 from ...adapters.git.runner import Git
-from ...adapters.http.api import Unreachable
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.files import read_document
 from ...adapters.project.task_files import PlanningFiles
@@ -45,10 +42,7 @@ def load_tracker_board(checkout: Checkout, path: str) -> TrackerBoard:
 async def tracked_by(services: Services, project: str, site: Site | None, path: str) -> TrackerBacklog:
     checkout = services.checkout(project)
     board = load_tracker_board(checkout, path)
-    try:
-        secrets = {name: (await services.secret(project, name) or "").strip() for name in board.secrets}
-    except httpx.HTTPError:
-        raise Unreachable("the tracker's secrets cannot be read while Prefect's server is down") from None
+    secrets = {name: (await services.secret(project, name) or "").strip() for name in board.secrets}
     if missing := [name for name, value in secrets.items() if not value]:
         next = f"export it and run laneherd up, or run: laneherd secret set {missing[0]}"
         raise Refusal(f"the secret {missing[0]} is not set", next)
