@@ -29,10 +29,10 @@ from ..flows.watch import watch
 from ..journal import hosts
 from ..journal.due import FlowName, Job
 from ..journal.events import Subject
-from ..journal.notices import clear_notices, raise_notice
 from ..journal.records.boards import BoardRecord, ProjectRecord
 from ..journal.records.reports import ChannelRecord, SourceRecord
 from ..journal.records.runs import TriggerRecord
+from ..journal.requests import clear_notices, raise_notice
 
 POOL = "laneherd"
 FLOWS: dict[FlowName, Flow[..., Any]] = {

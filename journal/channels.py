@@ -7,8 +7,8 @@ from ..core.text import quoted
 from . import events
 from .db.transaction import Transaction
 from .events import Subject, emit
-from .notices import clear_notices, raise_notice
 from .records.reports import ChannelRecord
+from .requests import clear_notices, raise_notice
 
 ABSENCE = 3600
 """A channel that returns to the config sooner goes on where it was, as after a switch of branches."""

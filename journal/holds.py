@@ -6,9 +6,9 @@ from ..core.text import one_line
 from . import merges
 from .db.transaction import Transaction
 from .events import Subject, emit
-from .notices import clear_notices
 from .records.boards import WorkRecord
 from .records.gate import HoldRecord
+from .requests import clear_notices
 
 
 def place(tx: Transaction, project: str, reason: str, by: str, cause: str | None = None) -> HoldRecord:

@@ -10,9 +10,9 @@ from ..core.times import clock_time
 from .db.transaction import Transaction
 from .due import wake_run
 from .events import Subject, about_run, emit
-from .notices import clear_notices, raise_notice
 from .records.agents import LongJobRecord
 from .records.runs import ChildRecord
+from .requests import clear_notices, raise_notice
 
 Ending = Literal["succeeded", "failed", "stopped", "lost"]
 _REPORTED_CHARACTERS = 1000

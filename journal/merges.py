@@ -13,11 +13,10 @@ from ..core.reasons import Reason
 from . import works
 from .db.transaction import Transaction
 from .due import wake_boards, wake_run
-from .notices import clear_notices
 from .records.forge import PullRecord
 from .records.gate import IN_LINE, MergeRecord, MergeState
 from .records.runs import RunRecord
-from .requests import withdraw
+from .requests import clear_notices, withdraw
 
 
 def attach_pull(tx: Transaction, project: str, work: int, shown: Pull, head: str) -> PullRecord:

@@ -5,9 +5,9 @@ from . import holds
 from .db.transaction import Transaction
 from .due import wake_runs_with_memo
 from .events import Subject, emit
-from .notices import clear_notices, raise_notice
 from .records.boards import WorkRecord
 from .records.forge import ProbeRecord
+from .requests import clear_notices, raise_notice
 
 AWAITED = "waits for a probe"
 """The memo of a run that is woken by each."""

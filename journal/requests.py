@@ -1,4 +1,4 @@
-"""The inbox."""
+"""The inbox. This is the only module that opens a request or a notice, or changes its state."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -9,7 +9,7 @@ from ..core.inbox.callers import Decision, RequestKind
 from ..core.inbox.reports import request_details
 from ..core.reasons import Reason
 from ..core.text import one_line, plain
-from .db.conditions import IS_SET, at_least, either, starts_with
+from .db.conditions import IS_SET, at_least, either, starts_with, under
 from .db.transaction import Transaction
 from .due import offer_seat, wake_boards, wake_run
 from .events import Subject, about_request, emit
@@ -46,6 +46,29 @@ def raise_request(
     emit(tx, about, f"request.{kind}", told, wakes=True, request=request.id)
     offer_seat(tx, about.project)
     return request
+
+
+def raise_notice(tx: Transaction, about: Subject, key: str, kind: str, text: str, data: Any = None) -> None:
+    """A notice tells of what stays wrong until someone sees to it, once while its cause lasts.
+
+    Its event has a kind of its own. It names no run or work, since nothing waits for its answer.
+    """
+    if earlier := tx.requests.find(key=key):
+        if earlier.state != "withdrawn":
+            return
+        tx.requests.update(earlier.id, key=f"{key}/{earlier.id}")
+    notice = _add(tx, Subject(about.project, about.board, about.lane), text, key=key, kind="notice", topic="notice")
+    emit(tx, about, kind, f"{text}\nnotice {notice.id}", wakes=True, data=data, request=notice.id)
+
+
+def clear_notices(tx: Transaction, stem: str, keep: str = "") -> None:
+    """Those whose keys begin with `stem` and a separator: their cause has gone."""
+    for notice in tx.requests.all(key=under(stem), topic="notice", state=("open", "acknowledged")):
+        if notice.key != keep and notice.state == "acknowledged":
+            # So that the same trouble is told anew, should it come back.
+            tx.requests.update(notice.id, key=f"past/{notice.id}")
+        elif notice.key != keep:
+            tx.requests.update(notice.id, state="withdrawn", answer="its cause has gone", closed=tx.now)
 
 
 def request_numbered(tx: Transaction, id: str) -> RequestRecord:

@@ -14,10 +14,9 @@ from ..core.text import one_line
 from .db.transaction import Transaction
 from .due import wake_boards
 from .events import Subject, about_run, emit
-from .notices import clear_notices, raise_notice
 from .records.boards import CURRENT, WorkRecord, WorkState
 from .records.runs import Ending, RunRecord
-from .requests import withdraw
+from .requests import clear_notices, raise_notice, withdraw
 
 
 class WrongState(Exception):

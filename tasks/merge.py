@@ -18,9 +18,9 @@ from ..engine.steps.registry import NoArguments, step
 from ..journal import merges
 from ..journal.db.conditions import under
 from ..journal.events import about_run
-from ..journal.notices import clear_notices, raise_notice
 from ..journal.probes import expect_smoke_tests
 from ..journal.records.gate import MergeRecord
+from ..journal.requests import clear_notices, raise_notice
 
 QUEUED = "in the merge queue"
 MAX_ENTRIES = 50

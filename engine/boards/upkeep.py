@@ -6,8 +6,8 @@ from ...journal import merges
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_board, emit
 from ...journal.holds import holds_on
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.boards import BoardRecord
+from ...journal.requests import clear_notices, raise_notice
 from ..lanes.base_guard import standing_trespass
 from ..lanes.base_moves import notice_base_moves
 from ..lanes.worktree_scan import scan_worktrees

@@ -8,9 +8,9 @@ from ...core.text import one_line
 from ...journal import holds, probes
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, emit
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.boards import WorkRecord
 from ...journal.records.forge import ProbeRecord
+from ...journal.requests import clear_notices, raise_notice
 
 REMEMBERED_RUNS = 1000
 

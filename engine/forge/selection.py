@@ -7,8 +7,8 @@ from ...core.errors import Refusal
 from ...core.forge.pulls import Site
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import schedules
-from ...journal.notices import clear_notices
 from ...journal.records.runs import LIVE
+from ...journal.requests import clear_notices
 from ..services import Services
 from ..steps.forge_access import connect
 

@@ -22,8 +22,8 @@ from ...core.text import one_line, quoted
 from ...journal import leases, runs
 from ...journal.events import about_run
 from ...journal.holds import described, holds_on
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.forge import Owed, PullRecord
+from ...journal.requests import clear_notices, raise_notice
 from ..lanes.other_hosts import fetch_base, fetch_work
 from ..lanes.rebuild import require_current_base
 from ..lanes.repairs import for_the_agent, prepared_for_repair

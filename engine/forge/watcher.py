@@ -15,8 +15,8 @@ from ...journal import hosts, merges, orders
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_boards, wake_parked, wake_run
 from ...journal.events import Subject, about_run, emit
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.forge import PullRecord, WatchRecord
+from ...journal.requests import clear_notices, raise_notice
 from ..lanes.worktree_scan import scan_worktrees
 from ..services import Services
 from ..steps.forge_access import connect, with_access

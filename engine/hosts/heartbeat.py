@@ -7,9 +7,9 @@ from ...core.text import one_line
 from ...journal import host_moves
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, emit
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.hosts import HostRecord
 from ...journal.records.runs import LIVE
+from ...journal.requests import clear_notices, raise_notice
 from ...journal.runs import give_up_turn
 from ..services import Services
 

@@ -18,8 +18,8 @@ from ...journal import channels, events, hosts
 from ...journal.db.errors import JournalUnavailable
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.reports import ChannelRecord
+from ...journal.requests import clear_notices, raise_notice
 from ..services import Services
 from .chat_messages import Round, addressed, next_round
 

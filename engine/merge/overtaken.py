@@ -4,7 +4,7 @@ from ...core.checks.result import describe_red
 from ...journal import holds
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
-from ...journal.notices import raise_notice
+from ...journal.requests import raise_notice
 from ..lanes.commands import run_on_test_merge
 from ..steps.forge_access import connect
 from ..steps.lane import Lane

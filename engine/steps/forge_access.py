@@ -9,7 +9,7 @@ from ...core.forge.pulls import Pull, Remark, Site
 from ...core.pipelines.expressions import secrets_in
 from ...core.pipelines.outcomes import Waiting
 from ...journal.events import about_run
-from ...journal.notices import clear_notices, raise_notice
+from ...journal.requests import clear_notices, raise_notice
 from ..services import Services
 from .call import LOOK_AGAIN, Call
 

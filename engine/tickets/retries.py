@@ -9,8 +9,8 @@ from ...journal import events
 from ...journal.db.database import Journal
 from ...journal.db.transaction import Transaction
 from ...journal.leases import Lease
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.boards import BoardRecord
+from ...journal.requests import clear_notices, raise_notice
 from ..steps.forge_access import PATIENCE
 from .write_backs import owed, served
 

@@ -9,9 +9,9 @@ from ...core.tickets.status_updates import Posting
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_board
 from ...journal.leases import Lease
-from ...journal.notices import clear_notices, raise_notice
 from ...journal.records.boards import BoardRecord
 from ...journal.records.tickets import ClaimRecord
+from ...journal.requests import clear_notices, raise_notice
 from ...journal.tickets import posting_of
 from ..services import Services
 
