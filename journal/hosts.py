@@ -2,7 +2,6 @@
 
 import socket
 from collections import Counter
-from typing import Any
 
 from ..core.config.shared_section import least_busy
 from ..core.errors import Refusal
@@ -12,7 +11,7 @@ from .db.conditions import IS_SET, other_than
 from .db.transaction import Transaction
 from .records.boards import LaneRecord, ProjectRecord, WorkRecord
 from .records.hosts import SOLE_HOST, CloneRecord, HostRecord
-from .records.runs import LIVE, ChildRecord
+from .records.runs import LIVE
 
 
 def join(tx: Transaction, home: str, wanted: str | None) -> str:
@@ -146,10 +145,6 @@ def has_branch(tx: Transaction, work: WorkRecord) -> bool:
     if work.outside and tx.boards.get(work.board).hosted:
         return False
     return work.branch is not None and bool(tx.runs.values("id", id=work.run, host=tx.here))
-
-
-def children_here(tx: Transaction, run: str, *conditions: Any) -> list[ChildRecord]:
-    return tx.children.all(*conditions, run=run, host=tx.here)
 
 
 def require_here(host: str, here: str, what: str) -> None:

@@ -44,6 +44,17 @@ def test_imports_run_only_down(layer):
     assert [(file, name) for file, name in imports(layer) if within(name, above)] == []
 
 
+def test_only_the_journal_knows_its_database():
+    libraries = ("sqlalchemy", "alembic", "sqlite3", "psycopg")
+    inner = [f"laneherd.journal.db.{name}" for name in ("postgres", "postgres_types", "rows", "sqlite", "store")]
+    outside = [layer for layer in LAYERS if layer != "journal"]
+    found = {file for layer in outside for file, name in imports(layer) if within(name, [*libraries, *inner])}
+    # That one works on Prefect's database.
+    assert found == {"server_app.py"}
+    files = [*ROOT.glob("journal/*.py"), *(file for layer in outside for file in (ROOT / layer).rglob("*.py"))]
+    assert [file.name for file in files if "tx.connection" in file.read_text()] == []
+
+
 def test_core_imports_nothing_that_does_io():
     found = list(imports("core"))
     assert ("gate.py", "laneherd.core.checks.result.Check") in found

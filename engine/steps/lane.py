@@ -9,7 +9,7 @@ from ...adapters.git.worktrees import OwnWorktree
 from ...core.pipelines.outcomes import Waiting, failed
 from ...core.reasons import Reason
 from ...journal import runs
-from ...journal.db import schema
+from ...journal.db.conditions import above
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.records.forge import PullRecord
 from .call import LOOK_AGAIN, Call
@@ -89,7 +89,7 @@ class Lane(Call):
     def messages(self, after: int = 0) -> list[str]:
         """With which agents have ended their turns in this run, since the step with that id."""
         with self.read() as tx:
-            steps = tx.steps.all(schema.steps.c.id > after, run=self.run.id, is_leaf=True, state="succeeded")
+            steps = tx.steps.all(id=above(after), run=self.run.id, is_leaf=True, state="succeeded")
         return [message for step in steps if isinstance(message := step.result.get("message"), str)]
 
     def facts(self) -> dict[str, Any]:

@@ -51,10 +51,6 @@ class Journal:
         """Whether other hosts can join it."""
         return self.here != SOLE_HOST
 
-    @property
-    def host(self) -> str:
-        return self.here
-
     @contextmanager
     def read(self) -> Generator[Transaction]:
         connection = self._begin(writing=False)

@@ -1,6 +1,8 @@
 """The one way to query the journal: a table's rows, as records.
 
-The statements go straight to the driver. FIGURES
+The statements go straight to the driver. Through SQLAlchemy, even with each built only once, the engine takes 2.1% of
+a core at rest where it takes 1.5%, which misses its target, and 36 ms of CPU time for a step where it takes 31
+(`make bench ONLY=libraries`).
 """
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
@@ -9,8 +11,6 @@ from types import NoneType, UnionType
 from typing import Any, Generic, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import ColumnElement
-from sqlalchemy.dialects import sqlite
 
 from ..records.base import Record
 from .conditions import Condition, Either, condition_for
@@ -18,7 +18,6 @@ from .store import Connection
 
 R = TypeVar("R", bound=Record)
 _BATCH = 500
-Choice = Either | ColumnElement[bool]
 
 
 class Table(Generic[R]):
@@ -67,7 +66,7 @@ class Rows(Generic[R]):
         self._table = table
         self._connection = connection
 
-    def all(self, /, *choices: Choice, limit: int | None = None, **filters: Any) -> list[R]:
+    def all(self, /, *choices: Either, limit: int | None = None, **filters: Any) -> list[R]:
         """In the order of their keys."""
         for column, found, narrowed in () if choices else self._held:
             is_held = filters.get(column) in found and narrowed.items() <= filters.items()
@@ -75,12 +74,12 @@ class Rows(Generic[R]):
                 return [each for each in found[filters[column]] if _fits(each, filters)][:limit]
         return self._records(choices, filters, self._table.columns[self._table.key], limit)
 
-    def newest(self, limit: int, /, *choices: Choice, order: str | None = None, **filters: Any) -> list[R]:
+    def newest(self, limit: int, /, *choices: Either, order: str | None = None, **filters: Any) -> list[R]:
         """The last one first: by the column `order`, and then by the key."""
         names = (order, self._table.key) if order else (self._table.key,)
         return self._records(choices, filters, ", ".join(f"{self._table.columns[name]} DESC" for name in names), limit)
 
-    def find(self, /, *choices: Choice, **filters: Any) -> R | None:
+    def find(self, /, *choices: Either, **filters: Any) -> R | None:
         return next(iter(self.all(*choices, limit=1, **filters)), None)
 
     def get(self, key: int | str | None) -> R:
@@ -128,7 +127,7 @@ class Rows(Generic[R]):
             self.delete(**{self._table.key: tuple(values[self._table.key] for values in batch)})
             self._insert(batch)
 
-    def delete(self, /, *choices: Choice, **filters: Any) -> None:
+    def delete(self, /, *choices: Either, **filters: Any) -> None:
         test, values = self._test(choices, filters)
         self._write(f"DELETE FROM {self._table.name} WHERE {test}", values)
 
@@ -154,7 +153,7 @@ class Rows(Generic[R]):
         finally:
             self._held = before
 
-    def _records(self, choices: Sequence[Choice], filters: Mapping[str, Any], order: str, limit: int | None) -> list[R]:
+    def _records(self, choices: Sequence[Either], filters: Mapping[str, Any], order: str, limit: int | None) -> list[R]:
         table, load = self._table, self._connection.load_json
         test, values = self._test(choices, filters)
         sql = f"SELECT {table.all_columns} FROM {table.name} WHERE {test} ORDER BY {order}"
@@ -166,7 +165,7 @@ class Rows(Generic[R]):
             records.append(table.record.model_validate(fields))
         return records
 
-    def _test(self, choices: Sequence[Choice], filters: Mapping[str, Any]) -> tuple[str, list[Any]]:
+    def _test(self, choices: Sequence[Either], filters: Mapping[str, Any]) -> tuple[str, list[Any]]:
         """What follows WHERE, and its values."""
         terms: list[str] = []
         values: list[Any] = []
@@ -177,11 +176,6 @@ class Rows(Generic[R]):
             terms.append(condition.sql.format(column))
             values += condition.values
         for choice in choices:
-            if not isinstance(choice, Either):
-                compiled: Any = choice.compile(dialect=sqlite.dialect(), compile_kwargs={"render_postcompile": True})
-                terms.append(f"({compiled})")
-                values += [compiled.params[name] for name in compiled.positiontup]
-                continue
             tests = [self._test((), each) for each in choice.alternatives]
             terms.append(f"({' OR '.join(test for test, _ in tests)})")
             values += (value for _, own in tests for value in own)

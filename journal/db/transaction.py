@@ -1,6 +1,4 @@
-"""One transaction on the journal, with every table."""
-
-from sqlalchemy import ColumnElement, or_
+"""One transaction on the journal, with every table. A change to a record needs a migration."""
 
 from ..records.agents import AgentRecord, AlarmRecord, LongJobRecord, MessageRecord
 from ..records.boards import BoardRecord, LaneRecord, ProjectRecord, WorkRecord
@@ -21,7 +19,6 @@ from ..records.runs import (
     TriggerRecord,
 )
 from ..records.tickets import BacklogRecord, ClaimRecord
-from . import conditions
 from .rows import Table
 from .store import Connection
 
@@ -73,11 +70,3 @@ class Transaction:
         self.now = now
         self.here = self.host = here
         """The host that this process acts for. It leaves the rows of another `host` to that one."""
-
-
-def under(column: ColumnElement[str], key: str) -> ColumnElement[bool]:
-    """`conditions.under` for SQLAlchemy."""
-    return or_(column == key, *(column.between(key + mark, key + mark + "\U0010ffff") for mark in "/#:"))
-
-
-is_under = conditions.is_under

@@ -1,4 +1,8 @@
-"""One request to the engine. Loading httpx, or even http.client, takes longer than the engine does to answer."""
+"""One request to the engine, written straight to a socket.
+
+Claude Code waits for each hook. The status line takes 43 ms of CPU time this way, 68 ms once it loads http.client, and
+167 ms with httpx (`make bench ONLY=libraries`).
+"""
 
 import json
 import socket

@@ -15,7 +15,8 @@ from ...engine.agents.turn_process import TOLD
 from ...engine.lanes.agent_worktrees import claims_of
 from ...engine.services import Services
 from ...journal import agents
-from ...journal.db.transaction import Transaction, is_under
+from ...journal.db.conditions import is_under
+from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
 from ...journal.hosts import require_here
 from ...journal.records.agents import AgentRecord
