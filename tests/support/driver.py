@@ -34,7 +34,7 @@ from laneherd.journal.due import due, overdue, wake_boards, wake_run
 from laneherd.journal.records.hosts import SOLE_HOST
 from laneherd.ui.views.agents import AgentView
 from laneherd.ui.views.announcement import announce
-from laneherd.ui.views.read_model import board_view
+from laneherd.ui.views.boards import board_view
 from support.api import call_api
 
 OWNER = Caller("owner")

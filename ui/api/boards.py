@@ -20,10 +20,9 @@ from ...engine.projects.registry import boards_named
 from ...journal.db.conditions import above
 from ...journal.records.runs import LIVE
 from ..views.announcement import Announcement, announce
+from ..views.boards import board_view
 from ..views.forge import ForgeView, HoldView
-from ..views.herd import Herd
-from ..views.herd_reader import herd_of
-from ..views.read_model import board_view
+from ..views.herd import Herd, herd_of
 from ..views.runs import RunView, WakeUpView
 from ..views.status import EventView, HostView, SourceView, Status
 from ..web.live_pages import redraws

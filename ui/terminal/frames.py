@@ -13,9 +13,9 @@ from ...core.documents.model_errors import suggestion
 from ...core.errors import Invalid, Refusal
 from ...core.text import one_line
 from ..cli.client import Client, EngineDown
+from ..views.boards import LaneView
 from ..views.herd import Herd, PlacedBoard
 from ..views.progress import Progress, Surveyor
-from ..views.status import LaneView
 from ..views.unstarted import board_file, from_files
 
 WORKTREES_EVERY = 4

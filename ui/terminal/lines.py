@@ -9,10 +9,11 @@ from rich.text import Text
 
 from ...core.documents.links import web_url
 from ...core.text import counted, one_line
+from ..views.boards import LaneView
 from ..views.forge import PullView
 from ..views.herd import PlacedBoard
 from ..views.progress import PlanProgress, Progress
-from ..views.status import LaneView, RequestView
+from ..views.status import RequestView
 from .frames import ScreenFrame
 
 _LOOKS = {

@@ -11,7 +11,7 @@ from ...adapters.project.files import decode, read_text
 from ...core.documents.links import links_in
 from ...core.errors import Refusal
 from ...core.plans.plan import Phase, Plan, read_plan
-from .status import LaneView, RowView
+from .boards import LaneView, RowView
 
 
 @dataclass(frozen=True)

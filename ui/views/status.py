@@ -11,52 +11,9 @@ from ...journal.hosts import public_name
 from ...journal.records.inbox import EventRecord, RequestRecord
 from ...journal.requests import spawned_name
 from ...journal.skipping import answers_to
-from ...journal.work_status import LaneState
-from .agents import AgentView
-from .forge import ForgeView, HoldView, PullView
+from .boards import BoardView
+from .forge import ForgeView, HoldView
 from .runs import RunView, WakeUpView
-
-
-class RowView(BaseModel):
-    work: str
-    plan: str
-    phases: tuple[str, ...]
-    ticket: str | None
-    state: LaneState
-    reason: str
-    run: str | None
-    url: str | None
-    """Its run in Prefect's UI."""
-    ready: bool
-    """It waits for nothing but a free lane."""
-
-
-class LaneView(BaseModel):
-    name: str
-    state: LaneState
-    reason: str
-    work: str
-    branch: str | None
-    worktree: str | None
-    host: str | None
-    """None on a single machine, and until it has one."""
-    port: int
-    serving: bool
-    agent: AgentView | None
-    pull_request: PullView | None
-    rows: list[RowView]
-
-
-class BoardView(BaseModel):
-    name: str
-    project: str
-    path: str
-    base: str
-    state: str
-    reason: str
-    merged: int
-    total: int
-    lanes: list[LaneView]
 
 
 class SourceView(BaseModel):

@@ -11,8 +11,8 @@ from ...core.forge.pulls import base_ref
 from ...core.plans.board import Board
 from ...core.plans.plan_work import board_name
 from ...core.scheduling.work import Work
+from .boards import LaneView, RowView
 from .herd import PlacedBoard
-from .status import LaneView, RowView
 
 
 def board_file(checkout: Checkout, directory: Path, wanted: str | None) -> str | None:

@@ -20,7 +20,7 @@ from ...journal.skipping import needed_by_name
 from ..views.agents import AgentView
 from ..views.diffs import diff_of
 from ..views.forge import PullView
-from ..views.herd_reader import placed
+from ..views.herd import placed
 from ..views.progress import Surveyor
 from ..views.runs import RunView
 from ..views.status import EventView, RequestView

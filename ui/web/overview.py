@@ -8,9 +8,8 @@ from ...core.tickets.ticket import obstacle
 from ...engine.services import Services
 from ...engine.tickets.rows import ANOTHER, is_on_offer, ticket_rows
 from ...journal.db.transaction import Transaction
-from ..views.herd import STATES, Herd, PlacedBoard
-from ..views.herd_reader import herd_of
-from ..views.status import LaneView
+from ..views.boards import LaneView
+from ..views.herd import STATES, Herd, PlacedBoard, herd_of
 from .rendering import render
 
 

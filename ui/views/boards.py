@@ -1,7 +1,9 @@
-"""The state of boards and lanes, from the journal alone."""
+"""Boards, lanes and their rows as `status` and every other view show them, from the journal alone."""
 
 from collections.abc import Generator
 from contextlib import contextmanager
+
+from pydantic import BaseModel
 
 from ...core.pipelines.pipeline import ROOT
 from ...core.reasons import Reason
@@ -12,10 +14,51 @@ from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.rows import rows_of
-from ...journal.work_status import status_of
+from ...journal.work_status import LaneState, status_of
 from .agents import AgentView
 from .forge import PullView
-from .status import BoardView, LaneView, RowView
+
+
+class RowView(BaseModel):
+    work: str
+    plan: str
+    phases: tuple[str, ...]
+    ticket: str | None
+    state: LaneState
+    reason: str
+    run: str | None
+    url: str | None
+    """Its run in Prefect's UI."""
+    ready: bool
+    """It waits for nothing but a free lane."""
+
+
+class LaneView(BaseModel):
+    name: str
+    state: LaneState
+    reason: str
+    work: str
+    branch: str | None
+    worktree: str | None
+    host: str | None
+    """None on a single machine, and until it has one."""
+    port: int
+    serving: bool
+    agent: AgentView | None
+    pull_request: PullView | None
+    rows: list[RowView]
+
+
+class BoardView(BaseModel):
+    name: str
+    project: str
+    path: str
+    base: str
+    state: str
+    reason: str
+    merged: int
+    total: int
+    lanes: list[LaneView]
 
 
 def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
