@@ -65,7 +65,7 @@ class Services:
         """By project and name, as the config last had them when it could be read."""
         self.trackers: dict[str, tuple[str, Tracker]] = {}
         """By board file, with a digest of it and its secrets, since each remembers its rate limit."""
-        self.sightings: dict[int, BacklogSnapshot] = {}
+        self.backlog_snapshots: dict[int, BacklogSnapshot] = {}
         """By board, what its tracker or its remote showed last."""
         self.unmerged: dict[int, set[tuple[str, Change]]] = {}
         """By board, the commits of its base and of its waiting work that were found apart. That cannot change."""

@@ -94,7 +94,7 @@ class BacklogBoard:
         if not launching:
             reopen_tickets(tx, board, seen)
         match_tickets(tx, board, self.backlog, seen)
-        self.services.sightings[board.id] = seen
+        self.services.backlog_snapshots[board.id] = seen
 
     @asynccontextmanager
     async def looking(self, lease: Lease) -> AsyncGenerator[None]:
@@ -156,7 +156,7 @@ class BacklogBoard:
             if owed(tx, board.id) or self.seen.listed.keeps_running:
                 return
             if not is_recent(services, self.seen, self._began):
-                del services.sightings[board.id]
+                del services.backlog_snapshots[board.id]
                 tx.boards.update(board.id, due=True)
                 return
         await self.close(lease)

@@ -88,7 +88,7 @@ async def launch(services: Services, caller: Caller, project: ProjectRecord, wan
         if tx.boards.find(project=project.id, path=path, state="stopped"):
             raise Refusal(f"the board {plan.name} is stopped", f"laneherd start {plan.name}")
         board = start_board.start(tx, plan, ticket=key)
-        seen = services.sightings[board.id]
+        seen = services.backlog_snapshots[board.id]
         ticket = seen.tickets[key] = seen.tickets.get(key) or found.ticket
         reopen_tickets(tx, board, seen, only=key)
         work, waits = _check_launch(tx, board, seen, ticket, wanted, plan.config.lanes.max)

@@ -89,7 +89,7 @@ async def ticket_hold(lane: Lane) -> str | None:
     except Refusal as refusal:
         return f"{work.definition.ticket} cannot be read: {refusal.cause}"
     # Or the board would undo what follows, by an older reading.
-    if seen := lane.services.sightings.get(lane.board.id):
+    if seen := lane.services.backlog_snapshots.get(lane.board.id):
         seen.tickets[work.definition.ticket] = ticket
     with lane.write() as tx:
         if standing != tx.claims.get(work.id).commit:

@@ -29,7 +29,7 @@ async def poll_backlog(
     services: Services, board: BoardRecord, backlog: Backlog, begun: Collection[str]
 ) -> BacklogSnapshot:
     """`begun` has the keys of the tickets that have work or were launched, which may have left the query."""
-    seen = services.sightings.get(board.id)
+    seen = services.backlog_snapshots.get(board.id)
     # A little less, or the schedule would find it just young enough every other time.
     if not seen or seen.version != backlog.version or _age(services, seen) >= 0.9 * (backlog.every or USUAL_AGE):
         with services.journal.read() as tx:
@@ -40,7 +40,7 @@ async def poll_backlog(
     for key in begun:
         if key not in seen.tickets:
             seen.tickets[key] = await backlog.ticket(key)
-    services.sightings[board.id] = seen
+    services.backlog_snapshots[board.id] = seen
     return seen
 
 

@@ -72,7 +72,7 @@ def add_row(tx: Transaction, board: BoardRecord, backlog: Backlog, ticket: Ticke
     if not earlier and tx.lanes.find(board=board.id, name=name):
         name = unused(name, (lane.name for lane in tx.lanes.all(name=starts_with(name), board=board.id)))
     lane = tx.lanes.find(id=earlier[-1].lane if earlier else 0)
-    lane = lane or tx.lanes.add(LaneRecord(board=board.id, name=name, host=tx.host, port=port))
+    lane = lane or tx.lanes.add(LaneRecord(board=board.id, name=name, host=tx.here, port=port))
     return tx.works.add(
         WorkRecord(board=board.id, key=row.key, lane=lane.id, definition=backlog.work(ticket, lane.name))
     )

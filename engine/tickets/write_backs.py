@@ -61,7 +61,7 @@ async def write_back(services: Services, board: BoardRecord, backlog: Backlog, l
         with journal.write(lease) as tx:
             tx.claims.update(claim.id, told=wanted, refused=None, retry_at=None)
             clear_notices(tx, stem)
-        if (wanted.is_final or not claim.told) and (seen := services.sightings.get(board.id)) and backlog.every:
+        if (wanted.is_final or not claim.told) and (seen := services.backlog_snapshots.get(board.id)) and backlog.every:
             seen.tickets[str(work.ticket)] = await backlog.ticket(str(work.ticket))
 
 

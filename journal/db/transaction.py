@@ -68,5 +68,5 @@ class Transaction:
     def __init__(self, connection: Connection, now: float, here: str) -> None:
         self.connection = connection
         self.now = now
-        self.here = self.host = here
+        self.here = here
         """The host that this process acts for. It leaves the rows of another `host` to that one."""

@@ -64,7 +64,7 @@ def _ready(services: Services, tx: Transaction, herd: Herd) -> list[ReadyWork]:
     found: list[ReadyWork] = []
     for board in herd.boards:
         found += [ReadyWork(board, lane.work, lane.reason, lane.name) for lane in board.lanes if _is_ready(lane)]
-        seen = services.sightings.get(board.id)
+        seen = services.backlog_snapshots.get(board.id)
         if seen and board.state != "stopped" and tx.backlogs.get(board.id).launched_only:
             rows = ticket_rows(tx, board.id)
             found += [
