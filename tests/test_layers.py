@@ -102,3 +102,12 @@ def test_ui_writes_nothing_to_the_journal():
 
     assert "engine/inbox/decide.py" in writers("engine")
     assert writers("ui") == set()
+
+
+def test_one_module_opens_requests_and_changes_their_state():
+    def is_a_move(call):
+        name, keywords = ast.unparse(call.func), {keyword.arg for keyword in call.keywords}
+        opens = name.endswith(("tx.requests.add", "tx.requests.put"))
+        return opens or (name.endswith("tx.requests.update") and keywords & {"state", "decided_by", None})
+
+    assert {file for layer in LAYERS for file, call in calls(layer) if is_a_move(call)} == {"journal/requests.py"}
