@@ -38,7 +38,6 @@ from ..steps.lane import Lane
 from .gate import candidate_of, hold_on
 from .holds import liftable_hold, speaker
 from .outside_work import Outside, named_branch, start_outside, under_way
-from .shown import fork_of
 
 _HOPELESS = ("open", "no conflict", "whole in a fresh clone", "the title's convention")
 """No wait would mend these."""
@@ -149,7 +148,7 @@ async def _of_work(lane: Lane, for_the_owner: bool) -> Proposal:
         await fetch_handed_in(lane, work.head)
     candidate = await candidate_of(lane, work.head, await forge_of(lane).foresee(pull_of(lane)), None)
     approves = for_the_owner and not candidate.approved and (lane.is_merged_by_people or work.outside == "named")
-    fork = await fork_of(lane, work.head)
+    fork = await lane.fork(work.head)
     return Proposal(candidate, lane.branch, lane.board.base, record and record.number, approves, fork, work)
 
 

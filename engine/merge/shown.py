@@ -29,7 +29,3 @@ async def lands_own_change(lane: Lane, head: str, inspection: Inspection) -> boo
     git, change = lane.checkout.git, lane.change(head)
     fork, _ = await merging.own_diff(git, inspection.base_tip, change)
     return await merging.replay(git, inspection.base_tip, fork, change) == merging.Merge(inspection.tree)
-
-
-async def fork_of(lane: Lane, head: str) -> str:
-    return await lane.fork(head)
