@@ -88,3 +88,11 @@ def test_the_manual_names_every_kind_of_event():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     # The page on jobs names theirs by the states.
     assert {kind for kind in KINDS if f"`{kind}`" not in manual and not kind.startswith("job.")} == set()
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_map_of_the_source_names_only_what_exists(page):
+    folders = "ui|deployments|flows|tasks|engine|sources|adapters|journal|core|recipes|tests"
+    named = set(re.findall(rf"`((?:{folders})/[\w/]*(?:\.py)?)`", (ROOT / page).read_text()))
+    examples = re.compile("acme|drawing")
+    assert named and [path for path in named if not ((ROOT / path).exists() or examples.search(path))] == []

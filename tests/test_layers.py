@@ -9,6 +9,10 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 LAYERS = ["ui", "deployments", "flows", "tasks", "engine", "sources", "adapters", "journal", "core"]
+ENGINE = [
+    *("doctor", "setup", "hosts", "boards", "projects", "sources", "inbox", "merge", "tickets", "runs", "forge"),
+    *("agents", "lanes", "steps"),
+]
 PURE = {
     *("__future__", "bisect", "collections", "contextlib", "dataclasses", "difflib", "enum", "functools", "graphlib"),
     *("hashlib", "heapq", "html", "itertools", "json", "math", "posixpath", "re", "string", "textwrap", "typing"),
@@ -42,6 +46,13 @@ def within(name, packages):
 def test_imports_run_only_down(layer):
     above = [f"laneherd.{name}" for name in LAYERS[: LAYERS.index(layer)]]
     assert [(file, name) for file, name in imports(layer) if within(name, above)] == []
+
+
+@pytest.mark.parametrize("package", ENGINE)
+def test_the_packages_of_the_engine_import_only_down(package):
+    assert {file.parent.name for file in ROOT.glob("engine/*/__init__.py")} == set(ENGINE)
+    above = [f"laneherd.engine.{name}" for name in ENGINE[: ENGINE.index(package)]]
+    assert [(file, name) for file, name in imports(f"engine/{package}") if within(name, above)] == []
 
 
 def test_only_the_journal_knows_its_database():
