@@ -95,5 +95,5 @@ def test_doctor_sees_stored_secrets_through_the_engine_and_tells_one_of_another_
     assert levels() == ["error", "ok"]
     Client().post("/secrets", {"name": "DOCTORS_KEY", "value": "canary"})
     assert levels() == ["ok", "ok"]
-    monkeypatch.setattr("laneherd.ui.cli.commands.doctor.release", lambda: "0.2.0")
+    monkeypatch.setattr("laneherd.ui.cli.client.release", lambda: "0.2.0")
     assert levels() == ["warning", "error"]

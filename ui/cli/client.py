@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 from urllib.parse import quote
 
 from ...adapters.system.home import Endpoints, Home
+from ...adapters.system.release import release
 from ...core.errors import Refusal
 from ...core.inbox.caller_signs import TOKEN
 from ...core.inbox.callers import UNNAMED, Caller, refuse_lanes
@@ -22,6 +23,7 @@ LONGEST_POLL = 30
 OUTAGE = 12 * 3600
 """How long a command that is already waiting holds out for the engine to come back."""
 _PATIENCE = 180
+_RESTART = "laneherd down, then laneherd up"
 
 
 class EngineDown(Refusal):
@@ -33,16 +35,17 @@ class JournalDown(Refusal):
     """Its disk is full, or its server is away. The engine goes on by itself once that is over."""
 
 
-class NotUnderstood(Refusal):
-    def __init__(self, path: str, status: int) -> None:
-        cause = f"the engine answers {path} with {status}; it may be of another release"
-        super().__init__(cause, "laneherd down, then laneherd up")
+class OtherRelease(Refusal):
+    def __init__(self, theirs: str, ours: str) -> None:
+        super().__init__(f"the engine runs {theirs}, and this is {ours}", _RESTART)
 
 
 class Client:
     def __init__(self, coordinator: str | None = None) -> None:
         """`coordinator` is the name that --as gives."""
         self.home, self.coordinator, self.caller = Home.current(), coordinator, local_caller(coordinator)
+        self._known_engine: int | None = None
+        """The process that was found to run the installed release."""
 
     def bring_up(self) -> Data:
         """Starts the engine unless it runs. Returns the addresses and the ids of the processes."""
@@ -83,13 +86,13 @@ class Client:
         while True:
             try:
                 return call(*args, **kwargs)
-            except (EngineDown, JournalDown) as outage:
+            except (EngineDown, JournalDown, OtherRelease) as outage:
                 if self.caller.kind == "lane" and self.home.endpoints() is None:
                     raise Refusal("this run has no engine to call, as on a stock worker", "go on without it") from None
                 if deadline is None:
                     deadline = time.monotonic() + OUTAGE
                     cause = outage.cause[0].upper() + outage.cause[1:]
-                    waiting = "waiting for" if isinstance(outage, EngineDown) else "waiting for you to"
+                    waiting = "waiting for you to" if isinstance(outage, JournalDown) else "waiting for"
                     say_aside(f"{cause}; {waiting}: {outage.next}")
                 if time.monotonic() > deadline:
                     raise
@@ -104,8 +107,25 @@ class Client:
     def _call(self, method: str, path: str, seconds: float | None, query: dict[str, Any], body: Any = None) -> Any:
         endpoints = self.home.endpoints()
         # Whoever else listens on the engine's port gets no credential.
-        if endpoints is None or not Daemon(self.home, "engine").pid():
+        if endpoints is None or not (pid := Daemon(self.home, "engine").pid()):
             raise EngineDown
+        # Another release may take the same request to mean something else, so it gets none.
+        if pid != self._known_engine:
+            theirs = self._exchange(endpoints, "GET", "/release", _PATIENCE, {})["release"]
+            if theirs != (ours := release()):
+                raise OtherRelease(theirs, ours)
+            self._known_engine = pid
+        return self._exchange(endpoints, method, path, seconds, query, body)
+
+    def _exchange(
+        self,
+        endpoints: Endpoints,
+        method: str,
+        path: str,
+        seconds: float | None,
+        query: dict[str, Any],
+        body: Any = None,
+    ) -> Any:
         headers = _credentials(self.caller, endpoints, body)
         try:
             status, answer = exchange(endpoints.engine_port, method, path, headers, seconds, query, body)
@@ -119,13 +139,13 @@ class Client:
             if self.caller.kind == "lane":
                 cause = f"a lane may not do that: {answer['detail']} ({self.caller.sign})"
                 raise Refusal(cause, "leave it to the owner, in a terminal of their own")
-            raise Refusal(answer["detail"], "laneherd down, then laneherd up")
+            raise Refusal(answer["detail"], _RESTART)
         if status == 507:
             raise JournalDown(**answer)
         if status >= 500:
             # It is shutting down, and has cut a waiting call short.
             raise EngineDown
-        raise NotUnderstood(path, status)
+        raise Refusal(f"the engine answers {path} with {status}", _RESTART)
 
 
 def _credentials(caller: Caller, endpoints: Endpoints, body: Any) -> dict[str, str]:

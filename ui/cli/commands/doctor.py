@@ -13,7 +13,7 @@ from ....core.inbox.callers import refuse_lanes
 from ....core.setup.findings import Finding, error, ok
 from ....core.text import counted, one_line
 from ..caller import arrival
-from ..client import Client, EngineDown
+from ..client import Client, EngineDown, OtherRelease
 from ..current_checkout import require_checkout
 from ..event_loop import run_async
 from ..output import progress, show, table
@@ -61,14 +61,14 @@ def _engine(client: Client) -> tuple[Finding, bool]:
     from ....adapters.system.shared_config import read_shared
 
     try:
-        theirs = client.get("/release")["release"]
+        client.get("/ready")
     except EngineDown:
         return ok("engine", f"not running; start, run and plan new will start {release()}"), False
+    except OtherRelease as refusal:
+        return Finding.refused("engine", refusal), False
     # A section with an error is a finding about the files.
     with suppress(Refusal):
         shared, running = read_shared(os.environ), client.home.endpoints()
         if running and running.shared_server != (shared.prefect_url if shared else None):
             return error("engine", "it was started under another shared section", "laneherd down && laneherd up"), False
-    if theirs != (ours := release()):
-        return error("engine", f"it runs {theirs}, and this is {ours}", "laneherd down && laneherd up"), False
-    return ok("engine", f"running {theirs}"), True
+    return ok("engine", f"running {release()}"), True

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from laneherd.adapters.system.home import Endpoints, Home
+from laneherd.adapters.system.release import release
+from laneherd.ui.cli.client import Client, OtherRelease
+
+
+class Engines:
+    """Stands for the wire. The first of `releases` answers, and each has a process of its own."""
+
+    def __init__(self):
+        self.releases, self.heard = [], []
+
+    def exchange(self, port, method, path, *rest):
+        self.heard.append(path)
+        return 200, {"release": self.releases[0]} if path == "/release" else "done"
+
+
+@pytest.fixture
+def engines(tmp_path, monkeypatch):
+    engines = Engines()
+    monkeypatch.setenv("LANEHERD_HOME", str(tmp_path))
+    (Home.current().path / "endpoints.json").write_text(json.dumps(Endpoints(1, 2, "a:b", "owner")._asdict()))
+    monkeypatch.setattr("laneherd.ui.cli.client.exchange", engines.exchange)
+    monkeypatch.setattr("laneherd.deployments.daemon.Daemon.pid", lambda _: len(engines.releases))
+    return engines
+
+
+def test_an_engine_of_another_release_gets_no_order_and_is_to_be_restarted(engines):
+    engines.releases = ["0.1.0+00000000"]
+    with pytest.raises(OtherRelease, match=r"the engine runs 0\.1\.0\+00000000, and this is") as refused:
+        Client().post("/holds", {})
+    assert (refused.value.next, engines.heard) == ("laneherd down, then laneherd up", ["/release"])
+
+
+def test_each_engine_is_asked_for_its_release_once(engines):
+    client, engines.releases = Client(), [release(), "0.0.1"]
+    assert [client.get("/ready"), client.get("/ready")] == ["done", "done"]
+    assert engines.heard == ["/release", "/ready", "/ready"]
+    engines.releases.pop(0)
+    with pytest.raises(OtherRelease):
+        client.get("/ready")
+
+
+def test_a_command_that_waits_holds_out_for_the_restart(engines, monkeypatch, capsys):
+    client, engines.releases = Client(), ["0.0.1", release()]
+    monkeypatch.setattr("time.sleep", lambda _: engines.releases.pop(0))
+    assert client.through_outages(client.post, "/questions", {}) == "done"
+    assert "waiting for: laneherd down, then laneherd up" in capsys.readouterr().err
+
+
+def test_the_release_follows_the_code_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr("laneherd.adapters.system.release._PACKAGE", tmp_path)
+    (inner := tmp_path / "ui/cli/__pycache__").mkdir(parents=True)
+    (tmp_path / "ui/__init__.py").touch()
+    (tmp_path / "ui/cli/app.py").write_text("a = 1")
+    before = release()
+    (inner / "app.pyc").write_text("compiled")
+    (tmp_path / "ui/cli/.#app.py").symlink_to("nowhere")
+    assert release() == before
+    (tmp_path / "ui/cli/app.py").write_text("a = 2")
+    assert release() != before
