@@ -108,11 +108,10 @@ class Catalog:
         ids = [await self._ensure(each) for each in wanted]
         self._tell_of_unfit_schedules(wanted)
         ours = DeploymentFilter(tags=DeploymentFilterTags(any_=[_TRIGGER_TAG, _SOURCE_TAG, _DIGEST_TAG]))
-        deployments = await self.client.read_deployments(deployment_filter=ours)
-        with self.services.journal.read() as tx:
-            of_others = {id for (id,) in tx.projects.values("id") if id not in own}
-        for deployment in deployments:
-            if deployment.parameters.get("project") not in of_others and deployment.id not in ids:
+        for deployment in await self.client.read_deployments(deployment_filter=ours):
+            # A shared server may also serve another journal.
+            is_ours = not self.services.journal.is_shared or deployment.parameters.get("project") in own
+            if is_ours and deployment.id not in ids:
                 await self.client.delete_deployment(deployment.id)
                 self._applied = {key: known for key, known in self._applied.items() if known[1] != deployment.id}
         self._declared = wanted

@@ -78,11 +78,12 @@ def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) ->
     if wanted is None:
         found = tx.runs.all(project=projects, state=LIVE, archived=False)
     else:
-        named = either({"pipeline": wanted}, {"name": wanted}, {"name": starts_with(f"{wanted}: ")})
-        found = tx.runs.all(named, project=projects)
+        names = {name for (name,) in tx.runs.values("name", project=projects)}
+        of_the_lane = tuple(name for name in names if name.lower().startswith(f"{wanted.lower()}: "))
+        found = tx.runs.all(either({"pipeline": wanted}, {"name": (wanted, *of_the_lane)}), project=projects)
         # Of several by that name, those that have not ended, else the latest.
         found = [run for run in found if run.ended is None] or sorted(found, key=lambda run: run.started)[-1:]
-        found = found or (tx.runs.all(id=starts_with(wanted)) if len(wanted) >= 4 else [])
+        found = found or (tx.runs.all(id=starts_with(wanted.lower())) if len(wanted) >= 4 else [])
     if len(found) > 1:
         listed = ", ".join(f"{run.id} ({one_line(run.name, 40)})" for run in found[:10])
         raise Refusal(f"that could be any of the runs {listed}", "name one by its id")

@@ -1,4 +1,4 @@
-from unittest.mock import AsyncMock
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
@@ -20,3 +20,13 @@ async def test_a_schedule_that_prefect_refuses_is_a_notice_and_holds_up_no_other
     assert [notice.text.partition(": ")[2] for notice in herd.inbox] == ['Prefect cannot schedule "0 9 * * 5L"']
     await deploy("0 9 * * 5")
     assert herd.inbox == []
+
+
+@pytest.mark.parametrize(("is_shared", "deleted"), [(False, ["ours", "unknown"]), (True, ["ours"])])
+async def test_on_a_shared_server_another_journal_s_deployments_stay(herd, monkeypatch, is_shared, deleted):
+    await herd.up()
+    client, projects = AsyncMock(), {"ours": herd.record.id, "unknown": "theirs"}
+    client.read_deployments.return_value = [Mock(id=id, parameters={"project": of}) for id, of in projects.items()]
+    monkeypatch.setattr(type(herd.journal), "is_shared", is_shared)
+    await Catalog(herd.services, client).deploy_declared()
+    assert [call.args[0] for call in client.delete_deployment.call_args_list] == deleted

@@ -199,3 +199,11 @@ async def test_retry_takes_up_a_failed_lane(herd, project):
     await herd.start()
     await herd.order("retry", run="plan")
     assert (herd.board.state, herd.performed.count("worktree.open")) == ("done", 1)
+
+
+async def test_a_lane_names_its_run_in_any_case(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    await herd.start()
+    await herd.order("cancel", run=herd.board.lanes[0].name.upper())
+    assert herd.board.state == "failed"
