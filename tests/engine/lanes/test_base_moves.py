@@ -137,7 +137,7 @@ async def test_what_builds_on_reverted_work_through_merged_work_waits_until_it_i
     project.git("revert", "--no-edit", "HEAD^")
     await herd.tick()
     await herd.start()
-    assert states(herd) == ["parked", "merged", "waiting"]
+    assert states(herd) == ["blocked", "done", "waiting"]
     await herd.approve_all()
     assert (project.merges()[-2:], herd.board.state) == (["Garden: P1 Bed 1", "Garden: P3 Bed 3"], "done")
 
