@@ -154,7 +154,9 @@ async def test_a_hold_stops_every_merge_but_its_named_fix_until_it_is_cleared(he
 
 async def test_a_lane_can_neither_merge_nor_clear_a_hold(herd, project):
     await herd.hold(reason="release day")
-    for attempt in (herd.hold(Caller("lane", "x"), clear=True), herd.merge("main", Caller("lane", "x"))):
+    await herd.launch("steps:\n- {uses: ask.approval, with: {text: Dig}}")
+    lane = Caller("lane", herd.run_id)
+    for attempt in (herd.hold(lane, clear=True), herd.merge("main", lane)):
         with pytest.raises(Refusal, match="a lane may not"):
             await attempt
 
