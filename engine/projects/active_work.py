@@ -39,7 +39,13 @@ def resumed_at_next_up(home: Home, project: str | None) -> tuple[list[str], list
     if not (home.path.is_dir() and home.journal.exists()):
         return [], []
     own: dict[str, Any] = {"project": project} if project else {}
-    with closing(Journal(home.journal)) as journal, journal.read() as tx:
-        boards = [board.name for board in tx.boards.all(state="running", **own) if board.path]
-        live = tx.runs.all(state=LIVE, archived=False, **own)
-        return sorted(boards), sorted(run.id for run in live if not run.work or tx.works.get(run.work).outside)
+    # Only an engine migrates: an older one may be starting on it. So it is asked only what every version has.
+    with closing(Journal(home.journal, migrate=False)) as journal, journal.read() as tx:
+        if journal.version is None:
+            return [], []
+        boards = tx.boards.values("name path", state="running", **own)
+        runs = tx.runs.values("id work", state=LIVE, archived=False, **own)
+        return (
+            sorted(name for name, path in boards if path),
+            sorted(run for run, work in runs if not work or tx.works.values("outside", id=work) != [(None,)]),
+        )
