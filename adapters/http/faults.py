@@ -55,8 +55,11 @@ def explained() -> Generator[None]:
     """Around a request."""
     try:
         yield
-    except (httpx.LocalProtocolError, UnicodeError):
+    except (httpx.LocalProtocolError, UnicodeEncodeError):
         raise Unsendable("a header or a credential has characters that no header can hold") from None
+    except UnicodeError:
+        # httpx decodes the host of a redirect even if that is not followed.
+        raise NoReply("a redirect or the proxy has an invalid host") from None
     except httpx.ReadTimeout:
         raise Silence("the server fell silent") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -229,6 +229,12 @@ async def test_a_redirect_to_another_origin_is_returned_and_not_followed(serve, 
     assert (response.status, response.headers["location"], other.seen) == (302, other.url, [])
 
 
+async def test_a_write_that_is_answered_with_an_unreadable_redirect_may_have_had_its_effect(serve, call):
+    server = serve(lambda asked: (302, {"Location": "http://xn--a.invalid/"}, b""))
+    assert isinstance(await call("POST", server.url), NoAnswer)
+    assert len(server.seen) == 1
+
+
 @pytest.mark.parametrize("compressed", [False, True])
 @pytest.mark.parametrize("size", [BODY_BYTES, BODY_BYTES + 1])
 async def test_a_body_past_the_bound_is_refused_and_the_status_kept(serve, call, size, compressed):
