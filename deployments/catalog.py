@@ -30,8 +30,9 @@ from ..journal import hosts
 from ..journal.due import FlowName, Job
 from ..journal.events import Subject
 from ..journal.records.boards import BoardRecord, ProjectRecord
-from ..journal.records.reports import ChannelRecord, SourceRecord
+from ..journal.records.inbox import ChannelRecord
 from ..journal.records.runs import TriggerRecord
+from ..journal.records.sources import SourceRecord
 from ..journal.requests import clear_notices, raise_notice
 
 POOL = "laneherd"

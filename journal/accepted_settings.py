@@ -7,8 +7,8 @@ from ..core.config.loosening import Accepted
 from .db.transaction import Transaction
 from .due import wake_boards, wake_run
 from .events import Subject, emit
-from .records.gate import AcceptedRecord
 from .records.inbox import RequestRecord
+from .records.merges import AcceptedRecord
 from .records.runs import LIVE
 from .requests import withdraw
 

@@ -7,7 +7,7 @@ from ..core.text import quoted
 from . import events
 from .db.transaction import Transaction
 from .events import Subject, emit
-from .records.reports import ChannelRecord
+from .records.inbox import ChannelRecord
 from .requests import clear_notices, raise_notice
 
 ABSENCE = 3600

@@ -7,7 +7,7 @@ from . import merges
 from .db.transaction import Transaction
 from .events import Subject, emit
 from .records.boards import WorkRecord
-from .records.gate import HoldRecord
+from .records.merges import HoldRecord
 from .requests import clear_notices
 
 

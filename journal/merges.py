@@ -14,7 +14,7 @@ from . import works
 from .db.transaction import Transaction
 from .due import wake_boards, wake_run
 from .records.forge import PullRecord
-from .records.gate import IN_LINE, MergeRecord, MergeState
+from .records.merges import IN_LINE, MergeRecord, MergeState
 from .records.runs import RunRecord
 from .requests import clear_notices, withdraw
 

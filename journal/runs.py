@@ -18,7 +18,7 @@ from .events import about_run, emit
 from .records.agents import AgentRecord
 from .records.boards import WorkRecord
 from .records.forge import PullRecord
-from .records.gate import IN_LINE
+from .records.merges import IN_LINE
 from .records.runs import LIVE, Activity, DefinitionRecord, Ending, MemoRecord, RunRecord
 from .requests import withdraw
 

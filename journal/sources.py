@@ -8,7 +8,7 @@ from ..core.sources.source_news import Entry, EntryNews, Judge, as_text
 from .db.conditions import IS_SET
 from .db.transaction import Transaction
 from .events import Subject, emit
-from .records.reports import EntryRecord, SourceRecord
+from .records.sources import EntryRecord, SourceRecord
 
 REMEMBERED = 100_000
 """Entries for each source. Those that it has not listed for longest are forgotten first."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..adapters.http.client import Client
+from ..adapters.http.client import HttpClient
 from ..adapters.http.faults import NoReply
 from ..adapters.http.urls import origin
 from ..adapters.process.environment import credentials_in, for_children
@@ -77,7 +77,7 @@ class Reading:
         self.listing.origin = origin(first.url)
         seconds = self.filled.source.timeout or HTTP_SECONDS
         try:
-            async with asyncio.timeout(seconds), Client(first.url) as client:
+            async with asyncio.timeout(seconds), HttpClient(first.url) as client:
                 service = Service(client, http, headers, self._show)
                 if http.check:
                     check = SourceRequest(source_url(self._fill(http.check), {}))

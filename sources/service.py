@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from ..adapters.http.client import Client, Reply, retried
+from ..adapters.http.client import HttpClient, HttpReply, retried
 from ..adapters.http.faults import Astray, NoReply, TooLarge, Unsendable
 from ..core.pipelines.expressions import BadExpression, bare, evaluate, is_true
 from ..core.sources.field_functions import FieldFunctions
@@ -47,7 +47,7 @@ class SourceReply:
 
 @dataclass
 class Service:
-    client: Client
+    client: HttpClient
     http: Http
     headers: Mapping[str, str] = field(repr=False)
     show: Callable[[str], None]
@@ -85,14 +85,14 @@ class Service:
             raise Unread("the reply is not JSON", response.headers.get("content-type", ""))
         return reply
 
-    def _says(self, key: str, expression: str | None, reply: SourceReply, response: Reply) -> Any:
+    def _says(self, key: str, expression: str | None, reply: SourceReply, response: HttpReply) -> Any:
         """None unless it is true. The body of a refusal may have any shape."""
         with suppress(*() if response.is_success else (Unread,)):
             if expression and is_true(value := reply.evaluate(key, expression)):
                 return value
         return None
 
-    async def _send(self, request: SourceRequest, more: Mapping[str, str]) -> Reply:
+    async def _send(self, request: SourceRequest, more: Mapping[str, str]) -> HttpReply:
         headers = {"accept": "application/json", **more, **self.headers}
         try:
             return await self.client.send(

@@ -10,7 +10,7 @@ from ..engine.lanes.other_hosts import fetch_base
 from ..engine.lanes.rebuild import require_current_base
 from ..engine.lanes.repairs import prepared_for_repair, take_in_base
 from ..engine.merge.approval import is_approved, obtain_approval
-from ..engine.merge.overtaken import check_what_landed
+from ..engine.merge.merge_race import check_what_landed
 from ..engine.steps.call import LOOK_AGAIN
 from ..engine.steps.forge_access import connect
 from ..engine.steps.lane import Lane
@@ -19,7 +19,7 @@ from ..journal import merges
 from ..journal.db.conditions import under
 from ..journal.events import about_run
 from ..journal.probes import expect_smoke_tests
-from ..journal.records.gate import MergeRecord
+from ..journal.records.merges import MergeRecord
 from ..journal.requests import clear_notices, raise_notice
 
 QUEUED = "in the merge queue"

@@ -24,7 +24,7 @@ async def approve_plan(args: NoArguments, lane: Lane) -> ApprovedPlan:
     work, plan = lane.work, "".join(lane.messages()[-1:]).strip()
     if not 0 < len(plan) <= MAX_PLAN:
         raise failed("plan", f"{work.brief}\n\nYour plan is empty, or has more than {MAX_PLAN:,} characters. {_AGAIN}")
-    touched = " Its worktree has changes already." * bool(await lane.worktree.unsaved())
+    touched = " Its worktree has changes already." if await lane.worktree.unsaved() else ""
     lane.doing("waiting", "waits for an approval of its plan")
     text = f"Build {work.definition.title} by this plan?{touched}\nIts agent says, quoted:\n{quoted(plan, MAX_PLAN)}"
     lane.remember("plan", lambda _: plain(plan))

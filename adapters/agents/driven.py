@@ -11,7 +11,7 @@ from .launches import driver_command, kept_file, mask_of
 from .protocol import Broke, Dialog, Finished, Halted, Limited, Turn, TurnState, Vitals, Working
 from .questions import kept_reply
 from .reader import TurnReader
-from .reports import Ending, Orders, Progress, Report
+from .reports import Ending, Orders, Report, TurnProgress
 
 
 def driver_launch(turn: Turn, child: Child, env: dict[str, str], *, attended: bool = False) -> Launch:
@@ -41,7 +41,7 @@ class DrivenAgent(TurnReader):
 
     def __init__(self, child: Child) -> None:
         super().__init__(child)
-        self._reported: Progress | None = None
+        self._reported: TurnProgress | None = None
         self._story: list[str] = []
         self._pulse = 0
 
@@ -53,8 +53,8 @@ class DrivenAgent(TurnReader):
         return list(self._story)
 
     @property
-    def _progress(self) -> Progress:
-        return self._reported or Progress(self._start.continued)
+    def _progress(self) -> TurnProgress:
+        return self._reported or TurnProgress(self._start.continued)
 
     def _take(self, event: dict[str, Any]) -> None:
         if "said" in event:
@@ -86,7 +86,7 @@ class DrivenAgent(TurnReader):
             return self._outcome(now, now.ending)
         return self._cut_short(state, now.session, now.tokens, now.heard)
 
-    def _outcome(self, now: Progress, ending: Ending) -> TurnState:
+    def _outcome(self, now: TurnProgress, ending: Ending) -> TurnState:
         match ending.how:
             case "finished":
                 return Finished(ending.text, now.session, now.tokens, cost=now.cost)

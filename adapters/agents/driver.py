@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ..process.children import Child
 from .launches import shell_code
-from .reports import Ending, Orders, Progress
+from .reports import Ending, Orders, TurnProgress
 
 TICK = 0.1
 _PULSE_EVERY = 2.0
@@ -37,7 +37,7 @@ class Driver(ABC):
     def __init__(self) -> None:
         file = Path(sys.argv[1])
         self._orders, self._child = Orders.model_validate_json(file.read_bytes()), Child(file.parent)
-        self._progress = Progress(None if self._orders.fork else self._orders.session)
+        self._progress = TurnProgress(None if self._orders.fork else self._orders.session)
         self._told, self._told_at = replace(self._progress), 0.0
         self._output = sys.stdout.buffer
         if self._orders.in_pane and self._orders.prompt is not None:

@@ -30,7 +30,7 @@ class Ending:
 
 
 @dataclass
-class Progress:
+class TurnProgress:
     """Whole each time, since the beginning of a child's output may be dropped."""
 
     session: str | None = None
@@ -46,5 +46,5 @@ class Progress:
 class Report(BaseModel):
     """One line. An empty one is just a sign of life."""
 
-    progress: Progress | None = None
+    progress: TurnProgress | None = None
     story: str | None = None

@@ -9,14 +9,14 @@ from .remote import Remote
 
 
 @dataclass(frozen=True)
-class Connection:
+class ForgeConnection:
     host: Host
     remote: Remote
 
 
 @dataclass(frozen=True)
 class HostedForge(Forge):
-    connect: Callable[[], Awaitable[Connection]]
+    connect: Callable[[], Awaitable[ForgeConnection]]
     """Called only when needed, so that an outage holds up nothing that git can answer."""
     method: Method = "squash"
     through_queue: bool = False

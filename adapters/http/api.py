@@ -14,7 +14,7 @@ from ...core.errors import Refusal
 from ...core.text import one_line
 from ...core.times import clock_time
 from ..process.masking import Mask
-from .client import LONGEST_WAIT, Client, Reply, Retryable, Sleep, fetch, retried
+from .client import LONGEST_WAIT, HttpClient, HttpReply, Retryable, Sleep, fetch, retried
 from .faults import Astray, NoReply, Silence, TooLarge, Unsendable
 
 T = TypeVar("T")
@@ -72,7 +72,7 @@ class Api:
 
     async def send(
         self, method: str, path: str, body: object = None, *, ok: Collection[int] = (), **options: Any
-    ) -> Reply:
+    ) -> HttpReply:
         """One try. `ok` has the statuses of 300 and above that are answers. `path` may be a URL on the same host."""
         if (wait := self._limited_until - self.clock()) > SHORT_WAIT:
             raise self._limit()
@@ -81,7 +81,7 @@ class Api:
         url = path if "://" in path else f"{self.url}/{path}".rstrip("/")
         headers = {"Authorization": f"Bearer {self.token}", **self.headers}
         with self._reaching(self.url):
-            async with Client(self.url) as client:
+            async with HttpClient(self.url) as client:
                 reply = await client.send(method, url, headers, json=body, **options)
         if reply.status == 429 or (reply.status == 403 and (reply.names_a_limit or "rate limit" in _reason(reply))):
             raise self.limited(reply)
@@ -89,7 +89,7 @@ class Api:
             return reply
         raise self.failure(reply)
 
-    async def get(self, path: str, *, ok: Collection[int] = (), **params: Any) -> Reply:
+    async def get(self, path: str, *, ok: Collection[int] = (), **params: Any) -> HttpReply:
         return await self.retried(lambda: self.send("GET", path, ok=ok, params=params or None))
 
     async def read(self, path: str, absent: Collection[int] = (), **params: Any) -> Any:
@@ -129,7 +129,7 @@ class Api:
 
         return await self.retried(attempt)
 
-    async def repeatable(self, method: str, path: str, body: object = None, *, ok: Collection[int] = ()) -> Reply:
+    async def repeatable(self, method: str, path: str, body: object = None, *, ok: Collection[int] = ()) -> HttpReply:
         """A write that does no harm twice."""
         return await self.retried(lambda: self.in_turn(lambda: self.send(method, path, body, ok=ok)))
 
@@ -144,7 +144,7 @@ class Api:
         """What the service has said, fit for an error."""
         return one_line(Mask([self.token, self.headers.get("Authorization", "").rpartition(" ")[2]]).text(text), 500)
 
-    def failure(self, reply: Reply) -> Unreachable | Declined:
+    def failure(self, reply: HttpReply) -> Unreachable | Declined:
         if reply.is_transient:
             return (TimedOut if reply.status in (502, 504) else Transient)(f"{self.who} answered {reply.status}")
         if reply.status == 401:
@@ -158,7 +158,7 @@ class Api:
         why = f" ({said})" if said else ""
         return Unreachable(f"{self.who} does not accept the token{why}; a new one counts after laneherd up")
 
-    def limited(self, reply: Reply) -> Unreachable:
+    def limited(self, reply: HttpReply) -> Unreachable:
         """Note a refusal for a rate limit. No request is sent before it has ended."""
         now = self.clock()
         if (wait := reply.asked_wait(now)) is None:
@@ -209,7 +209,7 @@ def checks_replies(who: str) -> Callable[[type[T]], type[T]]:
     return decorate
 
 
-def _reason(reply: Reply) -> str:
+def _reason(reply: HttpReply) -> str:
     try:
         data = reply.json()
         errors: Any = data.get("errors") or ()

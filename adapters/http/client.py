@@ -28,7 +28,7 @@ _WAIT_IN_PLACE = 60
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     """Of any status."""
 
     status: int
@@ -71,7 +71,7 @@ class Reply:
         return None
 
 
-class Client:
+class HttpClient:
     """It keeps its connections while it is open, and sends no credential but those in the headers that it is given."""
 
     def __init__(self, home: str | httpx.URL, *, direct: bool = False) -> None:
@@ -98,7 +98,7 @@ class Client:
         limit: int = REPLY_BYTES,
         tail: int | None = None,
         **parts: Any,
-    ) -> Reply:
+    ) -> HttpReply:
         """One try, which raises `NoReply`. `parts` are httpx's `params`, `json` or `content`.
 
         A body of more than `limit` bytes is refused. With `tail`, reading stops there instead, and only so many of the
@@ -112,18 +112,18 @@ class Client:
                 async with aclosing(await self._http.send(request, stream=True)) as got:
                     if not (redirects and got.next_request):
                         text = (await _body(got, limit, tail)).decode("utf-8-sig", "replace")
-                        return Reply(got.status_code, got.url, got.headers, got.links.get("next"), text)
+                        return HttpReply(got.status_code, got.url, got.headers, got.links.get("next"), text)
                     request = got.next_request
         raise Astray(f"redirects more than {redirects} times")
 
 
-async def fetch(method: str, url: str | httpx.URL, *, direct: bool = False, **options: Any) -> Reply:
-    """A single request, as by `Client.send`."""
-    async with Client(url, direct=direct) as client:
+async def fetch(method: str, url: str | httpx.URL, *, direct: bool = False, **options: Any) -> HttpReply:
+    """A single request, as by `HttpClient.send`."""
+    async with HttpClient(url, direct=direct) as client:
         return await client.send(method, url, **options)
 
 
-async def knock(method: str, url: str, seconds: float, **options: Any) -> Reply:
+async def knock(method: str, url: str, seconds: float, **options: Any) -> HttpReply:
     """A single request whose reply's body is not read."""
     try:
         async with asyncio.timeout(seconds):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .api import Api, Declined, Json, TimedOut, Transient, Unreachable
-from .client import Reply
+from .client import HttpReply
 
 PAGE = "pageInfo { hasNextPage endCursor }"
 _REFUSALS = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404, "UNPROCESSABLE": 422}
@@ -24,7 +24,7 @@ class GraphQL:
     api: Api
     url: str
 
-    async def send(self, document: str, /, **variables: Any) -> tuple[Json, Reply]:
+    async def send(self, document: str, /, **variables: Any) -> tuple[Json, HttpReply]:
         """One try."""
         request = {"query": " ".join(document.split()), "variables": variables}
         # Linear sends its errors with a 400.
@@ -86,7 +86,7 @@ class GraphQL:
     def _refusal(self, error: Json, declined: Declined, *, writing: bool) -> Unreachable | Declined:
         return declined
 
-    def _failure(self, errors: list[Json], reply: Reply, *, writing: bool) -> Unreachable | Declined:
+    def _failure(self, errors: list[Json], reply: HttpReply, *, writing: bool) -> Unreachable | Declined:
         api, error = self.api, errors[0]
         texts = [f"{_kind(each)}: {each.get('message')}" for each in errors]
         if any(map(_LIMITED.search, texts)):

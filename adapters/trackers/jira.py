@@ -10,7 +10,7 @@ from ...core.tickets.ticket import Blocker, Comment, State, Ticket
 from ...core.tickets.tracker_board import TrackerBoard
 from ...core.tickets.trust import jira_name
 from ..http.api import Json, checks_replies
-from ..http.client import Reply
+from ..http.client import HttpReply
 from .protocol import WHO, refuse_too_many, tracker_api, way_to
 
 _FIELDS = "summary,description,status,resolution,labels,priority,parent,subtasks,issuelinks,issuetype,reporter"
@@ -85,7 +85,7 @@ class Jira:
         """Jira takes a caller with an expired token for an anonymous one, who finds nothing. Only this refuses them."""
         return (await self._get("myself")).json()["accountId"]
 
-    async def _get(self, path: str, ok: Collection[int] = (), **query: Any) -> Reply:
+    async def _get(self, path: str, ok: Collection[int] = (), **query: Any) -> HttpReply:
         response = await self._api.get(path, ok=ok, **query)
         if "AUTHENTICAT" in response.headers.get("x-seraph-loginreason", ""):
             raise self._api.bad_token()

@@ -122,7 +122,7 @@ def _over_files(check: CheckSettings, tree: Tree, changed: Sequence[str]) -> lis
             batches.append("")
         batches[-1] += f" {_argument(path)}"
     return [
-        Command("lint", "lint files" + f" {number}" * (number > 1), check.lint_files + files)
+        Command("lint", f"lint files {number}" if number > 1 else "lint files", check.lint_files + files)
         for number, files in enumerate(batches, 1)
     ]
 

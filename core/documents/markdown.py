@@ -71,7 +71,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class MarkdownTable:
     line: int
     header: tuple[str, ...]
     rows: tuple[Row, ...]
@@ -93,7 +93,7 @@ class Unreadable:
     reason: str
 
 
-Block = Heading | Paragraph | Box | Table | StrayRow | Unreadable
+Block = Heading | Paragraph | Box | MarkdownTable | StrayRow | Unreadable
 
 STRAY_ROW = (
     "this row is not part of a table; a table needs a |---| line with as many columns as its header, "
@@ -175,7 +175,9 @@ def _table(tokens: Sequence[Token], start: int) -> Iterator[Block]:
         elif token.type == "inline":
             found[-1][1].append(_cell(token))
     (line, header), *rows = found
-    yield Table(line, tuple(cell.text.strip() for cell in header), tuple(Row(at, tuple(cells)) for at, cells in rows))
+    yield MarkdownTable(
+        line, tuple(cell.text.strip() for cell in header), tuple(Row(at, tuple(cells)) for at, cells in rows)
+    )
 
 
 def _cell(inline: Token) -> Cell:

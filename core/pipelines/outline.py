@@ -9,9 +9,9 @@ from typing import Any
 
 from ..scheduling.budget import Budget
 from ..text import counted, plain
+from .expression_types import ANY, Shape, check_expression
 from .expressions import BadExpression, bare, evaluate, expressions_in, holds, paths_in, render, render_text, with_texts
 from .pipeline import CALL, Definition, Pipeline, Step
-from .shapes import ANY, Shape, check_expression
 from .triggers import Trigger
 
 

@@ -9,9 +9,19 @@ from typing import Any
 from ..config.model import Config
 from ..documents.model_errors import Fault, Place, suggestion
 from ..text import one_line
+from .expression_types import (
+    ANY,
+    BY_JSON_TYPE,
+    SCALAR,
+    Shape,
+    check_expression,
+    list_of,
+    model_shape,
+    record,
+    schema_shape,
+)
 from .expressions import BadExpression, bare, expressions_in, paths_in, secret_name, texts_in
 from .pipeline import CALL, PROMPT, Pipeline, Step
-from .shapes import ANY, BY_JSON_TYPE, SCALAR, Shape, check_expression, list_of, model_shape, record, schema_shape
 from .step_signatures import Vocabulary
 
 Names = dict[str, Shape]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from ..documents.markdown import STRAY_ROW, Block, Cell, Heading, Row, StrayRow, Table
+from ..documents.markdown import STRAY_ROW, Block, Cell, Heading, MarkdownTable, Row, StrayRow
 from ..errors import Problem
 from .cell_text import columns_in, fold, is_nothing, model_name, without_remarks
 from .phase_headings import undecorated
@@ -50,9 +50,9 @@ class LaneRow:
     labels: tuple[str, ...]
 
 
-def lane_tables(blocks: Sequence[Block]) -> list[Table | StrayRow]:
+def lane_tables(blocks: Sequence[Block]) -> list[MarkdownTable | StrayRow]:
     """The tables under Lanes headings, and the rows that fell out of them."""
-    found: list[Table | StrayRow] = []
+    found: list[MarkdownTable | StrayRow] = []
     level: int | None = None
     any_header = False
     for block in blocks:
@@ -64,19 +64,19 @@ def lane_tables(blocks: Sequence[Block]) -> list[Table | StrayRow]:
                 level = None
         elif level and isinstance(block, StrayRow):
             found.append(block)
-        elif level and isinstance(block, Table):
+        elif level and isinstance(block, MarkdownTable):
             named = columns_in(block.header, _ROLES)
-            repeats = any(isinstance(other, Table) and other.header == block.header for other in found[:1])
+            repeats = any(isinstance(other, MarkdownTable) and other.header == block.header for other in found[:1])
             if ("lane" in named and named.keys() & {"plan", "phases"}) or repeats or (any_header and not found):
                 found.append(block)
     return found
 
 
-def read_rows(tables: Sequence[Table | StrayRow], path: str) -> tuple[list[LaneRow], list[Problem]]:
+def read_rows(tables: Sequence[MarkdownTable | StrayRow], path: str) -> tuple[list[LaneRow], list[Problem]]:
     rows: list[LaneRow] = []
     problems: list[Problem] = []
     latest: dict[str, LaneRow] = {}
-    if sum(len(table.rows) for table in tables if isinstance(table, Table)) > MAX_ROWS:
+    if sum(len(table.rows) for table in tables if isinstance(table, MarkdownTable)) > MAX_ROWS:
         return [], [Problem(path, tables[0].line, f"a board may have {MAX_ROWS:,} rows; split this one")]
     for table in tables:
         if isinstance(table, StrayRow):

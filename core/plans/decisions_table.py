@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..documents.markdown import Block, Heading, Table, document_title, read_blocks
+from ..documents.markdown import Block, Heading, MarkdownTable, document_title, read_blocks
 from .cell_text import fold, without_remarks
 from .phase_headings import read_label
 
@@ -18,16 +18,16 @@ def lines_of(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def decisions_table(blocks: Sequence[Block]) -> Table | None:
+def decisions_table(blocks: Sequence[Block]) -> MarkdownTable | None:
     """Of several, the one for what is settled."""
     title, heading = document_title(blocks), None
-    by_column: list[Table] = []
+    by_column: list[MarkdownTable] = []
     for block in blocks:
         if isinstance(block, Heading):
             heading = None if block == title else block
-        elif isinstance(block, Table) and heading and _opens_decisions(heading):
+        elif isinstance(block, MarkdownTable) and heading and _opens_decisions(heading):
             return block
-        elif isinstance(block, Table) and _FIRST_COLUMN.fullmatch(fold(block.header[0])):
+        elif isinstance(block, MarkdownTable) and _FIRST_COLUMN.fullmatch(fold(block.header[0])):
             by_column += [] if heading and _UNDECIDED.search(fold(heading.text)) else [block]
     return by_column[0] if by_column else None
 

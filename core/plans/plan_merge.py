@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..documents.markdown import BOX, Block, Box, Heading, Row, Table, read_blocks
+from ..documents.markdown import BOX, Block, Box, Heading, MarkdownTable, Row, read_blocks
 from .cell_text import fold, without_remarks
 from .decisions_table import has_added_table, lines_of, with_table
 from .phase_headings import read_label
@@ -22,7 +22,7 @@ class _Version:
     lines: list[str]
     boxes: dict[_Section, dict[str, list[Box]]]
     """By section and text: every phase's review gate has the same tasks."""
-    decisions: list[Table]
+    decisions: list[MarkdownTable]
 
     def set_mark(self, box: Box, mark: str) -> None:
         self.lines[box.line - 1] = BOX.sub(f"[{mark}]", self.lines[box.line - 1], count=1)
@@ -60,7 +60,7 @@ def _read(text: str) -> _Version:
             section = tuple(_name(it) for it in above if it is block or read_label(it.text))
         elif isinstance(block, Box):
             version.boxes.setdefault(section, {}).setdefault(block.source.partition("\n")[0].strip(), []).append(block)
-        elif isinstance(block, Table) and any(
+        elif isinstance(block, MarkdownTable) and any(
             _DECISIONS.search(name) for name in (*section[-1:], fold(block.header[0]))
         ):
             version.decisions.append(block)
@@ -115,7 +115,7 @@ def _content(row: Row) -> tuple[str, ...]:
     return tuple(" ".join([*cell.typed.split(), *(link.href for link in cell.links)]) for cell in row.cells)
 
 
-def _appended(old: Table, new: Table) -> Sequence[Row] | None:
+def _appended(old: MarkdownTable, new: MarkdownTable) -> Sequence[Row] | None:
     """The rows after the ancestor's last one. None when there is no telling where that is."""
     before, after = ([_content(row) for row in table.rows] for table in (old, new))
     if after[: len(before)] == before:
@@ -129,7 +129,7 @@ def _appended(old: Table, new: Table) -> Sequence[Row] | None:
     return None
 
 
-def _replace_tail(lines: list[str], table: Table, count: int, rows: Sequence[str]) -> None:
+def _replace_tail(lines: list[str], table: MarkdownTable, count: int, rows: Sequence[str]) -> None:
     """Puts `rows` in place of the table's last `count` rows. Every other line keeps its index."""
     last = table.line + len(table.rows)
     header, end = lines[table.line - 1], lines[last]

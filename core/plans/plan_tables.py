@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..documents.markdown import STRAY_ROW, Block, Cell, Heading, Row, StrayRow, Table
+from ..documents.markdown import STRAY_ROW, Block, Cell, Heading, MarkdownTable, Row, StrayRow
 from ..errors import Problem
 from ..scheduling.writes import BadPattern
 from .cell_text import columns_in, fold, is_nothing, model_name, without_remarks
@@ -51,7 +51,7 @@ def read_tables(blocks: Sequence[Block], numbering: Numbering, path: str) -> tup
             after_table or {"phase", "depends"} <= columns_in(block.text.split("|"), _COLUMNS).keys()
         ):
             problems.append(Problem(path, block.line, STRAY_ROW))
-        elif isinstance(block, Table):
+        elif isinstance(block, MarkdownTable):
             columns = _table_columns(block)
             after_table = bool(columns)
             for row in block.rows if columns else ():
@@ -70,7 +70,7 @@ def read_tables(blocks: Sequence[Block], numbering: Numbering, path: str) -> tup
     return terms, problems
 
 
-def _table_columns(table: Table) -> dict[str, int]:
+def _table_columns(table: MarkdownTable) -> dict[str, int]:
     """Empty for a table about something else."""
     columns = columns_in(table.header, _COLUMNS)
     if any(fold(text) in ("lane", "spur", "task", "aufgabe") for text in table.header):

@@ -10,8 +10,8 @@ from ..documents.secret_fields import one_secret, only_secrets
 from ..documents.yaml_file import Document
 from ..errors import Invalid
 from ..pipelines.expression_mistakes import slip_in
+from ..pipelines.expression_types import check_call
 from ..pipelines.expressions import BadExpression, bare, expressions_in, parse, secret_name, secrets_in, texts_in
-from ..pipelines.shapes import check_call
 from ..tickets.trust import MIXED, is_mixed
 from .field_functions import FieldFunctions
 from .source_format import Recipe, RecipeInput, Source, source_name

@@ -18,8 +18,8 @@ from ...journal.db.conditions import below, either
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import require_here
 from ...journal.records.agents import LongJobRecord
-from ..arrival import Arrival
 from ..services import Services
+from ..start_request import StartRequest
 from .health import KEEP_LOGS
 from .job_environment import job_environment
 from .job_process import JobProcess, jobs_of
@@ -29,7 +29,7 @@ MAX_COMMAND = 100_000
 _ENDED_SHOWN = 20
 
 
-class NewJob(Arrival):
+class NewJob(StartRequest):
     command: list[str] = Field(min_length=1)
     name: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_-]{0,39}$")
     stall_after: Annotated[Duration, at_least("1s")] = 3600

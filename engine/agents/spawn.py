@@ -21,8 +21,8 @@ from ...journal.db.transaction import Transaction
 from ...journal.hosts import root_here
 from ...journal.records.agents import AgentRecord
 from ...journal.records.runs import LIVE, RunRecord
-from ..arrival import Arrival
 from ..services import Services
+from ..start_request import StartRequest
 from ..steps.launch import PipelineLaunch, prepare
 from ..steps.masks import mask_for
 from .lookup import agent_named, callers_agent
@@ -35,7 +35,7 @@ IDLE_FOR = 3600
 """After this long without a run, a spawned agent is closed."""
 
 
-class Spawn(Arrival):
+class Spawn(StartRequest):
     prompt: str = Field(min_length=1, max_length=MAX_PROMPT)
     name: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")
     profile: str | None = None

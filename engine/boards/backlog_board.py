@@ -14,11 +14,11 @@ from ...core.scheduling.schedule import Wait
 from ...core.scheduling.work import Work
 from ...core.text import one_line
 from ...journal import events
+from ...journal.board_work import rows_of
 from ...journal.db.transaction import Transaction
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.tickets import BacklogRecord
-from ...journal.rows import rows_of
 from ..services import Services
 from ..steps.forge_access import connect
 from ..tickets.backlogs import backlog_of
@@ -29,7 +29,7 @@ from ..tickets.rows import followed, has_failed, holds, match_tickets, reopen_ti
 from ..tickets.write_backs import owed, share, write_back
 from .briefs import conventions, ticket_brief, ticket_facts
 from .lookup import Chosen
-from .protocol import PlannedRow, Preview
+from .protocol import PlannedRow, StartPreview
 from .scheduler import Limits, end_board
 from .start_work import Assignment, Rules, rules_for, try_house_rules
 from .upkeep import fast_forward_checkout, requeue_held
@@ -48,7 +48,7 @@ class BacklogBoard:
     _briefs: dict[int, str] = field(default_factory=dict[int, str])
     """By work, of that which this pass has claimed."""
 
-    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> Preview:
+    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> StartPreview:
         services, board, checkout = self.services, self.board, self.services.checkout(self.board.project)
         conventions(checkout, checkout.config())
         with services.journal.read() as tx:
@@ -79,7 +79,9 @@ class BacklogBoard:
         writes = list(backlog.writes)
         if remote := backlog.claims.remote:
             writes.append(f"a claim for each, under refs/laneherd/claims/, to {remote}")
-        return Preview(rows, to_do, [ticket_facts(work, board) for work in to_do], seen.listed.remarks, writes=writes)
+        return StartPreview(
+            rows, to_do, [ticket_facts(work, board) for work in to_do], seen.listed.remarks, writes=writes
+        )
 
     def take_up(self, tx: Transaction, board: BoardRecord, anew: bool, launching: bool) -> None:
         chosen, seen = self._chosen, self.seen

@@ -25,7 +25,7 @@ from ..tickets.write_backs import will_edit
 from .backlog_board import BacklogBoard
 from .lookup import Chosen
 from .plan_commit import start_landing
-from .protocol import Preview
+from .protocol import StartPreview
 from .scheduler import Limits
 
 SPENT = "the goal's budget is spent"
@@ -36,7 +36,7 @@ class GoalBoard(BacklogBoard):
     def _goal(self) -> GoalBacklog:
         return cast(GoalBacklog, self.backlog)
 
-    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> Preview:
+    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> StartPreview:
         preview = await super().preview(chosen, site, ref)
         with self.services.journal.read() as tx:
             known = tx.backlogs.find(id=self.board.id)

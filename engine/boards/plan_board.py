@@ -12,18 +12,18 @@ from ...core.forge.pulls import Site
 from ...core.scheduling.schedule import Wait
 from ...core.scheduling.work import PhaseRef, Work
 from ...journal import works
+from ...journal.board_work import free_ports, rows_of
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_parked, wake_run
 from ...journal.leases import Lease
 from ...journal.records.boards import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 from ...journal.requests import withdraw
-from ...journal.rows import free_ports, rows_of
 from ..merge.outside_work import Outside, integration_branch, start_outside, under_way
 from ..services import Services
 from .briefs import plan_brief, plan_facts
 from .lookup import Chosen
 from .plan_commit import land_plan
-from .protocol import PlannedRow, Preview
+from .protocol import PlannedRow, StartPreview
 from .scheduler import Limits, end_board
 from .start_work import Assignment, Rules, rules_for, try_house_rules
 from .upkeep import requeue_held
@@ -41,7 +41,7 @@ class PlanBoard:
     _hold: str | None = None
     _integration: Outside | None = None
 
-    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> Preview:
+    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> StartPreview:
         seen, board = await self._survey(ref), self.board
         ticked, git = seen.ticked, self.services.checkout(board.project).git
         with self.services.journal.read() as tx:
@@ -55,7 +55,7 @@ class PlanBoard:
                     f"{work.title} has left the base branch, but {work.plan} in your checkout still ticks it",
                     "commit its work again, or untick its boxes to have it built anew",
                 )
-        return Preview(
+        return StartPreview(
             rows=[_planned(row, done=row.builds <= ticked) for row in seen.board.work],
             to_do=[row for row in seen.board.work if not row.builds <= ticked],
             facts=self._all_facts(),

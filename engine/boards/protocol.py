@@ -29,7 +29,7 @@ class PlannedRow(BaseModel):
 
 
 @dataclass(frozen=True)
-class Preview:
+class StartPreview:
     """What a board would do if it were started."""
 
     rows: list[PlannedRow]
@@ -48,7 +48,7 @@ class Preview:
 class BoardKind(Protocol):
     """Made for one `start` or one pass of the loop, each of which calls its methods in this order."""
 
-    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> Preview:
+    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> StartPreview:
         """Reads the board for `start`, and changes nothing. Lanes would begin at `ref`."""
         ...
 

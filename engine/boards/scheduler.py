@@ -9,6 +9,7 @@ from ...core.scheduling.work import PhaseRef
 from ...core.text import counted, one_line
 from ...journal import budgets, runs, works
 from ...journal.bases import undone_below, undone_on
+from ...journal.board_work import rows_of
 from ...journal.db.conditions import other_than, under
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_board, emit
@@ -16,7 +17,6 @@ from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import LIVE
 from ...journal.requests import raise_request, withdraw
-from ...journal.rows import rows_of
 
 
 @dataclass(frozen=True)

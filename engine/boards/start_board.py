@@ -35,7 +35,7 @@ from .hand_edits import notice_merges_by_hand
 from .integration_branch import has_yet_to_land, starting_ref
 from .kinds import kind_of
 from .lookup import BoardChoice, Chosen, chosen_board
-from .protocol import BoardKind, Preview
+from .protocol import BoardKind, StartPreview
 from .start_work import rules_for, try_house_rules
 
 
@@ -54,7 +54,7 @@ class StartPlan:
     unreviewed: list[str]
     """The pipelines that would pass over the configured reviewers."""
     kind: BoardKind
-    preview: Preview
+    preview: StartPreview
     tip: str
     """The commit at which its lanes would begin."""
     uncommitted: list[str]

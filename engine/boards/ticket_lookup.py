@@ -14,13 +14,13 @@ from ...core.text import one_line
 from ...core.tickets.ticket import Ticket
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
-from ..arrival import Arrival
 from ..services import Services
+from ..start_request import StartRequest
 from ..tickets.backlogs import backlog_of
 from .lookup import BoardChoice, Chosen, chosen_board
 
 
-class TicketName(Arrival):
+class TicketName(StartRequest):
     id: str = Field(min_length=1, max_length=200)
     board: str | None = None
     root: str | None = None

@@ -1,6 +1,6 @@
 """Settling which forge a project is on."""
 
-from ...adapters.forges.hosted import Connection
+from ...adapters.forges.hosted import ForgeConnection
 from ...adapters.forges.selection import NoToken, find_site
 from ...adapters.http.api import Declined, Unreachable
 from ...core.errors import Refusal
@@ -60,7 +60,7 @@ def use_forge(tx: Transaction, project: str, site: Site | None) -> None:
     tx.watches.update(project, due=bool(site or before.site))
 
 
-async def _try_out(connection: Connection, site: Site, base: str) -> None:
+async def _try_out(connection: ForgeConnection, site: Site, base: str) -> None:
     account = (await connection.host.read({}, [])).account
     # An app's token has no account that could be asked about.
     if not account.endswith("[bot]") and not await connection.host.may_write(account):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...adapters.forges.hosted import Connection
+from ...adapters.forges.hosted import ForgeConnection
 from ...adapters.http.api import Declined
 from ...core.config.forge_sections import Watch
 from ...core.errors import Refusal
@@ -65,7 +65,7 @@ async def poll(services: Services, project: str) -> str:
     return f"read {counted(len(reading.snapshot.pulls), 'pull request')}"
 
 
-async def _read(services: Services, connection: Connection, watch: WatchRecord, rules: Watch) -> ForgeReading:
+async def _read(services: Services, connection: ForgeConnection, watch: WatchRecord, rules: Watch) -> ForgeReading:
     host, git = connection.host, services.checkout(watch.id).git
     with services.journal.read() as tx:
         known = {record.number: record for record in tx.pulls.all(project=watch.id, state="open")}

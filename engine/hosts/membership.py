@@ -20,14 +20,14 @@ from ...journal.db.database import Journal
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_boards
 from ...journal.records.boards import BoardRecord, LaneRecord, ProjectRecord
-from ..arrival import Arrival
 from ..projects.registry import boards_named, only_project, projects_at, registered
 from ..projects.sync import read_project
 from ..services import Services, token_hash
+from ..start_request import StartRequest
 from ..steps.forge_access import connect
 
 
-class Joining(Arrival):
+class Joining(StartRequest):
     schedule: bool = False
     drain: bool = False
 

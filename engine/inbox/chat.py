@@ -18,7 +18,7 @@ from ...journal import channels, events, hosts
 from ...journal.db.errors import JournalUnavailable
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject
-from ...journal.records.reports import ChannelRecord
+from ...journal.records.inbox import ChannelRecord
 from ...journal.requests import clear_notices, raise_notice
 from ..services import Services
 from .chat_messages import Round, addressed, next_round

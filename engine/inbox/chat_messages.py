@@ -11,8 +11,7 @@ from ...core.times import timestamp
 from ...journal import events
 from ...journal.db.conditions import above
 from ...journal.db.transaction import Transaction
-from ...journal.records.inbox import EventRecord
-from ...journal.records.reports import ChannelRecord
+from ...journal.records.inbox import ChannelRecord, EventRecord
 from ...journal.skipping import answers_to
 
 TOGETHER = 1800

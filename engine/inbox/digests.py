@@ -11,8 +11,7 @@ from ...journal.channels import channel_id
 from ...journal.db.conditions import IS_SET, above, below
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_run, emit, latest
-from ...journal.records.inbox import EventRecord
-from ...journal.records.reports import ChannelRecord
+from ...journal.records.inbox import ChannelRecord, EventRecord
 from ...journal.records.runs import LIVE, RunRecord
 from ...journal.work_status import status_of
 from ..services import Services

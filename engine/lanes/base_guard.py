@@ -13,7 +13,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.due import wake_boards, wake_parked
 from ...journal.events import Subject
 from ...journal.records.boards import WorkRecord
-from ...journal.records.gate import BaseRecord, Trespass
+from ...journal.records.merges import BaseRecord, Trespass
 from ...journal.records.runs import LIVE, RunRecord
 from ...journal.requests import clear_notices, raise_notice, raise_request, withdraw
 from ..services import Services

@@ -14,7 +14,7 @@ from ...core.errors import Invalid, Refusal
 from ...core.forge.pulls import base_ref
 from ...journal import bases, hosts
 from ...journal.records.boards import BoardRecord, WorkRecord
-from ...journal.records.gate import BaseRecord
+from ...journal.records.merges import BaseRecord
 from ..services import BaseMemory, Services
 from ..steps.forge_access import connect
 from .base_guard import follow_up, raise_trespass, trespass_in

@@ -18,7 +18,7 @@ from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.text import listed
 from ...journal import hosts, leases
-from ...journal.records.gate import GreenRecord
+from ...journal.records.merges import GreenRecord
 from ..steps.call import Call
 from ..steps.lane import Lane
 from ..steps.programs import command, stop_children

@@ -43,7 +43,8 @@ async def take_in_base(lane: Lane, head: str) -> TakenIn | None:
         return None
     commit = await git.commit_tree(tree, [head, tip], f"Merge {base} into {lane.branch}", sign=lane.board.hosted)
     if (await git.run("merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", commit, ok=None)).returncode:
-        return TakenIn(False, f"Merge the branch {'origin/' * lane.board.hosted}{base} into your branch first.")
+        name = f"origin/{base}" if lane.board.hosted else base
+        return TakenIn(False, f"Merge the branch {name} into your branch first.")
     note = f"The branch {base} is now merged into your worktree."
     if merge.conflicts:
         note += f" Resolve the conflict markers: {base}'s side comes first in each, then yours."

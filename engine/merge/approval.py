@@ -25,7 +25,7 @@ from ..lanes.repairs import for_the_agent
 from ..lanes.warnings import remarks_on
 from ..steps.call import waiting_for
 from ..steps.lane import Lane
-from .shown import has_shown, made_on
+from .approved_diff import has_shown, made_on
 
 _DIFF_FILES = 40
 _OFF = "/off-the-board/"

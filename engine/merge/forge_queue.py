@@ -11,8 +11,8 @@ from ...journal import merges, runs
 from ...journal.db.conditions import under
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_run
-from ...journal.records.gate import MergeRecord
 from ...journal.records.inbox import RequestRecord
+from ...journal.records.merges import MergeRecord
 from ...journal.requests import raise_notice, raise_request, withdraw
 from ..steps.forge_access import connect
 from ..steps.lane import Lane

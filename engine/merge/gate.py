@@ -21,7 +21,7 @@ from ..steps.forge_access import connect, with_access
 from ..steps.lane import Lane
 from ..tickets.backlogs import ticket_hold
 from .approval import is_approved, needs_approval
-from .shown import lands_own_change
+from .approved_diff import lands_own_change
 
 
 async def candidate_of(lane: Lane, head: str, inspection: Inspection, checks: tuple[Check, ...] | None) -> Candidate:

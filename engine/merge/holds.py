@@ -5,7 +5,7 @@ from ...core.inbox.callers import Caller
 from ...core.text import one_line
 from ...journal import holds
 from ...journal.db.transaction import Transaction
-from ...journal.records.gate import HoldRecord
+from ...journal.records.merges import HoldRecord
 from ..services import Services
 
 

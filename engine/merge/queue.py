@@ -15,7 +15,7 @@ from ...journal import hosts, leases, merges
 from ...journal.db.errors import JournalError
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
-from ...journal.records.gate import IN_LINE, MergeRecord
+from ...journal.records.merges import IN_LINE, MergeRecord
 from ...journal.requests import raise_request, withdraw
 from ...journal.runs import definition_of, give_up_turn
 from ..forge.published import forge_of, is_merged, pull_of
@@ -30,7 +30,7 @@ from ..steps.lane import Lane
 from ..steps.programs import stop_children
 from . import forge_queue
 from .gate import candidate_of, hold_on
-from .overtaken import expect_tree
+from .merge_race import expect_tree
 
 MAX_BASE_MOVES = 10
 

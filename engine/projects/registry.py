@@ -22,17 +22,17 @@ from ...journal.records.hosts import CloneRecord
 from ...journal.records.runs import LIVE
 from ...journal.runs import new_id
 from ...journal.sources import wake_failing_sources
-from ..arrival import Arrival
 from ..forge.selection import watch_from_now
 from ..services import Services
+from ..start_request import StartRequest
 from .sync import read_project
 
 T = TypeVar("T")
 
 
-async def arrive(services: Services, arrival: Arrival) -> list[str]:
+async def arrive(services: Services, request: StartRequest) -> list[str]:
     """For `up`. Returns the roots of the other projects that have work under way, and no environment of their own."""
-    if project := await register(services, arrival.directory, arrival.env):
+    if project := await register(services, request.directory, request.env):
         # It is `start` that says what is wrong.
         with suppress(Refusal):
             await watch_from_now(services, project.id)
@@ -41,10 +41,10 @@ async def arrive(services: Services, arrival: Arrival) -> list[str]:
         return [each.root for each in hosts.projects_here(tx) if each.id in busy - services.environments.keys()]
 
 
-async def registered(services: Services, arrival: Arrival, schedules: bool = True) -> ProjectRecord:
-    project = await register(services, arrival.directory, arrival.env, schedules)
+async def registered(services: Services, request: StartRequest, schedules: bool = True) -> ProjectRecord:
+    project = await register(services, request.directory, request.env, schedules)
     if project is None:
-        raise NoRepository(arrival.directory)
+        raise NoRepository(request.directory)
     return project
 
 

@@ -14,13 +14,13 @@ from ...journal.db.conditions import either, starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.records.runs import LIVE, RunRecord
 from ...journal.runs import definition_of
-from ..arrival import Arrival
 from ..services import Services
+from ..start_request import StartRequest
 from ..steps.launch import choices_of, prepare, reload, require_agents
 from ..steps.loading import load_definition, load_for_work
 
 
-class NewRun(Arrival):
+class NewRun(StartRequest):
     pipeline: str
     inputs: dict[str, str]
 

@@ -13,7 +13,7 @@ from ...core.sources.source_format import Source
 from ...core.text import counted, one_line
 from ...core.times import clock_time
 from ...journal import leases, sources
-from ...journal.records.reports import SourceRecord
+from ...journal.records.sources import SourceRecord
 from ...sources.faults import Unread
 from ...sources.files import SourceFile, project_sources
 from ...sources.listing import Listing, Memory

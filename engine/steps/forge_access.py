@@ -1,7 +1,7 @@
 """Reaching a project's hosted forge."""
 
 from ...adapters.forges.host import Host
-from ...adapters.forges.hosted import Connection
+from ...adapters.forges.hosted import ForgeConnection
 from ...adapters.forges.remote import Remote
 from ...adapters.forges.selection import NoToken, host_for, usual_token
 from ...adapters.http.api import Unreachable
@@ -17,7 +17,7 @@ PATIENCE = 5 * 60
 FIRST_PAUSE = 5
 
 
-async def connect(services: Services, project: str, site: Site | None = None) -> Connection:
+async def connect(services: Services, project: str, site: Site | None = None) -> ForgeConnection:
     """To the forge that the project's last `start` found, unless another is given."""
     with services.journal.read() as tx:
         site = site or tx.watches.get(project).site
@@ -32,7 +32,7 @@ async def connect(services: Services, project: str, site: Site | None = None) ->
     key = site, token.strip()
     if key not in services.forges:
         services.forges[key] = host_for(*key, services.journal.clock)
-    return Connection(services.forges[key], Remote.of(checkout.git, *key, services.home.lock(f"fetch-{project}")))
+    return ForgeConnection(services.forges[key], Remote.of(checkout.git, *key, services.home.lock(f"fetch-{project}")))
 
 
 async def with_access(host: Host, pull: Pull, before: Pull | None, access: dict[str, bool]) -> Pull:

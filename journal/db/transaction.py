@@ -3,10 +3,17 @@
 from ..records.agents import AgentRecord, AlarmRecord, LongJobRecord, MessageRecord
 from ..records.boards import BoardRecord, LaneRecord, ProjectRecord, WorkRecord
 from ..records.forge import ProbeRecord, PullRecord, WatchRecord
-from ..records.gate import AcceptedRecord, BaseRecord, GreenRecord, HoldRecord, MergeRecord
 from ..records.hosts import CloneRecord, HostRecord, LeaseRecord, SettingsRecord
-from ..records.inbox import CallerRecord, CursorRecord, DelegationRecord, EventRecord, PassRecord, RequestRecord
-from ..records.reports import ChannelRecord, EntryRecord, SourceRecord
+from ..records.inbox import (
+    CallerRecord,
+    ChannelRecord,
+    CursorRecord,
+    DelegationRecord,
+    EventRecord,
+    PassRecord,
+    RequestRecord,
+)
+from ..records.merges import AcceptedRecord, BaseRecord, GreenRecord, HoldRecord, MergeRecord
 from ..records.runs import (
     BudgetRecord,
     ChildRecord,
@@ -18,6 +25,7 @@ from ..records.runs import (
     StepRecord,
     TriggerRecord,
 )
+from ..records.sources import EntryRecord, SourceRecord
 from ..records.tickets import BacklogRecord, ClaimRecord
 from .rows import Table
 from .store import Connection

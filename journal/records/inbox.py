@@ -1,4 +1,4 @@
-"""Requests, events, and who may decide."""
+"""Requests, events, chat channels, and who may decide."""
 
 from typing import Any, Literal
 
@@ -111,3 +111,29 @@ class PassRecord(Record):
     """The SHA-256 of its secret."""
     kind: Literal["link", "browser"]
     expires: float
+
+
+class ChannelRecord(Record):
+    """Its URL is not written down."""
+
+    id: str
+    project: str
+    name: str
+    seq: int
+    """The last event that it has dealt with."""
+    attempts: int = 0
+    taken: tuple[str, ...] = ()
+    """What has arrived of a message that has failed halfway."""
+    retry_at: float | None = 0
+    """None while it waits for a person."""
+    problem: str | None = None
+    paused: float | None = None
+    kept: tuple[int, ...] = ()
+    """The events of its quiet hours, for its next digest."""
+    cron: str | None = None
+    zone: str = "UTC"
+    digested: float
+    """Where its next digest begins."""
+    due: bool = False
+    """For a digest."""
+    removed: float | None = None

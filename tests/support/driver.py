@@ -158,8 +158,8 @@ class Driver:
         return await call_api(self.services, caller, "GET", path, {"directory": self.project.root} | query)
 
     async def post(self, path, caller=OWNER, **body):
-        arrival = {"directory": self.project.root, "env": self.project.env}
-        return await call_api(self.services, caller, "POST", path, arrival | body)
+        request = {"directory": self.project.root, "env": self.project.env}
+        return await call_api(self.services, caller, "POST", path, request | body)
 
     async def spawn(self, prompt, until=None, caller=OWNER, **how):
         self.record = await register(self.services, self.project.root, self.project.env)

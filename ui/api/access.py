@@ -15,9 +15,9 @@ from fastapi import Body, Depends, HTTPException, Request, params
 from ...adapters.system.home import Endpoints
 from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.text import one_line
-from ...engine.arrival import Arrival
 from ...engine.projects.registry import only_project, projects_at, registered
 from ...engine.services import Services, token_hash
+from ...engine.start_request import StartRequest
 from ...journal.records.boards import ProjectRecord
 
 T = TypeVar("T")
@@ -84,7 +84,7 @@ async def _project(request: Request) -> ProjectRecord:
     # A lane's environment is its own, and never becomes the project's.
     if (await _caller(request)).kind == "lane":
         return only_project(await _projects(request))
-    return await registered(await _services(request), Arrival.model_validate(await _fields(request)))
+    return await registered(await _services(request), StartRequest.model_validate(await _fields(request)))
 
 
 Engine = Annotated[Services, Depends(_services)]

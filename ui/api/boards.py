@@ -8,7 +8,6 @@ from fastapi import APIRouter
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...engine.agents.billing import what_pays
-from ...engine.arrival import Arrival
 from ...engine.boards import ticket_orders
 from ...engine.boards.lookup import BoardChoice
 from ...engine.boards.orders import start_planned, stop_boards
@@ -17,6 +16,7 @@ from ...engine.boards.ticket_lookup import TicketName
 from ...engine.boards.ticket_orders import Launched
 from ...engine.lanes.base_moves import notice_all_base_moves
 from ...engine.projects.registry import boards_named
+from ...engine.start_request import StartRequest
 from ...journal.db.conditions import above
 from ...journal.records.runs import LIVE
 from ..views.announcement import Announcement, announce
@@ -31,7 +31,7 @@ from .access import Addresses, Calling, Engine, Json, Project, ProjectIds, Proje
 router = APIRouter()
 
 
-class StartBody(Arrival, BoardChoice):
+class StartBody(StartRequest, BoardChoice):
     pass
 
 

@@ -11,13 +11,13 @@ from ...adapters.system.release import release
 from ...core.documents.fields import EnvName
 from ...core.errors import Refusal
 from ...core.setup.findings import Finding
-from ...engine.arrival import Arrival
 from ...engine.doctor.credentials import credentials
 from ...engine.hosts.membership import Joining, Moving, join_project, move_lanes
-from ...engine.inbox import browsers
+from ...engine.inbox import dashboard_sessions
 from ...engine.projects.registry import arrive, boards_named, only_project, take_up_stored_secret
 from ...engine.sources.poll import read_sources
 from ...engine.sources.trial import SourceTrial, try_source
+from ...engine.start_request import StartRequest
 from ...journal.host_moves import Move
 from ...sources.files import source_named
 from ..views.status import SourceView
@@ -29,7 +29,7 @@ _RELEASE = release()
 router = APIRouter()
 
 
-class Trying(Arrival):
+class Trying(StartRequest):
     source: str
     raw: bool
 
@@ -46,13 +46,13 @@ async def running_release() -> Json:
 
 
 @router.post("/projects", dependencies=not_for_lanes("register a project"))
-async def register(arrival: Arrival, services: Engine) -> list[str]:
-    return await arrive(services, arrival)
+async def register(request: StartRequest, services: Engine) -> list[str]:
+    return await arrive(services, request)
 
 
 @router.post("/doctor/credentials", dependencies=not_for_lanes("read a stored secret"))
-async def examine(arrival: Arrival, services: Engine) -> list[Finding]:
-    return await credentials(Checkout(arrival.directory, arrival.env), services.stored_secret)
+async def examine(request: StartRequest, services: Engine) -> list[Finding]:
+    return await credentials(Checkout(request.directory, request.env), services.stored_secret)
 
 
 @router.get("/sources", dependencies=not_for_lanes("list the sources"))
@@ -107,9 +107,9 @@ async def sign_in_link(place: ViewQuery, projects: Projects, services: Engine, e
     with services.journal.read() as tx:
         path = f"/boards/{boards_named(tx, projects, place.directory, place.board)[0].id}" if place.board else ""
     # The secret is in the fragment, which reaches no tunnel's log and is spent by no chat's preview.
-    return {"url": f"{origin}{PAGES}{path}#sign-in={browsers.new_link(services)}"}
+    return {"url": f"{origin}{PAGES}{path}#sign-in={dashboard_sessions.new_link(services)}"}
 
 
 @router.post("/browsers/sign-out", dependencies=[Depends(_require_owner)])
 async def sign_out(services: Engine) -> int:
-    return browsers.sign_out(services)
+    return dashboard_sessions.sign_out(services)

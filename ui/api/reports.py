@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from ...core.documents.cron_fields import local_zone
 from ...core.inbox.digest import digest_text
 from ...core.times import timestamp
-from ...engine.arrival import Arrival
 from ...engine.inbox import digests, reports
 from ...engine.inbox.chat import Delivery, try_channels
 from ...engine.projects.registry import boards_named, only_project, registered
+from ...engine.start_request import StartRequest
 from ...journal.db.transaction import Transaction
 from ..views.status import EventView
 from .access import Calling, Engine, Json, Project, ProjectIds, Projects, Sent, not_for_lanes
@@ -34,7 +34,7 @@ class StatusBlock(BaseModel):
     printed: bool
 
 
-class Digesting(Arrival):
+class Digesting(StartRequest):
     since: float | None = None
     send: bool = False
 

@@ -49,7 +49,7 @@ def caller_environment() -> dict[str, str]:
     return env | {COORDINATOR: name} if name else env
 
 
-def arrival(directory: Path) -> dict[str, Any]:
+def start_request(directory: Path) -> dict[str, Any]:
     """What the engine is told of the caller. A variable that is not text cannot be handed over."""
     if local_caller().kind != "lane":
         refuse_lanes(local_caller(changing=directory), "bring its own repository into another home")

@@ -12,7 +12,7 @@ from ...core.errors import Refusal
 from ...core.inbox.caller_signs import TOKEN
 from ...core.inbox.callers import UNNAMED, Caller, refuse_lanes
 from ...deployments.daemon import Daemon
-from .caller import arrival, caller_environment, local_caller
+from .caller import caller_environment, local_caller, start_request
 from .output import Data, say_aside
 from .wire import exchange
 
@@ -71,7 +71,7 @@ class Client:
 
     def post_with_env(self, path: str, /, **fields: object) -> Any:
         """The same, and the engine is handed the caller's environment."""
-        return self.post(path, arrival(Path.cwd()) | fields)
+        return self.post(path, start_request(Path.cwd()) | fields)
 
     def poll_state(self, path: str, /, **query: Any) -> Iterator[tuple[Data, bool]]:
         """Yields a run or an agent again and again, with whether its state or its reason has changed."""

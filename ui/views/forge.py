@@ -10,7 +10,7 @@ from ...core.text import one_line
 from ...core.times import timestamp
 from ...journal.db.transaction import Transaction
 from ...journal.records.forge import PullRecord, WatchRecord
-from ...journal.records.gate import HoldRecord
+from ...journal.records.merges import HoldRecord
 
 
 class PullView(BaseModel):

@@ -11,7 +11,7 @@ from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, Verb
 from ...engine.boards import ticket_orders
 from ...engine.boards.orders import launch_row
-from ...engine.inbox import decide as deciding
+from ...engine.inbox.decide import settle
 from ...engine.runs.orders import RunOrder, order_run
 from ...journal.requests import MAX_TEXT, request_numbered
 from ..api.access import Engine
@@ -51,7 +51,7 @@ async def decide(id: str, words: DecisionForm, services: Engine) -> None:
     if words.choice and words.choice not in request.options:
         raise Refusal(f"request {id} has no such choice", "load the page again")
     text = ": ".join(filter(None, [words.choice, words.text.strip()]))
-    await deciding.settle(services, request, words.verb, text, OWNER, route="dashboard")
+    await settle(services, request, words.verb, text, OWNER, route="dashboard")
 
 
 @router.post("/runs/{id}")

@@ -9,12 +9,12 @@ from ...core.scheduling.graph import needs_of
 from ...core.text import one_line
 from ...engine.services import Services
 from ...journal import events
+from ...journal.board_work import rows_of
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
 from ...journal.records.boards import BoardRecord
 from ...journal.records.runs import RunRecord
 from ...journal.requests import request_numbered
-from ...journal.rows import rows_of
 from ...journal.runs import definition_of
 from ...journal.skipping import needed_by_name
 from ..views.agents import AgentView

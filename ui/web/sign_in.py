@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 
 from ...adapters.system.home import PAGES, Endpoints
 from ...core.errors import Refusal
-from ...engine.inbox import browsers
+from ...engine.inbox import dashboard_sessions
 from ...engine.services import Services, token_hash
 from ..api.access import Addresses, Engine
 
@@ -28,11 +28,13 @@ class NotSignedIn(Refusal):
 @router.post(f"{PAGES}/sign-in")
 async def sign_in(request: Request, services: Engine, endpoints: Addresses) -> JSONResponse:
     _refuse_foreign(request, services, endpoints)
-    if (secret := browsers.sign_in(services, request.headers.get(KEY, ""))) is None:
+    if (secret := dashboard_sessions.sign_in(services, request.headers.get(KEY, ""))) is None:
         raise NotSignedIn("this link has been used, or is older than ten minutes")
     response = JSONResponse({"key": _key(services, secret)})
     is_secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(_cookie(services), secret, browsers.BROWSER_LASTS, path=PAGES, secure=is_secure, httponly=True)
+    response.set_cookie(
+        _cookie(services), secret, dashboard_sessions.BROWSER_LASTS, path=PAGES, secure=is_secure, httponly=True
+    )
     return response
 
 
@@ -40,7 +42,7 @@ async def admit(request: Request, services: Engine, endpoints: Addresses) -> Non
     _refuse_foreign(request, services, endpoints)
     secret = request.cookies.get(_cookie(services), "")
     with services.journal.read() as tx:
-        if not browsers.is_valid(tx, "browser", secret):
+        if not dashboard_sessions.is_valid(tx, "browser", secret):
             raise NotSignedIn
     if request.method != "GET" and not hmac.compare_digest(
         request.headers.get(KEY, "").encode(), _key(services, secret).encode()

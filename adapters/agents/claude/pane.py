@@ -18,8 +18,8 @@ from . import hook, relay
 from .headless import ClaudeAgent
 from .launch import launch
 from .logs import log_of
+from .pane_state import Spooled
 from .settings import settings
-from .spooled import Spooled
 
 _HOOKS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Stop")
 # A permission may wait for days. This is nearly the longest that a JavaScript timer can count.

@@ -4,14 +4,14 @@ from http import HTTPStatus
 from typing import Any
 
 from ....core.agents.context_fill import Fill
-from ..reports import Ending, Progress
+from ..reports import Ending, TurnProgress
 from .dialogs import paths_of, script_of
 
 _USED_UP = 100
 
 
 class CodexTurn:
-    def __init__(self, thread: str, model: str, progress: Progress) -> None:
+    def __init__(self, thread: str, model: str, progress: TurnProgress) -> None:
         self.thread = thread
         self.progress = progress
         self.turns: dict[str, str] = {}

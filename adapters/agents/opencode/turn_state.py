@@ -7,7 +7,7 @@ from typing import Any
 
 from ....core.agents.context_fill import Fill
 from ....core.text import one_line
-from ..reports import Ending, Progress
+from ..reports import Ending, TurnProgress
 
 _LONGEST_RETRY = 120
 """Seconds. A provider that asks for a longer wait has a usage limit, and the engine does the waiting."""
@@ -15,7 +15,7 @@ _SUBJECTS = ("command", "filePath", "url", "pattern", "description")
 
 
 class OpenCodeTurn:
-    def __init__(self, session: str, windows: Mapping[str, int], progress: Progress) -> None:
+    def __init__(self, session: str, windows: Mapping[str, int], progress: TurnProgress) -> None:
         self._progress = progress
         self.limit: Ending | None = None
         """Set while OpenCode is waiting out a usage limit."""

@@ -17,7 +17,7 @@ from typing import Any
 from ....core.forge.pulls import Branch, CheckRun, Pull, Remark, Snapshot
 from ....core.hashes import short_hash
 from ...http.api import Declined, Json, TimedOut, Unreachable
-from ...http.client import Reply
+from ...http.client import HttpReply
 from . import queries, translation
 from .client import GitHubClient
 from .protection import Protections
@@ -87,7 +87,7 @@ class Reader:
         written = [*await self._client.all_of(node, queries.COMMENTS), *(comment for _, comment in inline)]
         return PullDiscussion(node["id"], account, {thread["id"] for thread, _ in inline}, written)
 
-    async def _quiet(self, known: Mapping[int, Pull], mark: Any) -> tuple[set[int], Reply | None]:
+    async def _quiet(self, known: Mapping[int, Pull], mark: Any) -> tuple[set[int], HttpReply | None]:
         """Those for which an unchanged stamp is proof enough, and the answer that says so."""
         if not mark:
             return set(), None
@@ -118,9 +118,9 @@ class Reader:
 
     async def _fetch(
         self, whole: Mapping[int, bool], own: str = "", bases: Sequence[str] = ()
-    ) -> tuple[tuple[Json, Reply], dict[int, Json]]:
+    ) -> tuple[tuple[Json, HttpReply], dict[int, Json]]:
         """The first answer, which also covers `own` and `bases`, and those of the pull requests that exist."""
-        api, left, answers, nodes = self._client.api, dict(whole), list[tuple[Json, Reply]](), dict[int, Json]()
+        api, left, answers, nodes = self._client.api, dict(whole), list[tuple[Json, HttpReply]](), dict[int, Json]()
         size = began_with = self._small_batch if api.clock() < self._small_until else BATCH
 
         async def next_batch() -> None:
@@ -201,6 +201,6 @@ def _stamp(node: Json, reviews: Sequence[Json], threads: Sequence[Json]) -> str:
     return short_hash(json.dumps(signs, sort_keys=True))
 
 
-def _shortly_before(response: Reply) -> str:
+def _shortly_before(response: HttpReply) -> str:
     """By the forge's clock, which ours may be far from."""
     return f"{parsedate_to_datetime(response.headers['date']).astimezone(UTC) - OVERLAP:%Y-%m-%dT%H:%M:%SZ}"

@@ -13,7 +13,7 @@ from typing import Self
 from ....core.errors import Refusal
 from ...git.repository import repository_at
 from ..environment import for_git
-from .written import stamp
+from .generated_files import stamp
 
 STATE = "laneherd-environment"
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")

@@ -14,8 +14,8 @@ from urllib.parse import unquote, urlsplit
 
 from ....core.checks.packages import is_sample
 from .checkouts import Checkouts
+from .generated_files import stamp
 from .interpreters import Interpreter
-from .written import stamp
 
 _COMPILED = (".so", ".pyd", ".dylib")
 _VERSION_FILES = ("_version.py", "version.py", "__version__.py")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ....core.errors import Refusal
 from .checkouts import STATE, Checkouts
-from .written import stamp
+from .generated_files import stamp
 
 _PATIENCE = 60
 _USUAL = ("python", "python3")

@@ -7,8 +7,8 @@ from pathlib import Path
 from ....core.hashes import short_hash
 from . import redirect
 from .checkouts import Checkouts
+from .generated_files import keep, keep_launchers, keep_link, launcher
 from .interpreters import Interpreter, Program, interpreter_at, programs_in
-from .written import keep, keep_launchers, keep_link, launcher
 
 _MODULE = "_laneherd_redirect"
 _SOURCE = Path(redirect.__file__).read_text()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ....core.hashes import short_hash
 from .checkouts import STATE, Checkouts
+from .generated_files import keep_launchers, launcher
 from .interpreters import Interpreter, Program, interpreter_of, owners_entries, programs_in
 from .overlay import script_launcher
-from .written import keep_launchers, launcher
 
 
 def search_path(checkouts: Checkouts, env: Mapping[str, str], overlays: Mapping[Interpreter, Path]) -> str:

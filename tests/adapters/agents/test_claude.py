@@ -6,7 +6,7 @@ import pytest
 
 from laneherd.adapters.agents.claude import KIND
 from laneherd.adapters.agents.claude.dialogs import ToolRequest
-from laneherd.adapters.agents.claude.spooled import Spooled
+from laneherd.adapters.agents.claude.pane_state import Spooled
 from laneherd.adapters.agents.protocol import Finished, Halted, Limited, Vitals
 from laneherd.core.agents.context_fill import Fill
 from laneherd.core.agents.profile import Profile

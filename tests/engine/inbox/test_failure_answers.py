@@ -9,7 +9,7 @@ from laneherd.engine.inbox.chat_messages import next_round
 from laneherd.flows import forms
 from laneherd.journal.due import wake_run
 from laneherd.journal.events import Subject
-from laneherd.journal.records.reports import ChannelRecord
+from laneherd.journal.records.inbox import ChannelRecord
 from laneherd.journal.requests import raise_request
 from laneherd.ui.cli import output
 from laneherd.ui.terminal import dialogs

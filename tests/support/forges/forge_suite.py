@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from laneherd.adapters.forges.hosted import Connection, HostedForge
+from laneherd.adapters.forges.hosted import HostedForge
 from laneherd.adapters.forges.local import LocalForge
 from laneherd.adapters.forges.protocol import BaseMoved, Merged, PullRequest, Unready
 from laneherd.adapters.forges.remote import Remote
 from laneherd.adapters.git.merging import Change
 from laneherd.core.forge.pulls import Description
+from laneherd.journal.db.store import Connection
 
 
 class LocalBench:

@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Option
 
 from ....core.errors import Refusal
 from ....core.text import counted
-from ..caller import arrival
+from ..caller import start_request
 from ..client import Client
 from ..event_loop import run_async
 from ..options import Budget, Everywhere, Root, Until, limits
@@ -124,13 +124,13 @@ def board(
 def begin(client: Client, directory: Path, wanted: Data) -> tuple[Data, Data]:
 
     say_meanwhile(_announcement_text(announcement := _announce(client, directory, wanted)))
-    return announcement, client.post("/boards/start", arrival(directory) | wanted)
+    return announcement, client.post("/boards/start", start_request(directory) | wanted)
 
 
 def _announce(client: Client, directory: Path, wanted: Data) -> Data:
 
     client.bring_up()
-    return client.post("/boards/announce", arrival(directory) | wanted)
+    return client.post("/boards/announce", start_request(directory) | wanted)
 
 
 def follow(client: Client, started: Data, on_event: Callable[[Data], None]) -> Data:

@@ -12,7 +12,7 @@ from ....core.errors import Refusal
 from ....core.inbox.callers import refuse_lanes
 from ....core.setup.findings import Finding, error, ok
 from ....core.text import counted, one_line
-from ..caller import arrival
+from ..caller import start_request
 from ..client import Client, EngineDown, OtherRelease
 from ..current_checkout import require_checkout
 from ..event_loop import run_async
@@ -51,7 +51,7 @@ def findings_here(client: Client, deep: bool, stage: Callable[[str], None]) -> l
         return [Finding.refused("git", refusal), engine]
 
     def ask_engine() -> list[Finding]:
-        return [*map(Finding.model_validate, client.post("/doctor/credentials", arrival(checkout.root)))]
+        return [*map(Finding.model_validate, client.post("/doctor/credentials", start_request(checkout.root)))]
 
     return run_async(examine(checkout, deep, stage, engine, ask_engine if usable else None))
 

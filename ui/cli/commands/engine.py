@@ -10,7 +10,7 @@ from ....adapters.system.home import Endpoints, Home
 from ....core.errors import Refusal
 from ....core.inbox.callers import refuse_lanes
 from ....deployments.daemon import Daemon
-from ..caller import arrival, local_caller
+from ..caller import local_caller, start_request
 from ..client import Client, EngineDown
 from ..output import AS_JSON, say_aside, show
 
@@ -24,7 +24,7 @@ def up() -> None:
     running = client.bring_up()
     # A herd inside a lane is for other repositories than the lane's own.
     here = client.home.path if local_caller(changing=Path.cwd()).kind == "lane" else Path.cwd()
-    for root in client.post("/projects", arrival(here)):
+    for root in client.post("/projects", start_request(here)):
         say_aside(f"{root} goes on in the engine's own environment, until you run laneherd up there.")
     show(running, f"The engine is running. Prefect's UI is at {running['url']}; laneherd ui opens it.")
 

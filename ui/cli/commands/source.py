@@ -14,7 +14,7 @@ from typer import Argument, BadParameter, Context, Option, Typer
 from ....core.errors import Refusal
 from ....core.text import counted
 from ....core.times import duration_text
-from ..caller import arrival
+from ..caller import start_request
 from ..client import Client, EngineDown
 from ..current_checkout import require_checkout
 from ..event_loop import run_async
@@ -72,7 +72,9 @@ def try_(
     if missing := [name for name in filled.secrets if not os.environ.get(name)]:
         try:
             trial = SourceTrial(
-                **Client().post("/sources/try", arrival(Path.cwd()) | {"source": wanted, "raw": raw}, patient=True)
+                **Client().post(
+                    "/sources/try", start_request(Path.cwd()) | {"source": wanted, "raw": raw}, patient=True
+                )
             )
         except EngineDown:
             raise Refusal(

@@ -1,4 +1,4 @@
-"""The passes of the dashboard's browsers: a link signs in once, and the browser then has a secret of its own."""
+"""The dashboard's one-time sign-in links, and the session secret that a browser gets for one."""
 
 import secrets
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The small files that are made for a worktree: writing each only when it differs, and seeing that a source does."""
+"""Writes a worktree's launchers and other small files, each only when it has changed."""
 
 import os
 import shlex

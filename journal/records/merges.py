@@ -1,4 +1,4 @@
-"""The tables that the gate compares the present with."""
+"""Entries of the merge queue, holds, base branches, accepted settings, and trees that have passed their checks."""
 
 from typing import Any, Literal
 

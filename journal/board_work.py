@@ -1,4 +1,4 @@
-"""A board's rows, which are its work that has a lane, and the ports that lanes get."""
+"""Lists a board's work, and finds free ports for its lanes."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count

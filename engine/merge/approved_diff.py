@@ -1,4 +1,4 @@
-"""An approval names a change: the diff that its request showed. This compares that with what would land."""
+"""Checks that what would land is the diff that an approval's request showed."""
 
 from ...adapters.forges.protocol import Inspection
 from ...adapters.git import merging

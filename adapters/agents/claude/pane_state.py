@@ -1,4 +1,4 @@
-"""What the hook and the relay have said about Claude Code in a pane."""
+"""The state of Claude Code's turn in a pane, built from its hooks' events."""
 
 from dataclasses import dataclass
 from http import HTTPStatus

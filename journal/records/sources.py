@@ -1,4 +1,4 @@
-"""The models of the tables of sources and channels."""
+"""Sources and their entries."""
 
 from ...core.sources.source_news import Marks
 from .base import Record
@@ -38,29 +38,3 @@ class EntryRecord(Record):
     """The same before its latest change."""
     left: float | None = None
     """Since when the source has not listed it."""
-
-
-class ChannelRecord(Record):
-    """Its URL is not written down."""
-
-    id: str
-    project: str
-    name: str
-    seq: int
-    """The last event that it has dealt with."""
-    attempts: int = 0
-    taken: tuple[str, ...] = ()
-    """What has arrived of a message that has failed halfway."""
-    retry_at: float | None = 0
-    """None while it waits for a person."""
-    problem: str | None = None
-    paused: float | None = None
-    kept: tuple[int, ...] = ()
-    """The events of its quiet hours, for its next digest."""
-    cron: str | None = None
-    zone: str = "UTC"
-    digested: float
-    """Where its next digest begins."""
-    due: bool = False
-    """For a digest."""
-    removed: float | None = None

@@ -1,4 +1,4 @@
-"""No hosted forge can pin a merge to its base, so someone else's can get in between the gate and the merge."""
+"""Tests the base branch again if another merge got in just before ours, which no hosted forge can prevent."""
 
 from ...core.checks.result import describe_red
 from ...journal import holds

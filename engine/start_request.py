@@ -1,4 +1,4 @@
-"""What a command hands over when it starts something."""
+"""What a command that starts something sends: the caller's directory, environment and limits."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ..core.errors import Invalid, Refusal
 from ..core.scheduling.budget import Budget
 
 
-class Arrival(BaseModel):
+class StartRequest(BaseModel):
     """A caller who hands over an environment, and may set limits for what is started."""
 
     directory: Path

@@ -1,4 +1,4 @@
-"""What is known of a value before a run, and following an expression through it."""
+"""Checks the types in an expression before any run."""
 
 import json
 from collections.abc import Callable, Mapping
