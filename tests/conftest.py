@@ -4,6 +4,7 @@ import os
 import pytest
 
 from laneherd.adapters.process.children import Child
+from laneherd.journal.db.sqlite import SqliteStore
 from support.driver import Driver
 from support.engine import Engine
 from support.project import Project, clean_environment
@@ -66,7 +67,19 @@ def journal_url(request):
 
 
 @pytest.fixture
-async def herd(project, tmp_path, journal_url):
+def _no_wait_for_the_disk(monkeypatch):
+    """That wait guards only against a crash of the machine, which no test brings about."""
+    connect = SqliteStore.connect
+
+    def quick(store):
+        (driver := connect(store)).execute("PRAGMA synchronous = OFF")
+        return driver
+
+    monkeypatch.setattr(SqliteStore, "connect", quick)
+
+
+@pytest.fixture
+async def herd(project, tmp_path, journal_url, _no_wait_for_the_disk):
     driver = Driver(project, tmp_path / "home", journal_url)
     yield driver
     await driver.crash()
