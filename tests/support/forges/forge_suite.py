@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from laneherd.adapters.forges.hosted import HostedForge
+from laneherd.adapters.forges.hosted import ForgeConnection, HostedForge
 from laneherd.adapters.forges.local import LocalForge
 from laneherd.adapters.forges.protocol import BaseMoved, Merged, PullRequest, Unready
 from laneherd.adapters.forges.remote import Remote
 from laneherd.adapters.git.merging import Change
 from laneherd.core.forge.pulls import Description
-from laneherd.journal.db.store import Connection
 
 
 class LocalBench:
@@ -43,7 +42,7 @@ class HostedBench(LocalBench):
         self.forge = HostedForge(repo.git, self.check, self.connect)
 
     async def connect(self):
-        return Connection(self.host, self.remote)
+        return ForgeConnection(self.host, self.remote)
 
     async def hand_in(self, files):
         pull = await super().hand_in(files)
