@@ -13,7 +13,7 @@ REAL_PYTEST = $(WITH_GITEA) \
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux gitea postgres demo test test-real test-outage test-journal test-programs lint format bench soak pins
+.PHONY: install browser tmux gitea postgres programs demo test test-real test-outage test-journal test-programs lint format bench soak pins
 
 install: .venv/.installed
 
@@ -48,9 +48,11 @@ postgres: tmux
 		|| if command -v micromamba; then micromamba create -y -q -p $(CURDIR)/.tools/postgres -c conda-forge postgresql; \
 		else apt-get update -qq && apt-get install -qq -y --no-install-recommends postgresql; fi
 
-# The outage is two minutes of waiting, so it runs beside the workers.
-test-real:
+programs:
 	@$(MAKE) --no-print-directory -j4 tmux postgres gitea .tools/agents/.installed .tools/github/.installed
+
+# The outage is two minutes of waiting, so it runs beside the workers.
+test-real: programs
 	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-programs test-journal
 
 test-outage: install
