@@ -42,7 +42,7 @@ async def wait(args: NoArguments, lane: Lane) -> MergeResult:
         if work.outside:
             with lane.write() as tx:
                 expect_smoke_tests(tx, work, lane.config.watch.deploy)
-        return MergeResult(commit=work.merged_as or await lane.checkout.git.tip(lane.board.base_ref))
+        return MergeResult(commit=work.merged_as or await lane.base_tip())
     if entry.state == "withdrawn":
         lane.heed()
     if entry.failure:

@@ -117,7 +117,7 @@ async def _create_branch(lane: Lane) -> None:
 async def _starting_point(lane: Lane, work: WorkRecord) -> str:
     """The base branch, with the plan if that has yet to get there."""
     git = lane.checkout.git
-    tip = await git.tip(lane.board.base_ref)
+    tip = await lane.base_tip()
     if work.carries is None or await git.resolve(f"{work.carries}^") == tip:
         return work.carries or tip
     merge = await merging.merge(git, tip, merging.Change(work.carries, work.carries, work.definition.plan))
@@ -176,7 +176,7 @@ async def _unmerged(lane: Lane, work: WorkRecord) -> str | None:
     if head is None or (work.merged_as and head == work.head):
         return None
     change = merging.Change(head, work.start or head, work.definition.plan)
-    merged = await merging.merged_as(git, await git.tip(lane.board.base_ref), change)
+    merged = await merging.merged_as(git, await lane.base_tip(), change)
     return None if merged else f"the branch {work.branch} has commits that are not merged"
 
 

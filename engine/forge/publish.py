@@ -76,7 +76,7 @@ async def _post_answers(lane: Lane, host: Host, record: PullRecord, head: str) -
         return
     git, changed = lane.checkout.git, dict[str, list[str]]()
     for earlier in {each.head for each in record.owed}:
-        before = await merging.brought_up_to(git, await git.tip(lane.board.base_ref), lane.change(head), earlier)
+        before = await merging.brought_up_to(git, await lane.base_tip(), lane.change(head), earlier)
         changed[earlier] = await git.changed(before, head)
     for owed in record.owed:
         if answer := answer_to(owed.number, owed.remark, lane.messages(owed.after), changed[owed.head], head):

@@ -9,7 +9,6 @@ from ...adapters.forges.protocol import Forge, PullRequest
 from ...core.merge.gate import moved
 from ...core.pipelines.outcomes import Failed, failed
 from ...journal import merges
-from ...journal.runs import note
 from ..lanes.commands import run_on_test_merge
 from ..lanes.commit_hooks import require_hooks_passed
 from ..lanes.dangling import require_whole
@@ -70,14 +69,12 @@ async def unmoved_pull(lane: Lane) -> PullRequest:
 async def _require_fit(lane: Lane, head: str) -> None:
     """Every push, approval and entry in the queue gets its head by way of this, so no pipeline can leave it out."""
     await require_confirmation(lane, head)
-    with lane.read() as tx:
-        if tx.memos.find(run=lane.run.id, key=(memo := f"fit/{head}")):
-            return
+    if lane.recall_of_run(memo := f"fit/{head}"):
+        return
     await require_whole(lane, head)
     await require_no_stash(lane, head)
     await require_hooks_passed(lane, head)
-    with lane.write() as tx:
-        note(tx, lane.run.id, memo, True)
+    lane.note_for_run(memo, True)
 
 
 async def is_merged(lane: Lane, *, ask_the_host: bool = False) -> bool:

@@ -55,7 +55,7 @@ async def is_on_the_base(lane: Lane, head: str) -> bool:
     git, work = lane.checkout.git, lane.work
     if head not in await reflogs.made_on(git, lane.branch, work.worktree):
         return False
-    tip = await git.tip(lane.board.base_ref)
+    tip = await lane.base_tip()
     if not (await git.is_ancestor(head, tip) and (commit := await merging.merged_as(git, tip, lane.change(head)))):
         return False
     with lane.write() as tx:
@@ -102,7 +102,7 @@ def _waiting(lane: Lane, reason: str) -> Waiting:
 async def _rebuild(lane: Lane, dropped: list[str]) -> str:
     """The work's own change, as one commit on the base branch. The old commits stay in the branch's reflog."""
     work, base, git = lane.work, lane.board.base, lane.worktree.git
-    tip, head = await git.tip(lane.board.base_ref), await git.tip(lane.branch)
+    tip, head = await lane.base_tip(), await git.tip(lane.branch)
     taken = (await git.text("merge-base", "--independent", str(work.start), *dropped)).split()
     onto = await git.commit_tree(f"{tip}^{{tree}}", [*dict.fromkeys([tip, *taken])], "Take what was dropped as merged")
     merge = await merging.merge(git, onto, lane.change(head))
