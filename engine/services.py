@@ -35,8 +35,6 @@ from ..sources.listing import Memory
 class BaseMemory:
     """What spares git commands when a project's base branches are looked at."""
 
-    directories: dict[Path, Path] = field(default_factory=dict[Path, Path])
-    """Git's own, by the checkout's path, which changes when the repository is moved."""
     seen: dict[str, object] = field(default_factory=dict[str, object])
     """By ref, the stamps of its files and the merges that were looked for in it."""
     reverts: Reverts = field(default_factory=Reverts)

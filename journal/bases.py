@@ -78,9 +78,9 @@ def undone_on(tx: Transaction, board: int) -> list[WorkRecord]:
     return [*(row for row in former if row.state == "undone"), *anew]
 
 
-def undone_below(tx: Transaction, work: WorkRecord) -> list[WorkRecord]:
-    """Those of them that the work builds on, directly or not."""
-    if not (work.lane and (undone := undone_on(tx, work.board))):
+def undone_below(tx: Transaction, work: WorkRecord, undone: Sequence[WorkRecord]) -> list[WorkRecord]:
+    """Those of `undone` that the work builds on, directly or not."""
+    if not (work.lane and undone):
         return []
     rows = [row for row in tx.works.all(board=work.board) if row.lane and row.state != "removed"]
     below, wanted = dict[int, WorkRecord](), work.definition.builds_on
@@ -96,7 +96,7 @@ def redo_undone(tx: Transaction, board: BoardRecord, ticket: str | None) -> None
     undone = [work for work in tx.works.all(board=board.id, state="undone") if ticket in (None, work.definition.ticket)]
     for run in tx.runs.all(board=board.id, state=LIVE):
         work = tx.works.get(run.work) if run.work else None
-        if work and work.state == "started" and (below := [row for row in undone_below(tx, work) if row in undone]):
+        if work and work.state == "started" and (below := undone_below(tx, work, undone)):
             works.put_back(tx, work)
             runs.end_run(tx, run.id, "cancelled", f"{below[0].definition.title} is built again first")
     for work in undone:

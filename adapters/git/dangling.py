@@ -104,7 +104,7 @@ async def _lfs_faults(git: Git, old: str, files: Mapping[str, str]) -> dict[str,
     objects = {id: found[1].decode() for id, content in contents.items() if (found := _LFS_POINTER.fullmatch(content))}
     if not objects:
         return {}
-    store = await git.directory("--git-common-dir") / await git.text("config", "--default=lfs", "lfs.storage")
+    store = git.repository.git / await git.text("config", "--default=lfs", "lfs.storage")
     missing = {id for id, name in objects.items() if not (store / "objects" / name[:2] / name[2:4] / name).exists()}
     # A file that is only moved or copied may never have been downloaded.
     missing -= {entry.id for entry in (await _entries(git, old)).values()}

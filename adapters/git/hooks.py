@@ -40,7 +40,7 @@ class TrialCommit:
     async def message(self, text: str) -> str | Refused:
         """As the hooks have rewritten it."""
         # Some hooks ignore their argument, and look for the file by way of the worktree's .git.
-        file = await self.git.directory() / "COMMIT_EDITMSG"
+        file = self.git.repository.own / "COMMIT_EDITMSG"
         file.write_text(f"{text}\n", "utf-8")
         if refused := await self._run("prepare-commit-msg", file, "message") or await self._run("commit-msg", file):
             return refused
@@ -89,7 +89,7 @@ def is_hook_setting(path: str) -> bool:
 @asynccontextmanager
 async def trial_commit(git: Git, hooks: Path, branch: str, parent: str) -> AsyncGenerator[TrialCommit]:
     """Of all that the worktree's index has beyond `parent`."""
-    own, common = await git.directory(), await git.directory("--git-common-dir")
+    own, common = git.repository.own, git.repository.git
     repository = Path(mkdtemp(prefix="laneherd-trial-", dir=own))
     await git.run("clone", "--quiet", "--mirror", "--shared", "--template=", common, repository)
     copy, config = f"--git-dir={repository}", ("config", "--file", repository / "config")
@@ -128,7 +128,7 @@ async def trial_commit(git: Git, hooks: Path, branch: str, parent: str) -> Async
 
 async def return_to_branch(git: Git) -> None:
     """After a trial commit, also one that a crash has cut off. No file and nothing in the index changes."""
-    if (left := await git.directory() / _LEFT).exists():
+    if (left := git.repository.own / _LEFT).exists():
         await git.run("symbolic-ref", "HEAD", f"refs/heads/{os.fsdecode(left.read_bytes())}")
         left.unlink()
 

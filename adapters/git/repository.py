@@ -1,4 +1,4 @@
-"""The repository around a directory, found without starting git. For hooks and requests, which have milliseconds."""
+"""The repository around a directory, found without starting git, since hooks and requests have milliseconds."""
 
 import os
 from pathlib import Path
@@ -12,13 +12,21 @@ class Repository(NamedTuple):
     """The directory that all its worktrees share."""
 
     @property
-    def stored_id(self) -> str | None:
-        file = self.git / "laneherd-id"
+    def own(self) -> Path:
+        """The git directory of this worktree alone."""
+        return git_directory(self.root)
+
+    def id_file(self, shared: bool = False) -> Path:
+        """A shared journal has its own id for the project, and the other is kept for going back."""
+        return self.git / ("laneherd-shared-id" if shared else "laneherd-id")
+
+    def stored_id(self, shared: bool = False) -> str | None:
+        file = self.id_file(shared)
         return file.read_text().strip() if file.exists() else None
 
     @property
     def is_registered(self) -> bool:
-        return self.stored_id is not None
+        return self.stored_id() is not None
 
     @property
     def linked_worktrees(self) -> list[Path]:

@@ -20,6 +20,7 @@ from ...core.text import plain
 from ..process.environment import credentials_in, for_git
 from ..process.masking import Mask
 from ..process.supervisor import GRACE, signal_group
+from .repository import Repository, repository_at
 
 TIMEOUT = 900
 MINIMUM = (2, 38)
@@ -220,8 +221,11 @@ class Git:
                 found.append(Worktree(Path(fields["worktree"]), branch))
         return found
 
-    async def directory(self, which: str = "--git-dir") -> Path:
-        return Path(await self.text("rev-parse", "--path-format=absolute", which))
+    @property
+    def repository(self) -> Repository:
+        if not (found := self.cwd.is_dir() and repository_at(self.cwd)):
+            raise GitError("rev-parse", f"{self.cwd} is not in a git repository", self.cwd)
+        return found
 
     async def require_version(self) -> None:
         version = (await self.text("version")).split()[2]

@@ -37,7 +37,7 @@ async def _populate(worktree: Git, checkout: Git) -> None:
         await worktree.run(*_SUBMODULE, "update", "--init", "--", path)
         if _is_repository(inner):
             # A directory that was emptied gets its old repository back, with whatever was committed there.
-            if fresh and not (cloned := await _cloned(inner)).exists():
+            if fresh and not (cloned := _cloned(inner)).exists():
                 write_atomically(cloned, await inner.text("rev-list", "--no-walk", "--all", "--reflog"))
             await _populate(inner, own)
 
@@ -59,13 +59,13 @@ async def with_own_work(worktree: Git, checkout: Git) -> list[str]:
     seen: set[Path] = set()
     async for path in _populated(worktree):
         own = checkout.at(checkout.cwd / path)
-        seen.add(cloned := await _cloned(worktree.at(worktree.cwd / path)))
+        seen.add(cloned := _cloned(worktree.at(worktree.cwd / path)))
         for commit in await _own_commits(worktree, cloned):
             if not (_is_repository(own) and await own.resolve(f"{commit}^{{commit}}")):
                 found.append(path)
                 break
     # A submodule that was emptied or removed leaves its repository here.
-    modules = await worktree.directory() / "modules"
+    modules = worktree.repository.own / "modules"
     for cloned in sorted(set(modules.rglob(_CLONED)) - seen):
         if await _own_commits(worktree, cloned):
             found.append(cloned.parent.relative_to(modules).as_posix())
@@ -89,9 +89,9 @@ async def _populated(worktree: Git) -> AsyncIterator[str]:
                 yield f"{path}/{deeper}"
 
 
-async def _cloned(submodule: Git) -> Path:
+def _cloned(submodule: Git) -> Path:
     """The list of the commits that came with the clone. A tag or the pinned commit need not be on a remote branch."""
-    return await submodule.directory() / _CLONED
+    return submodule.repository.own / _CLONED
 
 
 def _is_repository(git: Git) -> bool:

@@ -65,18 +65,16 @@ class Checkout:
     def git(self) -> Git:
         return Git(self.root, self.env, lambda: credentials_in(self.env, self.secrets_anyway()))
 
-    async def stored_id(self, shared: bool = False) -> str | None:
-        """A shared journal has its own for the project, and the other is kept for going back."""
-        file = await self._id_file(shared)
-        return file.read_text().strip() if file.exists() else None
+    def stored_id(self, shared: bool = False) -> str | None:
+        return self.git.repository.stored_id(shared)
 
-    async def store_new_id(self) -> str:
+    def store_new_id(self) -> str:
         id = uuid4().hex[:12]
-        write_atomically(await self._id_file(), id + "\n")
+        write_atomically(self.git.repository.id_file(), id + "\n")
         return id
 
-    async def store_shared_id(self, id: str) -> None:
-        write_atomically(await self._id_file(shared=True), id + "\n")
+    def store_shared_id(self, id: str) -> None:
+        write_atomically(self.git.repository.id_file(shared=True), id + "\n")
 
     def read(self, path: str) -> str | None:
         return read_text(self.root / path, path)
@@ -236,6 +234,3 @@ class Checkout:
             except Invalid as invalid:
                 found[file.stem] = invalid
         return found
-
-    async def _id_file(self, shared: bool = False) -> Path:
-        return await self.git.directory("--git-common-dir") / ("laneherd-shared-id" if shared else "laneherd-id")

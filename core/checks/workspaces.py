@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, cast
 
+import yaml
+
 Read = Callable[[str], str]
 
 GO = "go test $(go list -m -f '{{.Path}}/...')"
@@ -58,9 +60,9 @@ def node_script(tool: str, name: str, script: str, read: Read) -> str:
 def _node_members(tool: str, read: Read) -> list[str]:
     """Patterns of directories."""
     if tool == "pnpm":
-        listing = re.search(r"^packages\s*:(.*(?:\n(?:[\s#-].*)?)*)", read("pnpm-workspace.yaml"), re.MULTILINE)
-        return re.findall(r"!?[\w.*@][\w.*@/-]*", re.sub("#.*", "", listing[1])) if listing else []
-    found: Any = json_object(read("package.json")).get("workspaces")
+        found: Any = _yaml_value(read("pnpm-workspace.yaml"))
+    else:
+        found = json_object(read("package.json")).get("workspaces")
     found = cast(dict[str, Any], found).get("packages") if isinstance(found, dict) else found
     return [str(each) for each in cast(list[Any], found)] if isinstance(found, list) else []
 
@@ -108,3 +110,10 @@ def json_object(text: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         return cast(dict[str, Any], found) if isinstance(found := json.loads(text), dict) else {}
     return {}
+
+
+def _yaml_value(text: str) -> Any:
+    """Not by laneherd's own reader, which refuses the anchors that pnpm allows."""
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        return yaml.safe_load(text)
+    return None

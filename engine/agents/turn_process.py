@@ -72,7 +72,7 @@ class TurnProcess:
         call = self.call
         program = child(call, self.name, takeover.home_of(call.services, self._record()))
         agent = agent_for(self.choice.profile, program)
-        guard = await StashGuard.of(call, Path(self._record().directory))
+        guard = StashGuard.of(call, Path(self._record().directory))
         if isinstance(program.state(), Unstarted):
             await self._wait_for_its_time()
             if (told := program.kept(TOLD)) is None:

@@ -14,7 +14,7 @@ from ...core.scheduling.schedule import Wait
 from ...core.scheduling.work import Work
 from ...core.text import one_line
 from ...journal import events
-from ...journal.board_work import rows_of
+from ...journal.boards import rows_of
 from ...journal.db.transaction import Transaction
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord

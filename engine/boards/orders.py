@@ -6,9 +6,8 @@ from ...core.errors import Refusal
 from ...core.scheduling.budget import Budget
 from ...core.scheduling.work import TicketLaunch
 from ...journal import events, works
-from ...journal.board_work import rows_of
+from ...journal.boards import rows_of, stop_board
 from ...journal.records.boards import BoardRecord, ProjectRecord
-from ..inbox.decide import stop_board
 from ..projects.registry import boards_named
 from ..services import Services
 from . import start_board

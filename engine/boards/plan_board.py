@@ -12,7 +12,7 @@ from ...core.forge.pulls import Site
 from ...core.scheduling.schedule import Wait
 from ...core.scheduling.work import PhaseRef, Work
 from ...journal import works
-from ...journal.board_work import free_ports, rows_of
+from ...journal.boards import free_ports, rows_of
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_parked, wake_run
 from ...journal.leases import Lease

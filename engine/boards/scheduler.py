@@ -9,7 +9,7 @@ from ...core.scheduling.work import PhaseRef
 from ...core.text import counted, one_line
 from ...journal import budgets, runs, works
 from ...journal.bases import undone_below, undone_on
-from ...journal.board_work import rows_of
+from ...journal.boards import rows_of
 from ...journal.db.conditions import other_than, under
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_board, emit
@@ -110,12 +110,11 @@ def _unread(tx: Transaction, waiting: Mapping[str, WorkRecord]) -> dict[str, Wai
 
 
 def _on_undone(tx: Transaction, board: BoardRecord, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:
-    if not undone_on(tx, board.id):
-        return {}
+    undone = undone_on(tx, board.id)
     return {
         key: Wait(f"builds on {below[0].definition.title}, which is no longer on {board.base}", "board")
         for key, work in waiting.items()
-        if (below := undone_below(tx, work))
+        if (below := undone_below(tx, work, undone))
     }
 
 

@@ -15,7 +15,7 @@ from ...core.tickets.status_updates import Posting
 from ...core.tickets.ticket import Ticket
 from ...core.tickets.tracker_board import findings
 from ...journal import runs, tickets, works
-from ...journal.board_work import FIRST_PORT, free_ports
+from ...journal.boards import FIRST_PORT, free_ports
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
 from ..services import Services

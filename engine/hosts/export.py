@@ -13,7 +13,7 @@ from ..steps.loading import lane_steps, load_definition, project_pipelines
 
 
 async def export_project(checkout: Checkout, out: Path | None, pool: str, root: str | None) -> dict[str, Any]:
-    project = await checkout.stored_id(shared=read_shared(checkout.env) is not None)
+    project = checkout.stored_id(shared=read_shared(checkout.env) is not None)
     if project is None:
         raise Refusal("the journal does not know this project yet", "laneherd up")
     sources: dict[str, float] = {}

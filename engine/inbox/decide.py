@@ -8,11 +8,11 @@ from ...core.inbox.callers import ALWAYS, Authority, Caller, Decision, Verb, dec
 from ...core.inbox.delegation import Matter
 from ...journal import budgets, hosts, orders
 from ...journal.accepted_settings import accept_requested, accept_rule
+from ...journal.boards import stop_board
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_run
-from ...journal.events import Subject, about_board, emit
+from ...journal.events import Subject
 from ...journal.holds import look_again
-from ...journal.records.boards import BoardRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import LIVE
 from ...journal.requests import (
@@ -97,12 +97,6 @@ def authorise(services: Services, caller: Caller, project: str, topic: str, text
         authority = authority_over(tx, Matter(project, topic), caller.name)
         decision = decide("", "approval", "approve", "", caller, relay, authority=authority)
         record_unasked(tx, Subject(project), f"{topic}/{uuid4().hex}", text, decision, None, "approval", topic)
-
-
-def stop_board(tx: Transaction, board: BoardRecord) -> None:
-    tx.boards.update(board.id, state="stopped", due=True)
-    look_again(tx, board.project, only_enqueued=True)
-    emit(tx, about_board(board), "board.stopped", board.name)
 
 
 def _authority(tx: Transaction, request: RequestRecord, caller: Caller) -> Authority:

@@ -27,8 +27,7 @@ async def notice_base_moves(services: Services, project: str) -> None:
     if not boards:
         return
     git, memory = services.checkout(project).git, services.bases.setdefault(project, BaseMemory())
-    if (directory := memory.directories.get(git.cwd)) is None:
-        directory = memory.directories[git.cwd] = await git.directory("--git-common-dir")
+    directory = git.repository.git
     for ref in dict.fromkeys(ref for board in boards for ref in _refs_of(board)):
         own = [board for board in boards if board.base_ref == ref]
         if _unseen(services, directory, project, ref, own):

@@ -6,7 +6,7 @@ from ...core.errors import Invalid
 from ...core.pipelines.outcomes import Waiting, failed
 from ...core.text import counted, listed, one_line, quoted
 from ...journal import merges
-from ...journal.bases import undone_below
+from ...journal.bases import undone_below, undone_on
 from ...journal.runs import give_up_turn
 from ..steps.call import LOOK_AGAIN
 from ..steps.lane import Lane
@@ -66,7 +66,8 @@ async def is_on_the_base(lane: Lane, head: str) -> bool:
 
 def _reason_to_wait(lane: Lane) -> str | None:
     with lane.read() as tx:
-        trespass, below = standing_trespass(tx, lane.run.project), undone_below(tx, tx.works.get(lane.run.work))
+        trespass = standing_trespass(tx, lane.run.project)
+        below = undone_below(tx, tx.works.get(lane.run.work), undone_on(tx, lane.board.id))
     if below and not trespass:
         titles = one_line(", ".join(work.definition.title for work in below))
         return f"it builds on {titles}, which is no longer on {lane.board.base}"

@@ -57,13 +57,13 @@ class StashGuard:
     _stamps: list[int] | None = field(default=None, init=False)
 
     @classmethod
-    async def of(cls, call: Call, directory: Path) -> Self | None:
+    def of(cls, call: Call, directory: Path) -> Self | None:
         """None for an agent that the owner has put into a checkout of their own."""
         if not (directory.is_relative_to(call.services.home.path) and (directory / ".git").is_file()):
             return None
         worktree = OwnWorktree(call.checkout.git, directory)
-        places = await worktree.git.text("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
-        return cls(call, worktree, *map(Path, places.split("\n")))
+        repository = worktree.git.repository
+        return cls(call, worktree, repository.own, repository.git)
 
     @property
     def git(self) -> Git:

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...core.errors import Refusal
+from ...adapters.git.repository import repository_at
 from ...journal import hosts
 from ...journal.due import wake_boards, wake_parked
 from ...journal.records.boards import BoardRecord
@@ -26,19 +26,18 @@ class FileChanges:
     _files: dict[str, Stamp] = field(default_factory=dict[str, Stamp])
     _branches: dict[str, Stamp] = field(default_factory=dict[str, Stamp])
     _settings: dict[str, object] = field(default_factory=dict[str, object])
-    _git_directories: dict[Path, str] = field(default_factory=dict[Path, str])
 
-    async def look(self) -> None:
+    def look(self) -> None:
         self.look_at_settings()
         files: dict[str, list[str]] = {}
         for board in self._boards():
             root = self.services.checkout(board.project).root
             names = [board.path, *board.files, *(name + suffix for name in _SETTINGS for suffix in (".yaml", ".yml"))]
             files.setdefault(board.project, []).extend(f"{root}/{name}" for name in names)
-            files[board.project] += await self._in_git(board, ["reftable/tables.list", board.base_ref])
+            files[board.project] += self._in_git(board, ["reftable/tables.list", board.base_ref])
         self._files = self._wake_for(files, self._files)
 
-    async def look_at_branches(self) -> None:
+    def look_at_branches(self) -> None:
         """Of the work that waits for an approval. There may be hundreds, so this is done less often."""
         files: dict[str, list[str]] = {}
         for board in self._boards():
@@ -46,7 +45,7 @@ class FileChanges:
                 asked = tx.requests.values("work", board=board.id, state="open", topic=("publish", "merge"))
                 branches = tx.works.values("branch", id=tuple(id for (id,) in asked))
             refs = [f"refs/heads/{branch}" for (branch,) in branches]
-            files.setdefault(board.project, []).extend(await self._in_git(board, refs))
+            files.setdefault(board.project, []).extend(self._in_git(board, refs))
         self._branches = self._wake_for(files, self._branches)
 
     def look_at_settings(self) -> None:
@@ -62,14 +61,9 @@ class FileChanges:
         with self.services.journal.read() as tx:
             return tx.boards.all(project=hosts.scheduled_here(tx), state="running")
 
-    async def _in_git(self, board: BoardRecord, names: list[str]) -> list[str]:
-        checkout = self.services.checkout(board.project)
-        try:
-            git = self._git_directories.get(checkout.root) or str(await checkout.git.directory("--git-common-dir"))
-        except Refusal:
-            return []
-        self._git_directories[checkout.root] = git
-        return [f"{git}/{name}" for name in names]
+    def _in_git(self, board: BoardRecord, names: list[str]) -> list[str]:
+        repository = repository_at(self.services.checkout(board.project).root)
+        return [f"{repository.git}/{name}" for name in names] if repository else []
 
     def _wake_for(self, files: dict[str, list[str]], before: dict[str, Stamp]) -> dict[str, Stamp]:
         """`files` are by project. Returns their stamps."""

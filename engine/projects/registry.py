@@ -72,16 +72,16 @@ async def register(
 
 async def _enter_by_stored_id(services: Services, checkout: Checkout) -> str:
     """A repository that was moved stays the same project, and a copy is a new one."""
-    id = await checkout.stored_id()
+    id = checkout.stored_id()
     with services.journal.read() as tx:
         project = tx.projects.find(id=id)
     if project and project.root != str(checkout.root):
         former = await Checkout.around(Path(project.root), checkout.env)
-        if former and former.root != checkout.root and await former.stored_id() == project.id:
+        if former and former.root != checkout.root and former.stored_id() == project.id:
             project = None
         else:
             await checkout.git.run("worktree", "repair", ok=None)
-    id = project.id if project else await checkout.store_new_id()
+    id = project.id if project else checkout.store_new_id()
     with services.journal.write() as tx:
         _set_root(tx, project or _add(tx, id, checkout), str(checkout.root))
     return id
@@ -89,7 +89,7 @@ async def _enter_by_stored_id(services: Services, checkout: Checkout) -> str:
 
 async def _enter_by_origin(services: Services, checkout: Checkout) -> str:
     """In a shared journal a project is known by its origin, and each host has one clone of it."""
-    own, root = await checkout.stored_id() or await checkout.store_new_id(), str(checkout.root)
+    own, root = checkout.stored_id() or checkout.store_new_id(), str(checkout.root)
     origin = await origin_name(checkout.git) or own
     with services.journal.write() as tx:
         clone = tx.clones.find(host=tx.here, root=root)
@@ -103,7 +103,7 @@ async def _enter_by_origin(services: Services, checkout: Checkout) -> str:
         if before != root and Path(before, ".git").exists():
             raise Refusal(f"this host's clone of {project.name} is {before}", "change to that one")
         tx.projects.update(project.id, origin=origin)
-    await checkout.store_shared_id(project.id)
+    checkout.store_shared_id(project.id)
     if before != root:
         await checkout.git.run("worktree", "repair", ok=None)
     return project.id
@@ -143,7 +143,7 @@ def _around(directory: Path, known: list[ProjectRecord]) -> list[ProjectRecord]:
     """A copy of a repository has its id, but not its place. A clone known by its origin has only its place."""
     if (repository := repository_at(directory)) is None:
         return known
-    named = [each for each in known if each.origin or each.id == repository.stored_id]
+    named = [each for each in known if each.origin or each.id == repository.stored_id()]
     return [each for each in named if repository_at(Path(each.root)) == (Path(each.root), repository.git)]
 
 

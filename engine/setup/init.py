@@ -54,7 +54,7 @@ def users_target(env: Mapping[str, str]) -> Target:
 async def projects_target(checkout: Checkout, instead: str) -> Target:
     if checkout.root == KitScope(None, checkout.env).top.resolve():
         raise Refusal("this repository is your home directory", f"run this inside a project, or: {instead}")
-    receipt = await checkout.git.directory("--git-common-dir") / "laneherd-init.json"
+    receipt = checkout.git.repository.git / "laneherd-init.json"
     return Target(KitScope(checkout.root, checkout.env), checkout, SettingsFolder(checkout.settings, receipt))
 
 

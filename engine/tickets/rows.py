@@ -7,7 +7,7 @@ from ...core.scheduling.schedule import Wait
 from ...core.text import one_line, unused
 from ...core.tickets.ticket import Ticket, obstacle
 from ...journal import tickets, works
-from ...journal.board_work import free_ports, rows_of
+from ...journal.boards import free_ports, rows_of
 from ...journal.db.conditions import IS_SET, starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord

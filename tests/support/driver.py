@@ -18,7 +18,7 @@ from laneherd.engine.boards.orders import start_planned
 from laneherd.engine.forge.probes import probe_all
 from laneherd.engine.forge.watcher import poll
 from laneherd.engine.inbox.chat import ChatSender
-from laneherd.engine.inbox.decide import settle, stop_board
+from laneherd.engine.inbox.decide import settle
 from laneherd.engine.inbox.digests import send_digest
 from laneherd.engine.lanes.base_moves import notice_all_base_moves
 from laneherd.engine.merge.queue import drain_queue
@@ -29,6 +29,7 @@ from laneherd.engine.runs.triggers import fire_on_events
 from laneherd.engine.services import Services
 from laneherd.engine.sources.poll import poll_source
 from laneherd.engine.steps.launch import prepare
+from laneherd.journal.boards import stop_board
 from laneherd.journal.db.database import Journal
 from laneherd.journal.due import due, overdue, wake_boards, wake_run
 from laneherd.journal.records.hosts import SOLE_HOST

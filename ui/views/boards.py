@@ -10,7 +10,7 @@ from ...core.reasons import Reason
 from ...core.text import one_line
 from ...engine.lanes.dev_server import PORT_TAKEN
 from ...journal import hosts
-from ...journal.board_work import rows_of
+from ...journal.boards import rows_of
 from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord

@@ -9,7 +9,7 @@ from ...core.scheduling.graph import needs_of
 from ...core.text import one_line
 from ...engine.services import Services
 from ...journal import events
-from ...journal.board_work import rows_of
+from ...journal.boards import rows_of
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
 from ...journal.records.boards import BoardRecord

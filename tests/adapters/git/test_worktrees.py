@@ -122,7 +122,7 @@ async def test_worktrees_of_one_repository_come_and_go_one_at_a_time(repo, workt
 
 async def test_the_lock_of_a_git_that_was_killed_is_dropped_and_that_of_a_living_one_is_not(worktree, lane):
     lane.write({"work": "kept"})
-    lock = await worktree.git.directory() / "index.lock"
+    lock = worktree.git.repository.own / "index.lock"
     holding = ["git", "update-index", "--stdin"]
     with subprocess.Popen(holding, cwd=worktree.path, env=worktree.git.env, stdin=subprocess.PIPE) as git:
         eventually(lock.exists)

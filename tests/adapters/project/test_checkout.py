@@ -16,10 +16,10 @@ def checkout(repo):
 async def test_the_main_checkout_and_its_id_are_found_from_inside_a_lane(repo, checkout, tmp_path):
     repo("worktree", "add", "../lane")
     repo.write({"../lane/deep/file": ""})
-    assert await checkout.stored_id() is None
-    id = await checkout.store_new_id()
+    assert checkout.stored_id() is None
+    id = checkout.store_new_id()
     found = await Checkout.around(tmp_path / "lane/deep", repo.env)
-    assert (found.root, await found.stored_id()) == (repo.path, id)
+    assert (found.root, found.stored_id()) == (repo.path, id)
     assert await Checkout.around(tmp_path, repo.env) is None
 
 

@@ -103,6 +103,7 @@ def test_where_the_root_names_its_tests_each_member_of_a_uv_workspace_gets_a_run
     [
         ("npm", workspace() | {"package-lock.json": ""}),
         ("pnpm", PNPM | {"pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages:\n  # ours\n  - a\n  - 'p/**'\n"}),
+        ("pnpm", PNPM | {"pnpm-lock.yaml": "", "pnpm-workspace.yaml": '"packages":\r\n- &all "p/*"\r\n'}),
     ],
 )
 def test_a_member_with_the_test_script_of_npm_init_does_not_fail_the_whole_workspace(project, tool, files):

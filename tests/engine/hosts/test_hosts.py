@@ -244,7 +244,7 @@ async def test_a_worker_schedules_nothing_until_it_starts_a_board(pair):
     with pair.desk.journal.read() as tx:
         assert [(project.name, project.host) for project in tx.projects.all()] == [("garden", "desk")]
     checkout = pair.laptop.services.checkout(id := pair.desk.record.id)
-    assert (checkout.config().approval, await checkout.stored_id(shared=True)) == ("never", id)
+    assert (checkout.config().approval, checkout.stored_id(shared=True)) == ("never", id)
 
 
 async def test_a_run_on_a_lost_host_says_so_and_can_be_given_up_without_it(pair):

@@ -11,17 +11,17 @@ async def test_an_edited_plan_and_a_commit_to_waiting_work_each_wake_the_board(h
     await herd.start()
     files = FileChanges(herd.services)
 
-    async def wakes():
-        await files.look()
-        await files.look_at_branches()
+    def wakes():
+        files.look()
+        files.look_at_branches()
         with herd.journal.write() as tx:
             [board] = tx.boards.all()
             tx.boards.update(board.id, due=False)
         return board.due
 
-    await wakes()
-    assert not await wakes()
+    wakes()
+    assert not wakes()
     project.write({"PLAN.md": plan_text(2)})
-    assert (await wakes(), await wakes()) == (True, False)
+    assert (wakes(), wakes()) == (True, False)
     project.commit({"more.txt": "by hand\n"}, cwd=project.worktrees()[0])
-    assert (await wakes(), await wakes()) == (True, False)
+    assert (wakes(), wakes()) == (True, False)

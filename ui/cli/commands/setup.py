@@ -152,7 +152,7 @@ def _refuse_while_under_way(target: "Target") -> None:
     try:
         status = Client().get("/boards", directory=target.scope.root)
     except EngineDown:
-        project = target.scope.root and run_async(target.checkout.stored_id())
+        project = target.scope.root and target.checkout.stored_id()
         if project or not target.scope.root:
             refuse_while_under_way(*resumed_at_next_up(Home.current(), project), "laneherd up, then ")
     else:

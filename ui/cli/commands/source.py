@@ -60,8 +60,9 @@ def try_(
 ) -> None:
     """Read a source once, and show its entries and a sample report. Nothing is reported or remembered."""
     from ....adapters.project.checkout import Checkout
-    from ....engine.sources.trial import SourceTrial, trial_text, try_source
+    from ....engine.sources.trial import SourceTrial, try_source
     from ....sources.files import source_named
+    from ...views.source_trial import trial_text
 
     checkout = run_async(Checkout.worktree_at(Path.cwd(), os.environ))
     filled = source_named(checkout, Path.cwd(), wanted)
@@ -83,8 +84,8 @@ def try_(
             ) from None
     else:
         trial = run_async(try_source(filled, checkout, exported, raw))
-    if AS_JSON.get() or trial_text(trial):
-        show(trial.model_dump(), trial_text(trial))
+    if (text := trial_text(trial)) or AS_JSON.get():
+        show(trial.model_dump(), text)
     if trial.error:
         look = "correct its file or its secrets" if raw else f"laneherd source try {wanted} --raw"
         if filled.source.command and not trial.entries:
