@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -35,12 +36,12 @@ class Daemon:
                 return int(lock.read() or 0) or None
         return None
 
-    def start(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
+    def start(self, module: str, args: Sequence[str], env: Mapping[str, str]) -> None:
         """The caller holds the start lock, and has seen that it is not running."""
         with self.home.lock(self.name).open("w") as lock, self.log.open("ab") as log:
             fcntl.flock(lock, fcntl.LOCK_EX)
             process = subprocess.Popen(
-                argv,
+                [sys.executable, "-P", "-m", "laneherd.deployments.boot", module, *args],
                 cwd=self.home.path,
                 env=env,
                 stdin=subprocess.DEVNULL,

@@ -55,7 +55,7 @@ def bring_up(
             endpoints = home.claim_endpoint("engine_port", address)
             env = _for_shared(home, endpoints, shared) if shared else prefect_environment(home, endpoints)
             _write_launcher(home)
-            engine.start([sys.executable, "-P", "-m", "laneherd.ui.engine_main"], env)
+            engine.start("laneherd.ui.engine_main", [], env)
         _wait_until_ready(endpoints, daemons, is_ready, tell)
         return endpoints, {"server": server.pid(), "engine": engine.pid()}
 

@@ -1,11 +1,14 @@
 """Keeping a process that runs for weeks at the size that it needs."""
 
 import ctypes
+import gc
 import threading
 import time
 
 _M_ARENA_MAX = -8
 _TRIM_EVERY = 10
+_COLLECT_AFTER = 10_000
+"""New objects. With Python's 700, a single request sets off several collections."""
 
 
 def keep_small() -> None:
@@ -24,3 +27,10 @@ def keep_small() -> None:
 
     libc.mallopt(_M_ARENA_MAX, 1)
     threading.Thread(target=trim, name="trim", daemon=True).start()
+
+
+def settle() -> None:
+    """Once the imports are done: collect garbage again, but never look for it among what is loaded by then."""
+    gc.freeze()
+    gc.set_threshold(_COLLECT_AFTER)
+    gc.enable()

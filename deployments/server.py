@@ -1,7 +1,6 @@
 """The local Prefect server: its settings, and starting it. Nothing here imports Prefect."""
 
 import os
-import sys
 from pathlib import Path
 
 import certifi
@@ -85,7 +84,7 @@ def _one_certificate(directory: Path) -> Path:
 
 
 def start_server(home: Home, endpoints: Endpoints) -> None:
-    argv = [sys.executable, "-P", "-m", "uvicorn", "--factory", "laneherd.deployments.server_app:create"]
-    argv += ["--host", LOOPBACK, "--port", str(endpoints.server_port), "--log-level", "warning"]
-    argv += ["--timeout-graceful-shutdown", "2", "--timeout-keep-alive", "60"]
-    Daemon(home, "server").start(argv, prefect_environment(home, endpoints))
+    args = ["--factory", "laneherd.deployments.server_app:create"]
+    args += ["--host", LOOPBACK, "--port", str(endpoints.server_port), "--log-level", "warning"]
+    args += ["--timeout-graceful-shutdown", "2", "--timeout-keep-alive", "60"]
+    Daemon(home, "server").start("uvicorn", args, prefect_environment(home, endpoints))

@@ -19,7 +19,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..adapters.system.home import LOOPBACK
-from .memory import keep_small
+from .memory import keep_small, settle
 
 _TRIES = 100
 _PAUSE = 0.03
@@ -38,6 +38,7 @@ def create() -> ASGIApp:
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute(f"PRAGMA soft_heap_limit = {_SQLITE_BYTES}")
     prefect, writing = create_app(final=True), asyncio.Lock()
+    settle()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and _is_foreign(Headers(scope=scope)):

@@ -97,7 +97,9 @@ def engine(tmp_path_factory, user_environment):
     inhibitor.parent.mkdir()
     inhibitor.write_text(f"#!/bin/sh\ntouch {directory}/awake; cat; rm {directory}/awake\n")
     inhibitor.chmod(0o755)
-    engine = Engine(directory / "home", user_environment | {"PATH": f"{inhibitor.parent}:{user_environment['PATH']}"})
+    engine = Engine.seeded(
+        directory / "home", user_environment | {"PATH": f"{inhibitor.parent}:{user_environment['PATH']}"}
+    )
     try:
         engine.run("up")
         yield engine

@@ -5,7 +5,6 @@ the API. The engine has no orderly shutdown: every way of ending it is a crash, 
 """
 
 import asyncio
-import gc
 import logging
 import os
 import resource
@@ -21,7 +20,7 @@ from ..adapters.system.shared_config import read_shared
 from ..core.config.shared_section import Shared
 from ..core.errors import Refusal
 from ..core.text import one_line
-from ..deployments.memory import keep_small
+from ..deployments.memory import keep_small, settle
 from ..deployments.secret_blocks import stored_secret
 from ..deployments.serving import serve
 from ..engine.hosts.membership import take_up_journal
@@ -54,8 +53,7 @@ def main() -> None:
     services = Services(home, journal, endpoints.owner_token, stored_secret)
     logging.setLogRecordFactory(masking_records(services, logging.getLogRecordFactory()))
     ready = threading.Event()
-    # Else every full collection walks through all that Prefect has imported.
-    gc.freeze()
+    settle()
     threading.Thread(target=_run_flows, args=(services, endpoints, shared, ready), name="flows", daemon=True).start()
     app = create_app(services, endpoints, ready.is_set)
     uvicorn.run(app, host=LOOPBACK, port=endpoints.engine_port, log_level="warning", timeout_graceful_shutdown=1)

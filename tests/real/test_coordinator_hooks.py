@@ -20,7 +20,7 @@ class Chats:
     def __init__(self, directory, server):
         self.server, env = server, VENDOR.environment(directory / "user", server.url)
         self.project = Project(directory, env | {"EMAIL": "owner@example.com"})
-        self.engine = Engine(directory / "state", env)
+        self.engine = Engine.seeded(directory / "state", env)
         self.project.commit({"PLAN.md": plan_text(1)})
         self.project.configure(approval="merge")
         VENDOR.trust(env, self.project.root)

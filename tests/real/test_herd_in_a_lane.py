@@ -7,7 +7,7 @@ from support.project import plan_text
 def test_a_demo_runs_inside_a_lane_under_a_home_of_its_own_and_cannot_take_the_lane_s_repository(
     engine, project, tmp_path
 ):
-    inner = Engine(tmp_path / "inner", project.env)
+    inner = Engine.seeded(tmp_path / "inner", project.env)
     project.commit({"PLAN.md": plan_text(1)})
     project.script(
         f"""

@@ -36,7 +36,7 @@ def test_installed_outside_the_checkout_the_demo_merges_everything(installation,
         [wanted] = tmp_path.glob("*.whl")
     run(pip, "uninstall", "--quiet", "--yes", "laneherd")
     run(pip, "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", wanted)
-    engine, program = Engine(tmp_path / "state", user_environment), installation / "venv/bin/laneherd"
+    engine, program = Engine.seeded(tmp_path / "state", user_environment), installation / "venv/bin/laneherd"
     try:
         board = engine.json("demo", "--yes", "--dir", tmp_path / "demo", program=program)
     finally:

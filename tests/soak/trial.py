@@ -59,7 +59,7 @@ class Soak:
         self.line, self.webhook = stack.enter_context(Line(self.stage.site.url)), stack.enter_context(Room())
         self.project = Project(self.directory, clean_environment(self.directory / "user"))
         garden.plant(self.project, self.schedule, self.stage, self.line, self.webhook)
-        self.engine = Engine(self.directory / "home", self.project.env)
+        self.engine = Engine.seeded(self.directory / "home", self.project.env)
         self.laptop = stack.enter_context(Laptop(self.engine))
         self.ci, self.owner = Ci(self.stage, self.schedule), Owner(self.engine, self.project)
         self.gauge = Gauge(self.laptop, self.owner, self.schedule.rests)

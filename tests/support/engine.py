@@ -6,21 +6,25 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
 import psutil
 
 from laneherd.adapters.system.home import Home
+from support.prefect_database import seed
 
 LANEHERD = Path(sys.executable).with_name("laneherd")
 
 
 def eventually(look, seconds=120):
-    deadline = time.monotonic() + seconds
+    """It looks less and less often, since a look at the engine takes time from what it waits for."""
+    began = time.monotonic()
     while not (seen := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
+        waited = time.monotonic() - began
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.05 + waited / 10, 0.5))
     return seen
 
 
@@ -33,6 +37,13 @@ class Engine:
     def __init__(self, directory, env):
         self.home = Home(directory.resolve())
         self.env = env | {"LANEHERD_HOME": str(self.home.path)}
+
+    @classmethod
+    def seeded(cls, directory, env):
+        """For a test that starts it, and is not about the first start."""
+        engine = cls(directory, env)
+        seed(engine.home)
+        return engine
 
     def spawn(self, *args, cwd=None, env=None, program=LANEHERD):
         return subprocess.Popen(
@@ -91,5 +102,13 @@ class Engine:
         return eventually(look)
 
     def finish(self, project):
-        eventually(lambda: self.board(project)["state"] != "running")
-        assert self.board(project)["state"] == "done", self.board(project)
+        """The patience is for each merge, so that neither a long board nor a busy machine counts as a hang."""
+
+        def after(earlier):
+            board = self.board(project)
+            return (board["state"], board["merged"]) != (earlier["state"], earlier["merged"]) and board
+
+        board = self.board(project)
+        while board["state"] == "running":
+            board = eventually(partial(after, board))
+        assert board["state"] == "done", board

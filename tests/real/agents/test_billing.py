@@ -77,7 +77,7 @@ def test_start_and_doctor_say_that_a_key_pays_in_place_of_the_subscription(tmp_p
         project = garden(tmp_path, server, "headless", ["claude"])
         project.commit({"PLAN.md": plan_text(1)})
         log_in_to_claude(project.env, "unanswered")
-        engine = Engine(tmp_path / "state", project.env)
+        engine = Engine.seeded(tmp_path / "state", project.env)
         try:
             said = [engine.run(*command.split(), cwd=project.root).stdout for command in ("doctor", "start --dry-run")]
         finally:

@@ -35,7 +35,10 @@ def test_claude_code_takes_a_board_to_merged_with_a_question_a_permission_and_a_
     outside = tmp_path / "allowed"
     with ModelServer(gardener(outside)) as server:
         env = claude_environment(tmp_path / "user", server.url)
-        project, engine = Project(tmp_path, env | {"EMAIL": "owner@example.com"}), Engine(tmp_path / "state", env)
+        project, engine = (
+            Project(tmp_path, env | {"EMAIL": "owner@example.com"}),
+            Engine.seeded(tmp_path / "state", env),
+        )
         project.commit({"PLAN.md": plan_text(2, "1 | | bed1/ |\n2 | 1 | bed2/ |"), "check.sh": "echo 1 passed\n"})
         project.configure(agents={}, commands={"test": "sh check.sh"})
         try:
@@ -69,7 +72,10 @@ def test_a_usage_limit_parks_claude_until_its_reset_and_the_same_session_goes_on
 
     with ModelServer(reply) as server:
         subscribe(env := claude_environment(tmp_path / "user", server.url))
-        project, engine = Project(tmp_path, env | {"EMAIL": "owner@example.com"}), Engine(tmp_path / "state", env)
+        project, engine = (
+            Project(tmp_path, env | {"EMAIL": "owner@example.com"}),
+            Engine.seeded(tmp_path / "state", env),
+        )
         project.configure(agents={})
         project.pipeline(
             """

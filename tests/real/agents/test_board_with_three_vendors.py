@@ -34,7 +34,7 @@ def test_each_asks_is_allowed_and_denied_outlives_a_killed_engine_and_is_merged(
     with ModelServer(gardener) as server:
         project = garden(tmp_path, server, terminal)
         project.commit({"PLAN.md": plan_text(3, "1 | | bed1/ |\n2 | | bed2/ |\n3 | | bed3/ |"), "board.md": BOARD})
-        engine = Engine(tmp_path / "state", project.env)
+        engine = Engine.seeded(tmp_path / "state", project.env)
         try:
             pids = engine.json("up", cwd=project.root)["pids"]
             engine.run("start", "board.md", cwd=project.root)
