@@ -13,7 +13,7 @@ REAL_PYTEST = $(WITH_GITEA) \
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux gitea postgres programs demo test test-real test-outage test-journal test-programs lint format bench soak pins
+.PHONY: install browser tmux gitea postgres programs demo test test-real test-outage test-busy test-journal test-programs lint format bench soak pins
 
 install: .venv/.installed
 
@@ -51,9 +51,12 @@ postgres: tmux
 programs:
 	@$(MAKE) --no-print-directory -j4 tmux postgres gitea .tools/agents/.installed .tools/github/.installed
 
-# The outage is two minutes of waiting, so it runs beside the workers.
+# The outage is two minutes of waiting, so it runs beside the others. Any more would overload two cores.
 test-real: programs
-	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-programs test-journal
+	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-busy
+
+test-busy:
+	@$(MAKE) --no-print-directory -j1 --keep-going test-journal test-programs
 
 test-outage: install
 	$(BIN)/pytest -q -o addopts=--import-mode=importlib tests/real/test_outage.py

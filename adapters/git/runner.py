@@ -29,9 +29,12 @@ _ID = "[0-9a-f]{40,64}"
 _OF_OBJECTS = re.compile(
     rf"(merge-base|diff-tree)(\0-[^\0]+)*\0{_ID}\0{_ID}"
     rf"|cat-file\0(-t|blob)\0{_ID}"
+    rf"|ls-tree(\0-[^\0]+)*\0{_ID}"
     rf"|rev-parse\0--verify\0--quiet\0{_ID}(\^{{tree}})?(:[^\0]*)?"
 )
 """Questions that name objects by their ids alone. A piece of work asks the same ones at every stage."""
+_PLAIN_BRANCH = re.compile(r"refs/(heads|remotes)(/\w[\w-]*(\.[\w-]+)*)+(?<!\.lock)")
+_LOOSE_REF = re.compile(rf"({_ID})\n".encode())
 _ANSWERS: dict[tuple[Path, str, int], subprocess.CompletedProcess[bytes]] = {}
 _ANSWER_SECONDS = 60
 """An object never changes, but a history can be deepened or grafted."""
@@ -86,8 +89,9 @@ class Git:
         if ok is not None and done.returncode not in ok:
             mask = Mask([*self.secrets(), *credentials_in(self.env)])
             raise GitError(command, mask.text(os.fsdecode(done.stderr + done.stdout)), self.cwd)
-        # A failure may be for an object that has yet to be fetched.
-        if done.returncode == 0 and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
+        # A failure may be for an object that has yet to be fetched. For that, merge-base ends with 128.
+        is_answer = done.returncode == 0 or (done.returncode == 1 and "--is-ancestor" in args)
+        if is_answer and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
             if len(_ANSWERS) >= _MAX_ANSWERS:
                 _ANSWERS.clear()
             _ANSWERS[question] = done
@@ -121,7 +125,17 @@ class Git:
             await self.run("--literal-pathspecs", *args, "--pathspec-from-file=-", "--pathspec-file-nul", input=listing)
 
     async def resolve(self, name: str) -> str | None:
+        if commit := self._in_own_file(name):
+            return commit
         return await self.text("rev-parse", "--verify", "--quiet", name, ok=(0, 1)) or None
+
+    def _in_own_file(self, ref: str) -> str | None:
+        """A branch that has moved lately has a file, which git replaces whole. A quarter of all questions are these."""
+        if _PLAIN_BRANCH.fullmatch(ref):
+            with suppress(OSError, GitError):
+                if found := _LOOSE_REF.fullmatch((self.repository.git / ref).read_bytes()):
+                    return found[1].decode()
+        return None
 
     async def branch_head(self, branch: str) -> str | None:
         return await self.resolve(f"refs/heads/{branch}")

@@ -91,7 +91,8 @@ class Checkout:
             return config
         # What a further host has in its user's config is its own affair.
         shared = self.layers([self.copy / USERS, self.settings]).read() if self.copy else config
-        edited = guarded_part(shared)
+        if (edited := guarded_part(shared)) == accepted.settings["config"]:
+            return config
         withheld = list(loosenings(stricter_config(accepted.settings["config"], edited, accepted.hosted), edited))
         return restrained(config, withheld) if withheld else config
 

@@ -1,14 +1,13 @@
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
 from support.engine import Engine
 
 ROOT = Path(__file__).parents[2]
-
-pytestmark = pytest.mark.xdist_group("install")
 
 
 def run(*argv, **how):
@@ -28,14 +27,16 @@ def installation(tmp_path_factory):
     return place
 
 
-@pytest.mark.parametrize("origin", ["git", "wheel"])
-def test_installed_outside_the_checkout_the_demo_merges_everything(installation, origin, tmp_path, user_environment):
-    pip, wanted = installation / "venv/bin/pip", f"git+file://{installation}/source"
-    if origin == "wheel":
-        run(pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, installation / "source")
-        [wanted] = tmp_path.glob("*.whl")
-    run(pip, "uninstall", "--quiet", "--yes", "laneherd")
-    run(pip, "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", wanted)
+def test_installed_from_a_git_url_or_a_wheel_the_demo_merges_everything(installation, tmp_path, user_environment):
+    pip, source = installation / "venv/bin/pip", installation / "source"
+    run(pip, "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", f"git+file://{source}")
+    run(pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, source)
+    [site] = installation.glob("venv/lib/*/site-packages")
+    installed = {
+        str(file.relative_to(site)): file.read_bytes() for file in site.glob("laneherd/**/*") if file.is_file()
+    }
+    with ZipFile(*tmp_path.glob("*.whl")) as wheel:
+        assert {name: wheel.read(name) for name in wheel.namelist() if name.startswith("laneherd/")} == installed
     engine, program = Engine.seeded(tmp_path / "state", user_environment), installation / "venv/bin/laneherd"
     try:
         board = engine.json("demo", "--yes", "--dir", tmp_path / "demo", program=program)

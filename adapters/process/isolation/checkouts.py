@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from ....core.errors import Refusal
-from ...git.repository import repository_at
+from ...git.repository import git_directory, repository_at
 from ..environment import for_git
 from .generated_files import stamp
 
@@ -68,12 +68,12 @@ class Checkouts:
     @cached_property
     def state(self) -> Path:
         """In the worktree's own git directory, with which it goes."""
-        return _git_directory(self.own) / STATE
+        return git_directory(self.own) / STATE
 
     @cached_property
     def tracked(self) -> TrackedFiles:
         """In the main checkout, so also what a lane has deleted."""
-        return _tracked(self.main, stamp(_git_directory(self.main) / "index"))
+        return _tracked(self.main, stamp(git_directory(self.main) / "index"))
 
     @property
     def has_python(self) -> bool:
@@ -120,13 +120,6 @@ class Checkouts:
     def _mention(self) -> re.Pattern[str]:
         roots, end = "|".join(re.escape(str(checkout)) for checkout in self.all), r"""\s:;,"'`)"""
         return re.compile(rf"(?:(?<![\w.~/-])|(?<=-[A-Za-z])|(?<=file://))(?:{roots})(?:/[^{end}]*)?(?![^{end}])")
-
-
-def _git_directory(checkout: Path) -> Path:
-    link = checkout / ".git"
-    if link.is_dir():
-        return link
-    return (checkout / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")).resolve()
 
 
 @lru_cache(8)
