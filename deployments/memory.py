@@ -7,8 +7,6 @@ import time
 
 _M_ARENA_MAX = -8
 _TRIM_EVERY = 10
-_COLLECT_AFTER = 10_000
-"""New objects. With Python's 700, a single request sets off several collections."""
 
 
 def keep_small() -> None:
@@ -32,5 +30,4 @@ def keep_small() -> None:
 def settle() -> None:
     """Once the imports are done: collect garbage again, but never look for it among what is loaded by then."""
     gc.freeze()
-    gc.set_threshold(_COLLECT_AFTER)
     gc.enable()

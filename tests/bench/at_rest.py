@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import httpx
@@ -11,6 +11,8 @@ import psutil
 from bench.scene import scene, until_suspended
 from bench.stock import stock_server
 from bench.table import Row
+from laneherd.core.inbox.reports import REMINDERS
+from laneherd.journal.db.database import Journal
 from support.project import board_text, plan_text
 
 PHASES = 50
@@ -65,6 +67,10 @@ def fill(engine, project, lanes):
         time.sleep(5)
     assert {request["kind"] for request in requests} == {"approval"}, requests
     until_suspended(engine, lanes)
+    # A reminder is not rest, and falls into the window if the filling has taken ten minutes.
+    with closing(Journal(engine.home.journal)) as journal, journal.write() as tx:
+        for request in tx.requests.all(state="open"):
+            tx.requests.update(request.id, reminded=len(REMINDERS))
 
 
 def processes_of(url):

@@ -2,7 +2,6 @@
 
 import tempfile
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from support.engine import Engine, eventually
@@ -14,33 +13,13 @@ def scene():
     """The engine is not up yet. Its home is where a user's would be."""
     with tempfile.TemporaryDirectory() as directory:
         env = clean_environment(Path(directory, "user"))
-        engine = _engine_of(env)
-        for name, content in _prefects_database().items():
-            (engine.home.directory("prefect") / name).write_bytes(content)
+        (state := Path(env["HOME"], "state")).mkdir()
+        engine = Engine.seeded(state / "laneherd", env | {"XDG_STATE_HOME": str(state)})
+        del engine.env["LANEHERD_HOME"]
         try:
             yield engine, Project(Path(directory), env)
         finally:
             engine.run("down")
-
-
-def _engine_of(env):
-    state = Path(env["HOME"], "state")
-    engine = Engine(state / "laneherd", env | {"XDG_STATE_HOME": str(state)})
-    state.mkdir()
-    del engine.env["LANEHERD_HOME"]
-    return engine
-
-
-@cache
-def _prefects_database():
-    """Made once, since its migrations take longer than most benchmarks."""
-    with tempfile.TemporaryDirectory() as directory:
-        engine = _engine_of(clean_environment(Path(directory)))
-        try:
-            engine.run("up")
-        finally:
-            engine.run("down")
-        return {file.name: file.read_bytes() for file in engine.home.directory("prefect").glob("prefect.db*")}
 
 
 def commit_board(project, lanes, chained=False):
