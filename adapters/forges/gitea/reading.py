@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import cast
 from urllib.parse import quote
 
 from ....core.forge.pulls import Branch, Protection, Pull, RequiredCheck, Shown, Site
-from ...http.api import Api, Declined, Json, Unreachable
+from ...http.api import Api, Declined, Json, Transient, Unreachable
 from .client import is_empty, listed, login_of, pages
 from .remarks import approvals, comments_of, in_order, review_remarks, reviews_of
 from .statuses import checks_of
@@ -115,8 +116,20 @@ class GiteaReader:
 
     async def _branch(self, name: str) -> Json | None:
         if name not in self._branches:
-            self._branches[name] = await self.api.read(f"branches/{quote(name)}", (404,))
+            try:
+                self._branches[name] = await self.api.read(f"branches/{quote(name)}", (404,))
+            except Transient:
+                # Gitea answers 500 for a branch that git has just deleted, until its own database has caught up.
+                if await self._is_in_git(name):
+                    raise
+                self._branches[name] = None
         return self._branches[name]
+
+    async def _is_in_git(self, branch: str) -> bool:
+        # It lists every ref that begins with the name, and gives an only match by itself.
+        found = await self.api.read(f"git/refs/heads/{quote(branch)}", (404,))
+        refs = [cast(Json, found)] if isinstance(found, dict) else listed(found)
+        return any(ref["ref"] == f"refs/heads/{branch}" for ref in refs)
 
     async def _rule(self, base: str) -> BranchRule:
         if base not in self._rules:

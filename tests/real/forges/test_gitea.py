@@ -439,3 +439,11 @@ async def test_a_write_that_meets_a_5xx_takes_effect_once(repo, stage, host, pro
     assert await merged(host, 1, pull.head) is None
     assert [(p.state, p.labels, p.reviewers) for p in stage.pulls()] == [("merged", ["herd"], ["reviewer"])]
     assert {proxy.count(f"POST .*{path}") for path in writes} == {1 if after_effect else 2}
+
+
+async def test_a_base_branch_that_git_has_deleted_and_gitea_still_lists_is_absent(repo, stage, server, host):
+    publish(repo, stage, "night", "night-2")
+    await until(lambda: host.read({}, ["main", "night"]), lambda seen: len(seen.bases) == 2)
+    repo(f"--git-dir={server.directory}/repositories/{stage.site.repo}.git", "-c", "core.hooksPath=/dev/null",
+         "update-ref", "-d", "refs/heads/night")  # fmt: skip
+    assert list((await host.read({}, ["main", "night"])).bases) == ["main"]
