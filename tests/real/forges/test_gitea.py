@@ -443,6 +443,7 @@ async def test_a_write_that_meets_a_5xx_takes_effect_once(repo, stage, host, pro
 
 async def test_a_base_branch_that_git_has_deleted_and_gitea_still_lists_is_absent(repo, stage, server, host):
     publish(repo, stage, "night", "night-2")
+    waited_for(lambda: not stage.call("owner", "GET", "")["empty"], "the first push")
     await until(lambda: host.read({}, ["main", "night"]), lambda seen: len(seen.bases) == 2)
     repo(f"--git-dir={server.directory}/repositories/{stage.site.repo}.git", "-c", "core.hooksPath=/dev/null",
          "update-ref", "-d", "refs/heads/night")  # fmt: skip
