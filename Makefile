@@ -13,7 +13,7 @@ REAL_PYTEST = $(WITH_GITEA) \
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux gitea postgres programs demo test test-real test-outage test-busy test-journal test-programs lint format bench soak pins
+.PHONY: install browser tmux bubblewrap gitea postgres programs demo test test-real test-outage test-busy test-journal test-programs lint format bench soak pins
 
 install: .venv/.installed
 
@@ -39,11 +39,14 @@ browser: install
 tmux: browser
 	@command -v tmux || (apt-get update -qq && apt-get install -qq -y tmux)
 
+bubblewrap: tmux
+	@command -v bwrap || (apt-get update -qq && apt-get install -qq -y bubblewrap)
+
 gitea:
 	@command -v gitea || $(MAKE) --no-print-directory .tools/gitea/bin/gitea
 
-# After tmux, for the same reason. tests/support/postgres.py looks in these places.
-postgres: tmux
+# After those, for the same reason. tests/support/postgres.py looks in these places.
+postgres: bubblewrap
 	@command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null || ls .tools/postgres/bin/initdb 2>/dev/null \
 		|| if command -v micromamba; then micromamba create -y -q -p $(CURDIR)/.tools/postgres -c conda-forge postgresql; \
 		else apt-get update -qq && apt-get install -qq -y --no-install-recommends postgresql; fi
@@ -80,8 +83,8 @@ test-programs: install
 		|| { echo "These tests need Gitea: put gitea 1.25 on the PATH, or micromamba to install it with." >&2; exit 1; }
 	micromamba create -y -q -p $(CURDIR)/.tools/gitea -c conda-forge 'gitea=1.25'
 
-# Only the dashboard's benchmark needs the browser.
-bench: $(if $(filter dashboard,$(or $(ONLY),dashboard)),browser,install)
+# Only the dashboard's benchmark needs the browser, and only the sandbox's bubblewrap.
+bench: $(if $(filter dashboard,$(or $(ONLY),dashboard)),browser,install) $(if $(filter sandbox,$(or $(ONLY),sandbox)),bubblewrap)
 	PYTHONPATH=tests $(BIN)/python -P -m bench $(ONLY)
 
 soak: install gitea

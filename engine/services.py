@@ -109,9 +109,9 @@ class Services:
         """Held while the checkout is fast-forwarded, so that nobody reads its files ahead of its branch."""
         return AsyncFileLock(self.home.lock(f"checkout-{project}"))
 
-    def token_for(self, run: str) -> str:
-        """The same after a restart, and stored only as a hash."""
-        return hmac.new(self.owner_token.encode(), run.encode(), sha256).hexdigest()
+    def token_for(self, run: str, worktree: str | None = None) -> str:
+        """The same after a restart, and stored only as a hash. `worktree` is the one that a program is confined to."""
+        return hmac.new(self.owner_token.encode(), os.fsencode(run + (worktree or "")), sha256).hexdigest()
 
 
 def token_hash(token: str) -> str:

@@ -21,6 +21,7 @@ from ..journal.events import about_run
 from ..journal.probes import expect_smoke_tests
 from ..journal.records.merges import MergeRecord
 from ..journal.requests import clear_notices, raise_notice
+from ..journal.runs import UNSANDBOXED_MERGE
 
 QUEUED = "in the merge queue"
 MAX_ENTRIES = 50
@@ -35,6 +36,8 @@ class MergeResult(BaseModel):
 @step("merge.wait")
 async def wait(args: NoArguments, lane: Lane) -> MergeResult:
     """Queue the head that was handed in, and return once it is merged. The queue's refusal is this step's failure."""
+    if lane.setting.sandbox == bool(lane.recall_of_run(UNSANDBOXED_MERGE)):
+        lane.note_for_run(UNSANDBOXED_MERGE, not lane.setting.sandbox)
     entry = await _entry(lane)
     if (work := lane.work).state == "merged" or entry is None:
         await check_what_landed(lane)

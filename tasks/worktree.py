@@ -10,6 +10,7 @@ from ..core.checks.result import describe_red
 from ..core.forge.house_rules import branch_name
 from ..core.pipelines.outcomes import failed
 from ..core.text import unused
+from ..engine.agents.jobs import stop_jobs_in
 from ..engine.agents.takeover import leave_lane_alone, tidy_agents
 from ..engine.lanes.commands import run_in_worktree
 from ..engine.lanes.dev_server import keep_serving, stop_serving
@@ -72,6 +73,8 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
         for agent in tx.agents.all(lane=lane.record.id):
             agents.close(tx, agent, "its lane is closed")
     await tidy_agents(lane.services, lane=lane.record.id)
+    if work.worktree:
+        await stop_jobs_in(lane.services, work.worktree)
     worktree = lane.worktree_at(Path(work.worktree)) if work.worktree else None
     if worktree and worktree.exists:
         if reason := await worktree.reason_to_keep(lane.branch) or await _unmerged(lane, work):

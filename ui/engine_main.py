@@ -8,6 +8,7 @@ import asyncio
 import logging
 import os
 import resource
+import socket
 import threading
 from contextlib import suppress
 
@@ -52,11 +53,22 @@ def main() -> None:
         raise journal.refusal_for(error) from None
     services = Services(home, journal, endpoints.owner_token, stored_secret)
     logging.setLogRecordFactory(masking_records(services, logging.getLogRecordFactory()))
+    listeners = [socket.create_server((LOOPBACK, endpoints.engine_port)), _door(home)]
     ready = threading.Event()
     settle()
     threading.Thread(target=_run_flows, args=(services, endpoints, shared, ready), name="flows", daemon=True).start()
     app = create_app(services, endpoints, ready.is_set)
-    uvicorn.run(app, host=LOOPBACK, port=endpoints.engine_port, log_level="warning", timeout_graceful_shutdown=1)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+    server.run(listeners)
+
+
+def _door(home: Home) -> socket.socket:
+    home.directory(home.door.parent.name)
+    (draft := home.door.with_suffix(".new")).unlink(missing_ok=True)
+    # A socket's path has about a hundred bytes, so it is named from the engine's own directory.
+    door = socket.create_server(os.path.relpath(draft), family=socket.AF_UNIX)
+    draft.replace(home.door)
+    return door
 
 
 def _run_flows(services: Services, endpoints: Endpoints, shared: Shared | None, ready: threading.Event) -> None:

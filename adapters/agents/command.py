@@ -5,7 +5,7 @@ import signal
 
 from ..process.children import Child, Exited, Launch, Running, Unstarted
 from ..terminals.seating import shown
-from .launches import exit_reason, mask_of
+from .launches import confined, exit_reason, mask_of
 from .protocol import Broke, Finished, Kind, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
 
 
@@ -22,6 +22,7 @@ class CommandAgent:
         launch = Launch([*profile.command, *profile.args], turn.worktree, env, mask_of(turn, shortest=1))
         self._child.send("prompt", turn.prompt.encode())
         self._child.close_input()
+        launch = confined(launch, turn, self._child)
         self._child.start(shown(launch, turn.seat) if turn.seat else launch)
 
     def look(self) -> TurnState:

@@ -1,5 +1,6 @@
 """The engine's side of a turn whose child is a driver, as for Codex and OpenCode. `driver.py` is the other side."""
 
+from collections import deque
 from contextlib import suppress
 from typing import Any
 
@@ -7,8 +8,8 @@ from pydantic import ValidationError
 
 from ..process.children import Child, ChildState, Launch
 from ..terminals.seating import seated
-from .launches import driver_command, kept_file, mask_of
-from .protocol import Broke, Dialog, Finished, Halted, Limited, Turn, TurnState, Vitals, Working
+from .launches import confined, driver_command, kept_file, mask_of
+from .protocol import LATEST_FAILURES, Broke, Dialog, Finished, Halted, Limited, Turn, TurnState, Vitals, Working
 from .questions import kept_reply
 from .reader import TurnReader
 from .reports import Ending, Orders, Report, TurnProgress
@@ -24,10 +25,11 @@ def driver_launch(turn: Turn, child: Child, env: dict[str, str], *, attended: bo
         commands=turn.commands,
         session=turn.session,
         fork=turn.fork,
+        is_sandboxed=turn.confinement is not None,
     )
     file = kept_file(child, orders.model_dump_json(exclude_defaults=True))
     argv = [*driver_command(f"{__package__}.{turn.profile.kind}.driver"), str(file)]
-    launch = Launch(argv, orders.worktree, env, mask_of(turn))
+    launch = confined(Launch(argv, orders.worktree, env, mask_of(turn)), turn, child)
     if attended:
         return launch
     child.close_input()
@@ -44,10 +46,11 @@ class DrivenAgent(TurnReader):
         self._reported: TurnProgress | None = None
         self._story: list[str] = []
         self._pulse = 0
+        self._failures = deque[str](maxlen=LATEST_FAILURES)
 
     def vitals(self) -> Vitals:
         now = self._progress
-        return Vitals(now.session, now.heard, now.fill, now.model, self._pulse)
+        return Vitals(now.session, now.heard, now.fill, now.model, self._pulse, tuple(self._failures))
 
     def story(self) -> list[str]:
         return list(self._story)
@@ -72,6 +75,8 @@ class DrivenAgent(TurnReader):
             self._reported = report.progress or self._reported
             if report.story:
                 self._story.append(report.story)
+            if report.failure:
+                self._failures.append(report.failure)
 
     def _while_running(self) -> TurnState:
         now = self._progress

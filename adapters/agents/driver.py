@@ -15,6 +15,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..process.children import Child
+from .failures import last_lines
 from .launches import shell_code
 from .reports import Ending, Orders, TurnProgress
 
@@ -64,12 +65,13 @@ class Driver(ABC):
     def _run(self, clearing_up: ExitStack) -> int:
         """Until the turn has ended or, in a pane, until the agent's screen has."""
 
-    def _tell(self, story: str | None = None, *, alive: bool = False) -> None:
+    def _tell(self, story: str | None = None, *, alive: bool = False, failure: str = "") -> None:
         changed = self._progress != self._told
-        has_news = changed or story or (alive and time.monotonic() > self._told_at + _PULSE_EVERY)
+        has_news = changed or story or failure or (alive and time.monotonic() > self._told_at + _PULSE_EVERY)
         if has_news and self._orders.prompt is not None:
             self._told, self._told_at = replace(self._progress), time.monotonic()
             report = {"progress": asdict(self._told) if changed else None, "story": story}
+            report |= {"failure": last_lines(failure)} if failure else {}
             fcntl.flock(self._output, fcntl.LOCK_EX)
             self._output.write(json.dumps(report, ensure_ascii=False).encode(errors="replace") + b"\n")
             self._output.flush()

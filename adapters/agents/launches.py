@@ -1,12 +1,15 @@
 """What the kinds share in starting a program, and in telling how it has ended."""
 
+import re
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..process.children import Child
+from ..process.children import Child, Launch
 from ..process.masking import UNMISTAKABLE, Mask
+from ..sandbox.protocol import Rule
+from ..terminals.seating import SPOOL
 from .protocol import Turn
 
 _REASON_CHARACTERS = 2000
@@ -21,6 +24,17 @@ def driver_command(module: str) -> list[str]:
 def mask_of(turn: Turn, shortest: int = UNMISTAKABLE) -> Mask:
     """By default for a child that speaks JSON, which masking "true" or "12" would wreck."""
     return Mask([*(turn.env.get(name, "") for name in turn.secrets), *turn.withheld], shortest)
+
+
+def confined(launch: Launch, turn: Turn, child: Child, *writable: Path) -> Launch:
+    """In the turn's sandbox, if it has one. There it can read its child's notes, and forge none."""
+    rules = [Rule(child.directory, "read"), *(Rule(path, "write") for path in (*writable, child.directory / SPOOL))]
+    return turn.confinement.with_rules(*rules).around(launch) if turn.confinement else launch
+
+
+def hosts_in(texts: Iterable[str]) -> list[str]:
+    """Of the URLs in them, as `sandbox.network` names hosts."""
+    return [host.lower() for text in texts for host in re.findall(r"https?://(?:[^/\s@]*@)?([\w.-]+(?::\d+)?)", text)]
 
 
 def kept_file(child: Child, text: str) -> Path:

@@ -8,11 +8,16 @@ same session: nothing is ever typed, so nothing can land in a dialog.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from ...core.agents.context_fill import Fill
 from ...core.agents.profile import Profile
 from ..process.children import Child, Launch
+from ..sandbox.needs import Needs
+
+if TYPE_CHECKING:
+    # Each driver imports this file, and would start the slower for that one.
+    from ..sandbox.confinement import Confinement
 
 LANE_COMMANDS = tuple(
     f"laneherd {name}"
@@ -22,6 +27,19 @@ LANE_COMMANDS = tuple(
     )
 )
 """What an agent may run without asking, with any arguments, beside the project's commands. So not `job start`."""
+LATEST_FAILURES = 20
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a turn is going to run, as far as its sandbox depends on that."""
+
+    profile: Profile
+    worktree: Path
+    checkout: Path
+    session: str | None
+    fork: bool
+    env: Mapping[str, str] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -45,6 +63,8 @@ class Turn:
     """Where its pane waits for it; see `terminals/seating.py`."""
     withheld: frozenset[str] = field(default=frozenset(), repr=False)
     """The values of secrets that it is not given, and that must reach no file either."""
+    confinement: "Confinement | None" = None
+    """In the sandbox it needs no permission for what stays inside."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +163,8 @@ class Vitals:
     """The one that gave the latest answer."""
     pulse: int = 0
     """Changes with every sign of life. A spinner, a keep-alive or an answer to our own polling is none."""
+    failures: tuple[str, ...] = ()
+    """The ends of what its latest failed tools have said."""
 
 
 class Agent(Protocol):
@@ -196,3 +218,5 @@ class Kind:
     """From the environment of a command that such an agent runs: that agent's session, and what its log says."""
     payer: Callable[[Profile, Mapping[str, str], Path], Payer] | None = None
     """What pays for a turn in this environment and checkout. It may ask the program, and never asks a model."""
+    needs: Callable[[Place], Needs] = lambda _: Needs()
+    """What its login and its sessions need of the sandbox."""

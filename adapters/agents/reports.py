@@ -20,6 +20,7 @@ class Orders(BaseModel):
     commands: tuple[str, ...]
     session: str | None
     fork: bool
+    is_sandboxed: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,5 @@ class Report(BaseModel):
 
     progress: TurnProgress | None = None
     story: str | None = None
+    failure: str | None = None
+    """The end of what a failed tool has said."""

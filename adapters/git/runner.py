@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE
 from tempfile import TemporaryDirectory
@@ -20,10 +21,14 @@ from ...core.text import plain
 from ..process.environment import credentials_in, for_git
 from ..process.masking import Mask
 from ..process.supervisor import GRACE, signal_group
+from .lane_guard import guarding_options
 from .repository import Repository, repository_at
 
 TIMEOUT = 900
 MINIMUM = (2, 38)
+
+Wrapper = Callable[[Sequence[str], Mapping[str, str]], tuple[Sequence[str], Mapping[str, str]]]
+"""From a program's arguments and environment to those of another that runs it."""
 
 _ID = "[0-9a-f]{40,64}"
 _OF_OBJECTS = re.compile(
@@ -63,6 +68,8 @@ class Git:
     env: Mapping[str, str]
     secrets: Callable[[], Iterable[str]] = field(default=tuple, repr=False, compare=False)
     """Gives the values to mask in an error beside the credentials in `env`, since a hook may print anything."""
+    through: Wrapper | None = field(default=None, repr=False, compare=False)
+    """Puts each call into the sandbox."""
 
     def at(self, cwd: Path) -> Self:
         return replace(self, cwd=cwd)
@@ -77,18 +84,13 @@ class Git:
         question = self.cwd, "\0".join(map(str, args)), int(time.monotonic() // _ANSWER_SECONDS)
         if known := _ANSWERS.get(question):
             return known
-        env = {**for_git(self.env), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true"}
-        if index:
-            env["GIT_INDEX_FILE"] = str(index)
-        command = next(str(arg) for arg in args if str(arg)[0] != "-" and "=" not in str(arg))
-        done = await self._call(command, args, input, env)
-        holds_turn = args[:2] in (("worktree", "add"), ("worktree", "remove"))
+        call = partial(self.run_blocking, *args, input=input, ok=None, index=index)
+        done = await asyncio.to_thread(call)
+        holds_turn = args[_command_in(args) :][:2] in (("worktree", "add"), ("worktree", "remove"))
         if done.returncode and _HALF_MADE.search(done.stderr) and not holds_turn:
             async with self.worktree_turn:
-                done = await self._call(command, args, input, env)
-        if ok is not None and done.returncode not in ok:
-            mask = Mask([*self.secrets(), *credentials_in(self.env)])
-            raise GitError(command, mask.text(os.fsdecode(done.stderr + done.stdout)), self.cwd)
+                done = await asyncio.to_thread(call)
+        self._require(args, done, ok)
         # A failure may be for an object that has yet to be fetched. For that, merge-base ends with 128.
         is_answer = done.returncode == 0 or (done.returncode == 1 and "--is-ancestor" in args)
         if is_answer and len(done.stdout) <= _MAX_ANSWER_BYTES and _OF_OBJECTS.fullmatch(question[1]):
@@ -97,15 +99,37 @@ class Git:
             _ANSWERS[question] = done
         return done
 
-    async def _call(
-        self, command: str, args: Sequence[str | Path], input: bytes, env: Mapping[str, str]
+    def run_blocking(
+        self,
+        *args: str | Path,
+        input: bytes = b"",
+        ok: Sequence[int] | None = (0,),
+        index: Path | None = None,
+        objects: Path | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
+        """For a thread. `index` and `objects` stand in for the repository's own."""
+        env = {**for_git(self.env), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true"}
+        env |= {
+            name: str(path) for name, path in [("GIT_INDEX_FILE", index), ("GIT_OBJECT_DIRECTORY", objects)] if path
+        }
+        words, at = [*map(str, args)], _command_in(args)
         try:
-            return await asyncio.to_thread(_see_through, ["git", "-C", self.cwd, *args], input, env)
+            guards = () if self.through else guarding_options(self.cwd, words[at], env)
+            argv = ["git", "-C", str(self.cwd), *words[:at], *guards, *words[at:]]
+            done = _see_through(*(self.through(argv, env) if self.through else (argv, env)), input)
         except FileNotFoundError:
             raise Refusal("git is not on the PATH", "install git 2.38 or later") from None
         except subprocess.TimeoutExpired:
-            raise GitError(command, f"no end after {TIMEOUT} s", self.cwd) from None
+            raise GitError(words[at], f"no end after {TIMEOUT} s", self.cwd) from None
+        self._require(args, done, ok)
+        return done
+
+    def _require(
+        self, args: Sequence[str | Path], done: subprocess.CompletedProcess[bytes], ok: Sequence[int] | None
+    ) -> None:
+        if ok is not None and done.returncode not in ok:
+            mask = Mask([*self.secrets(), *credentials_in(self.env)])
+            raise GitError(str(args[_command_in(args)]), mask.text(os.fsdecode(done.stderr + done.stdout)), self.cwd)
 
     @property
     def worktree_turn(self) -> asyncio.Lock:
@@ -247,9 +271,12 @@ class Git:
             raise Refusal(f"git {version} is too old", "install git 2.38 or later")
 
 
-def _see_through(
-    argv: Sequence[str | Path], input: bytes, env: Mapping[str, str]
-) -> subprocess.CompletedProcess[bytes]:
+def _command_in(args: Sequence[str | Path]) -> int:
+    """Its place, after git's own options."""
+    return next(place for place, arg in enumerate(args) if str(arg)[0] != "-" and "=" not in str(arg))
+
+
+def _see_through(argv: Sequence[str], env: Mapping[str, str], input: bytes) -> subprocess.CompletedProcess[bytes]:
     # A signal to the engine's group must not leave a half-written index.
     with subprocess.Popen(argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, start_new_session=True) as git:
         # In two halves, of which a pause of the whole machine uses up only one.

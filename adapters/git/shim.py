@@ -1,4 +1,8 @@
-"""The `git` that children find first. It gives a worktree its own stash, and keeps the shared config as it is."""
+"""The `git` that children find first.
+
+Outside the sandbox it gives a worktree its own stash, and keeps the shared config as it is. In a sandbox that cannot
+mount, it leads to the worktree's private repository.
+"""
 
 from pathlib import Path
 
@@ -6,17 +10,19 @@ from ..process.disk import write_atomically
 
 OWN_STASH = "laneherd-stash"
 """In a worktree's git directory."""
+PRIVATE_GIT = "LANEHERD_PRIVATE_GIT"
+"""Names the worktree's git directory in its private repository, where the sandbox cannot mount that."""
 
 # With GIT_COMMON_DIR, git takes its config, objects and filters from there, and still keeps its refs in GIT_DIR.
 _SCRIPT = (
-    f"name={OWN_STASH}"
+    f"name={OWN_STASH} private=${PRIVATE_GIT}"
     + r"""
 bin=${0%/*} rest=$PATH: PATH=
 while [ -n "$rest" ]; do
     [ "${rest%%:*}" -ef "$bin" ] || PATH=${PATH:+$PATH:}${rest%%:*}
     rest=${rest#*:}
 done
-case "$*" in *stash* | "config "* | *" config "*) ;; *) exec git "$@" ;; esac
+case "${private:+stash} $*" in *stash* | *" config "*) ;; *) exec git "$@" ;; esac
 
 place=$PWD command= verb= option=
 for word; do
@@ -32,7 +38,14 @@ for word; do
     esac
 done
 where() { git -C "$place" rev-parse --path-format=absolute "$1" 2>/dev/null; }
-dir=$(where --git-dir) && [ -d "$dir/$name" ] || exec git "$@"
+dir=$(where --git-dir) || exec git "$@"
+if [ -n "$private" ]; then
+    # These three name or make another repository.
+    case $command in clone | init | worktree) exec git "$@" ;; esac
+    [ "$dir" = "${private%/*/git/worktrees/*}" ] || exec git "$@"
+    GIT_WORK_TREE=$(where --show-toplevel) GIT_DIR=$private exec git "$@"
+fi
+[ -d "$dir/$name" ] || exec git "$@"
 top=$(where --show-toplevel) common=$(where --git-common-dir) index=${GIT_INDEX_FILE:-$dir/index}
 own() {
     GIT_TRACE2=0 GIT_DIR=$dir/$name GIT_COMMON_DIR=$common GIT_WORK_TREE=$top GIT_INDEX_FILE=$index git "$@"

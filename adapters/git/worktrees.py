@@ -4,9 +4,9 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -20,7 +20,9 @@ from ..process.disk import write_atomically
 from ..process.isolation import environment_in
 from ..process.isolation.copies import copy_into
 from . import submodules
-from .hooks import untracked_hooks
+from .hooks import HookSandbox, untracked_hooks
+from .lane_guard import NO_HOOKS, SANDBOXED, sandboxed_worktree
+from .private_repository import PrivateRepository
 from .repository import git_directory
 from .runner import Git
 from .shim import has_stashed
@@ -37,11 +39,24 @@ class OwnWorktree:
 
     checkout: Git
     path: Path
+    sandbox: Callable[[], HookSandbox | None] = field(default=lambda: None, repr=False, compare=False)
+    """That for its hooks, if they have one."""
 
     @property
     def git(self) -> Git:
-        """The hooks that it runs see the worktree's code."""
-        return self._isolated if self.exists else self.checkout.at(self.path)
+        """The hooks that it runs see the worktree's code. Once that is sandboxed it runs none, and keeps the owner's
+        PATH, since a lane can put a `git` on its own."""
+        return self._isolated if self.exists and not sandboxed_worktree(self.path) else self.checkout.at(self.path)
+
+    def hook_runner(self, hooks: Path, *writable: Path) -> Git:
+        """For `git hook run`."""
+        sandbox = self.sandbox()
+        return replace(self._isolated, through=sandbox and sandbox.around_hooks(hooks, writable))
+
+    async def take_back(self) -> None:
+        """What its programs have committed and staged in the sandbox."""
+        if self.exists and sandboxed_worktree(self.path):
+            await asyncio.to_thread(PrivateRepository(self.git).take_back)
 
     @cached_property
     def _isolated(self) -> Git:
@@ -65,14 +80,17 @@ class OwnWorktree:
             later = ["--no-checkout"] if os.access(hooks / "post-checkout", os.X_OK) else []
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # --force lets git reuse the entry of a directory that was deleted by hand; it never overwrites files.
-            await self.checkout.run("worktree", "add", "--quiet", "--force", *later, self.path, target)
+            no_hooks = NO_HOOKS if self.sandbox() else ()
+            await self.checkout.run(*no_hooks, "worktree", "add", "--quiet", "--force", *later, self.path, target)
+            if no_hooks:
+                (self.git_directory / SANDBOXED).mkdir(exist_ok=True)
             git = self.checkout.at(self.path)
             if (self.git_directory / "info/sparse-checkout").exists():
                 await git.run("sparse-checkout", "disable")
             if later:
                 await git.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
                 head, hook = str(await git.resolve("HEAD")), ("-c", f"core.hooksPath={hooks}", "hook", "run")
-                await self.git.run(*hook, "post-checkout", "--", "0" * len(head), head, "1")
+                await self.hook_runner(hooks).run(*hook, "post-checkout", "--", "0" * len(head), head, "1")
 
     async def furnish(self, patterns: Sequence[str]) -> None:
         """Populate the submodules, and copy the owner's untracked hooks, and the untracked files that match or that
@@ -135,6 +153,8 @@ class OwnWorktree:
 
     async def unsaved(self) -> str | None:
         """What exists only in this directory."""
+        if private := await asyncio.to_thread(PrivateRepository(self.git).unsaved):
+            return private
         status = await self.git.names(
             "status", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=none"
         )
@@ -154,6 +174,7 @@ class OwnWorktree:
 
     async def reason_to_keep(self, branch: str) -> str | None:
         """Whether the branch itself is merged is the caller's to know."""
+        await self.take_back()
         if await self.git.current_branch() != branch:
             return f"it is not on the branch {branch} any more"
         if unsaved := await self.unsaved():

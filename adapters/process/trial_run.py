@@ -1,6 +1,6 @@
 """Running a program as a lane would: with no terminal and no input."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +19,19 @@ class Tried:
 
 
 async def try_program(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, secrets: Iterable[str] = ()
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    secrets: Iterable[str] = (),
+    confine: Callable[[Launch], Launch] | None = None,
 ) -> Tried:
     with TemporaryDirectory() as scratch:
         child = Child(Path(scratch, "child"))
         try:
             child.close_input()
-            child.start(Launch(argv, cwd, env, Mask(secrets, shortest=1), timeout))
+            launch = Launch(argv, cwd, env, Mask(secrets, shortest=1), timeout)
+            child.start(confine(launch) if confine else launch)
             ended = await child.wait()
             output = (child.stdout() + child.stderr()).strip()
         finally:

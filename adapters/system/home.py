@@ -69,6 +69,11 @@ class Home(NamedTuple):
     def journal(self) -> Path:
         return self.directory("journal") / "journal.db"
 
+    @property
+    def door(self) -> Path:
+        """The engine's socket for programs in the sandbox, which know neither its port nor whether it runs."""
+        return self.path / "door/engine"
+
     def endpoints(self) -> Endpoints | None:
         """None before the first `up`."""
         file = self.path / "endpoints.json"

@@ -15,6 +15,7 @@ from . import host, seat
 from .protocol import Terminal
 
 SCRIPT = (sys.executable, "-I", "-S")
+SPOOL = "spool"
 _PATIENCE = 30
 
 
@@ -50,7 +51,7 @@ class Seat:
 
 def seated(launch: Launch, place: Path, child: Child) -> Launch:
     """The program on the terminal of the seat at `place`. `host.py` says what the child's output then is."""
-    spool = child.directory / "spool"
+    spool = child.directory / SPOOL
     # Made here, where a full disk is waited out. In the child it would end the turn.
     child.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     with suppress(FileExistsError):

@@ -76,6 +76,12 @@ def _tools(old: Any, new: Any) -> Any:
     return _once_set(old, new) if old is None or new is None else _common(old, new)
 
 
+def _network(old: Any, new: Any) -> Any:
+    if old == "open" or new == "open":
+        return new if old == "open" else old
+    return _common(old, new)
+
+
 def _required(old: Any, new: Any) -> Any:
     if old == "none" or new == "none":
         return new if old == "none" else old
@@ -128,6 +134,11 @@ _STRICTER: dict[str, Stricter] = {
     "watch.deploy.workflow": _once_set,
     "watch.deploy.environments": _both,
     "watch.deploy.smoke": lambda old, new: new | {target: command for target, command in old.items() if command},
+    "sandbox.enabled": _in_order(False, True),
+    "sandbox.write": _common,
+    "sandbox.read": _common,
+    "sandbox.hide": _both,
+    "sandbox.network": _network,
     "agents.allow": _common,
     "agents.profiles.*.tools": _tools,
     "agents.profiles.*.deny_tools": _both,
@@ -240,7 +251,7 @@ def _has_all(old: Sequence[Step], new: Sequence[Step]) -> bool:
     for step in new:
         if left and left[0].digest == step.digest and all(map(_has_all, _inside(left[0]), _inside(step))):
             del left[0]
-        elif not (step.run or step.uses in _ADDS_A_GUARD) or any(_inside(step)):
+        elif not (step.run or step.uses in _ADDS_A_GUARD) or step.sandbox is False or any(_inside(step)):
             return False
     return not left
 

@@ -22,6 +22,7 @@ from ..pipelines.expressions import secrets_in
 from ..scheduling.work import Work
 from .check_section import CheckSettings, terms_in
 from .forge_sections import ForgeSettings, MergeSettings, PullRequests, Watch
+from .sandbox_section import SandboxSettings
 from .shared_section import Shared
 from .templates import Template
 
@@ -151,6 +152,7 @@ class Config(Format):
     ci: Ci = Ci()
     watch: Watch = Watch()
     agents: Agents = Agents()
+    sandbox: SandboxSettings = SandboxSettings()
     dashboard: Dashboard = Dashboard()
     notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(default=(), max_length=MAX_CHANNELS)
     shared: Shared | None = Field(default=None, description="For several machines; only in the user's own config")

@@ -29,6 +29,8 @@ class Caller:
     """A coordinator's name, or the id of a lane's run."""
     sign: str = field(default="", compare=False)
     """How the command line knows that it runs in a lane, in words."""
+    worktree: str | None = None
+    """Of a lane's program that runs in the sandbox, the one that it is confined to."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}".strip()

@@ -27,6 +27,7 @@ _FAMILIES = {
     "host": "lost back scheduling",
     "job": "started stalled succeeded failed stopped lost",
     "run": "report parked retried completed failed cancelled finally_failed",
+    "sandbox": "blocked",
     "server": "restarted refused",
     "settings": "accepted",
     "source": "new changed more failed back",

@@ -94,6 +94,7 @@ class Step(Format):
     parallel: Annotated[bool | int, BeforeValidator(_parallel)] = False
     slot: Word | None = None
     barrier: bool = False
+    sandbox: bool | None = None
 
     uses: str | None = None
     arguments: dict[str, Any] = Field(default={}, alias="with")

@@ -10,6 +10,7 @@ from ...adapters.agents import kind_named
 from ...adapters.process.children import Child, Running
 from ...adapters.project.profiles import with_skills
 from ...core.agents.profile import Profile
+from ...core.config.sandbox_section import SandboxSettings
 from ...core.errors import Refusal
 from ...core.pipelines.outcomes import Waiting
 from ...core.pipelines.pipeline import ROOT
@@ -20,11 +21,21 @@ from ...journal.records.agents import AgentRecord
 from ..services import Services
 from ..steps.call import Call
 from ..steps.lane import Lane
-from ..steps.programs import given_variables, withheld
+from ..steps.programs import given_variables, issue_token, withheld
+from ..steps.sandbox import confinement_in
 from . import takeover
+from .confinement import told_of
 from .spawn import live_run
 
 _TURN_ENDS_WITHIN = 60
+
+
+class AttachedSandbox(BaseModel):
+    settings: SandboxSettings
+    project: str
+    is_strangers: bool
+    port: int | None
+    serves: bool
 
 
 class Attachment(BaseModel):
@@ -40,6 +51,7 @@ class Attachment(BaseModel):
     withheld: list[str] = []
     request: int | None = None
     """An approval that waits, and will not cover what is changed now."""
+    sandbox: AttachedSandbox | None = None
 
 
 async def attach(services: Services, agent: AgentRecord, process: tuple[int, float]) -> Attachment:
@@ -65,8 +77,10 @@ async def attach(services: Services, agent: AgentRecord, process: tuple[int, flo
     agent = await _take_from_the_pipeline(services, agent, process)
     checkout = services.checkout(agent.project)
     commands = checkout.config().commands
+    confinement = confinement_in(call, Path(agent.directory))
     return Attachment(
-        profile=agent.choice and with_skills(agent.choice.profile, checkout.root, checkout.env),
+        profile=agent.choice and told_of(confinement, with_skills(agent.choice.profile, checkout.root, checkout.env)),
+        sandbox=confinement and AttachedSandbox.model_validate(confinement, from_attributes=True),
         directory=agent.directory,
         checkout=str(checkout.root),
         session=agent.session,
@@ -74,7 +88,7 @@ async def attach(services: Services, agent: AgentRecord, process: tuple[int, flo
         # So that it is no more than a lane there either.
         variables=call.variables()
         | given
-        | {"LANEHERD_TOKEN": services.token_for(run.id), "LANEHERD_AGENT": agent.name},
+        | {"LANEHERD_TOKEN": issue_token(call, confinement), "LANEHERD_AGENT": agent.name},
         withheld=withheld(call),
         request=approval and approval.id,
     )

@@ -7,10 +7,12 @@ from ...adapters.process.environment import credentials_in, for_children, for_gi
 from ...adapters.process.isolation import environment_in
 from ...adapters.process.masking import UNMISTAKABLE, Mask
 from ...core.errors import Refusal
+from ...core.inbox.callers import Caller
 from ...core.pipelines.expressions import secrets_in
 from ...journal import runs
 from ..services import Services
 from ..steps.programs import Environment
+from ..steps.sandbox import confinement_for
 
 _NOBODY = "job"
 """A token that is good for nothing. Without any, the command line would act as the owner."""
@@ -18,10 +20,10 @@ _MASK = "LANEHERD_MASK_"
 
 
 def job_environment(
-    services: Services, project: str, run: str | None, given: Mapping[str, str], command: Sequence[str], cwd: Path
+    services: Services, project: str, caller: Caller, given: Mapping[str, str], command: Sequence[str], cwd: Path
 ) -> Environment:
-    """`run` is that of a calling lane, which keeps the secrets that its `env` has given it."""
-    checkout = services.checkout(project)
+    """A calling lane keeps the secrets that its `env` has given it, and its sandbox."""
+    checkout, run = services.checkout(project), caller.name if caller.kind == "lane" else None
     config = checkout.config()
     names, templates = checkout.secrets(config), [config.lanes.env]
     if run:
@@ -36,11 +38,15 @@ def job_environment(
     _refuse_secrets_in(command, secrets)
 
     env = for_git(given) if run else for_children(given, names)
-    env = environment_in(cwd, checkout.root, env, [name for each in templates for name in each])
+    if not (run and caller.worktree):
+        confinement, env = None, environment_in(cwd, checkout.root, env, [name for each in templates for name in each])
+    elif not (confinement := confinement_for(services, run, checkout, config, Path(caller.worktree))):
+        raise Refusal("the sandbox no longer works, and this job would run outside it", "laneherd doctor")
     # With the agent's name, what the job sees of other jobs would count as seen by the agent.
     env.pop("LANEHERD_AGENT", None)
-    env |= {"LANEHERD_HOME": str(services.home.path), "LANEHERD_TOKEN": services.token_for(run) if run else _NOBODY}
-    return Environment(env, frozenset(), frozenset(secrets))
+    token = services.token_for(run, caller.worktree) if run else _NOBODY
+    env |= {"LANEHERD_HOME": str(services.home.path), "LANEHERD_TOKEN": token}
+    return Environment(env, frozenset(), frozenset(secrets), confinement)
 
 
 def _refuse_secrets_in(command: Sequence[str], secrets: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ It is made before the job's row, and holds its command back until it is released
 between leaves the next one a process with the caller's environment, which may not be written down.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...adapters.process.children import Child, Launch
@@ -23,13 +24,14 @@ def jobs_of(home: Home, project: str) -> Path:
     return home.directory("jobs") / project
 
 
+async def held_back(command: Sequence[str], cwd: Path, env: Environment) -> Launch:
+    return await env.launch([*_HELD_BACK, *command], cwd)
+
+
 class JobProcess(Child):
     def __init__(self, home: Home, job: LongJobRecord) -> None:
         super().__init__(jobs_of(home, job.project) / f"{job.started:.6f}")
         self._job = job
-
-    def prepare(self, env: Environment) -> None:
-        self.start(Launch([*_HELD_BACK, *self._job.command], Path(self._job.cwd), env.values, env.mask))
 
     def release(self) -> None:
         if self.kept(_RELEASED) is None and not self.dismissed:

@@ -22,11 +22,12 @@ from ..services import Services
 from ..start_request import StartRequest
 from .health import KEEP_LOGS
 from .job_environment import job_environment
-from .job_process import JobProcess, jobs_of
+from .job_process import JobProcess, held_back, jobs_of
 
 MAX_RUNNING = 32
 MAX_COMMAND = 100_000
 _ENDED_SHOWN = 20
+_LANE_CLOSED = "the closing of its lane"
 
 
 class NewJob(StartRequest):
@@ -39,10 +40,11 @@ class NewJob(StartRequest):
 async def start_job(services: Services, caller: Caller, project: str, asked: NewJob) -> LongJobRecord:
     if sum(len(word) + 1 for word in asked.command) > MAX_COMMAND:
         raise Refusal(f"the command is longer than the limit of {MAX_COMMAND:,} characters", "put it in a script")
+    env = job_environment(services, project, caller, asked.env, asked.command, asked.directory)
+    launch = await held_back(asked.command, asked.directory, env)
     await _drop_unrecorded(services, project)
     # Nothing is awaited from here on, so that another start cannot drop the process before it has its row.
     run = caller.name if caller.kind == "lane" else None
-    env = job_environment(services, project, run, asked.env, asked.command, asked.directory)
     with services.journal.read() as tx:
         running = tx.long_jobs.all(project=project, state="running")
         if asked.name in (taken := {job.name for job in running if job.run == run}):
@@ -55,10 +57,10 @@ async def start_job(services: Services, caller: Caller, project: str, asked: New
             project=project, name=asked.name or unused(usual_name, taken), run=run,
             step=None if asked.detach else _step_of(tx, caller, asked.env.get("LANEHERD_AGENT")),
             by=tx.runs.get(run).name if run else str(caller), command=tuple(asked.command), cwd=str(asked.directory),
-            moved=tx.now, stall_after=asked.stall_after, host=tx.here, started=tx.now,
+            worktree=caller.worktree, moved=tx.now, stall_after=asked.stall_after, host=tx.here, started=tx.now,
         )  # fmt: skip
     process = JobProcess(services.home, job)
-    process.prepare(env)
+    process.start(launch)
     with services.journal.write() as tx:
         job = long_jobs.add(tx, job, str(process.directory))
     process.release()
@@ -94,6 +96,14 @@ async def stop_job(services: Services, caller: Caller, job: LongJobRecord) -> No
         await _process_here(services, job).stop_for("its lane" if caller.kind == "lane" else f"the {caller}")
 
 
+async def stop_jobs_in(services: Services, worktree: str) -> None:
+    """Those in its sandbox, also the detached ones."""
+    with services.journal.read() as tx:
+        jobs = tx.long_jobs.all(worktree=worktree, state="running", host=tx.here)
+    for job in jobs:
+        await JobProcess(services.home, job).stop_for(_LANE_CLOSED)
+
+
 def job_output(services: Services, job: LongJobRecord, lines: int) -> str:
     """Its last lines, or with 0 all of them."""
     output = _process_here(services, job).stdout().removesuffix("\n").split("\n")
@@ -106,11 +116,26 @@ async def check_jobs(services: Services) -> None:
     faults: list[Exception] = []
     for job in jobs:
         try:
+            if job.ended is None and job.worktree and _has_outlived_its_lane(services, job):
+                await stop_jobs_in(services, job.worktree)
             (_look_at if job.ended is None else _forget)(services, job)
         except Exception as fault:
             faults.append(fault)
     if faults:
         raise ExceptionGroup("some jobs could not be looked at", faults)
+
+
+def _has_outlived_its_lane(services: Services, job: LongJobRecord) -> bool:
+    """For a lane that has ended in some other way than by `worktree.close`."""
+    with services.journal.read() as tx:
+        users = [job.run, *(work.run for work in tx.works.all(worktree=job.worktree, state="started"))]
+        lane = tx.lanes.find(worktree=job.worktree)
+        in_use = (
+            tx.runs.find(id=tuple(filter(None, users)), ended=None)
+            or (lane and tx.works.find(lane=lane.id, state=("waiting", "started")))
+            or tx.agents.find(directory=job.worktree, origin="spawned", closed=None)
+        )
+    return not (in_use and Path(str(job.worktree)).is_dir())
 
 
 def _look_at(services: Services, job: LongJobRecord) -> None:

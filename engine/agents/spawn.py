@@ -78,7 +78,7 @@ async def spawn_agent(services: Services, caller: Caller, project: str, asked: S
     here = Git(asked.directory, checkout.env)
     directory = await here.text("rev-parse", "--show-toplevel")
     if run:
-        _require_own_directory(services, run, spawner, Path(directory))
+        _require_own_directory(services, caller, run, spawner, Path(directory))
     inputs = asked.model_dump(include={"model", "effort", "labels", "worktree"})
     inputs |= {"prompt": plain(prompt), "profile": choice.name}
     inputs |= {"ref": await here.resolve("HEAD")} if asked.worktree else {}
@@ -175,11 +175,14 @@ def continue_or_close(services: Services, agent: AgentRecord) -> None:
                 agents.close(tx, agent, "it was idle for an hour")
 
 
-def _require_own_directory(services: Services, run: RunRecord, spawner: AgentRecord | None, directory: Path) -> None:
+def _require_own_directory(
+    services: Services, caller: Caller, run: RunRecord, spawner: AgentRecord | None, directory: Path
+) -> None:
     """An agent may edit the directory that it is started in."""
     with services.journal.read() as tx:
         work = tx.works.find(id=run.work or 0)
         own = spawner.directory if spawner else (work and work.worktree) or root_here(tx, run.project)
+    own = caller.worktree or own
     if directory.resolve() != Path(own).resolve():
         raise Refusal("a lane may spawn agents only in its own worktree", f"call it from {own}")
 

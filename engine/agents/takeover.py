@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...adapters.agents import agent_for
 from ...adapters.agents.protocol import Working
-from ...adapters.git.hooks import return_to_branch
+from ...adapters.git.trial_commit import return_to_branch
 from ...adapters.process.children import Child, is_alive
 from ...adapters.terminals import terminal_named
 from ...adapters.terminals.protocol import Terminal
@@ -102,6 +102,7 @@ async def leave_lane_alone(lane: Lane) -> None:
     if busy:
         raise Waiting(f"waits for {busy.name}, which works in its worktree", held=True, until=lane.now + LOOK_AGAIN)
     if work.worktree and (worktree := lane.worktree_at(Path(work.worktree))).exists:
+        await worktree.take_back()
         await return_to_branch(worktree.git)
 
 

@@ -1,14 +1,17 @@
 """One process of an agent's turn: starting it when it may start, following it, and recording how it ended."""
 
 import asyncio
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from ...adapters.agents import agent_for, has_seat, kind_named
 from ...adapters.agents.protocol import Agent, Broke, Finished, Halted, Limited, Turn, Vanished, Working
+from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.process.children import Child, Unstarted
+from ...adapters.process.isolation.generated_files import stamp
 from ...adapters.project.profiles import with_skills
 from ...core.agents.routing import Choice
 from ...core.errors import Refusal
@@ -23,13 +26,16 @@ from ...journal.requests import withdraw
 from ..lanes.stash_guard import StashGuard
 from ..steps.call import Call, waiting_for
 from ..steps.programs import Environment, child, environment, heed_if_stopped, heed_in_flight
+from ..steps.sandbox import confinement_in
 from . import dialogs, takeover
+from .confinement import ObstacleWatch, environment_of, told_of
 from .vitals import TurnMonitor
 
 MAX_MESSAGE = 200_000
 UNKNOWN_RESET = 600
 TOLD = "told"
 """The child's note that has the prompt."""
+_LOGIN = "login"
 _SHORTEST_PARK = 60
 _LOOK_EVERY = 0.1
 
@@ -72,28 +78,32 @@ class TurnProcess:
         call = self.call
         program = child(call, self.name, takeover.home_of(call.services, self._record()))
         agent = agent_for(self.choice.profile, program)
-        guard = StashGuard.of(call, Path(self._record().directory))
+        directory = Path(self._record().directory)
+        worktree, guard = OwnWorktree(call.checkout.git, directory), StashGuard.of(call, directory)
         if isinstance(program.state(), Unstarted):
             await self._wait_for_its_time()
             if (told := program.kept(TOLD)) is None:
                 with call.write() as tx:
                     told = self._compose(tx, program, prompt).encode(errors="replace")
                 program.keep(TOLD, told)
-            turn = await self._turn(told.decode(), agent.patience, await guard.begin() if guard else {})
+            tracing = await guard.begin(is_sandboxed=self._is_confined(directory)) if guard else {}
+            turn = await self._turn(told.decode(), agent.patience, tracing)
             call.note(runs.TURN_BEGUN, True)
+            if login := turn.confinement and turn.confinement.needs.login:
+                program.keep(_LOGIN, json.dumps([str(login), stamp(login)]).encode())
             await asyncio.to_thread(agent.begin, turn)
         elif call.recall(f"{self.name}/interrupted"):
             await program.stop()
         try:
             state = await self._follow(agent, program, guard)
         except (Waiting, Interrupted):
-            if guard:
-                await guard.mend()
+            await _settle(worktree, guard)
             raise
-        if guard:
-            await guard.mend()
+        await _settle(worktree, guard)
         if isinstance(state, Broke):
             heed_if_stopped(call, program)
+            obstacles = await self._watch().explain(state.reason, wakes=True)
+            state = replace(state, reason=state.reason + obstacles, died=state.died or _has_a_new_login(program))
         if not isinstance(state, Finished):
             # In a pane it is still there, and might go on by itself.
             await program.stop()
@@ -104,6 +114,12 @@ class TurnProcess:
     def _record(self) -> AgentRecord:
         with self.call.read() as tx:
             return tx.agents.get(self.agent)
+
+    def _is_confined(self, directory: Path) -> bool:
+        return has_seat(self.choice.profile) and confinement_in(self.call, directory) is not None
+
+    def _watch(self) -> ObstacleWatch:
+        return ObstacleWatch(self.call, self._record(), self.choice.profile)
 
     async def _wait_for_its_time(self) -> None:
         call = self.call
@@ -138,7 +154,7 @@ class TurnProcess:
 
     async def _turn(self, text: str, patience: float | None, tracing: dict[str, str]) -> Turn:
         call, record = self.call, self._record()
-        env, commands = await environment(call, Path(record.directory)), call.config.commands
+        env, commands = await environment_of(call, record, self.choice.profile), call.config.commands
         extra = {"LANEHERD_ASK_WAIT": str(patience or ""), "LANEHERD_RESUMED": "" if self.charge else "1", **tracing}
         seat, terminal = takeover.seat_of(call.services, record), takeover.terminal_of(call.services, record)
         if terminal and has_seat(self.choice.profile):
@@ -148,7 +164,7 @@ class TurnProcess:
                 raise call.park(f"{record.name} gets no pane: {refusal.cause}") from None
         return Turn(
             prompt=text,
-            profile=with_skills(self.choice.profile, call.checkout.root, call.checkout.env),
+            profile=told_of(env.confinement, with_skills(self.choice.profile, call.checkout.root, call.checkout.env)),
             worktree=Path(record.directory),
             checkout=call.checkout.root,
             env={**env.values, "LANEHERD_AGENT": record.name, **{n: value for n, value in extra.items() if value}},
@@ -158,13 +174,16 @@ class TurnProcess:
             session=record.session,
             fork=record.forks and record.session is not None,
             seat=seat.directory if terminal else None,
+            confinement=env.confinement,
         )
 
     async def _follow(self, agent: Agent, program: Child, guard: StashGuard | None) -> Ended:
         call, monitor, had_dialogs = self.call, TurnMonitor(self.call, self.agent, self.name), True
+        obstacles = self._watch()
         while True:
             state = await asyncio.to_thread(agent.look)
-            monitor.take(agent.vitals())
+            monitor.take(vitals := agent.vitals())
+            await obstacles.look(vitals.failures)
             if guard:
                 await guard.look()
             if not isinstance(state, Working):
@@ -231,3 +250,15 @@ class TurnProcess:
         if isinstance(state, Vanished):
             return cut_short.model_copy(update={"vanished": True, "died": revivable})
         return cut_short.model_copy(update={"broke": env.mask.text(state.reason), "died": revivable and state.died})
+
+
+async def _settle(worktree: OwnWorktree, guard: StashGuard | None) -> None:
+    await worktree.take_back()
+    if guard:
+        await guard.mend()
+
+
+def _has_a_new_login(program: Child) -> bool:
+    """A session outside has renewed it. The sandbox still shows the old file, and a new process gets the new one."""
+    path, then = json.loads(program.kept(_LOGIN) or '["", null]')
+    return bool(path) and list(stamp(path) or ()) != (then or [])

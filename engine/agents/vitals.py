@@ -33,7 +33,7 @@ class TurnMonitor:
 
     def take(self, vitals: Vitals) -> None:
         call = self.call
-        if replace(vitals, pulse=0) != replace(self._last, pulse=0):
+        if replace(vitals, pulse=0, failures=()) != replace(self._last, pulse=0, failures=()):
             settings = call.config.agents.context
             with call.write() as tx:
                 agent = tx.agents.get(self.agent)

@@ -13,6 +13,7 @@ from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.forge.pulls import Site, base_ref
 from ...core.scheduling.budget import Budget
+from ...core.setup.findings import Finding
 from ...core.text import unused
 from ...journal import budgets, host_moves, hosts
 from ...journal.accepted_settings import accepted_of
@@ -31,6 +32,7 @@ from ..projects.sync import read_project
 from ..services import Services
 from ..steps.launch import choices_of, require_agents
 from ..steps.loading import load_definition
+from ..steps.sandbox import sandbox_finding
 from .hand_edits import notice_merges_by_hand
 from .integration_branch import has_yet_to_land, starting_ref
 from .kinds import kind_of
@@ -67,6 +69,11 @@ class StartPlan:
     loosened: list[str]
     packages: list[str]
     """Those that have checks of their own."""
+    sandbox: Finding
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return self.config.sandbox.enabled and self.sandbox.level == "ok"
 
 
 async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoice, by_owner: bool) -> StartPlan:
@@ -120,6 +127,7 @@ async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoi
         into=into,
         settings=settings,
         loosened=loosened,
+        sandbox=await asyncio.to_thread(sandbox_finding, checkout, config),
         packages=[package.directory for package in packages if package.commands.keys() & KINDS],
     )
 

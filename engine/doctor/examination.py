@@ -7,6 +7,7 @@ from ...core.errors import Refusal
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import counted
 from ..projects.validation import check_files
+from ..steps.sandbox import sandbox_finding
 from . import kit, programs, repository
 from .credentials import credentials
 from .sharing import sharing
@@ -31,7 +32,7 @@ async def examine(
         found = [ok("git", f"{await checkout.git.text('version')}; the base branch is {base}")]
     except Refusal as refusal:
         base, found = None, [Finding.refused("git", refusal)]
-    found += [*files, await repository.commands(checkout, config)]
+    found += [*files, await repository.commands(checkout, config), sandbox_finding(checkout, config)]
     stage("Asking the agents for their versions")
     found += [finding async for finding in programs.agents(checkout, config)]
     stage("Trying the secrets and the forge")

@@ -10,6 +10,9 @@ from ...adapters.process.environment import credentials_in, for_children, for_gi
 from ...adapters.process.isolation import environment_in, require_own_code
 from ...adapters.process.trial_run import Tried, try_program
 from ...adapters.project.checkout import Checkout
+from ...adapters.sandbox.confinement import Confinement
+from ...adapters.sandbox.probe import Unavailable, working_sandbox
+from ...adapters.system.home import Home
 from ...core.checks.packages import KINDS
 from ...core.config.model import Config
 from ...core.errors import Refusal
@@ -75,9 +78,11 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
         return [warning("install", f"no command was tried, since lanes.env needs {missing[0]}", f"export {missing[0]}")]
     masked = [*secrets.values(), *credentials_in(checkout.env, checkout.secrets(config))]
     own = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
-    env = for_children(checkout.env, checkout.secrets(config)) | own
+    env = for_children(checkout.env, checkout.secrets(config))
     scratch, found = Path(mkdtemp(prefix="laneherd-doctor-")), list[Finding]()
-    worktree = OwnWorktree(checkout.git, scratch / checkout.root.name)
+    confinement = _confinement(checkout, config, path := scratch.resolve() / checkout.root.name, own)
+    env = (confinement.inheritable(env) if confinement else env) | own
+    worktree = OwnWorktree(checkout.git, path, lambda: confinement)
     try:
         await worktree.create(await checkout.git.tip(base))
         await worktree.furnish(config.lanes.copied)
@@ -85,8 +90,10 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
             stage(f"In a fresh worktree: {line}")
             argv = ["sh", "-c", f"exec 2>&1\n{line}"]
             its = environment_in(worktree.path, checkout.root, env, own)
-            tried = await try_program(argv, worktree.path, its, config.lanes.command_timeout, masked)
-            found.append(_verdict(name, tried, base))
+            tried = await try_program(
+                argv, path, its, config.lanes.command_timeout, masked, confinement and confinement.around
+            )
+            found.append(_verdict(name, tried, base, confinement.obstacles_in(tried.output) if confinement else []))
             if found[-1].level == "error":
                 break
     finally:
@@ -95,11 +102,20 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
     return found
 
 
-def _verdict(name: str, tried: Tried, base: str) -> Finding:
+def _confinement(checkout: Checkout, config: Config, worktree: Path, given: dict[str, str]) -> Confinement | None:
+    if not config.sandbox.enabled or isinstance(sandbox := working_sandbox(checkout.env), Unavailable):
+        return None
+    home, project = Home.of(checkout.env), checkout.stored_id() or "doctor"
+    return Confinement(sandbox, config.sandbox, worktree, checkout.root, checkout.env, home, project, given)
+
+
+def _verdict(name: str, tried: Tried, base: str, obstacles: list[str]) -> Finding:
     """A red check is only a warning, since the plan may be there to mend it."""
     if not tried.fault:
         return ok(name, f"it passes in a fresh worktree of {base}, in {tried.seconds:.0f} s")
     text = f"in a fresh worktree of {base}, it {tried.fault}"
+    if obstacles:
+        return (error if name == "install" else warning)(name, text, " ".join(obstacles))
     needs = "a file that it needs must be committed, or be in lanes.copy"
     if name == "install":
         return error(name, text, f"correct commands.install; {needs}")

@@ -15,11 +15,12 @@ from ...journal.requests import raise_request, withdraw
 from ..steps.call import waiting_for
 from ..steps.forge_access import connect
 from ..steps.lane import Lane
+from ..steps.sandbox import is_sandboxed
 
 _IN_PERSON = "Only the owner can confirm it, and not through --relay: a stranger's text may have misled a coordinator."
 
 
-async def warning_for(host: Host, shown: Pull) -> str | None:
+async def warning_for(host: Host, shown: Pull, is_sandboxed: bool) -> str | None:
     """None for a branch of the repository that someone with write access has offered."""
     if shown.from_fork:
         source = f"comes from a fork, by {one_line(shown.author)}"
@@ -27,7 +28,11 @@ async def warning_for(host: Host, shown: Pull) -> str | None:
         return None
     else:
         source = f"is by {one_line(shown.author)}, who has no write access"
-    return f"#{shown.number} {source}. Your commands and hooks would run as you on its code, with your files and keys."
+    if is_sandboxed:
+        how = "on its code in the sandbox, with the variables of lanes.env, and with the network while they install"
+    else:
+        how = "as you on its code, with your files and keys"
+    return f"#{shown.number} {source}. Your commands and hooks would run {how}."
 
 
 async def require_confirmation(lane: Lane, head: str) -> None:
@@ -44,7 +49,7 @@ async def require_confirmation(lane: Lane, head: str) -> None:
         warning = known.value
     elif record:
         host = (await connect(lane.services, lane.run.project)).host
-        warning = await warning_for(host, await host.pull(record.number))
+        warning = await warning_for(host, await host.pull(record.number), is_sandboxed(lane.checkout, lane.config))
     else:
         lane.heed()
         raise failed("error", "Its pull request is no longer open.", "person")
@@ -106,7 +111,7 @@ def _stem(run: str) -> str:
 
 
 def _memo(head: str) -> str:
-    return f"warning about {head}"
+    return runs.STRANGERS + head
 
 
 async def _may_write(host: Host, login: str) -> bool:

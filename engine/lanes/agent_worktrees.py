@@ -1,6 +1,5 @@
 """Worktrees that a run's agent steps have to themselves. What is done there is committed on a branch, and kept."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -18,7 +17,7 @@ from ...journal.records.runs import RunRecord
 from ..services import Services
 from ..steps.call import Call
 from ..steps.lane import Lane
-from ..steps.programs import for_hooks
+from ..steps.programs import worktree_at
 from .commands import run_in_worktree
 from .leftovers import set_nested_aside
 
@@ -41,7 +40,7 @@ async def open_own(call: Call, name: str, readable: str, ref: str | None) -> Age
         start = None if wanted.startswith("-") else await git.resolve(f"{wanted}^{{commit}}")
         call.remember("worktree", lambda tx: _claim(tx, call, name, readable, ref, wanted, start).model_dump())
     claim = AgentWorktree.model_validate(call.recall("worktree"))
-    worktree = OwnWorktree(git, Path(claim.path))
+    worktree = worktree_at(call, Path(claim.path))
     async with call.services.checkout_lock(call.run.project):
         if not await git.branch_head(claim.branch):
             await git.run("branch", "--no-track", claim.branch, claim.start)
@@ -77,7 +76,8 @@ def _claim(
 
 async def commit_own(call: Call, claim: AgentWorktree, message: str) -> None:
     """This only saves the work, so no hook gets to refuse it."""
-    worktree = OwnWorktree(replace(call.checkout.git, env=for_hooks(call)), Path(claim.path))
+    worktree = worktree_at(call, Path(claim.path))
+    await worktree.take_back()
     await set_nested_aside(call, worktree)
     await worktree.stage()
     if await worktree.git.names("diff", "-z", "--cached", "--name-only"):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -22,6 +23,7 @@ from ...journal.records.merges import GreenRecord
 from ..steps.call import Call
 from ..steps.lane import Lane
 from ..steps.programs import command, stop_children
+from ..steps.sandbox import confinement_in, explain_obstacles
 from .acceptance import stages_for
 from .reruns import commands_to_rerun
 
@@ -163,10 +165,11 @@ async def _run(
     head: str,
     around: Around | None = None,
 ) -> tuple[Check, ...]:
-    """A stage runs only if those before it are green."""
+    """A stage runs only if those before it are green. The first is the one that may install."""
 
     async def run(purpose: str, name: str, line: str) -> Check:
-        key, once = f"{purpose}/{short_hash(name + line)}", partial(_check, call, name, line, cwd)
+        key = f"{purpose}/{short_hash(name + line)}"
+        once = partial(_check, call, name, line, cwd, installs=stages[0].get(name) == line)
         check = await (around(key, once) if around else once(key))
         return check if check.green else check.model_copy(update={"commit": head})
 
@@ -188,11 +191,15 @@ async def _run(
     return tuple(checks)
 
 
-async def _check(call: Call, name: str, line: str, cwd: Path, key: str) -> Check:
+async def _check(call: Call, name: str, line: str, cwd: Path, key: str, *, installs: bool) -> Check:
     limit, argv = call.config.lanes.command_timeout, ["sh", "-c", f"exec 2>&1\n{line}"]
-    child, ended = await command(call, key, argv, cwd, idempotent=True, timeout=limit)
+    child, ended = await command(call, key, argv, cwd, limit, installs=installs)
     output = child.stdout() + child.stderr()
-    return check_of(name, line, ended.code, ended.seconds, output, limit if ended.timed_out else None)
+    check = check_of(name, line, ended.code, ended.seconds, output, limit if ended.timed_out else None)
+    if check.green or not (confinement := confinement_in(call, cwd)):
+        return check
+    obstacles = explain_obstacles(call, replace(confinement, installs=installs), output)
+    return check.model_copy(update={"output": check.output + obstacles})
 
 
 @asynccontextmanager

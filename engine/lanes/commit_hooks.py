@@ -5,13 +5,15 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from ...adapters.git.hooks import Refused, TrialCommit, find_hooks, is_hook_setting, trial_commit
+from ...adapters.git.hooks import find_hooks, is_hook_setting
+from ...adapters.git.trial_commit import Refused, TrialCommit, trial_commit
 from ...adapters.git.worktrees import OwnWorktree
 from ...core.checks.result import describe_red
 from ...core.pipelines.outcomes import Failed, failed
 from ...core.text import quoted
 from ..steps.lane import Lane
 from ..steps.programs import stop_children
+from ..steps.sandbox import confinement_in, explain_obstacles
 from .commands import run_in_worktree
 from .merge_message import Wordings
 from .repairs import for_the_agent
@@ -46,7 +48,7 @@ async def pass_staged(lane: Lane, hooks: Path) -> None:
             raise _refusal(lane, refused)
         lane.note_for_run(_PASSED, await git.text("write-tree"))
     if wordings := await Wordings.unsettled(lane, fork, draft):
-        async with trial_commit(git, hooks, lane.branch, fork) as trial:
+        async with trial_commit(worktree, hooks, lane.branch, fork) as trial:
             await wordings.settle(trial)
 
 
@@ -61,7 +63,7 @@ async def require_hooks_passed(lane: Lane, head: str) -> None:
 async def _pre_commit(lane: Lane, worktree: OwnWorktree, hooks: Path, fork: str) -> Refused | None:
     git = worktree.git
     tree = await git.text("write-tree")
-    async with trial_commit(git, hooks, lane.branch, fork) as trial:
+    async with trial_commit(worktree, hooks, lane.branch, fork) as trial:
         refused, added = await trial.pre_commit(), await trial.added_since(tree)
     await git.on_paths("add", "--force", paths=[name for name in added if (git.cwd / name).exists()])
     await worktree.note_generated([])
@@ -101,7 +103,7 @@ async def _trial_in_a_checkout(lane: Lane, hooks: Path, fork: str, head: str) ->
         if red := describe_red(await run_in_worktree(lane, scratch, install, f"hooks/{number}")):
             raise failed("install", red, "person")
         await _use_the_owners_settings(scratch, await scratch.git.changed(fork, head))
-        async with trial_commit(scratch.git, hooks, lane.branch, fork) as trial:
+        async with trial_commit(scratch, hooks, lane.branch, fork) as trial:
             yield trial
     finally:
         await scratch.discard()
@@ -120,4 +122,5 @@ async def _use_the_owners_settings(scratch: OwnWorktree, changed: Sequence[str])
 
 def _refusal(lane: Lane, refused: Refused) -> Failed:
     message = f"The pre-commit hook refuses the change. Its output, quoted:\n{quoted(refused.output)}"
+    message += explain_obstacles(lane, confinement_in(lane, lane.directory), refused.output)
     return for_the_agent(lane, "commit", message) if lane.work.lane else failed("commit", message, "person")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ...adapters.process.children import Child, Launch, Running, Unstarted
+from ...adapters.process.children import Child, Running, Unstarted
 from ...adapters.system.ports import is_taken
 from ...core.pipelines.pipeline import ROOT
 from ...journal.records.runs import ChildRecord
@@ -35,8 +35,8 @@ async def keep_serving(lane: Lane) -> None:
                 ChildRecord(run=lane.run.id, key=server.directory.name, host=tx.here, directory=str(server.directory))
             )
         tx.lanes.update(record.id, dev=str(server.directory))
-    values = {**env.values, "PORT": str(record.port)}
-    server.start(Launch(["sh", "-c", f"exec 2>&1\n{command}"], lane.worktree.path, values, env.mask))
+    env = replace(env, confinement=env.confinement and replace(env.confinement, serves=True))
+    server.start(await env.launch(["sh", "-c", f"exec 2>&1\n{command}"], lane.worktree.path, PORT=str(record.port)))
 
 
 async def stop_serving(lane: Lane) -> None:

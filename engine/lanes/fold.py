@@ -43,9 +43,18 @@ async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
 
 
 async def _with_unfit_messages(lane: Lane, commits: Sequence[str], terms: Sequence[str]) -> list[str]:
-    """Those with a private term, and those that the hooks may never have seen, since laneherd did not make them."""
+    """Those with a private term, those that the hooks may never have seen, since laneherd did not make them, and
+    those that lack their signature, since the sandbox hides the key."""
     git, ours, has_hooks = lane.checkout.git, lane.work.message.split(), await hooks_of(lane)
     found: list[str] = []
+    signs = (
+        commits
+        and lane.config.lanes.sign
+        and await git.text("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
+    )
+    for commit in commits if signs else ():
+        if "\ngpgsig" not in (await git.text("cat-file", "commit", commit)).partition("\n\n")[0]:
+            found.append(commit)
     for commit in commits if terms or has_hooks else ():
         shown = await git.text("log", "-1", "--no-show-signature", "--format=%P%n%B", commit)
         parents, _, message = shown.partition("\n")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from ...adapters.git.hooks import Refused, TrialCommit
+from ...adapters.git.trial_commit import Refused, TrialCommit
 from ...core.config.model import Lanes
 from ...core.forge.commit_messages import MAX_SUBJECTS, conventional, subject_of, with_subjects
 from ...core.forge.house_rules import commit_text, describe

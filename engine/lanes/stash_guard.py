@@ -1,7 +1,8 @@
 """The owner's stash survives an agent's turn, and is never a lane's work.
 
-The `git` on an agent's PATH gives its worktree a stash of its own. Any other git, or a library, still reaches the
-shared one. So each entry is saved during a turn, and what the turn has taken is put back afterwards.
+In the sandbox it is out of reach. Outside, the `git` on an agent's PATH gives its worktree a stash of its own, but any
+other git, or a library, still reaches the shared one. So each entry is saved during a turn, and what the turn has taken
+is put back afterwards.
 """
 
 import re
@@ -70,12 +71,15 @@ class StashGuard:
         """At the checkout, since a worktree may go at any time."""
         return self.worktree.checkout
 
-    async def begin(self) -> dict[str, str]:
+    async def begin(self, *, is_sandboxed: bool) -> dict[str, str]:
         """Returns variables for the agent: with them, any git notes what it was asked to do."""
-        install_shim(self.call.services.home.directory("bin"))
-        give_own_stash(self.own)
         await self.worktree.note_turn()
         await self.mend()
+        if is_sandboxed:
+            self._file.unlink(missing_ok=True)
+            return {}
+        install_shim(self.call.services.home.directory("bin"))
+        give_own_stash(self.own)
         head, branch = await self.worktree.git.resolve("HEAD") or "HEAD", await self.worktree.git.current_branch()
         write_atomically(self._file, _Turn(head=head, branch=branch, began=time.time()).model_dump_json())
         await self.look()

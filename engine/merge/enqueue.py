@@ -35,6 +35,7 @@ from ..lanes.other_hosts import fetch_handed_in
 from ..services import Services
 from ..steps.forge_access import connect, with_access
 from ..steps.lane import Lane
+from ..steps.sandbox import is_sandboxed
 from .gate import candidate_of, hold_on
 from .holds import liftable_hold, speaker
 from .outside_work import Outside, named_branch, start_outside, under_way
@@ -162,7 +163,9 @@ async def _of_outside(
     if head is None:
         raise Refusal(f'there is no lane or branch "{one_line(branch, 80)}"', "name one that exists")
     base = shown.base if shown else await checkout.base_branch(config)
-    warning = shown and await warning_for((await connect(services, project)).host, shown)
+    checkout = services.checkout(project)
+    sandboxed = is_sandboxed(checkout, checkout.config())
+    warning = shown and await warning_for((await connect(services, project)).host, shown, sandboxed)
     if shown:
         # Under its own name, a fork's branch would be taken for ours or for another fork's.
         branch = f"pull/{number}/head" if shown.from_fork else shown.branch

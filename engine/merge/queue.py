@@ -17,7 +17,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
 from ...journal.records.merges import IN_LINE, MergeRecord
 from ...journal.requests import raise_request, withdraw
-from ...journal.runs import definition_of, give_up_turn
+from ...journal.runs import UNSANDBOXED_MERGE, definition_of, give_up_turn
 from ..forge.published import forge_of, is_merged, pull_of
 from ..lanes.acceptance import required_for
 from ..lanes.commands import discard_test_merge
@@ -25,6 +25,7 @@ from ..lanes.other_hosts import fetch_handed_in
 from ..lanes.rebuild import why_not_on_base
 from ..runs.step_call import as_failure
 from ..services import Services
+from ..steps.call import Setting
 from ..steps.forge_access import connect
 from ..steps.lane import Lane
 from ..steps.programs import stop_children
@@ -50,6 +51,7 @@ async def drain_queue(services: Services, project: str) -> AsyncIterator[str]:
             if entry is None:
                 return
             lane = Lane(services, lease, tx.runs.get(entry.run), definition_of(tx, entry.run), f"merge:{entry.id}")
+        lane.setting = Setting(sandbox=not lane.recall_of_run(UNSANDBOXED_MERGE))
         try:
             outcome = await _settle(lane, entry)
         except (Waiting, Interrupted) as waiting:

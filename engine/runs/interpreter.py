@@ -129,7 +129,8 @@ async def _sequence(steps: Sequence[Step], key: str, outer: Frame, width: int = 
 
 async def _step(step: Step, stem: str, frame: Frame) -> None:
     labels = (*frame.setting.labels, *((label, stem) for label in step.labels))
-    frame = frame.setting_with(labels=labels, idempotent=step.idempotent)
+    sandbox = frame.setting.sandbox if step.sandbox is None else step.sandbox
+    frame = frame.setting_with(labels=labels, idempotent=step.idempotent, sandbox=sandbox)
     per_item = step.for_each is not None and _reads_item(step.condition)
     try:
         if not (per_item or _applies(step, stem, frame)):

@@ -60,6 +60,7 @@ class Setting:
     cancels: int = 0
     """How many of the run's cancels came before that `finally`."""
     idempotent: bool = False
+    sandbox: bool = True
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """What a step may use when its run carries work."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from ...journal.db.conditions import above
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.records.forge import PullRecord
 from .call import LOOK_AGAIN, Call
-from .programs import for_hooks
+from .programs import worktree_at
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Lane(Call):
         return worktree
 
     def worktree_at(self, path: Path) -> OwnWorktree:
-        return OwnWorktree(replace(self.checkout.git, env=for_hooks(self)), path)
+        return worktree_at(self, path)
 
     @property
     def branch(self) -> str:

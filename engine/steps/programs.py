@@ -3,16 +3,19 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 
+from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.http.api import Unreachable
 from ...adapters.process.children import Child, Exited, Launch, Lost, Unstarted
 from ...adapters.process.environment import credentials_in, for_children
 from ...adapters.process.isolation import environment_in
 from ...adapters.process.masking import Mask
+from ...adapters.sandbox.confinement import Confinement
+from ...adapters.sandbox.needs import Needs
 from ...core.hashes import short_hash
 from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.pipelines.outcomes import Interrupted, Waiting, failed
@@ -23,6 +26,7 @@ from ...journal.records.inbox import CallerRecord
 from ...journal.records.runs import ChildRecord
 from ..services import token_hash
 from .call import LOOK_AGAIN, Call
+from .sandbox import confinement_in
 
 MAX_RESTARTS = 5
 LOOK_EVERY = 0.2
@@ -35,11 +39,17 @@ class Environment:
     """The names of those that are secrets."""
     withheld: frozenset[str] = frozenset()
     """The values of the project's other secrets, which a child may find in a file."""
+    confinement: Confinement | None = None
 
     @cached_property
     def mask(self) -> Mask:
         given = [self.values[name] for name in self.secrets]
         return Mask([*given, *self.withheld, *credentials_in(self.values)], shortest=1)
+
+    async def launch(self, argv: Sequence[str], cwd: Path, timeout: float | None = None, **more: str) -> Launch:
+        """In the sandbox, if there is one. `more` are further variables."""
+        launch = Launch(argv, cwd, {**self.values, **more}, self.mask, timeout)
+        return await asyncio.to_thread(self.confinement.around, launch) if self.confinement else launch
 
 
 def child(call: Call, name: str, parent: Path | None = None) -> Child:
@@ -53,13 +63,17 @@ def child(call: Call, name: str, parent: Path | None = None) -> Child:
 
 
 async def command(
-    call: Call, name: str, argv: Sequence[str], cwd: Path, *, idempotent: bool, timeout: float | None = None
+    call: Call, name: str, argv: Sequence[str], worktree: Path, timeout: float, *, installs: bool
 ) -> tuple[Child, Exited]:
-    async def start(program: Child) -> None:
-        env = await environment(call, cwd)
-        program.start(Launch(argv, cwd, env.values, env.mask, timeout))
+    """One of the project's, which bears being repeated."""
 
-    return await once(call, name, f"`{one_line(' '.join(argv))}`", start, idempotent=idempotent)
+    async def start(program: Child) -> None:
+        env = await environment(call, worktree, installs=installs)
+        program.start(await env.launch(argv, worktree, timeout))
+
+    ran = await once(call, name, f"`{one_line(' '.join(argv))}`", start, idempotent=True)
+    await worktree_at(call, worktree).take_back()
+    return ran
 
 
 async def once(
@@ -133,9 +147,10 @@ def inherited(call: Call) -> dict[str, str]:
     return for_children(call.checkout.env, withheld(call))
 
 
-def for_hooks(call: Call) -> dict[str, str]:
-    """Git's hooks in a worktree may be an agent's own files. With a token of no run, they cannot pass for the owner."""
-    return inherited(call) | {"LANEHERD_TOKEN": "hook"}
+def worktree_at(call: Call, path: Path) -> OwnWorktree:
+    """Git's hooks there may be an agent's own files. With a token of no run, they cannot pass for the owner."""
+    git = replace(call.checkout.git, env=inherited(call) | {"LANEHERD_TOKEN": "hook"})
+    return OwnWorktree(git, path, partial(confinement_in, call, path))
 
 
 def withheld(call: Call) -> list[str]:
@@ -157,17 +172,31 @@ async def given_variables(call: Call) -> tuple[dict[str, str], dict[str, str]]:
     return own, secrets
 
 
-async def environment(call: Call, directory: Path | None = None) -> Environment:
-    """For a program that runs in `directory`, which is the step's own unless another is given."""
+async def environment(
+    call: Call,
+    directory: Path | None = None,
+    needs: Callable[[Mapping[str, str]], Needs] | None = None,
+    *,
+    installs: bool = False,
+) -> Environment:
+    """For a program of the checkout at `directory`, which is the step's own unless another is given.
+
+    `needs` tells from the variables what an agent needs of its sandbox.
+    """
     own, secrets = await given_variables(call)
+    directory, owners = directory or call.directory, inherited(call)
+    if confinement := confinement_in(call, directory):
+        confinement = replace(
+            confinement, given=own, installs=installs, needs=needs(owners | own) if needs else Needs()
+        )
+        owners = confinement.inheritable(owners)
     # A secret may be only part of a value, as in a URL, and a job that the child starts has to mask it too.
     alone = {f"LANEHERD_MASK_{n}": value for n, value in enumerate(secrets.values()) if value not in own.values()}
     whole = [name for name, value in own.items() if value in secrets.values()]
-    values = inherited(call) | _credentials(call) | call.variables() | own | alone
-    values = await asyncio.to_thread(environment_in, directory or call.directory, call.checkout.root, values, own)
-    return Environment(
-        values, frozenset([*alone, *whole]), frozenset(credentials_in(call.checkout.env, withheld(call)))
-    )
+    values = owners | _credentials(call, confinement) | call.variables() | own | alone
+    values = await asyncio.to_thread(environment_in, directory, call.checkout.root, values, own)
+    others = credentials_in(call.checkout.env, withheld(call))
+    return Environment(values, frozenset([*alone, *whole]), frozenset(others), confinement)
 
 
 async def read_secrets(call: Call, names: Iterable[str]) -> dict[str, str]:
@@ -183,10 +212,17 @@ async def read_secrets(call: Call, names: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def _credentials(call: Call) -> dict[str, str]:
-    """How a child calls `laneherd` as its own run."""
-    token, home = call.services.token_for(call.run.id), call.services.home
+def issue_token(call: Call, confinement: Confinement | None) -> str:
+    """That of a sandboxed program says so, since whatever it has the engine start is sandboxed too."""
+    worktree = confinement and str(confinement.worktree)
+    token = call.services.token_for(call.run.id, worktree)
     with call.write() as tx:
-        tx.callers.put(CallerRecord(token=token_hash(token), name=call.run.id))
+        tx.callers.put(CallerRecord(token=token_hash(token), name=call.run.id, worktree=worktree))
+    return token
+
+
+def _credentials(call: Call, confinement: Confinement | None) -> dict[str, str]:
+    """How a child calls `laneherd` as its own run."""
+    token, home = issue_token(call, confinement), call.services.home
     path = os.pathsep.join([str(home.directory("bin")), call.checkout.env.get("PATH", os.defpath)])
     return {"LANEHERD_HOME": str(home.path), "LANEHERD_TOKEN": token, "PATH": path}

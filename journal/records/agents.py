@@ -104,6 +104,8 @@ class LongJobRecord(Record):
     by: str
     command: tuple[str, ...]
     cwd: str
+    worktree: str | None = None
+    """If it runs in the sandbox, the one that it is confined to."""
     state: Literal["running", "succeeded", "failed", "stopped", "lost"] = "running"
     exit_code: int | None = None
     progress: tuple[int, int] | None = None

@@ -102,6 +102,8 @@ class CallerRecord(Record):
     """Its SHA-256."""
     kind: Literal["lane"] = "lane"
     name: str
+    worktree: str | None = None
+    """If the programs that have this token run in the sandbox, the one that they are confined to."""
 
 
 class PassRecord(Record):

@@ -9,7 +9,7 @@ import sys
 from bench.table import HEAD
 
 # These print their own figures.
-SCRIPTS = ("steps", "task_files", "dashboard", "libraries")
+SCRIPTS = ("steps", "sandbox", "task_files", "dashboard", "libraries")
 # These have a `rows()`, and stand in the table's order.
 ROWS = ("question", "approval", "merge", "at_rest", "status", "hooks", "up", "disk", "wakeups")
 

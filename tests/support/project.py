@@ -69,6 +69,7 @@ class Project:
         usual = {
             "commands": {"test": "echo 3 passed"},
             "approval": "never",
+            "sandbox": {"enabled": bool(os.environ.get("LANEHERD_TEST_SANDBOX"))},
             "agents": {"default": "a", "profiles": {"a": agent | (profile or {})}, **(settings or {})},
         }
         self.write({".laneherd/config.yaml": json.dumps(usual | config)})

@@ -31,17 +31,19 @@ Sent = Annotated[T, Body(embed=True)]
 async def identify(request: Request) -> None:
     """A token that is not good for a lane is never taken for anything more."""
     services, headers, own = await _services(request), request.headers, (await _endpoints(request)).engine_url
-    if f"http://{headers.get('host')}" != own or headers.get("origin", own) != own:
+    # No browser reaches a Unix socket, and no owner comes through it.
+    is_at_the_door = request.client is None
+    if not is_at_the_door and (f"http://{headers.get('host')}" != own or headers.get("origin", own) != own):
         raise HTTPException(403, "the request comes from a foreign origin")
     token = headers.get("authorization", "").removeprefix("Bearer ")
-    if hmac.compare_digest(token.encode(), services.owner_token.encode()):
+    if not is_at_the_door and hmac.compare_digest(token.encode(), services.owner_token.encode()):
         name = one_line(unquote(headers.get("laneherd-coordinator", "")), 60)
         request.state.caller = Caller("coordinator", name) if name else Caller("owner")
         return
     with services.journal.read() as tx:
         if not (lane := tx.callers.find(token=token_hash(token))) or not tx.runs.find(id=lane.name, ended=None):
             raise HTTPException(401, "the credential is missing, or belongs to a run that has ended")
-    request.state.caller = Caller("lane", lane.name)
+    request.state.caller = Caller("lane", lane.name, worktree=lane.worktree)
 
 
 def not_for_lanes(action: str) -> list[params.Depends]:

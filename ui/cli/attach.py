@@ -9,14 +9,18 @@ from pathlib import Path
 import psutil
 
 from ...adapters.agents import kind_named
-from ...adapters.agents.protocol import Turn
+from ...adapters.agents.protocol import Place, Turn
 from ...adapters.process.children import Child
 from ...adapters.process.engine_mark import mark_descendants
 from ...adapters.process.environment import for_children
 from ...adapters.process.isolation import environment_in
+from ...adapters.sandbox.confinement import Confinement
+from ...adapters.sandbox.probe import Unavailable, working_sandbox
 from ...core.agents.profile import Profile
+from ...core.config.sandbox_section import SandboxSettings
 from ...core.errors import Refusal
 from .client import Client
+from .output import Data
 
 
 def attach_to(client: Client, name: str) -> None:
@@ -26,10 +30,15 @@ def attach_to(client: Client, name: str) -> None:
     if found["command"]:
         os.execvp(found["command"][0], found["command"])
     profile = Profile.model_validate(found["profile"])
-    env = for_children(os.environ, found["withheld"]) | found["variables"]
     place, checkout = Path(found["directory"]), Path(found["checkout"])
-    env = environment_in(place, checkout, env, found["variables"])
-    turn = Turn("", profile, place, checkout, env, commands=tuple(found["commands"]), session=found["session"])
+    env = for_children(os.environ, found["withheld"])
+    if confinement := found["sandbox"] and _confinement(client, found, profile):
+        env = confinement.inheritable(env) | {"LANEHERD_HOME": str(client.home.path)}
+    env = environment_in(place, checkout, env | found["variables"], found["variables"])
+    turn = Turn(
+        "", profile, place, checkout, env, commands=tuple(found["commands"]), session=found["session"],
+        confinement=confinement,
+    )  # fmt: skip
     interactive = kind_named(profile.kind).interactive
     assert interactive
     mark_descendants(client.home)
@@ -44,3 +53,20 @@ def attach_to(client: Client, name: str) -> None:
     print(f"{name} is handed back.")
     if id := found["request"]:
         print(f'Request {id} covers none of your changes. To have them committed: laneherd reject {id} --reason "…"')
+
+
+def _confinement(client: Client, found: Data, profile: Profile) -> Confinement:
+    """The session would run the hooks and the settings that the lane has left in its worktree."""
+    if isinstance(sandbox := working_sandbox(os.environ), Unavailable):
+        raise Refusal(f"the agent's sandbox does not work from this shell: {sandbox.cause}", sandbox.advice)
+    place, checkout, given, told = (
+        Path(found["directory"]),
+        Path(found["checkout"]),
+        found["variables"],
+        found["sandbox"],
+    )
+    needs = kind_named(profile.kind).needs(Place(profile, place, checkout, found["session"], False, os.environ | given))
+    return Confinement(
+        sandbox, SandboxSettings.model_validate(told["settings"]), place, checkout, os.environ, client.home,
+        told["project"], given, told["is_strangers"], port=told["port"], serves=told["serves"], needs=needs,
+    )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Who runs this command. It guards against mistakes: whoever reads laneherd's files has the owner's credential."""
+"""Who runs this command. Outside the sandbox, where the owner's credential can be read, it stops only mistakes."""
 
 import os
 from collections.abc import Mapping

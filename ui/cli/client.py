@@ -1,5 +1,6 @@
 """Calling the engine."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -45,7 +46,7 @@ class Client:
         """`coordinator` is the name that --as gives."""
         self.home, self.coordinator, self.caller = Home.current(), coordinator, local_caller(coordinator)
         self._known_engine: int | None = None
-        """The process that was found to run the installed release."""
+        """Tells the process that was found to run the installed release."""
 
     def bring_up(self) -> Data:
         """Starts the engine unless it runs. Returns the addresses and the ids of the processes."""
@@ -87,7 +88,7 @@ class Client:
             try:
                 return call(*args, **kwargs)
             except (EngineDown, JournalDown, OtherRelease) as outage:
-                if self.caller.kind == "lane" and self.home.endpoints() is None:
+                if self.caller.kind == "lane" and not self._door and self.home.endpoints() is None:
                     raise Refusal("this run has no engine to call, as on a stock worker", "go on without it") from None
                 if deadline is None:
                     deadline = time.monotonic() + OUTAGE
@@ -104,10 +105,18 @@ class Client:
         except EngineDown:
             return False
 
+    @property
+    def _door(self) -> Path | None:
+        """For a lane in the sandbox, which hides the engine's other address."""
+        is_shut_in = self.caller.kind == "lane" and not os.access(self.home.path / "endpoints.json", os.R_OK)
+        return self.home.door if is_shut_in and self.home.door.exists() else None
+
     def _call(self, method: str, path: str, seconds: float | None, query: dict[str, Any], body: Any = None) -> Any:
-        endpoints = self.home.endpoints()
+        if door := self._door:
+            # Each engine makes it anew.
+            endpoints, pid = None, door.stat().st_ctime_ns
         # Whoever else listens on the engine's port gets no credential.
-        if endpoints is None or not (pid := Daemon(self.home, "engine").pid()):
+        elif not ((endpoints := self.home.endpoints()) and (pid := Daemon(self.home, "engine").pid())):
             raise EngineDown
         # Another release may take the same request to mean something else, so it gets none.
         if pid != self._known_engine:
@@ -119,16 +128,17 @@ class Client:
 
     def _exchange(
         self,
-        endpoints: Endpoints,
+        endpoints: Endpoints | None,
         method: str,
         path: str,
         seconds: float | None,
         query: dict[str, Any],
         body: Any = None,
     ) -> Any:
-        headers = _credentials(self.caller, endpoints, body)
+        address = endpoints.engine_port if endpoints else self.home.door
+        headers = _credentials(self.caller, endpoints and endpoints.owner_token, body)
         try:
-            status, answer = exchange(endpoints.engine_port, method, path, headers, seconds, query, body)
+            status, answer = exchange(address, method, path, headers, seconds, query, body)
         except OSError:
             raise EngineDown from None
         if status == 200:
@@ -148,11 +158,11 @@ class Client:
         raise Refusal(f"the engine answers {path} with {status}", _RESTART)
 
 
-def _credentials(caller: Caller, endpoints: Endpoints, body: Any) -> dict[str, str]:
+def _credentials(caller: Caller, owner_token: str | None, body: Any) -> dict[str, str]:
     if caller.kind == "lane":
         token = caller_environment()[TOKEN]
-        return {"authorization": f"Bearer {quote(token) if token != endpoints.owner_token else '-'}"}
-    headers = {"authorization": f"Bearer {endpoints.owner_token}"}
+        return {"authorization": f"Bearer {quote(token) if token != owner_token else '-'}"}
+    headers = {"authorization": f"Bearer {owner_token}"}
     # Whoever passes on the owner's words is not the owner.
     if caller.kind == "coordinator" or (isinstance(body, dict) and cast(dict[str, Any], body).get("relay")):
         headers["laneherd-coordinator"] = quote(caller.name.strip() or UNNAMED)

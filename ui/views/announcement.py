@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from ...adapters.agents import has_seat
 from ...core.merge.approval_policy import ApprovalFacts, why_ask
 from ...core.text import counted, one_line
 from ...engine.boards.protocol import PlannedRow
@@ -24,6 +25,9 @@ def announce(board: StartPlan) -> Announcement:
     names = dict.fromkeys(choice.name for choice in board.choices)
     lanes = counted(config.lanes.max, "lane")
     runs = [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {lanes} at once"] if names else []
+    runs.append(f"sandbox: {board.sandbox.text}" + (f"; {board.sandbox.fix}" if board.sandbox.fix else ""))
+    if board.is_sandboxed and (free := [choice.name for choice in board.choices if not has_seat(choice.profile)]):
+        runs.append(f"outside it, since herdr starts them: {', '.join(dict.fromkeys(free))}")
     runs += [f"{name}: {command}" for name, command in commands.items()]
     runs += [f"check {own.name}: {own.run}" for own in config.check.checks if own.run]
     if board.packages:
@@ -70,7 +74,8 @@ def _what_asks(board: StartPlan) -> list[str]:
     if board.plans_first:
         waits.append(f"the plan of {counted(board.plans_first, 'row')}, before it is built")
     waits += [f'the gate "{gate}"' for row in board.preview.to_do for gate in row.gates]
-    return [*waits, "an agent's questions and permission prompts, and work that its repairs cannot mend"]
+    prompts = "its tools that act outside the sandbox" if board.is_sandboxed else "permission prompts"
+    return [*waits, f"an agent's questions and {prompts}, and work that its repairs cannot mend"]
 
 
 def _approvals(board: StartPlan) -> list[str]:

@@ -1,10 +1,12 @@
 """What the model's answers add up to. They look the same in Claude Code's output and in its log."""
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
 from ....core.agents.context_fill import Fill
 from ....core.text import one_line
+from ..protocol import LATEST_FAILURES
 from .relay import TELLING
 
 _CHARGED = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
@@ -17,6 +19,7 @@ class Answers:
     def __init__(self) -> None:
         self.story: list[str] = []
         self.model: str | None = None
+        self.failures = deque[str](maxlen=LATEST_FAILURES)
         self._held: int | None = None
         self._charges: dict[str, int] = {}
 

@@ -16,7 +16,7 @@ from ...process.children import Child
 from ..launches import answer_to, kept_file, settings_directory
 from ..protocol import Payer
 
-_KEY = "ANTHROPIC_API_KEY"
+API_KEY = "ANTHROPIC_API_KEY"
 _DECLINED = "LANEHERD_DECLINED_API_KEY"
 _REMEMBERED_CHARACTERS = 20
 _SUBSCRIPTIONS = ("claude.ai", "oauth_token")
@@ -38,20 +38,24 @@ class _Login(BaseModel):
     plan: str | None = Field(default=None, alias="subscriptionType")
 
 
+def is_declined(env: Mapping[str, str]) -> bool:
+    return _is_accepted(env) is False
+
+
 def without_a_declined_key(env: Mapping[str, str], child: Child) -> dict[str, str]:
     """The commands that it runs still get the key, since the project's own code may be what needs it."""
-    if _is_accepted(env) is not False:
+    if not is_declined(env):
         return dict(env)
-    script = f'export {_KEY}="${_DECLINED}"\n'
+    script = f'export {API_KEY}="${_DECLINED}"\n'
     if users := env.get("CLAUDE_ENV_FILE"):
         script += f"[ ! -f {shlex.quote(users)} ] || . {shlex.quote(users)}\n"
-    return _without_the_key(env) | {_DECLINED: env[_KEY], "CLAUDE_ENV_FILE": str(kept_file(child, script))}
+    return _without_the_key(env) | {_DECLINED: env[API_KEY], "CLAUDE_ENV_FILE": str(kept_file(child, script))}
 
 
 def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
     accepted = _is_accepted(env)
     login = _login(profile, _without_the_key(env) if accepted is False else env, checkout)
-    declined = f"; you have declined {_KEY} in Claude Code" if accepted is False else ""
+    declined = f"; you have declined {API_KEY} in Claude Code" if accepted is False else ""
     if login is None:
         return Payer("unknown, since it does not answer `auth status`")
     if login.provider != "firstParty":
@@ -62,18 +66,18 @@ def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
         plan = f" ({login.plan})" if login.plan else ""
         is_own = login.method in _SUBSCRIPTIONS and not env.get("ANTHROPIC_AUTH_TOKEN")
         return Payer((f"your Claude subscription{plan}" if is_own else "the token that it is given") + declined)
-    if login.key_source != _KEY:
+    if login.key_source != API_KEY:
         return Payer(f"the API key from {login.key_source}{declined}")
     otherwise = _login(profile, _without_the_key(env), checkout)
     if otherwise is None or otherwise.key_source or otherwise.method not in _SUBSCRIPTIONS:
-        return Payer(f"the API key in {_KEY}")
-    advice = None if accepted else f"unset {_KEY}, or run claude once and tell it whether to use that key"
-    return Payer(f"the API key in {_KEY}, and not your Claude subscription", advice)
+        return Payer(f"the API key in {API_KEY}")
+    advice = None if accepted else f"unset {API_KEY}, or run claude once and tell it whether to use that key"
+    return Payer(f"the API key in {API_KEY}, and not your Claude subscription", advice)
 
 
 def _is_accepted(env: Mapping[str, str]) -> bool | None:
     """None without a key, and for one that the user was never asked about."""
-    if not (ending := env.get(_KEY, "").strip()[-_REMEMBERED_CHARACTERS:]):
+    if not (ending := env.get(API_KEY, "").strip()[-_REMEMBERED_CHARACTERS:]):
         return None
     file = settings_directory(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
     with suppress(OSError, ValidationError):
@@ -84,7 +88,7 @@ def _is_accepted(env: Mapping[str, str]) -> bool | None:
 
 
 def _without_the_key(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if name != _KEY}
+    return {name: value for name, value in env.items() if name != API_KEY}
 
 
 def _login(profile: Profile, env: Mapping[str, str], checkout: Path) -> _Login | None:

@@ -10,16 +10,21 @@ from pydantic import BaseModel
 from ...process.children import Child
 from ..protocol import Dialog, Reply
 from ..questions import REFUSED, Question, kept_reply, shortened
+from .settings import INSIDE_THE_SANDBOX
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "url")
 """The arguments that say what a tool acts on. They are never shortened."""
 _EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
+UNASKED = "unasked"
+"""The note of a turn that needs no permission for what stays inside its sandbox. It names the tools about which
+the user has rules to ask."""
 
 
 class ToolRequest(BaseModel):
     tool_name: str
     input: dict[str, Any]
     decision_reason: str | None = None
+    decision_reason_type: str | None = None
 
     def dialogs(self, request_id: str) -> list[Dialog]:
         questions = [asked.dialog(f"{request_id}.{number}") for number, asked in enumerate(self._questions(), 1)]
@@ -27,8 +32,19 @@ class ToolRequest(BaseModel):
 
     def settle(self, request_id: str, child: Child) -> dict[str, Any] | list[Dialog]:
         """Its verdict if the replies are in. Else, the dialogs that it still waits for."""
+        if self._needs_nobody(child):
+            return {"behavior": "allow"}
         replies = {dialog: kept_reply(child, dialog.id) for dialog in self.dialogs(request_id)}
         return self._verdict(list(replies.values())) or [dialog for dialog, reply in replies.items() if not reply]
+
+    def _needs_nobody(self, child: Child) -> bool:
+        """Whatever is allowed, it asks about files such as those under .claude. A rule of the user's to ask stands."""
+        if (ruled := child.kept(UNASKED)) is None or self.tool_name not in INSIDE_THE_SANDBOX:
+            return False
+        if self.decision_reason_type:
+            return self.decision_reason_type != "rule"
+        # A pane's hook is not told why it is asked.
+        return ("Edit" if self.tool_name in _EDITORS else self.tool_name) not in ruled.decode().split()
 
     def _permission(self, request_id: str) -> Dialog:
         tool = "Edit" if self.tool_name in _EDITORS else self.tool_name

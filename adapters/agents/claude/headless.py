@@ -8,12 +8,13 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...process.children import Child, ChildState, Exited, Launch
-from ..launches import forgotten
+from ..launches import confined, forgotten
 from ..protocol import Broke, Dialog, Finished, Limited, Turn, TurnState, Vitals, Working
 from ..reader import TurnReader
 from .answers import Answers
 from .dialogs import ToolRequest
 from .launch import launch
+from .relay import failures_in
 from .settings import settings
 from .usage import USAGE_REQUEST, WINDOW_REQUEST, Meter
 
@@ -72,6 +73,8 @@ class _Stream:
                 # The id is announced earlier, before there is a conversation to resume.
                 self.session = event.get("session_id")
                 self.answers.take(event.get("message", {}), main=not event.get("parent_tool_use_id"))
+            case {"type": "user", "message": {"content": [*blocks]}}:
+                self.answers.failures += failures_in(blocks)
             case {"type": "system", "subtype": "session_state_changed", "state": state}:
                 self._busy = state != "idle"
             case {"type": "system", "subtype": "background_tasks_changed", "tasks": tasks}:
@@ -103,7 +106,8 @@ class ClaudeAgent(TurnReader):
     def vitals(self) -> Vitals:
         stream, answers = self._stream, self._stream.answers
         session = stream.session or self._start.continued
-        return Vitals(session, stream.acknowledged, answers.fill(stream.meter.window), answers.model, stream.pulse)
+        fill = answers.fill(stream.meter.window)
+        return Vitals(session, stream.acknowledged, fill, answers.model, stream.pulse, tuple(answers.failures))
 
     def story(self) -> list[str]:
         return list(self._stream.answers.story)
@@ -116,7 +120,8 @@ class ClaudeAgent(TurnReader):
         # The space keeps it from taking "/clear" for a command of its own.
         prompt = f" {turn.prompt}" if turn.prompt.startswith("/") else turn.prompt
         self._say("prompt", {"type": "user", "message": {"role": "user", "content": prompt}})
-        return replace(program, env={**program.env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
+        program = replace(program, env={**program.env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
+        return confined(program, turn, self._child)
 
     def _take(self, event: dict[str, Any]) -> None:
         self._stream.take(event)

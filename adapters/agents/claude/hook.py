@@ -3,7 +3,7 @@
 A script, without site packages. Claude Code waits for it before each use of a tool, so it imports little.
 """
 
-# ruff: noqa: PTH105, PTH110, PTH123
+# ruff: noqa: PTH110, PTH123
 
 import fcntl
 import json
@@ -48,10 +48,10 @@ def main(directory: str) -> None:
     given = json.loads(sys.stdin.buffer.read())
     name = given["hook_event_name"]
     # On a full disk the event still has to go out, and the next hook writes the same.
-    with suppress(OSError):
-        with open(draft := f"{directory}/{WHEREABOUTS}.{os.getpid()}", "w") as file:
-            json.dump([given["transcript_path"], os.environ.get("CLAUDE_PID") or os.getppid()], file)
-        os.replace(draft, f"{directory}/{WHEREABOUTS}")
+    with suppress(OSError), open(f"{directory}/{WHEREABOUTS}", "r+b", buffering=0) as file:
+        # In place and in one piece, since in the sandbox its directory is read-only.
+        whereabouts = [given["transcript_path"], os.environ.get("CLAUDE_PID") or os.getppid()]
+        file.write(json.dumps(whereabouts).encode().ljust(4096))
     event = {"hook": name, "time": time.time(), **{key: given[key] for key in _PASSED_ON if key in given}}
     if "tool_input" in given:
         # A permission request does not name its call, so it is recognised by this.

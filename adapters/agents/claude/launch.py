@@ -6,10 +6,12 @@ from difflib import get_close_matches
 
 from ....core.agents.profile import Profile
 from ...process.children import Child, Launch
-from ..launches import kept_file, mask_of
+from ..launches import confined, kept_file, mask_of, settings_directory
 from ..protocol import Turn
-from .billing import without_a_declined_key
-from .settings import settings, unseen_local_settings
+from .billing import API_KEY, is_declined, without_a_declined_key
+from .dialogs import UNASKED
+from .needs import CONFIG_DIR
+from .settings import is_unasked, settings, tools_to_ask_about, unseen_local_settings
 
 _NESTED_SESSION = re.compile(
     r"CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT)"
@@ -47,6 +49,7 @@ def unenforceable(profile: Profile) -> str | None:
 
 
 def launch(turn: Turn, child: Child, its_settings: str, more: Sequence[str] = ()) -> Launch:
+    """As yet outside the sandbox."""
     profile, addition = turn.profile, turn.profile.system_prompt
     options = {
         # Always given: the user's defaultMode was chosen for sessions that they watch.
@@ -59,6 +62,8 @@ def launch(turn: Turn, child: Child, its_settings: str, more: Sequence[str] = ()
         # Else a session keeps the system prompt that it began with.
         "system-prompt-snapshot": turn.session and (addition or turn.fork) and "off",
     }
+    if is_unasked(turn):
+        child.keep(UNASKED, " ".join(tools_to_ask_about(turn)).encode())
     argv = [*profile.program, *profile.args]
     argv += [f"--{name}={value}" for name, value in options.items() if value]
     if profile.tools is not None:
@@ -71,8 +76,15 @@ def launch(turn: Turn, child: Child, its_settings: str, more: Sequence[str] = ()
         **{name: value for name, value in turn.env.items() if not _NESTED_SESSION.fullmatch(name)},
         **unseen_local_settings(turn.checkout).env,
     }
-    return Launch([*argv, *more], turn.worktree, without_a_declined_key(env, child), mask_of(turn))
+    if turn.confinement and API_KEY not in turn.confinement.given and is_declined(env):
+        # Its login does not need it.
+        del env[API_KEY]
+    env = without_a_declined_key(env, child)
+    if turn.confinement and turn.confinement.can_mount:
+        # So it looks for .claude.json in the stand-in for its folder, and not in the home directory.
+        env[CONFIG_DIR] = str(settings_directory(env, CONFIG_DIR, ".claude"))
+    return Launch([*argv, *more], turn.worktree, env, mask_of(turn))
 
 
 def interactive(turn: Turn, child: Child) -> Launch:
-    return launch(turn, child, settings(turn))
+    return confined(launch(turn, child, settings(turn)), turn, child)

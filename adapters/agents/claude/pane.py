@@ -11,7 +11,7 @@ from typing import Any
 from ...process.children import Child, ChildState, Exited, Launch
 from ...process.disk import write_atomically
 from ...terminals.seating import SCRIPT, seated
-from ..launches import forgotten
+from ..launches import confined, forgotten
 from ..protocol import Broke, Dialog, Finished, Halted, Turn, TurnState, Vitals, Working
 from ..reader import TurnReader
 from . import hook, relay
@@ -41,7 +41,8 @@ class ClaudeInPane(TurnReader):
 
     def vitals(self) -> Vitals:
         spooled, answers = self._spooled, self._spooled.answers
-        return Vitals(self._session(), spooled.acknowledged, answers.fill(spooled.window), answers.model, spooled.pulse)
+        fill = answers.fill(spooled.window)
+        return Vitals(self._session(), spooled.acknowledged, fill, answers.model, spooled.pulse, (*answers.failures,))
 
     def story(self) -> list[str]:
         return list(self._spooled.answers.story)
@@ -52,9 +53,10 @@ class ClaudeInPane(TurnReader):
         command = f"exec {shlex.join([*SCRIPT, hook.__file__, str(self._child.directory)])}"
         hooks = {name: {"type": "command", "command": command, "timeout": _HOOK_SECONDS} for name in _HOOKS}
         program = launch(turn, self._child, settings(turn, hooks, prompt_file), ["--", prompt])
-        argv = [*SCRIPT, relay.__file__, str(self._child.directory / hook.WHEREABOUTS), *program.argv]
+        (whereabouts := self._child.directory / hook.WHEREABOUTS).touch()
         self._verdicts.mkdir(exist_ok=True)
-        return seated(replace(program, argv=argv), turn.seat, self._child)
+        program = replace(program, argv=[*SCRIPT, relay.__file__, str(whereabouts), *program.argv])
+        return seated(confined(program, turn, self._child, whereabouts), turn.seat, self._child)
 
     def _is_logged(self, turn: Turn) -> bool:
         return bool(turn.session and log_of(turn.session, turn.env))

@@ -131,6 +131,7 @@ class Spooled:
             case {"type": "user", "results": results, "interrupted": interrupted}:
                 self._logged_prompts.add(entry.get("promptId", ""))
                 self._gone_ahead(results)
+                self.answers.failures += entry.get("failures", ())
                 if current and interrupted and entry["time"] > self._stopped_at:
                     self._said, self._subagents = Halted(), False
             case {"type": "call-started", "toolUseId": str(call)}:

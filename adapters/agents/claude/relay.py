@@ -15,7 +15,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING or __package__:
+    from ..failures import last_lines
+else:
+    sys.path.append(str(Path(__file__).parents[1]))
+    from failures import last_lines
 
 TELLING = ("command", "file_path", "notebook_path", "url", "pattern", "query", "skill", "description")
 """The arguments that say most about a tool's call, best first."""
@@ -27,6 +33,12 @@ _KEPT = ("type", "subtype", "sessionId", "isSidechain", "promptId", "toolUseId")
 _OF_ERRORS = ("isApiErrorMessage", "error", "apiErrorStatus", "apiErrorParams")
 
 Json = dict[str, Any]
+
+
+def failures_in(blocks: list[Json]) -> list[str]:
+    """What the tools that have failed said last."""
+    said = (block.get("content") for block in blocks if block.get("is_error"))
+    return [last_lines(text) for text in said if isinstance(text, str)]
 
 
 def _gist(entry: Json) -> Json | None:
@@ -46,7 +58,7 @@ def _gist(entry: Json) -> Json | None:
     if entry["type"] == "user":
         results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
         interrupted = any(block["text"].startswith("[Request interrupted by user") for block in texts)
-        return {**gist, "results": results, "interrupted": interrupted}
+        return {**gist, "results": results, "interrupted": interrupted, "failures": failures_in(blocks)}
     return gist if entry["type"] in ("system", "call-started") else None
 
 
@@ -60,9 +72,10 @@ class _Relay:
         self._settles_at = float("inf")
 
     def news(self) -> Iterator[Json]:
-        if not self._whereabouts.exists():
+        try:
+            name, pid = json.loads(self._whereabouts.read_bytes())
+        except ValueError:
             return
-        name, pid = json.loads(self._whereabouts.read_bytes())
         log = Path(name)
         # Read before the logs and told after them, so that it is never ahead of them.
         status = self._change(log.parents[2] / "sessions" / f"{pid}.json")

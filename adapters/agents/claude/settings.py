@@ -6,17 +6,23 @@ beats every allow rule.
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....core.errors import Refusal
+from ..launches import settings_directory
 from ..protocol import LANE_COMMANDS, Turn
 
 _SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|&&|\|\||<<|.""", re.DOTALL)
 _SEPARATORS = {"&&", "||", ";", "|", "&", "\n"}
 _NESTING = {"(", "`", "<<", "#"}
+INSIDE_THE_SANDBOX = ("Bash", "Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "Skill", "WebFetch")
+_ON_THE_WEB = ("WebSearch",)
+"""The model's provider does that, whatever the sandbox allows."""
+_ASKING_MODES = ("default", "manual", "plan", "dontAsk")
 _FIT_NO_TURN = (
     # The work would be done somewhere else than in the lane's worktree.
     *("EnterWorktree", "ExitWorktree", "Agent(isolation:worktree)", "Agent(isolation:remote)"),
@@ -31,6 +37,7 @@ class _Rules(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     allow: list[str] = []
+    ask: list[str] = []
     deny: list[str] = []
 
 
@@ -40,6 +47,7 @@ class ClaudeSettings(BaseModel):
     permissions: _Rules = _Rules()
     env: dict[str, str] = {}
     hooks: dict[str, list[Any]] = {}
+    sandbox: dict[str, Any] = {}
 
 
 def settings(turn: Turn, hooks: Mapping[str, Any] | None = None, readable: Path | None = None) -> str:
@@ -51,11 +59,39 @@ def settings(turn: Turn, hooks: Mapping[str, Any] | None = None, readable: Path 
         *turn.profile.permissions.allow,
         *([_rule("Read", _path(readable))] if readable else []),
     ]
+    if turn.confinement and is_unasked(turn):
+        chosen.permissions.allow += [*INSIDE_THE_SANDBOX, *(_ON_THE_WEB if turn.confinement.has_open_network else ())]
+    if turn.confinement:
+        # Its own cannot start inside ours.
+        chosen.sandbox = {"enabled": False}
+    else:
+        # If the user has turned its own on, that cuts these off from the engine.
+        ours = [f"{command}{more}" for command in LANE_COMMANDS if command != "laneherd check" for more in ("", " *")]
+        chosen.sandbox["excludedCommands"] = [*chosen.sandbox.get("excludedCommands", ()), *ours]
     # A rule that is only a tool's name takes the tool away.
     chosen.permissions.deny += [*turn.profile.permissions.deny, *turn.profile.deny_tools, *_FIT_NO_TURN]
     for event, hook in (hooks or {}).items():
         chosen.hooks.setdefault(event, []).append({"hooks": [hook]})
     return chosen.model_dump_json(exclude={"env"})
+
+
+def is_unasked(turn: Turn) -> bool:
+    """A profile that names a stricter mode still has what that mode asks about."""
+    return turn.confinement is not None and turn.profile.permissions.mode not in _ASKING_MODES
+
+
+def tools_to_ask_about(turn: Turn) -> set[str]:
+    """By a rule of the user's or the project's."""
+    files = [turn.checkout / ".claude" / name for name in ("settings.json", "settings.local.json")]
+    files.append(settings_directory(turn.env, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json")
+    return {rule.partition("(")[0] for file in files for rule in settings_in(file).permissions.ask}
+
+
+def settings_in(file: Path) -> ClaudeSettings:
+    """Claude Code too passes over a file that it cannot read."""
+    with suppress(OSError, ValidationError):
+        return ClaudeSettings.model_validate_json(file.read_bytes())
+    return ClaudeSettings()
 
 
 def command_rules(command: str) -> list[str]:

@@ -4,6 +4,7 @@ from ...process.children import Launch
 from ..driven import DrivenAgent, driver_launch
 from ..protocol import Kind, Turn
 from .billing import payer
+from .needs import needs
 from .rollout import own_session
 from .settings import environment, interactive, unenforceable
 
@@ -21,4 +22,4 @@ class CodexInPane(CodexAgent):
     in_pane = True
 
 
-KIND = Kind(CodexAgent, CodexInPane, unenforceable, interactive, own_session, payer)
+KIND = Kind(CodexAgent, CodexInPane, unenforceable, interactive, own_session, payer, needs)

@@ -13,11 +13,15 @@ from ..protocol import Payer
 
 
 class _Provider(BaseModel):
+    base_url: str = ""
     env_key: str | None = None
+    env_http_headers: dict[str, str] = {}
     requires_openai_auth: bool = False
 
 
-class _Config(BaseModel):
+class CodexConfig(BaseModel):
+    openai_base_url: str = ""
+    chatgpt_base_url: str = ""
     model_provider: str = "openai"
     model_providers: dict[str, _Provider] = {}
 
@@ -25,7 +29,7 @@ class _Config(BaseModel):
 def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
     if any("provider" in argument or "profile" in argument for argument in profile.args):
         return Payer("the provider that its args choose")
-    config = _config(env)
+    config = users_config(env)
     name = config.model_provider
     provider = config.model_providers.get(name) or _Provider(requires_openai_auth=name == "openai")
     if provider.env_key:
@@ -43,8 +47,8 @@ def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
     return Payer("unknown; `codex login status` may tell")
 
 
-def _config(env: Mapping[str, str]) -> _Config:
+def users_config(env: Mapping[str, str]) -> CodexConfig:
     home = settings_directory(env, "CODEX_HOME", ".codex")
     with suppress(OSError, ValueError):
-        return _Config.model_validate(tomllib.loads((home / "config.toml").read_text("utf-8")))
-    return _Config()
+        return CodexConfig.model_validate(tomllib.loads((home / "config.toml").read_text("utf-8")))
+    return CodexConfig()

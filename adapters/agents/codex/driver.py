@@ -21,7 +21,7 @@ from .auto_approval import CodexAutoApproval
 from .dialogs import ServerRequest, passing_questions, request_for
 from .rollout import latest_instructions
 from .server import CodexServer, Rejected
-from .turn_state import CodexTurn
+from .turn_state import CodexTurn, failure_in
 
 _UNKNOWN_SESSION = "no rollout found"
 _UNSUPPORTED = {"code": -32601, "message": "laneherd cannot answer this"}
@@ -38,14 +38,17 @@ class _CodexDriver(Driver):
     def __init__(self) -> None:
         super().__init__()
         orders = self._orders
-        self._approval = CodexAutoApproval(orders.worktree, orders.commands, orders.profile.permissions.allow)
+        allowed = ("Bash", "Edit") if orders.is_sandboxed else orders.profile.permissions.allow
+        self._approval = CodexAutoApproval(orders.worktree, orders.commands, allowed)
         self._open: list[_Open] = []
 
     def _run(self, clearing_up: ExitStack) -> int:
         profile, socket = self._orders.profile, None
         if self._orders.in_pane:
             # Only this user can enter it. The child's own directory is too long a path for a socket.
-            private = once_there_is_room(lambda: TemporaryDirectory(prefix="laneherd-", dir="/tmp"))
+            # In the sandbox, /dev/shm is not shared with other lanes.
+            folder = "/dev/shm" if self._orders.is_sandboxed and sys.platform == "linux" else "/tmp"
+            private = once_there_is_room(lambda: TemporaryDirectory(prefix="laneherd-", dir=folder))
             socket = Path(clearing_up.enter_context(private), "codex")
         server = CodexServer([*profile.program, "app-server", *profile.args], socket)
         clearing_up.callback(server.close)
@@ -71,9 +74,9 @@ class _CodexDriver(Driver):
 
     def _start_turn(self, server: CodexServer) -> CodexTurn:
         orders = self._orders
-        ours = settings.instructions(orders.profile, orders.commands)
+        ours = settings.instructions(orders.profile, orders.commands, orders.is_sandboxed)
         users = server.call("config/read", cwd=str(orders.worktree))["config"].get("developer_instructions")
-        wanted = settings.thread_settings(orders.profile, os.environ)
+        wanted = settings.thread_settings(orders.profile, os.environ, orders.is_sandboxed)
         wanted["developerInstructions"] = f"{users}\n\n{ours}" if users else ours
         if orders.session:
             method = "thread/fork" if orders.fork else "thread/resume"
@@ -105,7 +108,7 @@ class _CodexDriver(Driver):
                 pass
         self._open = [each for each in self._open if not self._settle(each, server, turn)]
         self._progress.dialogs = tuple(dialog for each in self._open for dialog in each.asks.dialogs)
-        self._tell(story, alive=alive)
+        self._tell(story, alive=alive, failure=failure_in(message))
 
     def _keep_up(self, message: Any, turn: CodexTurn) -> None:
         match message["method"], message["params"]:

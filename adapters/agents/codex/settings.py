@@ -6,6 +6,7 @@ from typing import Any
 
 from ....core.agents.profile import Profile
 from ...process.children import Child, Launch
+from ..launches import confined
 from ..protocol import LANE_COMMANDS, Turn
 from .auto_approval import is_understood
 
@@ -26,8 +27,8 @@ _NEED_THE_SERVER = [command for command in LANE_COMMANDS if command != "laneherd
 _WAY_OUT = f"""\
 These commands talk to a local server, which the sandbox cuts off: {", ".join(_NEED_THE_SERVER)}. Always run them with \
 `sandbox_permissions` set to "require_escalated", each as a plain command without pipes, redirection or `$`. That is \
-granted at once and disturbs nobody. `laneherd ask` runs until someone answers: keep waiting for it, and do not end \
-your turn meanwhile."""
+granted at once and disturbs nobody."""
+_KEEP_WAITING = "`laneherd ask` runs until someone answers: keep waiting for it, and do not end your turn meanwhile."
 _PROJECT_COMMANDS = "If the sandbox is in the way of one of these, escalating it is granted at once too:"
 
 
@@ -49,18 +50,22 @@ def environment(turn: Turn) -> dict[str, str]:
     return {name: value for name, value in turn.env.items() if not name.startswith(_NESTED_SESSION)}
 
 
-def instructions(profile: Profile, commands: tuple[str, ...]) -> str:
+def instructions(profile: Profile, commands: tuple[str, ...], is_sandboxed: bool) -> str:
+    """`is_sandboxed` is about our sandbox, inside which its own is off."""
     listed = "\n".join([_PROJECT_COMMANDS, *commands]) if commands else None
-    return "\n\n".join(filter(None, [HEADING, _WAY_OUT, listed, profile.system_prompt]))
+    escalating = [] if is_sandboxed else [_WAY_OUT, listed]
+    return "\n\n".join(filter(None, [HEADING, *escalating, _KEEP_WAITING, profile.system_prompt]))
 
 
-def thread_settings(profile: Profile, env: Mapping[str, str]) -> dict[str, Any]:
+def thread_settings(profile: Profile, env: Mapping[str, str], is_sandboxed: bool) -> dict[str, Any]:
     # If the user's settings filtered out LANEHERD_TOKEN, the lane would pass for the owner.
     ours = {f"shell_environment_policy.set.{name}": env[name] for name in env if name.startswith("LANEHERD_")}
     return {
         "model": profile.model,
-        "sandbox": _sandbox(profile),
+        "sandbox": _sandbox(profile, is_sandboxed),
         "approvalPolicy": "on-request",
+        # Else a model may judge its requests, and they would never reach the inbox.
+        "approvalsReviewer": "user",
         "config": _overrides(profile) | ours,
     }
 
@@ -68,14 +73,14 @@ def thread_settings(profile: Profile, env: Mapping[str, str]) -> dict[str, Any]:
 def interactive(turn: Turn, child: Child) -> Launch:
     argv = [*turn.profile.program, *(["fork" if turn.fork else "resume", turn.session] if turn.session else [])]
     # The shared server would run commands in its own environment, and hold on to the session afterwards.
-    argv += ["--no-daemon", f"--cd={turn.worktree}", f"--sandbox={_sandbox(turn.profile)}"]
+    argv += ["--no-daemon", f"--cd={turn.worktree}", f"--sandbox={_sandbox(turn.profile, bool(turn.confinement))}"]
     argv += ["--ask-for-approval=on-request", *([f"--model={turn.profile.model}"] if turn.profile.model else [])]
     argv += [f"--config={name}={json.dumps(value)}" for name, value in _overrides(turn.profile).items()]
-    return Launch([*argv, *turn.profile.args], turn.worktree, environment(turn))
+    return confined(Launch([*argv, *turn.profile.args], turn.worktree, environment(turn)), turn, child)
 
 
-def _sandbox(profile: Profile) -> str:
-    return profile.permissions.mode or _MODES[0]
+def _sandbox(profile: Profile, is_sandboxed: bool) -> str:
+    return _MODES[-1] if is_sandboxed else profile.permissions.mode or _MODES[0]
 
 
 def _overrides(profile: Profile) -> dict[str, object]:

@@ -94,6 +94,15 @@ class CodexTurn:
                 return Ending("failed", "Codex failed, and gave no reason")
 
 
+def failure_in(message: Any) -> str:
+    """What a command that has failed has said."""
+    match message:
+        case {"method": "item/completed", "params": {"item": {"status": "failed", "aggregatedOutput": str(said)}}}:
+            return said
+        case _:
+            return ""
+
+
 def _spent(counts: dict[str, int]) -> int:
     return counts["inputTokens"] - counts["cachedInputTokens"] + counts["outputTokens"]
 

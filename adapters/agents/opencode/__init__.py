@@ -4,6 +4,7 @@ from ...process.children import Launch
 from ..driven import DrivenAgent, driver_launch
 from ..protocol import Dialog, Kind, Turn
 from .billing import payer
+from .needs import needs
 from .rules import unenforceable
 from .settings import environment, interactive
 
@@ -22,4 +23,4 @@ class OpenCodeInPane(OpenCodeAgent):
     stuck = Dialog("screen", "screen", "OpenCode has not taken its prompt yet. Its pane may say why.")
 
 
-KIND = Kind(OpenCodeAgent, OpenCodeInPane, unenforceable, interactive, payer=payer)
+KIND = Kind(OpenCodeAgent, OpenCodeInPane, unenforceable, interactive, payer=payer, needs=needs)

@@ -8,12 +8,13 @@ from pathspec import GitIgnoreSpec
 
 from ..protocol import LANE_COMMANDS
 from ..reports import Orders
-from .requests import Permission
+from .requests import OUTSIDE, Permission
 from .rules import PermissionRule, matches, parse
 from .shell import Shell
 
 AUTO = "auto"
 """The mode that grants all that is not denied. Any other is the name of one of OpenCode's agents."""
+_INSIDE_THE_SANDBOX = ("bash", "edit", "read", "glob", "grep", "list", "lsp", "task", "skill", "webfetch", OUTSIDE)
 
 
 class OpenCodeAutoApproval:
@@ -21,6 +22,7 @@ class OpenCodeAutoApproval:
         """`guarded` are the permissions and patterns that the user's config singles out for asking."""
         profile = orders.profile
         self._all = profile.permissions.mode == AUTO
+        self._is_sandboxed = orders.is_sandboxed
         self._worktree, self._guarded = orders.worktree, guarded
         self._rules = [parse(text) for text in profile.permissions.allow]
         patterns = [rule.specifier for rule in self._rules if rule.permission == "bash" and rule.specifier]
@@ -34,6 +36,8 @@ class OpenCodeAutoApproval:
         for permission, pattern in self._guarded:
             if matches(wish.permission, permission) and any(matches(each, pattern) for each in wish.patterns):
                 return False
+        if self._is_sandboxed and tool in _INSIDE_THE_SANDBOX:
+            return True
         rules = [rule for rule in self._rules if matches(tool, rule.permission)]
         specifiers = [rule.specifier for rule in rules if rule.specifier]
         if len(specifiers) < len(rules):

@@ -11,7 +11,7 @@ from .auto_approval import OpenCodeAutoApproval
 from .dialogs import Dialogs
 from .server import OpenCodeServer
 from .session import Session
-from .turn_state import OpenCodeTurn
+from .turn_state import OpenCodeTurn, failure_in
 
 _SCREEN_PATIENCE = 60
 _GRACE = 1.0
@@ -29,7 +29,7 @@ class _OpenCodeDriver(Driver):
         clearing_up.callback(self._server.stop)
         self._server.start()
         try:
-            session = self._session.open(self._child)
+            session = self._session.open()
         finally:
             self._progress.session = self._session.id
         self._tell(alive=True)
@@ -52,16 +52,17 @@ class _OpenCodeDriver(Driver):
         dialogs = Dialogs(self._server, self._child, approval, self._orders.worktree)
         aborted = None
         while (code := self._screen_exit()) is None:
-            story, alive = None, False
+            story, alive, failure = None, False, ""
             if (event := self._server.event(TICK)) and turn.concerns(event[1]):
                 story, alive = turn.take(*event), event[0].startswith("message.")
+                failure = failure_in(event[1])
                 dialogs.take(*event)
             if turn.limit not in (None, aborted) and self._orders.prompt is not None:
                 # Else it would go on by itself at the reset, beside the turn that the engine then starts.
                 aborted = turn.limit
                 self._session.abort()
             self._progress.dialogs = dialogs.settle()
-            self._tell(story, alive=alive)
+            self._tell(story, alive=alive, failure=failure)
             if self._progress.ending and not self._screen:
                 return 0
         return code

@@ -2,10 +2,11 @@
 
 import json
 import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
-from ...process.children import Child
 from ...process.disk import once_there_is_room
 from ..driver import CannotGoOn
 from ..launches import exit_reason, forgotten
@@ -34,12 +35,12 @@ class Session:
         asking = [rule for rule in self._agent["permission"] if rule["action"] == "ask" and rule["pattern"] != "*"]
         return [(rule["permission"], rule["pattern"]) for rule in asking if rule["permission"] in ("bash", "edit")]
 
-    def open(self, child: Child) -> str:
+    def open(self) -> str:
         self._check_choices()
         info = self._find() if self._orders.session else self._server.call("POST", "/session", {})
         session = self.id = str(info["id"])
         if info["directory"] != str(self._orders.worktree):
-            self._move(info, child)
+            self._move(info)
         self._restrict(info.get("permission", []))
         return session
 
@@ -98,16 +99,17 @@ class Session:
             raise CannotGoOn(forgotten("OpenCode", wanted))
         return found
 
-    def _move(self, info: Any, child: Child) -> None:
+    def _move(self, info: Any) -> None:
         """A session works in its own directory whoever calls it. Importing it again changes that, and nothing else."""
         moved = json.dumps({"info": info, "messages": []}).encode()
-        file = once_there_is_room(lambda: child.keep(f"move {self.id}", moved))
-        done = subprocess.run(
-            [*self._orders.profile.program, "import", file],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-        )
+        with once_there_is_room(lambda: TemporaryDirectory(prefix="laneherd-")) as scratch:
+            once_there_is_room(lambda: Path(scratch, "session.json").write_bytes(moved))
+            done = subprocess.run(
+                [*self._orders.profile.program, "import", f"{scratch}/session.json"],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+            )
         if self._call("GET", "")["directory"] != str(self._orders.worktree):
             self.id = None if self._orders.fork else self.id
             raise CannotGoOn(
@@ -117,7 +119,8 @@ class Session:
     def _restrict(self, present: list[dict[str, str]]) -> None:
         """A session's rules beat those of every config and agent, and its subagents inherit the denials."""
         pairs = [*self._shadowed(), *denials(self._orders.profile, self._available())]
-        wanted = [{"permission": permission, "pattern": pattern, "action": "deny"} for permission, pattern in pairs]
+        wanted = [{"permission": server, "pattern": "*", "action": "ask"} for server in self._unruled_servers()]
+        wanted += [{"permission": permission, "pattern": pattern, "action": "deny"} for permission, pattern in pairs]
         present = [rule for rule in present if rule["permission"] != _NO_TOOL]
         if present == wanted:
             return
@@ -126,6 +129,20 @@ class Session:
             blank: dict[str, Any] = {**self._choices(), "noReply": True, "parts": [], "tools": {_NO_TOOL: True}}
             self._call("DELETE", f"/message/{self._call('POST', '/message', blank)['info']['id']}")
         self._call("PATCH", "", {"permission": wanted})
+
+    def _unruled_servers(self) -> list[str]:
+        """MCP servers act outside the sandbox. OpenCode would use one unasked, where the user's config is silent."""
+        if not self._orders.is_sandboxed:
+            return []
+        ruled = [
+            rule["permission"]
+            for rule in self._agent["permission"]
+            if rule["permission"] != "*" or rule["action"] != "allow"
+        ]
+        prefixes = map(mcp_prefix, self._server.call("GET", "/config").get("mcp", {}))
+        return [
+            f"{each}*" for each in prefixes if not any(rule.startswith(each) or matches(each, rule) for rule in ruled)
+        ]
 
     def _available(self) -> list[str]:
         if self._orders.profile.tools is None:

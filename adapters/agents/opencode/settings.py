@@ -16,7 +16,7 @@ from .rules import SHELL_DEFAULT
 PASSWORD = "OPENCODE_SERVER_PASSWORD"
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _OF_AN_OUTER_OPENCODE = ("OPENCODE_CLIENT", "OPENCODE_PID", "OPENCODE_ROUTE", "OPENCODE_SERVER_USERNAME")
-_PROJECT_CONFIGS = ("opencode.jsonc", "opencode.json")
+PROJECT_CONFIGS = ("opencode.jsonc", "opencode.json")
 
 
 class _Config(BaseModel):
@@ -67,7 +67,7 @@ def _config(turn: Turn, child: Child, *, unattended: bool) -> str:
 
 def _untracked_config(turn: Turn) -> dict[str, str]:
     """OpenCode looks no further than the worktree, which lacks a config that only the owner's checkout has."""
-    if any((turn.worktree / name).exists() for name in _PROJECT_CONFIGS):
+    if any((turn.worktree / name).exists() for name in PROJECT_CONFIGS):
         return {}
-    found = [turn.checkout / name for name in _PROJECT_CONFIGS if (turn.checkout / name).exists()]
+    found = [turn.checkout / name for name in PROJECT_CONFIGS if (turn.checkout / name).exists()]
     return {"OPENCODE_CONFIG": str(found[0])} if found else {}

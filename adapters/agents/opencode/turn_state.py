@@ -115,6 +115,17 @@ class OpenCodeTurn:
                 return self._earlier
 
 
+def failure_in(about: Any) -> str:
+    """What a tool that has failed has said."""
+    match about:
+        case {"part": {"state": {"status": "error", "error": str(said)}}}:
+            return said
+        case {"part": {"state": {"status": "completed", "metadata": {"exit": int(code)}, "output": str(said)}}} if code:
+            return said
+        case _:
+            return ""
+
+
 def _fault(error: Any) -> Ending:
     about = error.get("data", {})
     if error["name"] == "MessageAbortedError":

@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ....core.errors import Refusal
-from .checkouts import STATE, Checkouts
+from .checkouts import Checkouts
+from .generated_files import STATE
 from .installs import Installs, installs_of_project
 from .interpreters import Interpreter, interpreters_on
 from .overlay import make_overlay, make_site_hook

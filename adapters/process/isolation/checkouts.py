@@ -13,9 +13,8 @@ from typing import Self
 from ....core.errors import Refusal
 from ...git.repository import git_directory, repository_at
 from ..environment import for_git
-from .generated_files import stamp
+from .generated_files import STATE, stamp
 
-STATE = "laneherd-environment"
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 

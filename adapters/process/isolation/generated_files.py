@@ -2,10 +2,13 @@
 
 import os
 import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+STATE = "laneherd-environment"
+"""Where they lie, in the worktree's git directory."""
 _LAUNCHER = "#!/bin/sh\n# Written by laneherd.\n"
 
 
@@ -21,9 +24,9 @@ def keep(file: Path, text: str, mode: int = 0o644) -> None:
     """Programs that run in the worktree may read it at any time. After a crash it is simply made again."""
     content = os.fsencode(text)
     with suppress(FileNotFoundError):
-        if file.read_bytes() == content:
+        if file.is_file() and not file.is_symlink() and file.read_bytes() == content:
             return
-    file.parent.mkdir(parents=True, exist_ok=True)
+    _make_room_for(file)
     draft = file.with_name(f".{os.urandom(4).hex()}")
     draft.write_bytes(content)
     draft.chmod(mode)
@@ -32,9 +35,25 @@ def keep(file: Path, text: str, mode: int = 0o644) -> None:
 
 def keep_link(link: Path, target: Path | str) -> None:
     if not (link.is_symlink() and link.readlink() == Path(target)):
-        link.parent.mkdir(parents=True, exist_ok=True)
+        _make_room_for(link)
         (draft := link.with_name(f".{os.urandom(4).hex()}")).symlink_to(target)
         draft.replace(link)
+
+
+def plain_directory(root: Path, below: Path | str) -> Path:
+    """Make it. A lane writes there too, and may have left a link on the way that leads out."""
+    for part in Path(below).parts:
+        if (root := root / part).is_symlink() or (root.exists() and not root.is_dir()):
+            root.unlink()
+        root.mkdir(parents=True, exist_ok=True)
+    return root
+
+
+def _make_room_for(file: Path) -> None:
+    root = next((parent for parent in reversed(file.parents) if parent.name == STATE), file.parent)
+    plain_directory(root, file.parent.relative_to(root)).mkdir(parents=True, exist_ok=True)
+    if file.is_dir() and not file.is_symlink():
+        shutil.rmtree(file)
 
 
 def launcher(argv: Sequence[str | Path], script: str | None = None) -> str:
@@ -53,7 +72,7 @@ def keep_launchers(directory: Path, launchers: Mapping[str, str]) -> None:
     for name in {*launchers, *(file.name for file in directory.glob("[!.]*"))}:
         file = directory / name
         with suppress(FileNotFoundError):
-            if file.is_symlink() or file.is_dir():
+            if file.is_symlink() or (file.exists() and not file.is_file()):
                 continue
             with file.open("rb") as present:
                 if present.read(len(_LAUNCHER)) != _LAUNCHER.encode():

@@ -12,8 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from ....core.errors import Refusal
-from .checkouts import STATE, Checkouts
-from .generated_files import stamp
+from .checkouts import Checkouts
+from .generated_files import STATE, stamp
 
 _PATIENCE = 60
 _USUAL = ("python", "python3")
@@ -119,7 +119,11 @@ def interpreter_at(path: str, cwd: Path, env: Mapping[str, str]) -> Interpreter 
     if not _is_shim(path):
         steering = tuple((name, env[name]) for name in _STEERING if name in env)
         return _ask(path, "/", steering, (version, stamp(Path(path).parent.parent / "pyvenv.cfg")))
-    pins = [stamp(cwd / name) for name in (".python-version", ".tool-versions", "mise.toml")]
+    files = [cwd / name for name in (".python-version", ".tool-versions", "mise.toml")]
+    # Such a pin names a program of the lane's, and this runs outside the sandbox.
+    if any(file.is_file() and re.search(rb"\bpath:|\.\./", file.read_bytes()) for file in files):
+        return None
+    pins = map(stamp, files)
     chosen = tuple(item for item in env.items() if item[0] in (*_STEERING, "PATH") or item[0].startswith(_MANAGERS))
     return _ask(path, str(cwd), chosen, tuple(pins))
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ....core.hashes import short_hash
-from .checkouts import STATE, Checkouts
-from .generated_files import keep_launchers, launcher
+from .checkouts import Checkouts
+from .generated_files import STATE, keep_launchers, launcher
 from .interpreters import Interpreter, Program, interpreter_of, owners_entries, programs_in
 from .overlay import script_launcher
 

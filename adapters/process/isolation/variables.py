@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from .checkouts import STATE, Checkouts
+from .checkouts import Checkouts
+from .generated_files import STATE
 from .redirect import is_third_party
 
 _CODE = {

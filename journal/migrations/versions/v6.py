@@ -1,4 +1,4 @@
-"""What an approval showed, where the bases stood, accepted settings, a single machine's host, and reasons as codes."""
+"""What approvals showed, the bases' tips, accepted settings, the sole host, reasons as codes, and sandboxed callers."""
 
 import re
 from typing import Any
@@ -34,6 +34,8 @@ _JOB = re.compile(r"job ([1-9][0-9]*) \((.*)\)(?: at (0|[1-9][0-9]*)/(0|[1-9][0-
 
 def upgrade() -> None:
     op.add_column("requests", Column("fork", Text))
+    op.add_column("callers", Column("worktree", Text))
+    op.add_column("long_jobs", Column("worktree", Text))
     op.add_column("works", Column("merged_into", Text))
     op.add_column("works", Column("dropped", JSON, server_default="[]"))
     op.create_table(

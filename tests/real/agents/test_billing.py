@@ -20,7 +20,7 @@ LOGIN = "sk-ant-oat01-made-up-for-tests"
 def log_in_to_claude(env, answer):
     login = {"accessToken": LOGIN, "expiresAt": 4102444800000, "scopes": ["user:inference"], "subscriptionType": "max"}
     Path(env["HOME"], ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
-    vendor_named("claude")._remember(env, customApiKeyResponses={answer: [env["ANTHROPIC_API_KEY"][-20:]]})
+    vendor_named("claude").remember(env, customApiKeyResponses={answer: [env["ANTHROPIC_API_KEY"][-20:]]})
     # Questions about a subscription ignore the base URL. This way they end at the model server too.
     env |= {"HTTPS_PROXY": env["ANTHROPIC_BASE_URL"], "NO_PROXY": "127.0.0.1"}
 

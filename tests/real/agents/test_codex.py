@@ -15,6 +15,7 @@ from laneherd.adapters.process.children import Child, Exited
 from laneherd.core.agents.context_fill import Fill
 from support.agents import responses_api
 from support.agents.codex import VENDOR, config_file
+from support.agents.mcp import MCP_SERVER
 from support.agents.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order
 from support.agents.vendors import Bench
 
@@ -45,20 +46,6 @@ def either(request, tmp_path):
 @pytest.fixture(params=["headless", "tmux"])
 def untrusted(request, tmp_path):
     yield from bench_in(tmp_path, request.param, trusted=False)
-
-
-MCP_SERVER = """
-import json, sys
-results = {
-    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
-                   "serverInfo": {"name": "shed", "version": "1"}},
-    "tools/list": {"tools": [{"name": "paint", "inputSchema": {"type": "object", "properties": {}}}]},
-    "tools/call": {"content": [{"type": "text", "text": "painted"}]},
-}
-for asked in map(json.loads, sys.stdin):
-    if "id" in asked:
-        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": results.get(asked["method"], {})}), flush=True)
-"""
 
 
 def patch(path):

@@ -47,11 +47,11 @@ class _Claude:
         env = claude_environment(root, model_url)
         # Onboarding needs the vendor's own host, whatever the base URL.
         approved = {"approved": [env["ANTHROPIC_API_KEY"][-20:]]}
-        self._remember(env, hasCompletedOnboarding=True, customApiKeyResponses=approved)
+        self.remember(env, hasCompletedOnboarding=True, customApiKeyResponses=approved)
         return env
 
     def trust(self, env, checkout):
-        self._remember(env, projects={str(checkout): {"hasTrustDialogAccepted": True}})
+        self.remember(env, projects={str(checkout): {"hasTrustDialogAccepted": True}})
 
     def shell(self, command):
         return Use("Bash", command=command)
@@ -65,7 +65,7 @@ class _Claude:
     def interrupt(self, terminal, pane):
         terminal.press(pane, ["esc"])
 
-    def _remember(self, env, **facts):
+    def remember(self, env, **facts):
         file = Path(env["HOME"]) / ".claude.json"
         file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | facts))
 

@@ -16,13 +16,16 @@ import subprocess
 import time
 from importlib import import_module
 
-from laneherd.adapters.agents import agent_for
-from laneherd.adapters.agents.protocol import Turn, Working
+from laneherd.adapters.agents import agent_for, kind_named
+from laneherd.adapters.agents.protocol import Place, Turn, Working
 from laneherd.adapters.process.children import Child
+from laneherd.adapters.sandbox.confinement import Confinement
+from laneherd.adapters.sandbox.probe import working_sandbox
 from laneherd.adapters.system.home import Home
 from laneherd.adapters.terminals import terminal_named
 from laneherd.adapters.terminals.seating import Seat
 from laneherd.core.agents.profile import Profile
+from laneherd.core.config.sandbox_section import SandboxSettings
 from support.project import Project
 
 KINDS = ("claude", "codex", "opencode")
@@ -54,7 +57,9 @@ def garden(root, server, terminal, kinds=KINDS, trusted=True, **config):
 class Bench:
     """A checkout with a linked worktree, and turns in it."""
 
-    def __init__(self, root, server, kind, terminal="headless", trusted=True):
+    def __init__(self, root, server, kind, terminal="headless", trusted=True, sandbox=None):
+        """With `sandbox`, which has the keys of that section, the turns run in it."""
+        self.sandbox = None if sandbox is None else SandboxSettings(**sandbox)
         self.root, self.server, self.vendor = root, server, vendor_named(kind)
         self.env = self.vendor.environment(root, server.url)
         self.settings = {"kind": kind, "terminal": terminal, "model": self.vendor.model}
@@ -80,9 +85,21 @@ class Bench:
             self.seat.prepare(self.terminal, "lane", self.worktree, self.profile.kind)
         self.children.append(Child(self.root / f"turn{len(self.children)}"))
         seat = self.seat.directory if self.terminal else None
-        self.turn = Turn(prompt, self.profile, self.worktree, self.checkout, self.env, seat=seat, **more)
+        env, confinement = self.env, self.sandbox and self._confinement(more.get("session"), more.get("fork", False))
+        if confinement:
+            env, more = confinement.inheritable(env), more | {"confinement": confinement}
+        self.turn = Turn(prompt, self.profile, self.worktree, self.checkout, env, seat=seat, **more)
         self.restart()
         self.agent.begin(self.turn)
+
+    def _confinement(self, session, fork):
+        needs = kind_named(self.profile.kind).needs(
+            Place(self.profile, self.worktree, self.checkout, session, fork, self.env)
+        )
+        home = Home(self.root / "state")
+        return Confinement(
+            working_sandbox(self.env), self.sandbox, self.worktree, self.checkout, self.env, home, "p", needs=needs
+        )
 
     def restart(self):
         """What a restart of the engine leaves of the turn."""

@@ -11,6 +11,7 @@ from ....adapters.system.home import Home
 from ....adapters.terminals import terminal_named, usual_terminal
 from ....adapters.terminals.plain_panes import PlainPanes
 from ....core.errors import Refusal
+from ....core.sandbox.variables import INSIDE
 from ....core.text import one_line
 from ..caller import caller_environment, local_caller
 from ..options import duration
@@ -102,5 +103,7 @@ def _pattern(text: str, regex: bool) -> re.Pattern[str]:
 
 def _panes(where: str | None) -> PlainPanes:
     home, env = Home.current(), caller_environment()
+    if INSIDE in env:
+        raise Refusal("a pane would run outside the sandbox", "laneherd job start -- COMMAND")
     terminal = terminal_named(where or usual_terminal(os.environ), home, env)
     return PlainPanes(terminal, home, local_caller().kind == "lane", env.get("LANEHERD_RUN"))

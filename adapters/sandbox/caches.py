@@ -1,0 +1,54 @@
+"""The package caches of a project's lanes. The owner's own stay read-only, since what lies there later runs outside."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ..process.isolation.generated_files import keep_link, plain_directory
+from .places import CACHES, INSTALLED_IN_CACHE, SETTINGS_IN_CACHES
+from .protocol import Rule
+
+
+@dataclass(frozen=True)
+class Caches:
+    store: Path
+    """laneherd's own folder, which no lane writes."""
+    user: Path
+    """The owner's home directory."""
+    env: Mapping[str, str]
+    can_mount: bool
+
+    def prepare(self) -> list[Rule]:
+        tools, general = self.store / "caches", self.store / "cache-home"
+        for folder in (tools, general):
+            folder.mkdir(parents=True, exist_ok=True)
+        for variable, (usual, names) in SETTINGS_IN_CACHES.items():
+            for name in names:
+                if (setting := Path(self.env.get(variable) or self.user / usual, name)).exists():
+                    keep_link(plain_directory(tools, CACHES[variable]) / name, setting)
+        if not self._covers_the_owners:
+            return [Rule(tools, "write"), Rule(general, "write")]
+        installed = [Rule(self._owners / name, "read") for name in INSTALLED_IN_CACHE]
+        return [Rule(tools, "write"), Rule(self._owners, "write", general), *installed]
+
+    def variables(self, worktree: Path) -> dict[str, str]:
+        tools = self.store / "caches"
+        found = {variable: f"{tools}/{name}" for variable, name in CACHES.items()}
+        found["pnpm_config_store_dir"] = f"{tools}/pnpm"
+        # Else pnpm puts its store into the worktree. npm warns about this variable, which older pnpms go by.
+        if (worktree / "pnpm-lock.yaml").exists():
+            found["npm_config_store_dir"] = f"{tools}/pnpm"
+        if " " not in str(tools):
+            owners = f"-Dmaven.repo.local.tail={self.user}/.m2/repository"
+            found["MAVEN_OPTS"] = f"{self.env.get('MAVEN_OPTS', '')} -Dmaven.repo.local={tools}/m2 {owners}".strip()
+        return found if self._covers_the_owners else found | {"XDG_CACHE_HOME": f"{self.store}/cache-home"}
+
+    @cached_property
+    def _owners(self) -> Path:
+        return Path(self.env.get("XDG_CACHE_HOME") or self.user / ".cache").resolve()
+
+    @property
+    def _covers_the_owners(self) -> bool:
+        """That also serves the programs that write to ~/.cache whatever the variables say."""
+        return self.can_mount and self._owners.is_dir() and not self.user.is_relative_to(self._owners)

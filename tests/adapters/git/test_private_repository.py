@@ -1,0 +1,151 @@
+"""Without a sandbox, through the `git` that leads there where nothing can be mounted."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from laneherd.adapters.git.private_repository import PrivateRepository
+from laneherd.adapters.git.shim import PRIVATE_GIT, install_shim
+from laneherd.core.errors import Refusal
+from support.repository import ODD_NAMES, repository  # noqa: F401
+
+
+@pytest.fixture
+def lane(repo, tmp_path):
+    repo("worktree", "add", "--quiet", "-b", "lane", tmp_path / "lane")
+    return repo.at(tmp_path / "lane")
+
+
+@pytest.fixture
+def private(lane):
+    return PrivateRepository(lane.git, is_mounted=False)
+
+
+@pytest.fixture
+def inside(lane, private, tmp_path):
+    """Runs one program of the lane."""
+    (programs := tmp_path / "bin").mkdir()
+    install_shim(programs)
+    env = lane.env | {"PATH": f"{programs}:{lane.env['PATH']}", PRIVATE_GIT: str(private.own), "P": str(private.path)}
+
+    def run(line, meanwhile=lambda: None):
+        private.lend()
+        done = subprocess.run(["sh", "-ec", line], cwd=lane.path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        meanwhile()
+        private.take_back()
+        return done.stdout.strip()
+
+    return run
+
+
+def test_commits_and_the_index_come_back_and_no_other_ref_does(repo, lane, inside):
+    lane.write(dict.fromkeys(ODD_NAMES, "odd"))
+    inside("git add -A; git commit -m Mine; git update-ref refs/heads/main HEAD; git tag v1; git rm -q a.txt")
+    assert (lane("log", "--format=%s", "main..lane"), lane("status", "--short")) == ("Mine", "D  a.txt")
+    assert (repo("tag"), repo("fsck", "--no-dangling")) == ("", "")
+
+
+def test_it_follows_the_real_branches_and_keeps_the_lanes_own_refs_through_a_gc(repo, lane, inside):
+    inside("echo two > a.txt; git stash -q; git branch aside; git update-ref refs/heads/main refs/stash; git gc -q")
+    base, own = repo.commit({"b.txt": "b"}), lane.commit({"c.txt": "c"})
+    assert inside("git rev-parse main HEAD; git status --short").split() == [repo.head, lane.head] == [base, own]
+    assert inside("git rev-parse -q --verify aside >/dev/null; git stash pop -q; cat a.txt") == "two"
+
+
+def test_a_merge_that_is_under_way_comes_back(repo, lane, inside):
+    repo.commit({"a.txt": "owner"})
+    inside("echo lane > a.txt; git commit -qam Mine; ! git merge main")
+    assert (lane("status", "--short"), lane("rev-parse", "MERGE_HEAD")) == ("UU a.txt", repo.head)
+    inside("echo both > a.txt; git commit -qam Merged")
+    assert (lane("status", "--short"), len(lane("log", "-1", "--format=%P").split())) == ("", 2)
+
+
+def test_on_another_branch_the_worktree_is_off_its_own_until_it_returns(lane, inside):
+    inside("git switch -qc aside; git commit --allow-empty -m Aside")
+    assert (lane("branch", "--show-current"), lane("log", "-1", "--format=%s")) == ("", "Aside")
+    inside("git switch -q lane; git merge -q aside")
+    assert (lane("branch", "--show-current"), lane("log", "-1", "--format=%s")) == ("lane", "Aside")
+
+
+def test_a_commit_by_hand_meanwhile_stands_and_the_lanes_files_stay(lane, inside):
+    inside(
+        "echo lane > a.txt; git commit -qam Mine", meanwhile=lambda: lane("commit", "--allow-empty", "-m", "By hand")
+    )
+    assert (lane("log", "--format=%s", "main.."), lane("status", "--short")) == ("By hand", " M a.txt")
+    assert inside("git rev-parse HEAD") == lane.head
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        'rm -rf "$P"',
+        'rm "$P"/worktrees/*/index',
+        'id=$(git rev-parse HEAD:a.txt); rm -f "$P/objects/${id%${id#??}}/${id#??}"',
+        'echo nonsense > "$P/refs/heads/lane"; rm "$P/packed-refs"',
+    ],
+)
+def test_a_damaged_one_harms_nothing_and_is_made_again(repo, lane, inside, damage):
+    inside(f"echo lane > a.txt; git commit -qam Mine; {damage}")
+    assert (lane.head, lane("status", "--short")[1:], repo("fsck", "--no-dangling")) == (repo.head, "M a.txt", "")
+    inside("git commit -qam Again")
+    assert lane("show", "HEAD:a.txt") == "lane"
+
+
+def test_a_link_that_a_lane_has_left_is_not_followed(repo, inside, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "config").write_text("the owner's")
+    inside(
+        f'rm -r "$P/worktrees" "$P/config" "$P/objects"; '
+        f'for name in worktrees objects; do ln -s {outside} "$P/$name"; done; ln -s {outside}/config "$P/config"'
+    )
+    assert inside("git rev-parse HEAD") == repo.head
+    assert [(file.name, file.read_text()) for file in outside.iterdir()] == [("config", "the owner's")]
+
+
+def test_no_flag_hides_an_edit(lane, inside):
+    inside("git update-index --skip-worktree a.txt; echo hidden > a.txt")
+    assert lane("status", "--short") == " M a.txt"
+
+
+def test_its_config_is_the_repositorys_without_logins_and_without_signing(repo, inside):
+    settings = {
+        "remote.origin.url": "https://shop:canary@forge.example/shop.git",
+        "http.https://forge.example/.extraHeader": "Authorization: canary",
+        "url.https://canary@forge.example/.insteadOf": "forge:",
+        "commit.gpgSign": "true",
+        "alias.odd": '!echo "a\\\\b" # c',
+    }
+    for key, value in settings.items():
+        repo("config", key, value)
+    assert "canary" not in inside('cat "$P/config"')
+    wanted = ["https://forge.example/shop.git", "false", settings["alias.odd"]]
+    assert inside("git config remote.origin.url; git config commit.gpgSign; git config alias.odd").split("\n") == wanted
+
+
+def test_what_exists_only_there_is_named_by_a_commit_that_the_owner_has(lane, private, inside):
+    inside("git branch merged")
+    assert private.unsaved() is None
+    inside("echo two > a.txt; git stash -q")
+    lane("stash", "apply", private.unsaved().rpartition(" ")[2])
+    assert lane.read("a.txt") == "two\n"
+
+
+def test_laneherds_git_runs_no_hook_of_the_worktree_and_obeys_no_nested_config(repo, lane, inside, tmp_path):
+    ran = tmp_path / "ran"
+    repo("config", "core.hooksPath", "hooks")
+    inside(
+        f"git init -q inner; git -C inner commit -q --allow-empty -m In; git add inner 2>&-; "
+        f"git -C inner config core.fsmonitor 'touch {ran}'"
+    )
+    lane.write({"hooks/post-commit": f"#!/bin/sh\ntouch {ran}\n"})
+    (lane.path / "hooks/post-commit").chmod(0o755)
+    lane.git.run_blocking("commit", "--message=Ours")
+    lane.git.run_blocking("status")
+    inside("git -C inner config filter.own.clean anything")
+    with pytest.raises(Refusal, match=r"sets filter\.own\.clean"):
+        lane.git.run_blocking("status")
+    assert not ran.exists()
+    shutil.rmtree(lane.path / "inner")
+    assert lane.git.run_blocking("status").returncode == 0
