@@ -57,3 +57,9 @@ def accept_rule(tx: Transaction, project: str, rule: str) -> None:
         for each in filter(None, [settings, wanted]):
             each["config"]["agents"]["allow"] = [*dict.fromkeys([*each["config"]["agents"]["allow"], rule])]
         tx.accepted.update(project, settings=settings, wanted=wanted)
+
+
+def is_rejected(tx: Transaction, project: str) -> bool:
+    """Whether the owner has rejected the edit that is in the files."""
+    record = tx.accepted.find(id=project)
+    return bool(record and record.wanted and tx.requests.find(id=record.request or 0, state="rejected"))

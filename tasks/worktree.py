@@ -139,9 +139,8 @@ async def _take_over(lane: Lane) -> OwnWorktree | None:
     reason = await worktree.unsaved()
     if not reason and await worktree.git.current_branch() not in (lane.branch, earlier and earlier.branch):
         reason = "it is on a branch that is not the lane's"
-    if not reason:
-        switched = await worktree.git.run("switch", "--quiet", "--no-overwrite-ignore", lane.branch, ok=None)
-        reason = "git cannot switch it to the next branch" if switched.returncode else None
+    if not (reason or await worktree.switch(lane.branch)):
+        reason = "git cannot switch it to the next branch"
     if reason:
         _keep(lane, worktree, reason)
     return None if reason else worktree

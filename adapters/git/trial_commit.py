@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from ..process.disk import write_atomically
-from .private_repository import PrivateRepository
+from .private.repository import PrivateRepository
 from .runner import Git
 from .worktrees import OwnWorktree
 

@@ -22,9 +22,9 @@ from ..process.isolation.copies import copy_into
 from . import submodules
 from .hooks import HookSandbox, untracked_hooks
 from .lane_guard import NO_HOOKS, SANDBOXED, sandboxed_worktree
-from .private_repository import PrivateRepository
+from .private.repository import PrivateRepository
 from .repository import git_directory
-from .runner import Git
+from .runner import Git, GitError
 from .shim import has_stashed
 
 Origin = Literal["copied", "generated"]
@@ -56,7 +56,13 @@ class OwnWorktree:
     async def take_back(self) -> None:
         """What its programs have committed and staged in the sandbox."""
         if self.exists and sandboxed_worktree(self.path):
+            await asyncio.to_thread(self._drop_stale_locks)
             await asyncio.to_thread(PrivateRepository(self.git).take_back)
+
+    async def lend(self) -> None:
+        """For a program in the sandbox that is to see a branch which has moved since its start."""
+        if self.exists and sandboxed_worktree(self.path):
+            await asyncio.to_thread(PrivateRepository(self.git).lend)
 
     @cached_property
     def _isolated(self) -> Git:
@@ -75,7 +81,7 @@ class OwnWorktree:
     async def create(self, target: str) -> None:
         """`target` is a branch, or a commit for a detached head. It has all files, even if the owner's has not."""
         async with self._turn:
-            hooks = Path(await self.checkout.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+            hooks = await self._hooks()
             # Git would run that hook in the owner's environment, and it often installs.
             later = ["--no-checkout"] if os.access(hooks / "post-checkout", os.X_OK) else []
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,8 +95,25 @@ class OwnWorktree:
                 await git.run("sparse-checkout", "disable")
             if later:
                 await git.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
-                head, hook = str(await git.resolve("HEAD")), ("-c", f"core.hooksPath={hooks}", "hook", "run")
-                await self.hook_runner(hooks).run(*hook, "post-checkout", "--", "0" * len(head), head, "1")
+                await self._post_checkout(hooks, None)
+
+    async def switch(self, branch: str) -> bool:
+        """Whether it has worked."""
+        before = await self.git.resolve("HEAD")
+        try:
+            await self.git.run("switch", "--quiet", "--no-overwrite-ignore", branch)
+            if sandboxed_worktree(self.path) and os.access((hooks := await self._hooks()) / "post-checkout", os.X_OK):
+                await self._post_checkout(hooks, before)
+        except GitError:
+            return False
+        return True
+
+    async def _hooks(self) -> Path:
+        return Path(await self.checkout.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+
+    async def _post_checkout(self, hooks: Path, before: str | None) -> None:
+        head, hook = str(await self.git.resolve("HEAD")), ("-c", f"core.hooksPath={hooks}", "hook", "run")
+        await self.hook_runner(hooks).run(*hook, "post-checkout", "--", before or "0" * len(head), head, "1")
 
     async def furnish(self, patterns: Sequence[str]) -> None:
         """Populate the submodules, and copy the owner's untracked hooks, and the untracked files that match or that
@@ -103,6 +126,8 @@ class OwnWorktree:
         wanted = dict.fromkeys([*wanted, *await untracked_hooks(self.checkout)])
         # A name that ends in a slash is another repository.
         names = [name for name in wanted if not name.endswith("/") and not os.path.lexists(self.path / name)]
+        # The branch may have a link in the place of a folder.
+        names = [name for name in names if (self.path / name).parent.resolve().is_relative_to(self.path.resolve())]
         # Noted first, from the original: after a crash in between, a copied secret must not look like work.
         self._note("copied", {name: _stamp(self.checkout.cwd / name) for name in names})
         if names:
@@ -230,7 +255,10 @@ class OwnWorktree:
     def _drop_stale_locks(self) -> None:
         """A git that is killed, or ends with the machine, leaves its lock, and no later one gets past it."""
         with suppress(FileNotFoundError):
-            locks = {lock: _stamp(lock) for lock in self.git_directory.glob("*.lock")}
+            private = PrivateRepository(self.git)
+            found = [*self.git_directory.glob("*.lock"), *private.own.glob("*.lock"), *private.path.glob("*.lock")]
+            found += [private.path / ref for ref in private.loose_refs() if ref.endswith(".lock")]
+            locks = {lock: _stamp(lock) for lock in found if lock.parent.resolve() == lock.parent}
             if locks and not _process_inside(self.path.resolve(), named="git"):
                 for lock in (lock for lock, stamp in locks.items() if _stamp(lock) == stamp):
                     lock.unlink()

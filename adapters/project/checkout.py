@@ -12,7 +12,7 @@ from uuid import uuid4
 from ...core.agents.profile import Profile
 from ...core.agents.profile_file import read_profile
 from ...core.checks.detection import detect_commands
-from ...core.config.loosening import Accepted, guarded_part, loosenings, restrained, stricter_config
+from ...core.config.loosening import Accepted, Loosening, guarded_part, loosenings, restrained, stricter_config
 from ...core.config.model import Config, Layers
 from ...core.documents.model_errors import suggestion
 from ...core.documents.secret_fields import secrets_mentioned
@@ -87,14 +87,16 @@ class Checkout:
 
     def config(self) -> Config:
         config = self.layers().read()
-        if (accepted := self.accepted()) is None:
-            return config
+        withheld = self.loosened(config, accepted) if (accepted := self.accepted()) else []
+        return restrained(config, withheld) if withheld else config
+
+    def loosened(self, config: Config, accepted: Accepted) -> list[Loosening]:
+        """`config` is as the files have it."""
         # What a further host has in its user's config is its own affair.
         shared = self.layers([self.copy / USERS, self.settings]).read() if self.copy else config
         if (edited := guarded_part(shared)) == accepted.settings["config"]:
-            return config
-        withheld = list(loosenings(stricter_config(accepted.settings["config"], edited, accepted.hosted), edited))
-        return restrained(config, withheld) if withheld else config
+            return []
+        return list(loosenings(stricter_config(accepted.settings["config"], edited, accepted.hosted), edited))
 
     def as_edited(self) -> Self:
         """With the settings as the files have them."""

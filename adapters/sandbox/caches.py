@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..process.isolation.generated_files import keep_link, plain_directory
+from .needs import Folder
 from .places import CACHES, INSTALLED_IN_CACHE, SETTINGS_IN_CACHES
 from .protocol import Rule
 
@@ -32,10 +33,19 @@ class Caches:
         installed = [Rule(self._owners / name, "read") for name in INSTALLED_IN_CACHE]
         return [Rule(tools, "write"), Rule(self._owners, "write", general), *installed]
 
+    @cached_property
+    def folders(self) -> list[Folder]:
+        """Lanes use the Pythons that uv has installed for the owner, and install others beside them."""
+        data = Path(self.env.get("XDG_DATA_HOME") or self.user / ".local/share")
+        pythons = Path(self.env.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")
+        return [Folder(pythons, (), (".lock", ".temp", ".cache", ".gitignore"))] if pythons.is_dir() else []
+
     def variables(self, worktree: Path) -> dict[str, str]:
         tools = self.store / "caches"
         found = {variable: f"{tools}/{name}" for variable, name in CACHES.items()}
         found["pnpm_config_store_dir"] = f"{tools}/pnpm"
+        if not self.folders:
+            found["UV_PYTHON_INSTALL_DIR"] = f"{tools}/uv-pythons"
         # Else pnpm puts its store into the worktree. npm warns about this variable, which older pnpms go by.
         if (worktree / "pnpm-lock.yaml").exists():
             found["npm_config_store_dir"] = f"{tools}/pnpm"

@@ -15,7 +15,7 @@ from ...core.hashes import short_hash
 from ...core.sandbox.obstacles import Walls, obstacles
 from ...core.sandbox.variables import INSIDE, without_secrets
 from ...core.text import slug
-from ..git.private_repository import PrivateRepository
+from ..git.private.repository import PrivateRepository
 from ..git.runner import Git, Wrapper
 from ..git.shim import PRIVATE_GIT, install_shim
 from ..process.children import Launch
@@ -111,6 +111,8 @@ class Confinement:
             self.has_open_network,
             self.is_strangers,
             denies_with_eperm=not self.can_mount,
+            missing=[str(path) for path in self._paths(self.settings.write) if not os.path.lexists(path)],
+            is_socket=_is_socket,
         )
         return obstacles(output, walls)
 
@@ -125,14 +127,14 @@ class Confinement:
         yield from (Rule(self.home.directory(name), "read") for name in ("bin", "door"))
         yield from (Rule(self.worktree, "write"), Rule(self.worktree / ".git", "read"))
         yield from self._git_rules()
-        for folder in self.needs.folders:
+        for folder in (*self._caches.folders, *self.needs.folders):
             name = f"{slug(folder.path.name)}-{short_hash(str(folder.path), 8)}"
             yield from folder.prepare(self._store / name if self.can_mount else None)
         yield from self.needs.rules
         yield from (Rule(path, "read") for path in self._paths(self.settings.read))
         for path in self._paths(self.settings.write):
             # Its parent is read-only, so the lane could not make it.
-            if not (path.suffix or os.path.lexists(path)):
+            if path.suffix in ("", ".d") and not os.path.lexists(path):
                 with suppress(OSError):
                     path.mkdir(parents=True)
             yield Rule(path, "write")
@@ -164,6 +166,8 @@ class Confinement:
             moved = (place for place in self.env.get(variable, "").split(os.pathsep) if place.startswith("/"))
             names += [f"{place}/{name}".rstrip("/") for place in moved for name in below]
         found = [Path(name).resolve() for name in names if os.access(name, os.F_OK)]
+        # Some people point one of these at /dev/null.
+        found = [path for path in found if path.is_file() or path.is_dir()]
         # Who opens an agent's folder means its login too. Who opens the home directory does not mean the keys.
         opened = {*self._paths([*self.settings.read, *self.settings.write])}
         folders = opened - {*self._users}
@@ -183,7 +187,7 @@ class Confinement:
         yield from (self.worktree, self.home.directory("door"), *map(Path, NAME_SERVICES))
         for path in self._paths(self.settings.write):
             # A wide entry, such as the home directory, must not open every socket below it.
-            yield from (each for each in (path, *path.glob("*")) if each.is_socket())
+            yield from (each for each in (path, *path.glob("*")) if _is_socket(each))
         if not self.can_mount:
             yield self._temporary[2]
 
@@ -216,3 +220,9 @@ class Confinement:
     @cached_property
     def _caches(self) -> Caches:
         return Caches(self._store, self._users[0], self.env, self.can_mount)
+
+
+def _is_socket(path: Path | str) -> bool:
+    with suppress(OSError):
+        return Path(path).is_socket()
+    return False

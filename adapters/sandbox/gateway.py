@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -28,6 +29,8 @@ _LOOPBACK = "127.0.0.1"
 _MAX_HEAD = 2**16
 _MAX_CONNECTIONS = 400
 _PATIENCE = 30
+_PLAIN_REFUSALS = 20
+_ACCESS_DENIED = bytes.fromhex("15030300020231")
 _HOP_HEADERS = (b"connection:", b"proxy-", b"keep-alive:")
 
 
@@ -39,7 +42,7 @@ def is_listed(hosts: Sequence[str], host: str, port: int) -> bool:
 class Proxy:
     def __init__(self, hosts: Sequence[str], upstream: str, direct: str) -> None:
         """`upstream` is the owner's own proxy, and `direct` their NO_PROXY."""
-        self._hosts, self._refused = hosts, set[str]()
+        self._hosts, self._refused = hosts, Counter[str]()
         self._upstream = urlsplit(upstream if "//" in upstream else f"//{upstream}") if upstream else None
         names = [name.strip().lstrip("*.") for name in direct.lower().split(",")]
         self._direct = ["*"] if direct.strip() == "*" else [*names, *(f"*.{name}" for name in names)]
@@ -51,7 +54,7 @@ class Proxy:
         url = urlsplit(f"//{target}" if method == "CONNECT" else target)
         host, port = url.hostname or "", url.port or 80
         if not is_listed(self._hosts, host, port):
-            self._refuse(client, host)
+            self._refuse(client, host, is_tunnel=method == "CONNECT")
             return
         headers = [line for line in headers if not line.lower().startswith(_HOP_HEADERS)]
         headers += [] if method == "CONNECT" else [b"Connection: close"]
@@ -73,12 +76,18 @@ class Proxy:
                 server.sendall(b"\r\n".join([f"{method} {path} {version}".encode(), *headers, b"", body]))
             _join(client, server)
 
-    def _refuse(self, client: socket.socket, host: str) -> None:
+    def _refuse(self, client: socket.socket, host: str, *, is_tunnel: bool) -> None:
         text = f"laneherd's sandbox refuses the host {host}; sandbox.network would allow it"
         # Few programs show a proxy's reason.
         if host not in self._refused and not os.isatty(2):
-            self._refused.add(host)
             os.write(2, f"{text}\n".encode())
+        self._refused[host] += 1
+        if is_tunnel and self._refused[host] > _PLAIN_REFUSALS:
+            # npm asks a proxy that refuses again and again without end. It gives up when TLS refuses.
+            client.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
+            client.recv(_MAX_HEAD)
+            client.sendall(_ACCESS_DENIED)
+            return
         client.sendall(f"HTTP/1.1 403 {text}\r\nContent-Length: {len(text) + 1}\r\n\r\n{text}\n".encode())
 
 

@@ -49,6 +49,10 @@ ACCELERATORS = ("nvidia*", "dri", "kfd")
 CACHES = {
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
+    "UV_TOOL_DIR": "uv-tools",
+    "UV_TOOL_BIN_DIR": "bin",
+    "PIPX_HOME": "pipx",
+    "PIPX_BIN_DIR": "bin",
     "POETRY_CACHE_DIR": "poetry",
     "PRE_COMMIT_HOME": "pre-commit",
     "npm_config_cache": "npm",

@@ -1,10 +1,10 @@
 """Finds this system's sandbox, and proves that it holds before anything relies on it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ from .launching import sandboxed
 from .protocol import Policy, Rule, Sandbox
 from .seatbelt import Seatbelt
 
-_PATIENCE = 60
-_TRY_AGAIN = 30
+_PATIENCE = 30
+_TRY_AGAIN = 600
 _TRIAL = "cat hidden/secret; echo made > guarded; echo made > open/file"
 _PROVED: dict[Sandbox, "Sandbox | Unavailable"] = {}
-_TURN = threading.Lock()
+_IS_REFUSED = re.compile(r"namespace|[ug]id map|not permitted|RTM_NEWADDR|mount")
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,24 @@ class Unavailable:
     since: float = 0
 
 
-def working_sandbox(env: Mapping[str, str]) -> Sandbox | Unavailable:
-    """One that has held once stays in use, so that no passing fault lets a program run outside it."""
+def working_sandbox(env: Mapping[str, str], *, afresh: bool = False) -> Sandbox | Unavailable:
+    """One that has held once stays in use, so that no passing fault lets a program run outside it.
+
+    With `afresh`, one that has failed is tried again at once.
+    """
     if sys.platform == "darwin":
         sandbox = Seatbelt()
     elif program := shutil.which("bwrap", path=env.get("PATH", os.defpath)):
         sandbox = Bubblewrap(str(Path(program).resolve()))
     else:
         return Unavailable("bwrap is not on the PATH", "install bubblewrap, such as with: apt install bubblewrap")
-    with _TURN:
-        known = _PROVED.get(sandbox)
-        if known is None or (isinstance(known, Unavailable) and time.monotonic() > known.since + _TRY_AGAIN):
-            fault = _fault(sandbox)
-            known = Unavailable(f"{sandbox.name} {fault}", sandbox.advice, time.monotonic()) if fault else sandbox
-            _PROVED[sandbox] = known
-        return known
+    known = _PROVED.get(sandbox)
+    if known is None or (isinstance(known, Unavailable) and (afresh or time.monotonic() > known.since + _TRY_AGAIN)):
+        fault = _fault(sandbox)
+        advice = sandbox.advice if _IS_REFUSED.search(fault or "") else f"mend that, or install {sandbox.name} again"
+        known = Unavailable(f"{sandbox.name} {fault}", advice, time.monotonic()) if fault else sandbox
+        _PROVED[sandbox] = known
+    return known
 
 
 def _fault(sandbox: Sandbox) -> str | None:

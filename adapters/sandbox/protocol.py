@@ -49,7 +49,7 @@ class Sandbox(Protocol):
     name: ClassVar[str]
     can_mount: ClassVar[bool]
     advice: ClassVar[str]
-    """What to do if it does not work."""
+    """What to do if the system refuses it."""
 
     def command(self, policy: Policy) -> list[str]:
         """What goes before a program and its arguments."""

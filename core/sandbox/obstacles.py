@@ -1,7 +1,7 @@
 """Reads from a failed program's output where the sandbox was in its way, and names the key that would allow it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from ..text import one_line, plain
@@ -17,7 +17,10 @@ _NO_SSH_KEY = re.compile(r"Permission denied \(publickey|Host key verification f
 _SOCKET = re.compile(r"\.sock(et)?$|/\.s\.PGSQL\.\d+$|/tmux-\d+/")
 _UNCONNECTED = re.compile(r"connect|permission denied", re.IGNORECASE)
 _REFUSED_HOST = re.compile(r"laneherd's sandbox refuses the host ([\w.:-]*\w)")
-_OFFLINE = re.compile(r"network is unreachable|could not resolve|name resolution|ENETUNREACH|EAI_AGAIN", re.IGNORECASE)
+_OFFLINE = re.compile(
+    r"network is unreachable|could not resolve|name resolution|ENETUNREACH|EAI_AGAIN|(tunnel|proxy).*\b403\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Walls:
     is_strangers: bool = False
     denies_with_eperm: bool = False
     """As Seatbelt does. On Linux that error has other causes."""
+    missing: Collection[str] = ()
+    """Paths under `sandbox.write` that do not exist."""
+    is_socket: Callable[[str], bool] = lambda _: False
 
 
 def obstacles(output: str, walls: Walls) -> list[str]:
@@ -45,12 +51,16 @@ def _in_line(line: str, walls: Walls) -> Iterator[str]:
     path = next((one_line(quoted or bare.rstrip("."), 200) for quoted, bare in reversed(_PATH.findall(line))), "")
     hidden = next((each for each in walls.hidden if f"{path}/".startswith(f"{each}/")), None)
     is_denied = _NOT_PERMITTED.search(line) and walls.denies_with_eperm
-    if _SOCKET.search(path) and _UNCONNECTED.search(line):
+    if _UNCONNECTED.search(line) and (_SOCKET.search(path) or walls.is_socket(path)):
         yield f"The sandbox keeps lanes from the socket {path}; sandbox.write would allow it."
     elif hidden and (is_denied or _UNREADABLE.search(line)):
         yield f"The sandbox hides {hidden}; sandbox.read would allow it."
     elif _NO_SSH_KEY.search(line) and (keys := next((each for each in walls.hidden if each.endswith("/.ssh")), None)):
         yield f"The sandbox hides {keys}; sandbox.read would allow it."
+    elif _READ_ONLY.search(line) and (
+        listed := next((e for e in walls.missing if f"{path}/".startswith(f"{e}/")), None)
+    ):
+        yield f"sandbox.write lists {listed}, which does not exist; the owner has to make it first."
     elif _READ_ONLY.search(line) or (is_denied and path):
         yield f"The sandbox keeps lanes from writing {path or 'there'}; sandbox.write would allow it."
     if not walls.has_open_network and ((host := _REFUSED_HOST.search(line)) or _OFFLINE.search(line)):
@@ -58,6 +68,8 @@ def _in_line(line: str, walls: Walls) -> Iterator[str]:
             yield "A stranger's code has no network beyond its install, and no key allows it."
         elif host:
             yield f"The sandbox keeps lanes from the host {host[1]}; sandbox.network would allow it."
+        elif "403" in line:
+            yield "The sandbox's proxy has refused a host; sandbox.network would allow it."
         else:
             yield "The sandbox reaches hosts only through HTTPS_PROXY; sandbox.network: open would allow more."
     for name in walls.withheld:

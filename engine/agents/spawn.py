@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ...adapters.agents import fit_to_start, kind_named
 from ...adapters.git.runner import Git
+from ...adapters.git.worktrees import OwnWorktree
 from ...core.agents.routing import choose
 from ...core.config.model import Agents
 from ...core.errors import Refusal
@@ -79,6 +80,7 @@ async def spawn_agent(services: Services, caller: Caller, project: str, asked: S
     directory = await here.text("rev-parse", "--show-toplevel")
     if run:
         _require_own_directory(services, caller, run, spawner, Path(directory))
+    await OwnWorktree(checkout.git, Path(directory)).take_back()
     inputs = asked.model_dump(include={"model", "effort", "labels", "worktree"})
     inputs |= {"prompt": plain(prompt), "profile": choice.name}
     inputs |= {"ref": await here.resolve("HEAD")} if asked.worktree else {}
@@ -92,6 +94,12 @@ async def spawn_agent(services: Services, caller: Caller, project: str, asked: S
         )  # fmt: skip
         start_turn(tx, tx.agents.add(agent), launch, asked.limits(), asked.until)
         return tx.agents.get(agent.id)
+
+
+async def show_branch(services: Services, caller: Caller, agent: AgentRecord) -> None:
+    """So that a caller in the sandbox can merge what that agent has committed."""
+    if caller.worktree:
+        await OwnWorktree(services.checkout(agent.project).git, Path(caller.worktree)).lend()
 
 
 def require_spawning_allowed(settings: Agents, depth: int) -> None:

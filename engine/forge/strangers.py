@@ -42,19 +42,21 @@ async def require_confirmation(lane: Lane, head: str) -> None:
         return
     if head != work.head:
         raise Failed(moved(head))
-    record = lane.pull
+    record, sandboxed = lane.pull, is_sandboxed(lane.checkout, lane.config)
     with lane.read() as tx:
         known = tx.memos.find(run=lane.run.id, key=_memo(head))
     if known:
         warning = known.value
     elif record:
         host = (await connect(lane.services, lane.run.project)).host
-        warning = await warning_for(host, await host.pull(record.number), is_sandboxed(lane.checkout, lane.config))
+        warning = await warning_for(host, await host.pull(record.number), sandboxed)
     else:
         lane.heed()
         raise failed("error", "Its pull request is no longer open.", "person")
     with lane.write() as tx:
         request = ask_to_confirm(tx, lane.run.id, head, warning, record.shown.url if record else "")
+        if request and request.state == "open" and sandboxed:
+            runs.note(tx, lane.run.id, runs.CONFIRMED_FOR_THE_SANDBOX, True)
     if request is None or request.state == "approved":
         return
     if lane.setting.closing:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...adapters.git.hooks import find_hooks, is_hook_setting
 from ...adapters.git.trial_commit import Refused, TrialCommit, trial_commit
 from ...adapters.git.worktrees import OwnWorktree
+from ...adapters.process.isolation.generated_files import plain_directory
 from ...core.checks.result import describe_red
 from ...core.pipelines.outcomes import Failed, failed
 from ...core.text import quoted
@@ -115,8 +116,9 @@ async def _use_the_owners_settings(scratch: OwnWorktree, changed: Sequence[str])
     owners = [path for path in settings if (scratch.checkout.cwd / path).is_file()]
     await scratch.git.on_paths("rm", "--quiet", "--force", "--ignore-unmatch", paths=settings)
     for path in owners:
-        (scratch.path / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(scratch.checkout.cwd / path, scratch.path / path)
+        # The work, or its install, may have left a link there.
+        (copy := plain_directory(scratch.path, Path(path).parent) / Path(path).name).unlink(missing_ok=True)
+        shutil.copy(scratch.checkout.cwd / path, copy)
     await scratch.git.on_paths("add", "--force", paths=owners)
 
 

@@ -13,7 +13,7 @@ from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, Decision
 from ...core.text import plain
 from ...journal import hosts
-from ...journal.accepted_settings import accept, is_hosted, is_in_force
+from ...journal.accepted_settings import accept, is_hosted, is_in_force, is_rejected
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, emit
 from ...journal.requests import raise_request, record_unasked, withdraw
@@ -73,14 +73,14 @@ def may_accept(tx: Transaction, project: str, caller_is_owner: bool) -> bool:
     if record is None:
         return True
     if caller_is_owner:
-        return not _is_rejected(tx, project)
+        return not is_rejected(tx, project)
     is_under_way = tx.boards.find(project=project, state=("running", "stopped", "failed")) or is_in_force(tx, project)
     return not (is_under_way or record.wanted)
 
 
 def ask_again(tx: Transaction, project: str) -> None:
     """A `start` does not overrule the owner's rejection of an edit, but lets them think again."""
-    if _is_rejected(tx, project):
+    if is_rejected(tx, project):
         tx.accepted.update(project, request=None)
 
 
@@ -98,11 +98,6 @@ def accept_at_start(tx: Transaction, project: str, wanted: Settings) -> None:
         record_unasked(tx, Subject(project), f"settings/{uuid4().hex}", text, decision, None, "approval", "settings")
         emit(tx, Subject(project), "settings.accepted", "\n".join(["by the owner's start", *loosened]))
     accept(tx, project, wanted)
-
-
-def _is_rejected(tx: Transaction, project: str) -> bool:
-    record = tx.accepted.find(id=project)
-    return bool(record and record.wanted and tx.requests.find(id=record.request or 0, state="rejected"))
 
 
 def _definitions(checkout: Checkout, names: set[str]) -> dict[str, Any]:

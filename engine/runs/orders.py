@@ -10,6 +10,7 @@ from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.pipelines.pipeline import Definition
 from ...core.text import one_line
 from ...journal import host_moves, hosts, orders
+from ...journal.accepted_settings import accepted_of, is_in_force, is_rejected
 from ...journal.db.conditions import either, starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.records.runs import LIVE, RunRecord
@@ -48,6 +49,8 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
     checkout = services.checkout(run.project)
     load = load_for_work if run.work and caller.kind != "owner" else load_definition
     edited = load(checkout, run.source) if order.reload else None
+    if order.verb == "retry" and run.work:
+        _refuse_retry_by_old_settings(services, run, checkout)
     with services.journal.write() as tx:
         run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
         match order.verb:
@@ -92,6 +95,19 @@ def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) ->
             f'there is no run "{one_line(wanted)}"' if wanted else "no run is under way here", "laneherd runs --all"
         )
     return found[0]
+
+
+def _refuse_retry_by_old_settings(services: Services, run: RunRecord, checkout: Checkout) -> None:
+    """It would fail as before, and end its board again before anyone could approve the edit that was to mend it."""
+    with services.journal.read() as tx:
+        board, accepted = tx.boards.get(run.board), accepted_of(tx, run.project)
+        if accepted is None or board.state != "failed" or is_in_force(tx, run.project) or is_rejected(tx, run.project):
+            return
+    if edits := checkout.loosened(checkout.config(), accepted):
+        raise Refusal(
+            f"the config has an edit that waits for the owner ({one_line(str(edits[0]), 200)})",
+            f"laneherd start {board.path}, which accepts it and tries the work again",
+        )
 
 
 def _refuse_skipped_guard(definition: Definition, name: str, caller: Caller, checkout: Checkout) -> None:

@@ -30,11 +30,13 @@ def sandbox_finding(checkout: Checkout, config: Config) -> Finding:
     """As `start` and `doctor` say it."""
     if not config.sandbox.enabled:
         return ok("sandbox", f"it is turned off, so {_WITHOUT}")
-    if isinstance(sandbox := working_sandbox(checkout.env), Unavailable):
+    if isinstance(sandbox := working_sandbox(checkout.env, afresh=True), Unavailable):
         return warning("sandbox", f"it does not work here, so {_WITHOUT}: {sandbox.cause}", sandbox.advice)
     hosts = config.sandbox.network
     reach = (
-        "the network is open" if hosts == "open" else f"they reach {one_line(', '.join([*hosts, 'the model']), 300)}"
+        "the network is open"
+        if hosts == "open"
+        else f"beside an agent's model they reach {one_line(', '.join(hosts), 300) or 'no host'}"
     )
     return ok("sandbox", f"lanes run in {sandbox.name}, and need no permission there; {reach}")
 
@@ -44,7 +46,10 @@ def confinement_in(call: Call, directory: Path) -> Confinement | None:
     is_ours = any(directory.is_relative_to(call.services.home.path / folder) for folder in _WORKTREES)
     if not (is_ours and call.setting.sandbox and call.config.sandbox.enabled):
         return None
-    return confinement_for(call.services, call.run.id, call.checkout, call.config, directory)
+    confinement = confinement_for(call.services, call.run.id, call.checkout, call.config, directory)
+    if confinement is None and call.recall_of_run(runs.CONFIRMED_FOR_THE_SANDBOX):
+        raise call.park("a stranger's code was to run in the sandbox, which no longer works; see laneherd doctor")
+    return confinement
 
 
 def confinement_for(

@@ -10,7 +10,7 @@ from ...core.errors import Refusal
 from ...engine.agents import lookup, takeover, wake_ups
 from ...engine.agents.attach import Attachment, attach
 from ...engine.agents.orders import AgentOrder, order_agent, stop_agents
-from ...engine.agents.spawn import Spawn, spawn_agent
+from ...engine.agents.spawn import Spawn, show_branch, spawn_agent
 from ...engine.agents.vitals import OwnContext, note_own_context
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
@@ -61,7 +61,9 @@ async def give(order: AgentOrder, agent: Named, caller: Calling, services: Engin
 
 
 @router.get("/agent")
-async def result(agent: Named, services: Engine, unlike: str = "", run: str = "", message: int = 0) -> AgentView:
+async def result(
+    agent: Named, caller: Calling, services: Engine, unlike: str = "", run: str = "", message: int = 0
+) -> AgentView:
     """With `unlike`, waits a while for a state and reason other than that.
 
     With `run` or `message` it is the result of that prompt, whatever the agent has gone on to.
@@ -78,6 +80,7 @@ async def result(agent: Named, services: Engine, unlike: str = "", run: str = ""
         return view, True
 
     view, _ = await services.journal.read_when(look, lambda found: found[1])
+    await show_branch(services, caller, agent)
     return view
 
 

@@ -1,12 +1,17 @@
 """Without a sandbox, through the `git` that leads there where nothing can be mounted."""
 
+import asyncio
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from laneherd.adapters.git.private_repository import PrivateRepository
+from laneherd.adapters.git.private.repository import PrivateRepository
+from laneherd.adapters.git.reflogs import made_on
+from laneherd.adapters.git.runner import GitError
 from laneherd.adapters.git.shim import PRIVATE_GIT, install_shim
+from laneherd.adapters.git.worktrees import OwnWorktree
 from laneherd.core.errors import Refusal
 from support.repository import ODD_NAMES, repository  # noqa: F401
 
@@ -127,8 +132,12 @@ def test_its_config_is_the_repositorys_without_logins_and_without_signing(repo, 
 def test_what_exists_only_there_is_named_by_a_commit_that_the_owner_has(lane, private, inside):
     inside("git branch merged")
     assert private.unsaved() is None
-    inside("echo two > a.txt; git stash -q")
-    lane("stash", "apply", private.unsaved().rpartition(" ")[2])
+    inside("for n in two three; do echo $n > a.txt; git stash -q; done")
+    inside("git switch -qc aside; git commit -qm Aside --allow-empty; git switch -q lane")
+    named = re.fullmatch(r".* a stash at \w+, a stash at (\w+), the branch aside at (\w+)", private.unsaved())
+    lane("gc", "--quiet", "--prune=now")
+    lane("stash", "apply", named[1])
+    assert lane("log", "-1", "--format=%s", named[2]) == "Aside"
     assert lane.read("a.txt") == "two\n"
 
 
@@ -149,3 +158,42 @@ def test_laneherds_git_runs_no_hook_of_the_worktree_and_obeys_no_nested_config(r
     assert not ran.exists()
     shutil.rmtree(lane.path / "inner")
     assert lane.git.run_blocking("status").returncode == 0
+
+
+def test_a_lock_on_the_real_index_loses_nothing(lane, private, inside, monkeypatch):
+    monkeypatch.setattr("laneherd.adapters.git.private.taking_back._LOCK_PATIENCE", 0)
+    with pytest.raises(GitError, match=r"index\.lock"):
+        inside("echo two > a.txt; git commit -qam Mine", meanwhile=(private.real / "index.lock").touch)
+    (private.own / "index.lock").touch()
+    asyncio.run(OwnWorktree(lane.git, lane.path).take_back())
+    assert lane("log", "--format=%s", "main..") == "Mine"
+    inside("echo three > a.txt; git commit -qam More")
+
+
+def test_each_commit_counts_as_the_lanes_own_and_those_of_the_base_do_not(repo, lane, inside):
+    repo.commit({"b.txt": "b"})
+    inside("git merge -q main")
+    assert (lane.head, asyncio.run(made_on(repo.git, "lane", None))) == (repo.head, set())
+    made = inside("git commit -qm 1 --allow-empty; git commit -qm 2 --allow-empty; git rev-list main..")
+    assert asyncio.run(made_on(repo.git, "lane", None)) == set(made.split())
+
+
+def test_the_lanes_former_branch_is_not_taken_for_work_that_is_left(repo, lane, private, inside):
+    inside("echo two > a.txt; git commit -qam Mine")
+    repo.squash("lane")
+    lane("switch", "--quiet", "--create", "next", "main")
+    repo("branch", "-D", "lane")
+    assert (inside("git branch --format='%(refname:short)'").split(), private.unsaved()) == (["main", "next"], None)
+
+
+def test_what_is_staged_outside_meanwhile_stays(lane, inside):
+    lane.write({"b.txt": "b", "c.txt": "c"})
+    inside("git add c.txt", meanwhile=lambda: lane("add", "b.txt"))
+    assert lane("status", "--short") == inside("git status --short") == "A  b.txt\nA  c.txt"
+
+
+def test_what_was_under_way_or_added_there_is_gone_once_the_real_branch_has_moved(repo, lane, inside):
+    repo.commit({"a.txt": "owner"})
+    inside('echo lane > a.txt; git commit -qam Mine; ! git cherry-pick main; touch "$P/hooks/own" "$P/shallow"')
+    lane.commit({"a.txt": "both"})
+    assert inside('git merge -q -s ours main; ls "$P/hooks"; git rev-parse --is-shallow-repository') == "false"

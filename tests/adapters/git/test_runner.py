@@ -73,14 +73,14 @@ async def test_a_fetch_waits_out_a_worktree_that_is_being_made(repo, monkeypatch
     repo("worktree", "add", "--quiet", "--detach", "../lane")
     finished = (entry := repo.path / ".git/worktrees/lane" / file).read_text()
     entry.write_text(unfinished)
-    call, failed = Git._call, asyncio.Event()
+    call, failed, loop = Git.run_blocking, asyncio.Event(), asyncio.get_running_loop()
 
-    async def noting_failures(*args):
-        if (done := await call(*args)).returncode:
-            failed.set()
+    def noting_failures(*args, **how):
+        if (done := call(*args, **how)).returncode:
+            loop.call_soon_threadsafe(failed.set)
         return done
 
-    monkeypatch.setattr(Git, "_call", noting_failures)
+    monkeypatch.setattr(Git, "run_blocking", noting_failures)
     async with repo.git.worktree_turn, asyncio.timeout(60):
         fetch = asyncio.create_task(repo.git.run("fetch", clone.path, "main:refs/remotes/clone/main"))
         await failed.wait()

@@ -42,7 +42,7 @@ def test_a_sandbox_that_does_not_hold_is_not_used(tmp_path, script, cause):
 
 @pytest.mark.anyio
 async def test_without_a_sandbox_start_says_so_with_the_fix_and_agents_are_not_freed(herd, project, tmp_path):
-    project.env["PATH"] = f"{path_with_bwrap(tmp_path, 'exit 1')}:{project.env['PATH']}"
+    project.env["PATH"] = f"{path_with_bwrap(tmp_path, 'echo no namespace >&2')}:{project.env['PATH']}"
     project.commit({"PLAN.md": plan_text(1)})
     project.configure(sandbox={}, profile={"kind": "claude"})
     project.script(

@@ -103,6 +103,7 @@ def test_a_credential_in_gits_numbered_variables_is_blanked_since_git_counts_the
         ('connection to server on socket "/run/postgresql/.s.PGSQL.5432" failed', "PGSQL.5432; sandbox.write"),
         ("laneherd's sandbox refuses the host a.example; sandbox.network would allow it", "a.example; sandbox.network"),
         ("ssh: Could not resolve hostname a.example", "sandbox.network: open"),
+        ("curl: (56) CONNECT tunnel failed, response 403", "refused a host; sandbox.network"),
         ("KeyError: 'SHOP_TOKEN'", "withholds SHOP_TOKEN, which looks like a secret; lanes.env"),
     ],
 )
@@ -124,3 +125,10 @@ def test_a_failure_on_the_sandbox_names_the_key(output, named):
 )
 def test_another_failure_is_not_blamed_on_the_sandbox(output):
     assert obstacles(output, Walls(["/home/u/.aws"], ["SHOP_TOKEN"], True)) == []
+
+
+def test_a_socket_of_any_name_and_a_listed_path_that_is_missing_are_told_apart():
+    walls = Walls([], [], True, missing=["/home/u/a.json"], is_socket="/var/tmp/mine".__eq__)
+    output = "error connecting to /var/tmp/mine (Permission denied)\ntouch: '/home/u/a.json': Read-only file system"
+    socket, missing = obstacles(output, walls)
+    assert "the socket /var/tmp/mine;" in socket and "lists /home/u/a.json, which does not exist" in missing

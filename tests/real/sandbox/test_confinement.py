@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from laneherd.adapters.git.runner import Git
+from laneherd.adapters.git.worktrees import OwnWorktree
 from laneherd.adapters.process.children import Child, Launch
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.adapters.sandbox.bubblewrap import Bubblewrap
@@ -18,7 +20,7 @@ from laneherd.adapters.sandbox.protocol import Policy
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.engine.doctor.repository import rehearsal
-from support.project import plan_text
+from support.project import board_text, plan_text
 from support.trespass import Trespass
 
 pytestmark = pytest.mark.anyio
@@ -136,8 +138,8 @@ async def test_a_repair_sees_what_laneherd_has_committed_and_merged(herd, projec
 @pytest.mark.parametrize(
     ("left", "reason"),
     [
-        ("echo x >> README.md; git stash", "in its own stash"),
-        ("git switch -c aside; git commit --allow-empty -m Aside; git switch -", "on a branch of its own, aside"),
+        ("echo x >> README.md; git stash", "left a stash at"),
+        ("git switch -c aside; git commit --allow-empty -m Aside; git switch -", "left the branch aside at"),
     ],
 )
 async def test_a_worktree_whose_agent_has_left_work_in_its_repository_is_kept(herd, project, left, reason):
@@ -224,6 +226,13 @@ async def test_a_command_agent_that_writes_elsewhere_fails_with_the_key(herd, pr
     project.script("write(os.path.expanduser('~/notes.txt'))")
     await herd.start()
     assert "notes.txt; sandbox.write would allow it" in herd.events("lane.failed")[0].text
+    project.script("write(os.path.expanduser('~/.notes.d/today')); build()")
+    project.configure(sandbox={"write": "~/.notes.d"})
+    with pytest.raises(Refusal, match=r"waits for the owner \(sandbox\.write") as refusal:
+        await herd.order("retry", run="plan")
+    assert refusal.value.next.startswith("laneherd start PLAN.md")
+    await herd.start()
+    assert herd.board.state == "done"
 
 
 async def test_a_socket_that_the_config_names_is_reached(herd, project, monkeypatch):
@@ -305,17 +314,21 @@ async def test_a_program_that_is_stopped_gets_to_tidy_up(herd, project):
 async def test_the_lanes_of_a_project_share_caches_that_are_not_the_owners(herd, project):
     user = Path(project.env["HOME"])
     project.write({".cache/ms-playwright/browser": "", ".cargo/config.toml": "[net]\n"}, user)
+    project.write({".local/share/uv/python/owners/bin": ""}, user)
     project.commit({"PLAN.md": plan_text(2, "1 | | bed1/ |\n2 | 1 | bed2/ |")})
     project.script(
         """
         build()
         files = '"$npm_config_cache/used" ~/.cache/used'
         sh(f'mkdir -p "$npm_config_cache"; echo {phase} | tee -a {files}').check_returncode()
-        write(f'bed{phase}/seen', sh(f'cat {files} $CARGO_HOME/config.toml; ls ~/.cache/ms-playwright').stdout)
+        sh(f'mkdir ~/.local/share/uv/python/lanes{phase}').check_returncode()
+        listed = 'ls ~/.cache/ms-playwright; ls ~/.local/share/uv/python'
+        write(f'bed{phase}/seen', sh(f'cat {files} $CARGO_HOME/config.toml; {listed}').stdout)
         """
     )
     await herd.start()
-    assert project.on_main("bed2/seen").split() == ["1", "2", "1", "2", "[net]", "browser"]
+    assert project.on_main("bed2/seen").split() == [*"1212", "[net]", "browser", "lanes1", "lanes2", "owners"]
+    assert [file.name for file in (user / ".local/share/uv/python").iterdir()] == ["owners"]
     assert sorted(file.name for file in (user / ".cache").iterdir()) == ["ms-playwright"]
 
 
@@ -357,3 +370,56 @@ async def test_doctor_tries_the_commands_in_the_sandbox(project):
     checkout = Checkout(project.root, project.env)
     [found] = await rehearsal(checkout, checkout.config(), "main", lambda _: None)
     assert (found.level, project.worktrees()) == ("error", []) and ".tool; sandbox.write" in found.fix
+
+
+async def test_a_store_that_leads_to_dev_null_does_not_take_that_away(herd, project):
+    Path(project.env["HOME"], ".bash_history").symlink_to(os.devnull)
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script(f"build(); {COMMITS}")
+    await herd.start()
+    assert herd.board.state == "done"
+
+
+async def test_no_copied_file_is_written_through_a_link_on_the_branch(herd, project):
+    (outside := Path(project.env["HOME"], "outside")).mkdir()
+    project.git("switch", "--quiet", "--create", "linked")
+    (project.root / "conf").symlink_to(outside)
+    project.git("add", "conf")
+    project.git("commit", "--message=Link")
+    project.git("switch", "--quiet", "main")
+    project.write({"conf/.env": "secret"})
+    project.git("worktree", "add", "--quiet", path := project.stage / "worktree", "linked")
+    await OwnWorktree(Git(project.root, project.env), path).furnish([".env"])
+    assert list(outside.iterdir()) == []
+
+
+async def test_post_checkout_runs_in_the_sandbox_also_when_a_worktree_is_used_again(herd, project):
+    project.commit({"PLAN.md": plan_text(2), "board.md": board_text(("a", "P1", ""), ("a", "P2", ""))})
+    hook(project, "post-checkout", f"echo $LANEHERD_SANDBOX $(git branch --show-current) >> {project.stage}/seen")
+    project.script(f"build(); {COMMITS}")
+    await herd.start("board.md")
+    seen = [line for line in (project.stage / "seen").read_text().splitlines() if "laneherd/" in line]
+    assert (seen, project.worktrees()) == ([f"bubblewrap laneherd/a-p{n}-bed-{n}" for n in (1, 2)], [])
+
+
+async def test_a_spawned_agent_starts_from_its_spawners_commit_which_can_then_merge_its_branch(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script(
+        f"""
+        if prompt == "Help":
+            write('helped.txt', open('bed1/soil.txt').read())
+        elif turn == 1:
+            build(); {COMMITS}; write(stage / 'committed'); hold()
+            sh(f"git merge {{(stage / 'branch').read_text()}}").check_returncode()
+        """
+    )
+    await herd.start(until=(project.stage / "committed").exists)
+    with herd.journal.read() as tx:
+        [known] = [each for each in tx.callers.all() if each.worktree]
+    lane = Caller("lane", known.name, worktree=known.worktree)
+    name = (await herd.post("/agents", lane, directory=known.worktree, prompt="Help", worktree=True)).name
+    await herd.wait_for(lambda: herd.agent(name).state == "idle")
+    (project.stage / "branch").write_text((await herd.get("/agent", lane, name=name)).branch)
+    project.release()
+    await herd.run()
+    assert project.on_main("helped.txt") == "made"

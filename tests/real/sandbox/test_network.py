@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from laneherd.adapters.sandbox.probe import Unavailable
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
 
@@ -109,3 +110,22 @@ async def test_a_forks_code_has_the_network_only_while_it_installs_and_caches_of
     await hub.until(lambda: hub.pull().state == "merged")
     assert (fetched(project, "install"), fetched(project, "test")) == (["hello"], ["refused", "refused"])
     assert list(herd.services.home.path.rglob("poison")) == []
+
+
+async def test_a_fork_that_was_confirmed_for_the_sandbox_does_not_run_without_it(hub, herd, project, monkeypatch):
+    hub.configure(commands={"test": f"touch {project.stage}/ran"})
+    hub.stage.check(hub.push({"x": "1"}, "docs"), "test", "green")
+    await herd.merge(hub.stage.open_by_hand("docs", "Docs", "stranger", from_fork=True))
+    await herd.poll()
+    monkeypatch.setattr("laneherd.engine.steps.sandbox.working_sandbox", lambda _: Unavailable("gone", "mend it"))
+    await herd.approve_all()
+    await herd.poll()
+    assert "no longer works" in herd.events("lane.parked")[0].text and not (project.stage / "ran").exists()
+
+
+async def test_npm_gives_up_on_a_registry_that_is_not_listed(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    install = "npm install --registry https://127.0.0.2:1 --fetch-retries 0 --no-update-notifier spade"
+    project.configure(commands={"install": install}, sandbox={"network": []})
+    await herd.start()
+    assert "from the host 127.0.0.2; sandbox.network" in herd.events("sandbox.blocked")[0].text

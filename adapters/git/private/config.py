@@ -3,15 +3,15 @@
 import os
 import re
 
-from .runner import Git
+from ..runner import Git
 
 _LEFT_OUT = re.compile(
     r"credential\..*|http\.(.*\.)?(extraheader|cookiefile)|include(if)?\..*|core\.worktree"
     r"|extensions\.(worktreeconfig|refstorage)"
 )
 _LOGIN = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|(?<=https://)[^/@\s]*@")
-_OVERRULED = {"core.bare": "false", "commit.gpgsign": "false", "tag.gpgsign": "false", "maintenance.auto": "false"}
-"""The keys to sign with are hidden."""
+_TURNED_OFF = ("core.bare", "core.splitindex", "commit.gpgsign", "tag.gpgsign", "maintenance.auto")
+"""The index has to be readable by itself, and the keys to sign with are hidden."""
 
 
 def private_config(git: Git) -> str:
@@ -20,7 +20,7 @@ def private_config(git: Git) -> str:
     own = [entry for scope, entry in zip(fields[::2], fields[1::2], strict=False) if scope in ("local", "worktree")]
     pairs = [(key, value if newline else "true") for key, newline, value in (e.partition("\n") for e in own)]
     lines: list[str] = []
-    for key, value in [*pairs, *_OVERRULED.items()]:
+    for key, value in [*pairs, *((key, "false") for key in _TURNED_OFF)]:
         if not (_LEFT_OUT.fullmatch(key) or _LOGIN.search(key)):
             place, _, name = key.rpartition(".")
             section, dot, subsection = place.partition(".")
