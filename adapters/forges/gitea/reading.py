@@ -6,7 +6,7 @@ from typing import cast
 from urllib.parse import quote
 
 from ....core.forge.pulls import Branch, Protection, Pull, RequiredCheck, Shown, Site
-from ...http.api import Api, Declined, Json, Transient, Unreachable
+from ...http.api import Api, Declined, Json, Unreachable
 from .client import is_empty, listed, login_of, pages
 from .remarks import approvals, comments_of, in_order, review_remarks, reviews_of
 from .statuses import checks_of
@@ -118,7 +118,7 @@ class GiteaReader:
         if name not in self._branches:
             try:
                 self._branches[name] = await self.api.read(f"branches/{quote(name)}", (404,))
-            except Transient:
+            except Unreachable:
                 # Gitea answers 500 for a branch that git has just deleted, until its own database has caught up.
                 if await self._is_in_git(name):
                     raise
