@@ -22,6 +22,8 @@ def _path(path: str) -> str:
         raise ValueError(
             f'"{one_line(path, 80)}" is no plain path: name a file or a whole folder, with ~ for your home'
         )
+    if not path.strip("/"):
+        raise ValueError('"/" is everything; to do without the sandbox, write enabled: false')
     if re.match(r"~[^/]", path):
         raise ValueError(f'"{one_line(path, 80)}" is unclear: write ~/ for your home, or the whole path')
     return path

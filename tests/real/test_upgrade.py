@@ -59,7 +59,7 @@ def test_a_board_with_an_approval_open_and_agents_in_mid_turn_finishes_with_no_t
         return f"Dug bed {number}"
 
     with ModelServer(gardener) as server:
-        project = garden(tmp_path, server, terminal, approval="merge", lanes={"max": 4})
+        project = garden(tmp_path, server, terminal, approval="merge", lanes={"max": 4}, sandbox=None)
         table = "".join(f"{number} | | bed{number}/ |\n" for number in (1, 2, 3, 4))
         project.commit({"PLAN.md": plan_text(4, table), "board.md": BOARD})
         engine = Engine.seeded(tmp_path / "state", project.env)

@@ -64,7 +64,7 @@ class Project:
         self.git("commit", "--quiet", "--message=By hand", cwd=cwd)
 
     def configure(self, wake=False, profile=None, settings=None, **config):
-        """`profile` goes over the scripted agent's, and `settings` are further keys of `agents`."""
+        """`profile` goes over the scripted agent's, and `settings` are further keys of `agents`. None omits a key."""
         agent = {"kind": "command", "command": [sys.executable, "-S", str(AGENT), str(self.stage)], "wake": wake}
         usual = {
             "commands": {"test": "echo 3 passed"},
@@ -72,7 +72,7 @@ class Project:
             "sandbox": {"enabled": bool(os.environ.get("LANEHERD_TEST_SANDBOX"))},
             "agents": {"default": "a", "profiles": {"a": agent | (profile or {})}, **(settings or {})},
         }
-        self.write({".laneherd/config.yaml": json.dumps(usual | config)})
+        self.write({".laneherd/config.yaml": json.dumps({k: v for k, v in (usual | config).items() if v is not None})})
 
     def profile_text(self, **keys):
         """Front matter for the scripted agent."""

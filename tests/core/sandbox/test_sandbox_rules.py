@@ -47,6 +47,7 @@ def test_the_section_is_read_as_people_write_it(text, key, value):
         ("{hide: ['*.pem']}", "no plain path"),
         ("{write: [~]}", '"~" in quotes'),
         ("{write: [~ada/x]}", "is unclear"),
+        ("{write: /}", "enabled: false"),
         ("{writes: []}", 'did you mean "write"'),
     ],
 )

@@ -6,7 +6,7 @@ CREATE TABLE accepted (
 	wanted JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "accepted" VALUES('c673a4cab7d8','{"config": {"commands": {"install": null, "lint": null, "typecheck": null, "test": "echo 3 passed"}, "check": {"lint_files": null, "lint_paths": [], "checks": [], "reviewers": [], "build_output": null, "published": {"paths": [], "exclude": [], "terms": []}, "packages": {"exclude": []}, "plans": {"paths": [], "review_gates": null}}, "lanes": {"copy": [], "env": {}, "lock_files": {}, "pipeline": "lane", "pipelines": {}}, "approval": "merge", "always_ask": [], "pull_request": {"draft": false}, "merge": {"by": "queue", "behind": null, "title": null, "acceptance": {}, "required_checks": null}, "ci": {"flakes": [], "setup_steps": []}, "watch": {"settle": "30.000s", "feedback": {"ignore": [], "trust": []}, "deploy": {"workflow": null, "environments": [], "smoke": {}}}, "agents": {"default": "a", "profiles": {"claude": {"kind": "claude", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "codex": {"kind": "codex", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "opencode": {"kind": "opencode", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "a": {"kind": "command", "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}}, "routes": [], "allow": []}}, "pipelines": {"land-branch": {"pipeline": {"name": "land-branch", "description": "Merges a branch that no lane owns, such as one that `laneherd merge` names.", "steps": [{"id": "ship", "retry": {"max": 20}, "on_error": "ask", "steps": [{"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}]}, "called": {}}, "land-plan": {"pipeline": {"name": "land-plan", "description": "Brings a new or edited plan from the owner''s checkout to the base branch.", "steps": [{"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, "called": {}}, "lane": {"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}, "plan-first": {"pipeline": {"name": "plan-first", "description": "Has the agent post its plan and wait for an approval, and then runs the lane pipeline.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}\n\n# Plan first\n\nChange no file in this turn. Read what you need, and end your turn with your plan: what you will change and\nwhere, how you will test it, and what is open. You build it once it is approved.\n"}}, {"retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "uses": "plan.approve"}, {"uses": "pipeline.call", "with": {"pipeline": "lane"}}]}, "called": {"lane": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}}}}}',NULL,NULL);
+INSERT INTO "accepted" VALUES('486bd1d84f7a','{"config": {"commands": {"install": null, "lint": null, "typecheck": null, "test": "echo 3 passed"}, "check": {"lint_files": null, "lint_paths": [], "checks": [], "reviewers": [], "build_output": null, "published": {"paths": [], "exclude": [], "terms": []}, "packages": {"exclude": []}, "plans": {"paths": [], "review_gates": null}}, "lanes": {"copy": [], "env": {}, "lock_files": {}, "pipeline": "lane", "pipelines": {}}, "approval": "merge", "always_ask": [], "pull_request": {"draft": false}, "merge": {"by": "queue", "behind": null, "title": null, "acceptance": {}, "required_checks": null}, "ci": {"flakes": [], "setup_steps": []}, "watch": {"settle": "30.000s", "feedback": {"ignore": [], "trust": []}, "deploy": {"workflow": null, "environments": [], "smoke": {}}}, "agents": {"default": "a", "profiles": {"claude": {"kind": "claude", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "codex": {"kind": "codex", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "opencode": {"kind": "opencode", "command": [], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}, "a": {"kind": "command", "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": []}}}, "routes": [], "allow": []}, "sandbox": {"enabled": false, "write": [], "read": [], "hide": [], "network": "open"}}, "pipelines": {"land-branch": {"pipeline": {"name": "land-branch", "description": "Merges a branch that no lane owns, such as one that `laneherd merge` names.", "steps": [{"id": "ship", "retry": {"max": 20}, "on_error": "ask", "steps": [{"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}]}, "called": {}}, "land-plan": {"pipeline": {"name": "land-plan", "description": "Brings a new or edited plan from the owner''s checkout to the base branch.", "steps": [{"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, "called": {}}, "lane": {"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}, "plan-first": {"pipeline": {"name": "plan-first", "description": "Has the agent post its plan and wait for an approval, and then runs the lane pipeline.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}\n\n# Plan first\n\nChange no file in this turn. Read what you need, and end your turn with your plan: what you will change and\nwhere, how you will test it, and what is open. You build it once it is approved.\n"}}, {"retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "uses": "plan.approve"}, {"uses": "pipeline.call", "with": {"pipeline": "lane"}}]}, "called": {"lane": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}}}}}',NULL,NULL);
 CREATE TABLE agents (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -39,7 +39,7 @@ CREATE TABLE agents (
 	untidy BOOLEAN, cost FLOAT DEFAULT '0', host TEXT, pane_state TEXT, reason JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "agents" VALUES('lane:1/a','c673a4cab7d8','plan-p1','pipeline',1,'26273a85d8ba',NULL,'command','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}','@STAGE@/home/worktrees/garden/plan/plan-p1',NULL,0,'@STAGE@/home/agents/39855b593f79a8a8/800ce9a9a9ad95eb',NULL,'Dug.',NULL,0,NULL,0,0.0,0,NULL,1,NULL,NULL,'[]',1.798691859880260706e+09,NULL,0,0.0,'(local)',NULL,'{"code": "text", "data": {"text": ""}, "parts": []}');
+INSERT INTO "agents" VALUES('lane:1/a','486bd1d84f7a','plan-p1','pipeline',1,'9eec1d584ef4',NULL,'command','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}','@STAGE@/home/worktrees/garden/plan/plan-p1',NULL,0,'@STAGE@/home/agents/39855b593f79a8a8/070bf5d0734a88a2',NULL,'Dug.',NULL,0,NULL,0,0.0,0,NULL,1,NULL,NULL,'[]',1.79871489261477613451e+09,NULL,0,0.0,'(local)',NULL,'{"code": "text", "data": {"text": ""}, "parts": []}');
 CREATE TABLE alarms (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run TEXT, 
@@ -75,7 +75,7 @@ CREATE TABLE bases (
 	trespass JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "bases" VALUES('c673a4cab7d8 refs/heads/main','c673a4cab7d8','refs/heads/main','768a91a09ffd90262972eb99a38383a6e58bb5a6',2,NULL);
+INSERT INTO "bases" VALUES('486bd1d84f7a refs/heads/main','486bd1d84f7a','refs/heads/main','9facc397dd20c9235254bcfc36f3a6c30678f031',2,NULL);
 CREATE TABLE boards (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -93,7 +93,7 @@ CREATE TABLE boards (
 	target TEXT, kind TEXT DEFAULT 'plan', 
 	CONSTRAINT uq_boards UNIQUE (project, name)
 );
-INSERT INTO "boards" VALUES(1,'c673a4cab7d8','plan','PLAN.md','main','running',NULL,NULL,NULL,1,0,'["PLAN.md", "PLAN.md"]',0,NULL,'plan');
+INSERT INTO "boards" VALUES(1,'486bd1d84f7a','plan','PLAN.md','main','running',NULL,NULL,NULL,1,0,'["PLAN.md", "PLAN.md"]',0,NULL,'plan');
 CREATE TABLE budgets (
 	id TEXT NOT NULL, 
 	budget JSON, 
@@ -104,15 +104,15 @@ CREATE TABLE budgets (
 	round INTEGER, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "budgets" VALUES('board:1','{"turns": null, "tokens": null, "time": null}',NULL,1.79869185900917315486e+09,1,0,0);
+INSERT INTO "budgets" VALUES('board:1','{"turns": null, "tokens": null, "time": null}',NULL,1.79871489238943624497e+09,1,0,0);
 CREATE TABLE callers (
 	token TEXT NOT NULL, 
 	kind TEXT, 
-	name TEXT, 
+	name TEXT, worktree TEXT, 
 	PRIMARY KEY (token)
 );
-INSERT INTO "callers" VALUES('72bfa63cba37c6a906b9087dbf303f566987c53c39bee3fae7381f54b291dc11','lane','26273a85d8ba');
-INSERT INTO "callers" VALUES('79bb83306cc6c9ee620b934f73f391677b1abcf1069fba623c31797d8652db84','lane','d1a1487f01c6');
+INSERT INTO "callers" VALUES('bc5ee0ff220918baa57127cf219b89c7759c56a97748b9ac3f2771bcdb793e2d','lane','9eec1d584ef4',NULL);
+INSERT INTO "callers" VALUES('50f564397ae5df118cd708d3e261b24697b578df9a83661a9bff079226e3bf69','lane','bda8885fea1d',NULL);
 CREATE TABLE channels (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -139,9 +139,9 @@ CREATE TABLE children (
 	directory TEXT, 
 	CONSTRAINT uq_children UNIQUE (run, "key")
 );
-INSERT INTO "children" VALUES(2,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#lane/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/26273a85d8ba/a94ef21870727bac');
-INSERT INTO "children" VALUES(3,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/26273a85d8ba/dfb71be38c9cfb81');
-INSERT INTO "children" VALUES(4,'d1a1487f01c6','run/+steps/first:0:0:0#run/0','(local)','@STAGE@/home/children/d1a1487f01c6/559c9a44469888c5');
+INSERT INTO "children" VALUES(2,'9eec1d584ef4','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#lane/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/9eec1d584ef4/c229f4159025995c');
+INSERT INTO "children" VALUES(3,'9eec1d584ef4','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#c3433039cc7a072d/d88f4e4ef7099bd8/0','(local)','@STAGE@/home/children/9eec1d584ef4/3e464bd88c9a7131');
+INSERT INTO "children" VALUES(4,'bda8885fea1d','run/+steps/first:0:0:0#run/0','(local)','@STAGE@/home/children/bda8885fea1d/0b8b0c40e1534c5e');
 CREATE TABLE claims (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	board INTEGER, 
@@ -166,7 +166,7 @@ CREATE TABLE clones (
 	worktrees JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "clones" VALUES('c673a4cab7d8/(local)','c673a4cab7d8','(local)','@STAGE@/garden',1,'{"@STAGE@/home/worktrees/garden/plan/plan-p1": ["plan-p1", 1]}');
+INSERT INTO "clones" VALUES('486bd1d84f7a/(local)','486bd1d84f7a','(local)','@STAGE@/garden',1,'{"@STAGE@/home/worktrees/garden/plan/plan-p1": ["plan-p1", 1]}');
 CREATE TABLE cursors (
 	id TEXT NOT NULL, 
 	seq INTEGER, 
@@ -177,8 +177,8 @@ CREATE TABLE definitions (
 	value JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "definitions" VALUES('26273a85d8ba','{"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}');
-INSERT INTO "definitions" VALUES('d1a1487f01c6','{"pipeline": {"steps": [{"id": "first", "run": "echo first >> log; echo tulips"}, {"uses": "ask.approval", "with": {"text": "Plant them?"}}, {"env": {"WHAT": "${{ steps.first.stdout }}"}, "run": "echo \"$WHAT\" >> log"}], "finally": [{"run": "echo closed >> log"}]}, "called": {}}');
+INSERT INTO "definitions" VALUES('9eec1d584ef4','{"pipeline": {"name": "lane", "description": "Takes one piece of work from a fresh branch to the base branch.", "steps": [{"uses": "worktree.open"}, {"uses": "agent.prompt", "with": {"prompt": "${{ work.brief }}"}}, {"id": "ship", "retry": {"max": 5, "repair": [{"uses": "agent.prompt", "with": {"prompt": "${{ failure.message }}"}}]}, "on_error": "ask", "steps": [{"uses": "lane.verify"}, {"uses": "lane.review"}, {"uses": "lane.approve", "with": {"at": "publish"}}, {"uses": "pr.publish"}, {"uses": "pr.wait"}, {"uses": "lane.approve", "with": {"at": "merge"}}, {"uses": "merge.wait"}]}, {"if": "lane.last", "uses": "worktree.close"}]}, "called": {}}');
+INSERT INTO "definitions" VALUES('bda8885fea1d','{"pipeline": {"steps": [{"id": "first", "run": "echo first >> log; echo tulips"}, {"uses": "ask.approval", "with": {"text": "Plant them?"}}, {"env": {"WHAT": "${{ steps.first.stdout }}"}, "run": "echo \"$WHAT\" >> log"}], "finally": [{"run": "echo closed >> log"}]}, "called": {}}');
 CREATE TABLE delegations (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -210,12 +210,12 @@ CREATE TABLE events (
 	data JSON, 
 	wakes BOOLEAN
 , request INTEGER, unlisted BOOLEAN DEFAULT 0);
-INSERT INTO "events" VALUES(1,1.79869185900917315486e+09,'c673a4cab7d8',1,NULL,NULL,'board.started','plan, from PLAN.md',NULL,0,NULL,0);
-INSERT INTO "events" VALUES(2,1.79869185921320581429e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','lane.started','P1 Bed 1',NULL,0,NULL,0);
-INSERT INTO "events" VALUES(3,1.79869185947087931632e+09,'c673a4cab7d8',1,'plan-p1',NULL,'lane.added','lane added plan-p1','{"worktree": "@STAGE@/home/worktrees/garden/plan/plan-p1"}',0,NULL,0);
-INSERT INTO "events" VALUES(4,1.7986918602876710892e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','agent.finished','Dug.','{"agent": "plan-p1"}',0,NULL,0);
-INSERT INTO "events" VALUES(5,1.79869186124317550655e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','pr.published','P1 Bed 1 is handed in at 6a421ba1',NULL,0,NULL,0);
-INSERT INTO "events" VALUES(6,1.79869186206249570851e+09,'c673a4cab7d8',1,'plan-p1','26273a85d8ba','request.approval','request 1: Merge P1 Bed 1 (6a421ba1) into main?
+INSERT INTO "events" VALUES(1,1.79871489238943624497e+09,'486bd1d84f7a',1,NULL,NULL,'board.started','plan, from PLAN.md',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(2,1.79871489242686438559e+09,'486bd1d84f7a',1,'plan-p1','9eec1d584ef4','lane.started','P1 Bed 1',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(3,1.79871489247528052327e+09,'486bd1d84f7a',1,'plan-p1',NULL,'lane.added','lane added plan-p1','{"worktree": "@STAGE@/home/worktrees/garden/plan/plan-p1"}',0,NULL,0);
+INSERT INTO "events" VALUES(4,1.79871489271023344991e+09,'486bd1d84f7a',1,'plan-p1','9eec1d584ef4','agent.finished','Dug.','{"agent": "plan-p1"}',0,NULL,0);
+INSERT INTO "events" VALUES(5,1.79871489287626719474e+09,'486bd1d84f7a',1,'plan-p1','9eec1d584ef4','pr.published','P1 Bed 1 is handed in at 5ad30ba4',NULL,0,NULL,0);
+INSERT INTO "events" VALUES(6,1.7987148929740936756e+09,'486bd1d84f7a',1,'plan-p1','9eec1d584ef4','request.approval','request 1: Merge P1 Bed 1 (5ad30ba4) into main?
 Changes:
   PLAN.md  | 2 +-
   bed1.txt | 1 +
@@ -228,14 +228,14 @@ Commit message:
   - Dig bed 1
 
   Plan: PLAN.md
-The whole diff: git diff 768a91a09ffd 6a421ba15152',NULL,1,1,0);
-INSERT INTO "events" VALUES(7,1.79869186234398603435e+09,'c673a4cab7d8',NULL,NULL,'d1a1487f01c6','request.approval','request 2: Plant them?',NULL,1,2,0);
+The whole diff: git diff 9facc397dd20 5ad30ba4993b',NULL,1,1,0);
+INSERT INTO "events" VALUES(7,1.79871489302722835541e+09,'486bd1d84f7a',NULL,NULL,'bda8885fea1d','request.approval','request 2: Plant them?',NULL,1,2,0);
 CREATE TABLE greens (
 	id TEXT NOT NULL, 
 	checks JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "greens" VALUES('3855c82f8021bddb','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.009300329000325291, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]');
+INSERT INTO "greens" VALUES('c3433039cc7a072d','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.0022982339996815426, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]');
 CREATE TABLE holds (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -272,13 +272,13 @@ CREATE TABLE leases (
 	epoch INTEGER, 
 	PRIMARY KEY (name)
 );
-INSERT INTO "leases" VALUES('merge:c673a4cab7d8','taken over',1);
-INSERT INTO "leases" VALUES('watch:c673a4cab7d8','taken over',1);
-INSERT INTO "leases" VALUES('checks:c673a4cab7d8','taken over',1);
+INSERT INTO "leases" VALUES('merge:486bd1d84f7a','taken over',1);
+INSERT INTO "leases" VALUES('watch:486bd1d84f7a','taken over',1);
+INSERT INTO "leases" VALUES('checks:486bd1d84f7a','taken over',1);
 INSERT INTO "leases" VALUES('board:1','board',2);
-INSERT INTO "leases" VALUES('run:26273a85d8ba','26273a85d8ba/execution',1);
-INSERT INTO "leases" VALUES('commands:c673a4cab7d8:0',NULL,4);
-INSERT INTO "leases" VALUES('run:d1a1487f01c6','d1a1487f01c6/execution',1);
+INSERT INTO "leases" VALUES('run:9eec1d584ef4','9eec1d584ef4/execution',1);
+INSERT INTO "leases" VALUES('commands:486bd1d84f7a:0',NULL,4);
+INSERT INTO "leases" VALUES('run:bda8885fea1d','bda8885fea1d/execution',1);
 CREATE TABLE limits (
 	id TEXT NOT NULL, 
 	until FLOAT, 
@@ -303,7 +303,7 @@ CREATE TABLE long_jobs (
 	delivered BOOLEAN, 
 	started FLOAT, 
 	ended FLOAT
-, host TEXT);
+, host TEXT, worktree TEXT);
 CREATE TABLE memos (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run TEXT, 
@@ -311,29 +311,29 @@ CREATE TABLE memos (
 	value JSON, 
 	CONSTRAINT uq_memos UNIQUE (run, "key")
 );
-INSERT INTO "memos" VALUES(1,'26273a85d8ba','run/+steps/fc76a03ff3~0:0:0:0#path','"@STAGE@/home/worktrees/garden/plan/plan-p1"');
-INSERT INTO "memos" VALUES(2,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#arguments','{"prompt": "You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."}');
-INSERT INTO "memos" VALUES(3,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#choice','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}');
-INSERT INTO "memos" VALUES(4,'26273a85d8ba','task/lane:1/a','"You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."');
-INSERT INTO "memos" VALUES(5,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#slot','{"name": "", "may_wake": false}');
-INSERT INTO "memos" VALUES(6,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/hands over','false');
-INSERT INTO "memos" VALUES(7,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/charged','true');
-INSERT INTO "memos" VALUES(8,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn begun','true');
-INSERT INTO "memos" VALUES(9,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/began',1.79869186012791395191e+09);
-INSERT INTO "memos" VALUES(10,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/ended','{"message": "Dug.", "broke": null, "vanished": false, "died": false, "heard": false, "keeps_session": false, "messages": []}');
-INSERT INTO "memos" VALUES(11,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/answers','""');
-INSERT INTO "memos" VALUES(12,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/awaited','[]');
-INSERT INTO "memos" VALUES(13,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#turn/0/jobs','""');
-INSERT INTO "memos" VALUES(14,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0#finished',NULL);
-INSERT INTO "memos" VALUES(15,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#head','"6a421ba15152281594c20888427cd09a1349b211"');
-INSERT INTO "memos" VALUES(16,'26273a85d8ba','judged by','"9b3c9fa34c753b8b"');
-INSERT INTO "memos" VALUES(17,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#rules',NULL);
-INSERT INTO "memos" VALUES(18,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#untracked/lane','[]');
-INSERT INTO "memos" VALUES(19,'26273a85d8ba','fit/6a421ba15152281594c20888427cd09a1349b211','true');
-INSERT INTO "memos" VALUES(20,'26273a85d8ba','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0#published',NULL);
-INSERT INTO "memos" VALUES(21,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/differing','[]');
-INSERT INTO "memos" VALUES(22,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/checked-out','true');
-INSERT INTO "memos" VALUES(23,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#3855c82f8021bddb/d88f4e4ef7099bd8/left','{}');
+INSERT INTO "memos" VALUES(1,'9eec1d584ef4','run/+steps/fc76a03ff3~0:0:0:0#path','"@STAGE@/home/worktrees/garden/plan/plan-p1"');
+INSERT INTO "memos" VALUES(2,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#arguments','{"prompt": "You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."}');
+INSERT INTO "memos" VALUES(3,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#choice','{"name": "a", "profile": {"kind": "command", "description": null, "command": ["sh", "-c", "\ncat > /dev/null\necho \"$LANEHERD_PHASES\" >> \"bed$LANEHERD_PHASES.txt\"\nsed \"s/\\[ \\] Dig bed $LANEHERD_PHASES/[x] Dig bed $LANEHERD_PHASES/\" PLAN.md > ticked && mv ticked PLAN.md\necho Dug.\n"], "args": [], "terminal": "headless", "model": null, "effort": null, "system_prompt": null, "tools": null, "deny_tools": [], "skills": [], "permissions": {"mode": null, "allow": [], "deny": [], "deny_after": null}, "wake": false}, "model_from": null}');
+INSERT INTO "memos" VALUES(4,'9eec1d584ef4','task/lane:1/a','"You are the agent of lane \"plan-p1\", in a git worktree of your own. Other agents work on other phases at the same time.\n\n# Your work\n\nBuild P1 Bed 1 of the plan `PLAN.md` (\"Garden\"). Read the whole plan first: its decisions bind you.\n\n## Phase 1: Bed 1\n\n- [ ] Dig bed 1\n\n# Rules\n\n- You may write only the plan file and these paths: `bed1.txt`.\n- Tick each box of your phases in the plan file once its task is done, and no box of another phase. To leave a task to a later phase, keep it unticked and end its line with an arrow and that phase, like `\u2192 P9`.\n- These commands must pass, and you may run them: `echo 3 passed`.\n- Your port is 3100. Any server that you start listens there and nowhere else.\n- If the work turns out to need no change at all, change nothing, tick nothing, and end your turn with a line `No change needed: why`.\n- Stay on your branch. Do not commit, merge or push: when your turn ends, laneherd commits your changes, checks them and comes back to you if something is wrong.\n\n# Asking\n\nDecide for yourself whatever the plan or the code settles. For a real decision, run:\n\n    laneherd ask \"Your question, with what you recommend and why\" --options \"A | B\"\n\nIt prints the answer. If it says that there is none yet, end your turn: the answer will be your next message. Where the owner has to see something to decide, use `laneherd show-owner \"What to decide\" --attach IMAGE-OR-URL --choices \"A | B\"` in the same way.\n\nA command that runs for longer than your tools let it goes to `laneherd job start -- COMMAND`. Then end your turn: its outcome will be your next message.\n\nOn long work, say where you are after each larger step: `laneherd report \"Parser done, wiring the command\"`.\n\nEnd your turn with a few lines on what you did."');
+INSERT INTO "memos" VALUES(5,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#slot','{"name": "", "may_wake": false}');
+INSERT INTO "memos" VALUES(6,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn/0/hands over','false');
+INSERT INTO "memos" VALUES(7,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn/0/charged','true');
+INSERT INTO "memos" VALUES(8,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn begun','true');
+INSERT INTO "memos" VALUES(9,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/began',1.79871489267977309228e+09);
+INSERT INTO "memos" VALUES(10,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn/0/0/ended','{"message": "Dug.", "broke": null, "vanished": false, "died": false, "heard": false, "keeps_session": false, "messages": []}');
+INSERT INTO "memos" VALUES(11,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn/0/answers','""');
+INSERT INTO "memos" VALUES(12,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn/0/awaited','[]');
+INSERT INTO "memos" VALUES(13,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#turn/0/jobs','""');
+INSERT INTO "memos" VALUES(14,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0#finished',NULL);
+INSERT INTO "memos" VALUES(15,'9eec1d584ef4','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#head','"5ad30ba4993b0d09ff433d1352afafb527334bae"');
+INSERT INTO "memos" VALUES(16,'9eec1d584ef4','judged by','"9b3c9fa34c753b8b"');
+INSERT INTO "memos" VALUES(17,'9eec1d584ef4','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#rules',NULL);
+INSERT INTO "memos" VALUES(18,'9eec1d584ef4','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0#untracked/lane','[]');
+INSERT INTO "memos" VALUES(19,'9eec1d584ef4','fit/5ad30ba4993b0d09ff433d1352afafb527334bae','true');
+INSERT INTO "memos" VALUES(20,'9eec1d584ef4','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0#published',NULL);
+INSERT INTO "memos" VALUES(21,'9eec1d584ef4','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#c3433039cc7a072d/differing','[]');
+INSERT INTO "memos" VALUES(22,'9eec1d584ef4','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#c3433039cc7a072d/checked-out','true');
+INSERT INTO "memos" VALUES(23,'9eec1d584ef4','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0#c3433039cc7a072d/d88f4e4ef7099bd8/left','{}');
 CREATE TABLE merges (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	"key" TEXT, 
@@ -381,7 +381,7 @@ CREATE TABLE projects (
 	PRIMARY KEY (id), 
 	CONSTRAINT uq_projects UNIQUE (name)
 );
-INSERT INTO "projects" VALUES('c673a4cab7d8','garden','@STAGE@/garden','(local)',NULL);
+INSERT INTO "projects" VALUES('486bd1d84f7a','garden','@STAGE@/garden','(local)',NULL);
 CREATE TABLE pulls (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	project TEXT, 
@@ -443,7 +443,7 @@ CREATE TABLE requests (
 	recorded BOOLEAN, fork TEXT, withdrawn_for TEXT, 
 	CONSTRAINT uq_requests UNIQUE ("key")
 );
-INSERT INTO "requests" VALUES(1,'26273a85d8ba/run/+steps/ship:0:0:0/6874119f2f~0:0:0:0#approval/6a421ba15152281594c20888427cd09a1349b211/0','c673a4cab7d8',1,'plan-p1','26273a85d8ba',1,'approval','merge','Merge P1 Bed 1 (6a421ba1) into main?
+INSERT INTO "requests" VALUES(1,'9eec1d584ef4/run/+steps/ship:0:0:0/6874119f2f~0:0:0:0#approval/5ad30ba4993b0d09ff433d1352afafb527334bae/0','486bd1d84f7a',1,'plan-p1','9eec1d584ef4',1,'approval','merge','Merge P1 Bed 1 (5ad30ba4) into main?
 Changes:
   PLAN.md  | 2 +-
   bed1.txt | 1 +
@@ -456,8 +456,8 @@ Commit message:
   - Dig bed 1
 
   Plan: PLAN.md
-The whole diff: git diff 768a91a09ffd 6a421ba15152','6a421ba15152281594c20888427cd09a1349b211','[]','open','',NULL,NULL,NULL,0,1.79869186206249570851e+09,0,NULL,NULL,NULL,NULL,'[]','["PLAN.md", "bed1.txt"]',0,'768a91a09ffd90262972eb99a38383a6e58bb5a6',NULL);
-INSERT INTO "requests" VALUES(2,'d1a1487f01c6/run/+steps/979de5da34~0:0:0:0#asked','c673a4cab7d8',NULL,NULL,'d1a1487f01c6',NULL,'approval','pipeline','Plant them?',NULL,'[]','open','',NULL,NULL,NULL,0,1.79869186234398603435e+09,0,NULL,NULL,NULL,NULL,'[]','[]',0,NULL,NULL);
+The whole diff: git diff 9facc397dd20 5ad30ba4993b','5ad30ba4993b0d09ff433d1352afafb527334bae','[]','open','',NULL,NULL,NULL,0,1.7987148929740936756e+09,0,NULL,NULL,NULL,NULL,'[]','["PLAN.md", "bed1.txt"]',0,'9facc397dd20c9235254bcfc36f3a6c30678f031',NULL);
+INSERT INTO "requests" VALUES(2,'bda8885fea1d/run/+steps/979de5da34~0:0:0:0#asked','486bd1d84f7a',NULL,NULL,'bda8885fea1d',NULL,'approval','pipeline','Plant them?',NULL,'[]','open','',NULL,NULL,NULL,0,1.79871489302722835541e+09,0,NULL,NULL,NULL,NULL,'[]','[]',0,NULL,NULL);
 CREATE TABLE runs (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -490,8 +490,8 @@ CREATE TABLE runs (
 	agent TEXT, host TEXT, reason JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES('26273a85d8ba','c673a4cab7d8',1,1,'plan-p1: P1 Bed 1','lane','lane',0,'{}',NULL,NULL,0,'waiting','waiting',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79869185921320581429e+09,NULL,NULL,'(local)','{"code": "text", "data": {"text": "waits for request 1"}, "parts": []}');
-INSERT INTO "runs" VALUES('d1a1487f01c6','c673a4cab7d8',NULL,NULL,'job','job','job',0,'{}',NULL,NULL,0,'waiting','working',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79869186215172481534e+09,NULL,NULL,'(local)','{"code": "text", "data": {"text": "waits for request 2"}, "parts": []}');
+INSERT INTO "runs" VALUES('9eec1d584ef4','486bd1d84f7a',1,1,'plan-p1: P1 Bed 1','lane','lane',0,'{}',NULL,NULL,0,'waiting','waiting',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79871489242686438559e+09,NULL,NULL,'(local)','{"code": "text", "data": {"text": "waits for request 1"}, "parts": []}');
+INSERT INTO "runs" VALUES('bda8885fea1d','486bd1d84f7a',NULL,NULL,'job','job','job',0,'{}',NULL,NULL,0,'waiting','working',0,NULL,0,0,0,'[]',0,0,NULL,NULL,'{}','[]',1.79871489299393844604e+09,NULL,NULL,'(local)','{"code": "text", "data": {"text": "waits for request 2"}, "parts": []}');
 CREATE TABLE settings (
 	id TEXT NOT NULL, 
 	digest TEXT, 
@@ -528,19 +528,19 @@ CREATE TABLE steps (
 	ended FLOAT, 
 	CONSTRAINT uq_steps UNIQUE (run, "key")
 );
-INSERT INTO "steps" VALUES(1,'26273a85d8ba','run/+steps','steps',0,'started','{}',0,1.79869185927515697477e+09,NULL);
-INSERT INTO "steps" VALUES(2,'26273a85d8ba','run/+steps/fc76a03ff3~0:0:0:0','worktree.open',1,'succeeded','{"path": "@STAGE@/home/worktrees/garden/plan/plan-p1", "branch": "laneherd/plan-p1-p1-bed-1"}',0,1.79869185927961874006e+09,1.79869185982885789873e+09);
-INSERT INTO "steps" VALUES(3,'26273a85d8ba','run/+steps/ede67aeca7~0:0:0:0','agent.prompt',1,'succeeded','{"message": "Dug.", "data": null, "worktree": null, "branch": null}',0,1.79869185984275269506e+09,1.79869186029615688322e+09);
-INSERT INTO "steps" VALUES(4,'26273a85d8ba','run/+steps/ship:0:0:0','ship',0,'started','{}',0,1.79869186030639696119e+09,NULL);
-INSERT INTO "steps" VALUES(5,'26273a85d8ba','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0','lane.verify',1,'succeeded','{"head": "6a421ba15152281594c20888427cd09a1349b211", "checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.01583650199972908, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]}',0,1.79869186030932164187e+09,1.79869186102730393411e+09);
-INSERT INTO "steps" VALUES(6,'26273a85d8ba','run/+steps/ship:0:0:0/9f0847344d~0:0:0:0','lane.review',1,'succeeded','{"reviewers": [], "findings": []}',0,1798691861.04187,1.79869186105494046215e+09);
-INSERT INTO "steps" VALUES(7,'26273a85d8ba','run/+steps/ship:0:0:0/86b9bb0a50~0:0:0:0','lane.approve',1,'succeeded','{}',0,1.79869186105817174909e+09,1.79869186115154123303e+09);
-INSERT INTO "steps" VALUES(8,'26273a85d8ba','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0','pr.publish',1,'succeeded','{"branch": "laneherd/plan-p1-p1-bed-1", "head": "6a421ba15152281594c20888427cd09a1349b211", "number": null, "url": null}',0,1.79869186116183876994e+09,1.7986918612645075321e+09);
-INSERT INTO "steps" VALUES(9,'26273a85d8ba','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0','pr.wait',1,'succeeded','{"checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.009300329000325291, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}], "forge_checks": []}',0,1.79869186127235841749e+09,1.79869186193760395055e+09);
-INSERT INTO "steps" VALUES(10,'26273a85d8ba','run/+steps/ship:0:0:0/6874119f2f~0:0:0:0','lane.approve',1,'started','{}',0,1.79869186194227051738e+09,NULL);
-INSERT INTO "steps" VALUES(11,'d1a1487f01c6','run/+steps','steps',0,'started','{}',0,1.79869186217108321186e+09,NULL);
-INSERT INTO "steps" VALUES(12,'d1a1487f01c6','run/+steps/first:0:0:0','first',1,'succeeded','{"stdout": "tulips", "stderr": "", "exit_code": 0, "json": null}',0,1.79869186217786812781e+09,1.79869186233442425728e+09);
-INSERT INTO "steps" VALUES(13,'d1a1487f01c6','run/+steps/979de5da34~0:0:0:0','ask.approval',1,'started','{}',0,1.79869186233704948427e+09,NULL);
+INSERT INTO "steps" VALUES(1,'9eec1d584ef4','run/+steps','steps',0,'started','{}',0,1.79871489244277024265e+09,NULL);
+INSERT INTO "steps" VALUES(2,'9eec1d584ef4','run/+steps/fc76a03ff3~0:0:0:0','worktree.open',1,'succeeded','{"path": "@STAGE@/home/worktrees/garden/plan/plan-p1", "branch": "laneherd/plan-p1-p1-bed-1"}',0,1.79871489244465923313e+09,1.79871489260783553121e+09);
+INSERT INTO "steps" VALUES(3,'9eec1d584ef4','run/+steps/ede67aeca7~0:0:0:0','agent.prompt',1,'succeeded','{"message": "Dug.", "data": null, "worktree": null, "branch": null}',0,1.79871489260966563221e+09,1.79871489271098017694e+09);
+INSERT INTO "steps" VALUES(4,'9eec1d584ef4','run/+steps/ship:0:0:0','ship',0,'started','{}',0,1.79871489271227574346e+09,NULL);
+INSERT INTO "steps" VALUES(5,'9eec1d584ef4','run/+steps/ship:0:0:0/7f8bbf06b5~0:0:0:0','lane.verify',1,'succeeded','{"head": "5ad30ba4993b0d09ff433d1352afafb527334bae", "checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.002369146999626537, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]}',0,1.79871489271311497688e+09,1.79871489284722781178e+09);
+INSERT INTO "steps" VALUES(6,'9eec1d584ef4','run/+steps/ship:0:0:0/9f0847344d~0:0:0:0','lane.review',1,'succeeded','{"reviewers": [], "findings": []}',0,1.79871489284839415545e+09,1.79871489285143327718e+09);
+INSERT INTO "steps" VALUES(7,'9eec1d584ef4','run/+steps/ship:0:0:0/86b9bb0a50~0:0:0:0','lane.approve',1,'succeeded','{}',0,1.79871489285251522061e+09,1.7987148928695485592e+09);
+INSERT INTO "steps" VALUES(8,'9eec1d584ef4','run/+steps/ship:0:0:0/28a0da8831~0:0:0:0','pr.publish',1,'succeeded','{"branch": "laneherd/plan-p1-p1-bed-1", "head": "5ad30ba4993b0d09ff433d1352afafb527334bae", "number": null, "url": null}',0,1.79871489287059569362e+09,1.79871489287726402279e+09);
+INSERT INTO "steps" VALUES(9,'9eec1d584ef4','run/+steps/ship:0:0:0/8bfb98a991~0:0:0:0','pr.wait',1,'succeeded','{"checks": [{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.0022982339996815426, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}], "forge_checks": []}',0,1.79871489287822508814e+09,1.79871489295442533494e+09);
+INSERT INTO "steps" VALUES(10,'9eec1d584ef4','run/+steps/ship:0:0:0/6874119f2f~0:0:0:0','lane.approve',1,'started','{}',0,1.7987148929554834366e+09,NULL);
+INSERT INTO "steps" VALUES(11,'bda8885fea1d','run/+steps','steps',0,'started','{}',0,1.79871489299665808679e+09,NULL);
+INSERT INTO "steps" VALUES(12,'bda8885fea1d','run/+steps/first:0:0:0','first',1,'succeeded','{"stdout": "tulips", "stderr": "", "exit_code": 0, "json": null}',0,1798714892.9974,1.79871489302586507795e+09);
+INSERT INTO "steps" VALUES(13,'bda8885fea1d','run/+steps/979de5da34~0:0:0:0','ask.approval',1,'started','{}',0,1.79871489302669215204e+09,NULL);
 CREATE TABLE triggers (
 	id TEXT NOT NULL, 
 	project TEXT, 
@@ -566,7 +566,7 @@ CREATE TABLE watches (
 	deploys_of TEXT, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "watches" VALUES('c673a4cab7d8',NULL,0,NULL,NULL,'',NULL,'{}',0.0,NULL,'');
+INSERT INTO "watches" VALUES('486bd1d84f7a',NULL,0,NULL,NULL,'',NULL,'{}',0.0,NULL,'');
 CREATE TABLE works (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	board INTEGER, 
@@ -593,7 +593,7 @@ CREATE TABLE works (
 	pinned TEXT, 
 	red JSON
 , launch JSON, ready_at FLOAT, moved_from TEXT, merged_into TEXT, dropped JSON DEFAULT '[]', reason JSON);
-INSERT INTO "works" VALUES(1,1,'PLAN.md#1',1,0,'{"key": "PLAN.md#1", "lane": "plan-p1", "title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "needs": [], "met": [], "gates": [], "writes": ["bed1.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','started',0,'26273a85d8ba','You are the agent of lane "plan-p1", in a git worktree of your own. Other agents work on other phases at the same time.
+INSERT INTO "works" VALUES(1,1,'PLAN.md#1',1,0,'{"key": "PLAN.md#1", "lane": "plan-p1", "title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "needs": [], "met": [], "gates": [], "writes": ["bed1.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','started',0,'9eec1d584ef4','You are the agent of lane "plan-p1", in a git worktree of your own. Other agents work on other phases at the same time.
 
 # Your work
 
@@ -628,7 +628,7 @@ End your turn with a few lines on what you did.','Garden: P1 Bed 1
 
 - Dig bed 1
 
-Plan: PLAN.md',NULL,'768a91a09ffd90262972eb99a38383a6e58bb5a6','laneherd/plan-p1-p1-bed-1','@STAGE@/home/worktrees/garden/plan/plan-p1','6a421ba15152281594c20888427cd09a1349b211','6a421ba15152281594c20888427cd09a1349b211','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.009300329000325291, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]',NULL,NULL,'{"work": {"title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "labels": [], "ticket": null, "slug": "p1-bed-1", "plan_title": "Garden", "tasks": "- Dig bed 1", "message": "Garden: P1 Bed 1\n\n- Dig bed 1\n\nPlan: PLAN.md"}, "lane": {"name": "plan-p1", "base": "main", "board": "plan"}, "template": ""}',NULL,NULL,'[]',NULL,1.79869185921320581429e+09,NULL,NULL,'[]','{"code": "text", "data": {"text": ""}, "parts": []}');
+Plan: PLAN.md',NULL,'9facc397dd20c9235254bcfc36f3a6c30678f031','laneherd/plan-p1-p1-bed-1','@STAGE@/home/worktrees/garden/plan/plan-p1','5ad30ba4993b0d09ff433d1352afafb527334bae','5ad30ba4993b0d09ff433d1352afafb527334bae','[{"name": "test", "command": "echo 3 passed", "exit_code": 0, "seconds": 0.0022982339996815426, "numbers": "3 passed", "output": "", "diagnosis": null, "commit": null}]',NULL,NULL,'{"work": {"title": "P1 Bed 1", "plan": "PLAN.md", "phases": ["1"], "labels": [], "ticket": null, "slug": "p1-bed-1", "plan_title": "Garden", "tasks": "- Dig bed 1", "message": "Garden: P1 Bed 1\n\n- Dig bed 1\n\nPlan: PLAN.md"}, "lane": {"name": "plan-p1", "base": "main", "board": "plan"}, "template": ""}',NULL,NULL,'[]',NULL,1.79871489242686438559e+09,NULL,NULL,'[]','{"code": "text", "data": {"text": ""}, "parts": []}');
 INSERT INTO "works" VALUES(2,1,'PLAN.md#2',2,1,'{"key": "PLAN.md#2", "lane": "plan-p2", "title": "P2 Bed 2", "plan": "PLAN.md", "phases": ["2"], "needs": [{"plan": "PLAN.md", "number": "1"}], "met": [], "gates": [], "writes": ["bed2.txt"], "serial": [], "port": null, "model": null, "model_from": "plan", "profile": null, "labels": [], "ticket": null, "origin": "", "where": "", "pipeline": null, "off_limits": []}','waiting',0,NULL,'','',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'{}',NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"code": "text", "data": {"text": "waits for P1 to be merged"}, "parts": []}');
 CREATE INDEX ix_works_board ON works (board);
 CREATE INDEX ix_works_state ON works (state);

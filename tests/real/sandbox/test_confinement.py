@@ -20,6 +20,7 @@ from laneherd.adapters.sandbox.protocol import Policy
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.engine.doctor.repository import rehearsal
+from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
 from support.trespass import Trespass
 
@@ -423,3 +424,51 @@ async def test_a_spawned_agent_starts_from_its_spawners_commit_which_can_then_me
     project.release()
     await herd.run()
     assert project.on_main("helped.txt") == "made"
+
+
+async def test_the_test_merge_leaves_the_sandbox_with_the_step_that_waits_for_it(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(commands={"test": f"basename $(dirname $PWD) >> {project.root}/log; true"})
+    project.pipeline(
+        """
+        steps:
+          - uses: worktree.open
+          - {uses: agent.prompt, with: {prompt: Dig}}
+          - steps: [{uses: lane.verify}, {uses: pr.publish}, {uses: merge.wait, sandbox: false}]
+        """
+    )
+    await herd.start()
+    assert (herd.board.state, project.log()) == ("done", ["test-merges"])
+
+
+async def test_a_turn_that_fails_after_the_owner_has_renewed_its_login_goes_on_with_the_new_one(herd, project):
+    login = Path(project.env["HOME"], ".claude/.credentials.json")
+    project.write({login: "old"})
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(profile={"kind": "claude"})
+    project.script(
+        f"""
+        write(stage / 'began'); hold()
+        if open('{login}').read() == 'old':
+            sys.exit(talk._say(type='result', subtype='success', is_error=True, result='Please log in'))
+        build()
+        """
+    )
+    await herd.start(until=(project.stage / "began").exists)
+    project.write({login: "new"})
+    project.release()
+    await herd.run()
+    assert (herd.board.state, len(herd.events("agent.resumed"))) == ("done", 1)
+
+
+async def test_an_agents_commits_are_signed_before_they_are_pushed(hub, herd, project):
+    signer = Path(project.env["HOME"], "sign")
+    signature = "-----BEGIN PGP SIGNATURE-----\\n\\nmade up\\n-----END PGP SIGNATURE-----\\n"
+    signer.write_text(f"#!/bin/sh\ncat > /dev/null; printf '\\n[GNUPG:] SIG_CREATED ' >&2; printf -- '{signature}'\n")
+    signer.chmod(0o755)
+    project.git("config", "commit.gpgSign", "true")
+    project.git("config", "gpg.program", signer)
+    project.script(f"build(); {COMMITS}")
+    await herd.start()
+    [commit] = project.git("rev-list", f"main..{hub.head()}").split()
+    assert "gpgsig" in project.git("cat-file", "commit", commit)
