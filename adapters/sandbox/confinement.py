@@ -25,7 +25,7 @@ from ..system.shared_config import users_folder
 from .caches import Caches
 from .launching import sandboxed
 from .needs import Needs
-from .places import ACCELERATORS, CREDENTIALS, MOVED_CREDENTIALS, NAME_SERVICES
+from .places import ACCELERATORS, CREDENTIALS, MOVED_CREDENTIALS, MOVED_SETTINGS, NAME_SERVICES
 from .protocol import Network, Policy, Rule, Sandbox
 
 _LOOPBACK = ("localhost", "127.0.0.1")
@@ -125,7 +125,9 @@ class Confinement:
         yield from self._guarded()
         yield from (Rule(path, "hide") for path in (*self._hidden(), self.home.path, Home.usual(self.env).path))
         yield from (Rule(self.home.directory(name), "read") for name in ("bin", "door"))
-        yield from (Rule(self.worktree, "write"), Rule(self.worktree / ".git", "read"))
+        # The folder of all worktrees may be a link to another disk.
+        for worktree in (self.worktree, self.worktree.resolve()):
+            yield from (Rule(worktree, "write"), Rule(worktree / ".git", "read"))
         yield from self._git_rules()
         for folder in (*self._caches.folders, *self.needs.folders):
             name = f"{slug(folder.path.name)}-{short_hash(str(folder.path), 8)}"
@@ -151,8 +153,10 @@ class Confinement:
         shared = self.repository.shared
         others = [path for path in shared.linked_worktrees if not path.is_relative_to(self.home.path)]
         ours = [_PACKAGE, Path(sys.prefix), Path(sys.base_prefix), users_folder(self.env)]
+        ours += [Path(self.env[name]) for name in MOVED_SETTINGS if self.env.get(name, "").startswith("/")]
         for path in (*self._users, self.checkout, shared.git, *others, *self.repository.local_remotes, *ours):
-            yield Rule(path.resolve(), "read")
+            if not (path := path.resolve()).is_relative_to("/dev"):
+                yield Rule(path, "read")
         for entry in (Path(each) for each in os.get_exec_path(self.env) if each.startswith("/")):
             folder = (entry.parent if (entry.parent / "pyvenv.cfg").exists() else entry).resolve()
             if entry.is_relative_to("/run/user"):

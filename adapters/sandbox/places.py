@@ -41,6 +41,8 @@ MOVED_CREDENTIALS = {
 }
 """By the variable that moves them."""
 
+MOVED_SETTINGS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GIT_CONFIG_GLOBAL")
+"""Variables that take a part of the home directory elsewhere."""
 NAME_SERVICES = ("/run/nscd", "/run/systemd/resolve", "/run/systemd/userdb", "/var/lib/sss/pipes/nss")
 """Sockets without which users and hosts may have no names."""
 ACCELERATORS = ("nvidia*", "dri", "kfd")

@@ -472,3 +472,16 @@ async def test_an_agents_commits_are_signed_before_they_are_pushed(hub, herd, pr
     await herd.start()
     [commit] = project.git("rev-list", f"main..{hub.head()}").split()
     assert "gpgsig" in project.git("cat-file", "commit", commit)
+
+
+async def test_worktrees_and_settings_may_lie_elsewhere(herd, project, tmp_path):
+    for name in ("disk", "settings"):
+        (tmp_path / name).mkdir()
+    (herd.services.home.path / "worktrees").symlink_to(tmp_path / "disk")
+    project.env["XDG_CONFIG_HOME"] = str(tmp_path / "settings")
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script(
+        f"os.chdir(next(Path('{tmp_path}').glob('disk/*/*/*'))); build(); {COMMITS}; sh('touch $XDG_CONFIG_HOME/x')"
+    )
+    await herd.start()
+    assert (herd.board.state, list((tmp_path / "settings").iterdir())) == ("done", [])
