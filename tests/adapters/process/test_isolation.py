@@ -112,8 +112,11 @@ def test_an_environment_that_was_committed_is_overlaid_like_any(project, run, tm
 def test_a_dependency_in_the_checkout_a_generated_version_and_a_sitecustomize_are_still_found(project, run):
     venv = Venv(project.root / ".venv").install(project.root)
     project.write({"libs/other/.git/HEAD": "", "libs/other/other.py": "", "src/shop/_version.py": "# generated\n"})
-    project.write({"other.pth": f"{project.root}/libs/other", "sitecustomize.py": "print('mine')"}, venv.site)
-    assert run("runner 'import other, shop._version'", venv.activated(project.env)) == "mine"
+    project.write({"other.pth": f"{project.root}/libs/other"}, venv.site)
+    # Not among the packages, where Debian's own would hide it.
+    project.write({"own/sitecustomize.py": "print('mine')"}, project.stage)
+    env = venv.activated(project.env) | {"PYTHONPATH": str(project.stage / "own")}
+    assert run("runner 'import other, shop._version'", env) == "mine"
 
 
 def test_the_path_has_the_lanes_programs_and_the_owners_tools(project, run, lane, tmp_path):
