@@ -80,5 +80,5 @@ def test_a_setting_that_codex_cannot_keep_is_named(settings, name):
 
 
 def test_codex_is_not_told_to_run_the_projects_code_outside_its_sandbox():
-    told = instructions(Profile(kind="codex"), ())
+    told = instructions(Profile(kind="codex"), (), False)
     assert "laneherd ask" in told and "laneherd check" not in told
