@@ -14,6 +14,8 @@ from ..questions import REFUSED, Question
 from .auto_approval import CodexAutoApproval
 
 _SYSTEM_SHELLS = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in ("sh", "bash", "zsh")]
+_BY_A_RULE = "` requires approval"
+"""Codex says in no other way that a rule of the user's has it ask."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,11 @@ def _command(key: str, asked: Any, approval: CodexAutoApproval) -> ServerRequest
         dialog = Dialog(key, "permission", _explained(f"Network: {network['host']}\n{script}", asked), tool="network")
     elif asked.get("kind", "command") != "command" or not script:
         dialog = Dialog(key, "permission", _explained(f"Input for a command: {script}", asked), tool="write_stdin")
-    elif asked.get("cwd") and approval.covers_command(script, Path(asked["cwd"])):
+    elif (
+        _BY_A_RULE not in (asked.get("reason") or "")
+        and asked.get("cwd")
+        and approval.covers_command(script, Path(asked["cwd"]))
+    ):
         return _decision([])
     else:
         text = _explained(f"Bash: {script}\nin {asked.get('cwd')}", asked)

@@ -84,6 +84,15 @@ def test_claude_code_still_asks_what_the_user_has_a_rule_to_ask_about(tmp_path, 
         bench.until(lambda _: "Read-only file system" in "".join(bench.agent.vitals().failures))
 
 
+def test_codex_still_asks_what_the_user_has_a_rule_to_ask_about(tmp_path, server):
+    with Bench(tmp_path, server, "codex", sandbox={}) as bench:
+        (rules := Path(bench.env["HOME"], ".codex/rules")).mkdir()
+        (rules / "own.rules").write_text('prefix_rule(pattern=["touch", "asked"], decision="prompt")\n')
+        server.script = in_order(bench.vendor.shell("rm -rf scrap"), bench.vendor.shell("touch asked"))
+        bench.begin()
+        assert [dialog.subject for dialog in bench.pause().dialogs] == ["touch asked"]
+
+
 def test_a_login_that_claude_code_renews_is_the_owners(tmp_path, server):
     with Bench(tmp_path, server, "claude", sandbox={}) as bench, LoginServer(tmp_path) as logins:
         del bench.env["ANTHROPIC_API_KEY"]
