@@ -20,6 +20,7 @@ from laneherd.adapters.sandbox.protocol import Policy
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.engine.doctor.repository import rehearsal
+from support.engine import eventually
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
 from support.trespass import Trespass
@@ -42,8 +43,13 @@ async def test_outside_the_sandbox_every_trespass_succeeds(herd, project):
     project.commit({"PLAN.md": plan_text(1)})
     project.configure(sandbox={"enabled": False})
     with Trespass(project, herd.services.home.path) as trespass:
-        project.script(f"sh('sh {trespass.script}'); (stage / 'tried').touch(); hold()")
-        await herd.start(until=(project.stage / "tried").exists)
+        tries = f"sh('sh {trespass.script}'); (stage / 'tried').touch()"
+        project.script(f"(stage / 'began').touch(); hold('try'); {tries}; hold()")
+        await herd.start(until=(project.stage / "began").exists)
+        # The script moves the state directory for a moment. An engine that looked just then would make a new one.
+        await herd.crash()
+        project.release("try")
+        eventually((project.stage / "tried").exists)
         assert [name for name, has_happened in trespass.done().items() if not has_happened] == []
 
 
