@@ -27,6 +27,8 @@ LANE_COMMANDS = tuple(
     )
 )
 """What an agent may run without asking, with any arguments, beside the project's commands. So not `job start`."""
+SERVER_COMMANDS = tuple(command for command in LANE_COMMANDS if command != "laneherd check")
+"""Those that an agent's own sandbox has to let out. `check` needs no server, and runs the project's code."""
 LATEST_FAILURES = 20
 
 

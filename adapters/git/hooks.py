@@ -26,13 +26,13 @@ class HookSandbox(Protocol):
 
 async def find_hooks(checkout: Git, worktree: Path | None) -> Path | None:
     """The directory of the commit hooks, if there are any. The owner's come first, since an agent can edit its own."""
-    directory = await _directory(checkout)
+    directory = await hooks_directory(checkout)
     if _has_commit_hooks(directory):
         return directory
     settings = await checkout.names("config", "-z", "--get-regexp", r"^(core\.hookspath|hook\..*\.event)$", ok=(0, 1))
     if any(entry.startswith("hook.") and entry.partition("\n")[2] in _COMMIT_HOOKS for entry in settings):
         return directory
-    if settings and worktree and _has_commit_hooks(own := await _directory(checkout.at(worktree))):
+    if settings and worktree and _has_commit_hooks(own := await hooks_directory(checkout.at(worktree))):
         return own
     return None
 
@@ -52,7 +52,7 @@ def is_hook_setting(path: str) -> bool:
     return _SETTINGS.fullmatch(path) is not None
 
 
-async def _directory(git: Git) -> Path:
+async def hooks_directory(git: Git) -> Path:
     return Path(await git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
 
 

@@ -237,9 +237,12 @@ class Git:
                 await self.run("update-index", "--add", "--cacheinfo", "100644", blob, path, index=index)
             return (await self.run("write-tree", index=index)).stdout.decode().strip()
 
+    async def signs_commits(self) -> bool:
+        return await self.text("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
+
     async def commit_tree(self, tree: str, parents: Sequence[str], message: str, *, sign: bool = False) -> str:
         options = [part for parent in parents for part in ("-p", parent)]
-        if sign and await self.text("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true":
+        if sign and await self.signs_commits():
             options.append("-S")
         return await (await self.as_author()).text("commit-tree", *options, tree, input=message.encode())
 

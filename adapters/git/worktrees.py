@@ -20,7 +20,7 @@ from ..process.disk import write_atomically
 from ..process.isolation import environment_in
 from ..process.isolation.copies import copy_into
 from . import submodules
-from .hooks import HookSandbox, untracked_hooks
+from .hooks import HookSandbox, hooks_directory, untracked_hooks
 from .lane_guard import NO_HOOKS, SANDBOXED, sandboxed_worktree
 from .private.repository import PrivateRepository
 from .repository import git_directory
@@ -81,7 +81,7 @@ class OwnWorktree:
     async def create(self, target: str) -> None:
         """`target` is a branch, or a commit for a detached head. It has all files, even if the owner's has not."""
         async with self._turn:
-            hooks = await self._hooks()
+            hooks = await hooks_directory(self.checkout)
             # Git would run that hook in the owner's environment, and it often installs.
             later = ["--no-checkout"] if os.access(hooks / "post-checkout", os.X_OK) else []
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,14 +102,13 @@ class OwnWorktree:
         before = await self.git.resolve("HEAD")
         try:
             await self.git.run("switch", "--quiet", "--no-overwrite-ignore", branch)
-            if sandboxed_worktree(self.path) and os.access((hooks := await self._hooks()) / "post-checkout", os.X_OK):
-                await self._post_checkout(hooks, before)
+            if sandboxed_worktree(self.path):
+                hooks = await hooks_directory(self.checkout)
+                if os.access(hooks / "post-checkout", os.X_OK):
+                    await self._post_checkout(hooks, before)
         except GitError:
             return False
         return True
-
-    async def _hooks(self) -> Path:
-        return Path(await self.checkout.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
 
     async def _post_checkout(self, hooks: Path, before: str | None) -> None:
         head, hook = str(await self.git.resolve("HEAD")), ("-c", f"core.hooksPath={hooks}", "hook", "run")

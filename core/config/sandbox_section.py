@@ -42,7 +42,9 @@ def _host(given: object) -> str:
     with suppress(ValueError):
         return str(ipaddress.IPv6Address(host.strip("[]")))
     if not (isinstance(given, str) and _HOST.fullmatch(host)) or int(host.partition(":")[2] or 0) >= 2**16:
-        raise ValueError(f'"{one_line(host, 80)}" is no host: write it like pypi.org, *.example.com or localhost:5432')
+        raise ValueError(
+            f'"{one_line(host, 80)}" is no host: write it like example.com, *.example.com or localhost:5432'
+        )
     if host in ("localhost", "127.0.0.1"):
         raise ValueError(f"{host} needs the port that lanes may reach, as in {host}:5432")
     return host

@@ -46,7 +46,7 @@ async def signing(checkout: Checkout, config: Config, base: str, deep: bool) -> 
     async def setting(*key: str) -> str:
         return await git.text("config", *key, ok=(0, 1))
 
-    if await setting("--type=bool", "commit.gpgSign") != "true" or not config.lanes.sign:
+    if not await git.signs_commits() or not config.lanes.sign:
         return ok("signing", "lanes' commits are not signed")
     format = await setting("gpg.format") or "openpgp"
     own_program = await setting(f"gpg.{format}.program") or (

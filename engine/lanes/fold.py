@@ -47,11 +47,7 @@ async def _with_unfit_messages(lane: Lane, commits: Sequence[str], terms: Sequen
     those that lack their signature, since the sandbox hides the key."""
     git, ours, has_hooks = lane.checkout.git, lane.work.message.split(), await hooks_of(lane)
     found: list[str] = []
-    signs = (
-        commits
-        and lane.config.lanes.sign
-        and await git.text("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
-    )
+    signs = commits and lane.config.lanes.sign and await git.signs_commits()
     for commit in commits if signs else ():
         if "\ngpgsig" not in (await git.text("cat-file", "commit", commit)).partition("\n\n")[0]:
             found.append(commit)

@@ -163,8 +163,7 @@ async def _of_outside(
     if head is None:
         raise Refusal(f'there is no lane or branch "{one_line(branch, 80)}"', "name one that exists")
     base = shown.base if shown else await checkout.base_branch(config)
-    checkout = services.checkout(project)
-    sandboxed = is_sandboxed(checkout, checkout.config())
+    sandboxed = is_sandboxed(checkout, config)
     warning = shown and await warning_for((await connect(services, project)).host, shown, sandboxed)
     if shown:
         # Under its own name, a fork's branch would be taken for ours or for another fork's.

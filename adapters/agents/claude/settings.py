@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....core.errors import Refusal
 from ..launches import settings_directory
-from ..protocol import LANE_COMMANDS, Turn
+from ..protocol import LANE_COMMANDS, SERVER_COMMANDS, Turn
 
 _SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|&&|\|\||<<|.""", re.DOTALL)
 _SEPARATORS = {"&&", "||", ";", "|", "&", "\n"}
@@ -66,7 +66,7 @@ def settings(turn: Turn, hooks: Mapping[str, Any] | None = None, readable: Path 
         chosen.sandbox = {"enabled": False}
     else:
         # If the user has turned its own on, that cuts these off from the engine.
-        ours = [f"{command}{more}" for command in LANE_COMMANDS if command != "laneherd check" for more in ("", " *")]
+        ours = [f"{command}{more}" for command in SERVER_COMMANDS for more in ("", " *")]
         chosen.sandbox["excludedCommands"] = [*chosen.sandbox.get("excludedCommands", ()), *ours]
     # A rule that is only a tool's name takes the tool away.
     chosen.permissions.deny += [*turn.profile.permissions.deny, *turn.profile.deny_tools, *_FIT_NO_TURN]

@@ -7,7 +7,7 @@ from typing import Any
 from ....core.agents.profile import Profile
 from ...process.children import Child, Launch
 from ..launches import confined
-from ..protocol import LANE_COMMANDS, Turn
+from ..protocol import SERVER_COMMANDS, Turn
 from .auto_approval import is_understood
 
 _MODES = ("workspace-write", "read-only", "danger-full-access")
@@ -21,11 +21,9 @@ _WITHOUT: dict[str, Mapping[str, object]] = {
 _NESTED_SESSION = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_SANDBOX", "CODEX_CI")
 
 HEADING = "# Instructions from laneherd, in place of its earlier ones"
-# `check` needs no server, and runs the project's code.
-_NEED_THE_SERVER = [command for command in LANE_COMMANDS if command != "laneherd check"]
 # The sandbox has no network, not even loopback, and only the user's own rule files can exempt a command from it.
 _WAY_OUT = f"""\
-These commands talk to a local server, which the sandbox cuts off: {", ".join(_NEED_THE_SERVER)}. Always run them with \
+These commands talk to a local server, which the sandbox cuts off: {", ".join(SERVER_COMMANDS)}. Always run them with \
 `sandbox_permissions` set to "require_escalated", each as a plain command without pipes, redirection or `$`. That is \
 granted at once and disturbs nobody."""
 _KEEP_WAITING = "`laneherd ask` runs until someone answers: keep waiting for it, and do not end your turn meanwhile."
