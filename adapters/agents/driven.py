@@ -12,7 +12,7 @@ from .launches import confined, driver_command, kept_file, mask_of
 from .protocol import LATEST_FAILURES, Broke, Dialog, Finished, Halted, Limited, Turn, TurnState, Vitals, Working
 from .questions import kept_reply
 from .reader import TurnReader
-from .reports import Ending, Orders, Report, TurnProgress
+from .reports import SCREEN_PATIENCE, Ending, Orders, Report, TurnProgress
 
 
 def driver_launch(turn: Turn, child: Child, env: dict[str, str], *, attended: bool = False) -> Launch:
@@ -82,7 +82,7 @@ class DrivenAgent(TurnReader):
         now = self._progress
         if now.ending and self.in_pane:
             return self._outcome(now, now.ending)
-        if self.stuck and not now.heard and self._start.is_long_ago:
+        if self.stuck and not now.heard and self._start.is_long_ago(SCREEN_PATIENCE):
             return Working((self.stuck,))
         return Working(tuple(dialog for dialog in now.dialogs if not kept_reply(self._child, dialog.id)))
 

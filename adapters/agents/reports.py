@@ -10,6 +10,9 @@ from ...core.agents.context_fill import Fill
 from ...core.agents.profile import Profile
 from .protocol import Dialog
 
+SCREEN_PATIENCE = 60
+"""The seconds that a driver waits for the agent's screen before it sends the prompt."""
+
 
 class Orders(BaseModel):
     prompt: str | None

@@ -32,7 +32,6 @@ class TurnStart(BaseModel):
         """The session to go on with if this turn has stored nothing. The original of a fork must stay as it is."""
         return None if self.fork else self.session
 
-    @property
-    def is_long_ago(self) -> bool:
-        """An agent that has not taken its prompt by now is waiting for something."""
-        return time.time() > self.began + _SLOW_START
+    def is_long_ago(self, delay: float = 0) -> bool:
+        """An agent that has not taken its prompt by now is waiting for something. It gets it within `delay`."""
+        return time.time() > self.began + delay + _SLOW_START

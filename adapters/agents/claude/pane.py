@@ -112,7 +112,7 @@ class ClaudeInPane(TurnReader):
 
     def _unknown_dialogs(self) -> tuple[Dialog, ...]:
         if not self._spooled.acknowledged:
-            return (_NOT_STARTED,) if self._start.is_long_ago else ()
+            return (_NOT_STARTED,) if self._start.is_long_ago() else ()
         if since := self._spooled.stuck_since(time.time()):
             return (Dialog(f"screen-{since}", "screen", "Claude Code asks something that only its pane can answer."),)
         return ()

@@ -7,13 +7,13 @@ from contextlib import ExitStack, suppress
 
 from ...process.polling import poll_until
 from ..driver import TICK, Driver
+from ..reports import SCREEN_PATIENCE
 from .auto_approval import OpenCodeAutoApproval
 from .dialogs import Dialogs
 from .server import OpenCodeServer
 from .session import Session
 from .turn_state import OpenCodeTurn, failure_in
 
-_SCREEN_PATIENCE = 60
 _GRACE = 1.0
 
 
@@ -45,7 +45,7 @@ class _OpenCodeDriver(Driver):
         place = [f"--dir={self._orders.worktree}", f"--session={session}"]
         self._screen = subprocess.Popen([*self._orders.profile.program, "attach", self._server.url, *place])
         # It shows only the permissions that are asked for after it has subscribed, which it does second to us.
-        poll_until(lambda: self._server.listeners >= 2 or self._screen_exit() is not None, _SCREEN_PATIENCE, TICK)
+        poll_until(lambda: self._server.listeners >= 2 or self._screen_exit() is not None, SCREEN_PATIENCE, TICK)
 
     def _follow(self, turn: OpenCodeTurn) -> int:
         approval = OpenCodeAutoApproval(self._orders, self._session.guarded)
