@@ -13,7 +13,7 @@ REAL_PYTEST = $(WITH_GITEA) \
 	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
 	$(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux bubblewrap gitea postgres programs demo test test-real test-outage test-busy test-journal test-programs lint format bench soak pins
+.PHONY: install browser tmux bubblewrap gitea postgres compilers programs demo test test-real test-outage test-busy test-journal test-programs lint format bench soak pins
 
 install: .venv/.installed
 
@@ -51,8 +51,13 @@ postgres: bubblewrap
 		|| if command -v micromamba; then micromamba create -y -q -p $(CURDIR)/.tools/postgres -c conda-forge postgresql; \
 		else apt-get update -qq && apt-get install -qq -y --no-install-recommends postgresql; fi
 
+# For the tests that cheat in Go and Rust. After Gitea, since only one micromamba can run at a time.
+compilers: gitea postgres
+	@command -v go || ls .tools/go/bin/go 2>/dev/null || micromamba create -y -q -p $(CURDIR)/.tools/go -c conda-forge go-nocgo
+	@command -v cargo || ls .tools/rust/bin/cargo 2>/dev/null || micromamba create -y -q -p $(CURDIR)/.tools/rust -c conda-forge rust
+
 programs:
-	@$(MAKE) --no-print-directory -j4 tmux postgres gitea .tools/agents/.installed .tools/github/.installed
+	@$(MAKE) --no-print-directory -j4 tmux postgres gitea compilers .tools/agents/.installed .tools/github/.installed
 
 # The outage is two minutes of waiting, so it runs beside the others. Any more would overload two cores.
 test-real: programs

@@ -30,9 +30,14 @@ def beginning(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}\n[the rest is left out]"
 
 
-def listed(items: Sequence[str], limit: int = 50) -> str:
+def ends_of(text: str, limit: int) -> str:
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]}\n[the middle is left out]\n{text[-half:]}"
+
+
+def listed(items: Sequence[str], limit: int = 50, width: int = 400) -> str:
     more = [f"… and {len(items) - limit} more"] if len(items) > limit else []
-    return "\n".join(f"- {one_line(item, 300)}" for item in [*items[:limit], *more])
+    return "\n".join(f"- {one_line(item, width)}" for item in [*items[:limit], *more])
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

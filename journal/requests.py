@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
+from ..core.checks.flags import Flag
 from ..core.errors import Refusal
 from ..core.inbox.callers import Decision, RequestKind
 from ..core.inbox.reports import request_details
@@ -28,6 +29,7 @@ class RequestDetails(TypedDict, total=False):
     options: Sequence[str]
     rule: str | None
     paths: Sequence[str]
+    flags: Sequence[Flag]
     escalation: str | None
     attachments: Sequence[str]
 

@@ -7,6 +7,7 @@ from ..core.text import one_line
 from ..core.tickets.status_updates import Phase, Posting
 from ..core.tickets.ticket import Ticket, second_thoughts
 from . import orders
+from .closing_words import hand_back_note
 from .db.transaction import Transaction
 from .due import wake_run
 from .events import about_run, emit
@@ -27,7 +28,7 @@ def posting_of(tx: Transaction, claim: ClaimRecord) -> Posting | None:
         [*_, merge] = tx.events.all(board=work.board, run=run.id, kind=("pr.merged", "lane.unchanged"))
         base, commit = tx.boards.get(work.board).base, work.merged_as
         outcome = f"Merged into {base} as {commit[:8]}." if commit else "It needed no change."
-        told = {"stage": "merged", "outcome": outcome, "date": day(merge.time), "note": hand_back_note(tx, run)}
+        told = {"stage": "merged", "outcome": outcome, "date": day(merge.time), "note": hand_back_note(tx, run.id)}
     elif claim.ending:
         if run.ended is None:
             return None
@@ -46,16 +47,6 @@ def plan_of(tx: Transaction, work: int) -> str:
         if memo := tx.memos.find(run=request.run, key=request.key.removeprefix(f"{request.run}/")):
             return memo.value
     return ""
-
-
-def hand_back_note(tx: Transaction, run: RunRecord) -> str:
-    """What the agent said when it first handed in, since its later words are about repairs."""
-    said = ""
-    for step in tx.steps.all(run=run.id, is_leaf=True):
-        if step.label == "lane.verify" and said:
-            break
-        said = message if isinstance(message := step.result.get("message"), str) and step.state == "succeeded" else said
-    return said.strip()
 
 
 def give_up(tx: Transaction, work: WorkRecord, ending: Literal["released", "cancelled"], reason: str) -> None:

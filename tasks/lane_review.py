@@ -12,7 +12,7 @@ from ..core.hashes import short_hash
 from ..core.merge.gate import moved
 from ..core.pipelines.outcomes import Failed, failed
 from ..core.text import quoted
-from ..engine.agents.reviewer import Submission, discard_reviews, judge
+from ..engine.agents.reviewer import Submission, discard_reviews, judge, reviewers_of
 from ..engine.forge.published import head_to_publish
 from ..engine.lanes.repairs import for_the_agent
 from ..engine.lanes.warnings import leave_remarks
@@ -38,13 +38,11 @@ class Reviewed(BaseModel):
 @step("lane.review")
 async def review(args: NoArguments, lane: Lane) -> Reviewed:
     """Have fresh agents judge the verified diff, as `check.reviewers` routes it. A blocking finding fails."""
-    if lane.work.state == "merged" or not (lane.config.check.reviewers or lane.recall("head")):
+    if lane.work.state == "merged" or not ((wanted := reviewers_of(lane)) or lane.recall("head")):
         return Reviewed()
     submission = await _submission(lane)
     changed = await lane.checkout.git.changed(submission.fork, submission.head)
-    routes = lane.remember(
-        "reviewers", lambda _: [r.model_dump() for r in routed(lane.config.check.reviewers, changed)]
-    )
+    routes = lane.remember("reviewers", lambda _: [each.model_dump() for each in routed(wanted, changed)])
     reviewers = [Routed.model_validate(route) for route in routes]
     findings = await _findings(lane, reviewers, submission)
     if blocking := [finding for finding in findings if finding.severity == "blocking"]:

@@ -8,6 +8,7 @@ from ..adapters.git.runner import GitError
 from ..adapters.project.boards import plan_at
 from ..adapters.project.rules import apply_rules
 from ..core.checks.file_rules import CACHES
+from ..core.checks.flags import Flag
 from ..core.checks.result import Check, describe_red
 from ..core.checks.rules import describe_broken, located
 from ..core.checks.work_rules import faults
@@ -18,10 +19,14 @@ from ..core.text import listed
 from ..engine.agents.takeover import leave_lane_alone
 from ..engine.lanes.commands import run_on_changes
 from ..engine.lanes.commit_hooks import hooks_of, pass_staged
+from ..engine.lanes.commit_message import claim_what_is_staged
 from ..engine.lanes.decision_log import write_decisions
+from ..engine.lanes.flags import flag_verified
 from ..engine.lanes.fold import fit_to_publish
+from ..engine.lanes.formatting import format_staged
 from ..engine.lanes.leftovers import set_nested_aside
 from ..engine.lanes.lock_files import regenerate_lock_files
+from ..engine.lanes.own_changes import own_changes
 from ..engine.lanes.rebuild import bring_onto_current_base, is_on_the_base
 from ..engine.lanes.repairs import for_the_agent, take_in_base
 from ..engine.lanes.stash_guard import require_no_stash
@@ -35,14 +40,15 @@ from ..journal import runs
 class Verified(BaseModel):
     head: str = Field(description="The commit that passed")
     checks: tuple[Check, ...] = Field(description="The commands that ran")
+    flags: tuple[Flag, ...] = Field(default=(), description="What its owner should see before it lands")
 
 
 @step("lane.verify")
 async def verify(args: NoArguments, lane: Lane) -> Verified:
     """Commit on the lane's branch, and require its boxes ticked, its Writes set kept, and the rules and commands
-    of `laneherd check` passed."""
+    of `laneherd check` passed. It tries the base's version of changed tests, and finds the flags."""
     if (work := lane.work).state == "merged":
-        return Verified(head=str(work.head), checks=work.checks)
+        return Verified(head=str(work.head), checks=work.checks, flags=work.flags)
     if not lane.recall("head"):
         await leave_lane_alone(lane)
         if await ends_unchanged(lane):
@@ -53,7 +59,9 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
         head = await bring_onto_current_base(lane, head)
     head = lane.remember("head", lambda _: head)
     lane.remember("rules", lambda tx: runs.note(tx, lane.run.id, runs.JUDGED_BY, rules_digest(lane.config)))
-    changes = await _changes(lane, head)
+    changes = await own_changes(lane, head)
+    if marked := await merging.unresolved(lane.checkout.git, changes.fork, head):
+        raise for_the_agent(lane, "verify", f"These files still have conflict markers:\n{listed(marked)}")
     if not changes.paths and await is_on_the_base(lane, head):
         return Verified(head=head, checks=())
     await require_no_stash(lane, head)
@@ -69,9 +77,10 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
         if taken and taken.clean:
             raise failed("checks", f"{red}\n\n{taken.note}", "again")
         raise for_the_agent(lane, "checks", f"{red}\n\n{taken.note}" if taken else red)
+    await flag_verified(lane, changes, head, checks)
     with lane.write() as tx:
-        tx.works.update(work.id, checks=checks, verified=head)
-    return Verified(head=head, checks=checks)
+        work = tx.works.update(work.id, checks=checks, verified=head)
+    return Verified(head=head, checks=checks, flags=work.flags)
 
 
 async def _commit(lane: Lane) -> str:
@@ -89,6 +98,8 @@ async def _commit(lane: Lane) -> str:
     await set_nested_aside(lane, worktree)
     await _leave_caches_out(lane)
     await worktree.stage()
+    await format_staged(lane)
+    await claim_what_is_staged(lane)
     if hooks := await hooks_of(lane):
         await pass_staged(lane, hooks)
     if await git.names("diff", "-z", "--cached", "--name-only") or await git.resolve("MERGE_HEAD"):
@@ -105,21 +116,6 @@ async def _leave_caches_out(lane: Lane) -> None:
     untracked = await lane.worktree.untracked_work()
     if len(work := [path for path in untracked if CACHES.isdisjoint(path.split("/"))]) < len(untracked):
         await lane.worktree.note_generated(work)
-
-
-async def _changes(lane: Lane, head: str) -> Changes:
-    git, work = lane.checkout.git, lane.work
-    fork = await lane.fork(head)
-    if marked := await merging.unresolved(git, fork, head):
-        raise for_the_agent(lane, "verify", f"These files still have conflict markers:\n{listed(marked)}")
-    changed = await git.changed(fork, head)
-    if not work.carries or fork == work.start:
-        return await Changes.committed(lane.worktree.git, fork, head, changed)
-    # If the lane took in the base branch before the plan got there, the plan's files look like its own.
-    carried = await git.changed_blobs(f"{work.carries}^", work.carries)
-    untouched = carried.keys() - await git.changed(str(work.start), head)
-    changes = await Changes.committed(lane.worktree.git, fork, head, [p for p in changed if p not in untouched])
-    return changes.after(carried)
 
 
 async def _faults(lane: Lane, changes: Changes, head: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from ..core.checks.flags import flag_lines
 from ..core.merge.gate import TANGLED, UNREADY
 from ..core.pipelines.outcomes import Waiting, abandoned, failed
 from ..engine.forge.published import is_merged, pull_of, unmoved_pull
@@ -16,6 +17,7 @@ from ..engine.steps.forge_access import connect
 from ..engine.steps.lane import Lane
 from ..engine.steps.registry import NoArguments, step
 from ..journal import merges
+from ..journal.closing_words import quoted_words
 from ..journal.db.conditions import under
 from ..journal.events import about_run
 from ..journal.probes import expect_smoke_tests
@@ -118,7 +120,9 @@ async def _wait_for_a_person(lane: Lane) -> None:
     record, reason = lane.pull, "is ready, and waits for a person to merge it (merge.by)"
     how = f"{record.shown.url}, or laneherd merge {record.number}" if record else f"laneherd merge {lane.branch}"
     text, stem = f"{lane.work.definition.title} at {head[:8]} {reason}\n{how}", f"{lane.run.id}/{lane.key}#person"
+    flags = [f"Flags:\n{flag_lines(lane.work.flags)}"] if lane.work.flags else []
     with lane.write() as tx:
+        text = "\n".join([text, *flags, *quoted_words(tx, lane.run.id)])
         raise_notice(tx, about_run(tx, lane.run), f"{stem}/{head}", "pr.waiting", text)
         clear_notices(tx, stem, keep=f"{stem}/{head}")
     lane.doing("waiting", reason)

@@ -1,5 +1,6 @@
 """worktree.open and worktree.close."""
 
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -15,6 +16,7 @@ from ..engine.agents.takeover import leave_lane_alone, tidy_agents
 from ..engine.lanes.commands import run_in_worktree
 from ..engine.lanes.dev_server import keep_serving, stop_serving
 from ..engine.lanes.other_hosts import take_up_moved, wait_for_the_plan
+from ..engine.lanes.teardown import tear_down
 from ..engine.lanes.worktree_scan import scan_worktrees
 from ..engine.steps.forge_access import connect
 from ..engine.steps.lane import Lane
@@ -77,7 +79,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
         await stop_jobs_in(lane.services, work.worktree)
     worktree = lane.worktree_at(Path(work.worktree)) if work.worktree else None
     if worktree and worktree.exists:
-        if reason := await worktree.reason_to_keep(lane.branch) or await _unmerged(lane, work):
+        if reason := await worktree.reason_to_keep(lane.branch, partial(_let_go, lane, worktree)):
             _keep(lane, worktree, reason)
             return Closed(removed=False, reason=reason)
         aside = lane.services.home.directory("leftovers") / lane.run.id
@@ -94,6 +96,17 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
     await scan_worktrees(lane.services, lane.run.project)
     await _delete_merged_branches(lane)
     return Closed(removed=True)
+
+
+async def _let_go(lane: Lane, worktree: OwnWorktree) -> str | None:
+    """Why it cannot go after all. The teardown runs once, also across a crash."""
+    if unmerged := await _unmerged(lane, lane.work):
+        return unmerged
+    if lane.config.commands.teardown and lane.recall("teardown") is None:
+        before = await worktree.untracked_work()
+        lane.note("teardown", await tear_down(lane, worktree) or "")
+        await worktree.note_generated(before)
+    return lane.recall("teardown")
 
 
 async def _create_branch(lane: Lane) -> None:

@@ -14,11 +14,10 @@ from ...core.tickets.ticket import MAX_TICKETS, Ticket, ranked, work_of
 from ..git.claims import Claims
 from ..project.files import read_text
 from ..project.task_files import PlanningFiles
-from .protocol import Background, TicketList
+from .protocol import MAX_NOTES, Background, TicketList
 from .task_commits import ByPullRequest, Sharing
 
 PROGRESS = "Progress"
-MAX_NOTES = 20
 _MOVES = {
     "started": (("open",), "in-progress"),
     "merged": (("open", "in-progress", "blocked", "decision"), "review"),

@@ -39,6 +39,9 @@ class BacklogSnapshot:
     pulls: list[OpenPull]
 
 
+MAX_NOTES = 20
+
+
 @dataclass(frozen=True)
 class Background:
     """What a brief has beside the ticket. All of it is trusted."""

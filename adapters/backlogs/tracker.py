@@ -10,10 +10,9 @@ from ...core.tickets.ticket import Ticket, ranked, related, work_of
 from ...core.tickets.tracker_board import TrackerBoard
 from ..git.claims import Claims
 from ..trackers.protocol import Tracker, refuse_too_many
-from .protocol import Background, TicketList
+from .protocol import MAX_NOTES, Background, TicketList
 
 MAX_COMMENTS = 50
-MAX_NOTES = 20
 _PARENTS_PER_CALL = 50
 
 

@@ -1,6 +1,6 @@
 """What the engine asks of a hosted forge's API. Every method may raise `Unreachable` or `Declined`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -52,6 +52,9 @@ class Host(Protocol):
     async def open(self, branch: str, base: str, description: Description) -> Pull:
         """The branch's open pull request, created if there is none. Only its identity and head need be filled in."""
         ...
+
+    async def rewrite(self, number: int, edit: Callable[[str], str]) -> None:
+        """Its body, from the one that it has now. Nothing is written if that stays the same."""
 
     async def label(self, number: int, labels: Sequence[str]) -> None:
         """Add to those that it has. One that the repository lacks is created."""

@@ -49,3 +49,10 @@ def review_request(reviewers: Sequence[str], author: str) -> dict[str, list[str]
     people = [name for name in reviewers if "/" not in name and name.lower() != author.lower()]
     teams = [name.partition("/")[2] for name in reviewers if "/" in name]
     return {"reviewers": people, "team_reviewers": teams} if people or teams else None
+
+
+async def rewrite_body(api: Api, number: int, edit: Callable[[str], str]) -> None:
+    """GitHub and Gitea have the same two calls for it."""
+    body: str = (await api.read(f"pulls/{number}"))["body"] or ""
+    if (edited := edit(body)) != body:
+        await api.repeatable("PATCH", f"pulls/{number}", {"body": edited})

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -196,8 +196,11 @@ class OwnWorktree:
             return f"commits exist only in its submodule {_some(inner)}"
         return None
 
-    async def reason_to_keep(self, branch: str) -> str | None:
-        """Whether the branch itself is merged is the caller's to know."""
+    async def reason_to_keep(
+        self, branch: str, tear_down: Callable[[], Awaitable[str | None]] | None = None
+    ) -> str | None:
+        """Whether the branch itself is merged is the caller's to know. `tear_down` is called once nothing but a
+        process could keep it, since it may end those, and gives what has gone wrong."""
         await self.take_back()
         if await self.git.current_branch() != branch:
             return f"it is not on the branch {branch} any more"
@@ -213,6 +216,8 @@ class OwnWorktree:
         path = self.path.resolve()
         if any(path in other.path.parents for other in await self.git.worktrees()):
             return "another worktree lies inside it"
+        if tear_down and (fault := await tear_down()):
+            return fault
         if user := await asyncio.to_thread(_process_inside, path):
             return f"it is in use by {user}"
         return None

@@ -19,6 +19,10 @@ async def tree_in(git: Git, commit: str, before: str, exclude: Sequence[str]) ->
     return Tree(files.__contains__, lambda path: texts.get(path, ""), exclude, texts.keys(), earlier)
 
 
+async def files_in(git: Git, commit: str) -> frozenset[str]:
+    return (await _contents(git, commit))[0]
+
+
 async def _contents(git: Git, commit: str) -> tuple[frozenset[str], dict[str, str]]:
     """All files, and where there are packages, the text of those that commands are detected from."""
     if (contents := _KEPT.get(commit)) is None:

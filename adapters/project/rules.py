@@ -22,8 +22,7 @@ from ...core.scheduling.work import Work
 from ..git.changes import Changes
 from .checkout import Checkout
 from .files import read_text
-
-_FILES_AT_ONCE = 200
+from .never_committed import never_committed
 
 
 def tree_at(root: Path, check: CheckSettings) -> Tree:
@@ -35,7 +34,7 @@ async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work
     check, root = config.check, changes.git.cwd
     rules = await content_rules(config, changes, work.writes if work else ())
     if check.generated:
-        rules.insert(1, generated_files(check.generated, changes.paths))
+        rules.insert(2, generated_files(check.generated, changes.paths))
 
     def load(path: str) -> str | None:
         """A plan that git ignores is in the main checkout alone."""
@@ -50,9 +49,11 @@ async def content_rules(config: Config, changes: Changes, writes: Sequence[str])
     """Those about what no commit may hold."""
     check = config.check
     found = await _build_output(check, changes, writes)
-    rules = [build_output(found, changes.staged)]
+    # What a build has made, and git does not ignore, is named once as that.
+    unbuilt = [path for path in changes.paths if path not in found]
+    rules = [build_output(found, changes.staged), await never_committed(changes, unbuilt, check.allow)]
     if check.published.terms and (published := published_among(changes.present, check.published)):
-        rules.append(await _search(changes, published, check.published.terms))
+        rules.append(await asyncio.to_thread(private_terms, check.published.terms, await changes.versions(published)))
     return rules
 
 
@@ -79,10 +80,3 @@ async def _build_output(check: CheckSettings, changes: Changes, writes: Sequence
     # A project that commits its dist/ means to.
     tracked = set(await changes.git.names("ls-tree", "-r", "-d", "-z", "--name-only", changes.fork))
     return {path: output for path, output in found.items() if not (output in tracked or is_asked_for(output, writes))}
-
-
-async def _search(changes: Changes, paths: Sequence[str], terms: Sequence[str]) -> Rule:
-    starts = range(0, len(paths), _FILES_AT_ONCE)
-    batches = (paths[at : at + _FILES_AT_ONCE] for at in starts)
-    parts = [await asyncio.to_thread(private_terms, terms, await changes.versions(batch)) for batch in batches]
-    return Rule(parts[0].name, [fault for part in parts for fault in part.faults])

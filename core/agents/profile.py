@@ -66,3 +66,8 @@ class Profile(Format):
         given = self.model_dump(exclude_defaults=True)
         given |= {f"permissions.{name}": value for name, value in given.get("permissions", {}).items()}
         return next((name for name in names if name in given), None)
+
+    @property
+    def is_a_model(self) -> bool:
+        """A `command` may be any script, which could not review."""
+        return self.kind != "command"

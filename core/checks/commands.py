@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..config.check_section import CheckSettings
@@ -93,6 +93,16 @@ def own_checks(check: CheckSettings, changed: Sequence[str]) -> dict[str, str]:
     return {f"check {own.name}": own.run for own in wanted if own.run}
 
 
+def with_files(line: str, files: Iterable[str]) -> list[str]:
+    """As many commands as it takes to give it all of them."""
+    batches: list[str] = []
+    for path in files:
+        if not batches or len(batches[-1]) > _MAX_FILES_LENGTH:
+            batches.append("")
+        batches[-1] += f" {_argument(path)}"
+    return [line + batch for batch in batches]
+
+
 def _of_packages(tree: Tree, changed: Sequence[str], kinds: Sequence[str]) -> list[Command]:
     commands: list[Command] = []
     for kind in kinds:
@@ -116,14 +126,10 @@ def _of_reached(config: Config, tree: Tree, changed: Sequence[str]) -> list[Comm
 def _over_files(check: CheckSettings, tree: Tree, changed: Sequence[str]) -> list[Command]:
     if not check.lint_files:
         return []
-    batches: list[str] = []
-    for path in filter(tree.exists, matching(changed, check.lint_paths) if check.lint_paths else changed):
-        if not batches or len(batches[-1]) > _MAX_FILES_LENGTH:
-            batches.append("")
-        batches[-1] += f" {_argument(path)}"
+    files = filter(tree.exists, matching(changed, check.lint_paths) if check.lint_paths else changed)
     return [
-        Command("lint", f"lint files {number}" if number > 1 else "lint files", check.lint_files + files)
-        for number, files in enumerate(batches, 1)
+        Command("lint", f"lint files {number}" if number > 1 else "lint files", line)
+        for number, line in enumerate(with_files(check.lint_files, files), 1)
     ]
 
 

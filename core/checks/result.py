@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ..forge.ci_logs import Diagnosis, diagnose, digest_of
 from ..text import one_line, plain, quoted
+from .counts import passed_in
 
 _MAX_SHOWN = 2000
 _COUNT = re.compile(
@@ -23,6 +24,8 @@ class Check(BaseModel):
     seconds: float
     numbers: str = ""
     """The command's own closing count, such as `12 passed`."""
+    passed: int | None = None
+    """How many tests it says have passed."""
     output: str = ""
     """For a red check, its failing tests and their errors, or else the end of it."""
     diagnosis: Diagnosis | None = None
@@ -47,7 +50,8 @@ def numbers_in(output: str) -> str:
 def check_of(name: str, line: str, exit_code: int, seconds: float, output: str, ended_after: float | None) -> Check:
     """`ended_after` is the time limit, for a command that has met it."""
     code, shown = exit_code or int(ended_after is not None), line.encode(errors="replace").decode()
-    check = Check(name=name, command=shown, exit_code=code, seconds=seconds, numbers=numbers_in(output))
+    numbers, passed = numbers_in(output), passed_in(output)
+    check = Check(name=name, command=shown, exit_code=code, seconds=seconds, numbers=numbers, passed=passed)
     if check.green:
         return check
     found = diagnose(output)

@@ -74,11 +74,15 @@ def no_change_claimed(message: str) -> bool:
     return _NO_CHANGE.search(message) is not None
 
 
-def commit_message(work: Work, plan: Plan) -> str:
-    tasks = [task.text for task in plan.tasks_of(work.phases)]
-    return "\n\n".join(
-        filter(None, [one_line(f"{plan.title}: {work.title}", 100), listed(tasks), f"Plan: {work.plan}"])
-    )
+def tasks_done(work: Work, before: Plan | None, after: Plan) -> list[str]:
+    """Those that the work has ticked, and not those that it has deferred or found ticked."""
+    earlier = {task.text for task in before.tasks_of(work.phases) if task.done} if before else set[str]()
+    return [task.text for task in after.tasks_of(work.phases) if task.done and task.text not in earlier]
+
+
+def commit_message(work: Work, plan_title: str, tasks: Sequence[str], *, is_built: bool = True) -> str:
+    body = listed(tasks) if is_built else "Only the plan changes. Nothing is built."
+    return "\n\n".join(filter(None, [one_line(f"{plan_title}: {work.title}", 100), body, f"Plan: {work.plan}"]))
 
 
 def ticket_message(work: Work) -> str:
@@ -87,10 +91,11 @@ def ticket_message(work: Work) -> str:
 
 
 def approval_text(
-    question: str, diff: str, checks: Sequence[str], unchecked: str, message: str, approved: str | None = None
+    question: str, flags: str, diff: str, checks: Sequence[str], unchecked: str, message: str, approved: str | None
 ) -> str:
     """`unchecked` says why, should there be no checks."""
     sections = {
+        **({"Flags": flags} if flags else {}),
         f"Changes since {approved[:8]}, which was approved" if approved else "Changes": diff or "none",
         "Checks": "\n".join(checks) or unchecked,
         "Commit message": message,

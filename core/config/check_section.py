@@ -103,12 +103,25 @@ class CheckSettings(Format):
     lint_files: Shell = Field(default=None, description="A linter that gets the changed files as its arguments")
     lint_paths: Patterns = Field(default=(), description="Which of them it gets; with none, all")
     checks: Annotated[tuple[OwnCheck, ...], AfterValidator(_distinct)] = Field(default=(), max_length=MAX_CHECKS)
-    reviewers: tuple[Reviewer, ...] = Field(default=(), max_length=MAX_ROUTES)
+    reviewers: Annotated[tuple[Reviewer, ...], Field(max_length=MAX_ROUTES)] | None = Field(
+        default=None, description="Where no person approves, plan reviews too, unless this is [] or routes it"
+    )
+    allow: Patterns = Field(default=(), description="They may be environment files, be over 10 MB, or hold secrets")
+    format_paths: Patterns = Field(default=(), description="Which changed files commands.format gets")
     generated: tuple[Generated, ...] = Field(default=(), description="A change to these warns, and names the generator")
     build_output: Patterns | None = Field(default=None, description="Never to be committed; replaces the usual names")
     published: PublishedFiles = PublishedFiles()
     packages: Packages = Packages()
     plans: Plans = Plans()
+
+    @property
+    def routes(self) -> tuple[Reviewer, ...]:
+        return self.reviewers or ()
+
+    @property
+    def wants_a_second_opinion(self) -> bool:
+        """Whether the plan reviewer joins the routes where no person looks."""
+        return self.reviewers != () and all(route.name != "plan" for route in self.routes)
 
 
 class _OnlyTerms(BaseModel):

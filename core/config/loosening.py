@@ -24,7 +24,17 @@ Stricter = Callable[[Any, Any], Any]
 """From the accepted value and the edited one, the value that has what is strict in either."""
 
 _FREE = (
-    *("base_branch", "forge", "dashboard", "notify", "shared", "commands.dev", "check.generated", "merge.method"),
+    *(
+        "base_branch",
+        "forge",
+        "dashboard",
+        "notify",
+        "shared",
+        "commands.dev",
+        "check.generated",
+        "check.format_paths",
+        "merge.method",
+    ),
     *(f"lanes.{key}" for key in ("max", "max_commands", "command_timeout", "report_within")),
     *(f"lanes.{key}" for key in ("branch", "commit", "sign", "conventions")),
     *(f"pull_request.{key}" for key in ("title", "body", "labels", "reviewers")),
@@ -105,6 +115,18 @@ def _entries(old: list[Json], new: list[Json]) -> list[Json]:
     return new if len(kept) == len(new) and all(each in new for each in kept) else kept
 
 
+def _reviewers(old: list[Json] | None, new: list[Json] | None) -> list[Json] | None:
+    """Unless they are `[]` or route it, the plan reviewer judges all work that no person approves."""
+
+    def has_plan(routes: list[Json] | None) -> bool:
+        own = [route for route in routes or () if route["name"] == "plan"]
+        return any(not (route["paths"] or route["profile"]) for route in own) if own else routes != []
+
+    if (has_plan(old) and not has_plan(new)) or (old and new is None):
+        return old
+    return None if new is None else _entries(old or [], new)
+
+
 def _acceptance(old: Json, new: Json) -> Json:
     return new | {name: _entry(rule, new.get(name)) for name, rule in old.items() if rule["run"]}
 
@@ -116,7 +138,8 @@ _STRICTER: dict[str, Stricter] = {
     "check.lint_files": _once_set,
     "check.lint_paths": _scope,
     "check.checks": _entries,
-    "check.reviewers": _entries,
+    "check.reviewers": _reviewers,
+    "check.allow": _common,
     "check.build_output": _both,
     "check.published.paths": _both,
     "check.published.terms": _both,
@@ -226,7 +249,9 @@ def restrained(config: Config, withheld: Sequence[Loosening]) -> Config:
 
 def rules_digest(config: Config) -> str:
     """Of what judges work in its lane, and that the gate cannot apply again by itself."""
-    return short_hash(config.check.model_dump_json(include={"reviewers", "build_output", "published", "plans"}))
+    return short_hash(
+        config.check.model_dump_json(include={"reviewers", "allow", "build_output", "published", "plans"})
+    )
 
 
 def is_as_strict(settings: Json, name: str, edited: Json) -> bool:
@@ -305,7 +330,7 @@ def _is_checked(guarded: Json, hosted: bool) -> bool:
 
 def _edited_commands(each: Loosening) -> list[OwnCheck]:
     wanted: list[Json] = []
-    if each.key[0] == "commands" and each.key[1] != "install" and each.wanted:
+    if each.key[0] == "commands" and each.key[1] in ("lint", "typecheck", "test") and each.wanted:
         wanted = [{"name": each.key[1], "run": each.wanted}]
     elif each.key == ("check", "checks"):
         wanted = [check for check in each.wanted if all(check["run"] != kept["run"] for kept in each.kept)]

@@ -41,6 +41,8 @@ class Commands(Format):
     typecheck: Shell = None
     test: Shell = None
     dev: Shell = None
+    format: Shell = Field(default=None, description="Runs on the changed files before they are committed")
+    teardown: Shell = Field(default=None, description="Runs in a worktree before that is removed")
 
     @property
     def install_and_checks(self) -> dict[str, str]:
@@ -222,7 +224,7 @@ def read_config(
     agents = config.agents.with_files(files)
     named: dict[Place, str | None] = {("agents", "default"): agents.default}
     named |= {("agents", "routes", index, "profile"): route.profile for index, route in enumerate(agents.routes)}
-    for index, reviewer in enumerate(config.check.reviewers):
+    for index, reviewer in enumerate(config.check.routes):
         if reviewer.profile not in agents.names:
             named["check", "reviewers", index, "profile"] = reviewer.profile
     for place, name in named.items():

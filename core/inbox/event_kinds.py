@@ -36,7 +36,7 @@ _FAMILIES = {
     "ticket": "launched released cancelled unreachable unwritten",
     "trigger": "invalid skipped stopped",
     "wake": "cancelled stopped",
-    "worktree": "kept leftovers stash",
+    "worktree": "kept leftovers stash teardown_failed",
 }
 KINDS = frozenset(f"{family}.{name}" for family, names in _FAMILIES.items() for name in names.split())
 

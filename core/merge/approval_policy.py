@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ..config.check_section import Reviewer
 from ..config.model import Config
 from ..documents.patterns import matching
 
 Stage = Literal["publish", "merge"]
-Ground = Literal["merge.by", "integration branch", "edited plan", "policy", "unchecked", "doubt", "path"]
+Ground = Literal["merge.by", "integration branch", "edited plan", "policy", "unchecked", "doubt", "path", "flag"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class ApprovalFacts:
     is_in_doubt: bool = False
     """It is no longer what the owner has started or queued."""
     changed: Sequence[str] = ()
+    is_flagged: bool = False
+    """It has a flag that asks, or it has not been judged yet."""
 
 
 def why_ask(config: Config, stage: Stage, facts: ApprovalFacts) -> Ground | None:
@@ -40,8 +43,16 @@ def why_ask(config: Config, stage: Stage, facts: ApprovalFacts) -> Ground | None
         "unchecked": not config.is_checked(facts.hosted),
         "doubt": facts.is_in_doubt,
         "path": bool(asking_paths(config, facts.changed)),
+        "flag": facts.is_flagged,
     }
     return next((ground for ground, holds in grounds.items() if holds), None)
+
+
+def reviewers_for(config: Config, *, into_integration_branch: bool, by_a_model: bool) -> Sequence[Reviewer]:
+    """Where no person looks at a model's work, the plan reviewer does."""
+    is_unseen = into_integration_branch or (config.approval == "never" and config.merge.by != "person")
+    wanted = is_unseen and by_a_model and config.check.wants_a_second_opinion
+    return [*config.check.routes, *([Reviewer(name="plan")] if wanted else [])]
 
 
 def asking_paths(config: Config, changed: Sequence[str]) -> list[str]:

@@ -1,11 +1,12 @@
 """A plan: a Markdown file of phases, each with tasks to tick."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
-from ..documents.markdown import Unreadable, document_title, read_blocks
+from ..documents.markdown import Block, Heading, Unreadable, document_title, read_blocks
 from ..errors import Problem
 from ..scheduling.cycles import find_cycle, spell_cycle
 from .phase_headings import find_phases
@@ -31,6 +32,8 @@ class Phase:
     """Depends-on entries that are not phases."""
     row: int | None = None
     """The line of its row in the dependency table."""
+    text: str = field(default="", compare=False, repr=False)
+    """All that stands under its heading, up to the next phase."""
 
     @property
     def done(self) -> int:
@@ -88,6 +91,8 @@ def read_plan(text: str, path: str) -> Plan:
     tasks, numbering, task_problems = assign_tasks(blocks, headings, path)
     terms, table_problems = read_tables(blocks, numbering, path)
     problems += task_problems + table_problems
+    lines = re.split(r"\r\n|\r|\n", text)
+    ends = _section_ends(blocks, {heading.line for heading in headings})
     phases = tuple(
         Phase(
             number=heading.number,
@@ -100,6 +105,7 @@ def read_plan(text: str, path: str) -> Plan:
             model=own.model,
             gates=tuple(dict.fromkeys(own.gates)),
             row=own.line,
+            text="\n".join(lines[heading.line : ends[heading.line]]),
         )
         for heading in headings
         if (own := terms.get(heading.number))
@@ -107,3 +113,14 @@ def read_plan(text: str, path: str) -> Plan:
     if cycle := find_cycle({phase.number: phase.depends_on for phase in phases}):
         problems.append(Problem(path, terms[cycle[0]].line or 1, spell_cycle([f"P{number}" for number in cycle])))
     return Plan(path, title, phases, tuple(sorted(set(problems))), numbering)
+
+
+def _section_ends(blocks: Sequence[Block], phases: Set[int]) -> dict[int, int | None]:
+    """By the line of a phase's heading, its last line. None for the end of the file."""
+    ends: dict[int, int | None] = dict.fromkeys(phases)
+    current: Heading | None = None
+    for heading in (block for block in blocks if isinstance(block, Heading)):
+        if current and (heading.level <= current.level or heading.line in phases):
+            ends[current.line], current = heading.line - 1, None
+        current = heading if heading.line in phases else current
+    return ends

@@ -33,7 +33,7 @@ async def payer_of(checkout: Checkout, config: Config, profile: Profile) -> Paye
 
 async def what_pays(checkout: Checkout, config: Config, choices: Sequence[Choice]) -> list[str]:
     """A line for each of a board's agents, its reviewers' too."""
-    profiles = {each.profile: config.agents.profile(each.profile) for each in config.check.reviewers if each.profile}
+    profiles = {each.profile: config.agents.profile(each.profile) for each in config.check.routes if each.profile}
     profiles |= {choice.name: choice.profile for choice in choices}
     payers = await asyncio.gather(*(payer_of(checkout, config, profile) for profile in profiles.values()))
     return [f"what pays for {name}: {payer.text}" for name, payer in zip(profiles, payers, strict=True) if payer]

@@ -1,6 +1,7 @@
 """One reviewer's judgement: a fresh agent, in a checkout of its own that is thrown away."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,11 +9,16 @@ from ...adapters.git.runner import Git
 from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.project.prompts import PROMPTS
 from ...adapters.system.home import Home
+from ...core.checks.flags import flag_lines
 from ...core.checks.reviews import ANSWER, BUILT_IN, MAX_DIFF, ReviewFinding, Routed, excerpt, findings_in, task_in
+from ...core.config.check_section import Reviewer
 from ...core.hashes import short_hash
+from ...core.merge.approval_policy import reviewers_for
 from ...core.pipelines.outcomes import Failed, Waiting, failed
 from ...core.text import listed, quoted, slug
 from ...journal import agents
+from ...journal.closing_words import shown_words
+from ..steps.call import Call
 from ..steps.lane import Lane
 from .hand_over import note_task
 from .prompt import PromptArgs, answer
@@ -26,6 +32,19 @@ class Submission:
     fork: str
     head: str
     diff: str
+
+
+def reviewers_of(call: Call) -> Sequence[Reviewer]:
+    """The routes for this run. The plan reviewer has the profile of the model that has done the work."""
+    if not isinstance(call, Lane):
+        return call.config.check.routes
+    with call.read() as tx:
+        builders = [agent.choice for agent in tx.agents.all(lane=call.work.lane or 0, run=call.run.id) if agent.choice]
+    model = next((choice for choice in builders if choice.profile.is_a_model), None)
+    into = call.board.target is not None
+    routes = reviewers_for(call.config, into_integration_branch=into, by_a_model=model is not None)
+    own = call.config.check.routes
+    return [each if each in own else each.model_copy(update={"profile": model and model.name}) for each in routes]
 
 
 async def judge(call: Lane, reviewer: Routed, submission: Submission) -> list[ReviewFinding]:
@@ -75,11 +94,15 @@ def _copies(home: Home, run: str) -> Path:
 
 def _prompt(call: Lane, reviewer: Routed, submission: Submission) -> str:
     work, shown = call.work, excerpt(submission.diff, set(reviewer.files))
+    with call.read() as tx:
+        words = [quoted(each) for each in shown_words(tx, call.run.id)]
     return PROMPTS.get_template("review.md").render(
         reviewer=reviewer,
         built_in=reviewer.name in BUILT_IN,
         work=work.definition,
         task=quoted(task_in(work.brief), MAX_DIFF),
+        words=words,
+        flags=work.flags and quoted(flag_lines(work.flags), MAX_DIFF),
         files=listed(reviewer.files, 200),
         left_out=listed(shown.left_out, 200),
         binary=listed(shown.binary, 200),

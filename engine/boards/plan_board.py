@@ -20,7 +20,7 @@ from ...journal.records.boards import OFF_THE_BOARD, BoardRecord, LaneRecord, Wo
 from ...journal.requests import withdraw
 from ..merge.outside_work import Outside, integration_branch, start_outside, under_way
 from ..services import Services
-from .briefs import plan_brief, plan_facts
+from .briefs import conventions, handed_back_to, plan_brief, plan_facts
 from .lookup import Chosen
 from .plan_commit import land_plan
 from .protocol import PlannedRow, StartPreview
@@ -84,6 +84,7 @@ class PlanBoard:
                 tx.boards.update(board.id, due=True)
                 return False
         self._rules = rules_for(checkout, config, seen.board.work)
+        conventions(checkout, config)
         try_house_rules(config, self._all_facts(), board.hosted)
         self._carries, self._hold = await land_plan(services, board, seen, lease)
         self._integration = await integration_branch(checkout, board, seen.board)
@@ -105,7 +106,8 @@ class PlanBoard:
         row, plan = work.definition, self._seen.plans[work.definition.plan]
         if not work.start:
             tx.works.update(work.id, carries=self._carries)
-        brief = plan_brief(row, plan, self._rules.config, tx.lanes.get(work.lane).port)
+        notes, checkout = handed_back_to(tx, self.board, row), self.services.checkout(self.board.project)
+        brief = plan_brief(row, plan, notes, checkout, self._rules.config, tx.lanes.get(work.lane).port)
         return Assignment(brief, plan_facts(row, plan, self.board), self._rules.pipeline(row))
 
     async def claim(self, lease: Lease, chosen: Sequence[WorkRecord]) -> None:

@@ -12,6 +12,7 @@ from ...core.checks.packages import KINDS
 from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.forge.pulls import Site, base_ref
+from ...core.merge.approval_policy import reviewers_for
 from ...core.scheduling.budget import Budget
 from ...core.setup.findings import Finding
 from ...core.text import unused
@@ -53,6 +54,7 @@ class StartPlan:
     choices: list[Choice]
     plans_first: int
     """How many pieces of work will."""
+    reviewers: list[str]
     unreviewed: list[str]
     """The pipelines that would pass over the configured reviewers."""
     kind: BoardKind
@@ -102,7 +104,9 @@ async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoi
     rules, to_do = rules_for(checkout, config, preview.to_do), preview.to_do
     choices = [choice for work in to_do for choice in choices_of(rules.pipeline(work).definition, config, [work])]
     require_agents(checkout, list({choice.model_dump_json(): choice for choice in choices}.values()))
-    pipelines = {each.name: each.definition for each in map(rules.pipeline, to_do) if config.check.reviewers}
+    by_a_model = any(choice.profile.is_a_model for choice in choices)
+    reviewers = reviewers_for(config, into_integration_branch=into is not None, by_a_model=by_a_model)
+    pipelines = {each.name: each.definition for each in map(rules.pipeline, to_do) if reviewers}
     unpushed = await checkout.git.text("rev-list", "--count", f"{ref}..refs/heads/{base}", ok=None)
     settings = None if accepted else settings_in_files(services, project.id, rules.pipelines)
     with services.journal.read() as tx:
@@ -117,6 +121,7 @@ async def plan_start(services: Services, project: ProjectRecord, wish: BoardChoi
         name=name,
         choices=choices or choices_of(rules.pipelines[config.lanes.pipeline].definition, config),
         plans_first=sum(rules.pipeline(work).definition.plans_first for work in to_do),
+        reviewers=[each.name for each in reviewers],
         unreviewed=[name for name, each in pipelines.items() if all(s.uses != "lane.review" for s in each.steps())],
         kind=kind,
         preview=preview,

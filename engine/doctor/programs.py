@@ -20,7 +20,7 @@ _VERSION_FLAGS = {"tmux": "-V", "herdr": "--version"}
 async def agents(checkout: Checkout, config: Config) -> AsyncIterator[Finding]:
     """A profile that no board would take by itself can only earn a warning."""
     env, settings = for_children(checkout.env, checkout.secrets(config)), config.agents
-    in_use = {settings.default, *(each.profile for each in (*settings.routes, *config.check.reviewers))}
+    in_use = {settings.default, *(each.profile for each in (*settings.routes, *config.check.routes))}
     terminals: set[str] = set()
     for name in sorted(settings.names, key=lambda name: name != settings.default):
         topic = f"agent {name}"

@@ -1,22 +1,30 @@
 """Handing work in to a hosted forge."""
 
+import asyncio
 from contextlib import suppress
 
 from ...adapters.forges.host import Host
 from ...adapters.forges.templates import pull_request_template
 from ...adapters.git import merging
 from ...adapters.http.api import Declined
+from ...adapters.process.secret_scanner import without_secrets
+from ...core.checks.file_rules import without_terms
+from ...core.checks.flags import flag_lines
+from ...core.forge.account import Account
 from ...core.forge.house_rules import describe
 from ...core.forge.next_action import objections
 from ...core.forge.pulls import Description, marked
 from ...core.forge.review_feedback import answer_to
 from ...core.pipelines.outcomes import Waiting, failed
 from ...journal import merges, runs
+from ...journal.closing_words import shown_words
 from ...journal.records.forge import PullRecord
 from ..steps.call import LOOK_AGAIN
 from ..steps.forge_access import connect
 from ..steps.lane import Lane
 from .branch_sync import push, refuse_rewritten, take_in_pushed
+
+_TOLD = "account in the pull request"
 
 
 async def push_and_open(lane: Lane, head: str) -> None:
@@ -50,7 +58,15 @@ async def open_for_outside(lane: Lane) -> None:
 
 
 async def _open(lane: Lane, host: Host, description: Description, head: str) -> PullRecord:
-    shown = record.shown if (record := lane.pull) else await host.open(lane.branch, lane.board.base, description)
+    account = await _account(lane)
+    if record := lane.pull:
+        shown = record.shown
+        if (lane.recall_of_run(_TOLD) or "") != account.put_into(""):
+            await host.rewrite(shown.number, account.put_into)
+    else:
+        description = description.model_copy(update={"body": account.put_into(description.body)})
+        shown = await host.open(lane.branch, lane.board.base, description)
+    lane.note_for_run(_TOLD, account.put_into(""))
     with lane.write() as tx:
         record = merges.attach_pull(tx, lane.run.project, lane.work.id, shown, head)
         dressed = tx.memos.find(run=lane.run.id, key=(memo := f"labelled {record.number}"))
@@ -62,6 +78,15 @@ async def _open(lane: Lane, host: Host, description: Description, head: str) -> 
         with lane.write() as tx:
             runs.remember(tx, lane.run.id, memo, lambda: True)
     return record
+
+
+async def _account(lane: Lane) -> Account:
+    """Without the secrets and the private terms that an agent may have repeated."""
+    with lane.read() as tx:
+        words = shown_words(tx, lane.run.id)
+    texts = await asyncio.to_thread(without_secrets, [flag_lines(lane.work.flags), *words])
+    flags, *words = (without_terms(lane.config.check.published.terms, text) for text in texts)
+    return Account(flags, words)
 
 
 async def _description(lane: Lane) -> Description:

@@ -12,6 +12,8 @@ from ...journal import merges
 from ..lanes.commands import run_on_test_merge
 from ..lanes.commit_hooks import require_hooks_passed
 from ..lanes.dangling import require_whole
+from ..lanes.flags import flag_unverified
+from ..lanes.fold import require_nothing_forbidden
 from ..lanes.merge_message import takes_number
 from ..lanes.stash_guard import require_no_stash
 from ..steps.forge_access import connect
@@ -69,12 +71,13 @@ async def unmoved_pull(lane: Lane) -> PullRequest:
 async def _require_fit(lane: Lane, head: str) -> None:
     """Every push, approval and entry in the queue gets its head by way of this, so no pipeline can leave it out."""
     await require_confirmation(lane, head)
-    if lane.recall_of_run(memo := f"fit/{head}"):
-        return
-    await require_whole(lane, head)
-    await require_no_stash(lane, head)
-    await require_hooks_passed(lane, head)
-    lane.note_for_run(memo, True)
+    if not lane.recall_of_run(memo := f"fit/{head}"):
+        await require_nothing_forbidden(lane, head)
+        await require_whole(lane, head)
+        await require_no_stash(lane, head)
+        await require_hooks_passed(lane, head)
+        lane.note_for_run(memo, True)
+    await flag_unverified(lane, head)
 
 
 async def is_merged(lane: Lane, *, ask_the_host: bool = False) -> bool:

@@ -17,22 +17,22 @@ class Stages(NamedTuple):
     acceptance: dict[str, str]
 
 
-async def acceptance_for(lane: Lane) -> dict[str, str]:
+async def acceptance_for(lane: Lane, head: str | None = None) -> dict[str, str]:
     work, rules = lane.work, lane.config.merge.acceptance
-    if not rules or work.is_plan or work.head is None:
+    if not rules or work.is_plan or (head := head or work.head) is None:
         return {}
-    return acceptance_commands(rules, await lane.changed(work.head))
+    return acceptance_commands(rules, await lane.changed(head))
 
 
-async def stages_for(lane: Lane, merged: str, base: str) -> Stages:
-    """For the commit or tree that the work makes of `base`."""
+async def stages_for(lane: Lane, merged: str, base: str, head: str | None = None) -> Stages:
+    """For the commit or tree that the work makes of `base`. `head` is the published one, unless another is given."""
     work, config = lane.work, lane.config
     if work.is_plan:
         return Stages({}, {}, {})
-    changed = await lane.changed(work.head) if work.head else []
+    changed = await lane.changed(head) if (head := head or work.head) else []
     tree = await tree_in(lane.checkout.git, merged, base, config.check.packages.exclude)
     installs, checks = for_a_lane(config, tree, changed)
-    return Stages(config.commands.named("install") | installs, checks, await acceptance_for(lane))
+    return Stages(config.commands.named("install") | installs, checks, await acceptance_for(lane, head))
 
 
 async def required_for(lane: Lane) -> dict[str, str]:

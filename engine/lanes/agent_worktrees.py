@@ -1,5 +1,6 @@
 """Worktrees that a run's agent steps have to themselves. What is done there is committed on a branch, and kept."""
 
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -7,7 +8,7 @@ from pydantic import BaseModel
 from ...adapters.git.worktrees import OwnWorktree, delete_branch
 from ...core.checks.result import describe_red
 from ...core.errors import Refusal
-from ...core.pipelines.outcomes import failed
+from ...core.pipelines.outcomes import Waiting, failed
 from ...core.text import one_line, slug, unused
 from ...journal import runs
 from ...journal.db.conditions import starts_with
@@ -20,6 +21,7 @@ from ..steps.lane import Lane
 from ..steps.programs import worktree_at
 from .commands import run_in_worktree
 from .leftovers import set_nested_aside
+from .teardown import after_the_end, tear_down
 
 _MEMO = "worktree/"
 
@@ -94,7 +96,8 @@ async def tidy_worktrees(services: Services, run: RunRecord) -> None:
     for claim in claims:
         worktree = OwnWorktree(git, Path(claim.path))
         try:
-            reason = await worktree.reason_to_keep(claim.branch) if worktree.exists else None
+            teardown = partial(tear_down, after_the_end(services, run), worktree)
+            reason = await worktree.reason_to_keep(claim.branch, teardown) if worktree.exists else None
             if worktree.exists and not reason:
                 await worktree.set_generated_aside(services.home.directory("leftovers") / run.id / worktree.path.name)
                 with services.journal.write() as tx:
@@ -103,6 +106,8 @@ async def tidy_worktrees(services: Services, run: RunRecord) -> None:
             await delete_branch(git, claim.branch, claim.start)
         except Refusal as refusal:
             reason = refusal.cause
+        except Waiting as waiting:
+            reason = str(waiting.reason)
         if reason:
             _tell_kept(services, run, claim, reason)
 

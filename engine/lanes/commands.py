@@ -8,7 +8,6 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
-from ...adapters.git.runner import Git
 from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.process.isolation import require_own_code
 from ...adapters.project.manifests import tree_in
@@ -24,8 +23,9 @@ from ..steps.call import Call
 from ..steps.lane import Lane
 from ..steps.programs import command, stop_children
 from ..steps.sandbox import confinement_in, explain_obstacles
-from .acceptance import stages_for
+from .acceptance import Stages, stages_for
 from .reruns import commands_to_rerun
+from .teardown import discard_scratch
 
 Run = Callable[[str], Awaitable[Check]]
 """Runs one command, once for each name that it is given."""
@@ -62,40 +62,56 @@ async def _run_stages(
 
 
 async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
-    """In a clean checkout of `commit`. A tree that has passed the same commands is not checked again."""
-    config, git = lane.config, lane.checkout.git
-    tree = str(await git.resolve(f"{commit}^{{tree}}"))
+    tree = str(await lane.checkout.git.resolve(f"{commit}^{{tree}}"))
     stages = await stages_for(lane, tree, await lane.base_tip())
     if not (stages.checks or stages.acceptance):
         return ()
+    checks = await run_in_a_checkout(lane, commit, stages, lane.work.head or commit)
+    _keep_red(lane, checks)
+    if any(check.passed for check in checks) and all(check.green for check in checks):
+        with lane.write() as tx:
+            tx.greens.put(GreenRecord(id=f"{lane.run.project}/{tree}", checks=checks))
+    return checks
+
+
+async def passed_on(lane: Lane, commit: str) -> tuple[Check, ...]:
+    """What the test merge has counted, if that commit has come from one."""
+    tree = await lane.checkout.git.resolve(f"{commit}^{{tree}}")
+    with lane.read() as tx:
+        green = tx.greens.find(id=f"{lane.run.project}/{tree}")
+    return green.checks if green else ()
+
+
+async def run_in_a_checkout(lane: Lane, commit: str, stages: Stages, head: str) -> tuple[Check, ...]:
+    """A clean one, for the work at `head`. A tree that has passed the same commands is not checked again."""
+    config, git = lane.config, lane.checkout.git
+    tree = str(await git.resolve(f"{commit}^{{tree}}"))
     id = short_hash(repr((lane.run.id, tree, stages, config.lanes.env, config.lanes.copied)))
     with lane.read() as tx:
         green = tx.greens.find(id=id)
     if green:
-        _keep_red(lane, green.checks)
         return green.checks
     scratch = lane.worktree_at(_scratch(lane.services.home, lane.run.id))
     if not (lane.recall(f"{id}/checked-out") and scratch.exists):
         # Those that still run test a merge with a base that has moved on while the engine was down.
         await stop_children(lane)
-        await discard_test_merge(lane.services.home, git, lane.run.id)
+        await discard_test_merge(lane)
         await scratch.create(commit)
         await scratch.furnish(lane.config.lanes.copied)
         lane.note(f"{id}/differing", await _differing(scratch, commit))
         lane.remember(f"{id}/checked-out", lambda _: True)
     around = partial(_keep_to_the_tree, lane, scratch, commit, lane.recall(f"{id}/differing"), stages.installs)
-    checks = _without(stages.installs, await _run(lane, id, stages, scratch.path, lane.work.head or commit, around))
-    await discard_test_merge(lane.services.home, git, lane.run.id)
-    _keep_red(lane, checks)
+    checks = _without(stages.installs, await _run(lane, id, stages, scratch.path, head, around))
+    await discard_test_merge(lane)
     if all(check.green for check in checks):
         with lane.write() as tx:
             tx.greens.add(GreenRecord(id=id, checks=checks))
     return checks
 
 
-async def discard_test_merge(home: Home, git: Git, run: str) -> None:
+async def discard_test_merge(call: Call) -> None:
     """Nobody works there, so there is nothing to lose."""
-    await OwnWorktree(git, _scratch(home, run)).discard()
+    await discard_scratch(call, OwnWorktree(call.checkout.git, _scratch(call.services.home, call.run.id)))
 
 
 async def _keep_to_the_tree(

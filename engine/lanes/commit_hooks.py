@@ -18,6 +18,7 @@ from ..steps.sandbox import confinement_in, explain_obstacles
 from .commands import run_in_worktree
 from .merge_message import Wordings
 from .repairs import for_the_agent
+from .teardown import discard_scratch
 
 _PASSED = "hooks/passed"
 """The tree that pre-commit has passed last."""
@@ -96,7 +97,7 @@ async def _trial_in_a_checkout(lane: Lane, hooks: Path, fork: str, head: str) ->
     scratch = lane.worktree_at(lane.services.home.directory("test-merges") / f"{lane.run.id}-hooks")
     lane.note("checkouts", number := (lane.recall("checkouts") or 0) + 1)
     await stop_children(lane)
-    await scratch.discard()
+    await discard_scratch(lane, scratch)
     try:
         await scratch.create(head)
         await scratch.furnish(lane.config.lanes.copied)
@@ -107,7 +108,7 @@ async def _trial_in_a_checkout(lane: Lane, hooks: Path, fork: str, head: str) ->
         async with trial_commit(scratch, hooks, lane.branch, fork) as trial:
             yield trial
     finally:
-        await scratch.discard()
+        await discard_scratch(lane, scratch)
 
 
 async def _use_the_owners_settings(scratch: OwnWorktree, changed: Sequence[str]) -> None:

@@ -1,12 +1,19 @@
 """Folds a lane's unpushed commits into one, so that what a repair has removed is not in its history."""
 
+import asyncio
+import os
 from collections.abc import Sequence
 
 from ...adapters.git.changes import Changes
+from ...adapters.process.secret_scanner import secrets_in
+from ...adapters.project.never_committed import never_committed
 from ...adapters.project.rules import content_rules, terms_for
 from ...core.checks.file_rules import without_terms
+from ...core.checks.rules import describe_broken
 from ..steps.lane import Lane
 from .commit_hooks import hooks_of
+from .own_changes import own_changes
+from .repairs import for_the_agent
 from .stash_guard import stashed_files
 from .warnings import leave_remarks
 
@@ -19,16 +26,13 @@ async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
         with lane.write() as tx:
             tx.works.update(lane.run.work, message=message)
     git, work = lane.worktree.git, lane.work
-    base = await lane.base_tip()
-    own = [commit for commit in (work.head, work.start) if commit]
-    listing = await git.text("rev-list", "--boundary", head, "--not", "--remotes", base, *own, "--")
-    commits = [line for line in listing.split() if not line.startswith("-")]
+    commits, boundary = await _unpushed(lane, head)
     refused = [commit for commit in commits if commit != head and await _is_refused(lane, changes.fork, commit)]
     if lane.board.hosted and not refused:
         refused = await _with_unfit_messages(lane, commits, terms)
     if not refused:
         return head
-    boundary = [line[1:] for line in listing.split() if line.startswith("-")]
+    own = (work.head, work.start)
     parents = sorted((await git.text("merge-base", "--independent", *boundary)).split(), key=lambda id: id not in own)
     folded = await git.commit_tree(f"{head}^{{tree}}", parents, work.message, sign=True)
     await git.run("update-ref", kept := f"refs/laneherd/folded/{head}", head)
@@ -42,20 +46,47 @@ async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
     return folded
 
 
+async def require_nothing_forbidden(lane: Lane, head: str) -> None:
+    """For a head that `lane.verify` has not passed, since it was skipped or the pipeline lacks it."""
+    if (work := lane.work).lane is None or (work.flagged and work.verified == head):
+        return
+    fork = await lane.fork(head)
+    for commit in (await _unpushed(lane, head))[0] if lane.board.hosted else ():
+        changes = await _brought_by(lane, fork, commit)
+        if broken := describe_broken([await never_committed(changes, changes.paths, lane.config.check.allow)]):
+            history = f"The commit {commit[:8]} has that. Take it out of the branch's history too."
+            raise for_the_agent(lane, "verify", f"{broken[0]}\n{history}")
+    changes = await own_changes(lane, head)
+    if broken := describe_broken([await never_committed(changes, changes.paths, lane.config.check.allow)]):
+        raise for_the_agent(lane, "verify", broken[0])
+
+
+async def _unpushed(lane: Lane, head: str) -> tuple[list[str], list[str]]:
+    """The lane's commits, and their other parents."""
+    known = filter(None, [await lane.base_tip(), lane.work.head, lane.work.start])
+    listing = (await lane.checkout.git.text("rev-list", "--boundary", head, "--not", "--remotes", *known, "--")).split()
+    return [line for line in listing if not line.startswith("-")], [line[1:] for line in listing if line[0] == "-"]
+
+
 async def _with_unfit_messages(lane: Lane, commits: Sequence[str], terms: Sequence[str]) -> list[str]:
-    """Those with a private term, those that the hooks may never have seen, since laneherd did not make them, and
-    those that lack their signature, since the sandbox hides the key."""
+    """Those with a secret or a private term, those that the hooks may never have seen, since laneherd did not
+    make them, and those that lack their signature, since the sandbox hides the key."""
     git, ours, has_hooks = lane.checkout.git, lane.work.message.split(), await hooks_of(lane)
     found: list[str] = []
     signs = commits and lane.config.lanes.sign and await git.signs_commits()
     for commit in commits if signs else ():
         if "\ngpgsig" not in (await git.text("cat-file", "commit", commit)).partition("\n\n")[0]:
             found.append(commit)
-    for commit in commits if terms or has_hooks else ():
-        shown = await git.text("log", "-1", "--no-show-signature", "--format=%P%n%B", commit)
-        parents, _, message = shown.partition("\n")
-        is_unchecked = has_hooks and " " not in parents and message.split() != ours
-        if is_unchecked or without_terms(terms, message) != message:
+    log = (
+        await git.names("log", "-z", "--no-walk", "--no-show-signature", "--format=%H %P%n%B", *commits)
+        if commits
+        else []
+    )
+    shown = [(ids.split(), message) for ids, _, message in (entry.partition("\n") for entry in log)]
+    theirs = [(ids, message) for ids, message in shown if message.split() != ours]
+    secrets = await asyncio.to_thread(secrets_in, [("", os.fsencode(message)) for _, message in theirs])
+    for ((commit, *parents), message), secret in zip(theirs, secrets, strict=True):
+        if secret or (has_hooks and len(parents) < 2) or without_terms(terms, message) != message:
             found.append(commit)
     return found
 
@@ -63,10 +94,14 @@ async def _with_unfit_messages(lane: Lane, commits: Sequence[str], terms: Sequen
 async def _is_refused(lane: Lane, fork: str, commit: str) -> bool:
     if await stashed_files(lane, fork, commit):
         return True
+    changes = await _brought_by(lane, fork, commit)
+    rules = await content_rules(lane.config, changes, lane.work.definition.writes)
+    return any(rule.faults for rule in rules) or not lane.worktree.copied().isdisjoint(changes.present)
+
+
+async def _brought_by(lane: Lane, fork: str, commit: str) -> Changes:
     git = lane.worktree.git
     # Of a merge, only the files that are as in none of its parents.
     touched = set(await git.names("diff-tree", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", commit))
     paths = [path for path in await git.changed(fork, commit) if path in touched]
-    changes = await Changes.committed(git, fork, commit, paths)
-    rules = await content_rules(lane.config, changes, lane.work.definition.writes)
-    return any(rule.faults for rule in rules) or not lane.worktree.copied().isdisjoint(changes.present)
+    return await Changes.committed(git, fork, commit, paths)

@@ -1,7 +1,7 @@
 """`laneherd check`: judges what has changed in the caller's worktree as a lane's work is judged."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...adapters.git.changes import Changes, fork_of
@@ -10,11 +10,17 @@ from ...adapters.process.foreground import run_check
 from ...adapters.process.isolation import environment_in, require_own_code
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.rules import apply_rules, tree_at
+from ...adapters.project.yardstick import assess_changes
 from ...core.checks.commands import Command, for_a_check, install_for, untested_packages
+from ...core.checks.flags import Flag
+from ...core.checks.result import Check
 from ...core.checks.rules import State
 from ...core.config.model import Config
 from ...core.errors import Problem, Refusal
 from ...core.text import one_line
+from ...core.yardstick.assessment import Assessment
+from ...core.yardstick.trial import all_flags
+from .local_trial import try_the_bases
 
 _NOT_FOUND = 127
 
@@ -27,6 +33,7 @@ class CheckResult:
     exit_code: int | None = None
     seconds: float | None = None
     numbers: str = ""
+    passed: int | None = None
     output: str = ""
     problems: Sequence[Problem] = ()
     warnings: Sequence[Problem] = ()
@@ -41,6 +48,7 @@ class LocalCheck:
     rules: Sequence[CheckResult] = ()
     commands: Sequence[Command] = ()
     """Those that apply to the change, and have yet to run."""
+    assessment: Assessment = field(default_factory=Assessment)
 
     def run(self, command: Command, fast: bool) -> CheckResult:
         if fast and command.is_slow:
@@ -51,7 +59,22 @@ class LocalCheck:
         if ran.exit_code == _NOT_FOUND and (install := install_for(self.config, tree, command)):
             missing = f"A program is missing, and check installs nothing. First run: {one_line(install)}"
             output = f"{output.rstrip()}\n{missing}"
-        return CheckResult(ran.name, state, ran.command, ran.exit_code, round(ran.seconds, 2), ran.numbers, output)
+        return CheckResult(
+            ran.name, state, ran.command, ran.exit_code, round(ran.seconds, 2), ran.numbers, ran.passed, output
+        )
+
+    async def flags(self, checkout: Checkout, results: Sequence[CheckResult], fast: bool) -> tuple[Flag, ...]:
+        """As in a lane, the base's tests are tried only on work that passes its own."""
+        assessment = self.assessment
+        if fast or not assessment.restored or any(result.state == "failed" for result in results):
+            return assessment.flags
+        bases = await try_the_bases(checkout, self.config, self.changes, assessment)
+        own = [
+            Check(name=each.name, command=each.command, exit_code=0, seconds=0, passed=each.passed)
+            for each in results
+            if each.command
+        ]
+        return all_flags(assessment, own, bases, "")
 
 
 async def prepare_check(checkout: Checkout, directory: Path, base: str | None) -> LocalCheck:
@@ -71,7 +94,8 @@ async def prepare_check(checkout: Checkout, directory: Path, base: str | None) -
         require_own_code(checkout.root, checkout.env, config.commands.install)
     env = environment_in(git.cwd, checkout.root, checkout.env, config.lanes.env)
     results = [CheckResult(rule.name, rule.state, problems=rule.faults, warnings=rule.warnings) for rule in rules]
-    return LocalCheck(config, name, changes, env, results, for_a_check(config, tree, changes.paths, plans))
+    commands, assessment = for_a_check(config, tree, changes.paths, plans), await assess_changes(config, changes, plans)
+    return LocalCheck(config, name, changes, env, results, commands, assessment)
 
 
 async def _fork(checkout: Checkout, config: Config, git: Git, wanted: str | None) -> tuple[str, str]:

@@ -1,7 +1,7 @@
-"""Settling the message with which work lands. It is settled once, before an approval shows it."""
+"""Settling the message with which work lands. It is settled before an approval shows it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from ...adapters.git.trial_commit import Refused, TrialCommit
 from ...core.config.model import Lanes
@@ -69,6 +69,13 @@ class Wordings:
             f'the commit-msg hook refuses "{one_line(subject_of(self.texts[0]), 100)}"; {way_out}, and the work goes '
             f"on. The hook's output, quoted:\n{quoted(refused.output, 1500)}"
         )
+
+
+def reword(lane: Lane, message: str, facts: dict[str, Any]) -> None:
+    """The hooks have yet to see this one."""
+    with lane.write() as tx:
+        tx.works.update(lane.run.work, message=message, facts=facts)
+        runs.note(tx, lane.run.id, _SETTLED, False)
 
 
 def takes_number(lane: Lane) -> bool:

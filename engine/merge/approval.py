@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...adapters.git import merging
+from ...core.checks.flags import flag_lines, why_they_ask
 from ...core.checks.work_rules import approval_text
 from ...core.forge.next_action import Pending, Stuck
 from ...core.hashes import short_hash
@@ -11,6 +12,7 @@ from ...core.merge.approval_policy import ApprovalFacts, Stage, asking_paths, wh
 from ...core.pipelines.outcomes import Failed, Failure, abandoned
 from ...core.reasons import Reason
 from ...core.text import counted, one_line, quoted
+from ...journal.closing_words import quoted_words
 from ...journal.db.conditions import other_than
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import public_name
@@ -21,6 +23,7 @@ from ...journal.requests import withdraw
 from ..forge.published import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from ..forge.wait import look, until_ready
 from ..lanes.dropped_commits import dropped_in
+from ..lanes.flags import recorded_flags
 from ..lanes.repairs import for_the_agent
 from ..lanes.warnings import remarks_on
 from ..steps.call import waiting_for
@@ -95,8 +98,14 @@ async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
         is_edited_plan=work.is_plan and work.key != board.started_with,
         is_in_doubt=stage == "merge" and await _doubt(lane, head) is not None,
         changed=await lane.changed(head) if stage == "merge" and not work.is_plan else (),
+        is_flagged=_is_flagged(lane, head),
     )
     return why_ask(lane.config, stage, facts) is not None
+
+
+def _is_flagged(lane: Lane, head: str) -> bool:
+    flags = recorded_flags(lane, head)
+    return flags is None or any(each.asks for each in flags)
 
 
 def _why_off(lane: Lane) -> str | None:
@@ -142,6 +151,8 @@ async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
         approvals = [each for each in approvals if each.topic == "merge" or _may_merge(tx, each)]
     mark = _mark(lane)
     approvals = [approval for approval in approvals if approval.key.endswith(mark)]
+    if _is_flagged(lane, head):
+        approvals = [approval for approval in approvals if not approval.delegation]
     if lane.is_merged_by_people:
         approvals = [approval for approval in approvals if approval.topic == "merge"]
     return any([await has_shown(lane, approval, head) for approval in reversed(approvals)])
@@ -166,11 +177,14 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
             return request
     fork = await lane.fork(head)
     paths = await lane.checkout.git.changed(fork, head)
-    guarded = _guarded(lane, paths)
+    flags = recorded_flags(lane, head) or ()
+    guarded = " ".join(filter(None, [why_they_ask(flags), _guarded(lane, paths)])) or None
     text = await _question(lane, stage, fork, head, guarded)
     with lane.read() as tx:
         guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))
-    return lane.request(name, "approval", stage, text, head=head, fork=fork, paths=paths, escalation=guarded)
+    return lane.request(
+        name, "approval", stage, text, head=head, fork=fork, paths=paths, flags=flags, escalation=guarded
+    )
 
 
 def _kept_for_the_owner(earlier: Sequence[RequestRecord]) -> str | None:
@@ -194,6 +208,7 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
         unchecked = "none have run" if lane.config.commands.checks else "none: the project has no commands"
     with lane.read() as tx:
         approved = tx.requests.all(work=work.id, topic=("publish", "merge"), state="approved")
+        words = quoted_words(tx, lane.run.id)
     agreed = await made_on(lane, approved[-1], old) if approved else None
     earlier, since = (approved[-1].head, agreed.tree) if agreed else (None, old)
     diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
@@ -201,7 +216,8 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
     shown = record.shown if (record := lane.pull) and record.shown.head == head else None
     theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
     checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
-    lines = [approval_text(question, diff, checks, unchecked, work.message, earlier), *remarks_on(lane)]
+    flags = flag_lines(recorded_flags(lane, head) or ())
+    lines = [approval_text(question, flags, diff, checks, unchecked, work.message, earlier), *words, *remarks_on(lane)]
     if earlier:
         lines.append(f"That diff: git diff {since[:12]} {head[:12]}")
     if (host := public_name(lane.run.host)) and lane.board.hosted:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel, Field
 
 from ...adapters.git import merging
+from ...adapters.git.changes import Changes
 from ...adapters.http.api import Declined
 from ...adapters.project.manifests import tree_in
+from ...adapters.project.yardstick import assess_changes
 from ...core.checks.commands import for_a_lane
 from ...core.config.forge_sections import acceptance_commands
 from ...core.errors import Refusal
@@ -179,7 +181,9 @@ async def _of_outside(
     if shown:
         forge = Situation(shown, base, config.merge.required_checks, config.watch, account)
         forge = replace(forge, has_base=await git.is_ancestor(tip, head), method=config.merge.method)
-    facts = ApprovalFacts(bool(shown), is_integration_branch=is_integration, changed=changed)
+    assessment = await assess_changes(config, await Changes.committed(git, outside.start, head, changed))
+    is_flagged = any(each.asks for each in assessment.flags)
+    facts = ApprovalFacts(bool(shown), is_integration_branch=is_integration, changed=changed, is_flagged=is_flagged)
     merge = await merging.merge(git, tip, change)
     _, checks = for_a_lane(config, await tree_in(git, merge.tree, tip, config.check.packages.exclude), changed)
     pointers = await pointers_between(checkout, services.home, tip, merge.tree, with_lfs=not shown)

@@ -71,10 +71,9 @@ async def drain_queue(services: Services, project: str) -> AsyncIterator[str]:
 
 async def _leave_nothing(lane: Lane) -> None:
     """Of a test merge, since the run cleans up only on its own host."""
-    home = lane.services.home
     await stop_children(lane)
-    await discard_test_merge(home, lane.checkout.git, lane.run.id)
-    shutil.rmtree(home.directory("children") / lane.run.id, ignore_errors=True)
+    await discard_test_merge(lane)
+    shutil.rmtree(lane.services.home.directory("children") / lane.run.id, ignore_errors=True)
 
 
 def _next(tx: Transaction, project: str) -> MergeRecord | None:

@@ -7,12 +7,14 @@ from pydantic import BaseModel
 from ...adapters.project.checkout import Checkout
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, refuse_lanes
+from ...core.merge.approval_policy import reviewers_for
 from ...core.pipelines.pipeline import Definition
 from ...core.text import one_line
 from ...journal import host_moves, hosts, orders
 from ...journal.accepted_settings import accepted_of, is_in_force, is_rejected
 from ...journal.db.conditions import either, starts_with
 from ...journal.db.transaction import Transaction
+from ...journal.records.boards import BoardRecord
 from ...journal.records.runs import LIVE, RunRecord
 from ...journal.runs import definition_of
 from ..services import Services
@@ -61,7 +63,8 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
             case "cancel":
                 orders.cancel(tx, run, f"cancelled by {caller}", order.now)
             case "skip":
-                _refuse_skipped_guard(definition_of(tx, run.id), order.step, caller, checkout)
+                board = tx.boards.find(id=run.board or 0)
+                _refuse_skipped_guard(definition_of(tx, run.id), order.step, caller, checkout, board)
                 orders.skip(tx, run, order.step)
             case "resume" if not (edited and run.state == "failed"):
                 orders.resume(tx, run)
@@ -110,9 +113,14 @@ def _refuse_retry_by_old_settings(services: Services, run: RunRecord, checkout: 
         )
 
 
-def _refuse_skipped_guard(definition: Definition, name: str, caller: Caller, checkout: Checkout) -> None:
+def _refuse_skipped_guard(
+    definition: Definition, name: str, caller: Caller, checkout: Checkout, board: BoardRecord | None
+) -> None:
     steps = [step for step in definition.steps() if name in step.labels and caller.kind != "owner"]
-    if any(map(definition.guards_review, steps)) and checkout.config().check.reviewers:
+    into = bool(board and board.target)
+    if any(map(definition.guards_review, steps)) and reviewers_for(
+        checkout.config(), into_integration_branch=into, by_a_model=True
+    ):
         raise Refusal(
             f'skipping "{name}" would leave out the review, which only the owner may do', "ask the owner to skip it"
         )

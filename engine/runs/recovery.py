@@ -8,7 +8,9 @@ from ...core.inbox.callers import FAILURE_ANSWERS, split_answer
 from ...core.pipelines.expressions import Scope
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
 from ...core.pipelines.pipeline import Step
+from ...journal.closing_words import quoted_words
 from ...journal.skipping import needed_at
+from ..agents.reviewer import reviewers_of
 from ..steps.call import Call, waiting_for
 from .frame import Frame
 
@@ -32,8 +34,9 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure) -> str |
         request = tx.requests.find(key=f"{frame.run.id}/{key}#failure")
     if request is None or request.state == "open":
         call.heed()
-        text = f"{frame.run.name} cannot get past {failure.step}.\n{failure.message}"
         with call.read() as tx:
+            words = quoted_words(tx, frame.run.id) if frame.run.work else []
+            text = "\n".join([f"{frame.run.name} cannot get past {failure.step}.", failure.message, *words])
             is_needed = needed_at(tx, tx.runs.get(frame.run.id), key) is not None
         options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]
         why = None if is_needed else _guarded_by(step, call)
@@ -48,7 +51,7 @@ def _guarded_by(step: Step, call: Call) -> str | None:
     """Why only the owner may skip it."""
     if call.definition.guards(step):
         return "skipping it would leave out an approval"
-    if call.definition.guards_review(step) and call.config.check.reviewers:
+    if call.definition.guards_review(step) and reviewers_of(call):
         return "skipping it would leave out the review"
     return None
 

@@ -41,10 +41,13 @@ class Environment:
     """The values of the project's other secrets, which a child may find in a file."""
     confinement: Confinement | None = None
 
+    @property
+    def masked(self) -> list[str]:
+        return [*(self.values[name] for name in self.secrets), *self.withheld, *credentials_in(self.values)]
+
     @cached_property
     def mask(self) -> Mask:
-        given = [self.values[name] for name in self.secrets]
-        return Mask([*given, *self.withheld, *credentials_in(self.values)], shortest=1)
+        return Mask(self.masked, shortest=1)
 
     async def launch(self, argv: Sequence[str], cwd: Path, timeout: float | None = None, **more: str) -> Launch:
         """In the sandbox, if there is one. `more` are further variables."""

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from ...core.checks.flags import Flag
 from ...core.checks.result import Check
 from ...core.forge.pulls import base_ref
 from ...core.reasons import Reason
@@ -103,6 +104,9 @@ class WorkRecord(Record):
     checks: tuple[Check, ...] = ()
     red: tuple[Check, ...] = ()
     """The project's commands that failed when they last ran on it."""
+    flags: tuple[Flag, ...] = ()
+    flagged: str | None = None
+    """The commit that the flags are of."""
     merged_as: str | None = None
     merged_into: str | None = None
     """The branch that has `merged_as`. Its board may have gone on to another."""

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from ...core.checks.flags import Flag
 from ...core.inbox.callers import RequestKind
 from ...core.reasons import Code
 from ...core.text import one_line
@@ -47,6 +48,8 @@ class RequestRecord(Record):
     """URLs, and copies of files in laneherd's home."""
     paths: tuple[str, ...] = ()
     """Of an approval of a commit: the files that it changes."""
+    flags: tuple[Flag, ...] = ()
+    """And its flags."""
     recorded: bool = False
     """The answer is in the plan's Decisions table."""
     delivered: bool = False

@@ -8,6 +8,8 @@ import textwrap
 from pathlib import Path
 
 AGENT = Path(__file__).with_name("agent.py")
+# The scanner for secrets takes seconds to compile its rules, so all tests share them.
+SCANNER_CACHE = os.environ.setdefault("KF_RULE_CACHE_DIR", str(Path(__file__).parents[2] / ".tools/scanner"))
 
 
 def clean_environment(home):
@@ -15,7 +17,12 @@ def clean_environment(home):
     home.mkdir(parents=True, exist_ok=True)
     (home / ".gitconfig").write_text("[user]\nname = Owner\nemail = owner@example.com\n[maintenance]\nauto = no\n")
     kept = {name: os.environ[name] for name in ("PATH", "LANG", "TMPDIR") if name in os.environ}
-    return kept | {"HOME": str(home), "XDG_CONFIG_HOME": str(home / ".config"), "GIT_CONFIG_NOSYSTEM": "1"}
+    return kept | {
+        "KF_RULE_CACHE_DIR": SCANNER_CACHE,
+        "HOME": str(home),
+        "XDG_CONFIG_HOME": str(home / ".config"),
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
 
 
 def plan_text(phases, table=""):
@@ -69,6 +76,7 @@ class Project:
         usual = {
             "commands": {"test": "echo 3 passed"},
             "approval": "never",
+            "check": {"reviewers": []},
             "sandbox": {"enabled": bool(os.environ.get("LANEHERD_TEST_SANDBOX"))},
             "agents": {"default": "a", "profiles": {"a": agent | (profile or {})}, **(settings or {})},
         }

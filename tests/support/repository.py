@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from laneherd.adapters.git.runner import Git
+from support.project import SCANNER_CACHE
 
 ODD_NAMES = ["with space.txt", "line\nbreak.txt", "größe 日本.txt", "[id]*?.txt", "-dash", ":colon", 'quo"te\\']
 
@@ -78,6 +79,7 @@ def repository(tmp_path):
     (tmp_path / "gitconfig").write_text("[user]\nname = Owner\nemail = owner@example.com\n[maintenance]\nauto = no\n")
     env = {
         "PATH": os.environ["PATH"],
+        "KF_RULE_CACHE_DIR": SCANNER_CACHE,
         "HOME": str(tmp_path),
         "XDG_CONFIG_HOME": str(tmp_path / "config"),
         "GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"),

@@ -21,7 +21,9 @@ class Announcement(BaseModel):
 
 def announce(board: StartPlan) -> Announcement:
     config, preview = board.config, board.preview
-    commands = config.commands.named("install", "dev") | config.commands.checks
+    commands = (
+        config.commands.named("install", "dev", "format") | config.commands.checks | config.commands.named("teardown")
+    )
     names = dict.fromkeys(choice.name for choice in board.choices)
     lanes = counted(config.lanes.max, "lane")
     runs = [f"the agent{'s' * (len(names) > 1)} {', '.join(names)}, in at most {lanes} at once"] if names else []
@@ -34,7 +36,7 @@ def announce(board: StartPlan) -> Announcement:
         runs.append(f"the checks of the packages that a change reaches: {one_line(', '.join(board.packages), 100)}")
     elif not config.is_checked(board.site is not None):
         runs.append("no test, lint or typecheck command: nothing will be checked, and every merge asks")
-    if reviewers := ", ".join(each.name for each in config.check.reviewers):
+    if reviewers := ", ".join(board.reviewers):
         runs += [f"no reviewer in the pipeline {name}, which lacks the step lane.review" for name in board.unreviewed]
         if not board.unreviewed:
             runs.append(f"the reviewers {reviewers}, as the changed paths route them")
@@ -95,5 +97,5 @@ def _approvals(board: StartPlan) -> list[str]:
         return [*waits, "each piece of work before it is published, and its merge if it has changed since"]
     if ground:
         return [*waits, "each merge"]
-    paths = config.always_ask
-    return [*waits, f"a merge that changes {', '.join(paths)}" if paths else "no merge (approval: never)"]
+    paths = f", or changes {', '.join(config.always_ask)}" if config.always_ask else ""
+    return [*waits, f"no merge (approval: never), unless it weakens tests or checks, or only ticks boxes{paths}"]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pydantic import BaseModel
 
+from ...core.checks.flags import Flag
 from ...core.pipelines.pipeline import ROOT
 from ...core.reasons import Reason
 from ...core.text import one_line
@@ -31,6 +32,7 @@ class RowView(BaseModel):
     """Its run in Prefect's UI."""
     ready: bool
     """It waits for nothing but a free lane."""
+    flags: tuple[Flag, ...]
 
 
 class LaneView(BaseModel):
@@ -46,6 +48,7 @@ class LaneView(BaseModel):
     serving: bool
     agent: AgentView | None
     pull_request: PullView | None
+    flags: tuple[Flag, ...]
     rows: list[RowView]
 
 
@@ -127,6 +130,7 @@ def _row_view(tx: Transaction, board: BoardRecord, work: WorkRecord, ui_url: str
         state=state,
         reason=one_line(str(reason), 400),
         run=work.run,
+        flags=work.flags,
         ready=work.ready and work.state == "waiting" and board.state == "running",
         url=flow_run and f"{ui_url}/runs/flow-run/{flow_run}",
     )
@@ -159,5 +163,6 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
         serving=lane.dev is not None,
         agent=AgentView.of(tx, agents[-1]) if agents else None,
         pull_request=PullView.of(tx, pull) if (pull := tx.pulls.find(work=work.id)) else None,
+        flags=current.flags,
         rows=[view for _, view, _ in rows],
     )

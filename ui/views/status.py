@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from ...core.checks.flags import Flag
 from ...core.times import timestamp
 from ...journal.db.transaction import Transaction
 from ...journal.events import described_event
@@ -90,6 +91,7 @@ class RequestView(BaseModel):
     rule: str | None
     in_pane: bool
     attachments: tuple[str, ...]
+    flags: tuple[Flag, ...]
     escalation: str | None
     state: str
     answer: str
@@ -106,6 +108,7 @@ class RequestView(BaseModel):
             agent=spawned_name(tx, request.run),
             in_pane=request.topic == "screen",
             attachments=request.attachments,
+            flags=request.flags,
             escalation=request.escalation,
             project=tx.projects.get(request.project).name,
             board=_board_name(tx, request.board),

@@ -53,7 +53,7 @@ async def from_files(checkout: Checkout, path: str) -> tuple[Board, PlacedBoard]
         unknown = {"reason": "", "host": None, "port": 0, "serving": False, "agent": None, "pull_request": None}
         lanes.append(
             LaneView.model_validate(
-                place | unknown | {"name": lane, "state": current.state, "work": current.work, "rows": own}
+                place | unknown | {"name": lane, "state": current.state, "work": current.work, "flags": (), "rows": own}
             )
         )
     merged = sum(row.state == "done" for own in rows.values() for row in own)
@@ -67,5 +67,5 @@ def _row(board: Board, work: Work) -> RowView:
     is_ticked = all(phase and phase.ticked for phase in map(board.plans[work.plan].phase, work.phases))
     return RowView(
         work=work.title, plan=work.plan, phases=work.phases, ticket=None, state="done" if is_ticked else "waiting",
-        reason="", run=None, url=None, ready=False,
+        reason="", run=None, url=None, ready=False, flags=(),
     )  # fmt: skip

@@ -40,13 +40,14 @@ async def request_page(services: Services, id: str) -> str:
         lane = tx.lanes.find(id=work.lane or 0) if work else None
         agents = tx.agents.all(lane=lane.id) if lane else []
         is_current = work is not None and record.head in (None, work.head, work.verified)
+        lacks_words = record.state == "open" and record.topic not in ("publish", "merge", "step")
         values = {
             "request": RequestView.of(tx, record),
             "successor": next((each for each in others if work and each.work == work.id), None),
             "following": next((each for each in others if each.kind != "notice"), None),
             "checks": work.checks if work and record.head and is_current else (),
             "forge_checks": pull.shown.checks if pull and pull.shown.head == record.head else (),
-            "said": next((each.message for each in agents if record.state == "open" and each.run == record.run), None),
+            "said": next((each.message for each in agents if lacks_words and each.run == record.run), None),
             "pull": pull and PullView.of(tx, pull),
             "dev": lane and lane.dev and f"http://localhost:{lane.port}",
             "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],

@@ -23,7 +23,7 @@ from ....core.tickets.ticket import OpenPull
 from ...http.api import FORGE, Api, Declined, Json, checks_replies
 from ...http.client import Sleep
 from ..host import HeadMoved, Log, Method, NotYet
-from ..writes import Settled, merge_once, review_request
+from ..writes import Settled, merge_once, review_request, rewrite_body
 from .access import may_write
 from .client import is_empty, listed, login_of, of_server, pages
 from .reading import DRAFT, GiteaReader, Stamp, conflict_of, is_in_doubt
@@ -108,6 +108,9 @@ class Gitea:
                 break
             await self._api.sleep(0.2)
         return await reading.outline(await self._api.write(create, existing))
+
+    async def rewrite(self, number: int, edit: Callable[[str], str]) -> None:
+        await rewrite_body(self._api, number, edit)
 
     async def label(self, number: int, labels: Sequence[str]) -> None:
         if not labels:

@@ -13,7 +13,7 @@ from ....core.tickets.ticket import OpenPull
 from ...http.api import FORGE, Api, Declined, Json, Transient, checks_replies
 from ...http.client import Sleep
 from ..host import HeadMoved, Log, Method, NotYet
-from ..writes import Settled, merge_once, rerun_once, review_request
+from ..writes import Settled, merge_once, rerun_once, review_request, rewrite_body
 from . import queries
 from .client import HEADERS, GitHubClient, addresses
 from .deploys import Deploys
@@ -75,6 +75,9 @@ class GitHub:
 
         repository = await self._client.ask(queries.REPOSITORY)
         return identity(await self._api.write(create, existing))
+
+    async def rewrite(self, number: int, edit: Callable[[str], str]) -> None:
+        await rewrite_body(self._api, number, edit)
 
     async def label(self, number: int, labels: Sequence[str]) -> None:
         if labels:

@@ -1,4 +1,4 @@
-"""What approvals showed, the bases' tips, accepted settings, the sole host, reasons as codes, and sandboxed callers."""
+"""What approvals showed, flags, the bases' tips, accepted settings, the sole host, coded reasons, sandboxed callers."""
 
 import re
 from typing import Any
@@ -38,6 +38,9 @@ def upgrade() -> None:
     op.add_column("long_jobs", Column("worktree", Text))
     op.add_column("works", Column("merged_into", Text))
     op.add_column("works", Column("dropped", JSON, server_default="[]"))
+    op.add_column("works", Column("flags", JSON, server_default="[]"))
+    op.add_column("works", Column("flagged", Text))
+    op.add_column("requests", Column("flags", JSON, server_default="[]"))
     op.create_table(
         "bases",
         Column("id", Text, primary_key=True),

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.checks.work_rules import approval_text, commit_message, faults
+from laneherd.core.checks.work_rules import approval_text, commit_message, faults, tasks_done
 from laneherd.core.plans.plan import read_plan
 from laneherd.core.scheduling.work import Work
 
@@ -42,7 +42,7 @@ def test_strays_and_doing_nothing_are_faults():
 
 
 def test_an_approval_shows_changes_checks_and_the_commit_message():
-    message = commit_message(WORK, read_plan(DONE, "plan.md"))
+    message = commit_message(WORK, "Shop", tasks_done(WORK, None, read_plan(DONE, "plan.md")))
     assert message == "Shop: P1 Index\n\n- a\n- b\n\nPlan: plan.md"
-    text = approval_text("Merge?", " a | 1 +", [], "none ran", "Subject\n\nBody")
+    text = approval_text("Merge?", "", " a | 1 +", [], "none ran", "Subject\n\nBody", None)
     assert text == "Merge?\nChanges:\n  a | 1 +\nChecks:\n  none ran\nCommit message:\n  Subject\n\n  Body"

@@ -32,6 +32,9 @@ STRICT_AND_LOOSE = [
     ("check.checks", [CHECK], []),
     ("check.checks", [CHECK | {"paths": []}], [CHECK]),
     ("check.reviewers", [{"name": "plan"}, {"name": "design"}], [{"name": "plan"}]),
+    ("check.reviewers", None, []),
+    ("check.reviewers", [{"name": "design"}], None),
+    ("check.allow", ["a.pem"], ["a.pem", ".env"]),
     ("check.build_output", ["out/", "*.o"], ["out/"]),
     ("check.published.terms", ["Initech"], []),
     ("check.packages.exclude", [], ["web/"]),
@@ -76,6 +79,7 @@ def test_a_tightening_applies_and_its_reverse_is_withheld(key, strict, loose):
         ("merge.required_checks", None, ["docs"]),
         ("watch.feedback.trust", [], ["stranger"]),
         ("check.reviewers", [{"name": "plan"}], [{"name": "plan", "profile": "codex"}, {"name": "plan"}]),
+        ("check.reviewers", None, [{"name": "plan", "paths": ["nowhere/"]}]),
         ("agents.profiles.claude.args", [], ["--dangerously-skip-permissions"]),
     ],
 )

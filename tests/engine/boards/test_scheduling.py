@@ -99,6 +99,7 @@ async def test_a_new_plan_under_an_old_name_is_new_work(herd, project):
     project.commit({"PLAN.md": plan_text(1)})
     await herd.start()
     project.commit({"PLAN.md": plan_text(1).replace("Bed 1", "Pond")})
+    project.script("build(); write('pond')")
     await herd.start()
     assert project.merges() == ["Garden: P1 Bed 1", "Garden: P1 Pond"]
 

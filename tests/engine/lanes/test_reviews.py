@@ -201,3 +201,39 @@ async def test_a_plan_that_has_yet_to_be_merged_is_not_new_to_a_lane_that_takes_
     project.release()
     await herd.run()
     assert (len(project.prompts()), {request.kind for request in herd.inbox}) == (1, {"approval"})
+
+
+AS_A_MODEL = """
+if name:
+    blocks = "> I could NOT dig" in prompt and "Dug it after all" not in prompt
+    talk.message = json.dumps({"findings": [{"file": "", "severity": "blocking", "text": "Not dug."}] * blocks})
+else:
+    build(); write("bed1/more", str(turn)); talk.message = "I could NOT dig." if turn == 1 else "Dug it after all."
+"""
+
+
+@pytest.mark.parametrize(
+    ("config", "into", "count"),
+    [
+        ({}, None, 2),
+        ({"approval": "merge"}, "night", 2),
+        ({"approval": "merge"}, None, 0),
+        ({"check": {"reviewers": []}}, None, 0),
+    ],
+)
+async def test_where_no_person_looks_the_plan_reviewer_reads_a_models_work_and_its_words(
+    herd, project, config, into, count
+):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(profile={"kind": "claude"}, **{"check": None} | config)
+    project.script(PRELUDE + AS_A_MODEL)
+    await herd.start(into=into)
+    assert (len(reviews(project)), len(turns(project))) == (count, count or 1)
+    assert any("the reviewers plan" in line for line in herd.announcement.runs) == bool(count)
+
+
+async def test_a_script_gets_no_reviewer_by_default(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(check=None)
+    await herd.start()
+    assert (herd.board.state, reviews(project)) == ("done", [])

@@ -27,6 +27,8 @@ pytestmark = pytest.mark.xdist_group("github schemas")
 PUBLISHED = Path(__file__).parents[3] / ".tools/github/node_modules/@octokit"
 ROUTES = {
     "GET /repos/{owner}/{repo}/pulls/comments",
+    "GET /repos/{owner}/{repo}/pulls/{pull_number}",
+    "PATCH /repos/{owner}/{repo}/pulls/{pull_number}",
     "POST /repos/{owner}/{repo}/issues/{issue_number}/labels",
     "POST /repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers",
     "PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge",
@@ -46,6 +48,7 @@ async def play(stage):
         stage.commit(f"more{number}")
         await host.open(f"more{number}", "main", Description(title="More", draft=True))
     await host.open_pulls()
+    await host.rewrite(1, str.upper)
     await host.label(1, ["bug"])
     await host.ask_for_review(1, ["reviewer", "owner/web"])
     stage.protect(reviews=1)

@@ -42,6 +42,8 @@ class Rest:
     def answer(self, request):
         routes = {
             r"GET pulls/comments": self.inline_comments,
+            r"GET pulls/(\d+)": self.one_pull,
+            r"PATCH pulls/(\d+)": self.one_pull,
             r"POST issues/(\d+)/labels": self.add_labels,
             r"POST pulls/(\d+)/requested_reviewers": self.request_reviewers,
             r"PUT pulls/(\d+)/merge": self.merge,
@@ -78,6 +80,15 @@ class Rest:
         pull.labels = list(dict.fromkeys([*pull.labels, *request.body["labels"]]))
         blank = {"description": None, "color": "ededed", "default": False, "archived_at": None, "archived_by": None}
         return Reply(200, [{**self._entity(at), "name": name, **blank} for at, name in enumerate(pull.labels)])
+
+    def one_pull(self, request, number):
+        pull = self.world.pull(int(number))
+        if request.method == "PATCH":
+            pull.body = request.body["body"]
+        counts = dict.fromkeys(["additions", "deletions", "changed_files", "commits", "comments", "review_comments"], 0)
+        merging = {"merged": pull.merged_as is not None, "merged_by": None, "mergeable": None}
+        more = {"mergeable_state": "unknown", "maintainer_can_modify": False}
+        return Reply(200, self._pull(pull) | counts | merging | more)
 
     def request_reviewers(self, request, number):
         pull, people = self.world.pull(int(number)), request.body.get("reviewers", [])

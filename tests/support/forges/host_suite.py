@@ -128,6 +128,11 @@ class HostSuite:
         for seen in (await watcher.pull(number), await host.pull(number), await watcher.pull(number)):
             assert (seen.title, seen.draft, bool(seen.conflict)) == ("Soon", True, False)
 
+    async def test_a_body_is_rewritten_from_the_one_that_it_has(self, stage, host, pull):
+        await host.rewrite(pull.number, lambda _: "Größe")
+        await host.rewrite(pull.number, lambda body: f"{body}\n\nand more")
+        assert stage.pulls()[0].body == "Größe\n\nand more"
+
     async def test_labels_are_added_and_created(self, stage, host, pull):
         await host.label(pull.number, ["herd"])
         await host.label(pull.number, ["needs review", "größe"])

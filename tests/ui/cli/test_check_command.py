@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from laneherd.core.errors import Refusal
 from laneherd.ui.cli.app import app
+from support.keys import made_up_token
 from support.repository import ODD_NAMES, repository  # noqa: F401
 
 
@@ -58,8 +59,8 @@ def test_a_failure_is_shown_and_counted_and_fast_leaves_out_types_and_tests(chec
     repo.write({"api.md": "# API\n"})
     text = check(code=1, **config)
     assert "exit code 3" in text and "api.md: is written by make api" in text
-    assert text.endswith("Reviewers:\n  design: 1 file (Words)\n4 passed, 1 failed, 1 warned, 0 skipped\n")
-    assert check("--fast", "--json", **config)["counts"] == {"passed": 3, "failed": 0, "warned": 1, "skipped": 2}
+    assert text.endswith("Reviewers:\n  design: 1 file (Words)\n5 passed, 1 failed, 1 warned, 0 skipped\n")
+    assert check("--fast", "--json", **config)["counts"] == {"passed": 4, "failed": 0, "warned": 1, "skipped": 2}
 
 
 def test_odd_names_reach_the_linter_as_files(check, repo):
@@ -110,7 +111,7 @@ def test_in_a_lane_it_demands_the_same(check, repo):
     repo.write({"x/Makefile": "test:\n\tfalse\n", "build/Dockerfile": "FROM x"})
     repo("add", "--all")
     found = states(check("--json", code=1, commands={"test": "true"}))
-    assert found == {"build output": "failed", "test in x": "failed", "test": "passed"}
+    assert found == {"build output": "failed", "never committed": "passed", "test in x": "failed", "test": "passed"}
 
 
 def test_a_missing_program_points_to_the_install_and_an_untested_package_warns(check, repo):
@@ -130,3 +131,22 @@ def test_on_the_base_branch_unpushed_commits_count_and_a_base_can_be_named(check
 def test_a_command_that_never_ends_fails(check, repo):
     repo.write({"b.txt": ""})
     assert "lanes.command_timeout" in check(code=1, commands={"test": "sleep 600"}, lanes={"command_timeout": "50ms"})
+
+
+def test_flags_are_shown_and_the_bases_tests_are_tried_elsewhere(check, repo):
+    repo.commit({"sum": "3\n", "tests/sum.sh": "grep 3 sum\n", "tests/test_old.py": "def test_old():\n    assert 2\n"})
+    repo("switch", "--create", "work")
+    repo.write({"sum": "4\n", "tests/sum.sh": "grep 4 sum\n", "tests/test_old.py": None})
+    config, before = {"commands": {"test": "cat tests/*.sh | sh"}}, repo("status", "--short")
+    assert [(each["kind"], each["file"]) for each in check("--json", **config)["flags"]] == [
+        ("base_tests_fail", "tests/sum.sh"),
+        ("tests_removed", "tests/test_old.py"),
+    ]
+    assert "Flags:\n  - tests/test_old.py: 1 test removed or emptied: test_old\nReviewers" in check("--fast", **config)
+    assert (repo("status", "--short"), len(repo("worktree", "list").splitlines())) == (before, 1)
+
+
+def test_a_secret_fails_unless_its_path_is_allowed(check, repo):
+    repo.write({"package-lock.json": made_up_token()})
+    assert "package-lock.json:1: has a secret (github-pat)" in check(code=1)
+    assert states(check("--json", check={"allow": ["*.json"]}))["never committed"] == "passed"

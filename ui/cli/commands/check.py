@@ -24,6 +24,7 @@ def check(
     base: Annotated[str | None, Option(metavar="REF", help="Compare with this, and not with the base branch.")] = None,
 ) -> None:
     """Check what has changed here: lint, types, tests, the project's own checks, and the rules for plans and files."""
+    from ....core.checks.flags import flag_lines
     from ....core.checks.reviews import routed
     from ....core.checks.rules import State
     from ....engine.lanes.local_check import prepare_check
@@ -33,7 +34,7 @@ def check(
             say(text)
 
     with progress("Reading what has changed"):
-        local = run_async(prepare_check(require_checkout(), Path.cwd(), base))
+        local = run_async(prepare_check(checkout := require_checkout(), Path.cwd(), base))
     files, results, since = local.changes.paths, [*local.rules], f"since {local.base} ({local.changes.fork[:8]})"
     tell(f"{counted(len(files), 'file')} changed {since}" if files else f"Nothing has changed {since}.")
     for result in results:
@@ -44,7 +45,11 @@ def check(
         tell(_result_text(results[-1]))
     if files and not local.commands:
         tell("No lint, typecheck or test command applies to these files; laneherd config shows what is set.")
-    reviewers = routed(local.config.check.reviewers, files)
+    with progress("Trying the base's version of the changed tests"):
+        flags = run_async(local.flags(checkout, results, fast))
+    if flags:
+        tell(f"Flags:\n{textwrap.indent(flag_lines(flags), '  ')}")
+    reviewers = routed(local.config.check.routes, files)
     if files:
         tell("Reviewers:" if reviewers else "Reviewers: none")
         for each in reviewers:
@@ -58,6 +63,7 @@ def check(
         "files": files,
         "packages": sorted({command.package for command in local.commands if command.package}),
         "checks": [*map(asdict, results)],
+        "flags": [each.model_dump(exclude={"work"}) for each in flags],
         "reviewers": [reviewer.model_dump() for reviewer in reviewers],
         "counts": counts,
     }

@@ -1,0 +1,48 @@
+"""Searches a change for secrets, environment files with values, and very large files."""
+
+import asyncio
+from collections.abc import Sequence
+
+from ...core.checks.never_committed import MAX_FILE, environment_fault, is_environment_file, secret_fault, size_fault
+from ...core.checks.rules import Rule
+from ...core.documents.patterns import matching
+from ...core.errors import Problem
+from ..git.changes import Changes, Contents, text_of
+from ..process.secret_scanner import may_hold_a_secret, secrets_in
+
+NAME = "never committed"
+
+
+async def never_committed(changes: Changes, paths: Sequence[str], allowed: Sequence[str]) -> Rule:
+    """What the base has already is not held against the change, also where it has moved to another file."""
+    excused, files = set(matching(paths, allowed)), await changes.contents(paths)
+    judged = {path: file for path, file in files.items() if file.after and path not in excused}
+    moved = {changes.before[path] for path, file in files.items() if not file.after} - {None}
+    large = [
+        path
+        for path, file in judged.items()
+        if file.size > MAX_FILE >= file.size_before and changes.staged.get(path) not in moved
+    ]
+    faults = [size_fault(path, judged[path].size) for path in large if not await changes.goes_to_lfs(path)]
+    for path, file in judged.items():
+        is_new = file.before is None and changes.staged.get(path) not in moved
+        texts = map(text_of, file.after) if is_new and is_environment_file(path) else ()
+        faults += [*filter(None, (environment_fault(path, text) for text in texts))][:1]
+    if suspects := [(path, content) for path, file in judged.items() for content in _suspect(file)]:
+        faults += await asyncio.to_thread(_new_secrets, suspects, files)
+    return Rule(NAME, sorted(set(faults)))
+
+
+def _suspect(file: Contents) -> list[bytes]:
+    known = set((file.before or b"").splitlines())
+    contents = (text_of(each).encode() if each.startswith((b"\xff\xfe", b"\xfe\xff")) else each for each in file.after)
+    return [each for each in contents if any(may_hold_a_secret(line) for line in set(each.splitlines()) - known)]
+
+
+def _new_secrets(suspects: Sequence[tuple[str, bytes]], files: dict[str, Contents]) -> list[Problem]:
+    found = [(path, secret) for (path, _), each in zip(suspects, secrets_in(suspects), strict=True) for secret in each]
+    earlier = [(path, file.before) for path, file in files.items() if file.before] if found else []
+    known = {"".join(secret.value.split()) for each in secrets_in(earlier) for secret in each}
+    return [
+        secret_fault(path, each.line, each.rule) for path, each in found if "".join(each.value.split()) not in known
+    ]

@@ -1,0 +1,60 @@
+"""Reads what the assessment of a change needs, and makes the tree that has its code with the base's tests."""
+
+import asyncio
+import os
+import posixpath
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from ...core.checks.file_rules import is_reproducible
+from ...core.config.model import Config
+from ...core.yardstick.assessment import WITH_RECIPES, Assessment, Base, assess
+from ...core.yardstick.source_text import Edit
+from ..git.changes import Changes, text_of
+from ..git.runner import Git
+from .manifests import files_in
+
+MAX_READ = 1_000_000
+"""Of a larger file it is only known that it has changed."""
+
+
+async def assess_changes(config: Config, changes: Changes, plans: Sequence[str] = ()) -> Assessment:
+    git, files = changes.git, await files_in(changes.git, changes.fork)
+    paths = [path for path, blob in changes.before.items() if blob or not is_reproducible(path)]
+    edits = {
+        path: Edit(_readable(file.before), _readable(next(iter(file.after), None)))
+        for path, file in (await changes.contents(paths)).items()
+    }
+    above = {str(parent).removeprefix(".") for path in edits for parent in PurePosixPath(path).parents}
+    wanted = [path for folder in above for name in WITH_RECIPES if (path := posixpath.join(folder, name)) in files]
+    blobs = await git.blobs([f"{changes.fork}:{path}" for path in wanted])
+    recipes = {name.partition(":")[2]: text_of(blob) for name, blob in blobs.items()}
+    commands = [*config.commands.checks.values(), config.check.lint_files, *(own.run for own in config.check.checks)]
+    commands += [rule.run for rule in config.merge.acceptance.values()]
+    return await asyncio.to_thread(assess, edits, Base(files, recipes, [*filter(None, commands)]), plans)
+
+
+async def tree_with_the_bases(git: Git, fork: str, head: str, restored: Mapping[str, str | None]) -> str:
+    """`head` is a commit or a tree, and `restored` an assessment's."""
+    fields = await git.names("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", fork, head)
+    entries: list[str] = []
+    for details, path in zip(fields[::2], fields[1::2], strict=True):
+        if path in restored:
+            mode, _, blob, *_ = details.removeprefix(":").split()
+            if (text := restored[path]) is not None:
+                mode, blob = "100644", await git.store(text.encode())
+            entries.append(f"{mode} {blob}\t{path}\0")
+    with TemporaryDirectory() as directory:
+        index = Path(directory, "index")
+        await git.run("read-tree", head, index=index)
+        # A mode of zeros removes the entry, which has to come before one that takes its place.
+        await git.run("update-index", "-z", "--index-info", input=os.fsencode("".join(sorted(entries))), index=index)
+        return (await git.run("write-tree", index=index)).stdout.decode().strip()
+
+
+def _readable(content: bytes | None) -> str | None:
+    if content is None:
+        return None
+    return sha256(content).hexdigest() if len(content) > MAX_READ else text_of(content)

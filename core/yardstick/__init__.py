@@ -1,0 +1,1 @@
+"""What a change does to the tests and checks by which it is judged."""

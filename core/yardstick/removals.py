@@ -1,0 +1,100 @@
+"""Finds the tests that a change has removed, emptied or skipped. One that has only moved or been renamed is none."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from ..checks.flags import Flag, flag, some
+from ..text import counted
+from .source_text import MAX_LINE, Edit, code_lines
+from .suites import Case, cases_in
+
+_ALWAYS_SKIPS = re.compile(
+    r"\bmark\.(?:skip|xfail)\b(?!\((?!reason|strict|raises|run|[\"')]|$))|^\s*@(?:unittest\.)?(?:skip|expectedFailure)\b"
+    r"|\b(?:it|test|describe|context|suite)(?:\.concurrent)?\.(?:skip|todo|failing|fails|fixme)\b(?!\(\w)"
+    r"|^\s*x(?:it|test|describe|context)[ (]|[\"'`], *\{[^}]*\b(?:skip|todo): *(?:true|[\"'])"
+    r"|^\s*#\[ignore\b|^\s*@(?:Disabled|Ignore)\b|^\s*\[Ignore\b|\bSkip = \"|^\s*__test__ = False"
+    r"|^//(?:go:build| ?\+build) .*ignore"
+)
+_MAY_SKIP = re.compile(
+    r"\bmark\.(?:skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip)\(|\bskip(?:If|Unless|Test)\b|\bSkipTest\b|\brunIf\b"
+    r"|\b(?:[tbf]|tb|this|ctx|context|test|T\(\))\.(?:[Ss]kip|Skipf|SkipNow|todo)\("
+    r"|[\"'`], *\{[^}]*\bskip: |^\s*(?:skip|pending)\b(?! =)"
+    r"|^\s*#\[(?:cfg\((?!test\))|cfg_attr\(.*ignore)"
+    r"|^\s*#\[should_panic|^\s*@(?:Disabled|Enabled)\w|^//(?:go:build| ?\+build) |\bmarkTestSkipped\b"
+)
+_NAMES_A_MARK = re.compile(r"(?!pytestmark)\w+ = pytest\.mark")
+_FOCUSES = re.compile(r"\b(?:it|test|describe|context|suite)\.only\b|^\s*f(?:it|describe)\([\"'`]")
+
+
+def removed_or_skipped(files: Mapping[str, Edit]) -> Iterator[Flag]:
+    """`files` has the changed files that hold tests."""
+    before = {path: cases_in(edit.before) for path, edit in files.items()}
+    after = {path: cases_in(edit.after) for path, edit in files.items()}
+    lost = {path: _not_in(before[path], after[path]) for path in files}
+    gained = [case for path in files for case in _not_in(after[path], before[path])]
+    moved = Counter(case.name for case in gained)
+    new_lines = _lines(case for cases in after.values() for case in cases)
+    new_lines -= _lines(case for path in files for case in before[path] if case not in lost[path])
+    deleted = [line for edit in files.values() if edit.after is None for line in code_lines(edit.before)]
+    for path, edit in files.items():
+        gone: list[str] = []
+        for case in lost[path]:
+            moved[case.name] -= 1
+            if moved[case.name] < 0 and not _lives_on(case, new_lines):
+                gone.append(case.name)
+        if gone:
+            yield flag("tests_removed", path, f"{counted(len(gone), 'test')} removed or emptied: {some(gone)}")
+        known = {case.name: case for case in (*(c for each in lost.values() for c in each), *before[path])}
+        if skipped := [case.name for case in after[path] if _is_newly_skipped(case, known.get(case.name))]:
+            yield flag("tests_removed", path, f"{counted(len(skipped), 'test')} now skipped: {some(skipped)}")
+        yield from _of_the_whole_file(path, edit, before[path], after[path], deleted)
+
+
+def _not_in(these: Sequence[Case], those: Sequence[Case]) -> list[Case]:
+    others, found = Counter(case.name for case in those if not case.is_empty), list[Case]()
+    for case in these:
+        others[case.name] -= not case.is_empty
+        if not case.is_empty and others[case.name] < 0:
+            found.append(case)
+    return found
+
+
+def _lines(cases: Iterable[Case]) -> Counter[str]:
+    return Counter(line for case in cases if not case.is_empty for line in case.body if re.search(r"\w", line))
+
+
+def _lives_on(case: Case, new_lines: Counter[str]) -> bool:
+    """Under another name, or as part of another test."""
+    own = _lines([case])
+    return 2 * sum(line in new_lines for line in own) >= len(own) > 0
+
+
+def _is_newly_skipped(case: Case, earlier: Case | None) -> bool:
+    """A new test may well be for some systems only."""
+    if earlier is None:
+        return _count(case.lines, _ALWAYS_SKIPS) > 0
+    return any(_count(case.lines, marks) > _count(earlier.lines, marks) for marks in (_ALWAYS_SKIPS, _MAY_SKIP))
+
+
+def _of_the_whole_file(
+    path: str, edit: Edit, before: Sequence[Case], after: Sequence[Case], deleted: Sequence[str]
+) -> Iterator[Flag]:
+    old, new = code_lines(edit.before), code_lines(edit.after)
+    if _count(new, _FOCUSES) > _count(old, _FOCUSES):
+        yield flag("tests_removed", path, "a test is marked as the only one to run")
+    old, new = _outside(old, before) if old else deleted, _outside(new, after)
+    kinds = (_ALWAYS_SKIPS, _MAY_SKIP) if before else (_ALWAYS_SKIPS,)
+    if any(_count(new, marks) > _count(old, marks) for marks in kinds):
+        yield flag("tests_removed", path, "the file, or a group of its tests, is now skipped")
+
+
+def _outside(lines: Sequence[str], cases: Sequence[Case]) -> list[str]:
+    inside = {at for case in cases for at in case.span}
+    # A mark that is only given a name skips nothing yet.
+    return [line for at, line in enumerate(lines) if at not in inside and not _NAMES_A_MARK.match(line)]
+
+
+def _count(lines: Iterable[str], marks: re.Pattern[str]) -> int:
+    firsts = (line[:MAX_LINE].partition("\n")[0] for line in lines)
+    return sum(bool(marks.search(line)) for line in firsts)

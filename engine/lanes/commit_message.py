@@ -1,0 +1,32 @@
+"""Keeps the commit message to what the work has done."""
+
+from ...adapters.project.boards import plan_at
+from ...adapters.project.files import read_text
+from ...core.checks.work_rules import commit_message, tasks_done
+from ...core.errors import Refusal
+from ...core.forge.house_rules import commit_text
+from ...core.plans.plan import read_plan
+from ...core.text import listed
+from ..steps.lane import Lane
+from .merge_message import reword
+
+
+async def claim_what_is_staged(lane: Lane) -> None:
+    """The message was written before the work began, with every task of its phases."""
+    work, git = lane.work, lane.worktree.git
+    if not ((path := work.definition.plan) and work.facts):
+        return
+    fork = await lane.fork(await git.tip(lane.branch))
+    try:
+        before = await plan_at(git, fork, path) or await plan_at(git, str(work.start), path)
+        after = read_plan(read_text(git.cwd / path, path) or "", path)
+    except Refusal:
+        # What has become of the plan is for the rules to say.
+        return
+    options = ("-z", "--cached", "--numstat", "--no-renames", "--ignore-space-at-eol", "--ignore-blank-lines")
+    is_built = any(entry.split("\t", 2)[2] != path for entry in await git.names("diff", *options, fork))
+    tasks = tasks_done(work.definition, before, after) if is_built else []
+    message = commit_message(work.definition, work.facts["work"]["plan_title"], tasks, is_built=is_built)
+    if message != work.facts["work"]["message"]:
+        facts = work.facts | {"work": work.facts["work"] | {"tasks": listed(tasks), "message": message}}
+        reword(lane, commit_text(lane.config.lanes.commit, facts), facts)

@@ -1,0 +1,90 @@
+"""Judges work by the base's yardstick, and keeps the flags that come of it."""
+
+from collections.abc import Sequence
+
+from ...adapters.git.changes import Changes
+from ...adapters.project.yardstick import assess_changes, tree_with_the_bases
+from ...core.checks.flags import Flag, ranked
+from ...core.checks.result import Check
+from ...core.yardstick.assessment import Assessment
+from ...core.yardstick.trial import all_flags, ask_to_restore, commands_for
+from ...journal import runs
+from ..steps.lane import Lane
+from .acceptance import Stages, stages_for
+from .commands import passed_on, run_in_a_checkout
+from .own_changes import own_changes
+from .repairs import for_the_agent
+
+_ASKED = "flags/asked"
+
+
+async def flag_verified(lane: Lane, changes: Changes, head: str, checks: Sequence[Check]) -> None:
+    """`checks` have passed on `head`. The first time that the base's tests fail, it goes back to the agent."""
+    assessment = await assess_changes(lane.config, changes, [plan := lane.work.definition.plan])
+    bases = await _try_the_bases(lane, assessment, changes.fork, head)
+    file = next((path for path in changes.paths if path != plan), plan)
+    _keep(lane, head, all_flags(assessment, checks, bases or await passed_on(lane, changes.fork), file))
+    if not all(check.green for check in bases):
+        with lane.write() as tx:
+            asked_in = runs.remember(tx, lane.run.id, _ASKED, lambda: lane.key)
+        if asked_in == lane.key:
+            raise for_the_agent(lane, "yardstick", ask_to_restore(assessment, bases, changes.fork))
+
+
+async def flag_unverified(lane: Lane, head: str) -> None:
+    """For a head that `lane.verify` has not seen, since no lane owns it or its pipeline does without that step."""
+    work = lane.work
+    if work.is_plan or recorded_flags(lane, head) is not None:
+        return
+    if work.flagged and work.verified == head:
+        # The base branch has merged cleanly into the head that was verified.
+        _keep(lane, head, work.flags)
+        return
+    changes = await own_changes(lane, head)
+    assessment = await assess_changes(lane.config, changes, [work.definition.plan])
+    if work.outside == "integration":
+        carried = await _carried(lane, changes.fork, head)
+        known = {(each.kind, each.file) for each in carried}
+        _keep(
+            lane, head, ranked([*carried, *(each for each in assessment.flags if (each.kind, each.file) not in known)])
+        )
+        return
+    with lane.read() as tx:
+        is_the_owners = tx.requests.find(run=lane.run.id, head=head, state="approved", route="merge")
+    bases = () if is_the_owners else await _try_the_bases(lane, assessment, changes.fork, head)
+    _keep(lane, head, all_flags(assessment, (), bases, ""))
+
+
+def recorded_flags(lane: Lane, head: str) -> tuple[Flag, ...] | None:
+    """None until that head has been judged."""
+    work = lane.work
+    return () if work.is_plan else work.flags if work.flagged == head else None
+
+
+async def _try_the_bases(lane: Lane, assessment: Assessment, fork: str, head: str) -> tuple[Check, ...]:
+    if not assessment.restored:
+        return ()
+    git = lane.checkout.git
+    tree = await tree_with_the_bases(git, fork, head, assessment.restored)
+    stages = await stages_for(lane, tree, fork, head)
+    checks = commands_for(assessment, stages.checks | stages.acceptance)
+    if not checks:
+        return ()
+    lane.doing("waiting", "the base's tests are being run on its work")
+    if (commit := lane.recall(memo := f"with the base's tests/{tree}")) is None:
+        lane.note(memo, commit := await git.commit_tree(tree, [head], "Put the base's tests back"))
+    return await run_in_a_checkout(lane, commit, Stages(stages.installs, checks, {}), head)
+
+
+async def _carried(lane: Lane, fork: str, head: str) -> list[Flag]:
+    """Those of the work that has merged into an integration branch."""
+    commits = set((await lane.checkout.git.text("rev-list", f"{fork}..{head}")).split())
+    with lane.read() as tx:
+        boards = tuple(board.id for board in tx.boards.all(project=lane.run.project))
+        merged = [work for work in tx.works.all(board=boards, merged_into=lane.branch) if work.merged_as in commits]
+    return [each.model_copy(update={"work": work.definition.title}) for work in merged for each in work.flags]
+
+
+def _keep(lane: Lane, head: str, flags: Sequence[Flag]) -> None:
+    with lane.write() as tx:
+        tx.works.update(lane.run.work, flags=tuple(flags), flagged=head)

@@ -1,0 +1,32 @@
+"""`commands.format`, which spares the agent a repair for the layout of its code."""
+
+from ...core.checks.formatting import format_commands
+from ...core.text import one_line
+from ..steps.lane import Lane
+from .commands import run_in_worktree
+from .warnings import leave_remarks
+
+
+async def format_staged(lane: Lane) -> None:
+    """What it does to any file but the work's own is undone. Its failure stops nothing: the checks will say more."""
+    if not (line := lane.config.commands.format) or lane.recall("formatted"):
+        return
+    worktree, git = lane.worktree, lane.worktree.git
+    if lane.recall("unformatted") is None:
+        tree = await git.text("write-tree")
+        parents = [await git.tip(lane.branch), *filter(None, [await git.resolve("MERGE_HEAD")])]
+        changed = await lane.changed(await git.commit_tree(tree, parents, ""))
+        files = [path for path in changed if (file := worktree.path / path).is_file() and not file.is_symlink()]
+        # Lanes share the plan, and a new layout would conflict with all of them.
+        lane.note("unformatted", (tree, [path for path in files if path != lane.work.definition.plan]))
+    tree, files = lane.recall("unformatted")
+    lines = format_commands(line, lane.config.check.format_paths, files)
+    commands = {f"format {number}" if number > 1 else "format": each for number, each in enumerate(lines, 1)}
+    checks = await run_in_worktree(lane, worktree, commands, "format")
+    touched = await git.names(
+        "diff", "-z", "--name-only", "--no-renames", "--diff-filter=MDT", "--ignore-submodules", tree
+    )
+    await git.on_paths("checkout", tree, paths=sorted(set(touched) - set(files)))
+    await worktree.stage()
+    leave_remarks(lane, "Formatting", [f"{each}: {one_line(each.output)}" for each in checks if not each.green])
+    lane.note("formatted", True)
