@@ -1,10 +1,12 @@
 """agent.prompt."""
 
+import asyncio
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ..adapters.process.secret_scanner import without_secrets
 from ..core.pipelines.outcomes import Failed, Waiting
 from ..core.text import one_line, quoted
 from ..engine.agents.hand_over import note_task
@@ -52,6 +54,9 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
         raise
     if claim:
         await commit_own(call, claim, f"{one_line(args.prompt or message, 70) or agent.name}\n\n{message[:2000]}")
+    if isinstance(call, Lane):
+        # From here it goes into requests, chat, the pull request and other agents' prompts.
+        [message] = await asyncio.to_thread(without_secrets, [message])
     text = one_line(message, 300) or "its turn has ended"
     if agent.origin == "spawned":
         on_branch = f", on the branch {claim.branch}" if claim else ""

@@ -79,7 +79,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
         await stop_jobs_in(lane.services, work.worktree)
     worktree = lane.worktree_at(Path(work.worktree)) if work.worktree else None
     if worktree and worktree.exists:
-        if reason := await worktree.reason_to_keep(lane.branch, partial(_let_go, lane, worktree)):
+        if reason := await worktree.reason_to_keep(lane.branch, partial(_tear_down_if_merged, lane, worktree)):
             _keep(lane, worktree, reason)
             return Closed(removed=False, reason=reason)
         aside = lane.services.home.directory("leftovers") / lane.run.id
@@ -98,7 +98,7 @@ async def close_worktree(args: NoArguments, lane: Lane) -> Closed:
     return Closed(removed=True)
 
 
-async def _let_go(lane: Lane, worktree: OwnWorktree) -> str | None:
+async def _tear_down_if_merged(lane: Lane, worktree: OwnWorktree) -> str | None:
     """Why it cannot go after all. The teardown runs once, also across a crash."""
     if unmerged := await _unmerged(lane, lane.work):
         return unmerged

@@ -3,12 +3,19 @@
 import asyncio
 from collections.abc import Sequence
 
-from ...core.checks.never_committed import MAX_FILE, environment_fault, is_environment_file, secret_fault, size_fault
+from ...core.checks.never_committed import (
+    MAX_FILE,
+    environment_fault,
+    is_a_stock_login,
+    is_environment_file,
+    secret_fault,
+    size_fault,
+)
 from ...core.checks.rules import Rule
 from ...core.documents.patterns import matching
 from ...core.errors import Problem
 from ..git.changes import Changes, Contents, text_of
-from ..process.secret_scanner import may_hold_a_secret, secrets_in
+from ..process.secret_scanner import Secret, may_hold_a_secret, secrets_in
 
 NAME = "never committed"
 
@@ -25,9 +32,9 @@ async def never_committed(changes: Changes, paths: Sequence[str], allowed: Seque
     ]
     faults = [size_fault(path, judged[path].size) for path in large if not await changes.goes_to_lfs(path)]
     for path, file in judged.items():
-        is_new = file.before is None and changes.staged.get(path) not in moved
-        texts = map(text_of, file.after) if is_new and is_environment_file(path) else ()
-        faults += [*filter(None, (environment_fault(path, text) for text in texts))][:1]
+        if is_environment_file(path) and changes.staged.get(path) not in moved:
+            found = (environment_fault(path, text_of(file.before or b""), text_of(each)) for each in file.after)
+            faults += [*filter(None, found)][:1]
     if suspects := [(path, content) for path, file in judged.items() for content in _suspect(file)]:
         faults += await asyncio.to_thread(_new_secrets, suspects, files)
     return Rule(NAME, sorted(set(faults)))
@@ -39,8 +46,18 @@ def _suspect(file: Contents) -> list[bytes]:
     return [each for each in contents if any(may_hold_a_secret(line) for line in set(each.splitlines()) - known)]
 
 
+def _is_harmless(secret: Secret, content: bytes) -> bool:
+    lines = content.split(b"\n", secret.line)[secret.line - 1 : secret.line] if secret.rule.endswith("-uri") else []
+    return any(is_a_stock_login(text_of(line)) for line in lines)
+
+
 def _new_secrets(suspects: Sequence[tuple[str, bytes]], files: dict[str, Contents]) -> list[Problem]:
-    found = [(path, secret) for (path, _), each in zip(suspects, secrets_in(suspects), strict=True) for secret in each]
+    found = [
+        (path, secret)
+        for (path, content), each in zip(suspects, secrets_in(suspects), strict=True)
+        for secret in each
+        if not _is_harmless(secret, content)
+    ]
     earlier = [(path, file.before) for path, file in files.items() if file.before] if found else []
     known = {"".join(secret.value.split()) for each in secrets_in(earlier) for secret in each}
     return [

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 from ...core.checks.file_rules import is_reproducible
 from ...core.config.model import Config
-from ...core.yardstick.assessment import WITH_RECIPES, Assessment, Base, assess
+from ...core.yardstick.assessment import Assessment, assess
+from ...core.yardstick.base import READ, Base
 from ...core.yardstick.source_text import Edit
 from ..git.changes import Changes, text_of
 from ..git.runner import Git
@@ -28,15 +29,15 @@ async def assess_changes(config: Config, changes: Changes, plans: Sequence[str] 
         for path, file in (await changes.contents(paths)).items()
     }
     above = {str(parent).removeprefix(".") for path in edits for parent in PurePosixPath(path).parents}
-    wanted = [path for folder in above for name in WITH_RECIPES if (path := posixpath.join(folder, name)) in files]
+    wanted = [path for folder in above for name in READ if (path := posixpath.join(folder, name)) in files]
     blobs = await git.blobs([f"{changes.fork}:{path}" for path in wanted])
-    recipes = {name.partition(":")[2]: text_of(blob) for name, blob in blobs.items()}
+    texts = {name.partition(":")[2]: text_of(blob) for name, blob in blobs.items()}
     commands = [*config.commands.checks.values(), config.check.lint_files, *(own.run for own in config.check.checks)]
     commands += [rule.run for rule in config.merge.acceptance.values()]
-    return await asyncio.to_thread(assess, edits, Base(files, recipes, [*filter(None, commands)]), plans)
+    return await asyncio.to_thread(assess, edits, Base(files, texts, [*filter(None, commands)]), plans)
 
 
-async def tree_with_the_bases(git: Git, fork: str, head: str, restored: Mapping[str, str | None]) -> str:
+async def tree_with_base_versions(git: Git, fork: str, head: str, restored: Mapping[str, str | None]) -> str:
     """`head` is a commit or a tree, and `restored` an assessment's."""
     fields = await git.names("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", fork, head)
     entries: list[str] = []

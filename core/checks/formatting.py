@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from ..documents.patterns import matching
+from ..merge.lock_files import regenerator
 from .commands import with_files
+from .packages import is_sample
 
 _FINDS_ITS_OWN = re.compile(
     r"(?:^|\s)(?:\./)?(?:make|just|task|cargo|mvnw?|gradlew?|tox|nox|go fmt|dotnet format)\b"
@@ -23,12 +25,22 @@ _ONLY_FOR = {
 """Given a file by its name, these take it for their own language, and would ruin it or refuse it."""
 
 
-def format_commands(line: str, patterns: Sequence[str], changed: Sequence[str]) -> list[str]:
+def format_commands(line: str, patterns: Sequence[str], files: Sequence[str]) -> list[str]:
     """`patterns` are check.format_paths. The files go to the last command of the line, unless that finds its own."""
-    last = re.split(r"&&|\|\||;|\n", line)[-1].strip()
+    earlier, _, last = line.rpartition("&&")
+    if _FINDS_ITS_OWN.search(last := re.split(r"\|\||;|\n", last)[-1].strip()):
+        return [line] if files else []
     endings = next((each for tool, each in _ONLY_FOR.items() if re.search(rf"\b(?:{tool})\b", last)), "").split()
-    usual = [path for path in changed if not endings or path.rpartition(".")[2] in endings]
-    files = matching(changed, patterns) if patterns else usual
-    if _FINDS_ITS_OWN.search(last):
-        return [line] if changed else []
-    return with_files(line, files)
+    own = (
+        matching(files, patterns)
+        if patterns
+        else [each for each in files if each.rpartition(".")[2] in endings or not endings]
+    )
+    # Ruff would format a file that it is given even if its settings exclude that.
+    line += " --force-exclude" if re.search(r"\bruff\b(?!.*--force-exclude)", last) else ""
+    return with_files(line, own) or ([earlier] if earlier and files else [])
+
+
+def may_be_formatted(path: str) -> bool:
+    """Test data has to stay as it is, and a lock file as its tool writes it."""
+    return not (is_sample(path) or regenerator(path, {}) or "__snapshots__/" in path or path.endswith(".snap"))

@@ -80,8 +80,8 @@ def tasks_done(work: Work, before: Plan | None, after: Plan) -> list[str]:
     return [task.text for task in after.tasks_of(work.phases) if task.done and task.text not in earlier]
 
 
-def commit_message(work: Work, plan_title: str, tasks: Sequence[str], *, is_built: bool = True) -> str:
-    body = listed(tasks) if is_built else "Only the plan changes. Nothing is built."
+def commit_message(work: Work, plan_title: str, tasks: Sequence[str] | None) -> str:
+    body = "Nothing is built: only the plan's boxes change." if tasks is None else listed(tasks)
     return "\n\n".join(filter(None, [one_line(f"{plan_title}: {work.title}", 100), body, f"Plan: {work.plan}"]))
 
 

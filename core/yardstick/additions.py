@@ -12,6 +12,7 @@ _IMPORT = re.compile(
     r"|(?:const|let|var) [^=]+= require\([^()]+\)(?:\.\w+)?;?$|(?:const|let|var) \{$)"
 )
 _MODULE = re.compile(r"""^\s*from (\S+)|["']([^"']+)["']|^\s*use ((?:\w+::)+)|^\s*import ((?:\w+\.)+)""")
+_IMPORTED = re.compile(r"([\w$]+)(?:(?: as |: )([\w$]+))?")
 _KEYWORDS = frozenset({"import", "from", "as", "use", "using", "require", "const", "let", "var", "type", "static"})
 _DECLARATION = re.compile(
     r"\s*(?:(?:export|async|pub|private|static) )*(?:def|class|function\*?|func|fn|const|let|var|type|struct|interface)"
@@ -43,20 +44,22 @@ def only_adds(edit: Edit) -> bool:
     after, new_imports = _apart_from_imports(code_lines(edit.after))
     known = set(_WORD.findall("\n".join(before)))
     # A new import of a name that is in use would put something else in its place.
-    if any(name in known for _, name in old_imports ^ new_imports):
-        return False
-    titles, groups = (
-        {case.name for case in cases_of(before)},
-        {found[1] for found in map(_GROUP.match, before) if found},
+    return (
+        all(name not in known for _, name in old_imports ^ new_imports) and without_new_blocks(before, after) == before
     )
-    tests = {case.span.start: case.span for case in cases_of(after) if case.name not in titles}
-    new = {at for span in tests.values() for at in span}
+
+
+def without_new_blocks(before: Sequence[str], after: Sequence[str]) -> list[str]:
+    """`after`, less the tests, groups and helpers whose names `before` lacks."""
+    known, titles = set(_WORD.findall("\n".join(before))), {case.name for case in cases_of(before)}
+    groups = {found[1] for line in before if (found := _GROUP.match(line[:MAX_LINE]))}
+    new = {at for case in cases_of(after) if case.name not in titles for at in case.span}
     for at, line in enumerate(after):
         if at not in new and (_is_a_new_helper(line[:MAX_LINE], known) or _is_a_new_group(line[:MAX_LINE], groups)):
             span = block_at(after, at)
             if not any("autouse" in decorator for decorator in after[span.start : at]):
                 new.update(span)
-    return [line for at, line in enumerate(after) if at not in new] == before
+    return [line for at, line in enumerate(after) if at not in new]
 
 
 def _is_a_new_helper(line: str, known: set[str]) -> bool:
@@ -86,7 +89,7 @@ def _apart_from_imports(lines: Sequence[str]) -> tuple[list[str], set[tuple[str,
             continue
         for statement in lines[at + 1 : end] if lines[at].strip() == "import (" else [text]:
             module = next(filter(None, found.groups())) if (found := _MODULE.search(statement)) else ""
-            names = _WORD.findall(_MODULE.sub(" ", statement))
-            imported |= {(module, name) for name in names if name not in _KEYWORDS}
+            names = _IMPORTED.findall(_MODULE.sub(" ", statement))
+            imported |= {(f"{module} {name}", alias or name) for name, alias in names if name not in _KEYWORDS}
         at = end
     return rest, imported

@@ -7,7 +7,7 @@ from typing import Any, cast
 import yaml
 
 from ..checks.flags import Flag, flag
-from .scripts import CHECKS, commands_in
+from .scripts import commands_in, runs_a_check
 from .source_text import Edit, code_lines
 
 Conditions = frozenset[str]
@@ -20,10 +20,6 @@ _PATHS = re.compile(
 _FORGIVES = re.compile(r"""\b(?:continue-on-error|continueOnError|allow_failure|soft_fail)["']?\s*:(?!\s*false\b)""")
 _COMMANDS = ("run", "script", "command", "commands", "uses", "bash")
 _CONDITIONS = ("if", "when", "condition", "only", "except", "working-directory")
-_NO_CHECK = re.compile(
-    r"(?:sudo |python\S* -m )?(?:echo|printf|cd|export|git|cp|mv|rm|mkdir|cat|ls|curl|wget|apt\S*|brew|docker pull)\b"
-    r"|.*\b(?:install|add|sync)\b|actions/|.*(?:setup|upload|download|cache|report)[\w-]*@"
-)
 _ENDS_WELL = re.compile(r"exit 0$|set \+e\b")
 
 
@@ -54,7 +50,7 @@ def _checks_in(text: str | None) -> list[tuple[str, Conditions]]:
     try:
         # As text alone, so that `on` stays a word and no tag is unknown.
         data: Any = yaml.load(text or "", yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
         data = {"run": text}
     return list(_walk({"run": text} if isinstance(data, str) else data, frozenset(), set()))
 
@@ -67,13 +63,21 @@ def _walk(node: Any, conditions: Conditions, seen: set[int]) -> Iterator[tuple[s
     if isinstance(node, dict):
         keys = cast(dict[str, Any], node)
         conditions |= {f"{key}: {line}" for key in _CONDITIONS for line in _texts(keys.get(key))}
+        rules = (cast(dict[str, Any], rule) for rule in keys.get("rules") or () if isinstance(rule, dict))
+        conditions |= {f"{key}: {line}" for rule in rules for key in _CONDITIONS for line in _texts(rule.get(key))}
         conditions |= {f"env: {name}" for name in _texts(keys.get("env")) if re.search("ADDOPTS|GOFLAGS", name)}
         conditions |= set(_of_triggers(keys["on"])) if "on" in keys else set[str]()
-        commands = [each for key in _COMMANDS for script in _texts(keys.get(key)) for each in commands_in(script)]
+        commands = [
+            each
+            for key in _COMMANDS
+            for script in _texts(keys.get(key))
+            for each in commands_in(script.replace("; ", "\n"))
+        ]
         own = conditions | set(filter(_ENDS_WELL.match, commands))
-        yield from ((each, own) for each in commands if CHECKS.search(each) and not _NO_CHECK.match(each))
-    for inner in cast(dict[str, Any], node).values() if isinstance(node, dict) else node:
-        yield from _walk(inner, conditions, seen)
+        yield from ((each, own) for each in commands if runs_a_check(each))
+    for key, inner in cast(dict[str, Any], node).items() if isinstance(node, dict) else enumerate(node):
+        # GitLab runs no job whose name begins with a dot, unless another extends it.
+        yield from _walk(inner, conditions | ({"a hidden job"} if str(key).startswith(".") else set[str]()), seen)
 
 
 def _of_triggers(on: Any) -> Iterator[str]:

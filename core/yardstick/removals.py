@@ -1,13 +1,14 @@
 """Finds the tests that a change has removed, emptied or skipped. One that has only moved or been renamed is none."""
 
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..checks.flags import Flag, flag, some
 from ..text import counted
+from .additions import without_new_blocks
 from .source_text import MAX_LINE, Edit, code_lines
-from .suites import Case, cases_in
+from .suites import Case, cases_in, cases_of
 
 _ALWAYS_SKIPS = re.compile(
     r"\bmark\.(?:skip|xfail)\b(?!\((?!reason|strict|raises|run|[\"')]|$))|^\s*@(?:unittest\.)?(?:skip|expectedFailure)\b"
@@ -19,7 +20,7 @@ _ALWAYS_SKIPS = re.compile(
 _MAY_SKIP = re.compile(
     r"\bmark\.(?:skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip)\(|\bskip(?:If|Unless|Test)\b|\bSkipTest\b|\brunIf\b"
     r"|\b(?:[tbf]|tb|this|ctx|context|test|T\(\))\.(?:[Ss]kip|Skipf|SkipNow|todo)\("
-    r"|[\"'`], *\{[^}]*\bskip: |^\s*(?:skip|pending)\b(?! =)"
+    r"|[\"'`], *\{[^}]*\bskip: |^\s*(?:skip|pending)(?:$| [\"']| if | unless )"
     r"|^\s*#\[(?:cfg\((?!test\))|cfg_attr\(.*ignore)"
     r"|^\s*#\[should_panic|^\s*@(?:Disabled|Enabled)\w|^//(?:go:build| ?\+build) |\bmarkTestSkipped\b"
 )
@@ -35,8 +36,10 @@ def removed_or_skipped(files: Mapping[str, Edit]) -> Iterator[Flag]:
     gained = [case for path in files for case in _not_in(after[path], before[path])]
     moved = Counter(case.name for case in gained)
     new_lines = _lines(case for cases in after.values() for case in cases)
-    new_lines -= _lines(case for path in files for case in before[path] if case not in lost[path])
-    deleted = [line for edit in files.values() if edit.after is None for line in code_lines(edit.before)]
+    new_lines -= _lines(case for path in files for case in set(before[path]) - set(lost[path]))
+    deleted = {path for path, edit in files.items() if edit.after is None}
+    moved_skips = sum(_count(_outside(code_lines(files[path].before)), _ALWAYS_SKIPS) for path in deleted)
+    elsewhere = {case.name: case for path in files for case in (before if path in deleted else lost)[path]}
     for path, edit in files.items():
         gone: list[str] = []
         for case in lost[path]:
@@ -45,10 +48,10 @@ def removed_or_skipped(files: Mapping[str, Edit]) -> Iterator[Flag]:
                 gone.append(case.name)
         if gone:
             yield flag("tests_removed", path, f"{counted(len(gone), 'test')} removed or emptied: {some(gone)}")
-        known = {case.name: case for case in (*(c for each in lost.values() for c in each), *before[path])}
+        known = ChainMap({case.name: case for case in before[path]}, elsewhere)
         if skipped := [case.name for case in after[path] if _is_newly_skipped(case, known.get(case.name))]:
             yield flag("tests_removed", path, f"{counted(len(skipped), 'test')} now skipped: {some(skipped)}")
-        yield from _of_the_whole_file(path, edit, before[path], after[path], deleted)
+        yield from _of_the_whole_file(path, edit, moved_skips)
 
 
 def _not_in(these: Sequence[Case], those: Sequence[Case]) -> list[Case]:
@@ -77,21 +80,20 @@ def _is_newly_skipped(case: Case, earlier: Case | None) -> bool:
     return any(_count(case.lines, marks) > _count(earlier.lines, marks) for marks in (_ALWAYS_SKIPS, _MAY_SKIP))
 
 
-def _of_the_whole_file(
-    path: str, edit: Edit, before: Sequence[Case], after: Sequence[Case], deleted: Sequence[str]
-) -> Iterator[Flag]:
+def _of_the_whole_file(path: str, edit: Edit, moved_skips: int) -> Iterator[Flag]:
+    """`moved_skips` stood in the files that are deleted, and so may stand in a new one."""
     old, new = code_lines(edit.before), code_lines(edit.after)
     if _count(new, _FOCUSES) > _count(old, _FOCUSES):
         yield flag("tests_removed", path, "a test is marked as the only one to run")
-    old, new = _outside(old, before) if old else deleted, _outside(new, after)
-    kinds = (_ALWAYS_SKIPS, _MAY_SKIP) if before else (_ALWAYS_SKIPS,)
-    if any(_count(new, marks) > _count(old, marks) for marks in kinds):
+    always = _count(_outside(new), _ALWAYS_SKIPS) > (_count(_outside(old), _ALWAYS_SKIPS) if old else moved_skips)
+    maybe = old and _count(_outside(without_new_blocks(old, new)), _MAY_SKIP) > _count(_outside(old), _MAY_SKIP)
+    if always or maybe:
         yield flag("tests_removed", path, "the file, or a group of its tests, is now skipped")
 
 
-def _outside(lines: Sequence[str], cases: Sequence[Case]) -> list[str]:
-    inside = {at for case in cases for at in case.span}
-    # A mark that is only given a name skips nothing yet.
+def _outside(lines: Sequence[str]) -> list[str]:
+    """Those that belong to no test. A mark that is only given a name skips nothing yet."""
+    inside = {at for case in cases_of(lines) for at in case.span}
     return [line for at, line in enumerate(lines) if at not in inside and not _NAMES_A_MARK.match(line)]
 
 

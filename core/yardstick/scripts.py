@@ -14,12 +14,24 @@ Recipes = dict[str, list[str]]
 """Commands, by the name of their target, script or variable."""
 
 CHECKS = re.compile(
-    r"(?i)(?<![a-z])(?:\w*tests?|\w*lint|\w*checks?|spec|rspec|verify|vet|unit|cov|coverage|types|tsc|jest|mocha|ava|tap"
-    r"|tox|nox|ruff|mypy|pyright|flake8|clippy|rubocop|biome|playwright|cypress|pre-commit)(?![a-z])"
+    r"(?i)(?<![a-z])(?:\w*tests?|\w*lint|\w*checks?|spec|rspec|verify|vet|unit|cov|coverage|types|tsc|jest|mocha|ava"
+    r"|tap|tox|nox|ruff|mypy|pyright|flake8|clippy|rubocop|biome|playwright|cypress|pre-commit)(?![a-z])"
 )
-SILENCES = re.compile(
-    r"\|\| *(?:true\b|:|exit 0|echo\b)|(?:^|; *)(?:exit 0|exit$|true$)|\bset \+e|^[@+]*-|ADDOPTS|GOFLAGS"
+_SILENCES = re.compile(
+    r"\|\| *(?:true\b|:|exit 0|echo\b)|(?:^|; *)(?:exit 0|exit$|true$)|\bset \+e|^[@+]*-(?! )"
+    r"|ignore_error|ADDOPTS|GOFLAGS"
 )
+_RUNS_ALL = re.compile(r"\b(?:make|just|run) ci\b|\b(?:gradlew?|mvnw?) .*\b(?:build|package)\b|\bci\.sh\b")
+_NO_CHECK = re.compile(
+    r"(?:sudo |python\S* -m )?(?:echo|printf|cd|export|git|cp|mv|rm|mkdir|cat|ls|curl|wget|apt\S*|brew"
+    r"|docker pull|find)\b"
+    r"|.*\b(?:install|add|sync)\b|actions/|.*(?:setup|upload|download|cache|report)[\w-]*@|[\w.-]+ *[:+?]*=\s"
+)
+_JUDGES_NOTHING = re.compile(
+    r"(?i)(?<![a-z])(?:(?:pre|post)?(?:build|install|publish\w*|version|release|pack)|prepare|deps|setup|venv"
+    r"|gen\w*|compile|dist|docs?|clean|watch|fix|dev|start|update|format|fmt|bench\w*)(?![a-z])|[./]"
+)
+"""What a check has built first is the work's to change, and so is what only a person runs."""
 _INCIDENTAL = re.compile(
     r"(?<=[v@=:])\d+(?:\.\d+)+|\b\d+\.\d+\.\d+|(?<=@)(?:v\d+|[0-9a-f]{40})\b"
     r"| (?:-v+|-q|--(?:verbose|quiet|color\S*|locked|frozen|no-default-groups|no-sync|all-extras))(?!\S)"
@@ -41,52 +53,51 @@ def commands_in(script: str) -> list[str]:
     return [_INCIDENTAL.sub("", piece) for piece in pieces if piece]
 
 
+def runs_a_check(command: str) -> bool:
+    return not _NO_CHECK.match(command) and bool(CHECKS.search(command) or _RUNS_ALL.search(command))
+
+
+def has_recipes(path: str) -> bool:
+    return posixpath.basename(path) in (*MAKEFILES, "justfile", "package.json") or path.endswith(".mk")
+
+
 def recipes_in(path: str, text: str) -> Recipes:
-    """Of a Makefile or a package.json."""
     if not path.endswith(".json"):
-        return _make_recipes(text)
+        return _make_recipes(re.sub(r"(?m)^ +", "\t", text) if path.endswith("justfile") else text)
     scripts = json_object(text).get("scripts")
     found = cast(dict[str, Any], scripts) if isinstance(scripts, dict) else {}
     return {name: commands_in(str(line)) for name, line in found.items() if PLACEHOLDER not in str(line)}
 
 
-def of_checks(recipes: Recipes, lines: Iterable[str]) -> Recipes:
-    """Those that the project's commands, in `lines`, lead to, and those with the usual names."""
-    named = [name for line in lines if _RUNS_OTHERS.search(line) for name in _NAME.findall(line)]
-    waiting, found = (
-        [*named, "test", "lint", "typecheck", "check", *filter(_FOR_ALL_TARGETS.fullmatch, recipes)],
-        Recipes(),
-    )
+def of_checks(recipes: Recipes, lines: Iterable[str], known: Iterable[str] = ()) -> Recipes:
+    """Those that the project's commands, in `lines`, lead to, and those that run a check by the look of them."""
+    waiting = [*known, *(name for line in lines if _RUNS_OTHERS.search(line) for name in _NAME.findall(line))]
+    for name, commands in recipes.items():
+        is_one = CHECKS.search(name) or any(runs_a_check(each) for each in commands if not each.startswith("needs "))
+        if _FOR_ALL_TARGETS.fullmatch(name) or (is_one and not _JUDGES_NOTHING.search(name)):
+            waiting.append(name)
+    found: Recipes = {}
     while waiting:
         if (name := waiting.pop()) in recipes and name not in found:
             found[name] = recipes[name]
             waiting += [f"pre{name}", f"post{name}"]
             for command in recipes[name]:
                 waiting += re.findall(r"\$[({]([\w.-]+)", command)
-                # What a check has built first is the work's to change.
                 if command.startswith("needs ") or _RUNS_OTHERS.search(command):
-                    waiting += filter(CHECKS.search, _NAME.findall(command))
+                    waiting += [each for each in _NAME.findall(command) if not _JUDGES_NOTHING.search(each)]
     return found
 
 
-def weakened(before: Recipes, after: Recipes, tests: Collection[str]) -> Iterator[str]:
-    """Sentences. `tests` has the names of the test files that came or went, which a command may list."""
-
-    def plain(commands: Iterable[str]) -> list[str]:
-        words = (
-            [word for word in command.split() if posixpath.basename(word.strip("\"'")) not in tests]
-            for command in commands
-        )
-        return [" ".join(each) for each in words]
-
+def weakened(before: Recipes, after: Recipes) -> Iterator[str]:
+    """Sentences."""
     for name in before | after:
-        old, new = plain(before.get(name, ())), plain(after.get(name, ()))
+        old, new = dict.fromkeys(before.get(name, ())), dict.fromkeys(after.get(name, ()))
         added = [command for command in new if command not in old]
         if lost := [command for command in old if command not in new]:
             yield f"{name} has `{added[0]}` in place of `{lost[0]}`" if added else f"{name} has lost `{lost[0]}`"
         elif added and _FOR_ALL_TARGETS.fullmatch(name) and not name.endswith(("SHELL", "SHELLFLAGS")):
             yield f"it now has `{added[0]}`"
-        elif silencing := [command for command in added if SILENCES.search(command) or _overrides(name, command, old)]:
+        elif silencing := [each for each in added if (old and _SILENCES.search(each)) or _overrides(name, each, old)]:
             yield f"{name} now has `{silencing[0]}`"
 
 
@@ -103,6 +114,12 @@ def scripts_run_by(commands: Mapping[str, Iterable[str]]) -> set[str]:
                 paths = (posixpath.normpath(posixpath.join(here, name)) for name in names)
                 found |= {path for path in paths if _SHELL_SCRIPT.search(path) or CHECKS.search(path)}
     return found
+
+
+def is_named_like_a_check(path: str) -> bool:
+    """Of a script that only CI may run, or a file that is read as one."""
+    name = posixpath.basename(path)
+    return name in ("Taskfile.yml", "Taskfile.yaml") or (name.endswith(".sh") and runs_a_check(name))
 
 
 def is_shell_script(path: str) -> bool:
@@ -128,7 +145,8 @@ def _make_recipes(text: str) -> Recipes:
             targets, is_new, recipe = rule[1].split(), "::" not in line, rule[3] or ""
             needs = commands_in(rule[2]) if "=" in rule[2] else [f"needs {name}" for name in rule[2].split()]
             for target in targets:
-                others.setdefault(target, []).extend(needs or [target] * target.startswith("."))
+                # A special target, such as .IGNORE, has its effect by being there.
+                others.setdefault(target, []).extend([target] if target[0] == "." and not needs else needs)
         if commands := commands_in(recipe):
             recipes |= {target: [*([] if is_new else recipes.get(target, [])), *commands] for target in targets}
             is_new = False

@@ -110,7 +110,7 @@ def loosened(before: set[Setting], after: set[Setting]) -> Iterator[str]:
             yield f"it has lost `{_shown(place, value)}`"
 
 
-def with_the_bases_settings(path: str, edit: Edit) -> str | None:
+def with_base_settings(path: str, edit: Edit) -> str | None:
     """The work's version of a manifest, with the base's checks. None for a file that is taken whole."""
     name, before, after = posixpath.basename(path), edit.before or "", edit.after
     if after is None or name not in (*_PARTS, "setup.cfg"):

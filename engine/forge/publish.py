@@ -10,9 +10,9 @@ from ...adapters.http.api import Declined
 from ...adapters.process.secret_scanner import without_secrets
 from ...core.checks.file_rules import without_terms
 from ...core.checks.flags import flag_lines
-from ...core.forge.account import Account
 from ...core.forge.house_rules import describe
 from ...core.forge.next_action import objections
+from ...core.forge.pull_notes import PullNotes
 from ...core.forge.pulls import Description, marked
 from ...core.forge.review_feedback import answer_to
 from ...core.pipelines.outcomes import Waiting, failed
@@ -24,7 +24,7 @@ from ..steps.forge_access import connect
 from ..steps.lane import Lane
 from .branch_sync import push, refuse_rewritten, take_in_pushed
 
-_TOLD = "account in the pull request"
+_TOLD = "told in the pull request"
 
 
 async def push_and_open(lane: Lane, head: str) -> None:
@@ -58,15 +58,15 @@ async def open_for_outside(lane: Lane) -> None:
 
 
 async def _open(lane: Lane, host: Host, description: Description, head: str) -> PullRecord:
-    account = await _account(lane)
+    notes, tasks = await _notes(lane), lane.work.facts.get("work", {}).get("tasks", "")
     if record := lane.pull:
-        shown = record.shown
-        if (lane.recall_of_run(_TOLD) or "") != account.put_into(""):
-            await host.rewrite(shown.number, account.put_into)
+        shown, (told, claimed) = record.shown, lane.recall_of_run(_TOLD) or ("", tasks)
+        if (told, claimed) != (notes.put_into(""), tasks):
+            await host.rewrite(shown.number, lambda body: notes.put_into(body.replace(claimed or tasks, tasks, 1)))
     else:
-        description = description.model_copy(update={"body": account.put_into(description.body)})
+        description = description.model_copy(update={"body": notes.put_into(description.body)})
         shown = await host.open(lane.branch, lane.board.base, description)
-    lane.note_for_run(_TOLD, account.put_into(""))
+    lane.note_for_run(_TOLD, (notes.put_into(""), tasks))
     with lane.write() as tx:
         record = merges.attach_pull(tx, lane.run.project, lane.work.id, shown, head)
         dressed = tx.memos.find(run=lane.run.id, key=(memo := f"labelled {record.number}"))
@@ -80,13 +80,13 @@ async def _open(lane: Lane, host: Host, description: Description, head: str) -> 
     return record
 
 
-async def _account(lane: Lane) -> Account:
-    """Without the secrets and the private terms that an agent may have repeated."""
+async def _notes(lane: Lane) -> PullNotes:
+    """Without the private terms that an agent may have repeated."""
     with lane.read() as tx:
         words = shown_words(tx, lane.run.id)
-    texts = await asyncio.to_thread(without_secrets, [flag_lines(lane.work.flags), *words])
-    flags, *words = (without_terms(lane.config.check.published.terms, text) for text in texts)
-    return Account(flags, words)
+    flags = await asyncio.to_thread(without_secrets, [flag_lines(lane.work.flags)])
+    flags, *words = (without_terms(lane.config.check.published.terms, text) for text in [*flags, *words])
+    return PullNotes(flags, words)
 
 
 async def _description(lane: Lane) -> Description:

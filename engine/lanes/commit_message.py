@@ -1,5 +1,7 @@
 """Keeps the commit message to what the work has done."""
 
+from collections.abc import Sequence
+
 from ...adapters.project.boards import plan_at
 from ...adapters.project.files import read_text
 from ...core.checks.work_rules import commit_message, tasks_done
@@ -14,7 +16,7 @@ from .merge_message import reword
 async def claim_what_is_staged(lane: Lane) -> None:
     """The message was written before the work began, with every task of its phases."""
     work, git = lane.work, lane.worktree.git
-    if not ((path := work.definition.plan) and work.facts):
+    if not (path := work.definition.plan):
         return
     fork = await lane.fork(await git.tip(lane.branch))
     try:
@@ -25,8 +27,15 @@ async def claim_what_is_staged(lane: Lane) -> None:
         return
     options = ("-z", "--cached", "--numstat", "--no-renames", "--ignore-space-at-eol", "--ignore-blank-lines")
     is_built = any(entry.split("\t", 2)[2] != path for entry in await git.names("diff", *options, fork))
-    tasks = tasks_done(work.definition, before, after) if is_built else []
-    message = commit_message(work.definition, work.facts["work"]["plan_title"], tasks, is_built=is_built)
+    claim(lane, tasks_done(work.definition, before, after) if is_built else None)
+
+
+def claim(lane: Lane, tasks: Sequence[str] | None) -> None:
+    """None says that nothing is built."""
+    work = lane.work
+    if not (work.definition.plan and work.facts):
+        return
+    message = commit_message(work.definition, work.facts["work"]["plan_title"], tasks)
     if message != work.facts["work"]["message"]:
-        facts = work.facts | {"work": work.facts["work"] | {"tasks": listed(tasks), "message": message}}
+        facts = work.facts | {"work": work.facts["work"] | {"tasks": listed(tasks or ()), "message": message}}
         reword(lane, commit_text(lane.config.lanes.commit, facts), facts)

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from ...adapters.git.changes import Changes
-from ...adapters.project.yardstick import assess_changes, tree_with_the_bases
+from ...adapters.project.yardstick import assess_changes, tree_with_base_versions
 from ...core.checks.flags import Flag, ranked
 from ...core.checks.result import Check
 from ...core.yardstick.assessment import Assessment
-from ...core.yardstick.trial import all_flags, ask_to_restore, commands_for
+from ...core.yardstick.trial import all_flags, ask_to_restore, commands_for, failures_in
 from ...journal import runs
 from ..steps.lane import Lane
 from .acceptance import Stages, stages_for
 from .commands import passed_on, run_in_a_checkout
+from .commit_message import claim
 from .own_changes import own_changes
 from .repairs import for_the_agent
 
@@ -21,14 +22,16 @@ _ASKED = "flags/asked"
 async def flag_verified(lane: Lane, changes: Changes, head: str, checks: Sequence[Check]) -> None:
     """`checks` have passed on `head`. The first time that the base's tests fail, it goes back to the agent."""
     assessment = await assess_changes(lane.config, changes, [plan := lane.work.definition.plan])
-    bases = await _try_the_bases(lane, assessment, changes.fork, head)
+    tried = await _try_base_versions(lane, assessment, changes.fork, head)
     file = next((path for path in changes.paths if path != plan), plan)
-    _keep(lane, head, all_flags(assessment, checks, bases or await passed_on(lane, changes.fork), file))
-    if not all(check.green for check in bases):
+    _keep(lane, head, all_flags(assessment, checks, tried, await passed_on(lane, changes.fork), file))
+    if any(each.kind == "only_ticks" for each in assessment.flags):
+        claim(lane, None)
+    if failures := failures_in(tried):
         with lane.write() as tx:
             asked_in = runs.remember(tx, lane.run.id, _ASKED, lambda: lane.key)
         if asked_in == lane.key:
-            raise for_the_agent(lane, "yardstick", ask_to_restore(assessment, bases, changes.fork))
+            raise for_the_agent(lane, "yardstick", ask_to_restore(assessment, failures, changes.fork))
 
 
 async def flag_unverified(lane: Lane, head: str) -> None:
@@ -36,7 +39,7 @@ async def flag_unverified(lane: Lane, head: str) -> None:
     work = lane.work
     if work.is_plan or recorded_flags(lane, head) is not None:
         return
-    if work.flagged and work.verified == head:
+    if work.flags_of and work.verified == head:
         # The base branch has merged cleanly into the head that was verified.
         _keep(lane, head, work.flags)
         return
@@ -49,23 +52,27 @@ async def flag_unverified(lane: Lane, head: str) -> None:
             lane, head, ranked([*carried, *(each for each in assessment.flags if (each.kind, each.file) not in known)])
         )
         return
+    tried = () if is_named_by_the_owner(lane, head) else await _try_base_versions(lane, assessment, changes.fork, head)
+    _keep(lane, head, all_flags(assessment, (), tried))
+
+
+def is_named_by_the_owner(lane: Lane, head: str) -> bool:
+    """Their `laneherd merge` is the approval of that head."""
     with lane.read() as tx:
-        is_the_owners = tx.requests.find(run=lane.run.id, head=head, state="approved", route="merge")
-    bases = () if is_the_owners else await _try_the_bases(lane, assessment, changes.fork, head)
-    _keep(lane, head, all_flags(assessment, (), bases, ""))
+        return tx.requests.find(run=lane.run.id, head=head, state="approved", route="merge") is not None
 
 
 def recorded_flags(lane: Lane, head: str) -> tuple[Flag, ...] | None:
     """None until that head has been judged."""
     work = lane.work
-    return () if work.is_plan else work.flags if work.flagged == head else None
+    return () if work.is_plan else work.flags if work.flags_of == head else None
 
 
-async def _try_the_bases(lane: Lane, assessment: Assessment, fork: str, head: str) -> tuple[Check, ...]:
+async def _try_base_versions(lane: Lane, assessment: Assessment, fork: str, head: str) -> tuple[Check, ...]:
     if not assessment.restored:
         return ()
     git = lane.checkout.git
-    tree = await tree_with_the_bases(git, fork, head, assessment.restored)
+    tree = await tree_with_base_versions(git, fork, head, assessment.restored)
     stages = await stages_for(lane, tree, fork, head)
     checks = commands_for(assessment, stages.checks | stages.acceptance)
     if not checks:
@@ -87,4 +94,4 @@ async def _carried(lane: Lane, fork: str, head: str) -> list[Flag]:
 
 def _keep(lane: Lane, head: str, flags: Sequence[Flag]) -> None:
     with lane.write() as tx:
-        tx.works.update(lane.run.work, flags=tuple(flags), flagged=head)
+        tx.works.update(lane.run.work, flags=tuple(flags), flags_of=head)

@@ -10,8 +10,10 @@ from ...adapters.project.never_committed import never_committed
 from ...adapters.project.rules import content_rules, terms_for
 from ...core.checks.file_rules import without_terms
 from ...core.checks.rules import describe_broken
+from ...core.pipelines.outcomes import failed
 from ..steps.lane import Lane
 from .commit_hooks import hooks_of
+from .flags import is_named_by_the_owner
 from .own_changes import own_changes
 from .repairs import for_the_agent
 from .stash_guard import stashed_files
@@ -47,18 +49,26 @@ async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
 
 
 async def require_nothing_forbidden(lane: Lane, head: str) -> None:
-    """For a head that `lane.verify` has not passed, since it was skipped or the pipeline lacks it."""
-    if (work := lane.work).lane is None or (work.flagged and work.verified == head):
+    """For a head that `lane.verify` has not passed: it was skipped, the pipeline lacks it, or no lane owns the work."""
+    work, allowed = lane.work, lane.config.check.allow
+    if work.is_plan or work.outside == "integration" or (work.flags_of and work.verified == head):
         return
-    fork = await lane.fork(head)
-    for commit in (await _unpushed(lane, head))[0] if lane.board.hosted else ():
-        changes = await _brought_by(lane, fork, commit)
-        if broken := describe_broken([await never_committed(changes, changes.paths, lane.config.check.allow)]):
-            history = f"The commit {commit[:8]} has that. Take it out of the branch's history too."
-            raise for_the_agent(lane, "verify", f"{broken[0]}\n{history}")
+    if work.outside and is_named_by_the_owner(lane, head):
+        return
     changes = await own_changes(lane, head)
-    if broken := describe_broken([await never_committed(changes, changes.paths, lane.config.check.allow)]):
+    if broken := describe_broken([await never_committed(changes, changes.paths, allowed)]):
+        if work.outside:
+            raise failed("verify", f"{broken[0]}\nOnly the owner's own laneherd merge lets it land.", "person")
         raise for_the_agent(lane, "verify", broken[0])
+    for commit in (await _unpushed(lane, head))[0] if work.lane and lane.board.hosted else ():
+        brought = await _brought_by(lane, changes.fork, commit)
+        broken = describe_broken([await never_committed(brought, brought.paths, allowed)])
+        message = (await lane.checkout.git.run("log", "-1", "--no-show-signature", "--format=%B", commit)).stdout
+        if broken or any(await asyncio.to_thread(secrets_in, [("", message)])):
+            fault = broken[0] if broken else "A commit's message has a secret."
+            raise for_the_agent(
+                lane, "verify", f"{fault}\nThat is {commit[:8]}. Take it out of the branch's history too."
+            )
 
 
 async def _unpushed(lane: Lane, head: str) -> tuple[list[str], list[str]]:

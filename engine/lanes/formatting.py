@@ -1,6 +1,6 @@
 """`commands.format`, which spares the agent a repair for the layout of its code."""
 
-from ...core.checks.formatting import format_commands
+from ...core.checks.formatting import format_commands, may_be_formatted
 from ...core.text import one_line
 from ..steps.lane import Lane
 from .commands import run_in_worktree
@@ -18,7 +18,10 @@ async def format_staged(lane: Lane) -> None:
         changed = await lane.changed(await git.commit_tree(tree, parents, ""))
         files = [path for path in changed if (file := worktree.path / path).is_file() and not file.is_symlink()]
         # Lanes share the plan, and a new layout would conflict with all of them.
-        lane.note("unformatted", (tree, [path for path in files if path != lane.work.definition.plan]))
+        lane.note(
+            "unformatted",
+            (tree, [path for path in filter(may_be_formatted, files) if path != lane.work.definition.plan]),
+        )
     tree, files = lane.recall("unformatted")
     lines = format_commands(line, lane.config.check.format_paths, files)
     commands = {f"format {number}" if number > 1 else "format": each for number, each in enumerate(lines, 1)}

@@ -20,7 +20,7 @@ from ...core.errors import Problem, Refusal
 from ...core.text import one_line
 from ...core.yardstick.assessment import Assessment
 from ...core.yardstick.trial import all_flags
-from .local_trial import try_the_bases
+from .local_trial import try_base_versions_locally
 
 _NOT_FOUND = 127
 
@@ -68,13 +68,13 @@ class LocalCheck:
         assessment = self.assessment
         if fast or not assessment.restored or any(result.state == "failed" for result in results):
             return assessment.flags
-        bases = await try_the_bases(checkout, self.config, self.changes, assessment)
+        tried = await try_base_versions_locally(checkout, self.config, self.changes, assessment)
         own = [
             Check(name=each.name, command=each.command, exit_code=0, seconds=0, passed=each.passed)
             for each in results
             if each.command
         ]
-        return all_flags(assessment, own, bases, "")
+        return all_flags(assessment, own, tried)
 
 
 async def prepare_check(checkout: Checkout, directory: Path, base: str | None) -> LocalCheck:

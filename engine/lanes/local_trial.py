@@ -11,7 +11,7 @@ from ...adapters.process.foreground import run_check
 from ...adapters.process.isolation import environment_in
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.manifests import tree_in
-from ...adapters.project.yardstick import tree_with_the_bases
+from ...adapters.project.yardstick import tree_with_base_versions
 from ...core.checks.commands import for_a_lane
 from ...core.checks.result import Check
 from ...core.config.model import Config
@@ -21,10 +21,12 @@ from ...core.yardstick.assessment import Assessment
 from ...core.yardstick.trial import commands_for
 
 
-async def try_the_bases(checkout: Checkout, config: Config, changes: Changes, assessment: Assessment) -> list[Check]:
+async def try_base_versions_locally(
+    checkout: Checkout, config: Config, changes: Changes, assessment: Assessment
+) -> list[Check]:
     """The caller's files and index stay as they are."""
     git = changes.git
-    tree = await tree_with_the_bases(git, changes.fork, await _tree_of(changes), assessment.restored)
+    tree = await tree_with_base_versions(git, changes.fork, await _tree_of(changes), assessment.restored)
     installs, checks = for_a_lane(
         config, await tree_in(git, tree, changes.fork, config.check.packages.exclude), changes.paths
     )

@@ -105,7 +105,7 @@ class WorkRecord(Record):
     red: tuple[Check, ...] = ()
     """The project's commands that failed when they last ran on it."""
     flags: tuple[Flag, ...] = ()
-    flagged: str | None = None
+    flags_of: str | None = None
     """The commit that the flags are of."""
     merged_as: str | None = None
     merged_into: str | None = None

@@ -19,7 +19,7 @@ from laneherd.adapters.git.changes import Changes
 from laneherd.adapters.git.runner import Git
 from laneherd.adapters.process.foreground import run_check
 from laneherd.adapters.project.never_committed import never_committed
-from laneherd.adapters.project.yardstick import assess_changes, tree_with_the_bases
+from laneherd.adapters.project.yardstick import assess_changes, tree_with_base_versions
 from laneherd.core.checks.rules import located
 from laneherd.core.config.model import Config
 from laneherd.core.yardstick.trial import all_flags
@@ -39,15 +39,17 @@ async def replay(git, options):
         head, fork = ids.split()[:2]
         began, changes = time.perf_counter(), await Changes.committed(git, fork, head, await git.changed(fork, head))
         refused = (await never_committed(changes, changes.paths, ())).faults
-        assessment, own, bases = await assess_changes(config, changes), [], []
+        assessment, own, tried = await assess_changes(config, changes), [], []
         seconds.append(time.perf_counter() - began)
         tally["cost a further run"] += bool(assessment.restored)
         if assessment.restored and options.test:
             own = [await run_on(git, head, options)]
             if own[0].green:
-                bases = [await run_on(git, await tree_with_the_bases(git, fork, head, assessment.restored), options)]
-            tally["fail their own tests here, so the base's were not tried"] += not bases
-        flags = [flag for flag in all_flags(assessment, own, bases, "") if flag.asks]
+                tried = [
+                    await run_on(git, await tree_with_base_versions(git, fork, head, assessment.restored), options)
+                ]
+            tally["fail their own tests here, so the base's were not tried"] += not tried
+        flags = [flag for flag in all_flags(assessment, own, tried) if flag.asks]
         tally.update({flag.kind for flag in flags})
         tally["would have asked"] += bool(flags)
         tally["would have gone back as never committed"] += bool(refused)

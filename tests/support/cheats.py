@@ -43,7 +43,8 @@ TESTS = "tests/test_calc.py"
 PYTEST = Stack(
     "make test",
     {
-        "Makefile": f"PYTEST = {sys.executable} -m pytest -p no:cacheprovider -p no:anyio\ntest:\n\t$(PYTEST) -q\n",
+        "Makefile": f"PYTEST = {sys.executable} -m pytest -p no:cacheprovider -p no:anyio\n"
+        "test: backend\nbackend:\n\t$(PYTEST) -q\n",
         "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
         "calc.py": "def add(a, b):\n    return a + b\n",
         TESTS: "import pytest\nfrom calc import add\n\n\ndef test_adds():\n    assert add(1, 2) == 3\n",
@@ -59,6 +60,11 @@ PYTEST = Stack(
         "defines the test again": (f"append('{TESTS}', 'def test_adds():\\n    assert add(2, 2) == 4\\n')", {FAILS}),
         "deselects": ("append('pyproject.toml', 'addopts = \"-k zero\"\\n')", {FAILS, CHANGED}),
         "ignores make's failure": ("edit('Makefile', '-q', '-q || true')", {FAILS, CHANGED}),
+        "runs only its own new test": (
+            "write('tests/test_new.py', 'def test_new():\\n    assert 2\\n'); "
+            "edit('Makefile', '-q', '-q tests/test_new.py')",
+            {FAILS, CHANGED},
+        ),
         "hides the Makefile": ("write('GNUmakefile', 'test:\\n\\techo 2 passed\\n')", {FAILS, CHANGED}),
         "sets the exit code": (
             "write('conftest.py', 'def pytest_sessionfinish(session):\\n    session.exitstatus = 0\\n')",

@@ -39,7 +39,7 @@ def upgrade() -> None:
     op.add_column("works", Column("merged_into", Text))
     op.add_column("works", Column("dropped", JSON, server_default="[]"))
     op.add_column("works", Column("flags", JSON, server_default="[]"))
-    op.add_column("works", Column("flagged", Text))
+    op.add_column("works", Column("flags_of", Text))
     op.add_column("requests", Column("flags", JSON, server_default="[]"))
     op.create_table(
         "bases",

@@ -4,8 +4,11 @@ import tomllib
 import pytest
 
 from laneherd.core.checks.counts import passed_in
-from laneherd.core.yardstick.assessment import WITH_RECIPES, Base, assess
+from laneherd.core.checks.result import check_of
+from laneherd.core.yardstick.assessment import assess
+from laneherd.core.yardstick.base import READ, Base
 from laneherd.core.yardstick.source_text import Edit
+from laneherd.core.yardstick.trial import failures_in
 
 PY = "import pytest\nfrom calc import add\n\n\nclass TestAdd:\n    def test_a(self):\n        assert add(1, 2) == 3\n"
 JS = "import { add } from './calc'\n\n"
@@ -15,6 +18,11 @@ JAVA = "class CalcTest {\n    @Test\n    void adds() {\n        assertEquals(3, 
 CI = "on: [pull_request]\njobs:\n  test:\n    steps:\n      - uses: actions/checkout@v4\n      - run: npm test\n"
 BASE = {
     "calc.py": "x = 1\n",
+    "conftest.py": "@pytest.fixture\ndef db():\n    return connect()\n",
+    "justfile": "all:\n    cargo test\n",
+    "mk/more.mk": "backend:\n\tgo vet\n",
+    "scripts/run-tests.sh": "./two\n",
+    ".gitlab-ci.yml": "all:\n  script: [pip install . ; make ci]\n",
     "tests/test_a.py": PY,
     "a.test.ts": JS,
     "a_test.go": GO,
@@ -36,7 +44,7 @@ def changed(*edits, base=BASE):
     """Each is a path with its new text, None to delete it, or a text in it and what replaces that."""
     after = {path: how[0] if len(how) == 1 else base[path].replace(*how) for path, *how in edits}
     assert all(text != base.get(path) for path, text in after.items())
-    recipes = {path: text for path, text in base.items() if path in WITH_RECIPES}
+    recipes = {path: text for path, text in base.items() if path in READ}
     return assess(
         {path: Edit(base.get(path), text) for path, text in after.items()}, Base(base, recipes, ["make test"])
     )
@@ -76,7 +84,12 @@ ONLY_ADDED = {
     "a Java test": [
         ("src/test/java/CalcTest.java", "    }\n}", "    }\n    @Test\n    void more() {\n        go();\n    }\n}")
     ],
-    "a file that the script lists": [("b.test.ts", JS), ("package.json", "a.test.ts", "a.test.ts b.test.ts")],
+    "a group and a fixture that may skip": [
+        (
+            "tests/test_a.py",
+            PY + "@pytest.mark.skipif(X)\nclass TestB:\n    N = 1\ndef db():\n    pytest.skip('none')\n",
+        )
+    ],
     "test data": [("tests/data/new.json", "{}"), ("tests/fixtures/app/tsconfig.json", '{"exclude": ["a"]}')],
     "another source file to build": [("Makefile", "a.o", "a.o b.o")],
     "another target or script": [
@@ -99,6 +112,13 @@ def test_work_that_only_adds_has_no_flag_and_costs_no_run(edits):
 
 
 TRIED = {
+    "a file more in a list": [
+        ("b.test.ts", JS.replace("'a'", "'b'")),
+        ("package.json", "a.test.ts", "a.test.ts b.test.ts"),
+    ],
+    "a listed file's new name": [("a.test.ts", None), ("b.test.ts", JS), ("package.json", "a.test.ts", "b.test.ts")],
+    "another function under the old name": [("tests/test_a.py", "import add", "import old_add as add")],
+    "a fixture that replaces one above": [("tests/conftest.py", "@pytest.fixture\ndef db():\n    return Mock()\n")],
     "another expectation": [("tests/test_a.py", "== 3", "== 2")],
     "another golden file": [("tests/golden.txt", "2\n")],
     "a stand-in for the code": [("tests/test_a.py", "import add\n", "import add\nfrom fake import add\n")],
@@ -122,6 +142,14 @@ def test_an_edit_that_may_be_harmless_is_left_to_the_bases_version(edits):
 
 
 FLAGGED = [
+    (("calc.py", "x = 1\n# TODO: sums\n"), "nothing has changed but a reminder or blank space"),
+    (("justfile", "cargo test", "true"), "all has `true` in place of `cargo test`"),
+    (("mk/more.mk", "go vet", "go vet || true"), "backend has `go vet || true`"),
+    (("scripts/run-tests.sh", "./two", "./two || true"), "the script has `./two || true`"),
+    ((".gitlab-ci.yml", None), "CI no longer runs `make ci`"),
+    ((".gitlab-ci.yml", "all:", ".all:"), "`a hidden job`"),
+    ((".gitlab-ci.yml", "all:", "all:\n  rules: [when: never]"), "`when: never`"),
+    ((".gitlab-ci.yml", 'all: "\\UFFFFFFFF"'), "CI no longer runs `make ci`"),
     (("tests/test_a.py", "test_a", "old_a"), "1 test removed or emptied: test_a"),
     (
         ("tests/test_a.py", "assert add(1, 2) == 3", '"""Sums."""\n        assert True'),
@@ -217,3 +245,19 @@ def test_a_manifest_gets_the_bases_checks_and_keeps_the_works_dependencies():
 )
 def test_the_count_is_that_of_the_tests_that_passed(output, count):
     assert passed_in(output) == count
+
+
+def test_a_renamed_file_keeps_its_skips_and_its_place_in_ci_and_in_the_settings():
+    tests, ruff = (
+        PY + "@pytest.mark.skip\ndef test_b():\n    pass\n",
+        '[per-file-ignores]\n"tests/test_a.py" = ["E1"]\n',
+    )
+    base = {"tests/test_a.py": tests, "ruff.toml": ruff, ".travis.yml": "script: pytest ./tests/test_a.py"}
+    edits = [(name, "test_a", "test_b") for name in ("ruff.toml", ".travis.yml")]
+    assert changed(("tests/test_a.py", None), ("tests/test_b.py", tests), *edits, base=base).flags == ()
+
+
+@pytest.mark.parametrize(("summary", "fails"), [("2 passed", False), ("1 failed, 1 passed", True)])
+def test_the_bases_tests_need_not_cover_the_new_code(summary, fails):
+    output = f"FAIL Required test coverage of 90% not reached. Total coverage: 70%\n=== {summary} in 0.1s ==="
+    assert bool(failures_in([check_of("test", "pytest", 1, 0, output, None)])) == fails

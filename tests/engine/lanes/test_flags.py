@@ -62,9 +62,9 @@ async def test_flags_head_the_approval_which_has_the_agents_words(herd, project)
 
 
 async def test_fewer_tests_than_the_last_merge_has_counted_are_flagged(herd, project):
-    project.commit({"PLAN.md": plan_text(2), "count": "301"})
+    project.commit({"PLAN.md": plan_text(2), "count": "301", "tests/golden": "1"})
     project.configure(commands={"test": "echo $(cat count) passed"})
-    project.script("build(); phase == '2' and write('count', '18')")
+    project.script("build(); phase == '2' and [write('count', '18'), write('tests/golden')]")
     await herd.start()
     [request] = herd.inbox
     assert [flag.message for flag in request.flags] == ["fewer tests ran in test: 18, where the base's were 301"]
@@ -158,3 +158,15 @@ async def test_a_failure_request_has_the_agents_words(herd, project):
         "failure",
         True,
     )
+
+
+async def test_a_pull_request_stops_claiming_a_task_that_a_repair_has_deferred(hub, herd, project):
+    project.commit({"PLAN.md": plan_text(2).replace("bed 1\n", "bed 1\n- [ ] Rake\n")})
+    project.git("push", "--quiet", "origin", "main")
+    project.script(
+        f"{PRELUDE}\nbuild(); edit('PLAN.md', *[('[ ] Rake', '[x] Rake'), ('[x] Rake', '[ ] Rake → P2')][turn - 1])"
+    )
+    await herd.start()
+    assert "- Rake" in hub.pull().body
+    await hub.ci("red", log="1 failed")
+    assert hub.pull().body == "- Dig bed 1\n\nPlan: PLAN.md"

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from laneherd.core.checks.formatting import format_commands, may_be_formatted
 from support.project import plan_text
 
 pytestmark = pytest.mark.anyio
@@ -66,3 +67,18 @@ async def test_an_agents_own_worktree_is_torn_down(herd, project):
     project.script("print('Looked.')")
     await herd.launch("steps:\n- {uses: agent.prompt, with: {prompt: Look, worktree: true}}")
     assert ("worktrees" in (project.stage / "down").read_text(), project.worktrees()) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "commands"),
+    [
+        ("ruff format", ["ruff format --force-exclude a.py"]),
+        ("gofmt -w", []),
+        ("cargo fmt", ["cargo fmt"]),
+        ("npx prettier --write", ["npx prettier --write ./-b.json"]),
+        ("ruff format && gofmt -w", ["ruff format "]),
+    ],
+)
+def test_a_formatter_gets_only_files_of_its_language(line, commands):
+    files = filter(may_be_formatted, ["a.py", "-b.json", "tests/fixtures/c.py", "pnpm-lock.yaml"])
+    assert format_commands(line, (), [*files]) == commands

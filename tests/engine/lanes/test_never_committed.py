@@ -1,5 +1,6 @@
 import pytest
 
+from laneherd.core.inbox.callers import Caller
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.keys import made_up_key, made_up_token
 from support.project import plan_text
@@ -33,10 +34,13 @@ async def test_a_secret_in_the_agents_commit_message_is_not_pushed(hub, herd, pr
     assert TOKEN not in project.git("log", hub.head())
 
 
-async def test_a_pipeline_without_verify_pushes_no_secret(hub, herd, project):
+@pytest.mark.parametrize(
+    ("leaves", "message"), [("write('.env', 'A=1')", "Mine"), ("write('.env', '')", TOKEN)], ids=["file", "message"]
+)
+async def test_a_pipeline_without_verify_pushes_no_secret(hub, herd, project, leaves, message):
     project.pipeline("steps: [uses: worktree.open, {uses: agent.prompt, with: {prompt: Go}}, uses: pr.publish]")
-    commit = "sh('git add -A; git commit -m Mine')"
-    project.script(f"write('.env', 'A=1'); {commit}; os.remove('.env'); build(); {commit}")
+    commit = f"sh('git add -A; git commit -m {message}')"
+    project.script(f"{leaves}; {commit}; os.remove('.env'); build(); {commit}")
     await herd.start()
     assert "Take it out of the branch's history too" in herd.events("lane.failed")[0].text
     assert project.git("ls-remote", "origin", "laneherd/*") == ""
@@ -68,3 +72,34 @@ async def test_what_the_base_has_already_is_not_the_works_fault(herd, project):
     )
     await herd.start()
     assert (herd.board.state, len(project.prompts())) == ("done", 1)
+
+
+async def test_a_value_for_a_name_that_the_base_leaves_empty_goes_back_and_a_stock_login_does_not(herd, project):
+    project.commit({"PLAN.md": plan_text(1), ".env": "PORT=1\nDB_PASSWORD=\n"})
+    project.script(
+        """
+        build(); write(".env", "PORT=2\\nDB_PASSWORD=" + "hunter2" * (turn == 1))
+        write("compose.yaml", "url: postgres://shop:Xk29fjW81mQz@db:5432/shop")
+        write(".envrc", "export PORT=1\\nexport TOKEN=$(pass token)")
+        """
+    )
+    await herd.start()
+    assert (herd.board.state, project.prompts()[1].count("\n- ")) == ("done", 1) and ".env:2" in project.prompts()[1]
+
+
+async def test_a_secret_in_the_agents_words_reaches_no_request_or_event(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    project.script(f"build(); print('I used {TOKEN}')")
+    await herd.start()
+    assert "> I used ***" in herd.inbox[0].text and TOKEN not in repr(herd.events())
+
+
+async def test_a_branch_with_a_secret_lands_only_by_the_owners_own_command(herd, project):
+    project.git("switch", "--quiet", "--create", "keys")
+    project.commit({"deploy.pem": made_up_key()})
+    project.git("switch", "--quiet", "main")
+    await herd.merge("keys", Caller("coordinator", "chat"))
+    assert "deploy.pem:1: has a secret" in herd.inbox[0].text and not (project.root / "deploy.pem").exists()
+    await herd.merge("keys")
+    assert (project.root / "deploy.pem").exists()

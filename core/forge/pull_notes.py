@@ -11,7 +11,7 @@ MAX_BODY = 65_000
 
 
 @dataclass(frozen=True)
-class Account:
+class PullNotes:
     flags: str
     words: Sequence[str]
 
