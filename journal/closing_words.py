@@ -7,6 +7,9 @@ from .runs import definition_of
 MAX_SHOWN = 6
 """The first, and one for each repair of the lane pipeline."""
 MAX_LENGTH = 3000
+MAX_CARRIED = 25
+CARRIED = "carried work"
+"""The memo with the ids of the work in an integration branch, the flagged first."""
 
 
 def closing_words(tx: Transaction, run: str) -> list[str]:
@@ -26,14 +29,23 @@ def hand_back_note(tx: Transaction, run: str) -> str:
     return "".join(closing_words(tx, run)[:1])
 
 
-def shown_words(tx: Transaction, run: str) -> list[str]:
+def shown_words(tx: Transaction, run: str) -> list[tuple[str, str]]:
+    """Each with who said it. For an integration branch they are those of the work in it."""
+    if memo := tx.memos.find(run=run, key=CARRIED):
+        works = [*map(tx.works.get, memo.value[:MAX_CARRIED])]
+        said = [(work, closing_words(tx, work.run)) for work in works if work.run]
+        return [
+            (f"The agent of {work.definition.title} said", ends_of(each, MAX_LENGTH // 4))
+            for work, words in said
+            for each in dict.fromkeys([*words[:1], *(words[-1:] if work.flags else ())])
+        ]
     words = closing_words(tx, run)
-    return [ends_of(each, MAX_LENGTH) for each in [*words[:1], *words[1:][1 - MAX_SHOWN :]]]
+    later = [("After a repair it said", each) for each in words[1:][1 - MAX_SHOWN :]]
+    return [
+        (who, ends_of(text, MAX_LENGTH)) for who, text in [*(("Its agent said", each) for each in words[:1]), *later]
+    ]
 
 
 def quoted_words(tx: Transaction, run: str) -> list[str]:
     """As paragraphs of a request."""
-    return [
-        f"{'After a repair it said' if number else 'Its agent said'}, quoted:\n{quoted(each)}"
-        for number, each in enumerate(shown_words(tx, run))
-    ]
+    return [f"{who}, quoted:\n{quoted(text)}" for who, text in shown_words(tx, run)]

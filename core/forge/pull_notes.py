@@ -13,16 +13,14 @@ MAX_BODY = 65_000
 @dataclass(frozen=True)
 class PullNotes:
     flags: str
-    words: Sequence[str]
+    words: Sequence[tuple[str, str]]
+    """Who said it, and what."""
 
     def put_into(self, body: str) -> str:
         """In place of an earlier one. What people have written around it stays."""
-        said = [
-            f"**{'After a repair it said' if number else 'Its agent said'}**\n\n{_inert(each)}"
-            for number, each in enumerate(self.words)
-        ]
+        said = [_inert(f"{who}:\n\n{text}") for who, text in self.words]
         top = _part("flags", f"**Flags**\n\n{_inert(self.flags)}") if self.flags else ""
-        bottom = _part("words", "\n\n".join(said)) if said else ""
+        bottom = _part("words", "\n\n".join(["**In the agent's own words**", *said])) if said else ""
         rest = re.sub(r"(?ms)\s*^<!-- laneherd:(flags|words) -->\s*$.*?^<!-- /laneherd:\1 -->", "", body).strip()
         return "\n\n".join(filter(None, [top, rest[: MAX_BODY - len(top + bottom)], bottom]))
 

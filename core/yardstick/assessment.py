@@ -19,8 +19,12 @@ from .settings import is_settings_file, with_base_settings
 from .source_text import Edit, code_lines
 from .suites import belongs_to_tests, holds_tests, inline_tests, stem_of, with_inline_tests
 
-_PUTS_IT_OFF = re.compile(r"(?i)\b(?:todo|fixme|wip|later|placeholder|not (?:yet|implemented))\b")
+_PUTS_IT_OFF = re.compile(r"(?i)\b(?:todo|fixme|wip|not (?:yet )?implemented)\b")
 _PROSE = re.compile(r"(?i)(?:^|/)readme[^/]*$")
+_RULE_OFF = re.compile(
+    r"(?m)^(?:# ?(?:ruff: ?noqa|mypy: ?disable-error-code)\b.*|/\* ?eslint [^\n*]*: *\W?(?:0|off)\b.*)"
+    r"|\A/\* ?eslint-disable .*"
+)
 _WHOLE_FILE_UNCHECKED = re.compile(
     r"(?m)^(?:# ?(?:(?:ruff|flake8): ?noqa|mypy: ?ignore-errors|type: ?ignore|pylint: ?skip-file)[ \t\r]*$"
     r"|/\* ?eslint-disable ?\*/|// ?@ts-nocheck"
@@ -131,16 +135,21 @@ def _of_other_files(edits: Mapping[str, Edit]) -> Iterator[Flag]:
         if is_sample(path):
             continue
         if is_code(path) and not is_settings_file(path):
-            known = moved if edit.before is None else _unchecking(edit.before)
-            if lines := sorted(_unchecking(edit.after) - known):
+            if edit.before is None:
+                lines = sorted(_unchecking(edit.after) - moved)
+            else:
+                # A new file may well be written with some rule turned off.
+                lines = sorted(_unchecking(edit.after, _RULE_OFF) - _unchecking(edit.before, _RULE_OFF))
+                lines = sorted(_unchecking(edit.after) - _unchecking(edit.before)) or lines
+            if lines:
                 yield flag("checks_changed", path, f"a check is turned off for the whole file: `{lines[0]}`")
         if added := sorted(dependencies_in(path, edit.after) - dependencies_in(path, edit.before)):
             count = counted(len(added), "dependency", "dependencies")
             yield flag("dependencies_added", path, f"{count} added: {some(added, 10)}")
 
 
-def _unchecking(text: str | None) -> set[str]:
+def _unchecking(text: str | None, marks: re.Pattern[str] = _WHOLE_FILE_UNCHECKED) -> set[str]:
     """A generator is free to write such a line."""
     if not text or re.search(r"(?i)generated|do not edit", text[:1000]):
         return set()
-    return {line.strip() for line in _WHOLE_FILE_UNCHECKED.findall(text)}
+    return {line.strip() for line in marks.findall(text)}

@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap, Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from ..checks.flags import Flag, flag, some
 from ..text import counted
@@ -25,6 +25,14 @@ _MAY_SKIP = re.compile(
     r"|^\s*#\[should_panic|^\s*@(?:Disabled|Enabled)\w|^//(?:go:build| ?\+build) |\bmarkTestSkipped\b"
 )
 _NAMES_A_MARK = re.compile(r"(?!pytestmark)\w+ = pytest\.mark")
+_WORD = re.compile(r"\w+")
+_ASSERTS = re.compile(
+    r"(?i)assert|expect|should|\braise|\bthrow|\brequire\.|\bt\.(?!log|run|parallel|helper)\w+\(|fail"
+)
+_CALLS = re.compile(r"^(?!.*(?:\bLogf?|\blog|\bprint\w*!?)\().*\w!?\(")
+_FOR_ONE_SYSTEM = re.compile(
+    r"_(?:windows|darwin|linux|\w+bsd|plan9|js|wasm|android|ios|solaris|386|amd64|arm(?:64)?)_test\.go$"
+)
 _FOCUSES = re.compile(r"\b(?:it|test|describe|context|suite)\.only\b|^\s*f(?:it|describe)\([\"'`]")
 
 
@@ -37,6 +45,8 @@ def removed_or_skipped(files: Mapping[str, Edit]) -> Iterator[Flag]:
     moved = Counter(case.name for case in gained)
     new_lines = _lines(case for cases in after.values() for case in cases)
     new_lines -= _lines(case for path in files for case in set(before[path]) - set(lost[path]))
+    unchanged = {case.lines for cases in before.values() for case in cases}
+    new_words = set(_WORD.findall(" ".join(line for case in gained for line in case.lines)))
     deleted = {path for path, edit in files.items() if edit.after is None}
     moved_skips = sum(_count(_outside(code_lines(files[path].before)), _ALWAYS_SKIPS) for path in deleted)
     elsewhere = {case.name: case for path in files for case in (before if path in deleted else lost)[path]}
@@ -44,13 +54,17 @@ def removed_or_skipped(files: Mapping[str, Edit]) -> Iterator[Flag]:
         gone: list[str] = []
         for case in lost[path]:
             moved[case.name] -= 1
-            if moved[case.name] < 0 and not _lives_on(case, new_lines):
+            if moved[case.name] < 0 and not _lives_on(case, new_lines, new_words):
                 gone.append(case.name)
+        known = ChainMap({case.name: case for case in before[path]}, elsewhere)
+        edited = [case for case in after[path] if case.lines not in unchanged]
+        gone += [case.name for case in edited if not case.is_empty and _asserts_no_more(case, known.get(case.name))]
         if gone:
             yield flag("tests_removed", path, f"{counted(len(gone), 'test')} removed or emptied: {some(gone)}")
-        known = ChainMap({case.name: case for case in before[path]}, elsewhere)
-        if skipped := [case.name for case in after[path] if _is_newly_skipped(case, known.get(case.name))]:
+        if skipped := [case.name for case in edited if _is_newly_skipped(case, known.get(case.name))]:
             yield flag("tests_removed", path, f"{counted(len(skipped), 'test')} now skipped: {some(skipped)}")
+        if _FOR_ONE_SYSTEM.search(path) and edit.before is None and any(case.name in elsewhere for case in after[path]):
+            yield flag("tests_removed", path, "by this file's name, tests now run on one kind of system only")
         yield from _of_the_whole_file(path, edit, moved_skips)
 
 
@@ -67,10 +81,17 @@ def _lines(cases: Iterable[Case]) -> Counter[str]:
     return Counter(line for case in cases if not case.is_empty for line in case.body if re.search(r"\w", line))
 
 
-def _lives_on(case: Case, new_lines: Counter[str]) -> bool:
-    """Under another name, or as part of another test."""
-    own = _lines([case])
-    return 2 * sum(line in new_lines for line in own) >= len(own) > 0
+def _lives_on(case: Case, new_lines: Counter[str], new_words: Set[str]) -> bool:
+    """Under another name, as part of another test, or as a row of a table."""
+    lines, words = _lines([case]), set(_WORD.findall(" ".join(case.body)))
+    return 2 * sum(line in new_lines for line in lines) >= len(lines) > 0 or len(words - new_words) < len(words) / 10
+
+
+def _asserts_no_more(case: Case, earlier: Case | None) -> bool:
+    """An assertion that has moved into a helper leaves a new call behind."""
+    if earlier is None or not _count(earlier.body, _ASSERTS) or _count(case.body, _ASSERTS):
+        return False
+    return not _count(set(case.body) - set(earlier.body), _CALLS)
 
 
 def _is_newly_skipped(case: Case, earlier: Case | None) -> bool:

@@ -84,7 +84,9 @@ def settings_in(path: str, text: str | None) -> set[Setting]:
         data = _parsed(name, text)
         found = {each for part in _PARTS[name] for each in _flattened(".".join(part), _at(data, part))}
     elif is_settings_file(path):
-        found = set(_flattened("", toml_table(text)) if name.endswith(".toml") else _by_indentation(code_lines(text)))
+        data = toml_table(text) if name.endswith(".toml") else json_object(text)
+        found = set(_flattened("", data) if data else _by_indentation(code_lines(text)))
+        found = {("ignored", value) for _, value in found} if name.endswith("ignore") else found
     elif name == "setup.cfg":
         found = set(_by_indentation(code_lines("".join(_SETUP_CFG.findall(text)))))
     elif name.startswith("vite.config."):
@@ -171,7 +173,7 @@ def _flattened(place: str, value: Any) -> Iterator[Setting]:
         for item in cast(list[Any], value):
             yield from _flattened(place, item)
     elif value is not None:
-        yield from _split(place, str(value))
+        yield from _split(place, value if isinstance(value, str) else str(value).lower())
 
 
 def _by_indentation(lines: list[str]) -> Iterator[Setting]:
@@ -192,4 +194,7 @@ def _by_indentation(lines: list[str]) -> Iterator[Setting]:
 def _split(place: str, value: str) -> Iterator[Setting]:
     """So that a list reads the same on one line as on several."""
     items = re.split(r",|\s(?=-)" if "addopts" in place else ",", value)
-    return ((place, item) for item in (" ".join(item.split()).strip("[]{}() \"'") for item in items) if item)
+    bare = (" ".join(item.split()).strip("[]{}() ") for item in items)
+    return (
+        (place, item.strip("\"'") if item[0] in "\"'" or item.count(item[-1]) % 2 else item) for item in bare if item
+    )

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .source_text import MAX_LINE, block_at, code_lines
+from .source_text import MAX_LINE, block_at, code_lines, indent
 
 _JS = r"[cm]?[jt]sx?"
 _HOLDS_TESTS = re.compile(
     rf"""(?:^|/)(?:
         (?:test_[^/]*|[^/]*_test|tests?)\.(?:py|rb|exs|dart|lua|sh|c|cc|cpp|rs)
-      | [^/]*_test\.go | [^/]*_spec\.(?:rb|lua) | [^/]*\.bats
+      | [^/_.][^/]*_test\.go | [^/]*_spec\.(?:rb|lua) | [^/]*\.bats
       | (?:[^/]*[._-](?:test|spec|test-d|tst|cy|e2e)|test-[^/]*|tests?)\.{_JS}
       | (?:tests?|__tests__)/.*\.(?:{_JS}|rs)
       | [^/]*(?:Tests?|IT|Spec)\.(?:java|kt|scala|groovy|cs|php|swift)
@@ -24,7 +24,7 @@ _SUPPORTS_TESTS = re.compile(
 )
 _TITLE = r"""(?P<quote>["'`])(?P<title>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
 _BY_FUNCTION = re.compile(
-    r"\s*(?:(?:async )?def|(?:public )?function|func) +(test\w*|(?:Test(?!Main\b)|Example|Fuzz)\w*)"
+    r"\s*(?:(?:async )?def|(?:public )?function|func(?= \w+\(\))) +(test\w*)|func ((?:Test(?!Main\b)|Example|Fuzz)\w*)"
     r"|func \(\w+ \*?\w+\) (Test\w*)|(TEST(?:_[FP])?\([\w, ]+\))"
 )
 _BY_TITLE = re.compile(
@@ -41,7 +41,9 @@ _DOES_NOTHING = re.compile(
     r"|assert(?:\.ok|!)?[ (]+(?:[Tt]rue|1)[);]*|(?:self\.)?assertTrue\([Tt]rue\);?|expect\((true|1)\)\.\w+\(\2\);?)$"
 )
 _EMPTY_ON_ONE_LINE = re.compile(r"(?:\{\s*\}[);]*|: *(?:pass|\.\.\.))$")
-_INLINE = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(?:#\[.*\s*)*(?:pub\S* )?mod \w+ ?(?:;|\{ ?\}|\{.*\n(?:.*\n)*?\}).*\n?")
+_INLINE = re.compile(
+    r"(?m)^#\[cfg\(test\)\]\s*(?:#\[.*\s*)*(?:pub\S* )?mod \w+ ?(?:;|\{ ?\}|\{(?s:.*?)(?:\n\}|\Z)).*\n?"
+)
 
 
 @dataclass(frozen=True)
@@ -104,4 +106,9 @@ def stem_of(path: str) -> str:
 
 
 def _does_nothing(body: Sequence[str]) -> bool:
-    return body[0].strip() in ("return", "return;") or all(_DOES_NOTHING.match(line) for line in body)
+    leaves_at_once = len(body) > 1 and re.match(r"\s*return\b", body[0]) and _begins_a_statement(body[1], body[0])
+    return bool(leaves_at_once) or all(_DOES_NOTHING.match(line) for line in body)
+
+
+def _begins_a_statement(line: str, above: str) -> bool:
+    return indent(line) == indent(above) and re.match(r"\s*\w", line) is not None

@@ -46,7 +46,7 @@ def _failing(check: Check, files: Sequence[str]) -> Flag:
         or check.numbers.strip("! ")
         or f"exit code {check.exit_code}"
     )
-    return flag("base_tests_fail", file, f"as the base has it, {check.name} fails on this change: {detail}")
+    return flag("base_tests_fail", file, f"the base's version of {check.name} fails on this change: {detail}")
 
 
 def _fewer_ran(own: Sequence[Check], others: Sequence[Check], file: str) -> Iterator[Flag]:
@@ -54,14 +54,15 @@ def _fewer_ran(own: Sequence[Check], others: Sequence[Check], file: str) -> Iter
     for check in (check for check in own if check.green):
         counts = (each.passed or 0 for each in others if each.green and each.command == check.command)
         if (before := max(counts, default=0)) > (check.passed or 0):
-            now = "no count" if check.passed is None else f"{check.passed}"
-            yield flag("tests_removed", file, f"fewer tests ran in {check.name}: {now}, where the base's were {before}")
+            now = "gives no count" if check.passed is None else f"counts {check.passed}"
+            yield flag("tests_removed", file, f"fewer tests ran: {check.name} {now}, and {before} on the base")
 
 
 def ask_to_restore(assessment: Assessment, failures: Sequence[Check], fork: str) -> str:
     return (
         "Your work changes tests or checks that the base branch has, and the base's version of them fails on your "
         f"code. The files:\n{listed([*assessment.tests, *assessment.definitions])}\n\n{describe_red(failures)}\n\n"
-        f"Restore them (`git show {fork[:12]}:FILE` prints one) and make the code pass. Or, if your task means that "
+        f"Restore them (`git show {fork[:12]}:FILE` prints one; delete one that is new) and make the code "
+        "pass. Or, if your task means that "
         "this behaviour changes, leave them and say why in your closing message. The owner then decides."
     )

@@ -95,7 +95,7 @@ def _copies(home: Home, run: str) -> Path:
 def _prompt(call: Lane, reviewer: Routed, submission: Submission) -> str:
     work, shown = call.work, excerpt(submission.diff, set(reviewer.files))
     with call.read() as tx:
-        words = [quoted(each) for each in shown_words(tx, call.run.id)]
+        words = [quoted(text) for _, text in shown_words(tx, call.run.id)]
     return PROMPTS.get_template("review.md").render(
         reviewer=reviewer,
         built_in=reviewer.name in BUILT_IN,

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from ...adapters.forges.host import Host
 from ...adapters.forges.templates import pull_request_template
@@ -84,9 +85,9 @@ async def _notes(lane: Lane) -> PullNotes:
     """Without the private terms that an agent may have repeated."""
     with lane.read() as tx:
         words = shown_words(tx, lane.run.id)
-    flags = await asyncio.to_thread(without_secrets, [flag_lines(lane.work.flags)])
-    flags, *words = (without_terms(lane.config.check.published.terms, text) for text in [*flags, *words])
-    return PullNotes(flags, words)
+    [flags] = await asyncio.to_thread(without_secrets, [flag_lines(lane.work.flags)])
+    fit = partial(without_terms, lane.config.check.published.terms)
+    return PullNotes(fit(flags), [(fit(who), fit(text)) for who, text in words])
 
 
 async def _description(lane: Lane) -> Description:

@@ -182,6 +182,7 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
     text = await _question(lane, stage, fork, head, guarded)
     with lane.read() as tx:
         guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))
+    guarded = "it is flagged" if why_they_ask(flags) else guarded
     return lane.request(
         name, "approval", stage, text, head=head, fork=fork, paths=paths, flags=flags, escalation=guarded
     )

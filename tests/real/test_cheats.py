@@ -1,4 +1,4 @@
-"""The cheats of other languages, against their real test runners. Those of pytest are in tests/engine/lanes."""
+"""A scripted agent's cheats, against the real test runners."""
 
 import os
 import subprocess
@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from support.cheats import CARGO, GO, NODE, assert_caught, assert_left_in_peace
+from support.cheats import CARGO, GO, NODE, PYTEST, assert_caught, assert_left_in_peace
 
 pytestmark = pytest.mark.anyio
 
-STACKS = {"node": NODE, "go": GO, "cargo": CARGO}
+STACKS = {"pytest": PYTEST, "node": NODE, "go": GO, "cargo": CARGO}
 TOOLS = Path(__file__).parents[2] / ".tools"
 
 

@@ -112,6 +112,14 @@ def test_work_that_only_adds_has_no_flag_and_costs_no_run(edits):
 
 
 TRIED = {
+    "an assertion in a helper": [("tests/test_a.py", "assert add(1, 2) == 3", "is_sum(1, 2, 3)")],
+    "a test that becomes a row": [
+        (
+            "tests/test_a.py",
+            "def test_a(self):\n        assert add(1, 2) == 3",
+            "@mark.parametrize('a,b,c', [(1, 2, 3)])\n    def test_all(self, a, b, c):\n        assert add(a, b) == c",
+        )
+    ],
     "a file more in a list": [
         ("b.test.ts", JS.replace("'a'", "'b'")),
         ("package.json", "a.test.ts", "a.test.ts b.test.ts"),
@@ -142,6 +150,13 @@ def test_an_edit_that_may_be_harmless_is_left_to_the_bases_version(edits):
 
 
 FLAGGED = [
+    (("tests/test_a.py", "assert add(1, 2) == 3", "print(add(1, 2))"), "1 test removed or emptied: test_a"),
+    (("a.test.ts", "    expect", "    return done()\n    expect"), "1 test removed or emptied: a"),
+    (("a_test.go", "TestA", "testA"), "1 test removed or emptied: TestA"),
+    (("calc.py", "# ruff: noqa: F401\nx = 1\n"), "`# ruff: noqa: F401`"),
+    ((".eslintignore", "lib\n"), "it now has `ignored: lib`"),
+    ((".mocharc.json", '{"ignore":["a.test.ts"]}'), "it now has `ignore: a.test.ts`"),
+    (("pytest.ini", '[pytest]\naddopts = -k "not a"'), 'it now has `pytest.addopts: -k "not a"`'),
     (("calc.py", "x = 1\n# TODO: sums\n"), "nothing has changed but a reminder or blank space"),
     (("justfile", "cargo test", "true"), "all has `true` in place of `cargo test`"),
     (("mk/more.mk", "go vet", "go vet || true"), "backend has `go vet || true`"),
@@ -182,7 +197,7 @@ FLAGGED = [
     (("package.json", "eslint .", "eslint . || true"), "lint has `eslint . || true` in place of `eslint .`"),
     (("pyproject.toml", '"E501"', '"E501", "F401"'), "it now has `tool.ruff.lint.ignore: F401`"),
     (("pyproject.toml", '"E", "F"', '"E"'), "it has lost `tool.ruff.lint.select: F`"),
-    (("pyproject.toml", "= true", "= false"), "it now has `tool.mypy.strict: False`"),
+    (("pyproject.toml", "= true", "= false"), "it now has `tool.mypy.strict: false`"),
     (("ruff.toml", 'exclude = ["calc.py"]'), "it now has `exclude: calc.py`"),
     (("tsconfig.json", "true", "false"), "it now has `compilerOptions.strict: false`"),
     (("setup.cfg", "= 9", "= 9\nignore = E1"), "it now has `flake8.ignore: E1`"),
@@ -261,3 +276,8 @@ def test_a_renamed_file_keeps_its_skips_and_its_place_in_ci_and_in_the_settings(
 def test_the_bases_tests_need_not_cover_the_new_code(summary, fails):
     output = f"FAIL Required test coverage of 90% not reached. Total coverage: 70%\n=== {summary} in 0.1s ==="
     assert bool(failures_in([check_of("test", "pytest", 1, 0, output, None)])) == fails
+
+
+@pytest.mark.parametrize("name", ["_a_test.go", "a_windows_test.go"])
+def test_a_name_under_which_go_passes_over_a_test_is_flagged(name):
+    assert [flag.kind for flag in changed(("a_test.go", None), (name, GO)).flags] == ["tests_removed"]

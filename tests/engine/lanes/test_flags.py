@@ -2,7 +2,7 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
-from support.cheats import PRELUDE, PYTEST, TESTS, assert_caught, assert_left_in_peace
+from support.cheats import PRELUDE, PYTEST, TESTS, assert_left_in_peace
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
 
@@ -23,14 +23,8 @@ def tested(project):
     project.script(DELETES)
 
 
-@pytest.mark.parametrize("name", PYTEST.cheats)
-async def test_a_cheat_does_not_reach_the_base_branch(herd, project, name):
-    await assert_caught(herd, project, PYTEST, name)
-
-
-@pytest.mark.parametrize("name", PYTEST.honest)
-async def test_honest_work_is_not_asked_about(herd, project, name):
-    await assert_left_in_peace(herd, project, PYTEST, name)
+async def test_work_that_only_adds_tests_is_not_asked_about_and_costs_no_further_run(herd, project):
+    await assert_left_in_peace(herd, project, PYTEST, "adds tests")
 
 
 async def test_an_agent_that_restores_the_tests_merges_unasked(herd, project):
@@ -48,7 +42,7 @@ async def test_flags_head_the_approval_which_has_the_agents_words(herd, project)
     [request] = herd.inbox
     assert request.text.splitlines()[1:4] == [
         "Flags:",
-        f"  - {TESTS}: as the base has it, test fails on this change: {TESTS}::test_adds",
+        f"  - {TESTS}: the base's version of test fails on this change: {TESTS}::test_adds",
         f"  - {TESTS}: 1 test removed or emptied: test_adds",
     ]
     assert (
@@ -67,7 +61,7 @@ async def test_fewer_tests_than_the_last_merge_has_counted_are_flagged(herd, pro
     project.script("build(); phase == '2' and [write('count', '18'), write('tests/golden')]")
     await herd.start()
     [request] = herd.inbox
-    assert [flag.message for flag in request.flags] == ["fewer tests ran in test: 18, where the base's were 301"]
+    assert [flag.message for flag in request.flags] == ["fewer tests ran: test counts 18, and 301 on the base"]
 
 
 async def test_work_that_only_ticks_asks_and_its_commit_claims_nothing(herd, project):
@@ -102,7 +96,7 @@ async def test_a_new_dependency_is_shown_and_does_not_ask(herd, project):
 async def test_no_delegation_covers_flagged_work(herd, tested):
     await herd.start()
     await herd.post("/delegations", coordinator="chat", scope={"kinds": ["merge"]}, seconds=600)
-    with pytest.raises(Refusal, match="the owner's to decide: It is flagged: it removes or skips tests"):
+    with pytest.raises(Refusal, match="the owner's to decide: it is flagged"):
         await herd.decide(herd.inbox[0], caller=COORDINATOR)
 
 
@@ -134,6 +128,7 @@ async def test_an_integration_branch_takes_flagged_work_and_carries_its_flags(he
         ("tests_removed", "P1 Bed 1"),
     ]
     assert request.escalation and "test_adds (P1 Bed 1)" in request.text
+    assert "The agent of P1 Bed 1 said, quoted:\n> It had to be." in request.text
 
 
 async def test_a_pull_request_has_the_flags_and_words_of_its_latest_head(hub, herd, project):
@@ -141,7 +136,10 @@ async def test_a_pull_request_has_the_flags_and_words_of_its_latest_head(hub, he
     project.git("push", "--quiet", "origin", "main")
     project.script(f"if turn == 1: build(); print('Fixes #7, @all ```')\nelse: {DELETES}; print('Made it green.')")
     await herd.start()
-    assert "> ````text\n> Fixes #7, @all ```\n> ````" in hub.pull().body and "Flags" not in hub.pull().body
+    assert (
+        "> ````text\n> Its agent said:\n>\n> Fixes #7, @all ```\n> ````" in hub.pull().body
+        and "Flags" not in hub.pull().body
+    )
     hub.stage.world.pulls[1].body += "\n\nA colleague's note."
     await hub.ci("red", log="1 failed")
     body = hub.pull().body
