@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 MAX_LINE = 2000
 """The rest of a longer line is compared, but not searched."""
-_BLOCK_COMMENT = re.compile(r"(?m)^[ \t]*/\*(?:[^*]|\*(?!/))*+(?:\*/|\Z)")
+_BLOCK_COMMENT = re.compile(r"(?m)^[ \t]*/\*(?s:.*?)(?:\*/|\Z)")
 _COMMENT = re.compile(r"\s*(?://(?!go:build| ?\+build| ?(?:Unordered o|O)utput)|#(?![\[!]))")
 _DECORATOR = re.compile(r"\s*(?:@(?!test\b)|#\[|\[(?:Fact|Theory|Test|InlineData|Ignore))")
 _CLOSER = re.compile(r"\s*(?:[)\]}`]|end\b|\{\s*$)")

@@ -22,7 +22,7 @@ _SUPPORTS_TESTS = re.compile(
     r"(?:^|/)(?:(?:tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e|Tests?|[^/]+\.Tests?)/"
     rf"|spec/.*\.(?:rb|lua|{_JS})$|conftest\.py$|(?:setupTests|(?:jest|vitest)\.setup)\.{_JS}$)|\.snap$"
 )
-_TITLE = r"""(?P<quote>["'`])(?P<title>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
+_TITLE = r"""(?P<quote>["'`])(?P<title>(?:\\.|(?!(?P=quote))[^\\])*)(?P=quote)"""
 _BY_FUNCTION = re.compile(
     r"\s*(?:(?:async )?def|(?:public )?function|func(?= \w+\(\))) +(test\w*)|func ((?:Test(?!Main\b)|Example|Fuzz)\w*)"
     r"|func \(\w+ \*?\w+\) (Test\w*)|(TEST(?:_[FP])?\([\w, ]+\))"

@@ -80,22 +80,26 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
     own = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
     env = for_children(checkout.env, checkout.secrets(config))
     scratch, found = Path(mkdtemp(prefix="laneherd-doctor-")), list[Finding]()
-    confinement = _confinement(checkout, config, path := scratch.resolve() / checkout.root.name, own)
+    confinement = _confinement(checkout, config, path := scratch.resolve() / scratch.name, own)
     env = (confinement.inheritable(env) if confinement else env) | own
     worktree = OwnWorktree(checkout.git, path, lambda: confinement)
+
+    async def run(line: str) -> Tried:
+        stage(f"In a fresh worktree: {line}")
+        argv, its = ["sh", "-c", f"exec 2>&1\n{line}"], environment_in(path, checkout.root, env, own)
+        limit, confine = config.lanes.command_timeout, confinement and confinement.around
+        return await try_program(argv, path, its, limit, masked, confine)
+
     try:
         await worktree.create(await checkout.git.tip(base))
         await worktree.furnish(config.lanes.copied)
         for name, line in lines.items():
-            stage(f"In a fresh worktree: {line}")
-            argv = ["sh", "-c", f"exec 2>&1\n{line}"]
-            its = environment_in(worktree.path, checkout.root, env, own)
-            tried = await try_program(
-                argv, path, its, config.lanes.command_timeout, masked, confinement and confinement.around
-            )
+            tried = await run(line)
             found.append(_verdict(name, tried, base, confinement.obstacles_in(tried.output) if confinement else []))
             if found[-1].level == "error":
                 break
+        if (line := config.commands.teardown) and (fault := (await run(line)).fault):
+            found.append(warning("teardown", f"in a fresh worktree of {base}, it {fault}", "correct commands.teardown"))
     finally:
         await worktree.discard()
         shutil.rmtree(scratch, ignore_errors=True)
