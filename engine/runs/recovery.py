@@ -36,9 +36,7 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure) -> str |
         call.heed()
         with call.read() as tx:
             words = quoted_words(tx, frame.run.id) if frame.run.work else []
-            text = "\n".join(
-                [f"{frame.run.name} cannot get past {failure.step}.", failure.gist or failure.message, *words]
-            )
+            text = "\n".join([f"{frame.run.name} cannot get past {failure.step}.", failure.message, *words])
             is_needed = needed_at(tx, tx.runs.get(frame.run.id), key) is not None
         options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]
         why = None if is_needed else _guarded_by(step, call)

@@ -88,5 +88,5 @@ def test_a_board_with_an_approval_open_and_agents_in_mid_turn_finishes_with_no_t
     assert sorted(project.merges()) == [f"Garden: P{number} Bed {number}" for number in (1, 2, 3, 4)]
     for number in (1, 2, 3, 4):
         own = [talk for talk in server.asked if f"P{number} Bed" in talk.first_prompt]
-        assert (len(own), events.count(f"Dug bed {number}")) == (2, 1)
+        assert (len(own), len(re.findall(f"agent.finished.*Dug bed {number}", events))) == (2, 1)
     assert (events.count("request.approval"), "agent.resumed" in events, project.worktrees()) == (4, False, [])

@@ -171,3 +171,8 @@ def test_the_shared_section_needs_its_secrets_exported_and_a_prefect_server(doct
         assert found["shared"].endswith("names it; export HERD") and "secrets" not in found
         project.env["HERD"] = "postgresql://db/herd"
         assert "is no Prefect server" in doctor()["shared"]
+
+
+def test_the_worktree_of_a_deep_check_is_torn_down(doctor, project):
+    project.configure(commands={"install": "touch made", "teardown": "ls made; exit 4"})
+    assert "exit code 4: made" in doctor("--deep")["teardown"]
