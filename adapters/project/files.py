@@ -8,7 +8,7 @@ from ...core.errors import Invalid, Problem, Refusal
 MAX_BYTES = 1_000_000
 RECIPES = Path(__file__).parents[2] / "recipes"
 BUILT_IN_PIPELINES = RECIPES / "pipelines"
-YAML_SUFFIXES = (".yaml", ".yml")
+_YAML = (".yaml", ".yml")
 
 
 def read_text(path: Path, name: str) -> str | None:
@@ -47,12 +47,16 @@ def yaml_file(directory: Path, stem: str) -> Path:
 
 def yaml_files(directory: Path) -> list[Path]:
     # Editors keep locks and backups under hidden names, such as .#nightly.yaml.
-    return sorted(file for file in directory.glob("[!.]*") if file.suffix in YAML_SUFFIXES and file.is_file())
+    return sorted(file for file in directory.glob("[!.]*") if file.suffix in _YAML and file.is_file())
 
 
 def yaml_stems(directory: Path) -> list[str]:
     return sorted({file.stem for file in yaml_files(directory)})
 
 
+def is_yaml(path: Path | str) -> bool:
+    return str(path).lower().endswith(_YAML)
+
+
 def is_path(name_or_path: str) -> bool:
-    return "/" in name_or_path or name_or_path.endswith(YAML_SUFFIXES)
+    return "/" in name_or_path or is_yaml(name_or_path)

@@ -13,7 +13,9 @@ MAX_CHARACTERS = 2_000_000
 MAX_CELL = 10_000
 
 TICKS = frozenset("xX✓✔✅")
-BOX = re.compile(r"\[([ xX✓✔✅~/-]?)\](?![(\[])")
+_AS_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
+"""Text that is pasted from a web page has no-break spaces, which Markdown takes for letters."""
+BOX = re.compile(r"\[([ \xa0\u2007\u202fxX✓✔✅~/-]?)\](?![(\[])")
 _BREAK = re.compile(r"<br\s*/?>", re.I)
 _HIDING_HTML = re.compile(r"<(?:!--|(?:pre|script|style)\b)", re.I)
 _STRUCTURE = re.compile(r"^(?:#{2,6} |\|| {0,8}[-*+] \[[ xX]\])", re.M)
@@ -114,7 +116,7 @@ _PARSER.block.ruler.at("html_block", _hiding_html, {"alt": ["paragraph", "refere
 def read_blocks(text: str) -> list[Block]:
     if len(text) > MAX_CHARACTERS:
         return [Unreadable(1, f"the file has more than {MAX_CHARACTERS:,} characters; split it")]
-    tokens = _PARSER.parse(text.removeprefix("\ufeff") + "\n")
+    tokens = _PARSER.parse(text.removeprefix("\ufeff").translate(_AS_SPACES) + "\n")
     blocks: list[Block] = []
     for index, token in enumerate(tokens):
         if token.type == "heading_open":

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from ...adapters.backlogs.protocol import Backlog
 from ...adapters.project.boards import find_boards
 from ...adapters.project.checkout import Checkout
-from ...adapters.project.files import YAML_SUFFIXES, yaml_file, yaml_files
+from ...adapters.project.files import is_yaml, yaml_file, yaml_files
 from ...adapters.project.task_files import PlanningFiles
 from ...core.errors import Refusal
 from ...core.forge.pulls import Site
@@ -71,7 +71,7 @@ def _by_file(tx: Transaction, project: ProjectRecord, checkout: Checkout, file: 
         return _goal(checkout, planning, name)
     if not file.is_relative_to(checkout.root):
         raise Refusal(f"{file} is outside the main checkout, {checkout.root}", "move it there, and start it from there")
-    return Chosen(checkout.name_of(file), "tracker" if file.suffix in YAML_SUFFIXES else "plan")
+    return Chosen(checkout.name_of(file), "tracker" if is_yaml(file) else "plan")
 
 
 def _file(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: BoardChoice) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...adapters.agents import refuse_unenforceable
 from ...adapters.project.boards import find_boards, read_board_file
 from ...adapters.project.checkout import Checkout
-from ...adapters.project.files import YAML_SUFFIXES, read_document, read_text, yaml_file, yaml_files
+from ...adapters.project.files import is_yaml, read_document, read_text, yaml_file, yaml_files
 from ...adapters.project.profiles import profile_files, with_skills
 from ...adapters.project.task_files import PlanningFiles
 from ...core.agents.profile import Profile
@@ -80,7 +80,7 @@ def _check(tree: Checkout, file: Path) -> None:
     name = tree.name_of(file)
     if file.parent.name == "agents" and file.parent.parent.name in (".laneherd", "laneherd"):
         _check_profile(tree, file.stem, read_profile(read_text(file, name) or "", name), partial(Problem, name, 1))
-    elif file.suffix not in YAML_SUFFIXES:
+    elif not is_yaml(file):
         read_board_file(tree, name)
     elif file == yaml_file(tree.settings, "config"):
         document = read_document(file, name)
@@ -116,7 +116,7 @@ def _check_profile(tree: Checkout, name: str, profile: Profile, problem: Callabl
 def _usual_files(tree: Checkout) -> list[Path]:
     settings = [*tree.settings.glob("config.*"), *sorted(tree.pipelines.glob("[!.]*"))]
     return (
-        [file for file in settings if file.suffix in YAML_SUFFIXES]
+        [file for file in settings if is_yaml(file)]
         + yaml_files(tree.sources)
         + yaml_files(tree.boards)
         + profile_files(tree.settings)

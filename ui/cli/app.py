@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -101,6 +102,9 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A title may have letters that the locale lacks.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="laneherd")
     except Refusal as refusal:

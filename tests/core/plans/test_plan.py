@@ -360,3 +360,10 @@ def test_no_damage_to_a_plan_makes_reading_raise():
         plan = read_plan(text, "plan.md")
         assert plan.phases or plan.problems
         assert all(plan.phase(number) for phase in plan.phases for number in phase.depends_on)
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f"])
+def test_no_break_spaces_read_as_spaces(space):
+    text = "# Shop\n\n## Phase 1: Index\n- [ ] a b\n- [x] c\n  - [ ] d\n\n## Phase 2: Search\n1. [ ] e → P1\n"
+    pasted = read_plan(text.replace(" ", space), "plan.md")
+    assert (pasted, pasted.phases[0].total) == (read_plan(text, "plan.md"), 4)

@@ -120,3 +120,14 @@ def test_help_is_plain_and_grouped_and_the_shell_completes(laneherd):
 def test_help_names_values_without_braces_or_types(laneherd, command, shown):
     text = laneherd(*command.split(), "--help").stdout
     assert [each for each in shown if each not in text] == []
+
+
+def test_a_pipeline_is_known_by_its_ending_in_any_case(laneherd, project):
+    project.write({"pipe.YAML": "steps: [{run: 'true'}]"})
+    assert laneherd("validate", "pipe.YAML").stdout == "pipe.YAML: ok\n"
+
+
+def test_a_title_that_the_locale_cannot_spell_is_shown_all_the_same(laneherd, project):
+    project.write({"PLAN.md": "## Phase 1: Café\n- [ ] a\n"})
+    project.env |= {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    assert "P1  Caf?" in laneherd("plan", "show", "PLAN.md").stdout
