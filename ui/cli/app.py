@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import copy
 from importlib import import_module
 from io import TextIOWrapper
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer.main import get_group
@@ -102,9 +102,9 @@ def options(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, TextIOWrapper):
-        # A title may have letters that the locale lacks.
-        sys.stdout.reconfigure(errors="replace")
+    # A title may have letters that the locale lacks.
+    if sys.stdout:
+        cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")
     try:
         app(prog_name="laneherd")
     except Refusal as refusal:

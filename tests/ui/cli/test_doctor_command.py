@@ -174,5 +174,5 @@ def test_the_shared_section_needs_its_secrets_exported_and_a_prefect_server(doct
 
 
 def test_the_worktree_of_a_deep_check_is_torn_down(doctor, project):
-    project.configure(commands={"install": "touch made", "teardown": "ls made; exit 4"})
+    project.configure(commands={"install": ": > made", "teardown": "echo mad*; exit 4"})
     assert "exit code 4: made" in doctor("--deep")["teardown"]
