@@ -52,11 +52,11 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
         if claim:
             await commit_own(call, claim, f"Unfinished: {one_line(args.prompt, 58)}")
         raise
+    if isinstance(call, Lane):
+        # From here it goes into a commit, requests, chat, the pull request and other agents' prompts.
+        [message] = await asyncio.to_thread(without_secrets, [message])
     if claim:
         await commit_own(call, claim, f"{one_line(args.prompt or message, 70) or agent.name}\n\n{message[:2000]}")
-    if isinstance(call, Lane):
-        # From here it goes into requests, chat, the pull request and other agents' prompts.
-        [message] = await asyncio.to_thread(without_secrets, [message])
     text = one_line(message, 300) or "its turn has ended"
     if agent.origin == "spawned":
         on_branch = f", on the branch {claim.branch}" if claim else ""

@@ -103,3 +103,11 @@ async def test_a_branch_with_a_secret_lands_only_by_the_owners_own_command(herd,
     assert "deploy.pem:1: has a secret" in herd.inbox[0].text and not (project.root / "deploy.pem").exists()
     await herd.merge("keys")
     assert (project.root / "deploy.pem").exists()
+
+
+async def test_a_secret_in_the_words_of_a_lanes_second_agent_reaches_no_commit(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.pipeline("steps: [uses: worktree.open, {uses: agent.prompt, with: {prompt: Go, worktree: true}}]")
+    project.script(f"build(); print('I used {TOKEN}')")
+    await herd.start()
+    assert "I used ***" in (log := project.git("log", "--all")) and TOKEN not in log
