@@ -26,7 +26,7 @@ from ..engine.lanes.fold import fit_to_publish
 from ..engine.lanes.formatting import format_staged
 from ..engine.lanes.leftovers import set_nested_aside
 from ..engine.lanes.lock_files import regenerate_lock_files
-from ..engine.lanes.own_changes import own_changes
+from ..engine.lanes.own_changes import own_changes, plan_before
 from ..engine.lanes.rebuild import bring_onto_current_base, is_on_the_base
 from ..engine.lanes.repairs import for_the_agent, take_in_base
 from ..engine.lanes.stash_guard import require_no_stash
@@ -122,7 +122,7 @@ async def _faults(lane: Lane, changes: Changes, head: str) -> list[str]:
     git, work, fork, changed = lane.checkout.git, lane.work, changes.fork, changes.paths
     plan = work.definition.plan
     try:
-        before = await plan_at(git, fork, plan) or await plan_at(git, str(work.start), plan)
+        before = await plan_before(lane, fork)
         found = faults(work.definition, before, await plan_at(git, head, plan), changed)
     except Invalid as invalid:
         found = [invalid.cause]

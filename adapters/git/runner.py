@@ -229,12 +229,18 @@ class Git:
         return await self.text("hash-object", "-w", "--stdin", input=content)
 
     async def tree_with(self, tree: str, blobs: Mapping[str, str]) -> str:
-        """`tree` with these plain files in it. No index or working file of anyone's is touched."""
+        """`tree` with these plain files in it."""
+        return await self.edited_tree(
+            tree, *(("--add", "--cacheinfo", "100644", blob, path) for path, blob in blobs.items())
+        )
+
+    async def edited_tree(self, tree: str, *updates: Sequence[str], input: bytes = b"") -> str:
+        """Each update is the options of one `update-index`. No index or working file of anyone's is touched."""
         with TemporaryDirectory() as directory:
             index = Path(directory, "index")
             await self.run("read-tree", tree, index=index)
-            for path, blob in blobs.items():
-                await self.run("update-index", "--add", "--cacheinfo", "100644", blob, path, index=index)
+            for options in updates:
+                await self.run("update-index", *options, input=input, index=index)
             return (await self.run("write-tree", index=index)).stdout.decode().strip()
 
     async def signs_commits(self) -> bool:

@@ -5,8 +5,7 @@ import os
 import posixpath
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from pathlib import PurePosixPath
 
 from ...core.checks.file_rules import is_reproducible
 from ...core.config.model import Config
@@ -47,12 +46,8 @@ async def tree_with_base_versions(git: Git, fork: str, head: str, restored: Mapp
             if (text := restored[path]) is not None:
                 mode, blob = "100644", await git.store(text.encode())
             entries.append(f"{mode} {blob}\t{path}\0")
-    with TemporaryDirectory() as directory:
-        index = Path(directory, "index")
-        await git.run("read-tree", head, index=index)
-        # A mode of zeros removes the entry, which has to come before one that takes its place.
-        await git.run("update-index", "-z", "--index-info", input=os.fsencode("".join(sorted(entries))), index=index)
-        return (await git.run("write-tree", index=index)).stdout.decode().strip()
+    # A mode of zeros removes the entry, which has to come before one that takes its place.
+    return await git.edited_tree(head, ("-z", "--index-info"), input=os.fsencode("".join(sorted(entries))))
 
 
 def _readable(content: bytes | None) -> str | None:

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, cast
 
-from .workspaces import GO, PLACEHOLDER, Read, cargo_test, is_berry, json_object, node_script, uv_members, uv_pytest
+from .workspaces import GO, PLACEHOLDER, Read, cargo_test, is_berry, node_script, package_scripts, uv_members, uv_pytest
 
 _NODE = {
     "bun.lock": ("bun", "bun install --frozen-lockfile"),
@@ -54,8 +53,7 @@ def uv_commands(read: Read, *options: str) -> dict[str, str]:
 
 
 def script_commands(tool: str, read: Read) -> dict[str, str]:
-    found = json_object(read("package.json")).get("scripts")
-    scripts = cast(dict[str, Any], found) if isinstance(found, dict) else {}
+    scripts = package_scripts(read("package.json"))
     names = [name for name in _CHECKS if name in scripts and PLACEHOLDER not in str(scripts[name])]
     commands = {name: node_script(tool, name, str(scripts[name]), read) for name in names}
     return commands | ({"dev": f"{tool} run dev"} if "dev" in scripts else {})

@@ -1,13 +1,14 @@
 """Flags: facts about a change that its owner should see before it lands."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
 from ..text import listed, one_line
 
 FlagKind = Literal["base_tests_fail", "tests_removed", "checks_changed", "only_ticks", "dependencies_added"]
+"""The gravest first."""
 MAX_FLAGS = 200
 _SHOWN = 20
 _GROUNDS: dict[FlagKind, str] = {
@@ -16,7 +17,7 @@ _GROUNDS: dict[FlagKind, str] = {
     "checks_changed": "it changes what is checked",
     "only_ticks": "it changes nothing but the plan",
 }
-"""The kinds that ask, the gravest first."""
+"""The kinds that ask."""
 
 
 class Flag(BaseModel):
@@ -43,7 +44,7 @@ def flag(kind: FlagKind, file: str, message: str) -> Flag:
 
 def ranked(flags: Iterable[Flag]) -> tuple[Flag, ...]:
     """The first of each kind comes before all others, so that no limit hides a kind."""
-    order = [*_GROUNDS, "dependencies_added"]
+    order = get_args(FlagKind)
     found = sorted(dict.fromkeys(flags), key=lambda each: order.index(each.kind))
     firsts = list({each.kind: each for each in reversed(found)}.values())[::-1]
     return tuple(dict.fromkeys([*firsts, *found] if len(found) > _SHOWN else found))[:MAX_FLAGS]

@@ -106,6 +106,11 @@ def toml_table(text: str, *keys: str) -> dict[str, Any]:
     return {}
 
 
+def package_scripts(text: str) -> dict[str, Any]:
+    """Of a package.json."""
+    return cast(dict[str, Any], found) if isinstance(found := json_object(text).get("scripts"), dict) else {}
+
+
 def json_object(text: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         return cast(dict[str, Any], found) if isinstance(found := json.loads(text), dict) else {}

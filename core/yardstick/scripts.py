@@ -3,9 +3,8 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any, cast
 
-from ..checks.workspaces import PLACEHOLDER, json_object
+from ..checks.workspaces import PLACEHOLDER, package_scripts
 from .source_text import MAX_LINE
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -64,9 +63,9 @@ def has_recipes(path: str) -> bool:
 def recipes_in(path: str, text: str) -> Recipes:
     if not path.endswith(".json"):
         return _make_recipes(re.sub(r"(?m)^ +", "\t", text) if path.endswith("justfile") else text)
-    scripts = json_object(text).get("scripts")
-    found = cast(dict[str, Any], scripts) if isinstance(scripts, dict) else {}
-    return {name: commands_in(str(line)) for name, line in found.items() if PLACEHOLDER not in str(line)}
+    return {
+        name: commands_in(str(line)) for name, line in package_scripts(text).items() if PLACEHOLDER not in str(line)
+    }
 
 
 def of_checks(recipes: Recipes, lines: Iterable[str], known: Iterable[str] = ()) -> Recipes:

@@ -63,6 +63,6 @@ def ask_to_restore(assessment: Assessment, failures: Sequence[Check], fork: str)
         "Your work changes tests or checks that the base branch has, and the base's version of them fails on your "
         f"code. The files:\n{listed([*assessment.tests, *assessment.definitions])}\n\n{describe_red(failures)}\n\n"
         f"Restore them (`git show {fork[:12]}:FILE` prints one; delete one that is new) and make the code "
-        "pass. Or, if your task means that "
-        "this behaviour changes, leave them and say why in your closing message. The owner then decides."
+        "pass. Or, if your task means that this behaviour changes, leave them and say why in your closing message. "
+        "The owner then decides."
     )

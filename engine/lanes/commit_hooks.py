@@ -17,6 +17,7 @@ from ..steps.programs import stop_children
 from ..steps.sandbox import confinement_in, explain_obstacles
 from .commands import run_in_worktree
 from .merge_message import Wordings
+from .own_changes import staged_draft
 from .repairs import for_the_agent
 from .teardown import discard_scratch
 
@@ -32,9 +33,7 @@ async def hooks_of(lane: Lane) -> Path | None:
 async def pass_staged(lane: Lane, hooks: Path) -> None:
     """The whole change as the lane's worktree has it staged. What the hooks rewrite is staged too."""
     worktree, git = lane.worktree, lane.worktree.git
-    parents = [await git.tip(lane.branch), *filter(None, [await git.resolve("MERGE_HEAD")])]
-    tree = await git.text("write-tree")
-    draft = await git.commit_tree(tree, parents, "")
+    tree, draft = await staged_draft(lane)
     fork = await lane.fork(draft)
     if not (changed := await git.changed(fork, draft)):
         return

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ...adapters.project.boards import plan_at
 from ...adapters.project.files import read_text
 from ...core.checks.work_rules import commit_message, tasks_done
 from ...core.errors import Refusal
@@ -11,6 +10,7 @@ from ...core.plans.plan import read_plan
 from ...core.text import listed
 from ..steps.lane import Lane
 from .merge_message import reword
+from .own_changes import plan_before
 
 
 async def claim_what_is_staged(lane: Lane) -> None:
@@ -20,7 +20,7 @@ async def claim_what_is_staged(lane: Lane) -> None:
         return
     fork = await lane.fork(await git.tip(lane.branch))
     try:
-        before = await plan_at(git, fork, path) or await plan_at(git, str(work.start), path)
+        before = await plan_before(lane, fork)
         after = read_plan(read_text(git.cwd / path, path) or "", path)
     except Refusal:
         # What has become of the plan is for the rules to say.

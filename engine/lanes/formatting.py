@@ -4,6 +4,7 @@ from ...core.checks.formatting import format_commands, may_be_formatted
 from ...core.text import one_line
 from ..steps.lane import Lane
 from .commands import run_in_worktree
+from .own_changes import staged_draft
 from .warnings import leave_remarks
 
 
@@ -13,9 +14,8 @@ async def format_staged(lane: Lane) -> None:
         return
     worktree, git = lane.worktree, lane.worktree.git
     if lane.recall("unformatted") is None:
-        tree = await git.text("write-tree")
-        parents = [await git.tip(lane.branch), *filter(None, [await git.resolve("MERGE_HEAD")])]
-        changed = await lane.changed(await git.commit_tree(tree, parents, ""))
+        tree, draft = await staged_draft(lane)
+        changed = await lane.changed(draft)
         files = [path for path in changed if (file := worktree.path / path).is_file() and not file.is_symlink()]
         # Lanes share the plan, and a new layout would conflict with all of them.
         lane.note(

@@ -62,9 +62,5 @@ def _run(
 
 async def _tree_of(changes: Changes) -> str:
     """Of the working directory as it is."""
-    git = changes.git
-    with TemporaryDirectory() as directory:
-        index, paths = Path(directory, "index"), b"\0".join(map(os.fsencode, changes.paths))
-        await git.run("read-tree", changes.fork, index=index)
-        await git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=paths, index=index)
-        return (await git.run("write-tree", index=index)).stdout.decode().strip()
+    update, paths = ("--add", "--remove", "--replace", "-z", "--stdin"), b"\0".join(map(os.fsencode, changes.paths))
+    return await changes.git.edited_tree(changes.fork, update, input=paths)
