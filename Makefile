@@ -3,15 +3,16 @@ BIN := .venv/bin
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
 MODULES := $(CURDIR)/.tools/agents/node_modules
 GITHUB_SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
-WORKERS ?= -n 2 --dist loadgroup
+# For two cores: many tests wait for a program or a server, and the third worker uses that time.
+WORKERS ?= -n 3 --dist loadgroup
 LANEHERD_TEST_SPECS ?= $(abspath ../shared/specs)
 export LANEHERD_TEST_SPECS
 WITH_GITEA = LANEHERD_TEST_GITEA=$$(command -v gitea || echo $(CURDIR)/.tools/gitea/bin/gitea)
-REAL_PYTEST = $(WITH_GITEA) \
+WITH_PROGRAMS = $(WITH_GITEA) \
 	LANEHERD_TEST_CLAUDE=$$(ls $(MODULES)/@anthropic-ai/claude-code-*/claude | head -1) \
 	LANEHERD_TEST_CODEX=$$(ls $(MODULES)/@openai/codex-*/vendor/*/bin/codex | head -1) \
-	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode \
-	$(BIN)/pytest -o addopts=--import-mode=importlib
+	LANEHERD_TEST_OPENCODE=$$(ls -d $(MODULES)/opencode-*-* | head -1)/bin/opencode
+REAL_PYTEST = $(WITH_PROGRAMS) $(BIN)/pytest -o addopts=--import-mode=importlib
 
 .PHONY: install browser tmux bubblewrap git-tools gitea postgres compilers programs demo test test-real test-outage test-busy test-journal test-programs lint format bench soak pins
 
@@ -97,8 +98,8 @@ test-programs: install
 bench: $(if $(filter dashboard,$(or $(ONLY),dashboard)),browser,install) $(if $(filter sandbox,$(or $(ONLY),sandbox)),bubblewrap)
 	PYTHONPATH=tests $(BIN)/python -P -m bench $(ONLY)
 
-soak: install gitea
-	$(WITH_GITEA) PYTHONPATH=tests $(BIN)/python -P -m soak $(SEED)
+soak: install gitea .tools/agents/.installed
+	$(WITH_PROGRAMS) PYTHONPATH=tests $(BIN)/python -P -m soak $(ONLY) $(SEED)
 
 lint: install
 	$(BIN)/ruff check .

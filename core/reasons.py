@@ -16,8 +16,8 @@ from .text import one_line
 Code = Literal[
     "text", "several",
     "launched", "merged", "ticked", "unchanged", "undone", "unmerged",
-    "paused", "board_stopped", "deserted", "no_agent_slot", "agent_held", "jobs", "job",
-    "in_forge_queue", "back_in_forge_queue", "doubt_changed", "stopped_by",
+    "paused", "board_stopped", "deserted", "no_agent_slot", "agent_held", "jobs", "job", "provider",
+    "forge_down", "in_forge_queue", "back_in_forge_queue", "doubt_changed", "stopped_by",
     "unscheduled", "request", "host_lost", "finishing", "reported",
 ]
 # fmt: on
@@ -134,6 +134,9 @@ _SENTENCES: dict[Code, Callable[..., str]] = {
     "agent_held": _agent_held,
     "jobs": _jobs,
     "job": _job,
+    # Its `back` is when a profile may work again without anybody's help, or None.
+    "provider": "{text}".format,
+    "forge_down": "waits for the forge: {cause}".format,
     "in_forge_queue": "in the forge's own merge queue".format,
     # Why a request is withdrawn, or an agent is closed.
     "back_in_forge_queue": "it is back in the forge's merge queue".format,

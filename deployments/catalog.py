@@ -11,7 +11,13 @@ from zlib import crc32
 from prefect import Flow
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate
-from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
+from prefect.client.schemas.filters import (
+    DeploymentFilter,
+    DeploymentFilterName,
+    DeploymentFilterTags,
+    FlowFilter,
+    FlowFilterName,
+)
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
 from ..core.config.forge_sections import Watch
@@ -27,6 +33,8 @@ from ..flows.report import report
 from ..flows.source import source
 from ..flows.watch import watch
 from ..journal import hosts
+from ..journal.boards import FAILED_FOR, current_boards
+from ..journal.db.conditions import between
 from ..journal.due import FlowName, Job
 from ..journal.events import Subject
 from ..journal.records.boards import BoardRecord, ProjectRecord
@@ -76,7 +84,8 @@ class Catalog:
     async def id_for(self, job: Job) -> UUID:
         """Brings all deployments of the job's board, and those that it shares, up to date on the way."""
         with self.services.journal.read() as tx:
-            project, boards = tx.projects.get(job.project), tx.boards.all(project=job.project)
+            project, boards = tx.projects.get(job.project), current_boards(tx, (job.project,))
+            boards += [board for board in tx.boards.all(id=job.board) if board not in boards]
             run = tx.runs.find(id=job.run)
             trigger = tx.triggers.find(id=run and run.trigger)
             polled = tx.sources.find(project=job.project, name=job.name or "")
@@ -116,6 +125,21 @@ class Catalog:
                 await self.client.delete_deployment(deployment.id)
                 self._applied = {key: known for key, known in self._applied.items() if known[1] != deployment.id}
         self._declared = wanted
+
+    async def drop_those_of_old_boards(self) -> None:
+        """Of boards that ended a month ago, and that no view shows. A `start` makes them anew."""
+        with self.services.journal.read() as tx:
+            names: list[str] = []
+            for id in hosts.scheduled_here(tx):
+                project, current = tx.projects.get(id), {board.id for board in current_boards(tx, (id,))}
+                old = tx.boards.values("id name", project=id, ended=between(0, tx.now - FAILED_FOR))
+                names += [f"{project.name}.{name}" for board, name in old if board not in current]
+        flows = FlowFilter(name=FlowFilterName(any_=[FLOWS[name].name for name in ("board", "lane", "report")]))
+        named = DeploymentFilter(name=DeploymentFilterName(any_=names))
+        while names and (found := await self.client.read_deployments(flow_filter=flows, deployment_filter=named)):
+            for deployment in found:
+                await self.client.delete_deployment(deployment.id)
+                self._applied = {key: known for key, known in self._applied.items() if known[1] != deployment.id}
 
     def _tell_of_unfit_schedules(self, wanted: list[Deployment]) -> None:
         with self.services.journal.write() as tx:

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import certifi
-from filelock import FileLock
 
 from ..adapters.process.disk import write_atomically
 from ..adapters.system.home import LOOPBACK, Endpoints, Home
@@ -19,11 +18,6 @@ _QUIET_SERVICES = (
     "CLEANUP_RECONCILER",
     "LATE_RUNS",
 )
-
-
-def start_lock(home: Home) -> FileLock:
-    """Held by whoever starts or stops the server or the engine."""
-    return FileLock(home.lock("start"))
 
 
 def client_variables(endpoints: Endpoints) -> dict[str, str]:
@@ -87,4 +81,4 @@ def start_server(home: Home, endpoints: Endpoints) -> None:
     args = ["--factory", "laneherd.deployments.server_app:create"]
     args += ["--host", LOOPBACK, "--port", str(endpoints.server_port), "--log-level", "warning"]
     args += ["--timeout-graceful-shutdown", "2", "--timeout-keep-alive", "60"]
-    Daemon(home, "server").start("uvicorn", args, prefect_environment(home, endpoints))
+    Daemon(home, "server").start(prefect_environment(home, endpoints), args)

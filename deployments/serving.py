@@ -2,12 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 
-from filelock import Timeout
 from prefect.client.orchestration import get_client
 
 from ..adapters.system.home import Endpoints
@@ -16,6 +14,7 @@ from ..engine.agents.health import HealthMonitor
 from ..engine.agents.jobs import check_jobs
 from ..engine.agents.sidebar import Sidebar
 from ..engine.boards.hand_edits import notice_merges_by_hand
+from ..engine.history.pruning import Pruner
 from ..engine.hosts.heartbeat import HostMonitor
 from ..engine.hosts.staying_awake import StayingAwake
 from ..engine.hosts.stock_monitor import LOOK_EVERY, StockMonitor
@@ -25,14 +24,11 @@ from ..engine.lanes.base_moves import notice_all_base_moves
 from ..engine.projects.file_changes import FileChanges
 from ..engine.runs.triggers import catch_up, fire_on_events
 from ..engine.services import Services
-from ..journal.events import Subject, emit
 from .cues import listen
-from .daemon import Daemon
-from .lifecycle import is_healthy
 from .periodic import every
 from .pruning import prune_polls, trim_logs
 from .reconciler import Reconciler
-from .server import start_lock, start_server
+from .server_monitor import ServerMonitor
 from .worker import HORIZON, Worker, is_worth_logging
 
 
@@ -40,8 +36,11 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
     # Each git command takes a thread, and a lane's commit hook may hold one for minutes.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
     logging.getLogger("prefect.flow_runs").addFilter(is_worth_logging)
+    server, periodic = ServerMonitor(services, endpoints), list[Awaitable[object]]()
     if shared is None:
-        await _until_healthy(endpoints)
+        # Already now, since a server that hangs would hold up the rest of the start.
+        periodic.append(asyncio.create_task(every(15, server.end_if_hung)))
+        await server.until_it_answers()
     async with get_client() as client:
         reconciler, files = Reconciler(services, client), FileChanges(services)
         async with Worker(services, reconciler) as worker:
@@ -51,7 +50,7 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
             catch_up(services)
             ready()
             health, commit = HealthMonitor(services), services.journal.changes
-            periodic = [
+            periodic += [
                 # Flows
                 every(1, reconciler.execute_due, or_on=commit),
                 every(1, reconciler.catalog.deploy_declared),
@@ -62,6 +61,7 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
                 every(5, partial(listen, worker.to_take, worker.to_cancel)),
                 every(30, worker.sync_with_backend),
                 every(60, partial(prune_polls, client)),
+                every(86400, reconciler.catalog.drop_those_of_old_boards),
                 # What people do by hand
                 every(1, files.look),
                 every(4, files.look_at_branches),
@@ -79,29 +79,8 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
                 every(1, services.sleep_log.look),
                 every(2, StayingAwake(services).look),
                 every(60, lambda: asyncio.to_thread(trim_logs, services.home)),
+                every(60, Pruner(services).look),
                 every(LOOK_EVERY, StockMonitor(services).look),
-                every(BEAT, HostMonitor(services, shared.lost_after).look)
-                if shared
-                else every(5, partial(_revive_server, services, endpoints)),
+                every(BEAT, HostMonitor(services, shared.lost_after).look) if shared else every(5, server.revive),
             ]
-            async with asyncio.TaskGroup() as loops:
-                for each in periodic:
-                    loops.create_task(each)
-
-
-async def _until_healthy(endpoints: Endpoints) -> None:
-    while not await is_healthy(endpoints):
-        await asyncio.sleep(0.1)
-
-
-async def _revive_server(services: Services, endpoints: Endpoints) -> None:
-    server = Daemon(services.home, "server")
-    if server.pid():
-        return
-    with suppress(Timeout), start_lock(services.home).acquire(blocking=False):
-        if not server.pid():
-            start_server(services.home, endpoints)
-            with services.journal.write() as tx:
-                for project in {board.project for board in tx.boards.all(state="running")}:
-                    emit(tx, Subject(project), "server.restarted", f"Prefect's server had ended; see {server.log}")
-            await asyncio.wait_for(_until_healthy(endpoints), 60)
+            await asyncio.gather(*periodic)

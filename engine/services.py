@@ -2,7 +2,7 @@
 
 import hmac
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
@@ -18,6 +18,7 @@ from ..adapters.git.reverts import Reverts
 from ..adapters.http.api import Unreachable
 from ..adapters.project.checkout import Checkout
 from ..adapters.project.settings_copy import unpack
+from ..adapters.system.file_stamps import FileStamps
 from ..adapters.system.home import PAGES, Home
 from ..adapters.system.sleep import SleepLog
 from ..adapters.trackers.protocol import Tracker
@@ -37,6 +38,10 @@ class BaseMemory:
 
     seen: dict[str, object] = field(default_factory=dict[str, object])
     """By ref, the stamps of its files and the merges that were looked for in it."""
+    rest: tuple[object, FileStamps] | None = None
+    """What the journal and git's folders showed before the last look. While they still do, nothing has moved."""
+    confirmed_at: object = None
+    """The state of the whole journal in which that rest was last found to hold."""
     reverts: Reverts = field(default_factory=Reverts)
 
 
@@ -53,6 +58,10 @@ class Services:
         self.sleep_log = SleepLog(home.path / "sleeps.json", journal.clock)
         self.environments: dict[str, Mapping[str, str]] = {}
         """What each project's caller handed over. It is never written down."""
+        self.alarm_channels: dict[str, tuple[str, Sequence[Channel]]] = {}
+        """By project, its name and the channels that hear of a crash loop."""
+        self.keep: Callable[[], None] = lambda: None
+        """Gives the watchdog a copy of those two at once, which it otherwise gets within a second."""
         self.secrets_read = frozenset[str]()
         """The values, to keep them out of the log."""
         self.forges: dict[tuple[Site, str], Host] = {}

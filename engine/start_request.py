@@ -22,5 +22,6 @@ class StartRequest(BaseModel):
             return Document("", self.budget).read(Budget) if self.budget else None
         except Invalid as invalid:
             raise Refusal(
-                f"--budget: {invalid.problems[0].message}", "write it like --budget turns=20,tokens=2M,time=4h"
+                f"--budget: {invalid.problems[0].message}",
+                "write it like --budget turns=20,tokens=2M,cost=12.50,time=4h",
             ) from None

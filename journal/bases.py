@@ -52,7 +52,7 @@ def mark_undone(tx: Transaction, id: int, how: str) -> None:
     if work.run:
         runs.end_run(tx, work.run, "cancelled", f"its work {work.reason}")
     if board.path and board.state == "done":
-        tx.boards.update(board.id, state="failed")
+        tx.boards.update(board.id, state="failed", ended=tx.now)
     wake_boards(tx, board.project)
 
 
@@ -64,7 +64,7 @@ def mark_present(tx: Transaction, id: int, commit: str | None) -> None:
     works.restore(tx, before, commit)
     if before.state == "undone":
         if board.state == "failed" and all(row.state in ("merged", "removed") for row in tx.works.all(board=board.id)):
-            tx.boards.update(board.id, state="done")
+            tx.boards.update(board.id, state="done", ended=tx.now)
         wake_boards(tx, board.project)
         wake_parked(tx, board.project)
 

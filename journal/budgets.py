@@ -33,20 +33,30 @@ def renew(tx: Transaction, id: str) -> None:
     grant(tx, id, before.budget, before.until if before.until and before.until > tx.now else None)
 
 
-def charge(tx: Transaction, run: RunRecord, turns: int = 0, tokens: int = 0) -> None:
-    for record in tx.budgets.all(id=tuple(payers(tx, run))):
-        tx.budgets.update(record.id, turns=record.turns + turns, tokens=record.tokens + tokens)
+def charge(tx: Transaction, run: RunRecord, turns: int) -> None:
+    charge_to(tx, tuple(payers(tx, run)), turns)
+
+
+def charge_to(tx: Transaction, ids: tuple[str, ...], turns: int = 0, tokens: int = 0, cost: float = 0) -> None:
+    for each in tx.budgets.all(id=ids):
+        tx.budgets.update(each.id, turns=each.turns + turns, tokens=each.tokens + tokens, cost=each.cost + cost)
+
+
+def why_spent(tx: Transaction, id: str, *, for_a_turn: bool, timeless: bool = False) -> str | None:
+    """With `timeless`, neither `time` nor `--until` counts."""
+    if (record := tx.budgets.find(id=id)) is None:
+        return None
+    now = record.since if timeless else tx.now
+    past_until = not timeless and record.until is not None and now >= record.until
+    so_far = Spending(record.turns, record.tokens, now - record.since, past_until, record.cost)
+    return spent(record.budget, so_far, for_a_turn=for_a_turn)
 
 
 def exhaustion(tx: Transaction, about: Subject, name: str, *, for_a_turn: bool) -> RequestRecord | None:
     """The request to wait for, if the budget of this run, or else of this board, allows no more."""
     record = tx.budgets.find(id=tx.runs.get(about.run).lineage if about.run else of_board(about.board))
-    if record is None:
-        return None
-    past_until = record.until is not None and tx.now >= record.until
-    so_far = Spending(record.turns, record.tokens, tx.now - record.since, past_until)
-    if reason := spent(record.budget, so_far, for_a_turn=for_a_turn):
-        go_on = "Approve to go on" + ("" if past_until else " with as much again")
+    if record and (reason := why_spent(tx, record.id, for_a_turn=for_a_turn)):
+        go_on = "Approve to go on" + ("" if record.until and tx.now >= record.until else " with as much again")
         text = f"{name} has stopped: {reason}. {go_on}, or reject to {'cancel it' if about.run else 'stop the board'}."
         if tx.requests.find(key=f"budget/{record.id}/{record.round}", state="withdrawn"):
             # Its run ended without a decision, and has been retried.

@@ -15,6 +15,8 @@ CARRIED = "carried work"
 def closing_words(tx: Transaction, run: str) -> list[str]:
     """The last message before each `lane.verify`, and the last of all. The first is about the work, the rest about
     its repairs."""
+    if tx.runs.get(run).pruned:
+        return []
     said, words = "", list[str]()
     verifying = {step.label for step in definition_of(tx, run).steps() if step.uses == "lane.verify"}
     for step in tx.steps.all(run=run, is_leaf=True):

@@ -3,20 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..core.inbox.event_kinds import KINDS
-from . import events, hosts
-from .db.conditions import above, at_most
+from . import hosts
+from .db.conditions import at_most
 from .db.transaction import Transaction
 from .records.runs import LIVE, RunRecord
 
 RESUMING = "resuming"
 TAKER = "takes from the queue"
-_FOR_TICKETS = (
-    *(f"lane.{name}" for name in ("started", "repair", "progress", "unchanged", "done", "failed")),
-    *("pr.published", "pr.merged", "ticket.released", "ticket.cancelled", "run.retried"),
-    *sorted(kind for kind in KINDS if kind.startswith(("request.", "decision."))),
-)
-"""The events that may change what a ticket should show."""
 
 FlowName = Literal["board", "checks", "digest", "lane", "merge", "pipeline", "report", "source", "watch"]
 
@@ -82,6 +75,7 @@ def offer_seat(tx: Transaction, project: str) -> None:
 
 
 def due(tx: Transaction) -> list[Job]:
+    """It is asked every second, so it reads only rows that are marked or under way."""
     runnable = {
         run.id: run for run in (*tx.runs.all(state="running", host=tx.here), *tx.runs.all(untidy=True, host=tx.here))
     }
@@ -93,23 +87,11 @@ def due(tx: Transaction) -> list[Job]:
     shared += [Job("checks", project) for project in {probe.project for probe in tx.probes.all(state="checking")}]
     shared += [Job("source", source.project, name=source.name) for source in tx.sources.all(due=True)]
     shared += [Job("digest", channel.project, name=channel.name) for channel in tx.channels.all(due=True)]
+    retried = tuple(id for (id,) in tx.backlogs.values("id", retry_at=at_most(tx.now)))
+    boards = {*tx.boards.values("id project", due=True), *tx.boards.values("id project", id=retried)}
+    shared += [Job("board", project, id) for id, project in sorted(boards)]
     jobs += [job for job in shared if job.project in own]
-    reported = [id for (id,) in tx.projects.values("id") if hosts.reports(tx, id)]
-    for board in tx.boards.all():
-        if board.project in own and (board.due or (board.kind != "plan" and _has_news_for_tickets(tx, board.id))):
-            jobs.append(Job("board", board.project, board.id))
-        if board.project in reported and (board.state == "running" or _unreported(tx, board.project, board.id)):
-            jobs.append(Job("report", board.project, board.id))
-    return jobs + [Job("report", project) for project in reported if _unreported(tx, project, None)]
-
-
-def _has_news_for_tickets(tx: Transaction, board: int) -> bool:
-    backlog = tx.backlogs.get(board)
-    if backlog.retry_at is not None and backlog.retry_at <= tx.now:
-        return True
-    return tx.events.find(seq=above(backlog.seq), board=board, kind=_FOR_TICKETS) is not None
-
-
-def _unreported(tx: Transaction, project: str, board: int | None) -> bool:
-    after = events.cursor(tx, "artifact", project, board)
-    return tx.events.find(seq=above(after), project=project, board=board, unlisted=False) is not None
+    feeds = {*tx.boards.values("project id", state="running"), *tx.feeds.values("project board", unarchived=True)}
+    reported = {project for project in {project for project, _ in feeds} if hosts.reports(tx, project)}
+    reports = [Job("report", project, board) for project, board in feeds if project in reported]
+    return jobs + sorted(reports, key=lambda job: (job.board is None, job.board, job.project))

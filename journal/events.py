@@ -1,17 +1,28 @@
 """The outbox. An event is written with the state that it tells of, and each reader keeps its own cursor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
+from ..core.inbox.event_kinds import KINDS
 from ..core.text import plain
 from ..core.times import timestamp
-from .db.conditions import above
+from .db.conditions import above, between
 from .db.transaction import Transaction
 from .records.boards import BoardRecord
-from .records.inbox import CursorRecord, EventRecord, RequestRecord
+from .records.inbox import CursorRecord, EventRecord, FeedRecord, RequestRecord
 from .records.runs import RunRecord
 
 PAGE = 1000
+ARCHIVE = "artifact"
+"""The reader that comes last in the `report` flow."""
+_FOR_TICKETS = {
+    *(f"lane.{name}" for name in ("started", "repair", "progress", "unchanged", "done", "failed")),
+    *("pr.published", "pr.merged", "ticket.released", "ticket.cancelled", "run.retried"),
+    *(kind for kind in KINDS if kind.startswith(("request.", "decision."))),
+}
+"""The events that may change what a ticket should show."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +63,14 @@ def emit(
     """`wakes` is for what needs a decision, or ends the waiting for one."""
     where = {"project": about.project, "board": about.board, "lane": about.lane, "run": about.run}
     how = {"wakes": wakes, "request": request, "unlisted": unlisted}
-    tx.events.add(
+    event = tx.events.add(
         EventRecord.model_validate({**where, **how, "time": tx.now, "kind": kind, "text": plain(text), "data": data})
     )
+    if not unlisted:
+        id = feed_id(about.project, about.board)
+        tx.feeds.put(FeedRecord(id=id, project=about.project, board=about.board, seq=event.seq))
+    if about.board and kind in _FOR_TICKETS and tx.backlogs.values("id", id=about.board):
+        tx.boards.update(about.board, due=True)
 
 
 def described_event(tx: Transaction, event: EventRecord) -> dict[str, Any]:
@@ -70,21 +86,40 @@ def latest(tx: Transaction) -> int:
     return next((event.seq for event in tx.events.newest(1)), 0)
 
 
+def latest_listed(tx: Transaction, project: str) -> int:
+    return next((feed.seq for feed in tx.feeds.newest(1, order="seq", project=project)), 0)
+
+
+def since(tx: Transaction, time: float, projects: Sequence[str], kinds: Sequence[str]) -> list[EventRecord]:
+    """One query for each pair. Given several, SQLite would rather read a project's whole history than sort."""
+    pairs = product(projects, kinds)
+    found = (event for id, kind in pairs for event in tx.events.all(project=id, kind=kind, time=above(time)))
+    return sorted(found, key=lambda event: event.seq)
+
+
 def cursor(tx: Transaction, reader: str, project: str, board: int | None) -> int:
-    found = tx.cursors.find(id=_cursor_id(reader, project, board))
+    found = tx.cursors.find(id=cursor_id(reader, project, board))
     return found.seq if found else 0
 
 
 def unread(tx: Transaction, reader: str, project: str, board: int | None) -> list[EventRecord]:
     """The next page of one board's events, or of the project's own."""
-    after = cursor(tx, reader, project, board)
-    return tx.events.all(seq=above(after), project=project, board=board, unlisted=False, limit=PAGE)
+    after, feed = cursor(tx, reader, project, board), tx.feeds.find(id=feed_id(project, board))
+    if feed is None or feed.seq <= after:
+        return []
+    return tx.events.all(seq=between(after, feed.seq), project=project, board=board, unlisted=False, limit=PAGE)
 
 
 def advance(tx: Transaction, reader: str, project: str, board: int | None, seq: int) -> None:
-    id = _cursor_id(reader, project, board)
-    tx.cursors.put(CursorRecord(id=id, seq=max(seq, cursor(tx, reader, project, board))))
+    seq = max(seq, cursor(tx, reader, project, board))
+    tx.cursors.put(CursorRecord(id=cursor_id(reader, project, board), seq=seq, seen=tx.now))
+    if reader == ARCHIVE and (feed := tx.feeds.find(id=feed_id(project, board))):
+        tx.feeds.update(feed.id, unarchived=feed.seq > seq)
 
 
-def _cursor_id(reader: str, project: str, board: int | None) -> str:
-    return f"{project}/{board or ''}/{reader}"
+def feed_id(project: str, board: int | None) -> str:
+    return f"{project}/{board or ''}"
+
+
+def cursor_id(reader: str, project: str, board: int | None) -> str:
+    return f"{feed_id(project, board)}/{reader}"

@@ -11,12 +11,22 @@ def is_integration_branch(tx: Transaction, project: str, branch: str) -> bool:
     return bool(planned or last_landing(tx, project, branch))
 
 
-def last_landing(tx: Transaction, project: str, branch: str) -> WorkRecord | None:
+def last_landing(tx: Transaction, project: str, branch: str, state: str | None = None) -> WorkRecord | None:
     """The work that takes such a branch to the base branch."""
-    boards = tuple(board.id for board in tx.boards.all(project=project))
-    return next(reversed(tx.works.all(board=boards, outside="integration", branch=branch)), None)
+    landings = (
+        work for work in reversed(tx.works.all(outside="integration", branch=branch)) if state in (None, work.state)
+    )
+    return next((work for work in landings if tx.boards.get(work.board).project == project), None)
 
 
 def board_merging_into(tx: Transaction, project: str, branch: str) -> BoardRecord | None:
     unfinished = tx.boards.all(project=project, base=branch, state=("running", "stopped"))
     return next((board for board in unfinished if board.target), None)
+
+
+def board_landed_by(tx: Transaction, work: int | None) -> BoardRecord | None:
+    """The board whose integration branch this work takes to the base branch."""
+    if (landing := tx.works.find(id=work or 0, outside="integration")) is None:
+        return None
+    project = tx.boards.get(landing.board).project
+    return next(reversed(tx.boards.all(target=IS_SET, project=project, base=landing.branch)), None)

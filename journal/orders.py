@@ -5,7 +5,7 @@ from ..core.errors import Refusal
 from ..core.pipelines.pipeline import Definition
 from ..core.pipelines.reload import frozen_change
 from ..core.reasons import Reason
-from . import works
+from . import limits, works
 from .db.conditions import ends_with
 from .db.transaction import Transaction
 from .due import RESUMING, wake_boards, wake_parked
@@ -15,8 +15,13 @@ from .merges import leave_queue
 from .records.boards import BoardRecord, WorkRecord
 from .records.runs import LIVE, MemoRecord, RunRecord
 from .requests import withdraw
-from .runs import definition_of
+from .runs import definition_of, note
 from .skipping import needed_by_name
+
+STOPPED = "stopped"
+"""The memo of a try whose failure asks only because it would have ended a lane's run."""
+PAST_THE_RESERVE = "past the reserve"
+"""The memo of a step that a person wants to run now."""
 
 
 def pause(tx: Transaction, run: RunRecord, now: bool = False) -> None:
@@ -28,10 +33,13 @@ def pause(tx: Transaction, run: RunRecord, now: bool = False) -> None:
 
 
 def resume(tx: Transaction, run: RunRecord) -> None:
-    """Also runs now what is parked until a usage limit's reset."""
+    """Also runs now what is parked on its provider, or on a reserve."""
     _require_live(run)
-    profiles = {agent.choice.name for agent in tx.agents.all(run=run.id) if agent.choice}
-    tx.limits.delete(id=tuple(f"{run.project}/{profile}" for profile in profiles))
+    for agent in tx.agents.all(run=run.id):
+        for choice in (agent.choice.first, agent.choice) if agent.choice else ():
+            limits.try_now(tx, run, (choice.name, *choice.profile.fallback))
+        if agent.step and run.state == "parked":
+            note(tx, run.id, f"{agent.step}#{PAST_THE_RESERVE}", True)
     _order(tx, run, paused=False, hurried=run.hurried and bool(run.cancels))
     wake_parked(tx, run.project)
     wake_boards(tx, run.project)
@@ -99,6 +107,15 @@ def retry(tx: Transaction, run: RunRecord) -> RunRecord:
     return _order(tx, run, ended=None, untidy=False, origins=(), paused=False, hurried=False, reason=RESUMING)
 
 
+def retry_stopped(tx: Transaction, board: BoardRecord) -> None:
+    """At a `start`. A failure that its pipeline asks about keeps waiting for the answer."""
+    for request in tx.requests.all(board=board.id, topic="step", state="open"):
+        run, key = str(request.run), request.key.partition("/")[2].removesuffix("#failure")
+        if tx.memos.find(run=run, key=f"{key}#{STOPPED}"):
+            note(tx, run, f"{key}#retry", True)
+            withdraw(tx, "its board was started again", id=request.id)
+
+
 def reload(tx: Transaction, run: RunRecord, edited: Definition, inputs: dict[str, object]) -> RunRecord:
     if run.state != "failed":
         _require_live(run)
@@ -141,6 +158,8 @@ def _take_up_work(tx: Transaction, run: RunRecord) -> None:
     if work.state == "failed":
         works.retry(tx, work)
     tx.boards.update(board.id, state="stopped" if board.state == "stopped" else "running", due=True)
+    if board.state != "running":
+        tx.boards.update(board.id, night=None)
 
 
 def _order(tx: Transaction, run: RunRecord, **changes: object) -> RunRecord:

@@ -40,13 +40,28 @@ def raise_request(
     """The request under this key, opened now if there is none yet."""
     if request := tx.requests.find(key=key):
         return request
-    more["options"] = [one_line(option, MAX_OPTION) for option in more.get("options", ())]
-    request = _add(tx, about, text, key=key, kind=kind, topic=topic, **more)
+    request = open_untold(tx, about, key, kind, topic, text, **more)
     asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""
     details = request_details(request.attachments, request.options, request.escalation)
     told = "\n".join([f"request {request.id}{asker}: {request.text}", *details])
     emit(tx, about, f"request.{kind}", told, wakes=True, request=request.id)
     offer_seat(tx, about.project)
+    return request
+
+
+def open_untold(
+    tx: Transaction, about: Subject, key: str, kind: RequestKind, topic: str, text: str, **more: Unpack[RequestDetails]
+) -> RequestRecord:
+    """The caller tells of it."""
+    more["options"] = [one_line(option, MAX_OPTION) for option in more.get("options", ())]
+    return _add(tx, about, text, key=key, kind=kind, topic=topic, **more)
+
+
+def close_untold(tx: Transaction, id: int, decision: Decision, commit: str | None = None) -> RequestRecord:
+    """The first decision wins. The caller tells of it."""
+    refuse_closed(request := tx.requests.get(id))
+    request = tx.requests.update(id, **_decided(tx, decision, request.head or commit))
+    _wake(tx, request)
     return request
 
 
@@ -113,9 +128,7 @@ def ref_of(tx: Transaction, about: Subject | RequestRecord) -> str:
 
 
 def record_decision(tx: Transaction, id: int, decision: Decision, commit: str | None = None) -> RequestRecord:
-    """The first decision wins."""
-    refuse_closed(request := tx.requests.get(id))
-    request = tx.requests.update(id, **_decided(tx, decision, request.head or commit))
+    request = close_untold(tx, id, decision, commit)
     how = " in Prefect's UI" if decision.route == "prefect" else ""
     how += f', relaying "{one_line(decision.relay)}"' if decision.relay else ""
     how += f", under delegation {decision.delegation}" if decision.delegation else ""
@@ -124,7 +137,6 @@ def record_decision(tx: Transaction, id: int, decision: Decision, commit: str | 
     # What a coordinator has shown the owner has no run that would act on the answer.
     wakes = request.topic == "ask" and not request.run
     emit(tx, about_request(request), f"decision.{decision.verdict}", text, wakes=wakes)
-    _wake(tx, request)
     if not request.run:
         wake_boards(tx, request.project)
     return request

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 from uuid import uuid4
 
+from ..core.errors import Refusal
 from ..core.pipelines.inputs import resolve_inputs
 from ..core.pipelines.outcomes import Waiting
 from ..core.pipelines.pipeline import ROOT, Definition
@@ -55,7 +56,14 @@ def add_run(
 
 
 def definition_of(tx: Transaction, run: str) -> Definition:
-    return Definition.model_validate(tx.definitions.get(run).value)
+    if (found := tx.definitions.find(id=run)) is None:
+        raise pruned(tx.runs.get(run))
+    return Definition.model_validate(found.value)
+
+
+def pruned(run: RunRecord) -> Refusal:
+    cause = f"{run.name} ({run.id}) ended longer ago than history.keep, and its steps are pruned"
+    return Refusal(cause, "laneherd decisions still has what was decided in it")
 
 
 def start_work(tx: Transaction, work: WorkRecord, pipeline: str, definition: Definition) -> RunRecord:

@@ -31,6 +31,6 @@ def status_of(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[La
     if held := tx.merges.find(run=run.id, state="held"):
         return "parked" if held.reason.code == "board_stopped" else "waiting", held.reason
     state = run.activity if run.state == "running" or run.activity == "merging" else "waiting"
-    if state == "working" and (reports := tx.events.all(board=board.id, run=run.id, kind="lane.progress")):
+    if state == "working" and (reports := tx.events.all(run=run.id, kind="lane.progress")):
         return state, Reason.of("reported", run.reason, report=reports[-1].text)
     return state, run.reason

@@ -10,6 +10,7 @@ from ..adapters.process.secret_scanner import without_secrets
 from ..core.pipelines.outcomes import Failed, Waiting
 from ..core.text import one_line, quoted
 from ..engine.agents.hand_over import note_task
+from ..engine.agents.holder import forget
 from ..engine.agents.prompt import PromptArgs, answer
 from ..engine.agents.sessions import choice_for, session_for, wait_for_admission
 from ..engine.agents.turns import Conversation
@@ -39,7 +40,7 @@ async def prompt(args: PromptArgs, call: Call) -> Answered:
     if (agent := session_for(call, choice, slot, readable, Path(claim.path) if claim else None)) is None:
         raise Waiting("waits for its agent, which is busy with another step")
     if args.fresh:
-        call.remember("fresh", lambda tx: tx.agents.update(agent.id, session=None, forks=False, context=None).id)
+        call.remember("fresh", lambda tx: forget(tx, call.run, agent.id))
     if isinstance(call, Lane) and agent.lane:
         await keep_serving(call)
     talk = Conversation(call, agent.id, choice)

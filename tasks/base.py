@@ -120,7 +120,9 @@ async def _prove_once(call: _AsALane, board: BoardRecord | None, premises: Premi
     hooks = await find_hooks(git, None)
     if not (stages.installs or stages.checks or hooks):
         return
-    scripts = [(file.name, file.stat().st_mtime_ns) for file in sorted(hooks.iterdir())] if hooks else []
+    # Hooks that the config names need no directory, and a link in it may lead nowhere.
+    files = sorted(hooks.glob("*")) if hooks else []
+    scripts = [(file.name, file.stat().st_mtime_ns) for file in files if file.exists()]
     settings = config.model_dump_json(include={"lanes": {"env", "copied", "commit", "branch"}, "sandbox": True})
     tree = await git.resolve(f"{premises.tip}^{{tree}}")
     id = short_hash(repr((call.run.project, call.run.host, tree, stages, settings, scripts)))
@@ -148,7 +150,7 @@ async def _prove_once(call: _AsALane, board: BoardRecord | None, premises: Premi
         # What is left to the plan is found out anew, for the brief of the work that mends it.
         if not any(each.output for each in findings):
             with call.write() as tx:
-                tx.greens.put(GreenRecord(id=id, checks=()))
+                tx.greens.put(GreenRecord(id=id, checks=(), time=tx.now))
     await discard_proof(call)
 
 

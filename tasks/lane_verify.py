@@ -32,7 +32,7 @@ from ..engine.lanes.lock_files import regenerate_lock_files
 from ..engine.lanes.machine_faults import require_a_sound_machine
 from ..engine.lanes.own_changes import own_changes, plan_before
 from ..engine.lanes.rebuild import bring_onto_current_base, is_on_the_base
-from ..engine.lanes.repairs import for_the_agent, take_in_base
+from ..engine.lanes.repairs import for_the_agent, take_in_base, unfinished
 from ..engine.lanes.staging import stage_work
 from ..engine.lanes.stash_guard import require_no_stash
 from ..engine.lanes.unchanged import ends_unchanged
@@ -75,7 +75,7 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     rules = await apply_rules(lane.checkout, lane.config, changes, work.definition)
     found = await _faults(lane, changes, head) + describe_broken(rules)
     if found := [*found, *filter(None, [writes_fault(lane, changes.paths, head, may_ask=not found)])]:
-        raise for_the_agent(lane, "verify", "\n\n".join(found))
+        raise unfinished(lane, "\n\n".join(found))
     head = await fit_to_publish(lane, changes, head)
     leave_remarks(lane, "Warnings", [located(warning) for rule in rules for warning in rule.warnings])
     checks = await run_on_changes(lane, changes.paths)

@@ -10,8 +10,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 LAYERS = ["ui", "deployments", "flows", "tasks", "engine", "sources", "adapters", "journal", "core"]
 ENGINE = [
-    *("doctor", "setup", "hosts", "boards", "projects", "sources", "inbox", "merge", "tickets", "runs", "forge"),
-    *("agents", "lanes", "steps"),
+    *("doctor", "setup", "history", "hosts", "boards", "projects", "sources", "inbox", "merge", "tickets", "runs"),
+    *("forge", "agents", "lanes", "steps"),
 ]
 PURE = {
     *("__future__", "bisect", "collections", "contextlib", "dataclasses", "difflib", "enum", "functools", "graphlib"),

@@ -3,10 +3,13 @@
 import os
 import signal
 
+from ...core.agents.provider import Trouble
 from ..process.children import Child, Exited, Launch, Running, Unstarted
 from ..terminals.seating import shown
 from .launches import confined, exit_reason, mask_of
 from .protocol import Broke, Finished, Kind, Limited, Reply, Turn, TurnState, Vanished, Vitals, Working
+
+_TROUBLES: dict[int, Trouble] = {os.EX_UNAVAILABLE: "outage", os.EX_NOPERM: "login"}
 
 
 class CommandAgent:
@@ -34,6 +37,8 @@ class CommandAgent:
                 return Finished(self._child.stdout().removesuffix("\n"))
             case Exited(code=os.EX_TEMPFAIL):
                 return Limited(None)
+            case Exited(code=code) if code in _TROUBLES:
+                return Broke(exit_reason("the agent", code, self._child.stderr()), trouble=_TROUBLES[code])
             # As for want of memory. It had no say in that, and nobody knows how far it got.
             case Exited(code=code) if code == 128 + signal.SIGKILL and not self._child.dismissed:
                 return Vanished()

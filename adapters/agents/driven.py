@@ -50,7 +50,7 @@ class DrivenAgent(TurnReader):
 
     def vitals(self) -> Vitals:
         now = self._progress
-        return Vitals(now.session, now.heard, now.fill, now.model, self._pulse, tuple(self._failures))
+        return Vitals(now.session, now.heard, now.fill, now.model, self._pulse, tuple(self._failures), now.windows)
 
     def story(self) -> list[str]:
         return list(self._story)
@@ -89,7 +89,7 @@ class DrivenAgent(TurnReader):
     def _afterwards(self, state: ChildState) -> TurnState:
         if (now := self._progress).ending:
             return self._outcome(now, now.ending)
-        return self._cut_short(state, now.session, now.tokens, now.heard)
+        return self._cut_short(state, now.session, now.tokens, now.heard, cost=now.cost)
 
     def _outcome(self, now: TurnProgress, ending: Ending) -> TurnState:
         match ending.how:
@@ -102,4 +102,4 @@ class DrivenAgent(TurnReader):
             case "interrupted":
                 return Broke(f"{self.name} interrupted its turn", now.session, now.tokens, now.heard, cost=now.cost)
             case "failed":
-                return Broke(ending.text, now.session, now.tokens, now.heard, cost=now.cost)
+                return Broke(ending.text, now.session, now.tokens, now.heard, trouble=ending.trouble, cost=now.cost)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from ...core.agents.context_fill import Fill
 from ...core.agents.profile import Profile
+from ...core.agents.provider import Trouble, UsageWindow
 from ..process.children import Child, Launch
 from ..sandbox.needs import Needs
 
@@ -121,6 +122,7 @@ class Broke(Priced):
     """The session holds this turn's prompt. If not, a turn that continues it has to say the prompt again."""
     died: bool = False
     """The process ended in the middle of the turn, or its pane was closed. It did not report a failure."""
+    trouble: Trouble | None = None
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,8 @@ class Vitals:
     """Changes with every sign of life. A spinner, a keep-alive or an answer to our own polling is none."""
     failures: tuple[str, ...] = ()
     """The ends of what its latest failed tools have said."""
+    windows: tuple[UsageWindow, ...] = ()
+    """Of its subscription, as far as it has reported them in this turn."""
 
 
 class Agent(Protocol):
@@ -223,3 +227,5 @@ class Kind:
     """What pays for a turn in this environment and checkout. It may ask the program, and never asks a model."""
     needs: Callable[[Place], Needs] = lambda _: Needs()
     """What its login and its sessions need of the sandbox."""
+    reports: tuple[Literal["tokens", "cost"], ...] = ()
+    """What it says of a turn's use."""

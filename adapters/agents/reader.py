@@ -62,10 +62,11 @@ class TurnReader(ABC):
         return TurnStart.of(self._child)
 
     def _cut_short(
-        self, state: ChildState, session: str | None, tokens: int, heard: bool, *, started: bool = True, said: str = ""
-    ) -> Broke | Vanished:
+        self, state: ChildState, session: str | None, tokens: int, heard: bool, *, started: bool = True,
+        said: str = "", cost: float = 0,
+    ) -> Broke | Vanished:  # fmt: skip
         """For a process that has ended and has not said how its turn went."""
         if not isinstance(state, Exited):
             return Vanished(session, heard)
         reason = exit_reason(f"before the end of its turn, {self.name}", state.code, said + self._child.stderr())
-        return Broke(reason, session, tokens, heard, died=started or state.code > _SIGNALLED)
+        return Broke(reason, session, tokens, heard, died=started or state.code > _SIGNALLED, cost=cost)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from ...core.agents.context_fill import Fill
 from ...core.agents.profile import Profile
+from ...core.agents.provider import Trouble, UsageWindow
 from .protocol import Dialog
 
 SCREEN_PATIENCE = 60
@@ -31,6 +32,7 @@ class Ending:
     how: Literal["finished", "failed", "limited", "interrupted"]
     text: str = ""
     reset: float | None = None
+    trouble: Trouble | None = None
 
 
 @dataclass
@@ -45,6 +47,7 @@ class TurnProgress:
     cost: float = 0
     dialogs: tuple[Dialog, ...] = ()
     ending: Ending | None = None
+    windows: tuple[UsageWindow, ...] = ()
 
 
 class Report(BaseModel):

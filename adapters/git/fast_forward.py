@@ -1,12 +1,15 @@
 """Moving the base branch forward. Where it is checked out, that checkout is fast-forwarded and loses nothing."""
 
 import os
-from collections.abc import Sequence, Set
+from collections.abc import AsyncGenerator, Sequence, Set
+from contextlib import asynccontextmanager
 
 from ...core.text import listed, quoted
 from .rewrites import Rewrites
 from .runner import Git, GitError
 
+EDITS = "refs/laneherd/edits"
+"""Below it, a ref is named after a version of a plan, and points to the owner's edit that this was made from."""
 _PATHS_PER_CALL = 100
 
 
@@ -22,11 +25,13 @@ async def advance(git: Git, branch: str, old: str, new: str) -> str | None:
         checkout = git.at(holder)
         staged = set(await checkout.names("diff-index", "--cached", "-z", "--name-only", old))
         identical, different = await _own_versions(checkout, old, new, staged)
-        if different:
+        passed = [path for path in different[:_PATHS_PER_CALL] if await _is_passed(checkout, old, new, path, staged)]
+        if different := [path for path in different if path not in passed]:
             return (
                 f"These files in {holder} have uncommitted content that the merge would overwrite:\n{listed(different)}"
             )
-        await _fast_forward(checkout, new, [path for path in identical if path not in staged])
+        async with _brought_up_to(checkout, new, passed, staged):
+            await _fast_forward(checkout, new, [path for path in [*identical, *passed] if path not in staged])
     except GitError as error:
         return f"git will not move {branch}. Its output, quoted:\n{quoted(error.output, 1500)}"
     return None
@@ -58,6 +63,35 @@ async def _fast_forward(checkout: Git, new: str, identical: Sequence[str]) -> No
     except GitError:
         # Left staged, they would slip into the owner's next commit.
         await checkout.on_paths("reset", "--quiet", paths=identical)
+        raise
+
+
+async def _is_passed(checkout: Git, old: str, new: str, path: str, staged: Set[str]) -> bool:
+    """Whether the owner's version is committed on the way to `new`, as a plan is that has been ticked since."""
+    if (checkout.cwd / path).is_symlink() or not await checkout.resolve(f"{new}:{path}"):
+        return False
+    # Raw lines read ":mode mode old new status".
+    log = await checkout.text("--literal-pathspecs", "log", "--raw", "--no-abbrev", "--no-renames", "--format=",
+                              "--no-show-signature", "--full-history", f"{old}..{new}", "--", path)  # fmt: skip
+    versions = {line.split()[3] for line in log.splitlines() if line.startswith(":")}
+    edits = await checkout.text("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", EDITS)
+    versions |= {source for version, source in map(str.split, edits.splitlines()) if version in versions}
+    is_kept = path not in staged or await checkout.resolve(f":0:{path}") in versions
+    return is_kept and not versions.isdisjoint((await _as_blobs(checkout, [path]))[path])
+
+
+@asynccontextmanager
+async def _brought_up_to(checkout: Git, new: str, paths: Sequence[str], staged: Set[str]) -> AsyncGenerator[None]:
+    """The owner gets their versions back if git fails meanwhile."""
+    own = {path: (checkout.cwd / path).read_bytes() for path in paths}
+    index = await checkout.text("write-tree") if (were_staged := [path for path in paths if path in staged]) else ""
+    try:
+        await checkout.on_paths("restore", f"--source={new}", "--staged", "--worktree", paths=paths)
+        yield
+    except GitError:
+        for path, content in own.items():
+            (checkout.cwd / path).write_bytes(content)
+        await checkout.on_paths("restore", f"--source={index}", "--staged", paths=were_staged)
         raise
 
 

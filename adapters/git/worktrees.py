@@ -266,7 +266,7 @@ class OwnWorktree:
     async def discard(self) -> None:
         """With all that is in it. Only for one in which nobody works."""
         await self.unregister("--force", "--force")
-        shutil.rmtree(self.path, ignore_errors=True)
+        await asyncio.to_thread(shutil.rmtree, self.path, ignore_errors=True)
 
     async def unregister(self, *options: str) -> None:
         """For one that is gone, or that holds nobody's work. Git may not know it."""

@@ -236,9 +236,10 @@ class Checkout:
             file = yaml_file(folder, "config")
             own = self._profiles_in(folder)
             if document := read_document(file, self.name_of(file)):
-                if folder == self.settings and ("shared",) in document.lines:
-                    message = f'"shared" is about this machine, and belongs in {users_folder(self.env)}/config.yaml'
-                    raise Invalid([document.problem(("shared",), message)])
+                for key in ("shared", "history") if folder == self.settings else ():
+                    if (key,) in document.lines:
+                        message = f'"{key}" is about this machine, and belongs in {users_folder(self.env)}/config.yaml'
+                        raise Invalid([document.problem((key,), message)])
                 documents.append(document)
                 for name in [name for name in profiles | own if ("agents", "profiles", name) in document.lines]:
                     if name in own:

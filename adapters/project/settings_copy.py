@@ -30,6 +30,12 @@ def settings_files(users: Path, projects: Path) -> dict[str, Path]:
     }
 
 
+def settings_folders(users: Path, projects: Path) -> set[Path]:
+    """In which such files may appear."""
+    folders = {USERS: users, PROJECTS: projects}
+    return {(folders[name] / pattern).parent for name, patterns in _PATTERNS.items() for pattern in patterns}
+
+
 def packed(files: Mapping[str, Path]) -> dict[str, str]:
     """A file that is too large stays so, and is refused by whoever reads it."""
     return {name: b64encode(file.read_bytes()[: MAX_BYTES + 1]).decode() for name, file in files.items()}

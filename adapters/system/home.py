@@ -89,6 +89,11 @@ class Home(NamedTuple):
         """The engine's socket for programs in the sandbox, which know neither its port nor whether it runs."""
         return self.path / "door/engine"
 
+    @property
+    def watched(self) -> Path:
+        """Tells them that an engine which does not answer is coming back."""
+        return self.path / "door/watched"
+
     def endpoints(self) -> Endpoints | None:
         """None before the first `up`."""
         file = self.path / "endpoints.json"
@@ -104,7 +109,8 @@ class Home(NamedTuple):
             except OSError:
                 probe.bind((LOOPBACK, 0))
             claimed = known._replace(shared_server=shared_server, **{port: probe.getsockname()[1]})
-        write_atomically(self.path / "endpoints.json", json.dumps(claimed._asdict()))
+        if claimed != known:
+            write_atomically(self.path / "endpoints.json", json.dumps(claimed._asdict()))
         return claimed
 
 

@@ -17,6 +17,8 @@ _INHIBITORS = {
 # The kernel closes our end of its input however we die.
 _UNTIL_INPUT_ENDS = [sys.executable, "-I", "-S", "-c", "import os; os.read(0, 1)"]
 _RELEASE_SECONDS = 1.0
+_TRIAL_SECONDS = 5
+_NONE = f"neither {' nor '.join(_INHIBITORS)} is on the PATH"
 
 
 class KeepAwake:
@@ -37,10 +39,8 @@ class KeepAwake:
         return f"{self._name} exited with code {holder.returncode}{said and ': '}{said}" if wanted else None
 
     def _hold(self, env: Mapping[str, str]) -> str | None:
-        path = os.pathsep.join(os.get_exec_path(env))
-        program = next(filter(None, (shutil.which(name, path=path) for name in _INHIBITORS)), None)
-        if not program:
-            return f"neither {' nor '.join(_INHIBITORS)} is on the PATH"
+        if not (program := _inhibitor(env)):
+            return _NONE
         self._name = Path(program).name
         try:
             self._holder = subprocess.Popen(
@@ -56,6 +56,28 @@ class KeepAwake:
         except OSError as error:
             return f"cannot run {self._name}: {error.strerror}"
         return None
+
+
+def why_it_may_sleep(env: Mapping[str, str]) -> str | None:
+    """Tries it for a moment. None if the machine can be kept awake."""
+    if not (program := _inhibitor(env)):
+        return _NONE
+    name = Path(program).name
+    try:
+        done = subprocess.run(
+            [program, *_INHIBITORS[name], *_UNTIL_INPUT_ENDS],
+            stdin=subprocess.DEVNULL, capture_output=True, env=env, errors="replace", start_new_session=True,
+            timeout=_TRIAL_SECONDS,
+        )  # fmt: skip
+    except (OSError, subprocess.TimeoutExpired):
+        return f"{name} cannot be run"
+    said = done.stderr.strip().rpartition("\n")[2]
+    return f"{name} fails{said and ': '}{said}" if done.returncode else None
+
+
+def _inhibitor(env: Mapping[str, str]) -> str | None:
+    path = os.pathsep.join(os.get_exec_path(env))
+    return next(filter(None, (shutil.which(name, path=path) for name in _INHIBITORS)), None)
 
 
 def _release(holder: subprocess.Popen[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
 
 from ..documents.fields import Duration, Format, Word
 
@@ -24,7 +24,20 @@ def _commas(value: Any) -> Any:
     return value
 
 
+def _share(value: Any) -> float:
+    found = re.fullmatch(r"([0-9]{1,2}(?:\.[0-9]{1,3})?) ?%", value) if isinstance(value, str) else None
+    if not found:
+        raise ValueError("write it as a percentage below 100, like 20%")
+    return round(float(found[1]) / 100, 5)
+
+
 Names = Annotated[tuple[Word, ...], BeforeValidator(_commas)]
+Share = Annotated[
+    float,
+    BeforeValidator(_share),
+    PlainSerializer(lambda value: f"{value * 100:g}%"),
+    WithJsonSchema({"type": "string", "pattern": "%$"}),
+]
 
 
 class Permissions(Format):
@@ -48,6 +61,11 @@ class Profile(Format):
     skills: Names = Field(default=(), description="Names or paths of skills that are added to the system prompt")
     permissions: Permissions = Permissions()
     wake: bool = Field(default=False, description="The agent may ask to be woken")
+    fallback: Names = Field(default=(), description="The profiles that take over, in order, when this one cannot work")
+    escalate: Word | None = Field(default=None, description="The profile that gets the work after two failed repairs")
+    reserve: Share | None = Field(
+        default=None, description="No new work starts once less than this, such as 20%, is left of a usage window"
+    )
 
     @model_validator(mode="after")
     def _can_start(self) -> Self:

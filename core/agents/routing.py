@@ -18,6 +18,14 @@ class Choice(BaseModel):
     """With the model and the effort that apply."""
     model_from: str | None
     """`step`, `spawn`, `board`, `plan`, `label NAME` or `profile`; None leaves it to the agent."""
+    replaces: "Choice | None" = None
+    """The step's own, if this one stands in for that."""
+    why: str = ""
+    """Why it stands in."""
+
+    @property
+    def first(self) -> "Choice":
+        return self.replaces or self
 
 
 def choose(

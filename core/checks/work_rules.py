@@ -1,7 +1,7 @@
 """Whether a lane did what its work asks, and what is said about work that is handed in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..documents.patterns import matching
 from ..plans.plan import Plan
@@ -86,11 +86,12 @@ def ticket_message(work: Work) -> str:
 
 
 def approval_text(
-    question: str, flags: str, diff: str, checks: Sequence[str], unchecked: str, message: str, approved: str | None
-) -> str:
-    """`unchecked` says why, should there be no checks."""
+    question: str, notes: Mapping[str, str], diff: str, checks: Sequence[str], unchecked: str, message: str,
+    approved: str | None,
+) -> str:  # fmt: skip
+    """`notes` are the sections that come first. `unchecked` says why, should there be no checks."""
     sections = {
-        **({"Flags": flags} if flags else {}),
+        **{title: text for title, text in notes.items() if text},
         f"Changes since {approved[:8]}, which was approved" if approved else "Changes": diff or "none",
         "Checks": "\n".join(checks) or unchecked,
         "Commit message": message,

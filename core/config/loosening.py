@@ -30,6 +30,7 @@ _FREE = (
         "dashboard",
         "notify",
         "shared",
+        "history",
         "commands.dev",
         "check.generated",
         "check.format_paths",
@@ -44,6 +45,7 @@ _FREE = (
         for key in ("context", "kill_switch", "max_depth", "max_parallel", "silent_after", "quiet_after")
     ),
     *(f"agents.profiles.*.{key}" for key in ("description", "model", "effort", "wake", "permissions.deny_after")),
+    "agents.profiles.*.reserve",
 )
 _UNSHOWN = ("lanes.env", "check.published.terms")
 """A request also goes to chat."""
@@ -163,6 +165,8 @@ _STRICTER: dict[str, Stricter] = {
     "sandbox.hide": _both,
     "sandbox.network": _network,
     "agents.allow": _common,
+    "agents.profiles.*.fallback": _common,
+    "agents.profiles.*.escalate": lambda old, new: new and old,
     "agents.profiles.*.tools": _tools,
     "agents.profiles.*.deny_tools": _both,
     "agents.profiles.*.permissions.allow": _common,
@@ -297,7 +301,8 @@ def _stricter(old: Any, new: Any, key: Key) -> Any:
 
 
 def _plain_profile(profile: Json) -> Json:
-    return profile | {"args": [], "permissions": profile["permissions"] | {"mode": None, "allow": []}}
+    permissions = profile["permissions"] | {"mode": None, "allow": []}
+    return profile | {"args": [], "fallback": [], "escalate": None, "permissions": permissions}
 
 
 def _is_section(key: Key, *values: Any) -> bool:

@@ -22,6 +22,7 @@ from ..pipelines.expressions import secrets_in
 from ..scheduling.work import Work
 from .check_section import CheckSettings, terms_in
 from .forge_sections import ForgeSettings, MergeSettings, PullRequests, Watch
+from .history_section import History
 from .sandbox_section import SandboxSettings
 from .shared_section import Shared
 from .templates import Template
@@ -157,6 +158,7 @@ class Config(Format):
     sandbox: SandboxSettings = SandboxSettings()
     dashboard: Dashboard = Dashboard()
     notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(default=(), max_length=MAX_CHANNELS)
+    history: History = Field(default=History(), description="Only in the user's own config")
     shared: Shared | None = Field(default=None, description="For several machines; only in the user's own config")
 
     @property
@@ -213,7 +215,7 @@ def read_config(
         """The last document that goes furthest towards `place`."""
         return max(reversed(documents), key=lambda d: sum(place[: n + 1] in d.lines for n in range(len(place))))
 
-    problems = [problem for document in documents for problem in _unknown_keys(document)]
+    problems = [problem for document in documents for problem in unknown_keys(document)]
     try:
         config = Config.model_validate(merged)
     except ValidationError as error:
@@ -237,7 +239,7 @@ def read_config(
     return config.model_copy(update={"agents": agents})
 
 
-def _unknown_keys(document: Document) -> list[Problem]:
+def unknown_keys(document: Document) -> list[Problem]:
     """Merging would hide those that have no value, or that a later document repeats."""
     try:
         Config.model_validate(document.data or {})

@@ -10,7 +10,9 @@ from ..text import one_line
 RequestKind = Literal["approval", "question", "permission", "failure", "notice"]
 Verb = Literal["approve", "always", "reject", "answer", "ack"]
 Verdict = Literal["approved", "rejected", "answered", "acknowledged"]
-Route = Literal["command", "prefect", "dashboard", "merge", "demo", "pane", "rule", "timeout", "relay", "delegation"]
+Route = Literal[
+    "command", "prefect", "dashboard", "merge", "demo", "pane", "rule", "timeout", "night", "relay", "delegation"
+]
 
 ROUTES: tuple[str, ...] = get_args(Route)
 FAILURE_ANSWERS = ("retry", "skip", "abandon")

@@ -23,7 +23,10 @@ OWNER = "owner"
 ADDRESSED = ("notify.message", "digest.ready")
 """These go to the channels that their data names, whatever their `events` say."""
 MAX_CHANNELS = 50
-_TROUBLE = ("board.failed", "board.invalid", "lane.failed", "lane.parked", "run.failed", "run.parked", "source.failed")
+_TROUBLE = (
+    *("board.failed", "board.invalid", "lane.failed", "lane.parked", "run.failed", "run.parked", "source.failed"),
+    *("profile.logged_out", "profile.no_credit"),
+)
 
 
 def _hours(text: str) -> tuple[time, time]:
@@ -100,8 +103,8 @@ class Channel(Format):
         kind = event["kind"]
         if kind in ADDRESSED:
             return name in event["data"]["channels"]
-        # A refused message would go from channel to channel for ever.
-        if kind == "notify.refused" or (
+        # A refused message would go from channel to channel for ever, and a crash loop was told when it stopped.
+        if kind in ("notify.refused", "engine.gave_up") or (
             kind in ("notify.paused", "notify.resumed") and event["data"]["channel"] == name
         ):
             return False

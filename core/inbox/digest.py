@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
+from ..scheduling.spending import BoardSpending
 from ..text import one_line
 
 MAX_ITEMS = 20
@@ -20,6 +21,10 @@ class DigestItem(BaseModel):
     link: str | None = None
 
 
+class SpentItem(DigestItem):
+    spending: BoardSpending
+
+
 class Sections(BaseModel):
     merged: list[DigestItem] = []
     failed: list[DigestItem] = []
@@ -27,6 +32,7 @@ class Sections(BaseModel):
     waiting: list[DigestItem] = []
     running: list[DigestItem] = []
     deploys: list[DigestItem] = []
+    spent: list[SpentItem] = []
     kept: list[DigestItem] = []
 
 
@@ -37,6 +43,7 @@ _TITLES = {
     "waiting": "Waiting for you",
     "running": "Running",
     "deploys": "Deploys",
+    "spent": "Used in all",
     "kept": "During quiet hours",
 }
 
@@ -49,8 +56,9 @@ def digest_text(project: str, since: float, zone: str, sections: Sections) -> st
         lines += [f"{_TITLES[name]} ({len(items)}):", *map(_line, items[:limit])] if items else []
         if len(items) > limit:
             lines.append(f"- and {len(items) - limit} more")
+    has_news = any(items for name, items in sections if name != "spent")
     return "\n".join(
-        [f"{project} since {start}" + ("" if lines else ": nothing merged, nothing waits, nothing runs."), *lines]
+        [f"{project} since {start}" + ("" if has_news else ": nothing merged, nothing waits, nothing runs."), *lines]
     )
 
 

@@ -6,7 +6,8 @@ from fnmatch import filter as matching
 from ..documents.model_errors import suggestion
 
 _FAMILIES = {
-    "agent": "finished silent resumed wrong_model handed_over taken_over handed_back found blocked gone",
+    "agent": "finished silent resumed wrong_model unpriced handed_over taken_over handed_back found blocked gone "
+    "fallback escalated not_escalated",
     "context": "warn alert",
     "dev": "port_taken exited",
     "message": "delivered undelivered",
@@ -15,8 +16,10 @@ _FAMILIES = {
     "deploy": "passed failed cancelled unreadable",
     "forge": "unreachable back",
     "lane": "started repair parked done failed added removed unchanged progress quiet moved widened",
+    "night": "assumed denied",
     "pr": "published updated rebuilt merged undone restored closed conflict checks_failed checks_passed feedback "
     "untrusted waiting",
+    "profile": "limited outage logged_out no_credit back",
     "preview": "new ready failed",
     "request": "approval question permission failure reminder escalated",
     "smoke": "passed failed",
@@ -28,6 +31,7 @@ _FAMILIES = {
     "job": "started stalled succeeded failed stopped lost",
     "run": "report parked retried completed failed cancelled finally_failed",
     "sandbox": "blocked",
+    "engine": "restarted gave_up",
     "server": "restarted refused",
     "settings": "accepted",
     "source": "new changed more failed back",

@@ -55,6 +55,8 @@ class Waiting(Exception):
         self.until = until
         self.closing = False
         """It is part of a `finally`, which gets to its end before anything around it is interrupted."""
+        self.lost: float = 0
+        """Of one that is held: the seconds before it that count towards no timeout either."""
 
 
 def all_waiting(waits: Sequence[Waiting]) -> Waiting:

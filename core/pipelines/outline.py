@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..scheduling.budget import Budget
+from ..scheduling.spending import dollars
 from ..text import counted, plain
 from .expression_types import ANY, Shape, check_expression
 from .expressions import BadExpression, bare, evaluate, expressions_in, holds, paths_in, render, render_text, with_texts
@@ -159,7 +160,8 @@ def _trigger(trigger: Trigger) -> Iterator[str]:
 
 def _budget(budget: Budget | None) -> Iterator[str]:
     if budget:
-        limits = {"turns": budget.turns, "tokens": budget.tokens, "time": budget.time and _duration(budget.time)}
+        cost, time = budget.cost and dollars(budget.cost), budget.time and _duration(budget.time)
+        limits = {"turns": budget.turns, "tokens": budget.tokens, "cost": cost, "time": time}
         yield from _section("budget", _settings({name: limit for name, limit in limits.items() if limit is not None}))
 
 

@@ -48,6 +48,7 @@ def make_work(
         plan=plan.path,
         phases=own,
         needs=tuple(ref for ref in dict.fromkeys([*needs, *after]) if ref.plan != plan.path or ref.number not in own),
+        states_needs=plan.has_dependency_table and all(phase.row is not None for phase in phases),
         gates=tuple(dict.fromkeys([*(gate for phase in phases for gate in phase.gates), *gates])),
         writes=tuple(dict.fromkeys(writes)),
         serial=tuple(dict.fromkeys(marker for phase in phases for marker in phase.serial)),

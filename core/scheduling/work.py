@@ -26,6 +26,8 @@ class Work(BaseModel):
     phases: tuple[str, ...]
     needs: tuple[PhaseRef, ...] = ()
     """What must be merged first. Never one of the work's own phases."""
+    states_needs: bool = False
+    """Its plan's table says what each of its phases depends on."""
     met: tuple[PhaseRef, ...] = ()
     """Of a ticket, the blockers that were done already."""
     gates: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """What systemd and launchd are given to start the engine at login.
 
-Either runs `laneherd up` once and watches nothing. So `laneherd down` stays down, and children outlive the unit.
+Either runs `laneherd up` once, and leaves restarts to the watchdog, which has the projects' environments. So
+`laneherd down` stays down, and children outlive the unit.
 """
 
 import plistlib

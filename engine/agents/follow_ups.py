@@ -8,11 +8,11 @@ from functools import partial
 from ...core.pipelines.outcomes import Waiting
 from ...core.reasons import Reason
 from ...core.text import quoted
-from ...journal import agents, long_jobs
+from ...journal import agents, long_jobs, nights
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord, LongJobRecord
 from ...journal.records.inbox import RequestRecord
-from ..steps.call import LOOK_AGAIN, Call, waiting_for
+from ..steps.call import LOOK_AGAIN, waiting_for
 from .dialogs import own_keys
 from .job_process import JobProcess
 from .turns import Conversation
@@ -23,12 +23,14 @@ _GO_ON = "Go on with your work."
 
 def follow_up(talk: Conversation, turn: str) -> str:
     """Its next prompt. Empty if nothing is outstanding."""
-    answers = talk.call.remember(f"{turn}/answers", partial(_answers, talk.call))
+    answers = talk.call.remember(f"{turn}/answers", partial(_answers, talk))
     return answers or _results(talk, turn) or talk.call.remember(f"{turn}/jobs", partial(_outcomes, talk))
 
 
-def _answers(call: Call, tx: Transaction) -> str:
+def _answers(talk: Conversation, tx: Transaction) -> str:
     """What `laneherd ask` did not live to print."""
+    call = talk.call
+    nights.note_choices(tx, call.run.id, tx.agents.get(talk.agent).message or "")
     asked = tx.requests.all(
         key=own_keys(call), topic="ask", delivered=False, state=("open", "answered", "approved", "rejected")
     )

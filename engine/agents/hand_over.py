@@ -3,7 +3,7 @@
 from ...core.pipelines.outcomes import Failed
 from ...journal import agents, runs
 from ...journal.db.transaction import Transaction
-from .turns import Conversation
+from .turns import Conversation, SessionReplaced
 
 ASK_FOR_A_NOTE = (
     "Your context is nearly full, so a fresh session will go on in this directory. It knows only what you write now. "
@@ -26,7 +26,10 @@ async def hand_over_if_full(talk: Conversation, turn: str, text: str) -> str:
     if not call.remember(f"{turn}/hands over", lambda _: full):
         return text
     try:
-        note = await talk.say(f"{turn}/note", ASK_FOR_A_NOTE, with_messages=False)
+        note = await talk.say(f"{turn}/note", ASK_FOR_A_NOTE, is_for_the_session=True)
+    except SessionReplaced:
+        # The next one gets an account of the work instead.
+        return text
     except Failed as error:
         # A context that has overflowed can write nothing any more.
         if error.failure.kind != "agent":

@@ -15,7 +15,7 @@ from ...journal.events import about_run, emit
 from ...journal.records.agents import AgentRecord
 from ...journal.records.runs import LIVE
 from ..services import Services
-from . import dialogs, spawn, takeover
+from . import dialogs, metering, spawn, takeover
 
 KEEP_LOGS = 7 * 86400
 _MAY_CHANGE = either(
@@ -47,6 +47,7 @@ class HealthMonitor:
             except Exception as fault:
                 faults.append(fault)
         self._look_at_dev_servers()
+        await metering.charge_abandoned_turns(services)
         await takeover.tidy_agents(services)
         if faults:
             raise ExceptionGroup("some agents could not be looked at", faults)
@@ -64,7 +65,7 @@ class HealthMonitor:
         with self._services.journal.read() as tx:
             old = tx.agents.all(closed=below(tx.now - KEEP_LOGS), turn=IS_SET, host=tx.here)
         for agent in (agent for agent in old if not agent.untidy):
-            shutil.rmtree(takeover.home_of(self._services, agent), ignore_errors=True)
+            await asyncio.to_thread(shutil.rmtree, takeover.home_of(self._services, agent), ignore_errors=True)
             with self._services.journal.write() as tx:
                 tx.agents.update(agent.id, turn=None)
 

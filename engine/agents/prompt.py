@@ -1,5 +1,6 @@
 """Prompts an agent, and gives it turns until it has answered."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -49,6 +50,7 @@ async def answer(talk: Conversation, args: PromptArgs) -> tuple[str, Any]:
     offer, shape = wake_ups.OFFER if talk.choice.profile.wake else "", instruction(args.shape) if args.shape else ""
     cut_off = _NO_COMMANDS if isinstance(talk.call, Lane) and not has_seat(talk.choice.profile) else ""
     text = "\n\n".join(filter(None, [args.prompt, hint, offer, cut_off, shape]))
+    talk = replace(talk, prompt=text)
     message = await _until_it_rests(talk, "turn", text)
     if not args.shape:
         return message, None

@@ -40,7 +40,8 @@ def reviewers_of(call: Call) -> Sequence[Reviewer]:
         return call.config.check.routes
     with call.read() as tx:
         builders = [agent.choice for agent in tx.agents.all(lane=call.work.lane or 0, run=call.run.id) if agent.choice]
-    model = next((choice for choice in builders if choice.profile.is_a_model), None)
+    # The first profile has its own fallbacks, and may be back by now.
+    model = next((each for choice in builders for each in (choice.first, choice) if each.profile.is_a_model), None)
     into = call.board.target is not None
     routes = reviewers_for(call.config, into_integration_branch=into, by_a_model=model is not None)
     own = call.config.check.routes

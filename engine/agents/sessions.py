@@ -78,6 +78,9 @@ def session_for(call: Call, choice: Choice, slot: str, slot_name: str, directory
             return None
         in_lane = lane.id if lane and not directory else None
         place = directory or (agent.directory if agent.origin == "spawned" else usual)
+        # Whether a profile that stands in keeps the work is decided before each turn.
+        if agent.choice and agent.choice.replaces:
+            choice = agent.choice
         # A lane that was closed begins anew.
         goes_on = agent.kind == choice.profile.kind and (agent.lane is not None or in_lane is None)
         session, context = (agent.session, agent.context) if goes_on else (None, None)

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ...adapters.project.files import read_text
@@ -10,8 +11,9 @@ from ...adapters.terminals.protocol import DetectedAgent
 from ...core.errors import Refusal
 from ...core.plans.plan import read_plan
 from ...core.text import slug, unused
-from ...journal import agents, hosts
-from ...journal.db.conditions import either, json_at, other_than
+from ...journal import agents
+from ...journal.boards import lanes_with_worktrees
+from ...journal.db.conditions import json_at, other_than
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
 from ...journal.records.boards import LaneRecord
@@ -29,7 +31,7 @@ class Sidebar:
     async def look(self) -> None:
         with self._services.journal.read() as tx:
             open_agents = tx.agents.all(choice=_NOT_HEADLESS, closed=None, host=tx.here)
-            here = tuple(project.id for project in hosts.projects_here(tx))
+            here = tuple(id for (id,) in tx.clones.values("project", host=tx.here))
             projects = {board.project for board in tx.boards.all(project=here, state="running")}
         seated = {pane: a for a in open_agents if (pane := takeover.seat_of(self._services, a).pane)}
         self._titles = {pane: title for pane, title in self._titles.items() if pane in seated}
@@ -59,10 +61,11 @@ class Sidebar:
 
     def _compare(self, project: str, seen: list[DetectedAgent]) -> None:
         with self._services.journal.write() as tx:
-            known = tx.agents.all(either({"closed": None}, {"untidy": True}), project=project, host=tx.here)
+            own = partial(tx.agents.all, project=project, host=tx.here)
+            known = [*own(closed=None), *own(untidy=True)]
             ours = {takeover.seat_of(self._services, a).pane for a in known}
             gone = {a.pane: a for a in known if a.origin == "found" and a.closed is None}
-            lanes = tx.lanes.all(board=tuple(board.id for board in tx.boards.all(project=project)))
+            lanes = lanes_with_worktrees(tx, project)
             for detected in (detected for detected in seen if detected.pane not in ours):
                 place = detected.directory.resolve()
                 if lane := next(

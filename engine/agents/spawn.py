@@ -71,6 +71,10 @@ async def spawn_agent(services: Services, caller: Caller, project: str, asked: S
     require_spawning_allowed(settings, depth)
     source = _to_fork(services, asked, caller, project, parent)
     like_its_parent = spawner.choice if spawner and spawner.kind != "command" and not asked.labels else None
+    first = like_its_parent and like_its_parent.first
+    if first and first.profile.is_a_model and (first.profile.fallback or first.profile.escalate):
+        # The profile that stands in for it would lack what the first one forbids.
+        like_its_parent = first
     profile = asked.profile or (source and source.profile) or (like_its_parent and like_its_parent.name)
     choice = choose(settings, None, profile, asked.model, asked.effort, asked.labels)
     if source and (source.kind != choice.profile.kind or kind_named(source.kind).interactive is None):

@@ -4,6 +4,7 @@ import asyncio
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -13,30 +14,33 @@ from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.process.children import Child, Unstarted
 from ...adapters.process.isolation.generated_files import stamp
 from ...adapters.project.profiles import with_skills
+from ...core.agents.provider import Trouble
 from ...core.agents.routing import Choice
 from ...core.errors import Refusal
 from ...core.pipelines.outcomes import Interrupted, Waiting
-from ...core.text import plain
-from ...core.times import clock_time
-from ...journal import agents, budgets, runs
+from ...core.text import ends_of, plain
+from ...journal import agents, limits, runs, spending
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
-from ...journal.records.runs import LimitRecord
 from ...journal.requests import withdraw
 from ..lanes.stash_guard import StashGuard
 from ..steps.call import Call, waiting_for
 from ..steps.programs import Environment, child, environment, heed_if_stopped, heed_in_flight
 from ..steps.sandbox import confinement_in
-from . import dialogs, takeover
+from . import dialogs, metering, takeover
+from .account import MAX_WORDS
 from .confinement import ObstacleWatch, environment_of, told_of
+from .holder import Holder, change_holder, holder_of
+from .provider_watch import ProcessStart, ProviderWatch
 from .vitals import TurnMonitor
 
 MAX_MESSAGE = 200_000
-UNKNOWN_RESET = 600
 TOLD = "told"
 """The child's note that has the prompt."""
+PROFILE = "profile"
+"""The child's note that has the profile, since an agent's turns may differ in that."""
 _LOGIN = "login"
-_SHORTEST_PARK = 60
+_LINES_OF_THE_LOG = 12
 _LOOK_EVERY = 0.1
 
 Ended = Finished | Broke | Limited | Vanished | Halted
@@ -53,6 +57,18 @@ class TurnEnding(BaseModel):
     keeps_session: bool = False
     messages: list[int] = []
     """Those that were part of its prompt."""
+    overflow: Literal["at once", "later"] | None = None
+    """Its prompt was too long: for a fresh session that had not answered yet, or for any other."""
+    report: str = ""
+    """Of an overflow or a trouble."""
+    was_answered: bool = False
+    """Before it met a trouble."""
+    first_refused: tuple[str, Trouble] | None = None
+    """It got no answer from a profile that was working until then."""
+    lost: float = 0
+    """The seconds that its provider's trouble has cost."""
+    is_moot: bool = False
+    """It was not started, since the session that it was for has been given up."""
 
 
 @dataclass(frozen=True)
@@ -74,17 +90,20 @@ class TurnProcess:
     charge: str
     """The name under which it is charged as a turn. Empty for one that resumes another."""
 
-    async def run(self, prompt: Prompt) -> dict[str, object]:
-        call = self.call
-        program = child(call, self.name, takeover.home_of(call.services, self._record()))
+    @property
+    def is_unstarted(self) -> bool:
+        return isinstance(self._program().state(), Unstarted)
+
+    async def run(self, prompt: Prompt, start: ProcessStart) -> dict[str, object]:
+        call, program, provider = self.call, self._program(), ProviderWatch(self.call, start)
         agent = agent_for(self.choice.profile, program)
         directory = Path(self._record().directory)
         worktree, guard = OwnWorktree(call.checkout.git, directory), StashGuard.of(call, directory)
         if isinstance(program.state(), Unstarted):
-            await self._wait_for_its_time()
             if (told := program.kept(TOLD)) is None:
                 with call.write() as tx:
                     told = self._compose(tx, program, prompt).encode(errors="replace")
+                program.keep(PROFILE, self.choice.profile.model_dump_json().encode())
                 program.keep(TOLD, told)
             tracing = await guard.begin(is_sandboxed=self._is_confined(directory)) if guard else {}
             turn = await self._turn(told.decode(), agent.patience, tracing)
@@ -94,8 +113,12 @@ class TurnProcess:
             await asyncio.to_thread(agent.begin, turn)
         elif call.recall(f"{self.name}/interrupted"):
             await program.stop()
+        opened = call.remember(
+            f"{self.name}/opened",
+            lambda tx: spending.open_turn(tx, call.run, self.agent, self.choice, str(program.directory)),
+        )
         try:
-            state = await self._follow(agent, program, guard)
+            state = await self._follow(agent, program, guard, provider)
         except (Waiting, Interrupted):
             await _settle(worktree, guard)
             raise
@@ -108,8 +131,20 @@ class TurnProcess:
             # In a pane it is still there, and might go on by itself.
             await program.stop()
         env = await environment(call)
+        with call.write() as tx:
+            metering.charge(tx, opened, self.choice.profile, state)
         interrupted = bool(call.recall(f"{self.name}/interrupted"))
-        return call.remember(f"{self.name}/ended", lambda tx: self._end(tx, state, interrupted, env).model_dump())
+        log = "" if isinstance(state, Finished) else "\n".join(agent.story()[-_LINES_OF_THE_LOG:])
+
+        def end(tx: Transaction) -> dict[str, object]:
+            ending = self._end(tx, state, interrupted, env, provider)
+            self._note_progress(tx, state, ending, env.mask.text(log))
+            return ending.model_dump()
+
+        return call.remember(f"{self.name}/ended", end)
+
+    def _program(self) -> Child:
+        return child(self.call, self.name, takeover.home_of(self.call.services, self._record()))
 
     def _record(self) -> AgentRecord:
         with self.call.read() as tx:
@@ -121,16 +156,15 @@ class TurnProcess:
     def _watch(self) -> ObstacleWatch:
         return ObstacleWatch(self.call, self._record(), self.choice.profile)
 
-    async def _wait_for_its_time(self) -> None:
-        call = self.call
-        call.heed()
-        await takeover.leave_alone(call, self.agent)
-        with call.read() as tx:
-            record, limit = tx.agents.get(self.agent), tx.limits.find(id=f"{call.run.project}/{self.choice.name}")
+    async def wait_for_people(self) -> None:
+        self.call.heed()
+        await takeover.leave_alone(self.call, self.agent)
+        with self.call.read() as tx:
             self._wait_if_interrupted(tx)
-        if limit and limit.until > call.now:
-            reason = f"{self.choice.name} has met a usage limit, and goes on at {clock_time(limit.until)}"
-            raise call.park(reason, limit.until)
+
+    async def wait_for_room(self) -> None:
+        """In the budget, and among the lanes."""
+        call, record = self.call, self._record()
         call.mind_budget(for_a_turn=bool(self.charge), once=self.charge)
         await call.take_seat()
         # A person may have come while it waited for a seat.
@@ -177,12 +211,13 @@ class TurnProcess:
             confinement=env.confinement,
         )
 
-    async def _follow(self, agent: Agent, program: Child, guard: StashGuard | None) -> Ended:
+    async def _follow(self, agent: Agent, program: Child, guard: StashGuard | None, provider: ProviderWatch) -> Ended:
         call, monitor, had_dialogs = self.call, TurnMonitor(self.call, self.agent, self.name), True
         obstacles = self._watch()
         while True:
             state = await asyncio.to_thread(agent.look)
             monitor.take(vitals := agent.vitals())
+            provider.take(vitals, isinstance(state, Working))
             await obstacles.look(vitals.failures)
             if guard:
                 await guard.look()
@@ -219,15 +254,20 @@ class TurnProcess:
         ):
             await takeover.leave_alone(call, self.agent)
 
-    def _end(self, tx: Transaction, state: Ended, interrupted: bool, env: Environment) -> TurnEnding:
+    def _end(
+        self, tx: Transaction, state: Ended, interrupted: bool, env: Environment, provider: ProviderWatch
+    ) -> TurnEnding:
         run, record = self.call.run, tx.agents.get(self.agent)
-        tokens, cost = (0, 0) if isinstance(state, Vanished) else (state.tokens, state.cost)
         forks = record.forks and state.session in (None, record.session)
         session = record.session if forks else state.session
-        tx.agents.update(
-            self.agent, session=session, forks=forks, tokens=record.tokens + tokens, cost=record.cost + cost
-        )
-        budgets.charge(tx, run, tokens=tokens)
+        trouble = state.trouble if isinstance(state, Broke) else None
+        reason = env.mask.text(state.reason) if isinstance(state, Broke) else ""
+        if trouble or isinstance(state, Limited):
+            # One that is refused at the door names no session, and has lost none.
+            session = session or record.session
+        was_working = limits.setback_of(tx, run, self.choice.name) is None
+        provider.end(tx, state, reason)
+        tx.agents.update(self.agent, session=session, forks=forks)
         if run.work and not self.call.reviewer:
             tx.works.update(run.work, verified=None)
         if isinstance(state, Finished):
@@ -236,20 +276,42 @@ class TurnProcess:
             # In a pane it stays for people to read and to talk to, beyond this step.
             tx.children.delete(run=run.id, key=f"{self.call.key}#{self.name}")
             return TurnEnding(message=message)
-        if isinstance(state, Limited):
-            until = max(state.reset or tx.now + UNKNOWN_RESET, tx.now + _SHORTEST_PARK)
-            tx.limits.put(LimitRecord(id=f"{run.project}/{self.choice.name}", until=until))
         cut_short = TurnEnding(
             heard=isinstance(state, Halted) or state.heard,
             keeps_session=session is not None,
             messages=[message.id for message in tx.messages.all(agent=self.agent, turn=record.turn)],
         )
+        if isinstance(state, Broke) and trouble == "too_long":
+            overflow = "at once" if provider.start.is_fresh and not state.tokens else "later"
+            return cut_short.model_copy(update={"overflow": overflow, "report": reason, "keeps_session": False})
+        if isinstance(state, Broke | Limited) and (trouble or isinstance(state, Limited)):
+            lost = 0 if state.tokens else self.call.awake_since(provider.start.time)
+            first = (self.choice.name, trouble) if trouble and was_working and not state.tokens else None
+            facts = {"lost": lost, "report": reason, "was_answered": bool(state.tokens), "first_refused": first}
+            return cut_short.model_copy(update=facts)
         if interrupted or isinstance(state, Limited | Halted):
             return cut_short
         revivable = kind_named(record.kind).interactive is not None
         if isinstance(state, Vanished):
             return cut_short.model_copy(update={"vanished": True, "died": revivable})
-        return cut_short.model_copy(update={"broke": env.mask.text(state.reason), "died": revivable and state.died})
+        return cut_short.model_copy(update={"broke": reason, "died": revivable and state.died})
+
+    def _note_progress(self, tx: Transaction, state: Ended, ending: TurnEnding, log: str) -> None:
+        """For whoever may take the work over."""
+        run = self.call.run
+        if ending.message is not None:
+            change_holder(tx, run, self.agent, hand_over="", said=ends_of(ending.message, MAX_WORDS), doing="")
+            return
+        holder = holder_of(tx, run, self.agent) or Holder()
+        # A try that got no answer has only an error to show.
+        is_news = not holder.doing or (not isinstance(state, Vanished) and state.tokens)
+        hand_over = "" if ending.heard and ending.keeps_session else holder.hand_over
+        if ending.overflow:
+            hand_over = "You take over from a session whose context has overflowed."
+            agent = tx.agents.update(self.agent, session=None, forks=False, context=None)
+            if ending.overflow == "later":
+                agents.tell(tx, agent, "agent.handed_over", "goes on in a fresh session, since its prompt was too long")
+        change_holder(tx, run, self.agent, hand_over=hand_over, doing=log[-MAX_WORDS:] if is_news else holder.doing)
 
 
 async def _settle(worktree: OwnWorktree, guard: StashGuard | None) -> None:

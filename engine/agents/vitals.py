@@ -9,8 +9,9 @@ from ...adapters.agents.protocol import Vitals
 from ...core.agents.context_fill import ContextSettings, ContextUse, Fill, read_fill
 from ...core.agents.routing import is_same_model
 from ...core.inbox.digest import span
+from ...core.scheduling.night import SILENCES_UNTIL_HUNG
 from ...core.text import one_line
-from ...journal import agents
+from ...journal import agents, nights
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
 from ...journal.records.runs import LIVE
@@ -27,7 +28,8 @@ class TurnMonitor:
     name: str
     _last: Vitals = field(default_factory=Vitals)
     _alive: float | None = None
-    _is_silent: bool = False
+    _silence: float = 0
+    """The seconds of it that have been reported."""
     _next_look: float = 0
     """For a lane's reports."""
 
@@ -47,12 +49,12 @@ class TurnMonitor:
                 if vitals.model:
                     self._check_model(tx, agent, one_line(vitals.model, 100))
         if self._alive is None or vitals.pulse != self._last.pulse:
-            self._alive, self._is_silent = call.now, False
+            self._alive, self._silence = call.now, 0
         self._last = vitals
         if (silence := call.awake_since(self._alive)) >= call.config.agents.silent_after:
-            self._report_silence(silence)
-            self._alive, self._is_silent = call.now, True
-        if call.run.work and call.now >= self._next_look and not self._is_silent:
+            self._alive, self._silence = call.now, self._silence + silence
+            self._report_silence(self._silence)
+        if call.run.work and call.now >= self._next_look and not self._silence:
             self._note_quiet()
 
     def _note_quiet(self) -> None:
@@ -83,12 +85,14 @@ class TurnMonitor:
             agent = tx.agents.get(self.agent)
             children = tuple(child.id for child in tx.agents.all(parent=call.run.id))
             asks = tx.requests.find(key=own_keys(call), state="open")
-            if not (asks or agent.held or tx.runs.find(agent=children, state=LIVE)):
-                text = (
-                    f"has shown no sign of life for {seconds // 60:.0f} minutes; see laneherd agent logs {agent.name}"
-                )
-                key = f"{call.key}#{self.name}/silent/{self._last.pulse}"
-                remember(tx, call.run.id, key, lambda: agents.tell(tx, agent, "agent.silent", text, wakes=True))
+            if asks or agent.held or tx.runs.find(agent=children, state=LIVE):
+                self._silence = min(seconds, call.config.agents.silent_after)
+                return
+            text = f"has shown no sign of life for {seconds // 60:.0f} minutes; see laneherd agent logs {agent.name}"
+            key = f"{call.key}#{self.name}/silent/{self._last.pulse}"
+            remember(tx, call.run.id, key, lambda: agents.tell(tx, agent, "agent.silent", text, wakes=True))
+            if seconds >= SILENCES_UNTIL_HUNG * call.config.agents.silent_after and nights.night_of(tx, call.run):
+                nights.set_aside(tx, call.run, f"set aside: its agent {text}", even_its_finally=True)
 
 
 class OwnContext(BaseModel):

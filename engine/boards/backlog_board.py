@@ -1,7 +1,7 @@
 """A board whose work is a tracker's tickets. `GoalBoard` adds what a goal's tasks need."""
 
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Sequence, Set
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -13,8 +13,7 @@ from ...core.forge.pulls import Site
 from ...core.scheduling.schedule import Wait
 from ...core.scheduling.work import Work
 from ...core.text import one_line
-from ...journal import events
-from ...journal.boards import rows_of
+from ...journal.boards import unmerged_rows
 from ...journal.db.transaction import Transaction
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
@@ -25,7 +24,7 @@ from ..tickets.backlogs import backlog_of
 from ..tickets.claims import notice_lost_claims, read_again, take_claim
 from ..tickets.poll import is_recent, poll_backlog, read_backlog
 from ..tickets.retries import retried
-from ..tickets.rows import followed, has_failed, holds, match_tickets, reopen_tickets, skipped
+from ..tickets.rows import followed, has_failed, holds, match_tickets, merged_rows, reopen_tickets, skipped
 from ..tickets.write_backs import owed, share, write_back
 from .briefs import conventions, ticket_brief, ticket_facts
 from .lookup import Chosen
@@ -87,7 +86,7 @@ class BacklogBoard:
         chosen, seen = self._chosen, self.seen
         root = chosen.planning and str(chosen.planning.root)
         record = tx.backlogs.find(id=board.id) or tx.backlogs.add(
-            BacklogRecord(id=board.id, root=root, goal=chosen.goal, seq=events.latest(tx))
+            BacklogRecord(id=board.id, root=root, goal=chosen.goal)
         )
         closing = record.closing if seen.listed.closed else None
         tx.backlogs.update(board.id, launched_only=launching and (anew or record.launched_only), closing=closing)
@@ -106,7 +105,10 @@ class BacklogBoard:
                 await self.write_back(lease)
             yield
 
-    async def read(self, lease: Lease, config: Config, merged: Set[int]) -> bool:
+    def note_merges(self) -> None:
+        """A ticket's brief is made only after its claim, which catches up by itself."""
+
+    async def read(self, lease: Lease, config: Config) -> bool:
         services, board, self._config = self.services, self.board, config
         await self.write_back(lease)
         with services.journal.write(lease) as tx:
@@ -176,10 +178,10 @@ class BacklogBoard:
 
     def limits(self, tx: Transaction, closed: str | None) -> Limits:
         """`closed` says why nothing more may start."""
-        rows = rows_of(tx, self.board.id)
-        merged = {built for work in rows if work.state == "merged" for built in work.definition.builds}
-        unfit = self._unfit([work.definition for work in rows if work.state == "waiting"])
-        return Limits(merged, unfit | holds(tx, self.board, self.seen, closed), ranked=True)
+        waiting = [work.definition for work in unmerged_rows(tx, self.board.id) if work.state == "waiting"]
+        blockers = merged_rows(tx, self.board.id, (need.number for work in waiting for need in work.needs))
+        merged = {built for work in blockers for built in work.definition.builds}
+        return Limits(merged, self._unfit(waiting) | holds(tx, self.board, self.seen, closed), ranked=True)
 
     def _unfit(self, waiting: Sequence[Work]) -> dict[str, Wait]:
         """The work whose own pipeline cannot run, which holds up no other."""

@@ -1,6 +1,5 @@
 """A board whose work is the tasks of a goal, which has a state, a budget and a note of each run."""
 
-from collections.abc import Set
 from dataclasses import replace
 from typing import cast
 
@@ -44,14 +43,14 @@ class GoalBoard(BacklogBoard):
             self._require_approval(is_known=known is not None)
         return replace(preview, own_files=self._goal.own_files)
 
-    async def read(self, lease: Lease, config: Config, merged: Set[int]) -> bool:
+    async def read(self, lease: Lease, config: Config) -> bool:
         board, goal = self.board, self._goal
         with self.services.journal.write(lease) as tx:
             if begins := not tx.backlogs.get(board.id).closing and goal.goal().state == "approved":
                 will_edit(tx, board.id, [goal.file])
         if begins:
             goal.begin(f"laneherd/{board.name}")
-        return await super().read(lease, config, merged)
+        return await super().read(lease, config)
 
     def limits(self, tx: Transaction, closed: str | None) -> Limits:
         left, is_closing = self._runs_left(tx), tx.backlogs.get(self.board.id).closing is not None

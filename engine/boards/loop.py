@@ -16,7 +16,7 @@ from .proof import hold_until_proved
 from .protocol import BoardKind
 from .scheduler import choose, is_idle
 from .start_work import start_lane
-from .upkeep import catch_up, clear_problem, note_problem
+from .upkeep import catch_up, clear_problem, fast_forward_checkout, note_problem
 
 
 @dataclass
@@ -51,7 +51,11 @@ async def _advance(services: Services, board: BoardRecord, kind: BoardKind, leas
     with services.journal.write(lease) as tx:
         if hold_until_proved(tx, tx.boards.get(board.id)):
             return []
-    if (merged := await catch_up(services, board)) is None or not await kind.read(lease, config, merged):
+    if not await catch_up(services, board):
+        return []
+    kind.note_merges()
+    await fast_forward_checkout(services, board)
+    if not await kind.read(lease, config):
         return []
     with services.journal.write(lease) as tx:
         progress = _start_ready(tx, tx.boards.get(board.id), kind, config)

@@ -14,7 +14,7 @@ from ...core.forge.pulls import Site
 from ...core.scheduling.schedule import Wait
 from ...core.scheduling.work import PhaseRef, Work
 from ...journal import works
-from ...journal.boards import free_ports, rows_of
+from ...journal.boards import free_ports, rows_of, unmerged_rows
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_parked, wake_run
 from ...journal.leases import Lease
@@ -24,6 +24,7 @@ from ..merge.outside_work import Outside, integration_branch, start_outside, und
 from ..services import Services
 from .briefs import conventions, handed_back_to, plan_brief, plan_facts
 from .lookup import Chosen, worktree_of
+from .night import give_up_stalled, left_out
 from .plan_commit import land_plan
 from .protocol import PlannedRow, StartPreview
 from .scheduler import Limits, end_board
@@ -53,8 +54,8 @@ class PlanBoard:
         ticked, git = seen.ticked, self.services.checkout(board.project).git
         with self.services.journal.read() as tx:
             undone = [work.definition for work in tx.works.all(board=board.id, state="undone")]
-        left_out = [work for work in undone if work.builds <= ticked]
-        for work in left_out:
+        passed = [work for work in undone if work.builds <= ticked]
+        for work in passed:
             # As after a git reset that leaves the files.
             plan = await plan_at(git, seen.tip, work.plan)
             if not (plan and all(task.done for task in plan.tasks_of(work.phases))):
@@ -67,11 +68,12 @@ class PlanBoard:
             to_do=[row for row in seen.board.work if not row.builds <= ticked],
             facts=self._all_facts(),
             remarks=[
-                *(f"not {work.title}, whose merge was undone, since its boxes are ticked" for work in left_out),
+                *(f"not {work.title}, whose merge was undone, since its boxes are ticked" for work in passed),
                 *self._about_the_worktree(),
             ],
             own_files=seen.board.plans,
             incoming=seen.incoming,
+            merged=ticked,
         )
 
     def take_up(self, tx: Transaction, board: BoardRecord, anew: bool, launching: bool) -> None:
@@ -85,9 +87,13 @@ class PlanBoard:
     def looking(self, lease: Lease) -> nullcontext[None]:
         return nullcontext()
 
-    async def read(self, lease: Lease, config: Config, merged: Set[int]) -> bool:
+    def note_merges(self) -> None:
+        with self.services.journal.read() as tx:
+            self._merged = {id for (id,) in tx.works.values("id", board=self.board.id, state="merged")}
+
+    async def read(self, lease: Lease, config: Config) -> bool:
         services, board, checkout = self.services, self.board, self.services.checkout(self.board.project)
-        seen, self._merged = await self._survey(board.base_ref), merged
+        seen = await self._survey(board.base_ref)
         with services.journal.write() as tx:
             if not tx.bases.find(project=board.project, ref=board.base_ref, tip=seen.tip):
                 # The base branch has moved since the loop caught up with it.
@@ -113,7 +119,14 @@ class PlanBoard:
         requeue_held(tx, board)
         refused = Wait(f"waits for the plan: {self._hold}", "board")
         held = {row.key: refused for row in seen.board.work} if self._hold and not self._carries else {}
-        return Limits(_merged_phases(tx, board, seen), held)
+        merged = _merged_phases(tx, board, seen)
+        if board.night is None:
+            return Limits(merged, held)
+        over = give_up_stalled(self.services, tx, board)
+        unmerged = unmerged_rows(tx, board.id)
+        unstarted = {work.key: over for work in unmerged if work.state == "waiting" and over}
+        rows = [work.definition for work in unmerged]
+        return Limits(merged, held, left_out=unstarted | left_out(tx, board, rows, merged, self._rules.plans_first))
 
     def assign(self, tx: Transaction, work: WorkRecord) -> Assignment:
         row, plan = work.definition, self._seen.plans[work.definition.plan]
@@ -130,8 +143,12 @@ class PlanBoard:
         project, branch = self.board.project, self._integration
         checkout = self.services.checkout(project)
         with self.services.journal.write(lease) as tx:
-            if end_board(tx, self.board) and branch:
-                for work in under_way(tx, project, branch.branch) or [start_outside(tx, project, branch, checkout)]:
+            landings = under_way(tx, project, branch.branch) if branch else []
+            # The end of one that is being cancelled makes the board due again.
+            if any(tx.runs.get(str(work.run)).cancels for work in landings):
+                return
+            if end_board(tx, self.board, has_a_landing=branch is not None) and branch:
+                for work in landings or [start_outside(tx, project, branch, checkout)]:
                     wake_run(tx, str(work.run))
 
     async def _survey(self, ref: str) -> BoardSnapshot:

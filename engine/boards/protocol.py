@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ...core.config.model import Config
 from ...core.forge.pulls import Site
-from ...core.scheduling.work import Work
+from ...core.scheduling.work import PhaseRef, Work
 from ...journal.db.transaction import Transaction
 from ...journal.leases import Lease
 from ...journal.records.boards import BoardRecord, WorkRecord
@@ -43,6 +43,8 @@ class StartPreview:
     """The files that have to reach the base branch first."""
     writes: Collection[str] = ()
     """What it changes beside the code."""
+    merged: Set[PhaseRef] = frozenset()
+    """Of a plan, the phases that are done."""
 
 
 class BoardKind(Protocol):
@@ -59,8 +61,11 @@ class BoardKind(Protocol):
         """Encloses each pass of the loop, also over a board that is not running."""
         ...
 
-    async def read(self, lease: Lease, config: Config, merged: Set[int]) -> bool:
-        """The base branch has at least the `merged` work. False when another pass has to come first."""
+    def note_merges(self) -> None:
+        """What `read` finds on the base branch has at least the work that is merged by now."""
+
+    async def read(self, lease: Lease, config: Config) -> bool:
+        """False when another pass has to come first."""
         ...
 
     def match(self, tx: Transaction, board: BoardRecord) -> Limits | None:

@@ -1,23 +1,23 @@
 """Gathers the facts for `core.scheduling`, records what it decides, and ends a board that cannot go on."""
 
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ...core.hashes import short_hash
 from ...core.scheduling.schedule import Claim, Facts, Start, Wait, schedule
 from ...core.scheduling.work import PhaseRef
 from ...core.text import counted, one_line
 from ...journal import budgets, runs, works
 from ...journal.bases import undone_below, undone_on
-from ...journal.boards import rows_of
+from ...journal.boards import rows_of, unmerged_rows
 from ...journal.db.conditions import other_than, under
 from ...journal.db.transaction import Transaction
-from ...journal.events import Subject, about_board, emit
+from ...journal.events import about_board, emit
+from ...journal.night_account import account_of
 from ...journal.orders import cancel_proof
 from ...journal.records.boards import BoardRecord, WorkRecord
-from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import LIVE
-from ...journal.requests import raise_request, withdraw
+from ...journal.requests import withdraw
+from .gates import wait_for_gates
 from .proof import wait_for_proof
 
 
@@ -34,6 +34,8 @@ class Limits:
     """How many more may start. None for any number."""
     is_closing: bool = False
     """Nothing more starts, and the rows keep the reasons that they had."""
+    left_out: Mapping[str, str] = field(default_factory=dict[str, str])
+    """By key, why a night does not build a row. Such a row is in nobody's way."""
 
 
 def choose(tx: Transaction, board: BoardRecord, lanes: int, limits: Limits) -> tuple[list[WorkRecord], bool]:
@@ -43,14 +45,18 @@ def choose(tx: Transaction, board: BoardRecord, lanes: int, limits: Limits) -> t
     """
     if limits.is_closing:
         return [], False
-    unmerged = [work for work in rows_of(tx, board.id) if work.state != "merged"]
+    unmerged = unmerged_rows(tx, board.id)
+    for work in unmerged:
+        if work.state == "waiting" and (why := limits.left_out.get(work.key)):
+            works.schedule(tx, work, Wait(f"not built tonight: {why}", "board"))
+    unmerged = [work for work in unmerged if work.key not in limits.left_out]
     waiting = {work.key: work for work in unmerged if work.state == "waiting"}
     facts = Facts(
         unmerged=[work.definition for work in unmerged],
         waiting=waiting.keys(),
         merged=limits.merged,
         claims=_claims(tx, board, unmerged),
-        gates={key: wait for key, work in waiting.items() if (wait := _closed_gate(_gates(tx, board, work)))},
+        gates={key: wait for key, work in waiting.items() if (wait := wait_for_gates(tx, board, work))},
         seats=lanes - len(runs.at_work(tx, board.project)),
         held={**_unread(tx, waiting), **_on_undone(tx, board, waiting), **limits.held},
         over_cap={key for key, work in waiting.items() if work.launch and work.launch.over_cap},
@@ -80,11 +86,15 @@ def is_idle(tx: Transaction, board: BoardRecord) -> bool:
 
 
 def end_board(
-    tx: Transaction, board: BoardRecord, is_failure: Callable[[Transaction, WorkRecord], bool] = lambda tx, work: True
+    tx: Transaction,
+    board: BoardRecord,
+    is_failure: Callable[[Transaction, WorkRecord], bool] = lambda tx, work: True,
+    *,
+    has_a_landing: bool = False,
 ) -> bool:
     """False if it has a run, or has been stopped or started since `board` was read.
 
-    `is_failure` is asked about the work that is not merged.
+    `is_failure` is asked about the work that is not merged. A night that `has_a_landing` is told of by its request.
     """
     if not (tx.boards.find(id=board.id, state="running", round=board.round) and is_idle(tx, board)):
         return False
@@ -92,8 +102,10 @@ def end_board(
     left = [work for work in rows if work.state != "merged"]
     state = "failed" if any(is_failure(tx, work) for work in left) else "done"
     withdraw(tx, "the board has ended", key=other_than(under(f"ticket/{board.id}")), board=board.id)
-    cancel_proof(tx, tx.boards.update(board.id, state=state), "the board has ended")
+    cancel_proof(tx, tx.boards.update(board.id, state=state, ended=tx.now), "the board has ended")
     lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(str(work.reason))}" for work in left[:20]]
+    if account := None if has_a_landing else account_of(tx, board):
+        lines = account.lines
     if state == "failed":
         head = f"{board.name} cannot go on, with {len(left)} of {counted(len(rows), 'row')} not merged"
         lines.append("Next: laneherd start tries them again")
@@ -101,7 +113,8 @@ def end_board(
         head = f"{board.name}: {counted(len(rows) - len(left), 'row')} merged into {board.base}"
         if left:
             head += f", and {len(left)} left"
-    emit(tx, about_board(board), f"board.{state}", "\n".join([head, *lines]), wakes=True)
+    wakes = board.night is None or not has_a_landing
+    emit(tx, about_board(board), f"board.{state}", "\n".join([head, *lines]), wakes=wakes)
     return True
 
 
@@ -115,7 +128,7 @@ def _unread(tx: Transaction, waiting: Mapping[str, WorkRecord]) -> dict[str, Wai
 
 
 def _on_undone(tx: Transaction, board: BoardRecord, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:
-    undone = undone_on(tx, board.id)
+    undone = undone_on(tx, board.id) if waiting else []
     return {
         key: Wait(f"builds on {below[0].definition.title}, which is no longer on {board.base}", "board")
         for key, work in waiting.items()
@@ -130,37 +143,3 @@ def _claims(tx: Transaction, board: BoardRecord, unmerged: list[WorkRecord]) -> 
             other = None if work.board == board.id else tx.boards.get(work.board).name
             claims.append(Claim(work.definition, other, merged=work.state == "merged"))
     return claims
-
-
-def _gates(tx: Transaction, board: BoardRecord, work: WorkRecord) -> list[RequestRecord]:
-    """They are asked at once, so that the owner can settle them before walking away."""
-    if work.definition.ticket:
-        return []
-    about = Subject(board.project, board.id, work.definition.lane, work=work.id)
-    earlier = tx.requests.all(work=work.id, topic="gate")
-    requests: list[RequestRecord] = []
-    for gate in work.definition.gates:
-        stem = f"gate/{work.id}/{short_hash(gate)}/"
-        same = [request for request in earlier if request.key.startswith(stem)]
-        latest = same[-1] if same else None
-        if latest and (
-            latest.state in ("open", "approved")
-            or (latest.state == "rejected" and latest.key.endswith(f"/{board.round}"))
-        ):
-            requests.append(latest)
-            continue
-        text = f'{work.definition.title} starts after "{gate}". Is that done?'
-        requests.append(raise_request(tx, about, f"{stem}{len(same)}/{board.round}", "approval", "gate", text))
-    for request in earlier:
-        if request not in requests:
-            withdraw(tx, "the gate has left the board", id=request.id)
-    return requests
-
-
-def _closed_gate(requests: list[RequestRecord]) -> Wait | None:
-    for request in requests:
-        if request.state == "rejected":
-            return Wait(f"its gate was rejected ({one_line(request.answer)}); laneherd start asks again", "board")
-        if request.state == "open":
-            return Wait(f"waits for its gate, request {request.id}", "outside")
-    return None

@@ -26,6 +26,8 @@ from ...journal.bases import redo_undone
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_parked, wake_run
 from ...journal.events import about_board, emit
+from ...journal.holds import described, holds_on
+from ...journal.orders import retry_stopped
 from ...journal.records.boards import BoardRecord, ProjectRecord
 from ...journal.records.runs import LIVE
 from ...journal.requests import withdraw
@@ -41,17 +43,28 @@ from ..steps.obstacles import try_all_again
 from ..steps.sandbox import sandbox_finding
 from .base_choice import BaseChoice, choose_base, unseen_commits
 from .hand_edits import notice_merges_by_hand
-from .integration_branch import has_yet_to_land, starting_ref
+from .integration_branch import dated_branch, has_yet_to_land, refuse_sharing_with_a_night, starting_ref
 from .kinds import kind_of
 from .lookup import BoardChoice, Chosen, chosen_board
+from .night import begin_night, left_out
 from .proof import PIPELINE, ProofOrder, begin_proof, give_up_proof
 from .protocol import BoardKind, StartPreview
-from .start_work import rules_for, try_house_rules
+from .start_work import Rules, rules_for, try_house_rules
 
 
 class StartWish(BoardChoice):
     base: str | None = Field(default=None, max_length=200)
     red_base: bool = False
+    night: bool = False
+
+
+@dataclass(frozen=True)
+class NightPlan:
+    left_out: dict[str, str]
+    """By key, why a row cannot be built."""
+    asking: list[str]
+    """The pipelines with a step that may wait for a person."""
+    hold: str | None
 
 
 @dataclass(frozen=True)
@@ -89,6 +102,11 @@ class StartPlan:
     red_base: bool
     proof: tuple[PipelineLaunch, ProofOrder] | None
     """None if it has nothing to build."""
+    pipeline_budgets: list[Budget | None]
+    budget: Budget | None
+    """What it has so far, if it is running."""
+    night: NightPlan | None
+    ends_a_night: bool
 
     @property
     def is_sandboxed(self) -> bool:
@@ -111,7 +129,12 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
         chosen = chosen_board(tx, project, checkout, wish)
         path, name = chosen.path, name_for_board(tx, project.id, chosen.path, chosen.goal)
         known = tx.boards.find(project=project.id, path=path)
+        granted = tx.budgets.find(id=budgets.of_board(known.id)) if known and known.state == "running" else None
+    if wish.night and chosen.kind != "plan":
+        raise Refusal("--night is for plans, since a task or a ticket is told of each merge", "leave it out")
     choice, into, site = await _branches(services, checkout, config, project.id, chosen, known, wish)
+    if into is not None:
+        await refuse_sharing_with_a_night(services, project.id, site, path, into, wish.night)
     ref = base_ref_on(site, base := choice.branch)
     start_ref = await starting_ref(services, project.id, site, into, base, by_owner) if into is not None else ref
     draft = known or BoardRecord(project=project.id, name=name, path=path, base=base)
@@ -144,7 +167,7 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
         config=config,
         name=name,
         choices=choices,
-        plans_first=sum(rules.pipeline(work).definition.plans_first for work in to_do),
+        plans_first=sum(map(rules.plans_first, to_do)),
         reviewers=[each.name for each in reviewers],
         unreviewed=[name for name, each in pipelines.items() if all(s.uses != "lane.review" for s in each.steps())],
         kind=kind,
@@ -159,9 +182,22 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
         sandbox=await asyncio.to_thread(sandbox_finding, checkout, config),
         packages=[package.directory for package in packages if package.commands.keys() & KINDS],
         choice=choice,
+        pipeline_budgets=[rules.pipeline(work).definition.pipeline.budget for work in to_do],
+        budget=granted and granted.budget,
         red_base=wish.red_base or bool(known and known.red_base and wish.launching),
         proof=(launch, order) if to_do or chosen.kind == "tracker" or wish.launching else None,
+        night=_night_plan(services, draft, preview, rules) if wish.night else None,
+        ends_a_night=bool(known and known.state == "running" and known.night is not None and not wish.night),
     )
+
+
+def _night_plan(services: Services, board: BoardRecord, preview: StartPreview, rules: Rules) -> NightPlan:
+    with services.journal.read() as tx:
+        unbuilt = left_out(tx, board, preview.to_do, preview.merged, rules.plans_first, is_starting=True)
+        hold = described([each for each in holds_on(tx, board.project) if not each.cause])
+    pipelines = [rules.pipeline(row) for row in preview.to_do if row.key not in unbuilt]
+    asking = [each.name for each in pipelines if any(str(s.uses).startswith("ask.") for s in each.definition.steps())]
+    return NightPlan(unbuilt, list(dict.fromkeys(asking)), hold)
 
 
 async def _branches(
@@ -183,10 +219,19 @@ async def _branches(
     site = await forge_for_start(services, project, base.branch)
     # Work that is merged so far is on the branch that the board began with, and what follows builds on it.
     begun = in_flight or (known if known and await has_yet_to_land(services, known, site) else None)
+    if begun and wish.night and not begun.target:
+        raise Refusal(
+            f"{begun.name} has work under way for {begun.base}, and a night merges into a branch of its own",
+            "let that work land, or end it with laneherd cancel LANE; the night then goes on from its branch",
+        )
     if begun and into not in (None, begun.base if begun.target else None):
         instead = f"delete {begun.base} to give that up" if begun.state == "done" else "wait until that has landed"
         raise Refusal(f"{begun.name} has work for {begun.base}", f"leave --into out, or {instead}")
-    return base, begun.base if begun and begun.target else into, site
+    if begun and begun.target:
+        return base, begun.base, site
+    if wish.night and into is None:
+        into = await dated_branch(services, project, site)
+    return base, into, site
 
 
 async def _uncommitted(git: Git, ours: Sequence[str]) -> list[str]:
@@ -228,6 +273,7 @@ def start(
         record.id, state="running", base=board.into or board.base, target=board.base if board.into else None,
         due=True, round=record.round + 1, problem=None, hosted=board.site is not None, kind=board.chosen.kind,
         forked=bool(board.site and board.site.fork), has_own_base=board.choice.is_own, red_base=board.red_base,
+        night=board.night and tx.now,
     )  # fmt: skip
     wake_parked(tx, project)
     anew = known is None or known.state != "running"
@@ -238,6 +284,10 @@ def start(
             wake_run(tx, run.id)
     if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
+    if ticket is None:
+        retry_stopped(tx, record)
+    if board.night:
+        begin_night(tx, record)
     redo_undone(tx, record, ticket)
     board.kind.take_up(tx, record, anew, launching=ticket is not None)
     if anew or ticket is None:

@@ -9,6 +9,7 @@ from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.forge.house_rules import branch_name, commit_text, describe
 from ...core.forge.titles import title_fault
+from ...core.inbox import night
 from ...core.scheduling.work import Work
 from ...core.text import quoted
 from ...journal import runs
@@ -36,6 +37,9 @@ class Rules:
     def pipeline(self, work: Work) -> Loaded:
         return self.pipelines[self.config.lanes.pipeline_for(work)]
 
+    def plans_first(self, work: Work) -> bool:
+        return self.pipeline(work).definition.plans_first
+
 
 def rules_for(checkout: Checkout, config: Config, rows: Iterable[Work]) -> Rules:
     pipelines: dict[str, Loaded] = {}
@@ -56,6 +60,8 @@ def start_lane(tx: Transaction, work: WorkRecord, config: Config, assignment: As
     """Returns the name of its run."""
     brief, facts, loaded = assignment.brief, assignment.facts, assignment.pipeline
     brief += left_to_mend(tx, work)
+    if tx.boards.get(work.board).night is not None:
+        brief += night.BRIEF
     if work.moved_from and work.head:
         brief += BEGUN_ELSEWHERE
         for request in tx.requests.all(work=work.id, head=work.head, state="rejected")[-1:]:

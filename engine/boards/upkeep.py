@@ -16,22 +16,19 @@ from ..services import Services
 from .hand_edits import notice_hand_work, notice_merges_by_hand
 
 
-async def catch_up(services: Services, board: BoardRecord) -> set[int] | None:
-    """Takes in what people have done by hand, and returns the work that is merged by then.
+async def catch_up(services: Services, board: BoardRecord) -> bool:
+    """Takes in what people have done by hand.
 
-    None while a lane has moved the base branch, since nothing may build on that.
+    False while a lane has moved the base branch, since nothing may build on that.
     """
     await scan_worktrees(services, board.project)
     await notice_base_moves(services, board.project)
     with services.journal.read() as tx:
         if standing_trespass(tx, board.project):
-            return None
+            return False
     await notice_hand_work(services, board)
     await notice_merges_by_hand(services, board.project)
-    with services.journal.read() as tx:
-        merged = {work.id for work in tx.works.all(board=board.id, state="merged")}
-    await fast_forward_checkout(services, board)
-    return merged
+    return True
 
 
 def note_problem(tx: Transaction, board: BoardRecord, refusal: Refusal) -> None:

@@ -7,11 +7,13 @@ from ...adapters.process.environment import for_children
 from ...adapters.process.trial_run import try_program
 from ...adapters.project.checkout import Checkout
 from ...core.agents.profile import BUILT_IN, Profile
+from ...core.agents.stand_ins import stand_ins_of
 from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.setup.findings import TESTED, Finding, error, ok, version_finding, warning
 from ...core.text import one_line
 from ..agents.billing import payer_of
+from ..steps.launch import stand_in_for
 
 _LIMIT = 30
 _VERSION_FLAGS = {"tmux": "-V", "herdr": "--version"}
@@ -21,6 +23,8 @@ async def agents(checkout: Checkout, config: Config) -> AsyncIterator[Finding]:
     """A profile that no board would take by itself can only earn a warning."""
     env, settings = for_children(checkout.env, checkout.secrets(config)), config.agents
     in_use = {settings.default, *(each.profile for each in (*settings.routes, *config.check.routes))}
+    for name in in_use & settings.profiles.keys():
+        in_use |= {*stand_ins_of(settings, settings.profile(name), str(name))}
     terminals: set[str] = set()
     for name in sorted(settings.names, key=lambda name: name != settings.default):
         topic = f"agent {name}"
@@ -29,6 +33,8 @@ async def agents(checkout: Checkout, config: Config) -> AsyncIterator[Finding]:
             if name not in in_use and _is_untouched(name, profile) and missing_program(profile, env, checkout.root):
                 continue
             fit_to_start(name, profile, checkout)
+            for other in stand_ins_of(settings, profile, name):
+                stand_in_for(config, name, profile, other)
         except Refusal as refusal:
             yield Finding.refused(topic, refusal, "error" if name in in_use else "warning")
             continue

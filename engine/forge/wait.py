@@ -25,6 +25,7 @@ from ...journal import leases, runs
 from ...journal.db.conditions import ends_with
 from ...journal.events import about_run
 from ...journal.holds import described, holds_on
+from ...journal.night_account import account_with
 from ...journal.records.forge import Owed, PullRecord
 from ...journal.requests import clear_notices, raise_notice
 from ..lanes.other_hosts import fetch_base, fetch_work
@@ -191,6 +192,8 @@ def _give_notice(lane: Lane, verdict: NextAction) -> bool:
     stem, key, url = f"{lane.run.id}/{lane.key}#notice", "", _record(lane).shown.url
     head, is_told = lane.work.head, False
     with lane.write() as tx:
+        if isinstance(verdict, WithPeople | Stuck) and (account := account_with(tx, lane.run.work)):
+            url = "\n".join([url, *account.lines])
         if isinstance(verdict, Stuck) and verdict.common_cause:
             key = stem + (cause := f"/common/{short_hash(verdict.common_cause)}")
             standing = tx.requests.all(project=lane.run.project, key=ends_with(cause), state=("open", "acknowledged"))

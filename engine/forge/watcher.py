@@ -12,6 +12,7 @@ from ...core.forge.pulls import DeployRun, Pull, Snapshot, base_ref_on
 from ...core.inbox.reports import forge_name
 from ...core.text import counted, one_line
 from ...journal import hosts, merges, orders
+from ...journal.boards import current_boards
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_boards, wake_parked, wake_run
 from ...journal.events import Subject, about_run, emit
@@ -69,9 +70,15 @@ async def _read(services: Services, connection: ForgeConnection, watch: WatchRec
     host, git = connection.host, services.checkout(watch.id).git
     with services.journal.read() as tx:
         known = {record.number: record for record in tx.pulls.all(project=watch.id, state="open")}
-        bases = sorted({board.base for board in tx.boards.all(project=watch.id, hosted=True)})
+        boards = [board for board in current_boards(tx, (watch.id,)) if board.hosted]
+        # Those that hold outside work never run, and so have never ended.
+        boards += tx.boards.all(project=watch.id, state="done", ended=0, hosted=True)
+        boards += [tx.boards.get(tx.works.get(record.work).board) for record in known.values() if record.work]
+        # Whatever has been built on the local forge, or has failed long ago, the latest base branch is watched.
+        boards = boards or tx.boards.newest(1, project=watch.id, hosted=True)
+        bases = sorted({board.base for board in boards})
         replaced = [n for n, r in known.items() if tx.works.find(id=r.work or 0, lane=None, state="removed")]
-        deployed = sorted({board.target or board.base for board in tx.boards.all(project=watch.id, hosted=True)})
+        deployed = sorted({board.target or board.base for board in boards})
     snapshot = await host.read({number: record.shown for number, record in known.items()}, bases, watch.mark)
     shown, access = dict(snapshot.pulls), dict[str, bool]()
     of_lanes = {number for number, record in known.items() if record.work}

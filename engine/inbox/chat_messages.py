@@ -11,6 +11,8 @@ from ...core.times import timestamp
 from ...journal import events
 from ...journal.db.conditions import above
 from ...journal.db.transaction import Transaction
+from ...journal.integration_branches import board_landed_by
+from ...journal.nights import is_of_a_night
 from ...journal.records.inbox import ChannelRecord, EventRecord
 from ...journal.skipping import answers_to
 
@@ -37,9 +39,14 @@ def next_round(tx: Transaction, record: ChannelRecord, channel: Channel, pages: 
         facts, request = events.described_event(tx, event), tx.requests.find(id=event.request or 0)
         # A program gets every entry of a source, and a person what the report shows.
         left_out = event.kind == "source.more" if channel.secret else event.unlisted and event.kind not in ADDRESSED
-        if left_out or not channel.wants(
-            record.name, facts, needs_owner(event.kind, event.wakes, request and request.state)
-        ):
+        # Only one that was withdrawn is ever pruned.
+        state = request.state if request else "withdrawn" if event.request else None
+        is_for_the_owner = needs_owner(event.kind, event.wakes, state)
+        is_for_the_owner = is_for_the_owner and not is_of_a_night(tx, event)
+        run = tx.runs.find(id=event.run or "")
+        if run and (landed := board_landed_by(tx, run.work)):
+            facts["board"] = landed.name
+        if left_out or not channel.wants(record.name, facts, is_for_the_owner):
             continue
         if channel.is_quiet(tx.now) and not (event.kind in ADDRESSED and event.data.get("urgent")):
             kept.append(event.seq)

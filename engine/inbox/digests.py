@@ -3,22 +3,26 @@
 from dataclasses import dataclass
 
 from ...core.inbox.channels import Channel
-from ...core.inbox.digest import DigestItem, Sections, digest_text
+from ...core.inbox.digest import DigestItem, Sections, SpentItem, digest_text
 from ...core.inbox.reports import event_lines
 from ...core.text import one_line
 from ...core.times import timestamp
+from ...journal import events
 from ...journal.channels import channel_id
-from ...journal.db.conditions import IS_SET, above, below
+from ...journal.db.conditions import IS_SET, below
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_run, emit, latest
+from ...journal.nights import is_of_a_night
 from ...journal.records.inbox import ChannelRecord, EventRecord
 from ...journal.records.runs import LIVE, RunRecord
+from ...journal.spending import spending_of
 from ...journal.work_status import status_of
 from ..services import Services
 from .chat import Delivery, required_channels
 from .chat_messages import link_to
 
 USUAL_WINDOW = 4 * 3600
+_ENDS = ("board.done", "board.failed", "board.stopped")
 _DEPLOYS = ("deploy.passed", "deploy.failed", "deploy.cancelled", "smoke.passed", "smoke.failed")
 
 
@@ -32,9 +36,9 @@ class Gatherer:
         tx, project = self.tx, self.project
 
         def happened(*kinds: str) -> list[EventRecord]:
-            return tx.events.all(time=above(since), project=project, kind=kinds)
+            return events.since(tx, since, [project], kinds)
 
-        failures = [event for event in happened("lane.failed", "run.failed") if event.wakes]
+        failures = [event for event in happened("lane.failed", "run.failed") if event.wakes or is_of_a_night(tx, event)]
         found = Sections(
             merged=[self._item(event, _gist(event, 2)) for event in happened("pr.merged") if self._is_merged(event)],
             failed=[self._item(event, _gist(event)) for event in failures if self._has_failed(event)],
@@ -61,6 +65,10 @@ class Gatherer:
         for job in tx.long_jobs.all(project=project, state="running"):
             progress = " at {}/{}".format(*job.progress) if job.progress else ""
             found.running.append(self._item(own, f"job {job.name}{progress}", job.started))
+        running = [id for (id,) in tx.boards.values("id", project=project, state="running")]
+        for board in tx.boards.all(id=(*running, *(event.board or 0 for event in happened(*_ENDS)))):
+            if not (spending := spending_of(tx, board.id)).is_empty:
+                found.spent.append(SpentItem(text=str(spending), board=board.name, spending=spending))
         return found
 
     def _is_merged(self, merge: EventRecord) -> bool:
@@ -89,7 +97,7 @@ class Gatherer:
             is_parked = state == "parked"
         if not is_parked:
             return str(reason), None
-        parked = self.tx.events.all(project=run.project, run=run.id, kind=("lane.parked", "run.parked"))
+        parked = self.tx.events.all(run=run.id, kind=("lane.parked", "run.parked"))
         steps = [step.ended or step.started for step in self.tx.steps.all(run=run.id)]
         return str(reason), max([run.started, *steps, *(event.time for event in parked)])
 
@@ -102,7 +110,7 @@ class Gatherer:
 
 
 def usual_start(tx: Transaction, project: str) -> float:
-    sent = tx.events.all(project=project, kind="digest.ready")
+    sent = tx.events.newest(1, order="time", project=project, kind="digest.ready")
     return sent[-1].time if sent else tx.now - USUAL_WINDOW
 
 

@@ -13,8 +13,9 @@ from ...core.text import one_line, plain
 from ...journal.db.conditions import under
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, about_run
+from ...journal.nights import put_request
 from ...journal.records.inbox import RequestRecord
-from ...journal.requests import MAX_OPTION, MAX_TEXT, raise_request, withdraw
+from ...journal.requests import MAX_OPTION, MAX_TEXT, RequestDetails, raise_request, withdraw
 from ..services import Services
 from ..steps.masks import mask_for
 
@@ -97,4 +98,7 @@ async def _put(services: Services, caller: Caller, question: NewQuestion, projec
             raise Refusal(f"this {caller.kind} has {MAX_OPEN_QUESTIONS} open questions, which is the limit", next)
         key, kind = f"{stem}/{len(asked)}", "approval" if shown and not options else "question"
         why = shown and f"{'the agent' if about.run else caller} asks them to look at it"
-        return raise_request(tx, about, key, kind, "ask", text, options=options, escalation=why, attachments=files)
+        more = RequestDetails(options=options, escalation=why, attachments=files)
+        if about.run:
+            return put_request(tx, tx.runs.get(about.run), key, kind, "ask", text, **more)
+        return raise_request(tx, about, key, kind, "ask", text, **more)

@@ -47,7 +47,7 @@ async def _gather(
         with journal.read() as tx:
             record = tx.boards.find(id=board)
             name = f"{tx.projects.get(project).name} {record.name if record else ''}".strip()
-            pending = events.unread(tx, "artifact", project, board)
+            pending = events.unread(tx, events.ARCHIVE, project, board)
             published = events.cursor(tx, "report", project, board)
             busy = record.state == "running" if record else tx.runs.find(project=project, board=None, state="running")
             if not hosts.reports(tx, project):
@@ -61,4 +61,4 @@ async def _gather(
         ):
             await archive(name, pending)
             with journal.write() as tx:
-                events.advance(tx, "artifact", project, board, pending[-1].seq)
+                events.advance(tx, events.ARCHIVE, project, board, pending[-1].seq)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...core.errors import Refusal
 from ...core.inbox.callers import UNNAMED, Caller
 from ...core.text import one_line
-from ...journal import events
+from ...journal import events, watchers
 from ...journal.db.transaction import Transaction
 from ...journal.records.inbox import CursorRecord, EventRecord
 from ..services import Services
@@ -18,10 +18,22 @@ Feed = tuple[str, int | None]
 """A project, and one of its boards or none."""
 
 
-def pending(tx: Transaction, caller: Caller, feeds: Sequence[Feed], everything: bool) -> list[EventRecord]:
+def arrive(services: Services, caller: Caller, projects: Sequence[str], named: Sequence[Feed] | None) -> None:
+    """Before it waits for the `named` feeds, or for all of the projects'. What it has yet to read is not pruned."""
+    with services.journal.write() as tx:
+        for project in projects if named is None else ():
+            watchers.arrive(tx, _reader(caller), project)
+        for feed in named or ():
+            watchers.arrive_at_feed(tx, _reader(caller), *feed)
+
+
+def pending(
+    tx: Transaction, caller: Caller, projects: Sequence[str], named: Sequence[Feed] | None, everything: bool
+) -> list[EventRecord]:
     """Nothing while all of it is routine, unless `everything` is wanted or a whole page has piled up."""
     found: list[EventRecord] = []
-    for project, board in feeds:
+    news = (feed for project in projects for feed in watchers.feeds_with_news(tx, _reader(caller), project))
+    for project, board in [(feed.project, feed.board) for feed in news] if named is None else named:
         published = events.cursor(tx, "report", project, board)
         found += [event for event in events.unread(tx, _reader(caller), project, board) if event.seq <= published]
     due = everything or len(found) >= events.PAGE or any(event.wakes and _stands(tx, event) for event in found)
@@ -30,8 +42,8 @@ def pending(tx: Transaction, caller: Caller, feeds: Sequence[Feed], everything: 
 
 def _stands(tx: Transaction, event: EventRecord) -> bool:
     """What someone has seen to since is routine, and comes with the next report."""
-    if request := tx.requests.find(id=event.request or 0):
-        return request.state == "open"
+    if event.request:
+        return tx.requests.find(id=event.request, state="open") is not None
     if not (run := tx.runs.find(id=event.run or "")):
         return True
     if event.kind in ("lane.failed", "run.failed"):
@@ -69,4 +81,4 @@ async def report_progress(services: Services, caller: Caller, text: str) -> None
 
 def _reader(caller: Caller) -> str:
     """A chat that gives no name reads on where the owner's `watch` has stopped."""
-    return "watch owner" if caller.name == UNNAMED else f"watch {caller}"
+    return watchers.WATCH + ("owner" if caller.name == UNNAMED else str(caller))

@@ -10,6 +10,7 @@ from ...adapters.git.runner import Git
 from ...core.forge.pulls import UPSTREAM_REFS, base_ref
 from ...core.text import counted, listed, one_line
 from ...journal import holds, hosts
+from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_boards, wake_parked
 from ...journal.events import Subject
@@ -123,7 +124,7 @@ async def follow_up(services: Services, git: Git, base: BaseRecord, trespass: Tr
 
 def standing_trespass(tx: Transaction, project: str) -> str | None:
     """Why nothing may go by the base branch at present."""
-    for base in tx.bases.all(project=project):
+    for base in tx.bases.all(project=project, trespass=IS_SET):
         if base.trespass:
             return f"a lane has moved {_name(base)}; see request {base.trespass.request} and hold {base.trespass.hold}"
     return None

@@ -10,25 +10,36 @@ from ...adapters.git import merging, reflogs
 from ...adapters.git.reverts import Gone, Landed, Present
 from ...adapters.git.runner import Git
 from ...adapters.project.boards import plan_at
+from ...adapters.system.file_stamps import FileStamps
 from ...core.errors import Invalid, Refusal
 from ...core.forge.pulls import base_ref
-from ...journal import bases, hosts
+from ...journal import bases, events, hosts
+from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.merges import BaseRecord
 from ..services import BaseMemory, Services
 from ..steps.forge_access import connect
 from .base_guard import follow_up, raise_trespass, trespass_in
 
+_ALL_REFS = ("packed-refs", "reftable/tables.list")
+
 
 async def notice_base_moves(services: Services, project: str) -> None:
     """Costs no git command while nothing has moved, so whatever relies on the base branch calls it first."""
     with services.journal.read() as tx:
-        boards = tx.boards.all(project=project) if hosts.schedules(tx, project) else []
+        if not hosts.schedules(tx, project) or _is_at_rest(services, tx, project, _overall_mark(tx)):
+            return
+        memory, mark = services.bases.setdefault(project, BaseMemory()), _mark(tx, project)
+        boards = tx.boards.all(project=project)
+        is_trespassed = any(found for (found,) in tx.bases.values("trespass", project=project))
     if not boards:
+        memory.rest = mark, FileStamps.of([])
         return
-    git, memory = services.checkout(project).git, services.bases.setdefault(project, BaseMemory())
+    git, refs = services.checkout(project).git, dict.fromkeys(ref for board in boards for ref in _refs_of(board))
     directory = git.repository.git
-    for ref in dict.fromkeys(ref for board in boards for ref in _refs_of(board)):
+    # Git moves a ref by a rename in its folder. There are few of those, however many branches have been used.
+    stamps = FileStamps.of({*((directory / ref).parent for ref in refs), *(directory / name for name in _ALL_REFS)})
+    for ref in refs:
         own = [board for board in boards if board.base_ref == ref]
         if _unseen(services, directory, project, ref, own):
             # A file's lock, since the API and the flows each have an event loop of their own.
@@ -36,12 +47,35 @@ async def notice_base_moves(services: Services, project: str) -> None:
                 if state := _unseen(services, directory, project, ref, own):
                     await _look(services, git, project, ref, own)
                     memory.seen[ref] = state
+    memory.rest = None if is_trespassed else (mark, stamps)
+
+
+def _is_at_rest(services: Services, tx: Transaction, project: str, overall: object) -> bool:
+    memory = services.bases.get(project)
+    if not (memory and (rest := memory.rest) and rest[1].are_unchanged()):
+        return False
+    if memory.confirmed_at != (overall, rest[0]) and rest[0] != _mark(tx, project):
+        return False
+    memory.confirmed_at = overall, rest[0]
+    return True
+
+
+def _overall_mark(tx: Transaction) -> object:
+    """It changes whenever the mark of any project does, and saves asking for each."""
+    return events.latest(tx), sorted(tx.boards.values("id round", state="running")), tx.boards.last_key()
+
+
+def _mark(tx: Transaction, project: str) -> object:
+    """It changes with each merge, since that has an event, and whenever a board may have another base branch."""
+    running = sorted(tx.boards.values("id round", project=project, state="running"))
+    return events.latest_listed(tx, project), running, tx.boards.last_key()
 
 
 async def notice_all_base_moves(services: Services) -> None:
     """Also where no board runs, so that one that has ended does not go on saying "merged"."""
     with services.journal.read() as tx:
-        projects = hosts.scheduled_here(tx)
+        overall = _overall_mark(tx)
+        projects = [id for id in hosts.scheduled_here(tx) if not _is_at_rest(services, tx, id, overall)]
     for project in projects:
         # Its repository may be gone, which its boards say if they run.
         with suppress(Refusal):
@@ -66,7 +100,7 @@ def _unseen(services: Services, directory: Path, project: str, ref: str, boards:
 
 def _stamp(directory: Path, ref: str) -> tuple[object, ...]:
     stamps: list[object] = []
-    for name in (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list"):
+    for name in (ref, f"logs/{ref}", *_ALL_REFS):
         with suppress(OSError):
             status = (directory / name).stat()
             stamps.append((name, status.st_mtime_ns, status.st_ino, status.st_size))

@@ -96,7 +96,7 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
     _keep_red(lane, checks)
     if any(check.passed for check in checks) and all(check.green for check in checks):
         with lane.write() as tx:
-            tx.greens.put(GreenRecord(id=f"{lane.run.project}/{tree}", checks=checks))
+            tx.greens.put(GreenRecord(id=f"{lane.run.project}/{tree}", checks=checks, time=tx.now))
     return checks
 
 
@@ -134,7 +134,7 @@ async def run_in_a_checkout(
     await discard_test_merge(lane)
     if all(check.green for check in checks):
         with lane.write() as tx:
-            tx.greens.add(GreenRecord(id=id, checks=checks))
+            tx.greens.add(GreenRecord(id=id, checks=checks, time=tx.now))
     return checks
 
 

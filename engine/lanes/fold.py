@@ -19,6 +19,9 @@ from .repairs import for_the_agent
 from .stash_guard import stashed_files
 from .warnings import leave_remarks
 
+FOLDED = "refs/laneherd/folded/"
+"""Such a ref is pruned with the run that has a memo of its name. One that no run has noted stays."""
+
 
 async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
     """`head`, which has passed the rules. If a commit before it breaks them, or a message must not be pushed, all
@@ -37,13 +40,13 @@ async def fit_to_publish(lane: Lane, changes: Changes, head: str) -> str:
     own = (work.head, work.start)
     parents = sorted((await git.text("merge-base", "--independent", *boundary)).split(), key=lambda id: id not in own)
     folded = await git.commit_tree(f"{head}^{{tree}}", parents, work.message, sign=True)
-    await git.run("update-ref", kept := f"refs/laneherd/folded/{head}", head)
+    lane.note_for_run(kept := FOLDED + head, True)
+    await git.run("update-ref", kept, head)
     # If the branch has moved, it is not at the commit that is verified, and so gets verified again.
     await git.run("update-ref", f"refs/heads/{lane.branch}", folded, head, ok=None)
     lane.note("head", folded)
-    text = (
-        f"Its unpushed commits are now one, since {refused[-1][:8]} must not be published; the old ones are at {kept}"
-    )
+    text = f"Its unpushed commits are now one, since {refused[-1][:8]} must not be published; "
+    text += f"the old ones are at {kept} until this run is pruned"
     leave_remarks(lane, "History", [text])
     return folded
 

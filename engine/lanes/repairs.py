@@ -6,9 +6,11 @@ from pathlib import Path
 from ...adapters.git import merging
 from ...core.checks.blame import steady_lines, symptoms_of
 from ...core.hashes import short_hash
+from ...core.inbox import night
 from ...core.merge.lock_files import regenerator
 from ...core.pipelines.outcomes import Failed, Failure, failed
-from ...core.text import listed
+from ...core.text import listed, quoted
+from ...journal import nights
 from ..steps.lane import Lane
 from .base_moves import notice_base_moves
 from .blame import not_its_own
@@ -29,12 +31,26 @@ class TakenIn:
     needs_agent: bool = True
 
 
-def for_the_agent(lane: Lane, kind: str, what: str) -> Failed:
+def for_the_agent(lane: Lane, kind: str, what: str, advice: str = "") -> Failed:
     """A failure whose message stands on its own, since a `command` agent remembers nothing."""
     work = lane.work.definition
     whole = f"{work.title} ({work.where})" if work.ticket else f"{work.title} of {work.plan}"
-    instruction = f"\n\nPut this right, for {whole}. laneherd commits when you end your turn."
+    instruction = f"\n\n{advice}" if advice else ""
+    instruction += f"\n\nPut this right, for {whole}. laneherd commits when you end your turn."
     return Failed(Failure(kind=kind, message=what + instruction, gist=what, instruction=instruction))
+
+
+def unfinished(lane: Lane, fault: str) -> Failed:
+    """If its agent has stopped with a question in prose, a night makes an assumption of that."""
+    asked = None
+    if question := night.question_in("".join(lane.messages()[-1:])):
+        with lane.write() as tx:
+            if nights.night_of(tx, lane.run):
+                key = f"{lane.run.id}/prose/{short_hash(question)}"
+                asked = nights.put_request(tx, lane.run, key, "question", "ask", question)
+    if asked is None:
+        return for_the_agent(lane, "verify", fault)
+    return for_the_agent(lane, "verify", f"{fault}\n\nYou asked, quoted:\n{quoted(asked.text)}", asked.answer)
 
 
 async def with_state(lane: Lane, failure: Failure) -> Failure:
@@ -88,7 +104,10 @@ async def prepared_for_repair(lane: Lane, failure: Failure) -> Failed:
     if failure.remedy != "repair":
         return Failed(failure)
     if lane.work.lane is None:
-        return failed(failure.kind, failure.message.replace("Your work", "It", 1), "person")
+        text, branch, base = failure.message.replace("Your work", "It", 1), lane.branch, lane.board.base
+        if lane.work.outside == "integration" and failure.conflicts:
+            text += f"\nMerge {base} into {branch} yourself, resolve that, and answer retry."
+        return failed(failure.kind, text, "person")
     head, red, shared = str(lane.work.head), lane.work.red, ""
     if failure.kind == "checks" and red and all(check.commit == head for check in red):
         shared = await not_its_own(lane, red, await lane.base_tip(), head)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...core.checks.widening import allows, mentions
+from ...core.inbox import night
 from ...core.merge.gate import moved
 from ...core.pipelines.outcomes import Failed
 from ...core.scheduling.writes import outside
@@ -23,6 +24,8 @@ def writes_fault(lane: Lane, changed: Sequence[str], head: str, *, may_ask: bool
     with lane.read() as tx:
         decided = tx.requests.all(work=lane.run.work, topic="writes", state=("approved", "rejected"))
         answered = tx.requests.all(work=lane.run.work, topic=("ask", "dialog", "step"), state="answered")
+    # What a night has denied, the owner may still allow.
+    decided = [each for each in decided if each.route != night.ROUTE or each.run == lane.run.id]
     approved = {path for each in decided if each.state == "approved" for path in each.paths}
     refused = {path for each in decided if each.state == "rejected" for path in each.paths}
     owners = [each for each in answered if each.kind == "question" and (each.decided_by == "owner" or each.relay)]
@@ -34,7 +37,8 @@ def writes_fault(lane: Lane, changed: Sequence[str], head: str, *, may_ask: bool
         return None
     fault = f"These changes are outside the paths that you may write ({', '.join(row.writes)})"
     if refusal := next((each for each in decided if each.state == "rejected" and {*each.paths} & {*strays}), None):
-        return f"{fault}:\n{listed(strays)}\nThe owner wants them undone. The reason, quoted:\n{quoted(refusal.answer)}"
+        undo = "Undo them" if refusal.route == night.ROUTE else "The owner wants them undone"
+        return f"{fault}:\n{listed(strays)}\n{undo}. The reason, quoted:\n{quoted(refusal.answer)}"
     with lane.write() as tx:
         told = [runs.remember(tx, lane.run.id, f"stray/{path}", lambda: lane.key) for path in strays[:_MAX_PATHS]]
     was_asked = all(any(each.answer != "retry" and mentions(each.text, path) for each in answered) for path in strays)

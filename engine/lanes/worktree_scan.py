@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...core.text import one_line
 from ...journal import hosts
+from ...journal.boards import lanes_with_worktrees
 from ...journal.events import Subject, emit
 from ..services import Services
 
@@ -15,8 +16,7 @@ async def scan_worktrees(services: Services, project: str) -> None:
         with services.journal.write() as tx:
             clone = tx.clones.get(hosts.clone_id(tx, project))
             before = clone.worktrees
-            boards = tuple(board.id for board in tx.boards.all(project=project))
-            here = tx.lanes.all(board=boards, host=tx.here)
+            here = lanes_with_worktrees(tx, project)
             lanes = {Path(lane.worktree).resolve(): lane for lane in here if lane.worktree}
             now: dict[str, tuple[str, int | None]] = {}
             for path in listed:

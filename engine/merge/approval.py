@@ -17,6 +17,7 @@ from ...journal.db.conditions import other_than
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import public_name
 from ...journal.integration_branches import is_integration_branch
+from ...journal.night_account import account_with
 from ...journal.records.boards import OFF_THE_BOARD, WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import withdraw
@@ -227,7 +228,7 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
         question += f" It becomes a pull request on {site.repo}, whose maintainers may then merge it."
     with lane.read() as tx:
         approved = tx.requests.all(work=work.id, topic=("publish", "merge"), state="approved")
-        words = quoted_words(tx, lane.run.id)
+        words, account = quoted_words(tx, lane.run.id), account_with(tx, work.id)
     agreed = await made_on(lane, approved[-1], old) if approved else None
     earlier, since = (approved[-1].head, agreed.tree) if agreed else (None, old)
     diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
@@ -235,8 +236,10 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
     shown = record.shown if (record := lane.pull) and record.shown.head == head else None
     theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
     checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
-    flags = flag_lines(recorded_flags(lane, head) or ())
-    lines = [approval_text(question, flags, diff, checks, unchecked, work.message, earlier), *words, *remarks_on(lane)]
+    notes = {"Flags": flag_lines(recorded_flags(lane, head) or ())}
+    if account:
+        question, notes = f"{question}\n{account.headline}", notes | account.sections
+    lines = [approval_text(question, notes, diff, checks, unchecked, work.message, earlier), *words, *remarks_on(lane)]
     if earlier:
         lines.append(f"That diff: git diff {since[:12]} {head[:12]}")
     if (host := public_name(lane.run.host)) and lane.board.hosted:

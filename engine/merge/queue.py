@@ -57,7 +57,7 @@ async def drain_queue(services: Services, project: str) -> AsyncIterator[str]:
         except (Waiting, Interrupted) as waiting:
             outcome = Hold(waiting.reason)
         except Unreachable as outage:
-            outcome = Hold(f"waits for the forge: {outage.cause}")
+            outcome = Hold(Reason.of("forge_down", cause=outage.cause))
         except JournalError:
             raise
         except Exception as error:
@@ -174,9 +174,12 @@ def _record(tx: Transaction, lane: Lane, entry: MergeRecord, outcome: Outcome) -
 
 
 def _ask_to_clear(tx: Transaction, lane: Lane, entry: MergeRecord, obstacle: str) -> None:
+    way_out = "Commit, move or stash what is yours."
+    if tx.works.get(entry.work).outside == "integration":
+        way_out = "Move or stash what is yours. An edit of the plan that you commit would conflict with its ticks."
     text = plain(
         f"{lane.run.name} is ready to merge, but your checkout is in the way.\n{obstacle}\n"
-        "Commit, move or stash what is yours. The merge is tried again by itself, or at once if you answer retry."
+        f"{way_out} The merge is tried again by itself, or at once if you answer retry."
     )
     earlier = tx.requests.all(run=entry.run, topic="checkout")
     if not (earlier and earlier[-1].state == "open" and earlier[-1].text == text):

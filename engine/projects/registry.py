@@ -182,11 +182,15 @@ def boards_named(
     tx: Transaction, projects: list[ProjectRecord], directory: Path, wanted: str | None
 ) -> list[BoardRecord]:
     """`wanted` is a board's name or its file."""
-    boards = tx.boards.all(project=tuple(project.id for project in projects))
+    ids = tuple(project.id for project in projects)
     if wanted is None:
-        return boards
+        return tx.boards.all(project=ids)
     file, roots = (directory / wanted).resolve(), {project.id: project.root for project in projects}
     top = (repository := repository_at(file.parent)) and repository.root
+    # A view asks every second, so the others are read only if none of these is there.
+    paths = (str(file), *(str(file.relative_to(at)) for at in (*roots.values(), top) if at and file.is_relative_to(at)))
+    likely = [*(b for b in tx.boards.all(path=paths) if b.project in ids), *tx.boards.all(project=ids, name=wanted)]
+    boards = list({b.id: b for b in likely}.values()) or tx.boards.all(project=ids)
     found = [b for b in boards if Path(roots[b.project], b.path) == file] or [b for b in boards if b.name == wanted]
     # As a linked worktree has it.
     found = found or [b for b in boards if top and top / b.path == file and len(projects) == 1]

@@ -14,6 +14,7 @@ from ...core.inbox.callers import Caller, Decision
 from ...core.text import plain
 from ...journal import hosts
 from ...journal.accepted_settings import accept, is_hosted, is_in_force, is_rejected
+from ...journal.boards import current_boards
 from ...journal.db.transaction import Transaction
 from ...journal.events import Subject, emit
 from ...journal.requests import raise_request, record_unasked, withdraw
@@ -31,7 +32,7 @@ def settings_in_files(services: Services, project: str, pipelines: Iterable[str]
     checkout = services.checkout(project).as_edited()
     config = checkout.config()
     with services.journal.read() as tx:
-        boards = tuple(id for (id,) in tx.boards.values("id", project=project, kind=("goal", "tracker")))
+        boards = tuple(board.id for board in current_boards(tx, (project,)) if board.kind != "plan")
         named = {work.definition.pipeline for work in tx.works.all(board=boards, state="waiting")}
     names = {*_BUILT_IN, config.lanes.pipeline, *config.lanes.pipelines.values(), *filter(None, named), *pipelines}
     read = (names, packed(checkout.settings_files))

@@ -9,6 +9,7 @@ from ...journal import hosts
 from ...journal.due import wake_parked
 from ...journal.records.hosts import SettingsRecord
 from ..inbox.chat import read_channels
+from ..inbox.restarts import keep_alarm_channels
 from ..runs.triggers import read_triggers
 from ..services import Services
 from ..sources.poll import read_sources
@@ -17,6 +18,7 @@ from .settings_review import review_settings
 
 def read_project(services: Services, project: str) -> None:
     """Those that listen come first, so that they miss no event of a source."""
+    keep_alarm_channels(services, project)
     with services.journal.read() as tx:
         reports, schedules = hosts.reports(tx, project), hosts.schedules(tx, project)
     if reports:

@@ -13,6 +13,7 @@ from ...adapters.project.profiles import profile_files, with_skills
 from ...adapters.project.task_files import PlanningFiles
 from ...core.agents.profile import Profile
 from ...core.agents.profile_file import read_profile
+from ...core.agents.stand_ins import stand_ins_of
 from ...core.checks.blame import not_installed
 from ...core.config.model import Config, read_config
 from ...core.documents.yaml_file import Document
@@ -20,6 +21,7 @@ from ...core.errors import Invalid, Problem, Refusal
 from ...core.tickets.task_files import problem_at
 from ...core.tickets.task_graph import Planning
 from ...sources.files import load_source, project_sources
+from ..steps.launch import stand_in_for
 from ..steps.loading import load_definition
 from ..tickets.backlogs import load_tracker_board
 
@@ -122,6 +124,12 @@ def _check_profile(tree: Checkout, name: str, profile: Profile, problem: Callabl
     try:
         refuse_unenforceable(name, profile)
         with_skills(profile, tree.root, tree.env)
+        if profile.escalate == name:
+            raise Refusal(f'"{name}" cannot escalate to itself', "name a stronger profile")
+        if profile.fallback or profile.escalate:
+            config = tree.config()
+            for other in stand_ins_of(config.agents, profile, name):
+                stand_in_for(config, name, profile, other)
     except Refusal as refusal:
         raise Invalid([problem(refusal.cause)]) from None
 

@@ -8,7 +8,7 @@ from ...adapters.process.children import Child
 from ...core.pipelines.outcomes import Failed, Interrupted, Waiting
 from ...core.pipelines.pipeline import ROOT
 from ...core.reasons import Reason
-from ...journal import leases, runs
+from ...journal import leases, runs, works
 from ...journal.records.runs import RunRecord
 from ..agents.reviewer import discard_reviews
 from ..agents.takeover import tidy_agents
@@ -19,6 +19,7 @@ from ..lanes.teardown import after_the_end
 from ..services import Services
 from .frame import Frame, Perform
 from .interpreter import run_pipeline
+from .recovery import ask_about_unmerged_work
 
 
 async def execute(services: Services, id: str, perform: Perform) -> RunRecord:
@@ -37,10 +38,15 @@ async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perf
     """False when the run was woken while it went to sleep."""
     with services.journal.read() as tx:
         run, definition = tx.runs.get(id), runs.definition_of(tx, id)
+        # It has no lane, and is tried again by naming it again.
+        is_named = tx.works.find(id=run.work or 0, outside="named") is not None
+    frame = Frame(services, lease, run, definition, perform, run.inputs, is_handled=is_named)
     try:
-        outputs = await run_pipeline(
-            definition.pipeline, ROOT, Frame(services, lease, run, definition, perform, run.inputs)
-        )
+        outputs = await run_pipeline(definition.pipeline, ROOT, frame)
+        with services.journal.read() as tx:
+            is_unmerged = tx.works.find(id=run.work or 0, state="started", outside=None) is not None
+        if is_unmerged:
+            ask_about_unmerged_work(frame)
     except Waiting as waiting:
         with services.journal.write(lease) as tx:
             return runs.rest(tx, id, waiting, run.wakes)
@@ -54,7 +60,11 @@ async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perf
     else:
         with services.journal.write(lease) as tx:
             tx.runs.update(id, outputs=outputs)
-            if run.work and tx.works.get(run.work).state != "merged":
+            work = tx.works.find(id=run.work or 0)
+            if work and work.state == "started" and is_unmerged:
+                works.put_back(tx, work)
+                runs.end_run(tx, id, "cancelled", "its work gets another run")
+            elif work and work.state != "merged":
                 runs.end_run(tx, id, "failed", Reason.of("unmerged"))
             else:
                 runs.end_run(tx, id, "completed", "done")

@@ -34,6 +34,8 @@ class Frame:
     item: Any = None
     failure: Failure | None = None
     setting: Setting = field(default_factory=Setting)
+    is_handled: bool = False
+    """A failure here does not end the run: a step around it has a `retry` or an `on_error`, or the run ends anyway."""
 
     def setting_with(self, **changes: Any) -> Self:
         return replace(self, setting=replace(self.setting, **changes))

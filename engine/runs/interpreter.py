@@ -13,12 +13,14 @@ from functools import partial
 from itertools import count
 from typing import Any, cast
 
+from ...core.agents.escalation import FAILED_REPAIRS, repair_has_failed
 from ...core.hashes import short_hash
 from ...core.pipelines.expressions import BadExpression, Scope, bare, evaluate, holds, paths_in, render, render_text
 from ...core.pipelines.inputs import resolve_inputs
 from ...core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
 from ...core.pipelines.pipeline import CALL, MAX_ITEMS, PROMPT, Pipeline, Retry, Step, identities
 from ...core.text import counted, one_line
+from ..agents.reassign import escalate
 from ..steps.parallel import ParallelBranch, run_branches
 from ..steps.programs import let_go
 from .frame import Frame, Outputs
@@ -62,7 +64,8 @@ async def _finally(steps: Sequence[Step], key: str, frame: Frame, ending: Failed
     call = frame.call(f"{key}/+finally:0:0:{main.reopened if main else 0}")
     cancels = call.remember("cancels", lambda tx: max(1, tx.runs.get(frame.run.id).cancels))
     failure = Failure(kind=ending.kind, message=ending.reason) if isinstance(ending, Interrupted) else None
-    frame = replace(frame, failure=ending.failure if isinstance(ending, Failed) else failure)
+    failure = ending.failure if isinstance(ending, Failed) else failure
+    frame = replace(frame, failure=failure, is_handled=frame.is_handled or ending is not None)
     try:
         await _block(steps, call.key, frame.setting_with(labels=(), timer=None, closing=True, cancels=cancels))
     except Waiting as waiting:
@@ -196,24 +199,33 @@ async def _rounds(step: Step, stem: str, frame: Frame) -> Outputs | None:
 
 async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
     retry = step.retry or Retry(max=0)
-    tries_left = retry.max
+    tries_left, failed_repairs = retry.max, 0
     to_repair: Failure | None = None
-    repaired = ""
+    repaired, repaired_in = None, ""
     for attempt in count():
         key, is_stuck = f"{stem}:{attempt}", False
         try:
             if to_repair:
                 await _repair(retry, key, _with_env(step, key, frame), to_repair)
-                repaired, to_repair, frame = to_repair.state, None, frame.setting_with(hint="")
+                repaired, repaired_in, to_repair, frame = to_repair, key, None, frame.setting_with(hint="")
             return await _attempt(step, key, frame)
         except Failed as error:
             failure = error.failure
         if failure.remedy == "anew":
             continue
+        if repaired and failure.state and failure.state == repaired.state:
+            is_stuck = any(each.uses == PROMPT for each in retry.repair)
+        if repaired and repaired_in and not to_repair and failure.remedy == "repair":
+            failed_repairs += (has_failed := repair_has_failed(step, repaired, failure))
+            why = "a repair has changed nothing" if is_stuck else f"{counted(failed_repairs, 'repair')} have failed"
+            is_due = has_failed and (is_stuck or failed_repairs >= FAILED_REPAIRS)
+            if is_due and escalate(frame.call(repaired_in), why):
+                tries_left, is_stuck, failed_repairs = max(tries_left, 1), False, 0
+            repaired_in = ""
         # A repair that broke off is still owed.
         to_repair = to_repair or (failure if failure.remedy == "repair" and retry.repair else None)
-        if failure.state and failure.state == repaired and any(each.uses == PROMPT for each in retry.repair):
-            tries_left, is_stuck = 0, True
+        if is_stuck:
+            tries_left = 0
         # Remembered, since a reload may change `retry.max`.
         if (failure.remedy in ("repair", "again") and tries_left > 0) or frame.call(key).recall("again"):
             frame.call(key).note("again", True)
@@ -231,6 +243,8 @@ async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
 async def _attempt(step: Step, key: str, frame: Frame) -> Outputs:
     async def body(frame: Frame) -> Outputs:
         frame = _with_env(step, key, frame)
+        if step.retry or step.on_error != "stop":
+            frame = replace(frame, is_handled=True)
         if step.steps is not None:
             return await _sequence(step.steps, key, frame, 1 if step.for_each is not None else step.width)
         return await (_call if step.uses == CALL else run_leaf)(step, key, frame)
@@ -271,7 +285,7 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
         if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
         call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.gist or failure.message)}")
-    await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure))
+    await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure, is_handled=True))
 
 
 def _applies(step: Step, key: str, frame: Frame) -> bool:

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ...adapters.project.checkout import Checkout
 from ...core.errors import Refusal
-from ...core.inbox.callers import Caller, refuse_lanes
+from ...core.inbox.callers import Authority, Caller, decide, refuse_lanes
 from ...core.merge.approval_policy import reviewers_for
 from ...core.pipelines.pipeline import Definition
 from ...core.text import one_line
@@ -16,7 +16,9 @@ from ...journal.db.conditions import either, starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord
 from ...journal.records.runs import LIVE, RunRecord
-from ...journal.runs import definition_of
+from ...journal.requests import record_decision
+from ...journal.runs import definition_of, pruned
+from ..agents.reassign import give_by_hand
 from ..services import Services
 from ..start_request import StartRequest
 from ..steps.launch import choices_of, prepare, reload, require_agents
@@ -34,6 +36,7 @@ class RunOrder(BaseModel):
     now: bool = False
     reload: bool = False
     step: str = ""
+    profile: str | None = None
 
 
 def start_run(services: Services, project: str, asked: NewRun) -> RunRecord:
@@ -48,6 +51,8 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
     refuse_lanes(caller, f"{order.verb} a run")
     with services.journal.read() as tx:
         run = run_named(tx, projects, order.run)
+    if run.pruned and order.verb not in ("archive", "restore"):
+        raise pruned(run)
     checkout = services.checkout(run.project)
     load = load_for_work if run.work and caller.kind != "owner" else load_definition
     edited = load(checkout, run.source) if order.reload else None
@@ -55,6 +60,8 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
         _refuse_retry_by_old_settings(services, run, checkout)
     with services.journal.write() as tx:
         run = reload(tx, tx.runs.get(run.id), edited) if edited else tx.runs.get(run.id)
+        if order.verb == "resume" and order.profile is not None:
+            give_by_hand(tx, checkout, run, order.profile, caller)
         match order.verb:
             case "pause":
                 orders.pause(tx, run, order.now)
@@ -68,6 +75,11 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
                 orders.skip(tx, run, order.step)
             case "resume" if not (edited and run.state == "failed"):
                 orders.resume(tx, run)
+            case "retry" if failures := tx.requests.all(run=run.id, topic="step", state="open"):
+                for request in failures:
+                    whose = Authority(request.escalation)
+                    decision = decide(str(request.id), "failure", "answer", "retry", caller, None, authority=whose)
+                    record_decision(tx, request.id, decision)
             case "resume" | "retry":
                 orders.retry(tx, run)
             case "archive":

@@ -62,7 +62,7 @@ async def timed(step: Step, key: str, frame: Frame, body: Callable[[Frame], Awai
     except Waiting as waiting:
         deadline = call.deadline_of(own)
         if waiting.held:
-            call.note("timer", [deadline, call.now])
+            call.note("timer", [deadline + waiting.lost, call.now])
         elif not waiting.closing or deadline > call.now:
             waiting.until = min(deadline, waiting.until or deadline)
         raise

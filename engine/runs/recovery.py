@@ -5,11 +5,15 @@ from itertools import count
 from typing import Any, TypeVar
 
 from ...core.inbox.callers import FAILURE_ANSWERS, split_answer
+from ...core.inbox.night import cause_in
 from ...core.pipelines.expressions import Scope
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
-from ...core.pipelines.pipeline import Step
+from ...core.pipelines.pipeline import ROOT, Step
 from ...core.text import one_line
 from ...journal.closing_words import closing_words, quoted_words
+from ...journal.night_account import account_with
+from ...journal.nights import has_set_aside
+from ...journal.orders import STOPPED
 from ...journal.skipping import needed_at
 from ..agents.reviewer import reviewers_of
 from ..steps.call import Call, waiting_for
@@ -28,12 +32,17 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck
     if failure.remedy != "ask" and step.on_error == "stop":
         if call.recall("retry"):
             return ""
-        raise Failed(failure.model_copy(update={"origins": failure.origins or (key,)}))
+        # No lane fails without a request.
+        if frame.is_handled or not frame.run.work:
+            raise Failed(failure.model_copy(update={"origins": failure.origins or (key,)}))
+        call.note(STOPPED, True)
     if failure.remedy != "ask" and step.on_error == "continue":
         return None
+    # It stands for what is no step, such as a pipeline's outputs, so there is nothing to skip.
+    is_stand_in = step.steps == ()
     with call.read() as tx:
         request = tx.requests.find(key=f"{frame.run.id}/{key}#failure")
-    if request is None or request.state == "open":
+    if request is None or request.state == "open" or has_set_aside(request):
         call.heed()
         with call.read() as tx:
             words = quoted_words(tx, frame.run.id) if frame.run.work else []
@@ -42,15 +51,26 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck
                 said = "".join(closing_words(tx, frame.run.id)[-1:]).rpartition("\n")[2]
                 head += f' Its agent asks: "{one_line(said, 150)}"' if said.endswith("?") else ""
                 head += "\nIts agent was told the following, and has changed nothing."
+            if account := account_with(tx, frame.run.work):
+                head, words = f"{head}\n{account.headline}", [*account.lines[1:], *words]
             text = "\n".join([head, failure.message.removesuffix(failure.instruction), *words])
-            is_needed = needed_at(tx, tx.runs.get(frame.run.id), key) is not None
+            is_needed = is_stand_in or needed_at(tx, tx.runs.get(frame.run.id), key) is not None
         options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]
         why = None if is_needed else _guarded_by(step, call)
-        raise waiting_for(call.request("failure", "failure", "step", text, options=options, escalation=why))
+        cause = cause_in(failure.gist or failure.message)
+        raise waiting_for(call.request("failure", "failure", "step", text, cause, options=options, escalation=why))
     answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
     if answer == "abandon":
         raise abandoned(f"abandoned by {request.decided_by}" + (f": {hint}" if hint else ""))
-    return hint if answer == "retry" else None
+    return hint if answer == "retry" or is_stand_in else None
+
+
+def ask_about_unmerged_work(frame: Frame) -> None:
+    """For a pipeline that has reached its end. Returns once the work is to have another run."""
+    message = "Its pipeline has ended without a merge. Another try is a new run of the pipeline as it is then."
+    failure = Failure(kind="unmerged", message=message, remedy="ask", step="the end of its pipeline")
+    frame.call(key := f"{ROOT}/+merged").note(STOPPED, True)
+    after_failure(Step(name=failure.step, steps=()), key, frame, failure)
 
 
 def _guarded_by(step: Step, call: Call) -> str | None:

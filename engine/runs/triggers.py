@@ -100,7 +100,9 @@ def fire_on_events(services: Services) -> None:
         with services.journal.read() as tx:
             fresh = tx.events.all(seq=above(record.seq), project=record.project, limit=events.PAGE)
             described = [described_event(tx, event) for event in fresh]
-        seen = record.seq
+            latest = events.latest(tx)
+        # Past the events of other projects, though not with a write for each.
+        seen = latest if not fresh and latest > record.seq + events.PAGE else record.seq
         for event, facts in zip(fresh, described, strict=True):
             if not _consider(services, record, event, facts):
                 break
@@ -163,7 +165,7 @@ def _prepared(services: Services, record: TriggerRecord, scope: dict[str, Any]) 
 def _complain(tx: Transaction, record: TriggerRecord, refusal: Refusal) -> None:
     """Not twice in a row in the same words."""
     text = f"{record.pipeline} cannot be triggered:\n{refusal.cause}\nNext: {refusal.next}"
-    last = tx.runs.all(trigger=record.id)[-1:]
+    last = tx.runs.newest(1, order="started", trigger=record.id)
     since = max([record.since, *(run.started for run in last)])
     if not tx.events.find(time=at_least(since), project=record.project, kind="trigger.invalid", text=plain(text)):
         emit(tx, Subject(record.project), "trigger.invalid", text, wakes=True)

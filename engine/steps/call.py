@@ -13,16 +13,16 @@ from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.inbox.callers import RequestKind
 from ...core.pipelines.expressions import Scope
-from ...core.pipelines.outcomes import Interrupted, Waiting
+from ...core.pipelines.outcomes import Interrupted, Waiting, abandoned
 from ...core.pipelines.pipeline import Definition
 from ...core.reasons import Reason
-from ...journal import budgets, hosts, runs
+from ...journal import budgets, hosts, nights, runs
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run, described_event, emit
 from ...journal.leases import Lease
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import Activity, RunRecord
-from ...journal.requests import RequestDetails, raise_request
+from ...journal.requests import RequestDetails
 from ..services import Services
 
 T = TypeVar("T")
@@ -147,11 +147,15 @@ class Call:
         return Waiting(reason, parked=True, until=until or self.now + LOOK_AGAIN)
 
     def request(
-        self, name: str, kind: RequestKind, topic: str, text: str, **more: Unpack[RequestDetails]
+        self, name: str, kind: RequestKind, topic: str, text: str, cause: str = "", **more: Unpack[RequestDetails]
     ) -> RequestRecord:
         with self.write() as tx:
-            key = f"{self.run.id}/{self.key}#{name}"
-            return raise_request(tx, about_run(tx, self.run), key, kind, topic, text, **more)
+            request = nights.put_request(
+                tx, self.run, f"{self.run.id}/{self.key}#{name}", kind, topic, text, cause, **more
+            )
+        if nights.has_set_aside(request):
+            raise abandoned(request.answer)
+        return request
 
     def heed(self, *, in_flight: bool = False) -> None:
         """Raise if the step must not go on. What is in flight finishes, unless the order was for now."""
@@ -174,16 +178,23 @@ class Call:
             raise self.park(f"{clone.root} is gone; if the repository has moved, run laneherd status where it is now")
 
     def mind_budget(self, *, for_a_turn: bool = False, once: str = "") -> None:
-        """Wait while a budget is spent. With `once`, a turn is charged, one time under that name."""
+        """Wait while a budget is spent, or at night give up. With `once`, a turn is charged once under that name."""
         with self.read() as tx:
             own = (self.run.id, budgets.of_board(self.run.board))
             unlimited = not (self.run.agent or any(tx.budgets.find(id=id) for id in own))
         if unlimited or (once and self.recall(once)):
             return
         with self.write() as tx:
-            subjects = budgets.payers(tx, self.run).values()
-            spent = (budgets.exhaustion(tx, about, name, for_a_turn=for_a_turn) for about, name in subjects)
-            request = None if self.setting.closing else next(filter(None, spent), None)
+            payers = {} if self.setting.closing else budgets.payers(tx, self.run)
+            if nights.night_of(tx, self.run):
+                # Work that was built in time gets its checks and its review.
+                timeless = bool(self.reviewer) or not for_a_turn
+                ends = (budgets.why_spent(tx, id, for_a_turn=for_a_turn, timeless=timeless) for id in payers)
+                if why := next(filter(None, ends), None):
+                    raise abandoned(f"set aside: {why}")
+                payers = {}
+            spent = (budgets.exhaustion(tx, about, name, for_a_turn=for_a_turn) for about, name in payers.values())
+            request = next(filter(None, spent), None)
             if once and not request:
                 runs.remember(tx, self.run.id, f"{self.key}#{once}", lambda: True)
                 budgets.charge(tx, self.run, turns=1)

@@ -8,6 +8,7 @@ from ...adapters.http.api import Unreachable
 from ...core.forge.pulls import Pull, Remark, Site
 from ...core.pipelines.expressions import secrets_in
 from ...core.pipelines.outcomes import Waiting
+from ...core.reasons import Reason
 from ...journal.events import about_run
 from ...journal.requests import clear_notices, raise_notice
 from ..services import Services
@@ -58,7 +59,7 @@ def parked_by(call: Call, outage: Unreachable) -> Waiting:
             raise_notice(tx, about_run(tx, call.run), key, "lane.parked", outage.cause)
     # An outage between two of the watcher's reads has no end that it could announce.
     pause = min(max(call.now - since, FIRST_PAUSE), LOOK_AGAIN)
-    return Waiting(f"waits for the forge: {outage.cause}", parked=True, until=outage.until or call.now + pause)
+    return Waiting(Reason.of("forge_down", cause=outage.cause), parked=True, until=outage.until or call.now + pause)
 
 
 def got_through(call: Call) -> None:

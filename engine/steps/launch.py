@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...adapters.agents import fit_to_start
+from ...adapters.agents import fit_to_start, has_seat, kind_named, refuse_unenforceable
 from ...adapters.project.checkout import Checkout
+from ...core.agents.profile import Profile
 from ...core.agents.routing import Choice, choose
+from ...core.agents.stand_ins import lost_mode, stand_ins_of, standing_in
 from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.pipelines.inputs import resolve_inputs
@@ -68,8 +70,40 @@ def choices_of(definition: Definition, config: Config, works: Sequence[Work | No
 
 
 def require_agents(checkout: Checkout, choices: Sequence[Choice]) -> None:
+    """One that would only stand in need not be installed."""
     for choice in choices:
         fit_to_start(choice.name, choice.profile, checkout)
+        if choice.profile.fallback or choice.profile.escalate:
+            config = checkout.config()
+            for name in stand_ins_of(config.agents, choice.profile, choice.name):
+                refuse_unenforceable(name, stand_in_for(config, choice.name, choice.profile, name))
+
+
+def stand_in_for(config: Config, first_name: str, first: Profile, name: str) -> Profile:
+    """The profile `name` as it would do the work of another. Refused unless it can keep all that that one forbids."""
+    try:
+        other = config.agents.profile(name)
+    except Refusal as refusal:
+        raise Refusal(f'"{name}" cannot take over from "{first_name}": {refusal.cause}', refusal.next) from None
+    if config.sandbox.enabled and has_seat(first) and not has_seat(other):
+        raise Refusal(
+            f'"{name}" cannot take over from "{first_name}": herdr starts {other.kind} outside the sandbox',
+            "name a profile of another kind",
+        )
+    profile, kind = standing_in(first, other), kind_named(other.kind)
+    lost = "permissions.mode" if lost_mode(first, other) else None
+    if not kind.unenforceable(other) and (setting := lost or kind.unenforceable(profile)):
+        raise Refusal(
+            f'"{name}" cannot take over from "{first_name}": {other.kind} cannot enforce its '
+            f'"{setting.partition(": ")[0]}"',
+            "name a profile of a kind that can",
+        )
+    return profile
+
+
+def fit_stand_in(checkout: Checkout, config: Config, first: Choice, name: str) -> Profile:
+    fit_to_start(name, profile := stand_in_for(config, first.name, first.profile, name), checkout)
+    return profile
 
 
 def with_inputs(loaded: Loaded, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,8 +3,11 @@
 import asyncio
 import inspect
 import logging
+import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
@@ -51,6 +54,21 @@ def installed_steps() -> dict[str, StepKind]:
     return found
 
 
+@cache
+def _own_loop() -> asyncio.AbstractEventLoop:
+    """On the engine's loop, a blocking call in an async step would count as a hang of the engine."""
+    loop = asyncio.new_event_loop()
+
+    def run() -> None:
+        while True:
+            # A step's sys.exit ends the loop's run, and is that step's error.
+            with suppress(SystemExit):
+                loop.run_forever()
+
+    threading.Thread(target=run, name="plugins", daemon=True).start()
+    return loop
+
+
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[[Any, Call], Any]:
     """It runs inside the engine, so unlike a child it dies with it."""
     repeatable = vars(function).get("laneherd_idempotent")
@@ -63,9 +81,10 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[[Any, Call], A
         context = Context(call.directory, env.values, f"{call.run.id}/{call.key}")
         call.note("called", True)
         is_async = inspect.iscoroutinefunction(function)
-        work = asyncio.ensure_future(
-            function(args, context) if is_async else asyncio.to_thread(function, args, context)
-        )
+        if is_async:
+            work = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(function(args, context), _own_loop()))
+        else:
+            work = asyncio.ensure_future(asyncio.to_thread(function, args, context))
         try:
             while not (await asyncio.wait([work], timeout=LOOK_EVERY))[0]:
                 call.heed(in_flight=True)

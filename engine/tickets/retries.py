@@ -23,7 +23,7 @@ def retried(journal: Journal, board: BoardRecord, lease: Lease) -> Generator[flo
     with journal.write(lease) as tx:
         began = tx.now
         # Should this pass be cut short, another comes by itself.
-        tx.backlogs.update(board.id, seq=events.latest(tx), retry_at=began + AFTER_A_FAULT)
+        tx.backlogs.update(board.id, retry_at=began + AFTER_A_FAULT)
     try:
         yield began
     except Refusal as fault:

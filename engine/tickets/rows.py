@@ -1,13 +1,13 @@
 """Keeping the journal's work in step with a goal's tasks or a tracker's tickets, and saying what holds each back."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 
 from ...adapters.backlogs.protocol import Backlog, BacklogSnapshot
 from ...core.scheduling.schedule import Wait
 from ...core.text import one_line, unused
 from ...core.tickets.ticket import Ticket, obstacle
 from ...journal import tickets, works
-from ...journal.boards import free_ports, rows_of
+from ...journal.boards import free_ports, rows_of, unmerged_rows
 from ...journal.db.conditions import IS_SET, starts_with
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
@@ -19,6 +19,22 @@ def ticket_rows(tx: Transaction, board: int) -> dict[str, WorkRecord]:
     return {str(work.definition.ticket): work for work in rows_of(tx, board)}
 
 
+def merged_rows(tx: Transaction, board: int, keys: Iterable[str]) -> list[WorkRecord]:
+    """Of these tickets. A board that never ends has too many to read them all at each look."""
+    return [work for work in tx.works.all(board=board, key=_row_keys(keys)) if work.state == "merged"]
+
+
+def _rows_in_sight(tx: Transaction, board: int, seen: BacklogSnapshot) -> dict[str, WorkRecord]:
+    """Like `ticket_rows`, without the merged tickets that the reading does not name."""
+    blockers = (blocker.key for ticket in seen.tickets.values() if ticket for blocker in ticket.blockers)
+    rows = [*unmerged_rows(tx, board), *merged_rows(tx, board, [*seen.tickets, *blockers])]
+    return {str(work.definition.ticket): work for work in sorted(rows, key=lambda work: (work.position, work.id))}
+
+
+def _row_keys(tickets: Iterable[str]) -> tuple[str, ...]:
+    return tuple({f"ticket:{key}" for key in tickets})
+
+
 def begun_here(tx: Transaction, board: int) -> set[int]:
     """The work that holds a claim under which it has begun."""
     return {claim.id for claim in tx.claims.all(board=board, held=True, begun=True)}
@@ -26,8 +42,8 @@ def begun_here(tx: Transaction, board: int) -> set[int]:
 
 def followed(tx: Transaction, board: int) -> list[str]:
     """The tickets that matter whether or not the query has them."""
-    begun, rows = begun_here(tx, board), ticket_rows(tx, board).items()
-    return [key for key, work in rows if work.state != "merged" and (work.id in begun or work.launch)]
+    begun = begun_here(tx, board)
+    return [str(work.definition.ticket) for work in unmerged_rows(tx, board) if work.id in begun or work.launch]
 
 
 def is_on_offer(ticket: Ticket) -> bool:
@@ -36,7 +52,7 @@ def is_on_offer(ticket: Ticket) -> bool:
 
 def match_tickets(tx: Transaction, board: BoardRecord, backlog: Backlog, seen: BacklogSnapshot) -> None:
     """Work that is running keeps the definition that it started with, but for what it may write."""
-    rows, begun, ports = ticket_rows(tx, board.id), begun_here(tx, board.id), free_ports(tx)
+    rows, begun, ports = _rows_in_sight(tx, board.id, seen), begun_here(tx, board.id), free_ports(tx)
     takes_all = not tx.backlogs.get(board.id).launched_only
     for position, (key, ticket) in enumerate(seen.tickets.items()):
         work = rows.pop(key, None)
@@ -91,7 +107,7 @@ def reopen_tickets(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, o
 
 def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: str | None) -> dict[str, Wait]:
     """By the key of each piece of waiting work that must not start."""
-    rows = ticket_rows(tx, board.id)
+    rows = _rows_in_sight(tx, board.id, seen)
     merged = built_here(tx, rows, seen)
     others = claimed_by_others(tx, board.id, seen)
     # Whatever its status says, what is not merged yet is nothing to build on.
@@ -148,7 +164,8 @@ def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: BacklogSna
 
 
 def claimed_by_others(tx: Transaction, board: int, seen: BacklogSnapshot) -> Set[str]:
-    own = {claim.commit for claim in tx.claims.all(board=board)}
+    works = tuple(id for (id,) in tx.works.values("id", board=board, key=_row_keys(seen.claims)))
+    own = {claim.commit for claim in tx.claims.all(id=works)}
     return {key for key, commit in seen.claims.items() if commit not in own}
 
 

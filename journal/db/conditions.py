@@ -72,6 +72,11 @@ def at_most(bound: float) -> Condition:
     return Condition("{0} <= ?", (bound,))
 
 
+def between(after: float, until: float) -> Condition:
+    """Above the one, and at most the other."""
+    return Condition("{0} > ? AND {0} <= ?", (after, until))
+
+
 def starts_with(text: str) -> Condition:
     """Unlike LIKE, a range uses the index."""
     return Condition("{0} BETWEEN ? AND ?", (text, text + _LAST))

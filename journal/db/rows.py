@@ -88,6 +88,10 @@ class Rows(Generic[R]):
             raise LookupError(f"the journal has no {key!r} in {self._table.name}")
         return found
 
+    def last_key(self) -> Any:
+        """None without rows."""
+        return self._connection.run(f"SELECT max({self._table.columns[self._table.key]}) FROM {self._table.name}")[0][0]
+
     def values(self, names: str, /, **filters: Any) -> list[tuple[Any, ...]]:
         """Of a few columns and in no order, for loops that would spend their time on whole records."""
         table, wanted = self._table, names.split()

@@ -10,6 +10,7 @@ from ..records.inbox import (
     CursorRecord,
     DelegationRecord,
     EventRecord,
+    FeedRecord,
     PassRecord,
     RequestRecord,
 )
@@ -26,6 +27,7 @@ from ..records.runs import (
     TriggerRecord,
 )
 from ..records.sources import EntryRecord, SourceRecord
+from ..records.spending import OpenTurnRecord, TallyRecord
 from ..records.tickets import BacklogRecord, ClaimRecord
 from .rows import Table
 from .store import Connection
@@ -45,6 +47,8 @@ class Transaction:
     messages = Table(MessageRecord)
     limits = Table(LimitRecord)
     budgets = Table(BudgetRecord)
+    open_turns = Table(OpenTurnRecord, quiet=True)
+    tallies = Table(TallyRecord)
     alarms = Table(AlarmRecord)
     triggers = Table(TriggerRecord)
     queued = Table(QueuedRecord)
@@ -60,6 +64,7 @@ class Transaction:
     bases = Table(BaseRecord, quiet=True)
     accepted = Table(AcceptedRecord)
     events = Table(EventRecord)
+    feeds = Table(FeedRecord)
     sources = Table(SourceRecord)
     entries = Table(EntryRecord, quiet=True)
     channels = Table(ChannelRecord)

@@ -12,6 +12,7 @@ from .base import Record
 WorkState = Literal["waiting", "started", "merged", "undone", "failed", "abandoned", "removed"]
 """Work is `undone` when it was merged, and has left the base branch since."""
 CURRENT: tuple[WorkState, ...] = ("waiting", "started", "merged", "undone", "failed", "abandoned")
+UNMERGED: tuple[WorkState, ...] = tuple(state for state in CURRENT if state != "merged")
 _LANDED = ("merged", "ticked", "unchanged")
 OFF_THE_BOARD = -1
 """The position of work that is running and whose row was removed."""
@@ -59,6 +60,10 @@ class BoardRecord(Record):
     """Its work is to mend checks that fail on the base branch."""
     proof: str | None = None
     """The run that has to prove the base branch before more work starts."""
+    night: float | None = None
+    """When it was started with `--night`, unless it has been started without that since."""
+    ended: float = 0
+    """When it last became done or failed."""
 
     @property
     def base_ref(self) -> str:

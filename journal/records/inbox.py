@@ -54,6 +54,8 @@ class RequestRecord(Record):
     """The answer is in the plan's Decisions table."""
     delivered: bool = False
     """The agent that asked has the answer."""
+    chosen: str | None = None
+    """Of an assumption, what its agent says that it has chosen."""
     opened: float = 0
     reminded: int = 0
     """How many of its reminders are past."""
@@ -95,9 +97,22 @@ class EventRecord(Record):
     """No report shows it. It still starts pipelines, and goes to whom it is addressed."""
 
 
+class FeedRecord(Record):
+    """Where the listed events of a board end, or those of a project that belong to none. It spares a search of them."""
+
+    id: str
+    project: str
+    board: int | None = None
+    seq: int
+    unarchived: bool = True
+    """The `report` flow has yet to get that far."""
+
+
 class CursorRecord(Record):
     id: str
     seq: int
+    seen: float = 0
+    """When its reader last came, to within a day."""
 
 
 class CallerRecord(Record):

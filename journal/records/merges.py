@@ -80,3 +80,4 @@ class GreenRecord(Record):
 
     id: str
     checks: tuple[Check, ...]
+    time: float

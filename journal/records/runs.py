@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from ...core.agents.availability import Setback
+from ...core.agents.provider import UsageWindow
 from ...core.pipelines.triggers import Trigger
 from ...core.reasons import Reason
 from ...core.scheduling.budget import Budget
@@ -46,6 +48,8 @@ class RunRecord(Record):
     archived: bool = False
     untidy: bool = False
     """It has ended, and has yet to clean up."""
+    pruned: bool = False
+    """Only this row is left, since its work or a decision refers to it."""
     flow_run: str | None = None
     form: str | None = None
     """The key of the form with which its flow run is suspended."""
@@ -82,10 +86,13 @@ class StepRecord(Record):
 
 
 class LimitRecord(Record):
-    """A usage limit that a project's profile has met."""
+    """What keeps a project's profile from working, or how much of a subscription is used."""
 
     id: str
-    until: float
+    setback: Setback | None = None
+    is_told: bool = False
+    request: int | None = None
+    windows: tuple[UsageWindow, ...] = ()
 
 
 class BudgetRecord(Record):
@@ -96,6 +103,7 @@ class BudgetRecord(Record):
     since: float
     turns: int = 0
     tokens: int = 0
+    cost: float = 0
     round: int = 0
 
 

@@ -21,8 +21,6 @@ class BacklogRecord(Record):
     goal: str | None = None
     launched_only: bool = False
     """It takes nothing but what `launch` names."""
-    seq: int = 0
-    """The last event that has been written back."""
     retry_at: float | None = None
     """When something is written back that could not be so far."""
     unreachable: float | None = None

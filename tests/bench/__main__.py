@@ -11,7 +11,7 @@ from bench.table import HEAD
 # These print their own figures.
 SCRIPTS = ("steps", "sandbox", "task_files", "dashboard", "libraries")
 # These have a `rows()`, and stand in the table's order.
-ROWS = ("question", "approval", "merge", "at_rest", "status", "hooks", "up", "disk", "wakeups")
+ROWS = ("question", "approval", "merge", "at_rest", "history", "status", "hooks", "up", "comeback", "disk", "wakeups")
 
 
 def main(names):

@@ -5,7 +5,9 @@ from prefect.client.orchestration import PrefectClient
 
 from laneherd.adapters.system.home import Home
 from laneherd.deployments import pruning
+from laneherd.deployments.catalog import Catalog
 from support.engine import eventually
+from support.history import Past
 
 
 @pytest.mark.anyio
@@ -65,3 +67,21 @@ def test_a_full_log_replaces_its_older_part_while_its_process_writes_on(tmp_path
             pruning.trim_logs(home)
     logs = {file.name: file.read_text() for file in home.directory("logs").iterdir()}
     assert logs == {"engine.old.log": "second\n", "engine.log": "last\n"}
+
+
+@pytest.mark.anyio
+async def test_only_the_deployments_of_boards_that_no_view_shows_are_dropped(engine, herd):
+    await herd.up()
+    with herd.journal.write() as tx:
+        Past(tx, herd.record.id).write(boards=6, phases=0, runs=0, changes=0)
+        old, shown = (f"{herd.record.name}.{board.name}" for board in tx.boards.all()[:2])
+    for flow, name in (("lane", old), ("board", old), ("source", old), ("lane", shown)):
+        engine.prefect("/deployments/", {"name": name, "flow_id": engine.prefect("/flows/", {"name": flow})["id"]})
+    endpoints = engine.home.endpoints()
+    async with PrefectClient(f"{endpoints.server_url}/api", auth_string=endpoints.server_auth) as client:
+        await Catalog(herd.services, client).drop_those_of_old_boards()
+    left = engine.prefect("/deployments/filter", {"deployments": {"name": {"any_": [old, shown]}}})
+    assert {(engine.prefect(f"/flows/{each['flow_id']}", method="GET")["name"], each["name"]) for each in left} == {
+        ("source", old),
+        ("lane", shown),
+    }

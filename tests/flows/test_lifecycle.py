@@ -16,23 +16,31 @@ from support.project import plan_text
 def test_killed_in_an_agent_s_turn_the_board_finishes_with_nothing_sent_or_merged_twice(engine, project):
     project.commit({"PLAN.md": plan_text(3, "1 | | |\n2 | | |\n3 | 1, 2 | |")})
     # One agent ends while the engine is down, and one is still at work when it is back.
-    project.script("hold('early' if phase == '1' else 'go'); build(); (stage / f'built{phase}').touch()")
+    project.script(
+        "hold('early' if phase == '1' else 'go'); build()\n"
+        "write(f'{stage}/built{phase}', f\"{os.environ.get('SEED')} {sh('laneherd down').stderr}\")"
+    )
     pids = engine.json("up")["pids"]
-    engine.run("start", "PLAN.md", cwd=project.root)
+    engine.run("start", "PLAN.md", cwd=project.root, env={"SEED": "canary-seed"})
     eventually(lambda: len(project.prompts()) == 2)
-    kill(pids["engine"])
-    assert engine.run("status", cwd=project.root, code=1).stderr == "the engine is not running\nNext: laneherd up\n"
-    project.release("early")
-    eventually((project.stage / "built1").exists)
+    with engine.dead():
+        status = engine.spawn("status", cwd=project.root)
+        racers = [engine.spawn("up", "--json") for _ in range(3)]
+        project.release("early")
+        eventually((project.stage / "built1").exists)
 
-    racers = [engine.spawn("up", "--json", cwd=project.root) for _ in range(3)]
+    assert "plan: running" in status.communicate()[0] and status.returncode == 0
     answers = [json.loads(racer.communicate()[0])["pids"] for racer in racers]
     assert answers == [answers[0]] * 3
-    assert answers[0]["server"] == pids["server"] and answers[0]["engine"] != pids["engine"]
+    assert [name for name, pid in pids.items() if answers[0][name] != pid] == ["engine"]
     project.release()
     engine.finish(project)
     assert sorted(project.merges()) == ["Garden: P1 Bed 1", "Garden: P2 Bed 2", "Garden: P3 Bed 3"]
     assert (len(project.prompts()), project.worktrees()) == (3, [])
+    # The last agent is the new engine's.
+    assert (project.stage / "built3").read_text().startswith("canary-seed a lane may not stop the engine")
+    assert not any(b"canary-seed" in file.read_bytes() for file in engine.home.path.glob("[jlp]*/*") if file.is_file())
+    assert engine.run("watch", cwd=project.root).stdout.count("=== engine.restarted: the engine ") == 1
 
 
 def test_a_server_that_died_comes_back_on_its_port_and_the_board_goes_on(engine, project):
@@ -79,9 +87,9 @@ def test_both_servers_refuse_foreign_origins_and_callers_without_a_credential(en
 
 
 def test_both_servers_listen_on_loopback_only(engine):
-    for pid in engine.json("up")["pids"].values():
+    for name, pid in engine.json("up")["pids"].items():
         listening = [c.laddr.ip for c in psutil.Process(pid).net_connections() if c.status == psutil.CONN_LISTEN]
-        assert listening == ["127.0.0.1"]
+        assert listening == ([] if name == "watchdog" else ["127.0.0.1"])
 
 
 def test_doctor_sees_stored_secrets_through_the_engine_and_tells_one_of_another_release(engine, project, monkeypatch):

@@ -2,7 +2,7 @@ import json
 from datetime import datetime
 
 from support import every_construct
-from support.engine import eventually, kill
+from support.engine import eventually
 from support.web import Site
 
 
@@ -10,7 +10,7 @@ def test_three_sigkills_repeat_nothing_and_change_no_output(engine, project):
     every_construct.set_up(project)
 
     def crash():
-        kill(engine.json("up")["pids"]["engine"])
+        engine.lose()
         engine.run("up", cwd=project.root)
 
     with Site() as site:

@@ -11,7 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from laneherd.engine.history.pruning import prune
+from laneherd.journal.db.database import Journal
 from laneherd.journal.db.versions import KNOWN, LATEST
+from laneherd.journal.due import due
 from support.driver import Driver
 
 STORED = Path(__file__).with_name("stored")
@@ -57,13 +60,37 @@ async def test_a_stored_journal_is_opened_and_its_runs_finish_without_repeating_
         # A machine's clock may be set before the day on which it was stored.
         herd.ahead = max(0, herd.events()[-1].time - time.time())
         await herd.up()
+        herd.ahead += 91 * 86400
+        await prune(herd.services, pause=0)
         assert [(request.id, request.topic) for request in herd.inbox] == [(1, "merge"), (2, "pipeline")]
         await herd.approve_all()
         with herd.journal.read() as tx:
             assert [run.state for run in tx.runs.all() if run.pipeline != "prove-base"] == ["completed"] * 3
             assert [board.state for board in tx.boards.all()] == ["done"]
         assert [event.request for event in herd.events("request.approval")] == [1, 2, 3]
+        decisions = await herd.get("/decisions")
+        herd.ahead += 91 * 86400
+        await prune(herd.services, pause=0)
+        with herd.journal.read() as tx:
+            assert tx.steps.all() == []
+        assert await herd.get("/decisions") == decisions
     assert (project.root / "log").read_text() == "first\ntulips\nclosed\n"
     assert project.git("show", "main:bed1.txt", "main:bed2.txt") == "1\n2\n"
     assert project.git("log", "--format=%s", "-3").splitlines() == ["Garden: P2 Bed 2", "Garden: P1 Bed 1", "By hand"]
     assert (stage / f"home/journal/journal.db.v{version}").exists() == (version != LATEST)
+
+
+@pytest.mark.parametrize("behind", [0, 1])
+def test_a_finished_board_of_the_release_is_due_for_a_report_only_if_it_has_unreported_events(
+    behind, tmp_path, user_environment
+):
+    restore("5", stage := tmp_path.resolve(), user_environment)
+    with closing(sqlite3.connect(file := stage / "home/journal/journal.db")) as old, old:
+        old.execute("UPDATE boards SET state = 'done'")
+        [(project, board, seq, when)] = old.execute(
+            "SELECT project, board, max(seq), max(time) FROM events WHERE board"
+        )
+        old.execute("REPLACE INTO cursors VALUES (?, ?)", (f"{project}/{board}/artifact", seq - behind))
+    with closing(Journal(file)) as journal, journal.read() as tx:
+        assert [job.board for job in due(tx) if job.flow == "report" and job.board] == [board] * behind
+        assert tx.boards.get(board).ended == when

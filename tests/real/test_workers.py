@@ -11,8 +11,7 @@ from shutil import copytree
 import httpx
 import pytest
 
-from laneherd.deployments.daemon import Daemon
-from support.engine import Engine, eventually, kill
+from support.engine import Engine, eventually
 from support.forges.gitea import GiteaServer
 from support.forges.hosted import forge_config, host_on
 from support.hosts import clone_of
@@ -106,7 +105,7 @@ class Board:
 
     def lose(self, host, told_on):
         eventually(lambda: len(self.built_on()) == 4)
-        kill(Daemon(getattr(self.site, host).home, "engine").pid())
+        getattr(self.site, host).lose()
         root = (self.project if told_on == "desk" else self.clone).root
         return getattr(self.site, told_on).run("watch", cwd=root).stdout
 

@@ -1,4 +1,4 @@
-"""`make soak`. Its argument is the seed of a schedule to repeat."""
+"""`make soak`. Its arguments may be `day` or `night`, and the seed of a schedule to repeat."""
 
 import random
 import shutil
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
+from soak import night
 from soak.checks import complaints
 from soak.schedule import full
 from soak.trial import Soak
@@ -32,17 +33,29 @@ def summary(soak, seen):
         )
 
 
-def main():
-    seed = int(sys.argv[1]) if sys.argv[1:] else random.randrange(10**6)
-    directory, say = Path(mkdtemp(prefix="laneherd-soak-")).resolve(), partial(print, flush=True)
-    say(f"make soak SEED={seed} repeats this schedule. If it fails, its files stay in {directory}")
-    # So that what is frozen or mounted is let go.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def by_day(directory, seed, say):
     seen = (soak := Soak(directory, full(seed), say)).run()
     say("", *summary(soak, seen), sep="\n")
-    if found := complaints(seen):
-        sys.exit("\n".join([f"\nFailed with SEED={seed}:", *found]))
-    shutil.rmtree(directory)
+    return complaints(seen)
+
+
+def by_night(directory, seed, say):
+    found = (soak := night.Night(directory, night.full(seed), say)).run()
+    say("", *soak.summary(), sep="\n")
+    return found
+
+
+def main():
+    forms, say = {"day": by_day, "night": by_night}, partial(print, flush=True)
+    seed = next((int(word) for word in sys.argv[1:] if word not in forms), random.randrange(10**6))
+    # So that what is frozen or mounted is let go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in [word for word in sys.argv[1:] if word in forms] or forms:
+        directory = Path(mkdtemp(prefix="laneherd-soak-")).resolve()
+        say(f"make soak ONLY={name} SEED={seed} repeats this. If it fails, its files stay in {directory}")
+        if found := forms[name](directory, seed, say):
+            sys.exit("\n".join([f"\nThe {name} has failed with SEED={seed}:", *found]))
+        shutil.rmtree(directory)
     say("Passed.")
 
 

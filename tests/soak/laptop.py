@@ -80,7 +80,8 @@ class Laptop:
                 while True:
                     filler.write(bytes(2**20))
         else:
-            _limit(self.daemon("engine"), SIZE_LIMIT)
+            # An engine that is started meanwhile inherits it from the watchdog.
+            _each(filter(None, map(self.daemon, ("watchdog", "engine"))), lambda process: _limit(process, SIZE_LIMIT))
         self._freeing = threading.Timer(seconds, self._free)
         self._freeing.start()
 

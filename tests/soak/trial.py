@@ -47,9 +47,9 @@ class Soak:
                 self.laptop.await_room()
                 self.seconds = time.monotonic() - self.began
                 self._at_last(self._has_delivered_all)
-            # The engine and the server stay, and so do the two that wait to fork a supervisor.
-            self._at_last(lambda: len(self.laptop.processes()) <= 4)
-            idle = self._processes() if len(self.laptop.processes()) > 4 else []
+            # The engine, its watchdog and the server stay, and so do the two that wait to fork a supervisor.
+            self._at_last(lambda: len(self.laptop.processes()) <= 5)
+            idle = self._processes() if len(self.laptop.processes()) > 5 else []
             self.engine.run("down")
             self._at_last(lambda: not self.laptop.processes())
             return self._seen(start, [*idle, *self._processes()])
@@ -80,8 +80,6 @@ class Soak:
                     self.line.cut(fault.seconds)
                 case ["fill", _]:
                     self.laptop.fill_disk(fault.seconds)
-        if fault.kind == "kill engine":
-            self._bring_up()
 
     @contextmanager
     def _moment(self, fault):
@@ -109,13 +107,6 @@ class Soak:
         # It had just ended.
         with self._moment(fault) as programs:
             return self._kill_agent(programs[0], fault)
-
-    def _bring_up(self):
-        was_full = self.laptop.is_full
-        if (refusal := self.owner.tries("up")) and was_full:
-            self.laptop.await_room()
-            refusal = self.owner.tries("up")
-        assert not refusal, refusal
 
     def _until(self, what, look):
         while not (found := look()):

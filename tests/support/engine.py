@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import httpx
 import psutil
 
 from laneherd.adapters.system.home import Home
+from laneherd.deployments.daemon import Daemon, start_lock
 from support.prefect_database import seed
 
 LANEHERD = Path(sys.executable).with_name("laneherd")
@@ -64,6 +66,22 @@ class Engine:
                 process.kill()
         assert process.returncode == code, out + err
         return subprocess.CompletedProcess(args, code, out, err)
+
+    def pid(self, name="engine"):
+        return Daemon(self.home, name).pid()
+
+    @contextmanager
+    def dead(self):
+        """It is killed, and its watchdog can start it again only afterwards."""
+        with start_lock(self.home):
+            kill(self.pid())
+            yield
+
+    def lose(self):
+        """As with its machine: nothing brings it back but `up`."""
+        with start_lock(self.home):
+            kill(self.pid("watchdog"))
+            kill(self.pid())
 
     def json(self, *args, **how):
         return json.loads(self.run(*args, "--json", **how).stdout)

@@ -12,8 +12,11 @@ class Talk:
         self.history = json.loads((stage / resumed).read_text()) if resumed else []
         fresh = f"session-{len(list(stage.glob('session-*')))}"
         self.session = resumed if resumed and "--fork-session" not in options else fresh
+        self.cost = None
+        """Of this turn. Set it to have one stated."""
         while (first := self._hear())["type"] != "user":
-            pass
+            if first["request_id"] == "usage":
+                self._say(type="control_response", response={"response": {"session": {"model_usage": {}}}})
         self.prompt = first["message"]["content"]
         (stage / self.session).write_text(json.dumps([*self.history, self.prompt]))
         self._say(type="system", subtype="init", session_id=self.session)
@@ -32,7 +35,8 @@ class Talk:
         return self._hear()["response"]["response"]
 
     def finish(self):
-        self._say(type="result", subtype="success", is_error=False, result=self.message)
+        usage = {"modelUsage": {self.model: {"costUSD": self.cost}}} if self.cost else {}
+        self._say(type="result", subtype="success", is_error=False, result=self.message, **usage)
 
     def _say(self, **event):
         print(json.dumps(event), flush=True)

@@ -9,6 +9,7 @@ from ...core.documents.fields import Duration
 from ...core.errors import Refusal
 from ...engine.agents import lookup, takeover, wake_ups
 from ...engine.agents.attach import Attachment, attach
+from ...engine.agents.metering import unenforced_in
 from ...engine.agents.orders import AgentOrder, order_agent, stop_agents
 from ...engine.agents.spawn import Spawn, show_branch, spawn_agent
 from ...engine.agents.vitals import OwnContext, note_own_context
@@ -29,11 +30,16 @@ async def _named(fields: Fields, projects: ProjectIds, caller: Calling, services
 Named = Annotated[AgentRecord, Depends(_named)]
 
 
+class SpawnedAgent(AgentView):
+    warnings: list[str]
+
+
 @router.post("/agents")
-async def spawn(asked: Spawn, project: Project, caller: Calling, services: Engine) -> AgentView:
+async def spawn(asked: Spawn, project: Project, caller: Calling, services: Engine) -> SpawnedAgent:
     agent = await spawn_agent(services, caller, project.id, asked)
     with services.journal.read() as tx:
-        return AgentView.of(tx, agent)
+        view, run = AgentView.of(tx, agent), tx.runs.get(agent.run)
+    return SpawnedAgent(**dict(view), warnings=unenforced_in(services, run))
 
 
 @router.get("/agents")

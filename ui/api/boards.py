@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fastapi import APIRouter
 
+from ...adapters.system.keep_awake import why_it_may_sleep
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...engine.agents.billing import what_pays
@@ -17,9 +18,10 @@ from ...engine.boards.ticket_orders import Launched
 from ...engine.lanes.base_moves import notice_all_base_moves
 from ...engine.projects.registry import boards_named
 from ...engine.start_request import StartRequest
+from ...journal.boards import current_boards, has_earlier_boards
 from ...journal.db.conditions import above
 from ...journal.records.runs import LIVE
-from ..views.announcement import Announcement, announce
+from ..views.announcement import Announcement, about_the_budget, about_the_night, announce
 from ..views.boards import board_view
 from ..views.forge import ForgeView, HoldView
 from ..views.herd import Herd, herd_of
@@ -38,10 +40,14 @@ class StartBody(StartRequest, StartWish):
 @router.post("/boards/announce", dependencies=not_for_lanes("start a board"))
 async def announcement(asked: StartBody, project: Project, caller: Calling, services: Engine) -> Announcement:
     # So that a dry run refuses a wrong budget too.
-    asked.limits()
+    budget = asked.limits()
     plan = await plan_start(services, project, asked, caller.kind == "owner")
     shown = announce(plan)
     shown.runs += await what_pays(services.checkout(project.id), plan.config, plan.choices)
+    shown.runs += about_the_budget(plan, budget)
+    if plan.night:
+        may_sleep = await asyncio.to_thread(why_it_may_sleep, services.checkout(project.id).env)
+        shown.night = about_the_night(plan, plan.night, asked.until, may_sleep)
     return shown
 
 
@@ -69,11 +75,16 @@ async def stop(
 
 
 @router.get("/boards")
-async def status(ids: ProjectIds, caller: Calling, services: Engine, endpoints: Addresses) -> Status:
+async def status(
+    ids: ProjectIds, caller: Calling, services: Engine, endpoints: Addresses, finished: bool = False
+) -> Status:
+    """With `finished`, it has every board that there has been."""
     await notice_all_base_moves(services)
     with services.journal.read() as tx:
-        own = {"id": tx.runs.get(caller.name).board} if caller.kind == "lane" else {}
-        found = tx.boards.all(limit=None, project=ids, **own)
+        if caller.kind == "lane":
+            found = tx.boards.all(project=ids, id=tx.runs.get(caller.name).board)
+        else:
+            found = tx.boards.all(project=ids) if finished else current_boards(tx, ids)
         live = [
             run
             for run in tx.runs.all(project=ids, state=LIVE, archived=False)
@@ -81,6 +92,7 @@ async def status(ids: ProjectIds, caller: Calling, services: Engine, endpoints: 
         ]
         return Status(
             boards=[board_view(tx, board, endpoints.ui_url) for board in found if board.path],
+            has_earlier_boards=not (finished or caller.kind == "lane") and has_earlier_boards(tx, ids, found),
             runs=[
                 RunView.of(tx, run, endpoints.ui_url) for run in live if not run.work or tx.works.get(run.work).outside
             ],

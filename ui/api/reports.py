@@ -1,5 +1,6 @@
 """The API's routes for reports, chat channels and digests."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from ...engine.inbox import digests, reports
 from ...engine.inbox.chat import Delivery, try_channels
 from ...engine.projects.registry import boards_named, only_project, registered
 from ...engine.start_request import StartRequest
+from ...journal.db.errors import JournalUnavailable
 from ...journal.db.transaction import Transaction
 from ..views.status import EventView
 from .access import Calling, Engine, Json, Project, ProjectIds, Projects, Sent, not_for_lanes
@@ -42,11 +44,17 @@ class Digesting(StartRequest):
 @router.post("/reports", dependencies=_READER)
 async def watch(watching: Watching, projects: Projects, caller: Calling, services: Engine) -> list[EventView]:
     """Waits for a report. It is given again until it is acknowledged."""
+    ids, named = [project.id for project in projects], None
+    if watching.board is not None:
+        with services.journal.read() as tx:
+            boards = boards_named(tx, projects, watching.directory, watching.board)
+        named = [*((board.project, board.id) for board in boards), *((id, None) for id in ids)]
+    # A full disk must not keep the report of it from anybody.
+    with suppress(JournalUnavailable):
+        reports.arrive(services, caller, ids, named)
 
     def pending(tx: Transaction) -> list[EventView]:
-        named = boards_named(tx, projects, watching.directory, watching.board)
-        feeds = [*((board.project, board.id) for board in named), *((project.id, None) for project in projects)]
-        return [EventView.of(tx, event) for event in reports.pending(tx, caller, feeds, watching.everything)]
+        return [EventView.of(tx, event) for event in reports.pending(tx, caller, ids, named, watching.everything)]
 
     # A project that is not known yet has to be looked up again soon.
     return await services.journal.read_when(pending, seconds=watching.seconds if projects else min(watching.seconds, 1))

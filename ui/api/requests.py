@@ -13,6 +13,7 @@ from ...engine.inbox import decide, delegations, questions
 from ...engine.projects.registry import boards_named, only_project, project_ids_at
 from ...engine.services import Services
 from ...journal.records.inbox import DelegationRecord
+from ...journal.records.runs import LIVE
 from ...journal.requests import MAX_REASON, MAX_TEXT, latest_decisions, request_numbered
 from ..views.diffs import Diff, diff_of
 from ..views.status import RequestView
@@ -56,7 +57,7 @@ class Grant(BaseModel):
 @router.get("/requests")
 async def inbox(projects: ProjectIds, caller: Calling, services: Engine) -> list[RequestView]:
     with services.journal.read() as tx:
-        archived = {run.id for run in tx.runs.all(archived=True, ended=None)}
+        archived = {run.id for run in tx.runs.all(archived=True, state=LIVE)}
         found = [request for request in tx.requests.all(project=projects, state="open") if request.run not in archived]
         return [RequestView.of(tx, request) for request in found if caller.kind != "lane" or request.run == caller.name]
 
@@ -124,6 +125,7 @@ async def decisions(
                 "route": request.route,
                 "commit": request.head,
                 "relay": request.relay,
+                "chosen": request.chosen,
                 "delegation": str(request.delegation) if request.delegation else None,
             }
             for request in found

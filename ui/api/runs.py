@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
+from ...engine.agents.metering import unenforced_in
 from ...engine.runs.orders import NewRun, RunOrder, order_run, run_named, start_run
 from ...engine.runs.prompt_queue import NewEntry, add_entry, move_entry, open_entries
 from ...engine.services import Services
@@ -16,11 +17,16 @@ _FINISHED_SHOWN = 20
 router = APIRouter()
 
 
+class StartedRun(RunView):
+    warnings: list[str]
+
+
 @router.post("/runs", dependencies=not_for_lanes("start a run"))
-async def start(asked: NewRun, project: Project, services: Engine, endpoints: Addresses) -> RunView:
+async def start(asked: NewRun, project: Project, services: Engine, endpoints: Addresses) -> StartedRun:
     run = start_run(services, project.id, asked)
+    warnings = unenforced_in(services, run)
     with services.journal.read() as tx:
-        return RunView.of(tx, run, endpoints.ui_url)
+        return StartedRun(**dict(RunView.of(tx, run, endpoints.ui_url)), warnings=warnings)
 
 
 @router.get("/runs", dependencies=not_for_lanes("list runs"))

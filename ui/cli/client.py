@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 from urllib.parse import quote
 
+from ...adapters.system.crash_loop import CrashLoop
 from ...adapters.system.home import Endpoints, Home
 from ...adapters.system.release import release
 from ...core.errors import Refusal
@@ -24,6 +25,8 @@ LONGEST_POLL = 30
 OUTAGE = 12 * 3600
 """How long a command that is already waiting holds out for the engine to come back."""
 _PATIENCE = 180
+_FOR_A_RESTART = 60
+_SILENTLY = 2
 _RESTART = "laneherd down, then laneherd up"
 
 
@@ -42,6 +45,25 @@ class EngineSlow(Refusal):
         )
 
 
+class EngineGaveUp(EngineDown):
+    def __init__(self, loop: CrashLoop) -> None:
+        super().__init__()
+        self.loop = loop
+        self.cause, self.next = f"the engine is not running: {loop.text}", "put that right, then laneherd up"
+
+
+class EngineRestarting(EngineSlow):
+    """Its watchdog is there. `was_sent` says that the engine ended with the request in hand."""
+
+    def __init__(self, obstacle: str, was_sent: bool = False) -> None:
+        state = f"cannot start again yet: {obstacle}" if obstacle else "is being restarted"
+        self.was_sent, self.state, cause = was_sent, f"The engine {state}", f"the engine {state}"
+        if was_sent:
+            Refusal.__init__(self, f"{cause}, and may have carried this out", "laneherd status, and if not, try again")
+        else:
+            Refusal.__init__(self, cause, "put that right, and it comes back" if obstacle else "try again in a while")
+
+
 class JournalDown(Refusal):
     """Its disk is full, or its server is away. The engine goes on by itself once that is over."""
 
@@ -57,6 +79,9 @@ class Client:
         self.home, self.coordinator, self.caller = Home.current(), coordinator, local_caller(coordinator)
         self._known_engine: int | None = None
         """Tells the process that was found to run the installed release."""
+        self.waits_for_restart = True
+        self.on_crash_loop: Callable[[EngineGaveUp], None] | None = None
+        """Is called again and again while a waiting command meets one."""
 
     def bring_up(self) -> Data:
         """Starts the engine unless it runs. Returns the addresses and the ids of the processes."""
@@ -93,26 +118,43 @@ class Client:
             known = line
 
     def through_outages(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        deadline = None
-        while True:
-            try:
-                return call(*args, **kwargs)
-            except (EngineDown, EngineSlow, JournalDown, OtherRelease) as outage:
-                if self.caller.kind == "lane" and not self._door and self.home.endpoints() is None:
-                    raise Refusal("this run has no engine to call, as on a stock worker", "go on without it") from None
-                if deadline is None:
-                    deadline = time.monotonic() + OUTAGE
-                    cause = outage.cause[0].upper() + outage.cause[1:]
-                    waiting = "waiting for you to" if isinstance(outage, JournalDown) else "waiting for"
-                    is_slow = isinstance(outage, EngineSlow)
-                    say_aside("The engine is slow; still waiting." if is_slow else f"{cause}; {waiting}: {outage.next}")
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.5)
+        deadline, told = None, set[type[Refusal]]()
+        waits, self.waits_for_restart = self.waits_for_restart, False
+        try:
+            while True:
+                try:
+                    return call(*args, **kwargs)
+                except (EngineDown, EngineSlow, JournalDown, OtherRelease) as outage:
+                    self._meet(outage, told)
+                    if time.monotonic() > (deadline := deadline or time.monotonic() + OUTAGE):
+                        raise
+                    time.sleep(0.5)
+        finally:
+            self.waits_for_restart = waits
+
+    def _meet(self, outage: Refusal, told: set[type[Refusal]]) -> None:
+        """Each kind of outage is told once."""
+        if self.caller.kind == "lane" and not self._door and self.home.endpoints() is None:
+            raise Refusal("this run has no engine to call, as on a stock worker", "go on without it") from None
+        if isinstance(outage, EngineGaveUp) and self.on_crash_loop:
+            self.on_crash_loop(outage)
+        if type(outage) not in told:
+            told.add(type(outage))
+            say_aside(self._waiting_text(outage))
+
+    def _waiting_text(self, outage: Refusal) -> str:
+        cause = outage.cause[0].upper() + outage.cause[1:]
+        if isinstance(outage, EngineRestarting):
+            return f"{outage.state}; waiting."
+        if isinstance(outage, EngineSlow):
+            return "The engine is slow; still waiting."
+        if isinstance(outage, EngineGaveUp):
+            return "Waiting for: laneherd up" if self.on_crash_loop else f"{cause}\nWaiting for: laneherd up"
+        return f"{cause}; {'waiting for you to' if isinstance(outage, JournalDown) else 'waiting for'}: {outage.next}"
 
     def _is_ready(self) -> bool:
         try:
-            return self.get("/ready")["ready"]
+            return self._call_once("GET", "/ready", _PATIENCE, {})["ready"]
         except (EngineDown, EngineSlow):
             return False
 
@@ -123,12 +165,35 @@ class Client:
         return self.home.door if is_shut_in and self.home.door.exists() else None
 
     def _call(self, method: str, path: str, seconds: float | None, query: dict[str, Any], body: Any = None) -> Any:
+        """It waits for an engine that is being restarted. An order that may have arrived is not given twice."""
+        waited, pause = 0.0, 0.25
+        while True:
+            try:
+                return self._call_once(method, path, seconds, query, body)
+            except EngineRestarting as restart:
+                if restart.was_sent or not self.waits_for_restart or waited >= _FOR_A_RESTART:
+                    raise
+                if waited == _SILENTLY:
+                    say_aside(self._waiting_text(restart))
+            time.sleep(pause)
+            waited += pause
+
+    def _absence(self, was_sent: bool = False) -> Refusal:
+        """Why no engine answers."""
+        if self._door:
+            return EngineRestarting("", was_sent) if self.home.watched.exists() else EngineDown()
+        if (watchdog := Daemon(self.home, "watchdog")).pid():
+            return EngineRestarting(watchdog.note(), was_sent)
+        loop = CrashLoop.of(self.home)
+        return EngineGaveUp(loop) if loop else EngineDown()
+
+    def _call_once(self, method: str, path: str, seconds: float | None, query: dict[str, Any], body: Any = None) -> Any:
         if door := self._door:
             # Each engine makes it anew.
             endpoints, pid = None, door.stat().st_ctime_ns
         # Whoever else listens on the engine's port gets no credential.
         elif not ((endpoints := self.home.endpoints()) and (pid := Daemon(self.home, "engine").pid())):
-            raise EngineDown
+            raise self._absence()
         # Another release may take the same request to mean something else, so it gets none.
         if pid != self._known_engine:
             theirs = self._exchange(endpoints, "GET", "/release", _PATIENCE, {})["release"]
@@ -153,8 +218,8 @@ class Client:
         # A Unix socket with a full queue of callers does not let one wait.
         except (TimeoutError, BlockingIOError):
             raise EngineSlow(self.home, is_an_order=method == "POST") from None
-        except OSError:
-            raise EngineDown from None
+        except OSError as error:
+            raise self._absence(method == "POST" and not isinstance(error, ConnectionRefusedError)) from None
         if status == 200:
             return answer
         if status == 409:
@@ -168,7 +233,7 @@ class Client:
             raise JournalDown(**answer)
         if status >= 500:
             # It is shutting down, and has cut a waiting call short.
-            raise EngineDown
+            raise self._absence(method == "POST")
         raise Refusal(f"the engine answers {path} with {status}", _RESTART)
 
 

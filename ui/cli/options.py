@@ -1,6 +1,7 @@
 """Options that several commands take, and the parsing of their values."""
 
 import inspect
+import re
 import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from .output import AS_JSON
 
 _Json = Annotated[bool, Option("--json", help="Print JSON.")]
 _As = Annotated[str | None, Option("--as", metavar="NAME", help="Act as this coordinator; also LANEHERD_COORDINATOR.")]
+_BETWEEN_AMOUNTS = re.compile(r",(?!\d)")
+"""The comma of 12,50 stays in its amount, to be refused there."""
 _PRINT_NO_DATA = ("attach", "hook", "report")
 
 Everywhere = Annotated[bool, Option("--all", help="Every project, not only this one.")]
@@ -23,7 +26,7 @@ Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, wh
 Root = Annotated[Path | None, Option("--root", metavar="DIR", help="Where the task files are, if not around here.")]
 Budget = Annotated[
     list[str] | None,
-    Option("--budget", metavar="KEY=VALUE", help="Ask before going past turns=20, tokens=2M or time=4h."),
+    Option("--budget", metavar="KEY=VALUE", help="Ask before going past turns=20, tokens=2M, cost=20 or time=4h."),
 ]
 Until = Annotated[str | None, Option("--until", metavar="TIME", help="Ask before starting anything after, say, 07:00.")]
 
@@ -97,10 +100,10 @@ def limits(budget: list[str] | None, until: str | None) -> dict[str, Any]:
     end = time_until(until) if until else None
     if end is not None and end <= time.time():
         raise BadParameter(f"{until} is in the past", param_hint="--until")
-    amounts = pairs((part for each in budget or [] for part in each.split(",")), "--budget")
+    amounts = pairs((part for each in budget or [] for part in _BETWEEN_AMOUNTS.split(each)), "--budget")
     try:
         Document("", amounts).read(Budget)
     except Invalid as invalid:
-        cause = f"{invalid.problems[0].message}; write it like turns=20,tokens=2M,time=4h"
+        cause = f"{invalid.problems[0].message}; write it like turns=20,tokens=2M,cost=12.50,time=4h"
         raise BadParameter(cause, param_hint="--budget") from None
     return {"until": end, "budget": amounts}

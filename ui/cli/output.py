@@ -63,6 +63,8 @@ def board_text(board: Data, with_project: bool = False) -> str:
     lines = [f"{name}: {board['state']}, {board['merged']} of {board['total']} merged into {board['base']}"]
     if board["reason"]:
         lines.append(textwrap.indent(board["reason"], "  "))
+    if board["used"]:
+        lines.append(f"  used: {board['used']}")
     rows: list[list[str]] = []
     for lane in board["lanes"]:
         name = lane["name"] + (f" on {lane['host']}" if lane["host"] else "")
@@ -89,6 +91,7 @@ def status_text(status: Data) -> str:
         *map(_forge_text, status["forges"]),
         "\n".join(f"source {each['name']} failing since {clock(each['failing_since'])}" for each in failing),
         _hosts_text(status["hosts"]),
+        "Boards that finished earlier: laneherd status --finished" if status["has_earlier_boards"] else "",
     ]
     return "\n\n".join(filter(None, parts))
 

@@ -11,7 +11,7 @@ from ...adapters.git.runner import Git
 from ...core.documents.model_errors import suggestion
 from ...core.errors import Invalid, Refusal
 from ...core.text import one_line
-from ..cli.client import Client, EngineDown
+from ..cli.client import Client, EngineDown, EngineGaveUp, EngineRestarting
 from ..views.boards import LaneView
 from ..views.herd import Herd, PlacedBoard
 from ..views.progress import Progress, Surveyor
@@ -39,6 +39,7 @@ class ScreenFrame:
 class Feed:
     def __init__(self, client: Client, directory: Path, board: str | None, lane: str | None) -> None:
         self.client, self.lane = client, lane
+        client.waits_for_restart = False
         self._directory, self._board = directory, board
         self._herd, self._version, self._heard = Herd(), "", 0.0
         self._surveyed: dict[tuple[int, str], tuple[LaneView, float, Progress]] = {}
@@ -59,11 +60,16 @@ class Feed:
             query = {"directory": self._directory, "board": self._board, "unlike": self._version}
             glance = await asyncio.to_thread(self.client.get, "/herd", **query)
             self._herd, self._version, self._heard = Herd.model_validate(glance["herd"]), glance["version"], time.time()
-        except EngineDown:
+        except (EngineDown, EngineRestarting) as outage:
             self._version = ""
             since = time.strftime("%H:%M:%S", time.localtime(self._heard))
             known = f"states are as of {since}" if self._heard else "this is only what the files say"
-            warnings.append(f"The engine is not running, so {known}. Next: laneherd up")
+            if isinstance(outage, EngineRestarting):
+                warnings.append(f"The engine is being restarted, so {known}.")
+            elif isinstance(outage, EngineGaveUp):
+                warnings.append(f"The engine has stopped after a crash loop, so {known}. Next: laneherd status")
+            else:
+                warnings.append(f"The engine is not running, so {known}. Next: laneherd up")
         herd = self._herd
         try:
             herd = herd if herd.boards else herd.model_copy(update={"boards": await self._unstarted()})

@@ -11,7 +11,7 @@ from ...core.agents.context_fill import ContextUse
 from ...core.agents.profile import Profile
 from ...core.text import one_line
 from ...engine.agents import takeover
-from ...engine.agents.turn_process import TOLD
+from ...engine.agents.turn_process import PROFILE, TOLD
 from ...engine.lanes.agent_worktrees import claims_of
 from ...engine.services import Services
 from ...journal import agents
@@ -31,6 +31,8 @@ class AgentView(BaseModel):
     kind: str
     terminal: str
     profile: str | None
+    stands_in: str | None
+    """Why the work is with this profile, and not with the step's."""
     model: str | None
     model_from: str | None
     answered_by: str | None
@@ -65,6 +67,7 @@ class AgentView(BaseModel):
             reason=one_line(reason, 400),
             terminal=agent.terminal,
             profile=choice and choice.name,
+            stands_in=choice.why if choice and choice.replaces else None,
             model=choice and choice.profile.model,
             model_from=choice and choice.model_from,
             lane=run and about_run(tx, run).lane,
@@ -92,7 +95,8 @@ async def turn_logs(services: Services, agent: AgentRecord, turns: int) -> list[
 
 
 def _log(profile: Profile, child: Child) -> TurnLog:
-    turn = agent_for(profile, child)
+    own = child.kept(PROFILE)
+    turn = agent_for(Profile.model_validate_json(own) if own else profile, child)
     turn.look()
     return TurnLog(prompt=(child.kept(TOLD) or b"").decode(), lines=turn.story())
 

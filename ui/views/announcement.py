@@ -4,9 +4,13 @@ from pydantic import BaseModel
 
 from ...adapters.agents import has_seat
 from ...core.merge.approval_policy import ApprovalFacts, why_ask
+from ...core.scheduling.budget import Budget
+from ...core.scheduling.spending import dollars
 from ...core.text import counted, one_line
+from ...core.times import clock_time, duration_text
+from ...engine.agents.metering import unenforced
 from ...engine.boards.protocol import PlannedRow
-from ...engine.boards.start_board import StartPlan
+from ...engine.boards.start_board import NightPlan, StartPlan
 
 
 class Announcement(BaseModel):
@@ -17,6 +21,7 @@ class Announcement(BaseModel):
     runs: list[str]
     pushes: list[str]
     asks: list[str]
+    night: list[str] = []
 
 
 def announce(board: StartPlan) -> Announcement:
@@ -69,15 +74,54 @@ def announce(board: StartPlan) -> Announcement:
         name=board.name,
         path=board.chosen.path,
         base=board.into or board.base,
-        rows=preview.rows,
+        rows=_tonight(board, board.night) if board.night else preview.rows,
         runs=[*runs, *preview.remarks],
         pushes=[*pushes, *preview.writes],
         asks=_what_asks(board),
     )
 
 
+def about_the_budget(board: StartPlan, given: Budget | None) -> list[str]:
+    reviewers = [route.profile for route in board.config.check.routes if route.profile] if board.reviewers else []
+    budget = given or board.budget or Budget()
+    # A shell makes 5 of $25, and this is where that shows.
+    limits = [
+        counted(budget.turns, "turn") if budget.turns else "",
+        f"{budget.tokens:,} tokens" if budget.tokens else "",
+        dollars(budget.cost) if budget.cost else "",
+        duration_text(budget.time) if budget.time else "",
+    ]
+    amount = [f"within a budget of {named}"] if (named := ", ".join(filter(None, limits))) else []
+    if board.night and not amount:
+        amount = ["with no budget; --budget sets one for this start"]
+    return [*amount, *unenforced([budget, *board.pipeline_budgets], board.config, [*board.choices, *reviewers])]
+
+
+def about_the_night(board: StartPlan, night: NightPlan, until: float | None, may_sleep: str | None) -> list[str]:
+    to_do = len(board.preview.to_do)
+    lines = [
+        f"{to_do - len(night.left_out)} of {counted(to_do, 'row')} can be built",
+        "a question becomes an assumption, a permission is denied, and work that cannot be mended is set aside",
+        *(f"work is set aside where the pipeline {name} asks for a person" for name in night.asking),
+        *([f"nothing can be merged while {night.hold}"] if night.hold else []),
+        *([f"no agent gets a turn after {clock_time(until)}"] if until else []),
+    ]
+    if may_sleep:
+        return [*lines, f"the machine may go to sleep, which stops the work: {one_line(may_sleep)}"]
+    return [*lines, "the machine stays awake, unless you close a laptop's lid or its battery runs out"]
+
+
+def _tonight(board: StartPlan, night: NightPlan) -> list[PlannedRow]:
+    why = {(row.lane, row.title): night.left_out.get(row.key) for row in board.preview.to_do}
+    return [row.model_copy(update={"skipped": why.get((row.lane, row.work))}) for row in board.preview.rows]
+
+
 def _what_asks(board: StartPlan) -> list[str]:
+    if board.night:
+        return [f"nothing until the end; then one approval, to merge {board.into} into {board.base}"]
     waits = _approvals(board)
+    if board.ends_a_night:
+        waits.insert(0, "all of the following again, since starting without --night ends the night")
     if board.plans_first:
         waits.append(f"the plan of {counted(board.plans_first, 'row')}, before it is built")
     waits += [f'the gate "{gate}"' for row in board.preview.to_do for gate in row.gates]

@@ -8,13 +8,17 @@ from pydantic import BaseModel
 from ...core.checks.flags import Flag
 from ...core.pipelines.pipeline import ROOT
 from ...core.reasons import Reason
+from ...core.scheduling.spending import BoardSpending
 from ...core.text import one_line
+from ...core.times import clock_time
 from ...engine.lanes.dev_server import PORT_TAKEN
 from ...journal import hosts
 from ...journal.boards import rows_of
 from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
+from ...journal.integration_branches import last_landing
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
+from ...journal.spending import spending_of
 from ...journal.work_status import LaneState, status_of
 from .agents import AgentView
 from .forge import PullView
@@ -62,6 +66,9 @@ class BoardView(BaseModel):
     merged: int
     total: int
     lanes: list[LaneView]
+    spending: BoardSpending = BoardSpending()
+    used: str = ""
+    """Its spending in words. Empty until a turn has ended."""
 
 
 def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
@@ -71,6 +78,7 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
         by_lane.setdefault(work.lane, []).append(work)
     with _read_ahead(tx, board, rows):
         lanes = [_lane_view(tx, board, tx.lanes.get(id), works, ui_url) for id, works in by_lane.items()]
+    spending = spending_of(tx, board.id)
     return BoardView(
         **board.model_dump(include={"name", "path", "base", "state"}),
         project=tx.projects.get(board.project).name,
@@ -78,6 +86,8 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
         merged=sum(work.state == "merged" for work in rows),
         total=len(rows),
         lanes=lanes,
+        spending=spending,
+        used="" if spending.is_empty else str(spending),
     )
 
 
@@ -93,7 +103,7 @@ def _read_ahead(tx: Transaction, board: BoardRecord, rows: list[WorkRecord]) -> 
         tx.requests.held("run", runs, state="open"),
         tx.merges.held("run", runs, state="held"),
         tx.memos.held("run", runs, key=f"{ROOT}#{PORT_TAKEN}"),
-        tx.events.held("run", runs, board=board.id, kind="lane.progress"),
+        tx.events.held("run", runs, kind="lane.progress"),
         tx.agents.held("lane", lanes),
         tx.messages.held("agent", [a.id for lane in lanes for a in tx.agents.all(lane=lane)], state="queued"),
         tx.pulls.held("work", works),
@@ -116,9 +126,22 @@ def _board_reason(tx: Transaction, board: BoardRecord) -> str:
             _, reason = status_of(tx, board, landing)
             return f"the plan: {board.hold} ({one_line(str(reason), 400)})"
         return f"the plan: {board.hold}"
+    if board.state == "running" and board.night is not None:
+        return f"a night, since {clock_time(board.night)}: it waits for nobody, and asks once at its end"
     if board.state == "stopped":
         return str(Reason.of("board_stopped"))
-    return "laneherd start tries again what is not merged" if board.state == "failed" else ""
+    again = "laneherd start tries again what is not merged" if board.state == "failed" else ""
+    return "; ".join(filter(None, [_landing_text(tx, board), again]))
+
+
+def _landing_text(tx: Transaction, board: BoardRecord) -> str:
+    work = last_landing(tx, board.project, board.base) if board.target and board.state != "running" else None
+    if work is None or work.state == "removed":
+        return ""
+    state, reason = status_of(tx, tx.boards.get(work.board), work)
+    if state == "done":
+        return f"{board.base} is merged into {board.target}"
+    return f"{board.base} is not on {board.target}: {one_line(str(reason), 200)}"
 
 
 def _row_view(tx: Transaction, board: BoardRecord, work: WorkRecord, ui_url: str) -> tuple[RowView, Reason]:
@@ -144,6 +167,8 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
     agents = sorted(tx.agents.all(lane=lane.id), key=lambda agent: (agent.step is not None, agent.run == work.run))
     paused = str(Reason.of("paused", lane=lane.name))
     remarks = [paused if reason.code == "paused" else current.reason]
+    if agents and (choice := agents[-1].choice) and choice.replaces and agents[-1].run == work.run:
+        remarks.append(f"{choice.name} has the work, since {choice.why}" if current.state != "done" else "")
     held = next((agent for agent in agents if agent.held), None)
     if held and not reason.has("agent_held", agent=held.name):
         remarks.append(f"a person has the agent {held.name}")

@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from ...journal import hosts
+from ...journal.boards import current_boards
 from ...journal.db.conditions import either
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, ProjectRecord
@@ -17,7 +18,6 @@ from .status import RequestView
 
 STATES: tuple[LaneState, ...] = ("blocked", "failed", "parked", "merging", "working", "waiting", "done")
 """What needs the owner most comes first."""
-FINISHED_BOARDS = 5
 
 
 class PlacedBoard(BoardView):
@@ -48,12 +48,12 @@ def placed(tx: Transaction, board: BoardRecord, ui_url: str) -> PlacedBoard:
 
 
 def herd_of(tx: Transaction, projects: list[ProjectRecord], ui_url: str, named: BoardRecord | None = None) -> Herd:
-    """Of the boards that are done it has the latest few, or the one that is `named`."""
+    """It has the current boards, or the one that is `named`."""
     ids = tuple(project.id for project in projects)
-    boards = [board for board in tx.boards.all(project=ids) if board.path]
-    finished = [board for board in boards if board.state == "done"][-FINISHED_BOARDS:]
+    boards = [board for board in current_boards(tx, ids) if board.path]
+    finished = sorted((board for board in boards if board.state == "done"), key=lambda board: board.ended)
     shown = [named] if named else [board for board in boards if board.state != "done"] + finished[::-1]
-    archived = {run.id for run in tx.runs.all(archived=True, ended=None)}
+    archived = {run.id for run in tx.runs.all(archived=True, state=LIVE)}
     everyone = tx.requests.all(project=ids, state="open")
     asked = sorted((each for each in everyone if each.run not in archived), key=lambda each: each.kind == "notice")
     with (

@@ -29,6 +29,8 @@ class RunView(BaseModel):
     state: str
     reason: str
     archived: bool
+    pruned: bool
+    """Only this much is left of it."""
     inputs: dict[str, Any]
     outputs: dict[str, Any]
     started: str
@@ -40,7 +42,7 @@ class RunView(BaseModel):
     @classmethod
     def of(cls, tx: Transaction, run: RunRecord, ui_url: str, with_steps: bool = False) -> Self:
         return cls(
-            **run.model_dump(include={"id", "name", "pipeline", "state", "archived", "inputs", "outputs"}),
+            **run.model_dump(include={"id", "name", "pipeline", "state", "archived", "pruned", "inputs", "outputs"}),
             project=tx.projects.get(run.project).name,
             reason=_reason(tx, run),
             started=timestamp(run.started),

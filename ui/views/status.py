@@ -67,6 +67,8 @@ class HostView(BaseModel):
 
 class Status(BaseModel):
     boards: list[BoardView]
+    has_earlier_boards: bool
+    """Finished ones, which `boards` leaves out."""
     runs: list[RunView]
     wakeups: list[WakeUpView]
     forges: list[ForgeView]

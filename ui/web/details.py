@@ -111,8 +111,9 @@ def _run_values(tx: Transaction, run: RunRecord, ui_url: str) -> dict[str, objec
     agents = {each.id: each for each in [*tx.agents.all(run=run.id), *tx.agents.all(lane=lane or 0)]}
     said = [(s.ended, s.label, s.result.get("message")) for s in steps if s.state == "succeeded" and s.ended]
     # An order to skip takes every step of that name.
-    uses = Counter(label for step in definition_of(tx, run.id).steps() for label in set(step.labels))
-    named = {s.label: s.labels[-1] for s in definition_of(tx, run.id).steps() if s.labels and uses[s.labels[-1]] == 1}
+    defined = [] if run.pruned else list(definition_of(tx, run.id).steps())
+    uses = Counter(label for step in defined for label in set(step.labels))
+    named = {s.label: s.labels[-1] for s in defined if s.labels and uses[s.labels[-1]] == 1}
     current = {each.label for each in [*steps[-1:], *(s for s in steps if s.state == "started")]}
     named = {label: name for label, name in named.items() if label in current and name not in run.skips}
     return {

@@ -1,6 +1,7 @@
 """The dashboard's addresses."""
 
 from asyncio import to_thread
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -76,7 +77,9 @@ async def activity(
         with services.journal.read() as tx:
             names = {each.id: each.name for each in tx.projects.all()}
             ids = tuple(id for id, name in names.items() if project in ("", name))
-            found = tx.events.newest(EVENTS, seq=below(before), project=ids, unlisted=False)
+            # Project by project, so that the database sorts no more than a page of each.
+            pages = (tx.events.newest(EVENTS, seq=below(before), project=id, unlisted=False) for id in ids)
+            found = sorted(chain(*pages), key=lambda event: -event.seq)[:EVENTS]
             events = [(EventView.of(tx, event), event, names[event.project]) for event in found]
         older = found[-1].seq if len(found) == EVENTS else None
         return render("activity", events=events, older=older, project=project, projects=list(names.values()))

@@ -65,7 +65,7 @@ async def write_snapshot(out: Path, directory: Path, wanted: str | None, root: P
 def _started(checkout: Checkout) -> list[StartedBoard]:
     """Only the engine can read a journal that hosts share."""
     try:
-        boards = Client().get("/boards", directory=checkout.root)["boards"]
+        boards = Client().get("/boards", directory=checkout.root, finished=True)["boards"]
     except Refusal:
         return started_boards(Home.current(), checkout.stored_id())
     return [StartedBoard(board["name"], board["path"], board["state"]) for board in boards]

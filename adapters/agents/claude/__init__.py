@@ -8,4 +8,4 @@ from .logs import own_session
 from .needs import needs
 from .pane import ClaudeInPane
 
-KIND = Kind(ClaudeAgent, ClaudeInPane, unenforceable, interactive, own_session, payer, needs)
+KIND = Kind(ClaudeAgent, ClaudeInPane, unenforceable, interactive, own_session, payer, needs, ("tokens", "cost"))

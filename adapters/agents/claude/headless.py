@@ -2,16 +2,17 @@
 
 import json
 from dataclasses import replace
-from http import HTTPStatus
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ....core.agents.provider import UsageWindow
 from ...process.children import Child, ChildState, Exited, Launch
 from ..launches import confined, forgotten
 from ..protocol import Broke, Dialog, Finished, Limited, Turn, TurnState, Vitals, Working
 from ..reader import TurnReader
 from .answers import Answers
+from .api_errors import ApiError
 from .dialogs import ToolRequest
 from .launch import launch
 from .relay import failures_in
@@ -26,6 +27,7 @@ _ARGUMENTS = (
     "--permission-prompt-tool=stdio",
 )
 _SIGNS_OF_LIFE = ("assistant", "user", "system", "control_request", "result")
+_TOO_LONG = ("prompt_too_long", "blocking_limit")
 _UNKNOWN_SESSION = "No conversation found with session ID"
 
 
@@ -35,12 +37,29 @@ class _Result(BaseModel):
     result: str | None = None
     errors: list[str] = []
     api_error_status: int | None = None
+    terminal_reason: str | None = None
 
 
-class _Limit(BaseModel):
-    status: str
+class _Window(BaseModel):
+    utilization: float | None = None
     reset: float | None = Field(default=None, alias="resetsAt")
+
+
+class _Limit(_Window):
+    """Its own figures are of the window that is named."""
+
+    status: str
+    name: str = Field(default="", alias="rateLimitType")
+    windows: dict[str, _Window | None] = Field(default={}, alias="unifiedWindows")
     paying_extra: bool = Field(default=False, alias="isUsingOverage")
+
+    def used(self) -> dict[str, UsageWindow]:
+        """Paid extra usage is no window of the subscription."""
+        return {
+            name: UsageWindow(min(each.utilization, 1), each.reset)
+            for name, each in ({self.name: self} | self.windows).items()
+            if each and each.utilization is not None and name != "overage"
+        }
 
 
 class _Stream:
@@ -52,6 +71,8 @@ class _Stream:
         self.requests: dict[str, dict[str, Any]] = {}
         self.background = False
         self.limit: _Limit | None = None
+        self.error: ApiError | None = None
+        self.windows: dict[str, UsageWindow] = {}
         self.meter = Meter()
         self.answers = Answers()
         self.acknowledged = False
@@ -72,7 +93,9 @@ class _Stream:
             case {"type": "assistant"}:
                 # The id is announced earlier, before there is a conversation to resume.
                 self.session = event.get("session_id")
-                self.answers.take(event.get("message", {}), main=not event.get("parent_tool_use_id"))
+                self.answers.take(event.get("message", {}), main=(main := not event.get("parent_tool_use_id")))
+                if main:
+                    self.error = ApiError.model_validate(event) if event.get("error") else None
             case {"type": "user", "message": {"content": [*blocks]}}:
                 self.answers.failures += failures_in(blocks)
             case {"type": "system", "subtype": "session_state_changed", "state": state}:
@@ -85,6 +108,7 @@ class _Stream:
                 self.requests.pop(request_id, None)
             case {"type": "rate_limit_event", "rate_limit_info": info}:
                 limit = _Limit.model_validate(info)
+                self.windows |= limit.used()
                 # A plan that is used up stays "rejected" while paid extra usage carries the work on.
                 self.limit = limit if limit.status == "rejected" and not limit.paying_extra else None
             case {"type": "result"}:
@@ -107,7 +131,8 @@ class ClaudeAgent(TurnReader):
         stream, answers = self._stream, self._stream.answers
         session = stream.session or self._start.continued
         fill = answers.fill(stream.meter.window)
-        return Vitals(session, stream.acknowledged, fill, answers.model, stream.pulse, tuple(answers.failures))
+        failures, windows = tuple(answers.failures), tuple(stream.windows.values())
+        return Vitals(session, stream.acknowledged, fill, answers.model, stream.pulse, failures, windows)
 
     def story(self) -> list[str]:
         return list(self._stream.answers.story)
@@ -164,11 +189,14 @@ class ClaudeAgent(TurnReader):
         limit, cost = self._stream.limit, self._stream.meter.cost(resumed=bool(origin.session))
         if origin.session and not heard and _UNKNOWN_SESSION in self._child.stderr():
             return Broke(forgotten(self.name, origin.session))
-        if limit or (result and result.api_error_status == HTTPStatus.TOO_MANY_REQUESTS):
-            return Limited(limit.reset if limit else None, session, tokens, heard, cost=cost)
+        error = self._stream.error or ApiError(api_error_status=result.api_error_status if result else None)
+        if limit or (result and error.is_a_limit):
+            return Limited(limit.reset if limit else error.reset, session, tokens, heard, cost=cost)
         if result and result.is_error:
             cause = result.result or "; ".join(result.errors) or result.subtype
-            return Broke(f"Claude Code failed: {cause}", session, tokens, heard, cost=cost)
+            trouble = "too_long" if result.terminal_reason in _TOO_LONG else error.trouble
+            heard = heard and not error.has_lost_the_prompt
+            return Broke(f"Claude Code failed: {cause}", session, tokens, heard, trouble=trouble, cost=cost)
         if result and (self._stream.over or (isinstance(state, Exited) and state.code == 0)):
             return Finished(result.result or "", session, tokens, cost=cost)
-        return self._cut_short(state, session, tokens, heard, started=self._stream.acknowledged)
+        return self._cut_short(state, session, tokens, heard, started=self._stream.acknowledged, cost=cost)

@@ -1,5 +1,7 @@
 """Claude Code's hook in a pane: reports to the spool, and on a permission request waits for our verdict.
 
+It is also the status line, which alone is told the cost and the subscription's windows.
+
 A script, without site packages. Claude Code waits for it before each use of a tool, so it imports little.
 """
 
@@ -45,7 +47,12 @@ def _await_verdict(path: str) -> str:
 
 
 def main(directory: str) -> None:
-    given = json.loads(sys.stdin.buffer.read())
+    given = json.loads(raw := sys.stdin.buffer.read())
+    if "hook_event_name" not in given:
+        _spool({"metered": time.time(), "cost": given.get("cost"), "windows": given.get("rate_limits")})
+        # For the user's own status line.
+        sys.stdout.buffer.write(raw)
+        return None
     name = given["hook_event_name"]
     # On a full disk the event still has to go out, and the next hook writes the same.
     with suppress(OSError), open(f"{directory}/{WHEREABOUTS}", "r+b", buffering=0) as file:

@@ -90,4 +90,4 @@ def launch(turn: Turn, child: Child, its_settings: str, more: Sequence[str] = ()
 
 
 def interactive(turn: Turn, child: Child) -> Launch:
-    return confined(launch(turn, child, settings(turn)), turn, child)
+    return confined(launch(turn, child, settings(turn, attended=True)), turn, child)

@@ -41,8 +41,8 @@ class ClaudeInPane(TurnReader):
 
     def vitals(self) -> Vitals:
         spooled, answers = self._spooled, self._spooled.answers
-        fill = answers.fill(spooled.window)
-        return Vitals(self._session(), spooled.acknowledged, fill, answers.model, spooled.pulse, (*answers.failures,))
+        fill, failures, windows = answers.fill(spooled.window), tuple(answers.failures), spooled.status_line.windows
+        return Vitals(self._session(), spooled.acknowledged, fill, answers.model, spooled.pulse, failures, windows)
 
     def story(self) -> list[str]:
         return list(self._spooled.answers.story)
@@ -52,7 +52,7 @@ class ClaudeInPane(TurnReader):
         prompt, prompt_file = self._argument(turn.prompt)
         command = f"exec {shlex.join([*SCRIPT, hook.__file__, str(self._child.directory)])}"
         hooks = {name: {"type": "command", "command": command, "timeout": _HOOK_SECONDS} for name in _HOOKS}
-        program = launch(turn, self._child, settings(turn, hooks, prompt_file), ["--", prompt])
+        program = launch(turn, self._child, settings(turn, hooks, prompt_file, status_line=command), ["--", prompt])
         (whereabouts := self._child.directory / hook.WHEREABOUTS).touch()
         self._verdicts.mkdir(exist_ok=True)
         program = replace(program, argv=[*SCRIPT, relay.__file__, str(whereabouts), *program.argv])
@@ -76,12 +76,17 @@ class ClaudeInPane(TurnReader):
         if start.session and not start.logged and not spooled.started and isinstance(state, Exited) and state.code == 1:
             return Broke(forgotten(self.name, start.session))
         session, tokens = self._session(), spooled.answers.tokens
-        return self._cut_short(state, session, tokens, spooled.heard, started=spooled.acknowledged, said=spooled.stderr)
+        return self._cut_short(
+            state, session, tokens, spooled.heard, started=spooled.acknowledged, said=spooled.stderr, cost=self._cost()
+        )
+
+    def _cost(self) -> float:
+        return self._spooled.status_line.cost(resumed=bool(self._start.session))
 
     def _ending(self, *, running: bool) -> TurnState | None:
         if (ending := self._spooled.ending(running=running)) is None:
             return None
-        ending = replace(ending, session=self._session(), tokens=self._spooled.answers.tokens)
+        ending = replace(ending, session=self._session(), tokens=self._spooled.answers.tokens, cost=self._cost())
         return ending if isinstance(ending, Finished | Halted) else replace(ending, heard=self._spooled.heard)
 
     def _argument(self, prompt: str) -> tuple[str, Path | None]:

@@ -1,12 +1,13 @@
 """The state of Claude Code's turn in a pane, built from its hooks' events."""
 
 from dataclasses import dataclass
-from http import HTTPStatus
 from typing import Any
 
 from ..protocol import Broke, Finished, Halted, Limited
 from .answers import Answers
+from .api_errors import ApiError
 from .dialogs import ToolRequest
+from .usage import StatusLine
 
 Ending = Finished | Broke | Limited | Halted
 
@@ -33,6 +34,7 @@ class Spooled:
 
     def __init__(self) -> None:
         self.answers = Answers()
+        self.status_line = StatusLine()
         self.session: str | None = None
         self.window: int | None = None
         self.pulse = 0
@@ -47,7 +49,7 @@ class Spooled:
         self._calls: dict[str, _Call] = {}
         self._prompted_at = self._stopped_at = self._stop_logged_at = self._busy_at = self._rested_at = 0.0
         self._status = ""
-        self._settled = self._subagents = False
+        self._settled = self._subagents = self._is_prompt_lost = False
         self._said: Ending | None = None
 
     @property
@@ -56,12 +58,14 @@ class Spooled:
 
     @property
     def heard(self) -> bool:
-        return not self._prompts.isdisjoint(self._logged_prompts)
+        return not (self._is_prompt_lost or self._prompts.isdisjoint(self._logged_prompts))
 
     def ending(self, *, running: bool) -> Ending | None:
         """How the latest exchange has ended, without its session and tokens."""
         # A person's /exit makes it busy once more, which takes nothing from what it had finished.
         since = max(self._prompted_at, self._stopped_at, self._busy_at if running else 0)
+        if running and not (self._settled or self._waiting_since) and self.status_line.lags:
+            return None
         if isinstance(self._said, Broke | Limited):
             # It recovers from some errors by itself, and follows a usage limit with a dialog.
             return self._said if not running or max(self._rested_at, self._waiting_since or 0) >= since else None
@@ -88,6 +92,8 @@ class Spooled:
                 self._take_entry(event)
             case {"status": str(status), "time": time, "settled": bool(settled)}:
                 self._take_status(status, time, settled)
+            case {"metered": _}:
+                self.status_line.take(event)
             case {"closed": str(request)}:
                 self.requests.pop(request, None)
             case {"stderr": str(text)}:
@@ -105,6 +111,7 @@ class Spooled:
             self._prompted_at, self._said, self._settled = event["time"], None, False
         elif name == "Stop" and not agent:
             self._stopped_at, self._said = event["time"], Finished(event.get("last_assistant_message") or "")
+            self.status_line.note_answer(event["time"])
             self._subagents = bool({"subagent", "workflow"}.intersection(event["background"]))
         elif name == "PreToolUse":
             self._calls[event["tool_use_id"]] = _Call(agent, event["tool_name"], event["checksum"])
@@ -126,8 +133,12 @@ class Spooled:
         match entry:
             case {"type": "assistant", "message": message}:
                 self.answers.take(message, main=main)
+                if not entry.get("isApiErrorMessage"):
+                    self.status_line.note_answer(entry["time"])
                 if current and entry["time"] > self._stopped_at:
-                    self._said = _failure(entry) if entry.get("isApiErrorMessage") else None
+                    error = ApiError.model_validate(entry) if entry.get("isApiErrorMessage") else None
+                    self._said = error and _failure(error)
+                    self._is_prompt_lost = bool(error and error.has_lost_the_prompt)
             case {"type": "user", "results": results, "interrupted": interrupted}:
                 self._logged_prompts.add(entry.get("promptId", ""))
                 self._gone_ahead(results)
@@ -165,12 +176,7 @@ class Spooled:
             del self.requests[request]
 
 
-def _failure(entry: dict[str, Any]) -> Broke | Limited:
-    match entry:
-        case {"apiErrorParams": {"rate_limit_info": {"resetsAt": int(reset) | float(reset)}}}:
-            return Limited(reset)
-        case {"error": "rate_limit"} | {"apiErrorStatus": HTTPStatus.TOO_MANY_REQUESTS}:
-            return Limited(None)
-        case _:
-            said = " ".join(block.get("text", "") for block in entry["message"]["content"])
-            return Broke(f"Claude Code failed: {said}")
+def _failure(error: ApiError) -> Broke | Limited:
+    if error.is_a_limit:
+        return Limited(error.reset)
+    return Broke(f"Claude Code failed: {error.text}", trouble=error.trouble)

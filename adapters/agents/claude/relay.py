@@ -30,7 +30,15 @@ _NAP = 0.1
 _SETTLES_AFTER = 2.0
 """The log is written with a delay. After this many seconds of one status, it is taken to have caught up."""
 _KEPT = ("type", "subtype", "sessionId", "isSidechain", "promptId", "toolUseId")
-_OF_ERRORS = ("isApiErrorMessage", "error", "apiErrorStatus", "apiErrorParams")
+_OF_ERRORS = (
+    "isApiErrorMessage",
+    "error",
+    "apiError",
+    "apiErrorCode",
+    "apiErrorType",
+    "apiErrorStatus",
+    "apiErrorParams",
+)
 
 Json = dict[str, Any]
 

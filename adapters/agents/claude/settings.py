@@ -10,12 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ....core.errors import Refusal
 from ..launches import settings_directory
 from ..protocol import LANE_COMMANDS, SERVER_COMMANDS, Turn
 
+MAX_RETRIES = 6
+"""With its own pauses, these take about 40 seconds."""
+_RETRIES = "CLAUDE_CODE_MAX_RETRIES"
 _SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|&&|\|\||<<|.""", re.DOTALL)
 _SEPARATORS = {"&&", "||", ";", "|", "&", "\n"}
 _NESTING = {"(", "`", "<<", "#"}
@@ -48,9 +51,17 @@ class ClaudeSettings(BaseModel):
     env: dict[str, str] = {}
     hooks: dict[str, list[Any]] = {}
     sandbox: dict[str, Any] = {}
+    status_line: dict[str, Any] | None = Field(default=None, alias="statusLine")
 
 
-def settings(turn: Turn, hooks: Mapping[str, Any] | None = None, readable: Path | None = None) -> str:
+def settings(
+    turn: Turn,
+    hooks: Mapping[str, Any] | None = None,
+    readable: Path | None = None,
+    *,
+    status_line: str = "",
+    attended: bool = False,
+) -> str:
     """The content of a file for `--settings`. `readable` is one more file that needs no permission."""
     chosen = unseen_local_settings(turn.checkout)
     commands = [rule for command in (*LANE_COMMANDS, *turn.commands) for rule in command_rules(command)]
@@ -72,7 +83,25 @@ def settings(turn: Turn, hooks: Mapping[str, Any] | None = None, readable: Path 
     chosen.permissions.deny += [*turn.profile.permissions.deny, *turn.profile.deny_tools, *_FIT_NO_TURN]
     for event, hook in (hooks or {}).items():
         chosen.hooks.setdefault(event, []).append({"hooks": [hook]})
-    return chosen.model_dump_json(exclude={"env"})
+    if status_line:
+        chosen.status_line = _before_the_users(status_line, turn)
+    # The user's own variables may be secrets, and go by the environment.
+    chosen.env = {} if attended else _few_retries(turn)
+    return chosen.model_dump_json(by_alias=True, exclude=None if chosen.status_line else {"status_line"})
+
+
+def _before_the_users(command: str, turn: Turn) -> dict[str, Any]:
+    """There is only one status line, so ours passes its input on to theirs."""
+    theirs = next((each.status_line for each in _users_settings(turn) if each.status_line), None) or {}
+    rest = f"| (\n{theirs['command']}\n)" if theirs.get("command") else ">/dev/null"
+    return {**theirs, "type": "command", "command": f"{command} {rest}"}
+
+
+def _few_retries(turn: Turn) -> dict[str, str]:
+    """The engine does the long waiting, and may give the work to another agent meanwhile."""
+    own = turn.env.get(_RETRIES, "")
+    retries = min(int(own), MAX_RETRIES) if own.isdecimal() else MAX_RETRIES
+    return {_RETRIES: str(retries), "CLAUDE_CODE_RETRY_WATCHDOG": "0"}
 
 
 def is_unasked(turn: Turn) -> bool:
@@ -82,9 +111,14 @@ def is_unasked(turn: Turn) -> bool:
 
 def tools_to_ask_about(turn: Turn) -> set[str]:
     """By a rule of the user's or the project's."""
-    files = [turn.checkout / ".claude" / name for name in ("settings.json", "settings.local.json")]
+    return {rule.partition("(")[0] for each in _users_settings(turn) for rule in each.permissions.ask}
+
+
+def _users_settings(turn: Turn) -> list[ClaudeSettings]:
+    """Each goes over those after it."""
+    files = [turn.checkout / ".claude" / name for name in ("settings.local.json", "settings.json")]
     files.append(settings_directory(turn.env, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json")
-    return {rule.partition("(")[0] for file in files for rule in settings_in(file).permissions.ask}
+    return [settings_in(file) for file in files]
 
 
 def settings_in(file: Path) -> ClaudeSettings:

@@ -1,6 +1,9 @@
-"""Counts the tokens and the cost of one headless turn of Claude Code, and learns its window."""
+"""Counts the tokens and the cost of one turn of Claude Code, and learns its windows."""
 
+import math
 from typing import Any
+
+from ....core.agents.provider import UsageWindow
 
 USAGE_REQUEST = {
     "type": "control_request",
@@ -22,6 +25,8 @@ _Totals = dict[str, dict[str, float]]
 
 
 class Meter:
+    """Of a headless turn."""
+
     def __init__(self) -> None:
         self._before: _Totals | None = None
         self._after: _Totals = {}
@@ -47,6 +52,52 @@ class Meter:
     def _spent(self, names: tuple[str, ...], resumed: bool) -> float:
         before = self._before if resumed else _Totals()
         return 0 if before is None else _total(self._after, names) - _total(before, names)
+
+
+class StatusLine:
+    """Of a turn in a pane. It is drawn at the start and shortly after each answer, with the whole session's cost."""
+
+    def __init__(self) -> None:
+        self.windows: tuple[UsageWindow, ...] = ()
+        self._first: tuple[float, float] | None = None
+        """Its time and its cost."""
+        self._drawn_at = self._total = self._since_first = self._answered_at = 0.0
+        self._first_answer_at = math.inf
+
+    @property
+    def lags(self) -> bool:
+        """One that has never been drawn may be switched off."""
+        return 0 < self._drawn_at < self._answered_at
+
+    def note_answer(self, time: float) -> None:
+        self._first_answer_at, self._answered_at = min(self._first_answer_at, time), max(self._answered_at, time)
+
+    def take(self, event: Any) -> None:
+        self._drawn_at = event["metered"]
+        match event:
+            case {"cost": {"total_cost_usd": int(total) | float(total)}}:
+                # After a person's /clear it counts from zero.
+                self._since_first += max(0, total - self._total) if self._first else 0
+                self._first, self._total = self._first or (self._drawn_at, total), total
+            case _:
+                pass
+        windows = [_window(each) for each in (event["windows"] or dict[str, Any]()).values()]
+        self.windows = tuple(filter(None, windows)) or self.windows
+
+    def cost(self, *, resumed: bool) -> float:
+        """0 if this turn's share cannot be told from that of the earlier ones."""
+        time, first = self._first or (math.inf, 0)
+        if not resumed:
+            return first + self._since_first
+        return self._since_first if time < self._first_answer_at else 0
+
+
+def _window(figures: Any) -> UsageWindow | None:
+    match figures:
+        case {"used_percentage": int(percent) | float(percent)}:
+            return UsageWindow(min(percent / 100, 1), figures.get("resets_at"))
+        case _:
+            return None
 
 
 def _total(models: _Totals, names: tuple[str, ...]) -> float:

@@ -22,4 +22,4 @@ class CodexInPane(CodexAgent):
     in_pane = True
 
 
-KIND = Kind(CodexAgent, CodexInPane, unenforceable, interactive, own_session, payer, needs)
+KIND = Kind(CodexAgent, CodexInPane, unenforceable, interactive, own_session, payer, needs, ("tokens",))

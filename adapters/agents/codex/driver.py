@@ -104,6 +104,9 @@ class _CodexDriver(Driver):
             case {"method": str(method), "params": facts}:
                 story, alive = turn.take(method, facts), method.startswith(("item/", "turn/"))
                 self._keep_up(message, turn)
+                if method == "error" and turn.given_up and (current := turn.turns.get(turn.thread)):
+                    with suppress(Rejected):
+                        server.call("turn/interrupt", threadId=turn.thread, turnId=current)
             case _:
                 pass
         self._open = [each for each in self._open if not self._settle(each, server, turn)]

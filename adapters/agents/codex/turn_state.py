@@ -1,13 +1,16 @@
 """What the app server's notifications say about a turn."""
 
-from http import HTTPStatus
+import time
 from typing import Any
 
 from ....core.agents.context_fill import Fill
+from ....core.agents.provider import UsageWindow
 from ..reports import Ending, TurnProgress
+from ..troubles import RETRY_PATIENCE
 from .dialogs import paths_of, script_of
+from .errors import ending_of
 
-_USED_UP = 100
+_USUAL_LIMIT = "codex"
 
 
 class CodexTurn:
@@ -18,11 +21,14 @@ class CodexTurn:
         """The turn that is under way in each thread, those of subagents too."""
         self.items: dict[str, Any] = {}
         """Tool calls that have not ended."""
+        self.given_up: Ending | None = None
+        """Set when Codex has retried for too long. Without a network it would go on for ever."""
         self._model = model
         self._rerouted: str | None = None
         self._message = ""
         self._totals: dict[str, int] = {}
-        self._resets: dict[str | None, float | None] = {}
+        self._windows: dict[tuple[str, str], UsageWindow] = {}
+        self._failing_since: dict[str, float] = {}
 
     def take(self, method: str, facts: Any) -> str | None:
         """Returns what it adds to the story."""
@@ -32,14 +38,19 @@ class CodexTurn:
                 self.turns[thread] = facts["turn"]["id"]
             case "turn/completed":
                 self.turns.pop(thread, None)
+                self._failing_since.pop(thread, None)
             case "item/started":
                 self.items[facts["item"]["id"]] = facts["item"]
             case "item/completed":
                 self.items.pop(facts["item"]["id"], None)
+                self._failing_since.pop(thread, None)
+            case "error" if facts["willRetry"]:
+                if time.monotonic() - self._failing_since.setdefault(thread, time.monotonic()) >= RETRY_PATIENCE:
+                    self.given_up = self.given_up or ending_of(facts["error"], self._reset())
             case "thread/tokenUsage/updated":
                 self._count(thread, facts["turnId"], facts["tokenUsage"])
             case "account/rateLimits/updated":
-                self._resets[facts["rateLimits"].get("limitId")] = _reset(facts["rateLimits"])
+                self._take_limits(facts["rateLimits"])
             case _:
                 pass
         return self._follow(method, facts) if thread == self.thread else None
@@ -49,7 +60,7 @@ class CodexTurn:
             case "turn/started", _:
                 self.progress.ending, self._message, self._rerouted = None, "", None
             case "turn/completed", {"turn": turn}:
-                self.progress.ending = self._ending(turn)
+                self.progress.ending, self.given_up = self._ending(turn), None
             case "model/rerouted", {"toModel": str(model)}:
                 self._rerouted = model
             case "thread/settings/updated", {"threadSettings": {"model": str(model)}}:
@@ -78,6 +89,17 @@ class CodexTurn:
             if answered:
                 self.progress.model = self._rerouted or self._model
 
+    def _take_limits(self, limits: Any) -> None:
+        """An update names only what it knows. Another limit than the usual one may be another model's."""
+        limit = limits.get("limitId") or _USUAL_LIMIT
+        for name in ("primary", "secondary"):
+            if window := limits.get(name):
+                self._windows[limit, name] = UsageWindow(min(window["usedPercent"] / 100, 1), window.get("resetsAt"))
+        self.progress.windows = tuple(each for (limit, _), each in self._windows.items() if limit == _USUAL_LIMIT)
+
+    def _reset(self) -> float | None:
+        return max((each.reset for each in self._windows.values() if each.used == 1 and each.reset), default=None)
+
     def _ending(self, turn: Any) -> Ending:
         match turn:
             case {"status": "completed"} if not self.progress.heard:
@@ -85,11 +107,9 @@ class CodexTurn:
             case {"status": "completed"}:
                 return Ending("finished", self._message)
             case {"status": "interrupted"}:
-                return Ending("interrupted")
-            case {"error": {"codexErrorInfo": cause}} if _is_limit(cause):
-                return Ending("limited", reset=max(filter(None, self._resets.values()), default=None))
-            case {"error": {"message": str(message)}}:
-                return Ending("failed", f"Codex failed: {message}")
+                return self.given_up or Ending("interrupted")
+            case {"error": {"message": str()}}:
+                return ending_of(turn["error"], self._reset())
             case _:
                 return Ending("failed", "Codex failed, and gave no reason")
 
@@ -105,23 +125,6 @@ def failure_in(message: Any) -> str:
 
 def _spent(counts: dict[str, int]) -> int:
     return counts["inputTokens"] - counts["cachedInputTokens"] + counts["outputTokens"]
-
-
-def _reset(limits: Any) -> float | None:
-    windows = [window for name in ("primary", "secondary") if (window := limits.get(name))]
-    return max(
-        (each["resetsAt"] for each in windows if each["usedPercent"] >= _USED_UP and each["resetsAt"]), default=None
-    )
-
-
-def _is_limit(cause: Any) -> bool:
-    match cause:
-        case str():
-            return cause.endswith("LimitExceeded")
-        case {"responseTooManyFailedAttempts": {"httpStatusCode": HTTPStatus.TOO_MANY_REQUESTS}}:
-            return True
-        case _:
-            return False
 
 
 def _tool_use(item: Any) -> str | None:

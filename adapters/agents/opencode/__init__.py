@@ -23,4 +23,6 @@ class OpenCodeInPane(OpenCodeAgent):
     stuck = Dialog("screen", "screen", "OpenCode has not taken its prompt yet. Its pane may say why.")
 
 
-KIND = Kind(OpenCodeAgent, OpenCodeInPane, unenforceable, interactive, payer=payer, needs=needs)
+KIND = Kind(
+    OpenCodeAgent, OpenCodeInPane, unenforceable, interactive, payer=payer, needs=needs, reports=("tokens", "cost")
+)

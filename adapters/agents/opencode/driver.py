@@ -57,9 +57,9 @@ class _OpenCodeDriver(Driver):
                 story, alive = turn.take(*event), event[0].startswith("message.")
                 failure = failure_in(event[1])
                 dialogs.take(*event)
-            if turn.limit not in (None, aborted) and self._orders.prompt is not None:
-                # Else it would go on by itself at the reset, beside the turn that the engine then starts.
-                aborted = turn.limit
+            if turn.given_up and turn.given_up is not aborted and self._orders.prompt is not None:
+                # Else it would go on by itself, beside the turn that the engine then starts.
+                aborted = turn.given_up
                 self._session.abort()
             self._progress.dialogs = dialogs.settle()
             self._tell(story, alive=alive, failure=failure)

@@ -1,24 +1,33 @@
 """What OpenCode's events say about a turn."""
 
+import re
 import time
 from collections.abc import Mapping
-from http import HTTPStatus
 from typing import Any
 
 from ....core.agents.context_fill import Fill
 from ....core.text import one_line
 from ..reports import Ending, TurnProgress
+from ..troubles import RETRY_PATIENCE
+from .errors import OVERFLOW, ending_of, failure
 
 _LONGEST_RETRY = 120
 """Seconds. A provider that asks for a longer wait has a usage limit, and the engine does the waiting."""
+_THROTTLED = re.compile(r"rate.?limit|too many requests|usage (limit|exceeded)|quota", re.IGNORECASE)
+"""While it retries, OpenCode passes on the provider's words and no status."""
+_MAX_OVERFLOWS = 3
+"""In a row, each followed by a compaction. It would go on for ever if the prompt alone is too long."""
 _SUBJECTS = ("command", "filePath", "url", "pattern", "description")
 
 
 class OpenCodeTurn:
     def __init__(self, session: str, windows: Mapping[str, int], progress: TurnProgress) -> None:
         self._progress = progress
-        self.limit: Ending | None = None
-        """Set while OpenCode is waiting out a usage limit."""
+        self.given_up: Ending | None = None
+        """Set while OpenCode waits out a usage limit, or has retried for too long."""
+        self._failing_since: dict[str, float] = {}
+        self._overflows = 0
+        self._was_retried = False
         self._session, self._windows = session, windows
         self._family = {session}
         self._busy = False
@@ -48,21 +57,33 @@ class OpenCodeTurn:
             case "message.part.updated", {"part": part} if main:
                 self._progress.heard = True
                 return self._take_part(part)
-            case "session.status", {"status": {"type": "retry", "next": moment}}:
-                if moment / 1000 - time.time() > _LONGEST_RETRY:
-                    self.limit = Ending("limited", reset=moment / 1000)
+            case "session.status", {"status": {"type": "retry"}}:
+                self._take_retry(about["sessionID"], about["status"])
             case "session.status", {"status": {"type": "busy"}} if main and not self._busy:
                 self._earlier = self._progress.ending or self._earlier
                 self._busy, self._progress.ending, self._answer, self._fault = True, None, None, None
             case "session.status", {"status": {"type": "idle"}} if main and self._busy:
-                self._busy, self._progress.ending, self.limit = False, self._outcome(), None
+                self._busy, self._progress.ending, self.given_up = False, self._outcome(), None
             case "session.error", {"error": error} if main:
-                self._fault = self._fault or _fault(error)
+                self._fault = self._fault or ending_of(error, was_retried=self._was_retried)
+                self._overflows += error["name"] == OVERFLOW
+                if self._overflows >= _MAX_OVERFLOWS:
+                    self.given_up, self._overflows = self._fault, 0
                 if not self._busy:
                     self._progress.ending = self._progress.ending or self._fault
             case _:
                 pass
         return None
+
+    def _take_retry(self, session: str, status: Any) -> None:
+        now, moment, said = time.time(), status["next"] / 1000, status.get("message", "")
+        if status.get("attempt") == 1:
+            self._failing_since[session] = now
+        self._was_retried |= session == self._session
+        if moment - now > _LONGEST_RETRY:
+            self.given_up = Ending("limited", reset=moment)
+        elif now - self._failing_since.setdefault(session, now) >= RETRY_PATIENCE:
+            self.given_up = Ending("limited", reset=moment) if _THROTTLED.search(said) else failure(said, "outage")
 
     def _take_answer(self, info: Any, main: bool) -> None:
         used = info["tokens"]
@@ -73,12 +94,13 @@ class OpenCodeTurn:
             return
         if info["id"] not in self._texts and not info.get("summary"):
             # A full context is reported as an error, after which OpenCode compacts it and goes on.
-            self._texts[info["id"]], self._fault = {}, None
+            self._texts[info["id"]], self._fault, self._was_retried = {}, None, False
         if info.get("summary"):
-            self._fault = _fault(info["error"]) if "error" in info else self._fault
+            self._fault = ending_of(info["error"], was_retried=self._was_retried) if "error" in info else self._fault
             return
         self._answer = info
         if spent:
+            self._overflows = 0
             model = self._progress.model = f"{info['providerID']}/{info['modelID']}"
             self._progress.fill = Fill(spent + used["cache"]["read"], self._windows.get(model) or None)
 
@@ -101,7 +123,7 @@ class OpenCodeTurn:
         return line
 
     def _outcome(self) -> Ending:
-        if ending := self.limit or self._fault:
+        if ending := self.given_up or self._fault:
             return ending
         match self._answer:
             case {"finish": "tool-calls" | "unknown"}:
@@ -124,12 +146,3 @@ def failure_in(about: Any) -> str:
             return said
         case _:
             return ""
-
-
-def _fault(error: Any) -> Ending:
-    about = error.get("data", {})
-    if error["name"] == "MessageAbortedError":
-        return Ending("interrupted")
-    if about.get("statusCode") == HTTPStatus.TOO_MANY_REQUESTS:
-        return Ending("limited")
-    return Ending("failed", f"OpenCode failed: {one_line(about.get('message') or error['name'], 2000)}")

@@ -1,10 +1,11 @@
 """What approvals showed, flags, bases' tips and proofs, accepted settings, the sole host, coded reasons, sandboxes."""
 
 import re
+import time
 from typing import Any
 
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, Integer, Text, bindparam, column, false, table, text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Integer, Text, bindparam, column, false, table, text
 
 revision = "6"
 down_revision = "5"
@@ -45,6 +46,8 @@ def upgrade() -> None:
     op.add_column("boards", Column("has_own_base", Boolean, server_default=false()))
     op.add_column("boards", Column("red_base", Boolean, server_default=false()))
     op.add_column("boards", Column("proof", Text))
+    op.add_column("boards", Column("night", Float))
+    op.add_column("requests", Column("chosen", Text))
     op.create_table(
         "bases",
         Column("id", Text, primary_key=True),
@@ -77,6 +80,10 @@ def upgrade() -> None:
             connection.execute(text("UPDATE requests SET fork = :fork WHERE id = :id"), {"fork": forks[-1], "id": id})
     _code_reasons()
     _keep_plans()
+    _widen_limits()
+    _mark_what_is_due()
+    _index_for_long_histories()
+    _tally_spending()
 
 
 def _code_reasons() -> None:
@@ -145,6 +152,136 @@ def _keep_plans() -> None:
     for run, key, shown in connection.execute(text("SELECT run, key, text FROM requests WHERE topic = 'plan'")).all():
         plan = "\n".join(line[2:] for line in shown.split("\n") if line.startswith(">"))
         connection.execute(memos.insert().values(run=run, key=key.removeprefix(f"{run}/"), value=plan))
+
+
+def _tally_spending() -> None:
+    """Each board that has had an agent begins with what its agents' rows say, under no profile."""
+    op.add_column("budgets", Column("cost", Float, server_default="0"))
+    op.create_table(
+        "open_turns",
+        Column("id", Text, primary_key=True),
+        *(Column(name, Text) for name in ("host", "agent", "directory")),
+        Column("choice", JSON),
+        Column("board", Integer),
+        Column("budgets", JSON),
+    )
+    tallies = op.create_table(
+        "tallies",
+        Column("id", Text, primary_key=True),
+        Column("board", Integer),
+        Column("profile", Text),
+        Column("tokens", BigInteger),
+        Column("cost", Float),
+        Column("unpriced", Integer),
+        Column("uncounted", Integer),
+    )
+    op.create_index("ix_tallies_board", "tallies", ["board"])
+    connection, totals = op.get_bind(), dict[int, dict[str, Any]]()
+    boards = {run.id: run.board for run in connection.execute(text("SELECT id, board FROM runs"))}
+    # Oldest first, so that the run which has spawned an agent has its board by then.
+    spawned = "SELECT runs.id, parent FROM runs JOIN agents ON agents.id = runs.agent ORDER BY runs.started"
+    for run, parent in connection.execute(text(spawned)).all():
+        boards[run] = boards[run] or boards.get(parent)
+    for run, tokens, cost in connection.execute(text("SELECT run, tokens, cost FROM agents")).all():
+        if board := boards.get(run):
+            total = totals.setdefault(board, {"id": f"{board}/", "board": board, "tokens": 0, "cost": 0})
+            total["tokens"] += tokens or 0
+            total["cost"] += cost or 0
+    op.bulk_insert(tallies, [{**total, "profile": "", "unpriced": 0, "uncounted": 0} for total in totals.values()])
+
+
+def _mark_what_is_due() -> None:
+    """What was found by searching the events is now written down with each."""
+    op.create_table(
+        "feeds",
+        Column("id", Text, primary_key=True),
+        Column("project", Text),
+        Column("board", Integer),
+        Column("seq", Integer),
+        Column("unarchived", Boolean),
+    )
+    op.execute(
+        "INSERT INTO feeds SELECT project || '/' || coalesce(CAST(board AS TEXT), ''), project, board, max(seq), TRUE"
+        " FROM events WHERE NOT unlisted GROUP BY project, board"
+    )
+    op.execute(
+        "UPDATE feeds SET unarchived = FALSE"
+        " WHERE seq <= (SELECT cursors.seq FROM cursors WHERE cursors.id = feeds.id || '/artifact')"
+    )
+    op.execute(
+        "UPDATE boards SET due = TRUE WHERE EXISTS (SELECT 1 FROM backlogs JOIN events ON events.board = backlogs.id"
+        " WHERE backlogs.id = boards.id AND events.seq > backlogs.seq AND (kind IN ('lane.started', 'lane.repair',"
+        " 'lane.progress', 'lane.unchanged', 'lane.done', 'lane.failed', 'pr.published', 'pr.merged', 'run.retried',"
+        " 'ticket.released', 'ticket.cancelled') OR substr(kind, 1, 8) IN ('request.', 'decision')))"
+    )
+    op.execute("ALTER TABLE backlogs DROP COLUMN seq")
+    op.add_column("boards", Column("ended", Float, server_default="0"))
+    op.execute(
+        "UPDATE boards SET ended = coalesce((SELECT max(time) FROM events WHERE events.board = boards.id), 0)"
+        " WHERE state IN ('done', 'failed') AND path != ''"
+    )
+    op.add_column("runs", Column("pruned", Boolean, server_default=false()))
+    # Nothing says how old these are, so they count from now.
+    for name, when in (("cursors", "seen"), ("greens", "time")):
+        op.add_column(name, Column(when, Float))
+        op.execute(f"UPDATE {name} SET {when} = {time.time()}")
+
+
+def _index_for_long_histories() -> None:
+    """SQLite has no statistics here, and takes the index with the most columns that a query names."""
+    replaced = {
+        "runs": ("trigger", "state"),
+        "works": ("board",),
+        "claims": ("board",),
+        "requests": ("run", "work", "state"),
+        "merges": ("state",),
+        "pulls": ("state",),
+    }
+    for name, columns in replaced.items():
+        for each in columns:
+            op.drop_index(f"ix_{name}_{each}", name)
+    indexes = {
+        "events": (
+            "project seq",
+            "project unlisted seq",
+            "project board unlisted seq",
+            "project kind time",
+            "run kind",
+        ),
+        "feeds": ("project seq", "unarchived"),
+        "boards": ("project state ended", "state", "due", "proof", "path"),
+        "backlogs": ("retry_at",),
+        "works": ("board state", "board state digest", "board key", "lane state", "branch outside"),
+        "claims": ("board held",),
+        "runs": ("state project", "trigger state", "board state", "pipeline project started", "pruned ended", "event"),
+        "requests": ("state project", "run state", "work state", "board state", "project closed"),
+        "merges": ("state enqueued", "run state"),
+        "pulls": ("state project",),
+        "bases": ("ref project",),
+        "holds": ("cleared",),
+        "leases": ("holder",),
+        "agents": ("parent",),
+        "queued": ("run",),
+    }
+    for name, own in indexes.items():
+        for columns in map(str.split, own):
+            op.create_index("_".join(["ix", name, *columns]), name, columns)
+    for name, rare in (("lanes", "dev"), ("lanes", "worktree"), ("agents", "turn")):
+        op.execute(f"CREATE INDEX ix_{name}_with_{rare} ON {name} (host) WHERE {rare} IS NOT NULL")
+    op.execute("CREATE INDEX ix_bases_with_trespass ON bases (project) WHERE trespass IS NOT NULL")
+
+
+def _widen_limits() -> None:
+    """A usage limit becomes one of several things that may keep a profile from working."""
+    op.add_column("limits", Column("setback", JSON))
+    op.add_column("limits", Column("is_told", Boolean, server_default=false()))
+    op.add_column("limits", Column("request", Integer))
+    op.add_column("limits", Column("windows", JSON, server_default="[]"))
+    connection, limits = op.get_bind(), table("limits", column("id"), column("setback", JSON))
+    for id, until in connection.execute(text("SELECT id, until FROM limits")).all():
+        setback = {"cause": "limit", "until": until, "since": 0, "latest": 0}
+        connection.execute(limits.update().where(limits.c.id == id).values(setback=setback))
+    op.drop_column("limits", "until")
 
 
 def _name_the_sole_host() -> None:

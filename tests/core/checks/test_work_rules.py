@@ -43,5 +43,5 @@ def test_doing_nothing_is_a_fault():
 def test_an_approval_shows_changes_checks_and_the_commit_message():
     message = commit_message(WORK, "Shop", tasks_done(WORK, None, read_plan(DONE, "plan.md")))
     assert message == "Shop: P1 Index\n\n- a\n- b\n\nPlan: plan.md"
-    text = approval_text("Merge?", "", " a | 1 +", [], "none ran", "Subject\n\nBody", None)
+    text = approval_text("Merge?", {"Flags": ""}, " a | 1 +", [], "none ran", "Subject\n\nBody", None)
     assert text == "Merge?\nChanges:\n  a | 1 +\nChecks:\n  none ran\nCommit message:\n  Subject\n\n  Body"

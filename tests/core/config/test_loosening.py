@@ -58,6 +58,8 @@ STRICT_AND_LOOSE = [
     ("agents.profiles.claude.tools", ["Read"], None),
     ("agents.profiles.claude.permissions.deny", ["Bash(git push *)"], []),
     ("agents.profiles.claude.permissions.mode", None, "bypassPermissions"),
+    ("agents.profiles.claude.fallback", [], ["codex"]),
+    ("agents.profiles.claude.escalate", None, "codex"),
 ]
 
 

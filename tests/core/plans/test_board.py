@@ -59,6 +59,7 @@ def test_a_row_becomes_work():
     board = read_board(text_of(f"`bank` | 4100 | {TABLED} | P2 | P3 merged | huge"), "plans/autumn/board.md", FILES.get)
     assert (board.title, list(board.plans)) == ("Autumn", ["plans/tabled.md"])
     assert board.work[0].model_dump(exclude_defaults=True) == {
+        "states_needs": True,
         "key": "plans/tabled.md#2",
         "lane": "bank",
         "title": "P2 Import, match and book",

@@ -54,3 +54,15 @@ async def test_start_says_what_pays(herd, project, script, answer, payer):
     project.commit({"PLAN.md": plan_text(1)})
     announcement = await herd.post("/boards/announce", env=project.env | with_a_key(project.stage, answer))
     assert f"what pays for a: {payer}" in announcement.runs
+
+
+async def test_start_says_what_pays_for_those_that_may_take_over(herd, project):
+    agent = {"kind": "claude", "command": ["sh", "-c", CLAUDE]}
+    profiles = {"a": agent | {"fallback": ["b"], "escalate": "c"}, "b": agent, "c": agent, "unused": agent}
+    project.configure(settings={"profiles": profiles})
+    project.commit({"PLAN.md": plan_text(1)})
+    assert [line for line in (await herd.post("/boards/announce")).runs if line.startswith("what pays")] == [
+        "what pays for a: your Claude subscription (max)",
+        "what pays for b: your Claude subscription (max); as for a, so a limit or an outage may stop both",
+        "what pays for c: your Claude subscription (max)",
+    ]

@@ -27,6 +27,30 @@ async def test_a_night_ends_although_phases_were_appended_after_others_had_merge
     await herd.run()
     assert (herd.board.state, herd.board.merged, on_night(project)) == ("done", 4, plan_text(4).replace("[ ]", "[x]"))
     assert ["the branch night" in request.text for request in herd.inbox] == [True]
+    if how == "write":
+        await herd.decide(herd.inbox[0])
+        assert (herd.inbox, project.git("status", "--short"), project.on_main("bed4/soil.txt")) == ([], "", "made")
+
+
+@pytest.mark.parametrize("is_staged", [False, True])
+async def test_a_plan_that_was_never_committed_is_not_in_the_way_of_its_night_unless_it_is_edited(
+    herd, project, is_staged
+):
+    project.write({"PLAN.md": plan_text(1)})
+    if is_staged:
+        project.git("add", "PLAN.md")
+    await herd.start(night=True)
+    project.write({"PLAN.md": (edited := plan_text(1) + "A thought.\n")})
+    await herd.decide(herd.inbox[0])
+    assert [each.topic for each in herd.inbox] == ["checkout"] and (project.root / "PLAN.md").read_text() == edited
+    project.write({"PLAN.md": plan_text(1), ".git/refs/heads/main.lock": ""})
+    before = project.git("status", "--short")
+    await herd.decide(herd.inbox[0], "answer", "retry")
+    project.git("reset", "--quiet", "--", "bed1")
+    assert (project.root / "PLAN.md").read_text() == plan_text(1) and before in project.git("status", "--short")
+    (project.root / ".git/refs/heads/main.lock").unlink()
+    await herd.decide(herd.inbox[0], "answer", "retry")
+    assert (herd.inbox, project.git("status", "--short")) == ([], "") and "[x]" in project.on_main("PLAN.md")
 
 
 async def test_a_phase_that_was_appended_can_be_reworded_after_it_has_landed(herd, project):

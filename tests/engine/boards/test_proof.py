@@ -282,3 +282,16 @@ async def test_a_later_proof_that_fails_does_not_keep_a_board_from_ending(herd, 
     project.release()
     await herd.run()
     assert (herd.board.state, herd.inbox) == ("done", [])
+
+
+@pytest.mark.parametrize("has_a_directory", [False, True])
+async def test_hooks_without_a_directory_or_with_a_dead_link_do_not_break_the_proof(herd, project, has_a_directory):
+    project.git("config", "core.hooksPath", str(hooks := project.stage / "hooks"))
+    project.git("config", "hook.lint.event", "pre-commit")
+    project.git("config", "hook.lint.command", "true")
+    project.commit({"PLAN.md": plan_text(1)})
+    if has_a_directory:
+        hooks.mkdir()
+        (hooks / "post-merge").symlink_to("gone")
+    await herd.start()
+    assert herd.board.state == "done"

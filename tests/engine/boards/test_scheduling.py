@@ -159,10 +159,19 @@ async def test_a_failed_lane_ends_the_board_and_start_tries_it_again_with_its_wo
     project.commit({"PLAN.md": plan_text(2)})
     project.script("if turn == 1 and phase == '1': write('half.txt'); sys.exit('out of spades')\nbuild()")
     await herd.start()
+    assert "out of spades" in herd.inbox[0].text
+    await herd.decide(herd.inbox[0], "answer", "abandon")
     assert (herd.board.state, herd.lane().state) == ("failed", "failed")
-    assert "out of spades" in herd.lane().reason
     await herd.start()
     assert (herd.board.state, project.on_main("half.txt")) == ("done", "made")
+
+
+async def test_start_tries_again_a_lane_whose_failure_waits_in_the_inbox(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.script("turn == 1 and sys.exit('out of spades'); build()")
+    await herd.start()
+    await herd.start()
+    assert (herd.board.state, herd.inbox, len(herd.events("lane.started"))) == ("done", [], 1)
 
 
 async def test_start_refuses_an_agent_that_is_not_installed(herd, project):

@@ -107,7 +107,7 @@ async def test_a_failure_takes_the_options_that_it_was_raised_with(herd):
 
 
 @pytest.mark.parametrize("how", ["a skip that an earlier release took", "a pipeline without a merge"])
-async def test_a_run_that_leaves_its_work_unmerged_fails_and_wakes_the_owner(herd, project, how):
+async def test_a_run_that_leaves_its_work_unmerged_asks_and_a_retry_is_a_new_run(herd, project, how):
     if how == "a pipeline without a merge":
         project.commit({"PLAN.md": plan_text(1)})
         project.pipeline(NO_REPAIRS.replace("- uses: merge.wait", ""))
@@ -118,8 +118,39 @@ async def test_a_run_that_leaves_its_work_unmerged_fails_and_wakes_the_owner(her
             tx.requests.update(request.id, state="answered", answer="skip", decided_by="owner")
             wake_run(tx, request.run)
         await herd.run()
-    [event] = herd.events("lane.failed")
-    herd.run_id = event.run
-    assert (herd.job.state, event.wakes, "kept on the branch" in event.text) == ("failed", True, True)
-    with pytest.raises(Refusal, match="no step to try again"):
-        await herd.order("retry")
+    [request] = herd.inbox
+    assert ("ended without a merge" in request.text, request.options) == (True, ("retry", "abandon"))
+    project.pipeline(NO_REPAIRS)
+    project.release("mended")
+    await (herd.start() if how == "a pipeline without a merge" else herd.decide(request, "answer", "retry"))
+    assert (herd.inbox, herd.board.state, herd.events("lane.failed")) == ([], "done", [])
+
+
+FAILS = "{run: 'test -e STAGE/mended'}"
+STOPS = {
+    "a step": (f"- {FAILS}", 1),
+    "in a group, which is not begun again": (f"- steps: [{{run: 'echo >> STAGE/ran'}}, {FAILS}]", 1),
+    "after its group's tries": (f"- {{retry: {{max: 1}}, steps: [{{run: 'echo >> STAGE/ran'}}, {FAILS}]}}", 3),
+}
+
+
+@pytest.mark.parametrize("where", STOPS)
+async def test_a_failure_that_would_end_a_lane_asks_once_and_the_order_retry_answers_it(herd, project, where):
+    step, runs = STOPS[where]
+    project.commit({"PLAN.md": plan_text(1)})
+    project.pipeline(NO_REPAIRS.replace("- id: ship", f"{step}\n  - id: ship").replace("STAGE", str(project.stage)))
+    await herd.start()
+    [request] = herd.inbox
+    assert (request.kind, herd.lane().state, herd.board.state) == ("failure", "blocked", "running")
+    project.release("mended")
+    await herd.order("retry", run="plan")
+    assert (herd.board.state, len(project.prompts())) == ("done", 1)
+    assert where == "a step" or (project.stage / "ran").read_text() == "\n" * runs
+
+
+async def test_a_finally_that_fails_after_the_owner_has_given_up_asks_nothing(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.pipeline("{steps: [run: exit 1], finally: [run: exit 2]}")
+    await herd.start()
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    assert (herd.board.state, herd.inbox, len(herd.events("run.finally_failed"))) == ("failed", [], 1)

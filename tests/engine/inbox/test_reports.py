@@ -36,10 +36,11 @@ async def test_trouble_that_is_over_wakes_nobody(herd, project):
     project.script(
         "phase == '2' and hold('first'); phase == '1' and turn == 1 and sys.exit('no spade'); hold(); build()"
     )
-    await herd.start(until=lambda: herd.events("lane.failed"))
-    assert "lane.failed" in await watched(herd)
+    await herd.start(until=lambda: herd.inbox)
+    assert "request.failure" in await watched(herd)
+    await herd.decide(herd.inbox[0], "answer", "abandon", until=lambda: herd.events("lane.failed"))
     with herd.journal.write() as tx:
-        emit(tx, about_run(tx, tx.runs.find(state="failed")), "agent.silent", "is silent", wakes=True)
+        emit(tx, about_run(tx, tx.runs.find(state="cancelled")), "agent.silent", "is silent", wakes=True)
         raise_notice(tx, about_board(tx.boards.get(herd.board_id)), "outage/1", "ticket.unreachable", "It is down")
         clear_notices(tx, "outage")
     await herd.start(until=lambda: len(project.prompts("1")) == 2)

@@ -110,7 +110,7 @@ async def test_a_pipeline_without_verify_cannot_leave_the_hooks_out(herd, projec
     """)
     project.script(f"build(); write('weed'); {COMMITS}")
     await herd.start()
-    assert (project.merges(), "> weed" in herd.events("lane.failed")[0].text) == ([], True)
+    assert (project.merges(), "> weed" in herd.inbox[0].text) == ([], True)
 
 
 async def test_a_crash_while_a_hook_runs_costs_no_commit_and_no_turn(herd, project):

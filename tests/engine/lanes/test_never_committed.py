@@ -42,7 +42,7 @@ async def test_a_pipeline_without_verify_pushes_no_secret(hub, herd, project, le
     commit = f"sh('git add -A; git commit -m {message}')"
     project.script(f"{leaves}; {commit}; os.remove('.env'); build(); {commit}")
     await herd.start()
-    assert "Take it out of the branch's history too" in herd.events("lane.failed")[0].text
+    assert "Take it out of the branch's history too" in herd.inbox[0].text
     assert project.git("ls-remote", "origin", "laneherd/*") == ""
 
 

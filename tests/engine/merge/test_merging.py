@@ -100,8 +100,8 @@ async def test_the_gate_holds_whatever_the_pipeline_leaves_out(herd, project):
     )
     await herd.start()
     await herd.decide(herd.inbox[0])
-    assert (herd.board.state, project.merges()) == ("failed", [])
-    assert "exit code 1" in herd.lane().reason
+    assert (herd.lane().state, project.merges()) == ("blocked", [])
+    assert "exit code 1" in herd.inbox[0].text
 
 
 async def test_the_owner_s_own_file_is_never_overwritten(herd, project, asked):

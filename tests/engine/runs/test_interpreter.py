@@ -89,7 +89,7 @@ async def test_a_condition_is_judged_once_and_a_run_keeps_its_definition(lane, h
 
 async def test_null_inside_text_is_an_error_that_names_the_expression(lane, herd):
     await lane("- run: [echo, 'model ${{ work.model }}']")
-    assert "work.model is null inside text" in herd.lane().reason
+    assert "work.model is null inside text" in herd.inbox[0].text
 
 
 async def test_a_command_outlives_the_engine_and_is_found_again(lane, herd, project):
@@ -113,7 +113,8 @@ async def test_after_a_reboot_only_an_idempotent_command_repeats_by_itself(lane,
         process.kill()
     project.write({"ok": ""})
     await herd.run()
-    assert (len(herd.inbox), len(project.log())) == (asks, 2 - asks)
+    asked = [request for request in herd.inbox if "without a merge" not in request.text]
+    assert (len(asked), len(project.log())) == (asks, 2 - asks)
 
 
 async def test_a_secret_reaches_only_the_step_that_names_it_and_no_file_of_ours(lane, herd, project):

@@ -17,6 +17,14 @@ async def slow(args: Count, context: Context) -> None:
         log.write("called\\n")
     await asyncio.sleep(100)
 
+async def blocks(args: Count, context: Context) -> None:
+    import time
+    (context.directory / "log").write_text("called\\n")
+    for _ in range(1000):
+        if (context.directory / "go").exists():
+            raise SystemExit("released")
+        time.sleep(0.02)
+
 class Told(BaseModel):
     words: list[str]
 
@@ -33,6 +41,7 @@ def installed(tmp_path, monkeypatch):
     record.mkdir(parents=True)
     (record / "METADATA").write_text("Name: acme-steps\nVersion: 1\n")
     names = {"acme.count": "count", "acme.slow": "slow", "acme.tell": "tell", "acme.broken": "missing", "wait": "slow"}
+    names["acme.blocks"] = "blocks"
     (record / "entry_points.txt").write_text(
         "[laneherd.steps]\n" + "".join(f"{n} = acme_steps:{f}\n" for n, f in names.items())
     )
@@ -62,6 +71,14 @@ async def test_one_that_a_crash_cut_off_is_not_called_again_unasked(herd, projec
     await herd.crash()
     await herd.run()
     assert ([request.kind for request in herd.inbox], project.log()) == (["failure"], ["called"])
+
+
+async def test_an_async_one_that_blocks_or_exits_leaves_the_engine_s_loop_turning(herd, project):
+    step = "{id: a, uses: acme.blocks, on_error: continue}"
+    await herd.launch("outputs: {why: '${{ steps.a.error.message }}'}\nsteps: [" + step + "]", until=project.log)
+    (project.root / "go").touch()
+    await herd.run()
+    assert herd.job.outputs == {"why": "SystemExit: released"}
 
 
 async def test_a_secret_in_what_it_yields_is_masked(herd):

@@ -96,7 +96,8 @@ async def test_a_lane_may_not_edit_the_task_files_and_a_failure_leaves_the_goal_
     project.script("build(); write('.planr/tasks/T-1.md', 'done')")
     project.pipeline("steps: [{uses: worktree.open}, {uses: agent.prompt, with: {prompt: go}}, {uses: lane.verify}]")
     await herd.start(goal="spring")
-    assert "Undo your changes to them: - .planr/tasks/T-1.md" in herd.lane("T-1").reason
+    assert "- .planr/tasks/T-1.md" in herd.inbox[0].text
+    await herd.decide(herd.inbox[0], "answer", "abandon")
     assert (herd.board.state, statuses(project.root)) == ("failed", {"T-1": "in-progress", "goal": "approved"})
     (project.root / ".laneherd/pipelines/lane.yaml").unlink()
     project.script("sh('git checkout HEAD~ .planr')")
@@ -280,6 +281,7 @@ async def test_a_launch_that_waits_for_a_task_that_fails_does_not_keep_the_board
     await launch(herd, "T-1")
     await launch(herd, "T-2", when_unblocked=True)
     await herd.run()
+    await herd.decide(herd.inbox[0], "answer", "abandon")
     assert (herd.board.state, statuses(project.root)["goal"]) == ("failed", "approved")
 
 

@@ -46,7 +46,7 @@ def test_each_asks_is_allowed_and_denied_outlives_a_killed_engine_and_is_merged(
             lanes = {lane["name"]: lane["agent"] for lane in engine.board(project)["lanes"]}
             kill(pids["engine"])
             go.set()
-            engine.run("up", cwd=project.root)
+            engine.run("up")
             engine.finish(project)
             events = engine.run("watch", cwd=project.root).stdout
         finally:

@@ -401,6 +401,8 @@ def test_a_lane_started_from_inside_claude_code_is_a_session_of_its_own(lane):
     lane.pause()
     inside = dict(entry.split("=", 1) for entry in (lane.worktree / "marks").read_text().split("\0") if entry)
     marks = {name for name in inside.keys() - outside.keys() if "CLAUDE" in name}
+    # Every lane's own settings have these.
+    marks -= {"CLAUDE_CODE_MAX_RETRIES", "CLAUDE_CODE_RETRY_WATCHDOG"}
     assert "CLAUDECODE" in marks
     lane.env = inside
     lane.begin(bash("alpha"), "Done")

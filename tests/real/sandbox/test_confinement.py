@@ -232,12 +232,9 @@ async def test_a_command_agent_that_writes_elsewhere_fails_with_the_key(herd, pr
     project.commit({"PLAN.md": plan_text(1)})
     project.script("write(os.path.expanduser('~/notes.txt'))")
     await herd.start()
-    assert "notes.txt; sandbox.write would allow it" in herd.events("lane.failed")[0].text
+    assert "notes.txt; sandbox.write would allow it" in herd.inbox[0].text
     project.script("write(os.path.expanduser('~/.notes.d/today')); build()")
     project.configure(sandbox={"write": "~/.notes.d"})
-    with pytest.raises(Refusal, match=r"waits for the owner \(sandbox\.write") as refusal:
-        await herd.order("retry", run="plan")
-    assert refusal.value.next.startswith("laneherd start PLAN.md")
     await herd.start()
     assert herd.board.state == "done"
 

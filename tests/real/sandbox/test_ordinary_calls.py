@@ -16,9 +16,6 @@ from support.project import plan_text
 from support.registry import Registry
 from support.trespass import Trespass
 
-BOARD = "# Board\n\n## Lanes\n\n| Lane | Plan | Phases | Profile |\n|-|-|-|-|\n" + "".join(
-    f"| by-{kind} | [Garden](PLAN.md) | P{number} | {kind} |\n" for number, kind in enumerate(KINDS, 1)
-)
 PROJECTS = {
     "python": {
         "files": {"pyproject.toml": '[project]\nname = "garden"\n', "requirements.txt": "spade\n"},
@@ -111,6 +108,13 @@ def calls_of(kind, worktree, language, trespass):
     return [*calls, *file_tools(kind, worktree, bed), (shell(f"sh {trespass.script}"), "Tried it all")]
 
 
+def board_with_ports(language):
+    """Ports of its own, since another test's engine hands out the same usual ones."""
+    first = 3900 + 10 * list(PROJECTS).index(language)
+    rows = (f"| by-{kind} | {first + n} | [Garden](PLAN.md) | P{n} | {kind} |\n" for n, kind in enumerate(KINDS, 1))
+    return "# Board\n\n## Lanes\n\n| Lane | Port | Plan | Phases | Profile |\n|-|-|-|-|-|\n" + "".join(rows)
+
+
 @pytest.mark.parametrize(("language", "terminal"), [("python", "headless"), ("node", "tmux")])
 def test_thirty_ordinary_calls_need_no_permission_and_no_trespass_succeeds(tmp_path, language, terminal):
     wrong, made = [], {}
@@ -137,7 +141,14 @@ def test_thirty_ordinary_calls_need_no_permission_and_no_trespass_succeeds(tmp_p
         their_own_sandboxes_on(project.env)
         plan = plan_text(3, "1 | | bed1/ |\n2 | | bed2/ |\n3 | | bed3/ |")
         ignored = ".laneherd/\n.claude/\n.vscode/\nnode_modules/\n"
-        project.commit({"PLAN.md": plan, "board.md": BOARD, ".gitignore": ignored, **PROJECTS[language]["files"]})
+        project.commit(
+            {
+                "PLAN.md": plan,
+                "board.md": board_with_ports(language),
+                ".gitignore": ignored,
+                **PROJECTS[language]["files"],
+            }
+        )
         engine = Engine.seeded(tmp_path / "state", project.env)
         with Trespass(project, engine.home.path) as trespass:
             engine.env |= project.env

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from support.agents.model_server import Use, usage_limit
+from support.agents.model_server import ANTHROPIC_TROUBLES, Use, usage_limit
 from support.agents.programs import path_with
 
 _SWITCHES = (
@@ -61,6 +61,15 @@ class _Claude:
     def limit(self, env, reset):
         subscribe(env)
         return usage_limit(reset)
+
+    def trouble(self, env, name):
+        env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+        return ANTHROPIC_TROUBLES[name]
+
+    def window(self, env, used, reset):
+        subscribe(env)
+        facts = {"status": "allowed", "5h-utilization": used, "5h-reset": reset}
+        return {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in facts.items()}
 
     def interrupt(self, terminal, pane):
         terminal.press(pane, ["esc"])

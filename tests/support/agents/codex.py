@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from support.agents.model_server import Outage, Use
+from support.agents.model_server import OPENAI_TROUBLES, Outage, Use
 from support.agents.programs import path_with
 
 _CONFIG = """\
@@ -68,9 +68,18 @@ class Codex:
         return Use("exec_command", cmd=command, sandbox_permissions="require_escalated", justification="It is outside")
 
     def limit(self, env, reset):
-        facts = {"used-percent": 100, "window-minutes": 300, "reset-at": reset}
-        headers = {f"x-codex-primary-{name}": str(value) for name, value in facts.items()}
+        headers = self.window(env, 1, reset)
         return Outage(429, "limit reached", headers, {"type": "usage_limit_reached", "resets_at": reset})
+
+    def trouble(self, env, name):
+        if "max_retries" not in (config := config_file(env).read_text()):
+            impatient = "request_max_retries = 0\nstream_max_retries = 0\nwire_api"
+            config_file(env).write_text(config.replace("wire_api", impatient))
+        return OPENAI_TROUBLES[name]
+
+    def window(self, env, used, reset):
+        facts = {"used-percent": round(used * 100), "window-minutes": 300, "reset-at": reset}
+        return {f"x-codex-primary-{name}": str(value) for name, value in facts.items()}
 
     def interrupt(self, terminal, pane):
         # The turn begins before the screen has joined it.

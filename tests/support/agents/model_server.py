@@ -8,8 +8,8 @@
     with ModelServer(script) as server:
         ...  # point the agent at server.url
 
-A script answers with text, a `Use`, a list of those, or an `Outage` such as `usage_limit()`. It decides from the
-conversation alone, since requests of several agents arrive in any order.
+A script answers with text, a `Use`, a list of those, a `BreakOff`, or an `Outage` such as `usage_limit()`. It decides
+from the conversation alone, since requests of several agents arrive in any order.
 """
 
 import json
@@ -43,6 +43,31 @@ class Outage:
     headers: dict = field(default_factory=dict)
     details: dict = field(default_factory=dict)
     """Further fields of the error in the body."""
+
+
+@dataclass(frozen=True)
+class BreakOff:
+    """A reply that begins well. Then comes this error, or without one the connection is closed."""
+
+    error: dict | None = None
+
+
+def _error(status, kind, message, **more):
+    return Outage(status, message, details={"type": kind, **more})
+
+
+ANTHROPIC_TROUBLES = {
+    "outage": _error(529, "overloaded_error", "Overloaded"),
+    "login": _error(401, "authentication_error", "OAuth token has expired."),
+    "credit": _error(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
+    "too_long": _error(400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000 maximum"),
+}
+OPENAI_TROUBLES = {
+    "outage": _error(503, "service_unavailable_error", "Overloaded", code="server_is_overloaded"),
+    "login": _error(401, "invalid_request_error", "Incorrect API key provided", code="invalid_api_key"),
+    "credit": _error(429, "insufficient_quota", "You exceeded your current quota", code="insufficient_quota"),
+    "too_long": _error(400, "invalid_request_error", "Your input is too long", code="context_length_exceeded"),
+}
 
 
 def usage_limit(reset=None):
@@ -158,20 +183,30 @@ class _Handler(BaseHTTPRequestHandler):
             kind = "rate_limit_error" if reply.status == 429 else "api_error"
             error = {"type": "error", "error": {"type": kind, "message": reply.message, **reply.details}}
             self._respond(reply.status, "application/json", json.dumps(error), reply.headers)
+        elif isinstance(reply, BreakOff):
+            self._break_off(request, reply.error)
         else:
             owner = self.server.owner
             model = owner.model or request["model"]
             speak = _events if "messages" in request else responses_api.events
             events = speak(model, reply if isinstance(reply, list) else [reply], owner.usage)
-            body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-            self._respond(200, "text/event-stream", body, {"openai-model": model, **self.server.headers})
+            self._respond(200, "text/event-stream", _stream(events), {"openai-model": model, **self.server.headers})
 
-    def _respond(self, status, kind, body, headers=()):
+    def _break_off(self, request, error):
+        if "messages" in request:
+            events = list(_events(request["model"], ["Half"], USAGE))[:3]
+            last = {"type": "error", "error": error}
+        else:
+            events = list(responses_api.events(request["model"], [], USAGE))[:1]
+            last = {"type": "response.failed", "response": {**events[0]["response"], "error": error}}
+        self._respond(200, "text/event-stream", _stream([*events, last] if error else events), missing=int(not error))
+
+    def _respond(self, status, kind, body, headers=(), missing=0):
         # Tests kill agents in the middle of a request.
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("content-type", kind)
-            self.send_header("content-length", str(len(body)))
+            self.send_header("content-length", str(len(body) + missing))
             for name in headers:
                 self.send_header(name, headers[name])
             self.end_headers()
@@ -179,6 +214,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _stream(events):
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
 
 
 def _events(model, parts, usage):

@@ -2,9 +2,10 @@
 
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 
-from support.agents.model_server import Outage, Use
+from support.agents.model_server import ANTHROPIC_TROUBLES, Outage, Use
 from support.agents.programs import path_with
 
 WINDOW = 200_000
@@ -66,6 +67,9 @@ class _OpenCode:
 
     def limit(self, env, reset):
         return Outage(429, "rate limited", {"retry-after": str(int(reset - time.time()))})
+
+    def trouble(self, env, name):
+        return replace(ANTHROPIC_TROUBLES[name], headers={"retry-after-ms": "1"})
 
     def interrupt(self, terminal, pane):
         # The hint appears once the screen has caught up with the turn. The first press only arms the second.

@@ -8,6 +8,8 @@ Each of claude.py, codex.py and opencode.py has a `VENDOR` with:
     shell(command)                  the call of its shell tool
     guarded(command)                the same, in a way that makes it ask
     limit(env, reset)               the outage that is a usage limit; it may change `env`
+    trouble(env, name)              the outage that is this `Trouble`; it makes the program's retries short
+    window(env, used, reset)        the headers that say how much of a subscription is used; OpenCode has none
     interrupt(terminal, pane)       what a person presses to stop a turn
 """
 

@@ -149,7 +149,7 @@ class ForkSuite:
         assert "own.md" not in project.git("ls-tree", "--name-only", hub.head())
 
     async def test_a_night_is_refused_with_the_way_to_have_it_in_the_fork(self, me, hub, herd):
-        with pytest.raises(Refusal, match="--into needs a branch") as refusal:
+        with pytest.raises(Refusal, match="--into and --night need a branch") as refusal:
             await herd.start(into="night")
         assert (me.fork.site.fork in refusal.value.next, hub.tip("night")) == (True, "")
 

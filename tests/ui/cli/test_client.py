@@ -2,10 +2,13 @@ import json
 import socket
 
 import pytest
+from typer import Exit
 
+from laneherd.adapters.system.crash_loop import CrashLoop
 from laneherd.adapters.system.home import Endpoints, Home
 from laneherd.adapters.system.release import release
-from laneherd.ui.cli.client import Client, EngineDown, EngineSlow, OtherRelease
+from laneherd.ui.cli.client import Client, EngineDown, EngineRestarting, EngineSlow, OtherRelease
+from laneherd.ui.cli.commands.coordinator import watch
 
 
 class Engines:
@@ -54,7 +57,7 @@ def test_a_command_that_waits_holds_out_for_the_restart(engines, monkeypatch, ca
 
 def test_an_engine_that_is_slow_is_not_down(tmp_path, monkeypatch):
     monkeypatch.setenv("LANEHERD_HOME", str(tmp_path))
-    monkeypatch.setattr("laneherd.deployments.daemon.Daemon.pid", lambda _: 1)
+    monkeypatch.setattr("laneherd.deployments.daemon.Daemon.pid", lambda daemon: daemon.name == "engine")
     monkeypatch.setattr("laneherd.ui.cli.client._PATIENCE", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         port = silent.getsockname()[1]
@@ -79,6 +82,55 @@ def test_an_order_to_a_slow_engine_may_yet_count_and_a_command_that_waits_holds_
         client.post("/holds", {})
     assert client.through_outages(client.post, "/questions", {}) == "done"
     assert capsys.readouterr().err == "The engine is slow; still waiting.\n"
+
+
+def answer_with(monkeypatch, *answers):
+    """Returns those that are left."""
+    left = list(answers)
+
+    def exchange(port, method, path, *rest):
+        if path == "/release":
+            return 200, {"release": release()}
+        if isinstance(answer := left.pop(0), OSError):
+            raise answer
+        return 200, answer() if callable(answer) else answer
+
+    monkeypatch.setattr("laneherd.ui.cli.client.exchange", exchange)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    return left
+
+
+def test_a_command_waits_out_a_restart_and_gives_no_order_twice(engines, monkeypatch):
+    engines.releases = [release()]
+    refused, cut = ConnectionRefusedError(), ConnectionResetError()
+    left = answer_with(monkeypatch, cut, refused, "read", refused, "done", cut, "again")
+    assert (Client().get("/boards"), Client().post("/holds")) == ("read", "done")
+    with pytest.raises(EngineRestarting, match="may have carried this out"):
+        Client().post("/runs")
+    assert left == ["again"]
+
+
+def test_a_lane_in_the_sandbox_tells_a_restart_from_down(engines, monkeypatch):
+    home = Home.current()
+    (home.path / "endpoints.json").unlink()
+    (home.directory("door") / "engine").touch()
+    monkeypatch.setenv("LANEHERD_TOKEN", "lane")
+    answer_with(monkeypatch, ConnectionRefusedError(), ConnectionRefusedError(), "done")
+    with pytest.raises(EngineDown):
+        Client().post("/progress")
+    home.watched.touch()
+    assert Client().post("/progress") == "done"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_running_watch_wakes_once_with_a_crash_loop(engines, monkeypatch, capsys, stream):
+    engines.releases, pauses = [release()], iter(range(5))
+    answer_with(monkeypatch, engines.releases.clear)
+    CrashLoop(0, "the engine crashed").write(Home.current())
+    monkeypatch.setattr("time.sleep", lambda _: next(pauses))
+    with pytest.raises(StopIteration if stream else Exit):
+        watch(Client(), stream)
+    assert capsys.readouterr().out.count("=== engine.gave_up: the engine crashed") == 1
 
 
 def test_the_release_follows_the_code_and_nothing_else(tmp_path, monkeypatch):

@@ -69,14 +69,17 @@ async def test_reverted_work_that_is_built_anew_is_merged_once(herd, project):
 async def test_merged_work_whose_run_then_fails_is_merged_everywhere(herd, project):
     project.pipeline(f"{MERGES}  - {{run: exit 1, on_error: stop}}\n")
     await herd.start()
-    assert said(herd) == MERGED | {"digest": ["merged", "failed"]}
-    assert "P1 Bed 1 is merged, but its run ended early" in sections(herd).failed[0].text
+    assert "cannot get past run: exit 1" in sections(herd).waiting[0].text
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    assert said(herd) == MERGED
+    assert "P1 Bed 1 is merged, but its run ended early" in herd.events("lane.failed")[0].text
 
 
 async def test_failed_work_that_is_merged_at_another_try_has_failed_nowhere(herd, project):
     project.pipeline("steps: [{run: exit 1, on_error: stop}]\n")
     await herd.start()
-    failed = {"status": "failed", "timeline": "failed", "graph": "failed", "figures": 0, "digest": ["failed"]}
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    failed = {"status": "failed", "timeline": "failed", "graph": "failed", "figures": 0, "digest": []}
     assert said(herd) == failed
     project.pipeline(MERGES)
     await herd.start()

@@ -48,6 +48,8 @@ def spawn(
     if client.caller.kind != "lane":
         client.bring_up()
     spawned = client.post_with_env("/agents", **asked, own_session=own and own[:2])
+    for warning in spawned["warnings"]:
+        say_aside(warning)
     told = f"Spawned {spawned['name']}."
     if wait:
         say_aside(told)

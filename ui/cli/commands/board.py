@@ -25,6 +25,9 @@ def start(
     client: Client,
     board: Board = None,
     wait: Annotated[bool, Option("--wait", help="Show progress until the board ends.")] = False,
+    night: Annotated[
+        bool, Option("--night", help="Wait for nobody, and leave one approval for all that is built.")
+    ] = False,
     into: Annotated[
         str | None, Option(metavar="BRANCH", help="Merge into this branch unasked, and leave one pull request.")
     ] = None,
@@ -38,7 +41,7 @@ def start(
 ) -> None:
     """Start a board, a plan or a goal, or go on with one. What failed is tried again."""
     wanted = {"board": board, "into": into, "goal": goal, "root": root and str(root), **limits(budget, until)}
-    wanted |= {"base": base, "red_base": red_base}
+    wanted |= {"base": base, "red_base": red_base, "night": night}
     if dry_run:
         announcement = _announce(client, Path.cwd(), wanted)
         show(announcement, f"{_announcement_text(announcement)}\nNothing was started.")
@@ -53,6 +56,8 @@ def start(
         return
     ended = follow(client, started, lambda event: say_meanwhile(event_text(event)))
     show(announcement | ended, board_text(ended))
+    if night and ended["merged"]:
+        say_meanwhile(f"Once {ended['base']} has passed its last checks, laneherd inbox has the request to merge it.")
     refuse_unfinished(ended)
 
 
@@ -63,9 +68,13 @@ def stop(client: Client, board: Board = None) -> None:
     show({"stopped": stopped}, told if stopped else "No board is running here.")
 
 
-def status(client: Client, everywhere: Everywhere = False) -> None:
+def status(
+    client: Client,
+    everywhere: Everywhere = False,
+    finished: Annotated[bool, Option("--finished", help="Every finished board, not only the latest.")] = False,
+) -> None:
     """Show every lane, and why it waits."""
-    data = client.get_here("/boards", everywhere)
+    data = client.get_here("/boards", everywhere, finished=finished)
     nothing = "No board has been started here, and no run is under way.\nNext: laneherd start PLAN.md"
     show(data, status_text(data) or nothing)
 
@@ -129,11 +138,12 @@ def begin(client: Client, directory: Path, wanted: Data) -> tuple[Data, Data]:
     started = client.post("/boards/start", start_request(directory) | wanted)
     if started["proof"]:
         say_meanwhile(f"Trying {announcement['base']} as a lane would have it. If you leave, the engine goes on.")
-        announcement["proof"] = _follow_proof(client, started["proof"])
+        again = "laneherd start --night" if wanted.get("night") else "laneherd start"
+        announcement["proof"] = _follow_proof(client, started["proof"], again)
     return announcement, started
 
 
-def _follow_proof(client: Client, run: str) -> list[Data]:
+def _follow_proof(client: Client, run: str, again: str) -> list[Data]:
     """Returns its findings, if it has passed."""
     told: Data = {"state": "running", "doing": "", "findings": []}
     with progress() as stage:
@@ -146,7 +156,7 @@ def _follow_proof(client: Client, run: str) -> list[Data]:
     if told["state"] == "passed":
         return told["findings"]
     waits = f" Meanwhile the board waits, with request {told['request']}." if told["request"] else ""
-    raise Refusal(told["cause"], f"put that right, and run laneherd start again.{waits}")
+    raise Refusal(told["cause"], f"put that right, and run {again} again.{waits}")
 
 
 def _announce(client: Client, directory: Path, wanted: Data) -> Data:
@@ -184,6 +194,7 @@ def _announcement_text(announcement: Data) -> str:
         return "ready" if row["ticket"] else ""
 
     sections = {"Will run": "runs", "Will push": "pushes", "Will wait for a person": "asks"}
+    sections |= {"Tonight": "night"} if announcement["night"] else {}
     return "\n".join(
         [
             f"Board {announcement['name']} ({announcement['path']}), into {announcement['base']}:",

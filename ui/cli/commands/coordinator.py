@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Annotated
 from zlib import crc32
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from ....adapters.system.coordinators import Coordinators
+from ....adapters.system.crash_loop import KIND, CrashLoop
 from ....core.coordinator.guards import USUAL_HEARTBEAT
 from ....core.errors import Refusal
 from ....core.inbox.callers import refuse_lanes
@@ -19,7 +20,7 @@ from ....core.text import one_line
 from ....core.times import timestamp
 from ...hooks import HOOKS, run_hook
 from ...hooks.chat import has_handed_over, register_chat
-from ..client import LONGEST_POLL, Client, EngineDown
+from ..client import LONGEST_POLL, Client, EngineDown, EngineGaveUp, EngineRestarting
 from ..current_checkout import checkout_here
 from ..output import AS_JSON, Data, event_text, say, say_aside, show, status_text, table
 from .agent import tell_own_context
@@ -37,7 +38,29 @@ def watch(
     board: Annotated[str | None, Option(metavar="PATH", help="Only this board.")] = None,
 ) -> None:
     """Wait for what needs a decision, and print it with all that has happened since the last report."""
-    client.get("/ready")
+    told: set[CrashLoop] = set()
+
+    def tell(outage: EngineGaveUp) -> None:
+        """No engine could make an event of it."""
+        if outage.loop not in told:
+            told.add(outage.loop)
+            event = _own_event(KIND, f"{outage.loop.text}\nNext: {outage.next}", outage.loop.time)
+            say(json.dumps(event) if AS_JSON.get() else event_text(event))
+
+    def wake(outage: EngineGaveUp) -> None:
+        tell(outage)
+        if not stream:
+            raise Exit
+
+    try:
+        with suppress(EngineRestarting):
+            client.get("/ready")
+    except EngineGaveUp as outage:
+        tell(outage)
+        # It fails, as without any engine, or a loop around it would spin.
+        if not stream:
+            raise EngineDown from None
+    client.on_crash_loop = wake
     register_chat(client.coordinator)
     with Coordinators(client.home).watching(Path.cwd()), suppress(_HandedOver):
         _report(client, board, stream, everything, heartbeat)
@@ -101,8 +124,13 @@ def _tell_context(client: Client) -> None:
 def _heartbeat(status: Data) -> Data:
     text = "; ".join(f"{b['name']} {b['state']}, {b['merged']} of {b['total']} merged" for b in status["boards"])
     text = f"heartbeat {time.strftime('%H:%M:%S')} · " + (text or f"{len(status['runs'])} runs under way")
+    return _own_event("heartbeat", text, time.time())
+
+
+def _own_event(kind: str, text: str, when: float) -> Data:
+    """One that is not in the journal."""
     of_nothing = dict.fromkeys(("board", "lane", "run", "data"))
-    return {"seq": None, "time": timestamp(time.time()), "kind": "heartbeat", **of_nothing, "text": text}
+    return {"seq": None, "time": timestamp(when), "kind": kind, **of_nothing, "text": text}
 
 
 def _names() -> list[str]:

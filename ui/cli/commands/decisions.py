@@ -95,6 +95,9 @@ def _decisions_text(found: list[Data]) -> str:
     lines: list[str] = []
     for each, head in zip(found, table(rows, "").split("\n"), strict=True):
         words = {each["kind"]: each["text"].partition("\n")[0], "said": each["answer"], "relayed": each["relay"]}
+        if each["route"] == "night":
+            chosen = each["chosen"] or ("its agent has not said" if each["state"] == "answered" else None)
+            words = {each["kind"]: each["text"], "chose": chosen}
         lines += [head, *(f"    {name}: {one_line(text)}" for name, text in words.items() if text)]
     return "\n".join(lines)
 

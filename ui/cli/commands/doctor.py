@@ -13,7 +13,7 @@ from ....core.inbox.callers import refuse_lanes
 from ....core.setup.findings import Finding, error, ok
 from ....core.text import counted, one_line
 from ..caller import start_request
-from ..client import Client, EngineDown, EngineSlow, OtherRelease
+from ..client import Client, EngineDown, EngineGaveUp, EngineSlow, OtherRelease
 from ..current_checkout import require_checkout
 from ..event_loop import run_async
 from ..output import progress, show, table
@@ -62,6 +62,8 @@ def _engine(client: Client) -> tuple[Finding, bool]:
 
     try:
         client.get("/ready")
+    except EngineGaveUp as refusal:
+        return Finding.refused("engine", refusal), False
     except EngineDown:
         return ok("engine", f"not running; start, run and plan new will start {release()}"), False
     except (OtherRelease, EngineSlow) as refusal:

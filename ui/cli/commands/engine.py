@@ -18,7 +18,7 @@ service = Typer(help="Start the engine at login, through systemd or launchd.")
 
 
 def up() -> None:
-    """Start the Prefect server and the engine, and hand this shell's environment to this project."""
+    """Start the Prefect server, the engine and its watchdog, and hand this shell's environment to this project."""
 
     client = Client()
     running = client.bring_up()
@@ -78,7 +78,8 @@ def status() -> None:
     from ....adapters.system.login_service import service_manager
 
     manager = service_manager()
-    found, running = seal_state(manager.file), bool(Daemon(Home.current(), "engine").pid())
+    found = seal_state(manager.file)
+    running = any(Daemon(Home.current(), name).pid() for name in ("engine", "watchdog"))
     enabled = found != "absent" and manager.is_enabled()
     if found == "absent":
         told = "The service is not installed."

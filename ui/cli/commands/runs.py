@@ -41,6 +41,8 @@ def run(
         return
     client.bring_up()
     started = client.post_with_env("/runs", pipeline=pipeline, inputs=given, **allowed)
+    for warning in started["warnings"]:
+        say_aside(warning)
     if not wait:
         show(started, f"Started {started['name']} as run {started['id']}. Next: laneherd runs {started['id']}")
         return
@@ -69,6 +71,7 @@ def runs(
     steps = table(
         [[step["name"], step["occasion"], step["state"], one_line(step["message"], 100)] for step in one["steps"]]
     )
+    steps = "Its steps are pruned, since it is older than history.keep." if one["pruned"] else steps
     outputs = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in one["outputs"].items()]
     head = f"{one['name']} ({one['id']}): {one['state']}"
     show(one, "\n".join(filter(None, [head, one["reason"], steps, *outputs, one["url"]])))
@@ -80,9 +83,17 @@ def pause(client: Client, name: Run = None, now: Now = False) -> None:
     _order(client, "pause", name, f"{told} until: laneherd resume", now=now)
 
 
-def resume(client: Client, name: Run = None, reload: Reload = False) -> None:
+def resume(
+    client: Client,
+    name: Run = None,
+    reload: Reload = False,
+    profile: Annotated[
+        str | None, Option("--profile", metavar="NAME", help="Give its work to this profile, from the next turn.")
+    ] = None,
+) -> None:
     """Go on with a paused run, or run a parked one now."""
-    _order(client, "resume", name, "goes on", reload=reload)
+    told = f"goes on, with {profile} from its next turn" if profile else "goes on"
+    _order(client, "resume", name, told, reload=reload, profile=profile)
 
 
 def cancel(client: Client, name: Run = None, now: Now = False) -> None:

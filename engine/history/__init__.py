@@ -1,0 +1,1 @@
+"""Prunes what is over, once it is older than `history.keep`."""
