@@ -15,7 +15,7 @@ from .text import one_line
 # fmt: off
 Code = Literal[
     "text", "several",
-    "launched", "merged", "ticked", "unchanged", "undone", "unmerged",
+    "launched", "merged", "ticked", "unchanged", "undone", "unmerged", "dropped",
     "paused", "board_stopped", "deserted", "no_agent_slot", "agent_held", "jobs", "job", "provider",
     "forge_down", "in_forge_queue", "back_in_forge_queue", "doubt_changed", "stopped_by",
     "unscheduled", "request", "host_lost", "finishing", "reported",
@@ -126,6 +126,7 @@ _SENTENCES: dict[Code, Callable[..., str]] = {
     "unchanged": "needed no change".format,
     "undone": "is no longer on {base}: {how}".format,
     "unmerged": "its pipeline ended without a merge".format,
+    "dropped": "dropped {how}".format,
     # What a run or a merge waits for.
     "paused": _paused,
     "board_stopped": "the board is stopped; laneherd start continues it".format,

@@ -8,10 +8,12 @@ from . import hosts
 from .db.transaction import Transaction
 from .records.boards import BoardRecord, WorkRecord
 
-LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "failed"]
+LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "dropped", "failed"]
 
 
 def status_of(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneState, Reason]:
+    if work.state == "dropped":
+        return "dropped", work.reason
     if request := tx.requests.find(work=work.id, state="open"):
         return "blocked", Reason.of("request", id=request.id, kind=request.kind, gist=one_line(request.gist, 120))
     run = tx.runs.find(id=work.run or "", ended=None)

@@ -9,9 +9,10 @@ from ...core.reasons import Reason
 from ...core.scheduling.work import TicketLaunch, Work
 from .base import Record
 
-WorkState = Literal["waiting", "started", "merged", "undone", "failed", "abandoned", "removed"]
-"""Work is `undone` when it was merged, and has left the base branch since."""
-CURRENT: tuple[WorkState, ...] = ("waiting", "started", "merged", "undone", "failed", "abandoned")
+WorkState = Literal["waiting", "started", "merged", "undone", "dropped", "failed", "abandoned", "removed"]
+"""Work is `undone` when it was merged, and has left the base branch since. It is `dropped` when the owner does not
+want it: only `laneherd redo` builds it again."""
+CURRENT: tuple[WorkState, ...] = ("waiting", "started", "merged", "undone", "dropped", "failed", "abandoned")
 UNMERGED: tuple[WorkState, ...] = tuple(state for state in CURRENT if state != "merged")
 _LANDED = ("merged", "ticked", "unchanged")
 OFF_THE_BOARD = -1
