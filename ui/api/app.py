@@ -13,7 +13,7 @@ from ...core.errors import Refusal
 from ...core.text import plain
 from ...engine.services import Services
 from ...journal.db.errors import JournalUnavailable
-from ..web import actions, pages, sign_in
+from ..web import actions, pages, request_page, sign_in
 from ..web.live_pages import trouble
 from . import agents, boards, jobs, merges, projects, reports, requests, runs
 from .access import identify
@@ -25,7 +25,7 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
     for routes in (boards, requests, reports, merges, runs, agents, jobs, projects):
         app.include_router(routes.router, dependencies=[Depends(identify)])
     app.add_api_route("/ready", lambda: {"ready": is_ready()}, dependencies=[Depends(identify)])
-    for routes in (pages, actions):
+    for routes in (pages, request_page, actions):
         app.include_router(routes.router, dependencies=[Depends(sign_in.admit)])
     app.include_router(sign_in.router)
 

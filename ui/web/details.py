@@ -1,67 +1,28 @@
-"""The pages of one request, one lane, one run and one board."""
+"""The pages of one lane, one run and one board."""
 
 from collections import Counter
-from pathlib import Path
 
 from ...core.errors import Refusal
-from ...core.inbox.attachments import is_url
 from ...core.scheduling.graph import needs_of
 from ...core.text import one_line
 from ...engine.services import Services
 from ...journal import events
 from ...journal.boards import rows_of
 from ...journal.db.transaction import Transaction
-from ...journal.hosts import has_branch
 from ...journal.records.boards import BoardRecord
 from ...journal.records.runs import RunRecord
-from ...journal.requests import request_numbered
 from ...journal.runs import definition_of
 from ...journal.skipping import needed_by_name
 from ..views.agents import AgentView
-from ..views.diffs import diff_of
-from ..views.forge import PullView
 from ..views.herd import placed
 from ..views.progress import Surveyor
 from ..views.runs import RunView
-from ..views.status import EventView, RequestView
+from ..views.status import EventView
 from ..views.timeline import timeline
 from .graphs import Node, graph_of
 from .rendering import lane_path, render
 
 MAX_ITEMS = 200
-
-
-async def request_page(services: Services, id: str) -> str:
-    with services.journal.read() as tx:
-        record = request_numbered(tx, id)
-        work = tx.works.find(id=record.work or 0)
-        pull = tx.pulls.find(work=work.id) if work else None
-        others = [each for each in tx.requests.all(state="open") if each.id != record.id]
-        lane = tx.lanes.find(id=work.lane or 0) if work else None
-        agents = tx.agents.all(lane=lane.id) if lane else []
-        is_current = work is not None and record.head in (None, work.head, work.verified)
-        lacks_words = record.state == "open" and record.topic not in ("publish", "merge", "step")
-        values = {
-            "request": RequestView.of(tx, record),
-            "successor": next((each for each in others if work and each.work == work.id), None),
-            "following": next((each for each in others if each.kind != "notice"), None),
-            "checks": work.checks if work and record.head and is_current else (),
-            "forge_checks": pull.shown.checks if pull and pull.shown.head == record.head else (),
-            "said": next((each.message for each in agents if lacks_words and each.run == record.run), None),
-            "pull": pull and PullView.of(tx, pull),
-            "dev": lane and lane.dev and f"http://localhost:{lane.port}",
-            "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],
-        }
-        is_local = work and has_branch(tx, work)
-    diff, problem, now_at = None, None, None
-    try:
-        diff = await diff_of(services, record)
-        if record.head and record.state == "open" and is_local and work and work.branch:
-            now_at = await services.checkout(record.project).git.branch_head(work.branch)
-    except Refusal as refusal:
-        problem = refusal.cause
-    moved_to = now_at if now_at != record.head else None
-    return render("request", record=record, diff=diff, problem=problem, moved_to=moved_to, **values)
 
 
 async def lane_page(services: Services, ui_url: str, id: int, name: str) -> str:

@@ -2,22 +2,18 @@
 
 from asyncio import to_thread
 from itertools import chain
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import FileResponse, RedirectResponse, Response
+from fastapi.responses import RedirectResponse, Response
 
 from ...adapters.system.home import PAGES
-from ...core.errors import Refusal
-from ...core.inbox.attachments import is_url
 from ...journal.db.conditions import below
-from ...journal.requests import request_numbered
 from ..api.access import Addresses, Engine
 from ..views.figures import figures
 from ..views.status import EventView
 from . import details
-from .live_pages import HEADERS, live
+from .live_pages import live
 from .overview import Search, overview
 from .rendering import render
 
@@ -38,20 +34,6 @@ async def everything(
     request: Request, search: Annotated[Search, Query()], services: Engine, endpoints: Addresses
 ) -> Response:
     return await live(request, services, lambda: to_thread(overview, services, endpoints.ui_url, search))
-
-
-@router.get(PAGES + "/requests/{id}")
-async def one_request(request: Request, id: str, services: Engine) -> Response:
-    return await live(request, services, lambda: details.request_page(services, id), OFTEN)
-
-
-@router.get(PAGES + "/requests/{id}/attachments/{number}")
-async def attachment(id: str, number: int, services: Engine) -> Response:
-    with services.journal.read() as tx:
-        found = dict(enumerate(request_numbered(tx, id).attachments)).get(number)
-    if not found or is_url(found) or not Path(found).is_file():
-        raise Refusal("there is no such image, or no longer", "look at the overview")
-    return FileResponse(found, headers=HEADERS)
 
 
 @router.get(PAGES + "/boards/{id}")
