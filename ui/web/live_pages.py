@@ -10,7 +10,8 @@ from fastapi.responses import HTMLResponse, Response
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...engine.services import Services
-from .rendering import POLICY, render
+from .assets import POLICY
+from .rendering import render
 
 HEADERS = {
     "content-security-policy": f"{POLICY}; frame-ancestors 'none'",

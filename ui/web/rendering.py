@@ -1,9 +1,7 @@
 """Filling in the templates. Every value is escaped, and a page loads nothing."""
 
 import time
-from base64 import b64encode
 from datetime import datetime
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,19 +13,9 @@ from ...adapters.system.home import PAGES
 from ...core.documents.links import web_url
 from ...core.inbox.digest import span
 from ...core.text import counted, one_line, plain
-
-_FOLDER = Path(__file__).with_name("templates")
-_STYLE, _SCRIPT = ((_FOLDER / name).read_text("utf-8") for name in ("style.css", "live.js"))
-
-
-def _hashed(source: str) -> str:
-    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
-
-
-POLICY = (
-    f"default-src 'none'; style-src {_hashed(_STYLE)}; script-src {_hashed(_SCRIPT)}; img-src 'self' data:; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'"
-)
+from .assets import POLICY, SCRIPT, STYLE
+from .folding import folded
+from .markdown import inline_markdown, markdown
 
 
 def _as_text(value: object) -> object:
@@ -38,8 +26,10 @@ def _seconds(moment: str | float) -> float:
     return datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
 
 
-def _when(moment: str | float) -> str:
-    return f"{datetime.fromtimestamp(_seconds(moment)):%b %d, %H:%M}"
+def _when(moment: str | float) -> Markup:
+    """`live.js` words it anew in the browser's zone. A page without a script names the zone."""
+    at = datetime.fromtimestamp(int(_seconds(moment))).astimezone()
+    return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at:%b %d, %H:%M %Z}")
 
 
 def _since(moment: str | float) -> str:
@@ -51,7 +41,7 @@ def lane_path(name: str, board: int) -> str:
 
 
 _templates = Environment(
-    loader=FileSystemLoader(_FOLDER),
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
     finalize=_as_text,
@@ -67,8 +57,11 @@ _FILTERS: dict[str, Any] = {
     "when": _when,
     "since": _since,
     "lane_path": lane_path,
+    "markdown": markdown,
+    "inline_markdown": inline_markdown,
+    "folded": folded,
 }
-_GLOBALS: dict[str, Any] = {"STYLE": Markup(_STYLE), "SCRIPT": Markup(_SCRIPT), "POLICY": POLICY, "PAGES": PAGES}
+_GLOBALS: dict[str, Any] = {"STYLE": Markup(STYLE), "SCRIPT": Markup(SCRIPT), "POLICY": POLICY, "PAGES": PAGES}
 _templates.filters.update(_FILTERS)
 _templates.globals.update(_GLOBALS)
 
