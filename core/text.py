@@ -18,10 +18,10 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def quoted(text: str, limit: int = 6000) -> str:
+def quoted(text: str, limit: int | None = 6000) -> str:
     """The end of some output, marked so that a reader does not take it for our words."""
     text = plain(text).strip("\n")
-    if len(text) > limit:
+    if limit and len(text) > limit:
         text = "[earlier output left out]\n" + text[-limit:]
     return "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
 

@@ -116,5 +116,7 @@ def _overrule(lane: Lane, blocking: Sequence[ReviewFinding], submission: Submiss
     if request.state == "withdrawn":
         raise Failed(moved(submission.head))
     if request.state == "rejected":
-        raise for_the_agent(lane, "review", f"{text}\n\nThe owner upholds them, quoted:\n{quoted(request.answer)}")
+        raise for_the_agent(
+            lane, "review", f"{text}\n\nThe owner upholds them, quoted:\n{quoted(request.answer, None)}"
+        )
     lane.note_for_run(overruled, True)

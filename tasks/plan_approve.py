@@ -32,7 +32,7 @@ async def approve_plan(args: NoArguments, lane: Lane) -> ApprovedPlan:
     if request.state == "open":
         raise waiting_for(request)
     if request.state != "approved":
-        reason = f"It was not approved. The reason, quoted:\n{quoted(request.answer)}"
+        reason = f"It was not approved. The reason, quoted:\n{quoted(request.answer, None)}"
         raise failed("rejected", f"{work.brief}\n\n# Your plan\n\n{plan}\n\n{reason}\n\n{_AGAIN}")
 
     def add_to_brief(tx: Transaction) -> None:

@@ -65,7 +65,7 @@ def start_lane(tx: Transaction, work: WorkRecord, config: Config, assignment: As
     if work.moved_from and work.head:
         brief += BEGUN_ELSEWHERE
         for request in tx.requests.all(work=work.id, head=work.head, state="rejected")[-1:]:
-            brief += f" That was rejected. The reason, quoted:\n{quoted(request.answer)}"
+            brief += f" That was rejected. The reason, quoted:\n{quoted(request.answer, None)}"
     work = tx.works.update(
         work.id, brief=brief, message=commit_text(config.lanes.commit, facts), facts=facts, verified=None
     )

@@ -32,7 +32,7 @@ async def ends_unchanged(lane: Lane) -> bool:
     if request.state == "withdrawn":
         raise Failed(moved(head))
     if request.state == "rejected":
-        why = f"The owner does not agree that no change is needed. The reason, quoted:\n{quoted(request.answer)}"
+        why = f"The owner does not agree that no change is needed. The reason, quoted:\n{quoted(request.answer, None)}"
         raise for_the_agent(lane, "rejected", why)
     with lane.write() as tx:
         works.end_unchanged(tx, work, head)

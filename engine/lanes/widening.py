@@ -38,7 +38,7 @@ def writes_fault(lane: Lane, changed: Sequence[str], head: str, *, may_ask: bool
     fault = f"These changes are outside the paths that you may write ({', '.join(row.writes)})"
     if refusal := next((each for each in decided if each.state == "rejected" and {*each.paths} & {*strays}), None):
         undo = "Undo them" if refusal.route == night.ROUTE else "The owner wants them undone"
-        return f"{fault}:\n{listed(strays)}\n{undo}. The reason, quoted:\n{quoted(refusal.answer)}"
+        return f"{fault}:\n{listed(strays)}\n{undo}. The reason, quoted:\n{quoted(refusal.answer, None)}"
     with lane.write() as tx:
         told = [runs.remember(tx, lane.run.id, f"stray/{path}", lambda: lane.key) for path in strays[:_MAX_PATHS]]
     was_asked = all(any(each.answer != "retry" and mentions(each.text, path) for each in answered) for path in strays)

@@ -67,7 +67,8 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if request.state == "rejected" and lane.work.lane is None:
         raise abandoned(f"rejected: {request.answer}")
     if request.state == "rejected":
-        raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{quoted(request.answer)}")
+        reason = quoted(request.answer, None)
+        raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{reason}")
 
 
 async def _heed_the_forge(lane: Lane) -> float | None:

@@ -106,7 +106,8 @@ def _kept_out(lane: Lane, entry: MergeRecord) -> Hold | Failure | None:
         if request.state == "rejected":
             refused, head = runs.remember(tx, str(request.run), request.key, lambda: [entry.id, entry.head])
             if entry.id == refused:
-                message = f"Your work was taken out of the merge queue. The reason, quoted:\n{quoted(request.answer)}"
+                reason = quoted(request.answer, None)
+                message = f"Your work was taken out of the merge queue. The reason, quoted:\n{reason}"
                 return Failure(kind="rejected", message=message)
             if entry.head != head:
                 return None

@@ -14,6 +14,7 @@ from itertools import count
 from typing import Any, cast
 
 from ...core.agents.escalation import FAILED_REPAIRS, repair_has_failed
+from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.pipelines.expressions import BadExpression, Scope, bare, evaluate, holds, paths_in, render, render_text
 from ...core.pipelines.inputs import resolve_inputs
@@ -21,6 +22,7 @@ from ...core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
 from ...core.pipelines.pipeline import CALL, MAX_ITEMS, PROMPT, Pipeline, Retry, Step, identities
 from ...core.text import counted, one_line
 from ..agents.reassign import escalate
+from ..steps.call import Call
 from ..steps.parallel import ParallelBranch, run_branches
 from ..steps.programs import let_go
 from .frame import Frame, Outputs
@@ -284,8 +286,17 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
     if frame.run.work:
         if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
-        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.gist or failure.message)}")
+        cause, data = one_line(failure.gist or failure.message), {"head": await _branch_head(call)}
+        call.tell("repair", "lane.repair", f"{failure.step}: {cause}", data=data)
     await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure, is_handled=True))
+
+
+async def _branch_head(call: Call) -> str | None:
+    """From it the owner is shown what a repair has changed."""
+    with call.read() as tx:
+        branch = tx.works.get(call.run.work).branch
+    with suppress(Refusal):
+        return branch and await call.checkout.git.branch_head(branch)
 
 
 def _applies(step: Step, key: str, frame: Frame) -> bool:
