@@ -13,10 +13,14 @@ def is_integration_branch(tx: Transaction, project: str, branch: str) -> bool:
 
 def last_landing(tx: Transaction, project: str, branch: str, state: str | None = None) -> WorkRecord | None:
     """The work that takes such a branch to the base branch."""
-    landings = (
-        work for work in reversed(tx.works.all(outside="integration", branch=branch)) if state in (None, work.state)
-    )
-    return next((work for work in landings if tx.boards.get(work.board).project == project), None)
+    return next((work for work in reversed(landings_of(tx, project, branch)) if state in (None, work.state)), None)
+
+
+def landings_of(tx: Transaction, project: str, branch: str) -> list[WorkRecord]:
+    """The oldest first."""
+    landings = tx.works.all(outside="integration", branch=branch)
+    projects = {id: tx.boards.get(id).project for id in {work.board for work in landings}}
+    return [work for work in landings if projects[work.board] == project]
 
 
 def board_merging_into(tx: Transaction, project: str, branch: str) -> BoardRecord | None:

@@ -26,6 +26,7 @@ from ..engine.steps.obstacles import park_behind, was_answered
 from ..engine.steps.programs import worktree_at
 from ..engine.steps.registry import NoArguments, step
 from ..engine.steps.sandbox import confinement_in
+from ..journal.counted_tests import note_proof
 from ..journal.due import wake_boards
 from ..journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ..journal.records.merges import GreenRecord
@@ -137,13 +138,17 @@ async def _prove_once(call: _AsALane, board: BoardRecord | None, premises: Premi
 
     worktree = worktree_at(call, claim_path(call, partial(_path_for, call, board)))
     confinement, begin = confinement_in(call, worktree.path), partial(note_progress, call, findings=findings)
+    counted = dict[str, Check]()
     try:
         begin("a fresh worktree")
         await make_worktree(call, worktree, premises.tip)
-        run = partial(_run, call, worktree, set(stages.installs))
+        run = partial(_run, call, worktree, set(stages.installs), counted)
         await prove(Workshop(worktree, run, begin, report, confinement), config, premises, stages)
     except GitError as refusal:
         report(error("worktree", one_line(refusal.cause, 600), refusal.next))
+    if counted:
+        with call.write() as tx:
+            note_proof(tx, call.run.project, str(tree), [*counted.values()])
     if all(each.level == "ok" for each in findings):
         if call.lane and all(call.recall(f"installed/{name}") for name in stages.installs):
             await hand_to_lane(call, worktree, call.lane, premises.tip)
@@ -162,11 +167,21 @@ def _path_for(call: _AsALane, board: BoardRecord | None, project: str) -> Path:
     )
 
 
-async def _run(call: _AsALane, worktree: OwnWorktree, installs: set[str], name: str, line: str, number: int) -> Check:
+async def _run(
+    call: _AsALane,
+    worktree: OwnWorktree,
+    installs: set[str],
+    counted: dict[str, Check],
+    name: str,
+    line: str,
+    number: int,
+) -> Check:
     stages = [{name: line}] if name in installs else [{}, {name: line}]
     [check] = await run_stages(call, worktree, stages, f"proof/{name}/{number}", call.port if number > 1 else None)
     if name in installs:
         call.note(f"installed/{name}", check.green)
+    elif check.passed is not None:
+        counted[name] = check.model_copy(update={"output": "", "diagnosis": None})
     return check
 
 

@@ -18,6 +18,7 @@ from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.text import listed
 from ...journal import hosts, leases
+from ...journal.counted_tests import counted_by_test_merge, note_test_merge
 from ...journal.records.merges import GreenRecord
 from ..steps.call import Call
 from ..steps.lane import Lane
@@ -96,16 +97,15 @@ async def run_on_test_merge(lane: Lane, commit: str) -> tuple[Check, ...]:
     _keep_red(lane, checks)
     if any(check.passed for check in checks) and all(check.green for check in checks):
         with lane.write() as tx:
-            tx.greens.put(GreenRecord(id=f"{lane.run.project}/{tree}", checks=checks, time=tx.now))
+            note_test_merge(tx, lane.run.project, tree, checks)
     return checks
 
 
 async def passed_on(lane: Lane, commit: str) -> tuple[Check, ...]:
     """What the test merge has counted, if that commit has come from one."""
-    tree = await lane.checkout.git.resolve(f"{commit}^{{tree}}")
+    tree = str(await lane.checkout.git.resolve(f"{commit}^{{tree}}"))
     with lane.read() as tx:
-        green = tx.greens.find(id=f"{lane.run.project}/{tree}")
-    return green.checks if green else ()
+        return counted_by_test_merge(tx, lane.run.project, tree)
 
 
 async def run_in_a_checkout(

@@ -14,14 +14,16 @@ class OpenTurnRecord(Record):
     """Of its child."""
     choice: Choice
     board: int | None
+    work: int | None = None
     budgets: tuple[str, ...]
 
 
 class TallyRecord(Record):
-    """All that one profile has used for a board. It is never pruned, and never begins anew."""
+    """All that one profile has used for a board, in one piece of work or outside any. It is never pruned."""
 
     id: str
     board: int
+    work: int | None = None
     profile: str
     """Empty for what was recorded before the journal kept tallies."""
     tokens: int = 0

@@ -163,12 +163,14 @@ def _tally_spending() -> None:
         *(Column(name, Text) for name in ("host", "agent", "directory")),
         Column("choice", JSON),
         Column("board", Integer),
+        Column("work", Integer),
         Column("budgets", JSON),
     )
     tallies = op.create_table(
         "tallies",
         Column("id", Text, primary_key=True),
         Column("board", Integer),
+        Column("work", Integer),
         Column("profile", Text),
         Column("tokens", BigInteger),
         Column("cost", Float),

@@ -1,0 +1,1 @@
+"""What has happened on a board, with what most needs a look first."""

@@ -1,0 +1,85 @@
+"""A recap as the body of the final pull request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..forge.inert import inert_block, inert_line, without_closing_keywords
+from ..text import ends_of
+from .model import Recap, WorkRecap
+from .ranking import FINE, sections_of
+from .text import summary
+from .wording import facts, figures_line, telling_words
+
+MAX_RECAP = 50_000
+"""It leaves a pull request's body room for the list of commits, and for the repository's template."""
+
+
+@dataclass(frozen=True)
+class _Room:
+    words: int
+    """The characters of each message. 0 leaves them out."""
+    facts: int
+    """How many of each kind."""
+    width: int
+
+
+_ROOMS = (_Room(3000, 50, 900), _Room(800, 10, 500), _Room(300, 5, 300), _Room(0, 2, 200), _Room(0, 0, 200))
+
+
+def recap_markdown(recap: Recap, limit: int = MAX_RECAP) -> str:
+    """It says nothing of the final request, so that it changes only with the work.
+
+    To fit, first the agents' words get shorter, and then the lists. Last of all, the work at the end is left out."""
+    command = f"laneherd recap {recap.board} --full"
+    mark = f"**Shortened to fit.** The whole recap: {inert_line(command)}"
+    blocks: list[str] = []
+    for room in _ROOMS:
+        blocks = [*_blocks(recap, room)]
+        if len(whole := "\n\n".join(blocks if room is _ROOMS[0] else [*blocks, mark])) <= limit:
+            return whole
+    kept, left = list[str](), limit - len(mark)
+    for block in blocks:
+        if (left := left - len(block) - 2) < 0:
+            break
+        kept.append(block)
+    return "\n\n".join([*kept, mark])
+
+
+def _blocks(recap: Recap, room: _Room) -> Iterator[str]:
+    yield f"**{inert_line(summary(recap))}**"
+    if recap.flags:
+        yield "## Flags of the branch as a whole"
+        yield _list("Flag", [*map(str, recap.flags)], room)
+    for title, work in sections_of(recap.work).items():
+        yield f"## {title}"
+        yield from (_work(each, room, is_folded=title == FINE) for each in work)
+    if recap.providers:
+        yield "## Providers"
+        yield _list("Setback", recap.providers, room)
+
+
+def _work(work: WorkRecap, room: _Room, is_folded: bool) -> str:
+    parts = [f"### {inert_line(work.title, 200)}"]
+    if work.state != "merged":
+        parts.append(f"**{work.state.capitalize()}:** {inert_line(work.reason, room.width)}")
+    elif work.look:
+        parts.append(f"**Why look:** {inert_line('; '.join(work.look))}")
+    commit = work.commits.end[:12] if work.commits and work.state == "merged" else ""
+    parts.append(" · ".join(filter(None, [commit, inert_line(figures_line(work))])))
+    details = ["\n".join(_list(label, lines, room) for label, lines in facts(work).items())]
+    for who, text in telling_words(work) if room.words else ():
+        details.append(inert_block(f"{who}:\n\n{without_closing_keywords(ends_of(text, room.words))}"))
+    if is_folded and any(details):
+        details = ["<details><summary>Details</summary>", *details, "</details>"]
+    parts += details
+    if not work.is_built:
+        way_on = [work.branch and f"Its branch is {work.branch}.", work.next and f"Next: {work.next}"]
+        parts.append(inert_line(" ".join(filter(None, way_on))))
+    return "\n\n".join(filter(None, parts))
+
+
+def _list(label: str, lines: Sequence[str], room: _Room) -> str:
+    shown = [f"- **{label}:** {inert_line(line, room.width)}" for line in lines[: room.facts]]
+    if more := len(lines) - len(shown):
+        shown.append(f"- **{label}:** {more} not shown")
+    return "\n".join(shown)

@@ -1,0 +1,90 @@
+"""A recap as plain text, for a terminal, a request and a chat."""
+
+from collections.abc import Iterator
+from textwrap import indent
+
+from ..text import counted, one_line, plain, quoted
+from .model import Recap, WorkRecap
+from .ranking import FINE, GOING_ON, sections_of
+from .wording import facts, figures_line, headline, telling_words, totals, whereabouts
+
+MOST_WORK = 50
+"""Of each section. This and the bounds below do not hold for the full text."""
+MOST_FACTS = 10
+"""Of each kind, for a piece of work."""
+_FACT = 900
+_WORDS_LINES = 5
+_WORDS = 500
+_GIST = 110
+_WHOLE = 10**6
+
+
+def recap_text(recap: Recap, *, full: bool = False) -> str:
+    """What `laneherd recap` prints."""
+    top = [f"{recap.board}: {summary(recap)}", one_line(whereabouts(recap), 600)]
+    top += [recap.final.url] if recap.final and recap.final.url else []
+    ways = [recap.next, None if full else f"laneherd recap {recap.board} --full", "laneherd board"]
+    return "\n\n".join(["\n".join(top), *sections(recap, full=full), f"Next: {', or '.join(filter(None, ways))}"])
+
+
+def recap_in_a_message(recap: Recap) -> str:
+    """For a request or an event. A chat shows only its first lines."""
+    return "\n".join([summary(recap), f"The recap: laneherd recap {recap.board}", *sections(recap)])
+
+
+def summary(recap: Recap) -> str:
+    used = "" if recap.spending.is_empty else f"Used: {recap.spending}"
+    return " ".join(f"{part}." for part in (headline(recap), totals(recap), used) if part)
+
+
+def sections(recap: Recap, *, full: bool = False) -> Iterator[str]:
+    if recap.flags:
+        yield _section(f"Flags of {recap.branch} as a whole", _bounded([*map(str, recap.flags)], MOST_FACTS, full))
+    for title, work in sections_of(recap.work).items():
+        is_short = title in (FINE, GOING_ON) and not full
+        shown = work if full else work[:MOST_WORK]
+        more = [f"… and {len(work) - len(shown)} more"] if len(shown) < len(work) else []
+        yield _section(title, [*(_work(each, is_short, full) for each in shown), *more])
+    if recap.providers:
+        yield _section("Providers", _bounded(recap.providers, MOST_FACTS, full))
+    if recap.earlier:
+        yield f"Not shown: {counted(recap.earlier, 'row')} done before."
+
+
+def _section(title: str, parts: list[str]) -> str:
+    return f"{title}:\n" + indent("\n".join(parts), "  ")
+
+
+def _work(work: WorkRecap, is_short: bool, full: bool) -> str:
+    how = "; ".join(work.look) if work.state == "merged" else ": ".join(filter(None, [work.state, work.reason]))
+    if work.state == "unchanged":
+        how = "; ".join([work.reason, *work.look])
+    lines = [figures_line(work)]
+    if is_short:
+        lines += [f"> {one_line(work.message, _GIST)}"] if work.message else []
+    else:
+        for label, own in facts(work).items():
+            lines += [f"{label}: {line}" for line in _bounded(own, MOST_FACTS, full)]
+        later = [("After a repair it said", text) for text in work.later_messages]
+        for number, (who, text) in enumerate([*telling_words(work)[:1], *later] if full else telling_words(work)):
+            lines += [f"{who}:"] if number else []
+            lines.append(quoted(text if full else _opening(text), _WHOLE))
+        lines.append(_way_on(work))
+    title = one_line(": ".join(filter(None, [work.title, how])), _FACT)
+    return "\n".join([title, *(indent(line, "    ") for line in lines if line)])
+
+
+def _way_on(work: WorkRecap) -> str:
+    kept = f"Branch {work.branch}; laneherd runs {work.run}." if work.branch and not work.is_built else ""
+    return " ".join(filter(None, [kept, work.next and f"Next: {work.next}"]))
+
+
+def _opening(text: str) -> str:
+    whole = "\n".join(line for line in plain(text).split("\n") if line.strip())
+    start = "\n".join(whole.split("\n")[:_WORDS_LINES])[:_WORDS]
+    return start if start == whole else f"{start} […]"
+
+
+def _bounded(lines: list[str], most: int, full: bool) -> list[str]:
+    shown = [one_line(line, _WHOLE if full else _FACT) for line in (lines if full else lines[:most])]
+    return [*shown, f"… and {len(lines) - most} more"] if len(shown) < len(lines) else shown

@@ -1,0 +1,94 @@
+"""A board's whole recap: what the journal has, with each piece's commits, size and test counts from git."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from ...adapters.git.ranges import in_order_of_history, resolve_all, sizes_between
+from ...adapters.git.runner import Git
+from ...core.checks.result import Check
+from ...core.errors import Refusal
+from ...core.recap.model import ChangeSize, CommitRange, PassedTests, Recap, WorkRecap
+from ...core.recap.ranking import ranked_work
+from ...journal.counted_tests import counted_on
+from ...journal.integration_branches import board_landed_by
+from ...journal.recap import recap_of
+from ...journal.records.boards import BoardRecord, WorkRecord
+from ..services import Services
+from ..steps.lane import Lane
+
+
+async def board_recap(services: Services, board: BoardRecord) -> Recap:
+    """What git cannot tell, since the repository is away or has lost the commits, stays unknown."""
+
+    def read() -> tuple[Recap, list[WorkRecord]]:
+        with services.journal.read() as tx:
+            recap = recap_of(tx, board)
+            return recap, tx.works.all(id=tuple(each.id for each in recap.work))
+
+    recap, records = await asyncio.to_thread(read)
+    try:
+        work = await _measured(services, board, recap.work, records)
+    except Refusal:
+        return recap
+    return recap.model_copy(update={"work": ranked_work(sorted(work, key=lambda each: each.order))})
+
+
+async def recap_for_landing(lane: Lane) -> Recap | None:
+    """None unless its work takes an integration branch to the base branch."""
+    with lane.read() as tx:
+        board = board_landed_by(tx, lane.run.work)
+    return board and await board_recap(lane.services, board)
+
+
+async def _measured(
+    services: Services, board: BoardRecord, work: Sequence[WorkRecap], records: Sequence[WorkRecord]
+) -> list[WorkRecap]:
+    git = services.checkout(board.project).git
+    ranges = await _ranges(git, board, records)
+    commits = [commit for each in ranges.values() for commit in (each.start, each.end)]
+    trees = dict(zip(commits, await resolve_all(git, [f"{commit}^{{tree}}" for commit in commits]), strict=True))
+    pairs = {id: (str(trees[each.start]), str(trees[each.end])) for id, each in ranges.items()}
+    sizes = await sizes_between(git, pairs.values())
+    with services.journal.read() as tx:
+        counts = counted_on(tx, board.project, [tree for pair in pairs.values() for tree in pair])
+    merged = [ranges[each.id].end for each in work if each.state == "merged" and each.id in ranges]
+    history = await in_order_of_history(git, merged) if board.target else {}
+
+    def measured(piece: WorkRecap) -> WorkRecap:
+        commits = ranges.get(piece.id)
+        found: dict[str, object] = {"order": history.get(commits.end if commits else "", len(history) + piece.order)}
+        if pair := pairs.get(piece.id):
+            files, added, removed = sizes[pair]
+            found |= {"commits": commits, "size": ChangeSize(files=files, added=added, removed=removed)}
+            found["tests"] = _tests(piece, counts.get(pair[0], ()), counts.get(pair[1], ()))
+        return piece.model_copy(update=found)
+
+    return [*map(measured, work)]
+
+
+async def _ranges(git: Git, board: BoardRecord, records: Sequence[WorkRecord]) -> Mapping[int, CommitRange]:
+    """A merge adds one commit to the first-parent line. Other work is measured from where its branch forks."""
+    merged = {work.id: work.merged_as for work in records if work.has_landed and work.merged_as}
+    parents = await resolve_all(git, [f"{commit}^1" for commit in merged.values()])
+    found = {
+        id: CommitRange(start=parent, end=commit)
+        for (id, commit), parent in zip(merged.items(), parents, strict=True)
+        if parent
+    }
+    others = [work for work in records if work.branch and not work.has_landed]
+    heads = await resolve_all(git, [f"refs/heads/{work.branch}" for work in others])
+    for work, head in zip(others, heads, strict=True):
+        fork = head and await git.text("merge-base", board.base_ref, head, ok=None)
+        if head and fork and fork != head:
+            found[work.id] = CommitRange(start=fork, end=head)
+    return found
+
+
+def _tests(piece: WorkRecap, before: Sequence[Check], after: Sequence[Check]) -> list[PassedTests]:
+    """Two counts are put side by side only if one command has made them, on the two ends of the work's commits."""
+    earlier = {check.command: check.passed for check in before}
+    if counted := [check for check in after if check.passed is not None]:
+        return [PassedTests(name=each.name, before=earlier.get(each.command), after=each.passed) for each in counted]
+    return piece.tests or [
+        PassedTests(name=each.name, before=each.passed) for each in before if each.passed is not None
+    ]
