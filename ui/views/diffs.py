@@ -72,6 +72,12 @@ def _shown(line: str) -> str:
 
 
 async def diff_of(services: Services, request: RequestRecord) -> Diff | None:
+    ends = await ends_of_diff(services, request)
+    return ends and await Diff.between(services.checkout(request.project).git, *ends)
+
+
+async def ends_of_diff(services: Services, request: RequestRecord) -> tuple[str, str] | None:
+    """The two commits between which its change lies. None if it names no commit, or this clone lacks that."""
     with services.journal.read() as tx:
         work = tx.works.find(id=request.work or 0)
         base = work and tx.boards.get(work.board).base_ref
@@ -81,10 +87,10 @@ async def diff_of(services: Services, request: RequestRecord) -> Diff | None:
     if not (request.head and await git.resolve(f"{request.head}^{{commit}}")):
         return None
     # What an approval shows stays the same, whatever becomes of the base branch.
-    if request.fork and await git.resolve(f"{request.fork}^{{commit}}"):
-        return await Diff.between(git, request.fork, request.head)
+    if fork := request.fork and await git.resolve(f"{request.fork}^{{commit}}"):
+        return fork, request.head
     if not (work and base):
         return None
     tip = f"{work.merged_as}^" if work.merged_as else await git.tip(base)
     change = merging.Change(request.head, work.start or request.head, work.definition.plan)
-    return await Diff.between(git, *await merging.own_diff(git, tip, change))
+    return await merging.own_diff(git, tip, change)

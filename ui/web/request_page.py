@@ -12,14 +12,17 @@ from ...engine.services import Services
 from ...journal.hosts import has_branch
 from ...journal.requests import request_numbered
 from ..api.access import Engine
-from ..views.diffs import diff_of
+from ..views.diffs import ends_of_diff
 from ..views.forge import PullView
 from ..views.status import RequestView
+from . import diff_parts
+from .changes import Comparison, changes_of
 from .live_pages import HEADERS, live
 from .pages import OFTEN
 from .rendering import render
 
 router = APIRouter()
+router.include_router(diff_parts.router)
 
 
 @router.get(PAGES + "/requests/{id}")
@@ -60,7 +63,8 @@ async def request_page(services: Services, id: str) -> str:
         is_local = work and has_branch(tx, work)
     diff, problem, now_at = None, None, None
     try:
-        diff = await diff_of(services, record)
+        if ends := await ends_of_diff(services, record):
+            diff = await changes_of(services, Comparison(project=record.project, old=ends[0], new=ends[1]))
         if record.head and record.state == "open" and is_local and work and work.branch:
             now_at = await services.checkout(record.project).git.branch_head(work.branch)
     except Refusal as refusal:

@@ -63,7 +63,7 @@ async def test_a_request_s_page_has_the_diff_and_the_checks_and_approves_or_send
     project.script("build(); write('bed1/soil.txt', f'turn {turn}\\n')")
     first = await waiting_for_approval(herd, project)
     text = (await browser.page(path := f"/board/requests/{first.id}")).text
-    assert all(words in text for words in ("bed1/soil.txt +1 −0", "+turn 1", "test passed", "Request changes"))
+    assert all(words in text for words in ("bed1/soil.txt new +1", "turn 1", "test passed", "Request changes"))
     assert "yours would be lost" in await browser.press(path, verb="approve", head=first.head, text="Deeper")
     await browser.press(path, verb="reject", head=first.head, text="Deeper")
     [second] = herd.inbox
@@ -73,7 +73,7 @@ async def test_a_request_s_page_has_the_diff_and_the_checks_and_approves_or_send
     )
     await browser.press(path := f"/board/requests/{second.id}", verb="approve", head=second.head)
     text = (await browser.page(path)).text
-    assert (project.on_main("bed1/soil.txt"), "Approved by owner" in text, "+turn 2" in text) == ("turn 2", True, True)
+    assert (project.on_main("bed1/soil.txt"), "Approved by owner" in text, "turn 2" in text) == ("turn 2", True, True)
     with herd.journal.read() as tx:
         assert tx.requests.get(second.id).route == "dashboard"
 

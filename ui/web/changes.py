@@ -1,0 +1,204 @@
+"""What the macro `diff.changes` shows: the files that differ, as a tree, and the lines of the first of them."""
+
+import math
+from asyncio import to_thread
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...adapters.git.patches import ABSENT, ChangedFile, attribute_files, changed_files, whole_patches
+from ...adapters.git.runner import Git
+from ...adapters.system.home import PAGES
+from ...core.errors import Refusal
+from ...core.hashes import short_hash
+from ...core.merge.generated_files import GeneratedFiles
+from ...engine.services import Services
+from .code_html import visible
+from .diff_rows import Block, Gap, Patch
+
+MAX_FILES = 3000
+"""On one page. A link leads to the next."""
+FIRST_FILES, FIRST_ROWS, FIRST_COLOURS = 20, 600, 30_000
+"""What comes with the page: files, their rows, and the characters that are read to colour them."""
+MANY_FILES = 100
+"""Beyond it, listing them takes the time that the first colours would."""
+_REMEMBERED = 16
+_KINDS = {"120000": "symbolic link", "160000": "submodule", "100755": "executable", "100644": "plain file"}
+
+ObjectId = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
+
+
+class Comparison(BaseModel):
+    """Two commits or trees of a project, by their whole ids."""
+
+    model_config = ConfigDict(frozen=True)
+
+    project: str
+    old: ObjectId
+    new: ObjectId | None = None
+    work: int | None = Field(None, gt=0, lt=2**31)
+    """In place of `new`: the work whose worktree is compared as it is, with what is not committed."""
+    base: ObjectId | None = None
+    """Whose `.gitattributes` say what is generated, if not `old`'s. No change under review may have written them."""
+
+    def git(self, services: Services) -> Git:
+        with services.journal.read() as tx:
+            is_known, work = tx.projects.find(id=self.project), tx.works.find(id=self.work or 0)
+        if is_known and self.new:
+            return services.checkout(self.project).git
+        if is_known and work and work.worktree and Path(work.worktree, ".git").exists():
+            return services.checkout(self.project).git.at(Path(work.worktree))
+        raise Refusal("those files are no longer here", "load the page again")
+
+
+@dataclass
+class FileView:
+    change: ChangedFile
+    name: str
+    key: str
+    """Stands for its path in ids and addresses."""
+    version: str
+    """Differs whenever either side of it does."""
+    folded: str | None
+    """Why it is closed at first."""
+    rows: list[Block | Gap] | None = None
+    """None until they are fetched."""
+    is_coloured: bool = False
+    is_crlf: bool = False
+
+    @property
+    def status(self) -> str:
+        change = self.change
+        if ABSENT in (change.old_mode, change.mode):
+            return "new" if change.old_mode == ABSENT else "deleted"
+        return "renamed" if change.old_path != change.path else "changed"
+
+    @property
+    def old_name(self) -> str:
+        return visible(self.change.old_path)
+
+    @property
+    def notes(self) -> list[str]:
+        old, new = (_KINDS.get(mode) for mode in (self.change.old_mode, self.change.mode))
+        if old and new and old != new:
+            return [f"{old} → {new}"]
+        kind = new or old
+        return [] if kind in (None, "plain file") or (old == new == "executable") else [str(kind)]
+
+    @property
+    def has_lines(self) -> bool:
+        return bool(self.change.added or self.change.removed)
+
+    def draw(self, patch: Patch, shown: Sequence[int], stretch: range, *, is_coloured: bool) -> None:
+        self.rows, self.is_coloured = patch.rows(shown, stretch, is_coloured=is_coloured), is_coloured
+        self.is_crlf = patch.is_crlf
+
+
+@dataclass(frozen=True)
+class Folder:
+    name: str
+    """With the folders below it, as long as each holds nothing but the next."""
+    folders: list["Folder"]
+    files: list[FileView]
+
+
+@dataclass(frozen=True)
+class Changes:
+    comparison: Comparison
+    files: list[FileView]
+    """In the tree's order."""
+    by_key: dict[str, FileView] = field(repr=False)
+
+    @property
+    def added(self) -> int:
+        return sum(file.change.added for file in self.files)
+
+    @property
+    def removed(self) -> int:
+        return sum(file.change.removed for file in self.files)
+
+    @property
+    def version(self) -> str:
+        return short_hash("".join(file.version for file in self.files), 12)
+
+    @property
+    def source(self) -> str:
+        """The address of its files' rows."""
+        return f"{PAGES}/diff?{urlencode(self.comparison.model_dump(exclude_none=True))}"
+
+    @property
+    def command(self) -> str:
+        return " ".join(["git diff", *(each[:12] for each in (self.comparison.old, self.comparison.new) if each)])
+
+    def page(self, number: int) -> tuple[list[FileView], Folder, int]:
+        """Its files, their tree, and how many pages there are."""
+        files = self.files[(number - 1) * MAX_FILES : number * MAX_FILES]
+        return files, _folder("", files, 0), math.ceil(len(self.files) / MAX_FILES)
+
+
+_KNOWN: dict[Comparison, Changes] = {}
+
+
+async def changes_of(services: Services, comparison: Comparison, *, may_be_stale: bool = False) -> Changes:
+    """An open page is drawn again and again, so what cannot have changed is remembered."""
+    git, known = comparison.git(services), _KNOWN.get(comparison)
+    if known and (comparison.new or may_be_stale):
+        return known
+    found = sorted(await changed_files(git, comparison.old, comparison.new), key=_tree_order)
+    versions = [_version(git, each) for each in found]
+    if known and versions == [file.version for file in known.files]:
+        return known
+    attributes = await attribute_files(git, comparison.base or comparison.old, [each.path for each in found])
+    generated, files = GeneratedFiles(attributes), list[FileView]()
+    for each, version in zip(found, versions, strict=True):
+        # A rename must not be a way to fold a file.
+        folded = generated.kind_of(each.old_path) and generated.kind_of(each.path)
+        files.append(FileView(each, name := visible(each.path), short_hash(name, 12), version, folded))
+    first = [file for file in files[:FIRST_FILES] if file.has_lines and not file.folded]
+    first = [file for file in first if file.change.added + file.change.removed <= FIRST_ROWS]
+    patches = await whole_patches(git, comparison.old, comparison.new, [file.change for file in first])
+    await to_thread(_draw_first, first, patches, FIRST_COLOURS if len(files) <= MANY_FILES else 0)
+    _KNOWN[comparison] = changes = Changes(comparison, files, {file.key: file for file in files})
+    while len(_KNOWN) > _REMEMBERED:
+        del _KNOWN[next(iter(_KNOWN))]
+    return changes
+
+
+def _draw_first(files: Sequence[FileView], patches: dict[str, list[str]], colours_left: int) -> None:
+    rows_left = FIRST_ROWS
+    for file in (file for file in files if file.change.path in patches):
+        patch = Patch(file.change.path, patches[file.change.path])
+        if (rows_left := rows_left - len(shown := patch.around_changes())) < 0:
+            return
+        if is_coloured := (cost := patch.cost_of_colours(shown)) <= colours_left:
+            colours_left -= cost
+        file.draw(patch, shown, range(len(patch.lines)), is_coloured=is_coloured)
+
+
+def _version(git: Git, file: ChangedFile) -> str:
+    new: object = file.blob
+    if file.mode != ABSENT and not file.blob.strip("0"):
+        with suppress(OSError):
+            new = (found := (git.cwd / file.path).lstat()).st_mtime_ns, found.st_size
+    return short_hash(repr((file.old_path, file.path, file.old_mode, file.mode, file.old_blob, new)), 12)
+
+
+def _tree_order(file: ChangedFile) -> list[tuple[bool, str, str]]:
+    *folders, name = file.path.split("/")
+    return [*((False, folder.casefold(), folder) for folder in folders), (True, name.casefold(), name)]
+
+
+def _folder(name: str, files: Sequence[FileView], depth: int) -> Folder:
+    def inner(file: FileView) -> str | None:
+        return parts[depth] if len(parts := file.name.split("/")) > depth + 1 else None
+
+    while name and inner(files[0]) and inner(files[0]) == inner(files[-1]):
+        name, depth = f"{name}/{inner(files[0])}", depth + 1
+    groups = {key: list(group) for key, group in groupby(files, inner)}
+    return Folder(name, [_folder(key, each, depth + 1) for key, each in groups.items() if key], groups.get(None, []))
