@@ -7,9 +7,6 @@ from .runs import definition_of
 MAX_SHOWN = 6
 """The first, and one for each repair of the lane pipeline."""
 MAX_LENGTH = 3000
-MAX_CARRIED = 25
-CARRIED = "carried work"
-"""The memo with the ids of the work in an integration branch, the flagged first."""
 
 
 def closing_words(tx: Transaction, run: str) -> list[str]:
@@ -32,15 +29,7 @@ def hand_back_note(tx: Transaction, run: str) -> str:
 
 
 def shown_words(tx: Transaction, run: str) -> list[tuple[str, str]]:
-    """Each with who said it. For an integration branch they are those of the work in it."""
-    if memo := tx.memos.find(run=run, key=CARRIED):
-        works = [*map(tx.works.get, memo.value[:MAX_CARRIED])]
-        said = [(work, closing_words(tx, work.run)) for work in works if work.run]
-        return [
-            (f"The agent of {work.definition.title} said", ends_of(each, MAX_LENGTH // 4))
-            for work, words in said
-            for each in dict.fromkeys([*words[:1], *(words[-1:] if work.flags else ())])
-        ]
+    """Each with who said it."""
     words = closing_words(tx, run)
     later = [("After a repair it said", each) for each in words[1:][1 - MAX_SHOWN :]]
     return [

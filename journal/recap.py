@@ -23,7 +23,7 @@ from . import budgets
 from .closing_words import closing_words
 from .db.conditions import IS_SET, at_least, other_than, starts_with
 from .db.transaction import Transaction
-from .integration_branches import landings_of
+from .integration_branches import board_landed_by, landings_of
 from .records.boards import BoardRecord, WorkRecord
 from .records.inbox import EventRecord, RequestRecord
 from .records.runs import RunRecord
@@ -67,6 +67,12 @@ def recap_of(tx: Transaction, board: BoardRecord) -> Recap:
         spending=spending_of(tx, board.id),
         next=f"laneherd approve {final.request}" if final and final.request else None,
     )
+
+
+def recap_with(tx: Transaction, landing: int | None) -> Recap | None:
+    """For the work that takes an integration branch to the base branch."""
+    board = board_landed_by(tx, landing)
+    return board and recap_of(tx, board)
 
 
 def board_to_recap(tx: Transaction, boards: Sequence[BoardRecord]) -> BoardRecord:
@@ -181,7 +187,7 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[Recap
     if shown not in ("done", "failed"):
         return shown, why
     if board.night is not None:
-        return "set aside", why.removeprefix("set aside").lstrip(":, ")
+        return "set aside", why.removeprefix("set aside: ").removeprefix("set aside, since ")
     return "failed" if work.state == "failed" else "abandoned", why
 
 

@@ -21,6 +21,7 @@ from ..engine.steps.lane import Lane
 from ..engine.steps.parallel import ParallelBranch, run_branches
 from ..engine.steps.registry import NoArguments, step
 from ..journal import runs
+from ..journal.recap import VERDICTS
 
 SIDE_BY_SIDE = 4
 _MINOR = "Minor findings, in the reviewers' words"
@@ -68,7 +69,7 @@ async def _findings(lane: Lane, reviewers: Sequence[Routed], submission: Submiss
     diff, found = fingerprint(submission.diff), dict[str, list[ReviewFinding]]()
 
     async def ask(reviewer: Routed, call: Lane) -> None:
-        memo = f"review/{diff}/{short_hash(reviewer.model_dump_json())}"
+        memo = f"{VERDICTS}{diff}/{short_hash(reviewer.model_dump_json())}"
         if (verdict := call.recall_of_run(memo)) is None:
             verdict = [each.model_dump() for each in await judge(call, reviewer, submission)]
             call.note_for_run(memo, verdict)

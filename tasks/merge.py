@@ -5,10 +5,12 @@ from pydantic import BaseModel, Field
 from ..core.checks.flags import flag_lines
 from ..core.merge.gate import TANGLED, UNREADY
 from ..core.pipelines.outcomes import Waiting, abandoned, failed
+from ..core.recap.text import recap_in_a_message
 from ..engine.forge.published import is_merged, pull_of, unmoved_pull
 from ..engine.forge.wait import give_up_turn, meanwhile, until_ready
 from ..engine.lanes.other_hosts import fetch_base
 from ..engine.lanes.rebuild import require_current_base
+from ..engine.lanes.recap import recap_for_landing
 from ..engine.lanes.repairs import prepared_for_repair, take_in_base
 from ..engine.merge.approval import is_approved, obtain_approval
 from ..engine.merge.merge_race import check_what_landed
@@ -125,8 +127,9 @@ async def _wait_for_a_person(lane: Lane) -> None:
         reason, how = "is ready, and waits for a maintainer to merge it", record.shown.url
     text, stem = f"{lane.work.definition.title} at {head[:8]} {reason}\n{how}", f"{lane.run.id}/{lane.key}#person"
     flags = [f"Flags:\n{flag_lines(lane.work.flags)}"] if lane.work.flags else []
+    recap = await recap_for_landing(lane)
     with lane.write() as tx:
-        text = "\n".join([text, *flags, *quoted_words(tx, lane.run.id)])
+        text = "\n".join([text, *([recap_in_a_message(recap)] if recap else [*flags, *quoted_words(tx, lane.run.id)])])
         raise_notice(tx, about_run(tx, lane.run), f"{stem}/{head}", "pr.waiting", text)
         clear_notices(tx, stem, keep=f"{stem}/{head}")
     lane.doing("waiting", reason)

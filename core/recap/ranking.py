@@ -27,6 +27,14 @@ class Gravity(IntEnum):
     MINOR = 10
     NOTHING = 11
 
+    @property
+    def is_grave(self) -> bool:
+        return Gravity.BROKEN_TESTS <= self <= Gravity.OVERRULED
+
+    @property
+    def is_slight(self) -> bool:
+        return self >= Gravity.REPAIRED
+
 
 _FLAGS: dict[FlagKind, tuple[Gravity, str]] = {
     "base_tests_fail": (Gravity.BROKEN_TESTS, "the base's tests fail on it"),

@@ -24,12 +24,16 @@ def recap_text(recap: Recap, *, full: bool = False) -> str:
     top = [f"{recap.board}: {summary(recap)}", one_line(whereabouts(recap), 600)]
     top += [recap.final.url] if recap.final and recap.final.url else []
     ways = [recap.next, None if full else f"laneherd recap {recap.board} --full", "laneherd board"]
-    return "\n\n".join(["\n".join(top), *sections(recap, full=full), f"Next: {', or '.join(filter(None, ways))}"])
+    return "\n\n".join(["\n".join(top), *details_of(recap, full=full), f"Next: {', or '.join(filter(None, ways))}"])
 
 
-def recap_in_a_message(recap: Recap) -> str:
-    """For a request or an event. A chat shows only its first lines."""
-    return "\n".join([summary(recap), f"The recap: laneherd recap {recap.board}", *sections(recap)])
+def recap_in_a_message(recap: Recap, *, with_figures: bool = True) -> str:
+    """For a request or an event, of which a chat shows the first lines. The figures need a recap that is measured."""
+    return "\n".join([lead_of(recap), *details_of(recap, with_figures=with_figures)])
+
+
+def lead_of(recap: Recap) -> str:
+    return f"{summary(recap)}\nThe whole recap: laneherd recap {recap.board}"
 
 
 def summary(recap: Recap) -> str:
@@ -37,14 +41,14 @@ def summary(recap: Recap) -> str:
     return " ".join(f"{part}." for part in (headline(recap), totals(recap), used) if part)
 
 
-def sections(recap: Recap, *, full: bool = False) -> Iterator[str]:
+def details_of(recap: Recap, *, full: bool = False, with_figures: bool = True) -> Iterator[str]:
     if recap.flags:
-        yield _section(f"Flags of {recap.branch} as a whole", _bounded([*map(str, recap.flags)], MOST_FACTS, full))
+        yield _section(f"Flags of {recap.branch} as a whole", _bounded([*map(str, recap.flags)], 2 * MOST_FACTS, full))
     for title, work in sections_of(recap.work).items():
         is_short = title in (FINE, GOING_ON) and not full
         shown = work if full else work[:MOST_WORK]
         more = [f"… and {len(work) - len(shown)} more"] if len(shown) < len(work) else []
-        yield _section(title, [*(_work(each, is_short, full) for each in shown), *more])
+        yield _section(title, [*(_work(each, is_short, full, with_figures) for each in shown), *more])
     if recap.providers:
         yield _section("Providers", _bounded(recap.providers, MOST_FACTS, full))
     if recap.earlier:
@@ -55,11 +59,11 @@ def _section(title: str, parts: list[str]) -> str:
     return f"{title}:\n" + indent("\n".join(parts), "  ")
 
 
-def _work(work: WorkRecap, is_short: bool, full: bool) -> str:
+def _work(work: WorkRecap, is_short: bool, full: bool, with_figures: bool) -> str:
     how = "; ".join(work.look) if work.state == "merged" else ": ".join(filter(None, [work.state, work.reason]))
     if work.state == "unchanged":
         how = "; ".join([work.reason, *work.look])
-    lines = [figures_line(work)]
+    lines = [figures_line(work)] if with_figures else []
     if is_short:
         lines += [f"> {one_line(work.message, _GIST)}"] if work.message else []
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 
+from ...core.recap.text import recap_in_a_message
 from ...core.scheduling.schedule import Claim, Facts, Start, Wait, schedule
 from ...core.scheduling.work import PhaseRef
 from ...core.text import counted, one_line
@@ -12,8 +13,8 @@ from ...journal.boards import rows_of, unmerged_rows
 from ...journal.db.conditions import other_than, under
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_board, emit
-from ...journal.night_account import account_of
 from ...journal.orders import cancel_proof
+from ...journal.recap import recap_of
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.runs import LIVE
 from ...journal.requests import withdraw
@@ -104,8 +105,8 @@ def end_board(
     withdraw(tx, "the board has ended", key=other_than(under(f"ticket/{board.id}")), board=board.id)
     cancel_proof(tx, tx.boards.update(board.id, state=state, ended=tx.now), "the board has ended")
     lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(str(work.reason))}" for work in left[:20]]
-    if account := None if has_a_landing else account_of(tx, board):
-        lines = account.lines
+    if board.night is not None and not has_a_landing:
+        lines = [recap_in_a_message(recap_of(tx, tx.boards.get(board.id)), with_figures=False)]
     if state == "failed":
         head = f"{board.name} cannot go on, with {len(left)} of {counted(len(rows), 'row')} not merged"
         lines.append("Next: laneherd start tries them again")

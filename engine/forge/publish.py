@@ -17,12 +17,17 @@ from ...core.forge.pull_notes import PullNotes
 from ...core.forge.pulls import Description, marked
 from ...core.forge.review_feedback import answer_to
 from ...core.pipelines.outcomes import Waiting, failed
+from ...core.recap.markdown import recap_markdown
+from ...core.recap.model import Recap
+from ...core.recap.publishing import texts_in, with_texts, without_local_paths
 from ...journal import merges, runs
 from ...journal.closing_words import shown_words
 from ...journal.records.forge import PullRecord
+from ..lanes.recap import recap_for_landing
 from ..steps.call import LOOK_AGAIN
 from ..steps.forge_access import connect
 from ..steps.lane import Lane
+from ..steps.masks import mask_of_errors
 from .branch_sync import push, refuse_rewritten, take_in_pushed
 
 _TOLD = "told in the pull request"
@@ -67,6 +72,9 @@ async def _open(lane: Lane, host: Host, description: Description, head: str) -> 
     else:
         description = description.model_copy(update={"body": notes.put_into(description.body)})
         shown = await host.open(lane.branch, lane.board.base, description)
+        if notes.recap:
+            # It may be the pull request of an earlier landing, with the recap of that time.
+            await host.rewrite(shown.number, notes.put_into)
     lane.note_for_run(_TOLD, (notes.put_into(""), tasks))
     with lane.write() as tx:
         record = merges.attach_pull(tx, lane.run.project, lane.work.id, shown, head)
@@ -84,6 +92,8 @@ async def _open(lane: Lane, host: Host, description: Description, head: str) -> 
 
 async def _notes(lane: Lane) -> PullNotes:
     """Without the private terms that an agent may have repeated."""
+    if recap := await recap_for_landing(lane):
+        return PullNotes(recap=recap_markdown(await _fit_to_publish(lane, recap)))
     with lane.read() as tx:
         words = shown_words(tx, lane.run.id)
     [flags] = await asyncio.to_thread(without_secrets, [flag_lines(lane.work.flags)])
@@ -91,9 +101,23 @@ async def _notes(lane: Lane) -> PullNotes:
     return PullNotes(fit(flags), [(fit(who), fit(text)) for who, text in words])
 
 
+async def _fit_to_publish(lane: Lane, recap: Recap) -> Recap:
+    """Without secrets, private terms and this machine's paths."""
+    with lane.read() as tx:
+        worktrees = tx.works.values("worktree", id=tuple(each.id for each in recap.work))
+    checkouts = [str(lane.checkout.root), *(path for (path,) in worktrees if path)]
+    homes = [str(lane.services.home.path), lane.checkout.env.get("HOME", "")]
+    texts, terms = texts_in(recap), lane.config.check.published.terms
+    masked = await asyncio.to_thread(without_secrets, [*map(mask_of_errors(lane).text, texts)])
+    fit = (without_terms(terms, without_local_paths(text, checkouts, homes)) for text in masked)
+    return with_texts(recap, dict(zip(texts, fit, strict=True)))
+
+
 async def _description(lane: Lane) -> Description:
-    template = await pull_request_template(lane.checkout.git, lane.board.base_ref)
-    return describe(lane.config.pull_request, lane.work.facts, lane.work.message, template)
+    template, work = await pull_request_template(lane.checkout.git, lane.board.base_ref), lane.work
+    # The recap takes the place of the list of commits.
+    message = work.message.partition("\n")[0] if work.outside == "integration" else work.message
+    return describe(lane.config.pull_request, work.facts, message, template)
 
 
 async def _post_answers(lane: Lane, host: Host, record: PullRecord, head: str) -> None:

@@ -20,12 +20,13 @@ from ...core.forge.review_feedback import feedback_text
 from ...core.hashes import short_hash
 from ...core.merge.gate import check_failure
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, failed
+from ...core.recap.text import recap_in_a_message
 from ...core.text import one_line, quoted
 from ...journal import leases, runs
 from ...journal.db.conditions import ends_with
 from ...journal.events import about_run
 from ...journal.holds import described, holds_on
-from ...journal.night_account import account_with
+from ...journal.recap import recap_with
 from ...journal.records.forge import Owed, PullRecord
 from ...journal.requests import clear_notices, raise_notice
 from ..lanes.other_hosts import fetch_base, fetch_work
@@ -192,8 +193,8 @@ def _give_notice(lane: Lane, verdict: NextAction) -> bool:
     stem, key, url = f"{lane.run.id}/{lane.key}#notice", "", _record(lane).shown.url
     head, is_told = lane.work.head, False
     with lane.write() as tx:
-        if isinstance(verdict, WithPeople | Stuck) and (account := account_with(tx, lane.run.work)):
-            url = "\n".join([url, *account.lines])
+        if isinstance(verdict, WithPeople | Stuck) and (recap := recap_with(tx, lane.run.work)):
+            url = "\n".join([url, recap_in_a_message(recap, with_figures=False)])
         if isinstance(verdict, Stuck) and verdict.common_cause:
             key = stem + (cause := f"/common/{short_hash(verdict.common_cause)}")
             standing = tx.requests.all(project=lane.run.project, key=ends_with(cause), state=("open", "acknowledged"))

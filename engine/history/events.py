@@ -7,7 +7,7 @@ from ...journal import events, watchers
 from ...journal.db.conditions import IS_SET, above, starts_with
 from ...journal.db.database import Journal
 from ...journal.db.transaction import Transaction
-from ...journal.night_account import setbacks_of
+from ...journal.recap import setbacks_to_keep
 from ...journal.records.inbox import EventRecord
 
 AT_ONCE = 500
@@ -64,7 +64,7 @@ def _delivered(tx: Transaction, project: str, board: int | None, unlisted: bool,
 
 def _needed(tx: Transaction, project: str, board: int | None, old: Sequence[EventRecord]) -> set[int]:
     """Those of a run that is not pruned or that have started one, of an open request, of quiet hours, and of a
-    night's account."""
+    night's recap."""
     runs = tx.runs.values("id pruned", id=tuple({event.run for event in old if event.run}))
     whole = {id for id, pruned in runs if not pruned}
     asked = {id for (id,) in tx.requests.values("id", project=project, state="open")}
@@ -73,7 +73,7 @@ def _needed(tx: Transaction, project: str, board: int | None, old: Sequence[Even
         *(event.seq for event in old if event.run in whole or event.request in asked),
         *(seq for seq, pruned in causes if not pruned),
         *(seq for (kept,) in tx.channels.values("kept", project=project) for seq in kept),
-        *(event.seq for event in (setbacks_of(tx, tx.boards.get(board)) if board else ())),
+        *(event.seq for event in (setbacks_to_keep(tx, tx.boards.get(board)) if board else ())),
         # By these a trigger knows what it has complained of.
         *(event.seq for event in tx.events.newest(COMPLAINTS, order="time", project=project, kind="trigger.invalid")),
     }

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from ...adapters.git.changes import Changes
 from ...adapters.project.yardstick import assess_changes, tree_with_base_versions
-from ...core.checks.flags import Flag, ranked, why_they_ask
+from ...core.checks.flags import Flag, ranked
 from ...core.checks.result import Check
 from ...core.yardstick.assessment import Assessment
 from ...core.yardstick.trial import all_flags, ask_to_restore, commands_for, failures_in
 from ...journal import runs
-from ...journal.closing_words import CARRIED
 from ..steps.lane import Lane
 from .acceptance import Stages, stages_for
 from .commands import passed_on, run_in_a_checkout
@@ -91,7 +90,6 @@ async def _carried(lane: Lane, fork: str, head: str) -> list[Flag]:
     with lane.read() as tx:
         boards = tuple(board.id for board in tx.boards.all(project=lane.run.project))
         merged = [work for work in tx.works.all(board=boards, merged_into=lane.branch) if work.merged_as in commits]
-    lane.note_for_run(CARRIED, [work.id for work in sorted(merged, key=lambda work: not why_they_ask(work.flags))])
     return [each.model_copy(update={"work": work.definition.title}) for work in merged for each in work.flags]
 
 

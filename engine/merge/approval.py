@@ -11,13 +11,13 @@ from ...core.inbox.delegation import Scope
 from ...core.merge.approval_policy import ApprovalFacts, Stage, asking_paths, why_ask
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
 from ...core.reasons import Reason
+from ...core.recap.text import recap_in_a_message
 from ...core.text import counted, one_line, quoted
 from ...journal.closing_words import quoted_words
 from ...journal.db.conditions import other_than
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import public_name
 from ...journal.integration_branches import is_integration_branch
-from ...journal.night_account import account_with
 from ...journal.records.boards import OFF_THE_BOARD, WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import withdraw
@@ -25,6 +25,7 @@ from ..forge.published import forge_of, head_to_publish, is_merged, pull_of, unm
 from ..forge.wait import look, until_ready
 from ..lanes.dropped_commits import dropped_in
 from ..lanes.flags import recorded_flags
+from ..lanes.recap import recap_for_landing
 from ..lanes.repairs import for_the_agent
 from ..lanes.warnings import remarks_on
 from ..steps.call import LOOK_AGAIN, waiting_for
@@ -229,7 +230,7 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
         question += f" It becomes a pull request on {site.repo}, whose maintainers may then merge it."
     with lane.read() as tx:
         approved = tx.requests.all(work=work.id, topic=("publish", "merge"), state="approved")
-        words, account = quoted_words(tx, lane.run.id), account_with(tx, work.id)
+        words = quoted_words(tx, lane.run.id)
     agreed = await made_on(lane, approved[-1], old) if approved else None
     earlier, since = (approved[-1].head, agreed.tree) if agreed else (None, old)
     diff = await git.text("-c", "core.quotePath=false", "diff", "--no-color", "--stat=76",
@@ -238,8 +239,8 @@ async def _question(lane: Lane, stage: Stage, old: str, head: str, guarded: str 
     theirs = [f"{one_line(check.name)} is {check.result} on the forge" for check in shown.checks] if shown else []
     checks = [*map(str, work.checks), *theirs[:_DIFF_FILES]]
     notes = {"Flags": flag_lines(recorded_flags(lane, head) or ())}
-    if account:
-        question, notes = f"{question}\n{account.headline}", notes | account.sections
+    if recap := await recap_for_landing(lane):
+        question, notes = f"{question}\n{recap_in_a_message(recap)}", {}
     lines = [approval_text(question, notes, diff, checks, unchecked, work.message, earlier), *words, *remarks_on(lane)]
     if earlier:
         lines.append(f"That diff: git diff {since[:12]} {head[:12]}")

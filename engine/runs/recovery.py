@@ -9,11 +9,12 @@ from ...core.inbox.night import cause_in
 from ...core.pipelines.expressions import Scope
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
 from ...core.pipelines.pipeline import ROOT, Step
+from ...core.recap.text import details_of, lead_of
 from ...core.text import one_line
 from ...journal.closing_words import closing_words, quoted_words
-from ...journal.night_account import account_with
 from ...journal.nights import has_set_aside
 from ...journal.orders import STOPPED
+from ...journal.recap import recap_with
 from ...journal.skipping import needed_at
 from ..agents.reviewer import reviewers_of
 from ..steps.call import Call, waiting_for
@@ -51,8 +52,8 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck
                 said = "".join(closing_words(tx, frame.run.id)[-1:]).rpartition("\n")[2]
                 head += f' Its agent asks: "{one_line(said, 150)}"' if said.endswith("?") else ""
                 head += "\nIts agent was told the following, and has changed nothing."
-            if account := account_with(tx, frame.run.work):
-                head, words = f"{head}\n{account.headline}", [*account.lines[1:], *words]
+            if recap := recap_with(tx, frame.run.work):
+                head, words = f"{head}\n{lead_of(recap)}", [*details_of(recap, with_figures=False)]
             text = "\n".join([head, failure.message.removesuffix(failure.instruction), *words])
             is_needed = is_stand_in or needed_at(tx, tx.runs.get(frame.run.id), key) is not None
         options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]

@@ -252,7 +252,7 @@ class Night:
             *(f"Clay or sand for bed {phase}? → clay for bed {phase} " for phase in plot.asking),
             *(f"/forbidden-{phase}" for phase in plot.forbidden),
             f"P{plot.hopeless} Bed {plot.hopeless}: set aside",
-            f"P{plot.behind} Bed {plot.behind}: not built tonight",
+            f"P{plot.behind} Bed {plot.behind}: left out",
         ]
         self.request = inbox[0]["text"]
         yield from (f"the request lacks {each!r}" for each in wanted if each not in self.request)

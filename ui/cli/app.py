@@ -21,7 +21,7 @@ from .options import with_shared_options
 _TASKS = {
     "Set up": "demo.demo setup.init doctor.doctor setup.config setup.sync setup.uninstall",
     "Plan and check": "plan.plan check.validate check.check",
-    "Run a board": "board.start board.stop board.status board.plans board.board",
+    "Run a board": "board.start board.stop board.status recap.recap board.plans board.board",
     "Decide": "inbox.inbox inbox.approve inbox.reject inbox.answer inbox.ack "
     "decisions.escalate decisions.delegate decisions.decisions",
     "Merge": "merge.merge merge.hold merge.ci",

@@ -65,6 +65,8 @@ def board_text(board: Data, with_project: bool = False) -> str:
         lines.append(textwrap.indent(board["reason"], "  "))
     if board["used"]:
         lines.append(f"  used: {board['used']}")
+    if board["state"] not in ("running", "stopped"):
+        lines.append(f"  what happened: laneherd recap {board['name']}")
     rows: list[list[str]] = []
     for lane in board["lanes"]:
         name = lane["name"] + (f" on {lane['host']}" if lane["host"] else "")

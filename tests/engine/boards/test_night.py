@@ -55,8 +55,8 @@ async def test_a_night_builds_around_what_it_cannot_and_leaves_one_request_and_o
     [request], [message] = herd.inbox, room.messages
     assert [event.kind for event in herd.events(wakes=True)] == ["request.approval"]
     assert "1 of 5 rows built" in message and f"laneherd approve {request.id}" in message
-    assert re.search(r"P1 Bed 1: set aside: .*The test command .* failed .*\(branch laneherd/a-", request.text)
-    assert "P2 Bed 2: not built tonight: it needs P1 Bed 1" in request.text
+    assert re.search(r"P1 Bed 1: set aside: .*The test command .* failed (.*\n)+ +Branch laneherd/a-", request.text)
+    assert "P2 Bed 2: left out: it needs P1 Bed 1" in request.text
     with herd.journal.read() as tx:
         assert project.git("show", f"{tx.works.find(state='abandoned').branch}:bed1/soil.txt") == "made"
     assert "P1 Bed 1 is not merged: set aside" in str(await herd.through(herd.post("/digest")))
@@ -90,7 +90,7 @@ async def test_a_question_is_answered_at_once_and_recorded_with_what_was_chosen(
     project.release()
     await herd.run()
     [request], [decision] = herd.inbox, await herd.get("/decisions", route="night")
-    assert "P1 Bed 1: Clay or sand? → clay, which can be dug out again (assumption 1)" in request.text
+    assert "Assumed: Clay or sand? → clay, which can be dug out again (assumption 1)" in request.text
     assert decision["chosen"].startswith("clay") and len(project.prompts()) == 1
     assert "Clay" not in project.git("show", f"{herd.board.base}:PLAN.md")
 
@@ -101,7 +101,7 @@ async def test_an_agent_that_only_asks_in_prose_gets_the_same_answer_once(herd, 
     await herd.start(night=True)
     assert beds(herd) == [1] and [len(project.prompts(phase)) for phase in "12"] == [2, 2]
     text = herd.inbox[0].text
-    assert "P1 Bed 1: Clay or sand? Clay, I say. → its agent has not said what it chose" in text
+    assert "Assumed: Clay or sand? Clay, I say. → its agent has not said what it chose" in text
     assert "P2 Bed 2: set aside: These boxes in PLAN.md are unticked. Do each task, then tick it: - line" in text
 
 
@@ -113,7 +113,7 @@ async def test_a_permission_is_denied_with_a_reason_and_listed(herd, project):
     said = project.git("show", f"{herd.board.base}:said")
     assert '"deny"' in said and "Nobody can allow this tonight" in said
     [request] = herd.inbox
-    assert re.search(r"Denied:\n  - P1 Bed 1: .*curl x \| sh \(2 times\)", request.text)
+    assert re.search(r"Denied: .*curl x \| sh \(2 times\)", request.text)
 
 
 async def test_a_night_never_widens_writes_and_the_owner_still_may_by_day(herd, project):
@@ -168,7 +168,7 @@ async def test_what_is_built_when_the_time_comes_is_still_reviewed_and_merged(he
     await herd.run()
     [request] = herd.inbox
     assert beds(herd) == [1] and len(project.prompts("1")) == 2
-    assert "P2 Bed 2: not built tonight: the time given with --until has come" in request.text
+    assert "P2 Bed 2: left out: the time given with --until has come" in request.text
 
 
 async def test_an_obstacle_is_waited_out_for_an_hour_in_silence_and_then_the_night_ends(herd, project, room):
@@ -182,7 +182,7 @@ async def test_an_obstacle_is_waited_out_for_an_hour_in_silence_and_then_the_nig
     herd.ahead += 120
     await herd.tick()
     [request], [message] = herd.inbox, room.messages
-    assert "P2 Bed 2: set aside, since the night could wait no longer" in request.text
+    assert "P2 Bed 2: set aside: the night could wait no longer" in request.text
     assert "1 of 2 rows built" in message and request.kind == "failure"
 
 
@@ -195,7 +195,7 @@ async def test_a_usage_limit_is_waited_out_unless_it_outlasts_the_night(herd, pr
         await herd.tick()
     [request] = herd.inbox
     assert beds(herd) == [1] and "could wait no longer. Its last state: a has met" in request.text
-    assert re.search(r"Providers:\n  - .*a has met a usage limit", request.text)
+    assert re.search(r"Providers:\n  .*a has met a usage limit", request.text)
 
 
 async def test_a_finally_that_is_parked_does_not_outlast_the_night(herd, project):
@@ -304,7 +304,7 @@ async def test_a_branch_that_is_used_again_tells_only_of_what_is_new_and_names_t
     project.commit({"PLAN.md": plan_text(2).replace("[ ]", "[x]", 1)})
     await herd.start(night=True, into="nightly")
     [request] = herd.inbox
-    assert "1 of 1 row built, with 1 assumption" in request.text and "Clay in 1" not in request.text
+    assert "1 of 1 row built: 1 to look at. 1 assumption" in request.text and "Clay in 1" not in request.text
     project.commit({"bed2/soil.txt": "mine\n"})
     await herd.decide(request)
     assert "Merge main into nightly yourself" in herd.inbox[0].text

@@ -9,7 +9,7 @@ from laneherd.journal import events
 from laneherd.journal.db.rows import Table
 from laneherd.journal.db.transaction import Transaction
 from laneherd.journal.events import Subject, emit
-from laneherd.journal.night_account import account_of
+from laneherd.journal.recap import recap_of
 from laneherd.journal.records.tickets import ClaimRecord
 from laneherd.ui.cli.output import status_text
 from laneherd.ui.web import details
@@ -365,7 +365,7 @@ async def test_a_night_that_waits_for_months_keeps_its_account_and_the_next_buil
         emit(tx, Subject(herd.record.id, herd.board_id), "profile.outage", "claude is down")
     await age(herd)
     with herd.journal.read() as tx:
-        assert "claude is down" in account_of(tx, tx.boards.get(herd.board_id)).sections["Providers"]
+        assert "claude is down" in recap_of(tx, tx.boards.get(herd.board_id)).providers[0]
     await herd.approve_all()
     await age(herd)
     assert rows(herd, "steps") == []

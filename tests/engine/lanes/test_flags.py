@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from laneherd.core.errors import Refusal
@@ -127,8 +129,10 @@ async def test_an_integration_branch_takes_flagged_work_and_carries_its_flags(he
         ("base_tests_fail", "P1 Bed 1"),
         ("tests_removed", "P1 Bed 1"),
     ]
-    assert request.escalation and "test_adds (P1 Bed 1)" in request.text
-    assert "The agent of P1 Bed 1 said, quoted:\n> It had to be." in request.text
+    assert request.escalation and re.search(
+        r"P1 Bed 1: the base's tests fail on it.*\n.*\n +Flag: .*test_adds", request.text
+    )
+    assert "> It had to be." in request.text
 
 
 async def test_a_pull_request_has_the_flags_and_words_of_its_latest_head(hub, herd, project):
