@@ -1,0 +1,49 @@
+"""What a piece of work has changed so far, and in which commits."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...adapters.git import merging
+from ...engine.services import Services
+from ...journal.hosts import has_branch
+from ...journal.records.boards import WorkRecord
+from .changes import Comparison
+
+MAX_COMMITS = 1000
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parents: list[str]
+    author: str
+    time: float
+    subject: str
+
+
+async def work_comparison(services: Services, work: WorkRecord) -> Comparison | None:
+    """Up to its worktree while it has one, and else up to its branch. None where this host has neither."""
+    with services.journal.read() as tx:
+        board, is_here = tx.boards.get(work.board), has_branch(tx, work)
+    git = services.checkout(board.project).git
+    if work.merged_as and work.has_landed:
+        parent = await git.resolve(f"{work.merged_as}^")
+        return Comparison(project=board.project, old=parent, new=work.merged_as) if parent else None
+    head = (is_here and work.branch and await git.branch_head(work.branch)) or work.head
+    if not (head and await git.resolve(f"{head}^{{commit}}")):
+        return None
+    change = merging.Change(head, work.start, work.definition.plan)
+    fork, _ = await merging.own_diff(git, await git.tip(board.base_ref), change)
+    # Once it has ended, the worktree may hold its lane's next work.
+    if is_here and work.state == "started" and work.worktree and Path(work.worktree, ".git").exists():
+        return Comparison(project=board.project, old=fork, work=work.id)
+    return Comparison(project=board.project, old=fork, new=head)
+
+
+async def commits_of(services: Services, comparison: Comparison) -> list[Commit]:
+    """Oldest first, along the first parents. Of more than MAX_COMMITS, the latest."""
+    span = f"{comparison.old}..{comparison.new or 'HEAD'}"
+    options = ("-z", "--first-parent", "--no-show-signature", f"--max-count={MAX_COMMITS}")
+    entries = await comparison.git(services).names("log", *options, "--format=%H%n%P%n%an%n%ct%n%s", span, "--")
+    fields = (entry.split("\n", 4) for entry in reversed(entries))
+    return [Commit(id, parents.split(), author, float(time), subject) for id, parents, author, time, subject in fields]
