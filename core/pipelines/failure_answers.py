@@ -1,9 +1,10 @@
 """What each answer to a failure does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .pipeline import PROMPT, Pipeline, Step
 
+_HINT = "; your words after it are a hint for the agent"
 _BY_TOPIC = {
     "checkout": {"retry": "tries the merge again at once"},
     "obstacle": {
@@ -23,6 +24,11 @@ def effects(options: Sequence[str], topic: str, step: Step | None, *, has_work: 
         "abandon": "ends the run; its work stays unmerged on its branch" if has_work else "cancels the run",
     }
     if step and any(each.uses == PROMPT for _, each in Pipeline(steps=(step,)).walk()):
-        known["retry"] += "; your words after it are a hint for the agent"
+        known["retry"] += _HINT
     known |= _BY_TOPIC.get(topic, {})
     return {option: known.get(option, "") for option in options}
+
+
+def takes_hint(effects: Mapping[str, str]) -> bool:
+    """Whether an agent would read the words that go with `retry`."""
+    return effects.get("retry", "").endswith(_HINT)

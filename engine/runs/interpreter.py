@@ -286,8 +286,8 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
     if frame.run.work:
         if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
-        cause, data = one_line(failure.gist or failure.message), {"head": await _branch_head(call)}
-        call.tell("repair", "lane.repair", f"{failure.step}: {cause}", data=data)
+        data = {"kind": failure.kind, "head": await _branch_head(call)}
+        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.gist or failure.message)}", data=data)
     await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure, is_handled=True))
 
 
