@@ -107,6 +107,26 @@ def retry(tx: Transaction, run: RunRecord) -> RunRecord:
     return _order(tx, run, ended=None, untidy=False, origins=(), paused=False, hurried=False, reason=RESUMING)
 
 
+def can_be_retried(tx: Transaction, run: RunRecord) -> bool:
+    """Whether it has failed at a step, and its work, if it has any, still waits there."""
+    if run.state != "failed" or run.archived or run.pruned:
+        return False
+    if (work := tx.works.find(id=run.work or 0)) is None:
+        return True
+    is_there = work.run == run.id and work.state in ("failed", "merged") and not (work.moved_from or work.outside)
+    is_unclaimed = work.state == "failed" and (claim := tx.claims.find(id=work.id)) and (claim.ending or not claim.held)
+    return is_there and not is_unclaimed and bool(run.origins)
+
+
+def run_anew(tx: Transaction, work: WorkRecord) -> None:
+    """What `start` does for every row that has failed, for one of them."""
+    if work.state not in ("failed", "abandoned") or (run := tx.runs.get(work.run)).ended is None:
+        raise Refusal(f"{work.definition.title} has not failed, or is being tried again already", "laneherd status")
+    works.reopen(tx, work)
+    _revive(tx, tx.boards.get(work.board))
+    emit(tx, about_run(tx, run), "run.retried", f"{work.definition.title} gets a new run")
+
+
 def retry_stopped(tx: Transaction, board: BoardRecord) -> None:
     """At a `start`. A failure that its pipeline asks about keeps waiting for the answer."""
     for request in tx.requests.all(board=board.id, topic="step", state="open"):
@@ -157,6 +177,10 @@ def _take_up_work(tx: Transaction, run: RunRecord) -> None:
         raise Refusal(f"{_called(run)} has no step to try again: {run.reason}", f"laneherd start {board.path}")
     if work.state == "failed":
         works.retry(tx, work)
+    _revive(tx, board)
+
+
+def _revive(tx: Transaction, board: BoardRecord) -> None:
     tx.boards.update(board.id, state="stopped" if board.state == "stopped" else "running", due=True)
     if board.state != "running":
         tx.boards.update(board.id, night=None)

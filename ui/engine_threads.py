@@ -43,6 +43,8 @@ def run(home: Home, endpoints: Endpoints, guard: Guard) -> None:
     threading.Thread(target=_run_flows, args=(services, endpoints, guard, ready), name="flows", daemon=True).start()
     app = create_app(services, endpoints, ready.is_set)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+    # Open pages and `watch` are always in the middle of a request, and cutting those off at the end is no fault.
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
 
     async def answer() -> None:
         guard.loops.add()

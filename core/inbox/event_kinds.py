@@ -29,7 +29,7 @@ _FAMILIES = {
     "hold": "placed cleared passed",
     "host": "lost back scheduling",
     "job": "started stalled succeeded failed stopped lost",
-    "run": "report parked retried completed failed cancelled finally_failed",
+    "run": "report parked paused resumed skipped retried completed failed cancelled finally_failed",
     "sandbox": "blocked",
     "engine": "restarted gave_up",
     "server": "restarted refused",

@@ -14,6 +14,7 @@ from ...journal import host_moves, hosts, orders
 from ...journal.accepted_settings import accepted_of, is_in_force, is_rejected
 from ...journal.db.conditions import either, starts_with
 from ...journal.db.transaction import Transaction
+from ...journal.events import about_run, emit
 from ...journal.records.boards import BoardRecord
 from ...journal.records.runs import LIVE, RunRecord
 from ...journal.requests import record_decision
@@ -65,6 +66,8 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
         match order.verb:
             case "pause":
                 orders.pause(tx, run, order.now)
+                if not run.paused:
+                    emit(tx, about_run(tx, run), "run.paused", f"{run.name} is paused by {caller}")
             case "cancel" if order.now and run.ended is None and hosts.is_lost(tx, run.host):
                 host_moves.end_at_once(tx, run, f"cancelled by {caller}")
             case "cancel":
@@ -73,8 +76,12 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
                 board = tx.boards.find(id=run.board or 0)
                 _refuse_skipped_guard(definition_of(tx, run.id), order.step, caller, checkout, board)
                 orders.skip(tx, run, order.step)
+                if order.step not in run.skips:
+                    emit(tx, about_run(tx, run), "run.skipped", f'{run.name} skips "{order.step}", says {caller}')
             case "resume" if not (edited and run.state == "failed"):
                 orders.resume(tx, run)
+                if run.paused or run.state in ("paused", "parked"):
+                    emit(tx, about_run(tx, run), "run.resumed", f"{run.name} is resumed by {caller}")
             case "retry" if failures := tx.requests.all(run=run.id, topic="step", state="open"):
                 for request in failures:
                     whose = Authority(request.escalation)
@@ -87,6 +94,21 @@ def order_run(services: Services, caller: Caller, projects: tuple[str, ...], ord
             case "restore":
                 orders.restore(tx, run)
         return tx.runs.get(run.id)
+
+
+def retry_row(services: Services, caller: Caller, id: int) -> None:
+    """One row of a plan whose run has ended without a merge. It goes on from the step that failed, if one did, and
+    else gets a new run on its branch."""
+    with services.journal.read() as tx:
+        run = tx.runs.get(tx.works.get(id).run)
+        goes_on = orders.can_be_retried(tx, run)
+    if goes_on:
+        order_run(services, caller, (), RunOrder(run=run.id, verb="retry"))
+        return
+    refuse_lanes(caller, "retry a run")
+    _refuse_retry_by_old_settings(services, run, services.checkout(run.project))
+    with services.journal.write() as tx:
+        orders.run_anew(tx, tx.works.get(id))
 
 
 def run_named(tx: Transaction, projects: tuple[str, ...], wanted: str | None) -> RunRecord:

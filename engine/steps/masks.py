@@ -44,14 +44,19 @@ def mask_of_errors(call: Call) -> Mask:
     return Mask(credentials_in(call.checkout.env, names))
 
 
+def mask_of_all_known(services: Services) -> Mask:
+    """Every secret that this engine has read, and the credentials in each environment that it has."""
+    environments = [os.environ, *list(services.environments.values())]
+    return Mask(services.secrets_read.union(*map(credentials_in, environments)))
+
+
 def masking_records(services: Services, make: Callable[..., logging.LogRecord]) -> Callable[..., logging.LogRecord]:
     """A factory for the engine's log, in which a warning or a traceback may quote anything."""
 
     def masked(*args: Any, **kwargs: Any) -> logging.LogRecord:
         record = make(*args, **kwargs)
         if record.levelno >= logging.WARNING:
-            environments = [os.environ, *list(services.environments.values())]
-            mask = Mask(services.secrets_read.union(*map(credentials_in, environments)))
+            mask = mask_of_all_known(services)
             trace = [logging.Formatter().formatException(record.exc_info)] if record.exc_info else []
             record.msg, record.args, record.exc_info = mask.text("\n".join([record.getMessage(), *trace])), (), None
         return record

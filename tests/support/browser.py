@@ -53,12 +53,16 @@ class Browser(httpx.AsyncClient):
         self.key = answer.json().get("key")
         return answer
 
+    @property
+    def acting(self):
+        return {"laneherd-key": self.key}
+
     async def page(self, path):
         return Page((await self.get(path)).raise_for_status().text)
 
     async def press(self, path, until=None, **fields):
         """Returns the refusal, if there is one."""
-        answer = await self.post(path, json=fields, headers={"laneherd-key": self.key})
+        answer = await self.post(path, json=fields, headers=self.acting)
         await self.herd.run(until)
         return answer.json()["cause"] if answer.is_error else None
 

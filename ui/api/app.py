@@ -5,8 +5,10 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 from fastapi import Depends, FastAPI, Request
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
+from starlette.exceptions import HTTPException
 
 from ...adapters.system.home import PAGES, Endpoints
 from ...core.errors import Refusal
@@ -14,7 +16,8 @@ from ...core.text import plain
 from ...engine.services import Services
 from ...journal.db.errors import JournalUnavailable
 from ..web import actions, pages, recap_page, request_page, sign_in
-from ..web.live_pages import trouble
+from ..web.advice import for_a_browser
+from ..web.live_pages import trouble, wrong_address
 from . import agents, boards, jobs, merges, projects, recap, reports, requests, runs
 from .access import identify
 
@@ -30,6 +33,12 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
     app.include_router(sign_in.router)
 
     async def explain(request: Request, error: Exception) -> Response:
+        is_dashboard = request.url.path.split("/")[1] in ("", PAGES[1:])
+        wants_a_page = request.method == "GET" and (is_dashboard or "text/html" in request.headers.get("accept", ""))
+        if wants_a_page and isinstance(error, RequestValidationError):
+            error = HTTPException(HTTPStatus.NOT_FOUND)
+        if isinstance(error, HTTPException):
+            return wrong_address(error) if wants_a_page else await http_exception_handler(request, error)
         if isinstance(error, RequestValidationError):
             fault = error.errors()[0]
             error = Refusal(f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}", "laneherd --help")
@@ -39,10 +48,12 @@ def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], 
         if not isinstance(error, Refusal):
             logging.getLogger(__name__).error("the API raised", exc_info=error)
             error = Refusal(f"the engine met {type(error).__name__}: {error}", f"look at {services.home.log('engine')}")
-        if request.method == "GET" and request.url.path.split("/")[1] in ("", PAGES[1:]):
+        if is_dashboard:
+            error = Refusal(error.cause, for_a_browser(error.next))
+        if wants_a_page:
             return trouble(error, status)
         return JSONResponse({"cause": plain(error.cause), "next": plain(error.next)}, status)
 
-    for kind in (Refusal, RequestValidationError, JournalUnavailable, Exception):
+    for kind in (Refusal, HTTPException, RequestValidationError, JournalUnavailable, Exception):
         app.add_exception_handler(kind, explain)
     return app

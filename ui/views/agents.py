@@ -1,12 +1,15 @@
 """Agents and their logs, as the API gives them."""
 
 import asyncio
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ...adapters.agents import agent_for
 from ...adapters.process.children import Child
+from ...adapters.process.masking import UNMISTAKABLE, Mask
 from ...core.agents.context_fill import ContextUse
 from ...core.agents.profile import Profile
 from ...core.text import one_line
@@ -14,6 +17,7 @@ from ...engine.agents import takeover
 from ...engine.agents.turn_process import PROFILE, TOLD
 from ...engine.lanes.agent_worktrees import claims_of
 from ...engine.services import Services
+from ...engine.steps.masks import mask_of_all_known
 from ...journal import agents
 from ...journal.db.conditions import is_under
 from ...journal.db.transaction import Transaction
@@ -80,6 +84,9 @@ class AgentView(BaseModel):
 class TurnLog(BaseModel):
     prompt: str
     lines: list[str]
+    began: float | None = Field(default=None, exclude=True)
+    kind: str = Field(default="screen", exclude=True)
+    """Of the agent that took this turn."""
 
 
 async def turn_logs(services: Services, agent: AgentRecord, turns: int) -> list[TurnLog]:
@@ -91,14 +98,21 @@ async def turn_logs(services: Services, agent: AgentRecord, turns: int) -> list[
         return [TurnLog(prompt="", lines=[screen])]
     children = [Child(folder) for folder in takeover.home_of(services, agent).glob("*")]
     told = sorted((child for child in children if child.kept(TOLD) is not None), key=lambda child: child.kept_at(TOLD))
-    return [await asyncio.to_thread(_log, agent.choice.profile, child) for child in told[-turns:]]
+    usual, secrets = agent.choice.profile.model_dump_json(), mask_of_all_known(services).secrets
+    return [
+        await asyncio.to_thread(_log, child.directory, usual, secrets, child.kept_at(TOLD), child.output_size())
+        for child in told[-turns:]
+    ]
 
 
-def _log(profile: Profile, child: Child) -> TurnLog:
-    own = child.kept(PROFILE)
-    turn = agent_for(Profile.model_validate_json(own) if own else profile, child)
+@lru_cache(16)
+def _log(directory: Path, usual: str, secrets: frozenset[str], began: float, _printed: int) -> TurnLog:
+    """An open page asks every second, so a turn is read again only when it has printed more."""
+    child, mask = Child(directory), Mask(secrets, UNMISTAKABLE)
+    turn = agent_for(profile := Profile.model_validate_json(child.kept(PROFILE) or usual), child)
     turn.look()
-    return TurnLog(prompt=(child.kept(TOLD) or b"").decode(), lines=turn.story())
+    prompt, lines = mask.text((child.kept(TOLD) or b"").decode()), [mask.text(line) for line in turn.story()]
+    return TurnLog(prompt=prompt, lines=lines, began=began, kind=profile.kind)
 
 
 def _state(tx: Transaction, agent: AgentRecord) -> tuple[AgentState, str]:

@@ -23,6 +23,10 @@ class Timeline:
     end: float
     lanes: dict[str, list[Stretch]]
 
+    @property
+    def states(self) -> set[str]:
+        return {each.state for own in self.lanes.values() for each in own}
+
     def percent(self, time: float) -> float:
         return round(100 * (time - self.start) / max(self.end - self.start, 1), 1)
 
@@ -48,6 +52,9 @@ def timeline(tx: Transaction, board: int) -> Timeline | None:
 
 def _state(tx: Transaction, work: WorkRecord, run: RunRecord) -> str:
     """How a run has ended says nothing of its work, which may have been merged by hand or reverted since."""
-    if run.ended is None:
-        return "working"
-    return status_of(tx, tx.boards.get(work.board), work)[0] if run.id == work.run else "failed"
+    if run.ended is None and (run.paused or run.state in ("paused", "parked")):
+        return "parked"
+    if run.id != work.run:
+        return "failed" if run.ended else "working"
+    state = status_of(tx, tx.boards.get(work.board), work)[0]
+    return state if run.ended or state == "parked" else "working"

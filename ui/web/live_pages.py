@@ -3,9 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from http import HTTPStatus
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, Response
+from starlette.exceptions import HTTPException
 
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
@@ -27,14 +29,18 @@ REST = 0.25
 
 
 async def live(
-    request: Request, services: Services, draw: Callable[[], Awaitable[str]], every: float = LONGEST_WAIT
+    request: Request,
+    services: Services,
+    draw: Callable[[], Awaitable[str]],
+    every: float = LONGEST_WAIT,
+    media_type: str = "text/html",
 ) -> Response:
     """A browser names the version that it has. `every` is for what changes without a word from the journal."""
     async for _ in redraws(services, LONGEST_WAIT, every):
         if await request.is_disconnected():
             break
         if (version := short_hash(page := await draw())) != request.headers.get(VERSION):
-            return HTMLResponse(page, headers=HEADERS | {VERSION: version})
+            return Response(page, headers=HEADERS | {VERSION: version}, media_type=media_type)
     return Response(status_code=204, headers=HEADERS)
 
 
@@ -50,3 +56,9 @@ async def redraws(services: Services, seconds: float, every: float) -> AsyncIter
 
 def trouble(refusal: Refusal, status: int) -> Response:
     return HTMLResponse(render("trouble", refusal=refusal, status=status), status, HEADERS)
+
+
+def wrong_address(error: HTTPException) -> Response:
+    if error.status_code == HTTPStatus.FORBIDDEN:
+        return trouble(Refusal(error.detail, "open the link that laneherd board prints"), error.status_code)
+    return trouble(Refusal("there is no page at this address", "look at the overview"), error.status_code)

@@ -20,9 +20,10 @@ class _Parser(MarkdownIt):
 
 
 def _parser(*disabled: str) -> MarkdownIt:
-    # Without `image`, a picture is a link. A `reference` would hide its line from the reader.
+    # Without `image`, a picture is a link. A `reference` would hide its line from the reader, and
+    # `lheading` would take the rules in a program's output for underlines.
     parser = _Parser("commonmark", {"html": False, "breaks": True})
-    return parser.enable(["table", "strikethrough"]).disable(["image", "reference", *disabled])
+    return parser.enable(["table", "strikethrough"]).disable(["image", "reference", "lheading", *disabled])
 
 
 BLOCKS, _LINE = _parser(), _parser("link", "autolink")
@@ -34,6 +35,7 @@ def markdown(text: str) -> Markup:
     return _html(BLOCKS.parse(ends_of(plain(text), MAX_LENGTH)))
 
 
+@lru_cache(1024)
 def inline_markdown(text: str) -> Markup:
     """For a title, which may stand inside a link."""
     return _html(_LINE.parseInline(ends_of(plain(text), MAX_LENGTH)))

@@ -10,6 +10,7 @@ from ...engine.tickets.rows import ANOTHER, is_on_offer, ticket_rows
 from ...journal.db.transaction import Transaction
 from ..views.boards import LaneView
 from ..views.herd import STATES, Herd, PlacedBoard, herd_of
+from ..views.status import RequestView
 from .rendering import render
 
 
@@ -48,11 +49,19 @@ def overview(services: Services, ui_url: str, search: Search) -> str:
         search=search,
         failed=sum(lane.state == "failed" for board in herd.boards for lane in board.lanes),
         projects=[each.name for each in projects],
-        requests=[r for r in herd.requests if search.finds("blocked", r.project, r.board, r.lane, r.kind, r.text)],
+        requests=[
+            r
+            for r in herd.requests
+            if any(search.finds(state, r.project, r.board, r.lane, r.kind, r.text) for state in _states_of(r))
+        ],
         lanes=lanes,
         ready=ready,
         runs=[run for run in herd.runs if search.finds(run.state.replace("running", "working"), run.name, run.reason)],
     )
+
+
+def _states_of(request: RequestView) -> tuple[str, ...]:
+    return ("blocked", "failed") if request.kind == "failure" else ("blocked",)
 
 
 def _is_ready(lane: LaneView) -> bool:

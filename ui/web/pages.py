@@ -13,13 +13,18 @@ from ..api.access import Addresses, Engine
 from ..views.figures import figures
 from ..views.status import EventView
 from . import details
+from .lane_page import lane_page
 from .live_pages import live
 from .overview import Search, overview
 from .rendering import render
+from .run_page import run_page
+from .waiting import waiting
 
 EVENTS = 100
 OFTEN = 3
 """For steps and worktrees, of which the journal tells nobody."""
+AT_WORK = 1.5
+"""For what an agent says and does."""
 
 router = APIRouter()
 
@@ -36,6 +41,11 @@ async def everything(
     return await live(request, services, lambda: to_thread(overview, services, endpoints.ui_url, search))
 
 
+@router.get(PAGES + "/waiting")
+async def what_waits(request: Request, services: Engine) -> Response:
+    return await live(request, services, lambda: to_thread(waiting, services), media_type="application/json")
+
+
 @router.get(PAGES + "/boards/{id}")
 async def board(request: Request, id: int, services: Engine, endpoints: Addresses) -> Response:
     return await live(request, services, lambda: to_thread(details.board_page, services, endpoints.ui_url, id))
@@ -43,12 +53,12 @@ async def board(request: Request, id: int, services: Engine, endpoints: Addresse
 
 @router.get(PAGES + "/boards/{id}/lane")
 async def lane(request: Request, id: int, name: str, services: Engine, endpoints: Addresses) -> Response:
-    return await live(request, services, lambda: details.lane_page(services, endpoints.ui_url, id, name), OFTEN)
+    return await live(request, services, lambda: lane_page(services, endpoints.ui_url, id, name), AT_WORK)
 
 
 @router.get(PAGES + "/runs/{id}")
 async def run(request: Request, id: str, services: Engine, endpoints: Addresses) -> Response:
-    return await live(request, services, lambda: to_thread(details.run_page, services, endpoints.ui_url, id), OFTEN)
+    return await live(request, services, lambda: run_page(services, endpoints.ui_url, id), AT_WORK)
 
 
 @router.get(PAGES + "/activity")

@@ -1,7 +1,9 @@
 """Filling in the templates. Every value is escaped, and a page loads nothing."""
 
+import json
 import time
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,6 +14,7 @@ from markupsafe import Markup
 from ...adapters.system.home import PAGES
 from ...core.documents.links import web_url
 from ...core.inbox.digest import span
+from ...core.scheduling.spending import dollars
 from ...core.text import counted, one_line, plain
 from .assets import POLICY, SCRIPT, STYLE
 from .folding import folded
@@ -60,6 +63,9 @@ _FILTERS: dict[str, Any] = {
     "markdown": markdown,
     "inline_markdown": inline_markdown,
     "folded": folded,
+    "as_json": partial(json.dumps, indent=2, ensure_ascii=False),
+    "dollars": dollars,
+    "thousands": "{:,}".format,
 }
 _GLOBALS: dict[str, Any] = {"STYLE": Markup(STYLE), "SCRIPT": Markup(SCRIPT), "POLICY": POLICY, "PAGES": PAGES}
 _templates.filters.update(_FILTERS)

@@ -84,7 +84,7 @@ async def test_a_page_whose_head_has_moved_says_so_and_approves_nothing(browser,
     assert "another commit" in await browser.press(path, verb="approve", head="0" * 40)
     project.commit({"bed1/weed.txt": "late"}, project.worktrees()[0])
     page = await browser.page(path)
-    assert ("so this page approves nothing" in page.text, page.count("button")) == (True, 0)
+    assert ("so this page approves nothing" in page.text, "Approve " in page.text) == (True, False)
     assert "supersede" in await browser.press(path, verb="approve", head=request.head)
     assert (project.merges(), herd.inbox[0].head != request.head) == ([], True)
 
@@ -104,7 +104,7 @@ async def test_a_choice_answers_a_question_and_a_run_is_paused_resumed_and_skipp
     await browser.press(run, verb="pause")
     assert (herd.job.state, "Resume" in (await browser.page(run)).text) == ("paused", True)
     await browser.press(run, verb="resume")
-    assert "started rest Skip" in (await browser.page(run)).text
+    assert "rest started Skip" in (await browser.page(run)).text
     await browser.press(run, verb="skip", step="rest")
     assert (herd.job.state, herd.job.outputs) == ("completed", {"soil": "Loam"})
 
@@ -113,7 +113,7 @@ async def test_skip_is_not_offered_where_it_would_take_other_steps_too(browser, 
     await herd.launch(
         "steps:\n- {uses: ask.approval, with: {text: Staging}}\n- {uses: ask.approval, with: {text: Live}}"
     )
-    assert "started ask.approval Reports" in (await browser.page(f"/board/runs/{herd.run_id}")).text
+    assert "ask.approval started Reports" in (await browser.page(f"/board/runs/{herd.run_id}")).text
 
 
 async def test_a_diff_names_every_file_and_marks_what_it_does_not_show(project):
