@@ -145,8 +145,8 @@ def _work(
     order: int,
 ) -> WorkRecap:  # fmt: skip
     row, (state, reason) = work.definition, _state(tx, board, work)
-    said = [ends_of(plain(text), MAX_WORDS) for run in runs for text in closing_words(tx, run.id)]
-    said = list(dict.fromkeys(said))
+    latest = next(filter(None, (closing_words(tx, run.id) for run in reversed(runs))), list[str]())
+    said = [ends_of(plain(text), MAX_WORDS) for text in latest]
     name = row.ticket or f"P{row.phases[0]}"
     request = tx.requests.find(work=work.id, state="open")
     return WorkRecap(

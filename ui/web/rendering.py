@@ -15,6 +15,8 @@ from ...adapters.system.home import PAGES
 from ...core.documents.links import web_url
 from ...core.inbox.digest import span
 from ...core.scheduling.spending import dollars
+from ...core.recap.ranking import reasons_to_look
+from ...core.recap.wording import figures
 from ...core.text import counted, one_line, plain
 from .assets import POLICY, SCRIPT, STYLE
 from .folding import folded
@@ -68,6 +70,7 @@ _FILTERS: dict[str, Any] = {
     "thousands": "{:,}".format,
 }
 _GLOBALS: dict[str, Any] = {"STYLE": Markup(STYLE), "SCRIPT": Markup(SCRIPT), "POLICY": POLICY, "PAGES": PAGES}
+_GLOBALS |= {"figures_of": figures, "reasons_to_look": reasons_to_look}
 _templates.filters.update(_FILTERS)
 _templates.globals.update(_GLOBALS)
 

@@ -1,0 +1,115 @@
+import re
+
+import pytest
+
+from laneherd.core.errors import Refusal
+from laneherd.core.inbox.callers import Caller
+from laneherd.engine.history.pruning import prune
+from support.browser import HOSTILE, signed_in_browser  # noqa: F401
+from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
+from support.project import board_text, plan_text
+from support.tasks import goal_files
+
+pytestmark = pytest.mark.anyio
+COUNTING = "! test -e weeds && echo $(ls -d bed* README.md | wc -l) passed"
+NIGHT = f"""
+if os.environ.get("LANEHERD_REVIEWER"):
+    found = {{"severity": "blocking" if Path("bed2/key").exists() else "minor", "file": "bed2", "text": "Loose."}}
+    print(json.dumps({{"findings": [found] * (phase == "2")}}))
+elif phase == "1":
+    hold(); build(); print("Dug.", {HOSTILE!r})
+elif phase == "2" and turn == 1:
+    print("Clay or sand?")
+elif phase == "2":
+    build(); sh("rm bed2/key") if "Loose" in prompt else write("bed2/key"); print("Assumption: clay")
+else:
+    build(); write("weeds"); print("Weeds everywhere.")
+"""
+
+
+async def recap_of(herd, **query):
+    answer = await herd.get("/recap", **query)
+    return answer["recap"], {each.name: each for each in answer["recap"].work}, answer["text"]
+
+
+async def test_a_night_is_told_while_it_runs_when_it_asks_once_it_has_landed_and_once_pruned(browser, herd, project):
+    table = "1 | | bed1/\n2 | | bed2/\n3 | 1 | bed3/, weeds\n4 | 3 | bed4/"
+    project.commit({"PLAN.md": plan_text(4, table), "board.md": board_text(*((f"l{n}", n, "") for n in range(1, 5)))})
+    project.configure(commands={"test": COUNTING}, check={"reviewers": [{"name": "plan"}]})
+    project.script(NIGHT)
+    with pytest.raises(Refusal, match="no board has been started"):
+        await recap_of(herd)
+    await herd.start("board.md", night=True, until=lambda: herd.events("lane.done"))
+    recap, work, _ = await recap_of(herd)
+    assert ([each.state for each in recap.work], recap.final) == (["merged", "working", "waiting", "waiting"], None)
+    with pytest.raises(Refusal, match="look at other lanes"):
+        await herd.get("/recap", Caller("lane", work["P1"].run))
+    project.release()
+    await herd.run()
+
+    [request], (recap, work, text) = herd.inbox, await recap_of(herd)
+    assert [each.state for each in recap.work] == ["merged", "merged", "set aside", "left out"]
+    assert (list(work), [each.name for each in recap.in_order]) == (["P2", "P1", "P3", "P4"], ["P2", "P1"])
+    assert work["P2"].look == ["1 assumption", "2 repairs", "1 minor finding"]
+    assert [(each.question, each.chosen) for each in work["P2"].assumptions] == [("Clay or sand?", "clay")]
+    assert [(each.severity, each.stands) for each in work["P2"].findings] == [("minor", True), ("blocking", False)]
+    assert [each.step for each in work["P2"].repairs] == ["lane.verify", "lane.review"]
+    assert [(t.before, t.after) for name in ("P2", "P1") for t in work[name].tests] == [(1, 2), (2, 3)]
+    changed = project.git("diff", "--name-only", work["P1"].commits.start, work["P1"].commits.end)
+    assert (changed.split(), dict(work["P1"].size)) == (["PLAN.md", "bed1/soil.txt"], dict(files=2, added=2, removed=1))
+    assert (work["P3"].size.files, work["P3"].next, work["P4"].seconds) == (3, "laneherd start board", None)
+    assert work["P1"].spending.tokens is None and recap.next == f"laneherd approve {request.id}"
+    assert (section := text.split("\n\n")[1]).startswith("Needs a look") and section in request.text
+
+    page = await browser.page(path := f"/board/boards/{herd.board_id}/recap")
+    assert page.count("script") == 1 and not any("javascript" in link for link in page.links)
+    assert f"/board/requests/{request.id}?work={work['P2'].id}" in page.links
+    assert sum(link.endswith("/overturn") for link in page.links) == 1 and "Weeds everywhere." in page.text
+
+    await herd.decide(request)
+    assert "is merged into main" in (await recap_of(herd, board="board.md"))[2]
+    assert not any("?work=" in link for link in (await browser.page(path)).links)
+    herd.ahead += 91 * 86400
+    await prune(herd.services, pause=0)
+    _, old, text = await recap_of(herd)
+    assert (old["P2"].assumptions, old["P2"].size) == (work["P2"].assumptions, work["P2"].size)
+    assert (old["P2"].repairs, old["P2"].findings, old["P2"].message) == (None, None, "")
+    assert "repairs unknown" in text
+
+
+async def test_each_phase_of_one_agent_has_its_own_cost_and_the_board_at_work_is_chosen(herd, project):
+    project.commit({"PLAN.md": plan_text(2), **goal_files({1: []})})
+    project.configure(profile={"kind": "claude"})
+    await herd.start()
+    recap, work, _ = await recap_of(herd)
+    assert 0 < work["P2"].spending.tokens == recap.spending.tokens - work["P1"].spending.tokens < recap.spending.tokens
+    project.configure(approval="merge")
+    await herd.post("/tickets/launch", id="T-1")
+    await herd.run()
+    _, work, _ = await recap_of(herd)
+    assert (work["T-1"].state, work["T-1"].look, work["T-1"].message) == ("blocked", ["waits for you"], "Dug T-1.")
+    assert list((await recap_of(herd, board="plan"))[1]) == ["P1", "P2"]
+
+
+async def test_the_final_pull_request_has_the_recap_of_its_latest_night_and_nothing_private(hub, herd, project):
+    key = "ghp_" + "EZopZDMWeildfoFzyH0KnWyQ5Yy3vy0Y2SU6"
+    hub.configure(check={"reviewers": [], "published": {"paths": "docs/", "terms": ["Initech"]}})
+    project.script(f"build(); print('Fixes #7 for Initech in', Path.cwd() / 'bed1', 'with {key}')")
+    await herd.start(night=True)
+    await hub.finish()
+    await hub.until(lambda: len(hub.stage.pulls()) == 2)
+    body = hub.pull(2).body
+    assert "**1 of 1 row built." in body and re.search(r"### P1 Bed 1\n\n[0-9a-f]{12} · \+2 −1 in 2 files", body)
+    assert "> Fi\u200bxes #7 for *** in bed1 with ***" in body
+
+    project.write({"PLAN.md": project.git("show", "main:PLAN.md") + "\n## Phase 2: Bed 2\n- [ ] Dig bed 2\n"})
+    project.script("sys.exit('out of spades')")
+    await herd.start(night=True)
+    for _ in range(20):
+        if "1 of 2 rows built: 1 set aside" in hub.pull(2).body:
+            break
+        for pull in hub.stage.pulls()[2:]:
+            if pull.state == "open":
+                await hub.ci(number=pull.number)
+        await herd.poll()
+    assert "out of spades" in hub.pull(2).body and hub.pull(2).body.count("### P1 Bed 1") == 1
