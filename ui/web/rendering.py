@@ -14,9 +14,9 @@ from markupsafe import Markup
 from ...adapters.system.home import PAGES
 from ...core.documents.links import web_url
 from ...core.inbox.digest import span
-from ...core.scheduling.spending import dollars
 from ...core.recap.ranking import reasons_to_look
 from ...core.recap.wording import figures
+from ...core.scheduling.spending import dollars
 from ...core.text import counted, one_line, plain
 from .assets import POLICY, SCRIPT, STYLE
 from .folding import folded
