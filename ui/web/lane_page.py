@@ -12,13 +12,15 @@ from ..views.boards import LaneView
 from ..views.forge import HoldView
 from ..views.herd import placed
 from ..views.progress import Surveyor
+from .changes import changes_of
 from .conversations import conversations
 from .details import board_numbered
 from .rendering import render
 from .run_page import MAX_ITEMS, run_values
+from .work_changes import commits_of, work_comparison
 
 
-async def lane_page(services: Services, ui_url: str, id: int, name: str) -> str:
+async def lane_page(services: Services, ui_url: str, id: int, name: str, page: int = 1) -> str:
     with services.journal.read() as tx:
         board = placed(tx, record := board_numbered(tx, id), ui_url)
         if (lane := next((lane for lane in board.lanes if lane.name == name), None)) is None:
@@ -48,8 +50,21 @@ async def lane_page(services: Services, ui_url: str, id: int, name: str) -> str:
         work=work,
         progress=await Surveyor(services.checkout(record.project).git, board.base_ref).progress(lane),
         conversations=await conversations(services, [*agents.values()]),
+        page=page,
         **values,
+        **await _changes(services, work),
     )
+
+
+async def _changes(services: Services, work: WorkRecord) -> dict[str, object]:
+    """A worktree can go at any moment, and the rest of the page is still worth seeing."""
+    try:
+        if comparison := work.run and await work_comparison(services, work):
+            changes, commits = await changes_of(services, comparison), await commits_of(services, comparison)
+            return {"changes": changes, "commits": commits, "unshown": None}
+    except Refusal as refusal:
+        return {"changes": None, "commits": [], "unshown": refusal.cause}
+    return {"changes": None, "commits": [], "unshown": None}
 
 
 def _present_work(tx: Transaction, board: int, lane: LaneView) -> WorkRecord:

@@ -52,8 +52,10 @@ async def board(request: Request, id: int, services: Engine, endpoints: Addresse
 
 
 @router.get(PAGES + "/boards/{id}/lane")
-async def lane(request: Request, id: int, name: str, services: Engine, endpoints: Addresses) -> Response:
-    return await live(request, services, lambda: lane_page(services, endpoints.ui_url, id, name), AT_WORK)
+async def lane(
+    request: Request, id: int, name: str, services: Engine, endpoints: Addresses, page: Annotated[int, Query(gt=0)] = 1
+) -> Response:
+    return await live(request, services, lambda: lane_page(services, endpoints.ui_url, id, name, page), AT_WORK)
 
 
 @router.get(PAGES + "/runs/{id}")
