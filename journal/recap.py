@@ -221,7 +221,7 @@ def _findings(tx: Transaction, runs: Sequence[RunRecord]) -> list[RecapFinding] 
         return None
     last_diff = verdicts[-1].key.rpartition("/")[0]
     found = [RecapFinding(**each, stands=memo.key.startswith(last_diff)) for memo in verdicts for each in memo.value]
-    latest = {str(each): each for each in found}
+    latest = {(each.severity, str(each)): each for each in found}
     return sorted(latest.values(), key=lambda each: (not each.stands, each.severity))
 
 

@@ -32,17 +32,23 @@ def recap_markdown(recap: Recap, limit: int = MAX_RECAP) -> str:
     To fit, first the agents' words get shorter, and then the lists. Last of all, the work at the end is left out."""
     command = f"laneherd recap {recap.board} --full"
     mark = f"**Shortened to fit.** The whole recap: {inert_line(command)}"
-    blocks: list[str] = []
+    kept: list[str] = []
     for room in _ROOMS:
-        blocks = [*_blocks(recap, room)]
-        if len(whole := "\n\n".join(blocks if room is _ROOMS[0] else [*blocks, mark])) <= limit:
-            return whole
-    kept, left = list[str](), limit - len(mark)
+        kept, is_whole = _as_many_as_fit(_blocks(recap, room), limit - len(mark))
+        if is_whole and room is _ROOMS[0]:
+            return "\n\n".join(kept)
+        if is_whole:
+            break
+    return "\n\n".join([*kept, mark])
+
+
+def _as_many_as_fit(blocks: Iterator[str], left: int) -> tuple[list[str], bool]:
+    kept: list[str] = []
     for block in blocks:
         if (left := left - len(block) - 2) < 0:
-            break
+            return kept, False
         kept.append(block)
-    return "\n\n".join([*kept, mark])
+    return kept, True
 
 
 def _blocks(recap: Recap, room: _Room) -> Iterator[str]:

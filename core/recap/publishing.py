@@ -26,9 +26,12 @@ def with_texts(recap: Recap, replacements: Mapping[str, str]) -> Recap:
 
 
 def without_local_paths(text: str, checkouts: Sequence[str], homes: Sequence[str]) -> str:
-    """A path in one of the `checkouts` becomes relative. Of any other local one, only the last name is left."""
+    """A path in one of the `checkouts` becomes relative. Of any other local one, only the last name is left.
+
+    In a checkout's path, `*` stands for any one name."""
     for root in sorted(checkouts, key=len, reverse=True):
-        text = re.sub(_BEFORE + re.escape(root) + r"(/|(?![\w.-]))", lambda found: "" if found[1] else ".", text)
+        pattern = re.escape(root).replace(r"\*", r"[\w.-]+")
+        text = re.sub(_BEFORE + pattern + r"(/|(?![\w.-]))", lambda found: "" if found[1] else ".", text)
     for home in (each for each in homes if each.strip("/")):
         text = re.sub(_BEFORE + re.escape(home) + r"(?![\w.-])[^\s'\"`:;,()<>]*", _last_name, text)
     return _LOCAL.sub(_last_name, text)

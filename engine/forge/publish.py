@@ -103,10 +103,9 @@ async def _notes(lane: Lane) -> PullNotes:
 
 async def _fit_to_publish(lane: Lane, recap: Recap) -> Recap:
     """Without secrets, private terms and this machine's paths."""
-    with lane.read() as tx:
-        worktrees = tx.works.values("worktree", id=tuple(each.id for each in recap.work))
-    checkouts = [str(lane.checkout.root), *(path for (path,) in worktrees if path)]
-    homes = [str(lane.services.home.path), lane.checkout.env.get("HOME", "")]
+    home = lane.services.home
+    checkouts = [str(lane.checkout.root), f"{home.directory('worktrees')}/*/*/*", f"{home.directory('test-merges')}/*"]
+    homes = [str(home.path), lane.checkout.env.get("HOME", "")]
     texts, terms = texts_in(recap), lane.config.check.published.terms
     masked = await asyncio.to_thread(without_secrets, [*map(mask_of_errors(lane).text, texts)])
     fit = (without_terms(terms, without_local_paths(text, checkouts, homes)) for text in masked)

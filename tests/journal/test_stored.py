@@ -65,7 +65,7 @@ async def test_a_stored_journal_is_opened_and_its_runs_finish_without_repeating_
         assert [(request.id, request.topic) for request in herd.inbox] == [(1, "merge"), (2, "pipeline")]
         await herd.approve_all()
         recap = (await herd.get("/recap"))["recap"]
-        assert [(work.state, work.size.files) for work in recap.in_order] == [("merged", 2)] * 2
+        assert [(work.state, work.size.files) for work in recap.work] == [("merged", 2)] * 2
         assert recap.work[0].spending.tokens is None
         with herd.journal.read() as tx:
             assert [run.state for run in tx.runs.all() if run.pipeline != "prove-base"] == ["completed"] * 3

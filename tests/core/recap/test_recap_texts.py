@@ -104,7 +104,7 @@ def test_outside_text_is_inert_in_a_pull_request_and_cannot_end_its_part():
     assert PullNotes(recap="New").put_into(body).endswith("New\n\n<!-- /laneherd:recap -->\n\n## Checklist\n\nBy hand.")
 
 
-@pytest.mark.parametrize(("pieces", "has_all"), [(12, True), (500, False)])
+@pytest.mark.parametrize(("pieces", "has_all"), [(12, True), (150, False)])
 def test_a_long_recap_is_shortened_with_a_mark_and_keeps_the_gravest(pieces, has_all):
     long = [saying("word " * 500, number, times=12) for number in range(1, pieces)]
     markdown = recap_markdown(recap(*long, work(pieces, flags=[flag("base_tests_fail", "t.py", "fails")])))

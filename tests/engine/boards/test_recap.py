@@ -4,6 +4,7 @@ import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
+from laneherd.core.recap.model import Recap
 from laneherd.engine.history.pruning import prune
 from support.browser import HOSTILE, signed_in_browser  # noqa: F401
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
@@ -29,7 +30,8 @@ else:
 
 async def recap_of(herd, **query):
     answer = await herd.get("/recap", **query)
-    return answer["recap"], {each.name: each for each in answer["recap"].work}, answer["text"]
+    recap = Recap.model_validate(answer["recap"])
+    return recap, {each.name: each for each in recap.work}, answer["text"]
 
 
 async def test_a_night_is_told_while_it_runs_when_it_asks_once_it_has_landed_and_once_pruned(browser, herd, project):
@@ -56,7 +58,8 @@ async def test_a_night_is_told_while_it_runs_when_it_asks_once_it_has_landed_and
     assert [each.step for each in work["P2"].repairs] == ["lane.verify", "lane.review"]
     assert [(t.before, t.after) for name in ("P2", "P1") for t in work[name].tests] == [(1, 2), (2, 3)]
     changed = project.git("diff", "--name-only", work["P1"].commits.start, work["P1"].commits.end)
-    assert (changed.split(), dict(work["P1"].size)) == (["PLAN.md", "bed1/soil.txt"], dict(files=2, added=2, removed=1))
+    assert changed.split() == ["PLAN.md", "bed1/soil.txt"]
+    assert dict(work["P1"].size) == {"files": 2, "added": 2, "removed": 1}
     assert (work["P3"].size.files, work["P3"].next, work["P4"].seconds) == (3, "laneherd start board", None)
     assert work["P1"].spending.tokens is None and recap.next == f"laneherd approve {request.id}"
     assert (section := text.split("\n\n")[1]).startswith("Needs a look") and section in request.text
@@ -96,8 +99,7 @@ async def test_the_final_pull_request_has_the_recap_of_its_latest_night_and_noth
     hub.configure(check={"reviewers": [], "published": {"paths": "docs/", "terms": ["Initech"]}})
     project.script(f"build(); print('Fixes #7 for Initech in', Path.cwd() / 'bed1', 'with {key}')")
     await herd.start(night=True)
-    await hub.finish()
-    await hub.until(lambda: len(hub.stage.pulls()) == 2)
+    await hub.finish(until=lambda: len(hub.stage.pulls()) == 2)
     body = hub.pull(2).body
     assert "**1 of 1 row built." in body and re.search(r"### P1 Bed 1\n\n[0-9a-f]{12} · \+2 −1 in 2 files", body)
     assert "> Fi\u200bxes #7 for *** in bed1 with ***" in body
@@ -105,11 +107,5 @@ async def test_the_final_pull_request_has_the_recap_of_its_latest_night_and_noth
     project.write({"PLAN.md": project.git("show", "main:PLAN.md") + "\n## Phase 2: Bed 2\n- [ ] Dig bed 2\n"})
     project.script("sys.exit('out of spades')")
     await herd.start(night=True)
-    for _ in range(20):
-        if "1 of 2 rows built: 1 set aside" in hub.pull(2).body:
-            break
-        for pull in hub.stage.pulls()[2:]:
-            if pull.state == "open":
-                await hub.ci(number=pull.number)
-        await herd.poll()
+    await hub.finish(until=lambda: "1 of 2 rows built: 1 set aside" in hub.pull(2).body)
     assert "out of spades" in hub.pull(2).body and hub.pull(2).body.count("### P1 Bed 1") == 1
