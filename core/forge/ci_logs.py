@@ -15,6 +15,7 @@ MAX_ERRORS = 30
 MAX_SECTIONS = 5
 MAX_EXCERPT = 4000
 MAX_DIGEST = 6000
+_LEFT_OUT = "[earlier output left out]\n"
 _LAST_LINES = 30
 
 _TIME = re.compile(r"\ufeff?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)\]? ?")
@@ -61,7 +62,7 @@ def digest_of(output: str) -> str:
     """For a repair prompt. It has yet to be quoted."""
     found, end = diagnose(output), _text(_lines(output))
     if not found.tools:
-        return end[-MAX_DIGEST:]
+        return end if len(end) <= MAX_DIGEST else _LEFT_OUT + end[len(_LEFT_OUT) - MAX_DIGEST :]
     tests = f"Failing tests:\n{_beginning(listed(found.tests).splitlines(), 1200)}\n\n" if found.tests else ""
     # The closing count is there, and whatever else has failed after the tests.
     last = _text(end.split("\n")[-8:])[-600:]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from ...core.text import plain
 from .markdown import BLOCKS
@@ -50,3 +50,10 @@ def _openings(text: str, cuts: list[int]) -> dict[int, str]:
             opening = "\n".join(lines[first : first + size]) + "\n"
             found |= {cut: opening for cut in cuts[1:] if first < text.count("\n", 0, cut + 1) < after}
     return found
+
+
+def passages(text: str) -> list[tuple[bool, str]]:
+    """A message of laneherd's as its own words and what it quotes, each with whether it is quoted."""
+    groups = groupby(plain(text).split("\n"), lambda line: line == ">" or line.startswith("> "))
+    found = [(is_quoted, "\n".join(line[2 * is_quoted :] for line in lines)) for is_quoted, lines in groups]
+    return [(is_quoted, words) for is_quoted, words in found if words.strip()]

@@ -26,7 +26,8 @@ def _parser(*disabled: str) -> MarkdownIt:
     return parser.enable(["table", "strikethrough"]).disable(["image", "reference", "lheading", *disabled])
 
 
-BLOCKS, _LINE = _parser(), _parser("link", "autolink")
+BLOCKS, _LINE = _parser(), _parser("autolink")
+_HEADING_MARK = re.compile(r"(?:^|(?<= )(?=##))#{1,6} ")
 
 
 @lru_cache(256)
@@ -37,8 +38,18 @@ def markdown(text: str) -> Markup:
 
 @lru_cache(1024)
 def inline_markdown(text: str) -> Markup:
-    """For a title, which may stand inside a link."""
-    return _html(_LINE.parseInline(ends_of(plain(text), MAX_LENGTH)))
+    """For a title, which may stand inside a link, or for paragraphs that were put on one line."""
+    tokens, host = _LINE.parseInline(_HEADING_MARK.sub("", ends_of(plain(text), MAX_LENGTH))), ""
+    for token in _walk(tokens):
+        if token.type == "link_open":
+            token.type, host = "text", _host_of(token)
+        elif token.type == "link_close":
+            token.type, token.content = "text", f" ({host})"
+    return _html(tokens)
+
+
+def _host_of(link: Token) -> str:
+    return re.split("[/?#]", str(link.attrs["href"]))[2].rpartition("@")[2]
 
 
 def _html(tokens: list[Token]) -> Markup:
@@ -58,11 +69,10 @@ def _tame(token: Token) -> None:
     if token.type.startswith("heading"):
         token.tag, token.attrs = "p", {"class": "title"} if token.nesting > 0 else {}
     elif token.type == "link_open":
-        url = str(token.attrs["href"])
-        token.attrs = {"href": url, "rel": "noreferrer", "target": "_blank"}
+        token.attrs = {"href": token.attrs["href"], "rel": "noreferrer", "target": "_blank"}
         if token.markup != "autolink":
             # A link's words can name another place than it leads to.
-            token.attrs["data-host"] = re.split("[/?#]", url)[2].rpartition("@")[2]
+            token.attrs["data-host"] = _host_of(token)
     elif token.type == "code_inline":
         token.attrs = {"class": "span"}
     elif token.type.startswith("strong") and token.markup == "__":

@@ -19,7 +19,7 @@ from ...core.recap.wording import figures
 from ...core.scheduling.spending import dollars
 from ...core.text import counted, one_line, plain
 from .assets import POLICY, SCRIPT, STYLE
-from .folding import folded
+from .folding import folded, passages
 from .markdown import inline_markdown, markdown
 
 
@@ -65,6 +65,7 @@ _FILTERS: dict[str, Any] = {
     "markdown": markdown,
     "inline_markdown": inline_markdown,
     "folded": folded,
+    "passages": passages,
     "as_json": partial(json.dumps, indent=2, ensure_ascii=False),
     "dollars": dollars,
     "thousands": "{:,}".format,

@@ -35,7 +35,8 @@ async def work_comparison(services: Services, work: WorkRecord) -> Comparison | 
     change = merging.Change(head, work.start, work.definition.plan)
     fork, _ = await merging.own_diff(git, await git.tip(board.base_ref), change)
     # Once it has ended, the worktree may hold its lane's next work.
-    if is_here and work.state == "started" and work.worktree and Path(work.worktree, ".git").exists():
+    own = git.at(Path(work.worktree)) if is_here and work.worktree and Path(work.worktree, ".git").exists() else None
+    if own and (work.state == "started" or await own.current_branch() == work.branch):
         return Comparison(project=board.project, old=fork, work=work.id)
     return Comparison(project=board.project, old=fork, new=head)
 

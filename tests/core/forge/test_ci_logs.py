@@ -89,7 +89,8 @@ def test_a_digest_has_the_first_failure_that_the_end_of_the_log_has_lost():
     log = LOGS["go"] + "ok  \texample.com/shop/more\t0.1s\n" * 1000 + "lint: 2 problems"
     digest = digest_of(log)
     assert all(part in digest for part in ("- TestTotal", "got 3, want 4", "lint: 2 problems"))
-    assert digest_of("x\n" * 9000 + "the end") == ("x\n" * 9000 + "the end")[-MAX_DIGEST:]
+    mark, *_, last = digest_of("x\n" * 9000 + "the end").splitlines()
+    assert (mark, last) == ("[earlier output left out]", "the end")
 
 
 def test_thousands_of_failures_are_cut_short_and_still_counted():

@@ -29,7 +29,7 @@ code
 
 
 def test_a_title_has_code_and_no_link():
-    assert inline_markdown("`a` [b](http://c.d)") == '<code class="span">a</code> [b](http://c.d)'
+    assert inline_markdown("## `a` [b](http://c.d/e) # 1") == '<code class="span">a</code> b (c.d) # 1'
 
 
 def test_long_text_is_folded_in_the_middle_and_any_cut_is_counted():

@@ -1,5 +1,5 @@
 // Shows each time in the browser's zone, and without its day if that is today.
-const CLOCK = { hour: "2-digit", minute: "2-digit" };
+const CLOCK = { hour: "numeric", minute: "2-digit" };
 const [today, otherDay, whole] = [CLOCK, { month: "short", day: "numeric", ...CLOCK }, { dateStyle: "full", timeStyle: "long" }]
   .map((options) => new Intl.DateTimeFormat(undefined, options));
 
