@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 
+from ..core.scheduling.sorting import Sorting
 from ..core.scheduling.work import PhaseRef
-from . import budgets, runs, works
+from . import budgets, runs, sorting, works
 from .db.transaction import Transaction
+from .dropped import take_off
 from .due import wake_boards, wake_parked
+from .events import about_board, emit
 from .integration_branches import last_landing
 from .records.boards import BoardRecord, WorkRecord
 from .records.runs import LIVE
 
 MAX_DROPPED = 1000
+_SETTLED = ("merged", "dropped", "removed")
 RECHECKED_FOR = 7 * 86400
 """After its merge, and then for as long as its plan is being built. Code that goes later has had its time."""
 
@@ -20,12 +24,14 @@ def to_recheck(tx: Transaction, board: BoardRecord) -> list[WorkRecord]:
     is_active = board.state in ("running", "stopped")
     if board.target and not is_active:
         landing = last_landing(tx, board.project, board.base)
-        if not (landing and landing.state == "started"):
+        if not (landing and landing.state in ("started", "failed", "abandoned")):
             return []
     building = tx.budgets.find(id=budgets.of_board(board.id)) if is_active and board.kind == "plan" else None
     oldest = (building.since if building else tx.now) - RECHECKED_FOR
     recent = {work for work, ended in tx.runs.values("work ended", board=board.id) if (ended or tx.now) > oldest}
-    merged = tx.works.all(board=board.id, state=("merged", "undone")) if recent or building else []
+    merged = tx.works.all(board=board.id, state=("merged", "undone", "dropped")) if recent or building else []
+    merged = [work for work in merged if work.state != "dropped" or work.is_reverted_by_hand]
+    recent |= {work.id for work in merged if work.is_leaving}
     # A phase that was ticked by hand has no merge that could grow old.
     return [work for work in merged if not work.is_plan and (work.id in recent or (building and not work.merged_as))]
 
@@ -43,11 +49,18 @@ def note_dropped(tx: Transaction, boards: Sequence[BoardRecord], commits: Sequen
             tx.works.update(work.id, dropped=tuple(dict.fromkeys([*commits, *work.dropped]))[:MAX_DROPPED])
 
 
-def mark_undone(tx: Transaction, id: int, how: str) -> None:
+def mark_undone(tx: Transaction, id: int, how: str, *, is_a_revert: bool = False) -> None:
     work = tx.works.get(id)
     if work.state != "merged":
         return
     board = tx.boards.get(work.board)
+    if work.is_leaving:
+        take_off(tx, id)
+        wake_boards(tx, board.project)
+        return
+    if is_a_revert and work.lane and sorting.is_on_its_branch(tx, board, work):
+        _drop_reverted(tx, board, work, how)
+        return
     work = works.undo(tx, work, how)
     if work.run:
         runs.end_run(tx, work.run, "cancelled", f"its work {work.reason}")
@@ -56,14 +69,30 @@ def mark_undone(tx: Transaction, id: int, how: str) -> None:
     wake_boards(tx, board.project)
 
 
+def _drop_reverted(tx: Transaction, board: BoardRecord, work: WorkRecord, how: str) -> None:
+    """What is merged on top of it stays, since the person has left that."""
+    title, going = work.definition.title, sorting.with_dependants(tx, board, [sorting.Going(work)], again=False)
+    board = sorting.run_again(tx, board, f"{title} is reverted by hand")
+    kept = {"how": f"by hand: {how}", "by_hand": True, "causes": (), "again": False}
+    works.drop(tx, work, (work.sorting or Sorting()).model_copy(update=kept))
+    runs.end_run(tx, str(work.run), "cancelled", "its work is dropped")
+    emit(tx, about_board(board), "board.dropped", f"{title} is dropped by hand: {how}")
+    for each in (each for each in going if each.why and each.work.state != "merged"):
+        sorting.mark(tx, each.work, Sorting(how=f"with {title}: {each.why}", causes=(work.key,)))
+
+
 def mark_present(tx: Transaction, id: int, commit: str | None) -> None:
     before = tx.works.get(id)
+    if before.is_reverted_by_hand:
+        sorting.run_again(tx, tx.boards.get(before.board), f"{before.definition.title} is back")
+        works.restore(tx, before, commit)
+        return
     if before.state not in ("merged", "undone") or (before.state, before.merged_as) == ("merged", commit):
         return
     board = tx.boards.get(before.board)
     works.restore(tx, before, commit)
     if before.state == "undone":
-        if board.state == "failed" and all(row.state in ("merged", "removed") for row in tx.works.all(board=board.id)):
+        if board.state == "failed" and all(row.state in _SETTLED for row in tx.works.all(board=board.id)):
             tx.boards.update(board.id, state="done", ended=tx.now)
         wake_boards(tx, board.project)
         wake_parked(tx, board.project)

@@ -12,7 +12,10 @@ from ..core.pipelines.outcomes import Failure
 from ..core.reasons import Reason
 from . import works
 from .db.transaction import Transaction
+from .dropped import follow_revert
 from .due import wake_boards, wake_run
+from .events import about_board, emit
+from .integration_branches import board_landed_by
 from .records.forge import PullRecord
 from .records.merges import IN_LINE, MergeRecord, MergeState
 from .records.runs import RunRecord
@@ -47,7 +50,7 @@ def follow_pull(tx: Transaction, record: PullRecord) -> str | None:
     if shown.state == "open" or not (work := tx.works.find(id=record.work or 0)):
         return None
     clear_notices(tx, f"{record.project}/preview/{work.id}")
-    if work.state in ("merged", "undone", "removed"):
+    if work.state in ("merged", "undone", "removed") or (work.state == "dropped" and shown.state != "merged"):
         return None
     if shown.state == "merged" and shown.base == tx.boards.get(work.board).base:
         land(tx, work.id, shown.merged_as or shown.head, found=True)
@@ -99,7 +102,7 @@ def leave_queue(tx: Transaction, run: str) -> None:
 def land(tx: Transaction, id: int, commit: str, *, found: bool) -> None:
     """The work is on its base branch: `found` there, or by the queue's merge. Once, however many notice it."""
     work = tx.works.get(id)
-    if work.state in ("merged", "undone"):
+    if work.state in ("merged", "undone") or (work.state in ("dropped", "removed") and work.merged_as):
         return
     board = tx.boards.get(work.board)
     works.merge(tx, work, commit, f"is {'found merged' if found else 'merged'} into {board.base}")
@@ -108,6 +111,10 @@ def land(tx: Transaction, id: int, commit: str, *, found: bool) -> None:
     for entry in tx.merges.all(work=id, state=IN_LINE):
         _move(tx, entry, IN_LINE, state="merged", enqueued=False)
     withdraw(tx, "the work is merged", work=id, topic=("publish", "merge", "checkout", "step"))
+    follow_revert(tx, work)
+    if (built := board_landed_by(tx, id)) and built.state == "done":
+        text = f"{built.name}: {built.base} is merged into {board.base}"
+        emit(tx, about_board(built), "board.done", text, wakes=built.night is None)
     wake_run(tx, str(work.run))
     wake_boards(tx, board.project)
 

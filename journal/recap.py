@@ -147,7 +147,7 @@ def _work(
     row, (state, reason) = work.definition, _state(tx, board, work)
     latest = next(filter(None, (closing_words(tx, run.id) for run in reversed(runs))), list[str]())
     said = [ends_of(plain(text), MAX_WORDS) for text in latest]
-    name = row.ticket or f"P{row.phases[0]}"
+    name = row.ticket or (f"P{row.phases[0]}" if row.phases else row.lane)
     request = tx.requests.find(work=work.id, state="open")
     return WorkRecap(
         id=work.id,

@@ -6,9 +6,16 @@ from ..core.reasons import Reason
 from ..core.text import one_line
 from . import hosts
 from .db.transaction import Transaction
+from .integration_branches import last_landing
 from .records.boards import BoardRecord, WorkRecord
 
 LaneState = Literal["waiting", "working", "blocked", "parked", "merging", "done", "dropped", "failed"]
+
+
+def board_state(tx: Transaction, board: BoardRecord) -> str:
+    """One that has built everything is `unmerged`, and not `done`, until its integration branch has landed."""
+    landing = last_landing(tx, board.project, board.base) if board.target and board.state == "done" else None
+    return "unmerged" if landing and landing.state not in ("merged", "removed") else board.state
 
 
 def status_of(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneState, Reason]:

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from ..core.forge.news import about_pull, called
 from ..core.reasons import Reason
 from ..core.scheduling.schedule import Start, Wait
+from ..core.scheduling.sorting import Sorting
 from ..core.scheduling.work import TicketLaunch
 from ..core.text import one_line
 from .db.transaction import Transaction
@@ -56,7 +57,7 @@ def put_back(tx: Transaction, work: WorkRecord) -> None:
 
 def reopen(tx: Transaction, work: WorkRecord) -> WorkRecord:
     """It waits for a new run."""
-    return _move(tx, work, ("failed", "abandoned", "removed"), "waiting", reason=Reason())
+    return _move(tx, work, ("failed", "abandoned", "dropped", "removed"), "waiting", reason=Reason())
 
 
 def retry(tx: Transaction, work: WorkRecord) -> None:
@@ -67,7 +68,7 @@ def retry(tx: Transaction, work: WorkRecord) -> None:
 def merge(tx: Transaction, work: WorkRecord, commit: str, how: str) -> None:
     """For `merges.land`, which also ends its time in the queue."""
     base = tx.boards.get(work.board).base
-    leaves: tuple[WorkState, ...] = ("waiting", "started", "failed", "abandoned", "removed")
+    leaves: tuple[WorkState, ...] = ("waiting", "started", "failed", "abandoned", "dropped", "removed")
     reason = Reason.of("merged", commit=commit)
     work = _move(tx, work, leaves, "merged", reason=reason, merged_as=commit, merged_into=base)
     told, data = f"{work.definition.title} {how} as {commit[:8]}", {"commit": commit}
@@ -112,7 +113,7 @@ def end_with(tx: Transaction, run: RunRecord, ending: Ending) -> None:
 
 def abandon(tx: Transaction, work: WorkRecord, reason: str) -> None:
     """Of work that has no run under way. The caller tells of the cause."""
-    if tx.works.get(work.id).state != "removed":
+    if tx.works.get(work.id).state not in ("dropped", "removed"):
         _move(tx, work, ("waiting", "failed", "abandoned", "undone"), "abandoned", reason=reason, ready=False)
         wake_boards(tx, tx.boards.get(work.board).project)
 
@@ -130,12 +131,20 @@ def undo(tx: Transaction, work: WorkRecord, how: str) -> WorkRecord:
     return work
 
 
+def drop(tx: Transaction, work: WorkRecord, wish: Sorting) -> WorkRecord:
+    """It is not on its branch. The caller tells of it, and ends its run."""
+    if work.state == "undone":
+        clear_notices(tx, _notice(work))
+    withdraw(tx, "its work is dropped", work=work.id)
+    return _move(tx, work, CURRENT, "dropped", reason=Reason.of("dropped", how=wish.how), sorting=wish, ready=False)
+
+
 def restore(tx: Transaction, work: WorkRecord, commit: str | None) -> None:
     """It is on the base branch. `commit` may be another than it was merged as, where that has been rewritten."""
     base = tx.boards.get(work.board).base
     reason = Reason.of("merged", commit=commit) if commit else Reason.of("ticked", base=base)
-    _move(tx, work, ("merged", "undone"), "merged", reason=reason, merged_as=commit)
-    if work.state == "undone":
+    _move(tx, work, ("merged", "undone", "dropped"), "merged", reason=reason, merged_as=commit)
+    if work.state != "merged":
         clear_notices(tx, _notice(work))
         emit(tx, _about(tx, work), "pr.restored", f"{work.definition.title} is on {base} again")
 

@@ -25,6 +25,7 @@ class Present:
 @dataclass(frozen=True)
 class Gone:
     how: str
+    is_a_revert: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Reverts:
 
     async def _rewritten_as(self, git: Git, tip: str, landed: Landed) -> str | None:
         """A rebase or a squash keeps the change. An amendment may alter it, and is known by its subject or its date."""
-        before = await _before(git, landed)
+        before = await commit_before(git, landed)
         try:
             same = await merging.merged_as(git, tip, merging.Change(landed.commit, before, landed.change.plan))
         except GitError:
@@ -95,13 +96,13 @@ class Reverts:
 
     async def _after(self, git: Git, landed: Landed, commit: str, later: Sequence[_Commit]) -> Present | Gone:
         """`later` has the newest first."""
-        files = set(await git.changed(await _before(git, landed), landed.commit))
+        files = set(await git.changed(await commit_before(git, landed), landed.commit))
         state: Present | Gone = Present(commit)
         for each in (each for each in reversed(later) if each.files & files):
             if isinstance(state, Gone):
                 state = Present(commit) if await self._holds(git, each.id, landed) else state
             elif await self._reverts(git, each, landed):
-                state = Gone(f"{each.id[:8]} has reverted {commit[:8]}")
+                state = Gone(f"{each.id[:8]} has reverted {commit[:8]}", is_a_revert=True)
         return state
 
     async def _reverts(self, git: Git, commit: _Commit, landed: Landed) -> bool:
@@ -113,7 +114,7 @@ class Reverts:
     async def _holds(self, git: Git, commit: str, landed: Landed) -> bool:
         """Making the change once more would alter nothing."""
         if (key := (commit, landed.commit, True)) not in self._known:
-            before = await _before(git, landed)
+            before = await commit_before(git, landed)
             again = await merging.replay(git, commit, before, merging.Change(landed.commit, before, landed.change.plan))
             self._known[key] = not {*again.conflicts, *await git.changed(commit, again.tree)} - await _ticks(
                 git, landed
@@ -123,7 +124,7 @@ class Reverts:
     async def _lacks(self, git: Git, commit: str, landed: Landed) -> bool:
         """Taking the change back would alter nothing, or only files that are as they were before an earlier one."""
         if (key := (commit, landed.commit, False)) not in self._known:
-            before = await _before(git, landed)
+            before = await commit_before(git, landed)
             back = await git.commit_tree(f"{before}^{{tree}}", [landed.commit], "Take the work back")
             taken = await merging.replay(git, commit, landed.commit, merging.Change(back, None, landed.change.plan))
             left = {*taken.conflicts, *await git.changed(commit, taken.tree)} - await _ticks(git, landed)
@@ -133,7 +134,7 @@ class Reverts:
         return self._known[key]
 
 
-async def _before(git: Git, landed: Landed) -> str:
+async def commit_before(git: Git, landed: Landed) -> str:
     """The commit against which the work is the whole difference."""
     head, start = landed.change.head, landed.change.start
     if landed.commit != head or start is None:
@@ -146,7 +147,7 @@ async def _before(git: Git, landed: Landed) -> str:
 async def _ticks(git: Git, landed: Landed) -> set[str]:
     """The plan, which says nothing of the work, unless the work changed nothing else."""
     plan = {landed.change.plan}
-    return plan if set(await git.changed(await _before(git, landed), landed.commit)) - plan else set()
+    return plan if set(await git.changed(await commit_before(git, landed), landed.commit)) - plan else set()
 
 
 async def _is_rolled_back(git: Git, commit: str, before: str, path: str) -> bool:

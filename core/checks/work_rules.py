@@ -13,7 +13,7 @@ _NO_CHANGE = re.compile(r"^[ \t>*`#-]*no changes? (is |are )?needed[*`]*([:.]|$)
 
 def faults(work: Work, before: Plan | None, after: Plan | None, changed: Sequence[str]) -> list[str]:
     """`before` and `after` are the plan without and with the lane's own changes, which `changed` lists."""
-    found = [] if work.ticket else _plan_faults(work, before, after)
+    found = [] if not work.plan or work.errand == "revert" else _plan_faults(work, before, after)
     if ours := matching(changed, work.off_limits):
         found.append(f"laneherd and the owner keep these files. Undo your changes to them:\n{listed(ours)}")
     if not changed:

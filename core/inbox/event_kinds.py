@@ -11,7 +11,7 @@ _FAMILIES = {
     "context": "warn alert",
     "dev": "port_taken exited",
     "message": "delivered undelivered",
-    "board": "started stopped done failed invalid",
+    "board": "started stopped dropped redo rebuilt built done failed invalid",
     "decision": "approved rejected answered withdrawn acknowledged",
     "deploy": "passed failed cancelled unreadable",
     "forge": "unreachable back",

@@ -48,6 +48,8 @@ class Work(BaseModel):
     pipeline: str | None = None
     off_limits: tuple[str, ...] = ()
     """The task files in its own repository."""
+    errand: Literal["revert", "fix", "redo"] | None = None
+    """No plan or backlog lists it: `drop`, `redo` or a rejection has asked for it. It has no phases and no ticket."""
 
     @property
     def builds(self) -> frozenset[PhaseRef]:

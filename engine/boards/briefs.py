@@ -57,6 +57,10 @@ def ticket_brief(work: Work, ticket: Ticket, background: Background, checkout: C
     return _render("ticket.md", work, checkout, checkout.config(), port, ticket=ticket, background=background)
 
 
+def errand_brief(work: Work, checkout: Checkout, config: Config, port: int, **facts: Any) -> str:
+    return _render("errand.md", work, checkout, config, port, **facts)
+
+
 def conventions(checkout: Checkout, config: Config) -> str:
     """Unless the config names a file, .laneherd/conventions.md if there is one."""
     text = checkout.read(config.lanes.conventions or ".laneherd/conventions.md")

@@ -22,6 +22,8 @@ def wait_for_gates(tx: Transaction, board: BoardRecord, work: WorkRecord) -> Wai
 
 def closed_gates(tx: Transaction, work: WorkRecord | None, row: Work) -> list[str]:
     """Without asking anybody. `work` is None for a row that the journal does not have yet."""
+    if work and _has_passed_before(work):
+        return []
     if not (work and row.gates):
         return [*row.gates]
     passed = tx.requests.all(work=work.id, topic="gate", state="approved")
@@ -30,7 +32,7 @@ def closed_gates(tx: Transaction, work: WorkRecord | None, row: Work) -> list[st
 
 def _ask(tx: Transaction, board: BoardRecord, work: WorkRecord) -> list[RequestRecord]:
     """They are asked at once, so that the owner can settle them before walking away."""
-    if work.definition.ticket:
+    if work.definition.ticket or _has_passed_before(work):
         return []
     about = Subject(board.project, board.id, work.definition.lane, work=work.id)
     earlier = tx.requests.all(work=work.id, topic="gate")
@@ -51,6 +53,11 @@ def _ask(tx: Transaction, board: BoardRecord, work: WorkRecord) -> list[RequestR
         if request not in requests:
             withdraw(tx, "the gate has left the board", id=request.id)
     return requests
+
+
+def _has_passed_before(work: WorkRecord) -> bool:
+    """An earlier attempt has begun."""
+    return work.sorting is not None and work.sorting.earlier is not None
 
 
 def _stem(work: WorkRecord, gate: str) -> str:

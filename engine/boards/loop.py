@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ...adapters.project.checkout import Checkout
 from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...journal import hosts
@@ -11,11 +12,13 @@ from ...journal.probes import expect_smoke_tests
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ..projects.settings_review import review_settings
 from ..services import Services
+from .errands import assign_errand
 from .kinds import kind_of
 from .proof import hold_until_proved
 from .protocol import BoardKind
 from .scheduler import choose, is_idle
 from .start_work import start_lane
+from .take_out import take_out
 from .upkeep import catch_up, clear_problem, fast_forward_checkout, note_problem
 
 
@@ -36,6 +39,9 @@ async def advance_board(services: Services, id: int) -> list[str]:
     try:
         async with kind.looking(lease):
             review_settings(services, board.project)
+            if board.taking_out:
+                async with services.checkout_lock(board.project):
+                    await take_out(services, id)
             started = await _advance(services, board, kind, lease) if board.state == "running" else []
     except Refusal as refusal:
         with services.journal.write(lease) as tx:
@@ -47,7 +53,7 @@ async def advance_board(services: Services, id: int) -> list[str]:
 
 
 async def _advance(services: Services, board: BoardRecord, kind: BoardKind, lease: Lease) -> list[str]:
-    config = services.checkout(board.project).config()
+    config = (checkout := services.checkout(board.project)).config()
     with services.journal.write(lease) as tx:
         if hold_until_proved(tx, tx.boards.get(board.id)):
             return []
@@ -58,27 +64,28 @@ async def _advance(services: Services, board: BoardRecord, kind: BoardKind, leas
     if not await kind.read(lease, config):
         return []
     with services.journal.write(lease) as tx:
-        progress = _start_ready(tx, tx.boards.get(board.id), kind, config)
+        progress = _start_ready(tx, tx.boards.get(board.id), kind, checkout, config)
     if progress.unclaimed:
         await kind.claim(lease, progress.unclaimed)
         with services.journal.write(lease) as tx:
             # Due again, to tell the tickets, to fill a lane that a lost claim has left free, and to drop unused claims.
-            return _start_ready(tx, tx.boards.update(board.id, due=True), kind, config).started
+            return _start_ready(tx, tx.boards.update(board.id, due=True), kind, checkout, config).started
     if progress.is_over:
         await kind.conclude(lease)
     return progress.started
 
 
-def _start_ready(tx: Transaction, board: BoardRecord, kind: BoardKind, config: Config) -> _Progress:
+def _start_ready(tx: Transaction, board: BoardRecord, kind: BoardKind, checkout: Checkout, config: Config) -> _Progress:
     # Matching the rows gives merged work its digest, so each merge is among these once.
     just_merged, progress = tx.works.all(board=board.id, state="merged", digest=None), _Progress()
-    if board.state != "running" or (limits := kind.match(tx, board)) is None:
+    if board.state != "running" or board.taking_out or (limits := kind.match(tx, board)) is None:
         return progress
     for work in just_merged:
         expect_smoke_tests(tx, work, config.watch.deploy)
     chosen, expects_more = choose(tx, board, config.lanes.max, limits)
     for work in chosen:
-        if assignment := kind.assign(tx, work):
+        is_errand = work.definition.errand is not None
+        if assignment := assign_errand(tx, board, work, checkout, config) if is_errand else kind.assign(tx, work):
             progress.started.append(start_lane(tx, work, config, assignment))
         else:
             progress.unclaimed.append(work)

@@ -20,6 +20,7 @@ from ...journal.due import wake_parked, wake_run
 from ...journal.leases import Lease
 from ...journal.records.boards import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 from ...journal.requests import withdraw
+from ...journal.sorting import is_on_its_branch
 from ..merge.outside_work import Outside, integration_branch, start_outside, under_way
 from ..services import Services
 from .briefs import conventions, handed_back_to, plan_brief, plan_facts
@@ -29,6 +30,7 @@ from .plan_commit import land_plan
 from .protocol import PlannedRow, StartPreview
 from .scheduler import Limits, end_board
 from .start_work import Assignment, Rules, rules_for, try_house_rules
+from .take_out import close_needless_pull
 from .upkeep import requeue_held
 
 
@@ -54,6 +56,7 @@ class PlanBoard:
         ticked, git = seen.ticked, self.services.checkout(board.project).git
         with self.services.journal.read() as tx:
             undone = [work.definition for work in tx.works.all(board=board.id, state="undone")]
+            dropped = {work.key: str(work.reason) for work in tx.works.all(board=board.id, state="dropped")}
         passed = [work for work in undone if work.builds <= ticked]
         for work in passed:
             # As after a git reset that leaves the files.
@@ -64,8 +67,8 @@ class PlanBoard:
                     "commit its work again, or untick its boxes to have it built anew",
                 )
         return StartPreview(
-            rows=[_planned(row, done=row.builds <= ticked) for row in seen.board.work],
-            to_do=[row for row in seen.board.work if not row.builds <= ticked],
+            rows=[_planned(row, row.builds <= ticked, dropped.get(row.key)) for row in seen.board.work],
+            to_do=[row for row in seen.board.work if not (row.builds <= ticked or row.key in dropped)],
             facts=self._all_facts(),
             remarks=[
                 *(f"not {work.title}, whose merge was undone, since its boxes are ticked" for work in passed),
@@ -104,7 +107,22 @@ class PlanBoard:
         try_house_rules(config, self._all_facts(), board.hosted)
         self._carries, self._hold = await land_plan(services, board, seen, lease)
         self._integration = await integration_branch(checkout, board, seen.board)
+        if await self._is_all_dropped():
+            self._integration = None
+            if board.hosted:
+                await close_needless_pull(services, board)
         return True
+
+    async def _is_all_dropped(self) -> bool:
+        """The plan alone is not worth a request."""
+        board, branch = self.board, self._integration
+        with self.services.journal.read() as tx:
+            rows = rows_of(tx, board.id) if board.target else []
+            is_left = any(is_on_its_branch(tx, board, work) and not work.definition.errand for work in rows)
+        if is_left or not any(work.state == "dropped" for work in rows):
+            return False
+        changed = await self.services.checkout(board.project).git.changed(branch.start, branch.head) if branch else []
+        return set(changed) <= set(self._files())
 
     def match(self, tx: Transaction, board: BoardRecord) -> Limits | None:
         seen = self._seen
@@ -184,9 +202,10 @@ class PlanBoard:
         return [plan_facts(row, plans[row.plan], self.board) for row in self._seen.board.work if row.plan in plans]
 
 
-def _planned(row: Work, done: bool) -> PlannedRow:
+def _planned(row: Work, done: bool, dropped: str | None) -> PlannedRow:
     needs = [f"P{need.number}" + ("" if need.plan == row.plan else f" of {need.plan}") for need in row.needs]
-    return PlannedRow(lane=row.lane, work=row.title, after=[*needs, *row.gates], done=done)
+    skipped = dropped and f"{dropped}; laneherd redo builds it again"
+    return PlannedRow(lane=row.lane, work=row.title, after=[*needs, *row.gates], done=done, skipped=skipped)
 
 
 def _merged_phases(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> set[PhaseRef]:
@@ -194,16 +213,20 @@ def _merged_phases(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> 
     merged = seen.ticked.union(
         *(work.definition.builds for work in tx.works.all(board=board.id, state="merged") if work.lane)
     )
-    return merged.difference(*(work.definition.builds for work in tx.works.all(board=board.id, state="undone")))
+    gone = [work for work in unmerged_rows(tx, board.id) if work.state == "undone" or work.sorting]
+    return merged.difference(*(work.definition.builds for work in gone))
 
 
 def _match_rows(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
     """Work that is running keeps the definition that it started with."""
-    known = {work.key: work for work in rows_of(tx, board.id)}
+    known = {work.key: work for work in rows_of(tx, board.id) if not work.definition.errand}
+    for work in tx.works.all(board=board.id, state="merged", digest=None):
+        if work.definition.errand:
+            tx.works.update(work.id, digest="")
     merged = _merged_phases(tx, board, seen)
     for position, row in enumerate(seen.board.work):
         work = known.pop(row.key, None)
-        if work is None or work.state not in ("started", "merged", "undone"):
+        if work is None or work.state not in ("started", "merged", "undone", "dropped"):
             lane = _lane(tx, board, row, seen).id
             work = work or tx.works.add(WorkRecord(board=board.id, key=row.key, lane=lane, definition=row))
             work = tx.works.update(work.id, lane=lane, definition=row)

@@ -1,6 +1,6 @@
 """Gathers the facts for `core.scheduling`, records what it decides, and ends a board that cannot go on."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from ...core.recap.text import recap_in_a_message
@@ -50,7 +50,9 @@ def choose(tx: Transaction, board: BoardRecord, lanes: int, limits: Limits) -> t
     for work in unmerged:
         if work.state == "waiting" and (why := limits.left_out.get(work.key)):
             works.schedule(tx, work, Wait(f"not built tonight: {why}", "board"))
-    unmerged = [work for work in unmerged if work.key not in limits.left_out]
+    unwanted = {work.key: work for work in unmerged if _is_unwanted(board, work)}
+    reverts = [work for work in unmerged if work.definition.errand in ("revert", "redo") and work.key not in unwanted]
+    unmerged = [work for work in unmerged if work.key not in limits.left_out and work.key not in unwanted]
     waiting = {work.key: work for work in unmerged if work.state == "waiting"}
     facts = Facts(
         unmerged=[work.definition for work in unmerged],
@@ -59,7 +61,12 @@ def choose(tx: Transaction, board: BoardRecord, lanes: int, limits: Limits) -> t
         claims=_claims(tx, board, unmerged),
         gates={key: wait for key, work in waiting.items() if (wait := wait_for_gates(tx, board, work))},
         seats=lanes - len(runs.at_work(tx, board.project)),
-        held={**_unread(tx, waiting), **_on_undone(tx, board, waiting), **limits.held},
+        held={
+            **_unread(tx, waiting),
+            **_on_undone(tx, board, waiting),
+            **_on_sorted(waiting, [*unwanted.values()], reverts),
+            **limits.held,
+        },
         over_cap={key for key, work in waiting.items() if work.launch and work.launch.over_cap},
         ranked=limits.ranked,
     )
@@ -99,7 +106,7 @@ def end_board(
     """
     if not (tx.boards.find(id=board.id, state="running", round=board.round) and is_idle(tx, board)):
         return False
-    rows = rows_of(tx, board.id)
+    rows = [work for work in rows_of(tx, board.id) if work.state != "dropped"]
     left = [work for work in rows if work.state != "merged"]
     state = "failed" if any(is_failure(tx, work) for work in left) else "done"
     withdraw(tx, "the board has ended", key=other_than(under(f"ticket/{board.id}")), board=board.id)
@@ -114,9 +121,36 @@ def end_board(
         head = f"{board.name}: {counted(len(rows) - len(left), 'row')} merged into {board.base}"
         if left:
             head += f", and {len(left)} left"
+        if has_a_landing:
+            # The board is done when that is merged.
+            state, head = "built", f"{head}, which is checked and then waits for an approval to reach {board.target}"
     wakes = board.night is None or not has_a_landing
     emit(tx, about_board(board), f"board.{state}", "\n".join([head, *lines]), wakes=wakes)
     return True
+
+
+def _is_unwanted(board: BoardRecord, work: WorkRecord) -> bool:
+    return work.state == "dropped" or (board.asked_only and work.sorting is None and work.state != "started")
+
+
+def _on_sorted(
+    waiting: Mapping[str, WorkRecord], unwanted: Sequence[WorkRecord], reverts: Sequence[WorkRecord]
+) -> dict[str, Wait]:
+    """Nothing starts without what it needs, and nothing is built again before its revert is merged."""
+    found: dict[str, Wait] = {}
+    for key, work in waiting.items() if unwanted or reverts else ():
+        row = work.definition
+        earlier = [each for each in reverts if (_turn(each) < _turn(work) and work.sorting)]
+        if need := next((each for each in unwanted if not each.definition.builds.isdisjoint(row.needs)), None):
+            how = "is dropped" if need.state == "dropped" else "is not merged"
+            found[key] = Wait(f"needs {need.definition.title}, which {how}", "board")
+        elif earlier:
+            found[key] = Wait(f'waits for "{earlier[0].definition.title}" to be merged', "board")
+    return found
+
+
+def _turn(work: WorkRecord) -> tuple[int, int]:
+    return {"revert": 0, "redo": 1}.get(work.definition.errand or "", 2), work.id
 
 
 def _unread(tx: Transaction, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:

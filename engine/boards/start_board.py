@@ -42,6 +42,7 @@ from ..steps.loading import load_definition
 from ..steps.obstacles import try_all_again
 from ..steps.sandbox import sandbox_finding
 from .base_choice import BaseChoice, choose_base, unseen_commits
+from .errands import reopen_errands
 from .hand_edits import notice_merges_by_hand
 from .integration_branch import dated_branch, has_yet_to_land, refuse_sharing_with_a_night, starting_ref
 from .kinds import kind_of
@@ -273,7 +274,7 @@ def start(
         record.id, state="running", base=board.into or board.base, target=board.base if board.into else None,
         due=True, round=record.round + 1, problem=None, hosted=board.site is not None, kind=board.chosen.kind,
         forked=bool(board.site and board.site.fork), has_own_base=board.choice.is_own, red_base=board.red_base,
-        night=board.night and tx.now,
+        night=board.night and tx.now, asked_only=False,
     )  # fmt: skip
     wake_parked(tx, project)
     anew = known is None or known.state != "running"
@@ -286,6 +287,7 @@ def start(
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
     if ticket is None:
         retry_stopped(tx, record)
+        reopen_errands(tx, record)
     if board.night:
         begin_night(tx, record)
     redo_undone(tx, record, ticket)

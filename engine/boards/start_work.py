@@ -18,6 +18,7 @@ from ...journal.records.boards import WorkRecord
 from ..steps.launch import with_inputs
 from ..steps.loading import Loaded, load_for_work
 from .proof import left_to_mend
+from .second_attempts import about_the_redo
 
 BEGUN_ELSEWHERE = (
     "\n\nThis work was begun on another machine, and your branch has what was pushed. Do only what is left."
@@ -59,7 +60,7 @@ class Assignment:
 def start_lane(tx: Transaction, work: WorkRecord, config: Config, assignment: Assignment) -> str:
     """Returns the name of its run."""
     brief, facts, loaded = assignment.brief, assignment.facts, assignment.pipeline
-    brief += left_to_mend(tx, work)
+    brief += about_the_redo(tx, work) + left_to_mend(tx, work)
     if tx.boards.get(work.board).night is not None:
         brief += night.BRIEF
     if work.moved_from and work.head:

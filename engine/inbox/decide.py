@@ -13,6 +13,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.due import wake_run
 from ...journal.events import Subject
 from ...journal.holds import look_again
+from ...journal.integration_branches import board_landed_by
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import LIVE
 from ...journal.requests import (
@@ -25,6 +26,7 @@ from ...journal.requests import (
     withdraw,
 )
 from ...journal.skipping import answers_to
+from ...journal.sorting import follow_rejection, has_landed
 from ..forge.strangers import is_confirmation
 from ..lanes.base_moves import notice_base_moves
 from ..services import Services
@@ -76,6 +78,8 @@ async def settle(
             accept_rule(tx, request.project, request.rule)
             for other in tx.requests.all(project=request.project, state="open", rule=request.rule):
                 wake_run(tx, str(other.run))
+        if (decided.topic, decided.state) == ("merge", "rejected"):
+            _follow_up_rejection(tx, decided, caller)
         if decided.topic == "budget":
             _follow_up_budget(tx, decided)
         if decided.topic == "gate" and decided.run:
@@ -126,6 +130,13 @@ def _refuse_while_a_person_has_the_lane(tx: Transaction, request: RequestRecord)
                 f"a person has the agent {agent.name}, and request {request.id} covers nothing that they change",
                 f"{leave}; then approve it, or reject it to have their changes committed",
             )
+
+
+def _follow_up_rejection(tx: Transaction, request: RequestRecord, caller: Caller) -> None:
+    """No lane owns an integration branch, so its board takes the reason."""
+    if (board := board_landed_by(tx, request.work)) and not has_landed(tx, board):
+        may_drop = caller.kind == "owner" or request.relay is not None
+        follow_rejection(tx, board, request.id, request.answer, str(request.decided_by), may_drop)
 
 
 def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:

@@ -22,7 +22,7 @@ from .chat import Delivery, required_channels
 from .chat_messages import link_to
 
 USUAL_WINDOW = 4 * 3600
-_ENDS = ("board.done", "board.failed", "board.stopped")
+_ENDS = ("board.built", "board.done", "board.failed", "board.stopped")
 _DEPLOYS = ("deploy.passed", "deploy.failed", "deploy.cancelled", "smoke.passed", "smoke.failed")
 
 

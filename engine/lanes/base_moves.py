@@ -151,7 +151,7 @@ async def _look(services: Services, git: Git, project: str, ref: str, boards: Se
             bases.note_dropped(tx, boards, dropped.split())
         for work, state in found:
             if isinstance(state, Gone):
-                bases.mark_undone(tx, work.id, state.how)
+                bases.mark_undone(tx, work.id, state.how, is_a_revert=state.is_a_revert)
             elif (work.state, Present(str(work.merged_as))) != ("merged", state):
                 bases.mark_present(tx, work.id, state.commit)
         for work, is_ticked in ticks:

@@ -16,7 +16,7 @@ from .own_changes import plan_before
 async def claim_what_is_staged(lane: Lane) -> None:
     """The message was written before the work began, with every task of its phases."""
     work, git = lane.work, lane.worktree.git
-    if not (path := work.definition.plan):
+    if not (path := work.definition.plan) or work.definition.errand:
         return
     fork = await lane.fork(await git.tip(lane.branch))
     try:
@@ -33,7 +33,7 @@ async def claim_what_is_staged(lane: Lane) -> None:
 def claim(lane: Lane, tasks: Sequence[str] | None) -> None:
     """None says that nothing is built."""
     work = lane.work
-    if not (work.definition.plan and work.facts):
+    if not (work.definition.plan and work.facts) or work.definition.errand:
         return
     message = commit_message(work.definition, work.facts["work"]["plan_title"], tasks)
     if message != work.facts["work"]["message"]:

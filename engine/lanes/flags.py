@@ -28,7 +28,8 @@ async def flag_verified(lane: Lane, changes: Changes, head: str, checks: Sequenc
     _keep(lane, head, all_flags(assessment, checks, tried, await passed_on(lane, changes.fork), file))
     if any(each.kind == "only_ticks" for each in assessment.flags):
         claim(lane, None)
-    if failures := failures_in(tried):
+    # A revert takes its work's tests along. It is flagged for that, and no agent should put them back.
+    if lane.work.definition.errand != "revert" and (failures := failures_in(tried)):
         with lane.write() as tx:
             asked_in = runs.remember(tx, lane.run.id, _ASKED, lambda: lane.key)
         if asked_in == lane.key:

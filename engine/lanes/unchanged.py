@@ -24,6 +24,11 @@ async def ends_unchanged(lane: Lane) -> bool:
     acceptance = acceptance_commands(lane.config.merge.acceptance, [])
     if red := describe_red(await run_in_worktree(lane, lane.worktree, acceptance, "acceptance")):
         raise for_the_agent(lane, "checks", f"A change is needed after all.\n\n{red}")
+    if work.definition.errand == "fix":
+        # The request for its branch follows, and shows what its agent says.
+        with lane.write() as tx:
+            works.end_unchanged(tx, work, head)
+        return True
     lane.doing("waiting", "waits for an approval")
     text = f"End {work.definition.title} without any change?\nIts agent says, quoted:\n{quoted(said[0], 3000)}"
     request = lane.request(f"unchanged/{head}", "approval", "unchanged", text, head=head)

@@ -70,6 +70,8 @@ def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> Reason | 
         return Reason.of("paused")
     if board.state == "stopped":
         return Reason.of("board_stopped")
+    if board.taking_out:
+        return f"dropped work is being taken off {board.base}"
     if work.outside and (user := board_merging_into(tx, board.project, str(work.branch))):
         return f"the board {user.name} is still merging into {work.branch}"
     if held := described([hold for hold in holds_on(tx, board.project, work) if hold.id not in passes]):

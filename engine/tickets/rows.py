@@ -16,7 +16,7 @@ ANOTHER = "another run"
 
 
 def ticket_rows(tx: Transaction, board: int) -> dict[str, WorkRecord]:
-    return {str(work.definition.ticket): work for work in rows_of(tx, board)}
+    return {str(work.definition.ticket): work for work in rows_of(tx, board) if work.definition.ticket}
 
 
 def merged_rows(tx: Transaction, board: int, keys: Iterable[str]) -> list[WorkRecord]:
@@ -28,6 +28,7 @@ def _rows_in_sight(tx: Transaction, board: int, seen: BacklogSnapshot) -> dict[s
     """Like `ticket_rows`, without the merged tickets that the reading does not name."""
     blockers = (blocker.key for ticket in seen.tickets.values() if ticket for blocker in ticket.blockers)
     rows = [*unmerged_rows(tx, board), *merged_rows(tx, board, [*seen.tickets, *blockers])]
+    rows = [work for work in rows if work.definition.ticket]
     return {str(work.definition.ticket): work for work in sorted(rows, key=lambda work: (work.position, work.id))}
 
 
@@ -99,6 +100,8 @@ def reopen_tickets(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, o
     for key, work in ticket_rows(tx, board.id).items():
         if only not in (None, key) or work.run is None or tx.runs.get(work.run).ended is None:
             continue
+        if work.state == "dropped":
+            continue
         if work.state in ("failed", "abandoned"):
             works.reopen(tx, work)
         elif (ticket := seen.tickets.get(key)) and is_on_offer(ticket) and not tx.claims.find(id=work.id, held=True):
@@ -113,6 +116,7 @@ def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: st
     # Whatever its status says, what is not merged yet is nothing to build on.
     under_way = {key for key, work in rows.items() if work.state == "started"}
     dead = {key for key, work in rows.items() if work.state in ("failed", "abandoned", "undone") and key not in others}
+    dead |= {key for key, work in rows.items() if work.state == "dropped"}
     dead |= {key for key, ticket in seen.tickets.items() if ticket and ticket.state == "cancelled"}
     found: dict[str, Wait] = {}
     for key, work in rows.items():
@@ -140,6 +144,8 @@ def skipped(tx: Transaction, board: int, seen: BacklogSnapshot) -> dict[str, str
         work = rows.get(ticket.key)
         if reason := obstacle_to(tx, work, ticket, ticket.key in others, seen):
             found[ticket.key] = reason
+        elif work and work.state == "dropped":
+            found[ticket.key] = f"{work.reason}; laneherd redo builds it again"
         elif work and work.state == "started":
             found[ticket.key] = "its lane is under way, and goes on"
         elif not (ticket.offered or (work and (work.id in begun or work.launch))):
@@ -149,7 +155,7 @@ def skipped(tx: Transaction, board: int, seen: BacklogSnapshot) -> dict[str, str
 
 def has_failed(tx: Transaction, work: WorkRecord) -> bool:
     """Work whose ticket was released or cancelled has not."""
-    return work.state in ("failed", "abandoned") and not tx.claims.get(work.id).ending
+    return work.state in ("failed", "abandoned") and not ((claim := tx.claims.find(id=work.id)) and claim.ending)
 
 
 def built_here(tx: Transaction, rows: Mapping[str, WorkRecord], seen: BacklogSnapshot) -> set[str]:

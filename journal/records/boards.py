@@ -6,6 +6,7 @@ from ...core.checks.flags import Flag
 from ...core.checks.result import Check
 from ...core.forge.pulls import base_ref
 from ...core.reasons import Reason
+from ...core.scheduling.sorting import Sorting
 from ...core.scheduling.work import TicketLaunch, Work
 from .base import Record
 
@@ -63,6 +64,10 @@ class BoardRecord(Record):
     """The run that has to prove the base branch before more work starts."""
     night: float | None = None
     """When it was started with `--night`, unless it has been started without that since."""
+    taking_out: bool = False
+    """Some of its merged work has to be taken off the branch, before anything else starts or merges."""
+    asked_only: bool = False
+    """It had ended, and runs only for what `drop`, `redo` or a rejection has asked."""
     ended: float = 0
     """When it last became done or failed."""
 
@@ -131,6 +136,16 @@ class WorkRecord(Record):
     launch: TicketLaunch | None = None
     moved_from: str | None = None
     """The host on which it began, until its branch has been taken up elsewhere."""
+    sorting: Sorting | None = None
+
+    @property
+    def is_leaving(self) -> bool:
+        """It is dropped or redone as soon as it is off its branch."""
+        return self.state == "merged" and self.sorting is not None and self.sorting.leaving
+
+    @property
+    def is_reverted_by_hand(self) -> bool:
+        return self.state == "dropped" and self.sorting is not None and self.sorting.by_hand
 
     @property
     def has_landed(self) -> bool:

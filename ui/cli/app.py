@@ -24,6 +24,7 @@ _TASKS = {
     "Run a board": "board.start board.stop board.status recap.recap board.plans board.board",
     "Decide": "inbox.inbox inbox.approve inbox.reject inbox.answer inbox.ack "
     "decisions.escalate decisions.delegate decisions.decisions",
+    "Sort what is built": "sorting.drop sorting.redo",
     "Merge": "merge.merge merge.hold merge.ci",
     "Coordinate": "coordinator.watch coordinator.skill coordinator.handover coordinator.hook",
     "Steer agents": "agent.agent pane.pane job.job agent.context",

@@ -16,6 +16,8 @@ EXAMPLES = {
     "approve": ["approve 1 2", "approve 3 --always"],
     "reject": ['reject 2 --reason "Keep the old endpoint"'],
     "answer": ["answer 4 Use PostgreSQL", "answer 5 retry The fixture is in tests/data"],
+    "drop": ["drop P3", "drop P1 P4 --yes", "drop --all"],
+    "redo": ['redo P3 --hint "Keep the old endpoint"', 'redo --assumption 7 --hint "Use SQLite"'],
     "merge": ["merge 42 --dry-run"],
     "hold": ['hold --reason "Release day"', "hold --clear"],
     "watch": ["watch --as night", "watch --stream --all"],

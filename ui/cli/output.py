@@ -61,6 +61,8 @@ def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> str:
 def board_text(board: Data, with_project: bool = False) -> str:
     name = f"{board['project']}/{board['name']}" if with_project else board["name"]
     lines = [f"{name}: {board['state']}, {board['merged']} of {board['total']} merged into {board['base']}"]
+    if board["dropped"]:
+        lines[0] += f", {board['dropped']} dropped"
     if board["reason"]:
         lines.append(textwrap.indent(board["reason"], "  "))
     if board["used"]:

@@ -24,6 +24,7 @@ _LOOKS = {
     "working": ("●", "cyan"),
     "waiting": ("○", "dim"),
     "done": ("✓", "green"),
+    "dropped": ("−", "dim"),
 }
 _BAR = 10
 
@@ -103,7 +104,9 @@ class Outline:
 
     def _lane(self, id: str, board: PlacedBoard, lane: LaneView, requests: list[RequestView]) -> Iterator[Line]:
         progress, (mark, style) = self.frame.progress[board.id, lane.name], _LOOKS[lane.state]
-        is_idle = lane.state == "done" or bool(board.state and lane.state == "waiting" and not lane.worktree)
+        is_idle = lane.state in ("done", "dropped") or bool(
+            board.state and lane.state == "waiting" and not lane.worktree
+        )
         is_open = self.folds.get(id, not is_idle or len(board.lanes) == 1)
         head = _text((f"{mark} {lane.name}", f"bold {style}"), (lane.state if board.state else "", style), lane.work)
         if not is_open and lane.state != "done" and lane.reason:

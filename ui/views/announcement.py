@@ -113,7 +113,9 @@ def about_the_night(board: StartPlan, night: NightPlan, until: float | None, may
 
 def _tonight(board: StartPlan, night: NightPlan) -> list[PlannedRow]:
     why = {(row.lane, row.title): night.left_out.get(row.key) for row in board.preview.to_do}
-    return [row.model_copy(update={"skipped": why.get((row.lane, row.work))}) for row in board.preview.rows]
+    return [
+        row.model_copy(update={"skipped": why.get((row.lane, row.work), row.skipped)}) for row in board.preview.rows
+    ]
 
 
 def _what_asks(board: StartPlan) -> list[str]:

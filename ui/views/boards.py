@@ -19,7 +19,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.integration_branches import last_landing
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.spending import spending_of
-from ...journal.work_status import LaneState, status_of
+from ...journal.work_status import LaneState, board_state, status_of
 from .agents import AgentView
 from .forge import PullView
 
@@ -64,6 +64,7 @@ class BoardView(BaseModel):
     state: str
     reason: str
     merged: int
+    dropped: int = 0
     total: int
     lanes: list[LaneView]
     spending: BoardSpending = BoardSpending()
@@ -80,10 +81,12 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
         lanes = [_lane_view(tx, board, tx.lanes.get(id), works, ui_url) for id, works in by_lane.items()]
     spending = spending_of(tx, board.id)
     return BoardView(
-        **board.model_dump(include={"name", "path", "base", "state"}),
+        **board.model_dump(include={"name", "path", "base"}),
+        state=board_state(tx, board),
         project=tx.projects.get(board.project).name,
         reason=_board_reason(tx, board),
         merged=sum(work.state == "merged" for work in rows),
+        dropped=sum(work.state == "dropped" for work in rows),
         total=len(rows),
         lanes=lanes,
         spending=spending,
@@ -121,6 +124,8 @@ def _board_reason(tx: Transaction, board: BoardRecord) -> str:
         return f"no more work starts until this is put right: {board.problem}"
     if spent := tx.requests.find(board=board.id, run=None, topic="budget", state="open"):
         return f"request {spent.id}: {spent.text}"
+    if board.taking_out:
+        return f"dropped work is being taken off {board.base}"
     if board.hold and board.state != "done":
         if landing := tx.works.find(board=board.id, lane=None, state="started"):
             _, reason = status_of(tx, board, landing)
@@ -162,7 +167,7 @@ def _row_view(tx: Transaction, board: BoardRecord, work: WorkRecord, ui_url: str
 
 def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: list[WorkRecord], ui_url: str) -> LaneView:
     rows = [(work, *_row_view(tx, board, work, ui_url)) for work in works]
-    open_rows = [row for row in rows if row[1].state != "done"]
+    open_rows = [row for row in rows if row[1].state not in ("done", "dropped")]
     work, current, reason = min(open_rows, key=lambda row: row[0].state == "waiting", default=rows[-1])
     agents = sorted(tx.agents.all(lane=lane.id), key=lambda agent: (agent.step is not None, agent.run == work.run))
     paused = str(Reason.of("paused", lane=lane.name))

@@ -10,13 +10,13 @@ from ...journal.db.conditions import either
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, ProjectRecord
 from ...journal.records.runs import LIVE
-from ...journal.work_status import LaneState
+from ...journal.work_status import LaneState, board_state
 from .boards import BoardView, LaneView, board_view
 from .forge import HoldView
 from .runs import RunView
 from .status import RequestView
 
-STATES: tuple[LaneState, ...] = ("blocked", "failed", "parked", "merging", "working", "waiting", "done")
+STATES: tuple[LaneState, ...] = ("blocked", "failed", "parked", "merging", "working", "waiting", "done", "dropped")
 """What needs the owner most comes first."""
 
 
@@ -51,8 +51,8 @@ def herd_of(tx: Transaction, projects: list[ProjectRecord], ui_url: str, named: 
     """It has the current boards, or the one that is `named`."""
     ids = tuple(project.id for project in projects)
     boards = [board for board in current_boards(tx, ids) if board.path]
-    finished = sorted((board for board in boards if board.state == "done"), key=lambda board: board.ended)
-    shown = [named] if named else [board for board in boards if board.state != "done"] + finished[::-1]
+    finished = sorted((board for board in boards if board_state(tx, board) == "done"), key=lambda board: board.ended)
+    shown = [named] if named else [board for board in boards if board not in finished] + finished[::-1]
     archived = {run.id for run in tx.runs.all(archived=True, state=LIVE)}
     everyone = tx.requests.all(project=ids, state="open")
     asked = sorted((each for each in everyone if each.run not in archived), key=lambda each: each.kind == "notice")

@@ -48,6 +48,9 @@ def upgrade() -> None:
     op.add_column("boards", Column("proof", Text))
     op.add_column("boards", Column("night", Float))
     op.add_column("requests", Column("chosen", Text))
+    op.add_column("works", Column("sorting", JSON))
+    op.add_column("boards", Column("taking_out", Boolean, server_default=false()))
+    op.add_column("boards", Column("asked_only", Boolean, server_default=false()))
     op.create_table(
         "bases",
         Column("id", Text, primary_key=True),

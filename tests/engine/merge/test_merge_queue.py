@@ -277,7 +277,7 @@ async def test_a_night_goes_into_an_integration_branch_unasked_and_leaves_one_re
     project.configure(approval="publish", always_ask=["bed1/**"])
     before = project.git("rev-parse", "main")
     await herd.start(into="night")
-    assert (herd.board.state, herd.board.base, project.git("rev-parse", "main")) == ("done", "night", before)
+    assert (herd.board.state, herd.board.base, project.git("rev-parse", "main")) == ("unmerged", "night", before)
     [request] = herd.inbox
     assert request.text.startswith("Merge the branch night (") and "bed1/soil.txt, which always asks" in request.text
     await herd.start(into="night")
@@ -319,19 +319,19 @@ async def test_a_start_after_the_night_builds_nothing_again(herd, project):
     project.commit({"PLAN.md": plan_text(2)})
     await herd.start(into="night")
     await herd.start()
-    await herd.decide(herd.inbox[0], "reject", "P2 is wrong.")
+    await herd.order("cancel", run=herd.inbox[0].run)
     await herd.start()
     assert (len(project.prompts()), project.merges(), len(herd.inbox)) == (2, [], 1)
-    await herd.decide(herd.inbox[0], "reject", "All of it is wrong.")
+    await herd.order("cancel", run=herd.inbox[0].run)
     project.git("branch", "-D", "night")
     await herd.start()
     assert project.merges() == ["Garden: P1 Bed 1", "Garden: P2 Bed 2"]
 
 
-async def test_a_night_that_is_merged_after_a_rejection_keeps_its_commits(herd, project):
+async def test_a_night_that_is_merged_after_its_landing_was_cancelled_keeps_its_commits(herd, project):
     project.commit({"PLAN.md": plan_text(2)})
     await herd.start(into="night")
-    await herd.decide(herd.inbox[0], "reject", "Not yet.")
+    await herd.order("cancel", run=herd.inbox[0].run)
     await herd.merge("night")
     assert project.git("log", "--format=%s", "-3", "--topo-order", "main").splitlines() == [
         "Garden", "Garden: P2 Bed 2", "Garden: P1 Bed 1",
@@ -370,6 +370,7 @@ async def test_a_coordinator_cannot_land_a_night_unasked_or_name_a_branch_that_e
     with pytest.raises(Refusal, match="production exists"):
         await herd.start(into="production", by_owner=False)
     await herd.start(into="night", by_owner=False)
+    project.script("print('No change needed: it is fine.')")
     await herd.decide(herd.inbox[0], "reject", "Not this.")
     assert failing(await herd.merge("night", JO)).keys() == {"approved"}
     assert ("has rejected this very commit" in herd.inbox[0].escalation, project.merges()) == (True, [])

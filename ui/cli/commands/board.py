@@ -177,7 +177,7 @@ def follow(client: Client, started: Data, on_event: Callable[[Data], None]) -> D
 
 
 def refuse_unfinished(board: Data) -> None:
-    if board["state"] != "done":
+    if board["state"] not in ("done", "unmerged"):
         how = "was stopped" if board["state"] == "stopped" else "cannot go on"
         raise Refusal(
             f"{board['name']} {how}, with {board['merged']} of {board['total']} merged",

@@ -1,0 +1,88 @@
+"""Takes merged work out of a branch, without a working directory: by rebuilding its history, or by a revert."""
+
+import re
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from ...core.errors import Invalid
+from ...core.scheduling.work import Work
+from ..project.boards import plan_at
+from . import merging
+from .runner import Git
+
+_TICK = re.compile(rb"\[[xX]\]")
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    tip: str
+    moved: Mapping[str, str]
+    """What each commit has become."""
+
+
+@dataclass(frozen=True)
+class Blocked:
+    commit: str
+    """It cannot be made without what is taken out."""
+
+
+async def rebuilt_without(
+    git: Git, tip: str, base: str, merges: Mapping[str, str], gone: Set[str], rows: Sequence[Work], *, sign: bool
+) -> Rebuilt | Blocked:
+    """The commits of `tip` that `base` lacks, but for those that are `gone`. No ref moves.
+
+    `merges` has the commit before each merge of a piece of work, and `rows` is the work that goes.
+    """
+    listing = await git.text("rev-list", "--topo-order", "--parents", tip, f"^{base}")
+    wanted, graph = {tip}, dict[str, list[str]]()
+    for commit, *parents in map(str.split, listing.splitlines()):
+        if commit in wanted:
+            graph[commit] = [merges[commit]] if commit in merges else parents
+            wanted.update(graph[commit])
+    moved: dict[str, str] = {}
+    for commit, parents in reversed(graph.items()):
+        if commit in gone:
+            moved[commit] = moved.get(parents[0], parents[0])
+        elif changed := [parent for parent in parents if parent in moved]:
+            tree = f"{commit}^{{tree}}"
+            for parent in changed:
+                merge = await taken_back(git, tree, parent, moved[parent], rows)
+                if merge.conflicts:
+                    return Blocked(commit)
+                tree = merge.tree
+            moved[commit] = await _copy(git, commit, tree, [moved.get(parent, parent) for parent in parents], sign)
+    new = moved.get(tip, tip)
+    kept = [commit for commit in gone if await git.is_ancestor(commit, new)]
+    return Blocked(tip) if kept else Rebuilt(new, moved)
+
+
+async def taken_back(git: Git, tree: str, having: str, lacking: str, rows: Sequence[Work]) -> merging.Merge:
+    """`tree` without what the commit `having` has beyond `lacking`. The plans of `rows` never conflict."""
+    ours = await git.commit_tree(tree, [having], "What stays")
+    theirs = await git.commit_tree(f"{lacking}^{{tree}}", [having], "Take work back")
+    merge = await merging.merge(git, ours, merging.Change(theirs, None, rows[0].plan))
+    plans = {row.plan for row in rows}.intersection(merge.conflicts)
+    blobs = {path: blob for path in plans if (blob := await _unticked(git, ours, path, rows))}
+    if not blobs:
+        return merge
+    return merging.Merge(await git.tree_with(merge.tree, blobs), tuple(p for p in merge.conflicts if p not in blobs))
+
+
+async def _unticked(git: Git, commit: str, path: str, rows: Sequence[Work]) -> str | None:
+    try:
+        plan, content = await plan_at(git, commit, path), await git.file(commit, path)
+    except Invalid:
+        return None
+    if not (plan and content):
+        return None
+    lines = content.splitlines(keepends=True)
+    for task in (task for row in rows if row.plan == path for task in plan.tasks_of(row.phases) if task.done):
+        lines[task.line - 1] = _TICK.sub(b"[ ]", lines[task.line - 1], count=1)
+    return await git.store(b"".join(lines))
+
+
+async def _copy(git: Git, commit: str, tree: str, parents: Sequence[str], sign: bool) -> str:
+    shown = await git.text("log", "-1", "--no-show-signature", "--date=raw", "--format=%an%n%ae%n%ad%n%B", commit)
+    name, email, date, message = f"{shown}\n".split("\n", 3)
+    author = git.with_env(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date)
+    return await author.commit_tree(tree, [*dict.fromkeys(parents)], message, sign=sign)

@@ -1,0 +1,35 @@
+"""What becomes of work once it is off its branch: it stays dropped, or waits to be built anew."""
+
+from ..core.scheduling.sorting import Sorting
+from ..core.scheduling.work import TicketLaunch
+from . import works
+from .db.transaction import Transaction
+from .records.boards import WorkRecord
+
+
+def take_off(tx: Transaction, id: int) -> None:
+    """As its `sorting` says. The caller ends its run."""
+    work = tx.works.get(id)
+    wish = (work.sorting or Sorting()).model_copy(update={"leaving": False})
+    work = works.drop(tx, work, wish)
+    if not wish.again:
+        return
+    row, anew = work.definition, Sorting(hints=wish.hints, earlier=work.id if work.run else wish.earlier)
+    # A ticket's claim belongs to its work, so that goes on as it would at a `start`.
+    if work.run is None or (row.ticket and work.digest is None and not work.merged_as):
+        tx.works.update(works.reopen(tx, work).id, sorting=anew, launch=TicketLaunch() if row.ticket else None)
+        return
+    works.remove(tx, work)
+    if row.ticket:
+        # Its ticket is done, and will be so again.
+        free = {"ticket": None, "needs": (), "met": (), "gates": (), "pipeline": None, "labels": ()}
+        row = row.model_copy(update={**free, "key": f"redo:{row.ticket}", "errand": "redo"})
+    place = {"board": work.board, "lane": work.lane, "position": work.position}
+    tx.works.add(WorkRecord.model_validate({**place, "key": row.key, "definition": row, "sorting": anew}))
+
+
+def follow_revert(tx: Transaction, revert: WorkRecord) -> None:
+    """It has been merged."""
+    for work in tx.works.all(id=revert.sorting.reverts if revert.sorting else ()):
+        if work.is_leaving:
+            take_off(tx, work.id)

@@ -1,0 +1,72 @@
+"""drop and redo."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option, confirm
+
+from ....core.errors import Refusal
+from ....core.text import listed
+from ..client import Client
+from ..options import Relay
+from ..output import AS_JSON, Data, say, show
+
+Names = Annotated[list[str] | None, Argument(metavar="WORK...", help="Phases such as P3, tickets or lanes.")]
+OnBoard = Annotated[str | None, Option("--board", metavar="BOARD", help="If several boards have that name.")]
+
+
+def drop(
+    client: Client,
+    names: Names = None,
+    everything: Annotated[bool, Option("--all", help="All the work of an integration branch.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Also drop what depends on it, without asking.")] = False,
+    board: OnBoard = None,
+    relay: Relay = None,
+) -> None:
+    """Take work out of an integration branch, or revert it, with what depends on it."""
+    client.bring_up()
+    wanted = {"names": names or [], "everything": everything, "board": board, "relay": relay}
+    told = client.post_with_env("/work/sort", **wanted, agreed=None if yes else [])
+    while not told["done"]:
+        question = f"That also drops:\n{_dependants(told)}"
+        if AS_JSON.get() or not sys.stdin.isatty():
+            raise Refusal(f"nothing is dropped. {question}", "to drop all of that, add --yes")
+        say(question)
+        if not confirm("Drop all of that?"):
+            raise Refusal("nothing is dropped", "laneherd status")
+        told = client.post_with_env("/work/sort", **wanted, agreed=[each["id"] for each in told["work"]])
+    show(told, _text(told, "Dropping" if any(each["is_reverted"] for each in told["work"]) else "Dropped"))
+
+
+def redo(
+    client: Client,
+    names: Names = None,
+    hint: Annotated[str, Option(metavar="TEXT", help="What should be different this time.")] = "",
+    assumption: Annotated[
+        str | None, Option(metavar="ID", help="Overturn this assumption of a night; the hint says what you want.")
+    ] = None,
+    board: OnBoard = None,
+    relay: Relay = None,
+) -> None:
+    """Build work again, with what depends on it."""
+    if bool(names) == bool(assumption):
+        raise BadParameter("name either some work, or an --assumption", param_hint="WORK")
+    client.bring_up()
+    wanted = {"names": names or [], "assumption": assumption, "board": board, "relay": relay}
+    told = client.post_with_env("/work/sort", **wanted, again=True, hint=hint)
+    show(told, _text(told, "Building again"))
+
+
+def _dependants(told: Data) -> str:
+    return listed([f"{each['work']}: {each['why']}" for each in told["work"] if each["why"]], len(told["work"]))
+
+
+def _text(told: Data, verb: str) -> str:
+    lines = [f"{verb}: {', '.join(each['work'] for each in told['work'])}."]
+    if reverted := [each["work"] for each in told["work"] if each["is_reverted"]]:
+        why = f", since {told['obstacle']}" if told["obstacle"] else ""
+        lines.append(f"A revert takes {', '.join(reverted)} off {told['base']}{why}. It has to pass the gate.")
+    if told["asks_anew"]:
+        lines.append(f"What {told['base']} has in the end is checked again, and asks anew.")
+    next = f"laneherd start {told['board']}, since the board is stopped" if told["is_stopped"] else "laneherd status"
+    return "\n".join([*lines, f"Next: {next}"])
