@@ -70,8 +70,14 @@ _FILTERS: dict[str, Any] = {
     "dollars": dollars,
     "thousands": "{:,}".format,
 }
-_GLOBALS: dict[str, Any] = {"STYLE": Markup(STYLE), "SCRIPT": Markup(SCRIPT), "POLICY": POLICY, "PAGES": PAGES}
-_GLOBALS |= {"figures_of": figures, "reasons_to_look": reasons_to_look}
+_GLOBALS: dict[str, Any] = {
+    "STYLE": Markup(STYLE),
+    "SCRIPT": Markup(SCRIPT),
+    "POLICY": POLICY,
+    "PAGES": PAGES,
+    "figures_of": figures,
+    "reasons_to_look": reasons_to_look,
+}
 _templates.filters.update(_FILTERS)
 _templates.globals.update(_GLOBALS)
 
