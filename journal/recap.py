@@ -17,6 +17,7 @@ from ..core.recap.model import (
     WorkRecap,
 )
 from ..core.recap.ranking import ranked_work
+from ..core.recap.wording import in_short
 from ..core.text import ends_of, one_line, plain
 from ..core.times import clock_time
 from . import budgets
@@ -186,6 +187,7 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[Recap
         return "left out", why.removeprefix("not built tonight: ")
     if shown not in ("done", "failed"):
         return shown, why
+    why = in_short(why, [test for check in work.red if check.diagnosis for test in check.diagnosis.tests])
     if board.night is not None:
         return "set aside", why.removeprefix("set aside: ").removeprefix("set aside, since ")
     return "failed" if work.state == "failed" else "abandoned", why
@@ -229,7 +231,7 @@ def _repairs(tx: Transaction, runs: Sequence[RunRecord]) -> list[RecapRepair] | 
     if any(run.pruned for run in runs):
         return None
     told = (event.text.partition(": ") for run in runs for event in tx.events.all(run=run.id, kind="lane.repair"))
-    return [RecapRepair(step=step, cause=cause) for step, _, cause in told]
+    return [RecapRepair(step=step, cause=in_short(cause)) for step, _, cause in told]
 
 
 def _is_judged(landing: WorkRecord) -> bool:

@@ -21,10 +21,15 @@ _WHOLE = 10**6
 
 def recap_text(recap: Recap, *, full: bool = False) -> str:
     """What `laneherd recap` prints."""
-    top = [f"{recap.board}: {summary(recap)}", one_line(whereabouts(recap), 600)]
+    first, *rest = _summary_parts(recap)
+    top = [f"{recap.board}: {first}", *rest, one_line(whereabouts(recap), 600)]
     top += [recap.final.url] if recap.final and recap.final.url else []
-    ways = [recap.next, None if full else f"laneherd recap {recap.board} --full", "laneherd board"]
-    return "\n\n".join(["\n".join(top), *details_of(recap, full=full), f"Next: {', or '.join(filter(None, ways))}"])
+    ways = [] if full else [f"Nothing shortened: laneherd recap {recap.board} --full"]
+    if any(each.state == "merged" for each in recap.work):
+        ways.append("To take work out, or have it built again: laneherd drop WORK, laneherd redo WORK --hint …")
+    if recap.next:
+        ways.append(f"Next: read the change in laneherd board, then {recap.next}")
+    return "\n\n".join(["\n".join(top), *details_of(recap, full=full), "\n".join(ways)]).strip()
 
 
 def recap_in_a_message(recap: Recap, *, with_figures: bool = True) -> str:
@@ -37,8 +42,12 @@ def lead_of(recap: Recap) -> str:
 
 
 def summary(recap: Recap) -> str:
+    return " ".join(_summary_parts(recap))
+
+
+def _summary_parts(recap: Recap) -> list[str]:
     used = "" if recap.spending.is_empty else f"Used: {recap.spending}"
-    return " ".join(f"{part}." for part in (headline(recap), totals(recap), used) if part)
+    return [f"{part}." for part in (headline(recap), totals(recap), used) if part]
 
 
 def details_of(recap: Recap, *, full: bool = False, with_figures: bool = True) -> Iterator[str]:
@@ -48,7 +57,8 @@ def details_of(recap: Recap, *, full: bool = False, with_figures: bool = True) -
         is_short = title in (FINE, GOING_ON) and not full
         shown = work if full else work[:MOST_WORK]
         more = [f"… and {len(work) - len(shown)} more"] if len(shown) < len(work) else []
-        yield _section(title, [*(_work(each, is_short, full, with_figures) for each in shown), *more])
+        parts = [*(_work(each, is_short, full, with_figures) for each in shown), *more]
+        yield _section(title, parts if is_short else ["\n\n".join(parts)])
     if recap.providers:
         yield _section("Providers", _bounded(recap.providers, MOST_FACTS, full))
     if recap.earlier:
@@ -75,7 +85,7 @@ def _work(work: WorkRecap, is_short: bool, full: bool, with_figures: bool) -> st
             lines.append(quoted(text if full else _opening(text), _WHOLE))
         lines.append(_way_on(work))
     title = one_line(": ".join(filter(None, [work.title, how])), _FACT)
-    return "\n".join([title, *(indent(line, "    ") for line in lines if line)])
+    return "\n".join([title, *(indent(line, "  ") for line in lines if line)])
 
 
 def _way_on(work: WorkRecap) -> str:

@@ -1,8 +1,11 @@
 """The sentences of a recap that its text, its Markdown and its page share."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..checks.flags import some
 from ..inbox.digest import span
 from ..scheduling.spending import dollars
 from ..text import counted
@@ -97,6 +100,13 @@ def telling_words(work: WorkRecap) -> list[tuple[str, str]]:
     first = [("Its agent said", work.message)] if work.message else []
     last = work.later_messages[-1:] if work.flags or not work.is_built else []
     return [*first, *(("In the end it said", text) for text in last)]
+
+
+def in_short(cause: str, failing: Sequence[str] = ()) -> str:
+    """Of a failure as its agent was told it, without the command line, the output and the lists."""
+    text = re.sub(r"(?<= command) `[^`]*(`|$)", "", cause).replace("Your work", "Its work")
+    text = re.split(r" (?:Its output, quoted|They are, quoted|The files):", text)[0]
+    return f"{text} Failing: {some(failing)}" if failing else text
 
 
 def _passed(tests: PassedTests, is_named: bool) -> str:

@@ -82,7 +82,7 @@ def test_outside_text_steers_no_terminal_and_forges_no_line(full):
     text = recap_text(recap(*pieces, providers=[HOSTILE]), full=full)
     assert not re.search("[\x1b\x07\r]", text)
     starts = [line.partition(":")[0] for line in text.split("\n") if line[:1].strip()]
-    assert starts[2:] == ["Needs a look", "Nothing stands out", "Not built", "Providers", "Next"]
+    assert starts[3:7] == ["Needs a look", "Nothing stands out", "Not built", "Providers"] and "Next" not in starts
     assert not re.search(r"(?m)^ +(Next|Not built):", text)
 
 

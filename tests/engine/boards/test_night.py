@@ -55,7 +55,7 @@ async def test_a_night_builds_around_what_it_cannot_and_leaves_one_request_and_o
     [request], [message] = herd.inbox, room.messages
     assert [event.kind for event in herd.events(wakes=True)] == ["request.approval"]
     assert "1 of 5 rows built" in message and f"laneherd approve {request.id}" in message
-    assert re.search(r"P1 Bed 1: set aside: .*The test command .* failed (.*\n)+ +Branch laneherd/a-", request.text)
+    assert re.search(r"P1 Bed 1: set aside: .*The test command failed (.*\n)+ +Branch laneherd/a-", request.text)
     assert "P2 Bed 2: left out: it needs P1 Bed 1" in request.text
     with herd.journal.read() as tx:
         assert project.git("show", f"{tx.works.find(state='abandoned').branch}:bed1/soil.txt") == "made"
