@@ -1,10 +1,12 @@
 """What may be put before the owner."""
 
 import re
+from collections.abc import Sequence
+from pathlib import PurePath
 from urllib.parse import urlsplit
 
 from ..errors import Refusal
-from ..text import one_line, plain
+from ..text import one_line, plain, slug
 
 MAX_ATTACHMENTS = 10
 MAX_BYTES = 10_000_000
@@ -25,6 +27,24 @@ def image_suffix(content: bytes) -> str | None:
 
 def is_url(attachment: str) -> bool:
     return re.match(r"[a-z][a-z0-9+.-]*://|data:|javascript:", attachment, re.IGNORECASE) is not None
+
+
+def pictures_of_options(attachments: Sequence[str], options: Sequence[str]) -> dict[str, int]:
+    """For each option, the place of its picture, if there are as many of both: by their names, or else in order."""
+    names = {
+        place: slug(PurePath(each).name.rpartition("-")[0])
+        for place, each in enumerate(attachments)
+        if not is_url(each)
+    }
+    if len(names) != len(options):
+        return {}
+    named = {
+        option: place
+        for option in options
+        for place, name in names.items()
+        if f"-{slug(option)}-" in f"-{name}-" or f"-{name}-" in f"-{slug(option)}-"
+    }
+    return named if len({*named.values()}) == len(options) else dict(zip(options, names, strict=True))
 
 
 def check_url(url: str) -> None:

@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, Verb
+from ...core.inbox.line_comments import LineComment, review_text
+from ...core.pipelines.failure_answers import takes_hint
 from ...engine.agents.orders import AgentOrder, order_agent
 from ...engine.agents.spawn import MAX_PROMPT
 from ...engine.boards import ticket_orders
@@ -17,7 +19,8 @@ from ...engine.inbox.decide import settle
 from ...engine.merge.holds import clear_hold
 from ...engine.runs.orders import RunOrder, order_run, retry_row
 from ...journal.orders import can_be_retried
-from ...journal.requests import MAX_TEXT, request_numbered
+from ...journal.requests import refuse_closed, request_numbered
+from ...journal.skipping import answers_to
 from ..api.access import Engine
 from .details import board_numbered
 
@@ -31,7 +34,8 @@ router = APIRouter(prefix=PAGES)
 class DecisionForm(BaseModel):
     verb: Verb = "answer"
     choice: str = ""
-    text: str = Field("", max_length=MAX_TEXT)
+    text: str = ""
+    comments: list[LineComment] = []
     head: str
     """That the page showed."""
 
@@ -57,11 +61,17 @@ class LaunchForm(BaseModel):
 async def decide(id: str, words: DecisionForm, services: Engine) -> None:
     with services.journal.read() as tx:
         request = request_numbered(tx, id)
+        effects = answers_to(tx, request)
+    refuse_closed(request)
     if words.head != (request.head or ""):
         raise Refusal("the page showed another commit than this request names", "load it again")
     if words.choice and words.choice not in request.options:
         raise Refusal(f"request {id} has no such choice", "load the page again")
-    text = ": ".join(filter(None, [words.choice, words.text.strip()]))
+    said = review_text(words.text, words.comments)
+    is_read = words.choice == "abandon" or (words.choice == "retry" and takes_hint(effects))
+    if said and request.kind == "failure" and not is_read:
+        raise Refusal("no agent would read your words after that, so they would be lost", "leave them out")
+    text = ": ".join(filter(None, [words.choice, said]))
     await settle(services, request, words.verb, text, OWNER, route="dashboard")
 
 

@@ -5,6 +5,7 @@ from asyncio import to_thread
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -123,7 +124,11 @@ class Changes:
     def removed(self) -> int:
         return sum(file.change.removed for file in self.files)
 
-    @property
+    @cached_property
+    def paths(self) -> dict[str, FileView]:
+        return {file.change.path: file for file in self.files}
+
+    @cached_property
     def version(self) -> str:
         return short_hash("".join(file.version for file in self.files), 12)
 

@@ -1,33 +1,47 @@
 """The page of one request."""
 
+import re
+from asyncio import to_thread
+from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, Response
 
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
-from ...core.inbox.attachments import is_url
+from ...core.inbox.attachments import is_url, pictures_of_options
+from ...core.inbox.request_sections import Section, for_the_owner, sections_of
+from ...core.pipelines.failure_answers import takes_hint
 from ...engine.services import Services
+from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
+from ...journal.records.boards import WorkRecord
+from ...journal.records.inbox import RequestRecord
 from ...journal.requests import request_numbered
 from ..api.access import Engine
-from ..views.diffs import ends_of_diff
 from ..views.forge import PullView
 from ..views.status import RequestView
 from . import diff_parts
-from .changes import Comparison, changes_of
 from .live_pages import HEADERS, live
 from .pages import OFTEN
 from .rendering import render
+from .request_history import earlier_request, repairs_before
+from .request_outcome import outcome_of
+from .request_reading import Choice, Reading, reading_of
+
+MAX_HEADING = 200
+_SHOWN_OTHERWISE = re.compile(r"Flags|Changes|Changes since \w+, which was approved")
+_COMMANDS = re.compile(r"(?m)^(The whole diff|That diff): git diff .*\n?")
 
 router = APIRouter()
 router.include_router(diff_parts.router)
 
 
 @router.get(PAGES + "/requests/{id}")
-async def one_request(request: Request, id: str, services: Engine) -> Response:
-    return await live(request, services, lambda: request_page(services, id), OFTEN)
+async def one_request(request: Request, id: str, choice: Annotated[Choice, Query()], services: Engine) -> Response:
+    return await live(request, services, lambda: request_page(services, id, choice), OFTEN)
 
 
 @router.get(PAGES + "/requests/{id}/attachments/{number}")
@@ -39,35 +53,79 @@ async def attachment(id: str, number: int, services: Engine) -> Response:
     return FileResponse(found, headers=HEADERS)
 
 
-async def request_page(services: Services, id: str) -> str:
+async def request_page(services: Services, id: str, choice: Choice) -> str:
     with services.journal.read() as tx:
         record = request_numbered(tx, id)
         work = tx.works.find(id=record.work or 0)
-        pull = tx.pulls.find(work=work.id) if work else None
-        others = [each for each in tx.requests.all(state="open") if each.id != record.id]
-        lane = tx.lanes.find(id=work.lane or 0) if work else None
-        agents = tx.agents.all(lane=lane.id) if lane else []
-        is_current = work is not None and record.head in (None, work.head, work.verified)
-        lacks_words = record.state == "open" and record.topic not in ("publish", "merge", "step")
-        values = {
-            "request": RequestView.of(tx, record),
-            "successor": next((each for each in others if work and each.work == work.id), None),
-            "following": next((each for each in others if each.kind != "notice"), None),
-            "checks": work.checks if work and record.head and is_current else (),
-            "forge_checks": pull.shown.checks if pull and pull.shown.head == record.head else (),
-            "said": next((each.message for each in agents if lacks_words and each.run == record.run), None),
-            "pull": pull and PullView.of(tx, pull),
-            "dev": lane and lane.dev and f"http://localhost:{lane.port}",
-            "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],
-        }
+        earlier = earlier_request(tx, record, work) if work and record.kind in ("approval", "failure") else None
+        repairs = repairs_before(tx, record) if record.kind in ("approval", "failure") else []
+        values = _facts(tx, record, work) | {"earlier": earlier, "repairs": repairs, "choice": choice}
         is_local = work and has_branch(tx, work)
-    diff, problem, now_at = None, None, None
+    reading, problem, now_at = None, None, None
     try:
-        if ends := await ends_of_diff(services, record):
-            diff = await changes_of(services, Comparison(project=record.project, old=ends[0], new=ends[1]))
         if record.head and record.state == "open" and is_local and work and work.branch:
             now_at = await services.checkout(record.project).git.branch_head(work.branch)
+        reading = await reading_of(services, record, choice, earlier, repairs)
     except Refusal as refusal:
         problem = refusal.cause
-    moved_to = now_at if now_at != record.head else None
-    return render("request", record=record, diff=diff, problem=problem, moved_to=moved_to, **values)
+    values |= {"reading": reading, "problem": problem, "moved_to": now_at if now_at != record.head else None}
+    return await to_thread(render, "request", record=record, **_text(record, reading), **values)
+
+
+def _facts(tx: Transaction, record: RequestRecord, work: WorkRecord | None) -> dict[str, object]:
+    view, pull = RequestView.of(tx, record), tx.pulls.find(work=work.id) if work else None
+    others = [each for each in tx.requests.all(state="open") if each.id != record.id]
+    lane = tx.lanes.find(id=work.lane or 0) if work else None
+    agents = tx.agents.all(lane=lane.id) if lane else []
+    is_current = work is not None and record.head in (None, work.head, work.verified)
+    lacks_words = record.state == "open" and record.topic not in ("publish", "merge", "step")
+    same = tx.works.all(outside="integration", branch=work.branch, board=work.board) if work and work.outside else []
+    works = {each.id for each in [work, *same] if each}
+    # A review goes on in the next request about the same branch.
+    draft = f"branch/{work.branch}" if work and record.topic in ("publish", "merge") else f"request/{record.id}"
+    pictures = pictures_of_options(record.attachments, view.options) if record.kind == "question" else {}
+    return {
+        "request": view,
+        "successor": next((each for each in others if each.work in works), None),
+        "following": next((each for each in others if each.kind != "notice"), None),
+        "outcome": outcome_of(tx, record),
+        "checks": work.checks if work and record.head and is_current and record.kind == "approval" else (),
+        "forge_checks": pull.shown.checks if pull and pull.shown.head == record.head else (),
+        "said": next((each.message for each in agents if lacks_words and each.run == record.run), None),
+        "pull": pull and PullView.of(tx, pull),
+        "dev": lane and lane.dev and f"http://localhost:{lane.port}",
+        "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],
+        "pictures": pictures,
+        "takes_hint": takes_hint(view.effects),
+        "draft": f"{record.project}/{draft}",
+    }
+
+
+def _text(record: RequestRecord, reading: Reading | None) -> dict[str, object]:
+    """Its heading, and the rest in sections."""
+    heading, _, rest = record.text.partition("\n")
+    if question := record.head and re.match(r"(.*?\([0-9a-f]{8}\) .*?\?) (.*)", heading):
+        heading, rest = question[1], f"{question[2]}\n{rest}"
+    elif len(heading) > MAX_HEADING or heading.startswith("```"):
+        rest = record.text
+    if record.topic in ("dialog", "screen"):
+        sections = [Section("output", "", rest)]
+    elif record.topic in ("ask", "plan", "goal"):
+        sections = [Section("words", "", rest)]
+    elif reading and reading.parts and record.topic in ("publish", "merge"):
+        # The rest is the recap, which the parts show.
+        sections = [Section("text", "", question[2] if question else "")]
+    elif record.kind == "failure":
+        rest = rest.replace("Its agent was told the following, and has", "Its agent was told of this, and has", 1)
+        sections = [
+            replace(
+                each,
+                title=for_the_owner(each.title),
+                text=for_the_owner(each.text) if each.kind == "text" else each.text,
+            )
+            for each in sections_of(rest)
+        ]
+    else:
+        sections = sections_of(_COMMANDS.sub("", rest) if reading else rest)
+        sections = [each for each in sections if not (reading and _SHOWN_OTHERWISE.fullmatch(each.title))]
+    return {"heading": heading, "sections": [each for each in sections if each.text.strip()]}
