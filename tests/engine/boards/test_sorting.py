@@ -11,6 +11,11 @@ pytestmark = pytest.mark.anyio
 APART = "1 | | \n2 | | "
 
 
+def in_one_lane(project, table):
+    rows = [("a", number + 1, "") for number in range(len(table.splitlines()))]
+    project.commit({"PLAN.md": plan_text(len(rows), table), "board.md": board_text(*rows)})
+
+
 def beds(herd, ref=None):
     files = herd.project.git("ls-tree", "-r", "--name-only", ref or herd.board.base).split()
     return [int(name[3]) for name in files if name.startswith("bed")]
@@ -36,17 +41,17 @@ async def sort(herd, *names, until=None, **how):
 
 
 async def test_a_drop_names_its_dependants_rebuilds_the_branch_and_asks_anew(herd, project):
-    project.commit({"PLAN.md": plan_text(4, "1 | | \n2 | 1 | \n3 | | \n4 | | ")})
+    in_one_lane(project, "1 | | \n2 | 1 | \n3 | | \n4 | | ")
     project.configure(commands={"test": f"ls -d bed* | xargs >> {project.root}/log"})
     project.script("build(); phase in '14' and write('shed.txt', phase)")
-    await herd.start(night=True, into="night", proof=False)
+    await herd.start("board.md", night=True, into="night", proof=False)
     project.commit({"fence.txt": "main"})
     project.git("switch", "--quiet", "night")
     project.commit({"gate.txt": "mine"})
     project.git("merge", "--quiet", "--no-edit", "main")
     project.git("switch", "--quiet", "main")
     await herd.hold(reason="not yet")
-    await herd.start(proof=False)
+    await herd.start("board.md", proof=False)
     await herd.decide(herd.inbox[0])
     old = project.git("rev-parse", "night")
     assert herd.board.state == "unmerged" and not herd.events("board.done")
@@ -72,18 +77,17 @@ async def test_a_drop_names_its_dependants_rebuilds_the_branch_and_asks_anew(her
     await herd.decide(request)
     assert (herd.board.state, beds(herd, "main"), len(herd.events("board.done"))) == ("done", [3], 1)
     await herd.restart()
-    await herd.start(night=True)
+    await herd.start("board.md", night=True)
     assert len(project.prompts()) == 4 and herd.inbox == [] and "dropped by owner" in herd.announcement.rows[0].skipped
 
 
 async def test_overturning_builds_the_work_and_its_dependants_again_and_nothing_else(herd, project):
-    project.commit({"PLAN.md": plan_text(3, "1 | | \n2 | 1 | \n3 | | ")})
-    project.configure(lanes={"max": 1})
+    in_one_lane(project, "1 | | \n2 | 1 | \n3 | | ")
     project.script("""
         if phase == '1' and 'Nobody' not in prompt: print('Clay or sand?')
         else: build(); write(f'soil{phase}', 'sand' if 'Take sand' in prompt else 'clay'); print('Assumption: clay')
     """)
-    await herd.start(night=True, budget=Budget(turns=3), proof=False)
+    await herd.start("board.md", night=True, budget=Budget(turns=3), proof=False)
     [first], earlier = herd.inbox, work(herd, 1)
     [assumption] = await herd.get("/decisions", route="night")
     await sort(herd, again=True, assumption=str(assumption["id"]), hint="Take sand")
@@ -160,8 +164,7 @@ async def test_a_commit_of_the_owners_that_builds_on_the_work_is_kept_by_a_rever
 
 @pytest.mark.parametrize("is_moved", [False, True])
 async def test_a_kill_loses_nothing_and_a_lane_at_work_brings_nothing_back(herd, project, monkeypatch, is_moved):
-    rows = [("a", 1, ""), ("a", 2, ""), ("a", 3, "")]
-    project.commit({"PLAN.md": plan_text(3, APART + "\n3 | | "), "board.md": board_text(*rows)})
+    in_one_lane(project, APART + "\n3 | | ")
     project.script("phase == '3' and hold(); build()")
     await herd.start("board.md", into="night", proof=False, until=lambda: project.prompts("3"))
     move = take_out._move_branch
