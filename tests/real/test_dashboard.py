@@ -60,8 +60,15 @@ def test_an_open_page_notices_a_moved_head_keeps_what_is_typed_and_runs_no_outsi
         page.get_by_role("textbox").fill("Half a thought")
         project.commit({"bed1/weed.txt": "late"}, project.worktrees()[0])
         expect(page.locator("#standing .banner.failed")).to_be_visible()
-        expect(page.get_by_role("button")).to_have_count(0)
+        expect(page.get_by_role("button", name="Approve")).to_have_count(0)
         expect(page.get_by_role("textbox")).to_have_value("Half a thought")
+
+        logged = len(engine.home.log("engine").read_text())
+        engine.run("down")
+        expect(page.get_by_text("The engine does not answer")).to_be_visible()
+        assert "Traceback" not in engine.home.log("engine").read_text()[logged:]
+        engine.run("up", cwd=project.root)
+        expect(page.get_by_text("The engine does not answer")).to_be_hidden()
 
         page.goto("about:blank")  # An open page reloads itself when its cookie goes.
         page.context.clear_cookies()

@@ -30,7 +30,8 @@ async def lane_page(services: Services, ui_url: str, id: int, name: str, page: i
         runs = sorted(tx.runs.all(work=tuple(titles)), key=lambda run: -run.started)
         own = tuple(run.id for run in runs if run.work == work.id)
         run = tx.runs.find(id=work.run or "")
-        agents = {each.id: each for each in [*tx.agents.all(lane=work.lane), *tx.agents.all(run=work.run or "")]}
+        of_its_runs = tx.agents.all(run=tuple(each.id for each in runs))
+        agents = {each.id: each for each in [*tx.agents.all(lane=work.lane), *of_its_runs]}
         pull = tx.pulls.find(work=work.id)
         is_current = pull and (pull.head in (None, pull.shown.head) or not pull.stale)
         values = (run_values(tx, run, ui_url) if run else {"run": None}) | {
@@ -68,6 +69,6 @@ async def _changes(services: Services, work: WorkRecord) -> dict[str, object]:
 
 
 def _present_work(tx: Transaction, board: int, lane: LaneView) -> WorkRecord:
-    own = [work for work in rows_of(tx, board) if work.definition.lane == lane.name]
-    pairs = zip(own, lane.rows, strict=True)
+    [record] = tx.lanes.all(board=board, name=lane.name)
+    pairs = zip((work for work in rows_of(tx, board) if work.lane == record.id), lane.rows, strict=True)
     return next(work for work, row in pairs if (row.work, row.state) == (lane.work, lane.state))

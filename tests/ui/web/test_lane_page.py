@@ -91,6 +91,17 @@ async def test_an_abandoned_lane_shows_why_and_is_retried_with_its_earlier_run_i
     assert "has not failed" in await browser.press(RETRY)
 
 
+async def test_a_run_that_a_skip_has_left_without_a_merge_is_not_shown_as_merged(browser, herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure()
+    project.pipeline("steps: [{run: exit 1}]\n")
+    await herd.start()
+    await herd.decide(herd.inbox[0], "answer", "skip")
+    assert "done" not in stretches(herd)
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    assert (stretches(herd), RETRY in (await browser.page(LANE)).links) == (["failed"], True)
+
+
 async def test_an_abandoned_task_is_retried(browser, herd, project):
     project.commit(goal_files({1: []}))
     project.configure()
