@@ -14,7 +14,8 @@ def take_off(tx: Transaction, id: int) -> None:
     work = works.drop(tx, work, wish)
     if not wish.again:
         return
-    row, anew = work.definition, Sorting(hints=wish.hints, earlier=work.id if work.run else wish.earlier)
+    row, earlier = work.definition, work.id if work.run else wish.earlier
+    anew = Sorting(hints=wish.hints, earlier=earlier, reverts=wish.reverts)
     # A ticket's claim belongs to its work, so that goes on as it would at a `start`.
     if work.run is None or (row.ticket and work.digest is None and not work.merged_as):
         tx.works.update(works.reopen(tx, work).id, sorting=anew, launch=TicketLaunch() if row.ticket else None)
