@@ -38,5 +38,5 @@ def review_text(words: str, comments: Sequence[LineComment]) -> str:
 def _comment_text(comment: LineComment) -> str:
     where = [f"{comment.side} side", comment.commit and f"at {comment.commit[:8]}", one_line(comment.part)]
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", comment.code)))
-    place = f"{one_line(comment.path, 5000)}:{comment.line} ({', '.join(filter(None, where))})"
+    place = f"`{one_line(comment.path, 5000)}:{comment.line}` ({', '.join(filter(None, where))})"
     return "\n".join([place, fence, comment.code, fence, comment.text.strip()])

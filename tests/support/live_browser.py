@@ -60,14 +60,15 @@ async def screen_of(herd):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         endpoints = ENDPOINTS._replace(engine_port=listener.getsockname()[1])
         app = create_app(herd.services, endpoints, lambda: True)
-        server = _Server(uvicorn.Config(app, lifespan="off", log_config=None, timeout_graceful_shutdown=0))
+        server = _Server(uvicorn.Config(app, lifespan="off", log_config=None))
         serving = asyncio.create_task(server.serve([listener]))
         try:
             async with async_playwright() as playwright:
                 browser = await playwright.chromium.launch(**launch_options())
                 yield Screen(herd, browser, endpoints.engine_url)
         finally:
-            server.should_exit = True
+            # An open page waits for news, and is not waited for.
+            server.should_exit = server.force_exit = True
             await serving
 
 

@@ -31,6 +31,11 @@ class Line:
     lacks_newline: bool = False
     html: Markup = field(default_factory=Markup)
 
+    @property
+    def depth(self) -> int:
+        """Of its indentation, in steps of four spaces. Where it wraps, it goes on that far in."""
+        return min((len(self.text) - len(self.text.lstrip(" "))) // 4, 4)
+
 
 @dataclass(frozen=True)
 class Gap:

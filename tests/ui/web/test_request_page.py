@@ -36,9 +36,9 @@ async def test_comments_reach_the_agent_whole_and_the_next_request_shows_what_wa
     await browser.press(path, verb="reject", head=first.head, text="Deeper", comments=comments)
     prompt = project.prompts()[1]
     assert (
-        "> Deeper\n>\n> 2 comments on lines:\n>\n> PLAN.md:4 (old side, P1 Bed 1)\n> ````\n> ``` x\n> ````\n" in prompt
+        "> Deeper\n>\n> 2 comments on lines:\n>\n> `PLAN.md:4` (old side, P1 Bed 1)\n> ````\n> ``` x\n> ````\n" in prompt
     )
-    assert f"> bed1/soil.txt:1 (new side)\n> ```\n> turn 1\n> ```\n> {long.strip()}\n" in prompt
+    assert f"> `bed1/soil.txt:1` (new side)\n> ```\n> turn 1\n> ```\n> {long.strip()}\n" in prompt
 
     [second] = herd.inbox
     whole = await browser.page(path := f"/board/requests/{second.id}")
