@@ -6,6 +6,7 @@ from laneherd.core.scheduling.budget import Budget
 from laneherd.engine.boards import take_out
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import board_text, plan_text
+from support.tasks import goal_files
 
 pytestmark = pytest.mark.anyio
 APART = "1 | | \n2 | | "
@@ -195,3 +196,19 @@ async def test_on_a_hosted_forge_the_pull_request_follows_the_branch(hub, herd, 
     assert len(hub.stage.pulls()) == 3 and "dropped" in hub.pull(3).body.lower()
     await sort(herd, everything=True)
     assert (hub.pull(3).state, herd.inbox, herd.board.state) == ("closed", [], "done")
+
+
+async def test_a_merged_task_is_reverted_and_built_again_and_one_under_way_stays_dropped(herd, project):
+    project.commit(goal_files({1: [], 2: [1]}))
+    project.script("'T-2' in prompt[:200] and hold(); write('soil', str(turn))")
+    await herd.start(goal="spring", proof=False, until=lambda: len(project.prompts()) == 2)
+    await sort(herd, "T-2")
+    assert (states(herd), herd.board.state, herd.inbox) == ({"T-1": "done", "T-2": "dropped"}, "done", [])
+    await sort(herd, "t-1", again=True, hint="Deeper")
+    assert "Dig it." in project.prompts()[2] and "Deeper" in project.prompts()[2] and len(project.prompts()) == 3
+    assert [subject for subject in project.merges() if "Bed" in subject] == [
+        "Bed T-1 (T-1)", "Revert T-1 Bed T-1", "Bed T-1 (T-1)",
+    ]  # fmt: skip
+    project.release()
+    await sort(herd, "T-2", again=True)
+    assert (states(herd)["T-2"], herd.board.state) == ("done", "done")
