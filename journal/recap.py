@@ -160,6 +160,8 @@ def _work(
         reason=reason,
         message="".join(said[:1]),
         later_messages=said[1:],
+        hints=list(work.sorting.hints) if work.sorting else [],
+        is_leaving=work.is_leaving,
         flags=list(work.flags),
         assumptions=_assumptions(asked),
         denied=_denials(asked),
@@ -182,7 +184,7 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[Recap
     if work.has_landed:
         return "unchanged" if work.reason.code == "unchanged" else "merged", one_line(str(work.reason))
     if work.state in ("undone", "dropped"):
-        return work.state, why
+        return work.state, why.removeprefix("dropped ")
     if work.state == "waiting" and board.state in ("done", "failed"):
         return "left out", why.removeprefix("not built tonight: ")
     if shown not in ("done", "failed"):

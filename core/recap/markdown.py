@@ -8,7 +8,7 @@ from ..text import ends_of
 from .model import Recap, WorkRecap
 from .ranking import FINE, sections_of
 from .text import summary
-from .wording import facts, figures_line, telling_words
+from .wording import facts, figures_line, outcome, telling_words
 
 MAX_RECAP = 50_000
 """It leaves a pull request's body room for the list of commits, and for the repository's template."""
@@ -58,7 +58,7 @@ def _blocks(recap: Recap, room: _Room) -> Iterator[str]:
         yield _list("Flag", [*map(str, recap.flags)], room)
     for title, work in sections_of(recap.work).items():
         yield f"## {title}"
-        yield from (_work(each, room, is_folded=title == FINE) for each in work)
+        yield from (_work(each, room, is_folded=title == FINE or each.state == "dropped") for each in work)
     if recap.providers:
         yield "## Providers"
         yield _list("Setback", recap.providers, room)
@@ -67,8 +67,8 @@ def _blocks(recap: Recap, room: _Room) -> Iterator[str]:
 def _work(work: WorkRecap, room: _Room, is_folded: bool) -> str:
     parts = [f"### {inert_line(work.title, 200)}"]
     if work.state != "merged":
-        parts.append(f"**{work.state.capitalize()}:** {inert_line(work.reason, room.width)}")
-    elif work.look:
+        parts.append(f"**State:** {inert_line(outcome(work), room.width)}")
+    if work.is_built and work.look:
         parts.append(f"**Why look:** {inert_line('; '.join(work.look))}")
     commit = work.commits.end[:12] if work.commits and work.state == "merged" else ""
     parts.append(" · ".join(filter(None, [commit, inert_line(figures_line(work))])))

@@ -76,6 +76,10 @@ class WorkRecap(BaseModel):
     """Its agent's closing words."""
     later_messages: list[str] = []
     """Those after each repair."""
+    hints: list[str] = []
+    """What the owner has asked for, with `redo` or in a rejection. A pull request does not show them."""
+    is_leaving: bool = False
+    """It is merged, and a `drop` or a `redo` has yet to take it off its branch."""
     flags: list[Flag] = []
     assumptions: list[Assumption] = []
     denied: list[Denial] = []
@@ -85,7 +89,7 @@ class WorkRecap(BaseModel):
     """None once its history is pruned."""
     tests: list[PassedTests] = []
     commits: CommitRange | None = None
-    """What it has added to the board's branch, or else what its own branch holds."""
+    """What it has added to the board's branch, or had before it was dropped, or else what its own branch holds."""
     size: ChangeSize | None = None
     order: int = 0
     """Its place on the integration branch, or else on the board."""

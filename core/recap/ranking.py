@@ -51,8 +51,8 @@ def ranked_work(work: Sequence[WorkRecap]) -> list[WorkRecap]:
 
     def place(each: WorkRecap) -> tuple[int, list[int]]:
         if (section := section_of(each)) == NOT_BUILT:
-            # A cause comes before what it has kept from being built.
-            return SECTIONS.index(section), [each.state == "left out"]
+            # A cause comes before what it has kept from being built, and what the owner has settled comes last.
+            return SECTIONS.index(section), [each.state == "dropped", each.state == "left out"]
         return SECTIONS.index(section), [*(gravity for gravity, _ in reasons_to_look(each)), Gravity.NOTHING]
 
     return sorted(
@@ -80,6 +80,8 @@ def reasons_to_look(work: WorkRecap) -> list[tuple[Gravity, str]]:
 def _reasons(work: WorkRecap) -> Iterator[tuple[Gravity, str]]:
     if work.request:
         yield Gravity.WAITS, "waits for you"
+    if work.is_leaving:
+        yield Gravity.WAITS, "is being taken out"
     kinds = {each.kind for each in work.flags}
     yield from (reason for kind, reason in _FLAGS.items() if kind in kinds)
     counts = [(each.before, each.after) for each in work.tests if each.before is not None and each.after is not None]

@@ -6,7 +6,7 @@ from textwrap import indent
 from ..text import counted, one_line, plain, quoted
 from .model import Recap, WorkRecap
 from .ranking import FINE, GOING_ON, sections_of
-from .wording import facts, figures_line, headline, telling_words, totals, whereabouts
+from .wording import facts, figures_line, headline, outcome, telling_words, totals, whereabouts
 
 MOST_WORK = 50
 """Of each section. This and the bounds below do not hold for the full text."""
@@ -70,14 +70,14 @@ def _section(title: str, parts: list[str]) -> str:
 
 
 def _work(work: WorkRecap, is_short: bool, full: bool, with_figures: bool) -> str:
-    how = "; ".join(work.look) if work.state == "merged" else ": ".join(filter(None, [work.state, work.reason]))
-    if work.state == "unchanged":
-        how = "; ".join([work.reason, *work.look])
+    how = "; ".join(work.look if work.state == "merged" else [outcome(work), *(work.look if work.is_built else ())])
     lines = [figures_line(work)] if with_figures else []
-    if is_short:
+    if work.state == "dropped" and not full:
+        lines = [_way_on(work)]
+    elif is_short:
         lines += [f"> {one_line(work.message, _GIST)}"] if work.message else []
     else:
-        for label, own in facts(work).items():
+        for label, own in ({"You asked": work.hints} | facts(work)).items():
             lines += [f"{label}: {line}" for line in _bounded(own, MOST_FACTS, full)]
         later = [("After a repair it said", text) for text in work.later_messages]
         for number, (who, text) in enumerate([*telling_words(work)[:1], *later] if full else telling_words(work)):
@@ -89,8 +89,8 @@ def _work(work: WorkRecap, is_short: bool, full: bool, with_figures: bool) -> st
 
 
 def _way_on(work: WorkRecap) -> str:
-    kept = f"Branch {work.branch}; laneherd runs {work.run}." if work.branch and not work.is_built else ""
-    return " ".join(filter(None, [kept, work.next and f"Next: {work.next}"]))
+    kept = f"Branch {work.branch}; laneherd runs {work.run}" if work.branch and not work.is_built else ""
+    return "\n".join(filter(None, [kept, work.next and f"Next: {work.next}"]))
 
 
 def _opening(text: str) -> str:

@@ -34,11 +34,12 @@ def headline(recap: Recap) -> str:
 
 
 def totals(recap: Recap) -> str:
-    """What the agents have done that the owner has not been asked about. Empty if there is nothing."""
+    """Of all that is not dropped. Empty if there is nothing."""
+    work = [each for each in recap.work if each.state != "dropped"]
     counts = {
-        "flag": len(recap.flags) + sum(len(each.flags) for each in recap.work),
-        "assumption": sum(len(each.assumptions) for each in recap.work),
-        "denied permission": sum(len(each.denied) for each in recap.work),
+        "flag": len(recap.flags) + sum(len(each.flags) for each in work),
+        "assumption": sum(len(each.assumptions) for each in work),
+        "denied permission": sum(len(each.denied) for each in work),
     }
     return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
@@ -53,6 +54,13 @@ def whereabouts(recap: Recap) -> str:
     if recap.final:
         return f"{recap.branch} is not on {recap.target}: {recap.final.reason}"
     return f"Its work is merged into {recap.branch}, and has not reached {recap.target}."
+
+
+def outcome(work: WorkRecap) -> str:
+    """Its state with the reason, as one phrase."""
+    if work.is_built:
+        return work.reason
+    return (" " if work.state == "dropped" else ": ").join(filter(None, [work.state, work.reason]))
 
 
 def figures(work: WorkRecap) -> list[Figure]:
@@ -104,7 +112,11 @@ def telling_words(work: WorkRecap) -> list[tuple[str, str]]:
 
 def in_short(cause: str, failing: Sequence[str] = ()) -> str:
     """Of a failure as its agent was told it, without the command line, the output and the lists."""
-    text = re.sub(r"(?<= command) `[^`]*(`|$)", "", cause).replace("Your work", "Its work")
+    text = (
+        re.sub(r"(?<= command) `[^`]*(`|$)", "", cause)
+        .replace("Your work", "Its work")
+        .replace("your code", "its code")
+    )
     text = re.split(r" (?:Its output, quoted|They are, quoted|The files):", text)[0]
     return f"{text} Failing: {some(failing)}" if failing else text
 

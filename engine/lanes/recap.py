@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
+from ...adapters.git.merging import Change
 from ...adapters.git.ranges import in_order_of_history, resolve_all, sizes_between
+from ...adapters.git.reverts import Landed, commit_before
 from ...adapters.git.runner import Git
 from ...core.checks.result import Check
 from ...core.errors import Refusal
@@ -15,6 +17,8 @@ from ...journal.recap import recap_of
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ..services import Services
 from ..steps.lane import Lane
+
+MOST_MERGES = 1000
 
 
 async def board_recap(services: Services, board: BoardRecord) -> Recap:
@@ -44,13 +48,15 @@ async def _measured(
     services: Services, board: BoardRecord, work: Sequence[WorkRecap], records: Sequence[WorkRecord]
 ) -> list[WorkRecap]:
     git = services.checkout(board.project).git
-    ranges = await _ranges(git, board, records)
-    commits = [commit for each in ranges.values() for commit in (each.start, each.end)]
-    trees = dict(zip(commits, await resolve_all(git, [f"{commit}^{{tree}}" for commit in commits]), strict=True))
-    pairs = {id: (str(trees[each.start]), str(trees[each.end])) for id, each in ranges.items()}
-    sizes = await sizes_between(git, pairs.values())
     with services.journal.read() as tx:
-        counts = counted_on(tx, board.project, [tree for pair in pairs.values() for tree in pair])
+        events = tx.events.newest(MOST_MERGES, board=board.id, kind="pr.merged")
+    merges = {event.run: event.data["commit"] for event in events if event.data}
+    ranges = await _ranges(git, board, records, [*merges.values()])
+    pairs = await _trees(git, ranges)
+    sizes = await sizes_between(git, pairs.values())
+    tested = pairs | await _trees(git, _as_first_merged(records, merges))
+    with services.journal.read() as tx:
+        counts = counted_on(tx, board.project, [tree for pair in tested.values() for tree in pair])
     merged = [ranges[each.id].end for each in work if each.state == "merged" and each.id in ranges]
     history = await in_order_of_history(git, merged) if board.target else {}
 
@@ -60,25 +66,50 @@ async def _measured(
         if pair := pairs.get(piece.id):
             files, added, removed = sizes[pair]
             found |= {"commits": commits, "size": ChangeSize(files=files, added=added, removed=removed)}
+        if pair := tested.get(piece.id):
             found["tests"] = _tests(piece, counts.get(pair[0], ()), counts.get(pair[1], ()))
         return piece.model_copy(update=found)
 
     return [*map(measured, work)]
 
 
-async def _ranges(git: Git, board: BoardRecord, records: Sequence[WorkRecord]) -> Mapping[int, CommitRange]:
-    """A merge adds one commit to the first-parent line. Other work is measured from where its branch forks."""
-    merged = {work.id: work.merged_as for work in records if work.has_landed and work.merged_as}
+async def _trees(git: Git, ranges: Mapping[int, CommitRange]) -> dict[int, tuple[str, str]]:
+    """Those at the two ends of each range that git still has."""
+    trees = await resolve_all(git, [f"{end}^{{tree}}" for each in ranges.values() for end in (each.start, each.end)])
+    return {id: (old, new) for id, old, new in zip(ranges, trees[::2], trees[1::2], strict=True) if old and new}
+
+
+def _as_first_merged(records: Sequence[WorkRecord], merges: Mapping[str | None, str]) -> dict[int, CommitRange]:
+    """Of work that a drop has moved. Its tests were counted where it was."""
+    return {
+        work.id: CommitRange(start=f"{commit}^1", end=commit)
+        for work in records
+        if work.merged_as and (commit := merges.get(work.run)) and commit != work.merged_as
+    }
+
+
+async def _ranges(
+    git: Git, board: BoardRecord, records: Sequence[WorkRecord], merges: Sequence[str]
+) -> Mapping[int, CommitRange]:
+    """A merge adds one commit to the first-parent line. Work that was never merged is measured from its fork."""
+    merged = {work.id: work.merged_as for work in records if work.merged_as}
     parents = await resolve_all(git, [f"{commit}^1" for commit in merged.values()])
     found = {
         id: CommitRange(start=parent, end=commit)
         for (id, commit), parent in zip(merged.items(), parents, strict=True)
         if parent
     }
-    others = [work for work in records if work.branch and not work.has_landed]
+    for work in records:
+        if work.id in found and work.merged_as == work.head and work.start:
+            # Somebody has fast-forwarded to it.
+            landed = Landed(found[work.id].end, Change(found[work.id].end, work.start, work.definition.plan))
+            found[work.id] = CommitRange(start=await commit_before(git, landed), end=landed.commit)
+    others = [work for work in records if work.branch and not (work.has_landed or work.merged_as)]
     heads = await resolve_all(git, [f"refs/heads/{work.branch}" for work in others])
+    # It may have forked from a commit that a drop has taken off the branch since.
+    earlier = [*filter(None, await resolve_all(git, [f"{commit}^{{commit}}" for commit in merges if others]))]
     for work, head in zip(others, heads, strict=True):
-        fork = head and await git.text("merge-base", board.base_ref, head, ok=None)
+        fork = head and await git.text("merge-base", head, board.base_ref, *earlier, ok=None)
         if head and fork and fork != head:
             found[work.id] = CommitRange(start=fork, end=head)
     return found

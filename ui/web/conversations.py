@@ -48,7 +48,9 @@ class Conversation:
 
 async def conversations(services: Services, agents: Sequence[AgentRecord]) -> list[Conversation]:
     """Those that are still there come first, and a lane's own before its reviewers."""
-    latest = sorted(agents, key=lambda agent: (agent.closed is None, agent.lane is not None, agent.started), reverse=True)
+    latest = sorted(
+        agents, key=lambda agent: (agent.closed is None, agent.lane is not None, agent.started), reverse=True
+    )
     return [await _conversation(services, agent) for agent in latest[:MAX_AGENTS]]
 
 

@@ -44,6 +44,7 @@ def saying(text, number=1, state="merged", times=1):
 
 def test_one_graver_reason_outranks_any_number_of_lesser_ones_and_each_is_named():
     pieces = [
+        work(14, "dropped"),
         work(1, "left out"),
         work(2, findings=[finding("blocking", stands=False)], repairs=[REPAIR]),
         work(3, findings=[finding("minor")], size={"files": 1, "added": 900, "removed": 0}, repairs=[REPAIR] * 2),
@@ -63,7 +64,7 @@ def test_one_graver_reason_outranks_any_number_of_lesser_ones_and_each_is_named(
         "Needs a look": [12, 9, 8, 7, 6, 5, 4, 3],
         "Nothing stands out": [2, 13],
         "Under way": [11],
-        "Not built": [10, 1],
+        "Not built": [10, 1, 14],
     }
     assert sections["Needs a look"][-1].look == ["2 repairs", "900 changed lines", "1 minor finding"]
 

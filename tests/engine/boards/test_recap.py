@@ -110,3 +110,5 @@ async def test_the_final_pull_request_has_the_recap_of_its_latest_night_and_noth
     await herd.start(night=True)
     await hub.finish(until=lambda: "1 of 2 rows built: 1 set aside" in hub.pull(2).body)
     assert "out of spades" in hub.pull(2).body and hub.pull(2).body.count("### P1 Bed 1") == 1
+    await herd.through(herd.post("/work/sort", names=["P2"]))
+    await hub.finish(until=lambda: "1 of 2 rows built: 1 dropped" in hub.pull(2).body)
