@@ -66,6 +66,12 @@ async def _fast_forward(checkout: Git, new: str, identical: Sequence[str]) -> No
         raise
 
 
+async def edits_under(git: Git, folder: str) -> list[tuple[str, str]]:
+    """Each version of a plan, with the owner's edit that it was made from."""
+    listing = await git.text("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", folder)
+    return [(version, source) for version, source in map(str.split, listing.splitlines())]
+
+
 async def _is_passed(checkout: Git, old: str, new: str, path: str, staged: Set[str]) -> bool:
     """Whether the owner's version is committed on the way to `new`, as a plan is that has been ticked since."""
     if (checkout.cwd / path).is_symlink() or not await checkout.resolve(f"{new}:{path}"):
@@ -74,8 +80,7 @@ async def _is_passed(checkout: Git, old: str, new: str, path: str, staged: Set[s
     log = await checkout.text("--literal-pathspecs", "log", "--raw", "--no-abbrev", "--no-renames", "--format=",
                               "--no-show-signature", "--full-history", f"{old}..{new}", "--", path)  # fmt: skip
     versions = {line.split()[3] for line in log.splitlines() if line.startswith(":")}
-    edits = await checkout.text("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", EDITS)
-    versions |= {source for version, source in map(str.split, edits.splitlines()) if version in versions}
+    versions |= {source for version, source in await edits_under(checkout, EDITS) if version in versions}
     is_kept = path not in staged or await checkout.resolve(f":0:{path}") in versions
     return is_kept and not versions.isdisjoint((await _as_blobs(checkout, [path]))[path])
 

@@ -12,7 +12,7 @@ from ...core.hashes import short_hash
 from ...core.plans.board import Board, read_board
 from ...core.plans.plan import Plan, read_plan
 from ...core.scheduling.work import PhaseRef, Work
-from ..git.fast_forward import EDITS
+from ..git.fast_forward import EDITS, edits_under
 from ..git.merging import merge_plan
 from ..git.runner import Git
 from .checkout import Checkout
@@ -149,8 +149,7 @@ class _Edits:
         # Another worktree's or branch's version of the plan does not descend from these.
         place = (path, git.repository.own.name, await git.current_branch())
         folder = f"{EDITS}/{short_hash(repr(place))}"
-        listing = await git.text("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", folder)
-        return cls(git, folder, dict(line.split() for line in listing.splitlines()))
+        return cls(git, folder, dict(await edits_under(git, folder)))
 
     async def remember(self, version: str, source: str, keep: str | None) -> None:
         """The others are forgotten, but for `keep`, which counts until `version` has landed."""
