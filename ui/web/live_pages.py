@@ -7,13 +7,14 @@ from http import HTTPStatus
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, Response
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...engine.services import Services
 from .assets import POLICY
-from .rendering import render
+from .rendering import compile_templates, render
 
 HEADERS = {
     "content-security-policy": f"{POLICY}; frame-ancestors 'none'",
@@ -40,7 +41,7 @@ async def live(
         if await request.is_disconnected():
             break
         if (version := short_hash(page := await draw())) != request.headers.get(VERSION):
-            return Response(page, headers=HEADERS | {VERSION: version}, media_type=media_type)
+            return Response(page, 200, HEADERS | {VERSION: version}, media_type, BackgroundTask(compile_templates))
     return Response(status_code=204, headers=HEADERS)
 
 

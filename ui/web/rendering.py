@@ -3,7 +3,7 @@
 import json
 import time
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -80,6 +80,13 @@ _GLOBALS: dict[str, Any] = {
 }
 _templates.filters.update(_FILTERS)
 _templates.globals.update(_GLOBALS)
+
+
+@cache
+def compile_templates() -> None:
+    """All at once, so that only the first page of a visit waits for its own."""
+    for name in _templates.list_templates(["html"]):
+        _templates.get_template(name)
 
 
 def render(page: str, /, **values: object) -> str:
