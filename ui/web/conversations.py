@@ -48,9 +48,7 @@ class Conversation:
 
 async def conversations(services: Services, agents: Sequence[AgentRecord]) -> list[Conversation]:
     """Those that are still there come first, and a lane's own before its reviewers."""
-    latest = sorted(
-        agents, key=lambda agent: (agent.closed is None, agent.lane is not None, agent.started), reverse=True
-    )
+    latest = sorted(agents, key=lambda agent: (agent.closed is not None, agent.lane is None, -agent.started))
     return [await _conversation(services, agent) for agent in latest[:MAX_AGENTS]]
 
 

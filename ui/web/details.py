@@ -6,6 +6,7 @@ from ...engine.services import Services
 from ...journal.boards import rows_of
 from ...journal.db.transaction import Transaction
 from ...journal.holds import holds_on
+from ...journal.integration_branches import last_landing
 from ...journal.records.boards import BoardRecord
 from ..views.forge import HoldView, PullView
 from ..views.herd import placed
@@ -20,7 +21,9 @@ def board_page(services: Services, ui_url: str, id: int) -> str:
         works, line = rows_of(tx, id), timeline(tx, id)
         pulls = {each.work: PullView.of(tx, each) for each in tx.pulls.all(work=tuple(work.id for work in works))}
         holds = [HoldView.of(tx, hold) for hold in holds_on(tx, record.project)]
-        requests = tx.requests.all(board=id, state="open")
+        landing = last_landing(tx, record.project, record.base) if record.target else None
+        final = tx.requests.all(work=landing.id, state="open") if landing and landing.board != id else []
+        requests = [*final, *tx.requests.all(board=id, state="open")]
     views = {lane.name: iter(lane.rows) for lane in board.lanes}
     rows = [(work.definition, next(views[work.definition.lane]), pulls.get(work.id)) for work in works]
     nodes = {

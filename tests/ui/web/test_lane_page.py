@@ -4,7 +4,7 @@ import pytest
 
 from laneherd.ui.views.timeline import timeline
 from support.browser import signed_in_browser  # noqa: F401
-from support.project import plan_text
+from support.project import board_text, plan_text
 from support.tasks import goal_files
 
 pytestmark = pytest.mark.anyio
@@ -100,6 +100,18 @@ async def test_a_run_that_a_skip_has_left_without_a_merge_is_not_shown_as_merged
     assert "done" not in stretches(herd)
     await herd.decide(herd.inbox[0], "answer", "abandon")
     assert (stretches(herd), RETRY in (await browser.page(LANE)).links) == (["failed"], True)
+
+
+async def test_a_night_s_board_shows_its_last_request_and_what_was_set_aside_is_retried(browser, herd, project):
+    plan = plan_text(2, "1 | | bed1/ |\n2 | | bed2/ |")
+    project.commit({"PLAN.md": plan, "board.md": board_text(("north", "1", ""), ("south", "2", ""))})
+    project.configure(approval="merge")
+    project.script("phase == '1' or (stage / 'mended').exists() or sys.exit(1); build()")
+    await herd.start("board.md", night=True)
+    assert f"/board/requests/{herd.inbox[0].id}" in (await browser.page("/board/boards/1")).links
+    project.release("mended")
+    await browser.press("/board/boards/1/work/2/retry")
+    assert (herd.board.merged, len(herd.inbox), project.merges()) == (2, 1, [])
 
 
 async def test_an_abandoned_task_is_retried(browser, herd, project):
