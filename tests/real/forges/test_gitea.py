@@ -6,6 +6,9 @@ import pytest
 from laneherd.adapters.forges.host import HeadMoved, Log, NotYet
 from laneherd.adapters.http.api import Declined, Unreachable
 from laneherd.core.forge.pulls import CheckRun, Description, marked
+from laneherd.core.recap.markdown import recap_markdown
+from laneherd.core.recap.model import Recap, WorkRecap
+from support.browser import Page
 from support.forges.gitea import SCOPES, Browser, GiteaServer, Proxy, Runner, waited_for
 from support.forges.host_suite import BRANCH, HostSuite, Watcher, merged, publish, push, results, saying, until
 from support.repository import repository  # noqa: F401
@@ -448,3 +451,20 @@ async def test_a_base_branch_that_git_has_deleted_and_gitea_still_lists_is_absen
     repo(f"--git-dir={server.directory}/repositories/{stage.site.repo}.git", "-c", "core.hooksPath=/dev/null",
          "update-ref", "-d", "refs/heads/night")  # fmt: skip
     assert list((await host.read({}, ["main", "night"])).bases) == ["main"]
+
+
+def test_gitea_makes_no_link_image_or_heading_of_outside_text_in_a_recap(stage):
+    text = "Fixes #1, !1 @reviewer <img src=x> ![i](http://x.test/i.png) www.x.test $a$ ```\n# Forged\n</details>"
+    facts = {"title": text, "message": text, "reason": text, "denied": [{"permission": text, "times": 1}]}
+    work = WorkRecap(id=1, board_id=1, name="P1", lane="a", state="set aside", **facts)
+    body = recap_markdown(Recap(board="plan", board_id=1, project="shop", branch="night", work=[work]))
+
+    def tags(markdown):
+        asked = {"Mode": "comment", "Context": stage.site.repo, "Text": markdown}
+        signed_in = {"Authorization": f"Bearer {stage.server.tokens['owner']}"}
+        return Page(stage.server.http.post("markdown", json=asked, headers=signed_in).raise_for_status().text)
+
+    assert all(tags(text.partition("```")[0]).count(tag) for tag in ("a", "img"))
+    shown = tags(body)
+    assert (shown.count("img"), shown.count("h1"), shown.count("h3")) == (0, 0, 1) and "Forged" in shown.text
+    assert [link for link in shown.links if not link.startswith("#")] == []
