@@ -1,8 +1,8 @@
 """What may be put before the owner."""
 
+import posixpath
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 from urllib.parse import urlsplit
 
 from ..errors import Refusal
@@ -32,7 +32,7 @@ def is_url(attachment: str) -> bool:
 def pictures_of_options(attachments: Sequence[str], options: Sequence[str]) -> dict[str, int]:
     """For each option, the place of its picture, if there are as many of both: by their names, or else in order."""
     names = {
-        place: slug(PurePath(each).name.rpartition("-")[0])
+        place: slug(posixpath.basename(each).rpartition("-")[0])
         for place, each in enumerate(attachments)
         if not is_url(each)
     }

@@ -11,8 +11,10 @@ The herd moves only while the test runs it.
 """
 
 import asyncio
+import logging
 import socket
 from contextlib import asynccontextmanager, nullcontext
+from unittest.mock import patch
 
 import httpx
 import pytest
@@ -70,6 +72,9 @@ async def screen_of(herd):
             # An open page waits for news, and is not waited for.
             server.should_exit = server.force_exit = True
             await serving
+            with patch.object(logging.getLogger("uvicorn.error"), "disabled", True):
+                waiting = [task for task in server.server_state.tasks if task.cancel()]
+                await asyncio.gather(*waiting, return_exceptions=True)
 
 
 @pytest.fixture(name="screen")
