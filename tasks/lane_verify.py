@@ -77,7 +77,9 @@ async def verify(args: NoArguments, lane: Lane) -> Verified:
     if found := [*found, *filter(None, [writes_fault(lane, changes.paths, head, may_ask=not found)])]:
         raise unfinished(lane, "\n\n".join(found))
     head = await fit_to_publish(lane, changes, head)
-    leave_remarks(lane, "Warnings", [located(warning) for rule in rules for warning in rule.warnings])
+    # They are about what its author has written, and a revert's unticked boxes would be among them.
+    if work.definition.errand != "revert":
+        leave_remarks(lane, "Warnings", [located(warning) for rule in rules for warning in rule.warnings])
     checks = await run_on_changes(lane, changes.paths)
     if red := describe_red(checks):
         require_a_sound_machine(lane, checks)

@@ -133,9 +133,9 @@ class GoalBacklog:
         if (before is None or after.is_final) and self.planning.task(key):
             self.planning.edit(file, change)
 
-    def begin(self, thread: str) -> None:
+    def begin(self, thread: str, states: Collection[str]) -> None:
         def change(text: str) -> str:
-            if read_goal(text, self.file, self.name).state != "approved":
+            if read_goal(text, self.file, self.name).state not in states:
                 return text
             return with_field(with_field(text, self.file, "state", "running"), self.file, "thread", thread)
 

@@ -10,6 +10,7 @@ from ...journal.boards import rows_of
 from ...journal.closing_words import hand_back_note
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, WorkRecord
+from ...journal.sorting import is_on_its_branch
 from ..steps.loading import load_for_work
 from .briefs import errand_brief
 from .start_work import Assignment
@@ -18,9 +19,13 @@ REVERT = "land-revert"
 
 
 def reopen_errands(tx: Transaction, board: BoardRecord) -> None:
-    for work in tx.works.all(board=board.id, state=("failed", "abandoned")):
-        if work.definition.errand:
+    """At a `start`. Those that have failed are tried again, and the reverts and fixes that have landed leave."""
+    for work in (work for work in rows_of(tx, board.id) if work.definition.errand):
+        if work.state in ("failed", "abandoned"):
             works.reopen(tx, work)
+        elif work.state == "merged" and work.definition.errand != "redo" and tx.runs.get(work.run).ended:
+            if not is_on_its_branch(tx, board, work):
+                works.remove(tx, work)
 
 
 def assign_errand(

@@ -46,10 +46,14 @@ class GoalBoard(BacklogBoard):
     async def read(self, lease: Lease, config: Config) -> bool:
         board, goal = self.board, self._goal
         with self.services.journal.write(lease) as tx:
-            if begins := not tx.backlogs.get(board.id).closing and goal.goal().state == "approved":
+            waiting = tx.works.all(board=board.id, state="waiting") if board.asked_only else []
+            # The owner's redo of a task opens a goal that has ended, for that task.
+            is_redone = any(work.sorting and work.definition.ticket for work in waiting)
+            states = ("approved", "review") if is_redone else ("approved",)
+            if begins := not tx.backlogs.get(board.id).closing and goal.goal().state in states:
                 will_edit(tx, board.id, [goal.file])
         if begins:
-            goal.begin(f"laneherd/{board.name}")
+            goal.begin(f"laneherd/{board.name}", states)
         return await super().read(lease, config)
 
     def limits(self, tx: Transaction, closed: str | None) -> Limits:

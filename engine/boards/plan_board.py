@@ -56,7 +56,8 @@ class PlanBoard:
         ticked, git = seen.ticked, self.services.checkout(board.project).git
         with self.services.journal.read() as tx:
             undone = [work.definition for work in tx.works.all(board=board.id, state="undone")]
-            dropped = {work.key: str(work.reason) for work in tx.works.all(board=board.id, state="dropped")}
+            unwanted = tx.works.all(board=board.id, state="dropped")
+        dropped = {work.key: str(work.reason) for work in unwanted if not _is_replaced(work, seen)}
         passed = [work for work in undone if work.builds <= ticked]
         for work in passed:
             # As after a git reset that leaves the files.
@@ -254,6 +255,9 @@ def _match_rows(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> Non
 
 def _reopen(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
     """At the owner's `start`: try again what failed, and take up phases that were unticked or rewritten."""
+    for work in tx.works.all(board=board.id, state="dropped"):
+        if _is_replaced(work, seen):
+            works.remove(tx, work)
     for work in tx.works.all(board=board.id, state=("merged", "failed", "abandoned")):
         if work.run and tx.runs.get(work.run).ended is None:
             continue
@@ -263,6 +267,14 @@ def _reopen(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
             works.reopen(tx, work)
         elif work.digest not in (None, seen.digest(work.definition)) and not work.definition.builds <= seen.ticked:
             works.remove(tx, work)
+
+
+def _is_replaced(dropped: WorkRecord, seen: BoardSnapshot) -> bool:
+    """Whether its number now stands for other work, with another title and none of its tasks."""
+    row = next((row for row in seen.board.work if row.key == dropped.key), None)
+    if row is None or row.title == dropped.definition.title or row.plan not in seen.plans:
+        return False
+    return not any(task.text in dropped.brief for task in seen.plans[row.plan].tasks_of(row.phases))
 
 
 def _lane(tx: Transaction, board: BoardRecord, row: Work, seen: BoardSnapshot) -> LaneRecord:

@@ -122,8 +122,7 @@ def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: st
     for key, work in rows.items():
         if work.state != "waiting" or (ticket := seen.tickets.get(key)) is None:
             continue
-        # A goal that has ended is closed, and a redo does not open it for anything else.
-        if closed and not (board.asked_only and work.sorting):
+        if closed:
             found[work.key] = Wait(closed, "board")
         elif tx.claims.find(ending=IS_SET, id=work.id, held=True):
             found[work.key] = Wait("waits until its ticket is told of its last run", "outside")

@@ -137,6 +137,11 @@ async def test_work_on_the_base_branch_goes_through_a_revert_that_passes_the_gat
     await herd.decide(herd.inbox[0])
     await herd.start(proof=False)
     assert (beds(herd), herd.board.state, len(project.prompts())) == ([2], "done", 4)
+    project.commit({"PLAN.md": project.on_main("PLAN.md").replace("Bed 1", "Pond") + "\n"})
+    await herd.start(proof=False)
+    assert states(herd) == {"P1": "dropped", "P2": "done"}
+    project.commit({"PLAN.md": project.on_main("PLAN.md").replace("Dig bed 1", "Fill the pond") + "\n"})
+    await herd.start(proof=False, until=lambda: states(herd)["P1"] == "working")
 
 
 async def test_a_revert_by_hand_drops_the_work_until_it_is_taken_back(herd, project):
