@@ -23,9 +23,9 @@ def reopen_errands(tx: Transaction, board: BoardRecord) -> None:
     for work in (work for work in rows_of(tx, board.id) if work.definition.errand):
         if work.state in ("failed", "abandoned"):
             works.reopen(tx, work)
-        elif work.state == "merged" and work.definition.errand != "redo" and tx.runs.get(work.run).ended:
-            if not is_on_its_branch(tx, board, work):
-                works.remove(tx, work)
+        is_over = work.state == "merged" and tx.runs.get(work.run).ended and not is_on_its_branch(tx, board, work)
+        if is_over and work.definition.errand != "redo" and not work.is_leaving:
+            works.remove(tx, work)
 
 
 def assign_errand(
