@@ -25,7 +25,11 @@ async def test_a_night_ends_although_phases_were_appended_after_others_had_merge
         project.release(str(last - 1))
         await herd.run(until=lambda last=last: project.prompts(str(last)))
     await herd.run()
-    assert (herd.board.state, herd.board.merged, on_night(project)) == ("done", 4, plan_text(4).replace("[ ]", "[x]"))
+    assert (herd.board.state, herd.board.merged, on_night(project)) == (
+        "unmerged",
+        4,
+        plan_text(4).replace("[ ]", "[x]"),
+    )
     assert ["the branch night" in request.text for request in herd.inbox] == [True]
     if how == "write":
         await herd.decide(herd.inbox[0])
@@ -61,7 +65,7 @@ async def test_a_phase_that_was_appended_can_be_reworded_after_it_has_landed(her
         await save(herd, project.write, plan_text(2).replace("Bed 2", title), title)
     project.release()
     await herd.run()
-    assert (herd.board.state, on_night(project)) == ("done", plan_text(2).replace("[ ]", "[x]"))
+    assert (herd.board.state, on_night(project)) == ("unmerged", plan_text(2).replace("[ ]", "[x]"))
     assert len(project.git("for-each-ref", "refs/laneherd/edits").splitlines()) <= 2
 
 
@@ -80,7 +84,7 @@ async def test_a_plan_that_conflicts_is_in_the_inbox_with_a_command_that_leads_o
     )
     project.git(*notice.text.partition("run git ")[2].partition(",")[0].split())
     await herd.tick()
-    assert (herd.board.state, [request.topic for request in herd.inbox]) == ("done", ["merge"])
+    assert (herd.board.state, [request.topic for request in herd.inbox]) == ("unmerged", ["merge"])
 
 
 async def test_a_board_that_is_stopped_leaves_no_notice_of_its_problem(herd, project):

@@ -202,7 +202,7 @@ class BoardSuite:
         hub.configure(approval="merge")
         before = hub.tip()
         await herd.start(into="night")
-        await hub.finish()
+        await hub.finish(lambda: herd.board.state == "unmerged")
         await hub.until(lambda: len(hub.stage.pulls()) == 2)
         await hub.ci(number=2)
         await hub.until(lambda: herd.inbox)
