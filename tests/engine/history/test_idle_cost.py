@@ -27,6 +27,8 @@ from laneherd.journal.records.hosts import CloneRecord
 from laneherd.ui.views.figures import figures
 from laneherd.ui.web import details
 from laneherd.ui.web.overview import Search, overview
+from laneherd.ui.web.run_page import run_page
+from laneherd.ui.web.waiting import waiting
 from support.history import Past
 from support.loopback import Room
 from support.project import plan_text
@@ -67,7 +69,8 @@ async def idle(herd, files):
         await herd.get(path)
     overview(services, "", Search())
     details.board_page(services, "", herd.board_id)
-    details.run_page(services, "", herd.inbox[0].run)
+    await run_page(services, "", herd.inbox[0].run)
+    waiting(services)
 
 
 def cost_of(connection, sql, values):
