@@ -8,6 +8,7 @@ from ...core.inbox.request_sections import for_the_owner
 from ...engine.services import Services
 from ...journal.db.conditions import below
 from ...journal.db.transaction import Transaction
+from ...journal.integration_branches import landings_of
 from ...journal.records.boards import WorkRecord
 from ...journal.records.inbox import RequestRecord
 from .changes import Comparison
@@ -27,7 +28,7 @@ def earlier_request(tx: Transaction, request: RequestRecord, work: WorkRecord) -
     """The last that was decided, or else the last that was shown."""
     works = [work]
     if work.outside == "integration":
-        landings = tx.works.all(outside="integration", branch=work.branch, board=work.board, id=below(work.id))
+        landings = [each for each in landings_of(tx, request.project, str(work.branch)) if each.id < work.id]
         last_merged = max((each.id for each in landings if each.state == "merged"), default=0)
         works += [each for each in landings if each.id > last_merged]
     found = tx.requests.all(work=tuple(each.id for each in works), topic=("publish", "merge"), id=below(request.id))

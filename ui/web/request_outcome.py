@@ -40,6 +40,8 @@ def outcome_of(tx: Transaction, request: RequestRecord) -> Outcome | None:
         return Outcome("blocked", "Held", str(entry.reason))
     if entry:
         return Outcome("merging", "Queued", str(entry.reason) if entry.enqueued else "it is tested, and then merged")
+    if work.outside == "integration" and work.state == "removed" and not lands:
+        return Outcome("working", "The branch is reworked", "a new request follows if anything is left of it")
     if lands and work.state != "started":
         return Outcome("failed", "Not merged", one_line(str(reason), 300))
     return Outcome(state, state.capitalize(), one_line(str(reason), 300))

@@ -14,9 +14,11 @@ from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url, pictures_of_options
 from ...core.inbox.request_sections import Section, for_the_owner, sections_of
 from ...core.pipelines.failure_answers import takes_hint
+from ...core.text import one_line
 from ...engine.services import Services
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
+from ...journal.integration_branches import landings_of
 from ...journal.records.boards import WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import request_numbered
@@ -79,7 +81,7 @@ def _facts(tx: Transaction, record: RequestRecord, work: WorkRecord | None) -> d
     agents = tx.agents.all(lane=lane.id) if lane else []
     is_current = work is not None and record.head in (None, work.head, work.verified)
     lacks_words = record.state == "open" and record.topic not in ("publish", "merge", "step")
-    same = tx.works.all(outside="integration", branch=work.branch, board=work.board) if work and work.outside else []
+    same = landings_of(tx, record.project, str(work.branch)) if work and work.outside else []
     works = {each.id for each in [work, *same] if each}
     # A review goes on in the next request about the same branch.
     draft = f"branch/{work.branch}" if work and record.topic in ("publish", "merge") else f"request/{record.id}"
@@ -109,7 +111,7 @@ def _text(record: RequestRecord, reading: Reading | None) -> dict[str, object]:
     elif len(heading) > MAX_HEADING or heading.startswith("```"):
         rest = record.text
     if record.topic in ("dialog", "screen"):
-        sections = [Section("output", "", rest)]
+        sections = [Section("output", "", "" if one_line(record.text, MAX_HEADING) == record.text else record.text)]
     elif record.topic in ("ask", "plan", "goal"):
         sections = [Section("words", "", rest)]
     elif reading and reading.parts and record.topic in ("publish", "merge"):
