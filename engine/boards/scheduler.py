@@ -110,7 +110,7 @@ def end_board(
     left = [work for work in rows if work.state != "merged"]
     state = "failed" if any(is_failure(tx, work) for work in left) else "done"
     withdraw(tx, "the board has ended", key=other_than(under(f"ticket/{board.id}")), board=board.id)
-    cancel_proof(tx, tx.boards.update(board.id, state=state, ended=tx.now), "the board has ended")
+    cancel_proof(tx, tx.boards.update(board.id, state=state, ended=tx.now, asked_only=False), "the board has ended")
     lines = [f"{work.definition.lane}: {work.definition.title}: {one_line(str(work.reason))}" for work in left[:20]]
     if board.night is not None and not has_a_landing:
         lines = [recap_in_a_message(recap_of(tx, tx.boards.get(board.id)), with_figures=False)]

@@ -114,7 +114,7 @@ async def test_work_that_has_not_landed_keeps_all_of_its_run(herd, project):
     await herd.start(into="night", proof=False)
     [landing], [row] = herd.inbox, herd.lane().rows
     steps = rows(herd, "steps", run=row.run)
-    await herd.decide(landing, "reject", "not yet")
+    await herd.order("cancel", run=landing.run)
     await age(herd)
     assert rows(herd, "steps", run=row.run) == steps
     assert herd.events("pr.merged")
