@@ -1,15 +1,22 @@
-"""The text of a request that laneherd has written, taken apart so that a page can lay it out."""
+"""A request's text, taken apart so that a page can lay it out."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..text import one_line
+
+MAX_HEADING = 200
 _SECTION = re.compile(
     r"^(?:(?P<source>.*?),? ?quoted:\n(?P<quote>(?:>.*(?:\n|\Z))+)"
     r"|(?P<title>\S.*):\n(?P<items>(?:  .*(?:\n|\Z)|\n(?=\n*  ))+))",
     re.MULTILINE,
 )
 _WORDS = re.compile(r"(Its agent|The agent of .*|After a repair it) said")
+_QUESTION = re.compile(r"(.*?\([0-9a-f]{8}\) .*?\?) (.*)")
+_IN_THE_DIFF = re.compile(r"Flags|Changes|Changes since \w+, which was approved")
+_COMMANDS = re.compile(r"(?m)^(The whole diff|That diff): git diff .*\n?")
+_UNREPAIRED = "Its agent was told the following, and has changed nothing.\n"
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,44 @@ class Section:
     text: str
 
 
-def sections_of(text: str) -> list[Section]:
+def laid_out(kind: str, topic: str, text: str, has_diff: bool, has_recap: bool) -> tuple[str, list[Section]]:
+    """Its heading, and the rest without what the page's diff and recap show better."""
+    heading, _, rest = text.partition("\n")
+    more = ""
+    if topic in ("publish", "merge") and (question := _QUESTION.fullmatch(heading)):
+        heading, more = question.groups()
+    elif topic == "step":
+        heading, asks, words = heading.partition(" Its agent asks: ")
+        more = f"{asks}{words}".strip()
+    if len(heading) > MAX_HEADING or heading.startswith("```"):
+        more, rest = "", text
+    if topic in ("dialog", "screen"):
+        sections = [Section("output", "", "" if one_line(text, MAX_HEADING) == text else text)]
+    elif topic in ("ask", "plan", "goal"):
+        sections = [Section("words", "", rest)]
+    elif kind == "failure":
+        unrepaired = "Its agent was told of this, and has changed nothing." if rest.startswith(_UNREPAIRED) else ""
+        sections = [*map(_reworded, _sections_of(rest.removeprefix(_UNREPAIRED)))]
+        sections.append(Section("text", "", f"{unrepaired} {more}".strip()))
+    else:
+        sections = _sections_of(_COMMANDS.sub("", rest) if has_diff else rest)
+        titles = [each.title for each in sections]
+        if has_recap and "Checks" in titles:
+            sections = [each for each in sections[titles.index("Checks") :] if each.kind != "words"]
+        sections = [
+            Section("text", "", more),
+            *(e for e in sections if not (has_diff and _IN_THE_DIFF.fullmatch(e.title))),
+        ]
+    return heading, [each for each in sections if each.text.strip()]
+
+
+def _reworded(section: Section) -> Section:
+    if section.kind == "text":
+        return replace(section, text=for_the_owner(section.text))
+    return replace(section, title=for_the_owner(section.title))
+
+
+def _sections_of(text: str) -> list[Section]:
     found, at = list[Section](), 0
     for match in _SECTION.finditer(text):
         found.append(Section("text", "", text[at : match.start()].strip()))

@@ -59,7 +59,7 @@ def test_an_open_page_notices_a_moved_head_keeps_what_is_typed_and_runs_no_outsi
         expect(page.get_by_role("heading", name="<script>alert(1)</script>")).to_be_visible()
         page.get_by_role("textbox").fill("Half a thought")
         project.commit({"bed1/weed.txt": "late"}, project.worktrees()[0])
-        expect(page.locator("#standing .banner.failed")).to_be_visible()
+        expect(page.locator("#standing .failed")).to_be_visible()
         expect(page.get_by_role("button", name="Approve")).to_have_count(0)
         expect(page.get_by_role("textbox")).to_have_value("Half a thought")
 

@@ -43,7 +43,7 @@ class Comparison(BaseModel):
     project: str
     old: ObjectId
     new: ObjectId | None = None
-    work: int | None = Field(None, gt=0, lt=2**31)
+    work: int | None = Field(default=None, gt=0, lt=2**31)
     """In place of `new`: the work whose worktree is compared as it is, with what is not committed."""
     base: ObjectId | None = None
     """Whose `.gitattributes` say what is generated, if not `old`'s. No change under review may have written them."""

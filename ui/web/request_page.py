@@ -1,8 +1,6 @@
 """The page of one request."""
 
-import re
 from asyncio import to_thread
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +10,9 @@ from fastapi.responses import FileResponse, Response
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url, pictures_of_options
-from ...core.inbox.request_sections import Section, for_the_owner, sections_of
+from ...core.inbox.request_sections import laid_out
 from ...core.pipelines.failure_answers import takes_hint
-from ...core.text import one_line
+from ...core.recap import wording
 from ...engine.services import Services
 from ...journal.db.transaction import Transaction
 from ...journal.hosts import has_branch
@@ -31,11 +29,7 @@ from .pages import OFTEN
 from .rendering import render
 from .request_history import earlier_request, repairs_before
 from .request_outcome import outcome_of
-from .request_reading import Choice, Reading, reading_of
-
-MAX_HEADING = 200
-_SHOWN_OTHERWISE = re.compile(r"Flags|Changes|Changes since \w+, which was approved")
-_COMMANDS = re.compile(r"(?m)^(The whole diff|That diff): git diff .*\n?")
+from .request_reading import Choice, reading_of
 
 router = APIRouter()
 router.include_router(diff_parts.router)
@@ -71,7 +65,9 @@ async def request_page(services: Services, id: str, choice: Choice) -> str:
     except Refusal as refusal:
         problem = refusal.cause
     values |= {"reading": reading, "problem": problem, "moved_to": now_at if now_at != record.head else None}
-    return await to_thread(render, "request", record=record, **_text(record, reading), **values)
+    heading, sections = laid_out(record.kind, record.topic, record.text, bool(reading), bool(reading and reading.parts))
+    values |= {"recap_headline": wording.headline, "recap_totals": wording.totals}
+    return await to_thread(render, "request", record=record, heading=heading, sections=sections, **values)
 
 
 def _facts(tx: Transaction, record: RequestRecord, work: WorkRecord | None) -> dict[str, object]:
@@ -101,33 +97,3 @@ def _facts(tx: Transaction, record: RequestRecord, work: WorkRecord | None) -> d
         "takes_hint": takes_hint(view.effects),
         "draft": f"{record.project}/{draft}",
     }
-
-
-def _text(record: RequestRecord, reading: Reading | None) -> dict[str, object]:
-    """Its heading, and the rest in sections."""
-    heading, _, rest = record.text.partition("\n")
-    if question := record.head and re.match(r"(.*?\([0-9a-f]{8}\) .*?\?) (.*)", heading):
-        heading, rest = question[1], f"{question[2]}\n{rest}"
-    elif len(heading) > MAX_HEADING or heading.startswith("```"):
-        rest = record.text
-    if record.topic in ("dialog", "screen"):
-        sections = [Section("output", "", "" if one_line(record.text, MAX_HEADING) == record.text else record.text)]
-    elif record.topic in ("ask", "plan", "goal"):
-        sections = [Section("words", "", rest)]
-    elif reading and reading.parts and record.topic in ("publish", "merge"):
-        # The rest is the recap, which the parts show.
-        sections = [Section("text", "", question[2] if question else "")]
-    elif record.kind == "failure":
-        rest = rest.replace("Its agent was told the following, and has", "Its agent was told of this, and has", 1)
-        sections = [
-            replace(
-                each,
-                title=for_the_owner(each.title),
-                text=for_the_owner(each.text) if each.kind == "text" else each.text,
-            )
-            for each in sections_of(rest)
-        ]
-    else:
-        sections = sections_of(_COMMANDS.sub("", rest) if reading else rest)
-        sections = [each for each in sections if not (reading and _SHOWN_OTHERWISE.fullmatch(each.title))]
-    return {"heading": heading, "sections": [each for each in sections if each.text.strip()]}

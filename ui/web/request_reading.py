@@ -21,7 +21,7 @@ class Choice(BaseModel):
     """With none of the first four, the whole change."""
 
     work: int | None = None
-    commit: str | None = Field(None, max_length=64)
+    commit: str | None = Field(default=None, max_length=64)
     since: int | None = None
     """An earlier request."""
     repair: int | None = None

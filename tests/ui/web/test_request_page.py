@@ -1,7 +1,11 @@
+from html import escape
+
 import pytest
 
 from laneherd.core.inbox.attachments import pictures_of_options
 from laneherd.core.inbox.line_comments import MAX_REVIEW
+from laneherd.journal.events import Subject
+from laneherd.journal.requests import raise_request
 from support.browser import signed_in_browser  # noqa: F401
 from support.project import board_text, plan_text
 
@@ -36,7 +40,8 @@ async def test_comments_reach_the_agent_whole_and_the_next_request_shows_what_wa
     await browser.press(path, verb="reject", head=first.head, text="Deeper", comments=comments)
     prompt = project.prompts()[1]
     assert (
-        "> Deeper\n>\n> 2 comments on lines:\n>\n> `PLAN.md:4` (old side, P1 Bed 1)\n> ````\n> ``` x\n> ````\n" in prompt
+        "> Deeper\n>\n> 2 comments on lines:\n>\n> `PLAN.md:4` (old side, P1 Bed 1)\n> ````\n> ``` x\n> ````\n"
+        in prompt
     )
     assert f"> `bed1/soil.txt:1` (new side)\n> ```\n> turn 1\n> ```\n> {long.strip()}\n" in prompt
 
@@ -120,6 +125,7 @@ async def test_a_night_is_read_phase_by_phase_and_what_belongs_to_no_phase_too(b
         ["in_a_merge.txt"],
         ["bed2/soil.txt", "PLAN.md"],
     ]
+    assert "2 of 2 rows built" in whole.text
     assert {name for page in pages for name in files_of(page)} == set(files_of(whole))
     assert all(words in pages[0].text for words in ("Bed 1 is dug.", "Drop", "Redo", "1 of 4", "Approve all of"))
     assert "belongs to no phase Owner committed this" in pages[1].text
@@ -132,3 +138,13 @@ def test_pictures_go_with_choices_by_name_or_else_in_order():
     assert pictures_of_options(pictures, ["Light card", "Dark card"]) == {"Light card": 2, "Dark card": 0}
     assert pictures_of_options(pictures, ["A", "B"]) == {"A": 0, "B": 2}
     assert pictures_of_options(pictures, ["A", "B", "C"]) == {}
+
+
+async def test_a_permission_and_laneherd_s_own_words_are_not_read_as_markdown(browser, herd):
+    texts = {"dialog": "Bash: rm  *a* b\\;\n# and more", "settings": "Allow `src/**`?\nIt adds **/a/** and <b>"}
+    for topic, text in texts.items():
+        with herd.journal.write() as tx:
+            kind = "permission" if topic == "dialog" else "approval"
+            id = raise_request(tx, Subject(herd.record.id), topic, kind, topic, text).id
+        html = (await browser.get(f"/board/requests/{id}")).text
+        assert escape(text if topic == "dialog" else text.partition("\n")[2]) in html

@@ -23,7 +23,7 @@ addEventListener("keydown", (event) => {
   }
   if (target.id === "words" && key === "Enter" && isChord) return ["answer", "ack", "choice-retry", "reject"].map(byId).find(Boolean)?.click();
   if (target.id === "words" && key === "Escape") return target.blur();
-  if (isChord || event.altKey || target.closest("textarea, select, dialog, input:not([type=checkbox])")) return;
+  if (isChord || event.altKey || target.closest("textarea, select, dialog[open], input:not([type=checkbox])")) return;
   if (key === "?") byId("keys").showModal();
   else if (key === "r") byId("words")?.focus();
   else if (key === "]" || key === "[") [...main.querySelectorAll(key === "]" ? "a[rel=next]" : "a[rel=prev]")].at(-1)?.click();

@@ -132,7 +132,7 @@ addEventListener("pointerdown", ({ target }) => target.closest(".diff .file")?.s
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (!diff() || event.ctrlKey || event.metaKey || event.altKey || target.closest("textarea, select, dialog, input:not([type=checkbox])")) return;
+  if (!diff() || event.ctrlKey || event.metaKey || event.altKey || target.closest("textarea, select, dialog[open], input:not([type=checkbox])")) return;
   const file = current();
   if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
   else if (key === "s") document.getElementById("layout")?.click();
