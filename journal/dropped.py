@@ -25,8 +25,9 @@ def take_off(tx: Transaction, id: int) -> None:
         # Its ticket is done, and will be so again.
         free = {"ticket": None, "needs": (), "met": (), "gates": (), "pipeline": None, "labels": ()}
         row = row.model_copy(update={**free, "key": f"redo:{row.ticket}", "errand": "redo"})
-    place = {"board": work.board, "lane": work.lane, "position": work.position}
-    tx.works.add(WorkRecord.model_validate({**place, "key": row.key, "definition": row, "sorting": anew}))
+    tx.works.add(
+        WorkRecord(board=work.board, key=row.key, lane=work.lane, position=work.position, definition=row, sorting=anew)
+    )
 
 
 def follow_revert(tx: Transaction, revert: WorkRecord) -> None:

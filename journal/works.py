@@ -56,7 +56,9 @@ def put_back(tx: Transaction, work: WorkRecord) -> None:
 
 
 def reopen(tx: Transaction, work: WorkRecord) -> WorkRecord:
-    """It waits for a new run."""
+    """It waits for a new run, and counts as asked for on a board that runs only for that."""
+    if tx.boards.get(work.board).asked_only and tx.works.get(work.id).sorting is None:
+        tx.works.update(work.id, sorting=Sorting())
     return _move(tx, work, ("failed", "abandoned", "dropped", "removed"), "waiting", reason=Reason())
 
 
