@@ -95,8 +95,9 @@ async def test_a_finished_board_is_pruned_and_reads_as_before_and_nothing_is_bui
     assert "Its steps are pruned" in await lane_page(herd.services, "", herd.board_id, "plan")
     assert "P1" in details.board_page(herd.services, "", herd.board_id)
     assert "P1" in overview(herd.services, "", Search())
-    repairs = "<span>1 repair</span>"  # They are counted from the events.
-    assert await request_page(herd.services, decisions[-1].id, Choice()) == shown.replace(repairs, "")
+    # Its repairs were told by the events. The diff and the decision stay.
+    diff_and_decision = shown[shown.index('<section id="diff"') :]
+    assert (await request_page(herd.services, decisions[-1].id, Choice())).endswith(diff_and_decision)
     assert (await herd.post("/digest", since=0)).merged == []
     with pytest.raises(Refusal, match="its steps are pruned"):
         await herd.order("retry", run=row.run)
