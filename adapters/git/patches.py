@@ -1,5 +1,6 @@
 """Which files differ between two trees, or between a commit and a worktree, and how."""
 
+import asyncio
 import os
 import posixpath
 import re
@@ -23,6 +24,8 @@ _DIFF = (
     *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--submodule=short", "--find-renames"),
     *("--raw", "-z", "--no-abbrev"),
 )
+_COUNTED_IN_HALVES = range(100, 2000)
+"""So many files take git long enough for two processes to pay, and their names fit into a command line."""
 _RAW = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:[RC]\d*\0([^\0]*)|\w+)\0([^\0]*)\0")
 _COUNTS = re.compile(rb"(\d+|-)\t(\d+|-)\t(?:\0[^\0]*\0)?([^\0]*)\0")
 
@@ -43,7 +46,17 @@ class ChangedFile:
 
 async def changed_files(git: Git, old: str, new: str | None) -> list[ChangedFile]:
     """Without `new`, up to the files of git's worktree as they are, the untracked ones included."""
-    entries, rest = _entries(await _diff(git, old, new, ["--numstat"]))
+    halves: list[Collection[str]] = [()]
+    if new and len(blobs := await git.changed_blobs(old, new)) in _COUNTED_IN_HALVES:
+        # Files that come or go stay together, since git finds the renames among them.
+        edited = [path for path, sides in blobs.items() if all(side.strip("0") for side in sides)][: len(blobs) // 2]
+        halves = [edited, blobs.keys() - edited] if edited else halves
+    outputs = await asyncio.gather(*(_diff(git, old, new, ["--numstat"], paths) for paths in halves))
+    return [file for output in outputs for file in _counted(output)]
+
+
+def _counted(output: bytes) -> list[ChangedFile]:
+    entries, rest = _entries(output)
     counts = {path: (added, removed) for added, removed, path in _COUNTS.findall(rest)}
     files = list[ChangedFile]()
     for entry in entries:

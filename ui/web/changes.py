@@ -28,7 +28,7 @@ MAX_FILES = 3000
 FIRST_FILES, FIRST_ROWS, FIRST_COLOURS = 20, 600, 30_000
 """What comes with the page: files, their rows, and the characters that are read to colour them."""
 MANY_FILES = 100
-"""Beyond it, listing them takes the time that the first colours would."""
+"""Beyond it, listing them takes the time that more first files, and their colours, would."""
 _REMEMBERED = 16
 _KINDS = {"120000": "symbolic link", "160000": "submodule", "100755": "executable", "100644": "plain file"}
 
@@ -165,7 +165,9 @@ async def changes_of(services: Services, comparison: Comparison, *, may_be_stale
         # A rename must not be a way to fold a file.
         folded = generated.kind_of(each.old_path) and generated.kind_of(each.path)
         files.append(FileView(each, name := visible(each.path), short_hash(name, 12), version, folded))
-    first = [file for file in files[:FIRST_FILES] if file.has_lines and not file.folded]
+    first = [
+        file for file in files[: FIRST_FILES if len(files) <= MANY_FILES else 4] if file.has_lines and not file.folded
+    ]
     first = [file for file in first if file.change.added + file.change.removed <= FIRST_ROWS]
     patches = await whole_patches(git, comparison.old, comparison.new, [file.change for file in first])
     await to_thread(_draw_first, first, patches, FIRST_COLOURS if len(files) <= MANY_FILES else 0)

@@ -98,6 +98,15 @@ async def test_every_line_and_every_file_of_a_long_diff_can_be_reached(browser, 
     assert ("?page=2" in first.links, "short" in first.text, "short" in second.text) == (True, False, True)
 
 
+async def test_a_diff_of_many_files_has_each_once_with_its_counts_and_its_rename(browser, herd, project):
+    names = [f"bed/{n:03}" for n in range(120)]
+    old = commit(project, dict.fromkeys(names, "a\n") | {"a": "moves\n"})
+    new = commit(project, dict.fromkeys(names, "b\nc\n") | {"a": None, "z": "moves\n"})
+    changes = await compared(herd, old, new)
+    assert [file.name for file in changes.files] == [*names, "z"]
+    assert (changes.added, changes.removed, changes.files[-1].old_name) == (240, 120, "a")
+
+
 def test_a_line_has_the_colours_of_its_whole_file_and_marks_on_the_words_that_changed():
     lines = ['"""', "if in a string", '"""', "if a < 2: pass"]
     colours = colours_of("src/a.py", lines)
