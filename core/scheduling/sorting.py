@@ -31,6 +31,8 @@ class Sorting(BaseModel):
     """The keys of the work that it goes with. Empty if it was named itself."""
     leaving: bool = False
     """It is merged, and has yet to be taken off its branch."""
+    rebuilt: str | None = None
+    """The tip without it, to which its branch is about to be moved."""
     again: bool = False
     """It is built anew once it is off."""
     by_hand: bool = False

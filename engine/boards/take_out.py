@@ -124,6 +124,10 @@ async def take_out(services: Services, id: int) -> None:
         await _give_branch_back(services, git, work)
     if plan.rebuilt:
         await git.run("update-ref", KEPT + plan.old[:12], plan.old)
+        with services.journal.write() as tx:
+            for work in plan.cut:
+                wish = tx.works.get(work.id).sorting or Sorting()
+                tx.works.update(work.id, sorting=wish.model_copy(update={"rebuilt": plan.rebuilt.tip}))
         await _move_branch(services, git, board, plan.old, plan.rebuilt.tip)
     with services.journal.write() as tx:
         _record(tx, tx.boards.get(id), plan)

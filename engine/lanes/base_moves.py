@@ -140,6 +140,7 @@ async def _look(services: Services, git: Git, project: str, ref: str, boards: Se
     landed = [Landed(str(work.merged_as), _change(work)) for work in by_commit]
     reverts = services.bases[project].reverts
     found = list(zip(by_commit, await reverts.find(git, tip, landed, ours) if landed else [], strict=True))
+    found = [(work, Gone("it is taken out") if await _is_cut(git, work, tip) else state) for work, state in found]
     is_lost = any(isinstance(state, Gone) and work.state == "merged" for work, state in found)
     if is_lost and boards[0].hosted and await _was_behind(services, boards[0], tip):
         await _look(services, git, project, ref, boards)
@@ -159,6 +160,14 @@ async def _look(services: Services, git: Git, project: str, ref: str, boards: Se
                 bases.mark_present(tx, work.id, work.merged_as)
             else:
                 bases.mark_undone(tx, work.id, "none of its boxes is ticked there any more")
+
+
+async def _is_cut(git: Git, work: WorkRecord, tip: str) -> bool:
+    """The branch has been rebuilt without it, so a commit there that resembles it is other work's."""
+    rebuilt = work.sorting.rebuilt if work.sorting and work.is_leaving else None
+    if not (rebuilt and await git.resolve(f"{rebuilt}^{{commit}}") and await git.is_ancestor(rebuilt, tip)):
+        return False
+    return not await git.is_ancestor(str(work.merged_as), tip)
 
 
 async def _was_behind(services: Services, board: BoardRecord, tip: str) -> bool:

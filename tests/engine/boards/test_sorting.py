@@ -172,6 +172,8 @@ async def test_a_commit_of_the_owners_that_builds_on_the_work_is_kept_by_a_rever
 async def test_a_kill_loses_nothing_and_a_lane_at_work_brings_nothing_back(herd, project, monkeypatch, is_moved):
     in_one_lane(project, APART + "\n3 | | ")
     project.script("phase == '3' and hold(); build()")
+    # By its date and its files, P2's rebuilt commit then looks like an amended P1.
+    project.env["GIT_AUTHOR_DATE"] = "2024-05-01T12:00:00Z"
     await herd.start("board.md", into="night", proof=False, until=lambda: project.prompts("3"))
     move = take_out._move_branch
 
