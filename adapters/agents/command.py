@@ -47,6 +47,9 @@ class CommandAgent:
             case _:
                 return Vanished()
 
+    def read(self) -> None:
+        """Its story is read when it is asked for."""
+
     def reply(self, dialog: str, reply: Reply) -> None:
         """A command opens no dialogs."""
 

@@ -192,6 +192,9 @@ class Agent(Protocol):
         """
         ...
 
+    def read(self) -> None:
+        """Take in new output and do nothing else. `look` also passes on replies and ends a turn, so views use this."""
+
     def reply(self, dialog: str, reply: Reply) -> None:
         """Settle a dialog. A second reply to the same one is dropped, and so is one to a dialog that has closed."""
 
@@ -200,7 +203,7 @@ class Agent(Protocol):
         ...
 
     def story(self) -> list[str]:
-        """For people: what it has said and which tools it has used, up to the latest `look`."""
+        """For people: what it has said and which tools it has used, up to the latest `look` or `read`."""
         ...
 
 

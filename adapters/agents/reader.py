@@ -31,10 +31,13 @@ class TurnReader(ABC):
     def look(self) -> TurnState:
         # The state first: once it says ended, the output that follows is complete.
         state = self._child.state()
+        self.read()
+        return self._while_running() if isinstance(state, Running) else self._afterwards(state)
+
+    def read(self) -> None:
         lines, self._offset = self._child.lines(self._offset)
         for event in events(lines):
             self._take(event)
-        return self._while_running() if isinstance(state, Running) else self._afterwards(state)
 
     def reply(self, dialog: str, reply: Reply) -> None:
         if isinstance(state := self.look(), Working) and any(each.id == dialog for each in state.dialogs):

@@ -110,7 +110,7 @@ def _log(directory: Path, usual: str, secrets: frozenset[str], began: float, _pr
     """An open page asks every second, so a turn is read again only when it has printed more."""
     child, mask = Child(directory), Mask(secrets, UNMISTAKABLE)
     turn = agent_for(profile := Profile.model_validate_json(child.kept(PROFILE) or usual), child)
-    turn.look()
+    turn.read()
     prompt, lines = mask.text((child.kept(TOLD) or b"").decode()), [mask.text(line) for line in turn.story()]
     return TurnLog(prompt=prompt, lines=lines, began=began, kind=profile.kind)
 

@@ -2,6 +2,7 @@ import json
 import os
 import sys
 import time
+from unittest.mock import patch
 
 import pytest
 
@@ -221,6 +222,20 @@ say(type="control_request", request_id="r", request={"subtype": "elicitation"})
 finish(hear()["response"]["subtype"])
 """
     assert end(begin("claude", code)()).message == "error"
+
+
+def test_reading_a_turn_for_a_view_answers_nothing(begin, tmp_path):
+    code = """
+say(type="control_request", request_id="r", request={"subtype": "elicitation"})
+say(type="assistant", message={"content": [{"type": "text", "text": "I have asked"}]})
+finish(hear()["response"]["subtype"])
+"""
+    agent, give_up = begin("claude", code), time.monotonic() + 60
+    with patch.object(Child, "send", side_effect=AssertionError):
+        while (viewed := agent()).read() or viewed.story() != ["I have asked"]:
+            assert time.monotonic() < give_up
+            time.sleep(0.01)
+    assert end(agent()).message == "error"
 
 
 def test_a_short_secret_does_not_wreck_claudes_protocol(begin):
