@@ -8,7 +8,8 @@ from typing import Literal
 
 from markupsafe import Markup
 
-from .code_html import Colours, Marks, changed_words, colours_of, line_html
+from ...adapters.process.syntax_colours import Colours
+from .code_html import Marks, changed_words, colours_of, line_html
 
 CONTEXT = 3
 MAX_ROWS = 1500
