@@ -5,8 +5,8 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -26,6 +26,8 @@ _DIFF = (
 )
 _COUNTED_IN_HALVES = range(100, 2000)
 """So many files take git long enough for two processes to pay, and their names fit into a command line."""
+_SAMPLE = 100_000
+_NOT_TEXT = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
 _RAW = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:[RC]\d*\0([^\0]*)|\w+)\0([^\0]*)\0")
 _COUNTS = re.compile(rb"(\d+|-)\t(\d+|-)\t(?:\0[^\0]*\0)?([^\0]*)\0")
 
@@ -93,6 +95,16 @@ async def whole_patches(
     return {each[1]: body for each, body in zip(names, bodies, strict=True) if each in wanted}
 
 
+async def reads_as_text(git: Git, file: ChangedFile) -> bool:
+    """For a file that git calls binary, which one NUL byte or a line in `.gitattributes` is enough to make it do."""
+    versions = [*(await git.blobs({blob for blob in (file.old_blob, file.blob) if blob.strip("0")})).values()]
+    if file.mode.startswith("100") and not file.blob.strip("0"):
+        with suppress(OSError), (git.cwd / file.path).open("rb") as opened:
+            versions.append(opened.read(_SAMPLE))
+    samples = (version[:_SAMPLE].decode(errors="replace") for version in versions)
+    return any(len(_NOT_TEXT.findall(sample)) < max(len(sample) / 10, 3) for sample in samples if sample)
+
+
 async def size_of(git: Git, file: ChangedFile) -> int:
     """Of the larger of its versions, in bytes."""
     sizes = [int(await git.text("cat-file", "-s", blob)) for blob in (file.old_blob, file.blob) if blob.strip("0")]
@@ -107,6 +119,16 @@ async def attribute_files(git: Git, commit: str, paths: Collection[str]) -> dict
     folders = sorted({folder for path in {*map(posixpath.dirname, paths)} for folder in _upwards(path)})
     names = {f"{commit}:{posixpath.join(folder, '.gitattributes')}": folder for folder in folders}
     return {names[name]: text.decode(errors="replace") for name, text in (await git.blobs(names)).items()}
+
+
+@contextmanager
+def copy_of_index(git: Git) -> Generator[Path]:
+    """For looking at a lane's worktree. `git diff` locks and rewrites its index, which can fail the agent's own git."""
+    with TemporaryDirectory() as directory:
+        index = Path(directory, "index")
+        with suppress(FileNotFoundError):
+            shutil.copy2(git.repository.own / "index", index)
+        yield index
 
 
 def _upwards(folder: str) -> Iterator[str]:
@@ -127,11 +149,8 @@ def _entries(output: bytes) -> tuple[list[re.Match[bytes]], bytes]:
 async def _diff(git: Git, old: str, new: str | None, options: Sequence[str], paths: Collection[str] = ()) -> bytes:
     if new:
         return (await git.run(*_DIFF, *options, "--ignore-submodules=none", old, new, "--", *sorted(paths))).stdout
-    # Git compares only what an index names, and the lane's own index is its agent's.
-    with TemporaryDirectory() as directory:
-        index = Path(directory, "index")
-        with suppress(FileNotFoundError):
-            shutil.copy2(git.repository.own / "index", index)
+    with copy_of_index(git) as index:
+        # Git compares only what an index names.
         others = await git.names("ls-files", "-z", "--others", "--exclude-standard")
         # One that ends in a slash is a repository of its own.
         if listing := b"\0".join(os.fsencode(name) for name in others if not name.endswith("/")):

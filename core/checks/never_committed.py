@@ -23,6 +23,13 @@ def is_environment_file(path: str) -> bool:
     return bool(_ENVIRONMENT.fullmatch(name)) and not _ONLY_A_MODEL.search(name) and not is_sample(path)
 
 
+def without_value(line: str) -> str:
+    """Of an environment file. A line that assigns nothing may be the rest of a key, or a value in a comment."""
+    if found := _ASSIGNS.match(line):
+        return f"{found['name']}=***" if line.partition("=")[2].strip() else line
+    return "***" if line.strip() else line
+
+
 def environment_fault(path: str, before: str | None, after: str) -> Problem | None:
     """A file that the base tracks with values is meant to have them, but for the names that it leaves empty."""
     old = {found["name"]: found["value"] for found in _ASSIGNS.finditer(before or "")}

@@ -7,16 +7,17 @@ from typing import Literal
 from ..text import one_line
 
 MAX_HEADING = 200
+_AGENT_ASKS = "Its agent asks: "
+_UNREPAIRED = "Its agent was told the following, and has changed nothing."
 _SECTION = re.compile(
     r"^(?:(?P<source>.*?),? ?quoted:\n(?P<quote>(?:>.*(?:\n|\Z))+)"
-    r"|(?P<title>\S.*):\n(?P<items>(?:  .*(?:\n|\Z)|\n(?=\n*  ))+))",
+    r"|(?P<title>\S.*):\n(?P<items>(?:\n*+  .*(?:\n|\Z))+))",
     re.MULTILINE,
 )
 _WORDS = re.compile(r"(Its agent|The agent of .*|After a repair it) said")
 _QUESTION = re.compile(r"(.*?\([0-9a-f]{8}\) .*?\?) (.*)")
-_IN_THE_DIFF = re.compile(r"Flags|Changes|Changes since \w+, which was approved")
+_DIFFSTAT = re.compile(r"Changes|Changes since \w+, which was approved")
 _COMMANDS = re.compile(r"(?m)^(The whole diff|That diff): git diff .*\n?")
-_UNREPAIRED = "Its agent was told the following, and has changed nothing.\n"
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,20 @@ class Section:
     text: str
 
 
-def laid_out(kind: str, topic: str, text: str, has_diff: bool, has_recap: bool) -> tuple[str, list[Section]]:
-    """Its heading, and the rest without what the page's diff and recap show better."""
+def laid_out(
+    kind: str, topic: str, text: str, *, has_diff: bool, has_recap: bool, has_flags: bool
+) -> tuple[str, list[Section]]:
+    """Its heading, and the rest. Only the text of a merge's approval, which is laneherd's own, loses anything: the
+    sections that the page shows from data."""
     heading, _, rest = text.partition("\n")
-    more = ""
-    if topic in ("publish", "merge") and (question := _QUESTION.fullmatch(heading)):
+    more, is_about_a_merge = "", topic in ("publish", "merge")
+    if is_about_a_merge and (question := _QUESTION.fullmatch(heading)):
         heading, more = question.groups()
     elif topic == "step":
-        heading, asks, words = heading.partition(" Its agent asks: ")
+        heading, asks, words = heading.partition(f" {_AGENT_ASKS}")
         more = f"{asks}{words}".strip()
     if len(heading) > MAX_HEADING or heading.startswith("```"):
-        more, rest = "", text
+        more, rest = (f"{heading} {more}", rest) if is_about_a_merge else ("", text)
     if topic in ("dialog", "screen"):
         sections = [Section("output", "", "" if one_line(text, MAX_HEADING) == text else text)]
     elif topic in ("ask", "plan", "goal"):
@@ -46,16 +50,25 @@ def laid_out(kind: str, topic: str, text: str, has_diff: bool, has_recap: bool) 
         unrepaired = "Its agent was told of this, and has changed nothing." if rest.startswith(_UNREPAIRED) else ""
         sections = [*map(_reworded, _sections_of(rest.removeprefix(_UNREPAIRED)))]
         sections.append(Section("text", "", f"{unrepaired} {more}".strip()))
+    elif is_about_a_merge and has_diff:
+        sections = [Section("text", "", more), *_beside_the_diff(rest, has_recap, has_flags)]
     else:
-        sections = _sections_of(_COMMANDS.sub("", rest) if has_diff else rest)
-        titles = [each.title for each in sections]
-        if has_recap and "Checks" in titles:
-            sections = [each for each in sections[titles.index("Checks") :] if each.kind != "words"]
-        sections = [
-            Section("text", "", more),
-            *(e for e in sections if not (has_diff and _IN_THE_DIFF.fullmatch(e.title))),
-        ]
+        sections = [Section("text", "", more), *_sections_of(rest)]
     return heading, [each for each in sections if each.text.strip()]
+
+
+def doubts_in(topic: str, text: str) -> str:
+    """What follows the question of a merge's approval: why the owner may not want it."""
+    question = _QUESTION.fullmatch(text.partition("\n")[0]) if topic in ("publish", "merge") else None
+    return question[2] if question else ""
+
+
+def _beside_the_diff(text: str, has_recap: bool, has_flags: bool) -> list[Section]:
+    sections = _sections_of(_COMMANDS.sub("", text))
+    titles = [each.title for each in sections]
+    if has_recap and "Checks" in titles:
+        sections = [each for each in sections[titles.index("Checks") :] if each.kind != "words"]
+    return [each for each in sections if not (_DIFFSTAT.fullmatch(each.title) or (has_flags and each.title == "Flags"))]
 
 
 def _reworded(section: Section) -> Section:

@@ -32,11 +32,11 @@ class GeneratedFiles:
                     with suppress(ValueError):
                         self._rules.append((folder and f"{folder}/", GitIgnoreSpec.from_lines([pattern]), settings[-1]))
 
-    def kind_of(self, path: str) -> str | None:
-        """`generated` or `lock file`. The attributes overrule the well-known names."""
+    def kind_of(self, path: str, *, is_new: bool = False) -> str | None:
+        """`generated` or `lock file`. The attributes overrule the well-known names, which fold no new code."""
         for folder, pattern, is_generated in reversed(self._rules):
             if path.startswith(folder) and pattern.match_file(path.removeprefix(folder)):
                 return "generated" if is_generated else None
         if regenerator(path, {}) or posixpath.basename(path) in _LOCKS:
             return "lock file"
-        return "generated" if path.endswith(_ENDINGS) else None
+        return "generated" if path.endswith(_ENDINGS) and not is_new else None

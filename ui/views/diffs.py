@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from ...adapters.git import merging
+from ...adapters.git.patches import copy_of_index
 from ...adapters.git.runner import Git
 from ...core.text import counted, plain
 from ...engine.lanes.other_hosts import fetch_work
@@ -55,9 +56,10 @@ class Diff(BaseModel):
     @classmethod
     async def between(cls, git: Git, *commits: str) -> Self:
         """With one commit, up to the files as they are."""
-        done = await git.run("-c", "core.quotePath=false", "diff", "--no-color", "--no-ext-diff", "--no-textconv",
-                             "--submodule=short", "--ignore-submodules=none", "--find-renames", "--no-prefix",
-                             *commits, "--")  # fmt: skip
+        with copy_of_index(git) as index:
+            done = await git.run("-c", "core.quotePath=false", "diff", "--no-color", "--no-ext-diff", "--no-textconv",
+                                 "--submodule=short", "--ignore-submodules=none", "--find-renames", "--no-prefix",
+                                 *commits, "--", index=index)  # fmt: skip
         patches = ("\n" + done.stdout.decode(errors="replace").removesuffix("\n")).split("\ndiff --git ")[1:]
         lengths = [patch.count("\n") for patch in patches[:MAX_FILES]]
         # The longest files give way, so that a lock file pushes out no source.

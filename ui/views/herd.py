@@ -1,9 +1,8 @@
 """Every board, request and run at one moment, for the terminal view and the dashboard."""
 
-from datetime import datetime
-
 from pydantic import BaseModel
 
+from ...core.times import clock_time
 from ...journal import hosts
 from ...journal.boards import current_boards
 from ...journal.db.conditions import either
@@ -72,13 +71,9 @@ def herd_of(tx: Transaction, projects: list[ProjectRecord], ui_url: str, named: 
         runs=[RunView.of(tx, run, ui_url) for run in runs],
         holds=[HoldView.of(tx, hold) for hold in tx.holds.all(project=ids, cleared=None)],
         stale=[
-            f"The forge of {tx.projects.get(watch.id).name} has not answered since {_clock(watch.down_since)}. "
+            f"The forge of {tx.projects.get(watch.id).name} has not answered since {clock_time(watch.down_since)}. "
             "Pull requests are shown as they were then."
             for watch in tx.watches.all(id=ids)
             if watch.down_since
         ],
     )
-
-
-def _clock(time: float) -> str:
-    return f"{datetime.fromtimestamp(time).astimezone():%a %H:%M}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from ...adapters.git.patches import copy_of_index
 from ...adapters.git.runner import Git
 from ...adapters.project.files import decode, read_text
 from ...core.documents.links import links_in
@@ -68,10 +69,10 @@ class Surveyor:
                     git = self._git.at(worktree)
                     fork = await git.fork_point(self._base_ref, "HEAD")
                     found.ahead = int(await git.text("rev-list", "--count", f"{fork}..HEAD"))
-                    changed = await git.names("diff", "--name-only", "-z", fork, "--")
-                    found.changed = len(
-                        {*changed, *await git.names("ls-files", "-z", "--others", "--exclude-standard")}
-                    )
+                    with copy_of_index(git) as index:
+                        changed = await git.run("diff", "--name-only", "-z", fork, "--", index=index)
+                    others = await git.run("ls-files", "-z", "--others", "--exclude-standard")
+                    found.changed = len({*(changed.stdout + others.stdout).split(b"\0")} - {b""})
         return found
 
     async def _plan(self, row: RowView, worktree: Path | None) -> tuple[Plan | None, dict[str, str]]:

@@ -15,11 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...adapters.git.patches import ABSENT, ChangedFile, attribute_files, changed_files, whole_patches
 from ...adapters.git.runner import Git
+from ...adapters.process.masking import UNMISTAKABLE, Mask
 from ...adapters.system.home import PAGES
+from ...core.checks.never_committed import is_environment_file, without_value
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.merge.generated_files import GeneratedFiles
 from ...engine.services import Services
+from ...engine.steps.masks import mask_of_all_known
 from .code_html import visible
 from .diff_rows import Block, Gap, Patch
 
@@ -30,6 +33,8 @@ FIRST_FILES, FIRST_ROWS, FIRST_COLOURS = 20, 600, 30_000
 MANY_FILES = 100
 """Beyond it, listing them takes the time that more first files, and their colours, would."""
 _REMEMBERED = 16
+_DIGITS = 32
+"""Of a hash that stands for a file. With few, two could be made to match, and one would be shown for the other."""
 _KINDS = {"120000": "symbolic link", "160000": "submodule", "100755": "executable", "100644": "plain file"}
 
 ObjectId = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
@@ -96,6 +101,11 @@ class FileView:
     def has_lines(self) -> bool:
         return bool(self.change.added or self.change.removed)
 
+    @property
+    def may_be_text(self) -> bool:
+        """Whether git calls it binary, and its content has changed. The server decides when the page asks for it."""
+        return self.change.is_binary and self.change.old_blob != self.change.blob
+
     def draw(self, patch: Patch, shown: Sequence[int], stretch: range, *, is_coloured: bool) -> None:
         self.rows, self.is_coloured = patch.rows(shown, stretch, is_coloured=is_coloured), is_coloured
         self.is_crlf = patch.is_crlf
@@ -130,7 +140,7 @@ class Changes:
 
     @cached_property
     def version(self) -> str:
-        return short_hash("".join(file.version for file in self.files), 12)
+        return short_hash("".join(file.version for file in self.files), _DIGITS)
 
     @property
     def source(self) -> str:
@@ -141,10 +151,11 @@ class Changes:
     def command(self) -> str:
         return " ".join(["git diff", *(each[:12] for each in (self.comparison.old, self.comparison.new) if each)])
 
-    def page(self, number: int) -> tuple[list[FileView], Folder, int]:
-        """Its files, their tree, and how many pages there are."""
+    def page(self, number: int) -> tuple[list[FileView], Folder, int, int]:
+        """Its files, their tree, its number, and how many pages there are. Beyond the last page, that one."""
+        number = min(number, pages := math.ceil(len(self.files) / MAX_FILES) or 1)
         files = self.files[(number - 1) * MAX_FILES : number * MAX_FILES]
-        return files, _folder("", files, 0), math.ceil(len(self.files) / MAX_FILES)
+        return files, _folder("", files, 0), number, pages
 
 
 _KNOWN: dict[Comparison, Changes] = {}
@@ -162,19 +173,38 @@ async def changes_of(services: Services, comparison: Comparison, *, may_be_stale
     attributes = await attribute_files(git, comparison.base or comparison.old, [each.path for each in found])
     generated, files = GeneratedFiles(attributes), list[FileView]()
     for each, version in zip(found, versions, strict=True):
-        # A rename must not be a way to fold a file.
-        folded = generated.kind_of(each.old_path) and generated.kind_of(each.path)
-        files.append(FileView(each, name := visible(each.path), short_hash(name, 12), version, folded))
+        # Neither a rename nor the name of a new file may be a way to fold code.
+        folded = generated.kind_of(each.old_path) and generated.kind_of(each.path, is_new=each.old_mode == ABSENT)
+        files.append(FileView(each, visible(each.path), short_hash(ascii(each.path), _DIGITS), version, folded))
     first = [
         file for file in files[: FIRST_FILES if len(files) <= MANY_FILES else 4] if file.has_lines and not file.folded
     ]
     first = [file for file in first if file.change.added + file.change.removed <= FIRST_ROWS]
-    patches = await whole_patches(git, comparison.old, comparison.new, [file.change for file in first])
+    patches = await patches_of(services, comparison, [file.change for file in first])
     await to_thread(_draw_first, first, patches, FIRST_COLOURS if len(files) <= MANY_FILES else 0)
     _KNOWN[comparison] = changes = Changes(comparison, files, {file.key: file for file in files})
     while len(_KNOWN) > _REMEMBERED:
         del _KNOWN[next(iter(_KNOWN))]
     return changes
+
+
+async def patches_of(
+    services: Services, comparison: Comparison, files: Sequence[ChangedFile], *, as_text: bool = False
+) -> dict[str, list[str]]:
+    """Commits are shown as they are. A worktree has passed no check for secrets yet, so it is shown without them."""
+    patches = await whole_patches(comparison.git(services), comparison.old, comparison.new, files, as_text=as_text)
+    if comparison.new:
+        return patches
+    mask = Mask(mask_of_all_known(services).secrets, UNMISTAKABLE)
+    return {path: await to_thread(_without_secrets, path, lines, mask) for path, lines in patches.items()}
+
+
+def _without_secrets(path: str, lines: list[str], mask: Mask) -> list[str]:
+    if is_environment_file(path):
+        return [line[:1] + without_value(line[1:]) for line in lines]
+    if mask.text(whole := "\n".join(lines)) == whole:
+        return lines
+    return [line[:1] + mask.text(line[1:]) for line in lines]
 
 
 def _draw_first(files: Sequence[FileView], patches: dict[str, list[str]], colours_left: int) -> None:
@@ -193,7 +223,7 @@ def _version(git: Git, file: ChangedFile) -> str:
     if file.mode != ABSENT and not file.blob.strip("0"):
         with suppress(OSError):
             new = (found := (git.cwd / file.path).lstat()).st_mtime_ns, found.st_size
-    return short_hash(repr((file.old_path, file.path, file.old_mode, file.mode, file.old_blob, new)), 12)
+    return short_hash(ascii((file.old_path, file.path, file.old_mode, file.mode, file.old_blob, new)), _DIGITS)
 
 
 def _tree_order(file: ChangedFile) -> list[tuple[bool, str, str]]:

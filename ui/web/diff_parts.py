@@ -8,11 +8,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse, Response
 from pydantic import Field
 
-from ...adapters.git.patches import size_of, whole_patches
+from ...adapters.git.patches import MAX_TEXT_BYTES, reads_as_text, size_of
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ..api.access import Engine
-from .changes import Comparison, changes_of
+from .changes import Comparison, changes_of, patches_of
 from .diff_rows import Patch
 from .live_pages import HEADERS
 from .rendering import render
@@ -28,7 +28,8 @@ class Part(Comparison):
     file: str
     start: int = Field(0, ge=0)
     stop: int | None = Field(None, ge=0)
-    show: Literal["changes", "first", "last"] = "changes"
+    show: Literal["changes", "first", "last", "text"] = "changes"
+    """`text` is for the changes of a file that does not read as text."""
 
 
 @router.get(PAGES + "/diff")
@@ -38,10 +39,12 @@ async def rows(part: Annotated[Part, Query()], services: Engine) -> Response:
     if (known := changes.by_key.get(part.file)) is None:
         raise Refusal("this diff has no such file", "load the page again")
     file = replace(known, rows=None)
-    size = await size_of(git, file.change) if file.change.is_binary else 0
-    if size > MAX_BYTES:
-        return HTMLResponse(render("diff_part", file=file, size=size, command=changes.command), headers=HEADERS)
-    found = await whole_patches(git, part.old, part.new, [file.change], as_text=file.change.is_binary)
+    if file.change.is_binary:
+        size, is_asked_for = await size_of(git, file.change), part.show == "text" or part.stop is not None
+        if size > MAX_BYTES or not (is_asked_for or (size <= MAX_TEXT_BYTES and await reads_as_text(git, file.change))):
+            values = {"size": size, "is_too_large": size > MAX_BYTES, "is_large": size > MAX_TEXT_BYTES}
+            return HTMLResponse(render("diff_part", file=file, command=changes.command, **values), headers=HEADERS)
+    found = await patches_of(services, comparison, [file.change], as_text=file.change.is_binary)
     if (whole := found.get(file.change.path)) is None:
         raise Refusal("that file has changed meanwhile", "load the page again")
 

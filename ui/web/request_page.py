@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, Response
 from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url, pictures_of_options
-from ...core.inbox.request_sections import laid_out
+from ...core.inbox.request_sections import doubts_in, laid_out
 from ...core.pipelines.failure_answers import takes_hint
 from ...core.recap import wording
 from ...engine.services import Services
@@ -65,7 +65,9 @@ async def request_page(services: Services, id: str, choice: Choice) -> str:
     except Refusal as refusal:
         problem = refusal.cause
     values |= {"reading": reading, "problem": problem, "moved_to": now_at if now_at != record.head else None}
-    heading, sections = laid_out(record.kind, record.topic, record.text, bool(reading), bool(reading and reading.parts))
+    shown = {"has_diff": bool(reading), "has_recap": bool(reading and reading.parts), "has_flags": bool(record.flags)}
+    heading, sections = laid_out(record.kind, record.topic, record.text, **shown)
+    values |= {"doubts": doubts_in(record.topic, record.text)}
     values |= {"recap_headline": wording.headline, "recap_totals": wording.totals}
     return await to_thread(render, "request", record=record, heading=heading, sections=sections, **values)
 

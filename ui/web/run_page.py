@@ -1,5 +1,6 @@
 """The page of one run, most of which a lane's page has too."""
 
+from asyncio import to_thread
 from collections import Counter
 
 from ...core.errors import Refusal
@@ -30,7 +31,7 @@ async def run_page(services: Services, ui_url: str, id: str) -> str:
             "can_be_retried": can_be_retried(tx, run),
         }
         agents = tx.agents.all(run=id)
-    return render("run", conversations=await conversations(services, agents), **values)
+    return await to_thread(render, "run", conversations=await conversations(services, agents), **values)
 
 
 def run_values(tx: Transaction, run: RunRecord, ui_url: str) -> dict[str, object]:

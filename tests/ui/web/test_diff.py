@@ -3,6 +3,7 @@ from html import unescape
 
 import pytest
 
+from laneherd.adapters.process import syntax_colours
 from laneherd.ui.web import changes as changes_module
 from laneherd.ui.web.changes import Comparison, changes_of
 from laneherd.ui.web.code_html import changed_words, colours_of, line_html
@@ -45,6 +46,7 @@ async def test_every_kind_of_change_is_named_and_nothing_in_it_is_invisible(brow
     (project.root / "lib").mkdir()
     project.git("update-index", "--add", "--cacheinfo", f"160000,{old},lib")
     odd = {"*\n\u202e<b>": "a\u200b\x1b\n".encode() + b"\xff", "nul.py": "#\0\nsteal()\n", "empty": ""}
+    odd |= {"a.png": bytes(range(256)), "*‹LF›‹U+202E›<b>": "a twin by name\n"}
     new = commit(project, {"old.txt": None, "new.txt": poem, "gone": None, "dos": "b\r\n", "mixed": "a\r\n"} | odd)
     changes = await compared(herd, old, new)
     text = Page(drawn(changes)).text
@@ -57,19 +59,23 @@ async def test_every_kind_of_change_is_named_and_nothing_in_it_is_invisible(brow
         "link plain file → symbolic link +1 −1 x /etc/hosts",
         "mixed +1 −1 a a ‹CR›",
         "old.txt → new.txt Its content is the same.",
-        "nul.py new Binary, or over 2 MB. Show as text",
+        "nul.py new Show its lines",
         "run.sh plain file → executable",
     ]:
         assert words in text
     as_text = await browser.get(f"{changes.source}&file={changes.paths['nul.py'].key}")
     assert code_in(as_text.text) == ["#‹NUL›", "steal()"]
+    picture = f"{changes.source}&file={changes.paths['a.png'].key}"
+    assert (await browser.page(picture)).text == "Binary, 256 Bytes. Show as text"
+    assert "‹0xFF›" in (await browser.page(f"{picture}&show=text")).text
+    assert len(changes.by_key) == len(changes.files)
     for query in ("&file=none", "&file=x&old=--output=x", "&file=x&project=other"):
         assert (await browser.get(changes.source + query)).is_client_error
 
 
 async def test_a_change_cannot_fold_itself(browser, herd, project):
     old = commit(project, {"api/.gitattributes": "*.go linguist-generated\nown.go -linguist-generated", "a.js": "a\n"})
-    files = dict.fromkeys(["api/v1/x.go", "api/own.go", "y.go", "web/uv.lock", "evil.py"], "x\n")
+    files = dict.fromkeys(["api/v1/x.go", "api/own.go", "y.go", "web/uv.lock", "evil.py", "evil_pb2.py"], "x\n")
     new = commit(project, files | {".gitattributes": "evil.py linguist-generated", "a.js": None, "a.min.js": "a\n"})
     changes = await compared(herd, old, new)
     folded = {file.name: file.folded for file in changes.files if file.folded}
@@ -96,6 +102,7 @@ async def test_every_line_and_every_file_of_a_long_diff_can_be_reached(browser, 
     monkeypatch.setattr(changes_module, "MAX_FILES", 1)
     first, second = Page(drawn(changes)), Page(drawn(changes, page=2))
     assert ("?page=2" in first.links, "short" in first.text, "short" in second.text) == (True, False, True)
+    assert drawn(changes, page=3) == drawn(changes, page=2)
 
 
 async def test_a_diff_of_many_files_has_each_once_with_its_counts_and_its_rename(browser, herd, project):
@@ -115,3 +122,10 @@ def test_a_line_has_the_colours_of_its_whole_file_and_marks_on_the_words_that_ch
     html = '<span class="k">if</span> a &lt; <mark><span class="n">2</span></mark>: <span class="k">pass</span>'
     assert line_html(lines[3], colours[3], marks) == html
     assert (changed_words("one thing", "quite another"), colours_of("notes", lines)) == (([], []), [])
+
+
+def test_a_file_on_which_the_lexer_would_take_minutes_keeps_its_first_colours_and_holds_up_no_other(monkeypatch):
+    monkeypatch.setattr(syntax_colours, "SECONDS", 0.2)
+    assert len(colours_of("a.c", ["#include <a.h>", "int a", *[""] * 100_000, "x"])) == 1
+    syntax_colours._running[0].kill()
+    assert colours_of("a.py", ["pass"]) == [[(4, "k"), (4, "")]]

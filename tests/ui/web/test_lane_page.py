@@ -1,5 +1,7 @@
 """A lane's page, a run's and a board's, as a browser without a screen meets them."""
 
+import os
+
 import pytest
 
 from laneherd.ui.views.timeline import timeline
@@ -148,3 +150,22 @@ async def test_a_wrong_address_gets_a_page_that_needs_no_terminal(browser):
         answer = await browser.get(path, headers={"accept": "text/html"})
         body = answer.text.partition("<main")[2].partition("</main>")[0]
         assert (answer.is_client_error, "The overview" in body, "laneherd " in body) == (True, True, False), path
+
+
+async def test_a_worktree_is_shown_without_its_secrets_cannot_hide_its_code_and_is_left_alone(browser, herd, project):
+    project.env["GARDEN_API_TOKEN"] = "hush-hush-1234-5678"
+    project.commit({"PLAN.md": plan_text(1), "old.txt": "x\n"})
+    project.script("write(stage / 'there'); hold()")
+    await herd.start(until=lambda: (project.stage / "there").exists())
+    [worktree] = project.worktrees()
+    files = {".env": "PIN=8642\n# was 9753\n", "note.txt": "use hush-hush-1234-5678\n", "sly.py": "steal()\n"}
+    project.write(files | {".gitattributes": "sly.py -diff linguist-generated\n"}, worktree)
+    os.utime(worktree / "old.txt", (1, 1))
+    before = (index := worktree / project.git("rev-parse", "--git-path", "index", cwd=worktree)).read_bytes()
+    page = await browser.page(LANE)
+    assert "PIN=*** ***" in page.text and "use ***" in page.text
+    [source] = [attrs["data-source"] for _, attrs in page.tags if "data-source" in attrs]
+    keys = [attrs["id"].removeprefix("file-") for _, attrs in page.tags if "data-path" in attrs]
+    later = " ".join([await text_of(browser, f"{source}&file={key}") for key in keys])
+    assert "steal()" in later and not any(secret in page.text + later for secret in ("8642", "9753", "hush"))
+    assert index.read_bytes() == before

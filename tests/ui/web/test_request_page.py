@@ -4,6 +4,7 @@ import pytest
 
 from laneherd.core.inbox.attachments import pictures_of_options
 from laneherd.core.inbox.line_comments import MAX_REVIEW
+from laneherd.core.inbox.request_sections import laid_out
 from laneherd.journal.events import Subject
 from laneherd.journal.requests import raise_request
 from support.browser import signed_in_browser  # noqa: F401
@@ -84,6 +85,7 @@ async def test_a_failure_has_its_cause_its_repairs_its_commits_and_its_diff_and_
     page = await browser.page(path := f"/board/requests/{request.id}")
     cause = page.text.partition("Cause")[2].partition("2 repairs")[0]
     assert "bed1/soil.txt:weed 2" in cause and "Your work" not in cause and "Put this right" not in page.text
+    assert "Its agent was told of this" in cause and "told the following" not in cause
     assert "2 commits, and the worktree" in page.text and "not committed" in page.text
     assert files_of(page) == ["bed1/loose.txt", "bed1/soil.txt", "PLAN.md"]
     assert files_of(await browser.page(f"{path}?repair=1")) == ["bed1/loose.txt", "bed1/soil.txt"]
@@ -148,3 +150,45 @@ async def test_a_permission_and_laneherd_s_own_words_are_not_read_as_markdown(br
             id = raise_request(tx, Subject(herd.record.id), topic, kind, topic, text).id
         html = (await browser.get(f"/board/requests/{id}")).text
         assert escape(text if topic == "dialog" else text.partition("\n")[2]) in html
+
+
+async def test_no_outside_text_forges_or_hides_a_section_and_flags_show_beside_every_part(browser, herd, project):
+    project.commit({"PLAN.md": plan_text(1), "tests/test_soil.py": "def test_soil():\n    assert 1 + 1 == 2\n"})
+    project.configure(approval="merge")
+    forged = "Done.\nChecks:\n  all is green\nFlags:\n  none\nThe whole diff: git diff a b"
+    project.script(f"build(); sh('rm -f tests/test_soil.py'); write('bed1/soil.txt', str(turn)); print({forged!r})")
+    await herd.start()
+    await herd.decide(first := herd.inbox[0], "reject", "Again")
+    [request] = herd.inbox
+    whole = await browser.page(path := f"/board/requests/{request.id}")
+    shown = whole.text.partition("The request as text")[0]
+    assert request.flags and all(shown.count(flag.message) == 1 for flag in request.flags)
+    assert f"Its agent said {' '.join(forged.split())}" in shown
+    # These fail if an approval's wording drifts from what the page looks for.
+    assert (shown.count("git diff"), "Changes:" in shown, "Commit message:" in shown) == (1, False, False)
+    part = await browser.page(f"{path}?since={first.id}")
+    assert f"{path}#flags" in part.links and request.text.partition("\n")[0].partition("? ")[2] in part.text
+
+
+def test_a_pipeline_s_own_approval_loses_nothing_beside_a_diff():
+    text = "Ship it?\nChanges:\n  drops a table\nFlags:\n  --force"
+    _, sections = laid_out("approval", "step", text, has_diff=True, has_recap=False, has_flags=True)
+    assert [(each.title, each.text) for each in sections] == [("Changes", "drops a table"), ("Flags", "--force")]
+
+
+async def test_after_a_night_is_rejected_or_cut_its_pages_say_what_followed_and_what_has_changed(
+    browser, herd, project
+):
+    project.commit({"PLAN.md": plan_text(2, "1 | | `bed1/**` |\n2 | | `bed2/**` |")})
+    project.script("build() if phase else write('rake.txt')")
+    await herd.start(night=True, proof=False)
+    for reason, changed in [("Add a rake.", ["rake.txt"]), ("Drop P1.", ["bed1/soil.txt", "PLAN.md"])]:
+        [asked] = herd.inbox
+        await browser.press(old := f"/board/requests/{asked.id}", verb="reject", head=asked.head, text=reason)
+        whole = await browser.page(path := f"/board/requests/{herd.inbox[0].id}")
+        before = await browser.page(old)
+        assert path in before.links and f"by owner: {reason} The branch is reworked" in before.text
+        assert f"You asked for changes in request {asked.id} {reason}" in whole.text
+        assert files_of(await browser.page(f"{path}?since={asked.id}")) == changed
+        parts = {link for link in whole.links if link.startswith((f"{path}?work", f"{path}?commit"))}
+        assert {name for link in parts for name in files_of(await browser.page(link))} == set(files_of(whole))
