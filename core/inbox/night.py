@@ -20,7 +20,7 @@ BRIEF = (
 _BY = "the night"
 _MAX_CHOICE = 500
 _MAX_QUESTION = 2000
-_CHOICE = re.compile(r"(?im)^[ \t>*_`#-]*assumption[ \t#]*(\d{1,17})?[ \t*_`]*[:–—-][ \t*]*(\S.*)$")
+_CHOICE = re.compile(r"(?im)^[ \t>*_`#-]*assum(?:ption|ed)[ \t#]*(\d{1,17})?[ \t*_`]*[:–—-][ \t*]*(\S.*)$")
 
 
 def handling_of(kind: RequestKind, topic: str) -> Handling:

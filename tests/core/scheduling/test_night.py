@@ -59,6 +59,7 @@ def test_a_night_waits_for_what_can_still_come_before_its_end(pauses, now, until
     [
         ("Done.\nAssumption 7: clay\n- **Assumption #8**: `sand`", [7, 8], {7: "clay", 8: "`sand`"}),
         ("assumption – clay", [7], {7: "clay"}),
+        ("Dug.\n\nAssumed: clay", [7], {7: "clay"}),
         ("Assumption: clay", [7, 8], {}),
         ("Assumption 9: clay\nMy assumption: none", [7], {}),
     ],
