@@ -120,3 +120,17 @@ async def test_each_picture_has_its_choice(screen, herd, tmp_path):
     await page.locator("#words").fill("with more air")
     await page.locator("figure", has_text="dense").get_by_role("button").click()
     await expect(page.locator("#standing")).to_contain_text("Answered by owner: Dense: with more air")
+
+
+async def test_code_that_git_calls_binary_loads_by_itself_and_a_failed_load_says_so(screen, herd, project):
+    script = "write('bed1/sly.py', '#\\0\\nsteal()\\n'); Path('bed1/a.png').write_bytes(bytes(range(256)))"
+    page = await screen.open(await asked_to_merge(herd, project, script))
+    await expect(file(page, "bed1/sly.py")).to_contain_text("steal()")
+    await file(page, "bed1/a.png").get_by_role("button", name="Show as text").click()
+    await expect(file(page, "bed1/a.png")).to_contain_text("‹0xFF›")
+    await page.route("**/board/diff?*", lambda route: route.abort())
+    await page.reload()
+    await expect(page.get_by_role("alert")).to_contain_text("could not be fetched")
+    await page.unroute("**/board/diff?*")
+    await file(page, "bed1/sly.py").get_by_role("button", name="Show its lines").click()
+    await expect(file(page, "bed1/sly.py")).to_contain_text("steal()")

@@ -1,6 +1,7 @@
 """One file's patch as the rows of a page: numbered lines, and a gap wherever some are left out."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -16,6 +17,8 @@ MAX_ROWS = 1500
 """In one answer. A gap stands for the rest."""
 _SMALLEST_GAP = 4
 _PAIRED_WITHIN = 8
+_SECONDS_FOR_MARKS = 0.5
+"""Of processor time, in one answer. Long lines that repeat a few words, as tables do, are slow to compare."""
 _HEADING = re.compile(r"\s{0,4}((pub|export|async|default) )*(def|class|fn|func|function|impl|interface|struct)\b|#+ ")
 
 Kind = Literal["added", "removed", "same"]
@@ -91,13 +94,13 @@ class Patch:
 
     def rows(self, shown: Sequence[int], stretch: range, *, is_coloured: bool) -> list[Block | Gap]:
         old, new = (colours_of(self.path, side) if is_coloured else [] for side in self._sides(shown))
-        rows, at = list[Block | Gap](), stretch.start
+        rows, at, deadline = list[Block | Gap](), stretch.start, time.thread_time() + _SECONDS_FOR_MARKS
         for (is_same, _), run in groupby(enumerate(shown), lambda p: (self.lines[p[1]].kind == "same", p[1] - p[0])):
             places = [place for _, place in run]
             lines = [self.lines[place] for place in places]
             if places[0] > at:
                 rows.append(self._gap(at, places[0]))
-            marks = _marks(lines) if is_coloured and not is_same else {}
+            marks = _marks(lines, deadline) if is_coloured and not is_same else {}
             for place, line in enumerate(lines):
                 side, number = (old, line.old) if line.kind == "removed" else (new, line.new)
                 colours = side[number - 1] if number <= len(side) else Colours()
@@ -121,11 +124,13 @@ class Patch:
         return Gap(start, stop, changed, "" if is_last else next(headings, ""), start == 0, is_last)
 
 
-def _marks(lines: Sequence[Line]) -> dict[int, Marks]:
+def _marks(lines: Sequence[Line], deadline: float) -> dict[int, Marks]:
     """By place. Each removed line is compared with the most similar of the added lines that come next."""
     words = [set(re.findall(r"\w+|\S", line.text)) for line in lines]
     added, marks = [place for place, line in enumerate(lines) if line.kind == "added"], dict[int, Marks]()
     for place in (place for place, line in enumerate(lines) if line.kind == "removed"):
+        if time.thread_time() > deadline:
+            break
         own, near = words[place], added[:_PAIRED_WITHIN]
         likeness = [len(own & words[other]) / (len(own | words[other]) or 1) for other in near]
         if near and (max(likeness) >= 0.4 or len(lines) == 2):

@@ -5,6 +5,7 @@ import pytest
 
 from laneherd.adapters.process import syntax_colours
 from laneherd.ui.web import changes as changes_module
+from laneherd.ui.web import diff_rows
 from laneherd.ui.web.changes import Comparison, changes_of
 from laneherd.ui.web.code_html import changed_words, colours_of, line_html
 from laneherd.ui.web.rendering import _templates
@@ -129,3 +130,10 @@ def test_a_file_on_which_the_lexer_would_take_minutes_keeps_its_first_colours_an
     assert len(colours_of("a.c", ["#include <a.h>", "int a", *[""] * 100_000, "x"])) == 1
     syntax_colours._running[0].kill()
     assert colours_of("a.py", ["pass"]) == [[(4, "k"), (4, "")]]
+
+
+def test_lines_that_there_is_no_time_to_compare_are_shown_without_marks(monkeypatch):
+    patch = diff_rows.Patch("a.csv", ["-1,2,3,4", "+1,2,3,5"])
+    for seconds, html in [(60, "1,2,3,<mark>5</mark>"), (-1, "1,2,3,5")]:
+        monkeypatch.setattr(diff_rows, "_SECONDS_FOR_MARKS", seconds)
+        assert patch.rows([0, 1], range(2), is_coloured=True)[0].lines[1].html == html

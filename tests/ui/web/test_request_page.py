@@ -128,6 +128,7 @@ async def test_a_night_is_read_phase_by_phase_and_what_belongs_to_no_phase_too(b
         ["bed2/soil.txt", "PLAN.md"],
     ]
     assert "2 of 2 rows built" in whole.text
+    assert "is ready for review. Read the recap" in (await browser.page("/board")).text
     assert {name for page in pages for name in files_of(page)} == set(files_of(whole))
     assert all(words in pages[0].text for words in ("Bed 1 is dug.", "Drop", "Redo", "1 of 4", "Approve all of"))
     assert "belongs to no phase Owner committed this" in pages[1].text

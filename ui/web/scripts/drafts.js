@@ -52,3 +52,10 @@ addEventListener("page:patched", restore);
 addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
   if (key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea[data-sends]")) target.form.requestSubmit();
 });
+// Whoever unfolds a form is about to type into it.
+addEventListener("toggle", ({ target }) => {
+  const form = target.open && target.matches(".sorting, .sorting *") && target.querySelector("form");
+  if (!form) return;
+  form.querySelector("textarea").focus({ preventScroll: true });
+  form.scrollIntoView({ block: "center" });
+}, true);
