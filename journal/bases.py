@@ -30,7 +30,7 @@ def to_recheck(tx: Transaction, board: BoardRecord) -> list[WorkRecord]:
     oldest = (building.since if building else tx.now) - RECHECKED_FOR
     recent = {work for work, ended in tx.runs.values("work ended", board=board.id) if (ended or tx.now) > oldest}
     merged = tx.works.all(board=board.id, state=("merged", "undone", "dropped")) if recent or building else []
-    merged = [work for work in merged if work.state != "dropped" or work.is_reverted_by_hand]
+    merged = [work for work in merged if work.state != "dropped" or work.is_reverted_by_hand or work.is_cut_out]
     recent |= {work.id for work in merged if work.is_leaving}
     # A phase that was ticked by hand has no merge that could grow old.
     return [work for work in merged if not work.is_plan and (work.id in recent or (building and not work.merged_as))]
@@ -70,21 +70,21 @@ def mark_undone(tx: Transaction, id: int, how: str, *, is_a_revert: bool = False
 
 
 def _drop_reverted(tx: Transaction, board: BoardRecord, work: WorkRecord, how: str) -> None:
-    """What is merged on top of it stays, since the person has left that."""
+    """A person's revert counts as a drop. Dependants that are merged stay, since the person has left them."""
     title, going = work.definition.title, sorting.with_dependants(tx, board, [sorting.Going(work)], again=False)
-    board = sorting.run_again(tx, board, f"{title} is reverted by hand")
-    kept = {"how": f"by hand: {how}", "by_hand": True, "causes": (), "again": False}
+    board = sorting.reopen_board(tx, board, f"{title} is reverted by hand")
+    kept = {"how": f"by hand: {how}", "by_hand": True, "causes": (), "again": False, "rebuilt": None}
     works.drop(tx, work, (work.sorting or Sorting()).model_copy(update=kept))
     runs.end_run(tx, str(work.run), "cancelled", "its work is dropped")
     emit(tx, about_board(board), "board.dropped", f"{title} is dropped by hand: {how}")
     for each in (each for each in going if each.why and each.work.state != "merged"):
-        sorting.mark(tx, each.work, Sorting(how=f"with {title}: {each.why}", causes=(work.key,)))
+        sorting.mark_for_sorting(tx, each.work, Sorting(how=f"with {title}: {each.why}", causes=(work.key,)))
 
 
 def mark_present(tx: Transaction, id: int, commit: str | None) -> None:
     before = tx.works.get(id)
-    if before.is_reverted_by_hand:
-        sorting.run_again(tx, tx.boards.get(before.board), f"{before.definition.title} is back")
+    if before.is_reverted_by_hand or before.is_cut_out:
+        sorting.reopen_board(tx, tx.boards.get(before.board), f"{before.definition.title} is back")
         works.restore(tx, before, commit)
         return
     if before.state not in ("merged", "undone") or (before.state, before.merged_as) == ("merged", commit):

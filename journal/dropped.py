@@ -8,7 +8,7 @@ from .records.boards import WorkRecord
 
 
 def take_off(tx: Transaction, id: int) -> None:
-    """As its `sorting` says. The caller ends its run."""
+    """Drops the work, and for a redo queues its next attempt. The caller ends its run."""
     work = tx.works.get(id)
     wish = (work.sorting or Sorting()).model_copy(update={"leaving": False})
     work = works.drop(tx, work, wish)
@@ -22,8 +22,8 @@ def take_off(tx: Transaction, id: int) -> None:
         return
     works.remove(tx, work)
     if row.ticket:
-        # Its ticket is done, and will be so again.
-        free = {"ticket": None, "needs": (), "met": (), "gates": (), "pipeline": None, "labels": ()}
+        # Its ticket stays done, so the next attempt is an errand that claims nothing.
+        free = {"ticket": None, "needs": (), "met": (), "gates": ()}
         row = row.model_copy(update={**free, "key": f"redo:{row.ticket}", "errand": "redo"})
     tx.works.add(
         WorkRecord(board=work.board, key=row.key, lane=work.lane, position=work.position, definition=row, sorting=anew)
@@ -31,7 +31,7 @@ def take_off(tx: Transaction, id: int) -> None:
 
 
 def follow_revert(tx: Transaction, revert: WorkRecord) -> None:
-    """It has been merged."""
+    """Once a revert is merged, the work that it takes back is off the branch."""
     for work in tx.works.all(id=revert.sorting.reverts if revert.sorting else ()):
         if work.is_leaving:
             take_off(tx, work.id)

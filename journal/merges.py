@@ -50,7 +50,7 @@ def follow_pull(tx: Transaction, record: PullRecord) -> str | None:
     if shown.state == "open" or not (work := tx.works.find(id=record.work or 0)):
         return None
     clear_notices(tx, f"{record.project}/preview/{work.id}")
-    if work.state in ("merged", "undone", "removed") or (work.state == "dropped" and shown.state != "merged"):
+    if work.state in ("merged", "undone", "removed"):
         return None
     if shown.state == "merged" and shown.base == tx.boards.get(work.board).base:
         land(tx, work.id, shown.merged_as or shown.head, found=True)
@@ -59,7 +59,7 @@ def follow_pull(tx: Transaction, record: PullRecord) -> str | None:
         return None
     tx.pulls.update(record.id, work=None)
     # A second cancel would cut its `finally` short.
-    if work.state == "abandoned" or ((run := tx.runs.get(work.run)).ended is None and run.cancels):
+    if work.state in ("abandoned", "dropped") or ((run := tx.runs.get(work.run)).ended is None and run.cancels):
         return None
     how = "closed by hand" if shown.state == "closed" else "merged into another branch"
     return f"its pull request #{shown.number} was {how}"

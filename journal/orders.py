@@ -2,6 +2,7 @@
 
 from ..core.documents.model_errors import suggestion
 from ..core.errors import Refusal
+from ..core.inbox.callers import Decision
 from ..core.pipelines.pipeline import Definition
 from ..core.pipelines.reload import frozen_change
 from ..core.reasons import Reason
@@ -14,7 +15,7 @@ from .holds import look_again
 from .merges import leave_queue
 from .records.boards import BoardRecord, WorkRecord
 from .records.runs import LIVE, MemoRecord, RunRecord
-from .requests import withdraw
+from .requests import record_decision, withdraw
 from .runs import definition_of, note
 from .skipping import needed_by_name
 
@@ -127,13 +128,15 @@ def run_anew(tx: Transaction, work: WorkRecord) -> None:
     emit(tx, about_run(tx, run), "run.retried", f"{work.definition.title} gets a new run")
 
 
-def retry_stopped(tx: Transaction, board: BoardRecord) -> None:
-    """At a `start`. A failure that its pipeline asks about keeps waiting for the answer."""
+def retry_failures(tx: Transaction, board: BoardRecord) -> None:
+    """At a `start`. A failure that its pipeline asks about keeps waiting for the answer, except in a night."""
     for request in tx.requests.all(board=board.id, topic="step", state="open"):
         run, key = str(request.run), request.key.partition("/")[2].removesuffix("#failure")
         if tx.memos.find(run=run, key=f"{key}#{STOPPED}"):
             note(tx, run, f"{key}#retry", True)
             withdraw(tx, "its board was started again", id=request.id)
+        elif board.night is not None:
+            record_decision(tx, request.id, Decision("answered", "retry", "start --night"))
 
 
 def reload(tx: Transaction, run: RunRecord, edited: Definition, inputs: dict[str, object]) -> RunRecord:

@@ -21,6 +21,7 @@ from ..engine.lanes.commands import run_in_worktree
 from ..engine.lanes.dev_server import keep_serving, stop_serving
 from ..engine.lanes.other_hosts import take_up_moved, wait_for_the_plan
 from ..engine.lanes.proof_worktree import is_installed_already
+from ..engine.lanes.revert import commit_revert
 from ..engine.lanes.teardown import tear_down
 from ..engine.lanes.worktree_scan import scan_worktrees
 from ..engine.steps.forge_access import connect
@@ -65,6 +66,7 @@ async def open_worktree(args: NoArguments, lane: Lane) -> Opened:
     await lane.worktree.allow_signing(lane.config.lanes.sign)
     await lane.worktree.furnish(lane.config.lanes.copied)
     await _install(lane)
+    await commit_revert(lane)
     await keep_serving(lane)
     return Opened(path=str(lane.worktree.path), branch=lane.branch)
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from ...core.documents.markdown import read_blocks
 from ...core.errors import Invalid
+from ...core.plans.decisions_table import decisions_table, lines_of
 from ...core.scheduling.work import Work
 from ..project.boards import plan_at
 from . import merging
@@ -29,9 +31,9 @@ class Blocked:
 async def rebuilt_without(
     git: Git, tip: str, base: str, merges: Mapping[str, str], gone: Set[str], rows: Sequence[Work], *, sign: bool
 ) -> Rebuilt | Blocked:
-    """The commits of `tip` that `base` lacks, but for those that are `gone`. No ref moves.
+    """Copies the commits between `base` and `tip`, leaving out those in `gone`. No ref moves.
 
-    `merges` has the commit before each merge of a piece of work, and `rows` is the work that goes.
+    `merges` maps the merge of each piece of work to the commit before it, and `rows` is the work that goes.
     """
     listing = await git.text("rev-list", "--topo-order", "--parents", tip, f"^{base}")
     wanted, graph = {tip}, dict[str, list[str]]()
@@ -62,13 +64,16 @@ async def taken_back(git: Git, tree: str, having: str, lacking: str, rows: Seque
     theirs = await git.commit_tree(f"{lacking}^{{tree}}", [having], "Take work back")
     merge = await merging.merge(git, ours, merging.Change(theirs, None, rows[0].plan))
     plans = {row.plan for row in rows}.intersection(merge.conflicts)
-    blobs = {path: blob for path in plans if (blob := await _unticked(git, ours, path, rows))}
+    blobs = {path: blob for path in plans if (blob := await _plan_without(git, ours, having, lacking, path, rows))}
     if not blobs:
         return merge
     return merging.Merge(await git.tree_with(merge.tree, blobs), tuple(p for p in merge.conflicts if p not in blobs))
 
 
-async def _unticked(git: Git, commit: str, path: str, rows: Sequence[Work]) -> str | None:
+async def _plan_without(
+    git: Git, commit: str, having: str, lacking: str, path: str, rows: Sequence[Work]
+) -> str | None:
+    """The plan at `commit`, less the ticks of `rows`, and the Decisions rows that `having` has beyond `lacking`."""
     try:
         plan, content = await plan_at(git, commit, path), await git.file(commit, path)
     except Invalid:
@@ -78,7 +83,14 @@ async def _unticked(git: Git, commit: str, path: str, rows: Sequence[Work]) -> s
     lines = content.splitlines(keepends=True)
     for task in (task for row in rows if row.plan == path for task in plan.tasks_of(row.phases) if task.done):
         lines[task.line - 1] = _TICK.sub(b"[ ]", lines[task.line - 1], count=1)
-    return await git.store(b"".join(lines))
+    added = await _decisions(git, having, path) - await _decisions(git, lacking, path)
+    return await git.store(b"".join(line for line in lines if line.rstrip() not in added))
+
+
+async def _decisions(git: Git, commit: str, path: str) -> set[bytes]:
+    text = (await git.file(commit, path) or b"").decode(errors="surrogateescape")
+    table, lines = decisions_table(read_blocks(text)), lines_of(text)
+    return {lines[row.line - 1].encode(errors="surrogateescape").rstrip() for row in (table.rows if table else ())}
 
 
 async def _copy(git: Git, commit: str, tree: str, parents: Sequence[str], sign: bool) -> str:

@@ -35,6 +35,11 @@ def review_text(words: str, comments: Sequence[LineComment]) -> str:
     return plain(text)
 
 
+def words_of(review: str) -> str:
+    """What stands before its comments on lines."""
+    return re.split(r"\n\n[\d,]+ comments? on lines:\n\n", review, maxsplit=1)[0]
+
+
 def _comment_text(comment: LineComment) -> str:
     where = [f"{comment.side} side", comment.commit and f"at {comment.commit[:8]}", one_line(comment.part)]
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", comment.code)))

@@ -128,6 +128,8 @@ class Recap(BaseModel):
     target: str | None = None
     """The base branch, if `branch` is an integration branch."""
     final: FinalRequest | None = None
+    unmet: list[str] = []
+    """Where the integration branch is not as the owner has asked, with a drop or a rejection."""
     work: list[WorkRecap]
     """What most needs a look comes first."""
     earlier: int = 0

@@ -47,7 +47,7 @@ def summary(recap: Recap) -> str:
 
 def _summary_parts(recap: Recap) -> list[str]:
     used = "" if recap.spending.is_empty else f"Used: {recap.spending}"
-    return [f"{part}." for part in (headline(recap), totals(recap), used) if part]
+    return [f"{part}." for part in (headline(recap), *recap.unmet[:MOST_FACTS], totals(recap), used) if part]
 
 
 def details_of(recap: Recap, *, full: bool = False, with_figures: bool = True) -> Iterator[str]:

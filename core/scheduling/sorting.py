@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict
 
 from ..errors import Refusal
+from ..inbox.line_comments import words_of
 from ..text import one_line
 from .work import Work
 
 _PHASE = re.compile(r"(?i)(?:(?P<plan>.+):)?(?:p|phase ?)?(?P<number>\d[\w.]*)")
-_SENTENCE_END = re.compile(r"[.!;]+(?:\s+|$)|\n")
-_DROP = re.compile(
-    r"(?i)[-*\s]*(?:please,? )?(?:drop|remove|revert|take out|leave out) (?P<names>.+?)"
-    r"(?:,? please)?(?:,? (?:because|since) .*|(?P<more>(?::| [-–—]) .*))?"
-)
+_SENTENCE_END = re.compile(r"[.!;](?:\s+|$)|\n")
+_DROP = re.compile(r"(?i)[-*\s]*(?:please,? )?(?:drop|remove|revert|take out|leave out) (?P<names>.+?)(?:,? please)?")
 _BETWEEN_NAMES = re.compile(r"(?i)\s*,\s*(?:and )?| and | & ")
 _EVERYTHING = ("all", "all of it", "it all", "everything")
 
@@ -26,13 +24,15 @@ class Sorting(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     how: str = ""
-    """Follows the word "dropped"."""
+    """By whom or why, worded to follow "dropped": `by owner`, `with P1 Index: it needs P1 Index`."""
     causes: tuple[str, ...] = ()
-    """The keys of the work that it goes with. Empty if it was named itself."""
+    """The keys of the named work that took it along. Empty if it was named itself."""
+    request: int | None = None
+    """The final request whose rejection has asked for this."""
     leaving: bool = False
     """It is merged, and has yet to be taken off its branch."""
     rebuilt: str | None = None
-    """The tip without it, to which its branch is about to be moved."""
+    """The tip of its integration branch as rebuilt without it. It is noted before the branch moves."""
     again: bool = False
     """It is built anew once it is off."""
     by_hand: bool = False
@@ -40,13 +40,13 @@ class Sorting(BaseModel):
     hints: tuple[str, ...] = ()
     """All that its agents have been told since its first attempt. A fix has the reason of the rejection here."""
     earlier: int | None = None
-    """The work that was the attempt before."""
+    """The id of the attempt before this one."""
     reverts: tuple[int, ...] = ()
-    """Of a revert, the work that it takes back, the latest merge first."""
+    """For a revert, the ids of the work that it takes back, the latest merge first."""
 
 
 def named(rows: Sequence[Work], name: str) -> list[Work]:
-    """By a ticket, a phase such as `P3` or `PLAN.md:P3`, or a lane."""
+    """The rows that a name means: a ticket, a phase such as `P3` or `PLAN.md:P3`, a lane or a title."""
     wanted, phase = name.strip().casefold(), _PHASE.fullmatch(name.strip())
     found = [row for row in rows if row.key.casefold() in (f"ticket:{wanted}", f"redo:{wanted}")]
     if phase and not found:
@@ -60,7 +60,7 @@ def named(rows: Sequence[Work], name: str) -> list[Work]:
 
 
 def prerequisites(rows: Sequence[Work]) -> dict[str, list[Work]]:
-    """By key. Where the plan does not say what a row needs, its place in the lane may be all that says so."""
+    """What each row needs, by its key. Where the plan does not say, that is every row above it in its lane."""
     builders, above = {phase: row for row in rows for phase in row.builds}, dict[str, list[Work]]()
     found: dict[str, list[Work]] = {}
     for row in rows:
@@ -97,35 +97,30 @@ class Rejection:
 
 
 def read_rejection(rows: Sequence[Work], reason: str) -> Rejection:
-    """A sentence such as "Drop P1 and P4" is an order. Anything else is for an agent, who gets the whole reason."""
-    drops, drops_all, has_more = list[Work](), False, False
-    # What follows the first paragraph may quote code.
-    opening, _, rest = reason.strip().replace("\r\n", "\n").partition("\n\n")
-    for sentence in filter(None, map(str.strip, _SENTENCE_END.split(opening))):
-        if not (order := _DROP.fullmatch(sentence)):
-            has_more = True
-        elif order["names"].casefold() in _EVERYTHING:
-            drops_all = True
-        else:
-            found, is_all_names = _leading_names(rows, order["names"])
-            drops += found
-            has_more |= not is_all_names or bool(order["more"])
-    return Rejection(drops, drops_all, not drops_all and (has_more or bool(rest.strip())))
+    """A reason drops work only if it is nothing but orders such as "Drop P1 and P4". Any other goes to an agent.
 
-
-def _leading_names(rows: Sequence[Work], text: str) -> tuple[list[Work], bool]:
-    """Only phases and tickets, since a lane may be called by any word: "remove docs"."""
-    found: list[Work] = []
-    for name in _BETWEEN_NAMES.split(text):
+    One more sentence could take an order back: "Revert P3. Only the rename." Comments on lines may follow it.
+    """
+    words, for_an_agent = words_of(reason), Rejection([], drops_all=False, needs_an_agent=True)
+    has_comments, drops = words != reason, list[Work]()
+    orders = [_DROP.fullmatch(each) for each in map(str.strip, _SENTENCE_END.split(words)) if each]
+    if not (orders and all(orders)):
+        return for_an_agent
+    names = [name for order in orders if order for name in _BETWEEN_NAMES.split(order["names"])]
+    # Beside comments, "Remove all" may mean their lines.
+    if all(name.casefold() in _EVERYTHING for name in names) and not has_comments:
+        return Rejection([], drops_all=True, needs_an_agent=False)
+    for name in names:
+        # Only phases and tickets, since a lane may be called by any word: "Remove docs".
         meant = [row for row in named(rows, name) if row.ticket or row.lane.casefold() != name.casefold()]
-        if not meant or name.isdigit():
-            return found, False
-        found += meant
-    return found, True
+        if not meant or name[0].isdigit():
+            return for_an_agent
+        drops += meant
+    return Rejection(drops, drops_all=False, needs_an_agent=has_comments)
 
 
 def overturning(question: str, chosen: str | None, instead: str) -> str:
-    """The hint of a redo."""
+    """The hint for the redo that overturns an assumption."""
     return (
         f"The earlier agent asked: {question}\n"
         f"Nobody could answer, and it assumed: {chosen or 'what it recommended'}\n"

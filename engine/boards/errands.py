@@ -10,21 +10,19 @@ from ...journal.boards import rows_of
 from ...journal.closing_words import hand_back_note
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, WorkRecord
-from ...journal.sorting import is_on_its_branch
+from ...journal.sorting import awaits_landing
 from ..steps.loading import load_for_work
 from .briefs import errand_brief
 from .start_work import Assignment
 
-REVERT = "land-revert"
-
 
 def reopen_errands(tx: Transaction, board: BoardRecord) -> None:
-    """At a `start`. Those that have failed are tried again, and the reverts and fixes that have landed leave."""
+    """At a `start`, failed errands are tried again, and reverts and fixes that have landed leave the board."""
     for work in (work for work in rows_of(tx, board.id) if work.definition.errand):
         if work.state in ("failed", "abandoned"):
             works.reopen(tx, work)
-        is_over = work.state == "merged" and tx.runs.get(work.run).ended and not is_on_its_branch(tx, board, work)
-        if is_over and work.definition.errand != "redo" and not work.is_leaving:
+        is_over = work.state == "merged" and tx.runs.get(work.run).ended and not work.is_leaving
+        if is_over and work.definition.errand != "redo" and not awaits_landing(tx, board, work):
             works.remove(tx, work)
 
 
@@ -32,10 +30,12 @@ def assign_errand(
     tx: Transaction, board: BoardRecord, work: WorkRecord, checkout: Checkout, config: Config
 ) -> Assignment:
     row, wish, port = work.definition, work.sorting or Sorting(), tx.lanes.get(work.lane).port
-    pipeline = load_for_work(checkout, REVERT if row.errand == "revert" else config.lanes.pipeline)
+    pipeline = load_for_work(checkout, config.lanes.pipeline_for(row))
     if row.errand == "redo":
         first = [each for each in tx.works.all(board=board.id, lane=work.lane) if each.definition.ticket][-1]
-        return Assignment(first.brief, first.facts, pipeline)
+        # Pruning a run empties its brief.
+        brief = first.brief or errand_brief(row, checkout, config, port, message=quoted(first.message))
+        return Assignment(brief, first.facts, pipeline)
     if row.errand == "revert":
         reverted = [tx.works.get(id) for id in wish.reverts]
         body = "\n".join(f"This reverts commit {each.merged_as}." for each in reverted)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence, Set
 
-from ...core.inbox.callers import Decision
 from ...core.inbox.night import handling_of
 from ...core.scheduling.night import Pause, has_stalled, out_of_reach
 from ...core.scheduling.work import PhaseRef, Work
@@ -14,7 +13,6 @@ from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.runs import LIVE, RunRecord
-from ...journal.requests import record_decision
 from ...journal.work_status import status_of
 from ..merge.outside_work import under_way
 from ..services import Services
@@ -25,14 +23,11 @@ _PUT_BY_A_RUN = ("ask", "dialog", "screen", "writes", "step", "unchanged", "plan
 
 
 def begin_night(tx: Transaction, board: BoardRecord) -> None:
-    """Settles what its lanes have asked so far, and tries again what has failed. An earlier landing makes way."""
+    """Settles what its lanes have asked so far. An earlier landing makes way."""
     for run in tx.runs.all(project=board.project, state=LIVE):
         if (night := nights.night_of(tx, run)) and night.id == board.id:
             for request in tx.requests.all(run=run.id, topic=_PUT_BY_A_RUN, state="open"):
-                if request.topic == "step":
-                    record_decision(tx, request.id, Decision("answered", "retry", "start --night"))
-                else:
-                    nights.settle(tx, request)
+                nights.settle(tx, request)
     for landing in under_way(tx, board.project, board.base):
         if not (run := tx.runs.get(str(landing.run))).cancels:
             orders.cancel(tx, run, f"a night goes on with {board.base}, and asks anew when it ends", now=True)

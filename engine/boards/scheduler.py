@@ -51,7 +51,7 @@ def choose(tx: Transaction, board: BoardRecord, lanes: int, limits: Limits) -> t
         if work.state == "waiting" and (why := limits.left_out.get(work.key)):
             works.schedule(tx, work, Wait(f"not built tonight: {why}", "board"))
     unwanted = {work.key: work for work in unmerged if _is_unwanted(board, work)}
-    reverts = [work for work in unmerged if work.definition.errand in ("revert", "redo") and work.key not in unwanted]
+    asked = [work for work in unmerged if work.sorting and work.key not in unwanted]
     unmerged = [work for work in unmerged if work.key not in limits.left_out and work.key not in unwanted]
     waiting = {work.key: work for work in unmerged if work.state == "waiting"}
     facts = Facts(
@@ -64,7 +64,8 @@ def choose(tx: Transaction, board: BoardRecord, lanes: int, limits: Limits) -> t
         held={
             **_unread(tx, waiting),
             **_on_undone(tx, board, waiting),
-            **_on_sorted(waiting, [*unwanted.values()], reverts),
+            **_on_unwanted(waiting, [*unwanted.values()]),
+            **_on_earlier_orders(waiting, asked),
             **limits.held,
         },
         over_cap={key for key, work in waiting.items() if work.launch and work.launch.over_cap},
@@ -130,27 +131,38 @@ def end_board(
 
 
 def _is_unwanted(board: BoardRecord, work: WorkRecord) -> bool:
+    """It is dropped, or its board runs only for a `drop`, a `redo` or a rejection that is not about it."""
     return work.state == "dropped" or (board.asked_only and work.sorting is None and work.state != "started")
 
 
-def _on_sorted(
-    waiting: Mapping[str, WorkRecord], unwanted: Sequence[WorkRecord], reverts: Sequence[WorkRecord]
-) -> dict[str, Wait]:
-    """Nothing starts without what it needs, and nothing is built again before its revert is merged."""
+def _on_unwanted(waiting: Mapping[str, WorkRecord], unwanted: Sequence[WorkRecord]) -> dict[str, Wait]:
     found: dict[str, Wait] = {}
-    for key, work in waiting.items() if unwanted or reverts else ():
-        row = work.definition
-        earlier = [each for each in reverts if (_turn(each) < _turn(work) and work.sorting)]
-        if need := next((each for each in unwanted if not each.definition.builds.isdisjoint(row.needs)), None):
+    for key, work in waiting.items() if unwanted else ():
+        if need := next((each for each in unwanted if each.definition.builds & set(work.definition.needs)), None):
             how = "is dropped" if need.state == "dropped" else "is not merged"
             found[key] = Wait(f"needs {need.definition.title}, which {how}", "board")
-        elif earlier:
-            found[key] = Wait(f'waits for "{earlier[0].definition.title}" to be merged', "board")
     return found
 
 
-def _turn(work: WorkRecord) -> tuple[int, int]:
-    return {"revert": 0, "redo": 1}.get(work.definition.errand or "", 2), work.id
+def _on_earlier_orders(waiting: Mapping[str, WorkRecord], asked: Sequence[WorkRecord]) -> dict[str, Wait]:
+    """`asked` is the unmerged work that a `drop`, a `redo` or a rejection has asked for."""
+    return {
+        work.key: Wait(f'waits for "{first.definition.title}" to be merged', "board")
+        for work in asked
+        if work.key in waiting and (first := next((each for each in asked if _comes_before(each, work)), None))
+    }
+
+
+def _comes_before(first: WorkRecord, work: WorkRecord) -> bool:
+    """Reverts come first and redone tickets next, one at a time. A fix also waits for the phases that are redone."""
+
+    def place(each: WorkRecord) -> tuple[int, int]:
+        return {"revert": 0, "redo": 1}.get(each.definition.errand or "", 2), each.id
+
+    if first.definition.errand in ("revert", "redo"):
+        return place(first) < place(work)
+    is_redone = first.definition.errand is None and first.sorting is not None and first.sorting.earlier is not None
+    return work.definition.errand == "fix" and is_redone and first.state in ("waiting", "started")
 
 
 def _unread(tx: Transaction, waiting: Mapping[str, WorkRecord]) -> dict[str, Wait]:

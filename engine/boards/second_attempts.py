@@ -19,11 +19,12 @@ def about_the_redo(tx: Transaction, work: WorkRecord) -> str:
     if len(parts) > 1:
         parts.append("Where hints disagree, the later one counts.")
     if (earlier := tx.works.find(id=wish.earlier or 0)) and earlier.run:
-        parts += _account(tx, earlier, earlier.run, is_kept=earlier.id == work.id)
+        parts += _earlier_attempt(tx, earlier, earlier.run, is_kept=earlier.id == work.id)
     return "\n\n".join(["\n\n# The owner wants this built again", *parts]) if parts else ""
 
 
-def _account(tx: Transaction, earlier: WorkRecord, run: str, is_kept: bool) -> list[str]:
+def _earlier_attempt(tx: Transaction, earlier: WorkRecord, run: str, is_kept: bool) -> list[str]:
+    """`is_kept` when the new attempt goes on with the same branch."""
     how = "was merged, and has been taken out" if earlier.merged_as else f"ended so: {tx.runs.get(run).reason}"
     parts = [f"The earlier attempt {one_line(how, 600)}."]
     if earlier.sorting and earlier.sorting.causes:
@@ -37,4 +38,7 @@ def _account(tx: Transaction, earlier: WorkRecord, run: str, is_kept: bool) -> l
     assumed = [r for r in tx.requests.all(run=run, route=ROUTE) if handling_of(r.kind, r.topic) == "assume"]
     if lines := [f"{one_line(each.text, 300)} → {each.chosen or 'not said'}" for each in assumed]:
         parts.append(f"It had assumed:\n{listed(lines, width=900)}")
+    answered = tx.requests.all(work=earlier.id, kind="question", topic=("ask", "dialog"), state="answered")
+    if lines := [f"{one_line(r.text, 300)} → {one_line(r.answer, 500)}" for r in answered if r.route != ROUTE]:
+        parts.append(f"It had been answered:\n{listed(lines, width=900)}")
     return parts

@@ -1,6 +1,8 @@
 """`drop` and `redo`: finds the work that is meant, says what goes with it, and gives the order."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -14,13 +16,15 @@ from ...core.text import one_line
 from ...journal import hosts, merges, sorting
 from ...journal.boards import rows_of
 from ...journal.db.transaction import Transaction
+from ...journal.integration_branches import board_landed_by, last_landing
 from ...journal.records.boards import BoardRecord, ProjectRecord, WorkRecord
+from ...journal.records.inbox import RequestRecord
 from ...journal.requests import MAX_TEXT, request_numbered
 from ...journal.sorting import Going
+from ...journal.sorting_outcomes import after_rejection, has_its_budget_again
 from ...journal.work_status import board_state
 from ..projects.registry import boards_named
 from ..services import Services
-from .hand_edits import notice_merges_by_hand
 from .take_out import TakeOut, catch_up_with_branches, plan_take_out, take_out
 
 
@@ -52,6 +56,8 @@ class Affected(BaseModel):
 
 
 class Sorted(BaseModel):
+    """The answer to a `drop` or a `redo`."""
+
     done: bool
     """False while the caller has yet to agree to what goes with it."""
     board: str
@@ -61,6 +67,10 @@ class Sorted(BaseModel):
     """Why an integration branch gets a revert."""
     asks_anew: bool
     is_stopped: bool
+    renews_budget: bool
+    """The board had ended, and may now spend its budget once more."""
+    stay_done: list[str]
+    """The reverted tickets, whose status laneherd does not change."""
 
 
 def find_work(tx: Transaction, projects: list[ProjectRecord], naming: Naming) -> list[WorkRecord]:
@@ -108,24 +118,47 @@ async def sort_work(services: Services, caller: Caller, meant: Sequence[WorkReco
         raise sorting.relay_needed("drops or redoes work")
     with services.journal.read() as tx:
         hosts.require_scheduler(tx, (board := tx.boards.get(meant[0].board)).project)
-    await notice_merges_by_hand(services, board.project)
     # The merge queue holds it too, so nothing lands between what is shown and what is done.
     async with services.checkout_lock(board.project):
         board, plan = await _foresee(services, board.id, meant, wish.again)
         more = {each.work.id for each in plan.going if each.why}
+        with services.journal.read() as tx:
+            renews_budget = has_its_budget_again(tx, board)
         if is_agreed := wish.agreed is None or more <= set(wish.agreed):
             by = f'{caller}, relaying "{one_line(relay)}"' if caller.kind != "owner" else str(caller)
             with services.journal.write() as tx:
-                sorting.order(tx, tx.boards.get(board.id), plan.going, by, again=wish.again, hint=wish.hint.strip())
-            await take_out(services, board.id)
-    return _told(services, board.id, plan, is_agreed)
+                board, hint = tx.boards.get(board.id), wish.hint.strip()
+                sorting.record_order(tx, board, plan.going, by, again=wish.again, hint=hint)
+            try:
+                obstacle = await take_out(services, board.id)
+            except Refusal as refusal:
+                stands = f"the order stands for {titles(each.work.definition for each in plan.going)}"
+                raise Refusal(f"{stands}, but {refusal.cause}", refusal.next) from None
+            plan = replace(plan, cut=[], obstacle=obstacle) if obstacle else plan
+    return _answer(services, board.id, plan, is_agreed, renews_budget)
+
+
+async def finish_rejection(services: Services, request: RequestRecord) -> str:
+    """Takes out what the rejection of a final request has dropped, and says what followed. Empty for any other."""
+    with services.journal.read() as tx:
+        board = board_landed_by(tx, request.work)
+        boards = sorting.boards_on_branch(tx, board) if board and hosts.schedules(tx, board.project) else []
+    for each in (each for each in boards if each.taking_out):
+        # The board's loop tries again, and tells of the obstacle.
+        with suppress(Refusal):
+            async with services.checkout_lock(each.project):
+                await take_out(services, each.id)
+    with services.journal.read() as tx:
+        return after_rejection(tx, request)
 
 
 async def foresee_drop(services: Services, work: WorkRecord) -> Sorted:
+    """What a drop would do, without doing it."""
     with services.journal.read() as tx:
         project = tx.boards.get(work.board).project
     async with services.checkout_lock(project):
-        return _told(services, work.board, (await _foresee(services, work.board, [work], False))[1], False)
+        _, plan = await _foresee(services, work.board, [work], again=False)
+    return _answer(services, work.board, plan, done=False, renews_budget=False)
 
 
 async def _foresee(
@@ -144,6 +177,8 @@ async def _foresee(
             raise Refusal(f"{titles(w.definition for w in meant)} is dropped already", "laneherd redo builds it again")
         going = sorting.with_dependants(tx, board, [*map(Going, wanted)], again=again)
     plan, git = await plan_take_out(services, board, going, again=again), services.checkout(board.project).git
+    with services.journal.read() as tx:
+        sorting.refuse_dependants_elsewhere(tx, board, plan.going)
     for work in plan.reverted:
         if not await git.resolve(f"{work.merged_as}^{{commit}}"):
             cause = f"this clone no longer has {str(work.merged_as)[:8]}, as which {work.definition.title} was merged"
@@ -156,16 +191,19 @@ async def _notice_unrecorded_merges(services: Services, board: BoardRecord) -> N
     git = services.checkout(board.project).git
     with services.journal.read() as tx:
         handed_in = [work for work in tx.works.all(board=board.id, state="started") if work.head and work.lane]
+        landing = last_landing(tx, board.project, board.base) if board.target else None
+        handed_in += [landing] if landing and landing.state == "started" else []
+        refs = {work.id: tx.boards.get(work.board).base_ref for work in handed_in}
     for work in handed_in:
         change = merging.Change(str(work.head), work.start, work.definition.plan)
         if await git.resolve(f"{work.head}^{{commit}}") and (
-            commit := await merging.merged_as(git, await git.tip(board.base_ref), change)
+            commit := await merging.merged_as(git, await git.tip(refs[work.id]), change)
         ):
             with services.journal.write() as tx:
                 merges.land(tx, work.id, commit, found=True)
 
 
-def _told(services: Services, id: int, plan: TakeOut, done: bool) -> Sorted:
+def _answer(services: Services, id: int, plan: TakeOut, done: bool, renews_budget: bool) -> Sorted:
     reverted = {work.id for work in plan.reverted}
     with services.journal.read() as tx:
         board = tx.boards.get(id)
@@ -187,4 +225,6 @@ def _told(services: Services, id: int, plan: TakeOut, done: bool) -> Sorted:
         obstacle=plan.obstacle,
         asks_anew=board.target is not None and not has_landed,
         is_stopped=board.state == "stopped",
+        renews_budget=renews_budget,
+        stay_done=[work.definition.ticket for work in plan.reverted if work.definition.ticket],
     )

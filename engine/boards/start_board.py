@@ -27,7 +27,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.due import wake_parked, wake_run
 from ...journal.events import about_board, emit
 from ...journal.holds import described, holds_on
-from ...journal.orders import retry_stopped
+from ...journal.orders import retry_failures
 from ...journal.records.boards import BoardRecord, ProjectRecord
 from ...journal.records.runs import LIVE
 from ...journal.requests import withdraw
@@ -286,7 +286,7 @@ def start(
     if anew:
         emit(tx, about_board(record), "board.started", f"{record.name}, from {path}")
     if ticket is None:
-        retry_stopped(tx, record)
+        retry_failures(tx, record)
         reopen_errands(tx, record)
     if board.night:
         begin_night(tx, record)

@@ -5,12 +5,15 @@ An integration branch is rebuilt without it. Anywhere else, and where the branch
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from ...adapters.git.fast_forward import put_back
-from ...adapters.git.merging import Change
-from ...adapters.git.reverts import Landed, commit_before
+from ...adapters.git.ranges import in_order_of_history
+from ...adapters.git.reverts import commit_before
 from ...adapters.git.runner import Git
 from ...adapters.git.take_out import Blocked, Rebuilt, rebuilt_without
+from ...adapters.http.api import Unreachable
+from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.forge.branch_names import unused_branch
 from ...core.forge.pulls import base_ref
@@ -22,7 +25,7 @@ from ...journal.events import about_board, emit
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.sorting import Going
 from ..lanes.base_guard import standing_trespass
-from ..lanes.base_moves import notice_base_moves
+from ..lanes.base_moves import landed, notice_base_moves
 from ..services import Services
 from ..steps.forge_access import connect
 
@@ -32,11 +35,14 @@ KEPT = "refs/laneherd/before-drop/"
 
 @dataclass(frozen=True)
 class TakeOut:
+    """How some work gets off its branch."""
+
     going: list[Going]
-    """With the work that cannot be applied without the rest."""
+    """What was asked, and the work that cannot be applied without that."""
     cut: list[WorkRecord]
-    """What the rebuilt branch lacks."""
+    """The work that the rebuilt branch lacks."""
     old: str = ""
+    """The tip before the rebuilding."""
     rebuilt: Rebuilt | None = None
     obstacle: str | None = None
     """Why the integration branch is not rebuilt."""
@@ -61,10 +67,10 @@ async def catch_up_with_branches(services: Services, board: BoardRecord) -> None
 async def plan_take_out(
     services: Services, board: BoardRecord, going: Sequence[Going], *, again: bool, sign: bool = False
 ) -> TakeOut:
-    """Nothing is changed yet."""
+    """Makes the commits of the rebuilt branch, if it can be rebuilt, and moves no ref."""
     git, asked = services.checkout(board.project).git, [*going]
     with services.journal.read() as tx:
-        boards = tuple(each.id for each in tx.boards.all(project=board.project, base=board.base) if board.target)
+        boards = tuple(each.id for each in sorting.boards_on_branch(tx, board) if board.target)
         merged = tx.works.all(board=boards, state="merged", merged_into=board.base)
         merged = [w for w in merged if sorting.is_on_its_branch(tx, board, w) and not sorting.reverts_of(tx, w)]
     if not (board.target and {work.id for work in merged} & {each.work.id for each in going}):
@@ -93,48 +99,61 @@ async def plan_take_out(
     return TakeOut(asked, [])
 
 
-def landed(work: WorkRecord) -> Landed:
-    return Landed(str(work.merged_as), Change(str(work.head), work.start, work.definition.plan))
+async def take_out(services: Services, id: int) -> str | None:
+    """Does what the journal says is left to do, so it can be cut short anywhere. The caller has the checkout's lock.
 
-
-async def take_out(services: Services, id: int) -> None:
-    """Does what the journal says is left to do, so it can be cut short anywhere. The caller has the checkout's lock."""
+    Returns why an integration branch gets a revert, if it does.
+    """
     with services.journal.read() as tx:
         board = tx.boards.get(id)
     if not board.taking_out:
-        return
+        return None
     # After a kill, this finds that the branch has been rebuilt.
     await catch_up_with_branches(services, board)
-    git = services.checkout(board.project).git
+    git, config = services.checkout(board.project).git, services.checkout(board.project).config()
     while True:
         with services.journal.read() as tx:
             leaving = [w for w in tx.works.all(board=id, state="merged") if w.is_leaving]
             leaving = [work for work in leaving if not sorting.reverts_of(tx, work)]
         wishes = [work.sorting for work in leaving if work.sorting]
-        again, sign = any(wish.again for wish in wishes), services.checkout(board.project).config().lanes.sign
-        plan = await plan_take_out(services, board, [*map(Going, leaving)], again=again, sign=sign)
+        again, request = any(wish.again for wish in wishes), next((w.request for w in wishes if w.request), None)
+        plan = await plan_take_out(services, board, [*map(Going, leaving)], again=again, sign=config.lanes.sign)
         if not (more := [each for each in plan.going if each.why and not each.work.is_leaving]):
             break
         with services.journal.write() as tx:
             for each in more:
                 causes = tuple(work.key for work in leaving)
-                wish = Sorting(how=f"since {each.why}", causes=causes, again=again)
-                sorting.mark(tx, tx.works.get(each.work.id), wish)
+                how = f"with {titles(work.definition for work in leaving)}: {each.why}"
+                wish = Sorting(how=how, causes=causes, again=again, request=request)
+                sorting.mark_for_sorting(tx, tx.works.get(each.work.id), wish)
     for work in leaving:
         await _give_branch_back(services, git, work)
     if plan.rebuilt:
         await git.run("update-ref", KEPT + plan.old[:12], plan.old)
-        with services.journal.write() as tx:
-            for work in plan.cut:
-                wish = tx.works.get(work.id).sorting or Sorting()
-                tx.works.update(work.id, sorting=wish.model_copy(update={"rebuilt": plan.rebuilt.tip}))
-        await _move_branch(services, git, board, plan.old, plan.rebuilt.tip)
+        _note_rebuilt(services, plan.cut, plan.rebuilt.tip)
+        if not await _move_branch(services, git, board, plan.old, plan.rebuilt.tip):
+            _note_rebuilt(services, plan.cut, None)
+            await git.run("update-ref", "-d", KEPT + plan.old[:12])
+            plan = TakeOut(plan.going, [], obstacle=f"the forge refuses to have {board.base} rewritten")
+    place = await in_order_of_history(git, [str(work.merged_as) for work in plan.reverted])
+    latest_first = sorted(plan.reverted, key=lambda work: (place.get(str(work.merged_as), 0), work.id), reverse=True)
     with services.journal.write() as tx:
-        _record(tx, tx.boards.get(id), plan)
+        board = tx.boards.get(id)
+        _record_rebuilding(tx, board, plan)
+        _add_reverts(tx, board, latest_first, config)
+        tx.boards.update(id, taking_out=False, due=True, round=board.round + 1)
     await notice_base_moves(services, board.project)
+    return plan.obstacle
 
 
-def _record(tx: Transaction, board: BoardRecord, plan: TakeOut) -> None:
+def _note_rebuilt(services: Services, cut: Sequence[WorkRecord], tip: str | None) -> None:
+    with services.journal.write() as tx:
+        for work in cut:
+            wish = tx.works.get(work.id).sorting or Sorting()
+            tx.works.update(work.id, sorting=wish.model_copy(update={"rebuilt": tip}))
+
+
+def _record_rebuilding(tx: Transaction, board: BoardRecord, plan: TakeOut) -> None:
     if plan.rebuilt:
         for work in plan.cut:
             if tx.works.get(work.id).is_leaving:
@@ -144,32 +163,44 @@ def _record(tx: Transaction, board: BoardRecord, plan: TakeOut) -> None:
                 works.restore(tx, work, commit)
         text = f"{board.base} is rebuilt without {titles(work.definition for work in plan.cut)}"
         emit(tx, about_board(board), "board.rebuilt", f"{text}; its old tip is kept as {KEPT}{plan.old[:12]}")
-    if reverted := plan.reverted:
-        merges = tx.events.all(run=tuple(str(work.run) for work in reverted), kind="pr.merged")
-        place = {event.run: event.seq for event in merges}
-        latest_first = sorted(reverted, key=lambda work: (place.get(work.run, 0), work.id), reverse=True)
-        wish, title = Sorting(reverts=tuple(w.id for w in latest_first)), titles(w.definition for w in reverted)
-        sorting.add_errand(tx, board, "revert", f"Revert {title}", reverted[0].definition.plan, wish)
-    tx.boards.update(board.id, taking_out=False, due=True, round=board.round + 1)
 
 
-async def _move_branch(services: Services, git: Git, board: BoardRecord, old: str, new: str) -> None:
+def _add_reverts(tx: Transaction, board: BoardRecord, latest_first: Sequence[WorkRecord], config: Config) -> None:
+    """Work is reverted through the pipeline that builds it, so that the same checks and approvals apply."""
+    for pipeline, group in groupby(latest_first, lambda work: config.lanes.pipeline_for(work.definition)):
+        reverted = [*group]
+        title = f"Revert {titles(work.definition for work in reversed(reverted))}"
+        wish = Sorting(reverts=tuple(work.id for work in reverted))
+        # No agent has a plan to make.
+        pipeline = "lane" if pipeline == "plan-first" else pipeline
+        sorting.add_errand(tx, board, "revert", title, reverted[0].definition.plan, wish, pipeline)
+
+
+async def _move_branch(services: Services, git: Git, board: BoardRecord, old: str, new: str) -> bool:
+    """False if the forge refuses the forced push, as it does for a protected branch."""
     branch, later = board.base, "laneherd tries again by itself"
     if not board.hosted:
         if obstacle := await put_back(git, branch, old, new):
             raise Refusal(f"{branch} cannot be rebuilt yet. {obstacle}", f"commit or stash what is yours; {later}")
-        return
+        return True
+    remote = (await connect(services, board.project)).remote
+    try:
+        is_pushed = await remote.push(branch, new, old)
+    except Unreachable:
+        raise
+    except Refusal:
+        return False
+    if not is_pushed:
+        raise Refusal(f"someone has just pushed to {branch}", later)
     # The owner's copy would push the dropped commits back.
     if (own := await git.branch_head(branch)) and await git.is_ancestor(own, old):
         await put_back(git, branch, own, new)
-    remote = (await connect(services, board.project)).remote
-    if not await remote.push(branch, new, old):
-        raise Refusal(f"someone has just pushed to {branch}", later)
     await remote.fetch_base(branch)
+    return True
 
 
 async def _give_branch_back(services: Services, git: Git, work: WorkRecord) -> None:
-    """It was deleted after the merge."""
+    """Dropped work keeps its branch, which was deleted after its merge."""
     head = await git.resolve(f"{work.head}^{{commit}}") or await git.resolve(f"{work.merged_as}^{{commit}}")
     if not (work.branch and head):
         return
@@ -184,7 +215,7 @@ async def _give_branch_back(services: Services, git: Git, work: WorkRecord) -> N
 
 
 async def close_needless_pull(services: Services, board: BoardRecord) -> None:
-    """The pull request of an integration branch from which everything has been dropped."""
+    """Closes the pull request of an integration branch from which everything has been dropped."""
     with services.journal.read() as tx:
         pulls = [each for each in tx.pulls.all(project=board.project, state="open") if each.shown.branch == board.base]
     for pull in pulls:

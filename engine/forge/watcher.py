@@ -16,6 +16,7 @@ from ...journal.boards import current_boards
 from ...journal.db.transaction import Transaction
 from ...journal.due import wake_boards, wake_parked, wake_run
 from ...journal.events import Subject, about_run, emit
+from ...journal.records.boards import WorkRecord
 from ...journal.records.forge import PullRecord, WatchRecord
 from ...journal.requests import clear_notices, raise_notice
 from ..lanes.worktree_scan import scan_worktrees
@@ -66,6 +67,13 @@ async def poll(services: Services, project: str) -> str:
     return f"read {counted(len(reading.snapshot.pulls), 'pull request')}"
 
 
+def _is_unwanted(work: WorkRecord | None) -> bool:
+    """Its pull request is closed, and its branch stays: it is dropped, or a later attempt has taken its place."""
+    if work is None:
+        return False
+    return work.state == "dropped" or (work.state == "removed" and (work.lane is None or work.reason.code == "dropped"))
+
+
 async def _read(services: Services, connection: ForgeConnection, watch: WatchRecord, rules: Watch) -> ForgeReading:
     host, git = connection.host, services.checkout(watch.id).git
     with services.journal.read() as tx:
@@ -77,7 +85,7 @@ async def _read(services: Services, connection: ForgeConnection, watch: WatchRec
         # Whatever has been built on the local forge, or has failed long ago, the latest base branch is watched.
         boards = boards or tx.boards.newest(1, project=watch.id, hosted=True)
         bases = sorted({board.base for board in boards})
-        replaced = [n for n, r in known.items() if tx.works.find(id=r.work or 0, lane=None, state="removed")]
+        unwanted = [number for number, record in known.items() if _is_unwanted(tx.works.find(id=record.work or 0))]
         deployed = sorted({board.target or board.base for board in boards})
     snapshot = await host.read({number: record.shown for number, record in known.items()}, bases, watch.mark)
     shown, access = dict(snapshot.pulls), dict[str, bool]()
@@ -93,10 +101,11 @@ async def _read(services: Services, connection: ForgeConnection, watch: WatchRec
         # Before a merge is recorded, since the board then reads its ticks from the base branch.
         if name in merged or await git.resolve(base_ref_on(watch.site, name)) != branch.tip:
             await connection.remote.find_base(name)
-    for number in replaced:
+    for number in unwanted:
         if shown[number].state == "open":
             with suppress(Declined):
                 await host.close(number)
+                shown[number] = shown[number].model_copy(update={"state": "closed"})
     deploys: list[DeployRun] | Declined | None = None
     if workflow := rules.deploy.workflow:
         try:

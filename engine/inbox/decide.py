@@ -135,8 +135,7 @@ def _refuse_while_a_person_has_the_lane(tx: Transaction, request: RequestRecord)
 def _follow_up_rejection(tx: Transaction, request: RequestRecord, caller: Caller) -> None:
     """No lane owns an integration branch, so its board takes the reason."""
     if (board := board_landed_by(tx, request.work)) and not has_landed(tx, board):
-        may_drop = caller.kind == "owner" or request.relay is not None
-        follow_rejection(tx, board, request.id, request.answer, str(request.decided_by), may_drop)
+        follow_rejection(tx, board, request, is_the_owners=caller.kind == "owner" or request.relay is not None)
 
 
 def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:

@@ -135,11 +135,11 @@ async def _look(services: Services, git: Git, project: str, ref: str, boards: Se
     dropped = former and await git.text(
         "rev-list", "--ignore-missing", f"--max-count={bases.MAX_DROPPED}", f"^{tip}", "--stdin", input=former.encode()
     )
+    works = [(board, work) for board, work in works if not work.is_cut_out or await _is_pushed_back(git, work, tip)]
     by_commit = [work for board, work in works if work.merged_as and work.merged_into == board.base]
     by_ticks = [work for _, work in works if work not in by_commit and work.definition.phases]
-    landed = [Landed(str(work.merged_as), _change(work)) for work in by_commit]
-    reverts = services.bases[project].reverts
-    found = list(zip(by_commit, await reverts.find(git, tip, landed, ours) if landed else [], strict=True))
+    reverts, merges = services.bases[project].reverts, [*map(landed, by_commit)]
+    found = list(zip(by_commit, await reverts.find(git, tip, merges, ours) if merges else [], strict=True))
     found = [(work, Gone("it is taken out") if await _is_cut(git, work, tip) else state) for work, state in found]
     is_lost = any(isinstance(state, Gone) and work.state == "merged" for work, state in found)
     if is_lost and boards[0].hosted and await _was_behind(services, boards[0], tip):
@@ -162,6 +162,11 @@ async def _look(services: Services, git: Git, project: str, ref: str, boards: Se
                 bases.mark_undone(tx, work.id, "none of its boxes is ticked there any more")
 
 
+async def _is_pushed_back(git: Git, work: WorkRecord, tip: str) -> bool:
+    """As from a copy of the branch that is older than the drop."""
+    return bool(await git.resolve(f"{work.merged_as}^{{commit}}")) and await git.is_ancestor(str(work.merged_as), tip)
+
+
 async def _is_cut(git: Git, work: WorkRecord, tip: str) -> bool:
     """The branch has been rebuilt without it, so a commit there that resembles it is other work's."""
     rebuilt = work.sorting.rebuilt if work.sorting and work.is_leaving else None
@@ -177,8 +182,8 @@ async def _was_behind(services: Services, board: BoardRecord, tip: str) -> bool:
     return False
 
 
-def _change(work: WorkRecord) -> merging.Change:
-    return merging.Change(str(work.head), work.start, work.definition.plan)
+def landed(work: WorkRecord) -> Landed:
+    return Landed(str(work.merged_as), merging.Change(str(work.head), work.start, work.definition.plan))
 
 
 async def _ticks_moved(git: Git, works: Sequence[WorkRecord], old: str, new: str) -> list[tuple[WorkRecord, bool]]:

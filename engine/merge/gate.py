@@ -8,6 +8,7 @@ from ...core.checks.result import Check
 from ...core.config.loosening import rules_digest
 from ...core.merge.gate import Candidate
 from ...core.reasons import Reason
+from ...journal.db.conditions import IS_SET
 from ...journal.db.transaction import Transaction
 from ...journal.holds import described, holds_on
 from ...journal.integration_branches import board_merging_into
@@ -74,6 +75,11 @@ def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> Reason | 
         return f"dropped work is being taken off {board.base}"
     if work.outside and (user := board_merging_into(tx, board.project, str(work.branch))):
         return f"the board {user.name} is still merging into {work.branch}"
+    users = tx.boards.all(project=board.project, base=work.branch, target=IS_SET) if work.outside else []
+    for each in (each for user in users for each in tx.works.all(board=user.id, state="merged")):
+        if each.is_leaving and each.merged_into == work.branch:
+            ways = "laneherd start tries its revert again, and laneherd drop revert keeps it"
+            return f"{each.definition.title} is dropped, and still on {work.branch}; {ways}"
     if held := described([hold for hold in holds_on(tx, board.project, work) if hold.id not in passes]):
         return held
     return f"merges after the plan: {board.hold}" if work.lane and board.hold else None

@@ -24,7 +24,7 @@ from ..steps.loading import lane_steps, load_definition, project_pipelines
 Settings = dict[str, Any]
 """As `Accepted` has them."""
 
-_BUILT_IN = ("lane", "plan-first", "land-plan", "land-branch", "land-revert")
+_BUILT_IN = ("lane", "plan-first", "land-plan", "land-branch")
 
 
 def settings_in_files(services: Services, project: str, pipelines: Iterable[str] = ()) -> Settings:

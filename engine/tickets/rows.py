@@ -116,9 +116,12 @@ def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: st
     # Whatever its status says, what is not merged yet is nothing to build on.
     under_way = {key for key, work in rows.items() if work.state == "started"}
     dead = {key for key, work in rows.items() if work.state in ("failed", "abandoned", "undone") and key not in others}
-    dead |= {key for key, work in rows.items() if work.state == "dropped"}
+    # Its tracker still calls a reverted ticket done.
+    taken_out = {key for key, work in rows.items() if work.state == "dropped" or work.is_leaving}
+    taken_out |= {w.key.removeprefix("redo:") for w in unmerged_rows(tx, board.id) if w.definition.errand == "redo"}
+    dead |= taken_out
     dead |= {key for key, ticket in seen.tickets.items() if ticket and ticket.state == "cancelled"}
-    found: dict[str, Wait] = {}
+    missing, found = under_way | taken_out, dict[str, Wait]()
     for key, work in rows.items():
         if work.state != "waiting" or (ticket := seen.tickets.get(key)) is None:
             continue
@@ -128,7 +131,7 @@ def holds(tx: Transaction, board: BoardRecord, seen: BacklogSnapshot, closed: st
             found[work.key] = Wait("waits until its ticket is told of its last run", "outside")
         elif reason := obstacle_to(tx, work, ticket, key in others, seen):
             found[work.key] = Wait(reason, "board")
-        elif unmet := [b for b in ticket.blockers if b.key in under_way or not (b.met or b.key in merged)]:
+        elif unmet := [b for b in ticket.blockers if b.key in missing or not (b.met or b.key in merged)]:
             names = ", ".join(b.key if b.key in rows else f"{b.key} ({one_line(b.status, 30)})" for b in unmet)
             keys = {blocker.key for blocker in unmet}
             can_come = (work.launch or keys & others) and not keys & dead

@@ -148,6 +148,11 @@ class WorkRecord(Record):
         return self.state == "dropped" and self.sorting is not None and self.sorting.by_hand
 
     @property
+    def is_cut_out(self) -> bool:
+        """It is dropped, and its integration branch was rebuilt without it."""
+        return self.state == "dropped" and self.sorting is not None and self.sorting.rebuilt is not None
+
+    @property
     def has_landed(self) -> bool:
         """It is merged, or it was when it left its board."""
         return self.state == "merged" or (self.state == "removed" and self.reason.code in _LANDED)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from ...core.inbox.callers import Route, Verb
 from ...core.inbox.delegation import Scope
 from ...core.times import timestamp
+from ...engine.boards.sorting import finish_rejection
 from ...engine.inbox import decide, delegations, questions
 from ...engine.projects.registry import boards_named, only_project, project_ids_at
 from ...engine.services import Services
@@ -67,9 +68,11 @@ async def settle(id: str, words: Words, caller: Calling, services: Engine) -> Js
     with services.journal.read() as tx:
         request = request_numbered(tx, id)
     decided = await decide.settle(services, request, words.verb, words.text, caller, words.relay, words.route)
+    followed = await finish_rejection(services, decided)
     with services.journal.read() as tx:
         stopped, paused = tx.boards.find(id=request.board, state="stopped"), tx.runs.find(id=request.run, paused=True)
-        return {**dict(RequestView.of(tx, decided)), "board_stopped": bool(stopped), "run_paused": bool(paused)}
+        more = {"board_stopped": bool(stopped), "run_paused": bool(paused), "followed": followed}
+        return {**dict(RequestView.of(tx, decided)), **more}
 
 
 @router.post("/requests/{id}/escalate", dependencies=not_for_lanes("escalate a request"))

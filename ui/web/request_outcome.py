@@ -7,6 +7,7 @@ from ...engine.merge.gate import hold_on
 from ...journal.db.transaction import Transaction
 from ...journal.records.inbox import RequestRecord
 from ...journal.records.merges import IN_LINE
+from ...journal.sorting_outcomes import after_rejection
 from ...journal.work_status import status_of
 
 
@@ -41,7 +42,7 @@ def outcome_of(tx: Transaction, request: RequestRecord) -> Outcome | None:
     if entry:
         return Outcome("merging", "Queued", str(entry.reason) if entry.enqueued else "it is tested, and then merged")
     if work.outside == "integration" and work.state == "removed" and not lands:
-        return Outcome("working", "The branch is reworked", "a new request follows if anything is left of it")
+        return Outcome("working", "The branch is reworked", after_rejection(tx, request) or "a new request follows")
     if lands and work.state != "started":
         return Outcome("failed", "Not merged", one_line(str(reason), 300))
     return Outcome(state, state.capitalize(), one_line(str(reason), 300))

@@ -69,7 +69,8 @@ async def overturn_assumption(board: int, id: str, form: HintForm, services: Eng
 def _said(told: Sorted) -> dict[str, str]:
     first = " A revert has to pass the gate first." if any(each.is_reverted for each in told.work) else ""
     stopped = " The board is stopped, so that waits for its next start." if told.is_stopped else ""
-    return {"said": f"Building again: {', '.join(each.work for each in told.work)}.{first}{stopped}"}
+    budget = " The board may spend its whole budget once more." if told.renews_budget else ""
+    return {"said": f"Building again: {', '.join(each.work for each in told.work)}.{first}{budget}{stopped}"}
 
 
 def _work(services: Services, board: int, id: int) -> WorkRecord:

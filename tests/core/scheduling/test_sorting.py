@@ -12,6 +12,12 @@ def row(number, lane="docs", needs=(), plan="PLAN.md", states_needs=True):
 
 
 ROWS = [row("1"), row("2", "api", "1"), row("3", "api", "2"), row("4b")]
+DOUBTFUL = (
+    "Don't drop P1", "Do not\ndrop P1", "Drop P1's cache", "Remove docs", "Remove 2", "Drop P1 and P9", "Drop P1?",
+    "Drop P1...", "Drop P1? Not sure", "Drop P1 if it is slow", "Drop all the prints", "Drop all. Keep P2.",
+    "Remove P1 and P2 from the table in the README", "Revert P3: only the rename, keep the rest",
+    "Revert P3. Only the rename.", "Drop P1\n\nor mend it", "Remove all\n\n2 comments on lines:\n\n`a.py:3`",
+)  # fmt: skip
 TICKET = Work(key="ticket:ENG-7", lane="eng-7", title="ENG-7 Rake", plan="", phases=(), ticket="ENG-7")
 
 
@@ -45,13 +51,9 @@ def test_a_lanes_order_counts_only_where_the_plan_says_nothing():
     [
         ("Drop P1", "1", False),
         ("please drop p1, P2 and phase 3.", "123", False),
-        ("Remove P1 because it is too slow", "1", False),
-        ("Drop P1, and rename the flag", "1", True),
-        ("Drop P1: use the cache instead", "1", True),
-        ("The flag is misnamed. Drop P3.", "3", True),
-        ("Drop P1\n\nsrc/a.py:3: Drop P2", "1", True),
-        *((text, "", True) for text in ("Don't drop P1", "Drop P1's cache", "Remove docs", "Remove 2", "Drop P9")),
-        *((text, "", True) for text in ("Drop all the prints", "Drop P1 if it is slow", "Drop P1?")),
+        ("Drop P1.\r\nRevert P3!", "13", False),
+        ("Drop P1\n\n1 comment on lines:\n\n`a.py:3` (new side)\nDrop P2", "1", True),
+        *((text, "", True) for text in DOUBTFUL),
     ],
 )
 def test_a_rejection_drops_only_what_it_plainly_names(reason, drops, needs_an_agent):

@@ -195,4 +195,5 @@ def _told(request: Data) -> str:
         later += f" Its run is paused until: laneherd resume {request['run']}"
     always = request["state"] == "approved" and request["answer"] == "always"
     kept = f" {request['rule']} is now under agents.allow in the project's config." if always else ""
-    return f"Request {request['id']} is {request['state']}.{kept}{later}"
+    followed = f" {request['followed']}" if request.get("followed") else ""
+    return f"Request {request['id']} is {request['state']}.{kept}{followed}{later}"

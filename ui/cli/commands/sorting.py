@@ -66,6 +66,10 @@ def _text(told: Data, verb: str) -> str:
     if reverted := [each["work"] for each in told["work"] if each["is_reverted"]]:
         why = f", since {told['obstacle']}" if told["obstacle"] else ""
         lines.append(f"A revert takes {', '.join(reverted)} off {told['base']}{why}. It has to pass the gate.")
+    if told["stay_done"]:
+        lines.append(f"The status of {', '.join(told['stay_done'])} stays done; laneherd does not change it.")
+    if told["renews_budget"]:
+        lines.append(f"{told['board']} runs again for this alone, and may spend its whole budget once more.")
     if told["asks_anew"]:
         lines.append(f"What {told['base']} has in the end is checked again, and asks anew.")
     next = f"laneherd start {told['board']}, since the board is stopped" if told["is_stopped"] else "laneherd status"
