@@ -13,6 +13,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.holds import described, holds_on
 from ...journal.integration_branches import board_merging_into
 from ...journal.runs import JUDGED_BY
+from ...journal.sorting import reverts_of
 from ..forge.published import forge_of, pull_of
 from ..forge.wait import situation_of
 from ..lanes.acceptance import required_for
@@ -78,8 +79,9 @@ def hold_on(tx: Transaction, id: int, passes: Collection[int] = ()) -> Reason | 
     users = tx.boards.all(project=board.project, base=work.branch, target=IS_SET) if work.outside else []
     for each in (each for user in users for each in tx.works.all(board=user.id, state="merged")):
         if each.is_leaving and each.merged_into == work.branch:
-            ways = "laneherd start tries its revert again, and laneherd drop revert keeps it"
-            return f"{each.definition.title} is dropped, and still on {work.branch}; {ways}"
+            lanes = " ".join(revert.definition.lane for revert in reverts_of(tx, each))
+            ways = f"; laneherd start tries its revert again, and laneherd drop {lanes} keeps it" if lanes else ""
+            return f"{each.definition.title} is dropped, and still on {work.branch}{ways}"
     if held := described([hold for hold in holds_on(tx, board.project, work) if hold.id not in passes]):
         return held
     return f"merges after the plan: {board.hold}" if work.lane and board.hold else None
