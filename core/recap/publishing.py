@@ -8,7 +8,7 @@ from .model import Recap
 
 _OUTSIDE_TEXT = frozenset(
     {"title", "reason", "message", "later_messages", "file", "question", "chosen", "permission", "text", "cause"}
-    | {"providers", "reviewer", "work", "board", "branch", "next"}
+    | {"providers", "unmet", "reviewer", "work", "board", "branch", "next"}
 )
 _BEFORE = r"(?:(?<![\w.:/~-])|(?<=file://)|(?<=:)(?!//))"
 _LOCAL = re.compile(_BEFORE + r"/(?:home|Users|root|tmp|var|private|mnt|Volumes)/[^\s'\"`:;,()<>]+")
