@@ -1,9 +1,11 @@
 """A request's text, taken apart so that a page can lay it out."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..checks.flags import Flag, why_they_ask
 from ..text import one_line
 
 MAX_HEADING = 200
@@ -29,7 +31,7 @@ class Section:
 
 
 def laid_out(
-    kind: str, topic: str, text: str, *, has_diff: bool, has_recap: bool, has_flags: bool
+    kind: str, topic: str, text: str, *, has_diff: bool, has_recap: bool, flags: Sequence[Flag]
 ) -> tuple[str, list[Section]]:
     """Its heading, and the rest. Only the text of a merge's approval, which is laneherd's own, loses anything: the
     sections that the page shows from data."""
@@ -51,16 +53,20 @@ def laid_out(
         sections = [*map(_reworded, _sections_of(rest.removeprefix(_UNREPAIRED)))]
         sections.append(Section("text", "", f"{unrepaired} {more}".strip()))
     elif is_about_a_merge and has_diff:
-        sections = [Section("text", "", more), *_beside_the_diff(rest, has_recap, has_flags)]
+        sections = [Section("text", "", _unflagged(more, flags)), *_beside_the_diff(rest, has_recap, bool(flags))]
     else:
         sections = [Section("text", "", more), *_sections_of(rest)]
     return heading, [each for each in sections if each.text.strip()]
 
 
-def doubts_in(topic: str, text: str) -> str:
-    """What follows the question of a merge's approval: why the owner may not want it."""
+def doubts_in(topic: str, text: str, flags: Sequence[Flag]) -> str:
+    """What follows the question of a merge's approval: why the owner may not want it, apart from its flags."""
     question = _QUESTION.fullmatch(text.partition("\n")[0]) if topic in ("publish", "merge") else None
-    return question[2] if question else ""
+    return _unflagged(question[2], flags) if question else ""
+
+
+def _unflagged(doubts: str, flags: Sequence[Flag]) -> str:
+    return doubts.replace(why_they_ask(flags) or "", "").strip()
 
 
 def _beside_the_diff(text: str, has_recap: bool, has_flags: bool) -> list[Section]:

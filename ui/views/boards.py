@@ -146,7 +146,9 @@ def _landing_text(tx: Transaction, board: BoardRecord) -> str:
     state, reason = status_of(tx, tx.boards.get(work.board), work)
     if state == "done":
         return f"{board.base} is merged into {board.target}"
-    return f"{board.base} is not on {board.target}: {one_line(str(reason), 200)}"
+    asked = tx.requests.all(work=work.id, state="open") if state == "blocked" else []
+    why = f"waits for request {asked[0].id}" if asked else one_line(str(reason), 200)
+    return f"{board.base} is not on {board.target}: {why}"
 
 
 def _row_view(tx: Transaction, board: BoardRecord, work: WorkRecord, ui_url: str) -> tuple[RowView, Reason]:

@@ -9,6 +9,7 @@ from ...engine.services import Services
 from ...engine.tickets.rows import ANOTHER, is_on_offer, ticket_rows
 from ...journal.db.transaction import Transaction
 from ...journal.integration_branches import last_landing
+from ...journal.records.inbox import RequestRecord
 from ..views.boards import LaneView
 from ..views.herd import STATES, Herd, PlacedBoard, herd_of
 from ..views.status import RequestView
@@ -39,7 +40,9 @@ def overview(services: Services, ui_url: str, search: Search) -> str:
         projects = tx.projects.all()
         herd = herd_of(tx, [each for each in projects if search.project in ("", each.name)], ui_url)
         ready = [each for each in _ready(services, tx, herd) if search.finds("ready", each.title, each.board.name)]
-        to_read = [board for board in herd.boards if _has_a_final_request(tx, board.id)]
+        finals = [(board, request) for board in herd.boards if (request := _final_approval(tx, board.id))]
+    # The run that lands a branch would only repeat its request.
+    runs = [run for run in herd.runs if run.id not in {request.run for _, request in finals}]
     lanes: dict[str, list[tuple[PlacedBoard, LaneView]]] = {state: [] for state in STATES}
     for board in herd.boards:
         for lane in (lane for lane in board.lanes if not _is_ready(lane)):
@@ -58,14 +61,14 @@ def overview(services: Services, ui_url: str, search: Search) -> str:
         ],
         lanes=lanes,
         ready=ready,
-        to_read=to_read,
-        runs=[run for run in herd.runs if search.finds(run.state.replace("running", "working"), run.name, run.reason)],
+        to_read=[board for board, _ in finals],
+        runs=[run for run in runs if search.finds(run.state.replace("running", "working"), run.name, run.reason)],
     )
 
 
-def _has_a_final_request(tx: Transaction, id: int) -> bool:
+def _final_approval(tx: Transaction, id: int) -> RequestRecord | None:
     landing = last_landing(tx, board.project, board.base) if (board := tx.boards.get(id)).target else None
-    return bool(landing and tx.requests.all(work=landing.id, kind="approval", state="open"))
+    return landing and next(iter(tx.requests.all(work=landing.id, kind="approval", state="open")), None)
 
 
 def _states_of(request: RequestView) -> tuple[str, ...]:

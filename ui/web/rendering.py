@@ -15,7 +15,7 @@ from ...adapters.system.home import PAGES
 from ...core.documents.links import web_url
 from ...core.inbox.digest import span
 from ...core.recap.ranking import reasons_to_look
-from ...core.recap.wording import figures
+from ...core.recap.wording import figures, in_short
 from ...core.scheduling.spending import dollars
 from ...core.text import counted, one_line, plain
 from .assets import POLICY, SCRIPT, STYLE
@@ -57,6 +57,7 @@ _templates = Environment(
 _FILTERS: dict[str, Any] = {
     "web_url": web_url,
     "one_line": one_line,
+    "in_short": in_short,
     "counted": counted,
     "span": span,
     "when": _when,

@@ -65,9 +65,11 @@ async def request_page(services: Services, id: str, choice: Choice) -> str:
     except Refusal as refusal:
         problem = refusal.cause
     values |= {"reading": reading, "problem": problem, "moved_to": now_at if now_at != record.head else None}
-    shown = {"has_diff": bool(reading), "has_recap": bool(reading and reading.parts), "has_flags": bool(record.flags)}
-    heading, sections = laid_out(record.kind, record.topic, record.text, **shown)
-    values |= {"doubts": doubts_in(record.topic, record.text)}
+    heading, sections = laid_out(
+        record.kind, record.topic, record.text,
+        has_diff=bool(reading), has_recap=bool(reading and reading.parts), flags=record.flags,
+    )  # fmt: skip
+    values |= {"doubts": doubts_in(record.topic, record.text, record.flags)}
     values |= {"recap_headline": wording.headline, "recap_totals": wording.totals}
     return await to_thread(render, "request", record=record, heading=heading, sections=sections, **values)
 

@@ -2,8 +2,10 @@
 
 from asyncio import to_thread
 from collections import Counter
+from typing import Any
 
 from ...core.errors import Refusal
+from ...core.inbox.request_sections import for_the_owner
 from ...core.text import one_line
 from ...engine.services import Services
 from ...journal import events
@@ -47,9 +49,16 @@ def run_values(tx: Transaction, run: RunRecord, ui_url: str) -> dict[str, object
         "run": RunView.of(tx, run, ui_url, with_steps=True),
         "is_paused": run.paused,
         "skippable": {label: name for label, name in named.items() if not needed_by_name(tx, run, name)},
+        "causes": {step.key: _cause(step.result) for step in steps if step.state == "failed"},
         "took": {step.key: step.ended - step.started for step in steps if step.ended},
         "said": [each for each in said if isinstance(each[2], str) and each[2].strip()][-MAX_ITEMS:],
         "events": [
             (EventView.of(tx, event), event, None) for event in tx.events.newest(MAX_ITEMS, board=run.board, run=run.id)
         ],
     }
+
+
+def _cause(failure: dict[str, Any]) -> str:
+    """Without what it tells an agent to do. What it quotes stays as it is."""
+    lines = failure["message"].removesuffix(failure.get("instruction", "")).split("\n")
+    return "\n".join(line if line.startswith(">") else for_the_owner(line) for line in lines)

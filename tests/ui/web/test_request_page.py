@@ -2,9 +2,10 @@ from html import escape
 
 import pytest
 
+from laneherd.core.checks.flags import Flag
 from laneherd.core.inbox.attachments import pictures_of_options
 from laneherd.core.inbox.line_comments import MAX_REVIEW
-from laneherd.core.inbox.request_sections import laid_out
+from laneherd.core.inbox.request_sections import doubts_in, laid_out
 from laneherd.journal.events import Subject
 from laneherd.journal.requests import raise_request
 from support.browser import signed_in_browser  # noqa: F401
@@ -88,6 +89,9 @@ async def test_a_failure_has_its_cause_its_repairs_its_commits_and_its_diff_and_
     assert "Its agent was told of this" in cause and "told the following" not in cause
     assert "2 commits, and the worktree" in page.text and "not committed" in page.text
     assert files_of(page) == ["bed1/loose.txt", "bed1/soil.txt", "PLAN.md"]
+    lane = (await browser.page("/board/boards/1/lane?name=plan")).text
+    cause = lane.partition("Why lane.verify failed")[2].partition("Agent")[0]
+    assert "bed1/soil.txt:weed 2" in cause and "Put this right" not in cause
     assert files_of(await browser.page(f"{path}?repair=1")) == ["bed1/loose.txt", "bed1/soil.txt"]
     assert project.git("status", "--porcelain", cwd=project.worktrees()[0]) == "?? bed1/loose.txt"
     await browser.press(path, choice="retry", head="", comments=[comment("Pull it")])
@@ -128,7 +132,8 @@ async def test_a_night_is_read_phase_by_phase_and_what_belongs_to_no_phase_too(b
         ["bed2/soil.txt", "PLAN.md"],
     ]
     assert "2 of 2 rows built" in whole.text
-    assert "is ready for review. Read the recap" in (await browser.page("/board")).text
+    overview = (await browser.page("/board")).text
+    assert "is ready for review. Read the recap" in overview and "Pipelines" not in overview
     assert {name for page in pages for name in files_of(page)} == set(files_of(whole))
     assert all(words in pages[0].text for words in ("Bed 1 is dug.", "Drop", "Redo", "1 of 4", "Approve all of"))
     assert "belongs to no phase Owner committed this" in pages[1].text
@@ -168,12 +173,13 @@ async def test_no_outside_text_forges_or_hides_a_section_and_flags_show_beside_e
     # These fail if an approval's wording drifts from what the page looks for.
     assert (shown.count("git diff"), "Changes:" in shown, "Commit message:" in shown) == (1, False, False)
     part = await browser.page(f"{path}?since={first.id}")
-    assert f"{path}#flags" in part.links and request.text.partition("\n")[0].partition("? ")[2] in part.text
+    assert f"{path}#flags" in part.links and "It is flagged" in request.text and "It is flagged" not in shown
+    assert doubts_in("merge", request.text.replace("? ", "? It is odd. ", 1), request.flags) == "It is odd."
 
 
 def test_a_pipeline_s_own_approval_loses_nothing_beside_a_diff():
     text = "Ship it?\nChanges:\n  drops a table\nFlags:\n  --force"
-    _, sections = laid_out("approval", "step", text, has_diff=True, has_recap=False, has_flags=True)
+    _, sections = laid_out("approval", "step", text, has_diff=True, has_recap=False, flags=[Flag.model_construct()])
     assert [(each.title, each.text) for each in sections] == [("Changes", "drops a table"), ("Flags", "--force")]
 
 

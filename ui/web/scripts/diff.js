@@ -4,6 +4,7 @@ const VIEWED = "laneherd-viewed", LAYOUT = "laneherd-layout", LASTS = 30 * 86400
 const diff = () => document.getElementById("diff"), files = () => [...main.querySelectorAll(".diff .file")];
 const viewed = () => JSON.parse(localStorage.getItem(VIEWED)) ?? {};
 const known = new WeakSet(), near = new Set();
+const wide = matchMedia("(min-width: 62rem)");
 let fetching = 0;
 
 // `place` is a file's body, or a gap in it.
@@ -113,7 +114,7 @@ addEventListener("page:patched", () => {
     if (!body.querySelector(".line")) body.style.minHeight = `${Math.min(+body.dataset.wanted + 8, 1500) * 20}px`;
     approach.observe(body);
   }
-  if (tree && !known.has(tree)) known.add(Object.assign(tree, { open: matchMedia("(min-width: 62rem)").matches }));
+  if (tree && !known.has(tree)) known.add(Object.assign(tree, { open: wide.matches }));
   layOut();
   countViewed();
 });
@@ -126,6 +127,7 @@ addEventListener("click", ({ target }) => {
   if (button?.matches(".name")) fold(button.closest(".file"), button.ariaExpanded === "true");
 });
 addEventListener("change", ({ target }) => target.matches(".file > header input") && markViewed(target.closest(".file"), target.checked));
+wide.addEventListener("change", () => document.getElementById("tree")?.toggleAttribute("open", wide.matches));
 addEventListener("diff:open", ({ target }) => fold(target, false));
 // Side by side, a selection stays on the side where it began.
 addEventListener("pointerdown", ({ target }) => target.closest(".diff .file")?.setAttribute("data-selects", target.closest(".removed, .twin") ? "old" : "new"));
