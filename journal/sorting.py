@@ -123,7 +123,7 @@ def _leave_out_the_unbuildable(rows: Sequence[WorkRecord], going: dict[str, Goin
         each, need = stuck[0]
         if not each.why:
             cause = f"{each.work.definition.title} needs {need.definition.title}, which is not merged: {need.reason}"
-            raise Refusal(one_line(cause, 500), "name that too")
+            raise Refusal(one_line(cause, 300), f"redo {need.definition.title} too, or first")
         del going[each.work.key]
 
 

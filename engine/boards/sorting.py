@@ -53,6 +53,8 @@ class Affected(BaseModel):
     why: str
     """Empty for what was named."""
     is_reverted: bool
+    revert: str | None
+    """The lane of the revert that takes it back, once there is one."""
 
 
 class Sorted(BaseModel):
@@ -85,9 +87,19 @@ def find_work(tx: Transaction, projects: list[ProjectRecord], naming: Naming) ->
     if len(found := [each for each in found if board_state(tx, each[0]) != "done"] or found) > 1:
         raise Refusal(f"that is on several boards: {', '.join(b.name for b, _ in found)}", "name one with --board")
     if not found or not found[0][1]:
-        what = one_line(" and ".join(naming.names), 200) or "work on an integration branch that waits"
-        raise Refusal(f"no board has {what}", "laneherd status shows the phases, tickets and lanes")
+        raise _not_found(tx, boards, naming)
     return found[0][1]
+
+
+def _not_found(tx: Transaction, boards: Sequence[BoardRecord], naming: Naming) -> Refusal:
+    if naming.everything:
+        return Refusal("no work waits on an integration branch", "name the work, as in laneherd drop P3")
+    rows = [[work.definition for work in rows_of(tx, board.id)] for board in boards]
+    if not (unknown := [f'"{name}"' for name in naming.names if not any(named(own, name) for own in rows)]):
+        return Refusal("that work is on different boards", "name the work of one board at a time")
+    where = f" of {naming.board}" if naming.board else ""
+    cause = f"no phase, ticket or lane{where} is named {' or '.join(unknown)}"
+    return Refusal(one_line(cause, 300), "laneherd status shows the names; give each by itself, as in P1 P4")
 
 
 def _meant(tx: Transaction, board: BoardRecord, naming: Naming) -> list[WorkRecord] | None:
@@ -104,7 +116,7 @@ def overturn(tx: Transaction, id: str, instead: str) -> tuple[WorkRecord, str]:
     if not (request.work and request.route == ROUTE and handling_of(request.kind, request.topic) == "assume"):
         raise Refusal(f"request {request.id} is no assumption", "laneherd decisions --route night lists them")
     if not instead.strip():
-        raise Refusal("nothing says what you want instead", "say it in a few words, as the hint")
+        raise Refusal("an assumption is overturned with what you want instead", "say that with --hint")
     made_by = tx.works.get(request.work)
     if not (work := next((each for each in rows_of(tx, made_by.board) if each.key == made_by.key), None)):
         raise Refusal(f"{made_by.definition.title} is no longer on its board", "laneherd status")
@@ -208,6 +220,7 @@ def _answer(services: Services, id: int, plan: TakeOut, done: bool, renews_budge
     with services.journal.read() as tx:
         board = tx.boards.get(id)
         has_landed = sorting.has_landed(tx, board)
+        reverts = {work.id: each.definition.lane for work in plan.reverted for each in sorting.reverts_of(tx, work)}
     return Sorted(
         done=done,
         board=board.name,
@@ -219,6 +232,7 @@ def _answer(services: Services, id: int, plan: TakeOut, done: bool, renews_budge
                 work=each.work.definition.title,
                 why=each.why,
                 is_reverted=each.work.id in reverted,
+                revert=reverts.get(each.work.id),
             )
             for each in plan.going
         ],

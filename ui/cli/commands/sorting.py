@@ -28,10 +28,11 @@ def drop(
     wanted = {"names": names or [], "everything": everything, "board": board, "relay": relay}
     told = client.post_with_env("/work/sort", **wanted, agreed=None if yes else [])
     while not told["done"]:
-        question = f"That also drops:\n{_dependants(told)}"
         if AS_JSON.get() or not sys.stdin.isatty():
-            raise Refusal(f"nothing is dropped. {question}", "to drop all of that, add --yes")
-        say(question)
+            raise Refusal(
+                f"nothing is dropped, since more would go with it:\n{_dependants(told)}", "add --yes to agree"
+            )
+        say(f"That also drops:\n{_dependants(told)}")
         if not confirm("Drop all of that?"):
             raise Refusal("nothing is dropped", "laneherd status")
         told = client.post_with_env("/work/sort", **wanted, agreed=[each["id"] for each in told["work"]])
@@ -65,12 +66,15 @@ def _text(told: Data, verb: str) -> str:
     lines = [f"{verb}: {', '.join(each['work'] for each in told['work'])}."]
     if reverted := [each["work"] for each in told["work"] if each["is_reverted"]]:
         why = f", since {told['obstacle']}" if told["obstacle"] else ""
-        lines.append(f"A revert takes {', '.join(reverted)} off {told['base']}{why}. It has to pass the gate.")
+        lines.append(f"A revert takes {', '.join(reverted)} off {told['base']}{why}.")
+        lines.append("Until the revert has passed its checks and approvals, that work stays merged.")
+    if reverts := " ".join(dict.fromkeys(each["revert"] for each in told["work"] if each["revert"])):
+        lines.append(f"To keep it after all: laneherd drop {reverts}")
     if told["stay_done"]:
         lines.append(f"The status of {', '.join(told['stay_done'])} stays done; laneherd does not change it.")
     if told["renews_budget"]:
         lines.append(f"{told['board']} runs again for this alone, and may spend its whole budget once more.")
     if told["asks_anew"]:
-        lines.append(f"What {told['base']} has in the end is checked again, and asks anew.")
+        lines.append(f"A new request to merge {told['base']} follows, if any work is left on it.")
     next = f"laneherd start {told['board']}, since the board is stopped" if told["is_stopped"] else "laneherd status"
     return "\n".join([*lines, f"Next: {next}"])
