@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from ..text import counted, one_line, plain, quoted
+from .gist import gist_of
 from .model import Recap, WorkRecap
 from .ranking import FINE, GOING_ON, sections_of
 from .wording import facts, figures_line, headline, outcome, telling_words, totals, whereabouts
@@ -24,7 +25,11 @@ def recap_text(recap: Recap, *, full: bool = False) -> str:
     first, *rest = _summary_parts(recap)
     top = [f"{recap.board}: {first}", *rest, one_line(whereabouts(recap), 600)]
     top += [recap.final.url] if recap.final and recap.final.url else []
-    ways = [] if full else [f"Nothing shortened: laneherd recap {recap.board} --full"]
+    ways = (
+        []
+        if full
+        else [f"To see all of it, with a git diff command for each change: laneherd recap {recap.board} --full"]
+    )
     if any(each.state == "merged" for each in recap.work):
         ways.append("To take work out, or have it built again: laneherd drop WORK, laneherd redo WORK --hint …")
     if recap.next:
@@ -72,10 +77,11 @@ def _section(title: str, parts: list[str]) -> str:
 def _work(work: WorkRecap, is_short: bool, full: bool, with_figures: bool) -> str:
     how = "; ".join(work.look if work.state == "merged" else [outcome(work), *(work.look if work.is_built else ())])
     lines = [figures_line(work)] if with_figures else []
+    lines += [f"git diff {work.commits.start[:12]} {work.commits.end[:12]}"] if full and work.commits else []
     if work.state == "dropped" and not full:
         lines = [_way_on(work)]
     elif is_short:
-        lines += [f"> {one_line(work.message, _GIST)}"] if work.message else []
+        lines += [f"> {one_line(gist_of(work.message), _GIST)}"] if work.message else []
     else:
         for label, own in ({"You asked": work.hints} | facts(work)).items():
             lines += [f"{label}: {line}" for line in _bounded(own, MOST_FACTS, full)]

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from ...adapters.system.home import PAGES
 from ...core.documents.links import web_url
 from ...core.inbox.digest import span
+from ...core.recap.gist import gist_of
 from ...core.recap.ranking import reasons_to_look
 from ...core.recap.wording import figures, in_short
 from ...core.scheduling.spending import dollars
@@ -57,6 +58,7 @@ _templates = Environment(
 _FILTERS: dict[str, Any] = {
     "web_url": web_url,
     "one_line": one_line,
+    "gist": gist_of,
     "in_short": in_short,
     "counted": counted,
     "span": span,
