@@ -28,6 +28,7 @@ from .integration_branches import board_landed_by, landings_of
 from .records.boards import BoardRecord, WorkRecord
 from .records.inbox import EventRecord, RequestRecord
 from .records.runs import RunRecord
+from .sorting_outcomes import unmet_wishes
 from .spending import spending_of, spending_on
 from .work_status import status_of
 
@@ -61,6 +62,7 @@ def recap_of(tx: Transaction, board: BoardRecord) -> Recap:
         branch=board.base,
         target=board.target,
         final=final,
+        unmet=unmet_wishes(tx, board),
         work=ranked_work(work),
         earlier=earlier,
         flags=[each for each in landing.flags if each.work not in titles] if landing and _is_judged(landing) else [],

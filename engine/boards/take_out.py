@@ -93,8 +93,10 @@ async def plan_take_out(
             or work in cut.values()
         ):
             return TakeOut(asked, [], obstacle=f"the commit {result.commit[:8]} on {board.base} builds on it")
+        own = set(await git.changed(merges[result.commit], result.commit)) - {work.definition.plan}
+        needed = [w.definition for commit, w in cut.items() if own & set(await git.changed(merges[commit], commit))]
         with services.journal.read() as tx:
-            more = Going(work, f"its change cannot be applied without {titles(rows)}")
+            more = Going(work, f"its change cannot be applied without {titles(needed or rows)}")
             going = sorting.with_dependants(tx, board, [*going, more], again=again)
     return TakeOut(asked, [])
 

@@ -59,7 +59,7 @@ async def test_a_drop_names_its_dependants_rebuilds_the_branch_and_asks_anew(her
 
     asked = await sort(herd, "p1", agreed=[])
     assert [(each.work, each.why) for each in asked.work if each.why] == [
-        ("P2 Bed 2", "it needs P1 Bed 1"), ("P4 Bed 4", "its change cannot be applied without P1 Bed 1, P2 Bed 2"),
+        ("P2 Bed 2", "it needs P1 Bed 1"), ("P4 Bed 4", "its change cannot be applied without P1 Bed 1"),
     ]  # fmt: skip
     assert not asked.done and project.git("rev-parse", "night") == old
     for caller in (Caller("lane", work(herd, 3).run), Caller("coordinator", "jo")):
