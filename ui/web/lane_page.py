@@ -1,5 +1,7 @@
 """The page of one lane: its present work, its agents, its changes and its runs."""
 
+from asyncio import to_thread
+
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ...engine.services import Services
@@ -44,7 +46,8 @@ async def lane_page(services: Services, ui_url: str, id: int, name: str, page: i
             "tokens": sum(agent.tokens for agent in agents.values()),
             "cost": sum(agent.cost for agent in agents.values()),
         }
-    return render(
+    return await to_thread(
+        render,
         "lane",
         board=board,
         lane=lane,

@@ -58,7 +58,8 @@ async def reading_of(
     if (whole := await _whole(services, request, work)) is None:
         return None
     recap = board and await board_recap(services, board)
-    parts = await parts_of(services, whole, recap) if recap else []
+    # The recap tells of the branch as it is now. A request that is out of date has that of its own time in its text.
+    parts = await parts_of(services, whole, recap) if recap and request.state in ("open", "approved") else []
     offered: dict[str, Comparison | None] = {part.query: part.comparison for part in parts}
     since_earlier = None
     if work and earlier:

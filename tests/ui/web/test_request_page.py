@@ -195,6 +195,7 @@ async def test_after_a_night_is_rejected_or_cut_its_pages_say_what_followed_and_
         whole = await browser.page(path := f"/board/requests/{herd.inbox[0].id}")
         before = await browser.page(old)
         assert path in before.links and f"by owner: {reason} The branch is reworked" in before.text
+        assert "belongs to no phase" not in before.text
         assert f"You asked for changes in request {asked.id} {reason}" in whole.text
         assert files_of(await browser.page(f"{path}?since={asked.id}")) == changed
         parts = {link for link in whole.links if link.startswith((f"{path}?work", f"{path}?commit"))}
