@@ -1,5 +1,8 @@
 """What the journal knows of the branches that `start --into` has merged into."""
 
+from math import inf
+
+from . import budgets
 from .db.conditions import IS_SET
 from .db.transaction import Transaction
 from .records.boards import BoardRecord, WorkRecord
@@ -33,4 +36,21 @@ def board_landed_by(tx: Transaction, work: int | None) -> BoardRecord | None:
     if (landing := tx.works.find(id=work or 0, outside="integration")) is None:
         return None
     project = tx.boards.get(landing.board).project
-    return next(reversed(tx.boards.all(target=IS_SET, project=project, base=landing.branch)), None)
+    boards, end = tx.boards.all(target=IS_SET, project=project, base=landing.branch), end_of(tx, landing)
+    # Several may have used the branch in turn. It is the one that had ended last.
+    return max(boards, key=lambda board: (board.ended <= end, board.ended, board.id), default=None)
+
+
+def end_of(tx: Transaction, landing: WorkRecord) -> float:
+    """Infinite while it is under way."""
+    run = tx.runs.find(id=landing.run or "")
+    return (run and run.ended) or inf
+
+
+def last_ran(tx: Transaction, board: BoardRecord) -> float:
+    """Now, for a board that runs."""
+    if board.state == "running":
+        return tx.now
+    budget = tx.budgets.find(id=budgets.of_board(board.id))
+    starts = tx.runs.values("started", board=board.id) if board.state == "stopped" else ()
+    return max(board.ended, budget.since if budget else 0, *(time for (time,) in starts))

@@ -17,43 +17,46 @@ from ..core.recap.model import (
     WorkRecap,
 )
 from ..core.recap.ranking import ranked_work
-from ..core.recap.wording import in_short
+from ..core.scheduling.spending import BoardSpending
 from ..core.text import ends_of, one_line, plain
 from ..core.times import clock_time
-from . import budgets
 from .closing_words import closing_words
-from .db.conditions import IS_SET, at_least, other_than, starts_with
+from .db.conditions import at_least, starts_with
 from .db.transaction import Transaction
-from .integration_branches import board_landed_by, landings_of
+from .integration_branches import board_landed_by, landings_of, last_ran
+from .recap_scope import last_merge_of, scope_of
 from .records.boards import BoardRecord, WorkRecord
 from .records.inbox import EventRecord, RequestRecord
 from .records.runs import RunRecord
+from .repairs import cause_of_repair, repairs_in
 from .sorting_outcomes import unmet_wishes
 from .spending import spending_of, spending_on
 from .work_status import status_of
 
-MOST_MERGED = 200
-"""Of a board without an integration branch, which may go on for years."""
 MOST_SETBACKS = 50
 MAX_WORDS = 12_000
 VERDICTS = "review/"
-"""Begins the memos of `lane.review`, which go on with the diff's fingerprint and the reviewer's."""
+"""The prefix of the memos of `lane.review`, whose keys are `review/DIFF/REVIEWER`."""
 _SETBACKS = ("profile.limited", "profile.outage", "profile.logged_out", "profile.no_credit")
 
 
 def recap_of(tx: Transaction, board: BoardRecord) -> Recap:
     """With an integration branch, it covers all that the final request holds, or has held if that is merged."""
-    landings = landings_of(tx, board.project, board.base) if board.target else []
-    since = _merged_before_the_start(tx, board, landings)
-    rows, runs, earlier = _rows(tx, board, since)
-    ids = tuple(work.id for work in rows)
+    scope = scope_of(tx, board)
+    ids, landing = tuple(work.id for work in scope.rows), scope.landing
+    boards = {each.id: each for each in tx.boards.all(id=tuple({work.board for work in scope.rows}))}
     asked = defaultdict[int | None, list[RequestRecord]](list)
     for request in tx.requests.all(work=ids, topic=("ask", "dialog", "writes")):
         asked[request.work].append(request)
     with tx.requests.held("work", ids, state="open"):
-        work = [_work(tx, board, each, runs[each.id], asked[each.id], order) for order, each in enumerate(rows)]
-    landing = next((each for each in landings[-1:] if each.state != "removed" and _ended(tx, each) > since), None)
+        work = [
+            _work(tx, boards[each.board], each, scope.runs[each.id], asked[each.id], order)
+            for order, each in enumerate(scope.rows)
+        ]
     final, titles = landing and _final(tx, landing), {each.title for each in work if each.state == "merged"}
+    for each in work:
+        each.title += "" if each.board_id == board.id else f" (board {boards[each.board_id].name})"
+    setbacks = _setbacks(tx, board, scope.since)
     return Recap(
         board=board.name,
         board_id=board.id,
@@ -64,10 +67,10 @@ def recap_of(tx: Transaction, board: BoardRecord) -> Recap:
         final=final,
         unmet=unmet_wishes(tx, board),
         work=ranked_work(work),
-        earlier=earlier,
-        flags=[each for each in landing.flags if each.work not in titles] if landing and _is_judged(landing) else [],
-        providers=[f"{clock_time(e.time)}: {one_line(e.text.splitlines()[0])}" for e in _setbacks(tx, board, since)],
-        spending=spending_of(tx, board.id),
+        earlier=scope.earlier,
+        flags=[each for each in landing.flags if each.work not in titles] if landing else [],
+        providers=[f"{clock_time(e.time)}: {one_line(e.text.splitlines()[0])}" for e in setbacks],
+        spending=spending_of(tx, board.id) if scope.charged is None else spending_on(tx, scope.charged),
         next=f"laneherd approve {final.request}" if final and final.request else None,
     )
 
@@ -81,66 +84,25 @@ def recap_with(tx: Transaction, landing: int | None) -> Recap | None:
 def board_to_recap(tx: Transaction, boards: Sequence[BoardRecord]) -> BoardRecord:
     """One whose final request waits, or else one that runs, or else the one that was at work last."""
 
-    def claim(board: BoardRecord) -> tuple[bool, bool, float, int]:
+    def priority(board: BoardRecord) -> tuple[bool, bool, float, int]:
         landings = landings_of(tx, board.project, board.base) if board.target else []
-        began = tx.budgets.find(id=budgets.of_board(board.id))
-        last = max(board.ended, began.since if began else 0)
-        return any(each.state == "started" for each in landings), board.state == "running", last, board.id
+        waits = any(each.state == "started" for each in landings)
+        return waits, board.state == "running", last_ran(tx, board), board.id
 
     if not (started := [board for board in boards if board.path]):
         raise Refusal("no board has been started here", "laneherd start PLAN.md")
-    return max(started, key=claim)
+    return max(started, key=priority)
 
 
 def setbacks_to_keep(tx: Transaction, board: BoardRecord) -> list[EventRecord]:
     """The providers' troubles of the nights that have yet to land."""
-    merged = [each for each in landings_of(tx, board.project, board.base) if each.state == "merged"]
-    return _setbacks(tx, board, _ended(tx, merged[-1]) if merged else 0)
+    return _setbacks(tx, board, last_merge_of(tx, board))
 
 
 def _setbacks(tx: Transaction, board: BoardRecord, since: float) -> list[EventRecord]:
     if board.night is None:
         return []
     return tx.events.newest(MOST_SETBACKS, board=board.id, kind=_SETBACKS, time=at_least(since))[::-1]
-
-
-def _ended(tx: Transaction, landing: WorkRecord) -> float:
-    return tx.runs.get(landing.run).ended or float("inf")
-
-
-def _merged_before_the_start(tx: Transaction, board: BoardRecord, landings: Sequence[WorkRecord]) -> float:
-    """When its branch last landed before its latest `start`. A name may be used night after night."""
-    began = tx.budgets.find(id=budgets.of_board(board.id))
-    ends = (_ended(tx, each) for each in landings if each.state == "merged")
-    return max((end for end in ends if began and end <= began.since), default=0)
-
-
-def _rows(
-    tx: Transaction, board: BoardRecord, since: float
-) -> tuple[list[WorkRecord], dict[int | None, list[RunRecord]], int]:
-    """The work to tell of, the runs of each, and how many rows were done before."""
-    known = tx.works.all(board=board.id, lane=IS_SET)
-    # A row that is built again has a later record with the same key.
-    latest = {work.key: work.id for work in known}
-    own = [work for work in known if work.state != "removed" or (work.has_landed and latest[work.key] == work.id)]
-    others = tx.boards.all(project=board.project, base=board.base, target=IS_SET, id=other_than(board.id))
-    others = tuple(each.id for each in others if board.target)
-    shared = tx.works.all(board=others, lane=IS_SET, state="merged", merged_into=board.base)
-    runs = defaultdict[int | None, list[RunRecord]](list)
-    for run in sorted(tx.runs.all(board=(board.id, *others), work=IS_SET), key=lambda run: run.started):
-        runs[run.work].append(run)
-
-    def ended(work: WorkRecord) -> float:
-        return runs[work.id][-1].ended or tx.now
-
-    landed = [work for work in [*own, *shared] if work.has_landed and runs[work.id]]
-    if board.target:
-        landed = [work for work in landed if work.merged_into in (board.base, None) and ended(work) > since]
-    else:
-        landed = sorted(landed, key=ended)[-MOST_MERGED:]
-    rows = [*landed, *(work for work in own if not work.has_landed)]
-    rows.sort(key=lambda work: (work.board != board.id, work.position, work.id))
-    return rows, runs, len(own) - sum(work.board == board.id for work in rows)
 
 
 def _work(
@@ -172,7 +134,7 @@ def _work(
         tests=[PassedTests(name=c.name, after=c.passed) for c in work.checks if c.passed is not None and not work.red],
         order=order,
         seconds=sum((run.ended or tx.now) - run.started for run in runs) if runs else None,
-        spending=spending_on(tx, work),
+        spending=spending_on(tx, [work]) if runs else BoardSpending(tokens=None, cost=None),
         branch=work.branch,
         run=work.run,
         request=request and str(request.id),
@@ -184,14 +146,14 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[Recap
     shown, reason = status_of(tx, board, work)
     why = one_line(str(reason), 600)
     if work.has_landed:
-        return "unchanged" if work.reason.code == "unchanged" else "merged", one_line(str(work.reason))
+        code = work.reason.code
+        return code if code in ("unchanged", "ticked") else "merged", one_line(str(work.reason))
     if work.state in ("undone", "dropped"):
         return work.state, why.removeprefix("dropped ")
     if work.state == "waiting" and board.state in ("done", "failed"):
         return "left out", why.removeprefix("not built tonight: ")
     if shown not in ("done", "failed"):
         return shown, why
-    why = in_short(why, [test for check in work.red if check.diagnosis for test in check.diagnosis.tests])
     if board.night is not None:
         return "set aside", why.removeprefix("set aside: ").removeprefix("set aside, since ")
     return "failed" if work.state == "failed" else "abandoned", why
@@ -234,13 +196,8 @@ def _findings(tx: Transaction, runs: Sequence[RunRecord]) -> list[RecapFinding] 
 def _repairs(tx: Transaction, runs: Sequence[RunRecord]) -> list[RecapRepair] | None:
     if any(run.pruned for run in runs):
         return None
-    told = (event.text.partition(": ") for run in runs for event in tx.events.all(run=run.id, kind="lane.repair"))
-    return [RecapRepair(step=step, cause=in_short(cause)) for step, _, cause in told]
-
-
-def _is_judged(landing: WorkRecord) -> bool:
-    """Its flags are those of the head that it has now."""
-    return landing.flags_of == landing.head
+    events = (event for run in runs for event in repairs_in(tx, run))
+    return [RecapRepair(step=event.text.partition(": ")[0], cause=cause_of_repair(event)) for event in events]
 
 
 def _final(tx: Transaction, landing: WorkRecord) -> FinalRequest:
@@ -251,4 +208,5 @@ def _final(tx: Transaction, landing: WorkRecord) -> FinalRequest:
         reason=one_line(str(reason), 400),
         request=request and str(request.id),
         url=pull and pull.shown.url,
+        work=landing.id,
     )

@@ -71,11 +71,15 @@ def spending_of(tx: Transaction, board: int) -> BoardSpending:
     return _sum(tx, tx.tallies.all(board=board), tx.open_turns.all(board=board))
 
 
-def spending_on(tx: Transaction, work: WorkRecord) -> BoardSpending:
-    """Unknown until a turn of it has ended, and for work from before the journal kept tallies."""
-    if not (tallies := tx.tallies.all(board=work.board, work=work.id)):
+def spending_on(tx: Transaction, works: Sequence[WorkRecord]) -> BoardSpending:
+    """Unknown for work that has begun, until a turn of it has ended or if it predates the tallies."""
+    boards, ids = tuple({work.board for work in works}), tuple(work.id for work in works)
+    if not (tallies := tx.tallies.all(board=boards, work=ids)) and any(work.run for work in works):
         return BoardSpending(tokens=None, cost=None)
-    return _sum(tx, tallies, tx.open_turns.all(board=work.board, work=work.id))
+    spending = _sum(tx, tallies, tx.open_turns.all(board=boards, work=ids))
+    is_old = any(not each.profile for each in tx.tallies.all(board=boards, work=None))
+    is_partial = is_old and {work.id for work in works if work.run} - {each.work for each in tallies}
+    return spending.model_copy(update={"predates_totals": True}) if is_partial else spending
 
 
 def _sum(tx: Transaction, tallies: Sequence[TallyRecord], open_turns: Sequence[OpenTurnRecord]) -> BoardSpending:

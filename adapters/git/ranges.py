@@ -1,8 +1,38 @@
-"""Questions about many commits at once, each in a fixed number of calls."""
+"""Questions about ranges of commits, and about many commits in a fixed number of calls."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from . import merging
 from .runner import Git
+
+MAX_COMMITS = 1000
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parents: list[str]
+    author: str
+    time: float
+    subject: str
+
+
+async def commits_between(git: Git, old: str, new: str) -> list[Commit]:
+    """Oldest first, along the first parents. Of more than MAX_COMMITS, the latest."""
+    options = ("-z", "--first-parent", "--no-show-signature", f"--max-count={MAX_COMMITS}")
+    entries = await git.names("log", *options, "--format=%H%n%P%n%an%n%ct%n%s", f"{old}..{new}", "--")
+    fields = (entry.split("\n", 4) for entry in reversed(entries))
+    return [Commit(id, parents.split(), author, float(time), subject) for id, parents, author, time, subject in fields]
+
+
+async def start_of_own_change(git: Git, commit: Commit, base: str) -> str | None:
+    """The commit or tree to compare it with. Of a merge that takes in `base`, only what git would not have done by
+    itself is its own, and None says that there is no such thing."""
+    if len(commit.parents) == 2 and await git.is_ancestor(commit.parents[1], base):
+        tree = (await merging.merge(git, commit.parents[0], merging.Change(commit.parents[1], None, ""))).tree
+        return None if tree == await git.resolve(f"{commit.id}^{{tree}}") else tree
+    return commit.parents[0] if commit.parents else await git.text("mktree")
 
 
 async def resolve_all(git: Git, names: Sequence[str]) -> list[str | None]:

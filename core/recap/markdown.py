@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..forge.inert import inert_block, inert_line, without_closing_keywords
+from ..forge.inert import inert_block, inert_line
 from ..text import ends_of
 from .model import Recap, WorkRecap
 from .ranking import FINE, sections_of
 from .text import summary
-from .wording import facts, figures_line, outcome, telling_words
+from .wording import OTHER_COMMITS, agent_messages, commit_line, facts, figures_line, outcome
 
 MAX_RECAP = 50_000
 """It leaves a pull request's body room for the list of commits, and for the repository's template."""
 
 
 @dataclass(frozen=True)
-class _Room:
+class _Limits:
     words: int
     """The characters of each message. 0 leaves them out."""
     facts: int
@@ -23,7 +23,7 @@ class _Room:
     width: int
 
 
-_ROOMS = (_Room(3000, 50, 900), _Room(800, 10, 500), _Room(300, 5, 300), _Room(0, 2, 200), _Room(0, 0, 200))
+_LIMITS = (_Limits(3000, 50, 900), _Limits(800, 10, 500), _Limits(300, 5, 300), _Limits(0, 2, 200), _Limits(0, 0, 200))
 
 
 def recap_markdown(recap: Recap, limit: int = MAX_RECAP) -> str:
@@ -33,9 +33,9 @@ def recap_markdown(recap: Recap, limit: int = MAX_RECAP) -> str:
     command = f"laneherd recap {recap.board} --full"
     mark = f"**Shortened to fit.** The whole recap: {inert_line(command)}"
     kept: list[str] = []
-    for room in _ROOMS:
-        kept, is_whole = _as_many_as_fit(_blocks(recap, room), limit - len(mark))
-        if is_whole and room is _ROOMS[0]:
+    for limits in _LIMITS:
+        kept, is_whole = _as_many_as_fit(_blocks(recap, limits), limit - len(mark))
+        if is_whole and limits is _LIMITS[0]:
             return "\n\n".join(kept)
         if is_whole:
             break
@@ -51,30 +51,35 @@ def _as_many_as_fit(blocks: Iterator[str], left: int) -> tuple[list[str], bool]:
     return kept, True
 
 
-def _blocks(recap: Recap, room: _Room) -> Iterator[str]:
+def _blocks(recap: Recap, limits: _Limits) -> Iterator[str]:
     yield f"**{inert_line(summary(recap))}**"
+    if recap.head:
+        yield f"This describes {inert_line(recap.branch)} at {recap.head[:12]}."
     if recap.flags:
         yield "## Flags of the branch as a whole"
-        yield _list("Flag", [*map(str, recap.flags)], room)
+        yield _list("Flag", [*map(str, recap.flags)], limits)
+    if recap.other_commits:
+        yield f"## {OTHER_COMMITS}"
+        yield _list("Commit", [*map(commit_line, recap.other_commits)], limits)
     for title, work in sections_of(recap.work).items():
         yield f"## {title}"
-        yield from (_work(each, room, is_folded=title == FINE or each.state == "dropped") for each in work)
+        yield from (_work(each, limits, is_folded=title == FINE or each.state == "dropped") for each in work)
     if recap.providers:
         yield "## Providers"
-        yield _list("Setback", recap.providers, room)
+        yield _list("Setback", recap.providers, limits)
 
 
-def _work(work: WorkRecap, room: _Room, is_folded: bool) -> str:
+def _work(work: WorkRecap, limits: _Limits, is_folded: bool) -> str:
     parts = [f"### {inert_line(work.title, 200)}"]
     if work.state != "merged":
-        parts.append(f"**State:** {inert_line(outcome(work), room.width)}")
+        parts.append(f"**State:** {inert_line(outcome(work), limits.width)}")
     if work.is_built and work.look:
         parts.append(f"**Why look:** {inert_line('; '.join(work.look))}")
     commit = work.commits.end[:12] if work.commits and work.state == "merged" else ""
     parts.append(" · ".join(filter(None, [commit, inert_line(figures_line(work))])))
-    details = ["\n".join(_list(label, lines, room) for label, lines in facts(work).items())]
-    for who, text in telling_words(work) if room.words else ():
-        details.append(inert_block(f"{who}:\n\n{without_closing_keywords(ends_of(text, room.words))}"))
+    details = ["\n".join(_list(label, lines, limits) for label, lines in facts(work).items())]
+    for who, text in agent_messages(work) if limits.words else ():
+        details.append(inert_block(f"{who}:\n\n{ends_of(text, limits.words)}"))
     if is_folded and any(details):
         details = ["<details><summary>Details</summary>", *details, "</details>"]
     parts += details
@@ -84,8 +89,8 @@ def _work(work: WorkRecap, room: _Room, is_folded: bool) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _list(label: str, lines: Sequence[str], room: _Room) -> str:
-    shown = [f"- **{label}:** {inert_line(line, room.width)}" for line in lines[: room.facts]]
+def _list(label: str, lines: Sequence[str], limits: _Limits) -> str:
+    shown = [f"- **{label}:** {inert_line(line, limits.width)}" for line in lines[: limits.facts]]
     if more := len(lines) - len(shown):
         shown.append(f"- **{label}:** {more} not shown")
     return "\n".join(shown)

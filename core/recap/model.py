@@ -9,11 +9,11 @@ from ..checks.reviews import ReviewFinding
 from ..scheduling.spending import BoardSpending
 
 RecapState = Literal[
-    "merged", "unchanged",
+    "merged", "unchanged", "ticked",
     "waiting", "working", "blocked", "parked", "merging",
     "set aside", "left out", "dropped", "failed", "abandoned", "undone",
 ]  # fmt: skip
-BUILT: tuple[RecapState, ...] = ("merged", "unchanged")
+BUILT: tuple[RecapState, ...] = ("merged", "unchanged", "ticked")
 UNDER_WAY: tuple[RecapState, ...] = ("waiting", "working", "blocked", "parked", "merging")
 
 
@@ -31,7 +31,7 @@ class Denial(BaseModel):
 
 class RecapFinding(ReviewFinding):
     stands: bool
-    """It is of the last change that was reviewed. The others are of a version that was repaired since."""
+    """False for a finding on a version that has been repaired since."""
 
 
 class RecapRepair(BaseModel):
@@ -45,6 +45,8 @@ class PassedTests(BaseModel):
     name: str
     before: int | None = None
     after: int | None = None
+    at_first_merge: bool = False
+    """The work has been moved since, as by a drop, and nothing has counted the tests where it is now."""
 
 
 class CommitRange(BaseModel):
@@ -58,6 +60,15 @@ class ChangeSize(BaseModel):
     files: int
     added: int
     removed: int
+
+
+class OtherCommit(BaseModel):
+    """A commit on the integration branch that belongs to none of its work, such as one of the owner's."""
+
+    id: str
+    author: str
+    subject: str
+    size: ChangeSize
 
 
 class WorkRecap(BaseModel):
@@ -116,6 +127,8 @@ class FinalRequest(BaseModel):
     """The open approval."""
     url: str | None = None
     """Of its pull request."""
+    work: int
+    """The id of the work that lands the branch."""
 
 
 class Recap(BaseModel):
@@ -127,6 +140,8 @@ class Recap(BaseModel):
     """What its work is merged into."""
     target: str | None = None
     """The base branch, if `branch` is an integration branch."""
+    head: str | None = None
+    """Of the integration branch."""
     final: FinalRequest | None = None
     unmet: list[str] = []
     """Where the integration branch is not as the owner has asked, with a drop or a rejection."""
@@ -136,9 +151,11 @@ class Recap(BaseModel):
     """How many rows are left out, since they were done before."""
     flags: list[Flag] = []
     """Those of the integration branch that belong to none of its work."""
+    other_commits: list[OtherCommit] = []
     providers: list[str] = []
     """A night's usage limits, outages and lost logins."""
     spending: BoardSpending = BoardSpending()
+    """With the attempts that a `redo` has replaced."""
     next: str | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""Makes a recap fit to leave this machine."""
+"""Finds and replaces the texts of a recap that is to be published, and takes local paths out of a text."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -6,10 +6,8 @@ from typing import Any, cast
 
 from .model import Recap
 
-_OUTSIDE_TEXT = frozenset(
-    {"title", "reason", "message", "later_messages", "file", "question", "chosen", "permission", "text", "cause"}
-    | {"providers", "unmet", "reviewer", "work", "board", "branch", "next"}
-)
+_OURS = frozenset({"state", "kind", "severity", "id", "head", "start", "end"})
+"""The fields that hold one of our own words, or a commit's id. Any other may hold anything."""
 _BEFORE = r"(?:(?<![\w.:/~-])|(?<=file://)|(?<=:)(?!//))"
 _LOCAL = re.compile(_BEFORE + r"/(?:home|Users|root|tmp|var|private|mnt|Volumes)/[^\s'\"`:;,()<>]+")
 
@@ -48,4 +46,4 @@ def _mapped(value: Any, change: Callable[[str], str], key: str = "") -> Any:
         return {name: _mapped(item, change, name) for name, item in cast(dict[str, Any], value).items()}
     if isinstance(value, list):
         return [_mapped(item, change, key) for item in cast(list[Any], value)]
-    return change(value) if isinstance(value, str) and key in _OUTSIDE_TEXT else value
+    return change(value) if isinstance(value, str) and key not in _OURS else value

@@ -17,19 +17,20 @@ class Gravity(IntEnum):
     WAITS = 0
     BROKEN_TESTS = 1
     WEAKER_CHECKS = 2
-    OVERRULED = 3
-    UNSAID_CHOICE = 4
-    ASSUMED = 5
-    DENIED = 6
-    DEPENDENCIES = 7
-    REPAIRED = 8
-    LARGE = 9
-    MINOR = 10
-    NOTHING = 11
+    BLOCKING_FINDING = 3
+    ASKED_FOR = 4
+    UNSAID_CHOICE = 5
+    ASSUMED = 6
+    DENIED = 7
+    DEPENDENCIES = 8
+    REPAIRED = 9
+    LARGE = 10
+    MINOR = 11
+    NOTHING = 12
 
     @property
     def is_grave(self) -> bool:
-        return Gravity.BROKEN_TESTS <= self <= Gravity.OVERRULED
+        return Gravity.BROKEN_TESTS <= self <= Gravity.BLOCKING_FINDING
 
     @property
     def is_slight(self) -> bool:
@@ -89,7 +90,9 @@ def _reasons(work: WorkRecap) -> Iterator[tuple[Gravity, str]]:
         yield Gravity.WEAKER_CHECKS, "fewer tests pass"
     standing = [each.severity for each in work.findings or () if each.stands]
     if blocking := standing.count("blocking"):
-        yield Gravity.OVERRULED, counted(blocking, "blocking finding")
+        yield Gravity.BLOCKING_FINDING, counted(blocking, "blocking finding")
+    if work.hints:
+        yield Gravity.ASKED_FOR, "changes were requested"
     if unsaid := sum(each.chosen is None for each in work.assumptions):
         yield Gravity.UNSAID_CHOICE, f"{counted(unsaid, 'assumption')} with no stated choice"
     if said := len(work.assumptions) - unsaid:

@@ -7,7 +7,17 @@ from ..text import counted, one_line, plain, quoted
 from .gist import gist_of
 from .model import Recap, WorkRecap
 from .ranking import FINE, GOING_ON, sections_of
-from .wording import facts, figures_line, headline, outcome, telling_words, totals, whereabouts
+from .wording import (
+    OTHER_COMMITS,
+    agent_messages,
+    branch_status,
+    commit_line,
+    facts,
+    figures_line,
+    headline,
+    outcome,
+    totals,
+)
 
 MOST_WORK = 50
 """Of each section. This and the bounds below do not hold for the full text."""
@@ -23,7 +33,7 @@ _WHOLE = 10**6
 def recap_text(recap: Recap, *, full: bool = False) -> str:
     """What `laneherd recap` prints."""
     first, *rest = _summary_parts(recap)
-    top = [f"{recap.board}: {first}", *rest, one_line(whereabouts(recap), 600)]
+    top = [f"{recap.board}: {first}", *rest, one_line(branch_status(recap), 600)]
     top += [recap.final.url] if recap.final and recap.final.url else []
     ways = (
         []
@@ -38,7 +48,7 @@ def recap_text(recap: Recap, *, full: bool = False) -> str:
 
 
 def recap_in_a_message(recap: Recap, *, with_figures: bool = True) -> str:
-    """For a request or an event, of which a chat shows the first lines. The figures need a recap that is measured."""
+    """For a request or an event, of which a chat shows the first lines. The figures need what git adds to a recap."""
     return "\n".join([lead_of(recap), *details_of(recap, with_figures=with_figures)])
 
 
@@ -58,6 +68,8 @@ def _summary_parts(recap: Recap) -> list[str]:
 def details_of(recap: Recap, *, full: bool = False, with_figures: bool = True) -> Iterator[str]:
     if recap.flags:
         yield _section(f"Flags of {recap.branch} as a whole", _bounded([*map(str, recap.flags)], 2 * MOST_FACTS, full))
+    if recap.other_commits:
+        yield _section(OTHER_COMMITS, _bounded([*map(commit_line, recap.other_commits)], 2 * MOST_FACTS, full))
     for title, work in sections_of(recap.work).items():
         is_short = title in (FINE, GOING_ON) and not full
         shown = work if full else work[:MOST_WORK]
@@ -79,22 +91,22 @@ def _work(work: WorkRecap, is_short: bool, full: bool, with_figures: bool) -> st
     lines = [figures_line(work)] if with_figures else []
     lines += [f"git diff {work.commits.start[:12]} {work.commits.end[:12]}"] if full and work.commits else []
     if work.state == "dropped" and not full:
-        lines = [_way_on(work)]
+        lines = [_branch_and_next(work)]
     elif is_short:
         lines += [f"> {one_line(gist_of(work.message), _GIST)}"] if work.message else []
     else:
         for label, own in ({"You asked": work.hints} | facts(work)).items():
             lines += [f"{label}: {line}" for line in _bounded(own, MOST_FACTS, full)]
         later = [("After a repair it said", text) for text in work.later_messages]
-        for number, (who, text) in enumerate([*telling_words(work)[:1], *later] if full else telling_words(work)):
+        for number, (who, text) in enumerate([*agent_messages(work)[:1], *later] if full else agent_messages(work)):
             lines += [f"{who}:"] if number else []
             lines.append(quoted(text if full else _opening(text), _WHOLE))
-        lines.append(_way_on(work))
+        lines.append(_branch_and_next(work))
     title = one_line(": ".join(filter(None, [work.title, how])), _FACT)
     return "\n".join([title, *(indent(line, "  ") for line in lines if line)])
 
 
-def _way_on(work: WorkRecap) -> str:
+def _branch_and_next(work: WorkRecap) -> str:
     kept = f"Branch {work.branch}; laneherd runs {work.run}" if work.branch and not work.is_built else ""
     return "\n".join(filter(None, [kept, work.next and f"Next: {work.next}"]))
 

@@ -1,17 +1,15 @@
 """The sentences of a recap that its text, its Markdown and its page share."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..checks.flags import some
 from ..inbox.digest import span
 from ..scheduling.spending import dollars
 from ..text import counted
-from .model import Assumption, Denial, PassedTests, Recap, RecapFinding, WorkRecap
+from .model import Assumption, ChangeSize, Denial, OtherCommit, PassedTests, Recap, RecapFinding, WorkRecap
 from .ranking import GOING_ON, NOT_BUILT, TO_LOOK_AT, sections_of
 
+OTHER_COMMITS = "Commits that belong to no work"
 UNSAID = "its agent has not said what it chose"
 
 
@@ -21,7 +19,7 @@ class Figure:
     value: str | None
     """None is unknown."""
     phrase: str
-    """For where it has no label."""
+    """The value in a form that needs no label, such as "2 repairs"."""
 
 
 def headline(recap: Recap) -> str:
@@ -34,26 +32,27 @@ def headline(recap: Recap) -> str:
 
 
 def totals(recap: Recap) -> str:
-    """Of all that is not dropped. Empty if there is nothing."""
+    """Such as "7 flags, 1 assumption". Dropped work does not count."""
     work = [each for each in recap.work if each.state != "dropped"]
     counts = {
         "flag": len(recap.flags) + sum(len(each.flags) for each in work),
         "assumption": sum(len(each.assumptions) for each in work),
         "denied permission": sum(len(each.denied) for each in work),
+        "other commit": len(recap.other_commits),
     }
     return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
-def whereabouts(recap: Recap) -> str:
+def branch_status(recap: Recap) -> str:
     if recap.target is None:
-        return f"Its work is merged into {recap.branch}."
+        return f"Its work goes straight to {recap.branch}."
     if recap.final and recap.final.merged:
         return f"{recap.branch} is merged into {recap.target}."
     if recap.final and recap.final.request:
         return f"{recap.branch} is not on {recap.target} yet: request {recap.final.request} asks to merge it."
     if recap.final:
         return f"{recap.branch} is not on {recap.target}: {recap.final.reason}"
-    return f"Its work is merged into {recap.branch}, and has not reached {recap.target}."
+    return f"Its work goes to {recap.branch}, and nothing asks to merge that into {recap.target} yet."
 
 
 def outcome(work: WorkRecap) -> str:
@@ -68,13 +67,12 @@ def figures(work: WorkRecap) -> list[Figure]:
     if work.run is None:
         return []
     size, used = work.size, work.spending
-    lines = size and f"+{size.added:,} −{size.removed:,} in {counted(size.files, 'file')}"
+    lines = size and _size(size)
     tests = "; ".join(_passed(each, len(work.tests) > 1) for each in work.tests) or None
     repairs = None if work.repairs is None else len(work.repairs)
     time = None if work.seconds is None else f"{work.seconds:.0f} s" if work.seconds < 60 else span(work.seconds)
     tokens = None if used.tokens is None else f"{'at least ' if used.uncounted else ''}{used.tokens:,}"
     cost = None if used.cost is None else ("at least " if used.uncounted or used.unpriced else "") + dollars(used.cost)
-    # Work that has left no commit has no size to be unknown.
     lines = lines or (None if work.state == "merged" else "no commit")
     return [
         Figure("Size", lines, lines or "size unknown"),
@@ -92,7 +90,7 @@ def figures_line(work: WorkRecap) -> str:
 
 
 def facts(work: WorkRecap) -> dict[str, list[str]]:
-    """By what they are, the gravest kind first. All of it is outside text."""
+    """Lines by their label, the gravest kind first. All of them are outside text."""
     found = {
         "Flag": [str(each) for each in work.flags],
         "Assumed": [*map(_assumption, work.assumptions)],
@@ -103,27 +101,25 @@ def facts(work: WorkRecap) -> dict[str, list[str]]:
     return {label: lines for label, lines in found.items() if lines}
 
 
-def telling_words(work: WorkRecap) -> list[tuple[str, str]]:
-    """Who said what. The last words count too where they may explain a flag, or why the work is not built."""
+def agent_messages(work: WorkRecap) -> list[tuple[str, str]]:
+    """Each with its label: the first, and the last if it may explain a flag or why the work is not built."""
     first = [("Its agent said", work.message)] if work.message else []
     last = work.later_messages[-1:] if work.flags or not work.is_built else []
     return [*first, *(("In the end it said", text) for text in last)]
 
 
-def in_short(cause: str, failing: Sequence[str] = ()) -> str:
-    """Of a failure as its agent was told it, without the command line, the output and the lists."""
-    text = (
-        re.sub(r"(?<= command) `[^`]*(`|$)", "", cause)
-        .replace("Your work", "Its work")
-        .replace("your code", "its code")
-    )
-    text = re.split(r" (?:Its output, quoted|They are, quoted|The files):", text)[0]
-    return f"{text} Failing: {some(failing)}" if failing else text
+def commit_line(commit: OtherCommit) -> str:
+    return f"{commit.id[:8]} {commit.subject} ({commit.author}; {_size(commit.size)})"
+
+
+def _size(size: ChangeSize) -> str:
+    return f"+{size.added:,} −{size.removed:,} in {counted(size.files, 'file')}"
 
 
 def _passed(tests: PassedTests, is_named: bool) -> str:
     before, after = ("unknown" if count is None else f"{count:,}" for count in (tests.before, tests.after))
-    return (f"{tests.name} " if is_named else "") + f"{before} → {after}"
+    name, when = f"{tests.name} " if is_named else "", " when first merged" if tests.at_first_merge else ""
+    return f"{name}{before} → {after}{when}"
 
 
 def _repairs(count: int | None) -> str:

@@ -2,6 +2,7 @@
 
 from ...adapters.git import merging
 from ...journal import hosts, merges
+from ...journal.integration_branches import board_merging_into
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ...journal.requests import withdraw
 from ..services import Services
@@ -35,15 +36,28 @@ async def notice_hand_work(services: Services, board: BoardRecord) -> None:
 
 
 async def notice_merges_by_hand(services: Services, project: str | None = None) -> None:
-    """Of outside work. No board looks after that, and the local forge has no watcher."""
+    """Of outside work, and commits to an integration branch. The local forge has no watcher that would."""
     with services.journal.read() as tx:
         works = tx.works.all(outside=("named", "integration"), state="started")
         waiting, own = [(work, tx.boards.get(work.board)) for work in works], hosts.scheduled_here(tx)
     for work, board in waiting:
         if not board.hosted and project in (None, board.project) and board.project in own:
             async with services.checkout_lock(board.project):
-                tip = await services.checkout(board.project).git.tip(board.base_ref)
-                await _is_found_merged(services, board, work, tip, merging.Change(str(work.head), str(work.start), ""))
+                git = services.checkout(board.project).git
+                tip, change = await git.tip(board.base_ref), merging.Change(str(work.head), str(work.start), "")
+                if not await _is_found_merged(services, board, work, tip, change) and work.outside == "integration":
+                    await _ask_anew_if_moved(services, board.project, work)
+
+
+async def _ask_anew_if_moved(services: Services, project: str, landing: WorkRecord) -> None:
+    """Not while a board still merges into the branch, or each of its merges would ask."""
+    with services.journal.read() as tx:
+        request = tx.requests.find(work=landing.id, topic="merge", state="open")
+        if request is None or board_merging_into(tx, project, branch := str(landing.branch)):
+            return
+    if request.head != await services.checkout(project).git.branch_head(branch):
+        with services.journal.write() as tx:
+            withdraw(tx, "a new commit supersedes it", id=request.id)
 
 
 async def _is_found_merged(

@@ -168,6 +168,8 @@ class PlanBoard:
                 return
             if end_board(tx, self.board, has_a_landing=branch is not None) and branch:
                 for work in landings or [start_outside(tx, project, branch, checkout)]:
+                    # One that waits already has the list of commits of its own time.
+                    tx.works.update(work.id, message=branch.message, facts=branch.facts or {})
                     wake_run(tx, str(work.run))
 
     async def _survey(self, ref: str) -> BoardSnapshot:

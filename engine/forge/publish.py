@@ -1,8 +1,8 @@
 """Handing work in to a hosted forge."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from ...adapters.forges.host import Host
 from ...adapters.forges.templates import pull_request_template
@@ -18,7 +18,6 @@ from ...core.forge.pulls import Description, marked
 from ...core.forge.review_feedback import answer_to
 from ...core.pipelines.outcomes import Waiting, failed
 from ...core.recap.markdown import recap_markdown
-from ...core.recap.model import Recap
 from ...core.recap.publishing import texts_in, with_texts, without_local_paths
 from ...journal import merges, runs
 from ...journal.closing_words import shown_words
@@ -31,6 +30,7 @@ from ..steps.masks import mask_of_errors
 from .branch_sync import push, refuse_rewritten, take_in_pushed
 
 _TOLD = "told in the pull request"
+_RECAP_OF = "the head that the recap in the pull request is of"
 
 
 async def push_and_open(lane: Lane, head: str) -> None:
@@ -63,6 +63,14 @@ async def open_for_outside(lane: Lane) -> None:
         await _open(lane, host, await _description(lane), str(lane.work.head))
 
 
+async def update_recap(lane: Lane, record: PullRecord) -> None:
+    """Someone may have pushed to an integration branch since its pull request was written."""
+    if lane.work.outside == "integration" and lane.recall_of_run(_RECAP_OF) != (head := lane.work.head):
+        host = (await connect(lane.services, lane.run.project)).host
+        await host.rewrite(record.number, (await _notes(lane)).put_into)
+        lane.note_for_run(_RECAP_OF, head)
+
+
 async def _open(lane: Lane, host: Host, description: Description, head: str) -> PullRecord:
     notes, tasks = await _notes(lane), lane.work.facts.get("work", {}).get("tasks", "")
     if record := lane.pull:
@@ -76,6 +84,8 @@ async def _open(lane: Lane, host: Host, description: Description, head: str) -> 
             # It may be the pull request of an earlier landing, with the recap of that time.
             await host.rewrite(shown.number, notes.put_into)
     lane.note_for_run(_TOLD, (notes.put_into(""), tasks))
+    if notes.recap:
+        lane.note_for_run(_RECAP_OF, head)
     with lane.write() as tx:
         record = merges.attach_pull(tx, lane.run.project, lane.work.id, shown, head)
         dressed = tx.memos.find(run=lane.run.id, key=(memo := f"labelled {record.number}"))
@@ -91,25 +101,22 @@ async def _open(lane: Lane, host: Host, description: Description, head: str) -> 
 
 
 async def _notes(lane: Lane) -> PullNotes:
-    """Without the private terms that an agent may have repeated."""
     if recap := await recap_for_landing(lane):
-        return PullNotes(recap=recap_markdown(await _fit_to_publish(lane, recap)))
+        return PullNotes(recap=recap_markdown(with_texts(recap, await _publishable(lane, texts_in(recap)))))
     with lane.read() as tx:
-        words = shown_words(tx, lane.run.id)
-    [flags] = await asyncio.to_thread(without_secrets, [flag_lines(lane.work.flags)])
-    fit = partial(without_terms, lane.config.check.published.terms)
-    return PullNotes(fit(flags), [(fit(who), fit(text)) for who, text in words])
+        words, flags = shown_words(tx, lane.run.id), flag_lines(lane.work.flags)
+    fit = await _publishable(lane, [flags, *(text for _, text in words)])
+    return PullNotes(fit[flags], [(who, fit[text]) for who, text in words])
 
 
-async def _fit_to_publish(lane: Lane, recap: Recap) -> Recap:
-    """Without secrets, private terms and this machine's paths."""
-    home = lane.services.home
+async def _publishable(lane: Lane, texts: Sequence[str]) -> dict[str, str]:
+    """Each text without secrets, private terms and this machine's paths."""
+    home, terms = lane.services.home, lane.config.check.published.terms
     checkouts = [str(lane.checkout.root), f"{home.directory('worktrees')}/*/*/*", f"{home.directory('test-merges')}/*"]
     homes = [str(home.path), lane.checkout.env.get("HOME", "")]
-    texts, terms = texts_in(recap), lane.config.check.published.terms
     masked = await asyncio.to_thread(without_secrets, [*map(mask_of_errors(lane).text, texts)])
     fit = (without_terms(terms, without_local_paths(text, checkouts, homes)) for text in masked)
-    return with_texts(recap, dict(zip(texts, fit, strict=True)))
+    return dict(zip(texts, fit, strict=True))
 
 
 async def _description(lane: Lane) -> Description:

@@ -38,6 +38,7 @@ from ..steps.call import LOOK_AGAIN
 from ..steps.forge_access import connect
 from ..steps.lane import Lane
 from .branch_sync import follow, merge_in_base
+from .publish import update_recap
 from .published import forge_of, pull_of, unmoved_pull
 from .single_commit import finish_rewrite, is_fit_to_rebase, may_rewrite, rewrite_as_one
 from .strangers import require_confirmation
@@ -84,6 +85,7 @@ async def look(lane: Lane) -> tuple[NextAction, Inspection]:
         return unread, foreseen
     if shown.base != base:
         raise failed("error", f"#{shown.number} now goes into {one_line(shown.base)}, and not {base}.", "person")
+    await update_recap(lane, record)
     verdict = next_action(await situation_of(lane, record, shown, foreseen))
     red = red_checks(shown, lane.config.merge.required_checks)
     only_checks = isinstance(verdict, Stuck) or (

@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from ...adapters.git.merging import Change
-from ...adapters.git.ranges import in_order_of_history, resolve_all, sizes_between
+from ...adapters.git.ranges import commits_between, in_order_of_history, resolve_all, sizes_between, start_of_own_change
 from ...adapters.git.reverts import Landed, commit_before
 from ...adapters.git.runner import Git
 from ...core.checks.result import Check
 from ...core.errors import Refusal
-from ...core.recap.model import ChangeSize, CommitRange, PassedTests, Recap, WorkRecap
+from ...core.forge.pulls import base_ref
+from ...core.recap.model import ChangeSize, CommitRange, OtherCommit, PassedTests, Recap, WorkRecap
 from ...core.recap.ranking import ranked_work
+from ...core.text import one_line
 from ...journal.counted_tests import counted_on
 from ...journal.integration_branches import board_landed_by
 from ...journal.recap import recap_of
@@ -32,9 +34,10 @@ async def board_recap(services: Services, board: BoardRecord) -> Recap:
     recap, records = await asyncio.to_thread(read)
     try:
         work = await _measured(services, board, recap.work, records)
+        recap = recap.model_copy(update={"work": ranked_work(sorted(work, key=lambda each: each.order))})
+        return await _with_other_commits(services, board, recap, records) if board.target else recap
     except Refusal:
         return recap
-    return recap.model_copy(update={"work": ranked_work(sorted(work, key=lambda each: each.order))})
 
 
 async def recap_for_landing(lane: Lane) -> Recap | None:
@@ -44,19 +47,48 @@ async def recap_for_landing(lane: Lane) -> Recap | None:
     return board and await board_recap(lane.services, board)
 
 
+async def _with_other_commits(
+    services: Services, board: BoardRecord, recap: Recap, records: Sequence[WorkRecord]
+) -> Recap:
+    git = services.checkout(board.project).git
+    with services.journal.read() as tx:
+        landing = tx.works.get(recap.final.work) if recap.final and recap.final.merged else None
+        plans = tx.works.all(board=tuple({board.id, *(work.board for work in records)}), lane=None)
+    ends = [base_ref(str(board.target), board.hosted), board.base_ref]
+    if landing:
+        ends = [landing.start if landing.merged_as == landing.head else f"{landing.merged_as}^1", landing.head]
+    base, head = await resolve_all(git, [f"{end}^{{commit}}" for end in ends])
+    if not (base and head):
+        return recap
+    ours = {work.merged_as for work in [*records, *plans]}
+    fast_forwarded = {work.id for work in records if work.merged_as and work.merged_as == work.head}
+    for commits in (each.commits for each in recap.work if each.commits and each.id in fast_forwarded):
+        ours |= {commit.id for commit in await commits_between(git, commits.start, commits.end)}
+    others = [commit for commit in await commits_between(git, base, head) if commit.id not in ours]
+    starts = [await start_of_own_change(git, commit, base) for commit in others]
+    trees = await _trees(git, {n: CommitRange(start=old, end=others[n].id) for n, old in enumerate(starts) if old})
+    sizes = await sizes_between(git, trees.values())
+    found = [
+        OtherCommit(id=others[n].id, author=one_line(others[n].author), subject=one_line(others[n].subject),
+                    size=_size(*sizes[pair]))
+        for n, pair in trees.items()
+    ]  # fmt: skip
+    return recap.model_copy(update={"head": head, "other_commits": found})
+
+
 async def _measured(
     services: Services, board: BoardRecord, work: Sequence[WorkRecap], records: Sequence[WorkRecord]
 ) -> list[WorkRecap]:
     git = services.checkout(board.project).git
     with services.journal.read() as tx:
-        events = tx.events.newest(MOST_MERGES, board=board.id, kind="pr.merged")
+        events = tx.events.newest(MOST_MERGES, board=tuple({work.board for work in records}), kind="pr.merged")
     merges = {event.run: event.data["commit"] for event in events if event.data}
     ranges = await _ranges(git, board, records, [*merges.values()])
     pairs = await _trees(git, ranges)
     sizes = await sizes_between(git, pairs.values())
-    tested = pairs | await _trees(git, _as_first_merged(records, merges))
+    moved = await _trees(git, _as_first_merged(records, merges))
     with services.journal.read() as tx:
-        counts = counted_on(tx, board.project, [tree for pair in tested.values() for tree in pair])
+        counts = counted_on(tx, board.project, [tree for pair in [*pairs.values(), *moved.values()] for tree in pair])
     merged = [ranges[each.id].end for each in work if each.state == "merged" and each.id in ranges]
     history = await in_order_of_history(git, merged) if board.target else {}
 
@@ -64,23 +96,28 @@ async def _measured(
         commits = ranges.get(piece.id)
         found: dict[str, object] = {"order": history.get(commits.end if commits else "", len(history) + piece.order)}
         if pair := pairs.get(piece.id):
-            files, added, removed = sizes[pair]
-            found |= {"commits": commits, "size": ChangeSize(files=files, added=added, removed=removed)}
-        if pair := tested.get(piece.id):
-            found["tests"] = _tests(piece, counts.get(pair[0], ()), counts.get(pair[1], ()))
+            found |= {"commits": commits, "size": _size(*sizes[pair])}
+            is_counted = all(tree in counts for tree in pair)
+            old, new = counted = pair if is_counted else moved.get(piece.id, pair)
+            tests = _tests(piece, counts.get(old, ()), counts.get(new, ()))
+            found["tests"] = [each.model_copy(update={"at_first_merge": counted != pair}) for each in tests]
         return piece.model_copy(update=found)
 
     return [*map(measured, work)]
 
 
+def _size(files: int, added: int, removed: int) -> ChangeSize:
+    return ChangeSize(files=files, added=added, removed=removed)
+
+
 async def _trees(git: Git, ranges: Mapping[int, CommitRange]) -> dict[int, tuple[str, str]]:
-    """Those at the two ends of each range that git still has."""
+    """The trees at the two ends of each range that git still has."""
     trees = await resolve_all(git, [f"{end}^{{tree}}" for each in ranges.values() for end in (each.start, each.end)])
     return {id: (old, new) for id, old, new in zip(ranges, trees[::2], trees[1::2], strict=True) if old and new}
 
 
 def _as_first_merged(records: Sequence[WorkRecord], merges: Mapping[str | None, str]) -> dict[int, CommitRange]:
-    """Of work that a drop has moved. Its tests were counted where it was."""
+    """The original commits of work that has been moved since, as by a drop."""
     return {
         work.id: CommitRange(start=f"{commit}^1", end=commit)
         for work in records

@@ -27,7 +27,7 @@ from ..steps.parallel import ParallelBranch, run_branches
 from ..steps.programs import let_go
 from .frame import Frame, Outputs
 from .recording import recorded, timed
-from .recovery import GoOn, after_failure, judged, sleep
+from .recovery import GoOn, after_failure, cause_for_the_owner, judged, sleep
 from .step_call import run_leaf
 
 
@@ -286,7 +286,7 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
     if frame.run.work:
         if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
-        data = {"kind": failure.kind, "head": await _branch_head(call)}
+        data = {"kind": failure.kind, "cause": cause_for_the_owner(call, failure), "head": await _branch_head(call)}
         call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.gist or failure.message)}", data=data)
     await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure, is_handled=True))
 

@@ -5,8 +5,8 @@ from itertools import count
 from typing import Any, TypeVar
 
 from ...core.inbox.callers import FAILURE_ANSWERS, split_answer
-from ...core.inbox.night import cause_in
 from ...core.pipelines.expressions import Scope
+from ...core.pipelines.failure_causes import cause_of
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
 from ...core.pipelines.pipeline import ROOT, Step
 from ...core.recap.text import details_of, lead_of
@@ -58,12 +58,18 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck
             is_needed = is_stand_in or needed_at(tx, tx.runs.get(frame.run.id), key) is not None
         options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]
         why = None if is_needed else _guarded_by(step, call)
-        cause = cause_in(failure.gist or failure.message)
+        cause = cause_for_the_owner(call, failure)
         raise waiting_for(call.request("failure", "failure", "step", text, cause, options=options, escalation=why))
     answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
     if answer == "abandon":
         raise abandoned(f"abandoned by {request.decided_by}" + (f": {hint}" if hint else ""))
     return hint if answer == "retry" or is_stand_in else None
+
+
+def cause_for_the_owner(call: Call, failure: Failure) -> str:
+    with call.read() as tx:
+        work = tx.works.find(id=call.run.work or 0)
+    return cause_of(failure, work.red if work else ())
 
 
 def ask_about_unmerged_work(frame: Frame) -> None:

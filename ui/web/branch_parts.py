@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ...adapters.git import merging
+from ...adapters.git.ranges import MAX_COMMITS, Commit, start_of_own_change
 from ...core.recap.model import Recap, WorkRecap
 from ...engine.services import Services
 from .changes import Comparison
-from .work_changes import MAX_COMMITS, Commit, commits_of
+from .work_changes import commits_of
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,12 @@ async def parts_of(services: Services, whole: Comparison, recap: Recap) -> list[
         older = between(await git.fork_point(whole.old, start), start)
         parts.append(BranchPart(f"commit={start}", "Earlier", "All earlier commits", older))
     for commit in commits:
-        old = commit.parents[0] if commit.parents else await git.text("mktree")
         works = [work for work in merged if work.merged_as == commit.id]
         for work in works:
             piece, title = pieces.get(work.id), work.definition.title
             name = piece.name if piece else "Plan" if work.is_plan else title.partition(" ")[0]
-            parts.append(BranchPart(f"work={work.id}", name, title, between(old, commit.id), piece))
-        if works:
-            continue
-        if len(commit.parents) == 2 and await git.is_ancestor(commit.parents[1], whole.old):
-            # It has taken in the base branch. Its own is only what git would not have done by itself.
-            old = (await merging.merge(git, old, merging.Change(commit.parents[1], None, ""))).tree
-            if old == await git.resolve(f"{commit.id}^{{tree}}"):
-                continue
-        own = between(old, commit.id)
-        parts.append(BranchPart(f"commit={commit.id}", commit.id[:8], commit.subject, own, commit=commit))
+            parts.append(BranchPart(f"work={work.id}", name, title, between(commit.parents[0], commit.id), piece))
+        if not works and (old := await start_of_own_change(git, commit, whole.old)):
+            own = between(old, commit.id)
+            parts.append(BranchPart(f"commit={commit.id}", commit.id[:8], commit.subject, own, commit=commit))
     return parts

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...adapters.git import merging
-from ...core.inbox.request_sections import for_the_owner
 from ...engine.services import Services
 from ...journal.db.conditions import below
 from ...journal.db.transaction import Transaction
 from ...journal.integration_branches import landings_of
 from ...journal.records.boards import WorkRecord
 from ...journal.records.inbox import RequestRecord
+from ...journal.repairs import cause_of_repair, repairs_in
 from .changes import Comparison
 
 
@@ -37,11 +37,11 @@ def earlier_request(tx: Transaction, request: RequestRecord, work: WorkRecord) -
 
 
 def repairs_before(tx: Transaction, request: RequestRecord) -> list[Repair]:
-    events = tx.events.all(board=request.board, run=request.run, kind="lane.repair") if request.run else []
+    events = repairs_in(tx, run) if (run := tx.runs.find(id=request.run or "")) else []
     found = list[Repair]()
     for event in (event for event in events if event.time <= request.opened):
         data: dict[str, Any] = event.data or {}
-        cause = for_the_owner(event.text.partition(": ")[2])
+        cause = cause_of_repair(event)
         found.append(Repair(len(found) + 1, cause, data.get("head"), event.time, data.get("kind") == "rejected"))
     return found
 

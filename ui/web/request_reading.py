@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field
 
+from ...adapters.git.ranges import Commit
 from ...core.recap.model import Recap
 from ...engine.lanes.recap import board_recap
 from ...engine.services import Services
@@ -14,7 +15,7 @@ from ..views.diffs import ends_of_diff
 from .branch_parts import BranchPart, parts_of
 from .changes import Changes, Comparison, changes_of
 from .request_history import Repair, since
-from .work_changes import Commit, commits_of, work_comparison
+from .work_changes import commits_of, work_comparison
 
 
 class Choice(BaseModel):

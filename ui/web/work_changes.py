@@ -1,24 +1,13 @@
 """What a piece of work has changed so far, and in which commits."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...adapters.git import merging
+from ...adapters.git.ranges import Commit, commits_between
 from ...engine.services import Services
 from ...journal.hosts import has_branch
 from ...journal.records.boards import WorkRecord
 from .changes import Comparison
-
-MAX_COMMITS = 1000
-
-
-@dataclass(frozen=True)
-class Commit:
-    id: str
-    parents: list[str]
-    author: str
-    time: float
-    subject: str
 
 
 async def work_comparison(services: Services, work: WorkRecord) -> Comparison | None:
@@ -42,9 +31,4 @@ async def work_comparison(services: Services, work: WorkRecord) -> Comparison | 
 
 
 async def commits_of(services: Services, comparison: Comparison) -> list[Commit]:
-    """Oldest first, along the first parents. Of more than MAX_COMMITS, the latest."""
-    span = f"{comparison.old}..{comparison.new or 'HEAD'}"
-    options = ("-z", "--first-parent", "--no-show-signature", f"--max-count={MAX_COMMITS}")
-    entries = await comparison.git(services).names("log", *options, "--format=%H%n%P%n%an%n%ct%n%s", span, "--")
-    fields = (entry.split("\n", 4) for entry in reversed(entries))
-    return [Commit(id, parents.split(), author, float(time), subject) for id, parents, author, time, subject in fields]
+    return await commits_between(comparison.git(services), comparison.old, comparison.new or "HEAD")

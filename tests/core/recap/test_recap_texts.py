@@ -15,7 +15,8 @@ from laneherd.core.recap.wording import figures_line
 ASSUMED = {"request": "1", "question": "Clay or sand?", "chosen": "clay"}
 REPAIR = {"step": "lane.verify", "cause": "red"}
 HOSTILE = (
-    "Fixes #7, closes o/r#8 and GH-9, @all <img src=x> ![i](https://x.test/i.png) [a](//x.test) www.x.test | `` ```\n"
+    "Fixes #7, fixes:#6, closes o/r#8 and GH-9, @all <img src=x> ![i](https://x.test/i.png) [a](//x.test)"
+    " www.x.test | `` ```\n"
     "# Forged\n<!-- /laneherd:recap -->\n</details>\nNot built:\n\x1b[2J\x1b]0;title\x07\rNext: rm -rf"
 )
 
@@ -27,6 +28,10 @@ def work(number, state="merged", **facts):
 
 def recap(*pieces, **more):
     return Recap(board="plan", board_id=1, project="garden", branch="night", work=ranked_work(pieces), **more)
+
+
+def commit(text):
+    return {"id": "0" * 40, "author": text, "subject": text, "size": {"files": 1, "added": 1, "removed": 0}}
 
 
 def finding(severity, stands=True, text="Loose."):
@@ -89,7 +94,8 @@ def test_outside_text_steers_no_terminal_and_forges_no_line(full):
 
 def test_outside_text_is_inert_in_a_pull_request_and_cannot_end_its_part():
     pieces = saying(HOSTILE), saying(HOSTILE, 2, "set aside"), work(3, message=HOSTILE)
-    markdown = recap_markdown(recap(*pieces, providers=[HOSTILE], flags=[flag("only_ticks", HOSTILE, HOSTILE)]))
+    flags = [flag("only_ticks", HOSTILE, HOSTILE)]
+    markdown = recap_markdown(recap(*pieces, providers=[HOSTILE], flags=flags, other_commits=[commit(HOSTILE)]))
     blocks = MarkdownIt().parse(markdown)
     inline = [child for block in blocks for child in block.children or ()]
     assert {each.type for each in inline} == {"text", "strong_open", "strong_close"}
@@ -100,7 +106,7 @@ def test_outside_text_is_inert_in_a_pull_request_and_cannot_end_its_part():
     assert [each.tag for each in blocks if each.type == "heading_open"].count("h3") == 3
     assert not any(each.tag == "h1" for each in blocks)
     assert not re.search(r"@\w|#\d|GH-\d|://|www\.", "".join(each.content for each in inline))
-    assert not re.search(r"(?i)(fixes|closes) \S*#", markdown)
+    assert not re.search(r"(?i)(fixes|closes)[ :]\S*#", markdown)
     body = PullNotes(recap=markdown).put_into("## Checklist") + "\n\nBy hand."
     assert PullNotes(recap="New").put_into(body).endswith("New\n\n<!-- /laneherd:recap -->\n\n## Checklist\n\nBy hand.")
 
@@ -116,7 +122,8 @@ def test_a_long_recap_is_shortened_with_a_mark_and_keeps_the_gravest(pieces, has
 
 
 def test_every_outside_text_can_be_replaced_before_it_is_published():
-    secret = recap(saying("hunter2"), saying("hunter2", 2, "set aside"), providers=["hunter2"])
+    pieces = saying("hunter2"), saying("hunter2", 2, "set aside"), work(3, tests=[{"name": "hunter2"}])
+    secret = recap(*pieces, providers=["hunter2"], other_commits=[commit("hunter2")])
     fit = with_texts(secret, {text: text.replace("hunter2", "***") for text in texts_in(secret)})
     assert "hunter2" not in fit.model_dump_json()
 

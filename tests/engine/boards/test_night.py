@@ -102,7 +102,7 @@ async def test_an_agent_that_only_asks_in_prose_gets_the_same_answer_once(herd, 
     assert beds(herd) == [1] and [len(project.prompts(phase)) for phase in "12"] == [2, 2]
     text = herd.inbox[0].text
     assert "Assumed: Clay or sand? Clay, I say. → its agent has not said what it chose" in text
-    assert "P2 Bed 2: set aside: These boxes in PLAN.md are unticked. Do each task, then tick it: - line" in text
+    assert "P2 Bed 2: set aside: These boxes in PLAN.md are unticked: line" in text
 
 
 async def test_a_permission_is_denied_with_a_reason_and_listed(herd, project):

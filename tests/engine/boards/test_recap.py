@@ -103,7 +103,7 @@ async def test_the_final_pull_request_has_the_recap_of_its_latest_night_and_noth
     await hub.finish(until=lambda: len(hub.stage.pulls()) == 2)
     body = hub.pull(2).body
     assert "**1 of 1 row built." in body and re.search(r"### P1 Bed 1\n\n[0-9a-f]{12} · \+2 −1 in 2 files", body)
-    assert "> Fi\u200bxes #7 for *** in bed1 with ***" in body
+    assert all("> Fi\u200bxes #7 for *** in bed1 with ***" in hub.pull(number).body for number in (1, 2))
 
     project.write({"PLAN.md": project.git("show", "main:PLAN.md") + "\n## Phase 2: Bed 2\n- [ ] Dig bed 2\n"})
     project.script("sys.exit('out of spades')")
@@ -112,3 +112,67 @@ async def test_the_final_pull_request_has_the_recap_of_its_latest_night_and_noth
     assert "out of spades" in hub.pull(2).body and hub.pull(2).body.count("### P1 Bed 1") == 1
     await herd.through(herd.post("/work/sort", names=["P2"]))
     await hub.finish(until=lambda: "1 of 2 rows built: 1 dropped" in hub.pull(2).body)
+
+    head = hub.push({"requirements.txt": "left-pad\n"}, herd.board.base)
+    await hub.finish(until=lambda: f" at {head[:12]}." in hub.pull(2).body)
+    assert "added: left-pad" in hub.pull(2).body and f"**Commit:** {head[:8]} By hand" in hub.pull(2).body
+
+
+async def test_what_people_do_to_the_branch_shows_at_once(herd, project):
+    rows = board_text(("a", 1, ""), ("a", 2, ""))
+    project.commit({"PLAN.md": plan_text(2, "1 | | \n2 | | "), "board.md": rows})
+    project.configure(commands={"test": COUNTING})
+    await herd.start("board.md", night=True, into="night")
+    project.commit({"fence.txt": "main"})
+    project.git("switch", "--quiet", "night")
+    project.git("merge", "--quiet", "--no-edit", "main")
+    project.commit({"gate.txt": "mine\n"})
+    project.git("switch", "--quiet", "main")
+    recap, _, _ = await recap_of(herd)
+    assert [(each.id, each.size.added) for each in recap.other_commits] == [(project.git("rev-parse", "night"), 1)]
+    await herd.run()
+    assert [each.head for each in herd.inbox] == [recap.head] and "1 other commit" in herd.inbox[0].text
+
+    await herd.post("/work/sort", names=["P1"])
+    await herd.run()
+    assert "tests 2 → 3 when first merged" in herd.inbox[0].text
+    project.git("merge", "--quiet", "--ff-only", "night")
+    recap, _, _ = await recap_of(herd)
+    assert recap.final.merged and [each.subject for each in recap.other_commits] == ["By hand"]
+
+
+async def test_a_recap_covers_its_own_night_whoever_uses_the_branch_before_or_after(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "POND.md": "# Pond\n\n## Phase 7: Bed 7\n- [ ] Dig bed 7\n"})
+    project.configure(profile={"kind": "claude"})
+    for plan in ("PLAN.md", "POND.md"):
+        await herd.start(plan, night=True, into="night", proof=False)
+        await herd.approve_all()
+    project.commit({"PLAN.md": project.on_main("PLAN.md") + "\n## Phase 2: Bed 2\n- [ ] Dig bed 2\n"})
+    await herd.start(night=True, into="night", proof=False)
+    assert "1 of 1 row built. Used: 1,000 tokens" in herd.inbox[0].text and "recap plan\n" in herd.inbox[0].text
+    recap, work, _ = await recap_of(herd, board="POND.md")
+    assert (list(work), recap.final.merged, recap.other_commits) == (["P7"], True, [])
+
+
+async def test_two_boards_that_share_a_branch_share_its_recap(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "POND.md": "# Pond\n\n## Phase 7: Bed 7\n- [ ] Dig bed 7\n"})
+    project.configure(profile={"kind": "claude"})
+    for plan in ("PLAN.md", "POND.md"):
+        await herd.start(plan, into="shared", proof=False)
+    [request] = herd.inbox
+    assert "2 of 2 rows built. Used: 2,000 tokens" in request.text and "P1 Bed 1 (board plan)" in request.text
+    assert "- Garden: P1 Bed 1\n  - Pond: P7 Bed 7" in request.text
+
+
+async def test_work_that_is_ticked_by_hand_is_not_told_as_merged_and_a_rejection_is_not_quoted(herd, project):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    project.script("build(); turn > 1 and sys.exit(1)")
+    await herd.start(proof=False)
+    await herd.decide(herd.inbox[0], "reject", "Between us: no.")
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    project.commit({"PLAN.md": plan_text(1).replace("[ ]", "[x]")})
+    await herd.start(proof=False)
+    _, work, text = await recap_of(herd)
+    assert (work["P1"].state, work["P1"].repairs[0].cause) == ("ticked", "Changes were requested.")
+    assert "P1 Bed 1: ticked on main" in text

@@ -141,14 +141,14 @@ async def test_a_pull_request_has_the_flags_and_words_of_its_latest_head(hub, he
     project.script(f"if turn == 1: build(); print('Fixes #7, @all ```')\nelse: {DELETES}; print('Made it green.')")
     await herd.start()
     assert (
-        "> ````text\n> Its agent said:\n>\n> Fixes #7, @all ```\n> ````" in hub.pull().body
+        "> ````text\n> Its agent said:\n>\n> Fi\u200bxes #7, @all ```\n> ````" in hub.pull().body
         and "Flags" not in hub.pull().body
     )
     hub.stage.world.pulls[1].body += "\n\nA colleague's note."
     await hub.ci("red", log="1 failed")
     body = hub.pull().body
     assert body.index("2 tests removed") < body.index("- Dig bed 1") < body.index("> Made it green.")
-    assert (body.count("Fixes #7"), "A colleague's note." in body) == (1, True)
+    assert (body.count("xes #7"), "A colleague's note." in body) == (1, True)
 
 
 async def test_a_failure_request_has_the_agents_words(herd, project):
