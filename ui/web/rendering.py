@@ -16,7 +16,7 @@ from ...core.documents.links import web_url
 from ...core.inbox.digest import span
 from ...core.recap.gist import gist_of
 from ...core.recap.ranking import reasons_to_look
-from ...core.recap.wording import figures, in_short
+from ...core.recap.wording import figures
 from ...core.scheduling.spending import dollars
 from ...core.text import counted, one_line, plain
 from .assets import POLICY, SCRIPT, STYLE
@@ -59,7 +59,6 @@ _FILTERS: dict[str, Any] = {
     "web_url": web_url,
     "one_line": one_line,
     "gist": gist_of,
-    "in_short": in_short,
     "counted": counted,
     "span": span,
     "when": _when,
