@@ -150,8 +150,9 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[Recap
         return code if code in ("unchanged", "ticked") else "merged", one_line(str(work.reason))
     if work.state in ("undone", "dropped"):
         return work.state, why.removeprefix("dropped ")
-    if work.state == "waiting" and board.state in ("done", "failed"):
-        return "left out", why.removeprefix("not built tonight: ")
+    excuse = why.removeprefix("not built tonight: ")
+    if work.state == "waiting" and (board.state in ("done", "failed") or excuse != why):
+        return "left out", excuse
     if shown not in ("done", "failed"):
         return shown, why
     if board.night is not None:

@@ -25,3 +25,13 @@ async def test_a_drop_names_only_what_it_does_not_know_and_the_revert_that_can_b
     await herd.run()
     await herd.decide(herd.inbox[0])
     assert [name[:4] for name in project.git("ls-tree", "--name-only", "main").split() if "bed" in name] == ["bed2"]
+
+
+async def test_what_a_night_has_left_out_is_not_under_way_while_other_work_is_redone(herd, project):
+    project.commit({"PLAN.md": plan_text(3, "1 | | \n2 | | \n3 | 2 | ")})
+    project.script("build() if phase == '1' else exit(1)")
+    await herd.start(night=True, proof=False)
+    await herd.post("/work/sort", names=["P1"], again=True)
+    recap = (await herd.get("/recap")).recap
+    assert herd.board.state == "running"
+    assert {each.name: each.state for each in recap.work if each.name != "P1"} == {"P2": "set aside", "P3": "left out"}
