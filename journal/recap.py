@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..core.errors import Refusal
-from ..core.inbox.night import ROUTE, handling_of
+from ..core.inbox.night import ROUTE, handling_of, question_in
 from ..core.recap.model import (
     Assumption,
     Denial,
@@ -111,6 +111,9 @@ def _work(
 ) -> WorkRecap:  # fmt: skip
     row, (state, reason) = work.definition, _state(tx, board, work)
     latest = next(filter(None, (closing_words(tx, run.id) for run in reversed(runs))), list[str]())
+    # A turn that has ended with a question, which is listed as an assumption, has not handed the work in.
+    questions = {request.text for request in asked}
+    latest = [text for text in latest[:-1] if question_in(text) not in questions] + latest[-1:]
     said = [ends_of(plain(text), MAX_WORDS) for text in latest]
     name = row.ticket or (f"P{row.phases[0]}" if row.phases else row.lane)
     request = tx.requests.find(work=work.id, state="open")
@@ -126,6 +129,7 @@ def _work(
         later_messages=said[1:],
         hints=list(work.sorting.hints) if work.sorting else [],
         is_leaving=work.is_leaving,
+        is_correction=row.is_correction,
         flags=list(work.flags),
         assumptions=_assumptions(asked),
         denied=_denials(asked),

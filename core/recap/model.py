@@ -91,6 +91,8 @@ class WorkRecap(BaseModel):
     """What the owner has asked for, with `redo` or in a rejection. A pull request does not show them."""
     is_leaving: bool = False
     """It is merged, and a `drop` or a `redo` has yet to take it off its branch."""
+    is_correction: bool = False
+    """A revert, or the changes that a rejection has asked for."""
     flags: list[Flag] = []
     assumptions: list[Assumption] = []
     denied: list[Denial] = []

@@ -26,8 +26,9 @@ def headline(recap: Recap) -> str:
     """Such as "4 of 6 rows built: 2 to look at, 1 set aside, 1 left out"."""
     sections = sections_of(recap.work)
     counts = Counter({"to look at": len(sections.get(TO_LOOK_AT, ())), "under way": len(sections.get(GOING_ON, ()))})
-    counts.update(each.state for each in sections.get(NOT_BUILT, ()))
-    built = f"{sum(each.is_built for each in recap.work)} of {counted(len(recap.work), 'row')} built"
+    counts.update(each.state for each in sections.get(NOT_BUILT, ()) if not each.is_correction)
+    rows = [each for each in recap.work if not each.is_correction]
+    built = f"{sum(each.is_built for each in rows)} of {counted(len(rows), 'row')} built"
     return ": ".join(filter(None, [built, ", ".join(f"{count} {what}" for what, count in counts.items() if count)]))
 
 

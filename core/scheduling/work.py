@@ -52,6 +52,11 @@ class Work(BaseModel):
     """No plan or backlog lists it: `drop`, `redo` or a rejection has asked for it. It has no phases and no ticket."""
 
     @property
+    def is_correction(self) -> bool:
+        """A revert or a fix, which is not counted among the rows of its board."""
+        return self.errand in ("revert", "fix")
+
+    @property
     def builds(self) -> frozenset[PhaseRef]:
         if self.ticket:
             return frozenset([PhaseRef(plan=self.origin, number=self.ticket)])

@@ -51,6 +51,7 @@ async def test_an_owner_reads_comments_overturns_drops_and_lands_the_rest(screen
     await expect(page.get_by_role("heading", level=1)).to_contain_text("6 of 6")
     await expect(page.locator(".recap-piece").first).to_contain_text("P3 Bed 3")
     await expect(page.locator(".recap-piece").first).to_contain_text("It chose clay")
+    await expect(page.locator(".recap-piece .said").first).to_contain_text("Dug.")
     await page.get_by_role("link", name="Review and decide").click()
     for number in range(1, 7):
         await page.locator("#parts").get_by_role("link", name=f"P{number}").click()
@@ -102,4 +103,4 @@ async def test_an_owner_reads_comments_overturns_drops_and_lands_the_rest(screen
     plan = project.on_main("PLAN.md")
     assert [f"[x] Dig bed {number}" in plan for number in range(1, 7)] == [False, False, True, True, True, True]
     assert [len(project.prompts(number)) for number in "123456"] == [1, 1, 3, 1, 1, 1]
-    assert herd.inbox == []
+    assert herd.inbox == [] and (herd.board.merged, herd.board.dropped, herd.board.total) == (4, 2, 6)

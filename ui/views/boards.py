@@ -79,15 +79,15 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
         by_lane.setdefault(work.lane, []).append(work)
     with _read_ahead(tx, board, rows):
         lanes = [_lane_view(tx, board, tx.lanes.get(id), works, ui_url) for id, works in by_lane.items()]
-    spending = spending_of(tx, board.id)
+    spending, states = spending_of(tx, board.id), [work.state for work in rows if not work.definition.is_correction]
     return BoardView(
         **board.model_dump(include={"name", "path", "base"}),
         state=board_state(tx, board),
         project=tx.projects.get(board.project).name,
         reason=_board_reason(tx, board),
-        merged=sum(work.state == "merged" for work in rows),
-        dropped=sum(work.state == "dropped" for work in rows),
-        total=len(rows),
+        merged=states.count("merged"),
+        dropped=states.count("dropped"),
+        total=len(states),
         lanes=lanes,
         spending=spending,
         used="" if spending.is_empty else str(spending),
@@ -144,7 +144,7 @@ def _landing_text(tx: Transaction, board: BoardRecord) -> str:
     if work is None or work.state == "removed":
         return ""
     state, reason = status_of(tx, tx.boards.get(work.board), work)
-    if state == "done":
+    if work.has_landed:
         return f"{board.base} is merged into {board.target}"
     asked = tx.requests.all(work=work.id, state="open") if state == "blocked" else []
     why = f"waits for request {asked[0].id}" if asked else one_line(str(reason), 200)
