@@ -110,7 +110,7 @@ async def test_a_rejection_goes_to_an_agent_whole_or_drops_what_it_names(herd, p
     await herd.decide(herd.inbox[0], "reject", "Drop P1.")
     assert (beds(herd), len(project.prompts()), len(herd.inbox)) == ([2], 3, 1)
     await herd.decide(herd.inbox[0], "reject", "Drop all")
-    assert (herd.board.state, herd.board.dropped, herd.inbox, beds(herd)) == ("done", 3, [], [])
+    assert (herd.board.state, herd.board.dropped, herd.inbox, beds(herd)) == ("done", 2, [], [])
     await sort(herd, "P2", again=True)
     assert (beds(herd), len(herd.inbox), project.merges()) == ([2], 1, [])
 

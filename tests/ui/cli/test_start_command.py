@@ -29,6 +29,8 @@ def test_start_names_the_ignored_file_and_passes_once_it_is_copied(engine, proje
 def test_a_user_who_leaves_meanwhile_gets_the_failure_as_a_request(engine, project):
     waits = f"touch {project.stage}/began; until test -e {project.stage}/go; do sleep 0.05; done; test -e bed1"
     project.configure(commands={"test": waits})
+    # A shell has its background jobs ignore SIGINT. A child inherits that, but not a handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with engine.spawn("start", cwd=project.root) as start:
         eventually((project.stage / "began").exists)
         start.send_signal(signal.SIGINT)
