@@ -22,7 +22,7 @@ def reopen_errands(tx: Transaction, board: BoardRecord) -> None:
         if work.state in ("failed", "abandoned"):
             works.reopen(tx, work)
         is_over = work.state == "merged" and tx.runs.get(work.run).ended and not work.is_leaving
-        if is_over and work.definition.errand != "redo" and not awaits_landing(tx, board, work):
+        if is_over and work.definition.is_correction and not awaits_landing(tx, board, work):
             works.remove(tx, work)
 
 

@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from ...adapters.git.merging import Change
 from ...adapters.git.ranges import commits_between, in_order_of_history, resolve_all, sizes_between, start_of_own_change
-from ...adapters.git.reverts import Landed, commit_before
+from ...adapters.git.reverts import commit_before
 from ...adapters.git.runner import Git
 from ...core.checks.result import Check
 from ...core.errors import Refusal
@@ -19,6 +18,7 @@ from ...journal.recap import recap_of
 from ...journal.records.boards import BoardRecord, WorkRecord
 from ..services import Services
 from ..steps.lane import Lane
+from .base_moves import landed
 
 MOST_MERGES = 1000
 
@@ -139,8 +139,7 @@ async def _ranges(
     for work in records:
         if work.id in found and work.merged_as == work.head and work.start:
             # Somebody has fast-forwarded to it.
-            landed = Landed(found[work.id].end, Change(found[work.id].end, work.start, work.definition.plan))
-            found[work.id] = CommitRange(start=await commit_before(git, landed), end=landed.commit)
+            found[work.id] = CommitRange(start=await commit_before(git, landed(work)), end=found[work.id].end)
     others = [work for work in records if work.branch and not (work.has_landed or work.merged_as)]
     heads = await resolve_all(git, [f"refs/heads/{work.branch}" for work in others])
     # It may have forked from a commit that a drop has taken off the branch since.
