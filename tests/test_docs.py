@@ -17,9 +17,10 @@ from laneherd.sources.files import recipes
 from laneherd.ui.cli import step_reference
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 EXAMPLES = {
-    f"{page.name}-{number}": example
+    f"{page.relative_to(ROOT)}-{number}": example
     for page in PAGES
     for number, example in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
 }
@@ -70,7 +71,7 @@ def test_the_manual_shows_the_lane_pipeline_as_it_is():
     assert (ROOT / "recipes/pipelines/lane.yaml").read_text() in (ROOT / "docs/pipelines.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
@@ -79,9 +80,11 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
 
 
-def test_the_readme_leads_to_every_page():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+def test_the_readme_leads_to_the_list_of_pages_and_that_to_every_page():
+    assert "](docs/README.md)" in (ROOT / "README.md").read_text("utf-8")
+    listed = (DOCS / "README.md").read_text("utf-8")
+    pages = {str(page.relative_to(DOCS)) for page in DOCS.rglob("*.md")} - {"README.md"}
+    assert {page for page in pages if f"]({page})" not in listed} == set()
 
 
 def test_the_manual_names_every_kind_of_event():
