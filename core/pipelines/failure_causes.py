@@ -1,11 +1,11 @@
-"""Tells the owner in one line why a step has failed. The failure's own message is a prompt for the agent."""
+"""Tells the owner in one line what has failed, and why. The failure's own message is a prompt for the agent."""
 
 from collections.abc import Sequence
 from itertools import takewhile
 
 from ..checks.result import Check
 from ..inbox.night import cause_in
-from ..text import one_line, some
+from ..text import counted, one_line, some
 from .outcomes import Failure
 
 _BY_KIND = {
@@ -16,6 +16,54 @@ _BY_KIND = {
     "rejected": "Changes were requested.",
     "feedback": "Reviewers have left feedback on its pull request.",
 }
+
+# What is wrong with a lane's work, whichever step has noticed it.
+_WRONG = {
+    "checks": "checks {still}fail",
+    "conflict": "it {still}conflicts with the base branch",
+    "review": "the review {still}has blocking findings",
+    "yardstick": "the base branch's version of the tests {still}fails",
+    "verify": "the work is {still}not ready",
+    "added": "its task has grown",
+    "rejected": "it is {still}rejected",
+    "feedback": "its pull request {still}has open feedback",
+    "dangling": "a fresh clone would {still}lack files",
+}
+_COMMANDS = {"test": "tests", "typecheck": "type checks", "lint": "lint checks"}
+# The steps of the built-in pipelines, which the owner has not written and need not know.
+_UNDONE = {
+    "worktree.open": "its worktree could not be set up",
+    "agent.prompt": "its agent did not finish",
+    "lane.verify": "the work could not be checked",
+    "lane.review": "the work could not be reviewed",
+    "lane.approve": "the work was not approved",
+    "plan.approve": "its plan was not approved",
+    "pr.publish": "the work could not be handed in",
+    "pr.wait": "its pull request is not ready",
+    "merge.wait": "the work could not be merged",
+    "worktree.close": "its worktree could not be removed",
+    "base.prove": "the base branch could not be tried",
+    "plan.deliver": "the plan was not written",
+    "board.deliver": "the board was not written",
+}
+
+
+def what_failed(failure: Failure, red: Sequence[Check] = (), repairs: int = 0) -> str:
+    """Such as "tests still fail after 5 repairs". A step that the owner has named keeps that name."""
+    after = f" after {counted(repairs, 'repair')}" if repairs else ""
+    if failure.kind == "unmerged":
+        return "its pipeline has ended without a merge"
+    if failure.step not in _UNDONE:
+        return f'the step "{failure.step}" ' + (f"still fails{after}" if repairs else "failed")
+    wrong = _WRONG.get(failure.kind)
+    if wrong is None:
+        return _UNDONE[failure.step]
+    still = "still " if repairs else ""
+    if failure.kind == "checks" and red:
+        names = [_COMMANDS.get(check.name, f"the check {check.name}") for check in red]
+        is_one = len(red) == 1 and red[0].name not in _COMMANDS
+        return f"{' and '.join(names)} {still}{'fails' if is_one else 'fail'}{after}"
+    return wrong.format(still=still) + after
 
 
 def cause_of(failure: Failure, red: Sequence[Check]) -> str:

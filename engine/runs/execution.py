@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...adapters.process.children import Child
+from ...core.pipelines.failure_causes import what_failed
 from ...core.pipelines.outcomes import Failed, Interrupted, Waiting
 from ...core.pipelines.pipeline import ROOT
 from ...core.reasons import Reason
@@ -53,7 +54,7 @@ async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perf
     except Failed as error:
         with services.journal.write(lease) as tx:
             tx.runs.update(id, origins=error.failure.origins)
-            runs.end_run(tx, id, "failed", f"{error.failure.step} failed: {error.failure.message}")
+            runs.end_run(tx, id, "failed", f"{what_failed(error.failure)}: {error.failure.message}")
     except Interrupted as stop:
         with services.journal.write(lease) as tx:
             runs.end_run(tx, id, "abandoned" if stop.kind == "abandoned" else "cancelled", stop.reason)

@@ -18,6 +18,7 @@ from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...core.merge.gate import RESTACKED
 from ...core.pipelines.expressions import BadExpression, Scope, bare, evaluate, holds, paths_in, render, render_text
+from ...core.pipelines.failure_causes import cause_of, what_failed
 from ...core.pipelines.inputs import resolve_inputs
 from ...core.pipelines.outcomes import Failed, Failure, Interrupted, Waiting
 from ...core.pipelines.pipeline import CALL, MAX_ITEMS, PROMPT, Pipeline, Retry, Step, identities
@@ -28,7 +29,7 @@ from ..steps.parallel import ParallelBranch, run_branches
 from ..steps.programs import let_go
 from .frame import Frame, Outputs
 from .recording import recorded, timed
-from .recovery import GoOn, after_failure, cause_for_the_owner, judged, sleep
+from .recovery import GoOn, after_failure, judged, red_checks, sleep
 from .step_call import run_leaf
 
 
@@ -202,7 +203,7 @@ async def _rounds(step: Step, stem: str, frame: Frame) -> Outputs | None:
 
 async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
     retry = step.retry or Retry(max=0)
-    tries_left, failed_repairs = retry.max, 0
+    tries_left, repairs, failed_repairs = retry.max, 0, 0
     to_repair: Failure | None = None
     repaired, repaired_in = None, ""
     for attempt in count():
@@ -211,6 +212,7 @@ async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
             if to_repair:
                 await _repair(retry, key, _with_env(step, key, frame), to_repair)
                 repaired, repaired_in, to_repair, frame = to_repair, key, None, frame.setting_with(hint="")
+                repairs += 1
             return await _attempt(step, key, frame)
         except Failed as error:
             failure = error.failure
@@ -235,7 +237,7 @@ async def _tries(step: Step, stem: str, frame: Frame) -> Outputs | None:
             tries_left -= 1
             sleep(frame.call(key), retry.delay, "waits before its next try")
             continue
-        if (hint := after_failure(step, key, frame, failure, is_stuck)) is None:
+        if (hint := after_failure(step, key, frame, failure, is_stuck, repairs)) is None:
             _yield(step, frame, outputs := _with_error(failure))
             return outputs
         tries_left, frame = retry.max, frame.setting_with(hint=hint)
@@ -287,8 +289,10 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
     if frame.run.work:
         if call.remember("merged", lambda tx: tx.works.get(frame.run.work).state == "merged"):
             return
-        data = {"kind": failure.kind, "cause": cause_for_the_owner(call, failure), "head": await _branch_head(call)}
-        call.tell("repair", "lane.repair", f"{failure.step}: {one_line(failure.gist or failure.message)}", data=data)
+        red = red_checks(call)
+        data = {"kind": failure.kind, "cause": cause_of(failure, red), "head": await _branch_head(call)}
+        text = f"{what_failed(failure, red)}: {one_line(failure.gist or failure.message)}"
+        call.tell("repair", "lane.repair", text, data=data)
     await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure, is_handled=True))
 
 

@@ -1,12 +1,13 @@
 """What follows a failure: a delay, the step's `on_error`, or a person's word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
+from ...core.checks.result import Check
 from ...core.inbox.callers import FAILURE_ANSWERS, split_answer
 from ...core.pipelines.expressions import Scope
-from ...core.pipelines.failure_causes import cause_of
+from ...core.pipelines.failure_causes import cause_of, what_failed
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
 from ...core.pipelines.pipeline import ROOT, Step
 from ...core.recap.text import details_of, lead_of
@@ -27,7 +28,9 @@ class GoOn(Exception):
     """One of the step's own expressions failed, and the run goes on without the step."""
 
 
-def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck: bool = False) -> str | None:
+def after_failure(
+    step: Step, key: str, frame: Frame, failure: Failure, is_stuck: bool = False, repairs: int = 0
+) -> str | None:
     """The hint for another try, or None to go on with the next step. `is_stuck` when a repair has changed nothing."""
     call = frame.call(key)
     if failure.remedy != "ask" and step.on_error == "stop":
@@ -45,9 +48,10 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck
         request = tx.requests.find(key=f"{frame.run.id}/{key}#failure")
     if request is None or request.state == "open" or has_set_aside(request):
         call.heed()
+        red = red_checks(call)
         with call.read() as tx:
             words = quoted_words(tx, frame.run.id) if frame.run.work else []
-            head = f"{frame.run.name} cannot get past {failure.step}."
+            head = f"{frame.run.name}: {what_failed(failure, red, repairs)}."
             if is_stuck:
                 said = "".join(closing_words(tx, frame.run.id)[-1:]).rpartition("\n")[2]
                 head += f' Its agent asks: "{one_line(said, 150)}"' if said.endswith("?") else ""
@@ -58,7 +62,7 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck
             is_needed = is_stand_in or needed_at(tx, tx.runs.get(frame.run.id), key) is not None
         options = [answer for answer in FAILURE_ANSWERS if not (is_needed and answer == "skip")]
         why = None if is_needed else _guarded_by(step, call)
-        cause = cause_for_the_owner(call, failure)
+        cause = cause_of(failure, red)
         raise waiting_for(call.request("failure", "failure", "step", text, cause, options=options, escalation=why))
     answer, hint = split_answer(request.answer if request.state == "answered" else "skip")
     if answer == "abandon":
@@ -66,15 +70,16 @@ def after_failure(step: Step, key: str, frame: Frame, failure: Failure, is_stuck
     return hint if answer == "retry" or is_stand_in else None
 
 
-def cause_for_the_owner(call: Call, failure: Failure) -> str:
+def red_checks(call: Call) -> Sequence[Check]:
+    """The project's commands that failed when they last ran on its work."""
     with call.read() as tx:
         work = tx.works.find(id=call.run.work or 0)
-    return cause_of(failure, work.red if work else ())
+    return work.red if work else ()
 
 
 def ask_about_unmerged_work(frame: Frame) -> None:
     """For a pipeline that has reached its end. Returns once the work is to have another run."""
-    message = "Its pipeline has ended without a merge. Another try is a new run of the pipeline as it is then."
+    message = "Another try is a new run of the pipeline as it is then."
     failure = Failure(kind="unmerged", message=message, remedy="ask", step="the end of its pipeline")
     frame.call(key := f"{ROOT}/+merged").note(STOPPED, True)
     after_failure(Step(name=failure.step, steps=()), key, frame, failure)

@@ -42,7 +42,7 @@ def test_a_run_is_started_followed_and_ordered_from_the_command_line(engine, pro
     failed = laneherd("run", "job.yml", "--input", "who=a=b", "--wait", "--json", code=1)
     id = json.loads(failed.stdout)["id"]
     assert failed.stderr.endswith(
-        f"check failed: `test -e ready` failed with exit code 1.\nNext: laneherd retry {id}\n"
+        f'the step "check" failed: `test -e ready` failed with exit code 1.\nNext: laneherd retry {id}\n'
     )
     laneherd("skip", id, "check")
     assert engine.job(project, id, "completed")["outputs"] == {"said": "Hi a=b"}

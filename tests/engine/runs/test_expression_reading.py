@@ -77,4 +77,8 @@ async def test_json_that_is_too_long_to_keep_fails_its_step_and_is_never_read_as
           - {if: "!(steps.scan.json)", run: echo clean >> log}
         """
     )
-    assert (herd.job.state, project.log(), str(herd.job.reason).startswith("scan failed")) == ("failed", [], True)
+    assert (herd.job.state, project.log(), str(herd.job.reason).startswith('the step "scan" failed')) == (
+        "failed",
+        [],
+        True,
+    )

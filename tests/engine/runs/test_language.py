@@ -107,7 +107,7 @@ async def test_waiting_is_no_failure_and_a_rejection_fails_with_its_reason(herd,
     await herd.decide(herd.inbox[0], "reject", "too soon")
     assert (herd.job.state, str(herd.job.reason), project.log()) == (
         "failed",
-        "ask.approval failed: too soon",
+        'the step "ask.approval" failed: too soon',
         ["closed"],
     )
 

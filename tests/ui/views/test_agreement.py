@@ -69,7 +69,7 @@ async def test_reverted_work_that_is_built_anew_is_merged_once(herd, project):
 async def test_merged_work_whose_run_then_fails_is_merged_everywhere(herd, project):
     project.pipeline(f"{MERGES}  - {{run: exit 1, on_error: stop}}\n")
     await herd.start()
-    assert "cannot get past run: exit 1" in sections(herd).waiting[0].text
+    assert 'the step "run: exit 1" failed' in sections(herd).waiting[0].text
     await herd.decide(herd.inbox[0], "answer", "abandon")
     assert said(herd) == MERGED
     assert "P1 Bed 1 is merged, but its run ended early" in herd.events("lane.failed")[0].text

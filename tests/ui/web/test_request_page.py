@@ -90,7 +90,7 @@ async def test_a_failure_has_its_cause_its_repairs_its_commits_and_its_diff_and_
     assert "2 commits, and the worktree" in page.text and "not committed" in page.text
     assert files_of(page) == ["bed1/loose.txt", "bed1/soil.txt", "PLAN.md"]
     lane = (await browser.page("/board/boards/1/lane?name=plan")).text
-    cause = lane.partition("Why lane.verify failed")[2].partition("Agent")[0]
+    cause = lane.partition("What went wrong")[2].partition("Agent")[0]
     assert "bed1/soil.txt:weed 2" in cause and "Put this right" not in cause
     assert files_of(await browser.page(f"{path}?repair=1")) == ["bed1/loose.txt", "bed1/soil.txt"]
     assert project.git("status", "--porcelain", cwd=project.worktrees()[0]) == "?? bed1/loose.txt"
