@@ -35,7 +35,7 @@ async def test_a_failure_says_what_is_wrong_and_how_many_repairs_were_tried(herd
     project.commit({"PLAN.md": plan_text(1)})
     project.pipeline(NO_REPAIRS.replace("max: 0", "max: 2"))
     project.configure(commands={"test": "test ! -e try"})
-    project.script("write('try', str(turn))")
+    project.script("build(); write('try', str(turn))")
     await herd.start()
     assert herd.inbox[0].gist.endswith(": tests still fail after 2 repairs.")
     assert [event.text.partition(":")[0] for event in herd.events("lane.repair")] == ["tests fail"] * 2
