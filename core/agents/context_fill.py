@@ -22,8 +22,8 @@ _LARGE_WINDOW = 1_000_000
 
 
 class Thresholds(Format):
-    warn: int = Field(default=60, ge=1, le=100, description="In percent of the window")
-    alert: int = Field(default=80, ge=1, le=100)
+    warn: int = Field(default=60, ge=1, le=100, description="Warn when an agent's context is this full, in percent")
+    alert: int = Field(default=80, ge=1, le=100, description="Hand over to a fresh session at this percentage")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -33,13 +33,15 @@ class Thresholds(Format):
 
 
 class CoordinatorThresholds(Thresholds):
-    warn: int = Field(default=50, ge=1, le=100, description="In percent of the window")
-    alert: int = Field(default=70, ge=1, le=100)
+    warn: int = Field(default=50, ge=1, le=100, description="Warn a coordinator at this percentage")
+    alert: int = Field(default=70, ge=1, le=100, description="Tell a coordinator to hand over at this percentage")
 
 
 class ContextSettings(Thresholds):
-    coordinator: CoordinatorThresholds = CoordinatorThresholds()
-    window: int = Field(default=200_000, ge=1000, description="In tokens, for an agent that does not say")
+    coordinator: CoordinatorThresholds = Field(
+        default=CoordinatorThresholds(), description="The thresholds for a coordinator"
+    )
+    window: int = Field(default=200_000, ge=1000, description="The context's size in tokens, if the agent does not say")
 
 
 class ContextUse(BaseModel):

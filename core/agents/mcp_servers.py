@@ -21,14 +21,14 @@ _OAuthKey = Literal["clientId", "callbackPort", "authServerMetadataUrl", "scopes
 class McpServer(Format):
     """With neither a command nor a URL, it stands for the server of that name in Claude Code's own settings."""
 
-    type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
-    command: Word | None = None
-    args: tuple[Word, ...] = ()
-    env: dict[EnvName, Word] = Field(default={}, description="${NAME} is a variable of yours")
-    url: str | None = None
-    headers: dict[_Name, Word] = Field(default={}, description="${NAME} is a variable of yours")
-    timeout: int | None = Field(default=None, gt=0, description="For Claude Code: of a tool call, in milliseconds")
-    oauth: dict[_OAuthKey, str | int] = Field(default={}, description="For Claude Code, which has the sign-in")
+    type: Literal["stdio", "http", "streamable-http", "sse"] | None = Field(default=None, description="The transport")
+    command: Word | None = Field(default=None, description="A local server's program")
+    args: tuple[Word, ...] = Field(default=(), description="Its arguments")
+    env: dict[EnvName, Word] = Field(default={}, description="Its variables; `${NAME}` reads one of yours")
+    url: str | None = Field(default=None, description="A remote server's address")
+    headers: dict[_Name, Word] = Field(default={}, description="Its headers; `${NAME}` reads a variable")
+    timeout: int | None = Field(default=None, gt=0, description="Milliseconds for a tool call (Claude Code only)")
+    oauth: dict[_OAuthKey, str | int] = Field(default={}, description="Sign-in settings (Claude Code only)")
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

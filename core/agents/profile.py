@@ -44,32 +44,34 @@ Share = Annotated[
 
 
 class Permissions(Format):
-    mode: str | None = Field(default=None, description="In the agent's own words")
-    allow: Names = Field(default=(), description="Rules such as Bash(npm run build), on top of what a lane may do")
-    deny: Names = Field(default=(), description="Rules that beat every allow rule")
+    mode: str | None = Field(default=None, description="The permission mode, in the agent's own words")
+    allow: Names = Field(default=(), description="Rules for what it may do unasked, such as `Bash(npm run build)`")
+    deny: Names = Field(default=(), description="Rules that override every allow rule")
     deny_after: Duration | None = Field(default=None, gt=0, description="Deny what nobody has answered for this long")
 
 
 class Profile(Format):
-    kind: OwnKind | HerdrKind
-    description: str | None = None
-    command: tuple[Word, ...] = Field(default=(), description="The program; for `acp` and `command` with its arguments")
-    args: tuple[Word, ...] = Field(default=(), description="Further arguments for the program")
-    terminal: TerminalName = "headless"
-    model: Word | None = None
-    effort: Word | None = None
-    system_prompt: str | None = Field(default=None, description="Added to the agent's own")
-    tools: Names | None = Field(default=None, description="The only tools that it has")
-    deny_tools: Names = Field(default=(), description="Tools that it does not have")
-    skills: Names = Field(default=(), description="Names or paths of skills that are added to the system prompt")
-    mcp_servers: McpServers = Field(default={}, description="By name, on top of those in the agent's own settings")
-    permissions: Permissions = Permissions()
-    wake: bool = Field(default=False, description="The agent may ask to be woken")
-    fallback: Names = Field(default=(), description="The profiles that take over, in order, when this one cannot work")
-    escalate: Word | None = Field(default=None, description="The profile that gets the work after two failed repairs")
-    reserve: Share | None = Field(
-        default=None, description="No new work starts once less than this, such as 20%, is left of a usage window"
+    kind: OwnKind | HerdrKind = Field(
+        description="`claude`, `codex`, `opencode`, `gemini`, `pi`, `acp`, `command`, or a kind that herdr knows"
     )
+    description: str | None = Field(default=None, description="A note for people")
+    command: tuple[Word, ...] = Field(
+        default=(), description="The program, as a list; for `acp` and `command`, with its arguments"
+    )
+    args: tuple[Word, ...] = Field(default=(), description="Further arguments for the program")
+    terminal: TerminalName = Field(default="headless", description="Where it runs")
+    model: Word | None = Field(default=None, description="The model, in the agent's own words")
+    effort: Word | None = Field(default=None, description="The reasoning effort, in the agent's own words")
+    system_prompt: str | None = Field(default=None, description="Added to the agent's system prompt")
+    tools: Names | None = Field(default=None, description="Its only tools, by Claude Code's names")
+    deny_tools: Names = Field(default=(), description="Tools to take away")
+    skills: Names = Field(default=(), description="Skills to add to the system prompt, by name or path")
+    mcp_servers: McpServers = Field(default={}, description="Further MCP servers, by name")
+    permissions: Permissions = Field(default=Permissions(), description="What it may do unasked")
+    wake: bool = Field(default=False, description="Let it ask for wake-ups")
+    fallback: Names = Field(default=(), description="Profiles that take over, in order, at a usage limit or an outage")
+    escalate: Word | None = Field(default=None, description="The profile that takes over after two failed repairs")
+    reserve: Share | None = Field(default=None, description="The share of a subscription to keep back, such as `20%`")
 
     @model_validator(mode="after")
     def _can_start(self) -> Self:

@@ -50,9 +50,9 @@ Terms = Annotated[
 
 
 class OwnCheck(Format):
-    name: Name
+    name: Name = Field(description="Its name in reports")
     run: Annotated[Shell, AfterValidator(_given)] = Field(description="A shell command, run at the repository's root")
-    paths: Patterns = Field(default=(), description="It runs when one of these changed; with none, always")
+    paths: Patterns = Field(default=(), description="Run it only if one of these changed")
 
 
 def _distinct(checks: tuple[OwnCheck, ...]) -> tuple[OwnCheck, ...]:
@@ -63,26 +63,26 @@ def _distinct(checks: tuple[OwnCheck, ...]) -> tuple[OwnCheck, ...]:
 
 
 class Reviewer(Format):
-    name: Name = Field(description="plan, design, security or operations; any other looks for what `why` says")
-    paths: Patterns = Field(default=(), description="It reviews when one of these changed; with none, always")
-    why: str = Field(default="", description="What it should look for")
-    profile: Word | None = Field(default=None, description="One of agents.profiles; the work's own if left out")
-    model: Word | None = Field(default=None, description="Goes before the work's and the profile's")
+    name: Name = Field(description="`plan`, `design`, `security`, `operations`, or your own")
+    paths: Patterns = Field(default=(), description="Review only if one of these changed")
+    why: str = Field(default="", description="What to look for")
+    profile: Word | None = Field(default=None, description="Its profile; else the work's")
+    model: Word | None = Field(default=None, description="Its model; else the work's")
 
 
 class Generated(Format):
-    paths: Annotated[Patterns, AfterValidator(_some)]
-    by: Word = Field(description="The generator that writes them")
+    paths: Annotated[Patterns, AfterValidator(_some)] = Field(description="The files")
+    by: Word = Field(description="The generator to name")
 
 
 class PublishedFiles(Format):
-    paths: Patterns = Field(default=(), description="The files that strangers get to read")
-    exclude: Patterns = ()
-    terms: Terms = Field(default=(), description="What must not stand in them; those in your own config are added")
+    paths: Patterns = Field(default=(), description="Files that strangers get to read")
+    exclude: Patterns = Field(default=(), description="Exceptions to those paths")
+    terms: Terms = Field(default=(), description="Words that must not appear there; the project's add to yours")
 
 
 class Packages(Format):
-    exclude: Patterns = Field(default=(), description="Directories that are no packages, though they have a manifest")
+    exclude: Patterns = Field(default=(), description="Directories that are not packages, despite a manifest")
 
     @model_validator(mode="before")
     @classmethod
@@ -93,26 +93,31 @@ class Packages(Format):
 
 
 class Plans(Format):
-    paths: Patterns = Field(default=(), description="The plans and boards; with none, all Markdown that reads as one")
+    paths: Patterns = Field(default=(), description="The plans and boards; else all Markdown that reads as one")
     review_gates: bool | None = Field(
-        default=None, description="Whether a new phase needs one; if left out, where another phase of its plan has one"
+        default=None, description="Whether new phases need a review gate; else only where their plan has one"
     )
 
 
 class CheckSettings(Format):
-    lint_files: Shell = Field(default=None, description="A linter that gets the changed files as its arguments")
-    lint_paths: Patterns = Field(default=(), description="Which of them it gets; with none, all")
-    checks: Annotated[tuple[OwnCheck, ...], AfterValidator(_distinct)] = Field(default=(), max_length=MAX_CHECKS)
-    reviewers: Annotated[tuple[Reviewer, ...], Field(max_length=MAX_ROUTES)] | None = Field(
-        default=None, description="Where no person approves, plan reviews too, unless this is [] or routes it"
+    lint_files: Shell = Field(default=None, description="A linter that takes the changed files as arguments")
+    lint_paths: Patterns = Field(default=(), description="Which files `lint_files` gets")
+    checks: Annotated[tuple[OwnCheck, ...], AfterValidator(_distinct)] = Field(
+        default=(), max_length=MAX_CHECKS, description="Further checks"
     )
-    allow: Patterns = Field(default=(), description="They may be environment files, be over 10 MB, or hold secrets")
-    format_paths: Patterns = Field(default=(), description="Which changed files commands.format gets")
-    generated: tuple[Generated, ...] = Field(default=(), description="A change to these warns, and names the generator")
-    build_output: Patterns | None = Field(default=None, description="Never to be committed; replaces the usual names")
-    published: PublishedFiles = PublishedFiles()
-    packages: Packages = Packages()
-    plans: Plans = Plans()
+    reviewers: Annotated[tuple[Reviewer, ...], Field(max_length=MAX_ROUTES)] | None = Field(
+        default=None,
+        description="Agents that review work. Where no person approves, `plan` reviews too, unless this is `[]`",
+    )
+    allow: Patterns = Field(default=(), description="Files that may hold secrets, be environment files or exceed 10 MB")
+    format_paths: Patterns = Field(default=(), description="Which files `commands.format` gets")
+    generated: tuple[Generated, ...] = Field(default=(), description="Generated files, whose changes give a warning")
+    build_output: Patterns | None = Field(default=None, description="Paths never to commit; replaces the usual list")
+    published: PublishedFiles = Field(
+        default=PublishedFiles(), description="Keeps private terms out of published files"
+    )
+    packages: Packages = Field(default=Packages(), description="The packages of a monorepo")
+    plans: Plans = Field(default=Plans(), description="How plans are checked")
 
     @property
     def routes(self) -> tuple[Reviewer, ...]:

@@ -65,51 +65,67 @@ Templates = Annotated[tuple[Template, ...], BeforeValidator(one_or_more)]
 
 
 class ForgeSettings(Format):
-    kind: Literal["local", "github", "gitea", "forgejo"] | None = None
-    url: Annotated[str, AfterValidator(_address)] | None = None
-    repo: Annotated[str, AfterValidator(_repository)] | None = None
-    token: OneSecret | None = None
+    kind: Literal["local", "github", "gitea", "forgejo"] | None = Field(default=None, description="The kind of forge")
+    url: Annotated[str, AfterValidator(_address)] | None = Field(default=None, description="Its web address")
+    repo: Annotated[str, AfterValidator(_repository)] | None = Field(
+        default=None, description="The repository, such as `acme/shop`; chooses between a fork and its upstream"
+    )
+    token: OneSecret | None = Field(
+        default=None, description="A secret with the token; else the forge's usual variable"
+    )
 
 
 class PullRequests(Format):
-    title: Template | None = None
-    body: Template | None = None
-    draft: Annotated[Any, AfterValidator(_condition)] = Field(
-        default=False, json_schema_extra={"type": ["boolean", "string"]}
+    title: Template | None = Field(default=None, description="Template for the title; else the commit's subject")
+    body: Template | None = Field(
+        default=None, description="Template for the body; else the commit's body and the repository's template"
     )
-    labels: Templates = ()
-    reviewers: Templates = ()
+    draft: Annotated[Any, AfterValidator(_condition)] = Field(
+        default=False,
+        json_schema_extra={"type": ["boolean", "string"]},
+        description="Open as a draft; may be an expression",
+    )
+    labels: Templates = Field(default=(), description="Templates for labels")
+    reviewers: Templates = Field(default=(), description="Templates for the people and teams to ask")
 
 
 class Acceptance(Format):
-    run: Shell
-    paths: Patterns = ()
+    run: Shell = Field(description="The command")
+    paths: Patterns = Field(default=(), description="Run it only if one of these changed")
 
 
 class MergeSettings(Format):
-    by: Literal["queue", "person"] = "queue"
-    behind: Literal["test", "update", "ignore"] | None = None
-    batch: int = Field(default=8, ge=1, le=100)
-    """How many pieces of work the queue tests together."""
-    title: Annotated[str, AfterValidator(_pattern)] | None = None
-    acceptance: dict[Word, Annotated[Acceptance, BeforeValidator(_command)]] = {}
-    required_checks: Annotated[tuple[Word, ...] | None, BeforeValidator(_none)] = None
+    by: Literal["queue", "person"] = Field(default="queue", description="Who merges")
+    behind: Literal["test", "update", "ignore"] | None = Field(
+        default=None, description="What to do when the base has moved on; else `test`, or `update` without commands"
+    )
+    batch: int = Field(default=8, ge=1, le=100, description="How many pieces are tested together")
+    title: Annotated[str, AfterValidator(_pattern)] | None = Field(
+        default=None, description="A regular expression that titles must match"
+    )
+    acceptance: dict[Word, Annotated[Acceptance, BeforeValidator(_command)]] = Field(
+        default={}, description="Named commands that run on the test merge after the checks"
+    )
+    required_checks: Annotated[tuple[Word, ...] | None, BeforeValidator(_none)] = Field(
+        default=None, description="CI checks that must pass, or `none`; else all that report"
+    )
     """None for all that report, and at least one. Empty for a repository without CI."""
-    method: Method | None = None
-    """None for the first that the base branch allows."""
+    method: Method | None = Field(default=None, description="How a hosted forge merges; else the first that it allows")
 
 
 class Feedback(Format):
-    report: bool = True
-    ignore: Names = ()
-    trust: Names = ()
+    report: bool = Field(default=True, description="Report review feedback as events")
+    ignore: Names = Field(default=(), description="Accounts whose comments are neither reported nor repaired")
+    trust: Names = Field(default=(), description="Accounts to trust beside those with write access")
 
 
 class Previews(Format):
-    deployments: bool = False
-    authors: Names = ()
-    url_pattern: Annotated[str, AfterValidator(_pattern)] | None = None
-    timeout: Duration = Field(default=600, gt=0)
+    deployments: bool = Field(default=False, description="Take previews from GitHub's deployments")
+    authors: Names = Field(default=(), description="Accounts whose comments link a preview")
+    url_pattern: Annotated[str, AfterValidator(_pattern)] | None = Field(
+        default=None, description="A regular expression for the URL in such a comment; else its first link"
+    )
+    timeout: Duration = Field(default=600, gt=0, description="How long a preview's URL is probed")
 
     @property
     def are_watched(self) -> bool:
@@ -117,9 +133,9 @@ class Previews(Format):
 
 
 class Deploy(Format):
-    workflow: Word | None = None
-    environments: Names = ()
-    smoke: dict[Word, Shell] = {}
+    workflow: Word | None = Field(default=None, description="The workflow file that deploys the base branch")
+    environments: Names = Field(default=(), description="The deploy targets; else those that `smoke` names")
+    smoke: dict[Word, Shell] = Field(default={}, description="By target, a command to run after its deploy")
 
     @model_validator(mode="after")
     def _known_targets(self) -> Self:
@@ -133,11 +149,15 @@ class Deploy(Format):
 
 
 class Watch(Format):
-    every: Annotated[Duration, at_least("10s")] = 60
-    settle: Duration = 30
-    feedback: Annotated[Feedback, BeforeValidator(_switch)] = Feedback()
-    previews: Previews = Previews()
-    deploy: Deploy = Deploy()
+    every: Annotated[Duration, at_least("10s")] = Field(
+        default=60, description="How often the forge is read; at least `10s`"
+    )
+    settle: Duration = Field(default=30, description="How long a lane waits for further comments and checks")
+    feedback: Annotated[Feedback, BeforeValidator(_switch)] = Field(
+        default=Feedback(), description="Whose reviews and comments count"
+    )
+    previews: Previews = Field(default=Previews(), description="Previews of pull requests")
+    deploy: Deploy = Field(default=Deploy(), description="Deploys and smoke tests")
 
 
 def acceptance_commands(rules: Mapping[str, Acceptance], changed: Sequence[str]) -> dict[str, str]:

@@ -24,7 +24,7 @@ def _time_to_keep(value: object) -> object:
 
 class History(Format):
     keep: Annotated[str, BeforeValidator(_time_to_keep)] = Field(
-        default="90d", description="How long finished runs and delivered events stay, or forever"
+        default="90d", description="How long finished runs and events stay: at least `7d`, or `forever`"
     )
 
     @property

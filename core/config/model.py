@@ -37,13 +37,13 @@ def _inside_the_repository(pattern: str) -> str:
 
 
 class Commands(Format):
-    install: Shell = None
-    lint: Shell = None
-    typecheck: Shell = None
-    test: Shell = None
-    dev: Shell = None
-    format: Shell = Field(default=None, description="Runs on the changed files before they are committed")
-    teardown: Shell = Field(default=None, description="Runs in a worktree before that is removed")
+    install: Shell = Field(default=None, description="Runs in every new worktree and test merge")
+    lint: Shell = Field(default=None, description="The linter, which must exit with 0")
+    typecheck: Shell = Field(default=None, description="The type checker, which must exit with 0")
+    test: Shell = Field(default=None, description="The tests, which must exit with 0")
+    dev: Shell = Field(default=None, description="Starts a lane's dev server")
+    format: Shell = Field(default=None, description="Formats the changed files before each commit")
+    teardown: Shell = Field(default=None, description="Undoes `install` before a worktree is removed")
 
     @property
     def install_and_checks(self) -> dict[str, str]:
@@ -59,22 +59,34 @@ class Commands(Format):
 
 
 class Lanes(Format):
-    max: int = Field(default=4, ge=1, le=1000)
-    stack: int = Field(default=0, ge=0, le=100, description="On how many unmerged pieces work may start")
-    max_commands: int = Field(default=2, ge=1, le=1000)
-    command_timeout: Duration = Field(default=3600, gt=0)
-    copied: tuple[Annotated[str, AfterValidator(_inside_the_repository)], ...] = Field(default=(), alias="copy")
-    env: dict[EnvName, WithSecrets] = {}
-    branch: Template = "laneherd/${{ lane.name }}-${{ work.slug }}"
-    commit: Template = "${{ work.message }}"
-    sign: bool = True
-    lock_files: dict[str, Shell] = {}
-    pipeline: Word = "lane"
-    pipelines: dict[str, Word] = Field(
-        default={}, description='By label, and before that by several, as "a, b"; plan-first picks plan-first anyway'
+    max: int = Field(default=4, ge=1, le=1000, description="Lanes at work at once in the project")
+    stack: int = Field(default=0, ge=0, le=100, description="On how many unmerged pieces new work may start")
+    max_commands: int = Field(default=2, ge=1, le=1000, description="Installs and test runs at once on each host")
+    command_timeout: Duration = Field(default=3600, gt=0, description="A command that takes longer fails")
+    copied: tuple[Annotated[str, AfterValidator(_inside_the_repository)], ...] = Field(
+        default=(),
+        alias="copy",
+        description="Gitignore patterns of untracked files to copy into worktrees; else `.worktreeinclude`",
     )
-    conventions: Annotated[str, AfterValidator(_inside_the_repository)] | None = None
-    report_within: Duration = Field(default=2700, gt=0)
+    env: dict[EnvName, WithSecrets] = Field(default={}, description="Variables for agents and commands")
+    branch: Template = Field(
+        default="laneherd/${{ lane.name }}-${{ work.slug }}", description="Template for branch names"
+    )
+    commit: Template = Field(default="${{ work.message }}", description="Template for commit messages")
+    sign: bool = Field(default=True, description="`false` turns commit signing off in lanes")
+    lock_files: dict[str, Shell] = Field(
+        default={}, description="By lock file, the command that rewrites it after a conflict"
+    )
+    pipeline: Word = Field(default="lane", description="The pipeline that lanes run")
+    pipelines: dict[str, Word] = Field(
+        default={}, description="Other pipelines by label; a key `a, b` needs both labels"
+    )
+    conventions: Annotated[str, AfterValidator(_inside_the_repository)] | None = Field(
+        default=None, description="A file added to every brief; else `.laneherd/conventions.md`"
+    )
+    report_within: Duration = Field(
+        default=2700, gt=0, description="A lane that reports nothing for this long counts as quiet"
+    )
 
     def pipeline_for(self, work: Work) -> str:
         by_label = {"plan-first": "plan-first"} | {label.casefold(): name for label, name in self.pipelines.items()}
@@ -84,22 +96,30 @@ class Lanes(Format):
 
 
 class Route(Format):
-    label: Word
-    model: Word | None = None
-    profile: Word | None = None
+    label: Word = Field(description="The work's label")
+    model: Word | None = Field(default=None, description="The model for such work")
+    profile: Word | None = Field(default=None, description="The profile for such work")
 
 
 class Agents(Format):
-    default: str = "claude"
-    profiles: dict[str, Profile] = Field(default={}, validate_default=True)
-    routes: tuple[Route, ...] = ()
-    allow: tuple[Annotated[str, AfterValidator(valid_rule)], ...] = ()
-    context: ContextSettings = ContextSettings()
-    kill_switch: bool = False
-    max_depth: int = Field(default=2, ge=1, le=10)
-    max_parallel: int = Field(default=3, ge=1, le=100)
-    silent_after: Duration = Field(default=900, gt=0)
-    quiet_after: Duration = Field(default=900, gt=0)
+    default: str = Field(default="claude", description="The profile that work gets")
+    profiles: dict[str, Profile] = Field(
+        default={}, validate_default=True, description="Ways to start an agent, by name"
+    )
+    routes: tuple[Route, ...] = Field(default=(), description="Profiles and models by label; the first match wins")
+    allow: tuple[Annotated[str, AfterValidator(valid_rule)], ...] = Field(
+        default=(), description="Permission rules for every agent; the project's add to yours"
+    )
+    context: ContextSettings = Field(default=ContextSettings(), description="When a full context is reported")
+    kill_switch: bool = Field(default=False, description="`true` refuses every spawn")
+    max_depth: int = Field(default=2, ge=1, le=10, description="How deep agents may spawn agents; a lane has depth 1")
+    max_parallel: int = Field(default=3, ge=1, le=100, description="Spawned agents at once at each depth")
+    silent_after: Duration = Field(
+        default=900, gt=0, description="An agent without a sign of life for this long is reported"
+    )
+    quiet_after: Duration = Field(
+        default=900, gt=0, description="A pane that you took over is handed back after this idle time"
+    )
     _faulty: dict[str, Invalid] = PrivateAttr(default={})
     """A profile's file that cannot be read stops only the work that asks for it."""
 
@@ -140,27 +160,36 @@ def _origin(url: str) -> str:
 
 
 class Dashboard(Format):
-    url: Annotated[str, AfterValidator(_origin)] | None = Field(default=None, description="Of your own tunnel to it")
+    url: Annotated[str, AfterValidator(_origin)] | None = Field(
+        default=None, description="The address of your own tunnel to the dashboard"
+    )
 
 
 class Config(Format):
-    base_branch: Word | None = None
-    commands: Commands = Commands()
-    check: CheckSettings = CheckSettings()
-    lanes: Lanes = Lanes()
-    approval: Policy = "merge"
-    always_ask: Patterns = ()
-    forge: ForgeSettings = ForgeSettings()
-    pull_request: PullRequests = PullRequests()
-    merge: MergeSettings = MergeSettings()
-    ci: Ci = Ci()
-    watch: Watch = Watch()
-    agents: Agents = Agents()
-    sandbox: SandboxSettings = SandboxSettings()
-    dashboard: Dashboard = Dashboard()
-    notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(default=(), max_length=MAX_CHANNELS)
-    history: History = Field(default=History(), description="Only in the user's own config")
-    shared: Shared | None = Field(default=None, description="For several machines; only in the user's own config")
+    base_branch: Word | None = Field(
+        default=None,
+        description="Where work lands; else origin's default branch, `main`, `master`, `trunk` or the current one",
+    )
+    commands: Commands = Field(default=Commands(), description="The project's shell commands")
+    check: CheckSettings = Field(
+        default=CheckSettings(), description="What a change is checked for, and who reviews it"
+    )
+    lanes: Lanes = Field(default=Lanes(), description="Worktrees, branches and the lanes' pipeline")
+    approval: Policy = Field(default="merge", description="When you are asked")
+    always_ask: Patterns = Field(default=(), description="Paths whose changes always need your approval")
+    forge: ForgeSettings = Field(default=ForgeSettings(), description="Where pull requests go; detected from `origin`")
+    pull_request: PullRequests = Field(default=PullRequests(), description="How pull requests are opened")
+    merge: MergeSettings = Field(default=MergeSettings(), description="How work lands")
+    ci: Ci = Field(default=Ci(), description="Failed CI checks that are rerun once")
+    watch: Watch = Field(default=Watch(), description="What is read from the forge")
+    agents: Agents = Field(default=Agents(), description="Which agents run, and their limits")
+    sandbox: SandboxSettings = Field(default=SandboxSettings(), description="What lanes can reach")
+    dashboard: Dashboard = Field(default=Dashboard(), description="The dashboard")
+    notify: Annotated[tuple[Channel, ...], AfterValidator(distinct)] = Field(
+        default=(), max_length=MAX_CHANNELS, description="Chat channels and webhooks; the project's replace yours"
+    )
+    history: History = Field(default=History(), description="What is pruned; only in your own config")
+    shared: Shared | None = Field(default=None, description="For several machines; only in your own config")
 
     @property
     def secrets(self) -> list[str]:

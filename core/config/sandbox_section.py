@@ -69,10 +69,10 @@ Paths = Annotated[
 
 
 class SandboxSettings(Format):
-    enabled: bool = True
+    enabled: bool = Field(default=True, description="Run lanes in the sandbox")
     write: Paths = Field(default=(), description="Further paths that lanes may write, and sockets that they may reach")
     read: Paths = Field(default=(), description="Hidden paths that lanes may read")
     hide: Paths = Field(default=(), description="Further paths that lanes may not read")
     network: Annotated[Literal["open"] | tuple[str, ...], BeforeValidator(_network)] = Field(
-        default="open", description="Or the only hosts that lanes may reach, beside the model's"
+        default="open", description="`open`, or the only hosts that lanes may reach beside the model's"
     )

@@ -44,11 +44,15 @@ def _host(name: str) -> str:
 
 
 class Shared(Format):
-    prefect_url: Annotated[str, AfterValidator(_server)] = Field(description="Of a Prefect server that exists")
-    prefect_auth: OneSecret | None = Field(default=None, description="Its user:password")
-    journal_url: Annotated[str, AfterValidator(_database)] = Field(description="Of a PostgreSQL database")
-    host: Annotated[Word, AfterValidator(_host)] | None = Field(default=None, description="This machine's name")
-    lost_after: Annotated[Duration, at_least("10s")] = 120
+    prefect_url: Annotated[str, AfterValidator(_server)] = Field(description="The shared Prefect server")
+    prefect_auth: OneSecret | None = Field(default=None, description="A secret with its `user:password`")
+    journal_url: Annotated[str, AfterValidator(_database)] = Field(description="The shared PostgreSQL database")
+    host: Annotated[Word, AfterValidator(_host)] | None = Field(
+        default=None, description="This machine's name, fixed once it has joined; else its host name"
+    )
+    lost_after: Annotated[Duration, at_least("10s")] = Field(
+        default=120, description="A host that is silent for this long is lost; at least `10s`"
+    )
 
 
 def least_busy(hosts: Sequence[str], lanes: Mapping[str, int]) -> str | None:

@@ -27,17 +27,21 @@ def _is_named(name: str, glob: str) -> bool:
 
 
 class Flake(Format):
-    pattern: Annotated[Word, Field(max_length=1000), AfterValidator(_specific)]
-    check: Word = "*"
-    note: Word = ""
+    pattern: Annotated[Word, Field(max_length=1000), AfterValidator(_specific)] = Field(
+        description="A regular expression for a failing test's name, or else an error line"
+    )
+    check: Word = Field(default="*", description="Only in checks that match this glob")
+    note: Word = Field(default="", description="Shown with each match")
 
     def __str__(self) -> str:
         return f"the declared flake {one_line(self.pattern)}" + (f" ({one_line(self.note)})" if self.note else "")
 
 
 class Ci(Format):
-    flakes: tuple[Flake, ...] = Field(default=(), max_length=500)
-    setup_steps: tuple[Word, ...] = Field(default=(), max_length=500)
+    flakes: tuple[Flake, ...] = Field(default=(), max_length=500, description="Known flaky failures")
+    setup_steps: tuple[Word, ...] = Field(
+        default=(), max_length=500, description="Names or globs of steps that only prepare"
+    )
 
 
 @dataclass(frozen=True)

@@ -58,14 +58,20 @@ def _name(name: str) -> str:
 
 
 class Channel(Format):
-    url: WithSecrets = Field(repr=False, description="One of Apprise's, or a webhook's")
-    name: Annotated[Word, AfterValidator(_name)] | None = None
-    secret: OneSecret | None = Field(default=None, description="Makes it a webhook, signed with this")
-    events: Annotated[Names, AfterValidator(_kinds)] = (OWNER,)
-    boards: Names = ()
-    timezone: Zone | None = Field(default=None, description="This machine's by default")
-    quiet_hours: Annotated[Word, AfterValidator(_quiet_hours)] | None = None
-    digest: Cron | None = None
+    url: WithSecrets = Field(repr=False, description="An Apprise URL or a webhook's; keep it in a secret")
+    name: Annotated[Word, AfterValidator(_name)] | None = Field(
+        default=None, description="Its name; else that of its secret"
+    )
+    secret: OneSecret | None = Field(default=None, description="Makes it a webhook, signed with this secret")
+    events: Annotated[Names, AfterValidator(_kinds)] = Field(
+        default=(OWNER,), description="Kinds of event to send, with `*` as a wildcard; `owner` is all that needs you"
+    )
+    boards: Names = Field(default=(), description="Send only these boards' events")
+    timezone: Zone | None = Field(default=None, description="For quiet hours and digests; else this machine's")
+    quiet_hours: Annotated[Word, AfterValidator(_quiet_hours)] | None = Field(
+        default=None, description="Hours whose messages wait for a digest, such as `22:00-07:00`"
+    )
+    digest: Cron | None = Field(default=None, description="When to send a digest, as a cron expression")
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
