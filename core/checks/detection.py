@@ -1,4 +1,7 @@
-"""Which commands a repository's own files imply."""
+"""Which commands a repository's own files imply.
+
+It applies to projects without a config, so a change here reaches running ones. What `init` guesses is in `core/setup/`.
+"""
 
 import re
 from collections.abc import Callable

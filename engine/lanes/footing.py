@@ -1,4 +1,7 @@
-"""What a lane's branch begins from: the base branch, with the unmerged work that it stands on."""
+"""What a lane's branch begins from: the base branch, with the unmerged work that it stands on.
+
+That commit is a piece's footing, and only its diff from there lands.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""`make bench` runs every benchmark and ends with the table; `make bench ONLY=hooks` runs those that it names."""
+"""`make bench` runs every benchmark and ends with the table; `make bench ONLY=hooks` runs those that it names.
+
+Each benchmark has a project, an engine and a Prefect server of its own, and calls the `laneherd` program as a user or
+an agent does, so a time includes the start of the command. A p95 is by nearest rank.
+"""
 
 import importlib
 import os

@@ -1,4 +1,10 @@
-"""From starting `laneherd approve` to the next step's command running, beside a run through Prefect's `serve()`."""
+"""From starting `laneherd approve` to the next step's command running, beside a run through Prefect's `serve()`.
+
+A pipeline has 40 approvals, each followed by `touch`. Once Prefect shows the run as suspended, the time is from
+starting the command to the file's time. The baseline is 20 runs of a served flow on a default server, one after
+another, from the request that creates each to its first line of code. `serve()` polls every second here; its default is
+ten.
+"""
 
 import json
 import sys

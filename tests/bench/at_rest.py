@@ -1,4 +1,15 @@
-"""What the server and the engine cost while lanes wait, beside a default Prefect server that has nothing to do."""
+"""What the server and the engine cost while lanes wait, beside a default Prefect server that has nothing to do.
+
+An engine with default settings completes 1,000 runs of a one-step pipeline. Then its board grows until 50 lanes wait
+for an approval, and later 500, in plans of 50 phases each. At each size the CPU time of two minutes is counted, which
+hold two scheduled looks at the board and no reminder. It includes the server, the engine, the process that forks
+supervisors, and children that have ended, such as git. Memory is the sum of their resident sizes. The default server
+idles in the same two minutes.
+
+What grows with the lanes is the look at the board, which reads every row once a minute, and a `stat` of each waiting
+branch every four seconds. A move of the base branch by anyone but the queue is not rest: on the local forge it costs
+several git commands for each waiting lane, to find out whether someone has merged that by hand.
+"""
 
 import time
 from concurrent.futures import ThreadPoolExecutor

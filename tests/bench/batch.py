@@ -1,4 +1,9 @@
-"""Eight independent lanes that are approved together, with `merge.batch` as it comes and at 1."""
+"""Eight independent lanes that are approved together, with `merge.batch` as it comes and at 1.
+
+The tests sleep 20 s. Eight `laneherd approve` commands follow one another, with the default of two test runs at a time.
+The culprit is the fifth piece, which fails only together with the first. The proof of the base is one further run, and
+is not counted.
+"""
 
 import json
 import time

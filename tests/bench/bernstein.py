@@ -1,4 +1,8 @@
-"""The 40 phases of `critical_path` on Bernstein, in a throwaway home and with no network."""
+"""The 40 phases of `critical_path` on Bernstein, in a throwaway home and with no network.
+
+It gets eight agents, a role for each phase, and the same tests as a quality gate. It tests each branch in its worktree,
+one after another.
+"""
 
 import json
 import subprocess

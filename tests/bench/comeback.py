@@ -1,4 +1,8 @@
-"""From a crash or a hang of the engine until a new one has run a pipeline, and what the watchdog costs at rest."""
+"""From a crash or a hang of the engine until a new one has run a pipeline, and what the watchdog costs at rest.
+
+An idle engine gets SIGKILL three times, and SIGSTOP three times. The time is from the signal until `laneherd run
+--wait` has finished a one-step pipeline. Of a hang's time, 15 s pass before it counts as one.
+"""
 
 import os
 import signal

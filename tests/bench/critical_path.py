@@ -1,4 +1,10 @@
-"""A board's time beside its schedule without overhead, and a chain's time with and without stacking."""
+"""A board's time beside its schedule without overhead, and a chain's time with and without stacking.
+
+The time is from the first agent's start to the last merge, with `lanes.stack: 3`. Agent and tests sleep. Of the 40
+phases, each after the eighth needs one or two earlier ones, and the longest chain has nine. They need no approval, and
+`lanes.max_commands` is 8. With no overhead, a phase is its agent and one test run, and merges at once. The chain of 10
+is one lane, with the same agent and tests.
+"""
 
 import json
 import time

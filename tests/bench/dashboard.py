@@ -1,4 +1,9 @@
-"""The overview with 200 lanes that each wait for an approval, and the page of a 500-file diff. Run by `make bench`."""
+"""The overview with 200 lanes that each wait for an approval, and the page of a 500-file diff. Run by `make bench`.
+
+The overview is fetched 20 times. Then 20 requests are approved, one after another, and each is timed until it has left
+the page in Chromium. In another engine, five lanes each edit every hundredth line of 500 files from Python's library.
+Each request's page is fetched once cold, then again, and then opened in Chromium.
+"""
 
 import os
 import statistics

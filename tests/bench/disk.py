@@ -1,4 +1,14 @@
-"""Where the disk of an idle board with two sources levels off. An hour's polls are real, and then they are aged."""
+"""Where the disk of an idle board with two sources levels off. An hour's polls are real, and then they are aged.
+
+A board with one waiting lane has two command sources of 50 entries each, at their default pace. In each cycle an hour's
+84 polls run without a pause; then their flow runs are made an hour older in Prefect's database, and the engine prunes
+them by itself. A poll that found something has to survive every cycle.
+
+The size is that of everything under `LANEHERD_HOME`, just before each pruning. What stays is the growth, from cycle to
+cycle, of the databases' used pages and of all other files but the logs. The size after a week is extrapolated: the
+largest size, 168 times what stays, and 20 MB for logs at their limit. It leaves out the `report` flow's runs, and polls
+that fail, which are kept for the week.
+"""
 
 import json
 import sqlite3

@@ -1,4 +1,14 @@
-"""What an idle engine costs with a year in its journal, beside an empty one. It is pruned only afterwards."""
+"""What an idle engine costs with a year in its journal, beside an empty one. It is pruned only afterwards.
+
+Three engines run side by side, each with its server and a waiting `watch --stream`, and their CPU time is counted in
+the same three minutes. tests/support/history.py writes the history straight into the journal: 1,000 finished boards
+with 10,000 phases, 35,000 runs, 200,000 steps and 30,000 closed requests. Prefect's database stays empty, since that
+keeps runs for only a week. The pruning takes all that is older than 90 days, without the engine's pause between
+transactions.
+
+PostgreSQL is not timed. tests/engine/history/test_idle_cost.py holds each repeated statement to the same cost after six
+times the history, on either database.
+"""
 
 import asyncio
 import time

@@ -1,4 +1,10 @@
-"""How long the hooks of a lane's agent and of a coordinator take, beside a Python that does nothing."""
+"""How long the hooks of a lane's agent and of a coordinator take, beside a Python that does nothing.
+
+A lane's hook is started through `sh`, as in a pane. Of a coordinator's hooks the guards read only the command, and the
+others ask the engine, which has one lane waiting for an approval. Each figure is the median of 40 calls, taken in
+turns. The baseline and the coordinator's hooks run in a new virtual environment that finds laneherd as an ordinary
+install does, since an editable install slows down the start of every Python and would flatter the ratio.
+"""
 
 import json
 import os

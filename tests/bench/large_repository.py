@@ -1,4 +1,10 @@
-"""Our CPU time for a phase in a repository of 30,000 files, beside the same git commands by hand."""
+"""Our CPU time for a phase in a repository of 30,000 files, beside the same git commands by hand.
+
+It is measured as in phase_cost.py, for a chain of eight phases, each in a new lane. The baseline is the median of three
+rounds of the git commands that merge.py uses. Making and removing the worktree is nearly all of the baseline, and costs
+us the same. The rest of ours is the engine, the server, the scanner, about ten scans of the worktree that guard its
+files, and one checkout for each board's test merges.
+"""
 
 import resource
 import subprocess

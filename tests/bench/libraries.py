@@ -1,6 +1,9 @@
 """What a library would cost where there is none: in the journal's statements, and in a request to the engine.
 
 All is CPU time, and the ways take turns, so a busy machine disturbs the comparison little.
+
+The engine has five waiting lanes. Each library is measured at its best: SQLAlchemy builds each statement only once, and
+the HTTP libraries are only loaded.
 """
 
 import json

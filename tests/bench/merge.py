@@ -1,4 +1,10 @@
-"""From a phase being ready to its merge on the local forge, beside the same git commands by hand."""
+"""From a phase being ready to its merge on the local forge, beside the same git commands by hand.
+
+11 phases form a chain, each in a new lane, with `approval: never`. A merge makes the next phase ready, so the time is
+from one `pr.merged` to the next, less what the agent's script took. The start of the agent's Python and the check,
+which is `true`, stay in. The figure is the median of ten. The baseline is `worktree add`, `add`, `commit`, `merge
+--squash`, `commit`, `worktree remove` and `branch -D`.
+"""
 
 import json
 import statistics

@@ -1,4 +1,10 @@
-"""What a trouble-free phase costs in git processes, transactions and CPU time, here and in the last release."""
+"""What a trouble-free phase costs in git processes, transactions and CPU time, here and in the last release.
+
+Eight phases run in eight lanes, with default settings, an agent of a few milliseconds and `true` as the test. Each
+request is approved as it comes. Git's trace counts the processes of one board, and a second board is timed. The CPU
+time is that of the engine, the watchdog, the server and all their children. Git's answers are remembered for a minute,
+so a phase whose stages take longer starts about a dozen more processes.
+"""
 
 import json
 import sqlite3

@@ -1,4 +1,9 @@
-"""From an agent starting `laneherd ask` to the question's line coming out of `laneherd watch`."""
+"""From an agent starting `laneherd ask` to the question's line coming out of `laneherd watch`.
+
+An agent in a lane asks 40 times, and each question is answered. The clock starts just before the command does, and
+stops when a running `watch --stream` has printed the line. About five sixths of a short command is starting Python and
+loading typer.
+"""
 
 import time
 

@@ -1,4 +1,9 @@
-"""What the sandbox adds to a child, from before its policy is worked out until its end is known."""
+"""What the sandbox adds to a child, from before its policy is worked out until its end is known.
+
+The child runs `true` in a worktree, for a user who has five stores of credentials to hide. Each figure is the median of
+200, with the ways taking turns. Each further hidden path is a mount, which adds a quarter of a millisecond; so is each
+listening socket before Linux 7.1. A list of hosts starts a proxy for the child.
+"""
 
 import asyncio
 import statistics

@@ -1,4 +1,7 @@
-"""`laneherd status` with 50 lanes that each wait for an approval, beside importing Prefect."""
+"""`laneherd status` with 50 lanes that each wait for an approval, beside importing Prefect.
+
+The figure is the median of nine calls, taken in turn with nine imports.
+"""
 
 import statistics
 import sys

@@ -1,4 +1,9 @@
-"""What a pipeline step costs over its bare command, on a real engine and Prefect server. Run by `make bench`."""
+"""What a pipeline step costs over its bare command, on a real engine and Prefect server. Run by `make bench`.
+
+Pipelines of 100 and 1,000 `run` steps call `true`, and a bare Python loop runs the same commands. A run is timed from
+its journal row to its end. Each figure is the median of three rounds. A step's cost includes a Prefect task run, a
+supervised child, and journal commits that each wait for the disk.
+"""
 
 import os
 import statistics

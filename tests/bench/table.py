@@ -1,4 +1,4 @@
-"""The table that `make bench` ends with, and docs/performance.md begins with."""
+"""The table that `make bench` ends with. docs/performance.md has its figures."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""How `laneherd task next` grows with the number of tasks. Run by `make bench`."""
+"""How `laneherd task next` grows with the number of tasks. Run by `make bench`.
+
+The tasks form one chain, and each also depends on one from halfway back. Each figure is the median of seven rounds.
+"""
 
 import statistics
 import tempfile

@@ -1,4 +1,7 @@
-"""`laneherd up` after a `down`, beside `prefect server start` until it is healthy. Both have their databases."""
+"""`laneherd up` after a `down`, beside `prefect server start` until it is healthy. Both have their databases.
+
+The figure is the median of three, after one that is not counted.
+"""
 
 import statistics
 import time

@@ -1,4 +1,9 @@
-"""How often `laneherd watch` ends for a coordinator who starts it again each time, while nothing goes wrong."""
+"""How often `laneherd watch` ends for a coordinator who starts it again each time, while nothing goes wrong.
+
+A board has four phases in a chain, once with `approval: merge` and once with `approval: never`. Each end of `watch` is
+one wake-up. The last tells that the board is done, and is left out of the figure per phase. No heartbeat falls into the
+run.
+"""
 
 import json
 

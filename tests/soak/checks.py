@@ -1,4 +1,8 @@
-"""What must hold after a soak. Each check turns what was seen from outside into complaints."""
+"""What must hold after a soak. Each check turns what was seen from outside into complaints.
+
+Growth is measured between two rests with no restart between them, at merges 25 and 39. A leak of less than 1 MB or 0.75
+descriptors a phase passes.
+"""
 
 from collections import Counter
 from dataclasses import dataclass

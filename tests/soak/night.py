@@ -2,6 +2,11 @@
 
 The plan has an act for each trouble of the providers. Its last phase, on which the next act depends, is held until the
 trouble is over, so that each act shows that new work has returned to Claude Code.
+
+Its 40 phases meet six questions, six permissions, two usage limits of 70 s, an outage of 85 s, a login that expires for
+good, a phase that no repair mends with one that depends on it, three kills of the engine and one freeze. It has to end
+with the other 38 on the branch, each built once and after its prerequisites; with one approval that lists every
+assumption and denial; and with one chat message.
 """
 
 import json

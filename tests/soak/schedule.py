@@ -1,4 +1,11 @@
-"""What a seed decides: the board, and which fault strikes when."""
+"""What a seed decides: the board, and which fault strikes when.
+
+A kill (8 of them) is SIGKILL for the engine, the server, or an agent while its git holds the index's lock. A freeze (2)
+is SIGSTOP for all of laneherd's processes, once for 65 s, which is past every timeout. In a cut (4), git and the API
+lose the forge for 3 to 12 s, from just after a write whose answer is lost. A full disk (3) is a tmpfs under the journal
+that is filled for 3 to 12 s; where `mount` is refused, the engine gets a file size limit instead. Gitea always finishes
+a request that has reached it, and only the journal's disk fills up.
+"""
 
 import random
 from dataclasses import dataclass

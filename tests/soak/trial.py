@@ -1,4 +1,10 @@
-"""One soak, from an empty directory to what was seen."""
+"""One soak, from an empty directory to what was seen.
+
+The day takes 40 phases in five lanes through a real engine, Prefect server and Gitea, with `command` agents, and gives
+up after 25 minutes. Stacks and batches are on, and CI runs only for pull requests into the base branch. The owner
+approves, six times only once work is stacked on top, and answers `retry` for a killed agent. Any other request fails
+the soak.
+"""
 
 import json
 import subprocess
