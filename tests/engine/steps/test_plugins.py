@@ -8,7 +8,7 @@ from laneherd.engine.steps.catalog import known_steps
 
 pytestmark = pytest.mark.anyio
 
-MANUAL = Path(__file__).parents[3] / "docs/extending.md"
+MANUAL = Path(__file__).parents[3] / "docs/pipelines.md"
 SLOW = """
 import asyncio
 
