@@ -27,7 +27,6 @@ _REASONS = {
     "sprintPattern": _ANY_PATH,
     "worktreeDirectory": "worktrees are under LANEHERD_HOME, outside the repository",
     "skillPrefix": "the skills always have the prefix laneherd-",
-    "commands.format": "laneherd runs no formatter; add its check to commands.lint",
     "lanes.lockFile": "the usual lock files are known, and lanes.lock_files takes the command for another",
     "models.review": "no reviewer route uses it; give a reviewer a profile under check.reviewers",
     "models.orchestrate": "the engine runs the board, and a coordinator has the model that you start it with",
@@ -47,7 +46,7 @@ def from_jackherd(text: str, file: str, config: Draft, taken: Collection[str] | 
     config.add({"approval": "publish"})
     conversion.notes.append("approval is publish: as before, you are asked before work is pushed.")
     top.carry("baseBranch", "base_branch")
-    for name in ("install", "lint", "typecheck", "test", "dev"):
+    for name in ("install", "lint", "typecheck", "test", "dev", "format"):
         top["commands"].carry(name, f"commands.{name}")
     top["lanes"].carry("copy", "lanes.copy")
     _agents(top)

@@ -46,7 +46,7 @@ def test_every_jackherd_key_with_a_counterpart_is_carried_over():
     conversion = jackherd(
         {
             "baseBranch": "develop",
-            "commands": {"test": "bun test", "install": "bun install", "dev": "bun dev"},
+            "commands": {"test": "bun test", "install": "bun install", "dev": "bun dev", "format": "bun fmt"},
             "lanes": {"copy": ["api/.env"]},
             "models": {"implement": "claude-small-1", "review": "claude-large-1"},
             "terminal": {"adapter": "herdr"},
@@ -75,7 +75,7 @@ def test_every_jackherd_key_with_a_counterpart_is_carried_over():
     assert written(conversion) == {
         "base_branch": "develop",
         "approval": "publish",
-        "commands": {"test": "bun test", "install": "bun install", "dev": "bun dev"},
+        "commands": {"test": "bun test", "install": "bun install", "dev": "bun dev", "format": "bun fmt"},
         "lanes": {"copy": ["api/.env"]},
         "agents": {
             "profiles": {
@@ -108,7 +108,6 @@ def test_every_jackherd_key_with_a_counterpart_is_carried_over():
     [
         ({"responseLanguage": "fr"}, "responseLanguage", "English"),
         ({"board": {"term": "sprint"}}, "board.term", "any board"),
-        ({"commands": {"format": "x"}}, "commands.format", "no formatter"),
         ({"colour": {"dark": True}}, "colour.dark", "no such setting"),
         ({"commands": "make"}, "commands", "no such setting"),
         ({"commands": {"test": ["make"]}}, "commands.test", "must be text"),
