@@ -14,7 +14,7 @@ from typer.main import get_group
 from ...adapters.system.home import Home
 from ...core.errors import Refusal
 from ...core.text import one_line, plain
-from .help import Grouped, Plain, examples_of
+from .help import WANTS_ALL, Grouped, Plain, examples_of
 from .options import with_shared_options
 
 # Each is a module of commands/ and a function, or a group of commands, in it.
@@ -93,8 +93,18 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _print_all_help(context: typer.Context, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        context.meta[WANTS_ALL] = True
+        print(context.get_help())
+        raise typer.Exit
+
+
 @app.callback()
 def options(
+    help_all: Annotated[
+        bool, typer.Option("--help-all", callback=_print_all_help, is_eager=True, help="List every command, by task.")
+    ] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,

@@ -1,12 +1,20 @@
-"""How `--help` reads: plain text, with the commands grouped by task."""
+"""How `--help` reads: plain text, with the main commands, or with all of them by task."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+MAIN = (
+    *("init", "doctor", "plan", "start", "status", "board"),
+    *("inbox", "approve", "reject", "answer", "recap", "stop", "down"),
+)
+"""What an owner needs to take a plan to merged work."""
+WANTS_ALL = "help-all"
+"""In the context's `meta`."""
 EXAMPLES = {
-    "": ["init", 'plan new "Add product search"', "start docs/plans/add-product-search.md", "plans", "approve 1"],
+    "": ["demo", "init", 'plan new "Add product search"', "start docs/plans/add-product-search.md", "approve 1"],
     "init": ["init", "init --global --yes"],
     "config": ["config", "config commands.test"],
     "plan": ['plan new "Add product search"', "plan new --from 12", "plan show PLAN.md", "plan board PLAN.md --agent"],
@@ -40,17 +48,30 @@ def examples_of(command: str) -> str | None:
     return "\n".join(["\b", "Examples:", *lines]) if lines else None
 
 
+def summary(command: Any) -> str:
+    return command.get_short_help_str(limit=200)
+
+
+def by_task(commands: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    tasks: dict[str, dict[str, Any]] = {}
+    for name, command in commands.items():
+        tasks.setdefault(command.rich_help_panel, {})[name] = command
+    return tasks
+
+
 class Grouped(TyperGroup):
     # Typer keeps the types of these two private.
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}
-        width = max(map(len, self.commands))
-        for name, command in self.commands.items():
-            summary = command.get_short_help_str(limit=200)
-            groups.setdefault(getattr(command, "rich_help_panel", ""), []).append((name.ljust(width), summary))
-        for title, rows in groups.items():
+        wants_all = ctx.meta.get(WANTS_ALL)
+        groups = by_task(self.commands) if wants_all else {"Commands": {name: self.commands[name] for name in MAIN}}
+        width = max(len(name) for commands in groups.values() for name in commands)
+        for title, commands in groups.items():
             with formatter.section(title):
-                formatter.write_dl(rows)
+                formatter.write_dl([(name.ljust(width), summary(command)) for name, command in commands.items()])
+        formatter.write_paragraph()
+        if not wants_all:
+            formatter.write_text(f"laneherd --help-all lists all {len(self.commands)} commands, by task.")
+        formatter.write_text("laneherd COMMAND --help describes one.")
 
 
 class Plain(TyperCommand):

@@ -3,8 +3,10 @@ import subprocess
 import sys
 
 import pytest
+from typer.main import get_group
 
 from laneherd.adapters.project.boards import find_boards
+from laneherd.ui.cli.app import app
 from support.engine import Engine
 from support.project import board_text, plan_text
 
@@ -124,10 +126,19 @@ def test_plan_board_writes_none_for_a_finished_plan(laneherd, project):
     assert not find_boards(project.root)
 
 
-def test_help_is_plain_and_grouped_and_the_shell_completes(laneherd):
-    assert "\nDecide:\n  inbox " in (text := laneherd("--help").stdout) and text.isascii() and "\x1b" not in text
-    asked = {"_LANEHERD_COMPLETE": "complete_bash", "COMP_WORDS": "laneherd plan b", "COMP_CWORD": "2"}
-    assert laneherd(env=asked).stdout == "board\n"
+def test_help_shows_the_main_commands_and_help_all_the_rest_by_task(laneherd):
+    short, whole = laneherd("--help").stdout, laneherd("--help-all").stdout
+    assert "\n  approve " in short and "handover" not in short and "laneherd --help-all lists all " in short
+    assert "\nDecide:\n  inbox " in whole
+    assert [name for name in get_group(app).commands if f"\n  {name} " not in whole] == []
+    assert (short + whole).isascii() and "\x1b" not in short + whole
+
+
+def test_completion_and_suggestions_know_the_commands_that_help_leaves_out(laneherd):
+    for typed, word, offered in [("plan b", "2", "board\n"), ("hando", "1", "handover\n")]:
+        asked = {"_LANEHERD_COMPLETE": "complete_bash", "COMP_WORDS": f"laneherd {typed}", "COMP_CWORD": word}
+        assert laneherd(env=asked).stdout == offered
+    assert "Did you mean 'handover'" in laneherd("handovr", code=2).stderr
 
 
 @pytest.mark.parametrize(
