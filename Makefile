@@ -20,7 +20,7 @@ WITH_PROGRAMS = $(WITH_GITEA) \
 	LANEHERD_TEST_PI=$(ACP_BIN)/pi LANEHERD_TEST_PI_ACP=$(ACP_BIN)/pi-acp
 REAL_PYTEST = $(WITH_PROGRAMS) $(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux bubblewrap git-tools gitea postgres compilers node programs demo test test-real test-outage test-busy test-journal test-programs lint format bench bench-bernstein soak pins
+.PHONY: install browser tmux bubblewrap git-tools gitea postgres compilers node programs demo test test-real test-outage test-busy test-journal test-programs lint format docs bench bench-bernstein soak pins
 
 install: .venv/.installed
 
@@ -135,6 +135,9 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: install
+	$(BIN)/python -P -m laneherd.ui.reference
 
 pins:
 	$(PYTHON) -m venv --clear .tools/pins

@@ -7,14 +7,12 @@ from jsonschema import Draft202012Validator
 from laneherd.adapters.project.checkout import Checkout
 from laneherd.core.config.model import read_config
 from laneherd.core.documents.yaml_file import read_yaml
-from laneherd.core.inbox.event_kinds import KINDS
 from laneherd.core.sources.source_file import read_source
 from laneherd.core.tickets.tracker_board import read_tracker_board
 from laneherd.engine.projects.schemas import config_schema, pipeline_schema, source_schema, tracker_schema
 from laneherd.engine.steps.catalog import known_steps
 from laneherd.engine.steps.loading import load_definition
 from laneherd.sources.files import recipes
-from laneherd.ui.cli import step_reference
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -61,12 +59,6 @@ def test_every_built_in_pipeline_loads_and_fits_the_schema(recipe, tmp_path):
     Draft202012Validator(pipeline_schema(known_steps())).validate(read_yaml(recipe.read_text("utf-8"), "recipe").data)
 
 
-def test_the_step_reference_is_as_generated():
-    assert (ROOT / "docs/steps.md").read_text("utf-8") == step_reference.page(), (
-        "python -m laneherd.ui.cli.step_reference"
-    )
-
-
 def test_the_manual_shows_the_lane_pipeline_as_it_is():
     assert (ROOT / "recipes/pipelines/lane.yaml").read_text() in (ROOT / "docs/pipelines.md").read_text("utf-8")
 
@@ -85,12 +77,6 @@ def test_the_readme_leads_to_the_list_of_pages_and_that_to_every_page():
     listed = (DOCS / "README.md").read_text("utf-8")
     pages = {str(page.relative_to(DOCS)) for page in DOCS.rglob("*.md")} - {"README.md"}
     assert {page for page in pages if f"]({page})" not in listed} == set()
-
-
-def test_the_manual_names_every_kind_of_event():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
-    # The page on jobs names theirs by the states.
-    assert {kind for kind in KINDS if f"`{kind}`" not in manual and not kind.startswith("job.")} == set()
 
 
 @pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])

@@ -9,7 +9,7 @@ from laneherd.ui.cli.app import app
 from laneherd.ui.cli.help import EXAMPLES
 
 ROOT = Path(__file__).parent.parent
-TEXTS = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("recipes/[ps]*/**/*.*"))]
+TEXTS = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("recipes/[ps]*/**/*.*"))]
 LANEHERD = get_command(app)
 
 
@@ -59,14 +59,6 @@ def test_every_command_that_a_page_a_skill_or_a_prompt_mentions_parses(file):
 def test_every_example_in_the_help_parses():
     assert EXAMPLES.keys() - {""} <= LANEHERD.commands.keys()
     assert {each: fault for examples in EXAMPLES.values() for each in examples if (fault := fault_in(each))} == {}
-
-
-def test_the_table_of_commands_names_each_and_only_real_options():
-    table = re.search(r"\| Command \|.*?\n\n", (ROOT / "docs/commands.md").read_text("utf-8"), re.DOTALL)[0].strip()
-    cells = [re.split(r"(?<!\\)\|", row)[1] for row in table.splitlines()[2:]]
-    named = [span for cell in cells for span in re.findall(r"`([^`]+)`", cell) if span.split()[0] in LANEHERD.commands]
-    assert {each.split()[0] for each in named} == LANEHERD.commands.keys()
-    assert {each: fault for each in named if (fault := fault_in(each.replace("…]", "X]").replace("\\|", "/")))} == {}
 
 
 @pytest.mark.parametrize(

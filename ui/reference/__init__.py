@@ -1,0 +1,1 @@
+"""The tables of the manual that are generated from the code."""
