@@ -10,7 +10,9 @@ _UNDER_APPLICATION_SUPPORT = (
     *("Google/Chrome", "Chromium", "BraveSoftware", "Microsoft Edge", "Vivaldi", "Arc", "Firefox", "Slack"),
     *("tea", "glab-cli", "doctl"),
 )
-_OF_GEMINI = ("oauth_creds.json", "gemini-credentials.json", "mcp-oauth-tokens.json", "a2a-oauth-tokens.json", ".env")
+GEMINI_LOGIN = "oauth_creds.json"
+GEMINI_KEYS = (".env", "gemini-credentials.json", "mcp-oauth-tokens.json", "a2a-oauth-tokens.json")
+_OF_GEMINI = (GEMINI_LOGIN, *GEMINI_KEYS)
 CREDENTIALS = (
     *(".ssh", ".gnupg", ".netrc", ".git-credentials", ".git-credential-cache", ".password-store", ".Xauthority"),
     *(".aws", ".azure", ".kube", ".oci", ".boto", ".s3cfg", ".docker/config.json", ".vault-token", ".fly"),

@@ -3,10 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from ..text import plain
-from .mcp_servers import server_of
 from .shell_calls import calls_in
 
 _PLAIN_COMMAND = re.compile(r"[\w./=:@%+,'\" -]+", re.ASCII)
@@ -55,6 +55,12 @@ def covers(rules: Iterable[str], tool: str, subject: str) -> bool:
     return bool(tool) and any(_fits(rule, tool, subject) for rule in rules)
 
 
+def covers_mcp_tool(rule: str, tool: str) -> bool:
+    """The rule names the tool, perhaps with a `*`, or its whole server."""
+    server = re.match(r"mcp__.+?(?=__|$)", tool)
+    return server is not None and rule.startswith("mcp__") and (rule == server[0] or fnmatchcase(tool, rule))
+
+
 def valid_rule(rule: str) -> str:
     if not re.fullmatch(r"[\w.:-]+|mcp__[\w-]+__\*|(?:Bash|Edit|Read|WebFetch)\(.+\)", rule):
         raise ValueError(f'"{rule}" is no rule; write a tool\'s name, Bash(…), Edit(…), Read(…) or WebFetch(domain:…)')
@@ -62,7 +68,7 @@ def valid_rule(rule: str) -> str:
 
 
 def _fits(rule: str, tool: str, subject: str) -> bool:
-    if (server := server_of(tool)) and rule.removesuffix("__*") == f"mcp__{server}":
+    if covers_mcp_tool(rule, tool):
         return True
     name, _, pattern = rule.removesuffix(")").partition("(")
     if name != tool or not (pattern and subject):

@@ -6,33 +6,27 @@ from tempfile import TemporaryDirectory
 
 from ...adapters.agents.protocol import Probe
 from ...adapters.git.runner import Git
-from ...adapters.process.environment import credentials_in, for_children
 from ...adapters.process.trial_run import try_program
 from ...adapters.project.checkout import Checkout
 from ...core.agents.profile import Profile
 from ...core.config.model import Config
-from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import one_line
-from .repository import lane_confinement
+from .lane_setting import lane_setting, missing_secret
 
 _LIMIT = 100
 
 
 async def handshake(checkout: Checkout, config: Config, topic: str, profile: Profile, probe: Probe) -> Finding:
-    secrets = {name: checkout.env.get(name, "") for name in secrets_in(config.lanes.env)}
-    if missing := [name for name, value in secrets.items() if not value]:
-        return warning(topic, f"it was not tried, since lanes.env needs {missing[0]}", f"export {missing[0]}")
-    masked = [*secrets.values(), *credentials_in(checkout.env, checkout.secrets(config))]
-    own = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
-    env = for_children(checkout.env, checkout.secrets(config))
+    if missing := missing_secret(checkout, config):
+        return warning(topic, f"it was not tried, since lanes.env needs {missing}", f"export {missing}")
     with TemporaryDirectory(prefix="laneherd-doctor-") as scratch:
         worktree = await _empty_worktree(Path(scratch).resolve(), checkout)
-        confinement = lane_confinement(checkout, config, worktree, own)
-        env = (confinement.inheritable(env) if confinement else env) | own
+        lane = lane_setting(checkout, config, worktree)
+        confinement = lane.confinement
         # The checkout stands in for the worktree in which a relative command is found.
         argv, confine = probe(profile, worktree, confinement is not None), confinement and confinement.around
-        tried = await try_program(argv, checkout.root, env, _LIMIT, masked, confine)
+        tried = await try_program(argv, checkout.root, lane.inherited | lane.own, _LIMIT, lane.masked, confine)
     if not tried.fault:
         return ok(topic, one_line(tried.output))
     obstacles = confinement.obstacles_in(tried.output) if confinement else []

@@ -7,14 +7,10 @@ from tempfile import mkdtemp
 from typing import Any
 
 from ...adapters.git.worktrees import OwnWorktree
-from ...adapters.process.environment import credentials_in, for_children
 from ...adapters.process.isolation import environment_in, require_own_code
 from ...adapters.process.trial_run import try_program
 from ...adapters.project.checkout import Checkout
 from ...adapters.project.commands import missing_programs
-from ...adapters.sandbox.confinement import Confinement
-from ...adapters.sandbox.probe import Unavailable, working_sandbox
-from ...adapters.system.home import Home
 from ...adapters.system.ports import unused_port
 from ...core.checks.blame import not_installed
 from ...core.checks.packages import KINDS
@@ -24,12 +20,12 @@ from ...core.checks.work_rules import commit_message
 from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.forge.house_rules import facts_of
-from ...core.pipelines.expressions import render_text, secrets_in
 from ...core.scheduling.work import Work
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import one_line
 from ..lanes.proof import Premises, Workshop, prove, stages_to_prove
 from ..setup.detection import packages_in
+from .lane_setting import lane_setting, missing_secret
 
 
 async def commands(checkout: Checkout, config: Config) -> Finding:
@@ -54,22 +50,17 @@ async def commands(checkout: Checkout, config: Config) -> Finding:
 
 async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callable[[str], None]) -> list[Finding]:
     """In a worktree that is made and furnished as a lane's is."""
-    secrets = {name: checkout.env.get(name, "") for name in secrets_in(config.lanes.env)}
-    if missing := [name for name, value in secrets.items() if not value]:
-        return [warning("install", f"no command was tried, since lanes.env needs {missing[0]}", f"export {missing[0]}")]
-    masked = [*secrets.values(), *credentials_in(checkout.env, checkout.secrets(config))]
-    own = {name: render_text(text, {}, secrets.__getitem__) for name, text in config.lanes.env.items()}
-    env = for_children(checkout.env, checkout.secrets(config))
+    if missing := missing_secret(checkout, config):
+        return [warning("install", f"no command was tried, since lanes.env needs {missing}", f"export {missing}")]
     scratch, found = Path(mkdtemp(prefix="laneherd-doctor-")), list[Finding]()
-    confinement = lane_confinement(checkout, config, path := scratch.resolve() / scratch.name, own)
-    env = confinement.inheritable(env) if confinement else env
-    env = env | {"LANEHERD_PORT": str(unused_port())} | own
+    lane = lane_setting(checkout, config, path := scratch.resolve() / scratch.name)
+    env, confinement = lane.inherited | {"LANEHERD_PORT": str(unused_port())} | lane.own, lane.confinement
     worktree = OwnWorktree(checkout.git, path, lambda: confinement)
     limit = config.lanes.command_timeout
 
     async def run(name: str, line: str, number: int = 1) -> Check:
-        argv, its = ["sh", "-c", f"exec 2>&1\n{line}"], environment_in(path, checkout.root, env, own)
-        tried = await try_program(argv, path, its, limit, masked, confinement and confinement.around)
+        argv, its = ["sh", "-c", f"exec 2>&1\n{line}"], environment_in(path, checkout.root, env, lane.own)
+        tried = await try_program(argv, path, its, limit, lane.masked, confinement and confinement.around)
         return check_of(name, line, tried.code, tried.seconds, tried.output, limit if tried.timed_out else None)
 
     def begin(what: str) -> None:
@@ -95,10 +86,3 @@ async def rehearsal(checkout: Checkout, config: Config, base: str, stage: Callab
 def _sample_facts(base: str) -> dict[str, Any]:
     work = Work(key="", lane="plan", title="P1 First phase", plan="PLAN.md", phases=("1",))
     return facts_of(work, None, "plan", base, commit_message(work, "Plan", ["First task"]))
-
-
-def lane_confinement(checkout: Checkout, config: Config, worktree: Path, given: dict[str, str]) -> Confinement | None:
-    if not config.sandbox.enabled or isinstance(sandbox := working_sandbox(checkout.env), Unavailable):
-        return None
-    home, project = Home.of(checkout.env), checkout.stored_id() or "doctor"
-    return Confinement(sandbox, config.sandbox, worktree, checkout.root, checkout.env, home, project, given)

@@ -1,10 +1,12 @@
 """Which commands a piece of work has to pass to be merged."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...adapters.git import merging
 from ...adapters.project.manifests import tree_in
 from ...core.checks.commands import for_a_lane
+from ...core.checks.result import Check
 from ...core.config.forge_sections import acceptance_commands
 from ..steps.lane import Lane
 
@@ -21,6 +23,11 @@ class Stages(NamedTuple):
         """For a lane's worktree, which has had the root's install."""
         return {name: line for name, line in self.installs.items() if name != "install"}
 
+    def to_blame(self, red: Sequence[Check]) -> "Stages | None":
+        """What tells whether the base has these failures too. Acceptance commands are meant to fail there."""
+        checks = {check.name: self.checks[check.name] for check in red if check.name in self.checks}
+        return Stages(self.installs, checks, {}) if checks or any(each.name in self.installs for each in red) else None
+
 
 async def acceptance_for(lane: Lane, head: str | None = None) -> dict[str, str]:
     work, rules = lane.work, lane.config.merge.acceptance
@@ -31,13 +38,19 @@ async def acceptance_for(lane: Lane, head: str | None = None) -> dict[str, str]:
 
 async def stages_for(lane: Lane, merged: str, base: str, head: str | None = None) -> Stages:
     """For the commit or tree that the work makes of `base`. `head` is the published one, unless another is given."""
-    work, config = lane.work, lane.config
-    if work.is_plan:
+    if (work := lane.work).is_plan:
         return Stages({}, {}, {})
-    changed = await lane.changed(head) if (head := head or work.head) else []
+    head = head or work.head
+    stages = await stages_for_paths(lane, merged, base, await lane.changed(head) if head else [])
+    return stages if head else stages._replace(acceptance={})
+
+
+async def stages_for_paths(lane: Lane, merged: str, base: str, changed: Sequence[str]) -> Stages:
+    config = lane.config
     tree = await tree_in(lane.checkout.git, merged, base, config.check.packages.exclude)
     installs, checks = for_a_lane(config, tree, changed)
-    return Stages(config.commands.named("install") | installs, checks, await acceptance_for(lane, head))
+    acceptance = acceptance_commands(config.merge.acceptance, changed)
+    return Stages(config.commands.named("install") | installs, checks, acceptance)
 
 
 async def required_for(lane: Lane) -> dict[str, str]:

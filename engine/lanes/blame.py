@@ -13,7 +13,7 @@ from ...core.text import listed
 from ...journal.boards import rows_of
 from ..steps.lane import Lane
 from ..steps.obstacles import park_behind, was_answered
-from .acceptance import Stages, stages_for
+from .acceptance import stages_for
 from .commands import run_in_a_checkout
 from .footing import base_with
 from .machine_faults import REPAIR, require_a_sound_machine
@@ -72,14 +72,12 @@ def behind_a_red_base(lane: Lane, what: str, details: str) -> Waiting:
 
 
 async def _run_on_base(lane: Lane, red: Sequence[Check], base: str, head: str) -> tuple[Check, ...]:
-    """Even one that has passed before: a service may have gone down since. Acceptance commands are meant to fail."""
-    stages = await stages_for(lane, base, base, head)
-    checks = {check.name: stages.checks[check.name] for check in red if check.name in stages.checks}
-    if not (checks or any(check.name in stages.installs for check in red)):
+    """Even one that has passed before: a service may have gone down since."""
+    if (stages := (await stages_for(lane, base, base, head)).to_blame(red)) is None:
         return ()
     # The lane's own port has the lane's code behind it.
     port = lane.remember("the base's port", lambda _: unused_port())
     env = {**lane.setting.env, "LANEHERD_PORT": (str(port), dict[str, object])}
     lane = replace(lane, setting=replace(lane.setting, env=env))
     lane.doing("waiting", f"a failed check is being tried on {lane.board.base}")
-    return await run_in_a_checkout(lane, base, Stages(stages.installs, checks, {}), base, symptoms_of(red), port)
+    return await run_in_a_checkout(lane, base, stages, base, symptoms_of(red), port)

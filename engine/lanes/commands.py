@@ -79,10 +79,15 @@ async def run_with_a_second_try(lane: Lane, commit: str, tree: str, stages: Stag
         # Not on what the first run has left, or what fails in every fresh clone could pass.
         report_flaky(lane, red, checks := await run_in_a_checkout(lane, commit, stages, head, "twice"))
     _keep_red(lane, checks)
+    note_counts(lane, tree, checks)
+    return checks
+
+
+def note_counts(lane: Lane, tree: str, checks: Sequence[Check]) -> None:
+    """How many tests a green test merge has passed."""
     if any(check.passed for check in checks) and not red_of(checks):
         with lane.write() as tx:
             note_test_merge(tx, lane.run.project, tree, checks)
-    return checks
 
 
 def has_own_setting(call: Call) -> bool:

@@ -3,15 +3,11 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 
-from ...adapters.project.manifests import tree_in
 from ...core.checks.blame import symptoms_of
-from ...core.checks.commands import for_a_lane
-from ...core.checks.result import Check, red_of
-from ...core.config.forge_sections import acceptance_commands
+from ...core.checks.result import Check
 from ...journal import merges
-from ...journal.counted_tests import note_test_merge
-from ..lanes.acceptance import Stages, required_for, stages_for
-from ..lanes.commands import run_in_a_checkout, run_on_test_merge
+from ..lanes.acceptance import Stages, required_for, stages_for, stages_for_paths
+from ..lanes.commands import note_counts, run_in_a_checkout, run_on_test_merge
 from ..lanes.passed import Trial
 from .line_up import Placed
 
@@ -22,11 +18,8 @@ async def stages_of(batch: Sequence[Placed]) -> Stages:
     piece, tree = top.piece, top.inspection.tree
     if len(batch) == 1 or top.pull.hosted:
         return await stages_for(piece, tree, top.inspection.base_tip)
-    git, config, base = piece.checkout.git, piece.config, batch[0].inspection.base_tip
     changed = sorted({path for each in batch for path in await each.changed()})
-    installs, checks = for_a_lane(config, await tree_in(git, tree, base, config.check.packages.exclude), changed)
-    acceptance = acceptance_commands(config.merge.acceptance, changed)
-    return Stages(config.commands.named("install") | installs, checks, acceptance)
+    return await stages_for_paths(piece, tree, batch[0].inspection.base_tip, changed)
 
 
 async def has_passed(batch: Sequence[Placed]) -> bool:
@@ -44,9 +37,7 @@ async def run_together(batch: Sequence[Placed]) -> tuple[Check, ...] | None:
         if not (stages.checks or stages.acceptance):
             return ()
         checks = await run_in_a_checkout(top.piece, top.commit, stages, top.piece.entry.head)
-        if any(check.passed for check in checks) and not red_of(checks):
-            with top.piece.write() as tx:
-                note_test_merge(tx, top.piece.run.project, top.inspection.tree, checks)
+        note_counts(top.piece, top.inspection.tree, checks)
         return checks
     return None
 
@@ -55,12 +46,9 @@ async def run_on_base(batch: Sequence[Placed], red: Sequence[Check]) -> tuple[Ch
     """What has failed on the batch's tree, though it may have passed here before: a service may have gone down."""
     piece, base = batch[-1].piece, batch[0].inspection.base_tip
     async with piece.settling_errors(is_shared=True):
-        stages = await stages_for(piece, base, base)
-        checks = {check.name: stages.checks[check.name] for check in red if check.name in stages.checks}
-        if not (checks or any(check.name in stages.installs for check in red)):
+        if (stages := (await stages_for(piece, base, base)).to_blame(red)) is None:
             return ()
-        reason = f"{piece.key}/{symptoms_of(red)}"
-        return await run_in_a_checkout(piece, base, Stages(stages.installs, checks, {}), base, reason)
+        return await run_in_a_checkout(piece, base, stages, base, f"{piece.key}/{symptoms_of(red)}")
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from ....core.agents.permission_rules import covers_mcp_tool
 from ....core.agents.profile import READ_ONLY
 from ..allow_rules import domain_of, holds
 from ..protocol import LANE_COMMANDS
@@ -30,9 +31,7 @@ class AcpAutoApproval:
         return bool(wish.subjects) and all(self._covers(wish, subject) for subject in wish.subjects)
 
     def _covers_whole(self, tool: str) -> bool:
-        server = re.match(r"mcp__.+?(?=__)", tool)
-        names = [tool, f"{tool}(*)", *([server[0], f"{server[0]}__*"] if server else [])]
-        return any(name in self._allowed for name in names)
+        return any(rule in (tool, f"{tool}(*)") or covers_mcp_tool(rule, tool) for rule in self._allowed)
 
     def _covers(self, wish: Wish, subject: str) -> bool:
         specifiers = self._specifiers(wish.tool)

@@ -3,11 +3,11 @@
 import re
 import shlex
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from ....core.agents.permission_rules import covers_mcp_tool
 from ..protocol import LANE_COMMANDS
 
 _RULE = re.compile(r"Bash(?:\((?P<command>.+)\))?|Edit(?:\(/(?P<path>/.+)\))?|mcp__[\w.*-]+", re.DOTALL)
@@ -43,7 +43,7 @@ class CodexAutoApproval:
         return "Edit" in self._rules or self._paths.match_file(path.resolve())
 
     def covers_mcp_tool(self, tool: str) -> bool:
-        return any(fnmatchcase(tool, each) for rule in self._rules for each in (rule, f"{rule}__*"))
+        return any(covers_mcp_tool(rule, tool) for rule in self._rules)
 
     def _covers_part(self, words: list[str]) -> bool:
         return any(words[: len(beginning)] == beginning for beginning in self._beginnings) or any(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ....core.agents.profile import Profile
+from ...sandbox.places import GEMINI_LOGIN
 from ..protocol import Payer
 from .user_files import folder_of, settings_of, with_own_variables
 
@@ -37,7 +38,7 @@ def payer(profile: Profile, env: Mapping[str, str], checkout: Path) -> Payer:
         case "oauth-personal":
             elsewhere = ("GEMINI_FORCE_ENCRYPTED_FILE_STORAGE", "GOOGLE_CLOUD_ACCESS_TOKEN")
             is_kept = any(map(env.get, (*elsewhere, "GOOGLE_APPLICATION_CREDENTIALS")))
-            is_there = is_kept or (folder_of(env) / "oauth_creds.json").exists()
+            is_there = is_kept or (folder_of(env) / GEMINI_LOGIN).exists()
             return Payer("the Google account that it is logged in with") if is_there else _LOGGED_OUT
         case "gemini-api-key" if env.get("GEMINI_API_KEY"):
             return Payer("the API key in GEMINI_API_KEY")

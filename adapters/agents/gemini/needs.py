@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from ...sandbox.needs import Folder, Needs
+from ...sandbox.places import GEMINI_KEYS, GEMINI_LOGIN
 from ...sandbox.protocol import Rule
 from ..launches import hosts_in
 from ..protocol import Place
@@ -14,14 +15,13 @@ _HOSTS = tuple(f"{name}.googleapis.com" for name in ("generativelanguage", "clou
 _URLS = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
 _RECORDS = ("tmp", "history", "projects.json*", "installation_id", "state.json", "google_accounts.json")
 """The owner's sessions obey the memory and skills in `tmp`, and run git in the repositories in `history`."""
-_KEYS = (".env", "gemini-credentials.json", "mcp-oauth-tokens.json", "a2a-oauth-tokens.json")
-"""They are hidden from lanes, and without a stand-in nothing else would show them."""
 
 
 def needs(place: Place) -> Needs:
     folder, env = folder_of(place.env), with_own_variables(place.env)
     variables, hosts = ["GEMINI_*", "GOOGLE_API_KEY"], [*_HOSTS, *hosts_in(env.get(name, "") for name in _URLS)]
-    readable, folders = [folder / name for name in _KEYS], [Folder(folder, ("oauth_creds.json",), unseen=_RECORDS)]
+    # The keys are hidden from lanes, and without a stand-in nothing else would show them.
+    readable, folders = [folder / name for name in GEMINI_KEYS], [Folder(folder, (GEMINI_LOGIN,), unseen=_RECORDS)]
     if sys.platform == "darwin":
         # There it keeps its records once it is told that it runs in Seatbelt.
         folders.append(Folder(folder.parent / ".cache/.gemini", (), ("*",)))
@@ -34,5 +34,5 @@ def needs(place: Place) -> Needs:
         hosts=tuple(hosts),
         folders=tuple(folders),
         rules=tuple(Rule(path.resolve(), "read") for path in readable if path.exists()),
-        login=folder / "oauth_creds.json",
+        login=folder / GEMINI_LOGIN,
     )
