@@ -47,13 +47,16 @@ class Proxy:
         names = [name.strip().lstrip("*.") for name in direct.lower().split(",")]
         self._direct = ["*"] if direct.strip() == "*" else [*names, *(f"*.{name}" for name in names)]
 
+    def allows(self, host: str, port: int) -> bool:
+        return is_listed(self._hosts, host, port)
+
     def answer(self, client: socket.socket) -> None:
         head, body = _request(client)
         first, *headers = head.split(b"\r\n")
         method, target, version = first.decode("ascii").split()
         url = urlsplit(f"//{target}" if method == "CONNECT" else target)
         host, port = url.hostname or "", url.port or 80
-        if not is_listed(self._hosts, host, port):
+        if not self.allows(host, port):
             self._refuse(client, host, is_tunnel=method == "CONNECT")
             return
         headers = [line for line in headers if not line.lower().startswith(_HOP_HEADERS)]
@@ -122,7 +125,7 @@ def _join(one: socket.socket, other: socket.socket) -> None:
     back.join()
 
 
-def _serve(listener: socket.socket, answer: Callable[[socket.socket], None]) -> None:
+def serve(listener: socket.socket, answer: Callable[[socket.socket], None]) -> None:
     """Beyond the limit, connections wait."""
     room = threading.Semaphore(_MAX_CONNECTIONS)
 
@@ -186,7 +189,7 @@ def main() -> int:
     proxy = Proxy(orders["hosts"], orders["upstream"], orders["direct"])
     ports: list[int] = [port for port in orders["ports"] if port >= 1024]
     if not orders["has_own_loopback"]:
-        _serve(listener := socket.create_server((_LOOPBACK, 0)), proxy.answer)
+        serve(listener := socket.create_server((_LOOPBACK, 0)), proxy.answer)
         port = listener.getsockname()[1]
         argv[2] = argv[2].replace(PROXY_PORT, str(port))
         code = subprocess.call(argv, env={**os.environ, _CHANNEL: json.dumps([port, None, [], None])})
@@ -197,10 +200,10 @@ def main() -> int:
         sandbox = subprocess.Popen(argv, env={**os.environ, _CHANNEL: channel}, pass_fds=[its.fileno()])
     answers = [*(partial(_carry_in, port) for port in ports), proxy.answer]
     for descriptor, answer in zip(socket.recv_fds(ours, 1, len(answers))[1], answers, strict=False):
-        _serve(socket.socket(fileno=descriptor), answer)
+        serve(socket.socket(fileno=descriptor), answer)
     if orders["served"]:
         # Another of the lane's programs may have it.
         with suppress(OSError):
-            _serve(socket.create_server((_LOOPBACK, orders["served"])), partial(_carry_out, ours, threading.Lock()))
+            serve(socket.create_server((_LOOPBACK, orders["served"])), partial(_carry_out, ours, threading.Lock()))
     code = sandbox.wait()
     return code if code >= 0 else 128 - code

@@ -25,12 +25,18 @@ def keep(home: Home, directory: Path, given: Sequence[str]) -> tuple[str, ...]:
             check_url(each)
             kept[each] = None
         else:
-            name, content = _image(directory / each, one_line(each))
+            name, content = _image(directory / each, one_line(each), Path(each).stem)
             kept[str(home.directory("attachments") / name)] = content
     for path, content in kept.items():
         if content:
             write_atomically(Path(path), content)
     return tuple(kept)
+
+
+def keep_image(home: Home, file: Path, stem: str) -> Path:
+    name, content = _image(file, stem, stem)
+    write_atomically(path := home.directory("attachments") / name, content)
+    return path
 
 
 def drop_old(home: Home, in_use: Collection[str]) -> None:
@@ -40,7 +46,7 @@ def drop_old(home: Home, in_use: Collection[str]) -> None:
                 file.unlink()
 
 
-def _image(path: Path, called: str) -> tuple[str, bytes]:
+def _image(path: Path, called: str, stem: str) -> tuple[str, bytes]:
     """It is named by its content, so showing the same again is the same request."""
     try:
         if not path.is_file():
@@ -53,4 +59,4 @@ def _image(path: Path, called: str) -> tuple[str, bytes]:
         raise Refusal(f"{called} is larger than the limit of {MAX_BYTES // 1_000_000} MB", "scale it down")
     if not (suffix := image_suffix(content)):
         raise Refusal(f"{called} is no PNG, JPEG, GIF or WebP image", "attach a screenshot of it, or a URL")
-    return f"{slug(path.stem) or 'image'}-{sha256(content).hexdigest()[:16]}.{suffix}", content
+    return f"{slug(stem) or 'image'}-{sha256(content).hexdigest()[:16]}.{suffix}", content

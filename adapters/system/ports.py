@@ -1,7 +1,11 @@
 """Whether something listens on a port of this machine."""
 
+import asyncio
 import errno
 import socket
+from contextlib import closing, suppress
+
+_PATIENCE = 5
 
 
 def is_taken(port: int) -> bool:
@@ -15,6 +19,17 @@ def is_taken(port: int) -> bool:
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
                 return True
+    return False
+
+
+async def answers_http(port: int) -> bool:
+    """A sandbox's gateway takes connections before the server behind it does, so only an answer counts."""
+    with suppress(OSError):
+        async with asyncio.timeout(_PATIENCE):
+            reader, writer = await asyncio.open_connection("localhost", port)
+            with closing(writer):
+                writer.write(f"OPTIONS / HTTP/1.1\r\nHost: localhost:{port}\r\nConnection: close\r\n\r\n".encode())
+                return await reader.read(2**16) != b""
     return False
 
 

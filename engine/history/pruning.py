@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Iterator
 
+from ...adapters.system import attachments
 from ...adapters.system.history_config import read_history
 from ...core.errors import Refusal
 from ...journal import hosts
@@ -45,7 +46,14 @@ class Pruner:
         if now >= self._next:
             self._next = now + EVERY
             await discard_idle_pools(self._services)
+            await _drop_old_images(self._services)
             await prune(self._services)
+
+
+async def _drop_old_images(services: Services) -> None:
+    with services.journal.read() as tx:
+        in_use = {each for request in tx.requests.all(limit=None, state="open") for each in request.attachments}
+    await asyncio.to_thread(attachments.drop_old, services.home, in_use)
 
 
 async def prune(services: Services, pause: float = PAUSE) -> None:

@@ -75,9 +75,6 @@ async def _put(services: Services, caller: Caller, question: NewQuestion, projec
     options = tuple(one_line(mask.text(option), MAX_OPTION) for option in question.options)
     if shown:
         files = await asyncio.to_thread(attachments.keep, services.home, shown.directory, shown.attachments)
-        with services.journal.read() as tx:
-            in_use = {each for request in tx.requests.all(state="open") for each in request.attachments}
-        await asyncio.to_thread(attachments.drop_old, services.home, in_use)
     with services.journal.write() as tx:
         if project:
             about, stem = Subject(project), f"{_stem(caller)}/{project}"

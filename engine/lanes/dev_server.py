@@ -41,7 +41,7 @@ async def keep_serving(lane: Lane) -> None:
                 ChildRecord(run=lane.run.id, key=server.directory.name, host=tx.here, directory=str(server.directory))
             )
         tx.lanes.update(record.id, dev=str(server.directory))
-    await _start(server, command, env, lane.worktree.path, record.port)
+    await start_server(server, command, env, lane.worktree.path, record.port)
 
 
 @asynccontextmanager
@@ -51,7 +51,7 @@ async def serving_meanwhile(call: Call, worktree: Path, port: int | None) -> Asy
         yield
         return
     server = child(call, f"dev/{uuid4().hex}")
-    await _start(server, command, await environment(call, worktree), worktree, port)
+    await start_server(server, command, await environment(call, worktree), worktree, port)
     try:
         with suppress(TimeoutError):
             async with asyncio.timeout(_PATIENCE):
@@ -65,7 +65,7 @@ async def serving_meanwhile(call: Call, worktree: Path, port: int | None) -> Asy
     await server.stop()
 
 
-async def _start(server: Child, command: str, env: Environment, worktree: Path, port: int) -> None:
+async def start_server(server: Child, command: str, env: Environment, worktree: Path, port: int) -> None:
     env = replace(env, confinement=env.confinement and replace(env.confinement, serves=True))
     server.start(await env.launch(["sh", "-c", f"exec 2>&1\n{command}"], worktree, PORT=str(port)))
 
