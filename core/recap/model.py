@@ -129,6 +129,8 @@ class FinalRequest(BaseModel):
     reason: str
     request: str | None = None
     """The open approval."""
+    screenshots: str | None = None
+    """What the screenshots in that show."""
     url: str | None = None
     """Of its pull request."""
     work: int

@@ -50,7 +50,8 @@ def branch_status(recap: Recap) -> str:
     if recap.final and recap.final.merged:
         return f"{recap.branch} is merged into {recap.target}."
     if recap.final and recap.final.request:
-        return f"{recap.branch} is not on {recap.target} yet: request {recap.final.request} asks to merge it."
+        asks = f"{recap.branch} is not on {recap.target} yet: request {recap.final.request} asks to merge it."
+        return f"{asks} Screenshots: {recap.final.screenshots}." if recap.final.screenshots else asks
     if recap.final:
         return f"{recap.branch} is not on {recap.target}: {recap.final.reason}"
     return f"Its work goes to {recap.branch}, and nothing asks to merge that into {recap.target} yet."

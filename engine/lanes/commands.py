@@ -17,7 +17,7 @@ from ..steps.lane import Lane
 from ..steps.programs import command
 from ..steps.sandbox import confinement_in, explain_obstacles
 from .acceptance import Stages, stages_for
-from .checkout_pool import clean_checkout
+from .checkout_pool import Loan, clean_checkout
 from .command_slots import command_slot, free_slot, has_slot
 from .dev_server import serving_meanwhile
 from .flaky import deserves_another_run, report_flaky
@@ -146,6 +146,13 @@ async def _run_clean(
                 checks = checks or await run([{}, stages.checks, stages.acceptance])
                 lane.note(f"{id}/checks", [check.model_dump(mode="json") for check in checks])
     return tuple(map(Check.model_validate, result))
+
+
+async def install_in(lane: Lane, loan: Loan, installs: Mapping[str, str]) -> Sequence[Check] | None:
+    """What has failed. None if the checkout has to be lent anew, without the dependencies that it has kept."""
+    await _require_own_code(lane)
+    red = red_of(await _run(lane, loan.key, [installs], loan.checkout.worktree.path, loan.commit))
+    return red if await loan.checkout.note_install(is_green=not red) else None
 
 
 def _keep_red(call: Call, checks: Sequence[Check]) -> None:

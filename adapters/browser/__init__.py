@@ -1,0 +1,1 @@
+"""A real browser, for screenshots of pages that nobody has vetted."""
