@@ -16,19 +16,27 @@ from .client import Client
 from .output import AS_JSON
 
 _Json = Annotated[bool, Option("--json", help="Print JSON.")]
-_As = Annotated[str | None, Option("--as", metavar="NAME", help="Act as this coordinator; also LANEHERD_COORDINATOR.")]
+_As = Annotated[
+    str | None, Option("--as", metavar="NAME", help="Act as this coordinator. Or set LANEHERD_COORDINATOR.")
+]
 _BETWEEN_AMOUNTS = re.compile(r",(?!\d)")
 """The comma of 12,50 stays in its amount, to be refused there."""
 _PRINT_NO_DATA = ("attach", "hook", "report")
 
 Everywhere = Annotated[bool, Option("--all", help="Every project, not only this one.")]
-Relay = Annotated[str | None, Option(metavar="TEXT", help="The owner's words, which a coordinator passes on.")]
-Root = Annotated[Path | None, Option("--root", metavar="DIR", help="Where the task files are, if not around here.")]
+Relay = Annotated[
+    str | None, Option(metavar="TEXT", help="For a coordinator: the owner's own words that authorise this.")
+]
+Root = Annotated[
+    Path | None, Option("--root", metavar="DIR", help="The directory with the task files; by default this repository.")
+]
 Budget = Annotated[
     list[str] | None,
-    Option("--budget", metavar="KEY=VALUE", help="Ask before going past turns=20, tokens=2M, cost=20 or time=4h."),
+    Option("--budget", metavar="KEY=VALUE", help="Limits, such as turns=20, tokens=2M, cost=20 (dollars) or time=4h."),
 ]
-Until = Annotated[str | None, Option("--until", metavar="TIME", help="Ask before starting anything after, say, 07:00.")]
+Until = Annotated[
+    str | None, Option("--until", metavar="TIME", help="Start nothing unasked after this time, such as 07:00.")
+]
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

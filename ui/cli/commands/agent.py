@@ -24,13 +24,22 @@ Wait = Annotated[bool, Option("--wait", help="Wait for the end of its turn, and 
 @agent.command()
 def spawn(
     client: Client,
-    prompt: Annotated[str, Argument(metavar="PROMPT", help="With -, it is read from standard input.")],
-    name: Annotated[str | None, Option("--name", metavar="NAME", help="Else its profile's, with a number.")] = None,
-    profile: Annotated[str | None, Option(metavar="NAME", help="Else the default.")] = None,
-    model: Annotated[str | None, Option(metavar="NAME")] = None,
-    effort: Annotated[str | None, Option(metavar="LEVEL")] = None,
-    labels: Annotated[list[str] | None, Option("--label", metavar="LABEL", help="For agents.routes.")] = None,
-    worktree: Annotated[bool, Option("--worktree", help="Work on a branch of its own, from this commit.")] = False,
+    prompt: Annotated[str, Argument(metavar="PROMPT", help="What the agent is told; - reads standard input.")],
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="By default its profile's name with a number.")
+    ] = None,
+    profile: Annotated[
+        str | None, Option(metavar="NAME", help="By default agents.default, or the calling lane's.")
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Overrides the profile's model.")] = None,
+    effort: Annotated[str | None, Option(metavar="LEVEL", help="Overrides the profile's effort.")] = None,
+    labels: Annotated[
+        list[str] | None,
+        Option("--label", metavar="LABEL", help="A label that picks the profile, through agents.routes."),
+    ] = None,
+    worktree: Annotated[
+        bool, Option("--worktree", help="Work in a new worktree and branch, from the current commit.")
+    ] = False,
     fork: Annotated[bool, Option("--fork", help="Begin with a copy of the calling agent's session.")] = False,
     fork_of: Annotated[str | None, Option(metavar="NAME", help="Begin with a copy of that agent's session.")] = None,
     wait: Wait = False,
@@ -60,7 +69,7 @@ def spawn(
 
 @agent.command()
 def result(client: Client, name: Name, wait: Wait = False) -> None:
-    """Print the exact final message of its latest turn."""
+    """Print the final message of an agent's latest turn."""
     _show_result(_follow(client, name) if wait else client.get_here("/agent", name=name))
 
 
@@ -68,11 +77,13 @@ def result(client: Client, name: Name, wait: Wait = False) -> None:
 def message(
     client: Client,
     name: Name,
-    text: Annotated[str, Argument(metavar="TEXT", help="With -, it is read from standard input.")],
-    interrupt: Annotated[bool, Option("--interrupt", help="End the turn that is under way for it.")] = False,
+    text: Annotated[str, Argument(metavar="TEXT", help="What the agent is told; - reads standard input.")],
+    interrupt: Annotated[
+        bool, Option("--interrupt", help="End its current turn, so that it gets the message now.")
+    ] = False,
     wait: Wait = False,
 ) -> None:
-    """Give it a message as its next prompt."""
+    """Send an agent a message as its next prompt."""
     ordered = client.post_here("/agent", verb="message", name=name, text=_text(text), interrupt=interrupt)
     if ordered["delivery"] == "undelivered":
         raise Refusal(f"{name} did not take the message: {ordered['error']}", f"laneherd agent logs {name}")
@@ -85,7 +96,7 @@ def message(
 
 @agent.command()
 def interrupt(client: Client, name: Name) -> None:
-    """End its turn, and keep its session. It waits for a message, or for resume."""
+    """End an agent's turn, and keep its session. It waits for a message, or for resume."""
     ordered = client.post_here("/agent", verb="interrupt", name=name)
     show(ordered, f'{name} is interrupted. Next: laneherd agent message {name} "…", or resume {name}')
 
@@ -96,14 +107,14 @@ def resume(
     name: Name,
     text: Annotated[str | None, Argument(metavar="TEXT", help="A message to go on with.")] = None,
 ) -> None:
-    """Let one go on that is interrupted, stopped, parked or has failed, or hand one back to the pipeline."""
+    """Continue an interrupted, stopped, parked or failed agent, or hand one back to its pipeline."""
     show(client.post_here("/agent", verb="resume", name=name, text=_text(text) if text else ""), f"{name} goes on.")
 
 
 @agent.command()
 def stop(
     client: Client,
-    name: Annotated[str | None, Argument(metavar="NAME")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="From laneherd agent list.")] = None,
     everyone: Annotated[bool, Option("--all", help="Every agent of this project.")] = False,
 ) -> None:
     """End a spawned agent, or pause the run of any other. Work and sessions are kept."""
@@ -116,7 +127,7 @@ def stop(
 
 @agent.command("list")
 def show_agents(
-    client: Client, everything: Annotated[bool, Option("--all", help="Also the latest that are gone.")] = False
+    client: Client, everything: Annotated[bool, Option("--all", help="Also list recently closed agents.")] = False
 ) -> None:
     """List this project's agents."""
     found = client.get_here("/agents", everything=everything)
@@ -130,7 +141,7 @@ def logs(
     name: Name,
     turns: Annotated[int, Option(metavar="N", min=1, help="How many of the latest turns.")] = 3,
 ) -> None:
-    """Show what it was told, what it has said and which tools it has used."""
+    """Show an agent's prompts, messages and tool calls."""
     found = client.get_here("/agent/logs", name=name, turns=turns)
     parts = [part for turn in found for part in (textwrap.indent(turn["prompt"], "> ", bool), *turn["lines"]) if part]
     show(found, "\n\n".join(parts) or f"{name} has had no turn.")
@@ -138,7 +149,7 @@ def logs(
 
 @agent.command()
 def attach(client: Client, name: Name) -> None:
-    """Go to its pane. A headless one is interrupted, opened here, and handed back when you leave it."""
+    """Go to an agent's pane. A headless agent is interrupted, opened here, and handed back when you leave."""
     from ..attach import attach_to
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -148,7 +159,9 @@ def attach(client: Client, name: Name) -> None:
 
 def context(
     client: Client,
-    name: Annotated[str | None, Argument(metavar="NAME", help="An agent or a lane; else the caller, else all.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="NAME", help="An agent or a lane; by default the calling agent, or all.")
+    ] = None,
 ) -> None:
     """Show how full an agent's context is."""
     if name is None and (own := tell_own_context(client)):

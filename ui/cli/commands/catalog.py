@@ -14,7 +14,7 @@ from ..output import show
 def schema(
     format: Annotated[
         Literal["pipeline", "config", "source", "tracker"] | None,
-        Argument(metavar="FORMAT", help="Without it, one object with all."),
+        Argument(metavar="FORMAT", help="pipeline, config, source or tracker; by default all, in one object."),
     ] = None,
 ) -> None:
     """Print JSON Schemas, with which an editor completes and checks pipelines, sources and the config."""
@@ -24,7 +24,9 @@ def schema(
     print(json.dumps(schemas[format] if format else schemas, indent=2))
 
 
-def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None) -> None:
+def steps(
+    name: Annotated[str | None, Argument(metavar="NAME", help="A step; without it, list them all.")] = None,
+) -> None:
     """List the steps that a pipeline can use, or describe one's arguments and what it yields."""
     from ....core.documents.model_errors import suggestion
     from ....engine.steps.catalog import known_steps
@@ -39,7 +41,7 @@ def steps(name: Annotated[str | None, Argument(metavar="NAME")] = None) -> None:
         raise Refusal(f'unknown step "{name}"{suggestion(name, known)}', "laneherd steps")
 
 
-def eject(name: Annotated[str, Argument(metavar="NAME")]) -> None:
+def eject(name: Annotated[str, Argument(metavar="NAME", help="A built-in pipeline, such as lane.")]) -> None:
     """Copy a built-in pipeline into the project, where it replaces the built-in and can be edited."""
     from ....core.pipelines.pipeline import Pipeline
 

@@ -16,7 +16,7 @@ notify = Typer(help="Check the channels under notify in the config.")
 
 @notify.command()
 def test(name: Annotated[str | None, Argument(metavar="NAME", help="Only this channel.")] = None) -> None:
-    """Send a message to each channel, and resume those that were paused and take it."""
+    """Send a message to each channel, and resume paused channels that accept it."""
 
     client = Client()
     client.bring_up()
@@ -29,7 +29,9 @@ def digest(
     client: Client,
     since: Annotated[
         str | None,
-        Option(metavar="DURATION|TIME", help="Such as 4h or 2025-01-31T07:00; else the last one sent, or 4h."),
+        Option(
+            metavar="DURATION|TIME", help="Such as 4h or 2025-01-31T07:00; by default since the last digest, or 4h."
+        ),
     ] = None,
     send: Annotated[bool, Option("--send", help="Also send it to the channels.")] = False,
 ) -> None:

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 def check(
     fast: Annotated[bool, Option("--fast", help="Leave out types and tests.")] = False,
-    base: Annotated[str | None, Option(metavar="REF", help="Compare with this, and not with the base branch.")] = None,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="Compare with this branch or commit instead of the base branch.")
+    ] = None,
 ) -> None:
     """Check what has changed here: lint, types, tests, the project's own checks, and the rules for plans and files."""
     from ....core.checks.flags import flag_lines

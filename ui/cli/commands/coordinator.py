@@ -30,10 +30,12 @@ _MAX_NOTE = 100_000
 
 def watch(
     client: Client,
-    stream: Annotated[bool, Option("--stream", help="Go on after the first report.")] = False,
+    stream: Annotated[
+        bool, Option("--stream", help="Keep printing reports, instead of exiting after the first.")
+    ] = False,
     everything: Annotated[bool, Option("--all", help="Wake for routine events too.")] = False,
     heartbeat: Annotated[
-        float, Option(metavar="MINUTES", min=0, help="Report after this long without one; 0 for never.")
+        float, Option(metavar="MINUTES", min=0, help="Report anyway after this long without news; 0 for never.")
     ] = USUAL_HEARTBEAT,
     board: Annotated[str | None, Option(metavar="PATH", help="Only this board.")] = None,
 ) -> None:
@@ -139,7 +141,11 @@ def _names() -> list[str]:
     return [*NAMES]
 
 
-def skill(name: Annotated[str | None, Argument(metavar="NAME", autocompletion=_names)] = None) -> None:
+def skill(
+    name: Annotated[
+        str | None, Argument(metavar="NAME", autocompletion=_names, help="The skill; without it, list them.")
+    ] = None,
+) -> None:
     """Print a skill's instructions with your supplements, or list the skills."""
     from ....adapters.project.kit.skill_texts import NAMES, built_in, supplemented
     from ....adapters.system.shared_config import users_folder
@@ -158,9 +164,7 @@ def skill(name: Annotated[str | None, Argument(metavar="NAME", autocompletion=_n
 
 def handover(
     client: Client,
-    note: Annotated[
-        str, Argument(metavar="NOTE", help="What the next chat must know and status cannot tell; - reads it.")
-    ] = "",
+    note: Annotated[str, Argument(metavar="NOTE", help="What the next chat must know; - reads standard input.")] = "",
 ) -> None:
     """Write a coordinator's note, with the state of the board, for a fresh chat."""
     from ...hooks.session import hand_over

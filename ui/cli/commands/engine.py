@@ -30,7 +30,7 @@ def up() -> None:
 
 
 def down() -> None:
-    """Stop the engine and the Prefect server. Agents finish their turn, dev servers stay, and `up` goes on."""
+    """Stop the engine and its Prefect server. Agents finish their turn, dev servers stay, and `up` continues."""
     from ....deployments.lifecycle import bring_down
 
     refuse_lanes(local_caller(), "stop the engine")

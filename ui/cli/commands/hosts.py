@@ -45,10 +45,10 @@ def worker(
 @lane.command()
 def move(
     client: Client,
-    lanes: Annotated[list[str] | None, Argument(metavar="LANE", show_default=False)] = None,
+    lanes: Annotated[list[str] | None, Argument(metavar="LANE", show_default=False, help="The lanes to move.")] = None,
     source: Annotated[str | None, Option("--from", metavar="HOST", help="All lanes of this host.")] = None,
     to: Annotated[str | None, Option(metavar="HOST", help="By default, the one with the fewest lanes.")] = None,
-    board: Annotated[str | None, Option(metavar="NAME", help="Where several have a lane of that name.")] = None,
+    board: Annotated[str | None, Option(metavar="NAME", help="The board, if several have a lane of that name.")] = None,
 ) -> None:
     """Continue lanes on another host, from the pushed branch or else from the base."""
     if bool(lanes) == bool(source):
@@ -59,10 +59,12 @@ def move(
 
 def deploy(
     export: Annotated[bool, Option("--export", help="Write the file; `prefect deploy --all` applies it.")] = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Else prefect.yaml in the project's root.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to write it; by default prefect.yaml in the project's root.")
+    ] = None,
     pool: Annotated[str, Option(metavar="NAME", help="A work pool of the type process.")] = "laneherd-stock",
     root: Annotated[
-        str | None, Option(metavar="DIR", help="Where the worker has its checkout; else where this one is.")
+        str | None, Option(metavar="DIR", help="The path of the worker's checkout; by default that of this one.")
     ] = None,
 ) -> None:
     """Write a prefect.yaml, from which a stock Prefect worker runs sources and pipelines."""

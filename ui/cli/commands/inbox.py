@@ -17,7 +17,7 @@ from ..client import LONGEST_POLL, Client, EngineDown, EngineSlow
 from ..options import Everywhere, Relay
 from ..output import AS_JSON, Data, request_text, say, say_aside, show
 
-Id = Annotated[str, Argument(metavar="ID", help="From laneherd inbox.")]
+Id = Annotated[str, Argument(metavar="ID", help="A request's number, from laneherd inbox.")]
 Wait = Annotated[
     float | None, Option(metavar="SECONDS", min=0, envvar="LANEHERD_ASK_WAIT", help="Give up waiting after this long.")
 ]
@@ -31,11 +31,13 @@ def inbox(client: Client, everywhere: Everywhere = False) -> None:
 
 def approve(
     client: Client,
-    ids: Annotated[list[str], Argument(metavar="ID", help="From laneherd inbox.")],
-    always: Annotated[bool, Option("--always", help="Add the permission's rule to the project's config.")] = False,
+    ids: Annotated[list[str], Argument(metavar="ID", help="A request's number, from laneherd inbox.")],
+    always: Annotated[
+        bool, Option("--always", help="For a permission: allow it from now on, by a rule in the config.")
+    ] = False,
     relay: Relay = None,
 ) -> None:
-    """Approve merges, pass gates, or allow what an agent asks to do."""
+    """Approve a merge, or another request in the inbox."""
     decided: list[Data] = []
     refused: list[Refusal] = []
     for id in dict.fromkeys(ids):
@@ -52,7 +54,7 @@ def approve(
 def reject(
     client: Client,
     id: Id,
-    reason: Annotated[str, Option(metavar="TEXT", help="It goes to the agent.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="What is wrong; the agent is told.")],
     relay: Relay = None,
 ) -> None:
     """Send work back for repair, or deny what an agent asks to do."""
@@ -63,10 +65,12 @@ def reject(
 def answer(
     client: Client,
     id: Id,
-    text: Annotated[list[str], Argument(metavar="TEXT", help="For a failure: one of its options, and perhaps a hint.")],
+    text: Annotated[
+        list[str], Argument(metavar="TEXT", help="The answer. For a failure: one of its options, then any hint.")
+    ],
     relay: Relay = None,
 ) -> None:
-    """Answer a question or a failure."""
+    """Answer an agent's question, or say what to do about a failure."""
     decided = decide(client, id, "answer", " ".join(text), relay)
     show(decided, _told(decided))
 
@@ -83,8 +87,8 @@ def ack(
 
 
 def ask(
-    question: Annotated[str, Argument(metavar="QUESTION")],
-    options: Annotated[str, Option(metavar='"A | B"', help="The choices that you see.")] = "",
+    question: Annotated[str, Argument(metavar="QUESTION", help="What the owner is asked.")],
+    options: Annotated[str, Option(metavar='"A | B"', help="Answers to suggest.")] = "",
     wait: Wait = None,
 ) -> None:
     """From inside a lane: put a question to the owner, and print the answer."""

@@ -23,9 +23,11 @@ Job = Annotated[str, Argument(metavar="JOB", help="An id or a name, from laneher
 def start(
     client: Client,
     command: Annotated[list[str], Argument(metavar="-- COMMAND", help="A program and its arguments; no shell.")],
-    name: Annotated[str | None, Option("--name", metavar="NAME", help="Else the program's.")] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="The job's name; by default the program's.")
+    ] = None,
     stall_after: Annotated[
-        str, Option(metavar="DURATION", help="Report it when the n/m in its output stands still for this long.")
+        str, Option(metavar="DURATION", help="Report the job if its progress, such as 3/10, stops for this long.")
     ] = "60m",
     detach: Annotated[bool, Option("--detach", help="In a lane: the step neither waits for it nor stops it.")] = False,
 ) -> None:
@@ -49,7 +51,9 @@ def start(
 @job.command()
 def status(
     client: Client,
-    name: Annotated[str | None, Argument(metavar="JOB", help="Else those that run, and the latest that ended.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="JOB", help="By default all running jobs, and the latest that ended.")
+    ] = None,
 ) -> None:
     """Show how far jobs have got, or how they ended."""
     jobs = _ask(client, "status", name)

@@ -23,8 +23,10 @@ _RERUNS = {
 def merge(
     client: Client,
     name: Annotated[str, Argument(metavar="PR", help="A pull request's number or link, a lane, or a branch.")],
-    dry_run: Annotated[bool, Option("--dry-run", help="Only print the gate's checklist.")] = False,
-    fixes: Annotated[list[str] | None, Option(metavar="HOLD", help="Let it pass this hold, as its fix.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only print what must be true before it merges.")] = False,
+    fixes: Annotated[
+        list[str] | None, Option(metavar="HOLD", help="Let it merge despite this hold, because it fixes the cause.")
+    ] = None,
     relay: Relay = None,
 ) -> None:
     """Show what stands between a pull request and its merge, and queue it."""
@@ -48,7 +50,9 @@ def merge(
 
 def hold(
     client: Client,
-    id: Annotated[str | None, Argument(metavar="ID", help="With --clear, which of several.")] = None,
+    id: Annotated[
+        str | None, Argument(metavar="ID", help="With --clear: the hold to clear, if there are several.")
+    ] = None,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Why nothing may merge.")] = None,
     clear: Annotated[bool, Option("--clear", help="Let merges go on.")] = False,
     relay: Relay = None,

@@ -20,7 +20,7 @@ from ..output import AS_JSON, show
 MAX_LINES = 10_000
 MAX_WAIT = 24 * 3600
 
-Id = Annotated[str, Argument(metavar="ID")]
+Id = Annotated[str, Argument(metavar="ID", help="The pane, as pane run printed it.")]
 Where = Annotated[
     Literal["tmux", "herdr"] | None, Option("--terminal", help="By default herdr inside herdr, and else tmux.")
 ]
@@ -32,7 +32,9 @@ pane = Typer(help="Run commands in a plain pane of tmux or herdr, and read them.
 def run(
     command: Annotated[str, Argument(metavar="COMMAND", help="One argument, as you would type it.")],
     id: Annotated[str | None, Option("--pane", metavar="ID", help="Use this pane, not a new one.")] = None,
-    title: Annotated[str | None, Option("--title", metavar="TEXT", help="By default the command's first word.")] = None,
+    title: Annotated[
+        str | None, Option("--title", metavar="TEXT", help="The pane's title; by default the command's first word.")
+    ] = None,
     where: Where = None,
 ) -> None:
     """Type a command into a shell, press Enter, and print the pane's id."""
@@ -56,9 +58,11 @@ def read(
 @pane.command()
 def wait(
     id: Id,
-    text: Annotated[str, Argument(metavar="TEXT")],
+    text: Annotated[str, Argument(metavar="TEXT", help="The text to wait for.")],
     regex: Annotated[bool, Option("--regex", help="TEXT is a regular expression.")] = False,
-    timeout: Annotated[str, Option("--timeout", metavar="DURATION", help="Such as 30s or 5m.")] = "60s",
+    timeout: Annotated[
+        str, Option("--timeout", metavar="DURATION", help="Give up after this long, such as 30s or 5m.")
+    ] = "60s",
     where: Where = None,
 ) -> None:
     """Wait until a pane shows some text after the latest `pane run`, and print that line."""

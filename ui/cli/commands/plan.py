@@ -23,8 +23,10 @@ from .runs import follow, refuse_uncompleted
 if TYPE_CHECKING:
     from ....engine.boards.plan_sources import PlanSource
 
-plan = Typer(help="Write a plan, read one, or derive its board.")
-ProfileName = Annotated[str | None, Option("--profile", metavar="NAME", help="The agent; else agents.default.")]
+plan = Typer(help="Have a plan written, show one, or split one into parallel lanes.")
+ProfileName = Annotated[
+    str | None, Option("--profile", metavar="NAME", help="The agent's profile; by default agents.default.")
+]
 
 
 @plan.command("new", epilog=examples_of("plan"))
@@ -34,7 +36,9 @@ def new_plan(
     source: Annotated[
         str | None, Option("--from", metavar="FILE|ISSUE", help="A document, or an issue's number, key or address.")
     ] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="A new file; else one in docs/plans.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to write the plan; by default in docs/plans.")
+    ] = None,
     profile: ProfileName = None,
 ) -> None:
     """Have an agent read the repository and write a plan. Nothing is built or committed."""
@@ -54,7 +58,7 @@ def new_plan(
 
 
 @plan.command("show")
-def show_plan(file: Annotated[Path, Argument(metavar="FILE")]) -> None:
+def show_plan(file: Annotated[Path, Argument(metavar="FILE", help="The plan.")]) -> None:
     """Show a plan's phases as laneherd reads them."""
     show(*_described(file))
 
@@ -62,12 +66,14 @@ def show_plan(file: Annotated[Path, Argument(metavar="FILE")]) -> None:
 @plan.command("board")
 def derive_board(
     client: Client,
-    file: Annotated[Path, Argument(metavar="PLAN")],
+    file: Annotated[Path, Argument(metavar="PLAN", help="The plan's file or folder.")],
     agent: Annotated[bool, Option("--agent", help="Have an agent read the code, and choose the lanes.")] = False,
     profile: ProfileName = None,
     tag: Annotated[str | None, Option(metavar="NAME", help="Only the tasks under this Task Master tag.")] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Else docs/plans/board-NAME/board.md.")] = None,
-    force: Annotated[bool, Option("--force", help="Replace a board that differs.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to write the board; by default docs/plans/board-NAME/board.md.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Overwrite an existing board.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the board, and write nothing.")] = False,
 ) -> None:
     """Write a board whose lanes follow from the plan's dependencies, or have an agent write it."""

@@ -14,11 +14,11 @@ from ..output import show
 def recap(
     client: Client,
     board: Annotated[
-        str | None, Argument(metavar="BOARD", help="By its file or its name. By default, the one that waits for you.")
+        str | None, Argument(metavar="BOARD", help="A board's file or name; by default the one that waits for you.")
     ] = None,
-    full: Annotated[bool, Option("--full", help="Every list and all the agents' words, whole.")] = False,
+    full: Annotated[bool, Option("--full", help="Do not shorten lists or the agents' messages.")] = False,
 ) -> None:
-    """Tell what has happened on a board, with what most needs a look first."""
+    """Sum up what a board or a night has done, and what to look at first."""
     answer = client.get_here("/recap", board=board or "", full=full)
     show(answer["recap"], _wrapped(answer["text"]) if sys.stdout.isatty() else answer["text"])
 

@@ -15,9 +15,11 @@ from ..current_checkout import checkout_here
 from ..options import Budget, Until, limits, pairs
 from ..output import Data, runs_text, say_aside, show, table
 
-Run = Annotated[str | None, Argument(metavar="RUN", help="Its id, pipeline or lane; else the only one under way.")]
+Run = Annotated[
+    str | None, Argument(metavar="RUN", help="A run's id, pipeline or lane; optional if only one is under way.")
+]
 Now = Annotated[bool, Option("--now", help="Interrupt what is in flight.")]
-Reload = Annotated[bool, Option("--reload", help="Take the pipeline's edited file.")]
+Reload = Annotated[bool, Option("--reload", help="Use the pipeline's file as it is now.")]
 
 
 def run(
@@ -26,7 +28,8 @@ def run(
         str, Argument(metavar="PIPELINE", help="A name in .laneherd/pipelines, a built-in, or a file.")
     ],
     inputs: Annotated[
-        list[str] | None, Option("--input", "-i", metavar="KEY=VALUE", help="Once for each input.")
+        list[str] | None,
+        Option("--input", "-i", metavar="KEY=VALUE", help="An input of the pipeline. Can be repeated."),
     ] = None,
     wait: Annotated[bool, Option("--wait", help="Show progress until it ends, then its outputs.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print what would run. Needs no engine.")] = False,
@@ -111,17 +114,25 @@ def skip(
     _order(client, "skip", words[0] if len(words) == 2 else None, told, step=words[-1])
 
 
-def retry(client: Client, name: Annotated[str, Argument(metavar="RUN")], reload: Reload = False) -> None:
+def retry(
+    client: Client,
+    name: Annotated[str, Argument(metavar="RUN", help="A run's id, pipeline or lane.")],
+    reload: Reload = False,
+) -> None:
     """Go on with a failed run from the step that failed."""
     _order(client, "retry", name, "goes on from the step that failed", reload=reload)
 
 
-def archive(client: Client, name: Annotated[str, Argument(metavar="RUN")]) -> None:
+def archive(
+    client: Client, name: Annotated[str, Argument(metavar="RUN", help="A run's id, pipeline or lane.")]
+) -> None:
     """Put a run aside. It keeps everything, and never wakes."""
     _order(client, "archive", name, "is archived until: laneherd restore")
 
 
-def restore(client: Client, name: Annotated[str, Argument(metavar="RUN")]) -> None:
+def restore(
+    client: Client, name: Annotated[str, Argument(metavar="RUN", help="A run's id, pipeline or lane.")]
+) -> None:
     """Bring an archived run back. One that had not ended is paused."""
     _order(client, "restore", name, "is restored; if it had not ended, laneherd resume goes on")
 

@@ -34,9 +34,9 @@ def add(
         str | None, Argument(metavar="RECIPE", help="Without it, list the recipes and their flags.")
     ] = None,
     name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="Of the source and its file; else the recipe's.")
+        str | None, Option("--name", metavar="NAME", help="The source's name; by default the recipe's.")
     ] = None,
-    every: Annotated[str | None, Option(metavar="DURATION", help="How often it is read; else 5m.")] = None,
+    every: Annotated[str | None, Option(metavar="DURATION", help="How often it is read; by default 5m.")] = None,
 ) -> None:
     """Write a source's file. The recipe's keys are flags, such as --site; in a terminal, it asks for the rest."""
     from ....engine.setup.source_drafts import draft_source, new_source_file, recipe_named, write_draft
@@ -55,8 +55,8 @@ def add(
 
 @source.command("try")
 def try_(
-    wanted: Annotated[str, Argument(metavar="NAME-OR-FILE")],
-    raw: Annotated[bool, Option("--raw", help="Show each reply too.")] = False,
+    wanted: Annotated[str, Argument(metavar="NAME-OR-FILE", help="A source's name, or its file.")],
+    raw: Annotated[bool, Option("--raw", help="Also show the service's raw replies.")] = False,
 ) -> None:
     """Read a source once, and show its entries and a sample report. Nothing is reported or remembered."""
     from ....adapters.project.checkout import Checkout

@@ -21,18 +21,17 @@ if TYPE_CHECKING:
 
 task = Typer(help="Read and edit task files.")
 
-Id = Annotated[str, Argument(metavar="ID")]
-Names = Annotated[list[str] | None, Option(metavar="A,B")]
-InGoal = Annotated[str | None, Option("--goal", metavar="NAME", help="Only those in its scope.")]
+Id = Annotated[str, Argument(metavar="ID", help="The task's id, which is its file's name.")]
+InGoal = Annotated[str | None, Option("--goal", metavar="NAME", help="Only the tasks of this goal.")]
 
 
 @task.command("list")
 def list_(
-    status: Names = None,
-    track: Annotated[str | None, Option(metavar="NAME")] = None,
-    owner: Annotated[str | None, Option(metavar="NAME")] = None,
+    status: Annotated[list[str] | None, Option(metavar="A,B", help="Only tasks with these statuses.")] = None,
+    track: Annotated[str | None, Option(metavar="NAME", help="Only tasks of this track.")] = None,
+    owner: Annotated[str | None, Option(metavar="NAME", help="Only tasks that this stream owns.")] = None,
     goal: InGoal = None,
-    ready: Annotated[bool, Option("--ready", help="Only those that can start.")] = False,
+    ready: Annotated[bool, Option("--ready", help="Only tasks that can start.")] = False,
     root: Root = None,
 ) -> None:
     """List tasks, those that wait for a person first."""
@@ -55,10 +54,12 @@ def list_(
 @task.command("next")
 def next_(
     goal: InGoal = None,
-    stream: Annotated[str | None, Option(metavar="NAME", help="Those of its approved and running goals.")] = None,
+    stream: Annotated[
+        str | None, Option(metavar="NAME", help="The tasks of this stream's approved and running goals.")
+    ] = None,
     root: Root = None,
 ) -> None:
-    """Show what is ready, first what unlocks most, and what waits for a person."""
+    """List the ready tasks, those that unblock most first, and those that wait for a person."""
     from ...views.tasks import TaskViews
 
     if (goal is None) == (stream is None):
@@ -80,12 +81,14 @@ def next_(
 def set_(
     client: Client,
     id: Id,
-    status: Annotated[str, Argument(metavar="STATUS")],
+    status: Annotated[
+        str, Argument(metavar="STATUS", help="open, in-progress, review, done, dropped, blocked or decision.")
+    ],
     owner: Annotated[str | None, Option(metavar="NAME", help="Also set its owner.")] = None,
     root: Root = None,
     relay: Relay = None,
 ) -> None:
-    """Set a task's status. Done is the owner's to say, or a delegate's."""
+    """Set a task's status. Only the owner or a delegate may set done."""
     from ....core.tickets.task_files import STATUSES
     from ....engine.tickets.task_edits import set_status
 
@@ -98,12 +101,14 @@ def set_(
 def add(
     client: Client,
     id: Id,
-    title: Annotated[str, Argument(metavar="TITLE")],
-    track: Annotated[str, Option(metavar="NAME")] = "general",
-    depends: Names = None,
+    title: Annotated[str, Argument(metavar="TITLE", help="One line that names the task.")],
+    track: Annotated[str, Option(metavar="NAME", help="The area of work that it belongs to.")] = "general",
+    depends: Annotated[list[str] | None, Option(metavar="A,B", help="The tasks that come first.")] = None,
     writes: Annotated[list[str] | None, Option(metavar="PATTERN", help="Where its agent may write.")] = None,
-    labels: Names = None,
-    pipeline: Annotated[str | None, Option(metavar="NAME")] = None,
+    labels: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Labels, which can pick a profile or pipeline.")
+    ] = None,
+    pipeline: Annotated[str | None, Option(metavar="NAME", help="The pipeline for its lane.")] = None,
     body: Annotated[str, Option(metavar="TEXT", help="What is to be done.")] = "",
     goal: Annotated[
         str | None, Option(metavar="NAME", help="Add it to this goal, which is drafted if it is new.")
@@ -136,7 +141,7 @@ def goal(
     root: Root = None,
     relay: Relay = None,
 ) -> None:
-    """Show a goal, or set its state. Approving and closing are the owner's to do, or a delegate's."""
+    """Show a goal, or set its state. Only the owner or a delegate may approve or close one."""
     from ....core.tickets.task_files import STATES
     from ....engine.tickets.task_edits import set_goal
     from ...views.tasks import TaskViews

@@ -16,7 +16,7 @@ tracker = Typer(help="Run a tracker's tickets as a board.")
 
 Id = Annotated[str, Argument(metavar="ID", help="A ticket's key, or a task's id.")]
 Board = Annotated[str | None, Option(metavar="NAME", help="Its tracker board, if that is not clear.")]
-Status = Annotated[str | None, Option(metavar="STATUS", help="Where this stage moves a ticket.")]
+Status = Annotated[str | None, Option(metavar="STATUS", help="The status that a ticket gets at this stage.")]
 
 
 @tracker.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -24,11 +24,13 @@ def add(
     context: Context,
     kind: Annotated[str, Argument(metavar="TRACKER", help="jira, linear or github-issues.")],
     name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="Of the board and its file; else the tracker's.")
+        str | None, Option("--name", metavar="NAME", help="The board's name; by default the tracker's.")
     ] = None,
-    root: Annotated[str | None, Option(metavar="KEY", help="The ticket under which all others are.")] = None,
-    ready_label: Annotated[str, Option(metavar="LABEL", help="Only tickets with it are taken.")] = "ready",
-    trust: Annotated[str | None, Option(metavar="all|A,B", help="Whose text agents may read.")] = None,
+    root: Annotated[str | None, Option(metavar="KEY", help="Take the tickets under this parent ticket.")] = None,
+    ready_label: Annotated[str, Option(metavar="LABEL", help="Take only tickets with this label.")] = "ready",
+    trust: Annotated[
+        str | None, Option(metavar="all|A,B", help="The authors whose tickets and comments agents may read.")
+    ] = None,
     started: Status = None,
     published: Status = None,
     merged: Status = None,
@@ -59,11 +61,13 @@ def brief(client: Client, id: Id, board: Board = None, root: Root = None) -> Non
 def launch(
     client: Client,
     id: Id,
-    profile: Annotated[str | None, Option(metavar="NAME", help="Its agent's.")] = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="The profile for its agent.")] = None,
     when_unblocked: Annotated[
         bool, Option("--when-unblocked", help="Wait for its blockers and for a free lane.")
     ] = False,
-    over_cap: Annotated[str | None, Option(metavar="REASON", help="Start it though lanes.max is reached.")] = None,
+    over_cap: Annotated[
+        str | None, Option(metavar="REASON", help="Start it even if lanes.max is reached, for this reason.")
+    ] = None,
     board: Board = None,
     root: Root = None,
 ) -> None:
@@ -77,12 +81,12 @@ def launch(
 def release(
     client: Client,
     id: Id,
-    reason: Annotated[str, Option(metavar="TEXT", help="It goes on the ticket.")],
-    force: Annotated[bool, Option("--force", help="Also the claim of a machine that is gone.")] = False,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why; this is written on the ticket.")],
+    force: Annotated[bool, Option("--force", help="Also remove another machine's claim on it.")] = False,
     board: Board = None,
     root: Root = None,
 ) -> None:
-    """Stop the lane of a ticket or a task, and make that unstarted again. Its worktree is kept."""
+    """Stop the lane of a ticket or a task, and mark that as not started. Its worktree is kept."""
     done = _post(client, "release", id=id, reason=reason, force=force, board=board, root=root and str(root))
     kept = f" Its work is kept on {done['branch']}." if done["branch"] else ""
     show(done, f"Released {done['id']}.{kept}")
@@ -90,7 +94,9 @@ def release(
 
 def lint(
     client: Client,
-    ids: Annotated[list[str] | None, Argument(metavar="ID", help="Else those with the ready label.")] = None,
+    ids: Annotated[
+        list[str] | None, Argument(metavar="ID", help="By default all tickets with the ready label.")
+    ] = None,
     board: Board = None,
 ) -> None:
     """Check tickets for the sections and the length of title that their board asks for."""
@@ -101,8 +107,8 @@ def lint(
         raise Refusal(f"{faulty} of {counted(len(checked), 'ticket')} with a fault", "edit them in the tracker")
 
 
-def report(text: Annotated[str, Argument(metavar="TEXT")]) -> None:
-    """From inside a lane: say where the work is. It wakes nobody."""
+def report(text: Annotated[str, Argument(metavar="TEXT", help="What is done, and what comes next.")]) -> None:
+    """From inside a lane: report progress. It wakes nobody."""
     if (client := Client()).caller.kind != "lane":
         raise Refusal("only an agent inside a lane reports progress", "see what they report: laneherd watch --all")
     client.post("/progress", {"text": text[:2000]})
