@@ -61,3 +61,7 @@ def test_every_kind_that_the_source_emits_by_name_is_described():
     call = r'\b(?:emit|tell|raise_notice|News)\((?:[^()]|\([^()]*\))*?(?<![\w=])"([a-z]+\.[a-z_]+)"'
     emitted = {kind for file in files for kind in re.findall(call, file.read_text("utf-8"))}
     assert {"hold.placed", "agent.silent", "host.lost", "pr.conflict"} <= emitted and emitted - KINDS == set()
+
+
+def test_the_table_of_kinds_tells_whole_from_partial_support():
+    assert "\n`deny_tools` | yes | some | some | no | yes | no | no\n" in PARTS["agent-kinds"]()

@@ -2,7 +2,7 @@
 
 import re
 
-from . import commands, config_keys, events, steps
+from . import agent_kinds, commands, config_keys, events, recipes, steps
 
 PARTS = {
     "config-keys": config_keys.keys_table,
@@ -10,6 +10,9 @@ PARTS = {
     "all-commands": commands.tasks_table,
     "events": events.kinds_table,
     "steps": steps.sections,
+    "pipelines": recipes.pipelines_table,
+    "source-recipes": recipes.sources_table,
+    "agent-kinds": agent_kinds.support_table,
 }
 PLACE = re.compile(r"^(<!-- make docs: (\S+) -->\n).*?^(<!-- end -->)$", re.DOTALL | re.MULTILINE)
 
