@@ -20,7 +20,7 @@ WITH_PROGRAMS = $(WITH_GITEA) \
 	LANEHERD_TEST_PI=$(ACP_BIN)/pi LANEHERD_TEST_PI_ACP=$(ACP_BIN)/pi-acp
 REAL_PYTEST = $(WITH_PROGRAMS) $(BIN)/pytest -o addopts=--import-mode=importlib
 
-.PHONY: install browser tmux bubblewrap git-tools gitea postgres compilers node programs demo test test-real test-outage test-busy test-journal test-programs lint format docs bench bench-bernstein soak pins
+.PHONY: install browser tmux bubblewrap git-tools gitea postgres compilers node programs specs demo test test-real test-outage test-busy test-journal test-programs lint format docs bench bench-bernstein soak pins
 
 install: .venv/.installed
 
@@ -75,8 +75,12 @@ node: compilers
 programs:
 	@$(MAKE) --no-print-directory -j4 tmux postgres gitea compilers node .tools/agents/.installed .tools/acp/.installed .tools/github/.installed
 
+specs:
+	@$(PYTHON) -I tests/support/specs.py
+
 # The outage is two minutes of waiting, so it runs beside the others. Any more would overload two cores.
-test-real: programs
+test-real: specs
+	@$(MAKE) --no-print-directory programs
 	@$(MAKE) --no-print-directory -j2 --keep-going test-outage test-busy
 
 test-busy:

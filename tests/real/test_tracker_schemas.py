@@ -1,25 +1,20 @@
 """What recipes and boards ask of the fake Jira and Linear, and what those answer, against the published schemas."""
 
 import json
-import os
 import re
 from copy import deepcopy
-from pathlib import Path
 
 import pytest
 from graphql import build_schema
 from jsonschema import Draft4Validator
 
 from support.published import exchange_faults, exchanges_with, with_null
+from support.specs import published
 from support.tracker_boards import JiraBoard, LinearBoard
 from support.tracker_suite import every_exchange
 from support.trackers import Jira, Linear
 
 pytestmark = pytest.mark.anyio
-
-
-def published(name):
-    return Path(os.environ["LANEHERD_TEST_SPECS"], name).read_text("utf-8")
 
 
 def jira_faults(description, asked):

@@ -6,7 +6,7 @@
         herdr.titles()
 
 Planted agents need no tmux; panes that laneherd opens do. On the way out all that was asked and answered is checked
-against herdr's schema, if LANEHERD_TEST_SPECS says where that is.
+against herdr's schema.
 """
 
 import json
@@ -19,15 +19,14 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 from support.agents.herdr_program import Server
+from support.specs import published
 
 MESSAGES = ("request", "success_response", "error_response")
 
 
 @cache
 def validator(message):
-    specs = os.environ.get("LANEHERD_TEST_SPECS")
-    assert specs, "set LANEHERD_TEST_SPECS to a directory with herdr-api.schema.json, from: herdr api schema --json"
-    schema = json.loads(Path(specs, "herdr-api.schema.json").read_bytes())
+    schema = json.loads(published("herdr-api.schema.json"))
     return Draft202012Validator({**schema, "$ref": f"#/schemas/{message}"})
 
 
@@ -113,5 +112,4 @@ class FakeHerdr:
             state["running"] = False
             if (self.root / "socket").exists():
                 self.server.tmux(state, "kill-server")
-        if os.environ.get("LANEHERD_TEST_SPECS"):
-            self.validate()
+        self.validate()
