@@ -18,7 +18,7 @@ Code = Literal[
     "launched", "merged", "ticked", "unchanged", "undone", "unmerged", "dropped",
     "paused", "board_stopped", "deserted", "no_agent_slot", "agent_held", "jobs", "job", "provider",
     "forge_down", "below", "in_batch", "in_forge_queue", "back_in_forge_queue", "doubt_changed", "stopped_by",
-    "unscheduled", "request", "host_lost", "finishing", "reported",
+    "rules_changed", "unscheduled", "request", "host_lost", "finishing", "reported",
 ]
 # fmt: on
 MOST_PARTS = 3
@@ -144,6 +144,7 @@ _SENTENCES: dict[Code, Callable[..., str]] = {
     # Why a request is withdrawn, or an agent is closed.
     "back_in_forge_queue": "it is back in the forge's merge queue".format,
     "doubt_changed": "its place on the board has changed".format,
+    "rules_changed": "the rules of ask_when now say something else of it".format,
     "stopped_by": "stopped by {by}".format,
     # What the views are told of work. These are not stored.
     "unscheduled": "waits to be scheduled".format,

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..core.errors import Refusal
+from ..core.inbox import vetting
 from ..core.inbox.night import ROUTE, handling_of, question_in
 from ..core.recap.model import (
     Assumption,
@@ -14,6 +15,7 @@ from ..core.recap.model import (
     RecapFinding,
     RecapRepair,
     RecapState,
+    VettedAnswer,
     WorkRecap,
 )
 from ..core.recap.ranking import ranked_work
@@ -21,6 +23,7 @@ from ..core.scheduling.spending import BoardSpending
 from ..core.scheduling.work import phase_name
 from ..core.text import ends_of, one_line, plain
 from ..core.times import clock_time
+from . import rulings
 from .closing_words import closing_words
 from .db.conditions import at_least, starts_with
 from .db.transaction import Transaction
@@ -47,7 +50,7 @@ def recap_of(tx: Transaction, board: BoardRecord) -> Recap:
     ids, landing = tuple(work.id for work in scope.rows), scope.landing
     boards = {each.id: each for each in tx.boards.all(id=tuple({work.board for work in scope.rows}))}
     asked = defaultdict[int | None, list[RequestRecord]](list)
-    for request in tx.requests.all(work=ids, topic=("ask", "dialog", "writes")):
+    for request in tx.requests.all(work=ids, topic=("ask", "dialog", "writes", rulings.TOPIC)):
         asked[request.work].append(request)
     with tx.requests.held("work", ids, state="open"):
         work = [
@@ -132,7 +135,13 @@ def _work(
         is_leaving=work.is_leaving,
         is_correction=row.is_correction,
         flags=list(work.flags),
+        ruling=next((rulings.ruling_of(each) for each in reversed(asked) if each.topic == rulings.TOPIC), None),
         assumptions=_assumptions(asked),
+        vetted=[
+            VettedAnswer(request=str(each.id), question=one_line(each.text, 2000), answer=str(each.chosen))
+            for each in asked
+            if each.route == vetting.ROUTE
+        ],
         denied=_denials(asked),
         findings=_findings(tx, runs),
         repairs=_repairs(tx, runs),

@@ -40,13 +40,17 @@ def raise_request(
     """The request under this key, opened now if there is none yet."""
     if request := tx.requests.find(key=key):
         return request
-    request = open_untold(tx, about, key, kind, topic, text, **more)
-    asker = f" from {name}" if (name := spawned_name(tx, about.run)) else ""
-    details = request_details(request.attachments, request.options, request.escalation)
-    told = "\n".join([f"request {request.id}{asker}: {request.text}", *details])
-    emit(tx, about, f"request.{kind}", told, wakes=True, request=request.id)
-    offer_seat(tx, about.project)
+    tell_of(tx, request := open_untold(tx, about, key, kind, topic, text, **more))
     return request
+
+
+def tell_of(tx: Transaction, request: RequestRecord, *notes: str) -> None:
+    """Puts an open request before the owner."""
+    asker = f" from {name}" if (name := spawned_name(tx, request.run)) else ""
+    details = request_details(request.attachments, request.options, request.escalation)
+    told = "\n".join([f"request {request.id}{asker}: {request.text}", *details, *notes])
+    emit(tx, about_request(request), f"request.{request.kind}", told, wakes=True, request=request.id)
+    offer_seat(tx, request.project)
 
 
 def open_untold(
@@ -159,10 +163,12 @@ def settle_in_pane(tx: Transaction, id: int, commit: str | None) -> None:
 
 def record_unasked(
     tx: Transaction, about: Subject, key: str, text: str, decision: Decision, commit: str | None,
-    kind: RequestKind = "permission", topic: str = "dialog", fork: str | None = None,
+    kind: RequestKind = "permission", topic: str = "dialog", fork: str | None = None, *,
+    options: Sequence[str] = (), escalation: str | None = None,
 ) -> RequestRecord:  # fmt: skip
     """What was decided before it reached the inbox. It is no news, so it has no event."""
-    return _add(tx, about, text, key=key, kind=kind, topic=topic, fork=fork, **_decided(tx, decision, commit))
+    more = {"fork": fork, "options": options, "escalation": escalation, **_decided(tx, decision, commit)}
+    return _add(tx, about, text, key=key, kind=kind, topic=topic, **more)
 
 
 def latest_decisions(

@@ -12,7 +12,7 @@ from ..core.hashes import short_hash
 from ..core.merge.gate import moved
 from ..core.pipelines.outcomes import Failed, failed
 from ..core.text import quoted
-from ..engine.agents.reviewer import Submission, discard_reviews, judge, reviewers_of
+from ..engine.agents.reviewer import Submission, diff_between, discard_reviews, judge, reviewers_of
 from ..engine.forge.published import head_to_publish
 from ..engine.lanes.repairs import for_the_agent
 from ..engine.lanes.warnings import leave_remarks
@@ -60,8 +60,7 @@ async def _submission(lane: Lane) -> Submission:
         head = await head_to_publish(lane)
         lane.note("head", (await lane.fork(head), head))
     fork, head = lane.recall("head")
-    diff = await git.run("-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--full-index", fork, head)
-    return Submission(fork, head, diff.stdout.decode(errors="backslashreplace"))
+    return Submission(fork, head, await diff_between(git, fork, head))
 
 
 async def _findings(lane: Lane, reviewers: Sequence[Routed], submission: Submission) -> list[ReviewFinding]:

@@ -141,6 +141,8 @@ def _remaining(old: Json, new: Json) -> Json:
 _STRICTER: dict[str, Stricter] = {
     "approval": _in_order("never", "merge", "publish"),
     "always_ask": _both,
+    "ask_when": _both,
+    "vet_questions": _in_order(True, False),
     "commands.*": _once_set,
     "check.lint_files": _once_set,
     "check.lint_paths": _scope,
@@ -223,6 +225,8 @@ def guarded_part(config: Config) -> Json:
 
 def stricter_config(accepted: Json, edited: Json, hosted: bool) -> Json:
     """Both are guarded parts."""
+    # What an earlier release has accepted lacks these keys.
+    accepted = {"vet_questions": False} | accepted | {"agents": {"judge": None} | accepted["agents"]}
     kept = cast(Json, _stricter(accepted, edited, ()))
     # A first command ends the rule that work which nothing checks always asks.
     if kept["approval"] == "never" and _is_checked(kept, hosted) and not _is_checked(accepted, hosted):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, cast, get_args
 
-from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationError, field_validator
 
 from ..agents.context_fill import ContextSettings
 from ..agents.permission_rules import valid_rule
@@ -28,12 +28,32 @@ from .shared_section import Shared
 from .templates import Template
 
 Policy = Literal["merge", "publish", "never"]
+MAX_RULES = 30
+MAX_RULE = 1000
 
 
 def _inside_the_repository(pattern: str) -> str:
     if pattern.startswith("~") or ".." in pattern.split("/"):
         raise ValueError(f'"{pattern}" is outside the repository')
     return pattern.removeprefix("./")
+
+
+def _rule(text: str) -> str:
+    if not 0 < len(rule := " ".join(text.split())) <= MAX_RULE:
+        raise ValueError(f"a rule has 1 to {MAX_RULE} characters")
+    return rule
+
+
+def _as_a_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Rules = Annotated[
+    tuple[Annotated[str, AfterValidator(_rule)], ...],
+    Field(max_length=MAX_RULES),
+    BeforeValidator(_as_a_list),
+    AfterValidator(lambda rules: tuple(dict.fromkeys(rules))),
+]
 
 
 class Commands(Format):
@@ -103,6 +123,9 @@ class Route(Format):
 
 class Agents(Format):
     default: str = Field(default="claude", description="The profile that work gets")
+    judge: Word | None = Field(
+        default=None, description="The profile for `ask_when` and `vet_questions`; else the work's own"
+    )
     profiles: dict[str, Profile] = Field(
         default={}, validate_default=True, description="Ways to start an agent, by name"
     )
@@ -177,6 +200,12 @@ class Config(Format):
     lanes: Lanes = Field(default=Lanes(), description="Worktrees, branches and the lanes' pipeline")
     approval: Policy = Field(default="merge", description="When you are asked")
     always_ask: Patterns = Field(default=(), description="Paths whose changes always need your approval")
+    ask_when: Rules = Field(
+        default=(), description="Rules in plain words for changes that need your approval; the project's add to yours"
+    )
+    vet_questions: bool = Field(
+        default=False, description="An agent answers the questions that the plan or the code already settles"
+    )
     forge: ForgeSettings = Field(default=ForgeSettings(), description="Where pull requests go; detected from `origin`")
     pull_request: PullRequests = Field(default=PullRequests(), description="How pull requests are opened")
     merge: MergeSettings = Field(default=MergeSettings(), description="How work lands")
@@ -259,7 +288,7 @@ def read_config(
     if problems:
         raise Invalid(problems)
     agents = config.agents.with_files(files)
-    named: dict[Place, str | None] = {("agents", "default"): agents.default}
+    named: dict[Place, str | None] = {("agents", "default"): agents.default, ("agents", "judge"): agents.judge}
     named |= {("agents", "routes", index, "profile"): route.profile for index, route in enumerate(agents.routes)}
     for index, reviewer in enumerate(config.check.routes):
         if reviewer.profile not in agents.names:
@@ -294,6 +323,8 @@ def _over(below: dict[str, Any], above: dict[str, Any], clears: bool = False) ->
         elif key == "allow" and "profiles" in below and isinstance(value, list) and type(below.get(key)) is list:
             # Else a project's first always-allow rule would drop all of the user's.
             merged[key] = [*below[key], *value]
+        elif key == "ask_when" and isinstance(value, str | list) and isinstance(below.get(key), str | list):
+            merged[key] = [*_as_a_list(value), *_as_a_list(below[key])]
         # Elsewhere, a key with nothing after it is a section whose lines are all commented out.
         elif value is not None or clears:
             merged[key] = value

@@ -11,8 +11,9 @@ RequestKind = Literal["approval", "question", "permission", "failure", "notice"]
 Verb = Literal["approve", "always", "reject", "answer", "ack"]
 Verdict = Literal["approved", "rejected", "answered", "acknowledged"]
 Route = Literal[
-    "command", "prefect", "dashboard", "merge", "demo", "pane", "rule", "timeout", "night", "relay", "delegation"
-]
+    "command", "prefect", "dashboard", "merge", "demo", "pane", "rule", "timeout", "night", "relay", "delegation",
+    "ask_when", "vetting",
+]  # fmt: skip
 
 ROUTES: tuple[str, ...] = get_args(Route)
 FAILURE_ANSWERS = ("retry", "skip", "abandon")

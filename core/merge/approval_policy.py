@@ -9,7 +9,11 @@ from ..config.model import Config
 from ..documents.patterns import matching
 
 Stage = Literal["publish", "merge"]
-Ground = Literal["merge.by", "integration branch", "edited plan", "policy", "unchecked", "doubt", "path", "flag"]
+Ground = Literal[
+    "merge.by", "integration branch", "edited plan", "policy", "unchecked", "doubt", "path", "flag", "rule", "unjudged"
+]
+RuleState = Literal["clear", "asks", "unjudged"]
+"""What the rules of `ask_when` say of a change."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class ApprovalFacts:
     changed: Sequence[str] = ()
     is_flagged: bool = False
     """It has a flag that asks, or it has not been judged yet."""
+    rules: RuleState = "clear"
     is_guest: bool = False
     """Maintainers may merge it once it is published, so whatever would ask at the merge asks before that."""
 
@@ -46,6 +51,9 @@ def why_ask(config: Config, stage: Stage, facts: ApprovalFacts) -> Ground | None
         "doubt": facts.is_in_doubt,
         "path": bool(asking_paths(config, facts.changed)),
         "flag": facts.is_flagged,
+        "rule": facts.rules == "asks",
+        # The last, so that no judge is paid for a change that asks anyway.
+        "unjudged": facts.rules == "unjudged",
     }
     return next((ground for ground, holds in grounds.items() if holds), None)
 

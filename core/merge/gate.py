@@ -49,6 +49,8 @@ class Candidate:
     """None for a look that runs no commands."""
     needs_approval: bool
     approved: bool
+    is_unjudged: bool = False
+    """Whether it needs an approval is for the judge of `ask_when` to say."""
     title: str = ""
     convention: str | None = None
     merged: bool = False
@@ -105,6 +107,8 @@ def checklist(candidate: Candidate) -> list[GateItem]:
         items.append(_item("the title's convention", fault, outcome))
     unapproved = Failure(kind="approval", message=f"{head} is not approved.", remedy="again")
     missing = candidate.needs_approval and not candidate.approved
+    if missing and candidate.is_unjudged:
+        return [*items, GateItem("approved", None, "an agent has yet to judge it against ask_when")]
     return [*items, _failed("approved", unapproved) if missing else GateItem("approved", True)]
 
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from ..checks.flags import Flag
 from ..checks.reviews import ReviewFinding
+from ..merge.ask_when import Ruling
 from ..scheduling.spending import BoardSpending
 
 RecapState = Literal[
@@ -22,6 +23,15 @@ class Assumption(BaseModel):
     question: str
     chosen: str | None
     """None if its agent has not said."""
+
+
+class VettedAnswer(BaseModel):
+    """What an agent has answered in the owner's place."""
+
+    request: str
+    question: str
+    answer: str
+    """With the passage that it cites."""
 
 
 class Denial(BaseModel):
@@ -96,7 +106,10 @@ class WorkRecap(BaseModel):
     is_correction: bool = False
     """A revert, or the changes that a rejection has asked for."""
     flags: list[Flag] = []
+    ruling: Ruling | None = None
+    """The last verdict on the rules of `ask_when`."""
     assumptions: list[Assumption] = []
+    vetted: list[VettedAnswer] = []
     denied: list[Denial] = []
     findings: list[RecapFinding] | None = None
     """None if no reviewer has judged it, or that is pruned."""

@@ -18,15 +18,17 @@ class Gravity(IntEnum):
     BROKEN_TESTS = 1
     WEAKER_CHECKS = 2
     BLOCKING_FINDING = 3
-    ASKED_FOR = 4
-    UNSAID_CHOICE = 5
-    ASSUMED = 6
-    DENIED = 7
-    DEPENDENCIES = 8
-    REPAIRED = 9
-    LARGE = 10
-    MINOR = 11
-    NOTHING = 12
+    RULE = 4
+    ASKED_FOR = 5
+    UNSAID_CHOICE = 6
+    ASSUMED = 7
+    DENIED = 8
+    DEPENDENCIES = 9
+    VETTED = 10
+    REPAIRED = 11
+    LARGE = 12
+    MINOR = 13
+    NOTHING = 14
 
     @property
     def is_grave(self) -> bool:
@@ -34,7 +36,7 @@ class Gravity(IntEnum):
 
     @property
     def is_slight(self) -> bool:
-        return self >= Gravity.REPAIRED
+        return self >= Gravity.VETTED
 
 
 _FLAGS: dict[FlagKind, tuple[Gravity, str]] = {
@@ -92,12 +94,16 @@ def _reasons(work: WorkRecap) -> Iterator[tuple[Gravity, str]]:
     standing = [each.severity for each in work.findings or () if each.stands]
     if blocking := standing.count("blocking"):
         yield Gravity.BLOCKING_FINDING, counted(blocking, "blocking finding")
+    if work.ruling and work.ruling.asks:
+        yield Gravity.RULE, "a rule asks for your look"
     if work.hints:
         yield Gravity.ASKED_FOR, "changes were requested"
     if unsaid := sum(each.chosen is None for each in work.assumptions):
         yield Gravity.UNSAID_CHOICE, f"{counted(unsaid, 'assumption')} with no stated choice"
     if said := len(work.assumptions) - unsaid:
         yield Gravity.ASSUMED, counted(said, "assumption")
+    if work.vetted:
+        yield Gravity.VETTED, f"{counted(len(work.vetted), 'question')} answered by an agent"
     if work.denied:
         yield Gravity.DENIED, counted(len(work.denied), "denied permission")
     if len(work.repairs or ()) >= MANY_REPAIRS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..inbox.digest import span
 from ..scheduling.spending import dollars
-from ..text import counted
+from ..text import counted, one_line
 from .model import Assumption, ChangeSize, Denial, OtherCommit, PassedTests, Recap, RecapFinding, WorkRecap
 from .ranking import GOING_ON, NOT_BUILT, TO_LOOK_AT, sections_of
 
@@ -95,7 +95,11 @@ def facts(work: WorkRecap) -> dict[str, list[str]]:
     """Lines by their label, the gravest kind first. All of them are outside text."""
     found = {
         "Flag": [str(each) for each in work.flags],
+        "Rule": [work.ruling.reason] if work.ruling and work.ruling.asks else [],
         "Assumed": [*map(_assumption, work.assumptions)],
+        "An agent answered": [
+            f"{one_line(each.question, 300)} → {each.answer} (request {each.request})" for each in work.vetted
+        ],
         "Denied": [*map(_denial, work.denied)],
         "Finding": [*map(_finding, work.findings or ())],
         "Repair": [each.cause for each in work.repairs or ()],

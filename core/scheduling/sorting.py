@@ -129,10 +129,11 @@ def read_rejection(rows: Sequence[Work], reason: str) -> Rejection:
     return Rejection(drops, drops_all=False, needs_an_agent=has_comments)
 
 
-def overturning(question: str, chosen: str | None, instead: str) -> str:
-    """The hint for the redo that overturns an assumption."""
+def overturning(question: str, chosen: str | None, instead: str, *, is_vetted: bool) -> str:
+    """The hint for the redo that overturns an assumption, or the vetter's answer."""
+    how = "Another agent answered" if is_vetted else "Nobody could answer, and it assumed"
     return (
         f"The earlier agent asked: {question}\n"
-        f"Nobody could answer, and it assumed: {chosen or 'what it recommended'}\n"
+        f"{how}: {chosen or 'what it recommended'}\n"
         f"The owner overturns that, and wants instead: {instead}"
     )

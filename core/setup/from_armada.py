@@ -34,8 +34,7 @@ _REASONS = {
     "tracker.language": "laneherd speaks English",
     "tracker.labels": "tickets get the labels laneherd:planning, laneherd:working and so on",
     "tracker.lint.in_short": "its parts are asked for, under any heading",
-    "policy.merge_approval": "no model judges a rule in words: every merge asks; see approval and always_ask",
-    "policy.validation": "no model judges a rule in words: put it in the conventions, with laneherd show-owner",
+    "policy.validation*.then": "ask_when has its rule; put what to show in the conventions, with laneherd show-owner",
     "policy.coordinator_minutes": "a request is brought up again after 10, 30 and 70 minutes",
     "policy.attachments_*": "attachments stay on this machine",
     "policy.not_started_minutes": "the engine starts each agent itself, and sees when that fails",
@@ -121,15 +120,22 @@ def _policy(policy: ForeignKeys) -> None:
     both = f"{policy.get('approval_label')}, {policy.get('pre_approved_label')}"
     policy.carry("approval_label", "lanes.pipelines", lambda label: {str(label): "plan-first"})
     policy.carry("pre_approved_label", "lanes.pipelines", lambda label: {str(label): "lane", both: "plan-first"})
-    _approval(policy.conversion, has_rule=policy.get("merge_approval") is not None)
+    has_rule = policy.get("merge_approval") is not None
+    is_rule_lost = has_rule and not policy.carry("merge_approval", "ask_when", lambda rule: [rule])
+    for validation in policy.entries("validation"):
+        validation.carry("when", "ask_when", lambda rule: [rule])
+    _approval(policy.conversion, is_rule_lost)
 
 
-def _approval(conversion: Conversion, has_rule: bool) -> None:
+def _approval(conversion: Conversion, is_rule_lost: bool) -> None:
     """The user's own config counts too, and may be looser or stricter than the default."""
     config = conversion.config
     applying = cast(Config, config.read(Document("", config.keys))).approval
-    if has_rule and applying != "publish":
+    if is_rule_lost and applying != "publish":
         config.add({"approval": "merge"})
+    elif config.keys.get("ask_when") and applying != "publish":
+        until = "Every merge asks you until you set approval: never. Then only" if applying == "merge" else "Only"
+        conversion.notes.append(f"{until} flagged work and what falls under ask_when waits for you.")
     elif applying == "never":
         conversion.notes.append("Work that passes its checks merges unasked: your own config has approval: never.")
     elif applying == "merge":

@@ -15,11 +15,13 @@ from ...journal.events import about_run
 from ...journal.records.agents import AgentRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import record_decision, record_unasked, ref_of, settle_in_pane, withdraw
+from ...journal.vetting import put_vetted
 from ..steps.call import Call, waiting_for
 from ..steps.programs import environment
 
 TOPICS = ("dialog", "screen")
 _TOO_LATE = Decision("rejected", "Nobody answered in time. Find another way.", "deny_after", route="timeout")
+_NOBODY = Reply(False, "Nobody is here to allow or answer this. Go by what you can read.")
 
 
 def own_keys(call: Call) -> Condition:
@@ -33,6 +35,9 @@ async def settle(call: Call, record: AgentRecord, agent: Agent, name: str, dialo
     waiting: list[RequestRecord] = []
     rules = _rules(call) if dialogs else ()
     for dialog in dialogs:
+        if call.is_unattended and dialog.kind != "screen":
+            await asyncio.to_thread(agent.reply, dialog.id, _NOBODY)
+            continue
         key = f"{call.run.id}/{call.key}#{name}/{dialog.id}"
         with call.read() as tx:
             request = tx.requests.find(key=key)
@@ -115,6 +120,10 @@ async def _raise(call: Call, record: AgentRecord, name: str, dialog: Dialog) -> 
     rule = rule_for(dialog.tool, subject, record.directory if record.lane else None)
     rule = rule if dialog.kind == "permission" else None
     options = [env.mask.text(option) for option in dialog.options]
+    if dialog.kind == "question" and call.config.vet_questions and not call.reviewer:
+        with call.write() as tx:
+            whole = f"{call.run.id}/{call.key}#{key}"
+            return put_vetted(tx, call.run, call.key, whole, "question", "dialog", _shown(text), options=options)
     return call.request(key, dialog.kind, "dialog", _shown(text), options=options, rule=rule)
 
 

@@ -4,12 +4,14 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ...adapters.git.runner import Git
 from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.process.disk import matching
 from ...adapters.project.prompts import PROMPTS
 from ...adapters.system.home import Home
+from ...core.agents.routing import Choice
 from ...core.checks.flags import flag_lines
 from ...core.checks.reviews import ANSWER, BUILT_IN, MAX_DIFF, ReviewFinding, Routed, excerpt, findings_in, task_in
 from ...core.config.check_section import Reviewer
@@ -19,6 +21,7 @@ from ...core.pipelines.outcomes import Failed, Waiting, failed
 from ...core.text import listed, quoted, slug
 from ...journal import agents
 from ...journal.closing_words import shown_words
+from ...journal.db.conditions import under
 from ..steps.call import Call
 from ..steps.lane import Lane
 from .hand_over import note_task
@@ -52,20 +55,43 @@ def reviewers_of(call: Call) -> Sequence[Reviewer]:
 async def judge(call: Lane, reviewer: Routed, submission: Submission) -> list[ReviewFinding]:
     """`call` is the reviewer's own. Whatever goes wrong here is for a person, since the lane's agent cannot mend it."""
     choice = choice_for(call, reviewer.profile, reviewer.model, None, ())
-    choice = choice.model_copy(update={"profile": choice.profile.model_copy(update={"wake": False})})
-    copy = await _own_copy(call, submission.head)
-    if (agent := session_for(call, choice, call.key, f"review-{slug(reviewer.name)}", copy)) is None:
-        raise Waiting(f"waits for the reviewer {reviewer.name}, which is busy with another step")
-    talk, text = Conversation(call, agent.id, choice), _prompt(call, reviewer, submission)
-    note_task(talk, text)
+    name, text = f"review-{slug(reviewer.name)}", _prompt(call, reviewer, submission)
     try:
-        _, data = await answer(talk, PromptArgs(prompt=text, schema=ANSWER))
+        data = await ask_fresh_agent(call, choice, name, submission.head, text, ANSWER)
     except Failed as error:
-        await _dismiss(call, agent.id)
+        await dismiss_agents(call)
         why = f'The reviewer "{reviewer.name}" has given no verdict. {error.failure.message}'
         raise failed("review", why, "ask" if error.failure.remedy == "ask" else "person") from None
-    await _dismiss(call, agent.id)
+    await dismiss_agents(call)
     return findings_in(reviewer.name, data)
+
+
+async def ask_fresh_agent(call: Lane, choice: Choice, name: str, commit: str, text: str, shape: dict[str, Any]) -> Any:
+    """Its answer as JSON of that shape. It works in a checkout of `commit` that is the call's own."""
+    choice = choice.model_copy(update={"profile": choice.profile.model_copy(update={"wake": False})})
+    if (agent := session_for(call, choice, call.key, name, await _own_copy(call, commit))) is None:
+        raise Waiting(f"waits for the agent {name}, which is busy with another step")
+    note_task(talk := Conversation(call, agent.id, choice), text)
+    return (await answer(talk, PromptArgs(prompt=text, schema=shape)))[1]
+
+
+async def diff_between(git: Git, fork: str, head: str) -> str:
+    options = ("-p", "-M", "--full-index", "--ignore-submodules=none")
+    diff = await git.run("-c", "core.quotePath=false", "diff-tree", *options, fork, head)
+    return diff.stdout.decode(errors="backslashreplace")
+
+
+async def dismiss_agents(call: Lane) -> None:
+    with call.write() as tx:
+        own = tx.agents.all(run=call.run.id, id=under(f"{call.run.id}/{call.key}"))
+        for agent in own:
+            agents.close(tx, agent, "its review has ended")
+    for agent in own:
+        await tidy_agents(call.services, id=agent.id)
+
+
+async def discard_copy(call: Lane) -> None:
+    await _copy_of(call).discard()
 
 
 async def discard_reviews(home: Home, git: Git, run: str) -> None:
@@ -76,7 +102,7 @@ async def discard_reviews(home: Home, git: Git, run: str) -> None:
 
 
 async def _own_copy(call: Lane, head: str) -> Path:
-    copy = call.worktree_at(_copies(call.services.home, call.run.id) / short_hash(call.key))
+    copy = _copy_of(call)
     if not (call.recall("checked-out") and copy.exists):
         await copy.discard()
         await copy.create(head)
@@ -84,10 +110,8 @@ async def _own_copy(call: Lane, head: str) -> Path:
     return copy.path
 
 
-async def _dismiss(call: Lane, id: str) -> None:
-    with call.write() as tx:
-        agents.close(tx, tx.agents.get(id), "its review has ended")
-    await tidy_agents(call.services, id=id)
+def _copy_of(call: Lane) -> OwnWorktree:
+    return call.worktree_at(_copies(call.services.home, call.run.id) / short_hash(call.key))
 
 
 def _copies(home: Home, run: str) -> Path:

@@ -56,7 +56,8 @@ def wait_for_admission(call: Call) -> None:
 
 def session_for(call: Call, choice: Choice, slot: str, slot_name: str, directory: Path | None) -> AgentRecord | None:
     """None while it is busy with another step. `directory` is a worktree of the step's own."""
-    lane = call.record if isinstance(call, Lane) else None
+    # A branch that no lane owns is judged too.
+    lane = call.record if isinstance(call, Lane) and (call.work.lane or not call.reviewer) else None
     # A lane's own session goes on with its next work, on the same host.
     owner = key_on(call.run.host, f"lane:{lane.id}") if lane and not slot else f"{call.run.id}/{slot}"
     id = f"{owner}/{choice.name}"

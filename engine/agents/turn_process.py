@@ -24,6 +24,7 @@ from ...journal import agents, limits, runs, spending
 from ...journal.db.transaction import Transaction
 from ...journal.records.agents import AgentRecord
 from ...journal.requests import withdraw
+from ...journal.vetting import has_question_to_vet
 from ..lanes.stash_guard import StashGuard
 from ..steps.call import Call, waiting_for
 from ..steps.programs import Environment, child, environment, heed_if_stopped, heed_in_flight
@@ -247,8 +248,10 @@ class TurnProcess:
             had_dialogs = bool(state.dialogs)
             with call.read() as tx:
                 asked = tx.requests.find(key=dialogs.own_keys(call), topic="ask", state="open")
+                is_to_vet = asked and has_question_to_vet(tx, call.run.id, call.key)
             # Its `ask` holds out for as long as it takes, so nothing more happens until the answer.
-            if asked and agent.patience is None:
+            # A question is vetted when the step is entered again.
+            if asked and (agent.patience is None or is_to_vet):
                 raise waiting_for(asked)
             if await program.wait_for(_LOOK_EVERY):
                 await asyncio.sleep(0.01)

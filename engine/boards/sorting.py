@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from ...adapters.git import merging
 from ...core.errors import Refusal
+from ...core.inbox import vetting
 from ...core.inbox.callers import Caller, refuse_lanes
 from ...core.inbox.night import ROUTE, handling_of
 from ...core.scheduling.sorting import named, overturning, titles
@@ -114,14 +115,17 @@ def _meant(tx: Transaction, board: BoardRecord, naming: Naming) -> list[WorkReco
 def overturn(tx: Transaction, id: str, instead: str) -> tuple[WorkRecord, str]:
     """The work to redo, as its board has it now, and the hint."""
     request = request_numbered(tx, id)
-    if not (request.work and request.route == ROUTE and handling_of(request.kind, request.topic) == "assume"):
-        raise Refusal(f"request {request.id} is no assumption", "laneherd decisions --route night lists them")
+    is_vetted = request.route == vetting.ROUTE
+    is_assumed = request.route == ROUTE and handling_of(request.kind, request.topic) == "assume"
+    if not (request.work and (is_assumed or is_vetted)):
+        listing = "laneherd decisions --route night lists assumptions, and --route vetting an agent's answers"
+        raise Refusal(f"request {request.id} is no assumption", listing)
     if not instead.strip():
         raise Refusal("an assumption is overturned with what you want instead", "say that with --hint")
     made_by = tx.works.get(request.work)
     if not (work := next((each for each in rows_of(tx, made_by.board) if each.key == made_by.key), None)):
         raise Refusal(f"{made_by.definition.title} is no longer on its board", "laneherd status")
-    return work, overturning(request.text, request.chosen, instead.strip())
+    return work, overturning(request.text, request.chosen, instead.strip(), is_vetted=is_vetted)
 
 
 async def sort_work(services: Services, caller: Caller, meant: Sequence[WorkRecord], wish: SortOrder) -> Sorted:

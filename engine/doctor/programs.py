@@ -23,7 +23,7 @@ _VERSION_FLAGS = {"tmux": "-V", "herdr": "--version"}
 async def agents(checkout: Checkout, config: Config) -> AsyncIterator[Finding]:
     """A profile that no board would take by itself can only earn a warning."""
     env, settings = for_children(checkout.env, checkout.secrets(config)), config.agents
-    in_use = {settings.default, *(each.profile for each in (*settings.routes, *config.check.routes))}
+    in_use = {settings.default, settings.judge, *(each.profile for each in (*settings.routes, *config.check.routes))}
     for name in in_use & settings.profiles.keys():
         in_use |= {*stand_ins_of(settings, settings.profile(name), str(name))}
     terminals: set[str] = set()

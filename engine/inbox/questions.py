@@ -16,6 +16,7 @@ from ...journal.events import Subject, about_run
 from ...journal.nights import put_request
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import MAX_OPTION, MAX_TEXT, RequestDetails, raise_request, withdraw
+from ...journal.vetting import put_vetted
 from ..services import Services
 from ..steps.masks import mask_for
 
@@ -68,6 +69,16 @@ def _stem(caller: Caller) -> str:
     return caller.name if caller.kind == "lane" else f"shown/{short_hash(str(caller))}"
 
 
+def _vets_questions(services: Services, lane: Caller) -> bool:
+    """A config that cannot be read keeps no question from the owner."""
+    with services.journal.read() as tx:
+        project = tx.runs.get(lane.name).project
+    try:
+        return services.checkout(project).config().vet_questions
+    except Refusal:
+        return False
+
+
 async def _put(services: Services, caller: Caller, question: NewQuestion, project: str | None) -> RequestRecord:
     """What is asked again before its answer was heard is the same request."""
     mask, shown, files = await mask_for(services, caller), question.shown, ()
@@ -75,6 +86,7 @@ async def _put(services: Services, caller: Caller, question: NewQuestion, projec
     options = tuple(one_line(mask.text(option), MAX_OPTION) for option in question.options)
     if shown:
         files = await asyncio.to_thread(attachments.keep, services.home, shown.directory, shown.attachments)
+    vets = not (shown or project) and _vets_questions(services, caller)
     with services.journal.write() as tx:
         if project:
             about, stem = Subject(project), f"{_stem(caller)}/{project}"
@@ -96,6 +108,8 @@ async def _put(services: Services, caller: Caller, question: NewQuestion, projec
         key, kind = f"{stem}/{len(asked)}", "approval" if shown and not options else "question"
         why = shown and f"{'the agent' if about.run else caller} asks them to look at it"
         more = RequestDetails(options=options, escalation=why, attachments=files)
+        if about.run and vets and tx.agents.find(run=about.run, step=question.step):
+            return put_vetted(tx, tx.runs.get(about.run), question.step, key, kind, "ask", text, **more)
         if about.run:
             return put_request(tx, tx.runs.get(about.run), key, kind, "ask", text, **more)
         return raise_request(tx, about, key, kind, "ask", text, **more)

@@ -1,10 +1,12 @@
 """Bringing up again what nobody has answered."""
 
 from ...core.inbox.reports import reminders_past
+from ...core.inbox.vetting import TIME_LIMIT
 from ...core.times import clock_time
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_request, emit
 from ...journal.records.inbox import RequestRecord
+from ...journal.vetting import is_being_vetted, pass_on
 from ..services import Services
 
 
@@ -14,7 +16,13 @@ async def remind(services: Services) -> None:
         waiting = sorted(tx.requests.values("id opened reminded", state="open"))
         aged = (id for id, opened, reminded in waiting if reminders_past(tx.now - opened) > reminded)
         late = [id for id in aged if _is_due(tx, tx.requests.get(id))]
-    for id in late:
+        overdue = [id for id, opened, _ in waiting if tx.now - opened > TIME_LIMIT]
+        unvetted = [id for id in overdue if is_being_vetted(tx, tx.requests.get(id))]
+    for id in unvetted:
+        # Its run may be paused, or on a host that is lost.
+        with services.journal.write() as tx:
+            pass_on(tx, id, f"it has not answered in {TIME_LIMIT // 60} minutes")
+    for id in (id for id in late if id not in unvetted):
         with services.journal.write() as tx:
             if (request := tx.requests.get(id)).state == "open" and _is_due(tx, request):
                 tx.requests.update(id, reminded=reminders_past(tx.now - request.opened))

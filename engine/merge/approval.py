@@ -1,6 +1,7 @@
 """Asks for an approval where one is needed, and finds the one that covers a change."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...adapters.git import merging
 from ...core.checks.flags import flag_lines, why_they_ask
@@ -8,7 +9,7 @@ from ...core.checks.work_rules import approval_text
 from ...core.forge.next_action import Pending, Stuck
 from ...core.hashes import short_hash
 from ...core.inbox.delegation import Scope
-from ...core.merge.approval_policy import ApprovalFacts, Stage, asking_paths, why_ask
+from ...core.merge.approval_policy import ApprovalFacts, Ground, Stage, asking_paths, why_ask
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
 from ...core.reasons import Reason
 from ...core.recap.text import recap_in_a_message
@@ -34,9 +35,11 @@ from ..lanes.warnings import remarks_on
 from ..steps.call import LOOK_AGAIN, waiting_for
 from ..steps.lane import Lane
 from .approved_diff import has_shown, made_on
+from .ask_when import judge_by_rules, rule_state, why_rules_ask
 
 _DIFF_FILES = 40
 _OFF = "/off-the-board/"
+_RULED = "/ask_when/"
 
 _WITHDRAWN = {
     "checks": "its checks are no longer green",
@@ -57,7 +60,12 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     except Failed:
         _withdraw(lane, "a new commit supersedes it")
         raise
-    if not await needs_approval(lane, stage, head) or await is_approved(lane, stage, head):
+    if await _needs_a_judge(lane, stage, head):
+        await judge_by_rules(lane, head)
+        # That took minutes, in which the branch, the forge or the config may have changed.
+        await obtain_approval(replace(lane), stage)
+        return
+    if not await ground_to_ask(lane, stage, head) or await is_approved(lane, stage, head):
         _withdraw(lane, "the policy no longer asks for it")
         return
     lane.doing("waiting", "waits for an approval")
@@ -95,7 +103,20 @@ async def _heed_the_forge(lane: Lane) -> float | None:
     return verdict.until if isinstance(verdict, Pending) else None
 
 
-async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
+async def _needs_a_judge(lane: Lane, stage: Stage, head: str) -> bool:
+    """Only for a change that would otherwise go on without the owner."""
+    if not (stage == "merge" or lane.is_guest) or await rule_state(lane, head) != "unjudged":
+        return False
+    if lane.board.target is not None:
+        # Nothing asks here, and the final request shows the verdict.
+        return True
+    if await is_approved(lane, stage, head):
+        return False
+    is_delegated = await _has_approval(lane, stage, head, may_be_delegated=not _is_flagged(lane, head))
+    return is_delegated or await ground_to_ask(lane, stage, head) == "unjudged"
+
+
+async def ground_to_ask(lane: Lane, stage: Stage, head: str) -> Ground | None:
     work, board = lane.work, lane.board
     with lane.read() as tx:
         is_integration = bool(work.outside) and is_integration_branch(tx, lane.run.project, lane.branch)
@@ -108,9 +129,10 @@ async def needs_approval(lane: Lane, stage: Stage, head: str) -> bool:
         is_in_doubt=is_last_word and await _doubt(lane, head) is not None,
         changed=await lane.changed(head) if is_last_word and not work.is_plan else (),
         is_flagged=_is_flagged(lane, head),
+        rules=await rule_state(lane, head) if is_last_word else "clear",
         is_guest=lane.is_guest,
     )
-    return why_ask(lane.config, stage, facts) is not None
+    return why_ask(lane.config, stage, facts)
 
 
 def _is_flagged(lane: Lane, head: str) -> bool:
@@ -168,6 +190,11 @@ def _guarded(lane: Lane, changed: Sequence[str]) -> str | None:
 async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
     if await _follows_from_no_change(lane, head):
         return True
+    may_be_delegated = not _is_flagged(lane, head) and await rule_state(lane, head) == "clear"
+    return await _has_approval(lane, stage, head, may_be_delegated=may_be_delegated)
+
+
+async def _has_approval(lane: Lane, stage: Stage, head: str, *, may_be_delegated: bool) -> bool:
     with lane.read() as tx:
         runs = (*continued_by(tx, lane.run.id), lane.run.id)
         approvals = tx.requests.all(run=runs, topic=("publish", "merge"), state="approved")
@@ -177,7 +204,7 @@ async def is_approved(lane: Lane, stage: Stage, head: str) -> bool:
         approvals = [each for each in approvals if each.topic == stage or _may_merge(tx, each)]
     mark = _mark(lane)
     approvals = [approval for approval in approvals if approval.key.endswith(mark)]
-    if _is_flagged(lane, head):
+    if not may_be_delegated:
         approvals = [approval for approval in approvals if not approval.delegation]
     if lane.is_merged_by_people and stage == "merge":
         approvals = [approval for approval in approvals if approval.topic == "merge"]
@@ -200,21 +227,25 @@ def _withdraw(lane: Lane, reason: str) -> None:
 
 
 async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
+    ruled = await why_rules_ask(lane, head) if stage == "merge" or lane.is_guest else None
     mark, head = _mark(lane), await _head_asked_about(lane, head)
+    rule_mark = _RULED + short_hash(ruled) if ruled else ""
     with lane.write() as tx:
         for earlier in tx.requests.all(run=lane.run.id, topic=stage, state="open"):
             is_current = earlier.key.endswith(mark) if mark else _OFF not in earlier.key
             if not is_current:
                 withdraw(tx, Reason.of("doubt_changed"), id=earlier.id)
-        changes = len(tx.requests.all(run=lane.run.id, withdrawn_for="doubt_changed"))
-        name = f"approval/{head}/{lane.recall('round') or 0}" + (f".{changes}" if changes else "") + mark
+            elif earlier.head == head and not (rule_mark in earlier.key if ruled else _RULED not in earlier.key):
+                withdraw(tx, Reason.of("rules_changed"), id=earlier.id)
+        changes = len(tx.requests.all(run=lane.run.id, withdrawn_for=("doubt_changed", "rules_changed")))
+        name = f"approval/{head}/{lane.recall('round') or 0}" + (f".{changes}" if changes else "") + rule_mark + mark
         withdraw(tx, "a new commit supersedes it", head=other_than(head), run=lane.run.id, topic=stage)
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
     fork = await lane.fork(head)
     paths = await lane.checkout.git.changed(fork, head)
     flags = recorded_flags(lane, head) or ()
-    guarded = " ".join(filter(None, [why_they_ask(flags), _guarded(lane, paths)])) or None
+    guarded = " ".join(filter(None, [why_they_ask(flags), _guarded(lane, paths), ruled])) or None
     text = await _question(lane, stage, fork, head, guarded)
     with lane.read() as tx:
         guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))

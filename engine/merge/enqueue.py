@@ -197,6 +197,7 @@ async def _of_outside(
     assessment = await assess_changes(config, await Changes.committed(git, outside.start, head, changed))
     is_flagged = any(each.asks for each in assessment.flags)
     facts = ApprovalFacts(bool(shown), is_integration_branch=is_integration, changed=changed, is_flagged=is_flagged)
+    ground = why_ask(config, "merge", replace(facts, rules="unjudged") if config.ask_when else facts)
     merge = await merging.merge(git, tip, change)
     _, checks = for_a_lane(config, await tree_in(git, merge.tree, tip, config.check.packages.exclude), changed)
     pointers = await pointers_between(checkout, services.home, tip, merge.tree, with_lfs=not shown)
@@ -207,7 +208,8 @@ async def _of_outside(
         conflicts=merge.conflicts,
         required=[*checks, *acceptance_commands(config.merge.acceptance, changed)],
         checks=None,
-        needs_approval=why_ask(config, "merge", facts) is not None,
+        needs_approval=ground is not None,
+        is_unjudged=ground == "unjudged",
         approved=False,
         title=outside.title,
         convention=config.merge.title,

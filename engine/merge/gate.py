@@ -24,7 +24,7 @@ from ..lanes.rebuild import why_not_on_base
 from ..steps.forge_access import connect, with_access
 from ..steps.lane import Lane
 from ..tickets.backlogs import ticket_hold
-from .approval import is_approved, needs_approval
+from .approval import ground_to_ask, is_approved
 from .approved_diff import lands_own_change
 
 
@@ -44,7 +44,7 @@ async def candidate_of(
         forge = await situation_of(lane, record, fresh, inspection)
     required = list(await required_for(lane))
     branch_head = await forge_of(lane).head(pull_of(lane, head))
-    needed, approved = await needs_approval(lane, "merge", head), await is_approved(lane, "merge", head)
+    ground, approved = await ground_to_ask(lane, "merge", head), await is_approved(lane, "merge", head)
     footing, is_own = await why_not_on_base(lane, head), await lands_own_change(lane, head, inspection)
     dangling, added = await landing_faults(lane, inspection), await added_tasks(lane, inspection)
     with lane.read() as tx:
@@ -56,7 +56,8 @@ async def candidate_of(
             conflicts=inspection.conflicts,
             required=required,
             checks=checks,
-            needs_approval=needed,
+            needs_approval=ground is not None,
+            is_unjudged=ground == "unjudged",
             approved=approved,
             title=forge.pull.title if forge else work.message.partition("\n")[0],
             convention=config.merge.title,

@@ -16,6 +16,7 @@ from ...core.pipelines.pipeline import Step
 from ...core.text import one_line, plain
 from ...journal import stacks
 from ...journal.db.errors import JournalError
+from ..agents.vetting import vet_questions
 from ..forge.wait import until_confirmed
 from ..lanes.repairs import with_state
 from ..steps.call import Call
@@ -68,6 +69,7 @@ async def _try(step: Step, call: Call, parking: Parking | None) -> Outcome:
         try:
             if isinstance(call, Lane):
                 await until_confirmed(call)
+                await vet_questions(call)
             result = await kind.function(_arguments(kind, given, call), call)
         except Unreachable as outage:
             raise parked_by(call, outage) from None

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import Any, ClassVar, TypeVar, Unpack
 
 from ...adapters.project.checkout import Checkout
 from ...core.config.model import Config
@@ -75,6 +75,8 @@ class Call:
     scope: Callable[[], Scope] = dict
     reviewer: str = ""
     """The name of the reviewer that it is for, whose turns leave the work as it was verified."""
+    is_unattended: ClassVar[bool] = False
+    """Whatever its agent asks is declined at once."""
 
     @cached_property
     def checkout(self) -> Checkout:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ...adapters.git import stacking
 from ...adapters.git.merging import Change, own_diff
 from ...adapters.git.worktrees import OwnWorktree
-from ...core.forge.pulls import Site
+from ...core.forge.pulls import Site, base_ref
 from ...core.pipelines.outcomes import Waiting, failed
 from ...core.reasons import Reason
 from ...core.scheduling.stacks import Layer
@@ -92,6 +92,12 @@ class Lane(Call):
     def is_merged_by_people(self) -> bool:
         return self.is_guest or (self.config.merge.by == "person" and self.board.target is None)
 
+    @property
+    def final_base_ref(self) -> str:
+        """Of the base branch itself, also where the work goes to an integration branch first."""
+        board = self.board
+        return base_ref(board.target, board.hosted) if board.target else board.base_ref
+
     async def base_tip(self) -> str:
         return await self.checkout.git.tip(self.board.base_ref)
 
@@ -148,9 +154,9 @@ class Lane(Call):
         }
 
     def variables(self) -> dict[str, str]:
-        work = self.work
+        work, reviewer = self.work, {"LANEHERD_REVIEWER": self.reviewer} if self.reviewer else {}
         if work.lane is None:
-            return super().variables()
+            return super().variables() | reviewer
         return {
             **super().variables(),
             "LANEHERD_LANE": work.definition.lane,
@@ -160,7 +166,7 @@ class Lane(Call):
             "LANEHERD_BASE": self.board.base,
             "LANEHERD_PORT": str(self.record.port),
             **({"LANEHERD_FOOTING": work.start} if work.start and (work.taken_in or work.carries) else {}),
-            **({"LANEHERD_REVIEWER": self.reviewer} if self.reviewer else {}),
+            **reviewer,
         }
 
     @property

@@ -22,7 +22,7 @@ class RequestRecord(Record):
     # fmt: off
     topic: Literal[
         "publish", "merge", "unchanged", "gate", "ask", "dialog", "screen", "step", "checkout", "pipeline", "budget",
-        "notice", "plan", "goal", "check", "base", "settings", "obstacle", "writes",
+        "notice", "plan", "goal", "check", "base", "settings", "obstacle", "writes", "ask_when",
     ]
     # fmt: on
     text: str
@@ -55,7 +55,7 @@ class RequestRecord(Record):
     delivered: bool = False
     """The agent that asked has the answer."""
     chosen: str | None = None
-    """Of an assumption, what its agent says that it has chosen."""
+    """Of an assumption, what its agent says that it has chosen. Of a vetted question, the answer with its source."""
     opened: float = 0
     reminded: int = 0
     """How many of its reminders are past."""

@@ -160,6 +160,7 @@ def _approvals(board: StartPlan) -> list[str]:
     if ground:
         return [*waits, "each merge"]
     paths = f", or changes {', '.join(config.always_ask)}" if config.always_ask else ""
+    paths += f", or an agent finds that {' or '.join(config.ask_when)}" if config.ask_when else ""
     return [
         *waits,
         f"no merge (approval: never), unless it weakens tests, checks or requirements, or only ticks boxes{paths}",

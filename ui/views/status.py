@@ -12,6 +12,7 @@ from ...journal.hosts import public_name
 from ...journal.records.inbox import EventRecord, RequestRecord
 from ...journal.requests import spawned_name
 from ...journal.skipping import answers_to
+from ...journal.vetting import vetting_note
 from .boards import BoardView
 from .forge import ForgeView, HoldView
 from .runs import RunView, WakeUpView
@@ -95,6 +96,8 @@ class RequestView(BaseModel):
     attachments: tuple[str, ...]
     flags: tuple[Flag, ...]
     escalation: str | None
+    vetting: str | None
+    """Of an open question: that an agent is vetting it, or why that has passed it on."""
     state: str
     answer: str
     time: str
@@ -112,6 +115,7 @@ class RequestView(BaseModel):
             attachments=request.attachments,
             flags=request.flags,
             escalation=request.escalation,
+            vetting=vetting_note(tx, request),
             project=tx.projects.get(request.project).name,
             board=_board_name(tx, request.board),
             time=timestamp(request.opened),

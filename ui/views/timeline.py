@@ -34,7 +34,7 @@ class Timeline:
 def timeline(tx: Transaction, board: int) -> Timeline | None:
     """None until a lane has started."""
     works = {work.id: work for work in tx.works.all(board=board) if work.lane}
-    asked = [request for request in tx.requests.all(board=board) if request.kind != "notice"]
+    asked = [request for request in tx.requests.all(board=board) if request.topic not in ("notice", "ask_when")]
     # In steps, so that a page is not drawn anew for every second that passes.
     now, lanes = tx.now // 10 * 10 + 10, dict[str, list[Stretch]]()
     for run in sorted(tx.runs.all(board=board), key=lambda run: run.started):

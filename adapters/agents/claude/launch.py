@@ -83,6 +83,9 @@ def launch(turn: Turn, child: Child, its_settings: str, more: Sequence[str] = ()
         **{name: value for name, value in turn.env.items() if not _NESTED_SESSION.fullmatch(name)},
         **unseen_local_settings(turn.checkout).env,
     }
+    if "LANEHERD_REVIEWER" in env:
+        # All worktrees of a repository share one memory, to which the agent that is judged can write.
+        env["CLAUDE_CODE_DISABLE_AUTO_MEMORY"] = "1"
     if turn.confinement and API_KEY not in turn.confinement.given and is_declined(env):
         # Its login does not need it.
         del env[API_KEY]

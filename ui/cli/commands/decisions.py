@@ -98,7 +98,10 @@ def _decisions_text(found: list[Data]) -> str:
         if each["route"] == "night":
             chosen = each["chosen"] or ("its agent has not said" if each["state"] == "answered" else None)
             words = {each["kind"]: each["text"], "chose": chosen}
-        lines += [head, *(f"    {name}: {one_line(text)}" for name, text in words.items() if text)]
+        if each["route"] == "vetting":
+            words["said"] = each["chosen"]
+        width = 2000 if each["route"] in ("vetting", "ask_when") else 200
+        lines += [head, *(f"    {name}: {one_line(text, width)}" for name, text in words.items() if text)]
     return "\n".join(lines)
 
 

@@ -1,0 +1,33 @@
+"""The verdicts on the rules of `ask_when`. Each is kept as a question that its judge has answered."""
+
+from collections.abc import Sequence
+
+from ..core.inbox.callers import Decision
+from ..core.merge.ask_when import Ruling
+from .db.transaction import Transaction
+from .events import about_run, emit
+from .records.inbox import RequestRecord
+from .records.runs import RunRecord
+from .requests import record_unasked
+
+TOPIC = "ask_when"
+
+
+def record_ruling(
+    tx: Transaction, run: RunRecord, key: str, judge: str, rules: Sequence[str], fork: str, head: str, ruling: Ruling
+) -> None:
+    about, title = about_run(tx, run), tx.works.get(run.work).definition.title
+    text = f"Does a rule of ask_when send {title} ({head[:8]}) to the owner?"
+    decision = Decision("answered", f"{'Yes' if ruling.asks else 'No'}. {ruling.reason}", f"agent {judge}", route=TOPIC)
+    escalation = ruling.reason if ruling.asks else None
+    record_unasked(tx, about, key, text, decision, head, "question", TOPIC, fork, options=rules, escalation=escalation)
+    emit(tx, about, "decision.answered", f"{text} {decision.text}")
+
+
+def rulings_on(tx: Transaction, work: int) -> list[RequestRecord]:
+    """The latest last."""
+    return tx.requests.all(work=work, topic=TOPIC)
+
+
+def ruling_of(verdict: RequestRecord) -> Ruling:
+    return Ruling(verdict.escalation is not None, verdict.answer.partition(". ")[2])
