@@ -21,6 +21,7 @@ async def create_demo(directory: Path | None, agent: str) -> Path:
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise Refusal(f"{root} is not an empty directory", "choose another with --dir")
     _copy("repository", root)
+    _copy("team", root / "team")
     profile: dict[str, object] = {"kind": agent}
     if agent == "command":
         _copy("scripted_agent", root / "scripted_agent")

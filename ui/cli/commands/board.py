@@ -50,6 +50,8 @@ def start(
     if not wait:
         told = "Started. Next: laneherd status, laneherd watch or laneherd inbox"
         rows = announcement["rows"]
+        if night:
+            told = "Started. In the morning: laneherd recap"
         if all(row["done"] or row["skipped"] for row in rows):
             told = "Everything is merged already." if rows and all(row["done"] for row in rows) else "Nothing is ready."
         show(announcement, told)
@@ -137,7 +139,7 @@ def begin(client: Client, directory: Path, wanted: Data) -> tuple[Data, Data]:
     say_meanwhile(_announcement_text(announcement := _announce(client, directory, wanted)))
     started = client.post("/boards/start", start_request(directory) | wanted)
     if started["proof"]:
-        say_meanwhile(f"Trying {announcement['base']} as a lane would have it. If you leave, the engine goes on.")
+        say_meanwhile(f"Checking {announcement['base']} before any agent starts. After Ctrl-C the engine goes on.")
         again = "laneherd start --night" if wanted.get("night") else "laneherd start"
         announcement["proof"] = _follow_proof(client, started["proof"], again)
     return announcement, started
@@ -195,6 +197,8 @@ def _announcement_text(announcement: Data) -> str:
 
     sections = {"Will run": "runs", "Will push": "pushes", "Will wait for a person": "asks"}
     sections |= {"Tonight": "night"} if announcement["night"] else {}
+    if announcement["rows"] and all(row["done"] for row in announcement["rows"]):
+        sections = {}
     return "\n".join(
         [
             f"Board {announcement['name']} ({announcement['path']}), into {announcement['base']}:",

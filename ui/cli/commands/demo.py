@@ -23,6 +23,7 @@ def demo(
         Path | None, Option("--dir", metavar="DIR", help="A new or empty directory for the repository.")
     ] = None,
     agent: Annotated[AgentKind, Option(help="A scripted stand-in, or a real agent.")] = "command",
+    no_start: Annotated[bool, Option("--no-start", help="Only create the repository, as the guides do.")] = False,
 ) -> None:
     """Create a small repository, and run a three-lane board on it from plan to merged work."""
     from ....engine.setup.demo_repository import BOARD, create_demo
@@ -32,7 +33,11 @@ def demo(
     root = run_async(create_demo(directory, agent))
     say_meanwhile(f"The demo's repository is {root}.")
     if agent == "command":
-        say_meanwhile("Its agent is scripted: it copies prepared files and calls no model. All else is real.\n")
+        say_meanwhile("Its agent is scripted: it copies prepared files and calls no model. All else is real.")
+    if no_start:
+        show({"directory": str(root)}, "Next, in that directory: laneherd start docs/plans/readability.md")
+        return
+    say_meanwhile("")
     _, started = begin(client, root, {"board": BOARD})
     say_meanwhile("")
 

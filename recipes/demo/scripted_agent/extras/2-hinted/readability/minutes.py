@@ -1,0 +1,2 @@
+def minutes(text):
+    return len(text.split()) / 250

@@ -1,0 +1,3 @@
+def longest(text):
+    """The first of the longest words."""
+    return max(text.split(), key=len)

@@ -1,0 +1,3 @@
+def longest(text):
+    """The first of the longest words, or nothing for an empty text."""
+    return max(text.split(), key=len, default="")
