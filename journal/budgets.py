@@ -13,11 +13,18 @@ def of_board(board: int | None) -> str:
 
 
 def payers(tx: Transaction, run: RunRecord) -> dict[str, tuple[Subject, str]]:
-    """The budgets that it draws on, each with whose it is: its own, its board's, and those of what has spawned it."""
+    """The budgets that it draws on, each with whose it is: its own, its board's, and those of what has started it."""
     found = {run.lineage: (about_run(tx, run), run.name)} if run.ended is None else {}
     found |= {of_board(board.id): (about_board(board), board.name) for board in tx.boards.all(id=run.board or 0)}
-    parent = run.agent and tx.agents.get(run.agent).parent
+    parent = tx.agents.get(run.agent).parent if run.agent else _taker_of(tx, run)
     return found | (payers(tx, tx.runs.get(parent)) if parent else {})
+
+
+def _taker_of(tx: Transaction, run: RunRecord) -> str | None:
+    """For the lane of an entry of the queue, the run that waits for it."""
+    id = tx.works.get(run.work).definition.entry if run.work else None
+    entry = tx.queued.find(id=id, state="running") if id else None
+    return entry and entry.run
 
 
 def grant(tx: Transaction, id: str, budget: Budget | None, until: float | None) -> None:

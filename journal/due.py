@@ -68,9 +68,9 @@ def wake_boards(tx: Transaction, project: str) -> None:
 
 
 def offer_seat(tx: Transaction, project: str) -> None:
-    """A lane has stopped working: wake the boards that have work ready for its place."""
+    """A lane has stopped working: wake the boards that have work ready for its place, or entries that follow it."""
     for board in tx.boards.all(project=project, state="running", due=False):
-        if tx.works.find(board=board.id, state="waiting", ready=True):
+        if board.kind == "queue" or tx.works.find(board=board.id, state="waiting", ready=True):
             tx.boards.update(board.id, due=True)
 
 

@@ -11,10 +11,10 @@ from ..core.pipelines.pipeline import ROOT, Definition
 from ..core.reasons import Reason
 from ..core.scheduling.budget import Budget
 from ..core.text import one_line
-from . import agents, budgets, hosts, leases, merges, works
+from . import agents, budgets, hosts, leases, merges, prompt_queue, works
 from .db.conditions import json_at, under
 from .db.transaction import Transaction
-from .due import offer_seat, wake_run, wake_takers
+from .due import TAKER, offer_seat, wake_boards, wake_run
 from .events import about_run, emit
 from .records.agents import AgentRecord
 from .records.boards import WorkRecord
@@ -165,6 +165,9 @@ def end_run(tx: Transaction, id: str, ending: Ending, reason: Reason | str) -> N
     leases.release(tx, id)
     tx.callers.delete(name=id)
     _end_agents(tx, run)
+    if tx.memos.find(run=id, key=TAKER):
+        # The queue's board may have run only for the entries that this would have taken.
+        wake_boards(tx, run.project)
     if run.work:
         works.end_with(tx, run, ending)
         if (work := tx.works.get(run.work)).outside and work.state in ("failed", "abandoned"):
@@ -193,11 +196,12 @@ def release_step(tx: Transaction, run: str, key: str, reason: str) -> None:
     for alarm in tx.alarms.all(step=under(key), run=run, state="pending"):
         tx.alarms.update(alarm.id, state="cancelled", reason=reason)
     for entry in tx.queued.all(step=under(key), run=run, state="running"):
-        if tx.memos.find(run=run, key=f"{entry.step}#{TURN_BEGUN}"):
-            tx.queued.update(entry.id, state="failed", result=f"cut short, since {reason}; see laneherd runs {run}")
+        if entry.land:
+            prompt_queue.let_go(tx, entry, reason)
+        elif tx.memos.find(run=run, key=f"{entry.step}#{TURN_BEGUN}"):
+            prompt_queue.cut_short(tx, entry, reason)
         else:
-            tx.queued.update(entry.id, state="pending", run=None, step=None)
-        wake_takers(tx, entry.project)
+            prompt_queue.put_back(tx, entry)
     for step in tx.steps.all(key=under(key), run=run, state="started"):
         tx.steps.update(step.id, state="stopped", ended=tx.now)
 

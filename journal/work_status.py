@@ -19,6 +19,12 @@ def board_state(tx: Transaction, board: BoardRecord) -> str:
     return "unmerged" if landing and landing.state not in ("merged", "removed") else board.state
 
 
+def stopped_reason(board: BoardRecord) -> Reason:
+    if board.kind == "queue":
+        return Reason.given("the board is stopped; laneherd queue resume continues it")
+    return Reason.of("board_stopped")
+
+
 def status_of(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[LaneState, Reason]:
     if work.state == "dropped":
         return "dropped", work.reason
@@ -27,14 +33,14 @@ def status_of(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[La
     run = tx.runs.find(id=work.run or "", ended=None)
     if run is None and work.state == "waiting":
         if board.state == "stopped":
-            return "waiting", Reason.of("board_stopped")
+            return "waiting", stopped_reason(board)
         return "waiting", work.reason or Reason.of("unscheduled")
     if run is None:
         return "done" if work.has_landed else "failed", work.reason
     if hosts.is_lost(tx, run.host) and not tx.merges.find(run=run.id, state="queued"):
         return "parked", Reason.of("host_lost", host=run.host, lane=work.definition.lane)
     if run.state in ("parked", "paused"):
-        return "parked", run.reason
+        return "parked", stopped_reason(board) if run.reason.code == "board_stopped" else run.reason
     if work.state == "merged":
         waits = [run.reason] if run.state == "waiting" else []
         return "merging", Reason.of("finishing", work.reason, *waits)

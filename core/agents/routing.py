@@ -17,7 +17,7 @@ class Choice(BaseModel):
     profile: Profile
     """With the model and the effort that apply."""
     model_from: str | None
-    """`step`, `spawn`, `board`, `plan`, `label NAME` or `profile`; None leaves it to the agent."""
+    """`step`, `spawn`, `board`, `plan`, `entry`, `label NAME` or `profile`; None leaves it to the agent."""
     replaces: "Choice | None" = None
     """The step's own, if this one stands in for that."""
     why: str = ""
@@ -48,6 +48,7 @@ def choose(
     # One vendor's model means nothing to another.
     if chosen.kind == agents.profile(for_the_work).kind or not profile:
         candidates += [(cell, work.model_from)] if work else []
+        effort = effort or (work and work.effort)
         candidates += [(route.model, f"label {route.label}") for route in routes if route.profile in (None, name)]
     model, source = next((pair for pair in [*candidates, (chosen.model, "profile")] if pair[0]), (None, None))
     chosen = chosen.model_copy(update={"model": model, "effort": effort or chosen.effort})

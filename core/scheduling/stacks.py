@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from ..text import counted
 
+MAX_STACK = 100
+
 
 class Layer(BaseModel):
     """The own change of a piece of work, as other work stands on it: the diff from `fork` to `head`."""

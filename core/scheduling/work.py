@@ -74,7 +74,8 @@ class Work(BaseModel):
     serial: tuple[str, ...] = ()
     port: int | None = None
     model: str | None = None
-    model_from: Literal["board", "plan"] = "plan"
+    model_from: Literal["board", "plan", "entry"] = "plan"
+    effort: str | None = None
     profile: str | None = None
     labels: tuple[str, ...] = ()
     ticket: str | None = None
@@ -87,6 +88,8 @@ class Work(BaseModel):
     """The task files in its own repository."""
     errand: Literal["revert", "fix", "redo"] | None = None
     """No plan or backlog lists it: `drop`, `redo` or a rejection has asked for it. It has no phases and no ticket."""
+    entry: int | None = None
+    """The entry of the queue of prompts that it builds. It has no plan and no ticket."""
 
     @property
     def row_lane(self) -> str:

@@ -73,6 +73,10 @@ def errand_brief(work: Work, checkout: Checkout, config: Config, port: int, **fa
     return _render("errand.md", work, checkout, config, port, **facts)
 
 
+def entry_brief(work: Work, checkout: Checkout, config: Config, port: int, **facts: Any) -> str:
+    return _render("entry.md", work, checkout, config, port, **facts)
+
+
 def conventions(checkout: Checkout, config: Config) -> str:
     """Unless the config names a file, .laneherd/conventions.md if there is one."""
     text = checkout.read(config.lanes.conventions or ".laneherd/conventions.md")

@@ -20,6 +20,7 @@ from ...core.errors import Refusal
 from ...core.forge.pulls import Site
 from ...core.plans.plan_summary import read_as
 from ...core.text import listed
+from ...journal.db.conditions import other_than
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import BoardRecord, ProjectRecord
 from ..services import Services
@@ -119,7 +120,8 @@ def _file(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: Boa
         return (worktree if worktree and worktree.exists() else checkout.root) / board.path
 
     if (wanted := wish.board) is None:
-        unfinished = {board.path: board for board in tx.boards.all(project=project.id) if board.state != "done"}
+        boards = tx.boards.all(project=project.id, kind=other_than("queue"))
+        unfinished = {board.path: board for board in boards if board.state != "done"}
         if len(unfinished) > 1:
             raise Refusal(f"several boards are unfinished: {', '.join(unfinished)}", "name one: laneherd start PATH")
         here = checkout.in_worktree_of(wish.directory).root
@@ -136,6 +138,9 @@ def _file(tx: Transaction, project: ProjectRecord, checkout: Checkout, wish: Boa
     if tasks := tasks_in(file):
         return tasks
     if known := tx.boards.find(project=project.id, name=wanted):
+        if known.kind == "queue":
+            way = "laneherd queue resume continues it, and laneherd queue retry ID tries an entry again"
+            raise Refusal(f"{known.name} is the board of the queue of prompts, and has no file to start", way)
         return file_of(known)
     if "/" not in wanted and (tracked := yaml_file(checkout.boards, wanted)).is_file():
         return tracked

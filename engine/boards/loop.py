@@ -15,7 +15,8 @@ from ..services import Services
 from .errands import assign_errand
 from .kinds import kind_of
 from .proof import hold_until_proved
-from .protocol import BoardKind
+from .protocol import LoopKind
+from .queue_board import QueueBoard
 from .scheduler import choose, is_idle
 from .start_work import start_lane
 from .take_out import take_out
@@ -35,7 +36,7 @@ async def advance_board(services: Services, id: int) -> list[str]:
         # Cleared first: whatever changes from here on makes the board due again.
         board = tx.boards.update(id, due=False)
         lease = hosts.take_as_scheduler(tx, board.project, f"board:{id}", "board")
-    kind = kind_of(services, board)
+    kind = QueueBoard(services, board) if board.kind == "queue" else kind_of(services, board)
     try:
         async with kind.looking(lease):
             review_settings(services, board.project)
@@ -52,7 +53,7 @@ async def advance_board(services: Services, id: int) -> list[str]:
     return started
 
 
-async def _advance(services: Services, board: BoardRecord, kind: BoardKind, lease: Lease) -> list[str]:
+async def _advance(services: Services, board: BoardRecord, kind: LoopKind, lease: Lease) -> list[str]:
     config = (checkout := services.checkout(board.project)).config()
     with services.journal.write(lease) as tx:
         if hold_until_proved(tx, tx.boards.get(board.id)):
@@ -75,14 +76,15 @@ async def _advance(services: Services, board: BoardRecord, kind: BoardKind, leas
     return progress.started
 
 
-def _start_ready(tx: Transaction, board: BoardRecord, kind: BoardKind, checkout: Checkout, config: Config) -> _Progress:
+def _start_ready(tx: Transaction, board: BoardRecord, kind: LoopKind, checkout: Checkout, config: Config) -> _Progress:
     # Matching the rows gives merged work its digest, so each merge is among these once.
     just_merged, progress = tx.works.all(board=board.id, state="merged", digest=None), _Progress()
     if board.state != "running" or board.taking_out or (limits := kind.match(tx, board)) is None:
         return progress
     for work in just_merged:
         expect_smoke_tests(tx, work, config.watch.deploy)
-    chosen, expects_more = choose(tx, board, config.lanes, limits)
+    lanes = config.lanes.model_copy(update={"stack": board.stack_limit(config.lanes.stack)})
+    chosen, expects_more = choose(tx, board, lanes, limits)
     for work in chosen:
         is_errand = work.definition.errand is not None
         if assignment := assign_errand(tx, board, work, checkout, config) if is_errand else kind.assign(tx, work):

@@ -1,4 +1,4 @@
-"""What differs between a plan, a goal and a tracker board. The board loop and `start` know nothing else of them."""
+"""What differs between the kinds of board. The board loop and `start` know nothing else of them."""
 
 from collections.abc import Collection, Sequence, Set
 from contextlib import AbstractAsyncContextManager
@@ -49,15 +49,8 @@ class StartPreview:
     board: Board | None = None
 
 
-class BoardKind(Protocol):
-    """Made for one `start` or one pass of the loop, each of which calls its methods in this order."""
-
-    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> StartPreview:
-        """Reads the board for `start`, and changes nothing. Lanes would begin at `ref`."""
-        ...
-
-    def take_up(self, tx: Transaction, board: BoardRecord, anew: bool, launching: bool) -> None:
-        """Writes the rows of the preview to the journal. Unless one ticket is launched, what failed waits again."""
+class LoopKind(Protocol):
+    """Made for one pass of the loop, which calls its methods in this order."""
 
     def looking(self, lease: Lease) -> AbstractAsyncContextManager[object]:
         """Encloses each pass of the loop, also over a board that is not running."""
@@ -80,3 +73,14 @@ class BoardKind(Protocol):
 
     async def conclude(self, lease: Lease) -> None:
         """Nothing runs, and nothing more can start. Ends the board, unless something has to be written first."""
+
+
+class BoardKind(LoopKind, Protocol):
+    """One that `start` can start, by calling these in order. The queue of prompts opens its board by itself."""
+
+    async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> StartPreview:
+        """Reads the board for `start`, and changes nothing. Lanes would begin at `ref`."""
+        ...
+
+    def take_up(self, tx: Transaction, board: BoardRecord, anew: bool, launching: bool) -> None:
+        """Writes the rows of the preview to the journal. Unless one ticket is launched, what failed waits again."""

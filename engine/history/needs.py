@@ -30,6 +30,8 @@ class Needs:
             or tx.merges.values("id", run=run.id, state="withdrawn", enqueued=True)
             or tx.boards.values("id", proof=run.id, state=("running", "stopped", "failed"))
             or self._is_needed_by_an_agent(run)
+            # Their work may still be merged, or be tried again.
+            or tx.queued.values("id", run=run.id, land=True, state=("running", "landing", "failed"))
         ):
             return False
         if run.work:

@@ -146,8 +146,9 @@ def _follow_up_budget(tx: Transaction, request: RequestRecord) -> None:
         orders.cancel(tx, tx.runs.get(request.run), f"its budget was not renewed: {request.answer}")
     else:
         stop_board(tx, tx.boards.get(request.board))
+    renewed = tx.queued.values("board", run=request.run, state="running") if request.state == "approved" else []
     for run in tx.runs.all(project=request.project, state=LIVE):
-        if run.agent or (not request.run and run.board == request.board):
+        if run.agent or (not request.run and run.board == request.board) or (run.board and (run.board,) in renewed):
             wake_run(tx, run.id)
 
 

@@ -65,7 +65,7 @@ async def note_green(lane: Lane) -> None:
     work = lane.work
     if not (work.lane and work.head and work.state == "started") or (work.green and work.green.head == work.head):
         return
-    if not lane.config.lanes.stack:
+    if not lane.board.stack_limit(lane.config.lanes.stack):
         # The key may have gone since a stack was begun.
         with lane.read() as tx:
             if not stacks.above(tx, work):

@@ -39,7 +39,7 @@ def for_the_agent(lane: Lane, kind: str, what: str, advice: str = "") -> Failed:
     """A failure whose message stands on its own, since a `command` agent remembers nothing."""
     work = lane.work.definition
     whole = f"{work.title} ({work.where})" if work.ticket else f"{work.title} of {work.plan}"
-    if work.errand:
+    if work.errand or work.entry:
         whole = f'"{work.title}"'
     instruction = f"\n\n{advice}" if advice else ""
     instruction += f"\n\nPut this right, for {whole}. laneherd commits when you end your turn."

@@ -7,7 +7,7 @@ from ...core.checks.result import Check
 from ...core.forge.pulls import base_ref
 from ...core.reasons import Reason
 from ...core.scheduling.sorting import Sorting
-from ...core.scheduling.stacks import Layer
+from ...core.scheduling.stacks import MAX_STACK, Layer
 from ...core.scheduling.work import TicketLaunch, Work
 from .base import Record
 
@@ -30,6 +30,8 @@ class ProjectRecord(Record):
     """The one that schedules its boards and merges. None while it has only workers."""
     origin: str | None = None
     """By which the hosts of a shared journal know their clones for the same project."""
+    queue_paused: bool = False
+    """No entry of its queue of prompts starts."""
 
 
 class BoardRecord(Record):
@@ -56,7 +58,7 @@ class BoardRecord(Record):
     """`origin` is a fork, and `base` is a branch of its upstream."""
     target: str | None = None
     """With `start --into`, the real base branch. `base` is then the integration branch."""
-    kind: Literal["plan", "goal", "tracker"] = "plan"
+    kind: Literal["plan", "goal", "tracker", "queue"] = "plan"
     has_own_base: bool = False
     """Its real base branch is not the config's, but that of `start --base` or of its plan."""
     red_base: bool = False
@@ -75,6 +77,10 @@ class BoardRecord(Record):
     @property
     def base_ref(self) -> str:
         return base_ref(self.base, self.hosted, self.forked)
+
+    def stack_limit(self, configured: int) -> int:
+        """The entries of a slot always build on one another, or one approval would hold up the night."""
+        return MAX_STACK if self.kind == "queue" else configured
 
 
 class LaneRecord(Record):

@@ -12,6 +12,8 @@ from .base import Record
 RunState = Literal["running", "waiting", "parked", "paused", "completed", "failed", "cancelled"]
 Ending = Literal["completed", "failed", "abandoned", "cancelled"]
 Activity = Literal["working", "waiting", "merging"]
+EntryState = Literal["pending", "skipped", "running", "landing", "done", "failed", "removed"]
+"""An entry of the queue is `landing` while its work is not merged, and no longer holds its slot."""
 LIVE: tuple[RunState, ...] = ("running", "waiting", "parked", "paused")
 
 
@@ -126,10 +128,20 @@ class QueuedRecord(Record):
     slot: str
     prompt: str
     profile: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    fresh: bool = False
     barrier: bool = False
-    state: Literal["pending", "running", "done", "failed", "removed"] = "pending"
+    land: bool = False
+    """It is built in a lane, and goes through the gate."""
+    stop_on_failure: bool = False
+    state: EntryState = "pending"
     run: str | None = None
+    """That has taken it from the queue."""
     step: str | None = None
+    """None once that step has ended, or no longer waits for its lane."""
+    board: int | None = None
+    """That has its work, if it lands."""
     result: str = ""
 
 

@@ -15,21 +15,21 @@ from ...core.errors import Refusal
 from ...core.text import plain
 from ...engine.services import Services
 from ...journal.db.errors import JournalUnavailable
-from ..web import actions, pages, recap_page, request_page, sign_in
+from ..web import actions, pages, queue_page, recap_page, request_page, sign_in
 from ..web import sorting as sorting_pages
 from ..web.advice import for_a_browser
 from ..web.live_pages import trouble, wrong_address
-from . import agents, boards, jobs, merges, projects, recap, reports, requests, runs, sorting
+from . import agents, boards, jobs, merges, projects, queue, recap, reports, requests, runs, sorting
 from .access import identify
 
 
 def create_app(services: Services, endpoints: Endpoints, is_ready: Callable[[], bool]) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.services, app.state.endpoints = services, endpoints
-    for routes in (boards, recap, requests, reports, merges, runs, agents, jobs, projects, sorting):
+    for routes in (boards, recap, requests, reports, merges, runs, queue, agents, jobs, projects, sorting):
         app.include_router(routes.router, dependencies=[Depends(identify)])
     app.add_api_route("/ready", lambda: {"ready": is_ready()}, dependencies=[Depends(identify)])
-    for routes in (pages, recap_page, request_page, actions, sorting_pages):
+    for routes in (pages, queue_page, recap_page, request_page, actions, sorting_pages):
         app.include_router(routes.router, dependencies=[Depends(sign_in.admit)])
     app.include_router(sign_in.router)
 

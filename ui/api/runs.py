@@ -1,18 +1,13 @@
-"""The API's routes for runs, and for the queue of prompts."""
+"""The API's routes for runs."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Body
+from fastapi import APIRouter
 
 from ...engine.agents.metering import unenforced_in
 from ...engine.runs.orders import NewRun, RunOrder, order_run, run_named, start_run
-from ...engine.runs.prompt_queue import NewEntry, add_entry, move_entry, open_entries
-from ...engine.services import Services
 from ..views.runs import RunView
-from .access import Addresses, Calling, Engine, Json, Project, ProjectIds, Sent, not_for_lanes
+from .access import Addresses, Calling, Engine, Project, ProjectIds, not_for_lanes
 
 LISTED = 50
-_FINISHED_SHOWN = 20
 
 router = APIRouter()
 
@@ -56,31 +51,3 @@ async def give(
     run = order_run(services, caller, projects, order)
     with services.journal.read() as tx:
         return RunView.of(tx, run, endpoints.ui_url)
-
-
-@router.post("/queue/add", dependencies=not_for_lanes("change the queue"))
-async def add(entry: NewEntry, project: Project, services: Engine) -> Json:
-    add_entry(services, project.id, entry)
-    return _entries(services, project.id)[-1]
-
-
-@router.post("/queue", dependencies=not_for_lanes("use the queue"))
-async def change(
-    projects: ProjectIds,
-    services: Engine,
-    id: Annotated[int | None, Body(lt=2**60)] = None,
-    position: Sent[int | None] = None,
-) -> list[Json]:
-    """Without an id it only lists."""
-    if id is not None:
-        move_entry(services, projects, id, position)
-    return [entry for project in projects for entry in _entries(services, project)]
-
-
-def _entries(services: Services, project: str) -> list[Json]:
-    with services.journal.read() as tx:
-        finished = tx.queued.all(project=project, state=("done", "failed"))
-        entries = [*finished[-_FINISHED_SHOWN:], *open_entries(tx, project)]
-    places = {entry.id: place for place, entry in enumerate((e for e in entries if e.state == "pending"), 1)}
-    shown = {"slot", "prompt", "profile", "barrier", "state", "run", "result"}
-    return [{"id": str(e.id), "position": places.get(e.id), **e.model_dump(include=shown)} for e in entries]

@@ -19,7 +19,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.integration_branches import last_landing
 from ...journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ...journal.spending import spending_of
-from ...journal.work_status import LaneState, board_state, status_of
+from ...journal.work_status import LaneState, board_state, status_of, stopped_reason
 from .agents import AgentView
 from .forge import PullView
 from .stacks import BelowView, stands_on
@@ -139,7 +139,7 @@ def _board_reason(tx: Transaction, board: BoardRecord) -> str:
     if board.state == "running" and board.night is not None:
         return f"a night, since {clock_time(board.night)}: it waits for nobody, and asks once at its end"
     if board.state == "stopped":
-        return str(Reason.of("board_stopped"))
+        return str(stopped_reason(board))
     again = "laneherd start tries again what is not merged" if board.state == "failed" else ""
     return "; ".join(filter(None, [_landing_text(tx, board), again]))
 

@@ -3,7 +3,7 @@
 import re
 
 _ON_A_PAGE = {
-    r"(status|inbox|runs|agent list|hold|--help)\b.*": "load the page again, or look at the overview",
+    r"(status|inbox|runs|agent list|queue list|hold|--help)\b.*": "load the page again, or look at the overview",
     r"(approve|reject|answer|ack) \d+.*": "use the buttons on the request's page",
     r"retry \S+": "press Retry on the run's page",
     r"agent (message|logs) .*": "use the agent's box on its lane's page",

@@ -57,6 +57,12 @@ def upgrade() -> None:
     op.add_column("pulls", Column("reopening", Boolean, server_default=false()))
     op.add_column("boards", Column("taking_out", Boolean, server_default=false()))
     op.add_column("boards", Column("asked_only", Boolean, server_default=false()))
+    op.add_column("projects", Column("queue_paused", Boolean, server_default=false()))
+    op.add_column("queued", Column("model", Text))
+    op.add_column("queued", Column("effort", Text))
+    op.add_column("queued", Column("board", Integer))
+    for name in ("fresh", "land", "stop_on_failure"):
+        op.add_column("queued", Column(name, Boolean, server_default=false()))
     op.create_table(
         "bases",
         Column("id", Text, primary_key=True),
@@ -272,7 +278,7 @@ def _index_for_long_histories() -> None:
         "holds": ("cleared",),
         "leases": ("holder",),
         "agents": ("parent",),
-        "queued": ("run",),
+        "queued": ("run", "board"),
     }
     for name, own in indexes.items():
         for columns in map(str.split, own):
