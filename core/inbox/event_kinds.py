@@ -62,6 +62,7 @@ GROUPS = {
     ),
     "run.completed run.failed! run.cancelled run.finally_failed!": "A run ended, or its `finally` failed",
     "run.paused run.resumed run.retried run.skipped": "A run obeyed an order",
+    "queue.paused! queue.resumed": "The queue of prompts was paused or resumed; a pause after a failure wakes",
     "run.report!": "A pipeline's `report` step ran",
     "trigger.invalid! trigger.skipped trigger.stopped!": "A trigger is faulty, overlaps a run, or chains too deep",
     "wake.cancelled wake.stopped!": "A wake-up was cancelled or refused",

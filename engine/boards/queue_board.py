@@ -154,7 +154,7 @@ class QueueBoard:
         missing = listed([each.definition.title for each in earlier if not (each.has_landed or each.id in below)])
         landed = [each for each in earlier if each.has_landed and each.run][-1:]
         notes = {each.definition.title: note for each in landed if (note := hand_back_note(tx, str(each.run)))}
-        told = {"prompt": entry.prompt if entry else row.title, "missing": missing, "handed_back": notes}
+        told = {"prompt": entry and entry.prompt, "missing": missing, "handed_back": notes}
         return Assignment(
             entry_brief(row, checkout, self._config, tx.lanes.get(work.lane).port, **told), facts, pipeline
         )
