@@ -33,7 +33,7 @@ class Answered(BaseModel):
 
 @step("agent.prompt")
 async def prompt(args: PromptArgs, call: Call) -> Answered:
-    """Give an agent a turn. The answer to a question that it left open, a message or a wake-up gets it another."""
+    """Give an agent a turn. An answer to its open question, a message or a wake-up gives it a further turn."""
     if isinstance(call, Lane) and (is_built(call, args.prompt) or await is_settled_by_the_revert(call, args.prompt)):
         return Answered(message="")
     slot = args.session or call.setting.slot

@@ -24,7 +24,7 @@ class QuestionArgs(Format):
 
 class ReportArgs(Format):
     text: Word = Field(description="What `laneherd watch` shows")
-    wake: bool = Field(default=True, description="False lets it ride along with the next report")
+    wake: bool = Field(default=True, description="False makes it routine: it comes with the next report")
     data: Any = Field(default=None, description="For a pipeline that the event triggers, as `event.data`")
 
 

@@ -32,7 +32,9 @@ from ..engine.steps.registry import step
 class BoardBriefArgs(Format):
     plan: FileInside = Field(description="The plan, from the repository's root")
     file: MarkdownInside = Field(description="The board, from the repository's root")
-    checkout: Word | None = Field(default=None, description="The owner's linked worktree, if both belong there")
+    checkout: Word | None = Field(
+        default=None, description="The owner's linked worktree, if the plan and the board belong there"
+    )
     tag: Word | None = Field(default=None, description="The Task Master tag whose tasks are to be built")
 
 
@@ -42,7 +44,7 @@ class BoardBrief(BaseModel):
 
 
 class BoardDeliverArgs(BoardBriefArgs):
-    ref: Word = Field(description="That of `board.brief`. The plan there counts, whatever the agent has made of it.")
+    ref: Word = Field(description="The `ref` of `board.brief`, whose version of the plan counts")
     worktree: Word = Field(description="The `worktree` of the `agent.prompt` that wrote it")
 
 
@@ -55,7 +57,7 @@ class DeliveredBoard(BaseModel):
 
 @step("board.brief")
 async def brief(args: BoardBriefArgs, call: Call) -> BoardBrief:
-    """Word the prompt for an agent that is to write a plan's board, and make the commit at which it reads the code."""
+    """Make the prompt for an agent that writes a plan's board, and the commit at which it reads the code."""
     checkout, tree, config = call.checkout, _tree(call, args), call.config
     chosen = Chosen(args.plan, "plan", worktree=None if tree.root == checkout.root else tree.root)
     base = await choose_base(checkout, config, chosen, None, named=None, into=None, is_under_way=False)

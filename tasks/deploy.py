@@ -23,7 +23,7 @@ class Previewed(BaseModel):
 
 
 class DeployArgs(Format):
-    target: Word | None = Field(default=None, description="Every target if left out")
+    target: Word | None = Field(default=None, description="The deploy target; by default all")
 
 
 class Deployed(BaseModel):

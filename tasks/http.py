@@ -20,8 +20,10 @@ Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
 
 
 class HttpArgs(Format):
-    url: str = Field(description="`http` or `https`")
-    method: Annotated[Method, IN_ANY_CASE] | None = Field(default=None, description="POST with a body, else GET")
+    url: str = Field(description="An `http` or `https` address")
+    method: Annotated[Method, IN_ANY_CASE] | None = Field(
+        default=None, description="By default POST with a body, and GET without"
+    )
     headers: dict[str, Word] = Field(default={}, description="Sent with the request")
     query: dict[str, Word] = Field(default={}, description="Encoded and added to the URL")
     data: Any = Field(default=None, alias="json", description="A body, sent as JSON")
@@ -45,7 +47,7 @@ class Responded(BaseModel):
 
 @step("http", secret=("url", "headers", "query"))
 async def http(args: HttpArgs, call: Call) -> Responded:
-    """Make one request, and fail unless its status is 2xx. A write that gets no answer asks."""
+    """Make one request, and fail unless its status is 2xx. If a write gets no answer, the owner is asked."""
     text = args.body if args.data is None else json.dumps(args.data)
     method = args.method or ("GET" if text is None else "POST")
     # As written, since the real one may hold a secret.

@@ -1,5 +1,7 @@
 """lane.approve."""
 
+from pydantic import Field
+
 from ..core.documents.fields import Format
 from ..core.merge.approval_policy import Stage
 from ..engine.merge.approval import obtain_approval
@@ -9,7 +11,7 @@ from ..engine.steps.registry import step
 
 
 class ApproveArgs(Format):
-    at: Stage
+    at: Stage = Field(description="The stage: `publish` or `merge`")
 
 
 @step("lane.approve")

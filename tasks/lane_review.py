@@ -38,7 +38,7 @@ class Reviewed(BaseModel):
 
 @step("lane.review")
 async def review(args: NoArguments, lane: Lane) -> Reviewed:
-    """Have fresh agents judge the verified diff, as `check.reviewers` routes it. A blocking finding fails."""
+    """Have the agents of `check.reviewers` review the verified diff. A blocking finding fails the step."""
     if lane.work.state == "merged" or not ((wanted := reviewers_of(lane)) or lane.recall("head")):
         return Reviewed()
     submission = await _submission(lane)

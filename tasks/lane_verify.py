@@ -49,8 +49,8 @@ class Verified(BaseModel):
 
 @step("lane.verify")
 async def verify(args: NoArguments, lane: Lane) -> Verified:
-    """Commit on the lane's branch, and require its boxes ticked, its Writes set kept, and the rules and commands
-    of `laneherd check` passed. It tries the base's version of changed tests, and finds the flags."""
+    """Commit the lane's work, and fail unless its boxes are ticked, it stays within its Writes set, and it passes
+    `laneherd check`. Also run the base's version of changed tests, and find the flags."""
     if (work := lane.work).state == "merged":
         return Verified(head=str(work.head), checks=work.checks, flags=work.flags)
     if not lane.recall("head"):

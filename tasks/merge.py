@@ -43,7 +43,7 @@ class MergeResult(BaseModel):
 
 @step("merge.wait")
 async def wait(args: NoArguments, lane: Lane) -> MergeResult:
-    """Queue the head that was handed in, and return once it is merged. The queue's refusal is this step's failure."""
+    """Put the published commit in the merge queue, and wait for its merge. Fail if the queue refuses it."""
     if lane.setting.sandbox == bool(lane.recall_of_run(UNSANDBOXED_MERGE)):
         lane.note_for_run(UNSANDBOXED_MERGE, not lane.setting.sandbox)
     await heed_below(lane)

@@ -34,7 +34,7 @@ class Delivered(BaseModel):
 
 @step("plan.brief")
 async def brief(args: BriefArgs, call: Call) -> Brief:
-    """Word the prompt for an agent that is to write a plan, with the format and the project's commands."""
+    """Make the prompt for an agent that writes a plan, with the format and the project's commands."""
     facts = {"goal": args.goal, "file": args.file, "commands": call.config.commands.checks}
     return Brief(text=PROMPTS.get_template("write-plan.md").render(facts))
 

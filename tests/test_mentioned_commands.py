@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from laneherd.core.inbox.delegation import KINDS as SCOPES
 from laneherd.ui.cli.app import app
 from laneherd.ui.cli.help import EXAMPLES
 
@@ -74,3 +75,8 @@ def test_every_example_in_the_help_parses():
 def test_a_wrong_mention_is_noticed(text, fault):
     [found] = filter(None, map(fault_in, mentions(text)))
     assert fault in found
+
+
+def test_the_help_of_delegate_names_every_scope():
+    [scope] = [each for each in LANEHERD.commands["delegate"].params if each.name == "scope"]
+    assert set(SCOPES) <= set(re.findall(r"\w+", scope.help))

@@ -22,11 +22,9 @@ _NO_COMMANDS = "`laneherd ask` does not work in this pane. Put a question to the
 
 class PromptArgs(Format):
     prompt: Word = Field(description="What the agent is told")
-    profile: Word | None = Field(
-        default=None, description="One of `agents.profiles`; the work's, else `agents.default`, if left out"
-    )
-    model: Word | None = Field(default=None, description="Goes before the board's, the plan's and the profile's")
-    effort: Word | None = Field(default=None, description="Goes before the profile's")
+    profile: Word | None = Field(default=None, description="By default the work's profile, else `agents.default`")
+    model: Word | None = Field(default=None, description="Overrides the board's, the plan's and the profile's")
+    effort: Word | None = Field(default=None, description="Overrides the profile's")
     labels: tuple[Word, ...] = Field(default=(), description="For `agents.routes`, beside those of the work")
     fresh: bool = Field(default=False, description="Begin a new session")
     session: Word | None = Field(

@@ -24,8 +24,8 @@ MAX_OUTPUT = 1_000_000
 
 
 class RunArgs(Format):
-    run: Word | tuple[Word, ...]
-    cwd: Word | None = None
+    run: Word | tuple[Word, ...] = Field(description="The command")
+    cwd: Word | None = Field(default=None, description="A directory, relative to the one that the step runs in")
 
 
 class Ran(BaseModel):

@@ -10,7 +10,7 @@ def sections() -> str:
     for step in described(built_in_steps()):
         parts += [f"## {step.name}", step.about]
         if step.arguments:
-            parts.append("\n".join(f"- `{each.name}`: {each.notes or each.type}" for each in step.arguments))
+            parts.append("\n".join(f"- `{each.name}`: {each.notes}" for each in step.arguments))
         if step.yields:
             parts.append(f"Yields {names(each.name for each in step.yields)}.")
     return "\n\n".join(parts)

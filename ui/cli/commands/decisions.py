@@ -26,19 +26,25 @@ def delegate(
     name: Annotated[str | None, Argument(metavar="NAME", help="The coordinator, as it calls itself.")] = None,
     scope: Annotated[
         list[str] | None,
-        Option(metavar="KIND,…", help="Of merge, publish, unchanged, gate, permission, budget and pipeline."),
+        Option(
+            metavar="KIND,…",
+            help="What it may approve: merge, publish, unchanged, writes, gate, permission, budget, pipeline, plan, "
+            "goal or check.",
+        ),
     ] = None,
     board: Annotated[str | None, Option("--board", metavar="BOARD", help="Only on this board.")] = None,
     lanes: Annotated[list[str] | None, Option("--lane", metavar="LANE,…", help="Only of these lanes.")] = None,
     paths: Annotated[
-        list[str] | None, Option("--path", metavar="PATTERN", help="Only changes within these paths. It repeats.")
+        list[str] | None, Option("--path", metavar="PATTERN", help="Only changes within these paths. Can be repeated.")
     ] = None,
-    span: Annotated[str | None, Option("--for", metavar="DURATION", help="Such as 8h; 30d at most.")] = None,
-    until: Annotated[str | None, Option(metavar="TIME", help="Such as 07:00.")] = None,
+    span: Annotated[
+        str | None, Option("--for", metavar="DURATION", help="How long it lasts, such as 8h; 30d at most.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="When it ends, such as 07:00.")] = None,
     revoke: Annotated[int | None, Option(metavar="ID", help="End a delegation now.")] = None,
     everywhere: Everywhere = False,
 ) -> None:
-    """Let a coordinator approve within a scope, for a time. Without a name, list the delegations that stand."""
+    """Let a coordinator approve within a scope, for a time. Without a name, list the active delegations."""
     grants = name is not None or any((scope, board, lanes, paths, span, until))
     if revoke is not None and grants:
         raise BadParameter("it goes with no other option, and no name", param_hint="--revoke")
@@ -67,7 +73,7 @@ def decisions(
     lane: Annotated[str | None, Option(metavar="NAME", help="Only this lane's.")] = None,
     by: Annotated[str | None, Option(metavar="WHO", help="owner, coordinator, or a coordinator's name.")] = None,
     route: Annotated[str | None, Option("--route", metavar="ROUTE", help=f"One of {', '.join(ROUTES)}.")] = None,
-    since: Annotated[str | None, Option(metavar="DURATION", help="Only those of the last, say, 12h.")] = None,
+    since: Annotated[str | None, Option(metavar="DURATION", help="Only decisions this recent, such as 12h.")] = None,
     limit: Annotated[int, Option(metavar="N", help="How many of the latest; 1000 at most.")] = 50,
     everywhere: Everywhere = False,
 ) -> None:

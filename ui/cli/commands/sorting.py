@@ -12,13 +12,13 @@ from ..options import Relay
 from ..output import AS_JSON, Data, say, show
 
 Names = Annotated[list[str] | None, Argument(metavar="WORK...", help="Phases such as P3, tickets or lanes.")]
-OnBoard = Annotated[str | None, Option("--board", metavar="BOARD", help="If several boards have that name.")]
+OnBoard = Annotated[str | None, Option("--board", metavar="BOARD", help="The board, if several have such work.")]
 
 
 def drop(
     client: Client,
     names: Names = None,
-    everything: Annotated[bool, Option("--all", help="All the work of an integration branch.")] = False,
+    everything: Annotated[bool, Option("--all", help="Drop all the work of an integration branch.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Also drop what depends on it, without asking.")] = False,
     board: OnBoard = None,
     relay: Relay = None,
@@ -44,7 +44,8 @@ def redo(
     names: Names = None,
     hint: Annotated[str, Option(metavar="TEXT", help="What should be different this time.")] = "",
     assumption: Annotated[
-        str | None, Option(metavar="ID", help="Overturn this assumption of a night; the hint says what you want.")
+        str | None,
+        Option(metavar="ID", help="Overturn this assumption from laneherd recap; say what you want in --hint."),
     ] = None,
     board: OnBoard = None,
     relay: Relay = None,
