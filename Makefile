@@ -38,7 +38,6 @@ test: install
 	$(BIN)/pytest $(WORKERS)
 
 browser: install
-	$(BIN)/pip install --quiet --constraint constraints.txt playwright
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| (apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium)
 
@@ -145,5 +144,5 @@ docs: install
 
 pins:
 	$(PYTHON) -m venv --clear .tools/pins
-	.tools/pins/bin/pip install --quiet --editable '.[dev,real]'
+	.tools/pins/bin/pip install --quiet --editable '.[dev]'
 	.tools/pins/bin/pip freeze --exclude-editable > constraints.txt

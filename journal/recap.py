@@ -33,6 +33,7 @@ from .records.boards import BoardRecord, WorkRecord
 from .records.inbox import EventRecord, RequestRecord
 from .records.runs import RunRecord
 from .repairs import cause_of_repair, repairs_in
+from .screenshots import screenshots_in
 from .sorting_outcomes import unmet_wishes
 from .spending import spending_of, spending_on
 from .work_status import status_of
@@ -222,6 +223,7 @@ def _final(tx: Transaction, landing: WorkRecord) -> FinalRequest:
         merged=landing.has_landed,
         reason=one_line(str(reason), 400),
         request=request and str(request.id),
+        screenshots=shown.summary if request and (shown := screenshots_in(tx, request)) else None,
         url=pull and pull.shown.url,
         work=landing.id,
     )

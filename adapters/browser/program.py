@@ -23,14 +23,16 @@ _PROGRAMS = (
     *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable"),
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
+_NOWHERE = "nowhere.invalid"
+"""The proxy for the browser's own calls, such as for updates."""
 _SWITCHES = (
+    # It tells Google of each form, and does so by the page's own proxy.
+    f"--autofill-server-url=https://{_NOWHERE}/",
     # Each of these would go around the proxy.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
-_NOWHERE = "http://nowhere.invalid"
-"""The proxy for the browser's own calls, such as for updates."""
 _HEIGHT = 800
 _MAX_TEXT = 1000
 _TRIES = 4
@@ -44,7 +46,7 @@ class _PageProxy(gateway.Proxy):
         direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
         direct = direct if direct.strip() == "*" else f"{direct},localhost,127.0.0.1,::1"
         super().__init__([f"localhost:{order.port}", f"127.0.0.1:{order.port}", *order.hosts], upstream, direct)
-        self._closed = order.closed
+        self._closed = [_NOWHERE, *order.closed]
 
     def allows(self, host: str, port: int) -> bool:
         return super().allows(host, port) and not gateway.is_listed(self._closed, host, port)
@@ -162,7 +164,7 @@ async def _run(order: Order) -> int:
                 executable_path=program,
                 args=_SWITCHES,
                 env={**env},
-                proxy={"server": _NOWHERE},
+                proxy={"server": f"http://{_NOWHERE}"},
                 chromium_sandbox=order.has_own_sandbox,
                 timeout=60_000,
             )

@@ -24,6 +24,7 @@ from .check_section import CheckSettings, terms_in
 from .forge_sections import ForgeSettings, MergeSettings, PullRequests, Watch
 from .history_section import History
 from .sandbox_section import SandboxSettings
+from .screenshots_section import ScreenshotSettings
 from .shared_section import Shared
 from .templates import Template
 
@@ -205,6 +206,9 @@ class Config(Format):
     )
     vet_questions: bool = Field(
         default=False, description="An agent answers the questions that the plan or the code already settles"
+    )
+    screenshots: ScreenshotSettings = Field(
+        default=ScreenshotSettings(), description="Pages that an approval shows before and after its change"
     )
     forge: ForgeSettings = Field(default=ForgeSettings(), description="Where pull requests go; detected from `origin`")
     pull_request: PullRequests = Field(default=PullRequests(), description="How pull requests are opened")

@@ -6,6 +6,7 @@ from ...adapters.project.checkout import Checkout
 from ...core.errors import Refusal
 from ...core.setup.findings import Finding, error, ok, warning
 from ...core.text import counted
+from ..lanes.screenshots import screenshots_finding
 from ..lanes.signing import signing
 from ..projects.validation import check_files
 from ..steps.sandbox import sandbox_finding
@@ -34,6 +35,7 @@ async def examine(
     except Refusal as refusal:
         base, found = None, [Finding.refused("git", refusal)]
     found += [*files, await repository.commands(checkout, config), sandbox_finding(checkout, config)]
+    found += filter(None, [await screenshots_finding(config, checkout.env)])
     stage("Asking the agents for their versions")
     found += [finding async for finding in programs.agents(checkout, config)]
     stage("Trying the secrets and the forge")

@@ -22,6 +22,7 @@ from ...journal.integration_branches import is_integration_branch
 from ...journal.records.boards import OFF_THE_BOARD, WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import withdraw
+from ...journal.screenshots import note_screenshots
 from ...journal.stacks import continued_by
 from ..forge.published import forge_of, head_to_publish, is_merged, pull_of, unmoved_pull
 from ..forge.wait import look, until_ready
@@ -30,6 +31,7 @@ from ..lanes.flags import recorded_flags
 from ..lanes.footing import what_it_stands_on
 from ..lanes.recap import recap_for_landing
 from ..lanes.repairs import for_the_agent
+from ..lanes.screenshots import screenshots_of, wants_screenshots
 from ..lanes.status_marks import is_only_agreed_marks
 from ..lanes.warnings import remarks_on
 from ..steps.call import LOOK_AGAIN, waiting_for
@@ -38,6 +40,7 @@ from .approved_diff import has_shown, made_on
 from .ask_when import judge_by_rules, rule_state, why_rules_ask
 
 _DIFF_FILES = 40
+_WAITS = "waits for an approval"
 _OFF = "/off-the-board/"
 _RULED = "/ask_when/"
 
@@ -56,7 +59,7 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if stage == "publish" and (landing := _unpublished_plan(lane)) and landing.state == "started":
         raise Waiting("waits for its plan to be published, since its branch has that too", until=lane.now + LOOK_AGAIN)
     try:
-        head = await head_to_publish(lane) if stage == "publish" else (await unmoved_pull(lane)).change.head
+        head = await _head_at(lane, stage)
     except Failed:
         _withdraw(lane, "a new commit supersedes it")
         raise
@@ -68,7 +71,7 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if not await ground_to_ask(lane, stage, head) or await is_approved(lane, stage, head):
         _withdraw(lane, "the policy no longer asks for it")
         return
-    lane.doing("waiting", "waits for an approval")
+    lane.doing("waiting", _WAITS)
     request = await _request(lane, stage, head)
     if request.state == "open":
         waiting = waiting_for(request)
@@ -81,6 +84,19 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if request.state == "rejected":
         reason = quoted(request.answer, None)
         raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{reason}")
+
+
+async def head_to_ask_about(lane: Lane, stage: Stage) -> str | None:
+    """None unless it is certain by now that `lane.approve` will ask."""
+    if lane.work.state == "merged" or (stage == "merge" and (lane.is_merged_by_people or await is_merged(lane))):
+        return None
+    head = await _head_at(lane, stage)
+    asks = await ground_to_ask(lane, stage, head) not in (None, "unjudged")
+    return head if asks and not await is_approved(lane, stage, head) else None
+
+
+async def _head_at(lane: Lane, stage: Stage) -> str:
+    return await head_to_publish(lane) if stage == "publish" else (await unmoved_pull(lane)).change.head
 
 
 async def _heed_the_forge(lane: Lane) -> float | None:
@@ -243,16 +259,23 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
     fork = await lane.fork(head)
+    shots = await screenshots_of(lane, fork, head) if wants_screenshots(lane) else None
     paths = await lane.checkout.git.changed(fork, head)
     flags = recorded_flags(lane, head) or ()
     guarded = " ".join(filter(None, [why_they_ask(flags), _guarded(lane, paths), ruled])) or None
     text = await _question(lane, stage, fork, head, guarded)
+    if shots:
+        lane.doing("waiting", _WAITS)
+        text = text.replace("\n", f"\n{shots.headline}\n", 1) + f"\n{shots.details}"
+        with lane.write() as tx:
+            note_screenshots(tx, lane.run.id, f"{lane.run.id}/{lane.key}#{name}", shots)
     with lane.read() as tx:
         guarded = guarded or _kept_for_the_owner(tx.requests.all(project=lane.run.project, head=head, kind="approval"))
     guarded = "it is flagged" if why_they_ask(flags) else guarded
     return lane.request(
-        name, "approval", stage, text, head=head, fork=fork, paths=paths, flags=flags, escalation=guarded
-    )
+        name, "approval", stage, text, head=head, fork=fork, paths=paths, flags=flags, escalation=guarded,
+        attachments=shots.pictures if shots else (),
+    )  # fmt: skip
 
 
 async def _head_asked_about(lane: Lane, head: str) -> str:

@@ -21,6 +21,7 @@ from ...journal.merges import outlasts_its_head
 from ...journal.records.boards import WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import request_numbered
+from ...journal.screenshots import screenshots_in
 from ..api.access import Engine
 from ..views.forge import PullView
 from ..views.stacks import bottom_up, stands_on
@@ -58,6 +59,7 @@ async def request_page(services: Services, id: str, choice: Choice) -> str:
         earlier = earlier_request(tx, record, work) if work and record.kind in ("approval", "failure") else None
         repairs = repairs_before(tx, record) if record.kind in ("approval", "failure") else []
         values = _facts(tx, record, work) | {"earlier": earlier, "repairs": repairs, "choice": choice}
+        values["screenshots"] = shown = screenshots_in(tx, record)
         is_local = work and has_branch(tx, work) and not outlasts_its_head(tx, record)
     reading, problem, now_at = None, None, None
     try:
@@ -67,8 +69,13 @@ async def request_page(services: Services, id: str, choice: Choice) -> str:
     except Refusal as refusal:
         problem = refusal.cause
     values |= {"reading": reading, "problem": problem, "moved_to": now_at if now_at != record.head else None}
+    text = record.text
+    if shown:
+        text = text.replace(f"\n{shown.headline}", "", 1).replace(f"\n{shown.details}", "", 1)
+        kept = {file: place for place, file in enumerate(record.attachments) if Path(file).is_file()}
+        values |= {"attachments": [], "kept": kept}
     heading, sections = laid_out(
-        record.kind, record.topic, record.text,
+        record.kind, record.topic, text,
         has_diff=bool(reading), has_recap=bool(reading and reading.parts), flags=record.flags,
     )  # fmt: skip
     values |= {"doubts": doubts_in(record.topic, record.text, record.flags)}
