@@ -10,7 +10,12 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 def plain(text: str) -> str:
     """Without terminal escapes, control characters or direction overrides, and with one kind of line break."""
-    return _UNPRINTABLE.sub("\ufffd", _BREAKS.sub("\n", _ESCAPES.sub("", text)))
+    return _UNPRINTABLE.sub("\ufffd", _BREAKS.sub("\n", without_escapes(text)))
+
+
+def without_escapes(text: str) -> str:
+    """Without a terminal's colours and links. Every line stays where it is."""
+    return _ESCAPES.sub("", text)
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -9,6 +9,8 @@ from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from ..text import without_escapes
+
 MAX_CHARACTERS = 2_000_000
 MAX_CELL = 10_000
 
@@ -134,6 +136,7 @@ def read_blocks(text: str) -> list[Block]:
     if len(text) > MAX_CHARACTERS:
         return [Unreadable(1, f"the file has more than {MAX_CHARACTERS:,} characters; split it")]
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff").translate(_AS_SPACES))
+    text = without_escapes(text)
     tokens = _PARSER.parse(_without_inner_fences(text) + "\n")
     blocks: list[Block] = []
     # After a forgotten fence, those that follow may all be paired the wrong way round.

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from ...documents.markdown import Block, read_blocks
+from ...text import without_escapes
 from ..plan import Plan
 from ..status_marks import Mark
 
@@ -28,7 +29,7 @@ class PlanText:
 
     @cached_property
     def lines(self) -> list[str]:
-        return re.split(r"\r\n|\r|\n", self.text.removeprefix("\ufeff"))
+        return re.split(r"\r\n|\r|\n", without_escapes(self.text.removeprefix("\ufeff")))
 
     @cached_property
     def blocks(self) -> list[Block]:

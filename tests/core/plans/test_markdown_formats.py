@@ -105,6 +105,12 @@ def test_progress_changes_neither_the_format_nor_the_phases(text, edited):
     assert identity(edited(text)) == identity(text)
 
 
+@samples
+@pytest.mark.parametrize("part", [r"(?m)^.+$", r"\[ \]"])
+def test_a_plan_that_was_saved_with_a_terminals_colours_reads_like_the_plain_one(text, part):
+    assert read_plan(re.sub(part, "\x1b[32m\\g<0>\x1b[0m", text), "tasks.md") == read_plan(text, "tasks.md")
+
+
 def test_a_section_that_is_added_to_a_checklist_renames_no_other():
     assert identity(CHECKLIST.replace("## First", f"## Urgent\n{BOX}## First"))[1][1:] == identity(CHECKLIST)[1]
 
