@@ -1,7 +1,7 @@
 """Reads a board: its rows from the owner's checkout, and which phases are ticked from the base branch."""
 
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -11,6 +11,7 @@ from ...core.config.check_section import CheckSettings
 from ...core.errors import Invalid, Problem, Refusal
 from ...core.hashes import short_hash
 from ...core.plans.board import Board, read_board
+from ...core.plans.documents import documents_of
 from ...core.plans.plan import Plan
 from ...core.plans.reading import marks_in, read_plan
 from ...core.scheduling.work import PhaseRef, Work
@@ -22,7 +23,8 @@ from .backlog_md import backlog_board, former_names, is_backlog, newer_on
 from .checkout import Checkout
 from .files import decode
 from .ignored_plans import refuse_ignored
-from .plan_documents import documents_at, own_documents
+from .manifests import files_in
+from .plan_documents import own_documents
 
 BOARD_PATTERNS = (
     "docs/plans/board-*/board.md",
@@ -93,10 +95,23 @@ def read_board_file(
 
 
 async def plan_at(git: Git, commit: str, path: str) -> Plan | None:
-    content = await git.file(commit, path)
-    if content is None:
-        return None
-    return read_plan(text := decode(content, path), path, await settings_at(git, commit, text, path))
+    return (await _plans_at(git, commit, await _texts_at(git, commit, [path]))).get(path)
+
+
+async def _texts_at(git: Git, commit: str, paths: Iterable[str]) -> dict[str, str]:
+    """In one request to git, since each task of Backlog.md is a plan."""
+    ids = {path: id for path in paths if (id := await git.resolve(f"{commit}:{path}"))}
+    blobs = await git.blobs({*ids.values()})
+    return {path: decode(blobs[id], path) for path, id in ids.items() if id in blobs}
+
+
+async def _plans_at(git: Git, commit: str, texts: Mapping[str, str]) -> dict[str, Plan]:
+    plans, settings = dict[str, Plan](), dict[tuple[str, ...], str]()
+    for path, text in texts.items():
+        if (places := tuple(read_plan(text, path).format.settings_files(path))) not in settings:
+            settings[places] = await settings_at(git, commit, text, path)
+        plans[path] = read_plan(text, path, settings[places])
+    return plans
 
 
 async def settings_at(git: Git, commit: str, text: str, path: str) -> str:
@@ -147,10 +162,12 @@ async def survey(
     tree = await git.tree_with(tip, incoming) if incoming else f"{tip}^{{tree}}"
     if renamed := await former_names(checkout, tip, board, incoming):
         tree = await git.edited_tree(tree, ("--force-remove", "--", *renamed))
-    plans = {name: plan for name in board.plans if (plan := await plan_at(git, tree, name))}
+    texts = await _texts_at(git, tree, board.plans)
+    plans, files = await _plans_at(git, tree, texts), await files_in(git, tree if incoming else tip) if to_build else ()
     documents = {
-        plan: [name for name in await documents_at(git, tree if incoming else tip, plan) if name not in board.plans]
+        plan: [name for name in documents_of(plans[plan], texts[plan], files) if name not in board.plans]
         for plan in to_build
+        if plan in plans
     }
     return BoardSnapshot(board, tip, tree, incoming, plans, documents, found, quoted, left_behind)
 
