@@ -12,6 +12,7 @@ from ...core.checks.result import Check, check_of, red_of
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
 from ...journal.counted_tests import counted_by_test_merge, note_test_merge
+from ...journal.db.conditions import under
 from ..steps.call import Call
 from ..steps.lane import Lane
 from ..steps.programs import command
@@ -26,6 +27,9 @@ from .passed import Trial
 from .reruns import commands_to_rerun
 from .staging import note_rewrites
 from .tracked_changes import Run, differing, keep_to_the_tree
+
+_RESULT = "/checks"
+"""Ends the key of the memo with the result of a clean run."""
 
 Around = Callable[[str, Run], Awaitable[Check]]
 
@@ -132,7 +136,7 @@ async def _run_clean(
 ) -> tuple[Check, ...]:
     """A step that is entered again finds its result, a red one too."""
     id = short_hash(repr((trial.id, stages)))
-    while (result := lane.recall(f"{id}/checks")) is None:
+    while (result := lane.recall(id + _RESULT)) is None:
         async with clean_checkout(lane, id, trial, commit, [*stages.installs.values()]) as loan:
             await _require_own_code(lane)
             scratch = loan.checkout.worktree
@@ -144,8 +148,16 @@ async def _run_clean(
             checks = red_of(await run([stages.installs]))
             if await loan.checkout.note_install(is_green=not checks):
                 checks = checks or await run([{}, stages.checks, stages.acceptance])
-                lane.note(f"{id}/checks", [check.model_dump(mode="json") for check in checks])
+                lane.note(id + _RESULT, [check.model_dump(mode="json") for check in checks])
     return tuple(map(Check.model_validate, result))
+
+
+def forget_failures(lane: Lane) -> None:
+    """So that this step runs the commands anew on a tree that it meets again. What has passed is kept elsewhere."""
+    with lane.write() as tx:
+        for id, key in tx.memos.values("id key", run=lane.run.id, key=under(lane.key)):
+            if key.endswith(_RESULT):
+                tx.memos.delete(id=id)
 
 
 async def install_in(lane: Lane, loan: Loan, installs: Mapping[str, str]) -> Sequence[Check] | None:

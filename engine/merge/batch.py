@@ -11,6 +11,7 @@ from ...core.merge.batch import Land, Probe, RedBase, after_landing, next_move
 from ...core.merge.gate import RED_BASE, UNREADY, Hold, check_failure
 from ...core.pipelines.outcomes import Failure
 from ..lanes.blame import answers_for_all
+from ..lanes.commands import forget_failures
 from ..lanes.passed import names_its_work
 from .landing import land
 from .line_up import BATCHED, Placed, line_up
@@ -113,7 +114,7 @@ async def _blame(batch: Sequence[Placed], results: Results) -> Placed | None:
     red = red_of(results[0])
     # Work that stands on these is held for them, and is then tested on the same trees again.
     for each in batch:
-        each.piece.forget_failures()
+        forget_failures(each.piece)
     for piece in (each.piece for each in batch[: move.count] if not each.piece.layers):
         async with piece.settling_errors():
             if await answers_for_all(piece, suspect.inspection.base_tip):

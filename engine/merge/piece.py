@@ -13,7 +13,6 @@ from ...core.pipelines.outcomes import Failure, Interrupted, Waiting
 from ...core.reasons import Reason
 from ...core.text import one_line, plain
 from ...journal import merges
-from ...journal.db.conditions import under
 from ...journal.db.errors import JournalError
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_run
@@ -73,13 +72,6 @@ class Piece(Lane):
     async def end_test(self) -> None:
         await stop_children(self)
         await discard_test_merge(self)
-
-    def forget_failures(self) -> None:
-        """An entry that meets a tree again would take its earlier result. What has passed is kept elsewhere."""
-        with self.write() as tx:
-            for id, key in tx.memos.values("id key", run=self.run.id, key=under(self.key)):
-                if key.endswith("/checks"):
-                    tx.memos.delete(id=id)
 
     async def settle(self, outcome: Outcome) -> None:
         if self.run.host != self.services.journal.here:
