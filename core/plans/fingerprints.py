@@ -5,7 +5,7 @@ A fingerprint has a checksum for each pair of neighbouring words that no other p
 
 import re
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -61,10 +61,25 @@ class Fingerprints:
         phases = tuple(number for number in self._pairs if number in built)
         return work.model_copy(update={"phases": phases}) if phases and built != {*work.phases} else work
 
+    def replaced(self, merged: Iterable[Work]) -> set[PlanPrint]:
+        """The earlier plans in its file that may have had its title. An edit would have kept most of what is merged."""
+        by_plan = defaultdict[PlanPrint, list[Work]](list)
+        for work in merged:
+            if work.plan_print:
+                by_plan[work.plan_print].append(work)
+        return {
+            then
+            for then, works in by_plan.items()
+            if self._shares_little(then) and not _is_most(sum(bool(self.built_by(work)) for work in works), len(works))
+        }
+
     def _is_another_plan(self, work: Work) -> bool:
         """People write their next plan into the same file, and its "Run the tests" is not the last one's."""
         then = work.plan_print
-        if not (then and then.title != self.whole.title and (sample := then.sample.split())):
+        return then is not None and then.title != self.whole.title and self._shares_little(then)
+
+    def _shares_little(self, then: PlanPrint) -> bool:
+        if not (sample := then.sample.split()):
             return False
         shared = then.size * len(self._all.intersection(sample)) // len(sample)
         return not _is_most(shared, then.size, self.whole.size)

@@ -33,6 +33,7 @@ from .built_phases import (
     built_without_boxes,
     displaced,
     merged_phases,
+    renumbered,
     set_fingerprints,
 )
 from .lookup import Chosen, worktree_of
@@ -100,6 +101,7 @@ class PlanBoard:
     def take_up(self, tx: Transaction, board: BoardRecord, anew: bool, launching: bool) -> None:
         seen = self._seen
         board = tx.boards.update(board.id, started_with=seen.incoming_key, files=self._files())
+        _follow_renumbering(tx, board, seen)
         _reopen(tx, board, seen)
         _match_rows(tx, board, seen)
         if not (seen.incoming or board.target) and all(work.state == "merged" for work in rows_of(tx, board.id)):
@@ -152,6 +154,7 @@ class PlanBoard:
         if any(work.id not in self._merged for work in tx.works.all(board=board.id, state="merged")):
             # Work that started now would not see that merge. The board is due again because of it.
             return None
+        _follow_renumbering(tx, board, seen)
         _match_rows(tx, board, seen)
         requeue_held(tx, board)
         refused = Wait(f"waits for the plan: {self._hold}", "board")
@@ -253,10 +256,34 @@ def _planned(row: Work, done: bool, dropped: str | None) -> PlannedRow:
     return PlannedRow(lane=row.lane, work=row.title, after=[*needs, *row.gates], done=done, skipped=skipped)
 
 
+def _follow_renumbering(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
+    """Merged work moves to the row that has its phases now, so that `drop` and `redo` find it by that number."""
+    moves = {work.id: row for work, row in renumbered(tx, board, seen) if _is_at_rest(tx, work)}
+    holders = {work.key: work for work in rows_of(tx, board.id)} if moves else {}
+
+    def is_free(row: Work) -> bool:
+        holder = holders.get(row.key)
+        return holder is None or holder.id in moves or not (holder.run or holder.sorting)
+
+    while not all(map(is_free, moves.values())):
+        moves = {id: row for id, row in moves.items() if is_free(row)}
+    for id, row in moves.items():
+        if (holder := holders.get(row.key)) and holder.id not in moves:
+            works.remove(tx, holder)
+            withdraw(tx, "the work is done", work=holder.id)
+        was = tx.works.get(id).definition
+        moved = row.model_copy(update={"fingerprints": was.fingerprints, "plan_print": was.plan_print})
+        tx.works.update(id, key=row.key, lane=_lane(tx, board, row, seen).id, definition=moved)
+
+
+def _is_at_rest(tx: Transaction, merged: WorkRecord) -> bool:
+    return not merged.is_leaving and (merged.run is None or tx.runs.get(merged.run).ended is not None)
+
+
 def _match_rows(tx: Transaction, board: BoardRecord, seen: BoardSnapshot) -> None:
     """Work that is running keeps the definition that it started with."""
-    for work in tx.works.all(board=board.id, state="merged"):
-        if displaced(work, seen) and not work.is_leaving and (work.run is None or tx.runs.get(work.run).ended):
+    for work in map(tx.works.get, displaced(tx, board, seen)):
+        if _is_at_rest(tx, work):
             works.remove(tx, work)
     known = {work.key: work for work in rows_of(tx, board.id) if not work.definition.errand}
     for work in tx.works.all(board=board.id, state="merged", digest=None):

@@ -59,8 +59,9 @@ async def test_a_merged_step_without_boxes_is_known_to_any_board_until_it_is_rep
     assert built(project) == ["dig", "reap"]
 
 
+@pytest.mark.parametrize("title", ["Leeks", "Beans"])
 async def test_the_next_plan_in_the_same_file_has_its_own_steps_built_but_a_new_title_alone_builds_nothing(
-    herd, project
+    herd, project, title
 ):
     project.commit({"PLAN.md": "# Beans\n\n" + steps("dig", "reap")})
     project.script(AGENT)
@@ -68,9 +69,33 @@ async def test_the_next_plan_in_the_same_file_has_its_own_steps_built_but_a_new_
     project.commit({"PLAN.md": "# Runner beans\n\n" + steps("dig", "reap")})
     await herd.start(proof=False)
     assert built(project) == ["dig", "reap"]
-    project.commit({"PLAN.md": "# Leeks\n\n" + steps("lime", "reap").replace("chalk", "chalk on the sour beds")})
+    project.commit({"PLAN.md": f"# {title}\n\n" + steps("lime", "reap").replace("chalk", "chalk on the sour beds")})
     await herd.start(proof=False)
     assert built(project) == ["dig", "reap", "lime", "reap"]
+
+
+async def test_a_merged_step_is_not_built_again_when_all_that_follows_it_is_rewritten(herd, project):
+    project.commit({"PLAN.md": "# Beans\n\n" + steps("dig", "lime", "sow"), "board.md": board_text(("a", "P1", ""))})
+    project.script(AGENT)
+    await herd.start("board.md", proof=False)
+    project.commit({"PLAN.md": "# Beans\n\n" + steps("dig", "reap") + "Store it in the shed until the frost.\n"})
+    await herd.start(proof=False)
+    assert built(project) == ["dig", "reap"]
+
+
+@pytest.mark.parametrize("into", [None, "night"])
+async def test_a_merged_step_is_dropped_by_the_number_that_it_has_now(herd, project, into):
+    project.commit({"PLAN.md": steps("dig", "reap", box="- [ ] ")})
+    project.script(AGENT)
+    await herd.start(proof=False, into=into)
+    project.git("switch", branch := into or "main")
+    project.commit({"PLAN.md": steps("lime", "dig", "reap", box="- [x] ")})
+    await herd.start(proof=False)
+    await herd.post("/work/sort", names=["P3"])
+    await herd.run()
+    assert JOBS.keys() & project.git("ls-tree", "--name-only", branch).split() == {"dig"}
+    assert project.git("show", f"{branch}:PLAN.md").count("[ ]") == 1
+    assert f"[ ] {JOBS['reap']}" in project.git("show", f"{branch}:PLAN.md")
 
 
 async def test_a_board_that_began_with_phase_headings_goes_on_with_the_tasks_that_are_left(herd, project, monkeypatch):
