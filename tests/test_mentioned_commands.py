@@ -80,3 +80,14 @@ def test_a_wrong_mention_is_noticed(text, fault):
 def test_the_help_of_delegate_names_every_scope():
     [scope] = [each for each in LANEHERD.commands["delegate"].params if each.name == "scope"]
     assert set(SCOPES) <= set(re.findall(r"\w+", scope.help))
+
+
+def test_every_command_argument_and_option_has_a_help_text():
+    def unexplained(path, command):
+        if not command.help:
+            yield path
+        yield from (f"{path} {each.name}" for each in command.params if not each.help)
+        for name, inner in getattr(command, "commands", {}).items():
+            yield from unexplained(f"{path} {name}", inner)
+
+    assert list(unexplained("laneherd", LANEHERD)) == []

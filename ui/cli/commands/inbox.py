@@ -101,9 +101,10 @@ def show_owner(
     client: Client,
     text: Annotated[str, Argument(metavar="TEXT", help="What to look at, and what is to be decided.")],
     attach: Annotated[
-        list[str] | None, Option(metavar="FILE-OR-URL", help="A PNG, JPEG, GIF or WebP image, or a link. It repeats.")
+        list[str] | None,
+        Option(metavar="FILE-OR-URL", help="A PNG, JPEG, GIF or WebP image, or a link. Can be repeated."),
     ] = None,
-    choices: Annotated[str, Option(metavar='"A | B"', help="Without them, the owner approves or rejects.")] = "",
+    choices: Annotated[str, Option(metavar='"A | B"', help="Answers to offer; by default approve and reject.")] = "",
     wait: Wait = None,
 ) -> None:
     """From a lane or as a coordinator: put a design or a screenshot before the owner, and print their decision."""

@@ -21,7 +21,7 @@ Id = Annotated[int, Argument(metavar="ID", help="From laneherd queue list.")]
 
 @queue.command()
 def add(
-    prompt: Annotated[str, Argument(metavar="PROMPT")],
+    prompt: Annotated[str, Argument(metavar="PROMPT", help="What the agent is told.")],
     slot: Annotated[
         str | None,
         Option(metavar="NAME", help="A slot's entries run in order. By default main, or with --land, land."),
