@@ -144,7 +144,7 @@ def test_completion_and_suggestions_know_the_commands_that_help_leaves_out(laneh
 @pytest.mark.parametrize(
     ("command", "shown"),
     [
-        ("approve", ["[OPTIONS] ID...\n", "\n  ID  From "]),
+        ("approve", ["[OPTIONS] ID...\n", "\n  ID  A request"]),
         ("plan new", ["[OPTIONS] [GOAL]\n", "\n  GOAL  What "]),
         ("pane read", ["--terminal tmux|herdr ", "--lines N "]),
     ],
