@@ -101,7 +101,7 @@ class MergeSettings(Format):
     )
     batch: int = Field(default=8, ge=1, le=100, description="How many pieces are tested together")
     title: Annotated[str, AfterValidator(_pattern)] | None = Field(
-        default=None, description="A regular expression that titles must match"
+        default=None, description="A regular expression that titles must match, or `conventional`"
     )
     acceptance: dict[Word, Annotated[Acceptance, BeforeValidator(_command)]] = Field(
         default={}, description="Named commands that run on the test merge after the checks"
