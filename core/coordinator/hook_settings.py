@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ..documents.json_edit import Place, with_member, without_member
 
 STATUS_LINE = "status-line"
+PLUGIN_ID = "laneherd@laneherd"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class ClaudeHooks(BaseModel):
     # Null is refused, since it could not be told from a key that is missing.
     status_line: _Handler = Field(default=_Handler(), alias="statusLine")
     disabled: bool = Field(default=False, alias="disableAllHooks")
+    plugins: dict[str, Any] = Field(default={}, alias="enabledPlugins")
 
     @property
     def installed(self) -> list[str]:
@@ -76,9 +78,7 @@ def with_hooks(text: str, status_line: bool) -> str:
     present = read_hooks(text).installed
     text = text if _body(text) else "{}\n"
     for hook in (hook for hook in HOOKS if hook.name not in present):
-        handler = _handler(hook.name) | {"timeout": hook.timeout}
-        group = ({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": [handler]}
-        settings = read_hooks(text)
+        group, settings = _group(hook), read_hooks(text)
         if hook.event in settings.hooks:
             text = with_member(text, ["hooks", hook.event], None, group)
         elif "hooks" in settings.model_fields_set:
@@ -89,6 +89,14 @@ def with_hooks(text: str, status_line: bool) -> str:
         # Requests arrive while the chat is idle, when Claude Code would not ask again by itself.
         text = with_member(text, [], "statusLine", _handler(STATUS_LINE) | {"refreshInterval": 15})
     return text
+
+
+def plugin_hooks() -> dict[str, list[dict[str, Any]]]:
+    """By event. The variable has each give way to the same hook in the settings."""
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for hook in HOOKS:
+        groups.setdefault(hook.event, []).append(_group(hook, "LANEHERD_PLUGIN=1 "))
+    return groups
 
 
 def without_hooks(text: str) -> str:
@@ -112,9 +120,14 @@ def _our_places(settings: ClaudeHooks) -> Iterator[Place]:
                 yield ["hooks", event, number, "hooks", index][:depth]
 
 
-def _handler(name: str) -> dict[str, Any]:
+def _group(hook: Hook, variables: str = "") -> dict[str, Any]:
+    handler = _handler(hook.name, variables) | {"timeout": hook.timeout}
+    return ({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": [handler]}
+
+
+def _handler(name: str, variables: str = "") -> dict[str, Any]:
     # Exit code 2 would block the agent, and it is that of a laneherd too old to know the hook.
-    return {"type": "command", "command": f"laneherd hook {name} 2>/dev/null || true"}
+    return {"type": "command", "command": f"{variables}laneherd hook {name} 2>/dev/null || true"}
 
 
 def _body(text: str) -> str:

@@ -25,8 +25,13 @@ To add instructions, write `.laneherd/skills/{name}.md` and leave this file as i
 
 
 def pointer(name: str, description: str) -> str:
-    text = _POINTER.format(prefix=PREFIX, name=name, description=json.dumps(description, ensure_ascii=False))
+    text = _filled(PREFIX, name, description)
     return f"{text}\n\n<!-- laneherd pointer {short_hash(text, 12)} -->\n"
+
+
+def plugin_pointer(name: str, description: str) -> str:
+    """Claude Code puts the plugin's name before the skill's."""
+    return _filled("", name, description) + "\n"
 
 
 def is_untouched(found: str | None) -> bool:
@@ -42,6 +47,10 @@ def state_of(found: str | None, wanted: str) -> State:
     if _tidy(found) == _tidy(wanted):
         return "current"
     return "outdated" if is_untouched(found) else "edited"
+
+
+def _filled(prefix: str, name: str, description: str) -> str:
+    return _POINTER.format(prefix=prefix, name=name, description=json.dumps(description, ensure_ascii=False))
 
 
 def _tidy(text: str) -> str:

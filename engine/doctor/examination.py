@@ -47,7 +47,7 @@ async def examine(
         found.append(await signing(checkout, config, await checkout.git.tip(base), deep))
     if base and deep:
         found += await repository.rehearsal(checkout, config, base, stage)
-    return [*found, engine, *kit.skills(checkout), *kit.hooks(checkout)]
+    return [*found, engine, *kit.skills(checkout), *kit.hooks(checkout), *kit.plugins(checkout)]
 
 
 async def _files(checkout: Checkout) -> list[Finding]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...adapters.project.checkout import Checkout
-from ...adapters.project.kit.hooks import add_hooks, hook_state, remove_hooks, settings_file
+from ...adapters.project.kit.hooks import add_hooks, has_plugin, hook_state, remove_hooks, settings_file
+from ...adapters.project.kit.plugins import installed_plugins, remove_plugins
 from ...adapters.project.kit.receipt import SettingsFolder
 from ...adapters.project.kit.scope import FileAction, KitScope
 from ...adapters.project.kit.skills import KINDS, installed_kinds, remove_skills, sync_skills
@@ -81,23 +82,24 @@ async def write_set_up(target: Target, done: SetUp, hooks: bool | None) -> None:
     done.changes += sync_skills(scope, sorted(wanted) or ["claude"])
     done.changes += add_hooks(scope) if hooks else []
     done.hooks = not hook_state(scope).missing
-    if hooks is None and not done.hooks:
+    if hooks is None and not (done.hooks or has_plugin(scope)):
         done.notes.append(f"No hooks were added. For a coordinator in Claude Code: laneherd init{scope.flag} --hooks")
     done.commit = await _uncommitted(target.checkout, done.changes) if scope.root else []
 
 
 def kinds_to_sync(scope: KitScope, wanted: Sequence[str]) -> list[str]:
     """Those of the agents that have the skills, or are to get them."""
-    if kinds := sorted({*installed_kinds(scope), *wanted}):
+    if (kinds := sorted({*installed_kinds(scope), *wanted})) or installed_plugins(scope):
         return kinds
     next = f"laneherd init{scope.flag}, or for the skills alone: laneherd sync{scope.flag} --agent claude"
-    if scope.root and installed_kinds(KitScope(None, scope.env)):
+    if scope.root and (installed_kinds(user := KitScope(None, scope.env)) or installed_plugins(user)):
         next = "for those in your home directory: laneherd sync --global"
     raise Refusal(f"no skills are installed in {scope.top}", next)
 
 
 def take_down(target: Target) -> list[FileAction]:
-    return [*remove_hooks(target.scope), *remove_skills(target.scope), *target.settings.remove()]
+    scope = target.scope
+    return [*remove_plugins(scope), *remove_hooks(scope), *remove_skills(scope), *target.settings.remove()]
 
 
 def _unconverted(target: Target, existing: str | None) -> list[str]:

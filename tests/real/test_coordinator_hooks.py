@@ -1,13 +1,19 @@
-"""The real Claude Code as a coordinator, with the hooks as `init` enters them."""
+"""The real Claude Code as a coordinator, with the hooks as `init` enters them, and as the plugin has them."""
 
 import json
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
-from laneherd.adapters.project.kit.hooks import add_hooks
+from laneherd.adapters.project.kit.hooks import add_hooks, remove_hooks
 from laneherd.adapters.project.kit.scope import KitScope
+from laneherd.adapters.project.kit.skill_texts import NAMES, built_in
 from laneherd.adapters.system.coordinators import Coordinators
+from laneherd.core.coordinator.hook_settings import PLUGIN_ID
 from support.agents.claude import VENDOR
 from support.agents.model_server import ModelServer, Use, in_order
 from support.engine import Engine, eventually
@@ -26,11 +32,11 @@ class Chats:
         VENDOR.trust(env, self.project.root)
         add_hooks(KitScope(self.project.root, env))
 
-    def say(self, prompt, *options, replies=("Done.",), env=None):
+    def say(self, prompt, *options, replies=("Done.",), env=None, cwd=None):
         """What the model was asked meanwhile."""
         self.server.script, self.server.asked = in_order(*replies), []
         arguments = ["-p", "--permission-mode=manual", "--allowed-tools=Bash", *options, prompt]
-        self.engine.run(*arguments, program="claude", cwd=self.project.root, env=env)
+        self.engine.run(*arguments, program="claude", cwd=cwd or self.project.root, env=env)
         return self.server.asked
 
 
@@ -91,3 +97,96 @@ def test_claude_code_goes_on_when_the_hooks_fail(chats, tmp_path):
     _, last = chats.say("Look.", replies=[Use("Bash", command="echo fine"), "Done."], env=path)
     assert last.results[0].text == "fine"
     assert sorted((tmp_path / "called").read_text().split()) == ["git-guard", "session-start", "stop", "watch-guard"]
+
+
+def plugins_in(chats):
+    listed = json.loads(chats.engine.run("plugin", "list", "--json", program="claude").stdout)
+    return {each["id"]: each for each in listed if not each["id"].endswith("@builtin")}
+
+
+def test_the_plugin_brings_the_skills_and_hooks_follows_sync_and_goes_with_uninstall(chats):
+    engine, root = chats.engine, chats.project.root
+    remove_hooks(KitScope(root, engine.env))
+    folder = Path(engine.json("plugin", "install", "claude")["path"])
+    for each in (folder, folder / "laneherd"):
+        engine.run("plugin", "validate", "--strict", str(each), program="claude")
+
+    asked = chats.say("/laneherd:grill", replies=[Use("Bash", command="git -C . push"), "Done."])
+    listed = re.findall(r"- laneherd:([\w-]+): (.*?)\\n", heard(asked[:1]))
+    assert sorted(listed) == sorted((name, built_in(name).description) for name in NAMES)
+    assert "Run `laneherd skill grill`" in heard(asked) and "-C stands before the subcommand" in heard(asked)
+
+    # As an earlier release has left it.
+    current, manifest = plugins_in(chats)[PLUGIN_ID]["version"], folder / "laneherd/.claude-plugin/plugin.json"
+    manifest.write_text(manifest.read_text().replace(current, "0.0.1"))
+    engine.run("plugin", "update", PLUGIN_ID, program="claude")
+    engine.run("plugin", "disable", PLUGIN_ID, program="claude")
+    engine.run("sync", "--global")
+    assert (plugin := plugins_in(chats)[PLUGIN_ID])["version"] == current and not plugin["enabled"]
+
+    engine.run("uninstall", "--global")
+    assert plugins_in(chats) == {} and not folder.exists()
+    assert "laneherd" not in (folder.parent / "settings.json").read_text()
+
+
+def test_a_hook_answers_once_wherever_both_the_plugin_and_the_settings_have_it(chats, tmp_path):
+    engine, project = chats.engine, chats.project
+    engine.run("plugin", "install", "claude")
+    (tmp_path / "bin").mkdir()
+    answers, real = tmp_path / "answers", shutil.which("laneherd", path=engine.env["PATH"])
+    (recorder := tmp_path / "bin/laneherd").write_text(f'#!/bin/sh\n{real} "$@" | tee -a {answers}\n')
+    recorder.chmod(0o755)
+    (inside := project.root / "docs").mkdir()
+    project.git("worktree", "add", "--quiet", str(linked := tmp_path / "linked"))
+    (linked / ".laneherd").mkdir()
+
+    def refusals(cwd):
+        answers.write_text("")
+        path = {"PATH": f"{recorder.parent}:{engine.env['PATH']}"}
+        chats.say("Push.", replies=[Use("Bash", command="git -C . push"), "Done."], env=path, cwd=cwd)
+        return answers.read_text().count("-C stands before")
+
+    assert [refusals(cwd) for cwd in (project.root, inside, linked)] == [1, 1, 1]
+    (project.root / ".claude/settings.local.json").rename(project.root / ".claude/settings.json")
+    assert [refusals(cwd) for cwd in (project.root, inside)] == [1, 1]
+    remove_hooks(KitScope(project.root, engine.env))
+    (project.root / ".claude/settings.json").unlink()
+    add_hooks(KitScope(None, engine.env))
+    assert refusals(project.root) == 1
+
+
+def test_the_plugin_does_no_harm_without_laneherd_on_the_path(chats):
+    chats.engine.run("plugin", "install", "claude")
+    program = shutil.which("claude", path=chats.engine.env["PATH"])
+    chats.server.script = in_order(Use("Bash", command="command -v laneherd || echo none"), "Done.")
+    arguments = [
+        "-p",
+        "--allowed-tools=Bash",
+        "--output-format=stream-json",
+        "--verbose",
+        "--include-hook-events",
+        "Hi",
+    ]
+    done = chats.engine.run(*arguments, program=program, cwd=chats.project.root, env={"PATH": "/usr/bin:/bin"})
+    ends = [each for each in map(json.loads, done.stdout.splitlines()) if each.get("subtype") == "hook_response"]
+    assert Counter((each["exit_code"], each["output"]) for each in ends) == {(0, ""): 8}
+    assert chats.server.asked[-1].results[0].text == "none"
+
+
+def test_a_lane_that_loads_the_plugin_is_no_coordinator(chats):
+    engine, project = chats.engine, chats.project
+    engine.run("plugin", "install", "claude")
+    remove_hooks(KitScope(project.root, engine.env))
+    engine.run("up", cwd=project.root)
+    engine.run("handover", "No merge before noon.", cwd=project.root)
+    commands = ["git -C . stash clear", "laneherd status --as jo", "laneherd plugin remove claude"]
+    chats.server.script = in_order(*(Use("Bash", command=command) for command in commands), "Done.")
+    project.configure(agents={"allow": ["Bash"]})
+    project.pipeline("steps: [{uses: agent.prompt, with: {prompt: Dig}}]", "dig")
+    engine.run("run", "dig", "--wait", cwd=project.root, env={"LANEHERD_COORDINATOR": "sam"})
+    *_, last = chats.server.asked
+    git, _, removal = last.results
+    assert "- laneherd:implement:" in heard([last]) and len(chats.server.asked) == 4
+    assert not git.failed and "a lane may not" in removal.text and "before noon" not in heard([last])
+    assert not any(Coordinators(engine.home).of(log.stem) for log in project.root.parent.glob("user/**/*.jsonl"))
+    assert "No merge before noon." in heard(chats.say("Take over."))

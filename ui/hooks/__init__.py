@@ -23,6 +23,8 @@ def run_hook(name: str) -> None:
         event = json.loads(sys.stdin.buffer.read(MAX_BYTES))
         if "LANEHERD_TOKEN" in os.environ and name != "status-line":
             return
+        if "LANEHERD_PLUGIN" in os.environ and import_module(".plugin", __name__).is_in_settings(name):
+            return
         if answer := getattr(import_module(f".{module}", __name__), function)(event):
             line = answer if isinstance(answer, str) else json.dumps(answer)
             sys.stdout.buffer.write(f"{line}\n".encode())

@@ -9,7 +9,7 @@ from typing import Any
 
 from typer import confirm, prompt
 
-from ...adapters.project.kit.hooks import hook_state
+from ...adapters.project.kit.hooks import has_plugin, hook_state
 from ...core.documents.model_errors import suggestion
 from ...core.sources.source_file import accepted
 from ...core.sources.source_format import Recipe, RecipeInput
@@ -50,7 +50,7 @@ def offer_tracker(drafts: Drafts) -> str | None:
 
 def ask_for_hooks(target: Target) -> bool | None:
     """None where none is missing."""
-    if not (state := hook_state(target.scope)).missing:
+    if not (state := hook_state(target.scope)).missing or has_plugin(target.scope):
         return None
     return confirm(
         "A coordinator in Claude Code can have hooks that restore the board after a compaction, keep it watching and\n"

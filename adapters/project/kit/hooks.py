@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....core.coordinator import hook_settings
-from ....core.coordinator.hook_settings import HOOKS, STATUS_LINE, UnreadableSettings, read_hooks
+from ....core.coordinator.hook_settings import HOOKS, PLUGIN_ID, STATUS_LINE, UnreadableSettings, read_hooks
 from ...git.repository import repository_at
 from ...process.disk import write_atomically
 from .scope import FileAction, KitScope
@@ -25,6 +25,8 @@ class HookState:
     """Why the file cannot be read."""
     disabled: bool = False
     """The file switches all hooks off, with `disableAllHooks`."""
+    plugin: bool | None = None
+    """Whether the file enables the plugin, if it names that."""
 
 
 def settings_file(scope: KitScope) -> Path:
@@ -42,9 +44,15 @@ def hooks_in(path: Path) -> HookState:
         found = read_hooks(_read(path))
     except UnreadableSettings as why:
         return HookState(path, names, [], str(why))
-    return HookState(
-        path, [name for name in names if name not in found.installed], found.installed, None, found.disabled
-    )
+    missing = [name for name in names if name not in found.installed]
+    plugin = bool(found.plugins[PLUGIN_ID]) if PLUGIN_ID in found.plugins else None
+    return HookState(path, missing, found.installed, None, found.disabled, plugin)
+
+
+def has_plugin(scope: KitScope) -> bool:
+    """Whether chats there get the skills and hooks from it. The nearest settings that name it decide."""
+    files = [settings_file(scope), scope.claude / "settings.json", settings_file(KitScope(None, scope.env))]
+    return next((enabled for file in files if (enabled := hooks_in(file).plugin) is not None), False)
 
 
 def add_hooks(scope: KitScope) -> list[FileAction]:

@@ -30,8 +30,8 @@ class Skill:
 
 
 def built_in(asked: str) -> Skill:
-    """By its name, also as an agent lists it: `/laneherd-plan`, `$laneherd-plan`."""
-    name = asked.lower().lstrip("/$").removeprefix(PREFIX)
+    """By its name, also as an agent lists it: `/laneherd-plan`, `$laneherd-plan`, `/laneherd:plan`."""
+    name = asked.lower().lstrip("/$").replace(":", "-").removeprefix(PREFIX)
     if name not in NAMES:
         raise Refusal(f'there is no skill "{asked}"{suggestion(name, NAMES)}', "laneherd skill")
     front_matter, body = split_front_matter((RECIPES / "skills" / f"{name}.md").read_text("utf-8"), name)

@@ -13,6 +13,7 @@ import shlex
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -114,7 +115,8 @@ class Server:
 
     def answer(self, method, params):
         with self.state() as state:
-            if not state["running"]:
+            # The command line keeps the list of plugins itself while the server is down.
+            if not (state["running"] or method.startswith("plugin.")):
                 raise Failure("server_not_running", "no herdr server is running")
             self.sweep(state)
             result = getattr(self, method.replace(".", "_"))(state, **params)
@@ -172,6 +174,19 @@ class Server:
 
     def pane_send_keys(self, state, pane_id, keys):
         self.type(state, self.pane(state, pane_id), "".join(map(encoded, keys)))
+
+    def plugin_link(self, state, path):
+        manifest = tomllib.loads((file := Path(path, "herdr-plugin.toml")).read_text())
+        plugin = {"plugin_id": manifest.pop("id"), "manifest_path": str(file), "plugin_root": path, "enabled": True}
+        state.setdefault("plugins", {})[plugin["plugin_id"]] = plugin | manifest
+        return {"type": "plugin_linked", "plugin": plugin | manifest}
+
+    def plugin_list(self, state, plugin_id):
+        return {"type": "plugin_list", "plugins": [*filter(None, [state.get("plugins", {}).get(plugin_id)])]}
+
+    def plugin_unlink(self, state, plugin_id):
+        del state["plugins"][plugin_id]
+        return {"type": "plugin_unlinked", "plugin_id": plugin_id, "removed": True}
 
     def agent_list(self, state):
         agents = [pane for pane in state["panes"].values() if pane.get("agent") or pane.get("name")]
@@ -268,6 +283,12 @@ def request(words):
         case ["workspace", "create", *rest]:
             [cwd], [label], env = options(rest, "--cwd", "--label", "--env")
             return "workspace.create", {"cwd": cwd, "label": label, "env": dict(pair.split("=", 1) for pair in env)}
+        case ["plugin", "link", path]:
+            return "plugin.link", {"path": path}
+        case ["plugin", "list", "--plugin", id, "--json"]:
+            return "plugin.list", {"plugin_id": id}
+        case ["plugin", "uninstall", id]:
+            return "plugin.unlink", {"plugin_id": id}
         case ["pane", "close", pane]:
             return "pane.close", {"pane_id": pane}
         case ["pane", "rename", pane, first, *rest]:

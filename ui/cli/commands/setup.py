@@ -86,7 +86,7 @@ def config(
 
 
 def sync(
-    for_user: Annotated[bool, Option("--global", help="Those in your home directory, not the project's.")] = False,
+    for_user: Annotated[bool, Option("--global", help="Those in your home directory, and the plugins.")] = False,
     accept: Annotated[
         list[Path] | None,
         Option(metavar="SKILL", help="Write this one, by name or path, although it was edited or deleted."),
@@ -96,6 +96,7 @@ def sync(
     ] = None,
 ) -> None:
     """Bring the installed skills up to date. An edited file stays, and the new version lands beside it."""
+    from ....adapters.project.kit.plugins import installed_plugins
     from ....adapters.project.kit.scope import KitScope
     from ....adapters.project.kit.skills import sync_skills
     from ....engine.setup.init import kinds_to_sync
@@ -105,7 +106,10 @@ def sync(
     checkout = None if for_user else require_checkout("laneherd sync --global")
     scope = KitScope(checkout.root if checkout else None, os.environ)
     kinds = kinds_to_sync(scope, [each.value for each in agent or []])
+    if accept and not kinds:
+        raise Refusal("only plugins are installed, and sync always writes those anew", "laneherd sync --global")
     changes = sync_skills(scope, kinds, [path.expanduser() for path in accept or []])
+    changes += [plugin.sync() for plugin in installed_plugins(scope)]
     lines = [
         f"{each.action:8} {checkout.name_of(each.path) if checkout else each.path}"
         + (f": {each.note}" if each.note else "")

@@ -1,0 +1,46 @@
+"""plugin install and plugin remove. Neither needs the engine."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Typer
+
+from ....core.errors import Refusal
+from ....core.inbox.callers import refuse_lanes
+from ..caller import local_caller
+from ..output import show
+
+if TYPE_CHECKING:
+    from ....adapters.project.kit.plugins import Plugin
+
+Program = Annotated[Literal["claude", "herdr"], Argument(metavar="PROGRAM", help="claude or herdr.")]
+
+plugin = Typer(help="Add the skills and hooks to Claude Code, or the plans pane to herdr.")
+
+
+@plugin.command()
+def install(program: Program) -> None:
+    """Install laneherd's plugin for Claude Code or herdr, for all your projects."""
+    refuse_lanes(local_caller(changing=Path.home()), "install a plugin")
+    change = (chosen := _named(program)).install()
+    text = f"Installed the plugin for {program}, in {change.path}.\n{chosen.usage}"
+    show({"program": program, "path": str(change.path), "action": change.action}, text)
+
+
+@plugin.command()
+def remove(program: Program) -> None:
+    """Take laneherd's plugin out of Claude Code or herdr, and delete its files."""
+    refuse_lanes(caller := local_caller(changing=Path.home()), "remove a plugin")
+    if caller.kind != "owner":
+        raise Refusal("a coordinator may not remove a plugin", "leave that to the owner")
+    if was_installed := (chosen := _named(program)).folder.is_dir():
+        chosen.remove()
+    text = f"Removed the plugin for {program}." if was_installed else f"The plugin for {program} is not installed."
+    show({"program": program, "was_installed": was_installed}, text)
+
+
+def _named(program: str) -> "Plugin":
+    from ....adapters.project.kit.plugins import PLUGINS
+
+    return PLUGINS[program](os.environ)
