@@ -24,6 +24,7 @@ from ..engine.lanes.base_moves import notice_all_base_moves
 from ..engine.projects.file_changes import FileChanges
 from ..engine.runs.triggers import catch_up, fire_on_events
 from ..engine.services import Services
+from ..engine.webhooks.listener import WebhookListener
 from .cues import listen
 from .periodic import every
 from .pruning import prune_polls, trim_logs
@@ -50,11 +51,13 @@ async def serve(services: Services, endpoints: Endpoints, shared: Shared | None,
             catch_up(services)
             ready()
             health, commit = HealthMonitor(services), services.journal.changes
+            webhooks = WebhookListener(services)
             periodic += [
                 # Flows
                 every(1, reconciler.execute_due, or_on=commit),
                 every(1, reconciler.catalog.deploy_declared),
                 every(5, partial(fire_on_events, services), or_on=commit),
+                every(1, webhooks.look, or_on=webhooks.looks),
                 # Prefect's server
                 every(HORIZON, worker.take_scheduled, or_on=worker.to_take.looks),
                 every(60, worker.follow_cancellations, or_on=worker.to_cancel.looks),

@@ -23,9 +23,11 @@ from ..adapters.system.home import PAGES, Home
 from ..adapters.system.sleep import SleepLog
 from ..adapters.trackers.protocol import Tracker
 from ..core.config.loosening import Accepted, Json
+from ..core.config.webhooks_section import Webhooks
 from ..core.errors import Refusal
 from ..core.forge.pulls import Site
 from ..core.inbox.channels import Channel
+from ..core.webhooks.tally import Tally
 from ..journal import hosts
 from ..journal.accepted_settings import accepted_of, is_in_force
 from ..journal.db.database import Journal
@@ -74,6 +76,11 @@ class Services:
         """By board file, with a digest of it and its secrets, since each remembers its rate limit."""
         self.backlog_snapshots: dict[int, BacklogSnapshot] = {}
         """By board, what its tracker or its remote showed last."""
+        self.backlog_cues: dict[int, object] = {}
+        """By board, a token for the latest webhook that no read of its tracker has followed yet."""
+        self.webhooks: dict[str, Webhooks] = {}
+        """By project, of those that take any here."""
+        self.deliveries = Tally()
         self.unmerged: dict[int, tuple[str, set[Change]]] = {}
         """By board, a tip of its base, and the waiting work that was not merged there."""
         self.bases: dict[str, BaseMemory] = {}

@@ -10,7 +10,20 @@ import pytest
 ROOT = Path(__file__).parent.parent
 LAYERS = ["ui", "deployments", "flows", "tasks", "engine", "sources", "adapters", "journal", "core"]
 ENGINE = [
-    *("doctor", "setup", "history", "hosts", "boards", "projects", "sources", "inbox", "merge", "tickets", "runs"),
+    *(
+        "doctor",
+        "setup",
+        "history",
+        "hosts",
+        "boards",
+        "projects",
+        "webhooks",
+        "sources",
+        "inbox",
+        "merge",
+        "tickets",
+        "runs",
+    ),
     *("forge", "agents", "lanes", "steps"),
 ]
 PURE = {
@@ -19,7 +32,7 @@ PURE = {
     *("unicodedata", "urllib.parse", "zlib", "pathlib.PurePosixPath", "laneherd.core"),
     *("shlex", "types", "datetime", "fnmatch", "zoneinfo", "tzlocal", "cronsim", "jsonschema", "referencing"),
     *("jmespath", "markdown_it", "mdit_py_plugins", "pathspec", "pydantic", "pydantic_core", "tomllib", "yaml"),
-    *("plistlib", "ipaddress", "tomli_w"),
+    *("plistlib", "hmac", "ipaddress", "tomli_w"),
 }
 
 

@@ -30,6 +30,7 @@ _FREE = (
         "dashboard",
         "screenshots",
         "notify",
+        "webhooks",
         "shared",
         "history",
         "commands.dev",

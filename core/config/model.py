@@ -27,6 +27,7 @@ from .sandbox_section import SandboxSettings
 from .screenshots_section import ScreenshotSettings
 from .shared_section import Shared
 from .templates import Template
+from .webhooks_section import Webhooks
 
 Policy = Literal["merge", "publish", "never"]
 MAX_RULES = 30
@@ -215,6 +216,9 @@ class Config(Format):
     merge: MergeSettings = Field(default=MergeSettings(), description="How work lands")
     ci: Ci = Field(default=Ci(), description="Failed CI checks that are rerun once")
     watch: Watch = Field(default=Watch(), description="What is read from the forge")
+    webhooks: Webhooks = Field(
+        default=Webhooks(), description="Who may have the forge, a board or a source read at once"
+    )
     agents: Agents = Field(default=Agents(), description="Which agents run, and their limits")
     sandbox: SandboxSettings = Field(default=SandboxSettings(), description="What lanes can reach")
     dashboard: Dashboard = Field(default=Dashboard(), description="The dashboard")
@@ -227,7 +231,7 @@ class Config(Format):
     @property
     def secrets(self) -> list[str]:
         own = secrets_in([self.lanes.env, self.forge.token, self.shared and dict(self.shared)])
-        return own + [name for each in self.notify for name in each.secrets]
+        return [*own, *self.webhooks.secrets.values(), *(name for each in self.notify for name in each.secrets)]
 
     @property
     def behind(self) -> Literal["test", "update", "ignore"]:

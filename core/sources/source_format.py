@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from ..documents.fields import IN_ANY_CASE, Duration, EnvName, Format, Names, Word, at_least
 from ..pipelines.inputs import Input
 from ..text import one_line
+from ..webhooks.signatures import Sender
 
 MAX_REPORT_ON = 10
 
@@ -117,6 +118,7 @@ class Source(Format):
     items: str = Field(default="@", description="An expression: the list in the reply")
     fields: dict[Annotated[str, AfterValidator(_field_name)], str] = Field(default={}, alias="map")
     every: Annotated[Duration, at_least("10s"), AfterValidator(_within_a_year)] = 300
+    webhook: Sender | None = Field(default=None, description="Whose webhooks have it read at once")
     report_on: Names = Field(default=(), max_length=MAX_REPORT_ON)
     ignore_authors: Names = ()
     report_limit: int = Field(default=5, ge=1, le=500)

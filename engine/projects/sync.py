@@ -13,6 +13,7 @@ from ..inbox.restarts import keep_alarm_channels
 from ..runs.triggers import read_triggers
 from ..services import Services
 from ..sources.poll import read_sources
+from ..webhooks.listener import read_webhooks
 from .settings_review import review_settings
 
 
@@ -31,6 +32,9 @@ def read_project(services: Services, project: str) -> None:
         _share_settings(services, project)
         read_triggers(services, project)
         read_sources(services, project)
+        read_webhooks(services, project)
+    else:
+        services.webhooks.pop(project, None)
 
 
 def _share_settings(services: Services, project: str) -> None:

@@ -70,7 +70,9 @@ async def poll_found(services: Services, id: str, found: SourceFile) -> tuple[bo
             # An edit during the read has to be read too.
             if tx.sources.get(id).version != record.version or tx.sources.get(id).removed:
                 return True, "its file has changed meanwhile"
-            tx.sources.update(id, due=False)
+            # If it has become due only during a scheduled read, that read may have missed the cause.
+            if record.due:
+                tx.sources.update(id, due=False)
             if isinstance(outcome, Unread):
                 trusted = isinstance(found.read, Filled) and found.read.source.trusts_all
                 told = outcome.in_full if trusted else outcome.reason

@@ -1,4 +1,4 @@
-"""Polls a goal or a tracker, no more often than its interval allows."""
+"""Polls a goal or a tracker, no more often than its interval allows, unless a webhook has come."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -29,9 +29,10 @@ async def poll_backlog(
     services: Services, board: BoardRecord, backlog: Backlog, begun: Collection[str]
 ) -> BacklogSnapshot:
     """`begun` has the keys of the tickets that have work or were launched, which may have left the query."""
-    seen = services.backlog_snapshots.get(board.id)
+    seen, cue = services.backlog_snapshots.get(board.id), services.backlog_cues.get(board.id)
     # A little less, or the schedule would find it just young enough every other time.
-    if not seen or seen.version != backlog.version or _age(services, seen) >= 0.9 * (backlog.every or USUAL_AGE):
+    longest = 0.9 * (backlog.every or USUAL_AGE)
+    if cue or not seen or seen.version != backlog.version or _age(services, seen) >= longest:
         with services.journal.read() as tx:
             site = tx.watches.get(board.project).site if board.hosted else None
         seen = await read_backlog(services, board.project, site, backlog)
@@ -41,6 +42,9 @@ async def poll_backlog(
         if key not in seen.tickets:
             seen.tickets[key] = await backlog.ticket(key)
     services.backlog_snapshots[board.id] = seen
+    # One that has come during the read stays, for the next.
+    if cue and services.backlog_cues[board.id] is cue:
+        del services.backlog_cues[board.id]
     return seen
 
 

@@ -1,4 +1,5 @@
 description: Issues of a repository on GitHub
+webhook: github
 inputs:
   repo:
     scope: true

@@ -1,4 +1,5 @@
 description: Issues in Linear
+webhook: linear
 inputs:
   token:
     secret: LINEAR_API_KEY

@@ -18,7 +18,10 @@ from ...engine.projects.registry import arrive, boards_named, only_project, take
 from ...engine.sources.poll import read_sources
 from ...engine.sources.trial import SourceTrial, try_source
 from ...engine.start_request import StartRequest
+from ...engine.webhooks.listener import read_webhooks
+from ...engine.webhooks.status import WebhookStatus, webhook_findings, webhook_status
 from ...journal.host_moves import Move
+from ...journal.hosts import require_scheduler
 from ...sources.files import source_named
 from ..views.status import SourceView
 from .access import Addresses, Calling, Engine, Json, Projects, Sent, not_for_lanes
@@ -51,8 +54,20 @@ async def register(request: StartRequest, services: Engine) -> list[str]:
 
 
 @router.post("/doctor/credentials", dependencies=not_for_lanes("read a stored secret"))
-async def examine(request: StartRequest, services: Engine) -> list[Finding]:
-    return await credentials(Checkout(request.directory, request.env), services.stored_secret)
+async def examine(request: StartRequest, projects: Projects, services: Engine) -> list[Finding]:
+    found = await credentials(Checkout(request.directory, request.env), services.stored_secret)
+    return found + [finding for project in projects for finding in await webhook_findings(services, project.id)]
+
+
+@router.get("/webhooks", dependencies=not_for_lanes("look at the webhooks"))
+async def webhooks(projects: Projects, services: Engine) -> WebhookStatus | None:
+    project = only_project(projects)
+    with services.journal.read() as tx:
+        require_scheduler(tx, project.id)
+    # So that an error in the config is told, and is not shown as webhooks that are off.
+    services.checkout(project.id).config()
+    read_webhooks(services, project.id)
+    return await webhook_status(services, project.id)
 
 
 @router.get("/sources", dependencies=not_for_lanes("list the sources"))

@@ -19,7 +19,7 @@ from .options import with_shared_options
 
 # Each is a module of commands/ and a function, or a group of commands, in it.
 _TASKS = {
-    "Set up": "demo.demo setup.init doctor.doctor setup.config setup.sync setup.uninstall",
+    "Set up": "demo.demo setup.init doctor.doctor setup.config setup.sync plugin.plugin setup.uninstall",
     "Plan and check": "plan.plan check.validate check.check",
     "Run a board": "board.start board.stop board.status recap.recap board.plans board.board",
     "Decide": "inbox.inbox inbox.approve inbox.reject inbox.answer inbox.ack "
@@ -33,7 +33,7 @@ _TASKS = {
     "ticket.launch ticket.release ticket.brief ticket.lint",
     "Run pipelines": "runs.run runs.runs runs.pause runs.resume runs.cancel runs.skip runs.retry runs.archive "
     "runs.restore queue.queue catalog.steps catalog.schema catalog.eject",
-    "Follow and be told": "source.source source.secret chat.notify chat.digest",
+    "Follow and be told": "source.source source.secret webhooks.webhooks chat.notify chat.digest",
     "Look after the engine": "engine.up engine.down engine.env engine.ui engine.service hosts.deploy",
     "Use several machines": "hosts.worker hosts.lane",
 }

@@ -49,6 +49,8 @@ TYPE = channel
 ; A channel can keep the mark of an item that it has handed out, and that pull request is then never checked again.
 [queue.pr_patch_checker]
 TYPE = level
+[webhook]
+ALLOWED_HOST_LIST = loopback
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [picture]

@@ -1,0 +1,1 @@
+"""What makes a webhook delivery genuine, and how often deliveries may cause a read."""

@@ -1,0 +1,45 @@
+"""A real Gitea delivers to a real engine, which would otherwise look only once a day."""
+
+from laneherd.adapters.system.ports import unused_port
+from support.engine import eventually
+from support.forges.gitea import GiteaServer
+from support.forges.hosted import forge_config, host_on
+from support.project import plan_text
+
+SECRET = "made-up-webhook-secret"
+
+
+def test_gitea_s_webhooks_bring_a_check_and_a_comment_to_the_lane(engine, project, tmp_path):
+    port = unused_port()
+
+    def add_webhook(**config):
+        config |= {"url": f"http://127.0.0.1:{port}", "content_type": "form"}
+        events = ["push", "status", "pull_request", "issue_comment"]
+        stage.call("owner", "POST", "hooks", {"type": "gitea", "active": True, "events": events, "config": config})
+
+    def reason():
+        return engine.board(project)["lanes"][0]["reason"]
+
+    with GiteaServer(tmp_path / "gitea") as server:
+        host_on(project, stage := server.stage(), {"PLAN.md": plan_text(1)})
+        webhooks = {"gitea": "${{ secrets.GITEA_HOOK }}", "port": port, "url": "https://hooks.example.com/herd"}
+        project.configure(**forge_config(stage, watch={"every": "24h"}, webhooks=webhooks))
+        engine.run("start", "PLAN.md", cwd=project.root, env={"FORGE_KEY": stage.token, "GITEA_HOOK": SECRET})
+        eventually(lambda: reason() == "waits for a first check on #1")
+
+        add_webhook()
+        add_webhook(secret="mistyped")
+        stage.comment(1, "stranger", "Hello.")
+        eventually(lambda: len(engine.json("webhooks", cwd=project.root)["refused"]) == 2)
+        told = engine.run("webhooks", cwd=project.root).stdout
+        assert "URL: https://hooks.example.com/herd" in told and "Gitea: no delivery" in told
+        assert "it has no signature" in told and "its signature is wrong" in told
+
+        add_webhook(secret=SECRET)
+        stage.comment(1, "reviewer", "Use loam.")
+        eventually(lambda: "Use loam." in project.prompts()[-1])
+        eventually(lambda: reason().startswith("waits for a first check"))
+        stage.check(stage.pulls()[0].head, "test", "green")
+        engine.finish(project)
+        assert stage.pulls()[0].state == "merged"
+        assert engine.json("webhooks", cwd=project.root)["senders"][0]["accepted"] >= 2
