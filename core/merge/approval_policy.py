@@ -27,6 +27,7 @@ class ApprovalFacts:
     """An edit to the plan that was saved after the owner's `start`."""
     is_in_doubt: bool = False
     """It is no longer what the owner has started or queued."""
+    has_left_its_board: bool = False
     changed: Sequence[str] = ()
     is_flagged: bool = False
     """It has a flag that asks, or it has not been judged yet."""
@@ -37,9 +38,10 @@ class ApprovalFacts:
 
 def why_ask(config: Config, stage: Stage, facts: ApprovalFacts) -> Ground | None:
     """None if it may go on unasked."""
-    # Nothing reaches the base branch by these merges, and the integration branch's own always asks.
+    # Nothing reaches the base branch by these merges, and the integration branch's own always asks. That request
+    # tells only of its board's rows.
     if facts.into_integration_branch:
-        return None
+        return "doubt" if facts.has_left_its_board and stage == "merge" else None
     if stage == "publish" and not facts.is_guest:
         return "policy" if config.approval == "publish" else None
     grounds: dict[Ground, bool] = {

@@ -143,6 +143,7 @@ async def ground_to_ask(lane: Lane, stage: Stage, head: str) -> Ground | None:
         is_integration_branch=is_integration,
         is_edited_plan=work.is_plan and work.key != board.started_with,
         is_in_doubt=is_last_word and await _doubt(lane, head) is not None,
+        has_left_its_board=_why_off(lane) is not None,
         changed=await lane.changed(head) if is_last_word and not work.is_plan else (),
         is_flagged=_is_flagged(lane, head),
         rules=await rule_state(lane, head) if is_last_word else "clear",

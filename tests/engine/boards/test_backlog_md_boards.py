@@ -1,5 +1,6 @@
 import pytest
 
+from laneherd.journal.records.boards import OFF_THE_BOARD
 from support.backlog_md import finished, task, task_file, task_text
 from support.engine import Engine
 
@@ -160,3 +161,24 @@ async def test_a_parent_with_nothing_left_to_build_does_not_hold_up_the_night(he
     await herd.decide(request)
     assert (built(project), len(project.prompts())) == (["1.1", "2"], 3)
     assert files(project) == {name: finished(text) for name, text in before.items()}
+
+
+async def test_a_task_that_is_archived_while_it_is_built_stays_off_the_nights_branch(herd, project):
+    project.commit(task(1) | task(2))
+    project.script(f"phase == 'TASK-1' and hold()\n{BUILD}")
+    await herd.start("backlog/tasks", night=True, into="night", proof=False, until=lambda: project.prompts("TASK-1"))
+    (archive := project.root / "backlog/archive/tasks").mkdir(parents=True)
+    (project.root / task_file(1)).rename(archive / task_file(1).rpartition("/")[2])
+    with herd.journal.read() as tx:
+        id = next(work.id for work in tx.works.all() if work.definition.phases == ("TASK-1",))
+
+    def is_noticed():
+        with herd.journal.read() as tx:
+            return tx.works.get(id).position == OFF_THE_BOARD
+
+    await herd.tick(until=is_noticed)
+    project.release()
+    await herd.run()
+    [request] = herd.inbox
+    assert (built(project, "night"), "TASK-1" in request.text) == (["2"], False)
+    assert "set aside" in herd.events("lane.failed")[0].text
