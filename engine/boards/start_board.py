@@ -146,6 +146,10 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
     draft = known or BoardRecord(project=project.id, name=name, path=path, base=base)
     kind = kind_of(services, draft.model_copy(update={"kind": chosen.kind, "base": base}))
     preview = await kind.preview(chosen, site, start_ref)
+    is_finished = chosen.kind == "plan" and not preview.incoming and all(row.done for row in preview.rows)
+    if is_finished and start_ref == ref and not (known and known.state in ("running", "stopped")):
+        # Nothing would be merged into the branch.
+        into = None
     try_house_rules(config, preview.facts, site is not None)
     rules, to_do = rules_for(checkout, config, preview.to_do), preview.to_do
     choices = [choice for work in to_do for choice in choices_of(rules.pipeline(work).definition, config, [work])]
@@ -194,7 +198,7 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
         budget=granted and granted.budget,
         red_base=wish.red_base or bool(known and known.red_base and wish.launching),
         proof=(launch, order) if to_do or chosen.kind == "tracker" or wish.launching else None,
-        night=_night_plan(services, draft, preview, rules) if wish.night else None,
+        night=_night_plan(services, draft, preview, rules) if wish.night and into else None,
         ends_a_night=bool(known and known.state == "running" and known.night is not None and not wish.night),
     )
 

@@ -328,3 +328,9 @@ async def test_a_lost_host_does_not_outlast_the_night(pair):
     pair.desk.ahead += HOUR
     await pair.desk.tick()
     assert pair.desk.board.state == "failed" and "is lost" in row(pair.desk, 2).reason
+
+
+async def test_a_night_on_a_finished_plan_makes_no_branch(herd, project):
+    project.commit({"PLAN.md": plan_text(1).replace("[ ]", "[x]")})
+    await herd.start(night=True)
+    assert (herd.board.state, herd.inbox, project.branches()) == ("done", [], ["main"])
