@@ -184,8 +184,7 @@ def event_text(event: Data) -> str:
 def request_text(request: Data) -> str:
     id, kind = request["id"], request["kind"]
     details = request_details(request["attachments"], request["options"], request["escalation"])
-    if request["vetting"]:
-        details.append(request["vetting"])
+    details += filter(None, [request["vetting"], request["above"]])
     how = how_to_decide(id, kind, dict.fromkeys(request["options"], "") | request["effects"])
     if request["rule"]:
         how += f"; with --always, {request['rule']} is allowed from now on"

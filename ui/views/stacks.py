@@ -6,10 +6,11 @@ from pydantic import BaseModel
 
 from ...adapters.git import merging
 from ...adapters.git.runner import Git
+from ...core.text import counted
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import WorkRecord
 from ...journal.records.inbox import RequestRecord
-from ...journal.stacks import directly_below, green_with_all_below, unmerged_below
+from ...journal.stacks import above, directly_below, green_with_all_below, unmerged_below
 
 
 class BelowView(BaseModel):
@@ -31,6 +32,14 @@ def stands_on(tx: Transaction, work: WorkRecord | None) -> list[BelowView]:
         )
         for each in directly_below(tx, work)
     ]
+
+
+def waiting_above(tx: Transaction, request: RequestRecord) -> str | None:
+    """For an open approval. Its own text cannot say so, since most work is stacked on it afterwards."""
+    if request.state != "open" or request.topic not in ("publish", "merge") or not request.work:
+        return None
+    count = len(above(tx, tx.works.get(request.work)))
+    return counted(count, "piece of work stands on it", "pieces of work stand on it") if count else None
 
 
 async def fork_in(worktree: Git, base_ref: str, footing: str | None) -> str:

@@ -16,6 +16,7 @@ from ...journal.vetting import vetting_note
 from .boards import BoardView
 from .forge import ForgeView, HoldView
 from .runs import RunView, WakeUpView
+from .stacks import waiting_above
 
 
 class SourceView(BaseModel):
@@ -98,6 +99,8 @@ class RequestView(BaseModel):
     escalation: str | None
     vetting: str | None
     """Of an open question: that an agent is vetting it, or why that has passed it on."""
+    above: str | None
+    """Of an open approval: how much work is stacked on it."""
     state: str
     answer: str
     time: str
@@ -116,6 +119,7 @@ class RequestView(BaseModel):
             flags=request.flags,
             escalation=request.escalation,
             vetting=vetting_note(tx, request),
+            above=waiting_above(tx, request),
             project=tx.projects.get(request.project).name,
             board=_board_name(tx, request.board),
             time=timestamp(request.opened),
