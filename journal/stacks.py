@@ -14,6 +14,8 @@ It says whether its agent has had its first turn.
 """
 CONTINUES = "continues"
 """The memo with the earlier runs that gave way. A run that has it needs no first turn, and has their approvals."""
+ASKED_FOR = "asked for"
+"""The memo of a stacked run with a digest of its task."""
 
 
 def continued_by(tx: Transaction, run: str) -> list[str]:

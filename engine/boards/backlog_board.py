@@ -44,8 +44,8 @@ class BacklogBoard:
     _began: float = field(init=False)
     _config: Config = field(init=False)
     _rules: Rules = field(init=False)
-    _briefs: dict[int, str] = field(default_factory=dict[int, str])
-    """By work, of that which this pass has claimed."""
+    _briefs: dict[int, tuple[str, str]] = field(default_factory=dict[int, tuple[str, str]])
+    """By work, of that which this pass has claimed. Each is with its ticket's description."""
 
     async def preview(self, chosen: Chosen, site: Site | None, ref: str) -> StartPreview:
         services, board, checkout = self.services, self.board, self.services.checkout(self.board.project)
@@ -129,8 +129,8 @@ class BacklogBoard:
         if work.id not in self._briefs or not self._rules.covers(work.definition):
             return None
         tx.claims.update(work.id, begun=True)
-        row = work.definition
-        return Assignment(self._briefs[work.id], ticket_facts(row, self.board), self._rules.pipeline(row))
+        row, (brief, description) = work.definition, self._briefs[work.id]
+        return Assignment(brief, ticket_facts(row, self.board), self._rules.pipeline(row), (row.title, description))
 
     async def claim(self, lease: Lease, chosen: Sequence[WorkRecord]) -> None:
         """What it finds out goes into the reading, for the scheduler to decide again."""
@@ -152,7 +152,8 @@ class BacklogBoard:
                 with services.journal.read() as tx:
                     port = tx.lanes.get(work.lane).port
                 row = backlog.work(ticket, work.definition.lane)
-                self._briefs[work.id] = ticket_brief(row, ticket, await backlog.background(ticket), checkout, port)
+                brief = ticket_brief(row, ticket, await backlog.background(ticket), checkout, port)
+                self._briefs[work.id] = brief, ticket.description
 
     async def conclude(self, lease: Lease) -> None:
         services, board = self.services, self.board

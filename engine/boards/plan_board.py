@@ -179,7 +179,9 @@ class PlanBoard:
         documents, port = documents_text(self._seen, row.plan), tx.lanes.get(work.lane).port
         decided = [] if plan.format.takes_decisions else decided_for(tx, self.board, row.plan)
         brief = plan_brief(row, plan, documents, notes, decided, checkout, self._rules.config, port)
-        return Assignment(brief, plan_facts(row, plan, self.board), self._rules.pipeline(row))
+        texts = [phase.text.strip() for number in row.phases if (phase := plan.phase(number))]
+        task = (row.title, texts, [each.text for each in plan.tasks_of(row.phases)], plan.about, documents, decided)
+        return Assignment(brief, plan_facts(row, plan, self.board), self._rules.pipeline(row), task)
 
     async def claim(self, lease: Lease, chosen: Sequence[WorkRecord]) -> None:
         """A phase needs no claim, since the scheduler sees every board that builds it."""

@@ -1,9 +1,7 @@
 """Gathers what the scheduler needs to stack work, and gives such work its lane and its brief."""
 
-import re
 from collections.abc import Sequence
 
-from ...core.checks.reviews import task_in
 from ...core.scheduling.schedule import Start
 from ...core.scheduling.stacks import Stacking
 from ...core.text import ends_of, one_line, quoted, unused
@@ -14,8 +12,6 @@ from ...journal.db.transaction import Transaction
 from ...journal.records.boards import OFF_THE_BOARD, BoardRecord, LaneRecord, WorkRecord
 
 _MAX_NOTE = 2000
-_BACKGROUND = re.compile(r"\n(?:# |## Its comments|## What the work before it)")
-"""These sections of a brief change from run to run, while its task stays."""
 
 
 def stacking_on(tx: Transaction, board: BoardRecord, unmerged: Sequence[WorkRecord], limit: int) -> Stacking:
@@ -68,15 +64,12 @@ def about_the_stack(tx: Transaction, work: WorkRecord) -> str:
     return "\n".join(lines)
 
 
-def runs_to_continue(tx: Transaction, work: WorkRecord, brief: str) -> list[str]:
+def runs_to_continue(tx: Transaction, work: WorkRecord, task: str) -> list[str]:
     """Those that have built it and then gave way, unless it is now asked for something else."""
     if not (work.run and stacks.has_given_way(tx, work)) or work.moved_from or work.sorting:
         return []
-    return [*stacks.continued_by(tx, work.run), work.run] if _task(brief) == _task(work.brief) else []
-
-
-def _task(brief: str) -> str:
-    return _BACKGROUND.split(task_in(brief))[0].strip()
+    before = tx.memos.find(run=work.run, key=stacks.ASKED_FOR)
+    return [*stacks.continued_by(tx, work.run), work.run] if before and before.value == task else []
 
 
 def _is_landing(tx: Transaction, work: WorkRecord) -> bool:

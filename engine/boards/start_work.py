@@ -9,6 +9,7 @@ from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.forge.house_rules import branch_name, commit_text, describe
 from ...core.forge.titles import title_fault
+from ...core.hashes import short_hash
 from ...core.inbox import night
 from ...core.scheduling.work import Work
 from ...core.text import quoted
@@ -56,6 +57,8 @@ class Assignment:
     facts: dict[str, Any]
     """What the templates of the house rules see."""
     pipeline: Loaded
+    task: object = None
+    """What the brief asks for, without the background that changes from run to run. None for all of the brief."""
 
 
 def start_lane(tx: Transaction, work: WorkRecord, config: Config, assignment: Assignment) -> str:
@@ -68,11 +71,14 @@ def start_lane(tx: Transaction, work: WorkRecord, config: Config, assignment: As
         brief += BEGUN_ELSEWHERE
         for request in tx.requests.all(work=work.id, head=work.head, state="rejected")[-1:]:
             brief += f" That was rejected. The reason, quoted:\n{quoted(request.answer, None)}"
-    earlier = runs_to_continue(tx, work, brief)
+    task = short_hash(repr(assignment.task or assignment.brief))
+    earlier = runs_to_continue(tx, work, task)
     work = tx.works.update(
         work.id, brief=brief, message=commit_text(config.lanes.commit, facts), facts=facts, verified=None
     )
     run = runs.start_work(tx, work, loaded.source, loaded.definition)
+    if work.below:
+        runs.note(tx, run.id, stacks.ASKED_FOR, task)
     if earlier:
         runs.note(tx, run.id, stacks.CONTINUES, earlier)
     return run.name

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from laneherd.core.errors import Refusal
+from laneherd.ui.views.status import RequestView
 from support.project import plan_text
 from support.stacks import asked, landed, row, stacked
 from support.tasks import goal_files
@@ -26,6 +27,9 @@ async def test_a_chain_is_built_before_any_approval_and_lands_in_order_whatever_
     third = asked(herd, 3)
     assert third.paths == ("PLAN.md", "bed3/soil.txt")
     assert "It stands on P1 Bed 1, P2 Bed 2, and lands after" in third.text
+    with herd.journal.read() as tx:
+        above = [RequestView.of(tx, request).above for request in herd.inbox]
+    assert above == ["2 pieces of work stand on it", "1 piece of work stands on it", None]
     assert "P1 Bed 1, P2 Bed 2, not merged yet" in project.prompts("3")[0] and "Mind the 2" in project.prompts("3")[0]
     await herd.decide(third)
     await herd.decide(asked(herd, 2))
@@ -262,3 +266,13 @@ async def test_a_test_that_the_work_below_had_weakened_judges_the_work_above_onc
     await herd.decide(asked(herd, 1), "reject", "leave the test alone")
     await herd.approve_all()
     assert (landed(project), len(project.prompts("2"))) == ([["bed1/soil.txt"], ["bed2/soil.txt"]], 2)
+
+
+async def test_work_that_gave_way_gets_a_turn_if_its_phase_has_changed_below_a_shell_comment(herd, project):
+    stacked(project, 2)
+    project.commit({"PLAN.md": plan_text(2) + "\n```sh\n# water it\nwater 1\n```\n"})
+    await herd.start(proof=False)
+    await herd.order("cancel", run=row(herd, 1).run)
+    project.commit({"PLAN.md": plan_text(2) + "\n```sh\n# water it\nwater 2\n```\n"})
+    await herd.start(proof=False)
+    assert ["water 2" in prompt for prompt in project.prompts("2")] == [False, True]
