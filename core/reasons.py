@@ -15,7 +15,7 @@ from .text import one_line
 # fmt: off
 Code = Literal[
     "text", "several",
-    "launched", "merged", "ticked", "unchanged", "undone", "unmerged", "dropped",
+    "launched", "merged", "ticked", "unchanged", "undone", "unmerged", "dropped", "set_aside", "left_out",
     "paused", "board_stopped", "deserted", "no_agent_slot", "agent_held", "jobs", "job", "provider",
     "forge_down", "below", "in_batch", "in_forge_queue", "back_in_forge_queue", "doubt_changed", "stopped_by",
     "rules_changed", "unscheduled", "request", "host_lost", "finishing", "reported",
@@ -127,6 +127,8 @@ _SENTENCES: dict[Code, Callable[..., str]] = {
     "undone": "is no longer on {base}: {how}".format,
     "unmerged": "its pipeline ended without a merge".format,
     "dropped": "dropped {how}".format,
+    "set_aside": "set aside: {}".format,
+    "left_out": "not built tonight: {}".format,
     # What a run or a merge waits for.
     "paused": _paused,
     "board_stopped": "the board is stopped; laneherd start continues it".format,

@@ -73,12 +73,12 @@ def _drop_reverted(tx: Transaction, board: BoardRecord, work: WorkRecord, how: s
     """A person's revert counts as a drop. Dependants that are merged stay, since the person has left them."""
     title, going = work.definition.title, sorting.with_dependants(tx, board, [sorting.Going(work)], again=False)
     board = sorting.reopen_board(tx, board, f"{title} is reverted by hand")
-    kept = {"how": f"by hand: {how}", "by_hand": True, "causes": (), "again": False, "rebuilt": None}
+    kept = {"how": f"by hand: {how}", "why": "", "by_hand": True, "causes": (), "again": False, "rebuilt": None}
     works.drop(tx, work, (work.sorting or Sorting()).model_copy(update=kept))
     runs.end_run(tx, str(work.run), "cancelled", "its work is dropped")
     emit(tx, about_board(board), "board.dropped", f"{title} is dropped by hand: {how}")
     for each in (each for each in going if each.why and each.work.state != "merged"):
-        sorting.mark_for_sorting(tx, each.work, Sorting(how=f"with {title}: {each.why}", causes=(work.key,)))
+        sorting.mark_for_sorting(tx, each.work, Sorting(how=f"with {title}", why=each.why, causes=(work.key,)))
 
 
 def mark_present(tx: Transaction, id: int, commit: str | None) -> None:

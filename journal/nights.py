@@ -56,9 +56,7 @@ def settle(tx: Transaction, request: RequestRecord, cause: str = "") -> RequestR
     else:
         emit(tx, about, "night.denied", f"request {request.id} is denied: {gist}", data={"request": str(request.id)})
     if len(tx.requests.values("id", run=run.id, route=night.ROUTE)) > night.MOST_PER_WORK:
-        set_aside(
-            tx, run, f"set aside: its agent has asked more than {night.MOST_PER_WORK} times", even_its_finally=True
-        )
+        set_aside(tx, run, f"its agent has asked more than {night.MOST_PER_WORK} times", even_its_finally=True)
     return request
 
 

@@ -159,19 +159,20 @@ def _work(
 
 def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[RecapState, str]:
     shown, reason = status_of(tx, board, work)
-    why = one_line(str(reason), 600)
+    # The state says the rest.
+    cause = reason.parts[0] if reason.code in ("set_aside", "left_out") else reason
+    why = one_line(reason.data["how"] if reason.code == "dropped" else str(cause), 600)
     if work.has_landed:
         code = work.reason.code
         return code if code in ("unchanged", "ticked") else "merged", one_line(str(work.reason))
     if work.state in ("undone", "dropped"):
-        return work.state, why.removeprefix("dropped ")
-    excuse = why.removeprefix("not built tonight: ")
-    if work.state == "waiting" and (board.state in ("done", "failed") or excuse != why):
-        return "left out", excuse
+        return work.state, why
+    if work.state == "waiting" and (board.state in ("done", "failed") or reason.code == "left_out"):
+        return "left out", why
     if shown not in ("done", "failed"):
         return shown, why
     if board.night is not None:
-        return "set aside", why.removeprefix("set aside: ").removeprefix("set aside, since ")
+        return "set aside", why
     return "failed" if work.state == "failed" else "abandoned", why
 
 

@@ -137,9 +137,9 @@ def record_order(
     board = reopen_board(tx, board, what)
     for each in going:
         hints = (hint,) if hint and not each.why else ()
-        how = f"with {titles(first)}: {each.why}" if each.why else f"by {by}"
+        how = f"with {titles(first)}" if each.why else f"by {by}"
         causes = tuple(row.key for row in first) if each.why else ()
-        wish = Sorting(how=how, causes=causes, again=again, hints=hints, request=request)
+        wish = Sorting(how=how, why=each.why, causes=causes, again=again, hints=hints, request=request)
         mark_for_sorting(tx, tx.works.get(each.work.id), wish)
     others = [f"- {each.work.definition.title}: {each.why}" for each in going if each.why]
     text = "\n".join([f"{what}, by {by}" + (", and so is:" if others else ""), *others])
@@ -152,7 +152,7 @@ def mark_for_sorting(tx: Transaction, work: WorkRecord, wish: Sorting) -> None:
     hints = before.hints if before.hints[-1:] == wish.hints else (*before.hints, *wish.hints)
     kept = {"hints": hints, "earlier": before.earlier, "reverts": before.reverts}
     tx.works.update(work.id, sorting=wish.model_copy(update={**kept, "leaving": is_leaving}))
-    reason = "it was stopped, to be built again" if wish.again else f"its work is dropped {wish.how}"
+    reason = "it was stopped, to be built again" if wish.again else f"its work is dropped {wish.told}"
     if is_leaving:
         tx.boards.update(work.board, taking_out=True)
         for revert in reverts_of(tx, work):

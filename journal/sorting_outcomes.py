@@ -29,7 +29,7 @@ def after_rejection(tx: Transaction, request: RequestRecord) -> str:
 
 def _with_its_cause(work: WorkRecord) -> str:
     wish, title = work.sorting, work.definition.title
-    return f"{title} ({wish.how.rpartition(': ')[2]})" if wish and wish.causes else title
+    return f"{title} ({wish.why})" if wish and wish.why else title
 
 
 def has_its_budget_again(tx: Transaction, board: BoardRecord) -> bool:

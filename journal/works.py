@@ -36,6 +36,12 @@ def schedule(tx: Transaction, work: WorkRecord, decision: Start | Wait) -> None:
         _move(tx, work, ("waiting",), "waiting", **columns)
 
 
+def leave_out(tx: Transaction, work: WorkRecord, why: str) -> None:
+    """A night does not build this waiting work."""
+    if work.reason != (reason := Reason.of("left_out", Reason.given(why))):
+        _move(tx, work, ("waiting",), "waiting", reason=reason, ready=False, ready_at=None)
+
+
 def launch(tx: Transaction, work: WorkRecord, how: TicketLaunch, by: str) -> None:
     """Someone has asked for this very work."""
     work = _move(tx, work, ("waiting",), "waiting", reason=Reason.of("launched"), ready=False, launch=how)
@@ -107,6 +113,8 @@ def end_with(tx: Transaction, run: RunRecord, ending: Ending) -> None:
         emit(tx, about, "lane.parked", f"{title} waits again, and keeps its work: {run.reason}")
     elif work.state == "started":
         reason = Reason.of("unmerged") if ending == "completed" else run.reason
+        if work.lane and tx.boards.get(work.board).night is not None:
+            reason = Reason.of("set_aside", reason)
         _move(tx, work, ("started",), "failed" if ending == "failed" else "abandoned", reason=reason)
         kept = f"\nIts work is kept on the branch {work.branch}." if work.branch and work.lane else ""
         emit(tx, about, "lane.failed", f"{title} is not merged: {reason}{kept}", wakes=ending == "failed")
@@ -142,7 +150,7 @@ def drop(tx: Transaction, work: WorkRecord, wish: Sorting) -> WorkRecord:
     if work.state == "undone":
         clear_notices(tx, _notice(work))
     withdraw(tx, "its work is dropped", work=work.id)
-    return _move(tx, work, CURRENT, "dropped", reason=Reason.of("dropped", how=wish.how), sorting=wish, ready=False)
+    return _move(tx, work, CURRENT, "dropped", reason=Reason.of("dropped", how=wish.told), sorting=wish, ready=False)
 
 
 def restore(tx: Transaction, work: WorkRecord, commit: str | None) -> None:

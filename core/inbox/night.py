@@ -45,7 +45,7 @@ def decision_for(handling: Handling, id: int, cause: str) -> Decision:
             "without it if you can, and else say what is missing."
         )
         return Decision("rejected", text, _BY, route=ROUTE)
-    return Decision("rejected", f"set aside: {cause}", _BY, route=ROUTE)
+    return Decision("rejected", cause, _BY, route=ROUTE)
 
 
 def cause_in(text: str) -> str:

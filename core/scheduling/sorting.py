@@ -26,7 +26,9 @@ class Sorting(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     how: str = ""
-    """By whom or why, worded to follow "dropped": `by owner`, `with P1 Index: it needs P1 Index`."""
+    """Worded to follow "dropped": `by owner`, `with P1 Index`."""
+    why: str = ""
+    """Why it goes with the named work: `it needs P1 Index`."""
     causes: tuple[str, ...] = ()
     """The keys of the named work that took it along. Empty if it was named itself."""
     request: int | None = None
@@ -45,6 +47,10 @@ class Sorting(BaseModel):
     """The id of the attempt before this one."""
     reverts: tuple[int, ...] = ()
     """For a revert, the ids of the work that it takes back, the latest merge first."""
+
+    @property
+    def told(self) -> str:
+        return f"{self.how}: {self.why}" if self.why else self.how
 
 
 def named(rows: Sequence[Work], name: str) -> list[Work]:

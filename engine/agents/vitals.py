@@ -92,7 +92,7 @@ class TurnMonitor:
             key = f"{call.key}#{self.name}/silent/{self._last.pulse}"
             remember(tx, call.run.id, key, lambda: agents.tell(tx, agent, "agent.silent", text, wakes=True))
             if seconds >= SILENCES_UNTIL_HUNG * call.config.agents.silent_after and nights.night_of(tx, call.run):
-                nights.set_aside(tx, call.run, f"set aside: its agent {text}", even_its_finally=True)
+                nights.set_aside(tx, call.run, f"its agent {text}", even_its_finally=True)
 
 
 class OwnContext(BaseModel):

@@ -68,7 +68,7 @@ def give_up_stalled(services: Services, tx: Transaction, board: BoardRecord) -> 
         return spent
     for run in live:
         _, why = status_of(tx, board, tx.works.get(run.work))
-        reason = f"set aside, since the night could wait no longer. Its last state: {one_line(str(why), 300)}"
+        reason = f"the night could wait no longer. Its last state: {one_line(str(why), 300)}"
         if hosts.is_lost(tx, run.host):
             runs.end_run(tx, run.id, "cancelled", reason)
         else:

@@ -52,7 +52,7 @@ def choose(tx: Transaction, board: BoardRecord, lanes: Lanes, limits: Limits) ->
     unmerged = unmerged_rows(tx, board.id)
     for work in unmerged:
         if work.state == "waiting" and (why := limits.left_out.get(work.key)):
-            works.schedule(tx, work, Wait(f"not built tonight: {why}", "board"))
+            works.leave_out(tx, work, why)
     unwanted = {work.key: work for work in unmerged if _is_unwanted(board, work)}
     asked = [work for work in unmerged if work.sorting and work.key not in unwanted]
     unmerged = [work for work in unmerged if work.key not in limits.left_out and work.key not in unwanted]

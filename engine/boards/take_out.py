@@ -125,8 +125,8 @@ async def take_out(services: Services, id: int) -> str | None:
         with services.journal.write() as tx:
             for each in more:
                 causes = tuple(work.key for work in leaving)
-                how = f"with {titles(work.definition for work in leaving)}: {each.why}"
-                wish = Sorting(how=how, causes=causes, again=again, request=request)
+                how = f"with {titles(work.definition for work in leaving)}"
+                wish = Sorting(how=how, why=each.why, causes=causes, again=again, request=request)
                 sorting.mark_for_sorting(tx, tx.works.get(each.work.id), wish)
     for work in leaving:
         await _give_branch_back(services, git, work)

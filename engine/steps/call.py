@@ -193,7 +193,7 @@ class Call:
                 timeless = bool(self.reviewer) or not for_a_turn
                 ends = (budgets.why_spent(tx, id, for_a_turn=for_a_turn, timeless=timeless) for id in payers)
                 if why := next(filter(None, ends), None):
-                    raise abandoned(f"set aside: {why}")
+                    raise abandoned(why)
                 payers = {}
             spent = (budgets.exhaustion(tx, about, name, for_a_turn=for_a_turn) for about, name in payers.values())
             request = next(filter(None, spent), None)
