@@ -12,7 +12,7 @@ from .counts import passed_in
 _MAX_SHOWN = 2000
 _COUNT = re.compile(
     r"\b\d+ (passed|failed|passing|failing|tests?|errors?|problems?|examples?|warnings?)\b|^[#ℹ] (pass|fail) \d+"
-    r"|\bTests run: \d+",
+    r"|\bTests run: \d+|^FAILED \((failures|errors)=\d+",
     re.IGNORECASE,
 )
 

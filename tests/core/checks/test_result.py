@@ -9,6 +9,7 @@ from laneherd.core.checks.result import Check, describe_red, numbers_in
         ("...\n\x1b[32m=== 12 passed in 1s ===\x1b[0m\r\n", "12 passed in 1s"),
         ("# tests 3\n# pass 3\n# fail 0\n", "# pass 3; # fail 0"),
         ("Ran 4 tests in 0.1s\n\nOK", "Ran 4 tests in 0.1s"),
+        ("Ran 4 tests in 0.1s\n\nFAILED (errors=1)", "Ran 4 tests in 0.1s; FAILED (errors=1)"),
         ("done", ""),
     ],
 )
