@@ -15,7 +15,7 @@ REACTIONS = [
     ("readability/2-repaired", "failed with exit code", "Repaired phase 2."),
     ("extras/2-hinted", "250 words", "It takes 250 words a minute."),
     ("extras/3-repaired", "failed with exit code", "All tests pass now."),
-    ("longest/1-reviewed", "empty text", "Done.\nReply 1 fixed: An empty text now gives an empty word."),
+    ("longest/1-reviewed", "empty text", "Done.\nReply 2 fixed: An empty text now gives an empty word."),
     ("longest/1-documented", "no docstring", "Added the docstring."),
 ]
 
