@@ -45,6 +45,8 @@ def test_the_demo_merges_every_phase_and_prefect_shows_it(engine, project, tmp_p
     assert eventually(
         lambda: not any(d["schedules"] for d in engine.prefect("/deployments/filter", {"deployments": tagged}))
     )
+    again = engine.run("start", "board-demo", cwd=root).stdout
+    assert again.endswith("Everything is merged already.\n") and "Will run" not in again
 
 
 def test_the_demo_refuses_a_directory_that_holds_something(engine, project):
