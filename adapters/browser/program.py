@@ -91,9 +91,9 @@ class _Visit:
 
 
 async def _photograph(page: Page, path: str, width: int, visit: _Visit, patience: float) -> bytes:
-    await page.goto(visit.origin + path)
-    asked_for = await page.evaluate("([path, origin]) => new URL(path, origin).href", [path, visit.origin])
-    last = b""
+    asked_for = await page.evaluate("url => new URL(url).href", visit.origin + path)
+    blank, last = await page.screenshot(), b""
+    await page.goto(asked_for)
     for _ in range(_TRIES):
         try:
             await page.wait_for_load_state("networkidle", timeout=1 if visit.facts.is_busy else patience * 1000)
@@ -109,6 +109,7 @@ async def _photograph(page: Page, path: str, width: int, visit: _Visit, patience
         await asyncio.sleep(_PAUSE)
     else:
         visit.facts.is_busy = True
+    visit.facts.is_blank = last == blank
     visit.facts.is_cut = int.from_bytes(last[20:24]) >= MAX_HEIGHT
     if page.url.rstrip("/") != asked_for.rstrip("/"):
         visit.led_to = visit.own_words(page.url)

@@ -27,5 +27,6 @@ class Facts(BaseModel):
     """
 
     status: int = 200
+    is_blank: bool = False
     is_cut: bool = False
     is_busy: bool = False

@@ -28,6 +28,7 @@ class Shot(BaseModel):
     led_to: str = ""
     """Where the browser ended up, if that is elsewhere."""
     errors: tuple[str, ...] = ()
+    is_blank: bool = False
     is_cut: bool = False
     is_busy: bool = False
     """It was still loading or moving."""
@@ -36,7 +37,7 @@ class Shot(BaseModel):
     def trouble(self) -> str:
         if self.picture is None:
             return self.fault or "no screenshot"
-        return f"HTTP {self.status}" if self.status >= 400 else ""
+        return f"HTTP {self.status}" if self.status >= 400 else "a blank page" if self.is_blank else ""
 
     @property
     def remarks(self) -> list[str]:
@@ -70,11 +71,11 @@ class PagePair(BaseModel):
 
     @property
     def verdict(self) -> Verdict:
-        """Two error pages are alike, and show nothing of the change."""
+        """Two error pages or blank ones are alike, and show nothing of the change."""
         if self.after.trouble:
             return "failed"
         if self.before.trouble:
-            return "new" if self.before.picture and self.before.status == 404 else "failed"
+            return "new" if self.before.status == 404 else "failed"
         return "same" if self.before.digest == self.after.digest else "differs"
 
     @property

@@ -21,6 +21,7 @@ def compared(before, after):
         (shot(status=404), shot("b"), "is new"),
         (shot(), shot("b", status=404), "could not be compared (after: HTTP 404)"),
         (shot(status=500), shot(status=500), "could not be compared (HTTP 500)"),
+        (shot(is_blank=True), shot(is_blank=True), "could not be compared (a blank page)"),
         (Shot(fault="it hung"), Shot(fault="it hung"), "could not be compared (it hung)"),
         (Shot(), shot(errors=("x",)), "could not be compared (before: no screenshot; 1 console error)"),
         (shot(led_to="/login"), shot(led_to="/login"), "looks the same (leads to /login)"),

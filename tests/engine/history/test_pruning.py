@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -434,6 +435,18 @@ async def test_a_clock_that_jumps_has_a_day_to_be_put_right(herd):
     for herd.ahead in range(0, 101 * DAY, 20 * DAY):
         await pruner.look()
     assert texts(herd) == []
+
+
+async def test_old_images_go_with_the_daily_pruning(herd):
+    await herd.up()
+    old, new = (herd.services.home.directory("attachments") / name for name in ("old.png", "new.png"))
+    old.touch()
+    new.touch()
+    os.utime(old, (0, 0))
+    pruner = Pruner(herd.services)
+    herd.ahead += FIRST_AFTER
+    await pruner.look()
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 async def test_a_project_whose_checkout_is_gone_holds_up_no_pruning(herd, project):

@@ -1,0 +1,130 @@
+"""Real checkouts and dev servers, with a stand-in for the browser. tests/real/test_screenshots.py has Chromium."""
+
+from pathlib import Path
+
+import psutil
+import pytest
+
+from laneherd.core.recap.wording import branch_status
+from laneherd.engine.lanes.recap import board_recap
+from support.browser import signed_in_browser  # noqa: F401
+from support.project import plan_text
+from support.screenshots import SERVER, pictured, without_a_browser
+from support.stacks import asked
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(autouse=True)
+def _no_browser(monkeypatch):
+    without_a_browser(monkeypatch)
+
+
+def site(project, dev="", phases=1, screenshots=None, **config):
+    """`dev` runs before the server, in the checkouts for screenshots. The lane's own server is left out."""
+    project.commit({"PLAN.md": plan_text(phases), "index.html": "old\nerror: known", "about.html": "about"})
+    dev = f"case $PWD in */worktrees/*) exec sleep 600;; esac; echo $$ >> {project.stage}/servers; {dev}\n{SERVER}"
+    settings = {"pages": ["/", "/about.html"]} | (screenshots or {})
+    project.configure(**{"approval": "merge", "commands": {"dev": dev}, "screenshots": settings} | config)
+    project.script("build(); write('index.html', f'phase {phase}, turn {turn}')")
+
+
+def servers(project):
+    """Whether each still runs."""
+    file = project.stage / "servers"
+    return [psutil.pid_exists(int(pid)) for pid in file.read_text().split()] if file.exists() else []
+
+
+async def test_an_approval_shows_its_own_two_commits_and_a_new_head_gets_new_pictures(browser, herd, project):
+    site(project)
+    page = "new\nerror: known\nerror: <b>@all</b> \x1b[31m"
+    project.script(f"build(); write('index.html', {page!r} + str(turn))")
+    await herd.start(proof=False)
+    [request] = herd.inbox
+    assert pictured(request) == ["old\nerror: known", f"{page}1", "about"]
+    assert request.text.split("\n")[1] == "Screenshots: 1 differs, 1 looks the same, 1 new console error."
+    assert "\n  / differs (1 new console error; 1 console error as before)\n  > <b>@all</b> 1\n" in request.text
+    shown = await browser.page(path := f"/board/requests/{request.id}")
+    assert "<b>@all</b> 1 1 console error that the base has too known" in shown.text
+    assert all(tag != "b" for tag, _ in shown.tags)
+    assert (await browser.get(f"{path}/attachments/1")).content.endswith(f"{page}1".encode())
+
+    await herd.decide(request, "reject", "Again")
+    assert pictured(herd.inbox[0])[1] == f"{page}2"
+    await herd.approve_all()
+    assert (len(project.merges()), project.worktrees(), servers(project)) == (1, [], [False] * 4)
+
+
+async def test_stacked_work_is_compared_with_the_work_below(herd, project):
+    site(project, phases=2, screenshots={"pages": "/"}, lanes={"stack": 1})
+    await herd.start(proof=False)
+    assert pictured(asked(herd, 2)) == ["phase 1, turn 1", "phase 2, turn 1"]
+
+
+async def test_a_night_pays_once_and_its_final_request_and_recap_show_the_whole_change(herd, project):
+    site(project, phases=2, screenshots={"pages": "/"})
+    await herd.start(proof=False, night=True)
+    [request] = herd.inbox
+    assert (pictured(request), servers(project)) == (["old\nerror: known", "phase 2, turn 1"], [False, False])
+    with herd.journal.read() as tx:
+        board = tx.boards.get(herd.board_id)
+    assert branch_status(await board_recap(herd.services, board)).endswith(" Screenshots: 1 differs.")
+
+
+async def test_a_commit_that_comes_after_the_step_is_the_one_shown(herd, project):
+    site(project, screenshots={"pages": "/"})
+    project.pipeline("""
+    steps:
+      - uses: worktree.open
+      - {uses: agent.prompt, with: {prompt: Dig}}
+      - uses: lane.verify
+      - uses: pr.publish
+      - {uses: lane.screenshots, with: {at: merge}}
+      - run: printf later > index.html
+      - uses: lane.verify
+      - uses: pr.publish
+      - {uses: lane.approve, with: {at: merge}}
+      - uses: merge.wait
+    """)
+    await herd.start(proof=False)
+    assert pictured(herd.inbox[0])[1] == "later"
+
+
+async def test_a_change_outside_the_paths_gets_none(herd, project):
+    site(project, screenshots={"paths": "web/**"})
+    await herd.start(proof=False)
+    assert ("Screenshots" in herd.inbox[0].text, servers(project)) == (False, [])
+
+
+async def test_a_server_that_exits_or_never_answers_is_shown_and_costs_no_turn(herd, project):
+    dev = "grep -q old index.html && exec sleep 600; echo no vite for $KEY; exit 7"
+    site(project, dev, lanes={"env": {"KEY": "${{ secrets.KEY }}"}})
+    herd.secrets["KEY"] = "hunter2hunter2"
+    await herd.start(proof=False, until=lambda: servers(project))
+    await herd.later(61)
+    [request] = herd.inbox
+    assert "\nScreenshots: none could be taken.\n" in request.text
+    assert "Before the change, the dev server had not answered on $PORT after 60 s" in request.text
+    assert "After the change, the dev server exited with code 7\n  > no vite for ***" in request.text
+    assert (len(project.prompts()), servers(project)) == (1, [False, False])
+
+
+async def test_a_restart_or_a_cancel_leaves_no_server_and_no_checkout(herd, project):
+    site(project, "exec sleep 600")
+    await herd.start(proof=False, until=lambda: servers(project))
+    await herd.crash()
+    await herd.run(until=lambda: len(servers(project)) == 2)
+    assert servers(project) == [False, True]
+    checkout = Path(psutil.Process(int((project.stage / "servers").read_text().split()[1])).cwd())
+    with herd.journal.read() as tx:
+        [work] = tx.works.all()
+    await herd.order("cancel", run=work.run, now=True)
+    assert (servers(project), checkout.exists()) == ([False, False], False)
+
+
+async def test_without_playwright_start_and_the_request_name_the_fix(herd, project, monkeypatch):
+    monkeypatch.setattr("laneherd.adapters.browser.launching.find_spec", lambda _: None)
+    site(project)
+    await herd.start(proof=False)
+    assert "pip install '.[screenshots]'" in str(herd.announcement)
+    assert "pip install '.[screenshots]'" in herd.inbox[0].text
