@@ -15,9 +15,7 @@ from ..event_loop import run_async
 from ..options import Budget, Everywhere, Root, Until, limits
 from ..output import AS_JSON, Data, board_text, event_text, progress, say_meanwhile, show, status_text, table
 
-Board = Annotated[
-    str | None, Argument(metavar="BOARD", help="A board or a plan, or the name of a started or a tracker board.")
-]
+Board = Annotated[str | None, Argument(metavar="BOARD", help="A plan or board file, or a board's name.")]
 Viewed = Annotated[str | None, Argument(metavar="BOARD", help="A board or a plan, by its file or its name.")]
 
 
@@ -29,17 +27,19 @@ def start(
         bool, Option("--night", help="Wait for nobody, and leave one approval for all that is built.")
     ] = False,
     into: Annotated[
-        str | None, Option(metavar="BRANCH", help="Merge into this branch unasked, and leave one pull request.")
+        str | None, Option(metavar="BRANCH", help="Merge work into this branch unasked, then ask once to land it all.")
     ] = None,
     base: Annotated[str | None, Option(metavar="BRANCH", help="Build on this branch, and merge into it.")] = None,
-    red_base: Annotated[bool, Option("--red-base", help="The plan is to mend checks that fail on the base.")] = False,
+    red_base: Annotated[
+        bool, Option("--red-base", help="Start although checks fail on the base branch: the plan is to fix them.")
+    ] = False,
     goal: Annotated[str | None, Option(metavar="NAME", help="Run this approved goal of task files.")] = None,
     root: Root = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show what it would take, and start nothing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would run, and start nothing.")] = False,
     budget: Budget = None,
     until: Until = None,
 ) -> None:
-    """Start a board, a plan or a goal, or go on with one. What failed is tried again."""
+    """Run a plan, a board or a goal, or continue one. Failed work is tried again."""
     wanted = {"board": board, "into": into, "goal": goal, "root": root and str(root), **limits(budget, until)}
     wanted |= {"base": base, "red_base": red_base, "night": night}
     if dry_run:
@@ -64,7 +64,7 @@ def start(
 
 
 def stop(client: Client, board: Board = None) -> None:
-    """Start nothing more: no work, no step and no merge. Everything is kept, and `start` goes on."""
+    """Stop a board: no further step or merge starts. Everything is kept, and `start` continues."""
     stopped = client.post_here("/boards/stop", board=board)
     told = f"Stopped {', '.join(stopped)}. A step that is under way finishes; laneherd start goes on from there."
     show({"stopped": stopped}, told if stopped else "No board is running here.")
@@ -75,7 +75,7 @@ def status(
     everywhere: Everywhere = False,
     finished: Annotated[bool, Option("--finished", help="Every finished board, not only the latest.")] = False,
 ) -> None:
-    """Show every lane, and why it waits."""
+    """Show what each lane is doing, or why it waits."""
     data = client.get_here("/boards", everywhere, finished=finished)
     nothing = "No board has been started here, and no run is under way.\nNext: laneherd start PLAN.md"
     show(data, status_text(data) or nothing)
@@ -107,12 +107,14 @@ def plans(
 def board(
     client: Client,
     board: Viewed = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write one page of plans and tasks; no engine.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the plans and tasks to one HTML file instead.")
+    ] = None,
     root: Root = None,
     public: Annotated[bool, Option("--public", help="Print a link through dashboard.url, for a phone.")] = False,
     sign_out: Annotated[bool, Option("--sign-out", help="Sign every browser out.")] = False,
 ) -> None:
-    """Open the dashboard in a browser, with a link that signs it in once."""
+    """Open the dashboard in a browser. The link signs in one browser, once."""
     if sum([out is not None, public, sign_out]) > 1 or (root and not out):
         raise BadParameter("--out, --public and --sign-out go alone, and --root goes with --out")
     if out:

@@ -18,7 +18,9 @@ AgentKind = Literal["command", "claude", "codex", "opencode", "gemini"]
 
 
 def demo(
-    yes: Annotated[bool, Option("--yes", help="Grant the approvals, as happens without a terminal.")] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="Approve every merge without asking. The default without a terminal.")
+    ] = False,
     directory: Annotated[
         Path | None, Option("--dir", metavar="DIR", help="A new or empty directory for the repository.")
     ] = None,

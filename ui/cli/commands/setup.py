@@ -34,12 +34,12 @@ class SkillReader(StrEnum):
 
 def init(
     for_user: ForUser = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Ask nothing, and add the hooks.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Accept the defaults, which include Claude Code's hooks.")] = False,
     hooks: Annotated[
         bool | None, Option("--hooks/--no-hooks", help="Add Claude Code's hooks and status line, or do not.")
     ] = None,
 ) -> None:
-    """Write a config from what is detected or converted, and install the skills."""
+    """Set up this repository: write a config with its commands, and install the skills."""
     from ....engine.setup.init import draft_set_up, write_set_up
     from ...setup.questions import ask_for_hooks, offer_tracker
     from ...setup.report import set_up_data, set_up_text
@@ -60,7 +60,7 @@ def init(
 
 def config(
     name: Annotated[
-        str | None, Argument(metavar="NAME", help="Such as commands.test, for its bare value; or a section.")
+        str | None, Argument(metavar="NAME", help="A key such as commands.test, to print only its value; or a section.")
     ] = None,
 ) -> None:
     """Show the config that applies here, and where each value came from."""
@@ -89,7 +89,7 @@ def sync(
     for_user: Annotated[bool, Option("--global", help="Those in your home directory, and the plugins.")] = False,
     accept: Annotated[
         list[Path] | None,
-        Option(metavar="SKILL", help="Write this one, by name or path, although it was edited or deleted."),
+        Option(metavar="SKILL", help="Overwrite this skill, by name or path, even if you edited or deleted it."),
     ] = None,
     agent: Annotated[
         list[SkillReader] | None, Option(metavar="KIND", help="Also install them for claude or codex.")
