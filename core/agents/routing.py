@@ -40,7 +40,8 @@ def choose(
     known = {label.casefold() for label in (*labels, *(work.labels if work else ()))}
     routes = [route for route in agents.routes if route.label.casefold() in known]
     cell = work.model if work else None
-    cell_profile, cell = (cell, None) if cell in agents.names else (None, cell)
+    names_a_profile = cell in agents.names and not (work and work.entry)
+    cell_profile, cell = (cell, None) if names_a_profile else (None, cell)
     for_the_work = (work and work.profile) or cell_profile or next((r.profile for r in routes if r.profile), None)
     name = profile or for_the_work or agents.default
     chosen = agents.profile(name)

@@ -29,7 +29,7 @@ _TAKES: dict[Verb, tuple[EntryState, ...]] = {
     "down": ("pending",),
     "skip": ("pending",),
     "retry": ("skipped", "failed"),
-    "remove": ("pending", "skipped"),
+    "remove": ("pending", "skipped", "failed"),
 }
 
 
@@ -99,6 +99,7 @@ def order_entry(services: Services, projects: tuple[str, ...], order: EntryOrder
             case "skip":
                 prompt_queue.skip(tx, entry)
             case "remove":
+                _require_its_lane_ended(tx, entry)
                 prompt_queue.remove(tx, entry)
             case "retry":
                 _require_its_lane_ended(tx, entry)
@@ -106,11 +107,12 @@ def order_entry(services: Services, projects: tuple[str, ...], order: EntryOrder
 
 
 def _require_its_lane_ended(tx: Transaction, entry: QueuedRecord) -> None:
-    if not ((work := prompt_queue.work_of(tx, entry)) and tx.runs.find(id=work.run or "", state=LIVE)):
+    work = prompt_queue.work_of(tx, entry) if entry.state == "failed" else None
+    if not (work and tx.runs.find(id=work.run or "", state=LIVE)):
         return
     if request := tx.requests.find(work=work.id, state="open"):
         cause = f"the lane of entry {entry.id} waits for request {request.id}"
-        raise Refusal(cause, f"laneherd answer {request.id} retry")
+        raise Refusal(cause, f"laneherd answer {request.id} retry|abandon")
     raise Refusal(f"the lane of entry {entry.id} has not ended yet", "laneherd status")
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...adapters.system.home import Home
 from ...core.errors import Refusal
+from ...journal.db.conditions import other_than
 from ...journal.db.database import Journal
 
 
@@ -17,11 +18,13 @@ class StartedBoard(NamedTuple):
 
 
 def started_boards(home: Home, project: str | None) -> list[StartedBoard]:
-    """From this machine's own journal, which is asked only what every version has."""
+    """From this machine's own journal, which is asked only what its version has."""
     if not (project and home.path.is_dir() and home.journal.exists()):
         return []
     with closing(Journal(home.journal, migrate=False)) as journal, journal.read() as tx:
-        rows = tx.boards.values("name path state", project=project) if journal.version else []
+        # The queue's boards have no file. They came with version 6.
+        with_files = {"kind": other_than("queue")} if int(journal.version or 0) >= 6 else {}
+        rows = tx.boards.values("name path state", project=project, **with_files) if journal.version else []
     return [StartedBoard(name, path, state) for name, path, state in rows if path]
 
 

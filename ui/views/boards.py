@@ -65,6 +65,7 @@ class BoardView(BaseModel):
     name: str
     project: str
     path: str
+    kind: str
     base: str
     state: str
     reason: str
@@ -86,7 +87,7 @@ def board_view(tx: Transaction, board: BoardRecord, ui_url: str) -> BoardView:
         lanes = [_lane_view(tx, board, tx.lanes.get(id), works, ui_url) for id, works in by_lane.items()]
     spending, states = spending_of(tx, board.id), [work.state for work in rows if not work.definition.is_correction]
     return BoardView(
-        **board.model_dump(include={"name", "path", "base"}),
+        **board.model_dump(include={"name", "path", "kind", "base"}),
         state=board_state(tx, board),
         project=tx.projects.get(board.project).name,
         reason=_board_reason(tx, board),

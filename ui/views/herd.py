@@ -22,7 +22,6 @@ STATES: tuple[LaneState, ...] = ("blocked", "failed", "parked", "merging", "work
 
 class PlacedBoard(BoardView):
     id: int
-    kind: str
     root: str
     base_ref: str
 
@@ -43,7 +42,7 @@ class Herd(BaseModel):
 
 
 def placed(tx: Transaction, board: BoardRecord, ui_url: str) -> PlacedBoard:
-    where = {"id": board.id, "kind": board.kind, "root": hosts.root_here(tx, board.project)}
+    where = {"id": board.id, "root": hosts.root_here(tx, board.project)}
     return PlacedBoard.model_validate(dict(board_view(tx, board, ui_url)) | where | {"base_ref": board.base_ref})
 
 

@@ -68,7 +68,7 @@ def _started(checkout: Checkout) -> list[StartedBoard]:
         boards = Client().get("/boards", directory=checkout.root, finished=True)["boards"]
     except Refusal:
         return started_boards(Home.current(), checkout.stored_id())
-    return [StartedBoard(board["name"], board["path"], board["state"]) for board in boards]
+    return [StartedBoard(board["name"], board["path"], board["state"]) for board in boards if board["kind"] != "queue"]
 
 
 async def _plans(checkout: Checkout, path: str) -> dict[str, object]:

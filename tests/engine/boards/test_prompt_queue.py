@@ -1,8 +1,11 @@
+import textwrap
+
 import pytest
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.core.scheduling.budget import Budget
+from laneherd.engine.boards.started import started_boards
 from laneherd.journal import prompt_queue
 
 pytestmark = pytest.mark.anyio
@@ -222,8 +225,9 @@ async def test_an_entry_that_waits_for_its_approval_holds_up_only_a_barrier(herd
     assert (await states(herd), project.merges()) == ("landing failed landing pending", [])
     assert str(herd.job.reason) == "entry 4 is a barrier, and waits for the merge of entry 1, 3"
     assert "# Not in your worktree" in project.prompts()[2] and "- bad\n" in project.prompts()[2]
-    with pytest.raises(Refusal, match="waits for request"):
-        await order(herd, "retry", 2)
+    for verb in ("retry", "remove"):
+        with pytest.raises(Refusal, match="waits for request"):
+            await order(herd, verb, 2)
     await herd.restart()
     while approvals := [request for request in herd.inbox if request.kind == "approval"]:
         await herd.decide(approvals[0])
@@ -245,13 +249,15 @@ async def test_an_entry_keeps_its_work_when_the_one_below_is_given_up(herd, proj
     assert project.git("ls-tree", "--name-only", "main", "one.txt", "two.txt") == "two.txt"
 
 
-async def test_an_approval_before_publishing_holds_up_no_entry_either(herd, project):
+async def test_a_limit_parks_a_landing_entry_and_an_approval_before_publishing_holds_up_no_other(herd, project):
     project.configure(approval="publish")
-    project.script(BUILDS)
+    project.script("turn == 1 and sys.exit(75)\n" + textwrap.dedent(BUILDS))
     for prompt in ("one", "two"):
-        await queue(herd, prompt, land=True)
+        await queue(herd, prompt, land=True, stop_on_failure=True)
     await herd.launch("queue")
-    assert await states(herd) == "landing landing" and "# Not in your worktree" in project.prompts()[1]
+    assert (await states(herd), (await herd.get("/queue"))[0].is_parked) == ("running pending", True)
+    await herd.later(86400)
+    assert await states(herd) == "landing landing" and "# Not in your worktree" in project.prompts()[-1]
 
 
 async def test_a_landing_entry_s_failure_stops_the_queue_and_a_retry_goes_on_with_its_branch(herd, project):
@@ -312,6 +318,7 @@ async def test_stop_holds_the_queue_s_board_until_the_queue_is_resumed(herd, pro
     await herd.launch("queue")
     assert await herd.post("/boards/stop") == ["queue"]
     await herd.approve_all()
+    assert started_boards(herd.services.home, herd.record.id) == []
     assert project.merges() == [] and "laneherd queue resume" in (await herd.get("/queue"))[0].result
     with pytest.raises(Refusal, match="has no file to start"):
         await herd.start("queue")

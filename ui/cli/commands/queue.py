@@ -66,7 +66,7 @@ def move(id: Id, position: Annotated[int, Argument(metavar="POSITION", min=1, he
 
 @queue.command()
 def remove(id: Id) -> None:
-    """Remove an entry that is pending or skipped."""
+    """Remove an entry that is pending, skipped or has failed."""
     _show(Client().post_here("/queue/order", id=id, verb="remove"))
 
 
