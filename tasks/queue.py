@@ -114,7 +114,7 @@ async def _prompt(call: Call, entry: QueuedRecord) -> None:
     claim = AgentWorktree.model_validate(claimed) if (claimed := call.recall("worktree")) else None
     told = {"message": message, "branch": claim and claim.branch, "worktree": claim and claim.path}
 
-    def settle(tx: Transaction) -> dict[str, object]:
+    def settle(tx: Transaction) -> object:
         result = f"{claim.branch}: {message}" if claim else message
         prompt_queue.settle(tx, tx.queued.get(entry.id), "failed" if failed else "done", result)
         return _outcome(tx, entry.id).model_dump() | told

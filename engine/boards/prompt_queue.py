@@ -62,7 +62,8 @@ async def add_entry(services: Services, project: str, asked: NewEntry) -> Queued
     if not (prompt := plain(asked.prompt).strip()):
         raise Refusal("the prompt is empty", "write one")
     settings = dict(asked) | {"prompt": prompt, "slot": asked.slot or ("land" if asked.land else "main")}
-    entry, checkout = QueuedRecord(project=project, position=0, **settings), services.checkout(project)
+    entry = QueuedRecord.model_validate(settings | {"project": project, "position": 0})
+    checkout = services.checkout(project)
     if entry.land:
         await _require_fit_to_land(services, entry)
     else:

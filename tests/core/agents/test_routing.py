@@ -24,6 +24,7 @@ def work(**more):
         ({}, {"labels": ["rust"]}, ("codex", "gpt", "label rust")),
         ({"labels": ["other"]}, {}, ("claude", "own", "profile")),
         ({"model": "opencode"}, {}, ("opencode", None, None)),
+        ({"model": "opencode", "model_from": "entry", "entry": 1}, {}, ("claude", "opencode", "entry")),
         ({"profile": "codex", "model": "cell"}, {}, ("codex", "cell", "plan")),
         ({"profile": "claude", "labels": ["rust"]}, {}, ("claude", "own", "profile")),
         ({"model": "opus"}, {"profile": "codex"}, ("codex", None, None)),

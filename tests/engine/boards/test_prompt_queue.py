@@ -7,6 +7,7 @@ from laneherd.core.inbox.callers import Caller
 from laneherd.core.scheduling.budget import Budget
 from laneherd.engine.boards.started import started_boards
 from laneherd.journal import prompt_queue
+from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 
 pytestmark = pytest.mark.anyio
 
@@ -325,3 +326,21 @@ async def test_stop_holds_the_queue_s_board_until_the_queue_is_resumed(herd, pro
     await pause(herd, False)
     await herd.run()
     assert (project.merges(), await states(herd)) == (["one"], "done")
+
+
+async def test_on_a_forge_entries_are_pull_requests_and_a_lost_token_holds_up_only_them(hub, herd, project):
+    hub.configure(approval="merge")
+    project.script(BUILDS)
+    for prompt in ("one", "two", "plain"):
+        await queue(herd, prompt, land=prompt != "plain")
+    token = project.env.pop("FORGE_KEY")
+    await herd.launch("queue")
+    assert (await states(herd), herd.job.state) == ("pending pending done", "parked")
+    project.env["FORGE_KEY"] = token
+    await herd.up()
+    await herd.later(61)
+    await hub.finish(lambda: len(herd.inbox) == 2)
+    assert (hub.pull(2).base, herd.job.state) == (hub.pull(1).branch, "completed")
+    await herd.approve_all()
+    await hub.finish(lambda: herd.events("board.done"))
+    assert (hub.on_origin("two.txt"), await states(herd)) == ("one", "done done done")
