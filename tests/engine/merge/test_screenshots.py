@@ -8,6 +8,7 @@ import pytest
 from laneherd.core.recap.wording import branch_status
 from laneherd.engine.lanes.recap import board_recap
 from support.browser import signed_in_browser  # noqa: F401
+from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.project import plan_text
 from support.screenshots import SERVER, pictured, without_a_browser
 from support.stacks import asked
@@ -88,6 +89,16 @@ async def test_a_commit_that_comes_after_the_step_is_the_one_shown(herd, project
     """)
     await herd.start(proof=False)
     assert pictured(herd.inbox[0])[1] == "later"
+
+
+async def test_on_a_forge_they_come_with_the_approval_to_publish_and_are_not_taken_again(hub, herd, project):
+    dev = f"case $PWD in */worktrees/*) exec sleep 600;; esac; echo $$ >> {project.stage}/servers; {SERVER}"
+    hub.configure(approval="publish", commands={"dev": dev}, screenshots={"pages": "/bed1/soil.txt"})
+    await herd.start(proof=False)
+    assert (herd.inbox[0].topic, "/bed1/soil.txt is new" in herd.inbox[0].text) == ("publish", True)
+    await herd.approve_all()
+    await hub.finish()
+    assert (hub.pull().state, servers(project)) == ("merged", [False, False])
 
 
 async def test_a_change_outside_the_paths_gets_none(herd, project):
