@@ -95,7 +95,7 @@ def facts(work: WorkRecap) -> dict[str, list[str]]:
     """Lines by their label, the gravest kind first. All of them are outside text."""
     found = {
         "Flag": [str(each) for each in work.flags],
-        "Rule": [work.ruling.reason] if work.ruling and work.ruling.asks else [],
+        "Judged": [work.ruling.reason] if work.ruling and work.ruling.asks else [],
         "Assumed": [*map(_assumption, work.assumptions)],
         "An agent answered": [
             f"{one_line(each.question, 300)} → {each.answer} (request {each.request})" for each in work.vetted

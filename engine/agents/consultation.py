@@ -5,10 +5,12 @@ from typing import Any
 
 from ...core.errors import Refusal
 from ...core.pipelines.outcomes import Failed, Interrupted, Waiting
+from ..lanes.base_guard import standing_trespass
+from ..lanes.base_moves import notice_base_moves
 from ..steps.call import Timer
 from ..steps.lane import Lane
 from ..steps.programs import let_go
-from .reviewer import ask_fresh_agent, discard_copy, dismiss_agents
+from .reviewer import agents_of, ask_fresh_agent, discard_copy, dismiss_agents
 from .sessions import choice_for
 
 
@@ -46,6 +48,14 @@ async def end_consultation(call: Consultation) -> None:
     await discard_copy(call)
 
 
+async def _why_swayed(call: Consultation) -> str | None:
+    """Outside the sandbox a lane can commit to the base branch, and a coordinator can write to any agent."""
+    await notice_base_moves(call.services, call.run.project)
+    with call.read() as tx:
+        message = tx.messages.find(agent=tuple(agent.id for agent in agents_of(tx, call)))
+        return f"the {call.reviewer} was sent a message" if message else standing_trespass(tx, call.run.project)
+
+
 async def _outcome(
     call: Consultation, commit: str, prompt: str, shape: dict[str, Any], seconds: float
 ) -> dict[str, Any]:
@@ -55,13 +65,16 @@ async def _outcome(
     if outer is None or call.deadline_of(timer) < call.deadline_of(outer):
         call = replace(call, setting=replace(call.setting, timer=timer))
     try:
+        if why := await _why_swayed(call):
+            return {"cause": why}
         choice = choice_for(call, call.config.agents.judge, None, None, ())
         if choice.profile.adapter != "herdr":
             # A pane may show a screen that only a person can get past.
             choice = choice.model_copy(update={"profile": choice.profile.model_copy(update={"terminal": "headless"})})
-        return {"data": await ask_fresh_agent(call, choice, call.reviewer, commit, prompt, shape)}
+        data = await ask_fresh_agent(call, choice, call.reviewer, commit, prompt, shape)
+        return {"cause": why} if (why := await _why_swayed(call)) else {"data": data}
     except Failed as error:
-        return {"cause": error.failure.gist or error.failure.message}
+        return {"cause": error.failure.message}
     except Refusal as refusal:
         return {"cause": refusal.cause}
     except Interrupted as stop:

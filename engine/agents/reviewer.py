@@ -22,6 +22,8 @@ from ...core.text import listed, quoted, slug
 from ...journal import agents
 from ...journal.closing_words import shown_words
 from ...journal.db.conditions import under
+from ...journal.db.transaction import Transaction
+from ...journal.records.agents import AgentRecord
 from ..steps.call import Call
 from ..steps.lane import Lane
 from .hand_over import note_task
@@ -81,10 +83,13 @@ async def diff_between(git: Git, fork: str, head: str) -> str:
     return diff.stdout.decode(errors="backslashreplace")
 
 
+def agents_of(tx: Transaction, call: Lane) -> list[AgentRecord]:
+    return tx.agents.all(run=call.run.id, id=under(f"{call.run.id}/{call.key}"))
+
+
 async def dismiss_agents(call: Lane) -> None:
     with call.write() as tx:
-        own = tx.agents.all(run=call.run.id, id=under(f"{call.run.id}/{call.key}"))
-        for agent in own:
+        for agent in (own := agents_of(tx, call)):
             agents.close(tx, agent, "its review has ended")
     for agent in own:
         await tidy_agents(call.services, id=agent.id)

@@ -12,8 +12,6 @@ from ...core.text import listed, quoted
 from ...journal import vetting
 from ...journal.plan_decisions import decided_for
 from ...journal.records.inbox import RequestRecord
-from ..lanes.base_guard import standing_trespass
-from ..lanes.base_moves import notice_base_moves
 from ..steps.lane import Lane
 from .consultation import Consultation, NoAnswer, consult, consultation_in, end_consultation
 
@@ -54,7 +52,7 @@ async def _vet(call: _Vetter, earlier: int) -> str | None:
     call.heed()
     with call.read() as tx:
         request, decided = tx.requests.get(call.question), decided_for(tx, call.board, call.work.definition.plan)
-    if why := _why_unvetted(call, request, earlier) or await _why_the_base_is_in_doubt(call):
+    if why := _why_unvetted(call, request, earlier):
         return why
     git, work = call.checkout.git, call.work
     if not (base := call.recall("base")):
@@ -88,13 +86,6 @@ def _why_unvetted(call: Lane, request: RequestRecord, earlier: int) -> str | Non
     if (wish := call.work.sorting) and wish.hints:
         return "your hint for this work goes before the plan"
     return None
-
-
-async def _why_the_base_is_in_doubt(call: Lane) -> str | None:
-    """Outside the sandbox, the agent that asks may just have committed to the base branch."""
-    await notice_base_moves(call.services, call.run.project)
-    with call.read() as tx:
-        return standing_trespass(tx, call.run.project)
 
 
 async def _is_the_lanes_own(call: Lane, claim: Claim) -> bool:

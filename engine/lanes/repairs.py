@@ -11,6 +11,9 @@ from ...core.merge.lock_files import regenerator
 from ...core.pipelines.outcomes import Failed, Failure, failed
 from ...core.text import listed, quoted
 from ...journal import nights
+from ...journal.records.inbox import RequestRecord
+from ...journal.vetting import put_for_vetting, put_vetted
+from ..steps.call import waiting_for
 from ..steps.lane import Lane
 from .added_tasks import ADDED, hand_over_added
 from .base_moves import notice_base_moves
@@ -47,16 +50,28 @@ def for_the_agent(lane: Lane, kind: str, what: str, advice: str = "") -> Failed:
 
 
 def unfinished(lane: Lane, fault: str) -> Failed:
-    """If its agent has stopped with a question in prose, a night makes an assumption of that."""
-    asked = None
-    if question := night.question_in("".join(lane.messages()[-1:])):
-        with lane.write() as tx:
-            if nights.night_of(tx, lane.run):
-                key = f"{lane.run.id}/prose/{short_hash(question)}"
-                asked = nights.put_request(tx, lane.run, key, "question", "ask", question)
+    """If its agent has stopped with a question in prose, a night has that vetted, or makes an assumption of it."""
+    question = night.question_in("".join(lane.messages()[-1:]))
+    asked = _put_at_night(lane, question) if question else None
+    if asked and asked.state == "open":
+        raise waiting_for(asked)
     if asked is None:
         return for_the_agent(lane, "verify", fault)
     return for_the_agent(lane, "verify", f"{fault}\n\nYou asked, quoted:\n{quoted(asked.text)}", asked.answer)
+
+
+def _put_at_night(lane: Lane, question: str) -> RequestRecord | None:
+    key, vets = f"{lane.run.id}/prose/{short_hash(question)}", lane.config.vet_questions
+    with lane.write() as tx:
+        earlier = tx.requests.find(key=key)
+        is_this_steps = earlier and put_for_vetting(tx, lane.run.id).get(earlier.id) == lane.key
+        # The night may have ended while it was vetted.
+        if is_this_steps or not nights.night_of(tx, lane.run):
+            return earlier if is_this_steps else None
+        if earlier is None and vets:
+            return put_vetted(tx, lane.run, lane.key, key, "question", "ask", question)
+        is_repeated = earlier and earlier.route != night.ROUTE
+        return nights.put_request(tx, lane.run, f"{key}/again" if is_repeated else key, "question", "ask", question)
 
 
 async def with_state(lane: Lane, failure: Failure) -> Failure:

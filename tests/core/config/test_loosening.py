@@ -27,6 +27,8 @@ STRICT_AND_LOOSE = [
     ("approval", "merge", "never"),
     ("approval", "publish", "merge"),
     ("always_ask", ["db/", "api/"], ["db/"]),
+    ("ask_when", ["it shows", "it costs"], ["it shows"]),
+    ("vet_questions", False, True),
     ("commands.test", "pytest", None),
     ("check.lint_paths", [], ["*.py"]),
     ("check.checks", [CHECK], []),
@@ -137,3 +139,11 @@ def test_a_pipeline_may_only_gain_commands_checks_and_approvals(name, steps, is_
 
     accepted = {"config": guarded_part(Config()), "pipelines": {"lane": definition([VERIFY, REVIEW, MERGE])}}
     assert is_as_strict(accepted, name, definition(steps)) == is_strict
+
+
+def test_an_agent_gets_no_new_say_unasked_where_an_earlier_release_has_accepted_the_settings():
+    accepted, edited = guarded_part(config("approval", "merge")), guarded_part(config("vet_questions", True))
+    del accepted["vet_questions"], accepted["agents"]["judge"]
+    edited["agents"]["judge"] = "codex"
+    keys = [each.key for each in loosenings(stricter_config(accepted, edited, False), edited)]
+    assert sorted(keys) == [("agents", "judge"), ("vet_questions",)]

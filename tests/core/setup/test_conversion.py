@@ -265,6 +265,13 @@ def test_armadas_settings_become_a_config_and_a_tracker_board():
     }
 
 
+def test_armadas_rules_in_words_become_ask_when_and_one_that_cannot_makes_every_merge_ask():
+    conversion = armada('[policy]\nmerge_approval = "it shows"\nvalidation = [{when = "a design", then = "show it"}]')
+    assert written(conversion)["ask_when"] == ["it shows", "a design"]
+    assert [each.key for each in conversion.left] == ["policy.validation[0].then"]
+    assert written(armada(f'policy.merge_approval = "{"x" * 1001}"'))["approval"] == "merge"
+
+
 def test_plans_still_wait_for_approval_where_armada_had_them_wait():
     assert written(armada(""))["lanes"]["pipeline"] == "plan-first"
 

@@ -235,7 +235,8 @@ def test_only_the_owner_uninstalls_and_a_schema_that_init_did_not_write_stays(us
 @pytest.mark.parametrize(
     ("own", "rule", "applying", "told"),
     [
-        ("never", True, "merge", "every merge asks"),
+        ("never", True, "never", "Only flagged work and what falls under ask_when"),
+        ("merge", True, "merge", "until you set approval: never"),
         ("publish", True, "publish", ""),
         ("never", False, "never", "unasked"),
     ],

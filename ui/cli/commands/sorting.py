@@ -45,7 +45,7 @@ def redo(
     hint: Annotated[str, Option(metavar="TEXT", help="What should be different this time.")] = "",
     assumption: Annotated[
         str | None,
-        Option(metavar="ID", help="Overturn this assumption from laneherd recap; say what you want in --hint."),
+        Option(metavar="ID", help="Overturn this assumption or vetted answer; say what you want in --hint."),
     ] = None,
     board: OnBoard = None,
     relay: Relay = None,
