@@ -16,6 +16,7 @@ from typing import Any, cast
 from ...core.agents.escalation import FAILED_REPAIRS, repair_has_failed
 from ...core.errors import Refusal
 from ...core.hashes import short_hash
+from ...core.inbox.night import cause_in
 from ...core.merge.gate import RESTACKED
 from ...core.pipelines.expressions import BadExpression, Scope, bare, evaluate, holds, paths_in, render, render_text
 from ...core.pipelines.failure_causes import cause_of, what_failed
@@ -291,7 +292,7 @@ async def _repair(retry: Retry, key: str, frame: Frame, failure: Failure) -> Non
             return
         red = red_checks(call)
         data = {"kind": failure.kind, "cause": cause_of(failure, red), "head": await _branch_head(call)}
-        text = f"{what_failed(failure, red)}: {one_line(failure.gist or failure.message)}"
+        text = f"{what_failed(failure, red)}: {cause_in(failure.gist or failure.message)}"
         call.tell("repair", "lane.repair", text, data=data)
     await _sequence(retry.repair, f"{key}/+repair", replace(frame, failure=failure, is_handled=True))
 
