@@ -32,7 +32,7 @@ PURE = {
     *("unicodedata", "urllib.parse", "zlib", "pathlib.PurePosixPath", "laneherd.core"),
     *("shlex", "types", "datetime", "fnmatch", "zoneinfo", "tzlocal", "cronsim", "jsonschema", "referencing"),
     *("jmespath", "markdown_it", "mdit_py_plugins", "pathspec", "pydantic", "pydantic_core", "tomllib", "yaml"),
-    *("plistlib", "hmac", "ipaddress", "tomli_w"),
+    *("plistlib", "hmac", "binascii", "ipaddress", "tomli_w"),
 }
 
 

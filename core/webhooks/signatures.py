@@ -2,10 +2,10 @@
 
 import hmac
 import json
+from binascii import a2b_qp
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
-from urllib.parse import parse_qs
 
 Sender = Literal["github", "gitea", "linear"]
 SENDERS: tuple[Sender, ...] = get_args(Sender)
@@ -27,8 +27,11 @@ class Signature:
     """For all three, the body's HMAC-SHA256 in hex."""
 
     def is_of(self, body: bytes, secret: str) -> bool:
-        expected = hmac.new(secret.encode(errors="surrogateescape"), body, "sha256").hexdigest()
-        return bool(secret) and hmac.compare_digest(expected.encode(), self.digest.encode())
+        key = secret.encode(errors="surrogateescape")
+        # Of a form, Gitea signs only the payload.
+        signed = {body, _payload(body)} if self.sender == "gitea" else {body}
+        expected = (hmac.new(key, each, "sha256").hexdigest() for each in signed)
+        return bool(key) and any(hmac.compare_digest(each.encode(), self.digest.encode()) for each in expected)
 
 
 def signature_in(headers: Mapping[str, str]) -> Signature | None:
@@ -42,8 +45,14 @@ def signature_in(headers: Mapping[str, str]) -> Signature | None:
 def repository_in(body: bytes) -> str | None:
     """In lower case. None if the body names none, as Linear's and some of an organization's do."""
     try:
-        # GitHub's default content type is a form.
-        payload = parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body
-        return json.loads(payload)["repository"]["full_name"].lower()[:200]
+        return json.loads(_payload(body))["repository"]["full_name"].lower()[:200]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
+
+
+def _payload(body: bytes) -> bytes:
+    """The JSON, which GitHub by default sends as a form's one field."""
+    if not body.startswith(b"payload="):
+        return body
+    # Quoted-printable differs only in its escape character. `unquote` is too slow for a stranger's megabytes.
+    return a2b_qp(body.removeprefix(b"payload=").replace(b"+", b" ").replace(b"%", b"="))

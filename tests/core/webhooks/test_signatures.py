@@ -31,6 +31,11 @@ def test_an_empty_or_a_sha1_signature_is_none(headers):
     assert signature_in(headers) is None
 
 
+def test_of_a_form_gitea_signs_the_payload_and_github_the_whole():
+    form = b"payload=what+do+ya+want+for+nothing%3F"
+    assert Signature("gitea", DIGEST).is_of(form, KEY) and not Signature("github", DIGEST).is_of(form, KEY)
+
+
 def test_neither_a_part_of_a_signature_nor_that_of_an_empty_secret_holds():
     assert not any(Signature("linear", digest).is_of(BODY, KEY) for digest in (DIGEST[:-1], "é" * 64))
     assert not Signature("linear", OF_NO_KEY).is_of(b"", "")

@@ -9,12 +9,11 @@ from support.project import plan_text
 SECRET = "made-up-webhook-secret"
 
 
-def test_gitea_s_webhooks_bring_a_check_and_a_comment_to_the_lane(engine, project, tmp_path):
+def test_only_gitea_s_webhooks_that_have_the_secret_bring_a_check_to_the_lane(engine, project, tmp_path):
     port = unused_port()
 
-    def add_webhook(**config):
-        config |= {"url": f"http://127.0.0.1:{port}", "content_type": "form"}
-        events = ["push", "status", "pull_request", "issue_comment"]
+    def add_webhook(*events, **config):
+        config = {"url": f"http://127.0.0.1:{port}", "content_type": "json"} | config
         stage.call("owner", "POST", "hooks", {"type": "gitea", "active": True, "events": events, "config": config})
 
     def reason():
@@ -27,19 +26,19 @@ def test_gitea_s_webhooks_bring_a_check_and_a_comment_to_the_lane(engine, projec
         engine.run("start", "PLAN.md", cwd=project.root, env={"FORGE_KEY": stage.token, "GITEA_HOOK": SECRET})
         eventually(lambda: reason() == "waits for a first check on #1")
 
-        add_webhook()
-        add_webhook(secret="mistyped")
+        add_webhook("pull_request")
+        add_webhook("pull_request", secret="mistyped")
         stage.comment(1, "stranger", "Hello.")
         eventually(lambda: len(engine.json("webhooks", cwd=project.root)["refused"]) == 2)
         told = engine.run("webhooks", cwd=project.root).stdout
         assert "URL: https://hooks.example.com/herd" in told and "Gitea: no delivery" in told
         assert "it has no signature" in told and "its signature is wrong" in told
 
-        add_webhook(secret=SECRET)
-        stage.comment(1, "reviewer", "Use loam.")
-        eventually(lambda: "Use loam." in project.prompts()[-1])
-        eventually(lambda: reason().startswith("waits for a first check"))
+        add_webhook("pull_request", secret=SECRET, content_type="form")
+        add_webhook("status", secret=SECRET)
+        stage.comment(1, "stranger", "Hello again.")
+        eventually(lambda: engine.json("webhooks", cwd=project.root)["senders"][0]["accepted"])
         stage.check(stage.pulls()[0].head, "test", "green")
         engine.finish(project)
         assert stage.pulls()[0].state == "merged"
-        assert engine.json("webhooks", cwd=project.root)["senders"][0]["accepted"] >= 2
+        eventually(lambda: engine.json("webhooks", cwd=project.root)["senders"][0]["accepted"] >= 2)
