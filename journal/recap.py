@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core.errors import Refusal
 from ..core.inbox import vetting
-from ..core.inbox.night import ROUTE, handling_of, question_in
+from ..core.inbox.night import handling_of, question_in
 from ..core.recap.model import (
     Assumption,
     Denial,
@@ -190,7 +190,7 @@ def _assumptions(asked: Sequence[RequestRecord]) -> list[Assumption]:
     return [
         Assumption(request=str(each.id), question=one_line(each.text, 2000), chosen=each.chosen)
         for each in asked
-        if each.route == ROUTE and handling_of(each.kind, each.topic) == "assume"
+        if each.is_assumption
     ]
 
 
@@ -214,7 +214,7 @@ def _repairs(tx: Transaction, runs: Sequence[RunRecord]) -> list[RecapRepair] | 
     if any(run.pruned for run in runs):
         return None
     events = (event for run in runs for event in repairs_in(tx, run))
-    return [RecapRepair(step=event.text.partition(": ")[0], cause=cause_of_repair(event)) for event in events]
+    return [RecapRepair(cause=cause_of_repair(event)) for event in events]
 
 
 def _final(tx: Transaction, landing: WorkRecord) -> FinalRequest:

@@ -45,7 +45,6 @@ class RecapFinding(ReviewFinding):
 
 
 class RecapRepair(BaseModel):
-    step: str
     cause: str
 
 

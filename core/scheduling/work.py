@@ -32,10 +32,8 @@ class PhaseRef:
         return phase_name(self.number) + ("" if is_plain else f" of {self.plan}")
 
 
-class PlanPrint(BaseModel):
+class PlanPrint(BaseModel, frozen=True):
     """Enough to tell an edit of a plan from another plan in the same file."""
-
-    model_config = ConfigDict(frozen=True)
 
     title: str
     size: int

@@ -1,6 +1,6 @@
 """What the agent of a `redo` is told beside its brief."""
 
-from ...core.inbox.night import ROUTE, handling_of
+from ...core.inbox.night import ROUTE
 from ...core.text import ends_of, listed, one_line, quoted
 from ...journal.closing_words import closing_words
 from ...journal.db.transaction import Transaction
@@ -35,7 +35,7 @@ def _earlier_attempt(tx: Transaction, earlier: WorkRecord, run: str, is_kept: bo
         parts.append(f"You start without its changes, which are kept on the branch {earlier.branch}.")
     if words := "\n\n".join(closing_words(tx, run)):
         parts.append(f"Its agent said, quoted:\n{quoted(ends_of(words, _MAX_WORDS))}")
-    assumed = [r for r in tx.requests.all(run=run, route=ROUTE) if handling_of(r.kind, r.topic) == "assume"]
+    assumed = [each for each in tx.requests.all(run=run) if each.is_assumption]
     if lines := [f"{one_line(each.text, 300)} → {each.chosen or 'not said'}" for each in assumed]:
         parts.append(f"It had assumed:\n{listed(lines, width=900)}")
     answered = tx.requests.all(work=earlier.id, kind="question", topic=("ask", "dialog"), state="answered")

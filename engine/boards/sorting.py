@@ -11,7 +11,6 @@ from ...adapters.git import merging
 from ...core.errors import Refusal
 from ...core.inbox import vetting
 from ...core.inbox.callers import Caller, refuse_lanes
-from ...core.inbox.night import ROUTE, handling_of
 from ...core.scheduling.sorting import named, overturning, titles
 from ...core.text import one_line
 from ...journal import hosts, merges, sorting
@@ -116,8 +115,7 @@ def overturn(tx: Transaction, id: str, instead: str) -> tuple[WorkRecord, str]:
     """The work to redo, as its board has it now, and the hint."""
     request = request_numbered(tx, id)
     is_vetted = request.route == vetting.ROUTE
-    is_assumed = request.route == ROUTE and handling_of(request.kind, request.topic) == "assume"
-    if not (request.work and (is_assumed or is_vetted)):
+    if not (request.work and (request.is_assumption or is_vetted)):
         listing = "laneherd decisions --route night lists assumptions, and --route vetting an agent's answers"
         raise Refusal(f"request {request.id} is no assumption", listing)
     if not instead.strip():

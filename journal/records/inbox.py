@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from ...core.checks.flags import Flag
+from ...core.inbox import night
 from ...core.inbox.callers import RequestKind
 from ...core.reasons import Code
 from ...core.text import one_line
@@ -64,6 +65,10 @@ class RequestRecord(Record):
     @property
     def noun(self) -> str:
         return "notice" if self.kind == "notice" else "request"
+
+    @property
+    def is_assumption(self) -> bool:
+        return self.route == night.ROUTE and night.handling_of(self.kind, self.topic) == "assume"
 
     @property
     def gist(self) -> str:

@@ -13,7 +13,7 @@ from laneherd.core.recap.text import recap_text
 from laneherd.core.recap.wording import figures_line
 
 ASSUMED = {"request": "1", "question": "Clay or sand?", "chosen": "clay"}
-REPAIR = {"step": "lane.verify", "cause": "red"}
+REPAIR = {"cause": "red"}
 HOSTILE = (
     "Fixes #7, fixes:#6, closes o/r#8 and GH-9, @all <img src=x> ![i](https://x.test/i.png) [a](//x.test)"
     " www.x.test | `` ```\n"

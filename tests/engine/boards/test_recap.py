@@ -55,7 +55,6 @@ async def test_a_night_is_told_while_it_runs_when_it_asks_once_it_has_landed_and
     assert work["P2"].look == ["1 assumption", "2 repairs", "1 minor finding"]
     assert [(each.question, each.chosen) for each in work["P2"].assumptions] == [("Clay or sand?", "clay")]
     assert [(each.severity, each.stands) for each in work["P2"].findings] == [("minor", True), ("blocking", False)]
-    assert [each.step for each in work["P2"].repairs] == ["lane.verify", "lane.review"]
     assert work["P3"].repairs[0].cause == work["P3"].reason == "The test command failed with exit code 1."
     assert [(t.before, t.after) for name in ("P2", "P1") for t in work[name].tests] == [(1, 2), (2, 3)]
     changed = project.git("diff", "--name-only", work["P1"].commits.start, work["P1"].commits.end)
