@@ -11,6 +11,10 @@ from ..documents.fields import Format, Word
 from ..text import counted, one_line
 from .ci_logs import Diagnosis
 
+MAX_PATTERN = 1000
+MAX_DRAFTS = 3
+"""When more tests fail together, the work is the likelier cause."""
+
 
 def _specific(pattern: str) -> str:
     try:
@@ -27,7 +31,7 @@ def _is_named(name: str, glob: str) -> bool:
 
 
 class Flake(Format):
-    pattern: Annotated[Word, Field(max_length=1000), AfterValidator(_specific)] = Field(
+    pattern: Annotated[Word, Field(max_length=MAX_PATTERN), AfterValidator(_specific)] = Field(
         description="A regular expression for a failing test's name, or else an error line"
     )
     check: Word = Field(default="*", description="Only in checks that match this glob")
@@ -49,6 +53,8 @@ class Match:
     declared: bool
     """All that failed is."""
     reason: str
+    drafts: tuple[str, ...] = ()
+    """The patterns that would make it so, if declared."""
 
 
 def match(ci: Ci, check: str, step: str, found: Diagnosis) -> Match:
@@ -62,7 +68,9 @@ def match(ci: Ci, check: str, step: str, found: Diagnosis) -> Match:
         flakes = {test: flake_for(test) for test in found.tests}
         if unknown := [test for test, flake in flakes.items() if flake is None]:
             more = f", nor {counted(len(unknown) - 1, 'other test')}" if unknown[1:] else ""
-            return Match(False, f"no flake is declared for {one_line(unknown[0])}{more}")
+            drafts = tuple(f"^{re.escape(test)}$" for test in unknown)
+            would_do = not found.others and len(drafts) <= MAX_DRAFTS and max(map(len, drafts)) <= MAX_PATTERN
+            return Match(False, f"no flake is declared for {one_line(unknown[0])}{more}", drafts if would_do else ())
         if found.others:
             return Match(False, "more may have failed than its declared flakes")
         return Match(True, one_line("it matches " + " and ".join(dict.fromkeys(map(str, flakes.values()))), 600))

@@ -26,6 +26,8 @@ class RedCheck(BaseModel):
     excerpt: str
     declared: bool
     reason: str
+    drafts: tuple[str, ...]
+    """Patterns for `ci.flakes`. A lane gets none, and neither does a fork's check."""
     rerun: str | None = None
     """The state of this head's."""
 
@@ -67,6 +69,8 @@ async def explain_checks(services: Services, caller: Caller, project: str, name:
             head = report.head if each.place == "forge" else work and work.red[0].commit
             rerun = work and rerun_of(tx, str(work.run), each.place, str(head), each.name)
             each.name, each.rerun = one_line(each.name), rerun.state if rerun else None
+            if caller.kind == "lane" or report.from_fork:
+                each.drafts = ()
     return report
 
 
@@ -85,4 +89,5 @@ def _red(name: str, place: Place, step: str, url: str, found: Diagnosis, matched
     return RedCheck(
         name=name, place=place, step=one_line(step), url=one_line(url, 1000), tools=found.tools, tests=found.tests,
         other_failures=found.others, excerpt=found.excerpt, declared=matched.declared, reason=matched.reason,
+        drafts=matched.drafts,
     )  # fmt: skip

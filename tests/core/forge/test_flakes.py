@@ -46,6 +46,24 @@ def test_a_failure_is_declared_only_if_all_of_it_is(ci, log, declared, reason):
     assert (found.declared, reason in found.reason) == (declared, True), found
 
 
+def go_failures(*tests):
+    return diagnose("".join(f"--- FAIL: {test} (0.01s)\n    wet\n" for test in tests) + "FAIL\tgarden\t0.1s\n")
+
+
+def test_the_drafted_patterns_declare_the_failing_tests_and_no_others():
+    found = go_failures("TestRain", "TestSum/a+b[0]")
+    drafts = match(Ci.model_validate(flakes("Rain")), "test", "", found).drafts
+    ci = Ci.model_validate(flakes(*drafts))
+    assert match(ci, "test", "", go_failures("TestSum/a+b[0]")).declared
+    for other in ("TestRain", "TestSum/aab0", "TestSum/a+b[0]x"):
+        assert not match(ci, "test", "", go_failures(other)).declared
+
+
+@pytest.mark.parametrize("found", [diagnose(GO_BUILD), go_failures("TestA", "TestB", "TestC", "TestD")])
+def test_no_pattern_is_drafted_beside_a_compile_error_or_for_many_tests(found):
+    assert found.tests and not match(Ci(), "test", "", found).drafts
+
+
 def test_a_step_that_is_not_known_is_no_set_up_step():
     assert not match(Ci(setup_steps=("*",)), "test", "", diagnose("error: reset")).declared
 

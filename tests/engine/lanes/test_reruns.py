@@ -1,6 +1,7 @@
 """Reruns of declared failures, and `ci why`, on a board."""
 
 import pytest
+import yaml
 
 from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
@@ -144,6 +145,16 @@ async def test_a_rerun_that_does_not_happen_ends_in_a_repair(hub, herd, project,
     assert len(project.prompts()) == (1 if answer.status == 201 else 2)
     await herd.later(601)
     assert (len(reruns(hub.stage)), len(project.prompts())) == (1, 2)
+
+
+async def test_ci_why_drafts_a_flake_for_the_owner_and_not_for_the_lane(hub, herd):
+    await herd.start()
+    hub.stage.check(hub.head(), "test", "red", log=failing("TestSum/a+b"))
+    drafted = why_text(await why(herd, "1")).partition("add this to the config:\n")[2]
+    assert yaml.safe_load(drafted) == {"ci": {"flakes": [{"pattern": r"^TestSum/a\+b$"}]}}
+    with herd.journal.read() as tx:
+        [work] = tx.works.all()
+    assert "flakes:" not in why_text(await why(herd, "1", Caller("lane", work.run)))
 
 
 async def test_ci_why_reads_the_forge_anew_and_tells_a_lane_only_of_its_own_work(hub, herd):

@@ -93,5 +93,13 @@ def _red_text(red: Data) -> str:
         red["excerpt"] and quoted(red["excerpt"]),
         f"{'Declared' if red['declared'] else 'Not declared'}: {red['reason']}.",
         _RERUNS.get(red["rerun"]),
+        red["drafts"] and _drafts_text(red["drafts"]),
     ]
     return f"{red['name']} {title}\n" + textwrap.indent("\n".join(filter(None, parts)), "  ")
+
+
+def _drafts_text(patterns: list[str]) -> str:
+    from ....core.documents.yaml_text import yaml_text
+
+    flakes = yaml_text({"ci": {"flakes": [{"pattern": pattern} for pattern in patterns]}}).rstrip()
+    return "If the same commit passes on a rerun, add this to the config:\n" + textwrap.indent(flakes, "  ")
