@@ -11,12 +11,16 @@ _PATIENCE = 2
 
 
 def status_line(event: dict[str, Any]) -> str:
-    """In a lane or outside laneherd's projects it has only the model and the fill."""
+    """In a lane or outside laneherd's projects it has only the model, the fill and the cost."""
     model: dict[str, Any] = event.get("model") or {}
     context: dict[str, Any] = event.get("context_window") or {}
+    cost: dict[str, Any] = event.get("cost") or {}
     used = context.get("used_percentage")
     parts = [one_line(model.get("display_name") or model.get("id") or "", 40)]
-    parts += [] if used is None else [f"context {used:.0f}%"]
+    if used is not None:
+        parts.append(f"context {used:.0f}%")
+    if dollars := cost.get("total_cost_usd"):
+        parts.append(f"${dollars:,.2f}")
     if "LANEHERD_TOKEN" not in os.environ and ((chat := CoordinatorChat.of(event)).coordinates or chat.is_in_a_project):
         parts.append(_waiting(query_engine("/requests", chat.directory, _PATIENCE)))
     return " · ".join(filter(None, parts))

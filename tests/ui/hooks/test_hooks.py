@@ -188,6 +188,12 @@ async def test_the_guards_refuse_in_a_project_and_lanes_and_other_places_are_lef
     assert await hook("status-line", cwd=str(tmp_path), **FILL) == "Opus · context 42%"
 
 
+@pytest.mark.parametrize(("dollars", "shown"), [(12.3456, " · $12.35"), (0, ""), (None, "")])
+async def test_the_status_line_has_the_chats_cost_once_there_is_one(dollars, shown, tmp_path):
+    line = await hook("status-line", cwd=str(tmp_path), cost={"total_cost_usd": dollars}, **FILL)
+    assert line == f"Opus · context 42%{shown}"
+
+
 @pytest.mark.parametrize("name", [STATUS_LINE, *(each.name for each in HOOKS)])
 async def test_bad_input_gets_no_answer(name):
     assert name in hooks.HOOKS
