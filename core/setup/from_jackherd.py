@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
@@ -11,10 +11,11 @@ from ..documents.extglobs import plain_pattern
 from ..errors import Refusal
 from ..sources.source_file import read_source
 from ..sources.source_format import source_name
-from ..text import one_line, slug, unused
+from ..text import one_line, slug, some, unused
 from .conversion import Conversion, Draft, ForeignKeys, Keys, minutes, python_pattern
 
 FILE = ".jackherd/config.json"
+SUPPLEMENTS = ".claude/project"
 _REVIEWERS = {"spec-review": "plan", "uncle-bob": "design", "security-audit": "security", "devops": "operations"}
 _STEP = re.compile(r"\.?\[(-?[0-9]+)\]|\.([^.\[\]\s|]+)")
 _ANY_PATH = "laneherd start takes the path of any board or plan"
@@ -32,7 +33,7 @@ _REASONS = {
     "models.orchestrate": "the engine runs the board, and a coordinator has the model that you start it with",
     "models": "a model belongs to a profile; add one under agents.profiles",
     "plans.fetchIntervalMinutes": "watch.every says how often the forge is read",
-    "plans.linkKinds": "the views show no links of a plan",
+    "plans.linkKinds": "the views list a plan's links by their text, with no kinds or icons",
     "plans.context.windows": "agents report their window, and agents.context.window is for one that does not",
     "check.publicContent.reviewer": "route a reviewer to these paths under check.reviewers",
     "check.looseTests": "commands.test covers what lies outside any package",
@@ -61,6 +62,14 @@ def from_jackherd(text: str, file: str, config: Draft, taken: Collection[str] | 
         conversion.notes.append('A source\'s reports leave out the body until its "trust" names the authors, or all.')
     top.leave_the_rest(_REASONS)
     return conversion
+
+
+def supplements_note(names: Sequence[str]) -> str:
+    """`names` are the files in `SUPPLEMENTS`, which may hold rules that the owner counts on."""
+    return (
+        f"{SUPPLEMENTS} is not read ({some(names)}): copy what a chat needs to .laneherd/skills/NAME.md, "
+        "and what a lane needs to .laneherd/conventions.md."
+    )
 
 
 def expression(path: Any) -> str:

@@ -80,7 +80,11 @@ def _converted(scope: KitScope, checkout: Checkout, name: str, draft: Draft) -> 
         if name == from_armada.FILE:
             return from_armada.from_armada(text, draft, yaml_stems(checkout.boards), recipes())
         taken = {*project_sources(checkout), *yaml_stems(checkout.sources)} if scope.root else None
-        return from_jackherd.from_jackherd(text, name, draft, taken)
+        conversion = from_jackherd.from_jackherd(text, name, draft, taken)
+        supplements = sorted(file.name for file in (scope.top / from_jackherd.SUPPLEMENTS).glob("*.md"))
+        if scope.root and supplements:
+            conversion.notes.append(from_jackherd.supplements_note(supplements))
+        return conversion
     except RecursionError:
         raise Refusal(
             f"{name} is nested too deeply", "correct it or move it away, then run laneherd init again"

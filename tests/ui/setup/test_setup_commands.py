@@ -135,6 +135,14 @@ def test_a_converted_source_gives_the_entries_of_its_command(user):
     assert "not converted" not in user.run("init")
 
 
+def test_init_names_the_supplements_of_jackherd_which_nothing_reads_any_more(user):
+    user.write({".jackherd/config.json": "{}"})
+    assert ".claude/project" not in user.run("init")
+    user.run("uninstall")
+    user.write({".claude/project/plan.md": "Keep phases small.", ".claude/project/implement.md": "Use tabs."})
+    assert ".claude/project is not read (implement.md, plan.md)" in user.run("init")
+
+
 def test_a_profile_that_could_not_start_is_not_converted_so(user):
     user.write({"armada.toml": 'herdr.profiles.a = {harness = "opencode", model = "bare"}'})
     [left] = user.json("init")["converted"][0]["left"]
