@@ -19,6 +19,7 @@ from laneherd.engine.inbox.reminders import remind
 from laneherd.engine.lanes.base_moves import notice_all_base_moves
 from laneherd.engine.projects.file_changes import FileChanges
 from laneherd.engine.runs.triggers import fire_on_events
+from laneherd.engine.webhooks.listener import WebhookListener
 from laneherd.journal import events, hosts
 from laneherd.journal.db.store import Connection
 from laneherd.journal.due import Job, due, overdue
@@ -57,6 +58,7 @@ async def idle(herd, files):
         await look(services)
     for monitor in (herd.tender, Sidebar(services), StayingAwake(services), StockMonitor(services)):
         await monitor.look()
+    await WebhookListener(services).look()
     await herd.tender.drop_old_logs()
     herd.courier.look()
     await advance_board(services, herd.board_id)
