@@ -1,7 +1,7 @@
 """Whether a change needs an approval. The steps, the gate, `merge --dry-run` and `start` all ask here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..config.check_section import Reviewer
@@ -14,6 +14,8 @@ Ground = Literal[
 ]
 RuleState = Literal["clear", "asks", "unjudged"]
 """What the rules of `ask_when` say of a change."""
+Links = Mapping[str, Sequence[str]]
+"""The settings that are symbolic links, each with the files and folders that it leads to."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class ApprovalFacts:
     """It is no longer what the owner has started or queued."""
     has_left_its_board: bool = False
     changed: Sequence[str] = ()
+    links: Links = field(default_factory=dict[str, Sequence[str]])
     is_flagged: bool = False
     """It has a flag that asks, or it has not been judged yet."""
     rules: RuleState = "clear"
@@ -51,7 +54,7 @@ def why_ask(config: Config, stage: Stage, facts: ApprovalFacts) -> Ground | None
         "policy": config.approval != "never",
         "unchecked": not config.is_checked(facts.hosted),
         "doubt": facts.is_in_doubt,
-        "path": bool(asking_paths(config, facts.changed)),
+        "path": bool(asking_paths(config, facts.changed, facts.links)),
         "flag": facts.is_flagged,
         "rule": facts.rules == "asks",
         # The last, so that no judge is paid for a change that asks anyway.
@@ -67,9 +70,15 @@ def reviewers_for(config: Config, *, into_integration_branch: bool, by_a_model: 
     return [*config.check.routes, *([Reviewer(name="plan")] if wanted else [])]
 
 
-def asking_paths(config: Config, changed: Sequence[str]) -> list[str]:
+def asking_paths(config: Config, changed: Sequence[str], links: Links) -> list[str]:
     """Those that no policy lets through. laneherd's own settings are among them, or an agent could loosen them."""
     servers = (server for profile in config.agents.profiles.values() for server in profile.mcp_servers.values())
     # A server that is defined there may ask for any of the owner's variables.
-    settings = [".laneherd/**", *(["/.mcp.json"] if any(server.is_only_named for server in servers) else [])]
-    return sorted({*matching(changed, config.always_ask), *matching(changed, settings)})
+    settings = [
+        "/.laneherd",
+        ".laneherd/**",
+        *(["/.mcp.json"] if any(server.is_only_named for server in servers) else []),
+    ]
+    targets = tuple(f"{target}/" for link in matching([*links], settings) for target in links[link])
+    linked = (path for path in changed if f"{path}/".startswith(targets))
+    return sorted({*matching(changed, config.always_ask), *matching(changed, settings), *linked})

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...adapters.git import merging
+from ...adapters.project.linked_settings import linked_settings
 from ...core.checks.flags import flag_lines, why_they_ask
 from ...core.checks.work_rules import approval_text
 from ...core.forge.next_action import Pending, Stuck
@@ -145,6 +146,7 @@ async def ground_to_ask(lane: Lane, stage: Stage, head: str) -> Ground | None:
         is_in_doubt=is_last_word and await _doubt(lane, head) is not None,
         has_left_its_board=_why_off(lane) is not None,
         changed=await lane.changed(head) if is_last_word and not work.is_plan else (),
+        links=linked_settings(lane.checkout.root) if is_last_word else {},
         is_flagged=_is_flagged(lane, head),
         rules=await rule_state(lane, head) if is_last_word else "clear",
         is_guest=lane.is_guest,
@@ -200,7 +202,7 @@ def _unpublished_plan(lane: Lane) -> WorkRecord | None:
 
 
 def _guarded(lane: Lane, changed: Sequence[str]) -> str | None:
-    paths = [] if lane.work.is_plan else asking_paths(lane.config, changed)
+    paths = [] if lane.work.is_plan else asking_paths(lane.config, changed, linked_settings(lane.checkout.root))
     return f"It changes {one_line(', '.join(paths))}, which always asks." if paths else None
 
 

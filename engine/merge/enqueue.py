@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from ...adapters.git import merging
 from ...adapters.git.changes import Changes
 from ...adapters.http.api import Declined
+from ...adapters.project.linked_settings import linked_settings
 from ...adapters.project.manifests import tree_in
 from ...adapters.project.yardstick import assess_changes
 from ...core.checks.commands import for_a_lane
@@ -196,7 +197,13 @@ async def _of_outside(
         forge = replace(forge, has_base=await git.is_ancestor(tip, head), configured_method=config.merge.method)
     assessment = await assess_changes(config, await Changes.committed(git, outside.start, head, changed))
     is_flagged = any(each.asks for each in assessment.flags)
-    facts = ApprovalFacts(bool(shown), is_integration_branch=is_integration, changed=changed, is_flagged=is_flagged)
+    facts = ApprovalFacts(
+        bool(shown),
+        is_integration_branch=is_integration,
+        changed=changed,
+        links=linked_settings(checkout.root),
+        is_flagged=is_flagged,
+    )
     ground = why_ask(config, "merge", replace(facts, rules="unjudged") if config.ask_when else facts)
     merge = await merging.merge(git, tip, change)
     _, checks = for_a_lane(config, await tree_in(git, merge.tree, tip, config.check.packages.exclude), changed)

@@ -79,8 +79,9 @@ def test_so_does_the_first_server_of_a_new_profile_or_of_one_that_an_earlier_rel
 
 
 def test_work_that_edits_the_file_in_which_a_named_server_may_be_defined_always_asks():
-    changed = [".mcp.json", "sample/.mcp.json"]
-    assert (asking_paths(config(["web"]), changed), asking_paths(config({"db": DB}), changed)) == ([".mcp.json"], [])
+    changed, links = [".mcp.json", "sample/.mcp.json", "tools/mcp.json"], {".mcp.json": ["tools/mcp.json"]}
+    assert asking_paths(config(["web"]), changed, links) == [".mcp.json", "tools/mcp.json"]
+    assert asking_paths(config({"db": DB}), changed, links) == []
 
 
 @pytest.mark.parametrize(("tools", "servers"), [(None, {"db", "web"}), ("Read", {"db"})])

@@ -257,6 +257,14 @@ async def test_a_path_rule_always_asks_and_only_the_owner(herd, project, path):
     assert project.merges() == ["Garden: P2 Bed 2"]
 
 
+async def test_a_change_to_the_file_that_a_setting_links_to_asks(herd, project):
+    project.commit({"PLAN.md": plan_text(1), "bed1/notes.md": "Dig."})
+    (project.root / ".laneherd/notes.md").symlink_to("../bed1/notes.md")
+    project.script("build(); write('bed1/notes.md', 'Rest.')")
+    await herd.start()
+    assert [request.escalation for request in herd.inbox] == ["It changes bed1/notes.md, which always asks."]
+
+
 async def test_work_that_needs_no_change_ends_without_a_commit_once_the_owner_agrees(herd, project):
     project.commit({"PLAN.md": plan_text(2)})
     project.script("build() if phase == '2' else print('**No change needed:** it is dug already.')")
