@@ -14,7 +14,7 @@ from ..output import AS_JSON, Data, board_text, event_text, say, say_meanwhile, 
 from .board import begin, follow, refuse_unfinished
 from .inbox import ask_the_person, decide
 
-AgentKind = Literal["command", "claude", "codex", "opencode", "gemini"]
+AgentKind = Literal["command", "claude", "codex", "opencode", "gemini", "pi"]
 
 
 def demo(
