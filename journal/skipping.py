@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..core.pipelines.failure_answers import effects
+from ..core.pipelines.failure_answers import effects, has_an_agent
 from ..core.pipelines.pipeline import Step
 from ..core.pipelines.skipping import needed_step
 from ..core.pipelines.step_paths import path_of, steps_by_path
@@ -26,13 +26,27 @@ def answers_to(tx: Transaction, request: RequestRecord) -> dict[str, str]:
     """The options that it takes now, each with its effect. Only those of an open failure have one."""
     if request.kind != "failure" or request.state != "open":
         return dict.fromkeys(request.options, "")
-    options, step = request.options, None
+    options, pipeline = request.options, None
     if request.topic == "step" and request.run:
-        key = request.key.removeprefix(f"{request.run}/")
-        step = steps_by_path(definition_of(tx, request.run)).get(path_of(key))
-        if needed_at(tx, tx.runs.get(request.run), key):
+        pipeline = definition_of(tx, request.run).pipeline
+        if needed_at(tx, tx.runs.get(request.run), _step_key(request)):
             options = [option for option in options if option != "skip"]
-    return effects(options, request.topic, step, has_work=request.work is not None)
+    return effects(options, request.topic, _failed_step(tx, request), pipeline, has_work=request.work is not None)
+
+
+def takes_hint(tx: Transaction, request: RequestRecord) -> bool:
+    """Whether an agent would read the words that go with `retry`."""
+    return has_an_agent(_failed_step(tx, request))
+
+
+def _failed_step(tx: Transaction, request: RequestRecord) -> Step | None:
+    if (request.kind, request.topic, request.state) != ("failure", "step", "open") or not request.run:
+        return None
+    return steps_by_path(definition_of(tx, request.run)).get(path_of(_step_key(request)))
+
+
+def _step_key(request: RequestRecord) -> str:
+    return request.key.removeprefix(f"{request.run}/")
 
 
 def _needed(tx: Transaction, run: RunRecord, is_meant: Callable[[str, Step], bool]) -> str | None:

@@ -7,6 +7,7 @@ from ..checks.result import Check
 from ..inbox.night import cause_in
 from ..text import counted, one_line, some
 from .outcomes import Failure
+from .pipeline import Pipeline
 
 _BY_KIND = {
     "conflict": "It conflicts with the base branch.",
@@ -44,21 +45,32 @@ _UNDONE = {
     "merge.wait": "the work could not be merged",
     "worktree.close": "its worktree could not be removed",
     "base.prove": "the base branch could not be tried",
+    "plan.brief": "the plan was not written",
     "plan.deliver": "the plan was not written",
+    "board.brief": "the board was not written",
     "board.deliver": "the board was not written",
+    "queue.next": "the queue could not go on",
 }
+BEHIND_COMMANDS = ("agent", "prove-base", "queue", "write-board", "write-plan")
+"""Built-in pipelines that a command starts. The owner has never seen the ids of their steps."""
 
 
-def what_failed(failure: Failure, red: Sequence[Check] = (), repairs: int = 0) -> str:
+def known_as(label: str, pipeline: Pipeline | None) -> str:
+    """A step's label, or its `uses` where laneherd has chosen that label."""
+    steps = [step for _, step in pipeline.walk()] if pipeline and pipeline.name in BEHIND_COMMANDS else []
+    return next((step.uses for step in steps if step.label == label and step.uses and step.uses in _UNDONE), label)
+
+
+def what_failed(failure: Failure, red: Sequence[Check] = (), repairs: int = 0, pipeline: Pipeline | None = None) -> str:
     """Such as "tests still fail after 5 repairs". A step that the owner has named keeps that name."""
     after = f" after {counted(repairs, 'repair')}" if repairs else ""
     if failure.kind == "unmerged":
         return "its pipeline has ended without a merge"
-    if failure.step not in _UNDONE:
-        return f'the step "{failure.step}" ' + (f"still fails{after}" if repairs else "failed")
+    if (step := known_as(failure.step, pipeline)) not in _UNDONE:
+        return f'the step "{step}" ' + (f"still fails{after}" if repairs else "failed")
     wrong = _WRONG.get(failure.kind)
     if wrong is None:
-        return _UNDONE[failure.step]
+        return _UNDONE[step]
     still = "still " if repairs else ""
     if failure.kind == "checks" and red:
         names = [_COMMANDS.get(check.name, f"the check {check.name}") for check in red]

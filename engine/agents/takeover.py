@@ -75,7 +75,7 @@ def take_over(tx: Transaction, agent: AgentRecord, when: float) -> AgentRecord:
 
 def hand_back(tx: Transaction, agent: AgentRecord) -> AgentRecord:
     if agent.held:
-        agents.tell(tx, agent, "agent.handed_back", "is the pipeline's again")
+        agents.tell(tx, agent, "agent.handed_back", "is handed back, and its work goes on")
         # Also the lane's next work, in which it has had no turn yet.
         waiting = [work.run for work in tx.works.all(lane=agent.lane, state="started")] if agent.lane else []
         for run in filter(None, {agent.run, *waiting}):

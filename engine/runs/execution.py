@@ -54,7 +54,8 @@ async def _go_on(services: Services, id: str, lease: leases.Lease, perform: Perf
     except Failed as error:
         with services.journal.write(lease) as tx:
             tx.runs.update(id, origins=error.failure.origins)
-            runs.end_run(tx, id, "failed", f"{what_failed(error.failure)}: {error.failure.message}")
+            what = what_failed(error.failure, pipeline=definition.pipeline)
+            runs.end_run(tx, id, "failed", f"{what}: {error.failure.message}")
     except Interrupted as stop:
         with services.journal.write(lease) as tx:
             runs.end_run(tx, id, "abandoned" if stop.kind == "abandoned" else "cancelled", stop.reason)

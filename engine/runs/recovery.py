@@ -51,7 +51,7 @@ def after_failure(
         red = red_checks(call)
         with call.read() as tx:
             words = quoted_words(tx, frame.run.id) if frame.run.work else []
-            head = f"{frame.run.name}: {what_failed(failure, red, repairs)}."
+            head = f"{frame.run.name}: {what_failed(failure, red, repairs, call.definition.pipeline)}."
             if is_stuck:
                 said = "".join(closing_words(tx, frame.run.id)[-1:]).rpartition("\n")[2]
                 head += f' Its agent asks: "{one_line(said, 150)}"' if said.endswith("?") else ""

@@ -187,7 +187,7 @@ def _lane_view(tx: Transaction, board: BoardRecord, lane: LaneRecord, works: lis
     if held and not reason.has("agent_held", agent=held.name):
         remarks.append(f"a person has the agent {held.name}")
     if run := tx.runs.find(id=work.run or "", paused=True, ended=None, archived=False):
-        remarks.append(paused if run.state == "paused" else "it pauses after this step")
+        remarks.append(paused if run.state == "paused" else "it pauses once what is under way has finished")
     if lane.dev is None and current.state != "done" and tx.memos.find(run=work.run or "", key=f"{ROOT}#{PORT_TAKEN}"):
         remarks.append(f"no dev server, since the port {lane.port} is taken")
     return LaneView(

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from ...core.pipelines.failure_causes import BEHIND_COMMANDS
 from ...core.text import one_line
 from ...core.times import timestamp
 from ...journal import hosts
@@ -75,7 +76,7 @@ def _reason(tx: Transaction, run: RunRecord) -> str:
         return str(run.reason)
     doing = "being cancelled" if run.cancels else "pausing" if run.paused else "running"
     steps = dict.fromkeys(step.label for step in tx.steps.all(run=run.id, state="started", is_leaf=True))
-    return one_line(f"{doing}, at {', '.join(steps)}" if steps else doing)
+    return one_line(f"{doing}, at {', '.join(steps)}" if steps and run.pipeline not in BEHIND_COMMANDS else doing)
 
 
 def _step_view(step: StepRecord) -> StepView:

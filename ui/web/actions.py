@@ -10,7 +10,6 @@ from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.callers import Caller, Verb
 from ...core.inbox.line_comments import LineComment, review_text
-from ...core.pipelines.failure_answers import takes_hint
 from ...engine.agents.orders import AgentOrder, order_agent
 from ...engine.agents.spawn import MAX_PROMPT
 from ...engine.boards import ticket_orders
@@ -20,7 +19,7 @@ from ...engine.merge.holds import clear_hold
 from ...engine.runs.orders import RunOrder, order_run, retry_row
 from ...journal.orders import can_be_retried
 from ...journal.requests import refuse_closed, request_numbered
-from ...journal.skipping import answers_to
+from ...journal.skipping import takes_hint
 from ..api.access import Engine
 from .details import board_numbered
 
@@ -61,14 +60,14 @@ class LaunchForm(BaseModel):
 async def decide(id: str, words: DecisionForm, services: Engine) -> None:
     with services.journal.read() as tx:
         request = request_numbered(tx, id)
-        effects = answers_to(tx, request)
+        is_hint_read = takes_hint(tx, request)
     refuse_closed(request)
     if words.head != (request.head or ""):
         raise Refusal("the page showed another commit than this request names", "load it again")
     if words.choice and words.choice not in request.options:
         raise Refusal(f"request {id} has no such choice", "load the page again")
     said = review_text(words.text, words.comments)
-    is_read = words.choice == "abandon" or (words.choice == "retry" and takes_hint(effects))
+    is_read = words.choice == "abandon" or (words.choice == "retry" and is_hint_read)
     if said and request.kind == "failure" and not is_read:
         raise Refusal("no agent would read your words after that, so they would be lost", "leave them out")
     text = ": ".join(filter(None, [words.choice, said]))

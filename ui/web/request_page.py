@@ -11,7 +11,6 @@ from ...adapters.system.home import PAGES
 from ...core.errors import Refusal
 from ...core.inbox.attachments import is_url, pictures_of_options
 from ...core.inbox.request_sections import doubts_in, laid_out
-from ...core.pipelines.failure_answers import takes_hint
 from ...core.recap import wording
 from ...engine.services import Services
 from ...journal.db.transaction import Transaction
@@ -22,6 +21,7 @@ from ...journal.records.boards import WorkRecord
 from ...journal.records.inbox import RequestRecord
 from ...journal.requests import request_numbered
 from ...journal.screenshots import screenshots_in
+from ...journal.skipping import takes_hint
 from ..api.access import Engine
 from ..views.forge import PullView
 from ..views.stacks import bottom_up, stands_on
@@ -108,6 +108,6 @@ def _facts(tx: Transaction, record: RequestRecord, work: WorkRecord | None) -> d
         "dev": lane and lane.dev and f"http://localhost:{lane.port}",
         "attachments": [(each if is_url(each) else None, Path(each).name) for each in record.attachments],
         "pictures": pictures,
-        "takes_hint": takes_hint(view.effects),
+        "takes_hint": takes_hint(tx, record),
         "draft": f"{record.project}/{draft}",
     }

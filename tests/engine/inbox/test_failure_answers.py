@@ -92,7 +92,7 @@ async def test_each_answer_is_shown_with_its_effect_wherever_one_is_given(browse
         suspended[0]._description,
         chat.text,
     ):
-        assert "tries the step again" in shown and "stays unmerged" in shown, shown
+        assert "tries again" in shown and "stays unmerged" in shown, shown
         assert "skip" not in shown.lower().replace("skip to the content", "")
     assert suspended[0].model_json_schema()["properties"]["answer"]["enum"] == ["retry", "abandon"]
 

@@ -66,7 +66,7 @@ def start(
 def stop(client: Client, board: Board = None) -> None:
     """Stop a board: no further step or merge starts. Everything is kept, and `start` continues."""
     stopped = client.post_here("/boards/stop", board=board)
-    told = f"Stopped {', '.join(stopped)}. A step that is under way finishes; laneherd start goes on from there."
+    told = f"Stopped {', '.join(stopped)}. What is under way finishes; laneherd start goes on from there."
     show({"stopped": stopped}, told if stopped else "No board is running here.")
 
 
