@@ -155,9 +155,9 @@ class QueueBoard:
         landed = [each for each in earlier if each.has_landed and each.run][-1:]
         notes = {each.definition.title: note for each in landed if (note := hand_back_note(tx, str(each.run)))}
         told = {"prompt": entry and entry.prompt, "missing": missing, "handed_back": notes}
-        return Assignment(
-            entry_brief(row, checkout, self._config, tx.lanes.get(work.lane).port, **told), facts, pipeline
-        )
+        brief = entry_brief(row, checkout, self._config, tx.lanes.get(work.lane).port, **told)
+        # An entry's prompt never changes.
+        return Assignment(brief, facts, pipeline, task=row.key)
 
     async def claim(self, lease: Lease, chosen: Sequence[WorkRecord]) -> None:
         """Taking an entry from the queue was its claim."""
