@@ -24,9 +24,9 @@ def record_ruling(
     emit(tx, about, "decision.answered", f"{text} {decision.text}")
 
 
-def rulings_on(tx: Transaction, work: int) -> list[RequestRecord]:
-    """The latest last."""
-    return tx.requests.all(work=work, topic=TOPIC)
+def rulings_on(tx: Transaction, run: RunRecord, head: str) -> list[RequestRecord]:
+    """On the run's work, and on that commit as any other work, so that queueing it anew gets no second opinion."""
+    return [*tx.requests.all(work=run.work, topic=TOPIC), *tx.requests.all(project=run.project, head=head, topic=TOPIC)]
 
 
 def ruling_of(verdict: RequestRecord) -> Ruling:

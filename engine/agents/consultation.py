@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.errors import Refusal
-from ...core.pipelines.outcomes import Failed, Interrupted, Waiting
+from ...core.pipelines.outcomes import Failed, Interrupted, Waiting, failed
 from ..lanes.base_guard import standing_trespass
 from ..lanes.base_moves import notice_base_moves
 from ..steps.call import Timer
@@ -21,6 +21,13 @@ class Consultation(Lane):
 
     async def take_seat(self) -> None:
         """It has the lane's."""
+
+    def mind_budget(self, *, for_a_turn: bool = False, once: str = "") -> None:
+        """A night sets no work aside for the want of this answer."""
+        try:
+            super().mind_budget(for_a_turn=for_a_turn, once=once)
+        except Interrupted:
+            raise failed("budget", "the budget is spent") from None
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def _has_rules(lane: Lane) -> bool:
 async def _verdict_on(lane: Lane, head: str) -> RequestRecord | None:
     """As an approval does, it outlasts a rebase that leaves the change as it is."""
     with lane.read() as tx:
-        verdicts = rulings_on(tx, lane.work.id)
+        verdicts = rulings_on(tx, lane.run, head)
     for verdict in reversed(verdicts):
         if set(verdict.options) == set(lane.config.ask_when) and await has_shown(lane, verdict, head):
             return verdict

@@ -151,6 +151,9 @@ async def test_a_branch_that_a_coordinator_names_is_judged_and_one_that_the_owne
     await herd.merge("theirs", JO)
     [request] = herd.inbox
     assert "applies" in request.escalation and "theirs" not in project.git("ls-tree", "main")
+    await herd.order("cancel", run=request.run, caller=JO)
+    await herd.merge("theirs", JO)
+    assert ([each.escalation for each in herd.inbox], len(judged(project))) == ([request.escalation], 1)
 
 
 async def test_stacked_work_is_judged_once_by_its_own_diff_and_waits_for_what_a_rule_holds(herd, project):
@@ -163,13 +166,14 @@ async def test_stacked_work_is_judged_once_by_its_own_diff_and_waits_for_what_a_
 
 
 async def test_at_night_no_rule_holds_work_back_and_the_final_request_shows_the_verdict(herd, project):
-    set_up(project, "build(); phase == '1' and write('CLAUDE.md', 'a sign\\n')", phases=2,
+    set_up(project, "build(); phase == '1' and write('CLAUDE.md', 'a sign\\n')", phases=3,
            judge="assert not Path('CLAUDE.md').exists(); rule()")  # fmt: skip
-    project.commit({"board.md": board_text(("a", 1, ""), ("a", 2, ""))})
-    await herd.start("board.md", night=True, proof=False)
+    project.commit({"board.md": board_text(("a", 1, ""), ("a", 2, ""), ("a", 3, ""))})
+    await herd.start("board.md", night=True, budget=Budget(turns=5), proof=False)
     [request] = herd.inbox
     with herd.journal.read() as tx:
         recap = recap_of(tx, tx.boards.get(herd.board_id))
-    assert [(each.state, each.ruling.asks) for each in recap.work] == [("merged", True), ("merged", False)]
+    assert [each.ruling.asks for each in recap.in_order] == [True, False, True]
+    assert recap.in_order[2].ruling.reason == "It could not be judged against ask_when: the budget is spent."
     assert f'Judged: The rule "{RULE}" applies' in request.text
-    assert (request.escalation, len(judged(project))) == ("A rule of ask_when asks about P1 Bed 1.", 2)
+    assert (request.escalation, len(judged(project))) == ("A rule of ask_when asks about P1 Bed 1, P3 Bed 3.", 2)
