@@ -20,7 +20,7 @@ from ..core.restarts import HANG
 from ..core.text import one_line
 from ..journal.db.errors import JournalUnavailable
 from .daemon import Daemon, start_lock
-from .link import Kept, Link, Message, nothing_kept
+from .link import Kept, Link, LinkMessage, nothing_kept
 from .loop_watch import LoopWatch
 
 if TYPE_CHECKING:
@@ -93,11 +93,11 @@ class Guard:
                 _log.exception("the engine's pulse raised, and goes on")
             time.sleep(PULSE)
 
-    def _tell(self, message: Message | None = None) -> None:
+    def _tell(self, message: LinkMessage | None = None) -> None:
         with self._talking:
             if not self._link:
                 return
-            whole: Message = {"serving": self._is_serving, "restarted": bool(self.ends), **(message or {})}
+            whole: LinkMessage = {"serving": self._is_serving, "restarted": bool(self.ends), **(message or {})}
             if (kept := self._memory()) != self._told:
                 whole["kept"] = kept
             try:

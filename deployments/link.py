@@ -36,7 +36,7 @@ class Alarm(TypedDict):
     text: str
 
 
-class Message(TypedDict, total=False):
+class LinkMessage(TypedDict, total=False):
     """Any message of the engine is also a sign of life."""
 
     kept: Kept
@@ -66,10 +66,10 @@ class Link:
         end.set_inheritable(False)
         return cls(end)
 
-    def send(self, message: Message) -> None:
+    def send(self, message: LinkMessage) -> None:
         self.socket.sendall(json.dumps(message).encode() + b"\n")
 
-    def receive(self) -> Message | None:
+    def receive(self) -> LinkMessage | None:
         """None once the other side has ended. Half a message is none."""
         while b"\n" not in self._unread:
             try:

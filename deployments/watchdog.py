@@ -27,7 +27,7 @@ from ..adapters.system.home import Home
 from ..core.restarts import AFTER_AN_OBSTACLE, HANG, HANG_AT_THE_START, LOOPS, STALL, crash_loop, pause_after
 from ..core.text import one_line, quoted
 from .daemon import Daemon, start_lock
-from .link import Alarm, Link, Message, nothing_kept
+from .link import Alarm, Link, LinkMessage, nothing_kept
 
 TICK = 1.5
 """Longer than the engine's pulse. A tick counts as this long however long it took, so sleep and freezes add nothing."""
@@ -147,7 +147,7 @@ class Watchdog:
                     raise SystemExit
                 self._home.claim_endpoint("engine_port", known.shared_server)
                 self._log_start = self._engine.log.stat().st_size if self._engine.log.exists() else 0
-                message: Message = {"kept": self._kept, "ends": [*self._unrecorded]}
+                message: LinkMessage = {"kept": self._kept, "ends": [*self._unrecorded]}
                 self._child, link = self._start(self._engine, message)
         except OSError as error:
             self._log(f"the engine cannot be started: {error}")
@@ -157,7 +157,7 @@ class Watchdog:
             return None
         return link
 
-    def _start(self, daemon: Daemon, message: Message) -> tuple[subprocess.Popen[bytes], Link]:
+    def _start(self, daemon: Daemon, message: LinkMessage) -> tuple[subprocess.Popen[bytes], Link]:
         ours, its = socket.socketpair()
         with its:
             process = daemon.start(os.environ, link=its)
@@ -235,7 +235,7 @@ class Watchdog:
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} watchdog: {text}\n")
 
 
-def _deliver(end: socket.socket, message: Message) -> None:
+def _deliver(end: socket.socket, message: LinkMessage) -> None:
     # A copy of a socket shares its mode, and with a timeout of its own it bears the other's.
     end.settimeout(86400)
     with end, suppress(OSError):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from ..adapters.http.child_request import BODY_BYTES, NoAnswer, NotSent, Request, read_response, start_request
+from ..adapters.http.child_request import BODY_BYTES, NoResponse, NotSent, Request, read_response, start_request
 from ..adapters.process.children import Child
 from ..core.documents.fields import IN_ANY_CASE, Format, Word
 from ..core.pipelines.expressions import render_text, secrets_in
@@ -69,11 +69,11 @@ async def http(args: HttpArgs, call: Call) -> Responded:
 
     child, _ = await once(call, "http", what, start, idempotent=repeatable, restarts=repeatable)
     response = read_response(child)
-    if isinstance(response, NoAnswer) and not repeatable:
+    if isinstance(response, NoResponse) and not repeatable:
         raise failed(
             "unknown", f"{what} got no answer, and may or may not have had its effect: {response.reason}", "ask"
         )
-    if isinstance(response, NotSent | NoAnswer):
+    if isinstance(response, NotSent | NoResponse):
         raise failed("http", f"{what} failed: {response.reason}")
     if response.too_large:
         raise failed(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ...core.config.forge_sections import Method
-from ...core.forge.pulls import CheckRun, DeployRun, Description, Pull, Remark, Removal, Repository, Snapshot
+from ...core.forge.pulls import CheckRun, DeployRun, Description, ForgeRepository, Pull, Remark, Removal, Snapshot
 from ...core.tickets.ticket import Issue, OpenPull
 
 
@@ -32,7 +32,7 @@ class NotYet:
 class Host(Protocol):
     """A read is whole or it raises. A write that is repeated, also after a crash, takes effect once."""
 
-    async def repository(self) -> Repository: ...
+    async def repository(self) -> ForgeRepository: ...
 
     async def lacking_rights(self, base: str) -> list[str]:
         """What the token itself may not do, worded to follow "may not". Finding out changes nothing."""

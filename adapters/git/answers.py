@@ -34,7 +34,7 @@ _SHAPES_THE_HISTORY = ("objects/pack", "shallow", "info/grafts", "refs/replace")
 _STEERS_THE_CONFIG = ("GIT_", "HOME", "XDG_CONFIG_HOME", "EMAIL")
 
 
-class Answers(Generic[T]):
+class AnswerCache(Generic[T]):
     """Nothing is kept under the key None."""
 
     def __init__(self, most: int = MAX_ANSWERS) -> None:

@@ -19,7 +19,7 @@ from ...core.text import plain
 from ..process.environment import credentials_in, for_git
 from ..process.masking import Mask
 from ..process.supervisor import GRACE, signal_group
-from .answers import MAX_BYTES, Answers, config_key, is_about_objects, objects_key
+from .answers import MAX_BYTES, AnswerCache, config_key, is_about_objects, objects_key
 from .lane_guard import guarding_options
 from .object_reader import Command, GitObject, ReadFailed, read_objects
 from .repository import Repository, repository_at, repository_with_top
@@ -38,7 +38,7 @@ _OVERRULED = {
     **dict.fromkeys(("commit", "commit-tree"), ("i18n.commitEncoding=UTF-8",)),
 }
 """By command, the settings of which a user's own value would change what is read or written."""
-_ANSWERS = Answers[subprocess.CompletedProcess[bytes]]()
+_ANSWERS = AnswerCache[subprocess.CompletedProcess[bytes]]()
 _TURNS = WeakValueDictionary[Path, asyncio.Lock]()
 _HALF_MADE = re.compile(rb"fatal: .*worktrees/[^/\n]+/(HEAD|commondir)\b")
 """What stops a fetch, or a look at the worktrees, before it has had an effect, while a worktree comes or goes."""

@@ -4,13 +4,13 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 from . import merging
-from .answers import Answers, are_ids
+from .answers import AnswerCache, are_ids
 from .runner import Git, GitError
 
 MAX_HISTORY = 5000
 _MAX_VERSIONS = 200
 """Of one file, to which a rollback may have gone back."""
-_FIRST_PARENTS = Answers[list[str]](most=4)
+_FIRST_PARENTS = AnswerCache[list[str]](most=4)
 
 
 @dataclass(frozen=True)

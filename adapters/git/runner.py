@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from ...core.errors import Refusal
-from .answers import ID, Answers, are_ids
+from .answers import ID, AnswerCache, are_ids
 from .command import GitCommand
 from .command import GitError as GitError
 from .gitlinks import LIST_INDEX, gitlinks_in, may_have_gitlinks
@@ -22,7 +22,7 @@ _PLAIN_REF = re.compile(r"refs/stash|refs/(heads|remotes)(/\w[\w-]*(\.[\w-]+)*)+
 _LOOSE_REF = re.compile(rf"({ID})\n".encode())
 _FROM_AN_ID = re.compile(rf"{ID}(?=[:^])(\^\d?|\^{{tree}}|\^{{commit}})?(:(?!\.\.?/)[^\0]*)?")
 _FILES_PER_CALL = 100
-_IDS = Answers[str]()
+_IDS = AnswerCache[str]()
 
 
 @dataclass(frozen=True)

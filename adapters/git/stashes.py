@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ...core.checks.stashes import Edit, holds_edit
+from ...core.checks.stashes import StashEdit, holds_edit
 from .runner import Git
 
 MAX_FILES = 200
@@ -63,7 +63,7 @@ async def found_in(
         return {}
     found: dict[str, bool] = {}
     for path in sorted(sources, key=lambda path: path not in (only or ()))[:MAX_FILES]:
-        edit = Edit(await git.file(f"{stash}^", path) or b"", await git.file(sources[path], path) or b"")
+        edit = StashEdit(await git.file(f"{stash}^", path) or b"", await git.file(sources[path], path) or b"")
         if (holds := holds_edit(edit, await git.file(start, path) or b"", await read(path) or b"")) is not None:
             found[path] = holds
     return found

@@ -20,7 +20,7 @@ _MESSAGE = "COMMIT_EDITMSG"
 
 
 @dataclass(frozen=True)
-class Refused:
+class RefusedCommit:
     output: str
 
 
@@ -36,10 +36,10 @@ class TrialCommit:
     private: PrivateRepository | None
     """The worktree's, if the hooks run in the sandbox."""
 
-    async def pre_commit(self) -> Refused | None:
+    async def pre_commit(self) -> RefusedCommit | None:
         return await self._run("pre-commit")
 
-    async def message(self, text: str) -> str | Refused:
+    async def message(self, text: str) -> str | RefusedCommit:
         """As the hooks have rewritten it."""
         # Some hooks ignore their argument, and look for the file by way of the worktree's .git.
         if private := self.private:
@@ -49,20 +49,20 @@ class TrialCommit:
         if refused := await self._run("prepare-commit-msg", file, "message") or await self._run("commit-msg", file):
             return refused
         rewritten = await self.git.run("stripspace", input=private.get(_MESSAGE) if private else file.read_bytes())
-        return rewritten.stdout.decode(errors="replace").strip() or Refused("The hook has left an empty message.")
+        return rewritten.stdout.decode(errors="replace").strip() or RefusedCommit("The hook has left an empty message.")
 
     async def added_since(self, tree: str) -> list[str]:
         """The new files that the hooks have staged."""
         options = ("--cached", "-z", "--name-only", "--diff-filter=A")
         return await self.runner.names(f"--git-dir={self.repository}", "diff-index", *options, tree)
 
-    async def _run(self, name: str, *args: str | Path) -> Refused | None:
+    async def _run(self, name: str, *args: str | Path) -> RefusedCommit | None:
         hook = (f"--git-dir={self.repository}", "hook", "run", "--ignore-missing", name, "--", *args)
         done = await self.runner.run(*hook, ok=None, index=self.repository / "index")
         if not done.returncode:
             return None
         mask = Mask([*credentials_in(self.runner.env), *self.runner.secrets()])
-        return Refused(mask.text((done.stdout + done.stderr).decode(errors="replace")))
+        return RefusedCommit(mask.text((done.stdout + done.stderr).decode(errors="replace")))
 
 
 @asynccontextmanager

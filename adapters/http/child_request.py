@@ -53,7 +53,7 @@ class NotSent:
 
 
 @dataclass(frozen=True)
-class NoAnswer:
+class NoResponse:
     """The request may have had its effect."""
 
     reason: str
@@ -82,7 +82,7 @@ def start_request(child: Child, request: Request, env: Mapping[str, str], secret
     child.start(Launch(argv, child.directory, its_env, mask, TOTAL_SECONDS))
 
 
-def read_response(child: Child) -> Response | NotSent | NoAnswer:
+def read_response(child: Child) -> Response | NotSent | NoResponse:
     """Call it after the child has ended."""
     match child.state():
         case Exited(code=0):
@@ -90,11 +90,11 @@ def read_response(child: Child) -> Response | NotSent | NoAnswer:
         case Exited(code=127):
             return NotSent(child.stderr().strip())
         case Exited(timed_out=True):
-            return NoAnswer(f"no whole answer came within {TOTAL_SECONDS:g} seconds")
+            return NoResponse(f"no whole answer came within {TOTAL_SECONDS:g} seconds")
         case _:
-            return NoAnswer("the request was interrupted")
+            return NoResponse("the request was interrupted")
     if "reason" in outcome:
-        return (NoAnswer if outcome["sent"] else NotSent)(outcome["reason"])
+        return (NoResponse if outcome["sent"] else NotSent)(outcome["reason"])
     *fields, body = child.stdout().split("\0", 2 * outcome["headers"])
     return Response(outcome["status"], dict(zip(fields[::2], fields[1::2], strict=True)), body, outcome["too_large"])
 

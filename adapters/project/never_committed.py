@@ -11,7 +11,7 @@ from ...core.checks.never_committed import (
     secret_fault,
     size_fault,
 )
-from ...core.checks.rules import Rule
+from ...core.checks.rules import RuleResult
 from ...core.documents.patterns import matching
 from ...core.errors import Problem
 from ..git.changes import Changes, Contents, text_of
@@ -20,7 +20,7 @@ from ..process.secret_scanner import Secret, may_hold_a_secret, secrets_in
 NAME = "never committed"
 
 
-async def never_committed(changes: Changes, paths: Sequence[str], allowed: Sequence[str]) -> Rule:
+async def never_committed(changes: Changes, paths: Sequence[str], allowed: Sequence[str]) -> RuleResult:
     """What the base has already is not held against the change, also where it has moved to another file."""
     excused, files = set(matching(paths, allowed)), await changes.contents(paths)
     judged = {path: file for path, file in files.items() if file.after and path not in excused}
@@ -37,7 +37,7 @@ async def never_committed(changes: Changes, paths: Sequence[str], allowed: Seque
             faults += [*filter(None, found)][:1]
     if suspects := [(path, content) for path, file in judged.items() for content in _suspect(file)]:
         faults += await asyncio.to_thread(_new_secrets, suspects, files)
-    return Rule(NAME, sorted(set(faults)))
+    return RuleResult(NAME, sorted(set(faults)))
 
 
 def with_new_secrets(edits: Sequence[tuple[str, bytes | None, bytes]]) -> list[str]:

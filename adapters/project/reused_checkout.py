@@ -27,7 +27,7 @@ _STAYING = {*_OF_GIT, _USE, _INDEX, _DEPENDENCIES, STATE, SANDBOXED}
 _DECIDE_ON_CONTENT = (".gitattributes", ".lfsconfig")
 
 
-class Order(BaseModel):
+class CheckoutOrder(BaseModel):
     """What a checkout is wanted for."""
 
     user: str
@@ -47,7 +47,7 @@ class Install(BaseModel):
 
 
 class Use(BaseModel):
-    order: Order
+    order: CheckoutOrder
     mode: int
     """Of a directory that git makes."""
     is_free: bool = False
@@ -74,11 +74,11 @@ class ReusedCheckout:
         except (OSError, ValueError):
             return None
 
-    async def create(self, order: Order, copied: Sequence[str]) -> None:
+    async def create(self, order: CheckoutOrder, copied: Sequence[str]) -> None:
         await self.worktree.create(order.commit)
         await self._furnish(Use(order=order, mode=self.worktree.path.stat().st_mode), copied)
 
-    async def switch(self, order: Order, copied: Sequence[str]) -> bool:
+    async def switch(self, order: CheckoutOrder, copied: Sequence[str]) -> bool:
         """False if a new one has to be made."""
         git, last = self.worktree.checkout, self.use
         if not (last and last.is_free and (last.settings, last.order.sandbox) == (self._settings(), order.sandbox)):

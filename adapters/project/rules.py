@@ -14,7 +14,7 @@ from ...core.checks.file_rules import (
 )
 from ...core.checks.packages import Tree, is_sample
 from ...core.checks.plan_rules import plan_rules
-from ...core.checks.rules import Rule, Versions
+from ...core.checks.rules import RuleResult, Versions
 from ...core.config.check_section import CheckSettings
 from ...core.config.model import Config
 from ...core.documents.patterns import matching
@@ -29,7 +29,9 @@ def tree_at(root: Path, check: CheckSettings) -> Tree:
     return Tree(lambda path: (root / path).is_file(), Checkout(root, {}).skim, check.packages.exclude)
 
 
-async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work: Work | None = None) -> list[Rule]:
+async def apply_rules(
+    checkout: Checkout, config: Config, changes: Changes, work: Work | None = None
+) -> list[RuleResult]:
     """Those that have something to look at. `work` is the lane's."""
     check, root = config.check, changes.git.cwd
     rules = await content_rules(config, changes, work.writes if work else ())
@@ -45,7 +47,7 @@ async def apply_rules(checkout: Checkout, config: Config, changes: Changes, work
     return rules + await asyncio.to_thread(plan_rules, files, load, check.plans.review_gates)
 
 
-async def content_rules(config: Config, changes: Changes, writes: Sequence[str]) -> list[Rule]:
+async def content_rules(config: Config, changes: Changes, writes: Sequence[str]) -> list[RuleResult]:
     """Those about what no commit may hold."""
     check = config.check
     found = await _build_output(check, changes, writes)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..process.isolation.generated_files import keep_link, plain_directory
-from .needs import Folder
+from .needs import AgentFolder
 from .places import CACHES, INSTALLED_IN_CACHE, SETTINGS_IN_CACHES
 from .protocol import Rule
 
@@ -34,11 +34,11 @@ class Caches:
         return [Rule(tools, "write"), Rule(self._owners, "write", general), *installed]
 
     @cached_property
-    def folders(self) -> list[Folder]:
+    def folders(self) -> list[AgentFolder]:
         """Lanes use the Pythons that uv has installed for the owner, and install others beside them."""
         data = Path(self.env.get("XDG_DATA_HOME") or self.user / ".local/share")
         pythons = Path(self.env.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")
-        return [Folder(pythons, (), (".lock", ".temp", ".cache", ".gitignore"))] if pythons.is_dir() else []
+        return [AgentFolder(pythons, (), (".lock", ".temp", ".cache", ".gitignore"))] if pythons.is_dir() else []
 
     def variables(self, worktree: Path) -> dict[str, str]:
         tools = self.store / "caches"

@@ -13,7 +13,7 @@ from .protocol import Rule
 
 
 @dataclass(frozen=True)
-class Folder:
+class AgentFolder:
     """An agent's own, in the home directory. Its settings and hooks lie there too, and run in the owner's sessions.
 
     So lanes get a stand-in. It shows the real entries read-only, and what is new in it stays there.
@@ -74,7 +74,7 @@ class Needs:
     variables: tuple[str, ...] = ()
     """Those of the owner's that it keeps although they look like secrets; `AWS_*` stands for many."""
     hosts: tuple[str, ...] = ()
-    folders: tuple[Folder, ...] = ()
+    folders: tuple[AgentFolder, ...] = ()
     rules: tuple[Rule, ...] = ()
     login: Path | None = None
     """The file that holds it."""

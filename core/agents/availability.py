@@ -83,7 +83,7 @@ def expiring(windows: Sequence[UsageWindow], now: float) -> tuple[UsageWindow, .
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ProfileCandidate:
     name: str
     setback: Setback | None = None
     account: str = ""
@@ -119,7 +119,7 @@ class Taker:
         return min(each.until for each in self.hindrances)
 
 
-def who_takes(candidates: Sequence[Candidate], is_new_work: bool, now: float) -> Taker:
+def who_takes(candidates: Sequence[ProfileCandidate], is_new_work: bool, now: float) -> Taker:
     """The first that nothing hinders. A reserve also binds those after it that draw on the same subscription."""
     hindrances, reserves = list[Hindrance](), dict[str, float]()
     for each in candidates:

@@ -11,7 +11,7 @@ from ..documents.patterns import matching
 from ..errors import Problem
 from .dependents import reached_by
 from .packages import KINDS, Tree
-from .rules import Rule
+from .rules import RuleResult
 from .workspaces import covers_member
 
 # A shell's whole script is one argument, which Linux cuts off at 128 KiB.
@@ -65,7 +65,7 @@ def for_a_lane(config: Config, tree: Tree, changed: Sequence[str]) -> list[dict[
     return [installs, config.commands.checks | own_checks(config.check, changed) | more]
 
 
-def untested_packages(config: Config, tree: Tree, changed: Sequence[str]) -> Rule:
+def untested_packages(config: Config, tree: Tree, changed: Sequence[str]) -> RuleResult:
     """Those whose changes are left to a root command that seems to know nothing of them."""
     test, own = config.commands.test or "", [check for check in config.check.checks if check.paths]
     claimed = {path for check in own for path in matching(changed, check.paths)}
@@ -78,7 +78,7 @@ def untested_packages(config: Config, tree: Tree, changed: Sequence[str]) -> Rul
 
     message = "no test command was found for this package; add one to check.checks, or it to check.packages.exclude"
     found = sorted(each for each in around if each and not is_covered(*each))
-    return Rule("packages", warnings=[Problem(directory, 0, message) for directory, _ in found])
+    return RuleResult("packages", warnings=[Problem(directory, 0, message) for directory, _ in found])
 
 
 def install_for(config: Config, tree: Tree, command: Command) -> str | None:

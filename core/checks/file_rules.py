@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from ..config.check_section import Generated, PublishedFiles
 from ..documents.patterns import matching
 from ..errors import Problem
-from .rules import Rule, Versions, lines_of
+from .rules import RuleResult, Versions, lines_of
 
 CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 _OUTPUT = CACHES | {"dist", "node_modules", ".venv", ".tox", "htmlcov", ".next", ".nuxt", ".svelte-kit", ".turbo"}
@@ -38,7 +38,7 @@ def is_asked_for(output: str, writes: Sequence[str]) -> bool:
     return any(output.rpartition("/")[2] in pattern.split("/") for pattern in writes if not pattern.startswith("!"))
 
 
-def build_output(found: Mapping[str, str], refusable: Collection[str]) -> Rule:
+def build_output(found: Mapping[str, str], refusable: Collection[str]) -> RuleResult:
     """`found` has, for each file that is build output, the directory or file to name."""
     refused = {output for path, output in found.items() if path in refusable}
     fault = (
@@ -46,20 +46,20 @@ def build_output(found: Mapping[str, str], refusable: Collection[str]) -> Rule:
         "If it is source, keep it tracked: move it, or have check.build_output changed"
     )
     doubt = "looks like build output: ignore it if a build makes it, and keep it in git if it is source"
-    return Rule(
+    return RuleResult(
         "build output",
         [Problem(output, 0, fault) for output in sorted(refused)],
         [Problem(output, 0, doubt) for output in sorted({*found.values()} - refused)],
     )
 
 
-def generated_files(owners: Sequence[Generated], changed: Sequence[str]) -> Rule:
+def generated_files(owners: Sequence[Generated], changed: Sequence[str]) -> RuleResult:
     warnings = [
         Problem(path, 0, f"is written by {owner.by}; an edit by hand will be lost")
         for owner in owners
         for path in matching(changed, owner.paths)
     ]
-    return Rule("generated files", warnings=warnings)
+    return RuleResult("generated files", warnings=warnings)
 
 
 def published_among(paths: Sequence[str], published: PublishedFiles) -> list[str]:
@@ -68,7 +68,7 @@ def published_among(paths: Sequence[str], published: PublishedFiles) -> list[str
     return [path for path in matching(paths, published.paths) if path not in excluded]
 
 
-def private_terms(terms: Sequence[str], files: Mapping[str, Versions | None]) -> Rule:
+def private_terms(terms: Sequence[str], files: Mapping[str, Versions | None]) -> RuleResult:
     """Only in what the change adds. None is a file that is too large to read. No message repeats a term."""
     search = _any_of(terms)
     faults: set[Problem] = set()
@@ -85,7 +85,7 @@ def private_terms(terms: Sequence[str], files: Mapping[str, Versions | None]) ->
             if lines := _new_hits(search, file.before or "", text):
                 faults |= {Problem(shown, line, message) for line in lines}
                 break
-    return Rule("private terms", sorted(faults))
+    return RuleResult("private terms", sorted(faults))
 
 
 def without_terms(terms: Sequence[str], text: str) -> str:

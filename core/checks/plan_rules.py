@@ -13,7 +13,7 @@ from ..plans.phase_numbers import NUMBER, parents
 from ..plans.plan import Phase, Plan
 from ..plans.plan_tasks import PlanTask
 from ..plans.reading import OWN_FORMAT, read_plan
-from .rules import Rule, Versions, lines_of
+from .rules import RuleResult, Versions, lines_of
 
 _ARROW = re.compile(rf"(?:→|⟶|➔|➡\ufe0f?|->)[ *_]{{0,4}}(?:phase ?|p){NUMBER}(?![*_). ]*$)", re.I)
 _CODE = re.compile(r"`[^`]*`")
@@ -28,7 +28,7 @@ _Found = tuple[str, bool, Problem]
 
 def plan_rules(
     files: Mapping[str, Versions], load: Callable[[str], str | None], review_gates: bool | None = None
-) -> list[Rule]:
+) -> list[RuleResult]:
     """The rules that apply to any of these Markdown files."""
     read: dict[str, list[str]] = {}
     found: list[_Found] = []
@@ -47,7 +47,7 @@ def plan_rules(
             read.setdefault("board rows", []).append(path)
             found += _of_board(path, file, load)
     return [
-        Rule(
+        RuleResult(
             name,
             [problem for rule, fails, problem in found if rule == name and fails],
             [problem for rule, fails, problem in found if rule == name and not fails],

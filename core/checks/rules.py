@@ -21,7 +21,7 @@ class Versions:
 
 
 @dataclass(frozen=True)
-class Rule:
+class RuleResult:
     name: str
     faults: Sequence[Problem] = ()
     warnings: Sequence[Problem] = ()
@@ -43,5 +43,5 @@ def located(problem: Problem) -> str:
     return str(problem) if problem.line else f"{problem.file}: {problem.message}"
 
 
-def describe_broken(rules: Sequence[Rule]) -> list[str]:
+def describe_broken(rules: Sequence[RuleResult]) -> list[str]:
     return [f'The rule "{rule.name}" fails:\n{listed([*map(located, rule.faults)])}' for rule in rules if rule.faults]

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 
-class Edit(NamedTuple):
+class StashEdit(NamedTuple):
     """What a stash does to one file. A file that is not there is empty."""
 
     before: bytes
     after: bytes
 
 
-def holds_edit(edit: Edit, start: bytes, now: bytes) -> bool | None:
+def holds_edit(edit: StashEdit, start: bytes, now: bytes) -> bool | None:
     """Whether the file has got the edit since it was `start`. None if it had it then."""
     before, after, first, last = map(_lines, (*edit, start, now))
     if added := after - before - first:

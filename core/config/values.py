@@ -20,7 +20,7 @@ _DURATION = re.compile(r"[0-9]+\.[0-9]{3}s")
 
 
 @dataclass(frozen=True)
-class Value:
+class ConfigValue:
     name: str
     value: Any
     origin: str
@@ -34,22 +34,22 @@ class Value:
         return self.origin != DEFAULT or not (self.value in (None, "", [], {}) or is_repeated)
 
 
-def config_values(layers: Layers, detected: Mapping[str, str], mask: Callable[[Any], Any]) -> list[Value]:
+def config_values(layers: Layers, detected: Mapping[str, str], mask: Callable[[Any], Any]) -> list[ConfigValue]:
     """`detected` has, by name, what applies where the config is silent. `mask` takes known secrets out."""
-    config, values = layers.read(), list[Value]()
+    config, values = layers.read(), list[ConfigValue]()
     written = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
     for place, value in _leaves(config.model_dump(mode="json", by_alias=True), ()):
         name = ".".join(map(str, place))
         if value is None and name in detected:
-            values.append(Value(name, detected[name], DETECTED))
+            values.append(ConfigValue(name, detected[name], DETECTED))
             continue
         shown = mask(_without_secret(place, value))
         origin = _origin(layers, place) if _reach(written, place)[0] == place else DEFAULT
-        values.append(Value(name, _readable(shown), origin, hidden=shown != value))
+        values.append(ConfigValue(name, _readable(shown), origin, hidden=shown != value))
     return values
 
 
-def values_named(values: Sequence[Value], name: str) -> list[Value]:
+def values_named(values: Sequence[ConfigValue], name: str) -> list[ConfigValue]:
     """One, or those of a section. A command goes by its bare name too."""
     for meant in (name, f"commands.{name}"):
         if found := [each for each in values if f"{each.name}.".startswith(f"{meant}.")]:

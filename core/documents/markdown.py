@@ -60,7 +60,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Link:
+class MarkdownLink:
     start: int
     end: int
     href: str
@@ -72,7 +72,7 @@ class Cell:
     """Without markup. A `<br>` is a newline."""
     typed: str = ""
     """With backticks, stars and underscores, which in a path are not markup."""
-    links: tuple[Link, ...] = ()
+    links: tuple[MarkdownLink, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -249,7 +249,7 @@ def _table(tokens: Sequence[Token], start: int) -> Iterator[Block]:
 def _cell(inline: Token) -> Cell:
     text = typed = href = ""
     start = 0
-    links: list[Link] = []
+    links: list[MarkdownLink] = []
     for token in inline.children or ():
         if token.type in ("softbreak", "hardbreak") or (token.type == "html_inline" and _BREAK.match(token.content)):
             text += "\n"
@@ -267,5 +267,5 @@ def _cell(inline: Token) -> Cell:
         elif token.type == "link_open":
             start, href = len(text), str(token.attrs["href"])
         elif token.type == "link_close":
-            links.append(Link(start, len(text), href))
+            links.append(MarkdownLink(start, len(text), href))
     return Cell(text, typed, tuple(links))

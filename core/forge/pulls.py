@@ -41,7 +41,7 @@ class Site(Shown):
         return self.model_copy(update={"is_guest": False})
 
 
-class Repository(Shown):
+class ForgeRepository(Shown):
     name: str
     parent: str | None = None
     """Of which it is a fork."""

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from .pipeline import Definition
 
 
-class Signature(Protocol):
+class StepSignature(Protocol):
     @property
     def arguments(self) -> type[BaseModel]: ...
     @property
@@ -22,8 +22,8 @@ class Signature(Protocol):
 
 @dataclass(frozen=True)
 class Vocabulary:
-    steps: Mapping[str, Signature]
-    run: Signature
+    steps: Mapping[str, StepSignature]
+    run: StepSignature
     profiles: Collection[str] | None = None
     """None when the config cannot be read."""
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from ..checks.detection import detect_commands, joined, make_commands, make_targets
 from ..checks.workspaces import Read
-from .own_commands import Repository
+from .own_commands import RepositoryFiles
 from .python_commands import python_commands
 from .stack_commands import STACKS
 
@@ -13,7 +13,7 @@ _OTHER_TARGETS = {"typecheck": ("type-check", "check-types"), "test": ("tests", 
 
 def guess_commands(files: Collection[str], read: Read) -> dict[str, str]:
     """Those that go over what `detect_commands` finds. `files` are all of the repository's."""
-    repository, detected = Repository(files, read), detect_commands(files.__contains__, read)
+    repository, detected = RepositoryFiles(files, read), detect_commands(files.__contains__, read)
     others = joined(*(stack(repository) for stack in STACKS))
     python = python_commands(repository, is_alone="test" not in others)
     found = joined(others, python)

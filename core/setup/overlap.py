@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from ..checks.detection import makefile
 from ..checks.workspaces import covers_member
 from ..yardstick.scripts import Recipes, commands_in, recipes_in
-from .own_commands import Repository, without_launcher
+from .own_commands import RepositoryFiles, without_launcher
 from .python_commands import ACTIVATE
 
 _CALLS_SCRIPTS = re.compile(
@@ -27,7 +27,7 @@ _TOOL = re.compile(
 _JUDGES_NOTHING = re.compile(r"^(?:black|ruff format|cargo fmt|mix format)\b(?!.*--(?:check|diff))|\||--exit-zero")
 
 
-def without_repeats(commands: Mapping[str, str], repository: Repository) -> dict[str, str | None]:
+def without_repeats(commands: Mapping[str, str], repository: RepositoryFiles) -> dict[str, str | None]:
     """`typecheck` and `lint`, where a part of them is run by another check: the rest, or None."""
     recipes = _Recipes(repository)
     left: dict[str, str | None] = {}
@@ -43,7 +43,7 @@ def without_repeats(commands: Mapping[str, str], repository: Repository) -> dict
 
 
 class _Recipes:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: RepositoryFiles) -> None:
         self._repository = repository
         self._targets = recipes_in("Makefile", _CONDITIONAL.sub("", makefile(repository.read)))
         self._scripts = recipes_in("package.json", repository.read("package.json"))

@@ -27,7 +27,7 @@ _MAY_FAIL = ("continue-on-error", "allow_failure")
 
 
 @dataclass(frozen=True)
-class Repository:
+class RepositoryFiles:
     files: Collection[str]
     read: Read
 

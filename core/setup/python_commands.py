@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from ..checks.detection import make_commands, makefile, uv_commands
 from ..checks.workspaces import toml_table, uv_members, uv_pytest
-from .own_commands import Repository
+from .own_commands import RepositoryFiles
 
 ACTIVATE = ". .venv/bin/activate"
 _FOR_TESTS = ("dev", "test", "tests", "testing")
@@ -49,7 +49,7 @@ class _List:
         return any(re.match(rf"(?i)\s*{tool}(?![\w.-])", each) for each in self.requirements if isinstance(each, str))
 
 
-def python_commands(repository: Repository, is_alone: bool) -> dict[str, str]:
+def python_commands(repository: RepositoryFiles, is_alone: bool) -> dict[str, str]:
     """`is_alone` says that no other language of the root has tests."""
     tool, lists = toml_table(repository.read("pyproject.toml"), "tool"), list(_lists(repository))
     uv = toml_table(repository.read("pyproject.toml"), "tool", "uv")
@@ -71,7 +71,7 @@ def python_commands(repository: Repository, is_alone: bool) -> dict[str, str]:
     return _pip(repository, [each for each in lists if each.kind in ("main", "extra", "group", "file")])
 
 
-def _uv(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
+def _uv(repository: RepositoryFiles, lists: Sequence[_List]) -> dict[str, str]:
     lists = [each for each in lists if each.kind in ("main", "extra", "group")]
     groups = toml_table(repository.read("pyproject.toml"), "tool", "uv").get("default-groups", ["dev"])
     usual = [each for each in lists if each.kind == "group" and (groups == "all" or each.name in _items(groups))]
@@ -85,7 +85,7 @@ def _uv(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
     return found | checks | {"install": f"{found['install']} {shlex.join(options)}".strip()}
 
 
-def _poetry(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
+def _poetry(repository: RepositoryFiles, lists: Sequence[_List]) -> dict[str, str]:
     lists = [each for each in lists if each.kind in ("main", "extra", "group", "poetry")]
     pyproject = repository.read("pyproject.toml")
     groups = [each for each in lists if each.kind in ("group", "poetry")]
@@ -95,7 +95,7 @@ def _poetry(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
     return {"install": shlex.join(["poetry", "install", *options])} | _checks(repository, lists, "poetry")
 
 
-def _pdm(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
+def _pdm(repository: RepositoryFiles, lists: Sequence[_List]) -> dict[str, str]:
     lists = [each for each in lists if each.kind in ("main", "extra", "group", "pdm")]
     further = _further(repository, lists, [each for each in lists if each.kind != "extra"])
     options = [word for each in further for word in ("--group", each.name)]
@@ -103,7 +103,7 @@ def _pdm(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
     return {"install": install} | _checks(repository, lists, "pdm")
 
 
-def _pip(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
+def _pip(repository: RepositoryFiles, lists: Sequence[_List]) -> dict[str, str]:
     # Where the project lists nothing, its Makefile counts on what the owner has installed.
     serves_make = _make_needs_an_environment(repository) and repository.has(*_MANIFESTS, *_REQUIREMENTS)
     if "test" in make_commands(repository.read) and not serves_make:
@@ -128,7 +128,7 @@ def _pip(repository: Repository, lists: Sequence[_List]) -> dict[str, str]:
 
 
 def _runner(
-    repository: Repository, lists: Sequence[_List], installs_something: bool
+    repository: RepositoryFiles, lists: Sequence[_List], installs_something: bool
 ) -> tuple[list[str], dict[str, str]]:
     """What pip has to add to run the tests, and the commands of that."""
     python = "python" if repository.ignores("x/__pycache__/x.pyc") else "python -B"
@@ -146,7 +146,7 @@ def _runner(
     return [], {}
 
 
-def _checks(repository: Repository, lists: Sequence[_List], manager: str | None) -> dict[str, str]:
+def _checks(repository: RepositoryFiles, lists: Sequence[_List], manager: str | None) -> dict[str, str]:
     """Without a manager, the tests are left to the caller, unless the Makefile has them."""
     found: dict[str, list[str]] = {}
     for kind, _, line in _linters(repository, lists):
@@ -162,7 +162,7 @@ def _checks(repository: Repository, lists: Sequence[_List], manager: str | None)
     return {kind: " && ".join([ACTIVATE, *lines]) for kind, lines in found.items()}
 
 
-def _linters(repository: Repository, lists: Sequence[_List]) -> Iterator[tuple[str, str, str]]:
+def _linters(repository: RepositoryFiles, lists: Sequence[_List]) -> Iterator[tuple[str, str, str]]:
     """The kind, the tool and its command. One that the project does not install has no version that it passes."""
     pyproject = repository.read("pyproject.toml")
     sections = f"{repository.read('setup.cfg')}\n{repository.read('tox.ini')}"
@@ -190,7 +190,7 @@ def _linters(repository: Repository, lists: Sequence[_List]) -> Iterator[tuple[s
         yield "typecheck", "pyright", repository.plain_run("pyright") or "pyright"
 
 
-def _mypy_paths(repository: Repository) -> list[str]:
+def _mypy_paths(repository: RepositoryFiles) -> list[str]:
     """None where its settings have them. Tests and scripts are often left untyped."""
     ini = "\n".join(map(repository.read, [*_SETTINGS["mypy"], "setup.cfg"])).partition("[mypy]")[2].partition("\n[")[0]
     keys = {*toml_table(repository.read("pyproject.toml"), "tool", "mypy"), *re.findall(r"(?m)^\w+", ini)}
@@ -202,7 +202,7 @@ def _mypy_paths(repository: Repository) -> list[str]:
     return [file.partition("/")[0] for file in packages] or ["."]
 
 
-def _further(repository: Repository, lists: Sequence[_List], usual: Sequence[_List]) -> list[_List]:
+def _further(repository: RepositoryFiles, lists: Sequence[_List], usual: Sequence[_List]) -> list[_List]:
     """Those that have to be installed beside the usual ones, for the tools that the checks run."""
     further: list[_List] = []
     usual = [*usual, *(each for each in lists if each.kind == "main")]
@@ -212,7 +212,7 @@ def _further(repository: Repository, lists: Sequence[_List], usual: Sequence[_Li
     return further
 
 
-def _lists(repository: Repository) -> Iterator[_List]:
+def _lists(repository: RepositoryFiles) -> Iterator[_List]:
     pyproject = repository.read("pyproject.toml")
     yield _List("main", "", _items(toml_table(pyproject, "project").get("dependencies")))
     yield _List("main", "", _items(toml_table(pyproject, "tool", "uv").get("dev-dependencies")))
@@ -245,18 +245,18 @@ def _items(found: Any) -> list[Any]:
     return cast(list[Any], found) if isinstance(found, list) else []
 
 
-def _names_pytest(repository: Repository) -> bool:
+def _names_pytest(repository: RepositoryFiles) -> bool:
     settings = "\n".join(map(repository.read, ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *_REQUIREMENTS]))
     return repository.has("pytest.ini") or re.search(r"\bpytest\b", settings) is not None
 
 
-def _make_needs_an_environment(repository: Repository) -> bool:
+def _make_needs_an_environment(repository: RepositoryFiles) -> bool:
     """It calls Python's tools, and makes no environment for them."""
     text = makefile(repository.read)
     return bool(_CALLS_PYTHON.search(text)) and not re.search(r"-m venv|uv venv|virtualenv", text)
 
 
-def _tox_environments(repository: Repository) -> Collection[str] | None:
+def _tox_environments(repository: RepositoryFiles) -> Collection[str] | None:
     """None unless tox has commands for the tests."""
     ini = repository.read("tox.ini")
     if re.search(r"(?m)^commands *=", ini.partition("[testenv]")[2].partition("\n[")[0]):
@@ -276,7 +276,7 @@ def _tests(files: Collection[str]) -> tuple[bool, bool]:
     return False in inside, True in inside
 
 
-def _own_package(repository: Repository, extras: Sequence[str]) -> list[str]:
+def _own_package(repository: RepositoryFiles, extras: Sequence[str]) -> list[str]:
     pyproject = repository.read("pyproject.toml")
     project = toml_table(pyproject, "project")
     is_built = repository.has("setup.py") or "build-system" in toml_table(pyproject)

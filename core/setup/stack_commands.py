@@ -5,7 +5,7 @@ import shlex
 
 from ..checks.detection import NODE_LOCKS, go_commands, locked_node_commands, script_commands
 from ..checks.workspaces import cargo_test, is_berry, json_object, node_script, package_scripts
-from .own_commands import Repository
+from .own_commands import RepositoryFiles
 
 _WITHOUT_LOCK = {
     "npm": "npm install --no-package-lock",
@@ -16,12 +16,12 @@ _WITHOUT_LOCK = {
 _TYPE_SCRIPTS = ("type-check", "check-types", "check:types", "types:check", "lint:types", "test:types")
 
 
-def go(repository: Repository) -> dict[str, str]:
+def go(repository: RepositoryFiles) -> dict[str, str]:
     found = go_commands(repository.has)
     return found and found | _given(lint=repository.plain_run("go vet"))
 
 
-def cargo(repository: Repository) -> dict[str, str]:
+def cargo(repository: RepositoryFiles) -> dict[str, str]:
     if not repository.has("Cargo.toml", "Cargo.lock"):
         return {}
     is_pinned = re.search(
@@ -37,7 +37,7 @@ def cargo(repository: Repository) -> dict[str, str]:
     return _given(lint=" && ".join(filter(None, lines)), test=test)
 
 
-def node(repository: Repository) -> dict[str, str]:
+def node(repository: RepositoryFiles) -> dict[str, str]:
     if repository.has(*NODE_LOCKS):
         found = locked_node_commands(repository.has, repository.read)
     elif repository.has("package.json"):
@@ -55,7 +55,7 @@ def node(repository: Repository) -> dict[str, str]:
     return found
 
 
-def _unlocked_node(repository: Repository) -> dict[str, str]:
+def _unlocked_node(repository: RepositoryFiles) -> dict[str, str]:
     read = repository.read
     if is_berry(read):
         return {"install": "yarn install --no-immutable"} | script_commands("yarn", read)
@@ -65,7 +65,7 @@ def _unlocked_node(repository: Repository) -> dict[str, str]:
     return {"install": " && ".join([install, *_hidden(repository, "node_modules")])} | script_commands(tool, read)
 
 
-def jvm(repository: Repository) -> dict[str, str]:
+def jvm(repository: RepositoryFiles) -> dict[str, str]:
     """`check` and `verify` add the linters that the build has, but also whatever else it has bound to them."""
     has_gradle = repository.has("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
     prefers_gradle = has_gradle and repository.runs("gradlew?") and not repository.runs("mvnw?")
@@ -81,7 +81,7 @@ def jvm(repository: Repository) -> dict[str, str]:
     return {}
 
 
-def ruby(repository: Repository) -> dict[str, str]:
+def ruby(repository: RepositoryFiles) -> dict[str, str]:
     if not repository.has("Gemfile"):
         return {}
     gems = "\n".join(map(repository.read, ["Gemfile", "Gemfile.lock", "*.gemspec"]))
@@ -108,7 +108,7 @@ def ruby(repository: Repository) -> dict[str, str]:
     return {"install": "bundle install"} | checks if checks or is_rails else {}
 
 
-def dotnet(repository: Repository) -> dict[str, str]:
+def dotnet(repository: RepositoryFiles) -> dict[str, str]:
     projects = repository.named(r".*\.(cs|fs|vb)proj")
     solutions = repository.named(r"[^/]+\.slnx?") or repository.named(r"src/[^/]+\.slnx?")
     tests = [file for file in projects if re.search(r"(?i)Test\.Sdk|xunit|nunit|mstest|tunit", repository.read(file))]
@@ -121,7 +121,7 @@ def dotnet(repository: Repository) -> dict[str, str]:
     )
 
 
-def php(repository: Repository) -> dict[str, str]:
+def php(repository: RepositoryFiles) -> dict[str, str]:
     text = repository.read("composer.json")
     scripts, required = package_scripts(text), str(json_object(text).get("require-dev"))
 
@@ -145,7 +145,7 @@ def php(repository: Repository) -> dict[str, str]:
     return {"install": install} | checks if checks else {}
 
 
-def elixir(repository: Repository) -> dict[str, str]:
+def elixir(repository: RepositoryFiles) -> dict[str, str]:
     if not repository.has("mix.exs"):
         return {}
     lines = [repository.plain_run("mix format --check-formatted")]
@@ -154,7 +154,7 @@ def elixir(repository: Repository) -> dict[str, str]:
     return _given(install="mix deps.get", lint=" && ".join(filter(None, lines)), test="mix test")
 
 
-def _hidden(repository: Repository, *directories: str) -> list[str]:
+def _hidden(repository: RepositoryFiles, *directories: str) -> list[str]:
     """Commands that make git ignore those which the project does not commit."""
     unused = [name for name in directories if not repository.named(f"{re.escape(name)}/.*")]
     return [f"mkdir -p {name} && {line}" for name in unused for line in repository.hiding(name)]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...adapters.process.children import Child
-from ...core.agents.availability import Candidate, Hindrance, Taker, who_takes
+from ...core.agents.availability import Hindrance, ProfileCandidate, Taker, who_takes
 from ...core.agents.profile import Profile
 from ...core.agents.routing import Choice
 from ...core.agents.stand_ins import account_of, with_fallbacks
@@ -133,10 +133,10 @@ def _able(call: Call, first: Choice, holder: Holder) -> tuple[dict[str, Profile]
     return able or {first.name: first.profile}, unfit
 
 
-def _candidate(tx: Transaction, call: Call, name: str, profile: Profile) -> Candidate:
+def _candidate(tx: Transaction, call: Call, name: str, profile: Profile) -> ProfileCandidate:
     account, reserve = account_of(profile), call.config.agents.profiles.get(name, profile).reserve
     setback, windows = limits.setback_of(tx, call.run, name), limits.windows_of(tx, call.run, account)
-    return Candidate(name, setback, account, reserve or 0, windows)
+    return ProfileCandidate(name, setback, account, reserve or 0, windows)
 
 
 def _is_new_work(tx: Transaction, call: Call, agent: AgentRecord, holder: Holder) -> bool:

@@ -10,7 +10,7 @@ from ...adapters.project.checkout import Checkout
 from ...core.config.model import Config
 from ...core.errors import Refusal
 from ...core.forge.protection import METHODS, method_for
-from ...core.forge.pulls import Repository, Site
+from ...core.forge.pulls import ForgeRepository, Site
 
 Connect = Callable[[Site], Awaitable[ForgeConnection]]
 
@@ -38,7 +38,7 @@ async def with_upstream(connect: Connect, git: Git, found: Site, configured: str
     if name is None or (configured or "").lower() == name.lower():
         return found
 
-    async def read(repo: str) -> Repository:
+    async def read(repo: str) -> ForgeRepository:
         return await (await connect(found.model_copy(update={"repo": repo}))).host.repository()
 
     try:

@@ -12,7 +12,7 @@ from ..lanes.agent_worktrees import claims_of
 
 
 @dataclass
-class Needs:
+class StillNeeded:
     """It remembers what it has read, so each transaction takes a new one."""
 
     tx: Transaction

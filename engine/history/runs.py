@@ -11,7 +11,7 @@ from ...journal.records.runs import RunRecord
 from ...journal.stock import STOCK
 from ..lanes.fold import FOLDED
 from ..services import Services
-from .needs import Needs
+from .needs import StillNeeded
 
 AT_ONCE = 20
 
@@ -25,7 +25,7 @@ async def prune_runs(services: Services, before: float) -> AsyncIterator[None]:
     ids = [id for _, id in sorted(found)]
     for start in range(0, len(ids), AT_ONCE):
         with services.journal.read() as tx:
-            needs, runs = Needs(tx, before), tx.runs.all(id=tuple(ids[start : start + AT_ONCE]))
+            needs, runs = StillNeeded(tx, before), tx.runs.all(id=tuple(ids[start : start + AT_ONCE]))
             with_refs = [(run, refs) for run in runs if (refs := _refs_of(tx, run)) and needs.can_go(run)]
         # First, since only the run knows of them.
         kept = set[str]()
@@ -33,7 +33,7 @@ async def prune_runs(services: Services, before: float) -> AsyncIterator[None]:
             if not await _delete_refs(services, run.project, refs):
                 kept.add(run.id)
         with services.journal.write() as tx:
-            needs = Needs(tx, before)
+            needs = StillNeeded(tx, before)
             for id in ids[start : start + AT_ONCE]:
                 if id not in kept and (run := tx.runs.find(id=id)) and needs.can_go(run):
                     _prune(tx, run)

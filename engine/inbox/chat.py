@@ -32,7 +32,7 @@ WRITE_AGAIN = 2
 _log = logging.getLogger(__name__)
 
 
-class Delivery(BaseModel):
+class ChatDelivery(BaseModel):
     name: str
     delivered: bool
     problem: str | None
@@ -63,19 +63,19 @@ def required_channels(services: Services, project: str) -> dict[str, Channel]:
     raise Refusal("no channel is set up", 'add one under "notify" in .laneherd/config.yaml')
 
 
-async def try_channels(services: Services, project: str, name: str | None) -> list[Delivery]:
+async def try_channels(services: Services, project: str, name: str | None) -> list[ChatDelivery]:
     """Sends a test past the outbox and the quiet hours. A paused channel that takes it goes on."""
     known = required_channels(services, project)
     if name is not None and name not in known:
         raise Refusal(f'there is no channel "{name}"{suggestion(name, known)}', "laneherd notify test")
 
-    async def one(name: str) -> Delivery:
+    async def one(name: str) -> ChatDelivery:
         with services.journal.read() as tx:
             message = addressed(tx, project, f"This is a test of the channel {name}.", {"kind": "notify.test"})
         if not (fault := await send(services, project, known[name], message)):
             with services.journal.write() as tx:
                 channels.delivered(tx, channels.channel_id(project, name))
-        return Delivery(name=name, delivered=not fault, problem=fault and str(fault))
+        return ChatDelivery(name=name, delivered=not fault, problem=fault and str(fault))
 
     return await asyncio.gather(*map(one, [name] if name else known))
 

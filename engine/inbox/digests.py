@@ -18,7 +18,7 @@ from ...journal.records.runs import LIVE, RunRecord
 from ...journal.spending import spending_of
 from ...journal.work_status import status_of
 from ..services import Services
-from .chat import Delivery, required_channels
+from .chat import ChatDelivery, required_channels
 from .chat_messages import link_to
 
 USUAL_WINDOW = 4 * 3600
@@ -135,7 +135,7 @@ def _put_digest(
     return text
 
 
-async def send_to_all(services: Services, project: str, since: float) -> list[Delivery]:
+async def send_to_all(services: Services, project: str, since: float) -> list[ChatDelivery]:
     """Waits a while for each channel to take its digest, or to fail."""
     known, pages = required_channels(services, project), services.pages(project)
     with services.journal.write() as tx:
@@ -148,7 +148,7 @@ async def send_to_all(services: Services, project: str, since: float) -> list[De
 
     ids = [channel_id(project, name) for name in known]
     records = await services.journal.read_when(lambda tx: [tx.channels.get(id) for id in ids], are_settled)
-    return [Delivery(name=each.name, delivered=each.seq >= seq, problem=each.problem) for each in records]
+    return [ChatDelivery(name=each.name, delivered=each.seq >= seq, problem=each.problem) for each in records]
 
 
 def ask_on_schedule(services: Services, project: str, name: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...adapters.git.worktrees import OwnWorktree
-from ...adapters.project.reused_checkout import Order, ReusedCheckout
+from ...adapters.project.reused_checkout import CheckoutOrder, ReusedCheckout
 from ...core.hashes import short_hash
 from ...journal import hosts, runs
 from ...journal.db.conditions import starts_with
@@ -49,7 +49,7 @@ async def clean_checkout(
             lane.note(memo, (slot, key := os.urandom(6).hex()))
             # A second try, or one on the base, is to owe nothing to an earlier install.
             setup = key if trial.reason else trial.setup
-            order = Order(
+            order = CheckoutOrder(
                 user=key, run=lane.run.id, commit=commit, sandbox=trial.sandbox, setup=setup, installs=installs
             )
             # A new name, so that nothing which still runs in the old one can reach it.
@@ -79,7 +79,7 @@ async def discard_idle_pools(services: Services) -> None:
         await _tidy_pool(services, project.id, None, awaits_work=False)
 
 
-async def _switch_or_create(lane: Lane, order: Order, paths: Sequence[Path], new: Path) -> ReusedCheckout:
+async def _switch_or_create(lane: Lane, order: CheckoutOrder, paths: Sequence[Path], new: Path) -> ReusedCheckout:
     for path in paths:
         if await (checkout := ReusedCheckout(lane.worktree_at(path))).switch(order, lane.config.lanes.copied):
             return checkout

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from ...adapters.git.hooks import find_hooks, is_hook_setting
-from ...adapters.git.trial_commit import Refused, TrialCommit, trial_commit
+from ...adapters.git.trial_commit import RefusedCommit, TrialCommit, trial_commit
 from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.process.isolation.generated_files import plain_directory
 from ...core.checks.blame import fails_alike
@@ -66,7 +66,7 @@ async def require_hooks_passed(lane: Lane, head: str) -> None:
             await _pass_in_a_checkout(lane, hooks, fork, head)
 
 
-async def _pre_commit(lane: Lane, worktree: OwnWorktree, hooks: Path, fork: str) -> Refused | None:
+async def _pre_commit(lane: Lane, worktree: OwnWorktree, hooks: Path, fork: str) -> RefusedCommit | None:
     git = worktree.git
     tree = await git.text("write-tree")
     async with trial_commit(worktree, hooks, lane.branch, fork) as trial:
@@ -77,7 +77,7 @@ async def _pre_commit(lane: Lane, worktree: OwnWorktree, hooks: Path, fork: str)
     return refused
 
 
-async def _require_it_to_be_its_own(lane: Lane, hooks: Path, fork: str, refused: Refused) -> None:
+async def _require_it_to_be_its_own(lane: Lane, hooks: Path, fork: str, refused: RefusedCommit) -> None:
     require_a_sound_machine(lane, [own := hook_check("pre-commit", refused)])
     if not refused.output.strip() or await answers_for_all(lane, fork):
         return
@@ -137,7 +137,7 @@ async def _use_the_owners_settings(scratch: OwnWorktree, changed: Sequence[str])
     await scratch.git.on_paths("add", "--force", paths=owners)
 
 
-def _refusal(lane: Lane, refused: Refused) -> Failed:
+def _refusal(lane: Lane, refused: RefusedCommit) -> Failed:
     message = f"The pre-commit hook refuses the change. Its output, quoted:\n{quoted(refused.output)}"
     message += explain_obstacles(lane, confinement_in(lane, lane.directory), refused.output)
     return for_the_agent(lane, "commit", message) if lane.work.lane else failed("commit", message, "person")

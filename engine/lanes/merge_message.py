@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ...adapters.git.trial_commit import Refused, TrialCommit
+from ...adapters.git.trial_commit import RefusedCommit, TrialCommit
 from ...core.config.model import Lanes
 from ...core.forge.commit_messages import MAX_SUBJECTS, conventional, subject_of, with_subjects
 from ...core.forge.house_rules import commit_text, describe
@@ -29,14 +29,14 @@ class Wordings:
 
     async def settle(self, trial: TrialCommit) -> None:
         """On the first that the hooks accept. That none will do is not the agent's fault."""
-        lane, refusals = self.lane, list[Refused]()
+        lane, refusals = self.lane, list[RefusedCommit]()
         for text in self.texts:
-            if isinstance(message := await trial.message(text), Refused):
+            if isinstance(message := await trial.message(text), RefusedCommit):
                 refusals.append(message)
                 continue
             subject, newline, body = text.partition("\n")
             numbered = f"{subject} (#{record.number if (record := lane.pull) else 99999}){newline}{body}"
-            unnumbered = lane.board.hosted and isinstance(await trial.message(numbered), Refused)
+            unnumbered = lane.board.hosted and isinstance(await trial.message(numbered), RefusedCommit)
             with lane.write() as tx:
                 tx.works.update(lane.run.work, message=plain(message))
                 runs.note(tx, lane.run.id, _SETTLED, True)
@@ -45,7 +45,7 @@ class Wordings:
         whose = lane.run.id if lane.work.outside == "named" else "ours"
         raise park_behind(lane, f"commit-msg/{whose}", self._reason(refusals[0]))
 
-    def _reason(self, refused: Refused) -> str:
+    def _reason(self, refused: RefusedCommit) -> str:
         lane = self.lane
         if lane.work.outside == "named":
             way_out = "change the pull request's title" if lane.pull else "reword a commit of the branch"

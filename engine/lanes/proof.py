@@ -10,7 +10,7 @@ from typing import Any
 
 from ...adapters.git.hooks import find_hooks
 from ...adapters.git.runner import Git
-from ...adapters.git.trial_commit import Refused, TrialCommit, trial_commit
+from ...adapters.git.trial_commit import RefusedCommit, TrialCommit, trial_commit
 from ...adapters.git.worktrees import OwnWorktree
 from ...adapters.project.manifests import files_in, tree_in
 from ...adapters.sandbox.confinement import Confinement
@@ -123,12 +123,12 @@ async def _try_hooks(workshop: Workshop, config: Config, premises: Premises, aro
             workshop.report(await _try_wordings(trial, usual_wordings(config, facts, premises.hosted), config))
 
 
-async def refusal_of_pre_commit(trial: TrialCommit) -> Refused | None:
+async def refusal_of_pre_commit(trial: TrialCommit) -> RefusedCommit | None:
     """Many hooks mend what they find, and fail to say so."""
     return await trial.pre_commit() and await trial.pre_commit()
 
 
-def hook_check(name: str, refused: Refused) -> Check:
+def hook_check(name: str, refused: RefusedCommit) -> Check:
     """Git does not pass on a hook's exit code, and its script may name any program."""
     check = check_of(name, f"git hook run {name}", 127, 0, refused.output, None)
     return check if missing_program(check) else check.model_copy(update={"exit_code": 1})
@@ -146,9 +146,9 @@ async def _parent(worktree: OwnWorktree, premises: Premises) -> str:
 
 
 async def _try_wordings(trial: TrialCommit, wordings: Sequence[str], config: Config) -> Finding:
-    refusals = list[Refused]()
+    refusals = list[RefusedCommit]()
     for text in wordings:
-        if not isinstance(message := await trial.message(text), Refused):
+        if not isinstance(message := await trial.message(text), RefusedCommit):
             return ok("commit-msg", f'the hooks accept "{one_line(subject_of(message), 100)}"')
         refusals.append(message)
     key = "pull_request.title" if config.merge.title and config.pull_request.title else "lanes.commit"

@@ -15,7 +15,7 @@ from ...core.setup.conversion import Conversion, Draft
 from ...core.setup.first_config import FIRST_STACK, config_text
 from ...core.setup.guessed_commands import guess_commands
 from ...core.setup.overlap import without_repeats
-from ...core.setup.own_commands import Repository
+from ...core.setup.own_commands import RepositoryFiles
 from ...sources.files import project_sources, recipes
 from .detection import own_files
 
@@ -68,7 +68,7 @@ async def _add_commands(checkout: Checkout, layers: Layers, draft: Draft) -> lis
         # Another install may lack the linters.
         guesses = {name: line for name, line in guesses.items() if name not in ("lint", "typecheck")}
     found = {name: line for name, line in {**layers.detected, **guesses}.items() if name in names}
-    shortened = without_repeats(given.checks | found, Repository(files, checkout.skim))
+    shortened = without_repeats(given.checks | found, RepositoryFiles(files, checkout.skim))
     wanted = {name: shortened.get(name, found[name]) for name in names if name in found}
     added = [name for name, line in wanted.items() if not draft.add({"commands": {name: line}})]
     return [name for name in added if name in guesses and wanted[name]]

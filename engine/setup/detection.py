@@ -10,7 +10,7 @@ from ...adapters.project.checkout import Checkout
 from ...core.agents.profile import BUILT_IN, Profile
 from ...core.checks.packages import Package, Tree
 from ...core.config.model import Config
-from ...core.config.values import Value, config_values
+from ...core.config.values import ConfigValue, config_values
 from ...core.errors import Refusal
 
 FORGE_SECONDS = 10
@@ -61,7 +61,9 @@ async def own_files(checkout: Checkout) -> set[str]:
     return {name for name in files if not {".venv", "venv", "node_modules"}.intersection(name.split("/"))}
 
 
-async def effective_values(checkout: Checkout, in_project: bool, with_forge: bool) -> tuple[list[Value], list[str]]:
+async def effective_values(
+    checkout: Checkout, in_project: bool, with_forge: bool
+) -> tuple[list[ConfigValue], list[str]]:
     """Every value of the config, and notes on what could not be detected."""
     layers = checkout.layers() if in_project else checkout.users_layers()
     config = layers.read()

@@ -11,7 +11,7 @@ from ...core.documents.cron_fields import local_zone
 from ...core.inbox.digest import digest_text
 from ...core.times import timestamp
 from ...engine.inbox import digests, reports
-from ...engine.inbox.chat import Delivery, try_channels
+from ...engine.inbox.chat import ChatDelivery, try_channels
 from ...engine.projects.registry import boards_named, only_project, registered
 from ...engine.start_request import StartRequest
 from ...journal.db.errors import JournalUnavailable
@@ -78,7 +78,7 @@ async def progress(
 
 
 @router.post("/channels/test", dependencies=not_for_lanes("send to a channel"))
-async def test(project: Project, services: Engine, name: Sent[str | None] = None) -> list[Delivery]:
+async def test(project: Project, services: Engine, name: Sent[str | None] = None) -> list[ChatDelivery]:
     return await try_channels(services, project.id, name)
 
 

@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any, cast
 
-from ...core.config.values import Value
+from ...core.config.values import ConfigValue
 from ...core.text import one_line
 from ..cli.output import table
 
 
-def values_text(values: Sequence[Value]) -> str:
+def values_text(values: Sequence[ConfigValue]) -> str:
     """The origin stands before the value, which may be long."""
     return table([[each.name, each.origin, one_line(_inline(each.value), 1000)] for each in values], "")
 

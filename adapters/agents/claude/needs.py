@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from ...sandbox.needs import Folder, Needs
+from ...sandbox.needs import AgentFolder, Needs
 from ...sandbox.protocol import Rule
 from ..launches import hosts_in, settings_directory
 from ..protocol import Place
@@ -45,7 +45,7 @@ def needs(place: Place) -> Needs:
     return Needs(
         variables=("ANTHROPIC_*", "CLAUDE_CODE_*", *(variables for variables, _, _ in clouds)),
         hosts=(*_HOSTS, *(hosts for _, _, hosts in clouds), *hosts_in(_addresses(env))),
-        folders=(Folder(folder, tuple(kept), _SCRATCH, _UNSEEN, ("sessions",), {".claude.json": memory}),),
+        folders=(AgentFolder(folder, tuple(kept), _SCRATCH, _UNSEEN, ("sessions",), {".claude.json": memory}),),
         rules=tuple(rule for rule in rules if rule.path != folder / kept[1]),
         login=folder / ".credentials.json",
     )

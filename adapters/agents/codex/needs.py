@@ -2,7 +2,7 @@
 
 import re
 
-from ...sandbox.needs import Folder, Needs
+from ...sandbox.needs import AgentFolder, Needs
 from ...sandbox.protocol import Rule
 from ..launches import hosts_in, settings_directory
 from ..protocol import Place
@@ -27,7 +27,9 @@ def needs(place: Place) -> Needs:
         variables=("CODEX_*", *keys),
         hosts=(*_HOSTS, *hosts_in([*urls, place.env.get("OPENAI_BASE_URL", ""), arguments])),
         folders=(
-            Folder(folder, ("auth.json", "sessions/"), _SCRATCH, _UNSEEN, (), {"config.toml": folder / "config.toml"}),
+            AgentFolder(
+                folder, ("auth.json", "sessions/"), _SCRATCH, _UNSEEN, (), {"config.toml": folder / "config.toml"}
+            ),
         ),
         rules=(Rule(place.worktree, "read"),) if is_read_only else (),
         login=folder / "auth.json",

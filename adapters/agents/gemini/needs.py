@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from ...sandbox.needs import Folder, Needs
+from ...sandbox.needs import AgentFolder, Needs
 from ...sandbox.places import GEMINI_KEYS, GEMINI_LOGIN
 from ...sandbox.protocol import Rule
 from ..launches import hosts_in
@@ -21,10 +21,10 @@ def needs(place: Place) -> Needs:
     folder, env = folder_of(place.env), with_own_variables(place.env)
     variables, hosts = ["GEMINI_*", "GOOGLE_API_KEY"], [*_HOSTS, *hosts_in(env.get(name, "") for name in _URLS)]
     # The keys are hidden from lanes, and without a stand-in nothing else would show them.
-    readable, folders = [folder / name for name in GEMINI_KEYS], [Folder(folder, (GEMINI_LOGIN,), unseen=_RECORDS)]
+    readable, folders = [folder / name for name in GEMINI_KEYS], [AgentFolder(folder, (GEMINI_LOGIN,), unseen=_RECORDS)]
     if sys.platform == "darwin":
         # There it keeps its records once it is told that it runs in Seatbelt.
-        folders.append(Folder(folder.parent / ".cache/.gemini", (), ("*",)))
+        folders.append(AgentFolder(folder.parent / ".cache/.gemini", (), ("*",)))
     if (chosen_login(env) or implied_login(env)) == "vertex-ai":
         variables.append("GOOGLE_APPLICATION_CREDENTIALS")
         hosts.append("*.googleapis.com")

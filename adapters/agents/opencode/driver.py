@@ -11,7 +11,7 @@ from ..reports import SCREEN_PATIENCE
 from .auto_approval import OpenCodeAutoApproval
 from .dialogs import Dialogs
 from .server import OpenCodeServer
-from .session import Session
+from .session import OpenCodeSession
 from .turn_state import OpenCodeTurn, failure_in
 
 _GRACE = 1.0
@@ -21,7 +21,7 @@ class _OpenCodeDriver(Driver):
     def __init__(self) -> None:
         super().__init__()
         self._server = OpenCodeServer(self._orders.profile.program, self._orders.profile.args)
-        self._session = Session(self._server, self._orders)
+        self._session = OpenCodeSession(self._server, self._orders)
         self._screen: subprocess.Popen[bytes] | None = None
 
     def _run(self, clearing_up: ExitStack) -> int:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ...sandbox.needs import Folder, Needs
+from ...sandbox.needs import AgentFolder, Needs
 from ...sandbox.protocol import Rule
 from ..launches import hosts_in, settings_directory
 from ..protocol import Place
@@ -38,10 +38,14 @@ def needs(place: Place) -> Needs:
             *hosts_in(re.findall(r'"baseURL"\s*:\s*"([^"]+)"', config)),
         ),
         folders=(
-            *(Folder(config, (), (".gitignore",)) for config in configs if not config.is_relative_to(place.worktree)),
-            Folder(state, (), ("*",), copied={name: state / name for name in ("model.json", "kv.json")}),
+            *(
+                AgentFolder(config, (), (".gitignore",))
+                for config in configs
+                if not config.is_relative_to(place.worktree)
+            ),
+            AgentFolder(state, (), ("*",), copied={name: state / name for name in ("model.json", "kv.json")}),
             # Its database needs the real folder around it. These two hold programs and git's config.
-            *(Folder(data / name, (), unseen=() if name == "bin" else ("*",)) for name in ("bin", "snapshot")),
+            *(AgentFolder(data / name, (), unseen=() if name == "bin" else ("*",)) for name in ("bin", "snapshot")),
         ),
         rules=(Rule(data, "write"), Rule(data / "auth.json", "write"), *cloud_logins(chosen, user)),
     )

@@ -18,7 +18,7 @@ from .server import OpenCodeServer
 _NO_TOOL = "laneherd"
 
 
-class Session:
+class OpenCodeSession:
     def __init__(self, server: OpenCodeServer, orders: Orders) -> None:
         self.id = None if orders.fork else orders.session
         self._server, self._orders = server, orders

@@ -25,7 +25,7 @@ from ..questions import REFUSED, kept_reply
 from ..reports import Ending
 from .files import session_file, sessions_of, steering_files
 from .headless import STDERR, UNWATCHED, prompting
-from .permissions import Permissions
+from .permissions import PiPermissions
 from .settings import pi_name, usable_servers
 from .turn_state import PiTurn
 
@@ -43,7 +43,7 @@ class _Asking:
 class _PiDriver(Driver):
     def __init__(self) -> None:
         super().__init__()
-        self._turn, self._permissions = PiTurn(self._progress), Permissions(self._orders)
+        self._turn, self._permissions = PiTurn(self._progress), PiPermissions(self._orders)
         self._asking: dict[str, _Asking] = {}
         self._numbers = count(1)
         self._unsent = self._orders.prompt if self._orders.in_pane else None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....core.agents.profile import READ_ONLY
-from ...sandbox.needs import Folder, Needs
+from ...sandbox.needs import AgentFolder, Needs
 from ...sandbox.protocol import Rule
 from ..acp.wishes import keyed
 from ..launches import hosts_in
@@ -46,14 +46,14 @@ def needs(place: Place) -> Needs:
         variables=(*(each[0] for each in known), *re.findall(r"\$\{?(\w+)", models)),
         hosts=(*(host for each in known for host in each[1:]), *hosts_in(re.findall(r'"baseUrl"[^,}]*', models))),
         folders=(
-            Folder(
+            AgentFolder(
                 folder,
                 (*(["auth.json"] if is_renewed else []), f"sessions/{sessions.name}/"),
                 ("auth.json.lock", "*.lock", "*.log*", "models-store.json"),
                 ("sessions",),
                 copied={"settings.json": folder / "settings.json"},
             ),
-            Folder(user / ".pi/pi-acp", (), ("*",)),
+            AgentFolder(user / ".pi/pi-acp", (), ("*",)),
         ),
         rules=tuple(rules),
         login=folder / "auth.json",

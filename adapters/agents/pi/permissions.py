@@ -18,7 +18,7 @@ _ONLY_CALL_OTHERS = ("codemode", "tool_search")
 """Each call that these make is judged by itself."""
 
 
-class Permissions:
+class PiPermissions:
     def __init__(self, orders: Orders) -> None:
         self._orders, self._usual = orders, AcpAutoApproval(orders)
 

@@ -12,10 +12,10 @@ from ....core.forge.pulls import (
     CheckRun,
     DeployRun,
     Description,
+    ForgeRepository,
     Pull,
     Remark,
     Removal,
-    Repository,
     Site,
     Snapshot,
     is_ours,
@@ -46,9 +46,9 @@ class Gitea:
         self._site = site
         self._login = ""
 
-    async def repository(self) -> Repository:
+    async def repository(self) -> ForgeRepository:
         data = await self._api.read("")
-        return Repository(
+        return ForgeRepository(
             name=data["full_name"],
             parent=data["parent"]["full_name"] if data.get("parent") else None,
             may_push=data["permissions"]["push"],

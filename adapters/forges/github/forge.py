@@ -12,10 +12,10 @@ from ....core.forge.pulls import (
     CheckRun,
     DeployRun,
     Description,
+    ForgeRepository,
     Pull,
     Remark,
     Removal,
-    Repository,
     Site,
     Snapshot,
     mark_of,
@@ -31,7 +31,7 @@ from .client import HEADERS, GitHubClient, addresses
 from .deploys import Deploys
 from .logs import log_of
 from .protection import Protections
-from .reading import PullDiscussion, Reader
+from .reading import GitHubReader, PullDiscussion
 from .token import lacking_rights
 from .translation import identity, is_from_origin, login_of
 
@@ -54,12 +54,12 @@ class GitHub:
         self._site = site
         self._login = ""
         self._protections = Protections(self._client)
-        self._reader = Reader(self._client, self._protections)
+        self._reader = GitHubReader(self._client, self._protections)
         self._deploys = Deploys(self._client)
 
-    async def repository(self) -> Repository:
+    async def repository(self) -> ForgeRepository:
         node = await self._client.ask(queries.REPOSITORY)
-        return Repository(
+        return ForgeRepository(
             name=node["nameWithOwner"],
             parent=node["parent"] and node["parent"]["nameWithOwner"],
             # An app has no role, and only its token's rights count.

@@ -40,7 +40,7 @@ class PullDiscussion:
     written: list[Json]
 
 
-class Reader:
+class GitHubReader:
     def __init__(self, client: GitHubClient, protections: Protections) -> None:
         self._client = client
         self._protections = protections

@@ -57,7 +57,7 @@ class Interpreter:
 
 
 @dataclass(frozen=True)
-class Program:
+class PathProgram:
     name: str
     path: str
     target: str | None
@@ -66,7 +66,7 @@ class Program:
     """For a script that names its Python by a path, that path and its options."""
 
 
-def programs_in(directory: str) -> tuple[Program, ...]:
+def programs_in(directory: str) -> tuple[PathProgram, ...]:
     return _programs(directory, stamp(directory))
 
 
@@ -102,7 +102,7 @@ def interpreters_on(checkouts: Checkouts, env: Mapping[str, str]) -> dict[Interp
     return found
 
 
-def interpreter_of(program: Program, cwd: Path, env: Mapping[str, str]) -> Interpreter | None:
+def interpreter_of(program: PathProgram, cwd: Path, env: Mapping[str, str]) -> Interpreter | None:
     """The one that runs it, or that it is. A version manager has a shim for each that it knows, which is slow."""
     if program.shebang:
         return interpreter_at(program.shebang[0], cwd, env)
@@ -151,13 +151,13 @@ def _ask(path: str, cwd: str, env: tuple[tuple[str, str], ...], version: object)
 
 
 @lru_cache(256)
-def _programs(directory: str, version: object) -> tuple[Program, ...]:
-    found: list[Program] = []
+def _programs(directory: str, version: object) -> tuple[PathProgram, ...]:
+    found: list[PathProgram] = []
     with suppress(OSError):
         for entry in os.scandir(directory):
             if os.access(entry, os.X_OK) and not entry.is_dir():
                 head, target = _head(entry.path), os.path.realpath(entry) if entry.is_symlink() else None
-                found.append(Program(entry.name, entry.path, target, _shebang(head)))
+                found.append(PathProgram(entry.name, entry.path, target, _shebang(head)))
     return tuple(found)
 
 

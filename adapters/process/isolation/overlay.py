@@ -8,7 +8,7 @@ from ....core.hashes import short_hash
 from . import redirect
 from .checkouts import Checkouts
 from .generated_files import keep, keep_launchers, keep_link, launcher
-from .interpreters import Interpreter, Program, interpreter_at, programs_in
+from .interpreters import Interpreter, PathProgram, interpreter_at, programs_in
 
 _MODULE = "_laneherd_redirect"
 _SOURCE = Path(redirect.__file__).read_text()
@@ -40,7 +40,7 @@ def make_overlay(checkouts: Checkouts, python: Interpreter, moves: Mapping[str, 
     return overlay
 
 
-def script_launcher(overlay: Path, script: Program) -> str:
+def script_launcher(overlay: Path, script: PathProgram) -> str:
     return launcher([overlay / "bin/python", *script.shebang[1:], script.path], script.path)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ....core.hashes import short_hash
 from .checkouts import Checkouts
 from .generated_files import STATE, keep_launchers, launcher
-from .interpreters import Interpreter, Program, interpreter_of, owners_entries, programs_in
+from .interpreters import Interpreter, PathProgram, interpreter_of, owners_entries, programs_in
 from .overlay import script_launcher
 
 
@@ -26,7 +26,7 @@ def search_path(checkouts: Checkouts, env: Mapping[str, str], overlays: Mapping[
 def _in_place_of(
     checkouts: Checkouts,
     entry: str,
-    programs: list[Program],
+    programs: list[PathProgram],
     env: Mapping[str, str],
     overlays: Mapping[Interpreter, Path],
 ) -> Iterator[Path | str]:
@@ -56,7 +56,7 @@ def _in_place_of(
         yield entry
 
 
-def _own_version(checkouts: Checkouts, program: Program) -> Path | None:
+def _own_version(checkouts: Checkouts, program: PathProgram) -> Path | None:
     """For a link to the project's code, as `npm link` and a workspace's `node_modules/.bin` have."""
     found = checkouts.spelled_in(program.target) if program.target else None
     if found is None or found[0] == checkouts.own:

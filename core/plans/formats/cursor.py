@@ -3,7 +3,7 @@
 import re
 
 from ...documents.located import located_yaml
-from .entries import Entry, EntryReader, Listing, StatusField
+from .entries import Entry, EntryListing, EntryReader, StatusField
 from .entry_format import EntryFormat
 from .protocol import PlanText
 
@@ -24,11 +24,11 @@ class Cursor(EntryFormat):
         todos = parts and _TODOS.search(parts[0])
         return bool(parts and todos and re.search(r"\b(?:id|content)\W?\s*:", parts[0][todos.start() :]))
 
-    def listing(self, file: PlanText) -> Listing:
+    def listing(self, file: PlanText) -> EntryListing:
         head, body = _split(file.text) or ("", "")
         root = located_yaml(head, file.path)
         about = "\n\n".join(filter(None, [root.text_of("overview"), re.sub(r"\r\n?", "\n", body).strip()]))
-        listing = Listing(root.text_of("name") or file.stem.removesuffix(".plan"), about)
+        listing = EntryListing(root.text_of("name") or file.stem.removesuffix(".plan"), about)
         reader = EntryReader(file, listing, self.noun, _STATUS)
         # A plan that is a project has its todos in groups.
         for todo in (todo for group in (root, *root.items_of("phases")) for todo in group.items_of("todos")):

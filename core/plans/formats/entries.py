@@ -24,7 +24,7 @@ _STATE_OF: dict[str, State] = {word: state for state, words in _STATES.items() f
 
 
 @dataclass(frozen=True)
-class Task:
+class EntryTask:
     title: str
     line: int
     mark: Mark
@@ -32,11 +32,11 @@ class Task:
 
 @dataclass(frozen=True)
 class Entry:
-    own: Task
+    own: EntryTask
     text: str
     needs: Sequence[tuple[str, int]] | None
     """Ids, each with its line. None where the entry has no such field."""
-    subtasks: Sequence[Task] = ()
+    subtasks: Sequence[EntryTask] = ()
     tag: str = ""
 
     @property
@@ -49,7 +49,7 @@ class Entry:
 
 
 @dataclass
-class Listing:
+class EntryListing:
     title: str
     about: str = ""
     entries: list[Entry] = field(default_factory=list[Entry])
@@ -73,7 +73,7 @@ class EntryReader:
     """Reads the fields of one file's entries, and notes what is wrong with them in the listing."""
 
     file: PlanText
-    listing: Listing
+    listing: EntryListing
     noun: str
     status: StatusField
 
@@ -97,9 +97,9 @@ class EntryReader:
                 self.fault(item, f'"{key}" is a list of ids')
         return [(id, item.line) for item in items if (id := as_id(item.text))]
 
-    def task(self, entry: Value, title: str, phase: str, part: str = "") -> Task:
+    def task(self, entry: Value, title: str, phase: str, part: str = "") -> EntryTask:
         title = one_line(title, 2000)
-        return Task(title, entry.line, replace(self._mark(entry, phase, part), title=title))
+        return EntryTask(title, entry.line, replace(self._mark(entry, phase, part), title=title))
 
     def _mark(self, entry: Value, phase: str, part: str) -> Mark:
         text, status = self.file.text, self.status

@@ -12,7 +12,7 @@ from ..phase_numbers import Numbering
 from ..plan import MAX_PHASES, Phase, Plan
 from ..plan_tasks import PlanTask
 from ..status_marks import STATUS_RULE, Mark
-from .entries import Entry, Listing, Task
+from .entries import Entry, EntryListing, EntryTask
 from .protocol import PlanFormat, PlanText
 
 MAX_TITLE = 120
@@ -24,7 +24,7 @@ class EntryFormat(PlanFormat, Protocol):
     noun: str
     """What its tool calls an entry."""
 
-    def listing(self, file: PlanText) -> Listing:
+    def listing(self, file: PlanText) -> EntryListing:
         """Raises `Invalid` for a text that cannot be parsed."""
         ...
 
@@ -150,6 +150,6 @@ def _left_out(entry: Entry) -> Iterator[tuple[int, str]]:
             )
 
 
-def _status(task: Task) -> str:
+def _status(task: EntryTask) -> str:
     word = (task.mark.word or "").lower()
     return "in review" if word.endswith("review") else word

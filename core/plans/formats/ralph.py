@@ -4,7 +4,7 @@ import re
 
 from ...documents.located import Value
 from ...errors import Invalid
-from .entries import Entry, EntryReader, Listing, StatusField, field_texts, json_root, other_fields
+from .entries import Entry, EntryListing, EntryReader, StatusField, field_texts, json_root, other_fields
 from .entry_format import EntryFormat
 from .protocol import PlanText
 
@@ -25,11 +25,11 @@ class Ralph(EntryFormat):
             return "userStories" in root.fields or any("passes" in story.fields for story in _stories(root))
         return root is not None
 
-    def listing(self, file: PlanText) -> Listing:
+    def listing(self, file: PlanText) -> EntryListing:
         if not isinstance(root := json_root(file), Value):
             raise root or Invalid([])
         about = field_texts(root, other_fields(root, (*_LISTS, "project", "branchName")))
-        listing = Listing(root.text_of("project") or root.text_of("title") or file.stem, "\n\n".join(about))
+        listing = EntryListing(root.text_of("project") or root.text_of("title") or file.stem, "\n\n".join(about))
         reader = EntryReader(file, listing, self.noun, _STATUS)
         for story in sorted(_stories(root), key=lambda story: _priority(story, reader)):
             if "passes" not in story.fields and story.text_of("status"):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from ...documents.located import Value
 from ...errors import Invalid
-from .entries import Entry, EntryReader, Listing, StatusField, Task, as_id, field_texts, json_root
+from .entries import Entry, EntryListing, EntryReader, EntryTask, StatusField, as_id, field_texts, json_root
 from .entry_format import EntryFormat
 from .protocol import PlanText
 
@@ -31,11 +31,11 @@ class TaskMaster(EntryFormat):
         root = json_root(file) if re.search(r"tasks\W?\s*:", file.text) else None
         return bool(_tags(root)) if isinstance(root, Value) else root is not None
 
-    def listing(self, file: PlanText) -> Listing:
+    def listing(self, file: PlanText) -> EntryListing:
         if not isinstance(root := json_root(file), Value):
             raise root or Invalid([])
         names = (root.fields[key].text_of("projectName") for key in ("meta", "metadata") if key in root.fields)
-        listing = Listing(next(filter(None, names), "Tasks"))
+        listing = EntryListing(next(filter(None, names), "Tasks"))
         reader = EntryReader(file, listing, self.noun, _STATUS)
         for tag, tasks in _tags(root):
             ids = {as_id(task.text_of("id")) for task in tasks}
@@ -56,7 +56,7 @@ def _entry(reader: EntryReader, task: Value, id: str, tag: str, ids: Collection[
     def in_tag(id: str) -> str:
         return id if tag == _MAIN_TAG else as_id(f"{tag}-{id}")
 
-    text, subtasks, seen = field_texts(task, _SECTIONS), list[Task](), Counter[str]()
+    text, subtasks, seen = field_texts(task, _SECTIONS), list[EntryTask](), Counter[str]()
     for subtask in task.items_of("subtasks"):
         if part := reader.id_of(subtask):
             number, title = part if "." in part else f"{id}.{part}", subtask.text_of("title")
@@ -79,7 +79,7 @@ def _needs(reader: EntryReader, task: Value, id: str, ids: Collection[str]) -> I
                 yield parent, line
 
 
-def _subtask_text(subtask: Value, id: str, own: Task) -> list[str]:
+def _subtask_text(subtask: Value, id: str, own: EntryTask) -> list[str]:
     heading = f"### Subtask {id}: {own.title}"
     if own.mark.state in ("done", "left out"):
         return [heading, f'Its status is "{own.mark.word}", so do not build it.']

@@ -13,7 +13,7 @@ import pytest
 from laneherd.adapters.http import child_request
 from laneherd.adapters.http.child_request import (
     BODY_BYTES,
-    NoAnswer,
+    NoResponse,
     NotSent,
     Request,
     Response,
@@ -195,7 +195,7 @@ async def test_a_missing_certificate_file_is_not_sent(serve, call, tmp_path):
 )
 async def test_a_missing_or_broken_answer_leaves_the_effect_unknown(serve, call, reply):
     server = serve(lambda asked: reply)
-    assert isinstance(await call("POST", server.url), NoAnswer)
+    assert isinstance(await call("POST", server.url), NoResponse)
     assert len(server.seen) == 1
 
 
@@ -203,14 +203,14 @@ async def test_a_missing_or_broken_answer_leaves_the_effect_unknown(serve, call,
 async def test_a_silent_server_is_given_up_on(silent, call, monkeypatch, bound, reason):
     monkeypatch.setattr(child_request, bound, 0.5)
     outcome = await call("POST", silent.url)
-    assert isinstance(outcome, NoAnswer)
+    assert isinstance(outcome, NoResponse)
     assert reason in outcome.reason
 
 
 async def test_a_stopped_request_leaves_the_effect_unknown(silent, child):
     start_request(child, Request("POST", silent.url), {}, [])
     await child.stop()
-    assert read_response(child) == NoAnswer("the request was interrupted")
+    assert read_response(child) == NoResponse("the request was interrupted")
 
 
 @pytest.mark.parametrize(
@@ -231,7 +231,7 @@ async def test_a_redirect_to_another_origin_is_returned_and_not_followed(serve, 
 
 async def test_a_write_that_is_answered_with_an_unreadable_redirect_may_have_had_its_effect(serve, call):
     server = serve(lambda asked: (302, {"Location": "http://xn--a.invalid/"}, b""))
-    assert isinstance(await call("POST", server.url), NoAnswer)
+    assert isinstance(await call("POST", server.url), NoResponse)
     assert len(server.seen) == 1
 
 

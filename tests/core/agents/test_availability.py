@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.agents.availability import Candidate, after_trouble, expiring, who_takes
+from laneherd.core.agents.availability import ProfileCandidate, after_trouble, expiring, who_takes
 from laneherd.core.agents.escalation import repair_has_failed
 from laneherd.core.agents.profile import Profile
 from laneherd.core.agents.provider import UsageWindow
@@ -44,21 +44,21 @@ def test_failures_of_processes_that_ran_together_count_once_and_an_old_outage_is
     ],
 )
 def test_the_first_profile_that_can_work_takes_the_turn(first, second, taker):
-    assert who_takes([Candidate("a", first), Candidate("b", second)], True, 1001).profile == taker
+    assert who_takes([ProfileCandidate("a", first), ProfileCandidate("b", second)], True, 1001).profile == taker
 
 
 def test_a_turn_waits_for_the_earliest_profile():
-    candidates = [Candidate("a", met("limit", reset=9000)), Candidate("b", met("limit", reset=5000))]
+    candidates = [ProfileCandidate("a", met("limit", reset=9000)), ProfileCandidate("b", met("limit", reset=5000))]
     assert (who_takes(candidates, True, 1001).until, who_takes(candidates, True, 5000).profile) == (5000, "b")
 
 
 def test_a_reserve_holds_only_new_work_until_the_reset_and_binds_a_fallback_on_the_same_subscription():
     windows = (UsageWindow(0.3, 9000), UsageWindow(0.81, 5000))
-    first, same = Candidate("a", None, "mine", 0.2, windows), Candidate("b", None, "mine", 0, windows)
+    first, same = ProfileCandidate("a", None, "mine", 0.2, windows), ProfileCandidate("b", None, "mine", 0, windows)
     assert who_takes([first, same], True, 1000).until == 5000
-    assert who_takes([first, same, Candidate("c")], True, 1000).profile == "c"
+    assert who_takes([first, same, ProfileCandidate("c")], True, 1000).profile == "c"
     assert [who_takes([first], *when).profile for when in [(False, 1000), (True, 5000)]] == ["a", "a"]
-    assert who_takes([Candidate("a", None, "", 0.2, (UsageWindow(0.8, 5000),))], True, 1000).profile == "a"
+    assert who_takes([ProfileCandidate("a", None, "", 0.2, (UsageWindow(0.8, 5000),))], True, 1000).profile == "a"
 
 
 def test_no_reading_holds_for_ever():

@@ -1,6 +1,6 @@
 import pytest
 
-from laneherd.core.checks.stashes import Edit, holds_edit
+from laneherd.core.checks.stashes import StashEdit, holds_edit
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from laneherd.core.checks.stashes import Edit, holds_edit
 )
 def test_a_stash_s_edit_is_found_among_others(after, start, now, holds):
     after, start, now = (text.replace(" ", "\n").encode() for text in (after, start, now))
-    assert holds_edit(Edit(b"a\nb", after), start, now) is holds
+    assert holds_edit(StashEdit(b"a\nb", after), start, now) is holds

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from laneherd.core.setup.overlap import without_repeats
-from laneherd.core.setup.own_commands import Repository
+from laneherd.core.setup.own_commands import RepositoryFiles
 
 NPM = {"lint": "npm run lint", "typecheck": "npm run typecheck", "test": "npm run test"}
 MAKE = {"lint": "make lint", "test": "make test"}
@@ -11,7 +11,7 @@ LINT = "lint:\n\truff check src\n"
 
 
 def left(commands, files):
-    return without_repeats(commands, Repository(files, lambda name: files.get(name, "")))
+    return without_repeats(commands, RepositoryFiles(files, lambda name: files.get(name, "")))
 
 
 def scripts(**own):
