@@ -4,13 +4,12 @@ The journal stores the code and the data, and only they are compared, so a sente
 code or one of its fields needs a migration. Words that are only passed on, such as an error's, have the code `text`.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from .text import one_line
+from .text import one_line, without_surrogates
 
 # fmt: off
 Code = Literal[
@@ -22,7 +21,6 @@ Code = Literal[
 ]
 # fmt: on
 MOST_PARTS = 3
-_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 
 
 class Reason(BaseModel):
@@ -47,7 +45,7 @@ class Reason(BaseModel):
     @classmethod
     def _from_text(cls, value: object) -> object:
         # Half a surrogate pair, from somebody's JSON or a file's name, could be stored but never shown.
-        return {"data": {"text": _HALF_A_PAIR.sub("\ufffd", value)}} if isinstance(value, str) else value
+        return {"data": {"text": without_surrogates(value)}} if isinstance(value, str) else value
 
     def __str__(self) -> str:
         return _SENTENCES[self.code](*self.parts, **self.data)

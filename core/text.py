@@ -1,11 +1,13 @@
 """Keeps outside text from becoming anything but text."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _BREAKS = re.compile("\r\n|[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def plain(text: str) -> str:
@@ -16,6 +18,15 @@ def plain(text: str) -> str:
 def without_escapes(text: str) -> str:
     """Without a terminal's colours and links. Every line stays where it is."""
     return _ESCAPES.sub("", text)
+
+
+def without_surrogates(text: str) -> str:
+    """Half a pair, from somebody's JSON or a file's name, cannot be encoded."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def text_or_json(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def one_line(text: str, limit: int = 200) -> str:

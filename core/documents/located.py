@@ -10,11 +10,10 @@ from typing import Literal, Self
 import yaml
 
 from ..errors import Invalid, Problem
-from ..text import plain
+from ..text import plain, without_surrogates
 from .yaml_file import MAX_DEPTH, read_yaml
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]|[^][{}\s,:"\ufeff]+')
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -52,7 +51,7 @@ class _Source:
         return Invalid([Problem(self.file, self.line_at(index), message)])
 
     def value(self, kind: Literal["text", "null", "list", "mapping"], start: int, end: int, text: str = "") -> Value:
-        return Value(kind, start, end, self.line_at(start), plain(_SURROGATE.sub("\ufffd", text)))
+        return Value(kind, start, end, self.line_at(start), plain(text))
 
 
 def located_json(text: str, file: str) -> Value:
@@ -105,7 +104,7 @@ def _json_value(token: re.Match[str], tokens: Iterator[re.Match[str]], source: _
 
 def located_yaml(text: str, file: str) -> Value:
     source = _Source(text, file)
-    text = _SURROGATE.sub("\ufffd", text)
+    text = without_surrogates(text)
     read_yaml(text, file)
     try:
         # The pure-Python loader counts characters, where libyaml counts bytes.

@@ -9,8 +9,8 @@ from ..checks.flags import Flag, why_they_ask
 from ..text import one_line
 
 MAX_HEADING = 200
-_AGENT_ASKS = "Its agent asks: "
-_UNREPAIRED = "Its agent was told the following, and has changed nothing."
+AGENT_ASKS = "Its agent asks: "
+UNREPAIRED = "Its agent was told the following, and has changed nothing."
 _SECTION = re.compile(
     r"^(?:(?P<source>.*?),? ?quoted:\n(?P<quote>(?:>.*(?:\n|\Z))+)"
     r"|(?P<title>\S.*):\n(?P<items>(?:\n*+  .*(?:\n|\Z))+))",
@@ -40,7 +40,7 @@ def laid_out(
     if is_about_a_merge and (question := _QUESTION.fullmatch(heading)):
         heading, more = question.groups()
     elif topic == "step":
-        heading, asks, words = heading.partition(f" {_AGENT_ASKS}")
+        heading, asks, words = heading.partition(f" {AGENT_ASKS}")
         more = f"{asks}{words}".strip()
     if len(heading) > MAX_HEADING or heading.startswith("```"):
         more, rest = (f"{heading} {more}", rest) if is_about_a_merge else ("", text)
@@ -49,8 +49,8 @@ def laid_out(
     elif topic in ("ask", "plan", "goal"):
         sections = [Section("words", "", rest)]
     elif kind == "failure":
-        unrepaired = "Its agent was told of this, and has changed nothing." if rest.startswith(_UNREPAIRED) else ""
-        sections = [*map(_reworded, _sections_of(rest.removeprefix(_UNREPAIRED)))]
+        unrepaired = "Its agent was told of this, and has changed nothing." if rest.startswith(UNREPAIRED) else ""
+        sections = [*map(_reworded, _sections_of(rest.removeprefix(UNREPAIRED)))]
         sections.append(Section("text", "", f"{unrepaired} {more}".strip()))
     elif is_about_a_merge and has_diff:
         sections = [Section("text", "", _unflagged(more, flags)), *_beside_the_diff(rest, has_recap, bool(flags))]

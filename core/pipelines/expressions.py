@@ -1,6 +1,5 @@
 """`${{ … }}`: JMESPath inside text."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -10,7 +9,7 @@ import jmespath
 from jmespath.functions import Functions
 
 from ..documents.model_errors import Place
-from ..text import one_line
+from ..text import one_line, text_or_json
 
 # A quoted string is one token, since it may hold braces. A quote that is never closed is a token too.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\])*+`|"(?:\\.|[^"\\])*+"|['`"{}]""", re.DOTALL)
@@ -138,7 +137,7 @@ def render_text(text: str, scope: Any, secret: Secrets | None = None, functions:
         value = evaluate(expression, scope, functions)
         if value is None:
             raise BadExpression(f"{expression} is null inside text; give it a default, as in {expression} || ''")
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return text_or_json(value)
 
     return "".join(substitute(piece) if index % 2 else piece for index, piece in enumerate(_split(text)))
 

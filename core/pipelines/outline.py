@@ -9,7 +9,7 @@ from typing import Any
 
 from ..scheduling.budget import Budget
 from ..scheduling.spending import dollars
-from ..text import counted, plain
+from ..text import counted, plain, text_or_json
 from .expression_types import ANY, Shape, check_expression
 from .expressions import BadExpression, bare, evaluate, expressions_in, holds, paths_in, render, render_text, with_texts
 from .pipeline import CALL, Definition, Pipeline, Step
@@ -88,7 +88,7 @@ def _steps(steps: Sequence[Step], known: _Known) -> Iterator[str]:
         title = " ".join(filter(None, [step.id, step.name and f"({step.name})"]))
         action = step.uses or "group"
         if step.run is not None:
-            command = step.run if isinstance(step.run, str) else shlex.join(map(_text, known.fill(step.run)))
+            command = step.run if isinstance(step.run, str) else shlex.join(map(text_or_json, known.fill(step.run)))
             action = f"run {command.strip()}"
         first, *rest = plain(f"{title}: {action}" if title else action).split("\n")
         yield f"- {first}"
@@ -143,9 +143,9 @@ def _call(step: Step, known: _Known) -> Iterator[str]:
 
 def _condition(condition: str | bool, known: _Known) -> str:
     if isinstance(condition, bool):
-        return _text(condition)
+        return text_or_json(condition)
     expression = bare(condition).strip()
-    return f"{expression} ({_text(holds(condition, known.scope))})" if known.decides(expression) else expression
+    return f"{expression} ({text_or_json(holds(condition, known.scope))})" if known.decides(expression) else expression
 
 
 def _trigger(trigger: Trigger) -> Iterator[str]:
@@ -174,13 +174,9 @@ def _duration(seconds: float) -> str:
     return next((f"{seconds / size:g}{unit}" for unit, size in units if seconds % size == 0), f"{seconds:g}s")
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 def _settings(values: Mapping[str, Any]) -> Iterator[str]:
     for name, value in values.items():
-        first, *rest = plain(f"{name}: {_text(value)}").rstrip("\n").split("\n")
+        first, *rest = plain(f"{name}: {text_or_json(value)}").rstrip("\n").split("\n")
         yield first
         yield from _indented(_indented(rest))
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from ...core.checks.result import Check
 from ...core.inbox.callers import FAILURE_ANSWERS, split_answer
+from ...core.inbox.request_sections import AGENT_ASKS, UNREPAIRED
 from ...core.pipelines.expressions import Scope
 from ...core.pipelines.failure_causes import cause_of, what_failed
 from ...core.pipelines.outcomes import Failed, Failure, Waiting, abandoned
@@ -54,8 +55,8 @@ def after_failure(
             head = f"{frame.run.name}: {what_failed(failure, red, repairs, call.definition.pipeline)}."
             if is_stuck:
                 said = "".join(closing_words(tx, frame.run.id)[-1:]).rpartition("\n")[2]
-                head += f' Its agent asks: "{one_line(said, 150)}"' if said.endswith("?") else ""
-                head += "\nIts agent was told the following, and has changed nothing."
+                head += f' {AGENT_ASKS}"{one_line(said, 150)}"' if said.endswith("?") else ""
+                head += f"\n{UNREPAIRED}"
             if recap := recap_with(tx, frame.run.work):
                 head, words = f"{head}\n{lead_of(recap)}", [*details_of(recap, with_figures=False)]
             text = "\n".join([head, failure.message.removesuffix(failure.instruction), *words])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -12,10 +11,9 @@ from typing import Any
 
 from sqlalchemy import NullPool, create_engine
 
+from ...core.text import without_surrogates
 from .errors import journal_error
 from .store import Connection
-
-_HALF = re.compile("[\ud800-\udfff]")
 
 
 class _Connection(Connection):
@@ -26,7 +24,7 @@ class _Connection(Connection):
             return self.driver.execute(sql, values).fetchall()
         except UnicodeEncodeError:
             # Half a surrogate pair, from somebody's JSON or a file's name, would fail the same write for ever.
-            whole = [_HALF.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
+            whole = [without_surrogates(value) if isinstance(value, str) else value for value in values]
             return self.driver.execute(sql, whole).fetchall()
 
     def dump_json(self, value: Any) -> str:

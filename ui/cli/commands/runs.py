@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from ....core.errors import Refusal
-from ....core.text import one_line
+from ....core.text import one_line, text_or_json
 from ..client import Client
 from ..current_checkout import checkout_here
 from ..options import Budget, Until, limits, pairs
@@ -51,10 +51,7 @@ def run(
         return
     say_aside(f"Started {started['name']} as run {started['id']}.")
     ended = follow(client, started)
-    outputs = [
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in ended["outputs"].items()
-    ]
+    outputs = [f"{name}: {text_or_json(value)}" for name, value in ended["outputs"].items()]
     show(ended, "\n".join([f"{ended['name']} is {ended['state']}.", *outputs]))
     refuse_uncompleted(ended)
 
