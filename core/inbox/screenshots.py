@@ -14,7 +14,15 @@ _ERRORS_IN_TEXT = 3
 _INCIDENTAL = re.compile(r"[?&][tv]=\w+|(?<=\w):\d+(?::\d+)?\b")
 """A dev server's stamps on its modules, and places in them, which move with any edit."""
 
-Verdict = Literal["differs", "same", "new", "failed"]
+Verdict = Literal["failed", "differs", "new", "inconclusive", "same"]
+_WORDS: dict[Verdict, tuple[str, str]] = {
+    "failed": ("could not be compared", "could not be compared"),
+    "differs": ("differs", "differ"),
+    "new": ("is new", "are new"),
+    "inconclusive": ("is inconclusive", "are inconclusive"),
+    "same": ("looks the same", "look the same"),
+}
+"""For one page and for several, in the order of a summary."""
 
 
 class Shot(BaseModel):
@@ -38,6 +46,11 @@ class Shot(BaseModel):
         if self.picture is None:
             return self.fault or "no screenshot"
         return f"HTTP {self.status}" if self.status >= 400 else "a blank page" if self.is_blank else ""
+
+    @property
+    def is_whole(self) -> bool:
+        """Its picture has all of the page that was asked for."""
+        return not (self.led_to or self.is_cut or self.is_busy)
 
     @property
     def remarks(self) -> list[str]:
@@ -71,18 +84,22 @@ class PagePair(BaseModel):
 
     @property
     def verdict(self) -> Verdict:
-        """Two error pages or blank ones are alike, and show nothing of the change."""
+        """Two error pages, blank pages, sign-in forms or spinners are alike, and show nothing of the change."""
         if self.after.trouble:
             return "failed"
         if self.before.trouble:
             return "new" if self.before.status == 404 else "failed"
-        return "same" if self.before.digest == self.after.digest else "differs"
+        if self.before.digest != self.after.digest:
+            return "differs"
+        return "same" if self.before.is_whole and self.after.is_whole else "inconclusive"
+
+    @property
+    def has_one_picture(self) -> bool:
+        return self.verdict in ("same", "inconclusive")
 
     @property
     def outcome(self) -> str:
-        if self.verdict != "failed":
-            return {"differs": "differs", "same": "looks the same", "new": "is new"}[self.verdict]
-        return "could not be compared"
+        return _WORDS[self.verdict][0]
 
     @property
     def remarks(self) -> list[str]:
@@ -150,7 +167,7 @@ class Screenshots(BaseModel):
         shots = (
             shot
             for pair in self.pairs
-            for shot in ([pair.after] if pair.verdict == "same" else [pair.before, pair.after])
+            for shot in ([pair.after] if pair.has_one_picture else [pair.before, pair.after])
         )
         return list(dict.fromkeys(shot.picture for shot in shots if shot.picture))
 
@@ -158,15 +175,9 @@ class Screenshots(BaseModel):
     def summary(self) -> str:
         if not (pairs := self.pairs):
             return "none could be taken"
-        words: dict[Verdict, tuple[str, str]] = {
-            "failed": ("could not be compared", "could not be compared"),
-            "differs": ("differs", "differ"),
-            "new": ("is new", "are new"),
-            "same": ("looks the same", "look the same"),
-        }
         parts = [
-            counted(number, *words[verdict])
-            for verdict in words
+            counted(number, *words)
+            for verdict, words in _WORDS.items()
             if (number := sum(pair.verdict == verdict for pair in pairs))
         ]
         if errors := {error for pair in pairs if pair.are_errors_compared for error in pair.new_errors}:

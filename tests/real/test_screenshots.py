@@ -76,7 +76,7 @@ async def test_pages_are_compared_with_their_errors_and_neither_the_engine_nor_g
     changed, alike = pairs.values()
     assert (changed.verdict, changed.old_errors) == ("differs", ["known"])
     assert changed.new_errors == ["<b>***", "Uncaught TypeError: Cannot read properties of null (reading 'dig')"]
-    assert (alike.verdict, alike.remarks, alike.new_errors) == ("same", ["cut off at 5,000 px"], [])
+    assert (alike.verdict, alike.remarks, alike.new_errors) == ("inconclusive", ["cut off at 5,000 px"], [])
     assert (serve.asked, "read a file" in alike.old_errors) == (["/open", "/open"], False)
 
     page = await screen.open(f"/board/requests/{herd.inbox[0].id}")

@@ -24,13 +24,19 @@ def compared(before, after):
         (shot(is_blank=True), shot(is_blank=True), "could not be compared (a blank page)"),
         (Shot(fault="it hung"), Shot(fault="it hung"), "could not be compared (it hung)"),
         (Shot(), shot(errors=("x",)), "could not be compared (before: no screenshot; 1 console error)"),
-        (shot(led_to="/login"), shot(led_to="/login"), "looks the same (leads to /login)"),
-        (shot(is_cut=True), shot(is_cut=True), "looks the same (cut off at 5,000 px)"),
-        (shot(), shot(is_busy=True), "looks the same (after: still loading or moving)"),
+        (shot(led_to="/login"), shot(led_to="/login"), "is inconclusive (leads to /login)"),
+        (shot(is_cut=True), shot(is_cut=True), "is inconclusive (cut off at 5,000 px)"),
+        (shot(), shot(is_busy=True), "is inconclusive (after: still loading or moving)"),
     ],
 )
 def test_only_two_pages_that_have_loaded_look_the_same_and_what_limits_that_is_said(before, after, line):
     assert compared(before, after).details.split("\n")[1] == f"  / {line}"
+
+
+def test_the_summary_alone_does_not_pass_a_page_that_was_not_seen_for_an_unchanged_one():
+    side = Side(shots=(shot(), shot(led_to="/login"), shot(is_cut=True)))
+    shown = Screenshots(views=(("/", 1280), ("/account", 1280), ("/long", 1280)), before=side, after=side)
+    assert shown.headline == "Screenshots: 2 are inconclusive, 1 looks the same."
 
 
 def test_an_error_that_has_only_moved_is_not_new():
