@@ -28,7 +28,7 @@ _PLAYWRIGHT = f"{shlex.quote(sys.executable)} -m playwright"
 def require_playwright() -> None:
     if not find_spec("playwright"):
         raise Refusal(
-            "Playwright is not installed", "install laneherd with its extra, as in: pip install '.[screenshots]'"
+            "Playwright is not installed", "run pipx inject laneherd playwright, or install the extra [screenshots]"
         )
 
 

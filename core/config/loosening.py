@@ -52,15 +52,7 @@ _FREE = (
 )
 _UNSHOWN = ("lanes.env", "check.published.terms")
 """A request also goes to chat."""
-_ADDS_A_GUARD = (
-    "lane.verify",
-    "lane.review",
-    "lane.screenshots",
-    "lane.approve",
-    "ask.approval",
-    "plan.approve",
-    "pr.wait",
-)
+_ADDS_A_GUARD = ("lane.verify", "lane.review", "lane.approve", "ask.approval", "plan.approve", "pr.wait")
 
 
 def _in_order(*levels: Any) -> Stricter:

@@ -17,7 +17,6 @@ _BY_TOPIC = {
 _SKIPPED = {
     "agent.prompt": "goes on with what the agent has done so far",
     "lane.review": "goes on without the review",
-    "lane.screenshots": "goes on without screenshots",
     "lane.approve": "goes on without asking now; the merge still needs its approval",
     "plan.approve": "starts the work without an approved plan",
     "pr.wait": "goes on to the merge, which still needs its checks",

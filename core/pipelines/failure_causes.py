@@ -37,7 +37,6 @@ _UNDONE = {
     "agent.prompt": "its agent did not finish",
     "lane.verify": "the work could not be checked",
     "lane.review": "the work could not be reviewed",
-    "lane.screenshots": "its screenshots could not be taken",
     "lane.approve": "the work was not approved",
     "plan.approve": "its plan was not approved",
     "pr.publish": "the work could not be handed in",

@@ -1,7 +1,7 @@
 """Starting a board, whatever its work comes from."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import Field
@@ -17,7 +17,6 @@ from ...core.errors import Refusal
 from ...core.forge.pulls import Site, base_ref_on
 from ...core.hashes import short_hash
 from ...core.merge.approval_policy import reviewers_for
-from ...core.pipelines.pipeline import Definition
 from ...core.scheduling.budget import Budget
 from ...core.setup.findings import Finding
 from ...core.text import unused
@@ -102,8 +101,6 @@ class StartPlan:
     """Those that have checks of their own."""
     sandbox: Finding
     screenshots: Finding | None
-    without_screenshots: list[str]
-    """The pipelines that lack their step."""
     choice: BaseChoice
     red_base: bool
     proof: tuple[PipelineLaunch, ProofOrder] | None
@@ -156,7 +153,7 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
     require_agents(checkout, list({choice.model_dump_json(): choice for choice in choices}.values()))
     by_a_model = any(choice.profile.is_a_model for choice in choices)
     reviewers = reviewers_for(config, into_integration_branch=into is not None, by_a_model=by_a_model)
-    pipelines = {each.name: each.definition for each in map(rules.pipeline, to_do)}
+    pipelines = {each.name: each.definition for each in map(rules.pipeline, to_do) if reviewers}
     settings = None if accepted else settings_in_files(services, project.id, rules.pipelines)
     with services.journal.read() as tx:
         loosened = loosened_by(tx, project.id, settings) if settings else []
@@ -179,7 +176,7 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
         choices=choices,
         plans_first=sum(map(rules.plans_first, to_do)),
         reviewers=[each.name for each in reviewers],
-        unreviewed=_lacking("lane.review", pipelines) if reviewers else [],
+        unreviewed=[name for name, each in pipelines.items() if all(s.uses != "lane.review" for s in each.steps())],
         kind=kind,
         preview=preview,
         tip=tip,
@@ -191,7 +188,6 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
         loosened=loosened,
         sandbox=await asyncio.to_thread(sandbox_finding, checkout, config),
         screenshots=await screenshots_finding(config, checkout.env),
-        without_screenshots=_lacking("lane.screenshots", pipelines),
         packages=[package.directory for package in packages if package.commands.keys() & KINDS],
         choice=choice,
         pipeline_budgets=[rules.pipeline(work).definition.pipeline.budget for work in to_do],
@@ -201,10 +197,6 @@ async def plan_start(services: Services, project: ProjectRecord, wish: StartWish
         night=_night_plan(services, draft, preview, rules) if wish.night and into else None,
         ends_a_night=bool(known and known.state == "running" and known.night is not None and not wish.night),
     )
-
-
-def _lacking(uses: str, pipelines: Mapping[str, Definition]) -> list[str]:
-    return [name for name, each in pipelines.items() if all(step.uses != uses for step in each.steps())]
 
 
 def _night_plan(services: Services, board: BoardRecord, preview: StartPreview, rules: Rules) -> NightPlan:

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from ...adapters.browser import launching
 from ...adapters.browser.protocol import NO_START, Order
 from ...adapters.git.runner import GitError
+from ...adapters.http.api import Unreachable
 from ...adapters.process.children import Child, Exited, Lost
 from ...adapters.process.disk import is_full
 from ...adapters.sandbox.confinement import Confinement
@@ -29,46 +30,58 @@ from ...core.inbox.screenshots import Screenshots, Shot, Side
 from ...core.setup.findings import Finding, ok, warning
 from ...core.text import counted, plain, slug
 from ..steps.lane import Lane
-from ..steps.programs import LOOK_EVERY, Environment, child, environment
+from ..steps.masks import mask_of_errors
+from ..steps.programs import LOOK_EVERY, Environment, child, environment, stop_children
 from .acceptance import stages_for
 from .checkout_pool import clean_checkout
+from .command_slots import free_slot, has_slot
 from .commands import install_in
 from .dev_server import start_server
 from .passed import Trial
 
-_WANTED = "screenshots/wanted"
 _OUTPUT = 2000
 
 
-def want_screenshots(lane: Lane) -> None:
-    lane.note_for_run(_WANTED, True)
-
-
-def wants_screenshots(lane: Lane) -> bool:
-    """Once their step has run, an approval takes those that it lacks, as when its head or its base has moved."""
-    return bool(lane.config.screenshots.pages and lane.recall_of_run(_WANTED))
-
-
-async def screenshots_of(lane: Lane, fork: str, head: str) -> Screenshots | None:
-    """Taken once in a run. None if the change needs none."""
+async def take_screenshots(lane: Lane, fork: str, head: str) -> bool:
+    """False if the change needs none, or the run has them already."""
     settings = lane.config.screenshots
-    if not settings.pages or lane.work.is_plan:
-        return None
+    if not settings.pages or lane.work.is_plan or screenshots_of(lane, fork, head):
+        return False
     if settings.paths and not matching(await lane.checkout.git.changed(fork, head), settings.paths):
-        return None
-    try:
-        _require_means(lane.config)
-    except Refusal as refusal:
-        return Screenshots(views=tuple(settings.views), before=_refused(refusal), after=_refused(refusal))
-    stem = f"screenshots/{short_hash(repr((fork, head, settings, lane.config.commands.dev)), 32)}"
-    sides = dict[str, Side]()
+        return False
+    lane = _apart(lane)
+    lane.doing("working", "takes screenshots")
     # The base comes first, so that the change's code cannot touch its pictures.
     for name, commit in {"before": fork, "after": head}.items():
-        if (known := lane.recall_of_run(memo := f"{stem}/{name}")) is None:
-            lane.doing("working", "takes screenshots")
-            lane.note_for_run(memo, known := (await _side(lane, name, commit, head)).model_dump(mode="json"))
-        sides[name] = Side.model_validate(known)
-    return Screenshots(views=tuple(settings.views), **sides)
+        if lane.recall_of_run(memo := _memo(lane, fork, head, name)) is None:
+            lane.note_for_run(memo, (await _side(lane, name, commit, head)).model_dump(mode="json"))
+    return True
+
+
+def screenshots_of(lane: Lane, fork: str, head: str) -> Screenshots | None:
+    """Those that have been taken of this change, under the present settings."""
+    before, after = (lane.recall_of_run(_memo(lane, fork, head, name)) for name in ("before", "after"))
+    views = tuple(lane.config.screenshots.views)
+    return after and Screenshots(views=views, before=Side.model_validate(before), after=Side.model_validate(after))
+
+
+async def end_interrupted_screenshots(lane: Lane) -> None:
+    """What a stopped engine has left keeps a command slot, and the step may now wait for days without needing it."""
+    if has_slot(lane := _apart(lane)):
+        # What is ended here must not be found again, and pass for a broken install or server.
+        lane.note("round", (lane.recall("round") or 0) + 1)
+        await _clear_away(lane)
+        await stop_children(lane)
+        free_slot(lane)
+
+
+def _memo(lane: Lane, fork: str, head: str, side: str) -> str:
+    return f"screenshots/{short_hash(repr((fork, head, lane.config.screenshots, lane.config.commands.dev)), 32)}/{side}"
+
+
+def _apart(lane: Lane) -> Lane:
+    """With children and a command slot of its own, since any step may ask for an approval."""
+    return replace(lane, key=f"{lane.key}/screenshots")
 
 
 async def screenshots_finding(config: Config, env: Mapping[str, str]) -> Finding | None:
@@ -95,28 +108,32 @@ def _refused(refusal: Refusal, output: str = "") -> Side:
 
 
 async def _side(lane: Lane, name: str, commit: str, head: str) -> Side:
-    tree = str(await lane.checkout.git.resolve(f"{commit}^{{tree}}"))
-    installs = (await stages_for(lane, tree, await lane.fork(head), head)).installs
-    trial, side = await Trial.of(lane, tree, installs), None
     try:
+        _require_means(lane.config)
+        tree = str(await lane.checkout.git.resolve(f"{commit}^{{tree}}"))
+        installs = (await stages_for(lane, tree, await lane.fork(head), head)).installs
+        trial, side = await Trial.of(lane, tree, installs), None
+        purpose = f"{name}/{commit}/{lane.recall('round') or 0}"
         while side is None:
-            async with clean_checkout(lane, f"{name}/{commit}", trial, commit, [*installs.values()]) as loan:
+            async with clean_checkout(lane, purpose, trial, commit, [*installs.values()]) as loan:
                 if (red := await install_in(lane, loan, installs)) is None:
                     continue
                 if red:
                     side = Side(fault=f"`{red[0].command}` failed", output=plain(red[0].output[-_OUTPUT:]))
                 else:
                     side = await _serve_and_take(lane, name, loan.checkout.worktree.path)
-    except GitError as error:
-        if is_full(error):
+    except Refusal as refusal:
+        if is_full(refusal) or isinstance(refusal, Unreachable):
             raise
-        return Side(fault="the commit could not be checked out", output=error.cause)
+        # It may quote a git hook or filter.
+        cause = plain(mask_of_errors(lane).text(refusal.cause))
+        if isinstance(refusal, GitError):
+            return Side(fault="the commit could not be checked out", output=cause)
+        return _refused(Refusal(cause, refusal.next))
     return side
 
 
 async def _serve_and_take(lane: Lane, name: str, checkout: Path) -> Side:
-    """Entered again, it ends what it had started and begins anew: a server that a restart has killed is not broken."""
-    await _clear_away(lane)
     lane.note("attempt", attempt := os.urandom(6).hex())
     # The same on both sides, for a page that shows its address.
     if not (port := lane.recall("port")) or is_taken(port):

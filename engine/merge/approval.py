@@ -32,7 +32,7 @@ from ..lanes.flags import recorded_flags
 from ..lanes.footing import what_it_stands_on
 from ..lanes.recap import recap_for_landing
 from ..lanes.repairs import for_the_agent
-from ..lanes.screenshots import screenshots_of, wants_screenshots
+from ..lanes.screenshots import end_interrupted_screenshots, screenshots_of, take_screenshots
 from ..lanes.status_marks import is_only_agreed_marks
 from ..lanes.warnings import remarks_on
 from ..steps.call import LOOK_AGAIN, waiting_for
@@ -41,7 +41,6 @@ from .approved_diff import has_shown, made_on
 from .ask_when import judge_by_rules, rule_state, why_rules_ask
 
 _DIFF_FILES = 40
-_WAITS = "waits for an approval"
 _OFF = "/off-the-board/"
 _RULED = "/ask_when/"
 
@@ -54,13 +53,14 @@ _WITHDRAWN = {
 
 
 async def obtain_approval(lane: Lane, stage: Stage) -> None:
+    await end_interrupted_screenshots(lane)
     until = await _heed_the_forge(lane) if stage == "merge" else None
     if lane.work.state == "merged" or (stage == "merge" and await is_merged(lane)):
         return
     if stage == "publish" and (landing := _unpublished_plan(lane)) and landing.state == "started":
         raise Waiting("waits for its plan to be published, since its branch has that too", until=lane.now + LOOK_AGAIN)
     try:
-        head = await _head_at(lane, stage)
+        head = await head_to_publish(lane) if stage == "publish" else (await unmoved_pull(lane)).change.head
     except Failed:
         _withdraw(lane, "a new commit supersedes it")
         raise
@@ -72,8 +72,10 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if not await ground_to_ask(lane, stage, head) or await is_approved(lane, stage, head):
         _withdraw(lane, "the policy no longer asks for it")
         return
-    lane.doing("waiting", _WAITS)
-    request = await _request(lane, stage, head)
+    lane.doing("waiting", "waits for an approval")
+    if (request := await _request(lane, stage, head)) is None:
+        await obtain_approval(replace(lane), stage)
+        return
     if request.state == "open":
         waiting = waiting_for(request)
         waiting.until = until
@@ -85,19 +87,6 @@ async def obtain_approval(lane: Lane, stage: Stage) -> None:
     if request.state == "rejected":
         reason = quoted(request.answer, None)
         raise for_the_agent(lane, "rejected", f"Your work was rejected. The reason, quoted:\n{reason}")
-
-
-async def head_to_ask_about(lane: Lane, stage: Stage) -> str | None:
-    """None unless it is certain by now that `lane.approve` will ask."""
-    if lane.work.state == "merged" or (stage == "merge" and (lane.is_merged_by_people or await is_merged(lane))):
-        return None
-    head = await _head_at(lane, stage)
-    asks = await ground_to_ask(lane, stage, head) not in (None, "unjudged")
-    return head if asks and not await is_approved(lane, stage, head) else None
-
-
-async def _head_at(lane: Lane, stage: Stage) -> str:
-    return await head_to_publish(lane) if stage == "publish" else (await unmoved_pull(lane)).change.head
 
 
 async def _heed_the_forge(lane: Lane) -> float | None:
@@ -245,7 +234,8 @@ def _withdraw(lane: Lane, reason: str) -> None:
         withdraw(tx, reason, run=lane.run.id, topic=("publish", "merge"))
 
 
-async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
+async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord | None:
+    """None if screenshots had to be taken first. That takes minutes, so what led here may no longer hold."""
     ruled = await why_rules_ask(lane, head) if stage == "merge" or lane.is_guest else None
     mark, head = _mark(lane), await _head_asked_about(lane, head)
     rule_mark = _RULED + short_hash(ruled) if ruled else ""
@@ -262,13 +252,13 @@ async def _request(lane: Lane, stage: Stage, head: str) -> RequestRecord:
         if request := tx.requests.find(key=f"{lane.run.id}/{lane.key}#{name}"):
             return request
     fork = await lane.fork(head)
-    shots = await screenshots_of(lane, fork, head) if wants_screenshots(lane) else None
+    if await take_screenshots(lane, fork, head):
+        return None
     paths = await lane.checkout.git.changed(fork, head)
     flags = recorded_flags(lane, head) or ()
     guarded = " ".join(filter(None, [why_they_ask(flags), _guarded(lane, paths), ruled])) or None
     text = await _question(lane, stage, fork, head, guarded)
-    if shots:
-        lane.doing("waiting", _WAITS)
+    if shots := screenshots_of(lane, fork, head):
         text = text.replace("\n", f"\n{shots.headline}\n", 1) + f"\n{shots.details}"
         with lane.write() as tx:
             note_screenshots(tx, lane.run.id, f"{lane.run.id}/{lane.key}#{name}", shots)

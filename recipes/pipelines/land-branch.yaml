@@ -5,9 +5,6 @@ steps:
     steps:
       - uses: pr.publish
       - uses: pr.wait
-      - uses: lane.screenshots
-        if: config.screenshots.pages
-        with: {at: merge}
       - uses: lane.approve
         with: {at: merge}
       - uses: merge.wait

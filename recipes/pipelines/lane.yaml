@@ -9,16 +9,10 @@ steps:
     steps:
       - uses: lane.verify
       - uses: lane.review
-      - uses: lane.screenshots
-        if: config.screenshots.pages
-        with: {at: publish}
       - uses: lane.approve
         with: {at: publish}
       - uses: pr.publish
       - uses: pr.wait
-      - uses: lane.screenshots
-        if: config.screenshots.pages
-        with: {at: merge}
       - uses: lane.approve
         with: {at: merge}
       - uses: merge.wait

@@ -52,8 +52,6 @@ def announce(board: StartPlan) -> Announcement:
             runs.append(f"the reviewers {reviewers}, as the changed paths route them")
     if found := board.screenshots:
         runs.append(f"screenshots: {found.text}" + (f"; {found.fix}" if found.fix else ""))
-        lacking = [] if board.into else board.without_screenshots
-        runs += [f"no screenshots in the pipeline {name}, which lacks the step lane.screenshots" for name in lacking]
     runs += [f"from now on, {each}" for each in board.loosened]
     if board.uncommitted:
         runs.append(

@@ -57,7 +57,7 @@ async def test_an_approval_shows_its_own_two_commits_and_a_new_head_gets_new_pic
 
 
 async def test_stacked_work_is_compared_with_the_work_below(herd, project):
-    site(project, phases=2, screenshots={"pages": "/"}, lanes={"stack": 1})
+    site(project, phases=2, screenshots={"pages": "/", "paths": "*.html"}, lanes={"stack": 1})
     await herd.start(proof=False)
     assert pictured(asked(herd, 2)) == ["phase 1, turn 1", "phase 2, turn 1"]
 
@@ -72,7 +72,7 @@ async def test_a_night_pays_once_and_its_final_request_and_recap_show_the_whole_
     assert branch_status(await board_recap(herd.services, board)).endswith(" Screenshots: 1 differs.")
 
 
-async def test_a_commit_that_comes_after_the_step_is_the_one_shown(herd, project):
+async def test_they_need_no_step_and_come_even_where_the_gate_asks(herd, project):
     site(project, screenshots={"pages": "/"})
     project.pipeline("""
     steps:
@@ -80,15 +80,19 @@ async def test_a_commit_that_comes_after_the_step_is_the_one_shown(herd, project
       - {uses: agent.prompt, with: {prompt: Dig}}
       - uses: lane.verify
       - uses: pr.publish
-      - {uses: lane.screenshots, with: {at: merge}}
-      - run: printf later > index.html
-      - uses: lane.verify
-      - uses: pr.publish
-      - {uses: lane.approve, with: {at: merge}}
       - uses: merge.wait
     """)
     await herd.start(proof=False)
-    assert pictured(herd.inbox[0])[1] == "later"
+    assert pictured(herd.inbox[0]) == ["old\nerror: known", "phase 1, turn 1"]
+
+
+async def test_what_has_changed_while_they_were_taken_counts_before_anything_is_asked(herd, project):
+    site(project, f"until test -e {project.stage}/go; do sleep 0.05; done", screenshots={"pages": "/"})
+    await herd.start(proof=False, until=lambda: servers(project))
+    project.configure(commands={"dev": SERVER}, approval="merge", screenshots={"pages": "/about.html"})
+    (project.stage / "go").touch()
+    await herd.run()
+    assert pictured(herd.inbox[0]) == ["about"]
 
 
 async def test_on_a_forge_they_come_with_the_approval_to_publish_and_are_not_taken_again(hub, herd, project):
@@ -133,9 +137,32 @@ async def test_a_restart_or_a_cancel_leaves_no_server_and_no_checkout(herd, proj
     assert (servers(project), checkout.exists()) == ([False, False], False)
 
 
+async def test_turned_off_while_the_engine_is_down_they_keep_no_server_and_no_command_slot(herd, project):
+    site(project, "exec sleep 600")
+    await herd.start(proof=False, until=lambda: servers(project))
+    await herd.crash()
+    project.configure(approval="merge", screenshots={"pages": []})
+    await herd.run()
+    assert ("Screenshots" in herd.inbox[0].text, servers(project)) == (False, [False])
+    with herd.journal.read() as tx:
+        assert [lease for lease in tx.leases.all() if "commands:" in lease.name and lease.holder] == []
+
+
+async def test_a_checkout_that_fails_is_shown_without_the_secrets_that_git_quotes(herd, project):
+    site(project)
+    project.env["DEPLOY_TOKEN"] = "hunter2hunter2hunter2"
+    project.commit({".gitattributes": "about.html filter=keyed\n"})
+    smudge = "case $PWD in */test-merges/*) echo bad key hunter2hunter2hunter2 >&2; exit 1;; esac; cat"
+    for key, value in {"smudge": smudge, "clean": "cat", "required": "true"}.items():
+        project.git("config", f"filter.keyed.{key}", value)
+    await herd.start(proof=False)
+    assert "the commit could not be checked out" in (text := herd.inbox[0].text)
+    assert "bad key ***" in text and "hunter2" not in text
+
+
 async def test_without_playwright_start_and_the_request_name_the_fix(herd, project, monkeypatch):
     monkeypatch.setattr("laneherd.adapters.browser.launching.find_spec", lambda _: None)
     site(project)
     await herd.start(proof=False)
-    assert "pip install '.[screenshots]'" in str(herd.announcement)
-    assert "pip install '.[screenshots]'" in herd.inbox[0].text
+    assert "pipx inject laneherd playwright" in str(herd.announcement)
+    assert "pipx inject laneherd playwright" in herd.inbox[0].text
