@@ -1,9 +1,10 @@
 """A loopback port that takes POST requests from strangers, one to a connection.
 
-It is not uvicorn, which lets a sender take forever over its headers, and logs what it cannot parse.
+It is not uvicorn, which bounds neither the time for a request's headers nor the connections that wait for them.
 """
 
 import asyncio
+import socket
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,16 +30,17 @@ class Posted:
 
 class Receiver:
     def __init__(
-        self, take: Callable[[Posted], Awaitable[HTTPStatus]], turned_away: Callable[[HTTPStatus], None]
+        self, port: int, take: Callable[[Posted], Awaitable[HTTPStatus]], turned_away: Callable[[HTTPStatus], None]
     ) -> None:
-        """`turned_away` hears of the requests that never reach `take`."""
+        """Takes the port at once, or raises. `turned_away` hears of the requests that never reach `take`."""
+        self._socket = socket.create_server((LOOPBACK, port))
         self._take, self._turned_away = take, turned_away
         self._server: asyncio.Server | None = None
         self._exchanges: dict[asyncio.Task[None], None] = {}
         """The oldest comes first."""
 
-    async def open(self, port: int) -> None:
-        self._server = await asyncio.start_server(self._accept, LOOPBACK, port)
+    async def open(self) -> None:
+        self._server = await asyncio.start_server(self._accept, sock=self._socket)
 
     def close(self) -> None:
         if self._server:

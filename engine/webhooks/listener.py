@@ -83,13 +83,13 @@ class WebhookListener:
             if receiver := self._receivers.pop(port, None):
                 receiver.close()
         for port in wanted - self._receivers.keys():
-            receiver = Receiver(partial(self._take, port), partial(self._turned_away, port))
             try:
-                await receiver.open(port)
+                receiver = Receiver(port, partial(self._take, port), partial(self._turned_away, port))
             except OSError as error:
                 self._tally.ports[port] = os.strerror(error.errno or 0)
             else:
                 self._receivers[port], self._tally.ports[port] = receiver, None
+                await receiver.open()
 
     def _route(self, project: str) -> None:
         readers = readers_of(self._services, project)

@@ -1,15 +1,19 @@
 """Where a project takes webhooks, and what has come of them."""
 
+import errno
+import os
+
 from pydantic import BaseModel
 
 from ...adapters.http.receiver import MAX_BODY, PATIENCE
 from ...adapters.system.home import LOOPBACK
+from ...adapters.system.ports import is_taken
 from ...core.config.webhooks_section import Webhooks
 from ...core.setup.findings import Finding, ok, warning
 from ...core.text import counted
 from ...core.times import timestamp
 from ...core.webhooks.signatures import NAMES, Sender
-from ...core.webhooks.tally import Count, Fault, Outcome
+from ...core.webhooks.tally import Count, Fault, Outcome, Tally
 from ..services import Services
 from .readers import readers_of
 
@@ -65,7 +69,7 @@ async def webhook_status(services: Services, project: str) -> WebhookStatus | No
     return WebhookStatus(
         local=f"http://{LOOPBACK}:{settings.port}",
         url=settings.url,
-        problem=tally.ports.get(settings.port),
+        problem=_problem(tally, settings.port),
         senders=await _senders(services, project, settings),
         refused=refused,
     )
@@ -81,6 +85,13 @@ async def webhook_findings(services: Services, project: str) -> list[Finding]:
     if status.refused and not genuine:
         return [warning("webhooks", f"every delivery was refused: {status.refused[0].why}", "laneherd webhooks")]
     return [ok("webhooks", f"{status.local} has taken {counted(genuine, 'delivery', 'deliveries')}")]
+
+
+def _problem(tally: Tally, port: int) -> str | None:
+    """Just after an edit the listener has not tried the port, and a tunnel to it would expose another program."""
+    if port in tally.ports:
+        return tally.ports[port]
+    return os.strerror(errno.EADDRINUSE) if is_taken(port) else None
 
 
 async def _senders(services: Services, project: str, settings: Webhooks) -> list[SenderStatus]:

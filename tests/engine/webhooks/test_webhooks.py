@@ -5,6 +5,7 @@ import hmac
 import json
 import socket
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,7 +19,7 @@ from laneherd.engine.tickets import poll as ticket_poll
 from laneherd.engine.webhooks.listener import SECRET_AGE, WebhookListener
 from laneherd.engine.webhooks.status import webhook_findings
 from laneherd.journal.due import Job
-from laneherd.ui.cli.commands.webhooks import _status_text
+from laneherd.ui.cli.commands.webhooks import _status_text, webhooks
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 from support.tracker_boards import LinearBoard
 from support.trackers import TOKEN, Linear
@@ -182,6 +183,16 @@ async def test_a_port_that_is_taken_is_told_and_opened_once_it_is_free(hooks, he
         assert "cannot be opened: Address already in use" in finding.text
     await hooks.listener.look()
     assert await hooks.deliver() == 200 and (await herd.get("/webhooks")).problem is None
+
+
+async def test_nobody_is_told_to_point_a_tunnel_at_the_port_of_another_program(hooks, herd, project, capsys):
+    await hooks.open()
+    with socket.create_server(("127.0.0.1", hooks.port)):
+        project.configure(webhooks=hooks.section("linear"))
+        status = await herd.get("/webhooks")
+    with pytest.raises(Refusal, match="cannot be opened: Address already in use"):
+        webhooks(SimpleNamespace(get_here=lambda _: status))
+    assert "tunnel" not in capsys.readouterr().out
 
 
 async def test_a_flood_is_read_at_a_bounded_pace_and_its_last_change_is_not_lost(hooks, herd, linear):

@@ -14,10 +14,10 @@ Webhooks are off, so changes are found by polling alone. To turn them on, add gi
 def webhooks(client: Client) -> None:
     """Show the address for GitHub's, Gitea's and Linear's webhooks, and what has arrived there."""
     status = client.get_here("/webhooks")
-    show(status, _OFF if status is None else _status_text(status))
     if status and status["problem"]:
         cause = f"{status['local']} cannot be opened: {status['problem']}"
         raise Refusal(cause, "end what has that port, or change webhooks.port in the config and in your tunnel")
+    show(status, _OFF if status is None else _status_text(status))
 
 
 def _status_text(status: Data) -> str:
