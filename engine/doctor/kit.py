@@ -60,8 +60,9 @@ def hooks(checkout: Checkout) -> Iterator[Finding]:
 
 def plugins(checkout: Checkout) -> Iterator[Finding]:
     user = KitScope(None, checkout.env)
-    if has_plugin(user) and not (folder := ClaudePlugin(checkout.env).folder).is_dir():
-        yield warning("plugins", f"claude has the plugin, and {folder} is gone", "laneherd plugin install claude")
+    if has_plugin(user) and not (claude := ClaudePlugin(checkout.env)).has_files:
+        fix = "laneherd plugin install claude, or laneherd plugin remove claude"
+        yield warning("plugins", f"claude has the plugin, and its files in {claude.folder} are gone", fix)
     for plugin in installed_plugins(user):
         name = plugin.program
         try:

@@ -10,6 +10,8 @@ from uuid import uuid4
 import pytest
 
 from laneherd.adapters.project.kit.hooks import add_hooks, remove_hooks
+from laneherd.adapters.project.kit.plugin_folder import PluginFolder
+from laneherd.adapters.project.kit.plugins import ClaudePlugin
 from laneherd.adapters.project.kit.scope import KitScope
 from laneherd.adapters.project.kit.skill_texts import NAMES, built_in
 from laneherd.adapters.system.coordinators import Coordinators
@@ -117,8 +119,8 @@ def test_the_plugin_brings_the_skills_and_hooks_follows_sync_and_goes_with_unins
     assert "Run `laneherd skill grill`" in heard(asked) and "-C stands before the subcommand" in heard(asked)
 
     # As an earlier release has left it.
-    current, manifest = plugins_in(chats)[PLUGIN_ID]["version"], folder / "laneherd/.claude-plugin/plugin.json"
-    manifest.write_text(manifest.read_text().replace(current, "0.0.1"))
+    current, files = plugins_in(chats)[PLUGIN_ID]["version"], ClaudePlugin(engine.env).files()
+    PluginFolder(folder).write({name: text.replace(current, "0.0.1") for name, text in files.items()})
     engine.run("plugin", "update", PLUGIN_ID, program="claude")
     engine.run("plugin", "disable", PLUGIN_ID, program="claude")
     engine.run("sync", "--global")

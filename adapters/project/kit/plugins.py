@@ -6,6 +6,7 @@ import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -14,11 +15,11 @@ from ....core.coordinator.hook_settings import PLUGIN_ID
 from ....core.coordinator.plugin_files import NAME, claude_files, herdr_files
 from ....core.errors import Refusal
 from ....core.text import one_line
-from ...process.disk import write_atomically
 from ...system.home import Home
 from ...terminals.herdr_cli import HerdrCli, HerdrError
 from .hooks import hook_state
-from .scope import FileAction, KitScope, refusing_os_errors
+from .plugin_folder import PluginFolder
+from .scope import FileAction, KitScope
 from .skill_texts import NAMES, built_in
 
 Status = Literal["enabled", "disabled", "absent"]
@@ -35,8 +36,7 @@ class Plugin(ABC):
 
     @property
     @abstractmethod
-    def folder(self) -> Path:
-        """All that is in it is generated."""
+    def folder(self) -> Path: ...
 
     @abstractmethod
     def files(self) -> dict[str, str]: ...
@@ -52,56 +52,53 @@ class Plugin(ABC):
     def _reload(self) -> None: ...
 
     @abstractmethod
-    def _take_out(self) -> None: ...
+    def _take_out(self) -> bool:
+        """Whether its program had it."""
+
+    @property
+    def has_files(self) -> bool:
+        return PluginFolder(self.folder).record.exists()
 
     @property
     def is_current(self) -> bool:
-        with refusing_os_errors():
-            return self._found() == {self.folder / name: text.encode() for name, text in self.files().items()}
+        return PluginFolder(self.folder).is_current(self.files())
 
-    def install(self) -> FileAction:
-        existed = self.folder.exists()
-        change = self._write()
+    def install(self) -> list[FileAction]:
+        changes = PluginFolder(self.folder).write(self.files())
         try:
             self._enter()
         except Refusal:
-            if not existed:
-                shutil.rmtree(self.folder)
+            if changes[0].action == "created":
+                # Entering takes several commands, and the first may have worked.
+                with suppress(Refusal):
+                    self._take_out()
+                PluginFolder(self.folder).remove()
             raise
-        return change
+        return changes
 
-    def sync(self) -> FileAction:
+    def sync(self) -> list[FileAction]:
         """One that the user has disabled or taken out in its program stays so."""
-        if (change := self._write()).action != "unchanged":
+        change, *kept = PluginFolder(self.folder).write(self.files())
+        if change.action != "unchanged":
             try:
                 self._reload()
             except Refusal as refusal:
                 note = f"{refusal.cause}; to finish: laneherd plugin install {self.program}"
-                return FileAction(self.folder, "updated", note)
-        return change
+                change = FileAction(self.folder, "updated", note)
+        return [change, *kept]
 
-    def remove(self) -> FileAction:
-        """The folder goes last, or the program would be left with an entry that it cannot load."""
-        self._take_out()
-        with refusing_os_errors():
-            shutil.rmtree(self.folder)
-        return FileAction(self.folder, "removed")
+    def remove(self) -> list[FileAction]:
+        """Empty if it is not installed. The files go last, or the program would keep an entry that it cannot load."""
+        if not (self.has_files or self._is_entered()):
+            return []
+        return PluginFolder(self.folder).remove() if self._take_out() or self.has_files else []
 
-    def _write(self) -> FileAction:
-        if self.is_current:
-            return FileAction(self.folder, "unchanged")
-        change = FileAction(self.folder, "updated" if self.folder.exists() else "created")
-        wanted = {self.folder / name: text for name, text in self.files().items()}
-        with refusing_os_errors():
-            for file in self._found().keys() - wanted.keys():
-                file.unlink()
-            for file, text in wanted.items():
-                file.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(file, text, 0o666)
-        return change
-
-    def _found(self) -> dict[Path, bytes]:
-        return {file: file.read_bytes() for file in self.folder.rglob("*") if file.is_file()}
+    def _is_entered(self) -> bool:
+        """It may be although its folder was deleted. A program that is missing or too old has no plugin."""
+        try:
+            return self.status() != "absent"
+        except Refusal:
+            return False
 
 
 class ClaudePlugin(Plugin):
@@ -129,10 +126,14 @@ class ClaudePlugin(Plugin):
         if self.status() != "absent":
             self._call("update", PLUGIN_ID)
 
-    def _take_out(self) -> None:
-        """The plugin goes with its marketplace."""
-        if any(each.get("name") == NAME for each in json.loads(self._call("marketplace", "list", "--json"))):
+    def _take_out(self) -> bool:
+        """The plugin goes with its marketplace. One of that name from another source is the user's own."""
+        listed: list[dict[str, str]] = json.loads(self._call("marketplace", "list", "--json"))
+        if found := any(
+            each["name"] == NAME and Path(each.get("path", "")).name == self.folder.name for each in listed
+        ):
             self._call("marketplace", "remove", NAME)
+        return found
 
     def _call(self, *arguments: str) -> str:
         if not (program := shutil.which("claude", path=self._env.get("PATH"))):
@@ -182,26 +183,31 @@ class HerdrPlugin(Plugin):
     def _reload(self) -> None:
         """herdr reads the manifest anew for each action."""
 
-    def _take_out(self) -> None:
-        if self.status() != "absent":
+    def _take_out(self) -> bool:
+        if found := self.status() != "absent":
             # Unlike `unlink`, it works while herdr's server is down.
             HerdrCli(self._env).call("plugin", "uninstall", NAME)
+        return found
 
 
 PLUGINS: dict[str, type[Plugin]] = {kind.program: kind for kind in (ClaudePlugin, HerdrPlugin)}
 
 
 def installed_plugins(scope: KitScope) -> list[Plugin]:
-    """They are the user's, so a project has none."""
-    return [] if scope.root else [each for kind in PLUGINS.values() if (each := kind(scope.env)).folder.is_dir()]
+    return [plugin for plugin in _plugins_of(scope) if plugin.has_files]
 
 
 def remove_plugins(scope: KitScope) -> list[FileAction]:
     changes: list[FileAction] = []
-    for plugin in installed_plugins(scope):
+    for plugin in _plugins_of(scope):
         try:
-            changes.append(plugin.remove())
+            changes += plugin.remove()
         except Refusal as refusal:
             note = f"{refusal.cause}; if {plugin.program} is gone for good, delete this folder"
             changes.append(FileAction(plugin.folder, "kept", note))
     return changes
+
+
+def _plugins_of(scope: KitScope) -> list[Plugin]:
+    """They are the user's, so a project has none."""
+    return [] if scope.root else [kind(scope.env) for kind in PLUGINS.values()]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -82,7 +83,7 @@ def test_a_hook_of_the_plugin_gives_way_only_to_the_same_one_in_settings_that_ca
 def test_doctor_and_init_know_that_claude_code_has_the_plugin(project, monkeypatch):
     (settings := KitScope(None, os.environ).claude / "settings.json").parent.mkdir(parents=True)
     settings.write_text(json.dumps({"enabledPlugins": {PLUGIN_ID: True}}))
-    assert findings(kit.plugins) == [("warning", "laneherd plugin install claude")]
+    assert findings(kit.plugins) == [("warning", "laneherd plugin install claude, or laneherd plugin remove claude")]
     assert findings(kit.skills) == [("ok", "Claude Code has the plugin's")]
     assert findings(kit.hooks) == [("warning", "put it there, as pipx does")]
     assert "No hooks were added" not in run("init")
@@ -99,21 +100,64 @@ def test_nothing_is_left_when_the_program_is_missing_and_a_lane_installs_nothing
         run("plugin", "install", program, env={"LANEHERD_TOKEN": "lane"})
 
 
-def test_the_plugin_for_herdr_is_linked_kept_current_and_taken_out(herdr):
+def install_earlier_release(monkeypatch, **more):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(sys, "executable", "/gone/python")
+        files = HerdrPlugin(os.environ).files() | more
+        earlier.setattr(HerdrPlugin, "files", lambda _: files)
+        run("plugin", "install", "herdr")
+
+
+def test_the_plugin_for_herdr_is_linked_kept_current_and_taken_out(herdr, monkeypatch):
     herdr.go_down()
-    run("plugin", "install", "herdr")
-    assert findings(kit.plugins) == [("ok", "the plugin for herdr is current, and enabled")]
+    install_earlier_release(monkeypatch, **{"old/retired.sh": "exit"})
     manifest = (folder := HerdrPlugin(os.environ).folder) / "herdr-plugin.toml"
-    manifest.write_text(manifest.read_text().replace(sys.executable, "/gone/python"))
-    (folder / "retired.sh").touch()
+    assert folder.parent.stat().st_mode & 0o777 == 0o700, "it is laneherd's home"
     assert findings(kit.plugins) == [("warning", "laneherd sync --global")]
-    assert "updated" in run("sync", "--global") and [*folder.iterdir()] == [manifest]
-    assert findings(kit.plugins)[0][0] == "ok"
+    assert "updated" in run("sync", "--global")
+    assert sys.executable in manifest.read_text() and not (folder / "old").exists()
+    assert findings(kit.plugins) == [("ok", "the plugin for herdr is current, and enabled")]
 
     run("uninstall")
     assert "kept" in run("uninstall", "--global", env={"PATH": "/usr/bin:/bin"}) and manifest.exists()
     assert "removed" in run("uninstall", "--global") and not folder.exists()
     assert HerdrPlugin(os.environ).status() == "absent" and findings(kit.plugins) == []
+
+
+def test_what_the_user_has_edited_or_added_outlasts_an_update_and_a_removal(herdr, monkeypatch):
+    install_earlier_release(monkeypatch)
+    manifest = (folder := HerdrPlugin(os.environ).folder) / "herdr-plugin.toml"
+    own = {manifest: manifest.read_text().replace("right", "down"), folder / "mine.sh": "exit"}
+    for file, text in own.items():
+        file.write_text(text)
+    for command in (["sync", "--global"], ["plugin", "install", "herdr"]):
+        assert f"{manifest}: it is edited" in run(*command)
+    assert findings(kit.plugins) == [("warning", "laneherd sync --global")]
+    assert run("plugin", "remove", "herdr").count("Kept") == 2 and findings(kit.plugins) == []
+    assert {file: file.read_text() for file in folder.iterdir()} == own
+
+    manifest.unlink()
+    run("plugin", "install", "herdr")
+    assert sys.executable in manifest.read_text() and findings(kit.plugins)[0][0] == "ok"
+
+
+@pytest.mark.parametrize("command", [["plugin", "remove", "herdr"], ["uninstall", "--global"]])
+def test_a_plugin_whose_folder_was_deleted_is_still_taken_out_of_its_program(herdr, command):
+    (plugin := HerdrPlugin(os.environ)).install()
+    shutil.rmtree(plugin.folder)
+    assert "removed" in run(*command).lower() and plugin.status() == "absent"
+
+
+@pytest.mark.parametrize(("source", "is_ours"), [("/u/.claude/laneherd-plugin", True), ("/u/my-fork", False)])
+def test_an_install_that_fails_half_way_takes_out_only_its_own_marketplace(tmp_path, source, is_ours):
+    listed = json.dumps([{"name": "laneherd", "source": "directory", "path": source}])
+    script = f"""#!/bin/sh\necho "$@" >> {tmp_path}/calls\necho '{listed}'\n[ "$2" != install ]\n"""
+    (claude := tmp_path / "claude").write_text(script)
+    claude.chmod(0o755)
+    with pytest.raises(Refusal, match="claude: "):
+        run("plugin", "install", "claude", env={"PATH": str(tmp_path)})
+    assert ("marketplace remove laneherd" in (tmp_path / "calls").read_text()) == is_ours
+    assert not ClaudePlugin(os.environ).folder.exists()
 
 
 def test_a_plugin_that_was_taken_out_of_herdr_by_hand_stays_out(herdr):

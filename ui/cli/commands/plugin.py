@@ -13,6 +13,7 @@ from ..output import show
 
 if TYPE_CHECKING:
     from ....adapters.project.kit.plugins import Plugin
+    from ....adapters.project.kit.scope import FileAction
 
 Program = Annotated[Literal["claude", "herdr"], Argument(metavar="PROGRAM", help="claude or herdr.")]
 
@@ -23,21 +24,25 @@ plugin = Typer(help="Add the skills and hooks to Claude Code, or the plans pane 
 def install(program: Program) -> None:
     """Install laneherd's plugin for Claude Code or herdr, for all your projects."""
     refuse_lanes(local_caller(changing=Path.home()), "install a plugin")
-    change = (chosen := _named(program)).install()
+    change, *kept = (chosen := _named(program)).install()
     text = f"Installed the plugin for {program}, in {change.path}.\n{chosen.usage}"
-    show({"program": program, "path": str(change.path), "action": change.action}, text)
+    _show({"program": program, "path": str(change.path), "action": change.action}, text, kept)
 
 
 @plugin.command()
 def remove(program: Program) -> None:
-    """Take laneherd's plugin out of Claude Code or herdr, and delete its files."""
+    """Take laneherd's plugin out of Claude Code or herdr, and delete the files that you have not edited."""
     refuse_lanes(caller := local_caller(changing=Path.home()), "remove a plugin")
     if caller.kind != "owner":
         raise Refusal("a coordinator may not remove a plugin", "leave that to the owner")
-    if was_installed := (chosen := _named(program)).folder.is_dir():
-        chosen.remove()
-    text = f"Removed the plugin for {program}." if was_installed else f"The plugin for {program} is not installed."
-    show({"program": program, "was_installed": was_installed}, text)
+    changes = _named(program).remove()
+    text = f"Removed the plugin for {program}." if changes else f"The plugin for {program} is not installed."
+    _show({"program": program, "was_installed": bool(changes)}, text, changes[1:])
+
+
+def _show(data: dict[str, object], text: str, kept: "list[FileAction]") -> None:
+    lines = [text, *(f"Kept {each.path}: {each.note}" for each in kept)]
+    show(data | {"kept": [str(each.path) for each in kept]}, "\n".join(lines))
 
 
 def _named(program: str) -> "Plugin":

@@ -107,9 +107,9 @@ def sync(
     scope = KitScope(checkout.root if checkout else None, os.environ)
     kinds = kinds_to_sync(scope, [each.value for each in agent or []])
     if accept and not kinds:
-        raise Refusal("only plugins are installed, and sync always writes those anew", "laneherd sync --global")
+        raise Refusal("--accept is not for plugins", "delete the edited file, then run: laneherd sync --global")
     changes = sync_skills(scope, kinds, [path.expanduser() for path in accept or []])
-    changes += [plugin.sync() for plugin in installed_plugins(scope)]
+    changes += [change for plugin in installed_plugins(scope) for change in plugin.sync()]
     lines = [
         f"{each.action:8} {checkout.name_of(each.path) if checkout else each.path}"
         + (f": {each.note}" if each.note else "")
