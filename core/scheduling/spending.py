@@ -30,11 +30,13 @@ class BoardSpending(BaseModel):
         lacks_tokens = bool(self.uncounted) or self.predates_totals
         tokens = "" if self.tokens is None else _at_least(f"{self.tokens:,} tokens", lacks_tokens)
         cost = "" if self.cost is None else _at_least(dollars(self.cost), lacks_tokens or bool(self.unpriced))
-        parts = [" and ".join(filter(None, [tokens, cost])) or "unknown"]
+        figures = " and ".join(filter(None, [tokens, cost]))
+        parts = [figures or "unknown"] if figures or not self.uncounted else []
         if self.unpriced:
             parts.append(f"no cost is known for {_turns(self.unpriced)}")
         if self.uncounted:
-            parts.append(f"neither tokens nor cost are known for {_turns(self.uncounted)}")
+            turns = _turns(self.uncounted)
+            parts.append(f"tokens and cost are unknown for {turns}" if parts else f"{turns} (tokens and cost unknown)")
         if self.predates_totals:
             parts.append("turns from before the upgrade count only as far as they were recorded")
         return "; ".join(parts)

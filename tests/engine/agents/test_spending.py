@@ -63,7 +63,7 @@ async def test_a_budget_that_cannot_count_an_agent_is_said_and_its_use_is_unknow
         await herd.post("/runs", pipeline="job", inputs={}, budget={"cost": "20€"})
     await herd.start(proof=False)
     assert herd.board.spending == BoardSpending(tokens=None, cost=None, uncounted={"a": 1})
-    assert herd.board.used == "unknown; neither tokens nor cost are known for 1 turn of a"
+    assert herd.board.used == "1 turn of a (tokens and cost unknown)"
 
 
 async def test_a_fallback_that_reports_no_cost_is_said_too(herd, project):
