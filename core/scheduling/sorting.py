@@ -136,10 +136,13 @@ def read_rejection(rows: Sequence[Work], reason: str) -> Rejection:
 
 
 def overturning(question: str, chosen: str | None, instead: str, *, is_vetted: bool) -> str:
-    """The hint for the redo that overturns an assumption, or the vetter's answer."""
+    """The hint for the redo that overturns an assumption, or the vetter's answer.
+
+    The owner's words come first, since the recap shows only the start of a long hint.
+    """
     how = "Another agent answered" if is_vetted else "Nobody could answer, and it assumed"
     return (
-        f"The earlier agent asked: {question}\n"
-        f"{how}: {chosen or 'what it recommended'}\n"
-        f"The owner overturns that, and wants instead: {instead}"
+        f"{instead}\n"
+        f"(This overturns an answer. The earlier agent asked: {question}\n"
+        f"{how}: {chosen or 'what it recommended'})"
     )

@@ -96,7 +96,8 @@ async def test_overturning_builds_the_work_and_its_dependants_again_and_nothing_
     assert all(part in brief for part in ("asked: Clay or sand?", "assumed: clay", "Take sand", earlier.branch))
     assert project.git("show", f"{herd.board.base}:soil1") == "sand" and beds(herd) == [1, 2]
     assert "What it built on has been built again" in project.prompts("2")[1] and project.prompts("3") == []
-    assert "Assumed: Clay or sand?" in first.text and "Assumed:" not in second.text and "Take sand" in second.text
+    assert "Assumed: Clay or sand?" in first.text and "Assumed:" not in second.text
+    assert "You asked: Take sand (" in second.text
 
 
 async def test_a_rejection_goes_to_an_agent_whole_or_drops_what_it_names(herd, project):
