@@ -8,8 +8,8 @@ from ..documents.model_errors import suggestion
 GROUPS = {
     "request.approval! request.question! request.permission! request.failure!": "A request waits in the inbox",
     "request.reminder! request.escalated!": "A request is still open, or was handed to the owner",
-    "decision.approved decision.rejected decision.answered decision.acknowledged decision.withdrawn": (
-        "A request was settled"
+    "decision.approved! decision.rejected! decision.answered! decision.acknowledged decision.withdrawn": (
+        "A request was settled; routine unless a coordinator has shown it to the owner"
     ),
     "delegation.granted! delegation.revoked": "A coordinator got or lost the right to approve",
     "settings.accepted": "The owner accepted an edit of the rules",
@@ -31,7 +31,7 @@ GROUPS = {
     "worktree.teardown_failed": "`commands.teardown` failed",
     "checkout.behind!": "Your checkout cannot be fast-forwarded",
     "pr.published pr.merged": "Work was handed in, or merged",
-    "pr.updated pr.rebuilt pr.moved": "A branch took in its base, was rebuilt, or got another target",
+    "pr.updated pr.rebuilt pr.moved!": "A branch took in its base, was rebuilt, or got another target",
     "pr.undone! pr.restored": "Merged work left the base branch, or came back",
     "pr.checks_failed! pr.checks_passed! pr.conflict!": "A pull request's state changed; routine if a lane has it",
     "pr.closed!": "A pull request was closed; routine unless a lane has it",

@@ -1,3 +1,4 @@
+import ast
 import re
 from pathlib import Path
 
@@ -51,15 +52,29 @@ def test_every_kind_of_event_is_described_once():
     assert all(GROUPS.values()) and len(" ".join(GROUPS).split()) == len(KINDS)
 
 
+def emitting_sources():
+    layers = ("deployments", "flows", "tasks", "engine", "journal", "core")
+    return [file.read_text("utf-8") for layer in layers for file in (ROOT / layer).rglob("*.py")]
+
+
+def test_every_kind_that_the_source_wakes_for_by_name_is_marked():
+    trees = [ast.parse(text) for text in emitting_sources() if "wakes=" in text or "raise_notice(" in text]
+    waking = {
+        argument.value
+        for call in (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call))
+        if ast.unparse(call.func).endswith("raise_notice")
+        or any(each.arg == "wakes" and ast.unparse(each.value) != "False" for each in call.keywords)
+        for argument in call.args
+        if isinstance(argument, ast.Constant) and argument.value in KINDS
+    }
+    assert {"agent.silent", "host.lost"} <= waking
+    assert {f"{kind}!" for kind in waking} - set(" ".join(GROUPS).split()) == set()
+
+
 def test_every_kind_that_the_source_emits_by_name_is_described():
-    files = [
-        file
-        for layer in ("deployments", "flows", "tasks", "engine", "journal", "core")
-        for file in (ROOT / layer).rglob("*.py")
-    ]
     # The first argument of such a call that is a literal like "family.name".
     call = r'\b(?:emit|tell|raise_notice|News)\((?:[^()]|\([^()]*\))*?(?<![\w=])"([a-z]+\.[a-z_]+)"'
-    emitted = {kind for file in files for kind in re.findall(call, file.read_text("utf-8"))}
+    emitted = {kind for text in emitting_sources() for kind in re.findall(call, text)}
     assert {"hold.placed", "agent.silent", "host.lost", "pr.conflict"} <= emitted and emitted - KINDS == set()
 
 
