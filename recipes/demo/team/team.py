@@ -56,6 +56,8 @@ def call(login, path, body=None, method=None):
 
 def wait_for(what, look):
     deadline, problem = time.monotonic() + 300, ""
+    if sys.stderr.isatty():
+        print(f"Waiting for {what}.", file=sys.stderr)
     while time.monotonic() < deadline:
         try:
             if found := look():
@@ -72,6 +74,8 @@ def up():
         sys.exit("This needs the program gitea on your PATH.")
     if STATE.exists():
         sys.exit("The team is set up already. To start over: python3 team/team.py down")
+    if "origin" in run("git", "remote").split():
+        sys.exit("This repository has an origin already. Use a fresh sample: laneherd demo --no-start")
     STATE.mkdir(mode=0o700)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -101,18 +105,18 @@ def up():
     print(team["owner"])
 
 
-def open_pull():
-    return wait_for("a pull request", lambda: call("owner", f"{REPO}/pulls?state=open"))[0]
+def open_pulls():
+    return call("owner", f"{REPO}/pulls?state=open")
 
 
 def ci():
     """Waits for a commit that it has not checked, and wants a docstring in each function of the package."""
 
     def unchecked():
-        head = open_pull()["head"]["sha"]
-        return not call("owner", f"{REPO}/statuses/{head}") and head
+        heads = (pull["head"]["sha"] for pull in open_pulls())
+        return next((head for head in heads if not call("owner", f"{REPO}/statuses/{head}")), None)
 
-    head = wait_for("a new commit", unchecked)
+    head = wait_for("a new commit in a pull request", unchecked)
     faults = [
         f"{node.name}() has no docstring"
         for file in run("git", "ls-tree", "--name-only", head, "readability/").splitlines()
@@ -126,23 +130,29 @@ def ci():
 
 def review(event, *comments):
     body = "Nearly there." if comments else "Thanks!"
-    path = f"{REPO}/pulls/{open_pull()['number']}/reviews"
+    number = wait_for("a pull request", open_pulls)[0]["number"]
+    path = f"{REPO}/pulls/{number}/reviews"
     call("colleague", path, {"event": event, "body": body, "comments": comments})
 
 
 def down():
-    # Only while it answers is the pid still Gitea's.
     with suppress(OSError):
+        team = json.loads((STATE / "team.json").read_text())
+        if team["url"] in run("git", "remote", "--verbose"):
+            run("git", "remote", "remove", "origin")
+        # Only while it answers is the pid still Gitea's.
         call("owner", "user")
-        os.kill(json.loads((STATE / "team.json").read_text())["pid"], signal.SIGKILL)
+        os.killpg(team["pid"], signal.SIGKILL)
     shutil.rmtree(STATE, ignore_errors=True)
-    subprocess.run(["git", "remote", "remove", "origin"])
 
 
 os.chdir(STATE.parents[1])
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 match sys.argv[1:]:
     case ["up"]:
         up()
+    case ["ci" | "request-changes" | "approve", *_] if not STATE.exists():
+        sys.exit("The team is not set up. First: python3 team/team.py up")
     case ["ci"]:
         ci()
     case ["request-changes", file, comment]:
