@@ -55,7 +55,7 @@ def how_to_decide(id: str, kind: str, effects: Mapping[str, str]) -> str:
     explained = [f"  {with_effect(option, effects)}" for option in effects if effects[option]]
     return {
         "question": f'laneherd answer {id} "…"',
-        "notice": f'see to it, and it goes by itself; or laneherd ack {id} --reason "…"',
+        "notice": f'it clears when its cause is gone, or with laneherd ack {id} --reason "…"',
         "failure": "\n".join([f"laneherd answer {id} {'|'.join(effects)}", *explained]),
     }.get(kind, f'laneherd approve {id}, or laneherd reject {id} --reason "…"')
 

@@ -64,6 +64,8 @@ def watch(
             raise EngineDown from None
     client.on_crash_loop = wake
     register_chat(client.coordinator)
+    if sys.stderr.isatty():
+        say_aside("Waiting for news; Ctrl-C ends this. What was reported before and is still open: laneherd inbox")
     with Coordinators(client.home).watching(Path.cwd()), suppress(_HandedOver):
         _report(client, board, stream, everything, heartbeat)
         return

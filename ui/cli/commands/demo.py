@@ -37,7 +37,7 @@ def demo(
     if agent == "command":
         say_meanwhile("Its agent is scripted: it copies prepared files and calls no model. All else is real.")
     if no_start:
-        show({"directory": str(root)}, "Next, in that directory: laneherd start docs/plans/readability.md")
+        show({"directory": str(root)}, "Next: go on with your guide, or start one of the plans in its docs/plans.")
         return
     say_meanwhile("")
     _, started = begin(client, root, {"board": BOARD})

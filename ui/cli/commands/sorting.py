@@ -74,7 +74,7 @@ def _text(told: Data, verb: str) -> str:
     if told["stay_done"]:
         lines.append(f"The status of {', '.join(told['stay_done'])} stays done; laneherd does not change it.")
     if told["renews_budget"]:
-        lines.append(f"{told['board']} runs again for this alone, and may spend its whole budget once more.")
+        lines.append(f"The board {told['board']} may spend its whole budget once more.")
     if told["asks_anew"]:
         lines.append(f"A new request to merge {told['base']} follows, if any work is left on it.")
     next = f"laneherd start {told['board']}, since the board is stopped" if told["is_stopped"] else "laneherd status"
