@@ -46,7 +46,8 @@ def _failing(check: Check, files: Sequence[str]) -> Flag:
         or check.numbers.strip("! ")
         or f"exit code {check.exit_code}"
     )
-    return flag("base_tests_fail", file, f"the base's version of {check.name} fails on this change: {detail}")
+    text = f"with the base branch's tests and settings, the {check.name} command fails on this change: {detail}"
+    return flag("base_tests_fail", file, text)
 
 
 def _fewer_ran(own: Sequence[Check], others: Sequence[Check], file: str) -> Iterator[Flag]:
@@ -55,7 +56,8 @@ def _fewer_ran(own: Sequence[Check], others: Sequence[Check], file: str) -> Iter
         counts = (each.passed or 0 for each in others if each.green and each.command == check.command)
         if (before := max(counts, default=0)) > (check.passed or 0):
             now = "gives no count" if check.passed is None else f"counts {check.passed}"
-            yield flag("tests_removed", file, f"fewer tests ran: {check.name} {now}, and {before} on the base")
+            text = f"fewer tests ran: the {check.name} command {now} here, and counts {before} on the base branch"
+            yield flag("tests_removed", file, text)
 
 
 def ask_to_restore(assessment: Assessment, failures: Sequence[Check], fork: str) -> str:

@@ -44,7 +44,8 @@ async def test_flags_head_the_approval_which_has_the_agents_words(herd, project)
     [request] = herd.inbox
     assert request.text.splitlines()[1:4] == [
         "Flags:",
-        f"  - {TESTS}: the base's version of test fails on this change: {TESTS}::test_adds",
+        f"  - {TESTS}: with the base branch's tests and settings, the test command fails on this change: "
+        f"{TESTS}::test_adds",
         f"  - {TESTS}: 1 test removed or emptied: test_adds",
     ]
     assert (
@@ -63,7 +64,9 @@ async def test_fewer_tests_than_the_last_merge_has_counted_are_flagged(herd, pro
     project.script("build(); phase == '2' and [write('count', '18'), write('tests/golden')]")
     await herd.start()
     [request] = herd.inbox
-    assert [flag.message for flag in request.flags] == ["fewer tests ran: test counts 18, and 301 on the base"]
+    assert [flag.message for flag in request.flags] == [
+        "fewer tests ran: the test command counts 18 here, and counts 301 on the base branch"
+    ]
 
 
 async def test_work_that_only_ticks_asks_and_its_commit_claims_nothing(herd, project):
