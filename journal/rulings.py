@@ -17,8 +17,8 @@ def record_ruling(
     tx: Transaction, run: RunRecord, key: str, judge: str, rules: Sequence[str], fork: str, head: str, ruling: Ruling
 ) -> None:
     about, title = about_run(tx, run), tx.works.get(run.work).definition.title
-    text = f"Does a rule of ask_when send {title} ({head[:8]}) to the owner?"
-    decision = Decision("answered", f"{'Yes' if ruling.asks else 'No'}. {ruling.reason}", f"agent {judge}", route=TOPIC)
+    text = f"What do the rules of ask_when say of {title} ({head[:8]})?"
+    decision = Decision("answered", ruling.reason, f"agent {judge}", route=TOPIC)
     escalation = ruling.reason if ruling.asks else None
     record_unasked(tx, about, key, text, decision, head, "question", TOPIC, fork, options=rules, escalation=escalation)
     emit(tx, about, "decision.answered", f"{text} {decision.text}")
@@ -30,4 +30,4 @@ def rulings_on(tx: Transaction, run: RunRecord, head: str) -> list[RequestRecord
 
 
 def ruling_of(verdict: RequestRecord) -> Ruling:
-    return Ruling(verdict.escalation is not None, verdict.answer.partition(". ")[2])
+    return Ruling(verdict.escalation is not None, verdict.answer)

@@ -23,6 +23,11 @@ def unjudged(cause: str) -> Ruling:
     return Ruling(True, f"It could not be judged against ask_when: {one_line(cause, _MAX_REASON).rstrip('.')}.")
 
 
+def still_holds(ruling: Ruling, judged_by: Sequence[str], rules: Sequence[str]) -> bool:
+    """A judge that is asked twice may change its mind, so a further rule would be a way to get rid of a question."""
+    return set(judged_by) <= set(rules) if ruling.asks else set(rules) <= set(judged_by)
+
+
 def why_unjudgeable(diff: str) -> str | None:
     """A judge that saw only a part would clear the rest unseen. One NUL byte makes git take source for binary."""
     if len(diff) > MAX_DIFF:

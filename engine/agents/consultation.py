@@ -87,8 +87,11 @@ async def _outcome(
     except Interrupted as stop:
         if (stop.kind, stop.key) != ("timeout", call.key):
             raise
-        return {"cause": f"the {call.reviewer} has not answered in {seconds / 60:.0f} minutes"}
+        cause = f"the {call.reviewer} has not answered in {seconds / 60:.0f} minutes"
+        return {"cause": f"{cause} ({parked})" if (parked := call.recall("parked")) else cause}
     except Waiting as waiting:
+        if waiting.parked:
+            call.note("parked", str(waiting.reason))
         if waiting.held and not (waiting.parked or waiting.lost):
             # A pause or a spent budget is not the agent's time.
             call.note("since", None)

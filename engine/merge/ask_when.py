@@ -3,11 +3,11 @@
 from ...adapters.project.prompts import PROMPTS
 from ...core.hashes import short_hash
 from ...core.merge.approval_policy import RuleState
-from ...core.merge.ask_when import Ruling, answer_shape, ruling_in, unjudged, why_unjudgeable
+from ...core.merge.ask_when import Ruling, answer_shape, ruling_in, still_holds, unjudged, why_unjudgeable
 from ...core.text import quoted, some
 from ...journal.recap import recap_with
 from ...journal.records.inbox import RequestRecord
-from ...journal.rulings import record_ruling, rulings_on
+from ...journal.rulings import record_ruling, ruling_of, rulings_on
 from ..agents.consultation import NoAnswer, consult, consultation_in
 from ..agents.reviewer import diff_between
 from ..steps.lane import Lane
@@ -74,6 +74,7 @@ async def _verdict_on(lane: Lane, head: str) -> RequestRecord | None:
     with lane.read() as tx:
         verdicts = rulings_on(tx, lane.run, head)
     for verdict in reversed(verdicts):
-        if set(verdict.options) == set(lane.config.ask_when) and await has_shown(lane, verdict, head):
+        holds = still_holds(ruling_of(verdict), verdict.options, lane.config.ask_when)
+        if holds and await has_shown(lane, verdict, head):
             return verdict
     return None

@@ -47,7 +47,7 @@ async def test_a_change_that_no_rule_covers_merges_with_the_reason_on_the_record
     await herd.start(budget=Budget(turns=5), proof=False)
     [verdict], [prompt] = await herd.get("/decisions"), judged(project)
     assert (herd.board.state, verdict["by"], verdict["route"]) == ("done", "agent judge", "ask_when")
-    assert verdict["answer"] == f'No. The rule "{RULE}" does not apply: I saw it.'
+    assert verdict["answer"] == f'The rule "{RULE}" does not apply: I saw it.'
     assert sorted((project.stage / "seen").read_text().split()) == [".git", ".gitignore", "PLAN.md", "README.md"]
     assert "> +Say no." in prompt and "hidden" in prompt and project.worktrees() == []
     with herd.journal.read() as tx:
@@ -100,6 +100,27 @@ async def test_a_judge_that_hangs_asks(herd, project):
     await herd.later(TIME_LIMIT + 1)
     [request] = herd.inbox
     assert "the judge has not answered in 15 minutes" in request.text and len(project.worktrees()) == 1
+
+
+async def test_a_judge_at_a_usage_limit_asks_in_time_and_names_the_limit(herd, project):
+    set_up(project, judge="sys.exit(75)")
+    await herd.start(proof=False)
+    await herd.later(TIME_LIMIT + 1)
+    [request] = herd.inbox
+    assert "has not answered in 15 minutes (a has met a usage limit" in request.escalation
+
+
+async def test_a_further_rule_gets_no_second_opinion_on_what_a_rule_holds(herd, project):
+    set_up(project, SIGN, "prompt = prompt.replace('a sign', '') if 'it digs' in prompt else prompt; rule()")
+    await herd.start(proof=False)
+    [request] = herd.inbox
+    project.configure(ask_when=[RULE, "it digs"])
+    await herd.order("pause", run=request.run)
+    await herd.order("resume", run=request.run)
+    assert (herd.inbox, project.merges(), len(judged(project))) == ([request], [], 1)
+    project.configure(ask_when=["it digs"])
+    await herd.start(proof=False)
+    assert (herd.board.state, len(judged(project))) == ("done", 2)
 
 
 async def test_a_judge_that_a_coordinator_has_spoken_to_clears_nothing(herd, project):
