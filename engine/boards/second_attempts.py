@@ -1,6 +1,6 @@
 """What the agent of a `redo` is told beside its brief."""
 
-from ...core.inbox.night import ROUTE
+from ...core.inbox import night, vetting
 from ...core.text import ends_of, listed, one_line, quoted
 from ...journal.closing_words import closing_words
 from ...journal.db.transaction import Transaction
@@ -39,6 +39,8 @@ def _earlier_attempt(tx: Transaction, earlier: WorkRecord, run: str, is_kept: bo
     if lines := [f"{one_line(each.text, 300)} → {each.chosen or 'not said'}" for each in assumed]:
         parts.append(f"It had assumed:\n{listed(lines, width=900)}")
     answered = tx.requests.all(work=earlier.id, kind="question", topic=("ask", "dialog"), state="answered")
-    if lines := [f"{one_line(r.text, 300)} → {one_line(r.answer, 500)}" for r in answered if r.route != ROUTE]:
+    # The vetter's answer would pass for the owner's here, and may be what the hint overturns.
+    answered = [each for each in answered if each.route not in (night.ROUTE, vetting.ROUTE)]
+    if lines := [f"{one_line(each.text, 300)} → {one_line(each.answer, 500)}" for each in answered]:
         parts.append(f"It had been answered:\n{listed(lines, width=900)}")
     return parts

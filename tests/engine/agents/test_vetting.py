@@ -63,6 +63,7 @@ async def test_a_settled_question_is_answered_once_as_the_agents_and_can_be_over
     project.script("hold('again') if 'Take sand' in prompt else None")
     await herd.post("/work/sort", again=True, assumption=asked.id, hint="Take sand")
     await herd.wait_for(lambda: f"Another agent answered: {cited}" in project.prompts()[-1])
+    assert "It had been answered" not in project.prompts()[-1]
     await ask(herd, "Which sand?")
     await herd.run()
     assert "your hint for this work goes before the plan" in told(herd)[0]
