@@ -64,7 +64,10 @@ def mark_undone(tx: Transaction, id: int, how: str, *, is_a_revert: bool = False
     work = works.undo(tx, work, how)
     if work.run:
         runs.end_run(tx, work.run, "cancelled", f"its work {work.reason}")
-    if board.path and board.state == "done":
+    if board.kind == "queue":
+        # Its entry fails instead, since no `start` would ever take the board up again.
+        tx.boards.update(board.id, due=True)
+    elif board.path and board.state == "done":
         tx.boards.update(board.id, state="failed", ended=tx.now)
     wake_boards(tx, board.project)
 

@@ -170,14 +170,15 @@ def restore(tx: Transaction, run: RunRecord) -> None:
 
 def _take_up_work(tx: Transaction, run: RunRecord) -> None:
     work, board = tx.works.get(run.work), tx.boards.get(run.board)
+    anew = work.definition.queue_retry or f"laneherd start {board.path}"
     if work.run != run.id or work.moved_from or work.state not in ("failed", "merged"):
-        raise Refusal(f"the work of {_called(run)} has moved on", f"laneherd start {board.path}")
+        raise Refusal(f"the work of {_called(run)} has moved on", anew)
     if (claim := tx.claims.find(id=work.id)) and work.state == "failed" and (claim.ending or not claim.held):
         raise Refusal(f"{work.definition.title} is no longer claimed", f"laneherd start {board.name}")
     if work.outside:
         raise Refusal(f"{_called(run)} is not tried again this way", f"laneherd merge {work.branch}")
     if not run.origins:
-        raise Refusal(f"{_called(run)} has no step to try again: {run.reason}", f"laneherd start {board.path}")
+        raise Refusal(f"{_called(run)} has no step to try again: {run.reason}", anew)
     if work.state == "failed":
         works.retry(tx, work)
     _revive(tx, board)

@@ -59,7 +59,9 @@ def next_entry(entries: Sequence[QueuedRecord], *, can_land: bool) -> QueuedReco
 
 
 def add(tx: Transaction, entry: QueuedRecord) -> QueuedRecord:
-    return _changed(tx, tx.queued.add(entry.model_copy(update={"position": _last_place(tx, entry)})))
+    _require_room(tx, entry)
+    last = max((position for (position,) in tx.queued.values("position", project=entry.project, state=OPEN)), default=0)
+    return _changed(tx, tx.queued.add(entry.model_copy(update={"position": last + 1})))
 
 
 def move(tx: Transaction, entry: QueuedRecord, position: int) -> None:
@@ -82,9 +84,11 @@ def remove(tx: Transaction, entry: QueuedRecord) -> None:
 
 
 def queue_again(tx: Transaction, entry: QueuedRecord) -> None:
-    """One that was skipped has kept its place, and one that has failed goes last."""
+    """One that was skipped has kept its place. One that has failed goes before those that may build on it."""
     if entry.state == "failed":
-        tx.queued.update(entry.id, position=_last_place(tx, entry))
+        _require_room(tx, entry)
+        pending = [other for other in open_entries(tx, entry.project) if other.state == "pending"]
+        move(tx, entry, next((n for n, other in enumerate(pending, 1) if other.id > entry.id), len(pending) + 1))
     put_back(tx, entry)
 
 
@@ -113,7 +117,7 @@ def settle(tx: Transaction, entry: QueuedRecord, state: EntryState, result: str)
     """It no longer holds its slot."""
     _changed(tx, tx.queued.update(entry.id, state=state, step=None, result=one_line(result, MAX_RESULT)))
     is_new_failure = state == "failed" and entry.state in ("running", "landing")
-    if is_new_failure and entry.stop_on_failure and tx.queued.values("id", project=entry.project, state="pending"):
+    if is_new_failure and entry.stop_on_failure and _has_more_to_start(tx, entry.project):
         tx.projects.update(entry.project, queue_paused=True)
         text = f"The queue is paused, since entry {entry.id} has failed: {one_line(result, MAX_RESULT)}"
         key = f"{_notices(entry.project)}/{entry.id}"
@@ -130,18 +134,23 @@ def set_paused(tx: Transaction, project: str, paused: bool, by: str) -> None:
     _wake(tx, project)
 
 
-def _last_place(tx: Transaction, entry: QueuedRecord) -> int:
-    """Refuses an entry for which the queue has no place."""
-    others = tx.queued.values("id position slot land", project=entry.project, state=OPEN)
+def _has_more_to_start(tx: Transaction, project: str) -> bool:
+    """An entry that lands may have been taken, and still wait for a free lane."""
+    boards = tuple(board.id for board in open_boards(tx, project))
+    unstarted = tx.works.values("id", board=boards, state="waiting", run=None)
+    return bool(unstarted or tx.queued.values("id", project=project, state="pending"))
+
+
+def _require_room(tx: Transaction, entry: QueuedRecord) -> None:
+    others = tx.queued.values("id slot land", project=entry.project, state=OPEN)
     if len(others) >= MAX_QUEUED:
         raise Refusal(f"the queue has {MAX_QUEUED:,} entries, which is the limit", "laneherd run queue")
-    if unlike := [id for id, _, slot, land in others if slot == entry.slot and bool(land) != entry.land]:
+    if unlike := [id for id, slot, land in others if slot == entry.slot and bool(land) != entry.land]:
         how = "stays on a branch" if entry.land else "lands"
         raise Refusal(
             f"entry {unlike[0]} of the slot {entry.slot} {how}, so neither entry would see the other's changes",
             "give this one another slot",
         )
-    return max((position for _, position, _, _ in others), default=0) + 1
 
 
 def _changed(tx: Transaction, entry: QueuedRecord) -> QueuedRecord:

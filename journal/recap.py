@@ -153,7 +153,7 @@ def _work(
         branch=work.branch,
         run=work.run,
         request=request and str(request.id),
-        next=_next(board, state, name, request),
+        next=_next(board, work, state, name, request),
     )
 
 
@@ -176,13 +176,15 @@ def _state(tx: Transaction, board: BoardRecord, work: WorkRecord) -> tuple[Recap
     return "failed" if work.state == "failed" else "abandoned", why
 
 
-def _next(board: BoardRecord, state: RecapState, name: str, request: RequestRecord | None) -> str | None:
+def _next(
+    board: BoardRecord, work: WorkRecord, state: RecapState, name: str, request: RequestRecord | None
+) -> str | None:
     if request:
         return "laneherd inbox"
     if state == "dropped":
         return f"laneherd redo {name}"
     if state in ("set aside", "left out", "failed", "abandoned", "undone"):
-        return f"laneherd start {board.name}"
+        return work.definition.queue_retry or f"laneherd start {board.name}"
     return None
 
 

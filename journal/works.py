@@ -137,7 +137,9 @@ def undo(tx: Transaction, work: WorkRecord, how: str) -> WorkRecord:
     reason = Reason.of("undone", base=tx.boards.get(work.board).base, how=how)
     work = _move(tx, work, ("merged",), "undone", reason=reason)
     lines = [f"{work.definition.title} {work.reason}."]
-    if work.lane:
+    if retry := work.definition.queue_retry:
+        lines.append(f"Put it back with git, or have it built anew: {retry}")
+    elif work.lane:
         first = "its ticket is open again" if work.definition.ticket else "its boxes are unticked"
         lines.append("Nothing that depends on it is merged. Put it back with git, and that goes on by itself.")
         lines.append(f"Or run laneherd start, which builds it anew if {first}, and else goes on without.")
@@ -160,6 +162,9 @@ def restore(tx: Transaction, work: WorkRecord, commit: str | None) -> None:
     _move(tx, work, ("merged", "undone", "dropped"), "merged", reason=reason, merged_as=commit)
     if work.state != "merged":
         clear_notices(tx, _notice(work))
+        if work.definition.entry:
+            # Its entry follows it, also on a board that has ended.
+            tx.boards.update(work.board, due=True)
         emit(tx, _about(tx, work), "pr.restored", f"{work.definition.title} is on {base} again")
 
 

@@ -15,6 +15,7 @@ from ..journal.db.transaction import Transaction
 from ..journal.due import TAKER
 from ..journal.records.runs import QueuedRecord
 from ..journal.runs import remember
+from ..journal.work_status import stopped_reason
 from .agent import prompt
 
 
@@ -91,13 +92,14 @@ def _take(tx: Transaction, call: Call, args: NextArgs) -> int | None:
         return None
     if tx.projects.get(call.run.project).queue_paused:
         raise Waiting(prompt_queue.PAUSED, held=True)
-    if entry := prompt_queue.next_entry(entries, can_land=bool(boards)):
+    stopped = next((board for board in boards if board.state == "stopped"), None)
+    if entry := prompt_queue.next_entry(entries, can_land=bool(boards) and not stopped):
         entry = prompt_queue.take(tx, entry, call.run.id, call.key, stops=args.stop_on_failure)
         if entry.land:
-            add_row(tx, entry, boards[-1])
+            add_row(tx, entry, boards)
         return entry.id
     if prompt_queue.next_entry(entries, can_land=True):
-        raise _NoBoard
+        raise Waiting(str(stopped_reason(stopped)), held=True) if stopped else _NoBoard()
     if not running:
         landing = ", ".join(str(entry.id) for entry in entries if entry.state == "landing")
         raise Waiting(f"entry {pending[0].id} is a barrier, and waits for the merge of entry {landing}", held=True)

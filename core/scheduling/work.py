@@ -90,6 +90,11 @@ class Work(BaseModel):
     """The entry of the queue of prompts that it builds. It has no plan and no ticket."""
 
     @property
+    def queue_retry(self) -> str | None:
+        """For an entry of the queue, the command that does what `start` does for other work that is not merged."""
+        return f"laneherd queue retry {self.entry}" if self.entry else None
+
+    @property
     def row_lane(self) -> str:
         """In which it has its place in the order."""
         return self.home or self.lane

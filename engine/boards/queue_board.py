@@ -16,7 +16,7 @@ from ...core.text import listed, one_line, slug, unused
 from ...journal import budgets, orders, prompt_queue, runs, stacks, works
 from ...journal.boards import free_ports, rows_of, unmerged_rows
 from ...journal.closing_words import hand_back_note
-from ...journal.db.conditions import ends_with
+from ...journal.db.conditions import below, ends_with
 from ...journal.db.transaction import Transaction
 from ...journal.events import about_board, emit
 from ...journal.leases import Lease
@@ -67,8 +67,13 @@ async def open_board(services: Services, project: str) -> None:
         use_forge(tx, project, site)
         if may_accept(tx, project, caller_is_owner=False):
             accept_at_start(tx, project, settings)
-        name = unused("queue", (word for pair in tx.boards.values("name path", project=project) for word in pair))
         place = {"base": base, "hosted": site is not None, "forked": bool(site and site.fork)}
+        # An entry that is tried again goes on where its branch is, and those that follow it have to be there too.
+        former = tuple(id for (id,) in tx.queued.values("board", project=project, state="pending") if id)
+        if board := tx.boards.find(id=former, **place):
+            tx.boards.update(board.id, state="running", round=board.round + 1)
+            return
+        name = unused("queue", (word for pair in tx.boards.values("name path", project=project) for word in pair))
         board = tx.boards.add(
             BoardRecord.model_validate({"project": project, "name": name, "path": name, "kind": "queue", **place})
         )
@@ -76,8 +81,11 @@ async def open_board(services: Services, project: str) -> None:
         emit(tx, about_board(board), "board.started", f"{name}, for the entries of the queue that land")
 
 
-def add_row(tx: Transaction, entry: QueuedRecord, board: BoardRecord) -> None:
-    """For an entry that has just been taken. One that has failed before goes on with its branch."""
+def add_row(tx: Transaction, entry: QueuedRecord, boards: Sequence[BoardRecord]) -> None:
+    """For an entry that has just been taken. One that has failed before goes on with its branch.
+
+    Several `boards` run when a retry, a `drop` or a `redo` has brought back one that had ended.
+    """
     if (earlier := prompt_queue.work_of(tx, entry)) and earlier.state in ("failed", "abandoned"):
         orders.run_anew(tx, earlier)
         return
@@ -87,7 +95,9 @@ def add_row(tx: Transaction, entry: QueuedRecord, board: BoardRecord) -> None:
         return
     if earlier and earlier.state != "removed":
         works.remove(tx, earlier)
-    row = row_for(entry)
+    # Work stacks only within a board.
+    unmerged = tx.queued.values("board", project=entry.project, slot=entry.slot, state="landing")
+    board, row = next((each for each in reversed(boards) if (each.id,) in unmerged), boards[-1]), row_for(entry)
     lane = tx.lanes.find(board=board.id, name=row.lane) or tx.lanes.add(
         LaneRecord(board=board.id, name=row.lane, host=tx.here, port=next(free_ports(tx)))
     )
@@ -148,10 +158,9 @@ class QueueBoard:
         facts = facts_for(row, self.board.name, self.board.base)
         # A `redo` may come after the entry has been pruned.
         entry = tx.queued.find(id=row.entry)
-        slot = {id for (id,) in tx.queued.values("id", board=work.board, slot=entry.slot)} if entry else set[int]()
-        earlier = [w for w in rows_of(tx, work.board) if w.definition.entry in slot and w.position < work.position]
-        below = {each.id for each in stacks.unmerged_below(tx, work)}
-        missing = listed([each.definition.title for each in earlier if not (each.has_landed or each.id in below)])
+        earlier = _earlier_in_slot(tx, entry, work) if entry else []
+        carried = {each.id for each in stacks.unmerged_below(tx, work)}
+        missing = listed([each.definition.title for each in earlier if not (each.has_landed or each.id in carried)])
         landed = [each for each in earlier if each.has_landed and each.run][-1:]
         notes = {each.definition.title: note for each in landed if (note := hand_back_note(tx, str(each.run)))}
         told = {"prompt": entry and entry.prompt, "missing": missing, "handed_back": notes}
@@ -173,6 +182,17 @@ class QueueBoard:
             if not tx.queued.values("id", board=self.board.id, state="running"):
                 # Each entry tells of its own failure, and no `start` would try it again.
                 end_board(tx, self.board, lambda tx, work: False)
+
+
+def _earlier_in_slot(tx: Transaction, entry: QueuedRecord, work: WorkRecord) -> list[WorkRecord]:
+    """The slot's work before it on its board. The slot's first there gets the latest of an earlier board."""
+    slot = {id for (id,) in tx.queued.values("id", board=work.board, slot=entry.slot)}
+    if rows := [w for w in rows_of(tx, work.board) if w.definition.entry in slot and w.position < work.position]:
+        return rows
+    latest = tx.queued.newest(
+        1, project=entry.project, slot=entry.slot, board=below(work.board), state=("landing", "done", "failed")
+    )
+    return [row for each in latest if (row := prompt_queue.work_of(tx, each))]
 
 
 def _follow_entries(tx: Transaction, board: BoardRecord) -> None:

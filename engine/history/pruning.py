@@ -108,7 +108,7 @@ def _other_rows(tx: Transaction, projects: tuple[str, ...], before: float) -> di
         ),
         "probes": tx.probes.values("id", project=projects, since=old, work=None, state=other_than("checking")),
         "agents": tx.agents.values("id", host=tx.here, closed=old, origin="found", run=None),
-        "queued": tx.queued.values("id", project=projects, state="removed"),
+        "queued": tx.queued.values("id", project=projects, state="removed", run=None),
         "greens": tx.greens.values("id", time=old),
         "pulls": pulls,
     }

@@ -6,6 +6,8 @@ from laneherd.core.errors import Refusal
 from laneherd.core.inbox.callers import Caller
 from laneherd.core.scheduling.budget import Budget
 from laneherd.engine.boards.started import started_boards
+from laneherd.engine.history.pruning import prune
+from laneherd.engine.lanes.base_moves import notice_base_moves
 from laneherd.journal import prompt_queue
 from support.forges.hosted import github_stage, hub_on_the_stage  # noqa: F401
 
@@ -201,7 +203,7 @@ async def test_a_failure_that_stops_the_queue_says_so_until_it_is_resumed(herd, 
     await order(herd, "retry", 1)
     await pause(herd, False)
     await herd.run()
-    assert (project.prompts(), herd.inbox, herd.job.state) == (["one", "two", "one"], [], "completed")
+    assert (project.prompts(), herd.inbox, herd.job.state) == (["one", "one", "two"], [], "completed")
 
 
 async def test_entries_that_land_are_checked_and_repaired_and_see_what_has_landed(herd, project):
@@ -276,6 +278,66 @@ async def test_a_landing_entry_s_failure_stops_the_queue_and_a_retry_goes_on_wit
     assert (project.merges(), project.on_main("half.txt"), await states(herd)) == (["one"], "made", "done")
 
 
+@pytest.mark.parametrize("meanwhile", [False, True])
+async def test_an_entry_builds_on_one_that_is_tried_again_after_its_board_has_ended(herd, project, meanwhile):
+    project.configure(approval="merge")
+    project.script(BUILDS.replace('not (stage / "mended").exists()', "turn == 1"))
+    await queue(herd, "bad", land=True)
+    await herd.launch("queue")
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    if meanwhile:
+        await queue(herd, "other", "other", land=True)
+        await herd.launch("queue")
+    await queue(herd, "two", land=True)
+    await order(herd, "retry", 1)
+    await herd.launch("queue")
+    assert project.git("show", f"{next(b for b in project.branches() if b.endswith('two'))}:two.txt") == "bad"
+    assert len((await herd.get("/boards")).boards) == 1 + meanwhile
+
+
+async def test_an_entry_that_is_reverted_by_hand_fails_and_the_next_is_told(herd, project):
+    project.configure(commands={"test": "echo 3 passed"})
+    project.script(BUILDS)
+    await queue(herd, "one", land=True)
+    await herd.launch("queue")
+    for state in ("failed", "done", "failed"):
+        project.git("revert", "--no-edit", "HEAD")
+        await notice_base_moves(herd.services, herd.record.id)
+        await herd.run()
+        assert (await states(herd), (await herd.get("/boards")).boards[0].state) == (state, "done")
+    assert "laneherd queue retry 1" in herd.inbox[0].text
+    assert [work.next for work in (await herd.get("/recap"))["recap"].work] == ["laneherd queue retry 1"]
+    await queue(herd, "two", land=True, barrier=True)
+    await herd.launch("queue")
+    assert "# Not in your worktree" in project.prompts()[1]
+    await order(herd, "retry", 1)
+    await herd.launch("queue")
+    assert (await states(herd), project.on_main("one.txt"), herd.inbox) == ("done done", "two", [])
+
+
+async def test_a_failure_also_stops_an_entry_that_only_waits_for_a_free_lane(herd, project):
+    project.configure(lanes={"max": 1})
+    project.script(BUILDS)
+    for prompt in ("bad", "two"):
+        await queue(herd, prompt, prompt, land=True)
+    await herd.launch("queue", stop_on_failure=True)
+    assert (len(project.prompts()), (await herd.get("/queue"))[1].result) == (1, prompt_queue.PAUSED)
+
+
+async def test_a_removed_entry_is_not_pruned_while_a_paused_run_waits_for_it(herd, project):
+    project.script("hold(); sys.exit(1)")
+    await queue(herd, "one", land=True)
+    await herd.launch("queue", until=project.prompts)
+    await herd.order("pause", until=lambda: herd.job.state == "paused")
+    project.release()
+    await herd.run()
+    await herd.decide(herd.inbox[0], "answer", "abandon")
+    await order(herd, "remove", 1)
+    await prune(herd.services, 0)
+    await herd.order("resume")
+    assert herd.job.state == "completed"
+
+
 async def test_the_run_s_budget_holds_back_its_lanes(herd, project):
     project.configure(commands={"test": "test ! -f broken && echo 3 passed"})
     project.script("write('broken', str(turn))")
@@ -323,9 +385,13 @@ async def test_stop_holds_the_queue_s_board_until_the_queue_is_resumed(herd, pro
     assert project.merges() == [] and "laneherd queue resume" in (await herd.get("/queue"))[0].result
     with pytest.raises(Refusal, match="has no file to start"):
         await herd.start("queue")
+    await queue(herd, "two", land=True)
+    await queue(herd, "plain")
+    await herd.launch("queue", agents=1)
+    assert await states(herd) == "landing pending done" and "laneherd queue resume" in str(herd.job.reason)
     await pause(herd, False)
     await herd.run()
-    assert (project.merges(), await states(herd)) == (["one"], "done")
+    assert (project.merges(), await states(herd)) == (["one"], "done landing done")
 
 
 async def test_on_a_forge_entries_are_pull_requests_and_a_lost_token_holds_up_only_them(hub, herd, project):
