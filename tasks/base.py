@@ -18,6 +18,7 @@ from ..core.text import one_line, quoted, unused
 from ..engine.agents.billing import logged_out
 from ..engine.boards.proof import ProofOrder, first_work, note_progress, order_of
 from ..engine.lanes.commands import run_stages
+from ..engine.lanes.ports import leave_a_taken_port
 from ..engine.lanes.proof import Premises, Workshop, prove, stages_to_prove
 from ..engine.lanes.proof_worktree import claim_path, discard_proof, hand_to_lane, make_worktree
 from ..engine.lanes.signing import signing
@@ -28,6 +29,7 @@ from ..engine.steps.programs import worktree_at
 from ..engine.steps.registry import NoArguments, step
 from ..engine.steps.sandbox import confinement_in
 from ..journal.counted_tests import note_proof
+from ..journal.db.transaction import Transaction
 from ..journal.due import wake_boards
 from ..journal.records.boards import BoardRecord, LaneRecord, WorkRecord
 from ..journal.records.merges import GreenRecord
@@ -104,7 +106,12 @@ async def _premises(call: Call, board: BoardRecord | None, wanted: ProofOrder) -
 
 
 def _as_a_lane(call: Call, board: BoardRecord | None, wanted: ProofOrder, base: str) -> _AsALane:
-    id = call.remember("work", lambda tx: board and (work := first_work(tx, board)) and work.id)
+    def choose(tx: Transaction) -> int | None:
+        if work := board and first_work(tx, board):
+            leave_a_taken_port(tx, work)
+        return work.id if work else None
+
+    id = call.remember("work", choose)
     with call.read() as tx:
         work = tx.works.get(id) if id else None
         lane = work and tx.lanes.get(work.lane)

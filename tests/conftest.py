@@ -37,6 +37,13 @@ def _no_gap_between_writes(monkeypatch):
     monkeypatch.setattr("laneherd.adapters.trackers.github.WRITE_GAP", 0)
 
 
+@pytest.fixture(autouse=True)
+def _ports_of_its_own(monkeypatch):
+    """Two workers' lanes would otherwise both find the first port free, and then both serve on it."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    monkeypatch.setattr("laneherd.journal.boards.FIRST_PORT", 10_000 + 500 * worker)
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

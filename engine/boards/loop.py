@@ -10,6 +10,7 @@ from ...journal.db.transaction import Transaction
 from ...journal.leases import Lease
 from ...journal.probes import expect_smoke_tests
 from ...journal.records.boards import BoardRecord, WorkRecord
+from ..lanes.ports import leave_a_taken_port
 from ..projects.settings_review import review_settings
 from ..services import Services
 from .errands import assign_errand
@@ -86,6 +87,7 @@ def _start_ready(tx: Transaction, board: BoardRecord, kind: LoopKind, checkout: 
     lanes = config.lanes.model_copy(update={"stack": board.stack_limit(config.lanes.stack)})
     chosen, expects_more = choose(tx, board, lanes, limits)
     for work in chosen:
+        leave_a_taken_port(tx, work)
         is_errand = work.definition.errand is not None
         if assignment := assign_errand(tx, board, work, checkout, config) if is_errand else kind.assign(tx, work):
             progress.started.append(start_lane(tx, work, config, assignment))

@@ -1,3 +1,4 @@
+import re
 import socket
 import sys
 from contextlib import ExitStack, suppress
@@ -60,6 +61,18 @@ async def test_a_taken_port_is_reported_once_and_its_owner_and_the_work_go_on(he
         await herd.approve_all()
         assert is_taken(port)
     assert ([event.wakes for event in herd.events("dev.port_taken")], herd.board.state) == ([True], "done")
+
+
+@pytest.mark.parametrize("is_proved", [False, True])
+async def test_a_lane_is_not_given_a_port_on_which_another_program_listens(herd, project, monkeypatch, is_proved):
+    (ports := project.stage / "ports").touch()
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        monkeypatch.setattr("laneherd.journal.boards.FIRST_PORT", taken := other.getsockname()[1])
+        project.commit({"PLAN.md": plan_text(1)})
+        project.configure(commands={"test": f"echo $LANEHERD_PORT >> {ports}"} if is_proved else {})
+        await herd.start()
+    given = {*re.findall(r"Your port is (\d+)", project.prompts()[0]), *ports.read_text().split()}
+    assert len(given) == 1 and str(taken) not in given
 
 
 async def test_a_server_that_exits_is_reported_with_its_output(herd, project):
