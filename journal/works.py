@@ -31,15 +31,18 @@ def schedule(tx: Transaction, work: WorkRecord, decision: Start | Wait) -> None:
     columns: dict[str, object] = {"ready_at": (work.ready_at or tx.now) if is_ready else None}
     if isinstance(decision, Wait):
         columns |= {"reason": Reason.given(decision.reason), "ready": is_ready}
-    # Every pass of a board comes here for each of its waiting rows.
-    if any(getattr(work, name) != value for name, value in columns.items()):
-        _move(tx, work, ("waiting",), "waiting", **columns)
+    _keep_waiting(tx, work, **columns)
 
 
 def leave_out(tx: Transaction, work: WorkRecord, why: str) -> None:
     """A night does not build this waiting work."""
-    if work.reason != (reason := Reason.of("left_out", Reason.given(why))):
-        _move(tx, work, ("waiting",), "waiting", reason=reason, ready=False, ready_at=None)
+    _keep_waiting(tx, work, reason=Reason.of("left_out", Reason.given(why)), ready=False, ready_at=None)
+
+
+def _keep_waiting(tx: Transaction, work: WorkRecord, **columns: object) -> None:
+    # Every pass of a board comes here for each of its waiting rows.
+    if any(getattr(work, name) != value for name, value in columns.items()):
+        _move(tx, work, ("waiting",), "waiting", **columns)
 
 
 def launch(tx: Transaction, work: WorkRecord, how: TicketLaunch, by: str) -> None:
