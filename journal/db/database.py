@@ -193,6 +193,6 @@ def store_at(place: Path | str) -> Store:
     except ImportError:
         raise Refusal(
             "a journal in PostgreSQL needs psycopg, which is not installed",
-            "install laneherd with its extra, as in: pip install '.[postgres]'",
+            "install laneherd with its extra, as in: pipx install --force '.[postgres]'",
         ) from None
     return PostgresStore(place)
