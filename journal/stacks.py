@@ -1,6 +1,6 @@
 """Which work stands on which. Nothing lands before all that is below it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..core.scheduling.stacks import Layer
 from .db.transaction import Transaction
@@ -54,8 +54,15 @@ def directly_below(tx: Transaction, work: WorkRecord) -> list[WorkRecord]:
 
 def above(tx: Transaction, work: WorkRecord) -> list[WorkRecord]:
     """The started work that stands on it, however far above. The nearest comes first."""
-    stacked = [each for each in tx.works.all(board=work.board, state="started") if each.below]
-    found, edge = dict[int, WorkRecord](), {work.id}
+    return above_among(stacked_work(tx, (work.board,)), work.id)
+
+
+def stacked_work(tx: Transaction, boards: tuple[int, ...]) -> list[WorkRecord]:
+    return [each for each in tx.works.all(board=boards, state="started") if each.below]
+
+
+def above_among(stacked: Sequence[WorkRecord], work: int) -> list[WorkRecord]:
+    found, edge = dict[int, WorkRecord](), {work}
     while edge:
         reached = {each.id: each for each in stacked if each.id not in found and edge.intersection(each.below)}
         found |= reached

@@ -62,7 +62,7 @@ async def inbox(projects: ProjectIds, caller: Calling, services: Engine) -> list
         archived = {run.id for run in tx.runs.all(archived=True, state=LIVE)}
         found = [request for request in tx.requests.all(project=projects, state="open") if request.run not in archived]
         found = [request for request in found if caller.kind != "lane" or request.run == caller.name]
-        return [RequestView.of(tx, request) for request in bottom_up(tx, found)]
+        return RequestView.all_of(tx, bottom_up(tx, found))
 
 
 @router.post("/requests/{id}")

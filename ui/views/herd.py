@@ -63,7 +63,7 @@ def herd_of(tx: Transaction, projects: list[ProjectRecord], ui_url: str, named: 
         tx.requests.known("work", {each.work for each in everyone if each.work}, everyone, state="open"),
         tx.requests.known("run", {each.run for each in everyone if each.run}, everyone, state="open"),
     ):
-        requests, views = [RequestView.of(tx, each) for each in asked], [placed(tx, each, ui_url) for each in shown]
+        requests, views = RequestView.all_of(tx, asked), [placed(tx, each, ui_url) for each in shown]
     outside = tuple(work.id for work in tx.works.all(state="started", lane=None) if work.outside)
     runs = tx.runs.all(either({"work": None}, {"work": outside}), project=ids, state=LIVE, archived=False)
     return Herd(

@@ -10,7 +10,7 @@ from ...core.text import counted
 from ...journal.db.transaction import Transaction
 from ...journal.records.boards import WorkRecord
 from ...journal.records.inbox import RequestRecord
-from ...journal.stacks import above, directly_below, green_with_all_below, unmerged_below
+from ...journal.stacks import above_among, directly_below, green_with_all_below, stacked_work, unmerged_below
 
 
 class BelowView(BaseModel):
@@ -34,12 +34,12 @@ def stands_on(tx: Transaction, work: WorkRecord | None) -> list[BelowView]:
     ]
 
 
-def waiting_above(tx: Transaction, request: RequestRecord) -> str | None:
-    """For an open approval. Its own text cannot say so, since most work is stacked on it afterwards."""
-    if request.state != "open" or request.topic not in ("publish", "merge") or not request.work:
-        return None
-    count = len(above(tx, tx.works.get(request.work)))
-    return counted(count, "piece of work stands on it", "pieces of work stand on it") if count else None
+def waiting_above(tx: Transaction, requests: Sequence[RequestRecord]) -> dict[int, str]:
+    """By open approval. Its own text cannot say so, since most work is stacked on it afterwards."""
+    approvals = [each for each in requests if each.state == "open" and each.topic in ("publish", "merge")]
+    stacked = stacked_work(tx, tuple({each.board for each in approvals if each.board})) if approvals else []
+    counts = {each.id: len(above_among(stacked, each.work)) for each in approvals if each.work}
+    return {id: counted(n, "piece of work stands on it", "pieces of work stand on it") for id, n in counts.items() if n}
 
 
 async def fork_in(worktree: Git, base_ref: str, footing: str | None) -> str:

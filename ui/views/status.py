@@ -1,5 +1,6 @@
 """What the API answers. The field names are those of `--json`."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
@@ -107,6 +108,15 @@ class RequestView(BaseModel):
 
     @classmethod
     def of(cls, tx: Transaction, request: RequestRecord) -> Self:
+        return cls.all_of(tx, [request])[0]
+
+    @classmethod
+    def all_of(cls, tx: Transaction, requests: Sequence[RequestRecord]) -> list[Self]:
+        above = waiting_above(tx, requests)
+        return [cls._of(tx, request, above.get(request.id)) for request in requests]
+
+    @classmethod
+    def _of(cls, tx: Transaction, request: RequestRecord, above: str | None) -> Self:
         answers = answers_to(tx, request)
         return cls(
             **request.model_dump(include={"kind", "lane", "run", "text", "head", "rule", "state", "answer"}),
@@ -119,7 +129,7 @@ class RequestView(BaseModel):
             flags=request.flags,
             escalation=request.escalation,
             vetting=vetting_note(tx, request),
-            above=waiting_above(tx, request),
+            above=above,
             project=tx.projects.get(request.project).name,
             board=_board_name(tx, request.board),
             time=timestamp(request.opened),
