@@ -143,12 +143,13 @@ def _have_written(client: Client, pipeline: str, target: Path, **given: str | No
     def changed(run: Data) -> None:
         if run["state"] in ("parked", "paused"):
             say_aside(f"It is {run['state']}: {run['reason']}")
+
+    def meanwhile() -> None:
+        # A step that fails and is repaired leaves the run's state as it is.
         for step in client.through_outages(client.get_here, "/run", name=id)["steps"]:
             if step["message"] and step["key"] not in told:
                 told.add(step["key"])
                 say_aside(f"  {one_line(step['message'], 300)}")
-
-    def meanwhile() -> None:
         put()
         if (minute := int(time.monotonic() - began) // 60) not in minutes and sys.stderr.isatty():
             minutes.add(minute)
