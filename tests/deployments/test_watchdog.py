@@ -10,6 +10,7 @@ import pytest
 from laneherd.adapters.system.crash_loop import CrashLoop
 from laneherd.deployments import daemon, lifecycle
 from support import quick_daemons
+from support.contents import contents_under
 from support.engine import Engine, eventually, kill
 from support.loopback import Room
 
@@ -43,7 +44,7 @@ class Guarded(Engine):
         return [each for each in found if (each.info["environ"] or {}).get("LANEHERD_HOME") == str(self.home.path)]
 
     def holds_the_secret(self):
-        files = [file.read_bytes() for file in self.home.path.rglob("*") if file.is_file()]
+        files = [*contents_under(self.home.path).values()]
         return SECRET in repr([files, [(each.cmdline(), each.environ()) for each in self.processes()]])
 
 

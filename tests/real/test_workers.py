@@ -11,6 +11,7 @@ from shutil import copytree
 import httpx
 import pytest
 
+from support.contents import files_holding
 from support.engine import Engine, eventually
 from support.forges.gitea import GiteaServer
 from support.forges.hosted import forge_config, host_on
@@ -135,7 +136,7 @@ def test_two_workers_finish_one_board(site, tmp_path):
     wrong = site.desk.run("doctor", cwd=board.project.root, env={"HERD_AUTH": "herd:wrong"}, code=1)
     assert "refuses the password" in wrong.stdout
     for host in (site.desk, site.laptop):
-        assert not any(PASSWORD.encode() in f.read_bytes() for f in host.home.path.rglob("*") if f.is_file())
+        assert files_holding(PASSWORD, host.home.path) == []
         assert "Traceback" not in host.home.log("engine").read_text()
 
 

@@ -53,9 +53,9 @@ class Soak:
                 self.laptop.await_room()
                 self.seconds = time.monotonic() - self.began
                 self._at_last(self._has_delivered_all)
-            # The engine, its watchdog and the server stay, and so do the two that wait to fork a supervisor.
-            self._at_last(lambda: len(self.laptop.processes()) <= 5)
-            idle = self._processes() if len(self.laptop.processes()) > 5 else []
+            # The engine, its watchdog and the server stay, and so do the two that wait to fork a supervisor. The
+            # watcher's git comes and goes.
+            idle = [] if self._at_last(lambda: len(self.laptop.processes()) <= 5) else self._processes()
             self.engine.run("down")
             self._at_last(lambda: not self.laptop.processes())
             return self._seen(start, [*idle, *self._processes()])
@@ -129,8 +129,9 @@ class Soak:
     def _at_last(self, look):
         """The checks say what is wrong if it never holds."""
         deadline = time.monotonic() + LAST_WORDS
-        while not look() and time.monotonic() < deadline:
+        while not (holds := look()) and time.monotonic() < deadline:
             time.sleep(0.2)
+        return holds
 
     @contextmanager
     def _beside(self, *looks):

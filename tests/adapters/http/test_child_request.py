@@ -21,6 +21,7 @@ from laneherd.adapters.http.child_request import (
     start_request,
 )
 from laneherd.adapters.process.children import Child
+from support.contents import contents_under
 
 pytestmark = pytest.mark.anyio
 
@@ -91,7 +92,7 @@ def ok(asked):
 
 
 def on_disk(child):
-    return b"".join(path.read_bytes() for path in child.directory.rglob("*") if path.is_file()).decode()
+    return b"".join(contents_under(child.directory).values()).decode()
 
 
 async def test_a_request_arrives_as_given_and_once(serve, call):

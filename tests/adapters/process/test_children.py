@@ -15,6 +15,7 @@ import pytest
 from laneherd.adapters.process import supervisor
 from laneherd.adapters.process.children import OUTPUT_BYTES, Child, Exited, Launch, Lost, Running, Unstarted
 from laneherd.adapters.process.masking import Mask
+from support.contents import files_holding
 
 pytestmark = pytest.mark.anyio
 
@@ -305,7 +306,7 @@ sys.stdin.read()
     child.close_input()
     await child.wait()
     assert child.stderr() == '*** "***" "***"\n"\\"***\\"" ***\n' * 2
-    assert not any(b"hunter" in path.read_bytes() for path in child.directory.rglob("*") if path.is_file())
+    assert files_holding("hunter", child.directory) == []
 
 
 async def test_only_what_may_become_a_secret_is_held_back(child, sh):

@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 from laneherd.core.errors import Refusal
+from support.contents import files_holding
 from support.engine import eventually
 from support.web import Site
 
@@ -212,7 +213,7 @@ async def test_http_sends_secrets_that_it_stores_nowhere_and_fails_on_a_bad_stat
             """
         )
         assert [request.kind for request in herd.inbox] == ["failure"]
-        assert not [f for f in herd.services.home.path.rglob("*") if f.is_file() and b"canary" in f.read_bytes()]
+        assert files_holding("canary", herd.services.home.path) == []
         await herd.decide(herd.inbox[0], "answer", "skip")
     assert site.asked == [
         ("POST", "/200", "Bearer secret-canary"),

@@ -18,6 +18,7 @@ from support.agents.codex import VENDOR, config_file
 from support.agents.mcp import MCP_SERVER
 from support.agents.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order
 from support.agents.vendors import Bench
+from support.contents import files_holding
 
 CATALOG_MODEL = "gpt-6.2-sol"
 """Codex knows this one, and gives it other tools than a model that it does not know."""
@@ -87,8 +88,7 @@ def test_the_lanes_commands_leave_the_sandbox_unasked_and_others_have_no_network
     assert [(bench.root / name).exists() for name in ("built", "made", "outside")] == [True, True, False]
     assert sorted(path.name for path in bench.worktree.iterdir()) == [".git", "inside", "patched"]
     bench.stop()
-    holders = [path for path in bench.root.rglob("*") if path.is_file() and not path.is_symlink()]
-    assert [path.name for path in holders if b"the-token-of-a-lane" in path.read_bytes()] == ["token"]
+    assert [path.name for path in files_holding("the-token-of-a-lane", bench.root)] == ["token"]
 
 
 def test_an_edit_outside_the_worktree_is_asked_about_unless_a_rule_covers_it(either):

@@ -11,6 +11,7 @@ from laneherd.core.agents.profile_file import read_profile
 from support.agents import vault
 from support.agents.model_server import ModelServer, Use, in_order
 from support.agents.vendors import KINDS, Bench
+from support.contents import files_holding
 
 SECRET = 'made-up "key" $for tests'
 LOCAL = vault.STDIO | {"env": {"KEY": "${VAULT_TOKEN}"}}
@@ -21,8 +22,7 @@ def use(kind, server, tool="show"):
 
 
 def places_with_the_secret(bench):
-    found = [path for path in bench.root.rglob("*") if path.is_file() and not path.is_symlink()]
-    found = [str(path) for path in found if b"$for tests" in path.read_bytes()]
+    found = [str(path) for path in files_holding("$for tests", bench.root)]
     top = psutil.Process(int((bench.children[-1].directory / "started").read_text().split()[0]))
     for process in [top, *top.children(True)]:
         with suppress(psutil.Error):

@@ -22,6 +22,7 @@ from laneherd.core.agents.profile import Profile
 from support.agents.model_server import TOKENS_PER_REPLY, ModelServer, Outage, Use, in_order
 from support.agents.opencode import VENDOR, WINDOW, configure
 from support.agents.vendors import Bench
+from support.contents import contents_under
 
 shell = VENDOR.shell
 DENIED = "rule which prevents you"
@@ -203,7 +204,7 @@ def test_the_server_needs_a_password_that_no_file_holds_and_a_stop_ends_its_comm
     assert password not in str(server.cmdline())
     bench.stop()
     assert [each for each in (sleeper, server) if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
-    kept = "".join(path.read_text() for path in bench.children[-1].directory.rglob("*") if path.is_file())
+    kept = b"".join(contents_under(bench.children[-1].directory).values()).decode()
     assert "sleep 600" in kept and password not in kept and "very-secret-token" not in kept
 
 

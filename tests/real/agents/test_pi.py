@@ -25,6 +25,7 @@ from support.agents.herdr import FakeHerdr
 from support.agents.model_server import OPENAI_TROUBLES, ModelServer, Use, in_order
 from support.agents.pi import VENDOR, configure
 from support.agents.vendors import Bench, garden
+from support.contents import files_holding
 from support.engine import Engine, eventually
 from support.project import plan_text
 
@@ -82,8 +83,7 @@ async def test_it_builds_a_phase_in_the_sandbox_with_an_mcp_server_whose_secret_
     outside, shown, _ = server.asked[-1].results
     assert outside.failed and secret[::-1] in shown.text and len(server.asked) == 4
     assert "Dug with ***" in herd.events("agent.finished")[0].text and not herd.events("agent.wrong_model")
-    files = [path for path in herd.services.home.path.rglob("*") if path.is_file()]
-    assert files and [path for path in files if secret.encode() in path.read_bytes()] == []
+    assert files_holding(secret, herd.services.home.path) == []
 
 
 def test_it_asks_its_owner_from_the_sandbox_and_waits_for_the_answer(project, server, tmp_path):
