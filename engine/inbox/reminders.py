@@ -13,10 +13,10 @@ from ..services import Services
 async def remind(services: Services) -> None:
     """Reminders that fell into a downtime become one."""
     with services.journal.read() as tx:
-        waiting = sorted(tx.requests.values("id opened reminded", state="open"))
-        aged = (id for id, opened, reminded in waiting if reminders_past(tx.now - opened) > reminded)
+        waiting = sorted(tx.requests.values("id opened reminded kind", state="open"))
+        aged = (id for id, opened, reminded, _ in waiting if reminders_past(tx.now - opened) > reminded)
         late = [id for id in aged if _is_due(tx, tx.requests.get(id))]
-        overdue = [id for id, opened, _ in waiting if tx.now - opened > TIME_LIMIT]
+        overdue = [id for id, opened, _, kind in waiting if kind == "question" and tx.now - opened > TIME_LIMIT]
         unvetted = [id for id in overdue if is_being_vetted(tx, tx.requests.get(id))]
     for id in unvetted:
         # Its run may be paused, or on a host that is lost.

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from laneherd.core.inbox.vetting import TIME_LIMIT
 from laneherd.deployments.catalog import Catalog
 from laneherd.engine.agents.jobs import check_jobs
 from laneherd.engine.agents.sidebar import Sidebar
@@ -21,6 +22,7 @@ from laneherd.engine.projects.file_changes import FileChanges
 from laneherd.engine.runs.triggers import fire_on_events
 from laneherd.engine.webhooks.listener import WebhookListener
 from laneherd.journal import events, hosts
+from laneherd.journal.db.rows import Rows
 from laneherd.journal.db.store import Connection
 from laneherd.journal.due import Job, due, overdue
 from laneherd.journal.records.boards import ProjectRecord
@@ -226,3 +228,20 @@ async def test_settings_that_have_long_been_quiet_are_still_followed_within_seco
     assert triggers_after(4) == ["0 9 * * *"]
     target.write_text("triggers: [cron: 0 8 * * *]\nsteps: [run: ['true']]")
     assert triggers_after(1) == ["0 8 * * *"]
+
+
+async def test_an_approval_that_waits_is_not_read_until_its_reminder_is_due(herd, project, monkeypatch):
+    project.commit({"PLAN.md": plan_text(1)})
+    project.configure(approval="merge")
+    await herd.start()
+    assert [request.kind for request in herd.inbox] == ["approval"]
+    herd.ahead += TIME_LIMIT + 1
+    read, records = [], Rows._records
+
+    def counting(*arguments):
+        read.extend(found := records(*arguments))
+        return found
+
+    monkeypatch.setattr(Rows, "_records", counting)
+    await remind(herd.services)
+    assert read == []
