@@ -20,22 +20,30 @@ TIME_LIMIT = 900
 async def rule_state(lane: Lane, head: str) -> RuleState:
     if not _has_rules(lane):
         return "clear"
-    if await why_rules_ask(lane, head):
+    if _why_its_work_asks(lane):
         return "asks"
-    return "clear" if await _verdict_on(lane, head) else "unjudged"
+    if (verdict := await _verdict_on(lane, head)) is None:
+        return "unjudged"
+    return "asks" if verdict.escalation else "clear"
 
 
 async def why_rules_ask(lane: Lane, head: str) -> str | None:
-    """An integration branch has what the rules have said of its work."""
     if not _has_rules(lane):
         return None
-    if lane.work.outside == "integration":
-        with lane.read() as tx:
-            recap = recap_with(tx, lane.run.work)
-        if recap and (titles := [each.title for each in recap.in_order if each.ruling and each.ruling.asks]):
-            return f"A rule of ask_when asks about {some(titles)}."
+    if why := _why_its_work_asks(lane):
+        return why
     verdict = await _verdict_on(lane, head)
     return verdict and verdict.escalation
+
+
+def _why_its_work_asks(lane: Lane) -> str | None:
+    """An integration branch has what the rules have said of its work."""
+    if lane.work.outside != "integration":
+        return None
+    with lane.read() as tx:
+        recap = recap_with(tx, lane.run.work)
+    titles = [each.title for each in recap.in_order if each.ruling and each.ruling.asks] if recap else []
+    return f"A rule of ask_when asks about {some(titles)}." if titles else None
 
 
 async def judge_by_rules(lane: Lane, head: str) -> None:
